@@ -1,0 +1,41 @@
+"""How much input minijit accepts. Each limit is far above real use; past it comes a refusal."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+SOURCE_CHARACTERS = 20_000_000
+SYNTAX_DEPTH = 600  # statements and expressions inside one another; each `elif` counts
+TYPE_DEPTH = 100  # brackets in a type or literal of schema and graph text
+BLOCK_DEPTH = 1000  # blocks inside one another; each early exit adds one
+COMPILE_DEPTH = 100  # functions being compiled because another calls them
+CALL_DEPTH = 1000  # script functions running inside one another
+
+_PYTHON_FRAMES = 30_000
+_lock = threading.Lock()
+_users = 0
+_usual_limit = 0
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Let the compiler recurse as deep as the limits above allow.
+
+    Python's own limit is one for all threads, so the last to leave puts it back.
+    """
+    global _users, _usual_limit
+    with _lock:
+        if _users == 0:
+            _usual_limit = sys.getrecursionlimit()
+            sys.setrecursionlimit(max(_usual_limit, _PYTHON_FRAMES))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if _users == 0:
+                sys.setrecursionlimit(_usual_limit)

@@ -1,0 +1,124 @@
+"""What script values are while a program runs.
+
+Tensors are ndarrays. Numbers, strings, None, lists, tuples, dicts, sets and enum members are
+Python's own. The classes here are the rest.
+"""
+
+from __future__ import annotations
+
+import collections
+import enum
+import functools
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from minijit.types import ClassType
+
+INT_MIN, INT_MAX = -(2**63), 2**63 - 1
+
+
+def wrap_int(number: int) -> int:
+    """The 64-bit int that an exact result wraps around to."""
+    return number if INT_MIN <= number <= INT_MAX else (number - INT_MIN) % 2**64 + INT_MIN
+
+
+@dataclass(frozen=True, repr=False)
+class Device:
+    """A `torch.device`. Any can be named and compared, but tensors are only ever on the CPU."""
+
+    type: str
+    index: int | None = None
+
+    @staticmethod
+    def parse(text: str) -> Device:
+        found = re.fullmatch(r"([a-z_]+)(?::(\d+))?", text)
+        if found is None:
+            raise RuntimeError(f"{text!r} is not a device")
+        return Device(found[1], int(found[2]) if found[2] else None)
+
+    def __str__(self) -> str:
+        return self.type if self.index is None else f"{self.type}:{self.index}"
+
+    def __repr__(self) -> str:
+        index = "" if self.index is None else f", index={self.index}"
+        return f"device(type={self.type!r}{index})"
+
+
+CPU = Device("cpu")
+
+
+@dataclass(frozen=True, eq=False)
+class Future:
+    """What `fork` gives. The call has already run."""
+
+    result: Any
+
+    def wait(self) -> Any:
+        return self.result
+
+
+class Instance:
+    """An object of a script class, or a module.
+
+    Python's protocols go to the script's special methods, so that kernels can sort, search and
+    print objects as they do any other value.
+    """
+
+    __slots__ = ("__weakref__", "fields", "type")
+
+    def __init__(self, type: ClassType, fields: dict[str, Any] | None = None) -> None:
+        self.type = type
+        self.fields = {} if fields is None else fields
+
+    def __eq__(self, other: object) -> bool:
+        method = self.type.method("__eq__")
+        if method is None or not isinstance(other, Instance):
+            return self is other
+        return _family(self.type) is _family(other.type) and bool(method.run(self, other))
+
+    def __hash__(self) -> int:
+        method = self.type.method("__hash__")
+        return id(self) if method is None else int(method.run(self))
+
+    def __lt__(self, other: Instance) -> bool:
+        method = self.type.method("__lt__")
+        return NotImplemented if method is None else bool(method.run(self, other))
+
+    def __str__(self) -> str:
+        method = self.type.method("__str__")
+        return repr(self) if method is None else str(method.run(self))
+
+    def __repr__(self) -> str:
+        method = self.type.method("__repr__")
+        return f"<{self.type.python} object>" if method is None else str(method.run(self))
+
+
+def _family(type: ClassType) -> ClassType:
+    return type if type.base is None else _family(type.base)
+
+
+@functools.cache
+def named_tuple_class(name: str, fields: tuple[str, ...]) -> Any:
+    """A class for named tuples that no Python class declares. Its values pickle."""
+    made: Any = collections.namedtuple("Tuple", fields, rename=True)  # type: ignore[misc]
+    made.__name__ = made.__qualname__ = name
+    made.__reduce__ = lambda self: (_named_tuple, (name, fields, tuple(self)))
+    return made
+
+
+def _named_tuple(name: str, fields: tuple[str, ...], items: tuple[Any, ...]) -> Any:
+    return named_tuple_class(name, fields)._make(items)
+
+
+@functools.cache
+def enum_class(name: str, members: tuple[tuple[str, Any], ...]) -> type[enum.Enum]:
+    """A class for an enum that no Python class declares. Its members pickle."""
+    made: Any = enum.Enum(name, members)  # type: ignore[misc]
+    made.__reduce_ex__ = lambda self, _: (_enum_member, (name, members, self.name))
+    return made  # type: ignore[no-any-return]
+
+
+def _enum_member(name: str, members: tuple[tuple[str, Any], ...], member: str) -> enum.Enum:
+    return enum_class(name, members)[member]
