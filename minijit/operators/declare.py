@@ -1,0 +1,74 @@
+"""Declares a built-in operator: schema, kernel, contract and description in one place.
+
+@op("aten::flip(Tensor self, int[] dims) -> Tensor", infer=same_as_input(0), variants=[OUT])
+def flip(self: Array, dims: list[int]) -> Array:
+    '''Reverse the order of the elements along each of `dims`.'''
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from minijit.operators.variants import Variant
+from minijit.registry import REGISTRY, Operator, OpSchema, Script
+from minijit.schemas import parse_schema
+
+K = TypeVar("K", bound=Callable[..., Any])
+
+_NAME = re.compile(r"[\w:]+")
+
+
+def op(
+    schema: str,
+    *,
+    doc: str = "",
+    variants: Sequence[Variant] = (),
+    aliases: Sequence[str] = (),
+    pointwise: Any = None,
+    reshapes: bool = False,
+    **contract: Any,
+) -> Callable[[K], K]:
+    """Register the decorated kernel. Further keywords go to its `OpSchema`.
+
+    `aliases` are other names for the same operator and its variants, as "absolute" is for "abs".
+    The description is `doc`, or else the kernel's docstring.
+    """
+    file, line = _declared_at()
+    (own_name,) = _NAME.findall(schema, endpos=schema.index("("))[:1]
+    namespace = own_name.partition("::")[0]
+
+    def declare_as(name: str, kernel: K) -> None:
+        @functools.cache
+        def make() -> Operator:
+            described = OpSchema(doc=inspect.cleandoc(doc or kernel.__doc__ or ""), **contract)
+            parsed = parse_schema(name + schema.removeprefix(own_name))
+            return Operator(parsed, kernel, described, file, line, None, pointwise, reshapes)
+
+        REGISTRY.declare(name, make)
+        for variant in variants:
+            REGISTRY.declare(variant.name(name), functools.partial(variant.make, make))
+
+    def declare(kernel: K) -> K:
+        for name in (own_name, *(f"{namespace}::{alias}" for alias in aliases)):
+            declare_as(name, kernel)
+        return kernel
+
+    return declare
+
+
+def composite(schema: str, doc: str, body: str, **options: Any) -> None:
+    """Register an operator that is written in script. `body` uses the schema's names."""
+    op(schema, doc=doc, **options)(Script(schema, body))
+
+
+def _declared_at() -> tuple[str, int]:
+    """The line of the family's file that is being run, whichever helpers lie between."""
+    frame = sys._getframe(2)
+    while frame.f_code.co_name != "<module>" and frame.f_back is not None:
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno

@@ -1,0 +1,142 @@
+"""Derives `sqrt_` and `sqrt.out` from `sqrt`, so that nobody writes them by hand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import Array
+from minijit.registry import Operator
+from minijit.schemas import Alias, Argument
+from minijit.types import TENSOR, TensorType, Type
+
+_FACTORY_OPTIONS = ("dtype", "layout", "device", "pin_memory")
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: Callable[[str], str]
+    derive: Callable[[Operator], Operator]
+
+    def make(self, make_base: Callable[[], Operator]) -> Operator:
+        return self.derive(make_base())
+
+
+def check_writable(target: Array) -> None:
+    if not target.flags.writeable:
+        raise RuntimeError("cannot write to a read-only array or a constant")
+    if 0 in target.strides and any(
+        size > 1 and stride == 0 for size, stride in zip(target.shape, target.strides)
+    ):
+        if target.size:
+            raise RuntimeError(
+                "cannot write to a tensor whose elements share memory, such as an expanded one; "
+                "clone() it first"
+            )
+
+
+def store(result: Array, into: Array) -> Array:
+    """Write an operator's result into an existing tensor, under PyTorch's rules."""
+    check_writable(into)
+    if result.shape != into.shape:
+        raise RuntimeError(
+            f"a result of shape {list(result.shape)} cannot be written to a tensor "
+            f"of shape {list(into.shape)}"
+        )
+    if not dtypes.can_cast(result.dtype, into.dtype):
+        raise RuntimeError(f"a {result.dtype} result cannot be written to a {into.dtype} tensor")
+    np.copyto(into, result, casting="unsafe")
+    return into
+
+
+def _store_resizing(result: Array, into: Array) -> Array:
+    # PyTorch resizes `out`. An ndarray cannot be, so the frontend rebinds the variable instead.
+    return store(result, into if into.shape == result.shape else np.empty(result.shape, into.dtype))
+
+
+def _written(name: str, alias_set: str, keyword_only: bool = False) -> Argument:
+    alias = Alias((alias_set,), (alias_set,), writes=True)
+    text = f"Tensor{alias}"
+    return Argument(name, TENSOR, keyword_only=keyword_only, aliases=(alias,), type_text=text)
+
+
+def _in_place_name(name: str) -> str:
+    return name.replace("::__", "::__i") if name.endswith("__") else f"{name}_"
+
+
+def _in_place(base: Operator) -> Operator:
+    """`sqrt_(Tensor(a!) self) -> Tensor(a!)`."""
+    run, (first, *rest) = base.run, base.schema.arguments
+    schema = replace(
+        base.schema,
+        name=_in_place_name(base.name),
+        arguments=(_written(first.name, "a"), *rest),
+        returns=(_written("", "a"),),
+    )
+    contract = replace(
+        base.contract,
+        doc=f"{base.doc} In place.",
+        allow_inplace=(),
+        may_alias=(),
+        enforce_inplace={(0, 0)},
+        infer=lambda self, *_: [self],
+    )
+
+    def kernel(self: Array, *others: Any) -> Array:
+        return store(run(self, *others), self)
+
+    return replace(base, schema=schema, kernel=kernel, contract=contract, base=base, pointwise=None)
+
+
+def outs(*names: str) -> Variant:
+    """The variant that writes its results to keyword arguments with these names."""
+
+    def derive(base: Operator) -> Operator:
+        run, arguments = base.run, base.schema.arguments
+        is_factory = any(each.name == "layout" for each in arguments)
+        kept = [each for each in arguments if not (is_factory and each.name in _FACTORY_OPTIONS)]
+        sets = "abcdefgh"[: len(names)]
+        schema = replace(
+            base.schema,
+            overload=f"{base.schema.overload}_out".lstrip("_"),
+            arguments=(*kept, *(_written(n, s, keyword_only=True) for n, s in zip(names, sets))),
+            returns=tuple(_written(each.name, s) for each, s in zip(base.schema.returns, sets)),
+        )
+
+        def base_arguments(given: tuple[Any, ...]) -> list[Any]:
+            by_name = {each.name: value for each, value in zip(kept, given)}
+            by_name.setdefault("dtype", dtypes.to_code(given[-1].dtype))
+            return [by_name.get(each.name) for each in arguments]
+
+        def kernel(*given: Any) -> Any:
+            results = run(*base_arguments(given))
+            if len(names) == 1:
+                return _store_resizing(results, given[-1])
+            return tuple(map(_store_resizing, results, given[len(kept) :]))
+
+        def infer(*given: Any) -> list[Type]:
+            results: Any = (
+                base.contract.infer(*base_arguments(given)) if base.contract.infer else []
+            )
+            return [TensorType(out.dtype, r.shape) for r, out in zip(results, given[len(kept) :])]
+
+        contract = replace(
+            base.contract,
+            doc=f"{base.doc} Into {' and '.join(f'`{name}`' for name in names)}.",
+            allow_inplace=(),
+            may_alias=(),
+            infer=infer,
+        )
+        return replace(
+            base, schema=schema, kernel=kernel, contract=contract, base=base, pointwise=None
+        )
+
+    return Variant(lambda name: name, derive)
+
+
+IN_PLACE = Variant(_in_place_name, _in_place)
+OUT = outs("out")

@@ -1,0 +1,157 @@
+"""One overload of an operator."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from minijit import types
+from minijit.diagnostics import CompileError
+from minijit.registry.contract import OpSchema
+from minijit.schemas import Schema
+from minijit.types import Type
+
+Kernel: TypeAlias = Callable[..., Any]
+
+BUILTIN_NAMESPACES = ("aten", "prim", "py")  # `py` holds what Python has and PyTorch lacks
+
+
+class Script:
+    """A kernel written in script: the body of a function with the schema's parameters.
+
+    Only the text is held until it is needed. Backends inline `function`, so such an operator
+    gets inference and fusion from the operators that it calls.
+    """
+
+    compile: ClassVar[Callable[[str, str], Any]]  # set by the API: the frontend is a later layer
+
+    def __init__(self, schema: str, body: str) -> None:
+        self.schema, self.body = schema, body
+
+    @functools.cached_property
+    def function(self) -> Any:
+        return Script.compile(self.schema, self.body)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function.run(*arguments)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Operator:
+    """A schema, the kernel that implements it, and its contract.
+
+    The kernel gets every argument by position, and gives one result or a tuple of them.
+    """
+
+    schema: Schema
+    kernel: Kernel
+    contract: OpSchema
+    file: str
+    line: int
+    base: Operator | None = None  # what an in-place or `out=` variant was derived from
+    pointwise: Any = None  # an `operators.pointwise.Pointwise`, if it works element by element
+    reshapes: bool = False  # in PyTorch it changes the shape of `self`; here it gives a new view
+
+    def __post_init__(self) -> None:
+        for input, argument in enumerate(self.schema.arguments):
+            outputs = range(len(self.schema.returns))
+            enforced = any(self.contract.must_be_in_place(input, output) for output in outputs)
+            if enforced and not argument.is_written:
+                raise CompileError(
+                    f"the contract of `{self.name}` at {self.place} writes to `{argument.name}`, "
+                    "but its schema does not",
+                    help=f"declare it as `{argument.type}(a!) {argument.name}`",
+                )
+
+    @property
+    def name(self) -> str:
+        return self.schema.name
+
+    @property
+    def doc(self) -> str:
+        return self.contract.doc
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.name.partition("::")[0] in BUILTIN_NAMESPACES
+
+    @functools.cached_property
+    def run(self) -> Kernel:
+        """The kernel, with its results made script values: numpy gives scalars for 0-d arrays."""
+        kernel, ndarray, asarray = self.kernel, np.ndarray, np.asarray
+        returns = [each.type for each in self.schema.returns]
+        if returns == [types.TENSOR]:
+
+            def run_for_tensor(*arguments: Any) -> Any:
+                result = kernel(*arguments)
+                return result if type(result) is ndarray else asarray(result)
+
+            return run_for_tensor
+        if self.schema.any_returns:
+            return lambda *arguments: tuple(map(_array_if_numpy, kernel(*arguments)))
+        if len(returns) > 1:
+            return lambda *arguments: tuple(map(_as_result, kernel(*arguments), returns))
+        if not returns or (self.is_builtin and types.TENSOR not in returns[0].walk()):
+            return kernel
+        return lambda *arguments: _as_result(kernel(*arguments), returns[0])
+
+    def result_types(self, inputs: Sequence[Type]) -> list[Type] | None:
+        """The types of the results for these inputs, or None if it does not take them."""
+        arguments = self.schema.arguments
+        surplus = len(inputs) - len(arguments)
+        if surplus < 0 or (surplus and not self.schema.any_arguments):
+            return None
+        bindings: dict[str, Type] = {}
+        for argument, actual in zip(arguments, inputs):
+            types.bind(argument.type, actual, bindings)
+            formal = types.substitute(argument.type, bindings)
+            if not accepts(formal, actual, only_read=not argument.is_written):
+                return None
+        return [types.substitute(each.type, bindings) for each in self.schema.returns]
+
+    def __repr__(self) -> str:
+        return f"<operator {self.schema}>"
+
+
+def accepts(formal: Type, actual: Type, only_read: bool) -> bool:
+    """Whether a value can be passed as it is. A `Tensor[]` that is only read is a `Tensor?[]`."""
+    if types.is_subtype(actual, formal):
+        return True
+    if isinstance(formal, types.UnionType):
+        return actual is not types.NONE and any(
+            accepts(member, actual, only_read) for member in formal.members
+        )
+    return (
+        only_read
+        and isinstance(formal, types.ListType)
+        and isinstance(actual, types.ListType)
+        and types.is_subtype(actual.element, formal.element)
+    )
+
+
+def vagueness(formal: Type) -> int:
+    """Of two overloads that both fit, the one with less of this wins: `int` before `Scalar`."""
+    return sum(
+        part in (types.NUMBER, types.ANY) or isinstance(part, types.TypeVariable)
+        for part in formal.walk()
+    )
+
+
+def _array_if_numpy(value: Any) -> Any:
+    return np.asarray(value) if isinstance(value, np.generic) else value
+
+
+def _as_result(value: Any, type: Type) -> Any:
+    if isinstance(value, np.generic):
+        return np.asarray(value) if types.TENSOR in types.members(type) else value.item()
+    if type == types.ListType(types.TENSOR) and not all(isinstance(v, np.ndarray) for v in value):
+        return [np.asarray(each) for each in value]
+    return value

@@ -1,0 +1,140 @@
+"""Finds operators by name, by canonical signature and by the types of a node's inputs.
+
+Declaring an operator only files a function under its name. The built-in library is imported at
+the first look-up, and a name's schemas are parsed when that name is first asked for, so start-up
+does not grow with the library.
+"""
+
+from __future__ import annotations
+
+import importlib
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span, UnknownOperatorError, did_you_mean
+from minijit.registry.operator import Operator, vagueness
+from minijit.schemas import parse_schema
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.ir import Node
+
+_SHOWN_CANDIDATES = 12
+
+
+class Registry:
+    def __init__(self, library: str | None = None) -> None:
+        self._library = library
+        self._lock = threading.RLock()
+        self._pending: dict[str, list[Callable[[], Operator]]] = {}
+        self._operators: dict[str, tuple[Operator, ...]] = {}
+        self._by_signature: dict[str, Operator] = {}
+
+    def declare(self, name: str, make: Callable[[], Operator]) -> None:
+        """Add an overload of `name`, to be made when it is first looked for."""
+        with self._lock:
+            self._pending.setdefault(name, []).append(make)
+            self._operators.setdefault(name, ())
+
+    def add(self, operator: Operator) -> None:
+        """Add an overload now. It is an error if its signature is taken."""
+        self._load_library()
+        with self._lock:
+            self.operators_for(operator.name)
+            self._insert(operator)
+
+    def _insert(self, operator: Operator) -> None:
+        overloads = self._operators.get(operator.name, ())
+        for earlier in overloads:
+            if earlier.schema.signature == operator.schema.signature:
+                raise CompileError(
+                    f"`{operator.schema.signature}` is registered twice: "
+                    f"at {earlier.place} and at {operator.place}"
+                )
+        self._operators[operator.name] = (*overloads, operator)
+
+    def _load_library(self) -> None:
+        # Not under the lock: a thread that is importing the library needs it to declare.
+        if library := self._library:
+            importlib.import_module(library)
+            self._library = None
+
+    def operators_for(self, name: str) -> tuple[Operator, ...]:
+        """Every overload of a name such as "aten::add", in the order of their declaration."""
+        self._load_library()
+        with self._lock:
+            pending = self._pending.get(name, [])
+            while pending:
+                self._insert(pending.pop(0)())
+            return self._operators.get(name, ())
+
+    def operator_for_signature(self, signature: str) -> Operator:
+        """The overload with this schema. Defaults, annotations and overload name are ignored."""
+        if signature not in self._by_signature:
+            schema = parse_schema(signature)
+            for operator in self.operators_for(schema.name):
+                if operator.schema.signature == schema.signature:
+                    return self._by_signature.setdefault(signature, operator)
+            raise self.no_match(schema.name, f"the signature `{schema.signature}`")
+        return self._by_signature[signature]
+
+    def operator_for_inputs(
+        self, name: str, inputs: Sequence[Type], at: Span | None = None
+    ) -> Operator:
+        """The overload that takes exactly these inputs, with no defaults or conversions."""
+        fitting = [
+            each for each in self.operators_for(name) if each.result_types(inputs) is not None
+        ]
+        if not fitting:
+            listed = ", ".join(str(types.erase(each)) for each in inputs)
+            raise self.no_match(name, f"inputs of types ({listed})", at)
+        return min(fitting, key=lambda each: sum(vagueness(a.type) for a in each.schema.arguments))
+
+    def no_match(self, name: str, wanted: str = "", at: Span | None = None) -> UnknownOperatorError:
+        overloads = self.operators_for(name)
+        if not overloads:
+            namespace, _, bare = name.rpartition("::")
+            hint = did_you_mean(bare, self.names_in(namespace))
+            return UnknownOperatorError(f"there is no operator `{name}`", at, help=hint)
+        notes = [f"candidate: {each.schema}" for each in overloads[:_SHOWN_CANDIDATES]]
+        if len(overloads) > _SHOWN_CANDIDATES:
+            notes.append(f"and {len(overloads) - _SHOWN_CANDIDATES} more")
+        return UnknownOperatorError(f"no overload of `{name}` has {wanted}", at, notes=notes)
+
+    def names(self) -> list[str]:
+        self._load_library()
+        with self._lock:
+            return sorted(self._operators)
+
+    def names_in(self, namespace: str) -> list[str]:
+        prefix = f"{namespace}::"
+        return [name.removeprefix(prefix) for name in self.names() if name.startswith(prefix)]
+
+    def __contains__(self, name: str) -> bool:
+        self._load_library()
+        return name in self._operators
+
+    def __iter__(self) -> Iterator[Operator]:
+        return (operator for name in self.names() for operator in self.operators_for(name))
+
+
+REGISTRY = Registry(library="minijit.operators.library")
+
+
+class OperatorSet:
+    """Some overloads, given by their signatures, for a pass to recognise."""
+
+    def __init__(self, signatures: Iterable[str]) -> None:
+        self._operators = {REGISTRY.operator_for_signature(each) for each in signatures}
+        self._names = {operator.name for operator in self._operators}
+
+    def find(self, node: Node) -> Operator | None:
+        """The node's operator, if it is in the set."""
+        if node.kind in self._names and node.operator in self._operators:
+            return node.operator
+        return None
+
+    def __contains__(self, node: Node) -> bool:
+        return self.find(node) is not None
