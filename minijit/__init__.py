@@ -1,0 +1,21 @@
+"""TorchScript without PyTorch, and faster."""
+
+import numpy as _np
+
+from minijit.api.graphs import from_graph
+from minijit.diagnostics import ArchiveError, CompileError, Error, ExecutionError
+from minijit.ir.parser import parse_ir
+from minijit.schemas import parse_schema
+
+Tensor = _np.ndarray
+
+__all__ = [
+    "ArchiveError",
+    "CompileError",
+    "Error",
+    "ExecutionError",
+    "Tensor",
+    "from_graph",
+    "parse_ir",
+    "parse_schema",
+]

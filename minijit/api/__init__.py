@@ -1,0 +1,20 @@
+"""What users hold and call. It also ties the layers together where an early one needs a late one."""
+
+from __future__ import annotations
+
+from minijit.api.objects import wrap
+from minijit.executors.boundary import Wrapper
+from minijit.executors.executor import Executor
+from minijit.ir import Function
+from minijit.registry import Script
+
+
+def _compile_operator(schema: str, body: str) -> Function:
+    from minijit.frontend.text import compile_operator
+
+    return compile_operator(schema, body)
+
+
+Script.compile = staticmethod(_compile_operator)
+Function.make_runner = staticmethod(lambda function: Executor(function, None).run)
+Wrapper.wrap = staticmethod(wrap)  # type: ignore[method-assign]

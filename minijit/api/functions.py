@@ -1,0 +1,116 @@
+"""A compiled function or method, as users see it."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from minijit.diagnostics import execution_error
+from minijit.executors.boundary import Crossing
+from minijit.executors.executor import Executor
+from minijit.ir import Function, Graph
+from minijit.schemas import Argument, Schema
+from minijit.values import Instance
+
+if TYPE_CHECKING:
+    import os
+
+
+class ScriptFunction:
+    """Call it with numpy arrays and plain Python values."""
+
+    def __init__(
+        self, function: Function, backend: str | None = None, receiver: Instance | None = None
+    ) -> None:
+        self._function, self._backend, self._receiver = function, backend, receiver
+        self._executor = Executor(function, backend)
+        self.__name__ = self.__qualname__ = function.name
+
+    @property
+    def graph(self) -> Graph:
+        """The graph as it was compiled, with its calls left as calls."""
+        return self._function.graph
+
+    @property
+    def inlined_graph(self) -> Graph:
+        """The graph with the bodies of the functions that it calls."""
+        raise NotImplementedError
+
+    @property
+    def code(self) -> str:
+        """The graph as source that compiles again."""
+        from minijit.archive.code import print_function
+
+        return print_function(self._function)
+
+    @property
+    def schema(self) -> Schema:
+        return self._function.schema
+
+    def graph_for(self, *args: Any, **kwargs: Any) -> Graph:
+        """The optimised graph that a call with these arguments runs."""
+        return self._executor.graph_for(*self._script_arguments(Crossing(), args, kwargs))
+
+    def save(self, f: str | os.PathLike[str] | IO[bytes]) -> None:
+        """Write an archive that `minijit.load` and `torch.jit.load` open."""
+        from minijit.api.archives import save
+
+        save(self, f)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        crossing = Crossing()
+        arguments = self._script_arguments(crossing, args, kwargs)
+        try:
+            with np.errstate(all="ignore"):
+                return crossing.to_python(self._executor.run(*arguments))
+        finally:
+            crossing.write_back()
+
+    @property
+    def _parameters(self) -> tuple[Argument, ...]:
+        return self.schema.arguments[self._receiver is not None :]
+
+    @functools.cached_property
+    def _signature(self) -> inspect.Signature:
+        return inspect.Signature(
+            [_parameter(each) for each in self._parameters], __validate_parameters__=False
+        )
+
+    def _script_arguments(
+        self, crossing: Crossing, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> list[Any]:
+        try:
+            given = self._signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise execution_error(TypeError, f"`{self.__name__}`: {error}", self._span) from None
+        given.apply_defaults()
+        arguments: list[Any] = [] if self._receiver is None else [self._receiver]
+        for each, value in zip(self._parameters, given.arguments.values()):
+            what = f"the argument `{each.name}` of `{self.__name__}`"
+            arguments.append(crossing.to_script(value, each.type, what, self._span))
+        return arguments
+
+    @property
+    def _span(self) -> Any:
+        return self.graph.block.entry.span
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        described = {name: getattr(self, name) for name in ("__name__", "__qualname__", "__doc__")}
+        return ScriptFunction, (self._function, self._backend, self._receiver), described
+
+    def __repr__(self) -> str:
+        return f"<minijit function {self.schema}>"
+
+
+def _parameter(argument: Argument) -> inspect.Parameter:
+    kinds = inspect.Parameter
+    kind: Any = kinds.KEYWORD_ONLY if argument.keyword_only else kinds.POSITIONAL_OR_KEYWORD
+    if argument.collects:
+        kind = kinds.VAR_POSITIONAL if argument.collects == "*" else kinds.VAR_KEYWORD
+    elif argument.positional_only:
+        kind = kinds.POSITIONAL_ONLY
+    default = argument.default if argument.has_default else kinds.empty
+    return inspect.Parameter(argument.name, kind, default=default)

@@ -1,0 +1,1 @@
+"""Runs graphs: by the `interpreter`, as generated `numpy` code, or with `native` regions."""

@@ -1,0 +1,7 @@
+"""The intermediate representation: typed SSA graphs with nested blocks, and their text."""
+
+from minijit.ir.builder import Builder
+from minijit.ir.function import Function
+from minijit.ir.graph import Block, Graph, Node, Value
+
+__all__ = ["Block", "Builder", "Function", "Graph", "Node", "Value"]

@@ -1,0 +1,103 @@
+"""A graph with a name and a schema: what a call node refers to."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from minijit.ir.graph import Graph, Node
+from minijit.schemas import Argument, Schema
+from minijit.types import ClassType, FunctionType
+
+# One for all functions: they compile one another, in any order.
+COMPILING = threading.RLock()
+
+
+class Function:
+    """A script function or method, compiled when its schema or graph is first asked for.
+
+    `build` calls `declare` as soon as it knows the schema, so that recursive calls can be matched,
+    and returns the graph, which has one output.
+    """
+
+    # Set by the API: the executors are a later layer.
+    make_runner: ClassVar[Callable[[Function], Callable[..., Any]]]
+
+    def __init__(self, qualified_name: str, build: Callable[[Function], Graph] | None) -> None:
+        self.qualified_name = qualified_name
+        self.is_compiling = False
+        self._build = build
+        self._schema: Schema | None = None
+        self._graph: Graph | None = None
+
+    @staticmethod
+    def of_graph(qualified_name: str, graph: Graph, schema: Schema | None = None) -> Function:
+        function = Function(qualified_name, None)
+        arguments = tuple(
+            Argument(value.name.partition(".")[0] or f"input{n}", value.type)
+            for n, value in enumerate(graph.inputs)
+        )
+        returns = tuple(Argument("", value.type) for value in graph.outputs)
+        function._schema = schema or Schema(function.name, arguments, returns)
+        function._graph = graph
+        return function
+
+    @property
+    def name(self) -> str:
+        return self.qualified_name.rpartition(".")[2]
+
+    @property
+    def is_compiled(self) -> bool:
+        return self._graph is not None
+
+    def declare(self, schema: Schema) -> None:
+        self._schema = schema
+
+    def compile(self) -> None:
+        if self._graph is not None:
+            return
+        with COMPILING:
+            if self._build is not None and not self.is_compiling:
+                self.is_compiling = True
+                try:
+                    self._graph = self._build(self)
+                    self._build = None
+                finally:
+                    self.is_compiling = False
+
+    @property
+    def schema(self) -> Schema:
+        self.compile()
+        assert self._schema is not None
+        return self._schema
+
+    @property
+    def graph(self) -> Graph:
+        self.compile()
+        assert self._graph is not None
+        return self._graph
+
+    @functools.cached_property
+    def run(self) -> Callable[..., Any]:
+        """Calls it on script values, for kernels that reach back into script code."""
+        return Function.make_runner(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.compile()
+        return {name: value for name, value in self.__dict__.items() if name != "run"}
+
+    def __repr__(self) -> str:
+        return f"<function {self.qualified_name}>"
+
+
+def callee(node: Node) -> Function | None:
+    """The function that a node calls, if that is known before it runs."""
+    receiver = node.inputs[0].type if node.inputs else None
+    found: Function | None = None
+    if node.kind == "prim::CallFunction" and isinstance(receiver, FunctionType):
+        found = receiver.function
+    elif node.kind == "prim::CallMethod" and isinstance(receiver, ClassType) and receiver.is_final:
+        found = receiver.method(node.attributes["name"])
+    return found

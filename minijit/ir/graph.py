@@ -1,0 +1,278 @@
+"""A graph is a block of nodes, some of which hold blocks of their own.
+
+Each value is made once, by one node, and knows its uses. A block's inputs are the outputs of its
+`entry` node and its outputs are the inputs of its `exit` node, so they need no rules of their
+own. The two also end the linked list of the block's nodes. `primitives` says what the nodes that
+are not operators mean.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from minijit.diagnostics import Span
+from minijit.ir.primitives import PRIMITIVES
+from minijit.limits import deep_recursion
+from minijit.registry import REGISTRY, Operator
+from minijit.types import Type
+
+
+class Value:
+    __slots__ = ("name", "node", "type", "uses")
+
+    def __init__(self, node: Node, type: Type, name: str = "") -> None:
+        self.node, self.type = node, type
+        self.name = name  # a wish: the printer makes names unique
+        self.uses: dict[tuple[Node, int], None] = {}  # an ordered set of (user, input position)
+
+    @property
+    def users(self) -> list[Node]:
+        return [node for node, _ in self.uses]
+
+    @property
+    def is_constant(self) -> bool:
+        return self.node.kind == "prim::Constant"
+
+    @property
+    def constant(self) -> Any:
+        """The value of a constant."""
+        return self.node.attributes.get("value")
+
+    def made_by(self, kind: str) -> Node | None:
+        return self.node if self.node.kind == kind else None
+
+    def replace_uses_with(self, other: Value) -> None:
+        for node, index in list(self.uses):
+            node.set_input(index, other)
+
+    def __repr__(self) -> str:
+        return f"<%{self.name or '_'} : {self.type}>"
+
+
+class Node:
+    """An operation. Change `inputs` only through the methods, which keep the uses right."""
+
+    __slots__ = (
+        *("kind", "inputs", "outputs", "attributes", "blocks", "span", "comment"),
+        *("block", "previous", "next", "_operator"),
+    )
+
+    def __init__(
+        self,
+        kind: str,
+        inputs: Iterable[Value] = (),
+        output_types: Iterable[Type] = (),
+        attributes: dict[str, Any] | None = None,
+        span: Span | None = None,
+        operator: Operator | None = None,
+    ) -> None:
+        self.kind, self.span, self._operator = kind, span, operator
+        self.attributes = attributes or {}  # names that start with "_" are not printed
+        self.comment = ""  # the source location that graph text gave
+        self.inputs: list[Value] = []
+        self.outputs = [Value(self, type) for type in output_types]
+        self.blocks: list[Block] = []
+        self.block: Block
+        self.previous = self.next = self
+        for value in inputs:
+            self.add_input(value)
+
+    @property
+    def operator(self) -> Operator | None:
+        """The overload that the inputs select, or None for a primitive."""
+        if self._operator is None and self.kind not in PRIMITIVES:
+            inputs = [value.type for value in self.inputs]
+            self._operator = REGISTRY.operator_for_inputs(self.kind, inputs, self.span)
+        return self._operator
+
+    @property
+    def output(self) -> Value:
+        (only,) = self.outputs
+        return only
+
+    def argument(self, name: str) -> Value:
+        """The input that the operator's schema calls `name`."""
+        assert self.operator is not None
+        return self.inputs[[each.name for each in self.operator.schema.arguments].index(name)]
+
+    def add_input(self, value: Value) -> None:
+        value.uses[self, len(self.inputs)] = None
+        self.inputs.append(value)
+
+    def set_input(self, index: int, value: Value) -> None:
+        del self.inputs[index].uses[self, index]
+        value.uses[self, index] = None
+        self.inputs[index] = value
+
+    def set_inputs(self, values: Iterable[Value]) -> None:
+        values = list(values)
+        for index, value in enumerate(self.inputs):
+            del value.uses[self, index]
+        self.inputs = []
+        for value in values:
+            self.add_input(value)
+
+    def remove_input(self, index: int) -> None:
+        self.set_inputs(self.inputs[:index] + self.inputs[index + 1 :])
+
+    def add_output(self, type: Type, name: str = "") -> Value:
+        self.outputs.append(Value(self, type, name))
+        return self.outputs[-1]
+
+    def add_block(self) -> Block:
+        self.blocks.append(Block(self))
+        return self.blocks[-1]
+
+    def move_before(self, other: Node) -> None:
+        self._unlink()
+        self.block, self.previous, self.next = other.block, other.previous, other
+        self.previous.next = other.previous = self
+
+    def _unlink(self) -> None:
+        self.previous.next, self.next.previous = self.next, self.previous
+        self.previous = self.next = self
+
+    def remove(self) -> None:
+        """Take the node out of the graph, with all that it holds."""
+        self._unlink()
+        self.set_inputs(())
+        for block in self.blocks:
+            block.outputs = ()
+            for node in block.nodes:
+                node.remove()
+
+    def replace_with(self, values: Sequence[Value]) -> None:
+        """Give the uses of the outputs to `values`, and remove the node."""
+        for output, value in zip(self.outputs, values, strict=True):
+            output.replace_uses_with(value)
+        self.remove()
+
+    def walk(self) -> Iterator[Node]:
+        """The node and every node inside it."""
+        yield self
+        for block in self.blocks:
+            yield from block.walk()
+
+    def __repr__(self) -> str:
+        return f"<{self.kind}>"
+
+
+class Block:
+    __slots__ = ("entry", "exit", "owner")
+
+    def __init__(self, owner: Node | None = None) -> None:
+        self.owner = owner
+        self.entry, self.exit = Node("prim::Param"), Node("prim::Return")
+        self.entry.block = self
+        self.exit.move_before(self.entry)
+
+    @property
+    def inputs(self) -> list[Value]:
+        return self.entry.outputs
+
+    @property
+    def outputs(self) -> Sequence[Value]:
+        return self.exit.inputs
+
+    @outputs.setter
+    def outputs(self, values: Sequence[Value]) -> None:
+        self.exit.set_inputs(values)
+
+    def add_input(self, type: Type, name: str = "") -> Value:
+        return self.entry.add_output(type, name)
+
+    @property
+    def nodes(self) -> list[Node]:
+        """The nodes as they are now: the block may be changed while going through them."""
+        nodes, node = [], self.entry.next
+        while node is not self.exit:
+            nodes.append(node)
+            node = node.next
+        return nodes
+
+    def walk(self) -> Iterator[Node]:
+        """Every node at any depth, each before those inside it."""
+        pending = self.nodes[::-1]
+        while pending:
+            node = pending.pop()
+            yield node
+            for block in reversed(node.blocks):
+                pending += reversed(block.nodes)
+
+    def copy_nodes(self, before: Node, copies: dict[Value, Value]) -> list[Node]:
+        """Copy the nodes in front of `before`, and give the copies at the top level.
+
+        `copies` maps values to those that stand for them, and gains the new ones. A value that it
+        lacks is used as it is.
+        """
+        made = []
+        for node in self.nodes:
+            inputs = [copies.get(value, value) for value in node.inputs]
+            twin = Node(node.kind, inputs, (), dict(node.attributes), node.span, node._operator)
+            twin.comment = node.comment
+            twin.move_before(before)
+            for block in node.blocks:
+                block.copy_into(twin.add_block(), copies)
+            for value in node.outputs:
+                copies[value] = twin.add_output(value.type, value.name)
+            made.append(twin)
+        return made
+
+    def copy_into(self, empty: Block, copies: dict[Value, Value]) -> None:
+        for value in self.inputs:
+            copies[value] = empty.add_input(value.type, value.name)
+        self.copy_nodes(empty.exit, copies)
+        empty.outputs = [copies.get(value, value) for value in self.outputs]
+
+
+class Graph:
+    """`str()` prints it as TorchScript does, and `minijit.parse_ir` reads that back."""
+
+    def __init__(self) -> None:
+        self.block = Block()
+
+    @property
+    def inputs(self) -> list[Value]:
+        return self.block.inputs
+
+    @property
+    def outputs(self) -> Sequence[Value]:
+        return self.block.outputs
+
+    @property
+    def nodes(self) -> list[Node]:
+        return self.block.nodes
+
+    def walk(self) -> Iterator[Node]:
+        """Every node at any depth, each before those inside it."""
+        return self.block.walk()
+
+    def value(self, name: str) -> Value:
+        """The value that prints as `%name`."""
+        from minijit.ir.printer import unique_names
+
+        return {each: value for value, each in unique_names(self).items()}[name.removeprefix("%")]
+
+    def copy(self) -> Graph:
+        twin = Graph()
+        with deep_recursion():
+            self.block.copy_into(twin.block, {})
+        return twin
+
+    def __str__(self) -> str:
+        from minijit.ir.printer import print_graph
+
+        return print_graph(self)
+
+    __repr__ = __str__
+
+    def __getstate__(self) -> Any:
+        from minijit.ir.pickling import flatten
+
+        return flatten(self)
+
+    def __setstate__(self, steps: Any) -> None:
+        from minijit.ir.pickling import rebuild
+
+        self.block = rebuild(steps)

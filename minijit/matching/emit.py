@@ -1,0 +1,102 @@
+"""Adds a matched call to a graph."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.ir import Builder, Graph, Node, Value
+from minijit.matching.conversions import find_conversion, operand_type
+from minijit.matching.errors import no_match_error
+from minijit.matching.match import Call, Plan, choose, match
+from minijit.registry import REGISTRY
+from minijit.schemas import Schema
+from minijit.types import Type
+
+
+def emit_builtin_call(
+    graph: Graph | Builder,
+    name: str,
+    args: Sequence[Value] = (),
+    kwargs: Mapping[str, Value] | None = None,
+    *,
+    self_value: Value | None = None,
+    required: bool = True,
+) -> Value | None:
+    """Call the overload of `name` that fits, at the graph's end or the builder's place.
+
+    Several results are packed into a tuple, and none gives the constant None. If no overload
+    fits, nothing is added: that is a CompileError, or with `required=False` gives None.
+    """
+    build = graph if isinstance(graph, Builder) else Builder(graph.block)
+    values = [*([self_value] if self_value else []), *args]
+    node = emit_operator(build, name, values, kwargs or {}, self_value is not None, required)
+    return node and packed_result(build, node)
+
+
+def emit_operator(
+    build: Builder,
+    name: str,
+    args: Sequence[Value],
+    kwargs: Mapping[str, Value],
+    is_method: bool = False,
+    required: bool = True,
+    spans: Sequence[Span | None] = (),
+) -> Node | None:
+    values = [*args, *kwargs.values()]
+    call = Call(tuple(map(operand_type, values)), tuple(kwargs), is_method)
+    chosen = choose(REGISTRY.operators_for(name), call)
+    if isinstance(chosen, list):
+        if not required:
+            return None
+        if not chosen:
+            raise REGISTRY.no_match(name, at=build.span)
+        raise no_match_error(chosen, call, build.span, spans)
+    operator, plan = chosen
+    returns = plan.returns
+    if operator.schema.any_returns:
+        count = operator.contract.calculate_output(len(plan.supplies))
+        if count is None:
+            message = f"`{name}` does not say how many results it gives"
+            raise CompileError(message, build.span, help="give its contract an `output_calculator`")
+        returns = [*returns, *[types.TENSOR] * (count - len(returns))]
+    node = build.node(name, [supply(build, values) for supply in plan.supplies], returns, operator)
+    if not operator.is_builtin:
+        operator.contract.verify(node)
+    return node
+
+
+def packed_result(build: Builder, node: Node) -> Value:
+    if len(node.outputs) < 2:
+        return node.output if node.outputs else build.constant(None)
+    assert node.operator is not None
+    names = tuple(each.name for each in node.operator.schema.returns)
+    return build.tuple_of(node.outputs, names if names and all(names) else None)
+
+
+def emit_arguments(
+    build: Builder,
+    schemas: Sequence[Schema],
+    args: Sequence[Value],
+    kwargs: Mapping[str, Value],
+    is_method: bool = False,
+    spans: Sequence[Span | None] = (),
+) -> tuple[int, list[Value]]:
+    """Which of a script function's schemas fits first, and the inputs for calling it."""
+    values = [*args, *kwargs.values()]
+    call = Call(tuple(map(operand_type, values)), tuple(kwargs), is_method)
+    mismatches = []
+    for implicit in (False, True):
+        for index, schema in enumerate(schemas):
+            result = match(schema, call, implicit, is_operator=False)
+            if isinstance(result, Plan):
+                return index, [supply(build, values) for supply in result.supplies]
+            mismatches += [result] * implicit
+    raise no_match_error(mismatches, call, build.span, spans)
+
+
+def emit_conversion(build: Builder, value: Value, wanted: Type) -> Value | None:
+    """The value as one of type `wanted`, converted as an argument would be, or None."""
+    step = find_conversion(operand_type(value), wanted, implicit=True)
+    return step.emit(build, value) if step else None
