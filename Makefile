@@ -1,0 +1,45 @@
+# Each target makes the virtual environment that it needs under .venv/, the first time it is run.
+# ARGS goes to pytest or to the benchmarks: make test ARGS="-k schemas"
+
+PYTHON ?= python3
+PYTEST = -m pytest -q
+
+.PHONY: demo test conformance bench lint format fuzz goldens clean
+.PRECIOUS: .venv/%/ready
+
+demo: .venv/demo/ready
+	@$(<D)/bin/python examples/demo.py
+
+test: .venv/test/ready
+	$(<D)/bin/python $(PYTEST) -n auto $(ARGS)
+
+conformance: .venv/conformance/ready
+	$(<D)/bin/python $(PYTEST) -n auto tests/conformance $(ARGS)
+
+bench: .venv/bench/ready
+	$(<D)/bin/python -m tests.benchmarks $(ARGS)
+
+lint: .venv/lint/ready
+	$(<D)/bin/ruff format --check .
+	$(<D)/bin/ruff check .
+	$(<D)/bin/mypy
+
+format: .venv/lint/ready
+	$(<D)/bin/ruff format .
+	$(<D)/bin/ruff check --fix .
+
+fuzz: .venv/test/ready
+	$(<D)/bin/python $(PYTEST) -n auto tests/fuzz --fuzz-rounds 100 $(ARGS)
+
+goldens: .venv/test/ready
+	$(<D)/bin/python $(PYTEST) --update-goldens $(ARGS)
+
+clean:
+	rm -rf .venv dist
+
+# An environment holds minijit with all its extras, and the dependency group of the same name.
+.venv/%/ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet "pip>=25.1"
+	$(@D)/bin/python -m pip install --quiet --editable ".[all]" --group $*
+	@touch $@

@@ -1,0 +1,43 @@
+"""What all tests share. Helpers to import are in `tests.support`."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--update-goldens", action="store_true", help="rewrite golden files with today's output"
+    )
+    parser.addoption(
+        "--fuzz-rounds", type=int, default=1, metavar="N", help="run fuzz tests N times as long"
+    )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_dir(tmp_path_factory):
+    """Keep the tests' machine code apart from the user's."""
+    path = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MINIJIT_CACHE_DIR", str(path))
+        yield path
+
+
+@pytest.fixture(params=["interpreter", "numpy", "native"])
+def backend(request, monkeypatch):
+    """Each backend's name in turn. It is also the default for what the test compiles or loads."""
+    monkeypatch.setenv("MINIJIT_BACKEND", request.param)
+    return request.param
+
+
+@pytest.fixture
+def golden(request):
+    """`golden(case, text)` compares text with what a `tests.support.goldens.Case` expects."""
+    update = request.config.getoption("--update-goldens")
+    return lambda case, text: case.update(text) if update else case.check(text)
+
+
+@pytest.fixture
+def fuzz_rounds(request):
+    """What a fuzz test multiplies its number of cases by: 1, and far more under `make fuzz`."""
+    return request.config.getoption("--fuzz-rounds")

@@ -1,0 +1,1 @@
+"""Helpers for tests. None of them needs PyTorch."""
