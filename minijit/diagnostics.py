@@ -162,7 +162,7 @@ def execution_error(
     kind: type[Exception], message: str, span: Span | None = None
 ) -> ExecutionError:
     """An ExecutionError that `except kind` also catches."""
-    return _execution_class(kind)(message, span)
+    return _execution_class(kind)(message, span)  # type: ignore[arg-type]
 
 
 @functools.cache

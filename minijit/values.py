@@ -102,10 +102,12 @@ def _family(type: ClassType) -> ClassType:
 @functools.cache
 def named_tuple_class(name: str, fields: tuple[str, ...]) -> Any:
     """A class for named tuples that no Python class declares. Its values pickle."""
-    made: Any = collections.namedtuple("Tuple", fields, rename=True)  # type: ignore[misc]
-    made.__name__ = made.__qualname__ = name
-    made.__reduce__ = lambda self: (_named_tuple, (name, fields, tuple(self)))
-    return made
+    base = collections.namedtuple("Tuple", fields, rename=True)  # type: ignore[misc]
+
+    def reduce(self: tuple[Any, ...]) -> tuple[Any, ...]:
+        return _named_tuple, (name, fields, tuple(self))
+
+    return type(name, (base,), {"__slots__": (), "__reduce__": reduce})
 
 
 def _named_tuple(name: str, fields: tuple[str, ...], items: tuple[Any, ...]) -> Any:
@@ -115,9 +117,12 @@ def _named_tuple(name: str, fields: tuple[str, ...], items: tuple[Any, ...]) -> 
 @functools.cache
 def enum_class(name: str, members: tuple[tuple[str, Any], ...]) -> type[enum.Enum]:
     """A class for an enum that no Python class declares. Its members pickle."""
-    made: Any = enum.Enum(name, members)  # type: ignore[misc]
-    made.__reduce_ex__ = lambda self, _: (_enum_member, (name, members, self.name))
-    return made  # type: ignore[no-any-return]
+
+    class Pickling(enum.Enum):
+        def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+            return _enum_member, (name, members, self.name)
+
+    return Pickling(name, members)  # type: ignore[return-value, call-arg]
 
 
 def _enum_member(name: str, members: tuple[tuple[str, Any], ...], member: str) -> enum.Enum:

@@ -1,4 +1,4 @@
-"""What users hold and call. It also ties the layers together where an early one needs a late one."""
+"""What users hold and call. It also ties in the late layers where an early one needs them."""
 
 from __future__ import annotations
 

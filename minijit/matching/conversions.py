@@ -20,6 +20,7 @@ _IMPLICIT: dict[tuple[Type, Type], str] = {
     (TENSOR, COMPLEX): "aten::ComplexImplicit",
     (TENSOR, NUMBER): "aten::ScalarImplicit",
     (NUMBER, FLOAT): "aten::Float",
+    (NUMBER, INT): "aten::Int",
     (INT, FLOAT): "aten::Float",
     (BOOL, FLOAT): "aten::Float",
     (BOOL, INT): "aten::Int",
@@ -72,6 +73,7 @@ def find_conversion(
         return _item_by_item(actual, formal, implicit)
     if implicit and (actual, formal) in _IMPLICIT:
         cost = READING_A_TENSOR if actual == TENSOR else IMPLICIT
+        cost += formal is INT and actual is not BOOL  # it may drop a fraction
         return Conversion(cost, lambda build, value: _call(build, value, formal))
     return None
 

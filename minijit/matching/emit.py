@@ -32,7 +32,7 @@ def emit_builtin_call(
     build = graph if isinstance(graph, Builder) else Builder(graph.block)
     values = [*([self_value] if self_value else []), *args]
     node = emit_operator(build, name, values, kwargs or {}, self_value is not None, required)
-    return node and packed_result(build, node)
+    return packed_result(build, node) if node else None
 
 
 def emit_operator(
