@@ -1,0 +1,180 @@
+"""Scaled dot-product attention, and the fused layers that PyTorch's modules call in inference."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import Array
+from minijit.operators import shapes
+from minijit.operators.declare import op
+from minijit.operators.library.nn.common import call, like, require_kind, require_rank, wide
+from minijit.operators.library.nn.common import require_same_dtype as same_dtype
+from minijit.operators.library.nn.linear import linear
+from minijit.operators.library.nn.normalisation import layer_norm
+from minijit.registry.inference import same_as_input
+from minijit.types import TensorType, Type
+
+# How many scores are held at a time: few enough for the passes over them to stay in the cache.
+_BLOCK = 1 << 18
+_KEY_PADDING = 1  # the `mask_type` of a (batch, key) mask
+
+
+def _additive(hidden: Array, dtype: dtypes.DType) -> Array:
+    return np.where(hidden, dtype.type(-np.inf), dtype.type(0))
+
+
+def _exponentials(query: Array, key: Array, bias: Array | None) -> tuple[Array, Array]:
+    """The numerators of the softmax of the scores, and its denominators."""
+    scores = query @ key.mT
+    if bias is not None:
+        scores += bias
+    # Where every key is masked, the weights are to be 0 and not NaN.
+    scores -= scores.max(-1, keepdims=True, initial=np.finfo(scores.dtype).min)
+    np.exp(scores, out=scores)
+    return scores, scores @ np.ones((scores.shape[-1], 1), scores.dtype)
+
+
+def _attend(query: Array, key: Array, value: Array, bias: Array | None, dropout: float) -> Array:
+    lead = np.broadcast_shapes(query.shape[:-2], key.shape[:-2], value.shape[:-2])
+    length, keys = query.shape[-2], key.shape[-2]
+    scores = math.prod(lead) * length * keys
+    if scores <= _BLOCK or not lead:
+        weights, totals = _exponentials(query, key, bias)
+        if dropout:
+            weights = call("dropout", weights, dropout, True)
+        result: Array = weights @ value
+        result /= np.where(totals == 0, 1, totals)
+        return result
+    result = np.empty((*lead, length, value.shape[-1]), query.dtype)
+    operands = [np.broadcast_to(each, lead + each.shape[-2:]) for each in (query, key, value)]
+    if bias is not None:
+        bias = np.broadcast_to(bias, (*lead, length, keys))
+    step = _BLOCK * lead[0] // scores
+    for start in range(0, lead[0], step or 1):
+        part: Any = slice(start, start + step) if step else start
+        q, k, v = (each[part] for each in operands)
+        result[part] = _attend(q, k, v, None if bias is None else bias[part], dropout)
+    return result
+
+
+def _infer_attention(query: Any, key: Any, value: Any, *options: Any) -> list[Type]:
+    operands = [query] if options[-1] else [query, key, value]
+    lead = shapes.broadcast([each.shape[:-2] for each in operands])
+    return [TensorType(query.dtype, (*lead, query.shape[-2], value.shape[-1]))]
+
+
+@op(
+    "aten::scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, "
+    "Tensor? attn_mask=None, float dropout_p=0., bool is_causal=False, *, float? scale=None, "
+    "bool enable_gqa=False) -> Tensor",
+    infer=_infer_attention,
+)
+def scaled_dot_product_attention(
+    query: Array,
+    key: Array,
+    value: Array,
+    mask: Array | None,
+    dropout: float,
+    is_causal: bool,
+    scale: float | None,
+    enable_gqa: bool,
+) -> Array:
+    """`softmax(query @ key.mT * scale + mask) @ value`. A bool mask is True where to attend."""
+    require_kind(query)
+    same_dtype(query, key, value)
+    fits = min(query.ndim, key.ndim, value.ndim) >= 2 + enable_gqa
+    if fits and enable_gqa:
+        key, value = (x.repeat(query.shape[-3] // x.shape[-3] or 1, -3) for x in (key, value))
+    if not fits or query.shape[-1] != key.shape[-1] or key.shape[-2] != value.shape[-2]:
+        listed = ", ".join(str(list(each.shape)) for each in (query, key, value))
+        raise RuntimeError(f"query, key and value of shapes {listed} do not fit together")
+    if scale is None:
+        scale = max(query.shape[-1], 1) ** -0.5
+    scaled = wide(query) * scale
+    if mask is not None and mask.dtype == dtypes.BOOL:
+        mask = _additive(~mask, scaled.dtype)
+    elif mask is not None and mask.dtype != dtypes.FLOAT32:
+        same_dtype(query, mask)
+    if is_causal:
+        future = _additive(~np.tri(query.shape[-2], key.shape[-2], dtype=bool), scaled.dtype)
+        mask = future if mask is None else mask + future
+    return like(_attend(scaled, wide(key), wide(value), mask, dropout), query)
+
+
+@op(
+    "aten::_native_multi_head_attention(Tensor query, Tensor key, Tensor value, int embed_dim, "
+    "int num_head, Tensor qkv_weight, Tensor qkv_bias, Tensor proj_weight, Tensor proj_bias, "
+    "Tensor? mask=None, bool need_weights=True, bool average_attn_weights=True, "
+    "int? mask_type=None) -> (Tensor, Tensor)"
+)
+def multi_head_attention(
+    query: Array,
+    key: Array,
+    value: Array,
+    embed_dim: int,
+    heads: int,
+    qkv_weight: Array,
+    qkv_bias: Array,
+    proj_weight: Array,
+    proj_bias: Array,
+    mask: Array | None,
+    need_weights: bool,
+    average: bool,
+    mask_type: int | None,
+) -> tuple[Array, Array]:
+    """Attention with its projections, on (batch, time, feature). The mask is True where to hide."""
+    require_rank(query, "query", 3)
+    if heads < 1 or embed_dim % heads:
+        raise RuntimeError(f"{embed_dim} features do not divide among {heads} heads")
+    if query is key is value:
+        projected = np.split(linear(query, qkv_weight, qkv_bias), 3, -1)
+    else:
+        parameters = np.split(qkv_weight, 3), np.split(qkv_bias, 3)
+        projected = list(map(linear, (query, key, value), *parameters))
+    size = embed_dim // heads
+    q, k, v = (wide(x).reshape(*x.shape[:2], heads, size).swapaxes(1, 2) for x in projected)
+    q = q * size**-0.5
+    if mask is not None:
+        mask = _additive(mask[:, None, None] if mask_type == _KEY_PADDING else mask, q.dtype)
+    if need_weights:
+        weights, totals = _exponentials(q, k, mask)
+        weights /= totals
+        mixed, weights = weights @ v, weights.mean(1) if average else weights
+    else:
+        mixed, weights = _attend(q, k, v, mask, 0), np.empty(0)
+    merged = like(mixed.swapaxes(1, 2).reshape(query.shape), query)
+    return linear(merged, proj_weight, proj_bias), like(weights, query)
+
+
+@op(
+    "aten::_transformer_encoder_layer_fwd(Tensor src, int embed_dim, int num_heads, "
+    "Tensor qkv_weight, Tensor qkv_bias, Tensor proj_weight, Tensor proj_bias, bool use_gelu, "
+    "bool norm_first, float eps, Tensor norm_weight_1, Tensor norm_bias_1, Tensor norm_weight_2, "
+    "Tensor norm_bias_2, Tensor ffn_weight_1, Tensor ffn_bias_1, Tensor ffn_weight_2, "
+    "Tensor ffn_bias_2, Tensor? mask=None, int? mask_type=None) -> Tensor",
+    infer=same_as_input(0),
+)
+def transformer_encoder_layer(src: Array, *arguments: Any) -> Array:
+    """Self-attention and a feed-forward network, each with a residual path and a layer norm."""
+    attention, (use_gelu, norm_first, eps) = arguments[:6], arguments[6:9]
+    norm_1, norm_2, expand, shrink = (arguments[at : at + 2] for at in (9, 11, 13, 15))
+    mask, mask_type = arguments[17:]
+
+    def attend(x: Array) -> Array:
+        given = (x, x, x, *attention, mask, False, False, mask_type)
+        return multi_head_attention(*given)[0]
+
+    def feed_forward(x: Array) -> Array:
+        x = linear(x, *expand)
+        return linear(call("gelu", x, "none") if use_gelu else np.maximum(x, 0), *shrink)
+
+    for block, norm in ((attend, norm_1), (feed_forward, norm_2)):
+        if norm_first:
+            src = src + block(layer_norm(src, src.shape[-1:], *norm, eps))
+        else:
+            src = layer_norm(src + block(src), src.shape[-1:], *norm, eps)
+    return src

@@ -1,0 +1,95 @@
+"""Checks and small computations that the layers share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import Array
+from minijit.registry import REGISTRY
+
+T = TypeVar("T")
+
+
+def require_rank(tensor: Any, name: str, *ranks: int) -> None:
+    if tensor.ndim not in ranks:
+        allowed = " or ".join(map(str, ranks))
+        raise RuntimeError(
+            f"`{name}` must have {allowed} dimensions, but its shape is {list(tensor.shape)}"
+        )
+
+
+def require_shape(tensor: Array | None, name: str, shape: Sequence[int]) -> None:
+    if tensor is not None and tensor.shape != tuple(shape):
+        raise RuntimeError(f"`{name}` must have shape {list(shape)}, not {list(tensor.shape)}")
+
+
+def require_kind(tensor: Array, kinds: str = "f") -> None:
+    """`kinds` are numpy's letters for the kinds of dtype that the operator takes."""
+    if tensor.dtype.kind not in kinds:
+        raise NotImplementedError(f"not implemented for tensors of dtype {tensor.dtype}")
+
+
+def require_same_dtype(first: Array, *others: Array | None) -> None:
+    for other in others:
+        if other is not None and other.dtype != first.dtype:
+            raise RuntimeError(f"tensors must have one dtype, not {first.dtype} and {other.dtype}")
+
+
+def require_indices(indices: Array, count: int, name: str) -> None:
+    if indices.size and (indices.min() < 0 or indices.max() >= count):
+        stray = indices[(indices < 0) | (indices >= count)][0]
+        raise IndexError(f"{name} {stray} is out of range: it must be from 0 to {count - 1}")
+
+
+def per_dim(values: Sequence[T], count: int, name: str) -> list[T]:
+    """A value for each of `count` dimensions, where one value stands for all."""
+    if len(values) not in (1, count):
+        raise RuntimeError(f"`{name}` must have 1 or {count} values, not {list(values)}")
+    return list(values) * (count // len(values))
+
+
+def wide(tensor: Array) -> Array:
+    """float16 as float32: PyTorch computes in that, and BLAS has nothing narrower."""
+    return tensor.astype(dtypes.FLOAT32) if tensor.dtype == dtypes.FLOAT16 else tensor
+
+
+def like(result: Any, tensor: Array) -> Array:
+    """A result in the dtype of `tensor`."""
+    return np.asarray(result, tensor.dtype)
+
+
+def along(vector: Array, dim: int, ndim: int) -> Array:
+    """A vector shaped so that it broadcasts along one dimension."""
+    return vector.reshape(vector.size, *[1] * (ndim - 1 - dim % ndim))
+
+
+def call(name: str, *arguments: Any) -> Any:
+    """Run the first overload of another family's operator."""
+    return REGISTRY.operators_for(f"aten::{name}")[0].run(*arguments)
+
+
+def sigmoid(x: Array) -> Array:
+    return np.reciprocal(1 + np.exp(-x))  # type: ignore[no-any-return]
+
+
+def log_sigmoid(x: Array) -> Array:
+    return np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x)))  # type: ignore[no-any-return]
+
+
+def p_norm(x: Array, p: float, axis: Any = -1, keepdims: bool = False) -> Array:
+    """The p-norm of the vectors along `axis`."""
+    options = {"axis": axis, "keepdims": keepdims}
+    magnitude: Any = x if p == 2 and x.dtype.kind == "f" else np.abs(x)
+    if p == 0:
+        result = (magnitude != 0).sum(dtype=magnitude.dtype, **options)
+    elif p == np.inf:
+        result = magnitude.max(initial=0, **options)
+    elif p == -np.inf:
+        result = magnitude.min(initial=np.inf, **options)
+    else:
+        result = (magnitude**p).sum(**options) ** (1 / p)
+    return np.asarray(result)

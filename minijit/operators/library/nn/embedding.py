@@ -1,0 +1,138 @@
+"""Look-up tables, bags of their rows, and one-hot vectors."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import Array
+from minijit.operators.declare import op
+from minijit.operators.library.nn.common import (
+    like,
+    p_norm,
+    require_indices,
+    require_kind,
+    require_rank,
+    require_same_dtype,
+    require_shape,
+    wide,
+)
+from minijit.operators.variants import check_writable
+from minijit.types import TensorType
+
+_SUM, _MEAN, _MAX = range(3)
+
+
+def _check(weight: Array, indices: Array) -> None:
+    require_rank(weight, "weight", 2)
+    if indices.dtype not in (dtypes.INT64, dtypes.INT32):
+        raise RuntimeError(f"indices must be int64 or int32, not {indices.dtype}")
+    require_indices(indices, len(weight), "index")
+
+
+@op(
+    "aten::embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, "
+    "bool scale_grad_by_freq=False, bool sparse=False) -> Tensor",
+    infer=lambda weight, indices, *_: [TensorType(weight.dtype, (*indices.shape, weight.shape[1]))],
+)
+def embedding(weight: Array, indices: Array, *_: object) -> Array:
+    """The row of `weight` for each of `indices`."""
+    _check(weight, indices)
+    return weight.take(indices, 0)
+
+
+@op(
+    "aten::embedding_renorm_(Tensor(a!) self, Tensor indices, float max_norm, float norm_type)"
+    " -> Tensor(a!)",
+    enforce_inplace={(0, 0)},
+)
+def embedding_renorm_(self: Array, indices: Array, max_norm: float, norm_type: float) -> Array:
+    """Shrink those of the rows at `indices` whose norm is over `max_norm`. In place."""
+    _check(self, np.where(indices < 0, indices + len(self), indices))
+    check_writable(self)
+    rows = np.unique(indices)
+    norms = p_norm(wide(self[rows]), norm_type, keepdims=True)
+    self[rows] *= np.where(norms > max_norm, max_norm / (norms + 1e-7), 1)
+    return self
+
+
+# PyTorch's schema hides the write, so that TorchScript drops the call. Eager PyTorch does not.
+op(
+    "aten::_no_grad_embedding_renorm_(Tensor(a!) weight, Tensor input, float max_norm, "
+    "float norm_type) -> Tensor(a!)",
+    enforce_inplace={(0, 0)},
+)(embedding_renorm_)
+
+
+def embedding_bag(
+    weight: Array,
+    indices: Array,
+    offsets: Array,
+    _scale_grad: bool,
+    mode: int,
+    _sparse: bool,
+    per_sample_weights: Array | None,
+    include_last_offset: bool,
+    padding_idx: int | None = None,
+) -> tuple[Array, Array, Array, Array]:
+    """The sum, mean or maximum of each run of rows. Only the first result is of use in inference."""
+    _check(weight, indices)
+    require_kind(weight)
+    require_rank(offsets, "offsets", 1)
+    indices = indices.ravel()
+    edges = offsets if include_last_offset else np.append(offsets, len(indices))
+    if not len(edges) or (len(offsets) and edges[0]) or (np.diff(edges) < 0).any():
+        raise RuntimeError(f"`offsets` must rise from 0 to at most {len(indices)}")
+    if mode not in (_SUM, _MEAN, _MAX) or edges[-1] > len(indices):
+        raise RuntimeError(f"cannot make bags in mode {mode} up to offset {edges[-1]}")
+    rows = wide(weight.take(indices, 0))
+    if per_sample_weights is not None:
+        if mode != _SUM:
+            raise RuntimeError("`per_sample_weights` is only for the mode 'sum'")
+        require_same_dtype(weight, per_sample_weights)
+        require_shape(per_sample_weights.ravel(), "per_sample_weights", indices.shape)
+        rows *= per_sample_weights.reshape(-1, 1)
+    bags = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+    kept, rows = bags, rows[: len(bags)]
+    if padding_idx is not None:
+        if not -len(weight) <= padding_idx < len(weight):
+            raise RuntimeError(f"`padding_idx` {padding_idx} is not one of {len(weight)} rows")
+        is_real = indices[: len(bags)] != padding_idx % len(weight)
+        kept, rows = bags[is_real], rows[is_real]
+    sizes = np.bincount(kept, minlength=len(edges) - 1)
+    result = np.zeros((len(sizes), weight.shape[1]), rows.dtype)
+    combine = np.maximum if mode == _MAX else np.add
+    result[sizes > 0] = combine.reduceat(rows, (sizes.cumsum() - sizes)[sizes > 0])
+    if mode == _MEAN:
+        result /= np.maximum(sizes, 1)[:, None]
+    return like(result, weight), like(bags, indices), like(sizes, indices), np.zeros_like(offsets)
+
+
+op(
+    "aten::embedding_bag(Tensor weight, Tensor indices, Tensor offsets, "
+    "bool scale_grad_by_freq=False, int mode=0, bool sparse=False, "
+    "Tensor? per_sample_weights=None, bool include_last_offset=False)"
+    " -> (Tensor, Tensor, Tensor, Tensor)"
+)(embedding_bag)
+op(
+    "aten::embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, "
+    "bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, "
+    "bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)"
+)(embedding_bag)
+
+
+@op(
+    "aten::one_hot(Tensor self, int num_classes=-1) -> Tensor",
+    infer=lambda self, count: [TensorType(self.dtype, (*self.shape, count if count > 0 else None))],
+)
+def one_hot(self: Array, num_classes: int) -> Array:
+    """For each element, a vector with a 1 at that position."""
+    if self.dtype != dtypes.INT64:
+        raise RuntimeError(f"classes must be int64, not {self.dtype}")
+    if num_classes == -1 and self.size:
+        num_classes = int(self.max()) + 1
+    if num_classes < 1 or ((self < 0) | (self >= num_classes)).any():
+        raise RuntimeError(f"classes must be from 0 to less than `num_classes`, {num_classes}")
+    result = np.zeros((*self.shape, num_classes), dtypes.INT64)
+    np.put_along_axis(result, self[..., None], 1, -1)
+    return result

@@ -1,0 +1,285 @@
+"""Batch, instance, layer, group, root-mean-square and weight normalisation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import Array
+from minijit.operators.declare import op
+from minijit.operators.library.nn.common import (
+    along,
+    like,
+    p_norm,
+    require_kind,
+    require_same_dtype,
+    require_shape,
+    wide,
+)
+from minijit.operators.shapes import wrap_dim
+from minijit.operators.variants import store
+from minijit.registry.inference import same_as_input
+
+Maybe = Array | None
+Three = tuple[Array, Array, Array]
+
+_AFFINE = "Tensor input, Tensor? weight, Tensor? bias"
+_RUNNING = f"{_AFFINE}, Tensor? running_mean, Tensor? running_var"
+_THREE = "(Tensor, Tensor, Tensor)"
+
+
+def _check(input: Array, shape: Sequence[int], **parameters: Maybe) -> None:
+    require_kind(input)
+    for name, parameter in parameters.items():
+        if parameter is not None and (parameter.shape != shape or parameter.dtype != input.dtype):
+            require_shape(parameter, name, shape)
+            if (input.dtype, parameter.dtype) != (dtypes.FLOAT16, dtypes.FLOAT32):
+                require_same_dtype(input, parameter)
+
+
+def _channels(input: Array) -> int:
+    if input.ndim < 2:
+        raise RuntimeError(f"an input of shape {list(input.shape)} has no channel dimension")
+    return int(input.shape[1])
+
+
+def _centre(rows: Array) -> Three:
+    """The rows less their means, and those means and the variances as columns."""
+    mean = np.add.reduce(rows, -1, keepdims=True) / max(rows.shape[-1], 1)
+    centred = np.subtract(rows, mean, order="C")
+    return centred, mean, np.vecdot(centred, centred)[..., None] / rows.shape[-1]
+
+
+def _scale_and_shift(x: Array, scale: Array, weight: Maybe, bias: Maybe) -> Array:
+    """In place, on a (batch, channel, rest) tensor."""
+    x *= scale if weight is None else scale * weight[:, None]
+    if bias is not None:
+        x += bias[:, None]
+    return x
+
+
+def _blend(running: Maybe, observed: Array, momentum: float) -> None:
+    if running is not None:
+        store(running * (1 - momentum) + observed * momentum, running)
+
+
+@op(f"aten::native_batch_norm({_RUNNING}, bool training, float momentum, float eps) -> {_THREE}")
+def native_batch_norm(
+    input: Array,
+    weight: Maybe,
+    bias: Maybe,
+    running_mean: Maybe,
+    running_var: Maybe,
+    training: bool,
+    momentum: float,
+    eps: float,
+) -> Three:
+    """`batch_norm`, and in training the batch's means and reciprocal standard deviations."""
+    channels = _channels(input)
+    statistics = {"running_mean": running_mean, "running_var": running_var}
+    _check(input, (channels,), weight=weight, bias=bias, **statistics)
+    x = wide(input)
+    if not training:
+        if running_mean is None or running_var is None:
+            raise RuntimeError("running statistics are needed outside training")
+        scale = (1 if weight is None else weight) / np.sqrt(wide(running_var) + eps)
+        shift = (0 if bias is None else bias) - running_mean * scale
+        result = x * along(scale, 1, x.ndim)
+        result += along(shift, 1, x.ndim)
+        return like(result, input), np.empty(0, input.dtype), np.empty(0, input.dtype)
+    x = x.reshape(len(x), channels, math.prod(x.shape[2:]))
+    count = x.shape[0] * x.shape[2]
+    mean = like(x.sum(2).sum(0, dtype=dtypes.FLOAT64) / count, x)
+    centred = x - mean[:, None]
+    variance = like(np.vecdot(centred, centred).sum(0, dtype=dtypes.FLOAT64) / count, x)
+    if count:
+        _blend(running_mean, mean, momentum)
+        _blend(running_var, variance * count / (count - 1), momentum)
+    scale = 1 / np.sqrt(variance + eps)
+    result = _scale_and_shift(centred, scale[:, None], weight, bias).reshape(input.shape)
+    return like(result, input), like(mean, input), like(scale, input)
+
+
+@op(
+    f"aten::batch_norm({_RUNNING}, bool training, float momentum, float eps, bool cudnn_enabled)"
+    " -> Tensor",
+    infer=same_as_input(0),
+)
+def batch_norm(*arguments: Any) -> Array:
+    """Normalise each channel by its running statistics or, in training, by the batch's own."""
+    return native_batch_norm(*arguments[:8])[0]
+
+
+op(
+    f"aten::_native_batch_norm_legit({_AFFINE}, Tensor(a!) running_mean, Tensor(b!) running_var, "
+    f"bool training, float momentum, float eps) -> {_THREE}"
+)(native_batch_norm)
+
+
+@op(
+    f"aten::_native_batch_norm_legit.no_stats({_AFFINE}, bool training, float momentum, float eps)"
+    f" -> {_THREE}"
+)
+def batch_norm_without_statistics(input: Array, weight: Maybe, bias: Maybe, *rest: Any) -> Three:
+    """`native_batch_norm` without running statistics."""
+    return native_batch_norm(input, weight, bias, None, None, *rest)
+
+
+@op(
+    f"aten::_native_batch_norm_legit_no_training({_AFFINE}, Tensor running_mean, "
+    f"Tensor running_var, float momentum, float eps) -> {_THREE}"
+)
+def batch_norm_without_training(*arguments: Any) -> Three:
+    """`native_batch_norm` outside training."""
+    *tensors, momentum, eps = arguments
+    given: list[Any] = [*tensors, False, momentum, eps]
+    return native_batch_norm(*given)
+
+
+@op(
+    f"aten::instance_norm({_RUNNING}, bool use_input_stats, float momentum, float eps, "
+    "bool cudnn_enabled) -> Tensor",
+    infer=same_as_input(0),
+)
+def instance_norm(
+    input: Array,
+    weight: Maybe,
+    bias: Maybe,
+    running_mean: Maybe,
+    running_var: Maybe,
+    use_input_stats: bool,
+    momentum: float,
+    eps: float,
+    _: bool,
+) -> Array:
+    """Normalise each channel of each sample by its own statistics, or by running ones."""
+    if not use_input_stats:
+        return batch_norm(input, weight, bias, running_mean, running_var, False, momentum, eps)
+    channels, count = _channels(input), math.prod(input.shape[2:])
+    statistics = {"running_mean": running_mean, "running_var": running_var}
+    _check(input, (channels,), weight=weight, bias=bias, **statistics)
+    centred, mean, variance = _centre(wide(input).reshape(len(input), channels, count))
+    if input.size:
+        _blend(running_mean, mean[..., 0].mean(0), momentum)
+        _blend(running_var, variance[..., 0].mean(0) * count / (count - 1), momentum)
+    result = _scale_and_shift(centred, 1 / np.sqrt(variance + eps), weight, bias)
+    return like(result.reshape(input.shape), input)
+
+
+def _rows(input: Array, shape: Sequence[int], weight: Maybe, bias: Maybe = None) -> Array:
+    """The input with the normalised dimensions flattened into one."""
+    shape = tuple(shape)
+    if not shape or input.shape[-len(shape) :] != shape:
+        raise RuntimeError(
+            f"`normalized_shape` {list(shape)} is not the end of shape {list(input.shape)}"
+        )
+    if input.dtype.kind != "c" or bias is not None:
+        _check(input, shape, weight=weight, bias=bias)
+    return wide(input).reshape(*input.shape[: -len(shape)], math.prod(shape))
+
+
+@op(
+    "aten::native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, "
+    f"Tensor? bias, float eps) -> {_THREE}"
+)
+def native_layer_norm(
+    input: Array, normalized_shape: Sequence[int], weight: Maybe, bias: Maybe, eps: float
+) -> Three:
+    """`layer_norm`, with the means and the reciprocal standard deviations."""
+    require_kind(input)
+    centred, mean, variance = _centre(_rows(input, normalized_shape, weight, bias))
+    scale = 1 / np.sqrt(variance + eps)
+    centred *= scale
+    result = centred.reshape(input.shape)
+    if weight is not None:
+        result *= weight
+    if bias is not None:
+        result += bias
+    kept = mean.shape[:-1] + (1,) * len(normalized_shape)
+    return like(result, input), like(mean, input).reshape(kept), like(scale, input).reshape(kept)
+
+
+@op(
+    "aten::layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, "
+    "Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor",
+    infer=same_as_input(0),
+)
+def layer_norm(*arguments: Any) -> Array:
+    """Give the last dimensions a mean of 0 and a variance of 1, then scale and shift them."""
+    return native_layer_norm(*arguments[:5])[0]
+
+
+@op(
+    "aten::rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None)"
+    " -> Tensor",
+    infer=same_as_input(0),
+)
+def rms_norm(
+    input: Array, normalized_shape: Sequence[int], weight: Maybe, eps: float | None
+) -> Array:
+    """Divide the last dimensions by their root mean square, then scale them."""
+    require_shape(weight, "weight", normalized_shape)
+    rows = _rows(input, normalized_shape, None)
+    squares = np.vecdot(rows.conj(), rows)[..., None] / rows.shape[-1]
+    scale = 1 / np.sqrt(squares + (np.finfo(rows.dtype).eps if eps is None else eps))
+    result = (rows * scale).reshape(input.shape)
+    if weight is not None:
+        result *= weight
+    return like(result, input)
+
+
+@op(
+    f"aten::native_group_norm({_AFFINE}, SymInt N, SymInt C, SymInt HxW, int group, float eps)"
+    f" -> {_THREE}"
+)
+def native_group_norm(
+    input: Array,
+    weight: Maybe,
+    bias: Maybe,
+    batch: int,
+    channels: int,
+    area: int,
+    groups: int,
+    eps: float,
+) -> Three:
+    """`group_norm`, with the means and the reciprocal standard deviations."""
+    if groups < 1 or channels % groups:
+        raise RuntimeError(f"shape {list(input.shape)} does not divide into {groups} groups")
+    _check(input, (channels,), weight=weight, bias=bias)
+    centred, mean, variance = _centre(wide(input).reshape(batch, groups, channels // groups * area))
+    scale = 1 / np.sqrt(variance + eps)
+    scales = scale.repeat(channels // groups, 1)
+    result = _scale_and_shift(centred.reshape(batch, channels, area), scales, weight, bias)
+    result = result.reshape(input.shape)
+    return like(result, input), like(mean[..., 0], input), like(scale[..., 0], input)
+
+
+@op(
+    "aten::group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, "
+    "float eps=1e-05, bool cudnn_enabled=True) -> Tensor",
+    infer=same_as_input(0),
+)
+def group_norm(input: Array, groups: int, weight: Maybe, bias: Maybe, eps: float, _: bool) -> Array:
+    """Normalise each group of channels of each sample, then scale and shift each channel."""
+    channels, area = _channels(input), math.prod(input.shape[2:])
+    return native_group_norm(input, weight, bias, len(input), channels, area, groups, eps)[0]
+
+
+@op("aten::norm_except_dim(Tensor v, int pow=2, int dim=0) -> Tensor")
+def norm_except_dim(v: Array, pow: int, dim: int) -> Array:
+    """The norm of each slice along `dim`, or of the whole tensor if `dim` is -1."""
+    require_kind(v)
+    if dim == -1:
+        return like(p_norm(wide(v), pow, None), v)
+    others = tuple(each for each in range(v.ndim) if each != wrap_dim(dim, v.ndim))
+    return like(p_norm(wide(v), pow, others, keepdims=True), v)
+
+
+@op("aten::_weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor", infer=same_as_input(0))
+def weight_norm(v: Array, g: Array, dim: int) -> Array:
+    """Rescale each slice of `v` along `dim` to the length in `g`."""
+    return like(v * (g / norm_except_dim(wide(v), 2, dim)), v)

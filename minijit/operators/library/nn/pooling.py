@@ -1,0 +1,296 @@
+"""Maxima and means over windows: fixed, adaptive and fractional, and unpooling."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import Array
+from minijit.operators.declare import op
+from minijit.operators.library.nn import windows
+from minijit.operators.library.nn.common import (
+    along,
+    like,
+    per_dim,
+    require_kind,
+    require_rank,
+    require_same_dtype,
+    require_shape,
+    wide,
+)
+from minijit.operators.library.nn.windows import Slide
+from minijit.types import TensorType, Type
+
+Ints = Sequence[int]
+
+
+def _window(
+    rank: int, self: Any, kernel: Ints, stride: Ints, padding: Ints, dilation: Ints = (1,)
+) -> list[Slide]:
+    _check_input(rank, self)
+    kernel = per_dim(kernel, rank, "kernel_size")
+    window = windows.slides(kernel, stride or kernel, padding, dilation)
+    if any(each.before > each.kernel // 2 for each in window):
+        raise RuntimeError(f"padding {padding} must be at most half the kernel size {kernel}")
+    return window
+
+
+def _check_input(rank: int, self: Any) -> None:
+    require_rank(self, "input", rank + 1, rank + 2)
+    if 0 in self.shape[-rank:]:
+        raise RuntimeError(f"cannot pool an empty dimension of shape {list(self.shape)}")
+
+
+def _reduce(x: Array, window: list[Slide], ceil_mode: bool, combine: np.ufunc, fill: Any) -> Array:
+    """Combine the elements of each window, one dimension after another."""
+    counts = windows.positions(x.shape, window, ceil_mode)
+    for dim, (slide, count) in enumerate(zip(window, counts), x.ndim - len(window)):
+        rest = x.ndim - 1 - dim
+        after = max(slide.spanned(count) - slide.before - x.shape[dim], 0)
+        x = windows.padded(x, [(slide.before, after)] + [(0, 0)] * rest, fill)
+        taps = [x[(slice(None),) * dim + (slide.tap(n, count),)] for n in range(slide.kernel)]
+        x = combine(taps[0], taps[1], order="C") if len(taps) > 1 else taps[0].copy()
+        for tap in taps[2:]:
+            combine(x, tap, out=x)
+    return x
+
+
+def _max_at(self: Array, places: Sequence[Array]) -> tuple[Array, Array]:
+    """The maxima, and their flat indices, given for each dimension a (..., window, tap) table."""
+    rank = len(places)
+    lead, sizes = self.shape[:-rank], self.shape[-rank:]
+    flat: Any = 0
+    for dim, (table, size) in enumerate(zip(places, sizes)):
+        shape = [1] * (2 * rank)
+        shape[dim], shape[rank + dim] = table.shape[-2:]
+        flat = flat * size + table.reshape(*table.shape[:-2], *shape)
+    counts, taps = flat.shape[-2 * rank : -rank], math.prod(flat.shape[-rank:])
+    planes = self.reshape(math.prod(lead), math.prod(sizes))
+    flat = flat.reshape(math.prod(flat.shape[: -2 * rank]), math.prod(counts), taps)
+    if len(flat) == 1:
+        candidates = planes.take(flat[0], axis=1)
+    else:
+        candidates = np.take_along_axis(planes[:, None], flat, 2)
+    best = candidates.argmax(2, keepdims=True)
+    values = np.take_along_axis(candidates, best, 2)
+    if np.isnan(values).any():  # PyTorch reports the first of equal maxima, but the last NaN
+        last = taps - 1 - candidates[..., ::-1].argmax(2, keepdims=True)
+        best = np.where(np.isnan(values), last, best)
+    indices = np.take_along_axis(flat, best, 2)
+    return values.reshape(*lead, *counts), indices.reshape(*lead, *counts)
+
+
+def _max_pool(rank: int, self: Array, *options: Any) -> Array:
+    require_kind(self, "fiu")
+    lowest = -np.inf if self.dtype.kind == "f" else np.iinfo(self.dtype).min
+    return _reduce(self, _window(rank, self, *options[:4]), options[4], np.maximum, lowest)
+
+
+def _max_pool_with_indices(rank: int, self: Array, *options: Any) -> tuple[Array, Array]:
+    require_kind(self, "fiu")
+    places = []
+    for slide, size in zip(_window(rank, self, *options[:4]), self.shape[-rank:]):
+        starts = np.arange(slide.positions(size, options[4]))[:, None] * slide.stride - slide.before
+        # A tap that falls in the padding repeats the nearest one that does not.
+        first, last = -(starts // slide.dilation), (size - 1 - starts) // slide.dilation
+        taps = np.clip(np.arange(slide.kernel), first, last)
+        places.append(np.clip(starts + taps * slide.dilation, 0, size - 1))
+    return _max_at(self, places)
+
+
+def _avg_pool(
+    rank: int,
+    self: Array,
+    kernel: Ints,
+    stride: Ints,
+    padding: Ints,
+    ceil_mode: bool,
+    count_include_pad: bool,
+    divisor_override: int | None = None,
+) -> Array:
+    require_kind(self, "fi")
+    if divisor_override == 0:
+        raise RuntimeError("the divisor must not be zero")
+    window = _window(rank, self, kernel, stride, padding)
+    sums = _reduce(wide(self), window, ceil_mode, np.add, 0)
+    divisor: Any = divisor_override or 1
+    for dim, slide in enumerate([] if divisor_override else window, -rank):
+        starts = np.arange(sums.shape[dim]) * slide.stride - slide.before
+        margin = slide.before * count_include_pad
+        ends = np.minimum(starts + slide.kernel, self.shape[dim] + margin)
+        divisor = divisor * along(ends - np.maximum(starts, -margin), dim, rank)
+    if self.dtype.kind == "i":
+        return like(np.sign(sums) * np.sign(divisor) * (abs(sums) // abs(divisor)), self)
+    sums /= like(divisor, sums)
+    return like(sums, self)
+
+
+def _adaptive_sizes(rank: int, self: Any, output_size: Ints) -> Ints:
+    _check_input(rank, self)
+    if len(output_size) != rank or min(output_size) < 0:
+        raise RuntimeError(f"`output_size` must be {rank} sizes, not {output_size}")
+    return output_size
+
+
+def _bins(size: int, count: int) -> tuple[Array, Array]:
+    """The first element of each of `count` windows that cover `size` elements, and its length."""
+    edges = np.arange(count + 1) * size
+    starts = edges[:-1] // max(count, 1)
+    return starts, -(-edges[1:] // max(count, 1)) - starts
+
+
+def adaptive_avg_pool(rank: int, self: Array, output_size: Ints) -> Array:
+    require_kind(self)
+    x = wide(self)
+    if math.prod(output_size) == 1 and len(output_size) == rank <= self.ndim:
+        lead, area = self.shape[:-rank], math.prod(self.shape[-rank:])
+        sums = x.reshape(*lead, area).sum(-1)
+        return like(sums / area, self).reshape(*lead, *output_size)
+    for dim, count in enumerate(_adaptive_sizes(rank, self, output_size), -rank):
+        starts, lengths = _bins(x.shape[dim], count)
+        sums = x.take(starts, dim)
+        for tap in range(1, lengths.max(initial=0)):
+            inside = tap < lengths.min() or along(tap < lengths, dim, rank)
+            np.add(sums, x.take(starts + tap, dim, mode="clip"), out=sums, where=inside)
+        x = sums / along(like(lengths, x), dim, rank)
+    return like(x, self)
+
+
+def _adaptive_max_pool(rank: int, self: Array, output_size: Ints) -> tuple[Array, Array]:
+    require_kind(self)
+    places = []
+    for size, count in zip(self.shape[-rank:], _adaptive_sizes(rank, self, output_size)):
+        starts, lengths = _bins(size, count)
+        taps = np.minimum(np.arange(lengths.max(initial=1)), lengths[:, None] - 1)
+        places.append(starts[:, None] + taps)
+    return _max_at(self, places)
+
+
+def _fractional_max_pool(
+    rank: int, self: Array, kernel_size: Ints, output_size: Ints, random_samples: Array
+) -> tuple[Array, Array]:
+    require_kind(self)
+    require_same_dtype(self, random_samples)
+    counts = _adaptive_sizes(rank, self, output_size)
+    planes = self.shape[:-rank] if self.ndim == rank + 2 else (1, len(self))
+    require_shape(random_samples[: planes[0]], "random_samples", (*planes, rank))
+    # In two dimensions the samples come width first.
+    samples = wide(random_samples)[: planes[0], :, :: -1 if rank == 2 else 1]
+    places = []
+    for dim, (kernel, count) in enumerate(zip(per_dim(kernel_size, rank, "kernel_size"), counts)):
+        room = self.shape[dim - rank] - kernel
+        if kernel < 1 or not 0 < count <= room + 1:
+            raise RuntimeError(
+                f"{counts} windows of size {kernel_size} do not fit in shape {list(self.shape)}"
+            )
+        sample = samples[..., dim, None]
+        step = like(room, sample) / max(count - 1, 1)
+        starts = ((like(np.arange(count), sample) + sample) * step).astype(dtypes.INT64)
+        starts -= (sample * step).astype(dtypes.INT64)
+        starts[..., -1] = room
+        places.append(starts[..., None] + np.arange(kernel))
+    return _max_at(self, places)
+
+
+def _max_unpool(rank: int, self: Array, indices: Array, output_size: Ints, *_: Ints) -> Array:
+    require_shape(indices, "indices", self.shape)
+    lead, area = self.shape[:-rank], math.prod(_adaptive_sizes(rank, self, output_size))
+    if indices.dtype != dtypes.INT64 or ((indices < 0) | (indices >= area)).any():
+        raise RuntimeError(f"`indices` must be int64 positions in a plane of size {output_size}")
+    result = np.zeros((math.prod(lead), area), self.dtype)
+    rows = (len(result), math.prod(self.shape[-rank:]))
+    np.put_along_axis(result, indices.reshape(rows), self.reshape(rows), 1)
+    return result.reshape(*lead, *output_size)
+
+
+def _declare(rank: int, schema: str, doc: str, kernel: Any, sizes: Any) -> None:
+    """`sizes` gives the pooled dimensions. A second result holds indices."""
+
+    def infer(self: Any, *options: Any) -> list[Type]:
+        shape = (*self.shape[:-rank], *sizes(rank, self, *options))
+        results = (self.dtype, dtypes.INT64) if schema.endswith(")") else (self.dtype,)
+        return [TensorType(dtype, shape) for dtype in results]
+
+    op(f"aten::{schema}", doc=doc.format(rank), infer=infer)(functools.partial(kernel, rank))
+
+
+def _max_sizes(rank: int, self: Any, *options: Any) -> list[Any]:
+    return windows.positions(self.shape, _window(rank, self, *options[:4]), options[4])
+
+
+def _avg_sizes(rank: int, self: Any, *options: Any) -> list[Any]:
+    return windows.positions(self.shape, _window(rank, self, *options[:3]), options[3])
+
+
+def _given_sizes(position: int) -> Any:
+    return lambda rank, self, *options: [
+        size if isinstance(size, int) else None for size in options[position]
+    ]
+
+
+for _rank in (1, 2, 3):
+    _ints = f"int[{_rank}]"
+    _zero, _one = ("[0]", "[1]") if _rank == 1 else ("0", "1")
+    _sliding = f"Tensor self, {_ints} kernel_size, {_ints} stride=[], {_ints} padding={_zero}"
+    _dilated = f"{_sliding}, {_ints} dilation={_one}, bool ceil_mode=False"
+    _declare(
+        _rank,
+        f"max_pool{_rank}d({_dilated}) -> Tensor",
+        "The maximum of each {}-d window.",
+        _max_pool,
+        _max_sizes,
+    )
+    _declare(
+        _rank,
+        f"max_pool{_rank}d_with_indices({_dilated}) -> (Tensor, Tensor)",
+        "The maximum of each {}-d window, and its position in its channel.",
+        _max_pool_with_indices,
+        _max_sizes,
+    )
+    _declare(
+        _rank,
+        f"avg_pool{_rank}d({_sliding}, bool ceil_mode=False, bool count_include_pad=True"
+        f"{', int? divisor_override=None' * (_rank > 1)}) -> Tensor",
+        "The mean of each {}-d window.",
+        _avg_pool,
+        _avg_sizes,
+    )
+    for _prefix in ("", "_") if _rank > 1 else ("",):
+        _declare(
+            _rank,
+            f"{_prefix}adaptive_avg_pool{_rank}d(Tensor self, "
+            f"{'SymInt' if _rank > 1 else 'int'}[{_rank}] output_size) -> Tensor",
+            "The means of {}-d windows chosen to give `output_size`.",
+            adaptive_avg_pool,
+            _given_sizes(0),
+        )
+    _declare(
+        _rank,
+        f"adaptive_max_pool{_rank}d(Tensor self, {_ints} output_size) -> (Tensor, Tensor)",
+        "The maxima of {}-d windows chosen to give `output_size`, and their positions.",
+        _adaptive_max_pool,
+        _given_sizes(0),
+    )
+    if _rank == 1:
+        continue
+    _declare(
+        _rank,
+        f"fractional_max_pool{_rank}d(Tensor self, {_ints} kernel_size, {_ints} output_size, "
+        "Tensor random_samples) -> (Tensor, Tensor)",
+        "The maxima of {}-d windows placed by `random_samples`, and their positions.",
+        _fractional_max_pool,
+        _given_sizes(1),
+    )
+    _declare(
+        _rank,
+        f"max_unpool{_rank}d(Tensor self, Tensor indices, SymInt[{_rank}] output_size"
+        f"{', int[3] stride, int[3] padding' * (_rank == 3)}) -> Tensor",
+        "Put the maxima of a {}-d pooling back at their positions, among zeros.",
+        _max_unpool,
+        _given_sizes(1),
+    )
