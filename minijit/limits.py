@@ -13,6 +13,9 @@ TYPE_DEPTH = 100  # brackets in a type or literal of schema and graph text
 BLOCK_DEPTH = 1000  # blocks inside one another; each early exit adds one
 COMPILE_DEPTH = 100  # functions being compiled because another calls them
 CALL_DEPTH = 1000  # script functions running inside one another
+# An archive may unpack to this many bytes, plus so many times the size of its file.
+ARCHIVE_BYTES, ARCHIVE_GROWTH = 2**30, 20
+PICKLE_BYTES = 2**27  # of an archive's attributes, apart from its tensors
 
 _PYTHON_FRAMES = 30_000
 _lock = threading.Lock()

@@ -324,6 +324,13 @@ class ClassType(Type):
         self.subclasses: list[ClassType] = []
         self.is_module = False
         self.is_interface = False  # any class with its methods will do
+        self.method_names: list[str] = []  # what is listed, saved and pickled, compiled or not
+        self.origin: Any = None  # the code of the archive that it was loaded from
+        # Of a module: which attributes are weights, and which methods run around a call to it.
+        self.parameters: list[str] = []
+        self.buffers: list[str] = []
+        self.pre_hooks: list[str] = []
+        self.hooks: list[str] = []
 
     @property
     def is_final(self) -> bool:
@@ -345,6 +352,10 @@ class ClassType(Type):
         return self.name
 
     def __getstate__(self) -> dict[str, Any]:
+        if self.origin is not None:  # its text travels with it
+            return {**self.__dict__, "methods": {}}
+        for name in self.method_names:
+            self.method(name).compile()
         compiled = {name: each for name, each in self.methods.items() if each.is_compiled}
         portable = _portable(self.python_class)
         return {**self.__dict__, "define": None, "methods": compiled, "python_class": portable}
@@ -415,7 +426,7 @@ def is_subtype(narrow: Type, wide: Type) -> bool:
             return is_subtype(narrow.element, wide.element)
         case ClassType() if isinstance(narrow, ClassType):
             if wide.is_interface:
-                return all(narrow.method(name) for name in wide.methods)
+                return all(narrow.method(name) for name in (*wide.methods, *wide.method_names))
             return narrow.base is not None and is_subtype(narrow.base, wide)
     return type(narrow) is type(wide) and erase(narrow) == erase(wide)
 

@@ -1,0 +1,70 @@
+"""Copies a tree of script objects so that what was shared in it is shared in the copy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minijit.archive.storages import View, views_of
+from minijit.dtypes import Array
+from minijit.values import Instance
+
+
+def deep_copy(instance: Instance) -> Instance:
+    """New objects, containers and storages. Types, and so compiled methods, stay the same."""
+    views = _views_in(instance)
+    storages = {id(view.storage): view.storage for view in views.values()}
+    copies = {identity: storage.copy() for identity, storage in storages.items()}
+
+    def copy_tensor(tensor: Array) -> Array:
+        view = views[id(tensor)]
+        return view._replace(storage=copies[id(view.storage)]).tensor()
+
+    return map_tensors(instance, copy_tensor)
+
+
+def for_pickle(instance: Instance) -> Instance:
+    """What unpickles as a deep copy. numpy by itself would pickle each view as a separate array."""
+    views = _views_in(instance)
+    return map_tensors(instance, lambda tensor: _PickledView(views[id(tensor)]))
+
+
+class _PickledView:
+    def __init__(self, view: View) -> None:
+        self.view = view
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return View.tensor, (self.view,)
+
+
+def _views_in(instance: Instance) -> dict[int, View]:
+    tensors: list[Array] = []
+    map_tensors(instance, tensors.append)
+    return views_of(tensors)
+
+
+def map_tensors(root: Instance, convert: Callable[[Array], Any]) -> Instance:
+    """A copy of the objects and containers, with each tensor converted once."""
+    copies: dict[int, Any] = {}
+
+    def copy(value: Any) -> Any:
+        if id(value) in copies:
+            return copies[id(value)]
+        match value:
+            case np.ndarray():
+                copies[id(value)] = convert(value)
+            case Instance():
+                copies[id(value)] = twin = Instance(value.type)
+                twin.fields.update(copy(value.fields))
+            case dict():
+                copies[id(value)] = {key: copy(item) for key, item in value.items()}
+            case list() | set() | tuple():
+                copies[id(value)] = getattr(value, "_make", type(value))(map(copy, value))
+            case _:
+                return value
+        return copies[id(value)]
+
+    twin: Instance = copy(root)
+    return twin

@@ -1,0 +1,152 @@
+"""Writes script values as the pickles that PyTorch reads, which Python's own pickler cannot."""
+
+from __future__ import annotations
+
+import enum
+import struct
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from minijit import dtypes, types
+from minijit.archive.storages import View, views_of
+from minijit.diagnostics import ArchiveError
+from minijit.dtypes import Array
+from minijit.types import Type
+from minijit.values import Device, Instance
+
+
+class Pickler:
+    """Writes `NAME.pkl` and the storages in `NAME/`. `spell` names a type as the code does."""
+
+    def __init__(self, name: str, spell: Callable[[Type], str]) -> None:
+        self._name, self._spell = name, spell
+        # Which storage a tensor lies in is known only once all of them have been seen.
+        self._parts: list[bytes | tuple[Array, bool]] = [b"\x80\x02"]
+        self._memo: dict[int, tuple[int, Any]] = {}
+        self._unfinished: set[int] = set()
+
+    def records(self, value: Any, type: Type) -> dict[str, bytes | Array]:
+        self._write(value, type, "the model")
+        views = views_of(part[0] for part in self._parts if not isinstance(part, bytes))
+        storages = {id(view.storage): view.storage for view in views.values()}
+        keys = {identity: str(number) for number, identity in enumerate(self._in_order(views))}
+        data = bytearray()
+        for part in self._parts:
+            if isinstance(part, bytes):
+                data += part
+            else:
+                view = views[id(part[0])]
+                data += _tensor(view, keys[id(view.storage)], requires_grad=part[1])
+        named = {f"{self._name}/{key}": storages[identity] for identity, key in keys.items()}
+        return {**named, f"{self._name}.pkl": bytes(data + b".")}
+
+    def _in_order(self, views: dict[int, View]) -> Iterable[int]:
+        tensors = (part[0] for part in self._parts if not isinstance(part, bytes))
+        return dict.fromkeys(id(views[id(tensor)].storage) for tensor in tensors)
+
+    def _write(self, value: Any, type: Type, what: str, is_parameter: bool = False) -> None:
+        if not isinstance(value, np.ndarray | list | dict | Instance):
+            self._write_new(value, _own_type(value, type), what)
+            return
+        if id(value) in self._memo:
+            self._parts.append(b"j" + struct.pack("<I", self._memo[id(value)][0]))
+            return
+        if id(value) in self._unfinished:
+            raise ArchiveError(f"{what} cannot be saved: it holds itself")
+        self._unfinished.add(id(value))
+        if isinstance(value, np.ndarray):
+            self._parts.append((value, is_parameter and value.dtype.kind in "fc"))
+        else:
+            self._write_new(value, _own_type(value, type), what)
+        self._parts.append(b"r" + struct.pack("<I", len(self._memo)))
+        self._memo[id(value)] = len(self._memo), value
+
+    def _write_new(self, value: Any, type: Type, what: str) -> None:
+        add = self._parts.append
+        match value:
+            case enum.Enum() if isinstance(type, types.EnumType):
+                add(_global(self._spell(type)) + _plain(value.value) + b"R")
+            case None | bool() | int() | float() | str() if type is not types.ANY:
+                add(_plain(value))
+            case complex():
+                add(_global("builtins.complex") + _plain((value.real, value.imag)) + b"R")
+            case Device():
+                add(_global("torch.device") + _plain((str(value),)) + b"R")
+            case tuple():
+                add(b"(")
+                for item, element in zip(value, type.parts):
+                    self._write(item, element, what)
+                add(b"t")
+            case list() | dict():
+                is_list = isinstance(value, list)
+                add(_global("torch.jit._pickle.restore_type_tag") + (b"](" if is_list else b"}("))
+                for entry in zip(value) if isinstance(value, list) else value.items():
+                    for item, element in zip(entry, type.parts):
+                        self._write(item, element, what)
+                add((b"e" if is_list else b"u") + _plain(self._spell(type)) + b"\x86R")
+            case Instance():
+                add(_global(self._spell(value.type)) + b")\x81")
+                self._write_state(value)
+                add(b"b")
+            case _:
+                kind = value.__class__.__name__
+                raise ArchiveError(f"{what} cannot be saved: PyTorch's format has no `{kind}`")
+
+    def _write_state(self, instance: Instance) -> None:
+        type = instance.type
+        if (get_state := type.method("__getstate__")) and type.method("__setstate__"):
+            with np.errstate(all="ignore"):
+                state = get_state.run(instance)
+            self._write(state, get_state.schema.returns[0].type, f"the state of `{type.python}`")
+            return
+        self._parts.append(b"}(")
+        for name, attribute in type.attributes.items():
+            what = f"`{type.python}.{name}`"
+            if name not in instance.fields:
+                raise ArchiveError(f"{what} cannot be saved: it has not been set")
+            self._parts.append(_plain(name))
+            self._write(instance.fields[name], attribute, what, name in type.parameters)
+        self._parts.append(b"u")
+
+
+def _own_type(value: Any, declared: Type) -> Type:
+    """Which type a value has, of those that its declaration allows."""
+    members = [each for each in types.members(declared) if each is not types.ANY]
+    if len(members) > 1:
+        members = [each for each in members if types.has_type(value, each)]
+    return members[0] if members else types.type_of(value)
+
+
+def _global(name: str) -> bytes:
+    module, _, last = name.rpartition(".")
+    return f"c{module}\n{last}\n".encode()
+
+
+def _plain(value: Any) -> bytes:
+    match value:
+        case None:
+            return b"N"
+        case bool():
+            return b"\x88" if value else b"\x89"
+        case int() if -(2**31) <= value < 2**31:
+            return b"J" + struct.pack("<i", value)
+        case int():
+            return b"\x8a\x08" + struct.pack("<q", value)  # PyTorch takes no other length
+        case float():
+            return b"G" + struct.pack(">d", value)
+        case str():
+            text = value.encode(errors="surrogateescape")
+            return b"X" + struct.pack("<I", len(text)) + text
+    return b"(" + b"".join(map(_plain, value)) + b"t"
+
+
+def _tensor(view: View, key: str, requires_grad: bool) -> bytes:
+    kind = _global(f"torch.{dtypes.BY_DTYPE[view.storage.dtype].title}Storage")
+    storage = [b"(", _plain("storage"), kind, *map(_plain, (key, "cpu", len(view.storage))), b"tQ"]
+    layout = map(_plain, (view.offset, view.shape, view.strides, requires_grad))
+    hooks = _global("collections.OrderedDict") + b")R"
+    return b"".join(
+        [_global("torch._utils._rebuild_tensor_v2"), b"(", *storage, *layout, hooks, b"tR"]
+    )

@@ -1,0 +1,83 @@
+"""Tensors as views of flat storages, which is how archives and copies keep what they share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.lib.stride_tricks import as_strided
+
+from minijit.dtypes import Array
+
+
+class View(NamedTuple):
+    """A tensor's place in a flat array. Offset and strides count elements."""
+
+    storage: Array
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @property
+    def fits(self) -> bool:
+        if len(self.shape) != len(self.strides):
+            return False
+        if min((self.offset, *self.shape, *self.strides)) < 0:
+            return False
+        last = sum((size - 1) * stride for size, stride in zip(self.shape, self.strides))
+        return math.prod(self.shape) == 0 or self.offset + last < len(self.storage)
+
+    def tensor(self) -> Array:
+        storage, width = self.storage, self.storage.itemsize
+        if math.prod(self.shape) == 0:
+            return np.empty(self.shape, storage.dtype)
+        strides = [stride * width for stride in self.strides]
+        return np.ndarray(self.shape, storage.dtype, storage.data, self.offset * width, strides)
+
+
+def views_of(tensors: Iterable[Array]) -> dict[int, View]:
+    """The view of each tensor, by its id. Those whose memory overlaps get one storage.
+
+    A storage is the tensors' own memory, not a copy, and spans no more than they reach.
+    """
+    views: dict[int, View] = {}
+    groups: list[list[Array]] = []
+    end = 0
+    for tensor in sorted({id(each): each for each in tensors}.values(), key=_place):
+        if not _is_view(tensor):
+            packed = np.array(tensor, order="C")
+            views[id(tensor)] = View(packed.reshape(-1), 0, packed.shape, _strides(packed))
+            continue
+        low, high = byte_bounds(tensor)
+        if groups and _place(tensor)[:2] == _place(groups[-1][0])[:2] and low < end:
+            groups[-1].append(tensor)
+            end = max(end, high)
+        else:
+            groups.append([tensor])
+            end = high
+    for group in groups:
+        lows, highs = zip(*map(byte_bounds, group))
+        width = group[0].itemsize
+        storage = as_strided(group[0], [(max(highs) - lows[0]) // width], [width])
+        for tensor, low in zip(group, lows):
+            offset = (low - lows[0]) // width
+            views[id(tensor)] = View(storage, offset, tensor.shape, _strides(tensor))
+    return views
+
+
+def _place(tensor: Array) -> tuple[int, int, int]:
+    """Tensors can share a storage if the first two agree."""
+    low = byte_bounds(tensor)[0]
+    return tensor.dtype.num, low % tensor.itemsize, low
+
+
+def _is_view(tensor: Array) -> bool:
+    """Whether a `View` can describe it where it lies. numpy also allows strides that go back."""
+    return tensor.size > 0 and all(s >= 0 and s % tensor.itemsize == 0 for s in tensor.strides)
+
+
+def _strides(tensor: Array) -> tuple[int, ...]:
+    return tuple(stride // tensor.itemsize for stride in tensor.strides)

@@ -1,0 +1,230 @@
+"""Reads the two pickles of an archive into script values.
+
+Python's unpickler can be told which names to allow, but it still lets a file call and set state
+on whatever it has made. This one knows only the instructions that PyTorch writes, and a name is
+just text until one of the few rules below gives it a meaning.
+"""
+
+from __future__ import annotations
+
+import io
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minijit import dtypes, limits, types
+from minijit.archive.container import Reader, damaged
+from minijit.archive.fitting import Fitter
+from minijit.archive.storages import View
+from minijit.diagnostics import ArchiveError
+from minijit.dtypes import Array
+from minijit.types import Type
+from minijit.values import Device, Instance
+
+QUANTISED = "the model is quantised, and minijit runs only dense float and integer tensors"
+
+_STORAGES = {f"torch.{each.title}Storage": each for each in dtypes.SCALAR_TYPES}
+_LISTS = {f"torch.jit._pickle.build_{kind}list" for kind in ("int", "double", "bool", "tensor")}
+_TYPE_TAG, _TENSOR = "torch.jit._pickle.restore_type_tag", "torch._utils._rebuild_tensor_v2"
+_NAMES = {*_STORAGES, *_LISTS, _TYPE_TAG, _TENSOR}
+_NAMES |= {"collections.OrderedDict", "torch.device", "builtins.complex"}
+
+_LITERALS = {b"N": None, b"\x88": True, b"\x89": False, b")": ()}
+_NUMBERS = {b"K": "B", b"M": "<H", b"J": "<i", b"G": ">d"}
+_TUPLES = {b"\x85": 1, b"\x86": 2, b"\x87": 3}
+
+
+@dataclass(frozen=True, eq=False)
+class _Name:
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class _Storage:
+    elements: Array
+
+
+@dataclass(frozen=True, eq=False)
+class _Unbuilt:
+    """An object that has no state yet. So none can hold itself."""
+
+    type: types.ClassType
+
+
+class Unpickler:
+    """Reads `NAME.pkl` and the storages in `NAME/`. `find_type` gives the archive's own types."""
+
+    def __init__(self, reader: Reader, name: str, find_type: Callable[[str], Type]) -> None:
+        self._reader, self._name, self._find_type = reader, name, find_type
+        self._stream = io.BytesIO(reader.read(f"{name}.pkl", limits.PICKLE_BYTES))
+        self._storages: dict[tuple[str, str], _Storage] = {}
+        self._fitter = Fitter()
+        self.has_widened = False  # whether it met bfloat16
+
+    def load(self) -> Any:
+        try:
+            return self._fitter.fit(self._run(), types.ANY, f"`{self._name}.pkl`")
+        except (LookupError, ValueError, TypeError, OverflowError, struct.error) as error:
+            if isinstance(error, ArchiveError):
+                raise
+            place = f"byte {self._stream.tell():,}"
+            raise damaged(f"`{self._name}.pkl` is cut short or malformed at {place}") from error
+
+    def _number(self, format: str) -> Any:
+        return struct.unpack(format, self._stream.read(struct.calcsize(format)))[0]
+
+    def _run(self) -> Any:
+        stack: list[Any] = []
+        below: list[list[Any]] = []  # the stacks that each open mark set aside
+        memo: dict[int, Any] = {}
+        read = self._stream.read
+        while (code := read(1)) != b".":
+            match code:
+                case b"h" | b"j":
+                    stack.append(memo[self._number("B" if code == b"h" else "<I")])
+                case b"q" | b"r":
+                    memo[self._number("B" if code == b"q" else "<I")] = stack[-1]
+                case b"(":
+                    below.append(stack)
+                    stack = []
+                case b"t" | b"e" | b"u" | b"l" | b"d":
+                    items, stack = stack, below.pop()
+                    _collect(code, items, stack)
+                case _ if code in _NUMBERS:
+                    stack.append(self._number(_NUMBERS[code]))
+                case _ if code in _LITERALS:
+                    stack.append(_LITERALS[code])
+                case _ if code in _TUPLES:
+                    stack.append(tuple([stack.pop() for _ in range(_TUPLES[code])][::-1]))
+                case b"X":
+                    stack.append(read(self._number("<I")).decode(errors="surrogateescape"))
+                case b"\x8a":
+                    stack.append(int.from_bytes(read(self._number("B")), "little", signed=True))
+                case b"]" | b"}":
+                    stack.append([] if code == b"]" else {})
+                case b"c":
+                    steps = [self._stream.readline(1000).decode().strip() for _ in range(2)]
+                    stack.append(self._global(".".join(steps)))
+                case b"R" | b"\x81" | b"b":
+                    argument, subject = stack.pop(), stack.pop()
+                    stack.append(self._apply(code, subject, argument))
+                case b"Q":
+                    stack.append(self._storage(stack.pop()))
+                case b"\x80":
+                    read(1)
+                case _:
+                    raise ValueError(f"the instruction {code!r} is not one of the format's")
+        return stack.pop()
+
+    def _global(self, name: str) -> _Name | Type:
+        if name.startswith("__torch__."):
+            return self._find_type(name)
+        if name.startswith(("torch._utils._rebuild_qtensor", "torch.QInt", "torch.QUInt")):
+            raise ArchiveError(QUANTISED)
+        if name == "torch._utils._rebuild_sparse_tensor":
+            raise ArchiveError("the model has sparse tensors, and minijit runs only dense ones")
+        if name not in _NAMES:
+            raise ArchiveError(
+                f"`{self._name}.pkl` asks for `{name[:200]}`, which is no part of the format",
+                notes=["nothing in the file has been run"],
+            )
+        return _Name(name)
+
+    def _apply(self, code: bytes, subject: Any, argument: Any) -> Any:
+        match code, subject:
+            case b"\x81", types.ClassType(is_interface=False):
+                return _Unbuilt(subject)
+            case b"b", _Unbuilt():
+                instance = Instance(subject.type)
+                self._fitter.restore(instance, argument)
+                return instance
+            case b"R", types.EnumType():
+                return subject.python_class(
+                    self._fitter.fit(argument, subject.value_type, "an enum")
+                )
+            case b"R", _Name():
+                return _call(subject.text, argument)
+        raise TypeError("this cannot be called or built")
+
+    def _storage(self, identity: Any) -> _Storage:
+        match identity:
+            case ("storage", _Name(kind), str(key), str(), int(count)) if kind in _STORAGES:
+                if (kind, key) not in self._storages:
+                    elements = self._elements(f"{self._name}/{key}", _STORAGES[kind], count)
+                    self._storages[kind, key] = _Storage(elements)
+                return self._storages[kind, key]
+        raise TypeError("this is not a storage")
+
+    def _elements(self, record: str, kind: dtypes.ScalarType, count: int) -> Array:
+        is_narrow = kind.title == "BFloat16"
+        dtype = dtypes.INT16 if is_narrow else kind.dtype
+        if dtype is None:
+            raise ArchiveError(
+                f"the model has tensors of torch.{kind.names[0]}, which minijit lacks"
+            )
+        size = self._reader.size_of(record)
+        if count * dtype.itemsize > size:
+            raise damaged(f"`{record}` has {size:,} bytes, too few for {count:,} of {dtype}")
+        elements = np.empty(count, dtype)
+        self._reader.read_into(record, elements)
+        if dtype == dtypes.BOOL:  # generated code counts on a bool being 0 or 1
+            np.minimum(elements.view(np.uint8), 1, out=elements.view(np.uint8))
+        if not is_narrow:
+            return elements
+        self.has_widened = True
+        widened = np.zeros(count, np.float32)
+        widened.view(np.int16)[1::2] = elements  # a bfloat16 is the upper half of a float32
+        return widened
+
+
+def _collect(code: bytes, items: list[Any], stack: list[Any]) -> None:
+    """Carry out an instruction that takes the items since the last mark."""
+    if code in b"ld":
+        stack.append([] if code == b"l" else {})
+    if code == b"t":
+        stack.append(tuple(items))
+    elif code in b"el":
+        list.extend(stack[-1], items)
+    elif any(isinstance(key, np.ndarray) for key in items[::2]):
+        raise ArchiveError("the model has a dict whose keys are tensors, which minijit lacks")
+    elif all(isinstance(key, str | int | float | complex | Device) for key in items[::2]):
+        dict.update(stack[-1], zip(items[::2], items[1::2], strict=True))
+    else:
+        raise TypeError("this cannot be a key")
+
+
+def _call(name: str, arguments: Any) -> Any:
+    match name, arguments:
+        case _, (list() as items,) if name in _LISTS:
+            return items
+        case _, (list() | dict() as container, str()) if name == _TYPE_TAG:
+            return container
+        case _, (_Storage(storage), int(offset), tuple(shape), tuple(strides), _, _, *more) if (
+            name == _TENSOR and all(type(each) is int for each in (*shape, *strides))
+        ):
+            return _tensor(View(storage, offset, shape, strides), dict(*more))
+        case "collections.OrderedDict", ():
+            return {}
+        case "builtins.complex", (float(real), float(imaginary)):
+            return complex(real, imaginary)
+        case "torch.device", (str(text),):
+            try:
+                return Device.parse(text)
+            except RuntimeError as error:
+                raise damaged(str(error)) from None
+    raise TypeError(f"`{name}` cannot take these arguments")
+
+
+def _tensor(view: View, flags: dict[str, Any]) -> Array:
+    if not view.fits:
+        raise damaged(
+            f"a tensor of shape {list(view.shape)}, strides {list(view.strides)} and offset "
+            f"{view.offset} does not fit in its storage of {len(view.storage):,} elements"
+        )
+    for flag, change in (("conj", np.conjugate), ("neg", np.negative)):
+        if flags.get(flag):
+            view = view._replace(storage=change(view.storage))
+    return view.tensor()
