@@ -75,7 +75,7 @@ def embedding_bag(
     include_last_offset: bool,
     padding_idx: int | None = None,
 ) -> tuple[Array, Array, Array, Array]:
-    """The sum, mean or maximum of each run of rows. Only the first result is of use in inference."""
+    """The sum, mean or maximum of each run of rows. The other results serve training."""
     _check(weight, indices)
     require_kind(weight)
     require_rank(offsets, "offsets", 1)

@@ -1,0 +1,84 @@
+"""Distances and similarities between vectors."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import Array
+from minijit.operators import shapes
+from minijit.operators.declare import composite, op
+from minijit.operators.library.nn.common import (
+    like,
+    p_norm,
+    require_kind,
+    require_rank,
+    require_same_dtype,
+    wide,
+)
+from minijit.types import TensorType
+
+_BLOCK = 1 << 18  # how many differences are held at a time
+_FEW_ROWS = 25  # up to this many, PyTorch takes differences rather than a matrix product
+_ALWAYS_MULTIPLY, _NEVER_MULTIPLY = 1, 2
+
+
+@op(
+    "aten::cdist(Tensor x1, Tensor x2, float p=2., int? compute_mode=None) -> Tensor",
+    infer=lambda a, b, *_: [
+        TensorType(
+            a.dtype, (*shapes.broadcast([a.shape[:-2], b.shape[:-2]]), a.shape[-2], b.shape[-2])
+        )
+    ],
+)
+def cdist(x1: Array, x2: Array, p: float, compute_mode: int | None) -> Array:
+    """The p-norm distance from each row of `x1` to each row of `x2`."""
+    require_kind(x1)
+    require_same_dtype(x1, x2)
+    if min(x1.ndim, x2.ndim) < 2 or x1.shape[-1] != x2.shape[-1]:
+        raise RuntimeError(f"rows of shapes {list(x1.shape)} and {list(x2.shape)} do not compare")
+    if p < 0:
+        raise RuntimeError(f"`p` must not be negative, but is {p}")
+    a, b = wide(x1), wide(x2)
+    rows, columns = a.shape[-2], b.shape[-2]
+    is_large = max(rows, columns) > _FEW_ROWS and compute_mode != _NEVER_MULTIPLY
+    if p == 2 and (is_large or compute_mode == _ALWAYS_MULTIPLY):
+        squares = (-2 * a) @ b.mT
+        squares += np.vecdot(a, a)[..., None]
+        squares += np.vecdot(b, b)[..., None, :]
+        return like(np.sqrt(np.maximum(squares, 0, out=squares), out=squares), x1)
+    lead = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    result = np.empty((*lead, rows, columns), x1.dtype)
+    step = _BLOCK // max(math.prod(lead) * columns * a.shape[-1], 1) + 1
+    for start in range(0, rows, step):
+        differences = a[..., start : start + step, None, :] - b[..., None, :, :]
+        result[..., start : start + step, :] = p_norm(differences, p)
+    return result
+
+
+@op("aten::pdist(Tensor self, float p=2.) -> Tensor")
+def pdist(self: Array, p: float) -> Array:
+    """The p-norm distance between each pair of rows: the upper triangle, row by row."""
+    require_rank(self, "self", 2)
+    return cdist(self, self, p, _NEVER_MULTIPLY)[np.triu_indices(len(self), 1)]
+
+
+@op("aten::cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor")
+def cosine_similarity(x1: Array, x2: Array, dim: int, eps: float) -> Array:
+    """The cosine of the angle between the vectors along `dim`."""
+    dtype = dtypes.result_type((x1, x2))
+    a, b = np.broadcast_arrays(*(wide(np.asarray(x, dtype)) for x in (x1, x2)))
+    require_kind(a)
+    dim = shapes.wrap_dim(dim, a.ndim)
+    a, b = (x / np.maximum(p_norm(x, 2, dim, keepdims=True), eps) for x in np.atleast_1d(a, b))
+    return np.asarray((a * b).sum(dim), dtype)
+
+
+composite(
+    "aten::pairwise_distance(Tensor x1, Tensor x2, float p=2., float eps=9.9999999999999995e-07, "
+    "bool keepdim=False) -> Tensor",
+    "The p-norm of `x1 - x2 + eps` along the last dimension.",
+    "return torch.linalg_vector_norm(x1 - x2 + eps, p, [-1], keepdim)",
+)

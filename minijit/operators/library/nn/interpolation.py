@@ -1,0 +1,264 @@
+"""Resizing: nearest, linear, cubic and antialiased, one dimension at a time.
+
+A method is a rule that gives, for each position of the result along one dimension, the source
+positions that it draws on and their weights.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import Array, DType
+from minijit.operators.declare import op
+from minijit.operators.library.nn.common import along, like, require_kind, require_rank, wide
+from minijit.operators.library.nn.pooling import adaptive_avg_pool
+from minijit.types import TensorType, Type
+
+
+class Axis(NamedTuple):
+    """One dimension to be resized."""
+
+    size: int
+    count: int
+    factor: float | None
+    align_corners: bool
+    dtype: DType  # in which positions are worked out, since rounding decides which pixel is nearest
+
+    @property
+    def step(self) -> Any:
+        number = self.dtype.type
+        if self.align_corners:
+            return number(self.size - 1) / number(self.count - 1) if self.count > 1 else number(0)
+        return number(1 / self.factor) if self.factor else number(self.size) / number(self.count)
+
+    def at(self, offset: float) -> Any:
+        return self.step * (np.arange(self.count, dtype=self.dtype) + offset)
+
+    def sources(self) -> Any:
+        return self.at(0) if self.align_corners else self.at(0.5) - 0.5
+
+
+# Positions and weights, each of shape (taps, count). No weights means one tap, taken as it is.
+Taps = tuple[Array, Array | None]
+Rule = Callable[[Axis], Taps]
+
+
+def cubic(distance: Array, a: float = -0.75) -> Array:
+    """Keys' cubic convolution kernel."""
+    x = abs(distance)
+    inner, outer = ((a + 2) * x - (a + 3)) * x * x + 1, ((a * x - 5 * a) * x + 8 * a) * x - 4 * a
+    return np.where(x <= 1, inner, np.where(x < 2, outer, 0))
+
+
+def _triangle(distance: Array) -> Array:
+    return np.maximum(1 - abs(distance), 0)  # type: ignore[no-any-return]
+
+
+def _lanczos(distance: Array) -> Array:
+    return np.where(abs(distance) < 3, np.sinc(distance) * np.sinc(distance / 3), 0)
+
+
+def _nearest(offset: float, axis: Axis) -> Taps:
+    return np.minimum(axis.at(offset).astype(dtypes.INT64), axis.size - 1)[None], None
+
+
+def _linear(axis: Axis) -> Taps:
+    if axis.size == axis.count:
+        return np.arange(axis.size)[None], None
+    return _around(np.maximum(axis.sources(), 0), axis, 1, _triangle)
+
+
+def _cubic(axis: Axis) -> Taps:
+    return _around(axis.sources(), axis, 2, cubic)
+
+
+def _around(sources: Array, axis: Axis, reach: int, weigh: Callable[[Array], Array]) -> Taps:
+    below = np.minimum(np.floor(sources), axis.size - 1)
+    offsets = np.arange(1 - reach, 1 + reach, dtype=axis.dtype)[:, None]
+    places = np.clip(below + offsets, 0, axis.size - 1).astype(dtypes.INT64)
+    return places, weigh(np.minimum(sources - below, 1) - offsets)
+
+
+def _antialiased(reach: int, weigh: Callable[[Array], Array], axis: Axis) -> Taps:
+    """When shrinking, the filter widens so that every source element counts."""
+    if axis.size == axis.count:
+        return np.arange(axis.size)[None], None
+    stretch, centres = max(axis.step, 1), axis.at(0.5)
+    first = np.maximum(np.trunc(centres - reach * stretch + 0.5), 0)
+    end = np.minimum(np.trunc(centres + reach * stretch + 0.5), axis.size)
+    places = first + np.arange(max((end - first).max(), 1), dtype=axis.dtype)[:, None]
+    weights = weigh((places - centres + 0.5) / stretch) * (places < end)
+    totals = weights.sum(0)
+    weights /= np.where(totals == 0, 1, totals)
+    return np.minimum(places, axis.size - 1).astype(dtypes.INT64), weights
+
+
+def _blend(x: Array, dim: int, places: Array, weights: Array | None) -> Array:
+    result = x.take(places[0], dim, mode="clip")
+    if weights is not None:
+        result *= along(weights[0], dim, x.ndim)
+        tap = np.empty_like(result)
+        for place, weight in zip(places[1:], weights[1:]):
+            x.take(place, dim, tap, "clip")
+            tap *= along(weight, dim, x.ndim)
+            result += tap
+    return result
+
+
+def _blend_bytes(x: Array, dim: int, places: Array, weights: Array | None) -> Array:
+    """PyTorch resizes uint8 images in fixed point, with weights that fill 16 bits."""
+    if weights is None or places.shape[1] == x.shape[dim]:
+        return x.copy()
+    for tap in range(len(places) - 1, 0, -1):  # taps clamped to one pixel are rounded as one
+        repeated = weights[tap] * (places[tap] == places[tap - 1])
+        weights[tap - 1] += repeated
+        weights[tap] -= repeated
+    bits = next((n for n in range(22) if weights.max() * 2 ** (n + 1) + 0.5 >= 2**15), 22)
+    fixed = np.trunc(weights * 2**bits + np.copysign(0.5, weights)).astype(dtypes.INT32)
+    sums = _blend(x.astype(dtypes.INT32), dim, places, fixed)
+    return like(np.clip((sums + 2 ** (bits - 1)) >> bits, 0, 255), x)
+
+
+def _target_sizes(self: Any, rank: int, sizes: Any, factors: Any) -> list[Any]:
+    require_rank(self, "input", rank + 2)
+    if (sizes is None) == (factors is None):
+        raise RuntimeError("give either an output size or scale factors")
+    given = factors if sizes is None else sizes
+    if len(given) != rank:
+        raise RuntimeError(f"{list(given)} must have a value for each of {rank} dimensions")
+    if sizes is not None:
+        return [size if isinstance(size, int) else None for size in sizes]
+    return [size and math.floor(size * factor) for size, factor in zip(self.shape[2:], factors)]
+
+
+def _resize(
+    rule: Rule, self: Array, counts: Sequence[int], align_corners: bool, factors: Sequence[Any]
+) -> Array:
+    require_kind(self, "fu")
+    if min(*counts, *self.shape[2:]) < 1:
+        raise RuntimeError(f"cannot resize shape {list(self.shape)} to {list(counts)}")
+    is_nearest = getattr(rule, "func", None) is _nearest
+    in_bytes = self.dtype == dtypes.UINT8 and not is_nearest
+    precise = dtypes.FLOAT64 if in_bytes or self.dtype == dtypes.FLOAT64 else dtypes.FLOAT32
+    x = self if is_nearest else wide(self)
+    for dim in reversed(range(-len(counts), 0)):
+        axis = Axis(x.shape[dim], counts[dim], factors[dim], align_corners, precise)
+        x = (_blend_bytes if in_bytes else _blend)(x, dim, *rule(axis))
+    return like(x, self)
+
+
+_NEAREST, _NEAREST_EXACT = functools.partial(_nearest, 0.0), functools.partial(_nearest, 0.5)
+_SMOOTH_LINEAR = functools.partial(_antialiased, 1, _triangle)
+_SMOOTH_CUBIC = functools.partial(_antialiased, 2, functools.partial(cubic, a=-0.5))
+_SMOOTH_LANCZOS = functools.partial(_antialiased, 3, _lanczos)
+
+# The operator; the mode, rank and `antialias` that choose it; its rule; and how it is described.
+_METHODS: list[tuple[str, str, int, bool, Rule, str]] = [
+    *(
+        (name.format(rank), mode, rank, False, rule, how)
+        for rank in (1, 2, 3)
+        for name, mode, rule, how in (
+            ("upsample_nearest{}d", "nearest", _NEAREST, "taking the element at or before each"),
+            ("_upsample_nearest_exact{}d", "nearest-exact", _NEAREST_EXACT, "taking the nearest"),
+        )
+    ),
+    ("upsample_linear1d", "linear", 1, False, _linear, "linear interpolation"),
+    ("upsample_bilinear2d", "bilinear", 2, False, _linear, "linear interpolation"),
+    ("upsample_trilinear3d", "trilinear", 3, False, _linear, "linear interpolation"),
+    ("upsample_bicubic2d", "bicubic", 2, False, _cubic, "cubic interpolation"),
+    ("_upsample_bilinear2d_aa", "bilinear", 2, True, _SMOOTH_LINEAR, "an antialiasing triangle"),
+    ("_upsample_bicubic2d_aa", "bicubic", 2, True, _SMOOTH_CUBIC, "an antialiasing cubic"),
+    ("_upsample_lanczos2d_aa", "lanczos", 2, True, _SMOOTH_LANCZOS, "the Lanczos filter"),
+]
+
+
+def _declare(name: str, mode: str, rank: int, rule: Rule, how: str) -> None:
+    aligns = not mode.startswith("nearest")
+
+    def to_size(self: Array, sizes: Sequence[int], *rest: Any) -> Array:
+        counts = _target_sizes(self, rank, sizes, None)
+        return _resize(rule, self, counts, aligns and rest[0], rest[-rank:])
+
+    def to_size_or_factors(self: Array, sizes: Sequence[int] | None, *rest: Any) -> Array:
+        counts = _target_sizes(self, rank, sizes, rest[-1])
+        return _resize(rule, self, counts, aligns and rest[0], rest[-1] or [None] * rank)
+
+    def infer(self: Any, sizes: Any, *rest: Any) -> list[Type]:
+        counts = _target_sizes(self, rank, sizes, rest[-1] if sizes is None else None)
+        return [TensorType(self.dtype, (*self.shape[:2], *counts))]
+
+    corners = "bool align_corners, " * aligns
+    suffixes = [""] if rank == 1 else ["_d", "_h", "_w"][-rank:]
+    scales = ", ".join(f"float? scales{suffix}=None" for suffix in suffixes)
+    doc = f"Resize {rank}-d signals by {how}."
+    op(
+        f"aten::{name}(Tensor self, SymInt[{rank}] output_size, {corners}{scales}) -> Tensor",
+        doc=doc,
+        infer=infer,
+    )(to_size)
+    op(
+        f"aten::{name}.vec(Tensor input, SymInt[]? output_size, {corners}float[]? scale_factors)"
+        " -> Tensor",
+        doc=doc,
+        infer=infer,
+    )(to_size_or_factors)
+
+
+for _name, _mode, _rank, _, _rule, _how in _METHODS:
+    _declare(_name, _mode, _rank, _rule, _how)
+
+
+def _spread(self: Any, *values: Any) -> list[Any]:
+    return [[each] * (self.ndim - 2) if isinstance(each, int | float) else each for each in values]
+
+
+def interpolate(
+    input: Array,
+    size: Any,
+    scale_factor: Any,
+    mode: str,
+    align_corners: bool | None,
+    recompute_scale_factor: bool | None,
+    antialias: bool,
+) -> Array:
+    """Resize to a size or by a factor, in any mode."""
+    require_rank(input, "input", 3, 4, 5)
+    rank, (sizes, factors) = input.ndim - 2, _spread(input, size, scale_factor)
+    counts = _target_sizes(input, rank, sizes, factors)
+    if align_corners is not None and mode.startswith(("nearest", "area")):
+        raise RuntimeError(f"`align_corners` has no meaning in the mode {mode!r}")
+    if mode == "area" and not antialias:
+        return adaptive_avg_pool(rank, input, counts)
+    if factors is None or recompute_scale_factor:
+        factors = [None] * rank
+    for method in _METHODS:
+        if method[1:4] == (mode, rank, antialias):
+            return _resize(method[4], input, counts, bool(align_corners), factors)
+    raise NotImplementedError(
+        f"there is no {'antialiased ' * antialias}mode {mode!r} for shape {list(input.shape)}"
+    )
+
+
+def _infer_interpolate(input: Any, size: Any, scale_factor: Any, *_: Any) -> list[Type]:
+    counts = _target_sizes(input, input.ndim - 2, *_spread(input, size, scale_factor))
+    return [TensorType(input.dtype, (*input.shape[:2], *counts))]
+
+
+for _overload, _size, _factor in (
+    ("", "int", "float"),
+    (".size_list", "int[]", "float"),
+    (".scale_list", "int", "float[]"),
+    (".size_list_scale_list", "int[]", "float[]"),
+):
+    op(
+        f"aten::__interpolate{_overload}(Tensor input, {_size}? size=None, "
+        f'{_factor}? scale_factor=None, str mode="nearest", bool? align_corners=None, '
+        "bool? recompute_scale_factor=None, bool antialias=False) -> Tensor",
+        infer=_infer_interpolate,
+    )(interpolate)
