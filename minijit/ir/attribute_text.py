@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +13,21 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.schemas.literals import read_number, read_string
 from minijit.schemas.scanner import Scanner
-from minijit.schemas.type_text import read_type
+from minijit.schemas.type_text import SpelledTensorType, read_type
 from minijit.types import Type
 from minijit.values import Device
 
 _WORDS = {"True": True, "False": False, "None": None}
 _WORD = re.compile(r"(True|False|None)\b")
-_EMPTY_CONTAINER = re.compile(r"annotate\([\w\[\], .()]*?, *(\[\]|\{\})\)")
-# `<Tensor>`, or the elements of a small one followed by `[ CPUFloatType{3} ]`.
-_TENSOR = re.compile(r"<Tensor>|(?:[-+\w\s.,*:]|\([-+\w.,]*\))*\[ \w+\{[0-9,]*\} \]")
+_ANNOTATION = re.compile(r"annotate\([\w\[\], .()]{1,10000}?\], *(?=[\[{])")
+# A small tensor: its elements, rounded, and then as in `[ CPUFloatType{2,3} ]`.
+_SMALL_TENSOR = re.compile(
+    r"(?:MKLDNN Tensor:)?(?:[-+\w .*=]|\([0-9.,]+\))*+"
+    r"\[ \w+Type\{[0-9,]*\}(?:[^\[\]\n]|\[[^\[\]\n]*\])* \]"
+)
+_WITHOUT_CONTENTS = re.compile(r"\[<Tensors>\]|<\w+>|(?:object|torch\.Generator)\([^()\n]*\)")
 _LARGEST_TENSOR = 2**31
+_KEYS = (str, int, float, complex)
 
 
 class TensorText(NamedTuple):
@@ -30,20 +36,27 @@ class TensorText(NamedTuple):
     element: Any = None
 
 
+@dataclass(frozen=True)
+class Absent:
+    """A value that the text names but does not hold, such as an object. It can only be printed."""
+
+    text: str
+
+
 def read_attribute(scanner: Scanner) -> Any:
-    if scanner.match(_TENSOR):
-        return TensorText()
-    return _read_value(scanner)
-
-
-def _read_value(scanner: Scanner) -> Any:
     def read() -> Any:
-        return _read_value(scanner)
+        return read_attribute(scanner)
 
-    if scanner.take("<Tensor>"):
+    if scanner.take("<Tensor>") or scanner.match(_SMALL_TENSOR):
         return TensorText()
-    if empty := scanner.match(_EMPTY_CONTAINER):
-        return [] if empty[1] == "[]" else {}
+    if absent := scanner.match(_WITHOUT_CONTENTS):
+        return Absent(absent[0])
+    # The constant's own type says what these two wrappers do.
+    if scanner.match(_ANNOTATION) or scanner.take("torch.device("):
+        with scanner.nested():
+            value = read()
+        scanner.expect(")")
+        return value
     if word := scanner.match(_WORD):
         return _WORDS[word[0]]
     if scanner.at("["):
@@ -61,16 +74,19 @@ def _read_value(scanner: Scanner) -> Any:
 
 
 def _read_braces(scanner: Scanner) -> Any:
-    """A dict, or `{2}` for a tensor of one element."""
+    """A dict, or a tensor of one element: `{2}`, or `{(0,1)}` if it is complex."""
 
     def read_entry() -> tuple[Any, ...]:
-        key = _read_value(scanner)
-        return (key, _read_value(scanner)) if scanner.take(":") else (key,)
+        key = read_attribute(scanner)
+        return (key, read_attribute(scanner)) if scanner.take(":") else (key,)
 
     start, entries = scanner.offset, scanner.items("{", read_entry, "}")
-    if len(entries) == 1 and len(entries[0]) == 1 and types.has_type(entries[0][0], types.NUMBER):
-        return TensorText(entries[0][0])
-    if not all(len(each) == 2 and isinstance(each[0], str | int | float) for each in entries):
+    match entries:
+        case [(int() | float() | complex() as element,)]:
+            return TensorText(element)
+        case [(tuple((int() | float() as real, int() | float() as imaginary)),)]:
+            return TensorText(complex(real, imaginary))
+    if not all(len(each) == 2 and isinstance(each[0], _KEYS) for each in entries):
         raise CompileError("this is neither a dict nor a tensor", scanner.since(start))
     return dict(entries)
 
@@ -79,10 +95,14 @@ def as_value_of(value: Any, type: Type, at: Span, zeros: bool) -> Any:
     """The script value that an attribute stands for: the text has `1` for True, and so on."""
 
     def each(items: Any, part: Type) -> list[Any]:
+        # In a list or dict the type has no shape, so one element does not tell the tensor.
+        items = [TensorText() if isinstance(item, TensorText) else item for item in items]
         return [as_value_of(item, part, at, zeros) for item in items]
 
     type = types.without_none(type)
     match value:
+        case TensorText() if isinstance(type, SpelledTensorType) and type.is_unsupported:
+            return Absent("<Tensor>")
         case TensorText():
             return _tensor(value, type, at, zeros)
         case int() if type in (types.BOOL, types.FLOAT):

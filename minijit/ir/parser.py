@@ -10,8 +10,8 @@ is read like any other, and fails only when the graph is verified.
 
 from __future__ import annotations
 
+import functools
 import re
-from collections import ChainMap
 from typing import Any, NamedTuple
 
 from minijit import limits, types
@@ -20,16 +20,21 @@ from minijit.ir.attribute_text import as_value_of, read_attribute
 from minijit.ir.graph import Block, Graph, Node, Value
 from minijit.ir.primitives import PRIMITIVES
 from minijit.ir.signatures import implied_output_types
+from minijit.registry import REGISTRY
 from minijit.schemas.scanner import NAME, Scanner
 from minijit.schemas.type_text import read_type
 from minijit.types import Type
 
 _VALUE = re.compile(r"%[\w.]+")
 _KIND = re.compile(r"\w+::\w+")
-_PYTHON_CALL = re.compile(r"\^([^\s\[(]+)(?:\[[^\]\n]*\])?\([^)\n]*\)")
+# `^name[attributes](Python's own arguments, printed anyhow)`, up to the inputs that end the line.
+_PYTHON_CALL = re.compile(
+    r"\^([^\s\[(]++)[^\n]{0,10000}?\)(?=\((?:%[\w.]+,? *)*\)(?:, scope|[ \t]*(?:[#\n]|\Z)))"
+)
+_SUBGRAPH = re.compile(r"with\s+(\w+::\w+)\s*=")
 _BLOCK = re.compile(r"block[0-9]*")
 _COMMENT = re.compile(r"[ \t]*# ?([^\n]*)")
-_SCOPE = re.compile(r", scope: [^#\n]*?(?= *(#|\n))")
+_SCOPE = re.compile(r", scope:(?: *[^#\s]++)*")
 
 
 class _Declared(NamedTuple):
@@ -50,20 +55,18 @@ def parse_ir(text: str, *, parse_tensor_constants: bool = False) -> Graph:
 class _Parser:
     def __init__(self, scanner: Scanner, zeros: bool, depth: int) -> None:
         self.scanner, self.zeros, self.depth = scanner, zeros, depth
-        self.values: ChainMap[str, Value] = ChainMap()
+        self.values: dict[str, Value] = {}  # those in scope, the innermost last
 
     def graph(self) -> Graph:
         graph = Graph()
         self.scanner.expect("graph")
         self.block(graph.block, "return")
-        holders = {node.kind: node for node in graph.walk() if re.search(r"_[0-9]+$", node.kind)}
-        while holders and self.scanner.take("with"):
-            start, kind = self.scanner.offset, self.scanner.read(_KIND, "the kind of a node")
-            if kind not in holders:
-                raise CompileError(f"no node is a `{kind}`", self.scanner.since(start))
-            self.scanner.expect("=")
-            node = holders.pop(kind)
-            node.kind = kind.rpartition("_")[0]
+        holders = {node.kind: node for node in graph.walk() if node.kind[-1].isdigit()}
+        # A `with` that names no node here belongs to a graph around this one.
+        while (found := self.scanner.peek(_SUBGRAPH)) and found[1] in holders and "_" in found[1]:
+            self.scanner.match(_SUBGRAPH)
+            node = holders.pop(found[1])
+            node.kind = found[1].rpartition("_")[0]
             with self.scanner.nested():
                 node.attributes["Subgraph"] = _Parser(self.scanner, self.zeros, self.depth).graph()
         return graph
@@ -74,9 +77,11 @@ class _Parser:
         if self.depth > limits.BLOCK_DEPTH:
             message = f"blocks are nested more than {limits.BLOCK_DEPTH} deep"
             raise CompileError(message, scanner.since(scanner.token_end - 1))
-        self.values = self.values.new_child()
+        outer_values = len(self.values)
+        start = scanner.offset
         for declared in scanner.items("(", self.declaration, ")"):
             self.define(declared, block.add_input(declared.type or types.TENSOR))
+        block.entry.span = scanner.since(start)
         scanner.expect(":")
         while not scanner.at(ending):
             self.node(block, ending)
@@ -84,7 +89,8 @@ class _Parser:
         scanner.expect(ending)
         block.outputs = scanner.items("(", self.use, ")")
         block.exit.span = scanner.since(start)
-        self.values = self.values.parents
+        while len(self.values) > outer_values:
+            self.values.popitem()
         self.depth -= 1
 
     def declaration(self) -> _Declared:
@@ -117,7 +123,8 @@ class _Parser:
             kind, attributes = "prim::PythonOp", {"name": python_call[1]}
         else:
             kind = scanner.read(_KIND, "an operator such as `aten::add`")
-            attributes = dict(scanner.items("[", self.attribute, "]") if scanner.at("[") else ())
+            read = functools.partial(self.attribute, kind)
+            attributes = dict(scanner.items("[", read, "]") if scanner.at("[") else ())
         node = Node(kind, scanner.items("(", self.use, ")"), span=None)
         node.span = span = scanner.since(start)
         if kind in ("prim::Param", "prim::Return", "prim::Leave"):
@@ -134,19 +141,22 @@ class _Parser:
         for each, type in zip(declared, self.output_types(node, declared)):
             self.define(each, node.add_output(type))
 
-    def attribute(self) -> tuple[str, Any]:
+    def attribute(self, kind: str) -> tuple[str, Any]:
         start, name = self.scanner.offset, self.scanner.read(NAME, "the name of an attribute")
         if name.startswith("_"):
             raise CompileError(
                 "an attribute's name cannot start with `_`", self.scanner.since(start)
             )
         self.scanner.expect("=")
+        if kind == "prim::isinstance":  # where `()` is a type, not a value
+            return name, self.scanner.items("[", lambda: read_type(self.scanner).type, "]")
         return name, read_attribute(self.scanner)
 
     def output_types(self, node: Node, declared: list[_Declared]) -> list[Type]:
         """The declared types, checked against those that the inputs imply, or else those."""
+        is_known = node.kind in PRIMITIVES or node.kind in REGISTRY
         try:
-            implied = implied_output_types(node)
+            implied = implied_output_types(node) if is_known else None
         except UnknownOperatorError:  # left for the verifier
             implied = None
         if implied is None or (node.kind in PRIMITIVES and len(implied) != len(declared)):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from minijit import types
+from minijit.ir.attribute_text import Absent
 from minijit.ir.graph import Block, Graph, Node, Value
 from minijit.limits import deep_recursion
 from minijit.schemas.literals import format_literal
@@ -48,14 +49,29 @@ def format_attribute(value: Any, type: Type | None = None) -> str:
             return str(int(value))
         case Type():
             return str(value)
+        case Absent():
+            return value.text
         case np.ndarray() if value.size == 1:
             item = value.item()
+            if isinstance(item, complex):
+                return f"{{({item.real},{item.imag})}}"
             return f"{{{int(item) if isinstance(item, bool) else item}}}"
         case list() | dict() if not value and type is not None:
             return f"annotate({type.python}, {format_literal(value)})"
-        case list() if value and isinstance(value[0], Type):
-            return f"[{', '.join(map(str, value))}]"
-    return format_literal(value)
+    return format_literal(value, _format_part)
+
+
+def _format_part(value: Any) -> str:
+    """What stands for a value in a container that is no literal."""
+    return format_attribute(value) if isinstance(value, Absent | Type) else format_literal(value)
+
+
+def _shown_type(value: Value) -> Type:
+    """A tensor constant shows its dtype and shape, without which `{2}` could not be read back."""
+    tensor = value.constant if value.is_constant else None
+    if isinstance(tensor, np.ndarray) and value.type == types.TENSOR:
+        return types.TensorType(tensor.dtype, tensor.shape)
+    return value.type
 
 
 class _Printer:
@@ -74,7 +90,7 @@ class _Printer:
         return "\n".join(self.lines) + "\n"
 
     def declared(self, values: Iterable[Value], separator: str = ", ") -> str:
-        return separator.join(f"%{self.names[value]} : {value.type}" for value in values)
+        return separator.join(f"%{self.names[value]} : {_shown_type(value)}" for value in values)
 
     def used(self, values: Iterable[Value]) -> str:
         return ", ".join(f"%{self.names.get(value, '<lost>')}" for value in values)

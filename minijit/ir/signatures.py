@@ -32,8 +32,9 @@ def implied_output_types(node: Node) -> list[Type] | None:
             return list(first.elements)
         case "TupleIndex" if isinstance(first, types.TupleType) and first.elements:
             index = node.inputs[-1].constant if node.inputs[-1].is_constant else None
-            known = type(index) is int and -len(first.elements) <= index < len(first.elements)
-            return [first.elements[index] if known else types.union(first.elements)]
+            if isinstance(index, int) and -len(first.elements) <= index < len(first.elements):
+                return [first.elements[index]]
+            return [types.union(first.elements)]
         case "TupleSlice" if isinstance(first, types.TupleType):
             ends = [node.attributes.get(name) for name in ("beg", "end")]
             if all(isinstance(end, int) for end in ends):

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 
 from minijit import types
 from minijit.diagnostics import CompileError, plural
+from minijit.ir.attribute_text import Absent
 from minijit.ir.graph import Block, Graph, Node, Value
 from minijit.ir.primitives import PRIMITIVES
 from minijit.ir.signatures import implied_output_types
 from minijit.limits import deep_recursion
+from minijit.schemas.type_text import SpelledTensorType
 from minijit.types import BOOL, INT, Type
 
 _BLOCK_COUNTS = {"prim::If": 2, "prim::Try": 2, "prim::Loop": 1}
@@ -66,8 +68,11 @@ def _verify_defined(node: Node, type: Type) -> None:
     for part in type.walk():
         if isinstance(part, types.OpaqueType | types.TypeVariable):
             raise _missing(node, f"the type `{part}`")
+        if isinstance(part, SpelledTensorType) and part.is_unsupported:
+            raise CompileError(f"minijit has no tensors of type `{part.title}`", node.span)
         if isinstance(part, types.FunctionType) and part.function is None:
-            raise _missing(node, f"the function `{node.attributes.get('name')}`")
+            hint = "print the caller's `inlined_graph`, which holds the bodies of its callees"
+            raise _missing(node, f"the function `{node.attributes.get('name')}`", hint)
 
 
 def _verify_node(node: Node) -> None:
@@ -101,6 +106,8 @@ def _verify_primitive(node: Node) -> None:
     if kind in _OUTPUTS and not isinstance(outputs[0], _OUTPUTS[kind]):
         raise _wrong(node, f"cannot give a `{outputs[0]}`")
     match kind.removeprefix("prim::"):
+        case "Constant" if isinstance(node.output.constant, Absent):
+            raise _missing(node, f"the contents of `{node.output.constant.text}`")
         case "Constant" if not isinstance(outputs[0], types.FunctionType):
             if not types.has_type(node.output.constant, outputs[0]):
                 raise _wrong(node, f"has a value that is not of type `{outputs[0]}`")
@@ -126,8 +133,11 @@ def _verify_primitive(node: Node) -> None:
                 raise _wrong(node, f"gives values of type `{item}`")
         case "TupleIndex":
             _expect(node, "takes the index", node.inputs[1:], [INT])
-        case "isinstance" if not all(isinstance(t, Type) for t in node.attributes["types"]):
-            raise _wrong(node, "needs a list of types")
+        case "isinstance":
+            for each in node.attributes["types"]:
+                if not isinstance(each, Type):
+                    raise _wrong(node, "needs a list of types")
+                _verify_defined(node, each)
         case "PythonOp" if "_function" not in node.attributes:
             raise _missing(node, f"the Python function `{node.attributes.get('name')}`")
         case "fork":
@@ -148,9 +158,7 @@ def _wrong(node: Node, problem: str) -> CompileError:
     return CompileError(f"`{node.kind}` {problem}", node.span)
 
 
-def _missing(node: Node, what: str) -> CompileError:
+def _missing(node: Node, what: str, hint: str = "") -> CompileError:
     return CompileError(
-        f"the graph needs {what}, which its text does not hold",
-        node.span,
-        help="for a function's callees, use its `inlined_graph`",
+        f"the graph needs {what}, which its text does not hold", node.span, help=hint
     )

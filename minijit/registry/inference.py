@@ -39,7 +39,7 @@ class Unknown:
         """A number of this type, for rules that look at the kind of a number alone."""
         if self.type not in _NUMBER_DTYPES:
             raise NotKnownError
-        return _NUMBER_DTYPES[self.type].type(1).item()  # type: ignore[index, no-any-return]
+        return _NUMBER_DTYPES[self.type].type(1).item()  # type: ignore[no-any-return]
 
     def _refuse(self, *_: object) -> NoReturn:
         raise NotKnownError

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 from minijit.diagnostics import CompileError
@@ -75,7 +76,16 @@ def format_float(number: float) -> str:
     return f"{text}." if text.lstrip("-").isdigit() else text
 
 
-def format_literal(value: Any) -> str:
+def _placeholder(value: Any) -> str:
+    return f"<{'Tensor' if hasattr(value, 'ndim') else type(value).__name__}>"
+
+
+def format_literal(value: Any, format_other: Callable[[Any], str] = _placeholder) -> str:
+    """`format_other` spells the values, at any depth, that have no literal."""
+
+    def part(item: Any) -> str:
+        return format_literal(item, format_other)
+
     match value:
         case enum.Enum():
             return f"{type(value).__name__}.{value.name}"
@@ -87,12 +97,12 @@ def format_literal(value: Any) -> str:
         case str() | Device():
             return quote(str(value))
         case list():
-            return f"[{', '.join(map(format_literal, value))}]"
+            return f"[{', '.join(map(part, value))}]"
         case tuple():
-            return f"({', '.join(map(format_literal, value))}{',' * (len(value) == 1)})"
+            return f"({', '.join(map(part, value))}{',' * (len(value) == 1)})"
         case dict():
-            pairs = (f"{format_literal(key)}: {format_literal(v)}" for key, v in value.items())
+            pairs = (f"{part(key)}: {part(v)}" for key, v in value.items())
             return f"{{{', '.join(pairs)}}}"
         case None | int():
             return str(value)
-    return f"<{'Tensor' if hasattr(value, 'ndim') else type(value).__name__}>"
+    return format_other(value)

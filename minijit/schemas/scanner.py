@@ -44,8 +44,11 @@ class Scanner:
             self._move_past(self.offset + len(token))
         return found
 
+    def peek(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        return pattern.match(self.text, self.offset)
+
     def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        found = pattern.match(self.text, self.offset)
+        found = self.peek(pattern)
         if found:
             self._move_past(found.end())
         return found

@@ -17,7 +17,6 @@ _NAMED: dict[str, Type] = {
         ("SymInt", "ScalarType", "Layout", "MemoryFormat", "QScheme", "DeviceIndex"), types.INT
     ),
     **{name: types.OpaqueType(name) for name in ("Storage", "Stream", "Capsule", "PyObject")},
-    "Tensor": types.TENSOR,
     "SymBool": types.BOOL,
     "SymFloat": types.FLOAT,
     "Dimname": types.STR,
@@ -29,7 +28,26 @@ _TENSOR_TITLES = {each.title: each.dtype for each in dtypes.SCALAR_TYPES}
 _ALIAS_SET = re.compile(r"\w+|\*")
 _UNKNOWN_SIZE = re.compile(r"\*|SS\(-?[0-9]+\)")
 _TENSOR_DETAIL = re.compile(r"(\w+)\s*=\s*(\[[-0-9*,\s]*\]|[\w:]+)")
+# Tells `Tensor(2, *)` and `Tensor(device=cpu)` from the alias sets of `Tensor(a)` and `Tensor(*)`.
+_TENSOR_FACTS = re.compile(r"\((?:\)|[0-9]+[,)]|\*,|SS\(|\w+=)")
 _LONGEST_SIZED_LIST = 1000
+
+
+@dataclass(frozen=True, repr=False)
+class SpelledTensorType(types.TensorType):
+    """A tensor of which the text tells only a part, or of a dtype that minijit lacks.
+
+    To the compiler it is any tensor. It prints as it was written.
+    """
+
+    title: str = "Tensor"
+
+    @property
+    def is_unsupported(self) -> bool:
+        return self.title != "Tensor" and _TENSOR_TITLES[self.title.removesuffix("Tensor")] is None
+
+    def __str__(self) -> str:
+        return f"{self.title}{self.details}"
 
 
 @dataclass
@@ -79,6 +97,8 @@ def _read_base(scanner: Scanner) -> WrittenType:
         parts = scanner.items("(", lambda: read_type(scanner), ")")
         return _holding(types.TupleType(tuple(part.type for part in parts)), "", parts)
     name = scanner.read(DOTTED_NAME, "a type")
+    if name == "Tensor" and not scanner.peek(_TENSOR_FACTS):
+        return WrittenType(types.TENSOR, name)
     if name in _NAMED:
         return WrittenType(_NAMED[name], "NoneType" if name == "None" else name)
     if name in _GENERIC_SIZES:
@@ -86,18 +106,18 @@ def _read_base(scanner: Scanner) -> WrittenType:
     if name == "NamedTuple":
         fields = scanner.items("(", lambda: _read_field(scanner), ")")
         type: Type = types.TupleType(tuple(t for _, t in fields), tuple(n for n, _ in fields))
-    elif name in _TENSOR_TITLES:
+    elif name == "Tensor" or name.removesuffix("Tensor") in _TENSOR_TITLES:
         type = _read_tensor(scanner, name)
-    elif name == "Enum":
+    elif name in ("Enum", "InterfaceType"):
         scanner.expect("<")
-        type = types.OpaqueType(f"Enum<{scanner.read(DOTTED_NAME, 'the name of an enum')}>")
+        type = types.OpaqueType(f"{name}<{scanner.read(DOTTED_NAME, 'the name of a class')}>")
         scanner.expect(">")
     elif "." in name:
         type = types.OpaqueType(name)
     elif name[0].islower():
         type = types.TypeVariable(name)
     else:
-        hint = did_you_mean(name, [*_NAMED, *_GENERIC_SIZES])
+        hint = did_you_mean(name, ["Tensor", *_NAMED, *_GENERIC_SIZES])
         raise CompileError(f"there is no type `{name[:80]}`", scanner.since(start), help=hint)
     return WrittenType(type, str(type))
 
@@ -146,9 +166,12 @@ def _read_tensor(scanner: Scanner, title: str) -> Type:
             shape.append(int(scanner.read(COUNT, "a size")))
 
     if not scanner.at("("):
-        return types.TENSOR
+        return SpelledTensorType(title=title)
     scanner.items("(", read_item, ")")
-    return types.TensorType(_TENSOR_TITLES[title], tuple(shape), ", ".join(details))
+    if _TENSOR_TITLES.get(title) is not None:
+        return types.TensorType(_TENSOR_TITLES[title], tuple(shape), ", ".join(details))
+    facts = ["*" if size is None else str(size) for size in shape] + details
+    return SpelledTensorType(details=f"({', '.join(facts)})", title=title)
 
 
 def _read_alias(scanner: Scanner) -> Alias:
