@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+from minijit.registry.inference import Infer, NotKnownError, Unknown
+from minijit.types import TensorType
 
 Shape: TypeAlias = tuple[int | None, ...]
 
@@ -32,3 +36,53 @@ def broadcast(shapes: Sequence[Sequence[int | None]]) -> Shape:
             raise RuntimeError(f"shapes {listed} cannot be broadcast together")
         result.append(next(iter(sizes - {None} or sizes or {1})))
     return tuple(result)
+
+
+def known(size: Any) -> int | None:
+    """An int argument of inference as a size: None if only running would tell."""
+    return None if isinstance(size, Unknown) else size
+
+
+def certain(size: int | None) -> int:
+    """A size on which the rank of the result depends."""
+    if size is None:
+        raise NotKnownError
+    return size
+
+
+def product(sizes: Iterable[Any]) -> int | None:
+    factors: list[Any] = [known(size) for size in sizes]
+    return 0 if 0 in factors else None if None in factors else math.prod(factors)
+
+
+def total(sizes: Iterable[Any]) -> int | None:
+    terms: list[Any] = [known(size) for size in sizes]
+    return None if None in terms else sum(terms)
+
+
+def agreed(sizes: Iterable[int | None]) -> int | None:
+    """What is known of sizes that have to be equal."""
+    return next((size for size in sizes if size is not None), None)
+
+
+def replaced(shape: Sequence[Any], dim: int, *sizes: Any) -> tuple[Any, ...]:
+    """`shape` with any number of sizes in the place of one dimension."""
+    dim = wrap_dim(dim, len(shape))
+    return (*shape[:dim], *sizes, *shape[dim + 1 :])
+
+
+def inserted(shape: Sequence[Any], dim: int, size: Any) -> tuple[Any, ...]:
+    dim = wrap_dim(dim, len(shape) + 1)
+    return (*shape[:dim], size, *shape[dim:])
+
+
+def shaped(rule: Callable[..., Iterable[Any]]) -> Infer:
+    """Inference that keeps the first argument's dtype. `rule` gets its shape, then the rest."""
+    return lambda first, *rest: [
+        TensorType(first.dtype, tuple(map(known, rule(first.shape, *rest))))
+    ]
+
+
+def describe(*tensors: Any) -> str:
+    """The tensors' shapes, for a message."""
+    return " and ".join(str(list(tensor.shape)) for tensor in tensors)

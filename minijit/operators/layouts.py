@@ -1,0 +1,115 @@
+"""How elements lie in memory: copies in PyTorch's layouts, and views made from strides.
+
+Layout is part of an operator's meaning, since `view` fails and `reshape` copies on some.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import Array, DType
+
+CONTIGUOUS = dtypes.MEMORY_FORMATS["contiguous_format"]
+PRESERVE = dtypes.MEMORY_FORMATS["preserve_format"]
+CHANNELS_LAST_ORDERS = {
+    dtypes.MEMORY_FORMATS["channels_last"]: (0, 2, 3, 1),
+    dtypes.MEMORY_FORMATS["channels_last_3d"]: (0, 2, 3, 4, 1),
+}
+
+
+def contiguous(array: Any) -> Array:
+    """The array itself or a copy, in C order. `np.ascontiguousarray` would make 0-d into 1-d."""
+    return np.asarray(array, order="C")
+
+
+def castable(array: Array, dtype: DType) -> Array:
+    """What is kept of `array` in a cast: numpy would warn of dropping an imaginary part."""
+    return array.real if array.dtype.kind == "c" and dtype.kind not in "cb" else array
+
+
+def memory_order(array: Array, memory_format: int | None) -> Sequence[int]:
+    """The dimensions of a copy of `array` in that format, from the slowest to the fastest."""
+    if memory_format == CONTIGUOUS:
+        return range(array.ndim)
+    if memory_format is None or memory_format == PRESERVE:
+        # An expanded dimension keeps its place. numpy's order "K" would make it the fastest.
+        placed = [dim for dim, stride in enumerate(array.strides) if stride]
+        moved = dict(zip(placed, sorted(placed, key=lambda dim: -abs(array.strides[dim]))))
+        return [moved.get(dim, dim) for dim in range(array.ndim)]
+    if memory_format not in CHANNELS_LAST_ORDERS:
+        raise RuntimeError(f"{memory_format} is not the code of a memory format")
+    order = CHANNELS_LAST_ORDERS[memory_format]
+    if array.ndim != len(order):
+        raise RuntimeError(
+            f"that channels-last format needs {len(order)} dimensions, "
+            f"but the shape is {list(array.shape)}"
+        )
+    return order
+
+
+def copied(array: Array, dtype: DType | None = None, memory_format: int | None = None) -> Array:
+    """A copy in fresh memory, by default with the same dtype and order of dimensions."""
+    if dtype is None:
+        dtype = array.dtype
+    else:
+        array = castable(array, dtype)
+    if memory_format == CONTIGUOUS or (memory_format is None and array.flags.c_contiguous):
+        return array.astype(dtype, order="C")
+    order = memory_order(array, memory_format)
+    back = sorted(range(array.ndim), key=order.__getitem__)
+    return array.transpose(order).astype(dtype, order="C").transpose(back)
+
+
+def strided(array: Array, shape: Sequence[int], strides: Sequence[int]) -> Array:
+    """A view that starts where `array` does, and is as writable. The caller checks the bounds."""
+    if array.flags.c_contiguous and array.size:
+        return np.ndarray(shape, array.dtype, array, 0, strides)  # several times quicker
+    return np.lib.stride_tricks.as_strided(array, shape, strides)
+
+
+def expanded(array: Array, shape: Sequence[int]) -> Array:
+    """A broadcast view, which unlike numpy's can be written through. A size of -1 is kept."""
+    extra = len(shape) - array.ndim
+    sizes, strides = list(shape), [0] * len(shape)
+    fits = extra >= 0
+    if fits:
+        for dim, (size, stride) in enumerate(zip(array.shape, array.strides), extra):
+            if sizes[dim] == size or sizes[dim] == -1:
+                sizes[dim], strides[dim] = size, stride
+            elif size != 1:
+                fits = False
+    if not fits or (sizes and min(sizes) < 0):
+        raise RuntimeError(f"shape {list(array.shape)} cannot be expanded to {list(shape)}")
+    return strided(array, sizes, strides)
+
+
+def element_strides(array: Array) -> list[int]:
+    """Strides in elements. Where a stride is never stepped along, it is the one PyTorch gives."""
+    strides = [stride // array.itemsize for stride in array.strides]
+    dense, step = array.flags.c_contiguous, 1
+    for dim in reversed(range(array.ndim)):
+        if dense or (array.shape[dim] == 1 and not strides[dim]):
+            strides[dim] = step
+        step = strides[dim] * max(array.shape[dim], 1)
+    return strides
+
+
+def storage(array: Array) -> tuple[Array, int]:
+    """All of the memory that `array` is a view of, as a vector, and where in it `array` starts."""
+    owner: Any = array
+    whole = array
+    while (owner := getattr(owner, "base", None)) is not None:
+        if isinstance(owner, np.ndarray):
+            whole = owner
+    low, high = np.lib.array_utils.byte_bounds(whole)
+    before = (array.ctypes.data - low) // array.itemsize
+    count = before + (high - array.ctypes.data) // array.itemsize
+    if not array.size or count <= 0:
+        return np.empty(0, array.dtype), 0
+    as_strided = np.lib.stride_tricks.as_strided
+    first = as_strided(array, (before + 1,), (-array.itemsize,))[before:]
+    return as_strided(first, (count,), (array.itemsize,)), before

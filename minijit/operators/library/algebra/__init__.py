@@ -1,0 +1,1 @@
+"""Matrix products, linear algebra and Fourier transforms."""

@@ -1,0 +1,297 @@
+"""Copies, and changes of dtype, layout and device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import Array, DType
+from minijit.operators import layouts, shapes
+from minijit.operators.declare import op
+from minijit.operators.library.structure.forms import COPIES, update
+from minijit.operators.library.structure.properties import is_contiguous
+from minijit.operators.variants import OUT, check_writable
+from minijit.registry.inference import fixed_dtype, same_as_input
+from minijit.types import TensorType, Type
+from minijit.values import Device
+
+SAME = same_as_input(0)
+NO_GPU = "minijit runs on the CPU only"
+NO_AUTOGRAD = "minijit has no autograd"
+NO_SPARSE = "minijit has no sparse tensors"
+NO_QUANTISED = "minijit has no quantised tensors"
+
+
+def check_placement(device: Device | None, layout: int | None = None) -> None:
+    if device is not None and device.type != "cpu":
+        raise NotImplementedError(f"{NO_GPU}, so a tensor cannot be put on {device}")
+    if layout not in (None, dtypes.LAYOUTS["strided"]):
+        raise NotImplementedError(NO_SPARSE)
+
+
+def _dtype_of(self: Any, code: int | None) -> DType:
+    return self.dtype if code is None else dtypes.from_code(code)
+
+
+def _dtype_at(position: int) -> Callable[..., list[Type]]:
+    return lambda *given: [TensorType(_dtype_of(given[0], given[position]), given[0].shape)]
+
+
+def _dtype_of_other(self: Any, other: Any, *_: Any) -> list[Type]:
+    return [TensorType(other.dtype, self.shape)]
+
+
+def _convert(self: Array, dtype: DType, copy: bool, memory_format: int | None = None) -> Array:
+    if copy or dtype != self.dtype:
+        return layouts.copied(self, dtype, memory_format)
+    if memory_format in layouts.CHANNELS_LAST_ORDERS:
+        return contiguous(self, memory_format)
+    # Asked for the contiguous format, PyTorch copies only what looks like channels-last.
+    looks = (is_contiguous(self, each) for each in layouts.CHANNELS_LAST_ORDERS)
+    return layouts.contiguous(self) if memory_format == layouts.CONTIGUOUS and any(looks) else self
+
+
+_FLAGS = "bool non_blocking=False, bool copy=False"
+_FORMAT = "MemoryFormat? memory_format=None"
+_OPTIONS = "ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None"
+
+
+@op(
+    f"aten::to.device(Tensor(a) self, Device device, ScalarType dtype, {_FLAGS}, {_FORMAT})"
+    " -> Tensor(a)",
+    infer=_dtype_at(2),
+)
+def to_device(
+    self: Array,
+    device: Device | None,
+    dtype: int | None,
+    non_blocking: bool,
+    copy: bool,
+    memory_format: int | None = None,
+) -> Array:
+    """The tensor with this dtype, on a device that has to be the CPU."""
+    check_placement(device)
+    return _convert(self, _dtype_of(self, dtype), copy, memory_format)
+
+
+@op(
+    f"aten::to.dtype(Tensor(a) self, ScalarType dtype, {_FLAGS}, {_FORMAT}) -> Tensor(a)",
+    infer=_dtype_at(1),
+)
+def to_dtype(
+    self: Array, dtype: int | None, non_blocking: bool, copy: bool, memory_format: int | None = None
+) -> Array:
+    """The tensor with this dtype: itself if it has it already, unless `copy`."""
+    return _convert(self, _dtype_of(self, dtype), copy, memory_format)
+
+
+@op(
+    f"aten::to.other(Tensor(a) self, Tensor other, {_FLAGS}, {_FORMAT}) -> Tensor(a)",
+    infer=_dtype_of_other,
+)
+def to_other(
+    self: Array, other: Array, non_blocking: bool, copy: bool, memory_format: int | None
+) -> Array:
+    """The tensor with the dtype of `other`."""
+    return _convert(self, other.dtype, copy, memory_format)
+
+
+@op(
+    f"aten::to.dtype_layout(Tensor(a) self, *, {_OPTIONS}, {_FLAGS}, {_FORMAT}) -> Tensor(a)",
+    infer=_dtype_at(1),
+)
+def to_options(
+    self: Array,
+    dtype: int | None,
+    layout: int | None,
+    device: Device | None,
+    pin_memory: bool | None,
+    non_blocking: bool,
+    copy: bool,
+    memory_format: int | None,
+) -> Array:
+    """The tensor with this dtype and memory format."""
+    check_placement(device, layout)
+    return _convert(self, _dtype_of(self, dtype), copy, memory_format)
+
+
+op(
+    f"aten::to.prim_Device(Tensor(a) self, Device? device, int? dtype=None, {_FLAGS})"
+    " -> Tensor(b|a)",
+    infer=_dtype_at(2),
+)(to_device)
+op(
+    f"aten::to.prim_dtype(Tensor(a) self, int? dtype=None, {_FLAGS}) -> Tensor(b|a)",
+    infer=_dtype_at(1),
+)(to_dtype)
+
+
+@op(f"aten::to.prim_other(Tensor(a) self, {_FLAGS}) -> Tensor(b|a)", infer=SAME)
+def to_itself(self: Array, non_blocking: bool, copy: bool) -> Array:
+    """The tensor itself, unless `copy`."""
+    return _convert(self, self.dtype, copy)
+
+
+@op(
+    f"aten::_to_copy(Tensor self, *, {_OPTIONS}, bool non_blocking=False, {_FORMAT}) -> Tensor",
+    infer=_dtype_at(1),
+)
+def to_copy(self: Array, *options: Any) -> Array:
+    """A copy with this dtype and memory format."""
+    dtype, layout, device, _, _, memory_format = options
+    check_placement(device, layout)
+    return layouts.copied(self, _dtype_of(self, dtype), memory_format)
+
+
+@op("aten::type_as(Tensor self, Tensor other) -> Tensor", infer=_dtype_of_other, may_alias={(0, 0)})
+def type_as(self: Array, other: Array) -> Array:
+    """The tensor with the dtype of `other`: itself if it has it already."""
+    return _convert(self, other.dtype, False)
+
+
+@op(
+    "aten::to_dense(Tensor self, ScalarType? dtype=None, *, bool? masked_grad=None) -> Tensor",
+    infer=_dtype_at(1),
+    may_alias={(0, 0)},
+)
+def to_dense(self: Array, dtype: int | None, masked_grad: bool | None) -> Array:
+    """The tensor itself, which is dense already."""
+    return _convert(self, _dtype_of(self, dtype), False)
+
+
+def _declare_cast(title: str, dtype: DType) -> None:
+    op(
+        f"aten::_cast_{title}(Tensor self, bool non_blocking=False) -> Tensor",
+        doc=f"The tensor as {dtype}, in old archives.",
+        infer=fixed_dtype(dtype),
+        may_alias={(0, 0)},
+    )(lambda self, _: _convert(self, dtype, False))
+
+
+for dtype, scalar_type in dtypes.BY_DTYPE.items():
+    if dtype.kind in "iuf":
+        _declare_cast(scalar_type.title, dtype)
+
+
+@op("aten::contiguous(Tensor(a) self, *, MemoryFormat memory_format=0) -> Tensor(a)", infer=SAME)
+def contiguous(self: Array, memory_format: int) -> Array:
+    """The tensor itself if it is contiguous, or else a copy that is."""
+    if is_contiguous(self, memory_format):
+        return self
+    if memory_format == layouts.PRESERVE:
+        raise RuntimeError("preserve_format does not say how to make a tensor contiguous")
+    return layouts.copied(self, None, memory_format)
+
+
+@op(f"aten::clone(Tensor self, *, {_FORMAT}) -> Tensor", infer=SAME, variants=[OUT])
+def clone(self: Array, memory_format: int | None) -> Array:
+    """A copy, by default with its dimensions in the same order in memory."""
+    return layouts.copied(self, None, memory_format)
+
+
+@update("aten::copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor")
+def copy(self: Array, src: Array, non_blocking: bool = False) -> None:
+    """The elements of `src`, broadcast to the shape of `self` and cast to its dtype."""
+    try:
+        self[...] = src if src.dtype is self.dtype else layouts.castable(src, self.dtype)
+    except ValueError:
+        raise RuntimeError(
+            f"shape {shapes.describe(src)} cannot be broadcast to {shapes.describe(self)}"
+        ) from None
+
+
+def copy_number(self: Array, other: float) -> Array:
+    """Set every element to a number."""
+    check_writable(self)
+    self[...] = np.array(other).astype(self.dtype)
+    return self
+
+
+for kind in ("int", "float"):
+    schema = f"aten::copy_.{kind}(Tensor(a!) self, {kind} other) -> Tensor(a!)"
+    op(schema, infer=SAME, enforce_inplace={(0, 0)})(copy_number)
+
+
+def _itself(self: Array, *_: Any) -> Array:
+    return self
+
+
+def _new_view(self: Array) -> Array:
+    return self[...]
+
+
+for name in ("alias", "detach"):
+    op(
+        f"aten::{name}(Tensor(a) self) -> Tensor(a)",
+        doc="A view of the whole tensor.",
+        infer=SAME,
+        variants=COPIES,
+    )(_new_view)
+
+for schema in (
+    "prim::data(Tensor(a) a) -> Tensor(a)",
+    "aten::cpu(Tensor(a) self) -> Tensor(b|a)",
+    "aten::detach_(Tensor(a!) self) -> Tensor(a!)",
+    "aten::lift_fresh(Tensor(a) self) -> Tensor(a)",
+    "aten::pin_memory(Tensor(a) self, Device? device=None) -> Tensor(a)",
+    "aten::requires_grad_(Tensor(a!) self, bool requires_grad=True) -> Tensor(a!)",
+    "aten::resolve_conj(Tensor(a) self) -> Tensor(a)",
+    "aten::resolve_neg(Tensor(a) self) -> Tensor(a)",
+    "aten::_autocast_to_full_precision(Tensor(a) self, bool cuda_enabled, bool cpu_enabled)"
+    " -> Tensor(a)",
+):
+    op(schema, doc="The tensor itself: there is nothing to do.", infer=SAME)(_itself)
+
+
+def _refuse(schema: str, reason: str) -> None:
+    def refusal(*_: Any) -> NoReturn:
+        raise NotImplementedError(reason)
+
+    op(schema, doc=f"Fails when it is reached: {reason}.", side_effects=True)(refusal)
+
+
+_GRAPH = "bool? retain_graph=None, bool create_graph=False"
+REFUSED = {
+    NO_GPU: ["aten::cuda(Tensor(a) self) -> Tensor(b|a)"],
+    NO_AUTOGRAD: [
+        "prim::grad(Tensor a) -> Tensor(*)",
+        "aten::retain_grad(Tensor(a!) self) -> ()",
+        f"aten::backward(Tensor self, Tensor? gradient=None, {_GRAPH}) -> ()",
+        f"aten::backward.TensorList(Tensor[] tensors, Tensor?[]? grad_tensors=None, {_GRAPH})"
+        " -> ()",
+        f"aten::grad(Tensor[] outputs, Tensor[] inputs, Tensor?[]? grad_outputs=None, {_GRAPH},"
+        " bool allow_unused=False) -> Tensor?[]",
+    ],
+    NO_SPARSE: [
+        "aten::to_sparse.sparse_dim(Tensor self, int sparse_dim) -> Tensor",
+        "aten::to_sparse(Tensor self, *, Layout? layout=None, int[2]? blocksize=None,"
+        " int? dense_dim=None) -> Tensor",
+        "aten::to_sparse_csr(Tensor self, int? dense_dim=None) -> Tensor",
+        f"aten::sparse_coo_tensor.indices(Tensor indices, Tensor values, *, {_OPTIONS},"
+        " bool? is_coalesced=None) -> Tensor",
+        "aten::sparse_coo_tensor.indices_size(Tensor indices, Tensor values, int[] size, *,"
+        f" {_OPTIONS}, bool? is_coalesced=None) -> Tensor",
+        "aten::sparse_mask(Tensor self, Tensor mask) -> Tensor",
+        "aten::is_coalesced(Tensor self) -> bool",
+        *(
+            f"aten::{name}(Tensor(a) self) -> Tensor(a)"
+            for name in ("coalesce", "indices", "values", "_indices", "_values")
+        ),
+    ],
+    NO_QUANTISED: [
+        "aten::quantize_per_tensor(Tensor self, float scale, int zero_point, ScalarType dtype)"
+        " -> Tensor",
+        "aten::quantize_per_channel(Tensor self, Tensor scales, Tensor zero_points, int axis,"
+        " ScalarType dtype) -> Tensor",
+        "aten::int_repr(Tensor self) -> Tensor",
+        "aten::q_scale(Tensor self) -> float",
+        "aten::q_zero_point(Tensor self) -> int",
+    ],
+}
+
+for reason, schemas in REFUSED.items():
+    for schema in schemas:
+        _refuse(schema, reason)

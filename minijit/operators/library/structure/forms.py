@@ -1,0 +1,83 @@
+"""The forms that views and updates come in, derived from one declaration."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from minijit.dtypes import Array
+from minijit.operators import layouts
+from minijit.operators.declare import op
+from minijit.operators.variants import IN_PLACE, OUT, Variant, check_writable
+from minijit.registry import Operator
+from minijit.registry.inference import same_as_input
+from minijit.schemas import Argument
+
+K = TypeVar("K", bound=Callable[..., Any])
+
+
+def _unaliased(argument: Argument) -> Argument:
+    return replace(argument, aliases=(), type_text=str(argument.type))
+
+
+def _copy_name(name: str) -> str:
+    return f"{name}_copy"
+
+
+def _copying(view: Operator) -> Operator:
+    run = view.run
+
+    def kernel(*arguments: Any) -> Any:
+        result = run(*arguments)
+        return [each.copy() for each in result] if isinstance(result, list) else result.copy()
+
+    first, *rest = view.schema.arguments
+    schema = replace(
+        view.schema,
+        name=_copy_name(view.name),
+        arguments=(_unaliased(first), *rest),
+        returns=tuple(map(_unaliased, view.schema.returns)),
+    )
+    contract = replace(view.contract, doc=f"{view.doc} As a copy.")
+    return replace(view, schema=schema, kernel=kernel, contract=contract)
+
+
+def _reshaping(view: Operator) -> Operator:
+    schema = IN_PLACE.derive(view).schema
+    schema = replace(schema, overload="" if schema.overload == "int" else schema.overload)
+    contract = replace(view.contract, doc=f"{view.doc} Rebinds the variable.")
+    return replace(view, schema=schema, contract=contract, reshapes=True)
+
+
+COPY = Variant(_copy_name, _copying)  # `t_copy` from `t`
+COPY_OUT = Variant(_copy_name, lambda view: OUT.derive(_copying(view)))
+COPIES = (COPY, COPY_OUT)
+RESHAPING = Variant(IN_PLACE.name, _reshaping)  # `t_` from `t`
+
+
+def update(schema: str, variants: Sequence[Variant] = (OUT,), **options: Any) -> Callable[[K], K]:
+    """Declare `scatter` and `scatter_` from a kernel that writes into its first argument.
+
+    The in-place form then costs only as much as the elements that it touches.
+    """
+
+    def declare(write: K) -> K:
+        def on_copy(self: Array, *rest: Any) -> Array:
+            result = layouts.copied(self)
+            write(result, *rest)
+            return result
+
+        def in_place(self: Array, *rest: Any) -> Array:
+            check_writable(self)
+            write(self, *rest)
+            return self
+
+        direct = Variant(
+            IN_PLACE.name, lambda base: replace(IN_PLACE.derive(base), kernel=in_place)
+        )
+        described = {"doc": write.__doc__, "infer": same_as_input(0), **options}
+        op(schema, variants=[direct, *variants], **described)(on_copy)
+        return write
+
+    return declare
