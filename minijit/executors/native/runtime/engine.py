@@ -1,0 +1,135 @@
+"""Turns LLVM text into machine code for this CPU.
+
+    code = compile_module('''
+    define ptr @first(ptr %self, ptr %arguments, i64 %count) {
+      %first = load ptr, ptr %arguments
+      call void @Py_IncRef(ptr %first)
+      ret ptr %first
+    }''')
+    code.builtin("first")(1, 2)  # 1
+
+The text needs no triple, data layout or declarations: see `library`. Mark every function that is
+not an entry point `internal`. Any thread may compile. The code lives as long as its `Code` or a
+builtin made from it.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import struct
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from minijit.executors.native.runtime import cache, library
+from minijit.executors.native.runtime.host import HOST
+
+FIRST_HELD = 3  # where `held` starts in a builtin's `%self`
+
+_PIPELINE = 2  # part of the cache's key: raise it when the same text should give other code
+_METH_FASTCALL = 0x80
+_new_builtin = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_char_p, ctypes.py_object, ctypes.c_void_p
+)(("PyCFunction_NewEx", ctypes.pythonapi))
+
+_lock = threading.RLock()
+_live: weakref.WeakValueDictionary[str, Code] = weakref.WeakValueDictionary()
+if hasattr(os, "register_at_fork"):
+    # A child must not inherit LLVM in the middle of another thread's work.
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
+
+class Code:
+    """A module's machine code, loaded and linked."""
+
+    def __init__(self, machine_code: bytes, externals: dict[str, int]) -> None:
+        for name, address in externals.items():
+            llvm.add_symbol(name, address)
+        empty = llvm.parse_assembly("")
+        self._engine = llvm.create_mcjit_compiler(empty, HOST.machine())
+        self._engine.remove_module(empty)  # or it would be compiled, which takes a millisecond
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(machine_code))
+        self._engine.finalize_object()
+        self._image = machine_code  # LLVM reads it in place
+
+    def address(self, name: str) -> int:
+        """Where a function or global is. It is valid only while this object lives."""
+        with _lock:
+            address: int = self._engine.get_global_value_address(name)
+        if not address:
+            raise LookupError(f"the module does not export `{name}`")
+        return address
+
+    def builtin(self, name: str, *held: object) -> Callable[..., Any]:
+        """The function `ptr @name(ptr %self, ptr %arguments, i64 %count)` as a Python builtin.
+
+        It runs with the GIL, borrows its arguments, and gives a new reference, or null with an
+        exception set. Nothing checks `%count` for it. `%self` is a tuple that keeps `held` alive,
+        from index `FIRST_HELD` on: that is how code reaches constant arrays and callbacks.
+        """
+        label = name.encode()
+        label_at = ctypes.cast(label, ctypes.c_void_p).value
+        # As bytes, the PyMethodDef outlasts the builtin even when the collector breaks a cycle.
+        method = struct.pack("PPiP", label_at, self.address(name), _METH_FASTCALL, 0)
+        function: Callable[..., Any] = _new_builtin(method, (self, method, label, *held), None)
+        return function
+
+
+def compile_module(text: str, *, vectorize: bool = True, unroll: bool = False) -> Code:
+    """Optimise, compile and load `text`, or fetch its code from memory or disk.
+
+    Code that is written with explicit vectors compiles sooner without `vectorize`. `unroll` lets
+    LLVM unroll and interleave loops, which often doubles the time that compiling takes.
+    """
+    text = library.complete(text)
+    key = cache.key_of(text, vectorize, unroll, HOST, llvmlite.__version__, _PIPELINE)
+    with _lock:
+        code = _live.get(key)
+        if code is None:
+            externals = library.externals(text)
+            machine_code = cache.load(key)
+            if machine_code is None:
+                machine_code = _translate(text, vectorize, unroll, lambda m, to: to.emit_object(m))
+                cache.store(key, machine_code)
+            code = _live[key] = Code(machine_code, externals)
+        return code
+
+
+def optimized_text(text: str, *, vectorize: bool = True, unroll: bool = False) -> str:
+    """The LLVM text after optimisation, for people to read."""
+    return str(_translate(library.complete(text), vectorize, unroll, lambda module, _: str(module)))
+
+
+def assembly(text: str, *, vectorize: bool = True, unroll: bool = False) -> str:
+    """The machine code as text, for people to read."""
+    whole = library.complete(text)
+    return str(_translate(whole, vectorize, unroll, lambda module, to: to.emit_assembly(module)))
+
+
+def _translate(text: str, vectorize: bool, unroll: bool, emit: Callable[[Any, Any], Any]) -> Any:
+    # A context keeps every constant and type that it has seen, so each module gets its own.
+    with (
+        _lock,
+        llvm.create_context() as context,
+        HOST.machine() as machine,
+        llvm.parse_assembly(text, context) as module,
+        llvm.create_pipeline_tuning_options(speed_level=2) as options,
+    ):
+        module.triple, module.data_layout = HOST.triple, str(machine.target_data)
+        module.verify()
+        options.loop_vectorization, options.slp_vectorization = vectorize, False
+        options.loop_unrolling = options.loop_interleaving = unroll
+        with llvm.create_pass_builder(machine, options) as builder:
+            passes = builder.getModulePassManager()
+            passes.run(module, builder)
+            # `close` frees nothing here, as `ObjectRef`'s empty method hides this one.
+            llvm.NewPassManager._dispose(passes)
+            passes.detach()
+        return emit(module, machine)
