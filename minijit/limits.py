@@ -16,6 +16,7 @@ CALL_DEPTH = 1000  # script functions running inside one another
 # An archive may unpack to this many bytes, plus so many times the size of its file.
 ARCHIVE_BYTES, ARCHIVE_GROWTH = 2**30, 20
 PICKLE_BYTES = 2**27  # of an archive's attributes, apart from its tensors
+PICTURE_NODES = 2000  # calls in a graph that is drawn; Graphviz takes minutes for more
 
 _PYTHON_FRAMES = 30_000
 _lock = threading.Lock()

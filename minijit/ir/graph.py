@@ -267,6 +267,11 @@ class Graph:
 
     __repr__ = __str__
 
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        from minijit.ir.picture import for_notebook
+
+        return for_notebook(self)
+
     def __getstate__(self) -> Any:
         from minijit.ir.pickling import flatten
 
