@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +11,19 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes
-from minijit.dtypes import Array, DType
+from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, Array, DType, Scalar
 from minijit.operators import shapes
 from minijit.operators.declare import op
+from minijit.operators.variants import IN_PLACE, OUT, Variant
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
+
+
+# Sets of dtypes, by numpy's letters for their kinds.
+EVERY, NUMERIC, REAL, REAL_NUMERIC = "buifc", "uifc", "buif", "uif"
+INTEGRAL, INTEGER, INEXACT, FLOATING = "bui", "ui", "fc", "f"
+
+BOTH = (IN_PLACE, OUT)
 
 
 class Promote(enum.Enum):
@@ -24,14 +33,22 @@ class Promote(enum.Enum):
     TO_FLOAT = enum.auto()  # integers and bools are computed as float32
     COMPARE = enum.auto()  # the result is bool
     TO_REAL = enum.auto()  # the result of complex operands is real
+    TO_REAL_FLOAT = enum.auto()  # both of TO_FLOAT and TO_REAL
+    TO_NUMBER = enum.auto()  # bools are computed as int64
+    TO_DOUBLE = enum.auto()  # everything is computed as float64 or complex128
 
     def dtypes(self, operands: Sequence[Any]) -> tuple[DType, DType]:
         """The dtype that the operands are cast to, and that of the result."""
         common = dtypes.result_type(operands)
-        if self is Promote.TO_FLOAT and common.kind not in "fc":
-            common = dtypes.FLOAT32
-        if self is Promote.TO_REAL and common.kind == "c":
+        kind = common.kind
+        if kind == "c" and self in (Promote.TO_REAL, Promote.TO_REAL_FLOAT):
             return common, np.finfo(common).dtype
+        if kind not in INEXACT and self in (Promote.TO_FLOAT, Promote.TO_REAL_FLOAT):
+            common = FLOAT32
+        elif self is Promote.TO_DOUBLE:
+            common = dtypes.COMPLEX128 if kind == "c" else FLOAT64
+        elif kind == "b" and self is Promote.TO_NUMBER:
+            common = INT64
         return common, dtypes.BOOL if self is Promote.COMPARE else common
 
 
@@ -40,35 +57,213 @@ def cast(operand: Any, dtype: DType) -> Array:
     return np.asarray(operand).astype(dtype, copy=False)
 
 
+def cast_exactly(number: Scalar, dtype: DType) -> Array:
+    """A number as a 0-d array of `dtype`, for the operators that refuse one that does not fit."""
+    kind, fits = dtype.kind, True
+    if isinstance(number, complex) and kind in REAL_NUMERIC:
+        number, fits = number.real, number.imag == 0
+    if kind == "f" and dtype != FLOAT64:
+        fits = fits and not _LARGEST[dtype] < abs(number) < math.inf
+    elif kind in INTEGER:
+        limits = np.iinfo(dtype)
+        # PyTorch lets a negative integer wrap into an unsigned one.
+        lowest = -limits.max if kind == "u" and isinstance(number, int) else limits.min
+        fits = fits and lowest <= number.real <= limits.max
+    if not fits:
+        raise RuntimeError(f"the value {number} cannot be converted to {dtype} without overflow")
+    return cast(number, dtype)
+
+
+_LARGEST = {each: float(np.finfo(each).max) for each in (FLOAT16, FLOAT32)}
+
+
+def widened(tensor: Array) -> Array:
+    """The tensor in the dtype that PyTorch does its arithmetic in: float32 for float16."""
+    return tensor.astype(FLOAT32) if tensor.dtype == FLOAT16 else tensor
+
+
+def require_kind(dtype: DType, kinds: str) -> None:
+    if dtype.kind not in kinds:
+        raise NotImplementedError(f"this operator does not take {dtype} tensors")
+
+
+def broadcast_shape(operands: Sequence[Any]) -> shapes.Shape:
+    """The shape that tensors, or their types, and numbers have together."""
+    return shapes.broadcast([getattr(each, "shape", ()) for each in operands])
+
+
+def examples(arguments: Sequence[Any]) -> list[Any]:
+    """Inference's arguments, with some number standing for each that is not known."""
+    return [each.example if isinstance(each, Unknown) else each for each in arguments]
+
+
 @dataclass(frozen=True)
 class Pointwise:
     """A kernel that casts its first `arity` arguments to one dtype and applies `function`.
 
     The other arguments follow as they are. Backends read this to call `function` directly, or to
-    know in which dtype to compute.
+    know in which dtype to compute. It never returns one of its operands.
     """
 
     function: Callable[..., Any]
     promote: Promote
     arity: int
+    kinds: str = EVERY  # of the dtypes that it computes in
+    # On float32 and float64, and with the other arguments equal to `plain`, it is this ufunc.
+    ufunc: np.ufunc | None = None
+    plain: tuple[Any, ...] = ()
+    widens: bool = True  # float16 is computed as float32, and rounded once
 
     def __call__(self, *arguments: Any) -> Array:
         operands = arguments[: self.arity]
         common, result = self.promote.dtypes(operands)
-        computed = self.function(
-            *[cast(each, common) for each in operands], *arguments[self.arity :]
-        )
+        require_kind(common, self.kinds)
+        if common == FLOAT16 and self.widens and self.promote is not Promote.COMPARE:
+            common = FLOAT32
+        try:
+            computed = self.function(
+                *[cast(each, common) for each in operands], *arguments[self.arity :]
+            )
+        except ValueError:
+            broadcast_shape(operands)
+            raise
         return cast(computed, result)
 
     def infer(self, *arguments: Any) -> list[Type]:
-        operands = [a.example if isinstance(a, Unknown) else a for a in arguments[: self.arity]]
-        shape = shapes.broadcast([getattr(each, "shape", ()) for each in operands])
-        return [TensorType(self.promote.dtypes(operands)[1], shape)]
+        operands = examples(arguments[: self.arity])
+        common, result = self.promote.dtypes(operands)
+        require_kind(common, self.kinds)
+        return [TensorType(result, broadcast_shape(operands))]
+
+    def kernel(self) -> Callable[..., Any]:
+        """This as a function that is quick on floats of one dtype, which need no promotion."""
+        general, function, ufunc, plain = self.__call__, self.function, self.ufunc, self.plain
+        if "f" not in self.kinds or self.promote is Promote.TO_DOUBLE or self.arity > 2:
+            return general
+        ndarray = np.ndarray
+
+        def unary(first: Any, *rest: Any) -> Any:
+            if type(first) is ndarray and (first.dtype is FLOAT32 or first.dtype is FLOAT64):
+                return function(first, *rest)
+            return general(first, *rest)
+
+        def binary(first: Any, second: Any, *rest: Any) -> Any:
+            if type(first) is ndarray and ((dtype := first.dtype) is FLOAT32 or dtype is FLOAT64):
+                kind = type(second)
+                if second.dtype is dtype if kind is ndarray else kind is float or kind is int:
+                    try:
+                        if ufunc is not None and rest == plain:
+                            return ufunc(first, second)
+                        return function(first, np.asarray(second, dtype), *rest)
+                    except ValueError:
+                        broadcast_shape([first, second])
+                        raise
+            return general(first, second, *rest)
+
+        return unary if self.arity == 1 else binary
+
+    def write_over(self, target: Array, others: tuple[Any, ...]) -> bool:
+        """Compute straight into the first operand, if that takes no cast. Says whether it did."""
+        dtype, operands = target.dtype, others[: self.arity - 1]
+        if self.ufunc is None or others[self.arity - 1 :] != self.plain:
+            return False
+        if (dtype is not FLOAT32 and dtype is not FLOAT64) or "f" not in self.kinds:
+            return False
+        for each in operands:
+            if type(each) is np.ndarray:
+                if each.dtype is not dtype:
+                    return False
+            elif type(each) is complex:
+                return False
+        if self.promote is Promote.TO_DOUBLE:
+            return False
+        try:
+            self.ufunc(target, *operands, out=target)
+        except ValueError:  # the shapes do not fit, which the general way puts into words
+            return False
+        return True
 
 
 def pointwise(
-    schema: str, function: Callable[..., Any], promote: Promote, arity: int, **options: Any
-) -> None:
-    kernel = Pointwise(function, promote, arity)
+    schema: str,
+    function: Callable[..., Any],
+    promote: Promote,
+    arity: int,
+    kinds: str = EVERY,
+    *,
+    ufunc: np.ufunc | None = None,
+    plain: tuple[Any, ...] = (),
+    widens: bool = True,
+    **options: Any,
+) -> Pointwise:
+    """Register an operator that works element by element. `options` are those of `op`."""
+    ufunc = function if isinstance(function, np.ufunc) else ufunc
+    rule = Pointwise(function, promote, arity, kinds, ufunc, plain, widens)
     in_place = {(input, 0) for input in range(arity)}
-    op(schema, pointwise=kernel, infer=kernel.infer, allow_inplace=in_place, **options)(kernel)
+    op(schema, pointwise=rule, infer=rule.infer, allow_inplace=in_place, **options)(rule.kernel())
+    return rule
+
+
+def unary(
+    names: str,
+    function: Callable[..., Any],
+    promote: Promote,
+    kinds: str,
+    doc: str,
+    parameters: str = "",
+    variants: Sequence[Variant] = BOTH,
+    **options: Any,
+) -> None:
+    """Register a function of one tensor under each of `names`, with `parameters` after it."""
+    for name in names.split():
+        schema = f"aten::{name}(Tensor self{', ' * bool(parameters)}{parameters}) -> Tensor"
+        pointwise(
+            schema,
+            function,
+            promote,
+            1,
+            kinds,
+            doc=doc,
+            variants=_offered(name, variants),
+            **options,
+        )
+
+
+def binary(
+    names: str,
+    function: Callable[..., Any],
+    promote: Promote,
+    kinds: str,
+    doc: str,
+    overloads: Sequence[str] = ("Tensor", "Scalar"),
+    operands: tuple[str, str] = ("self", "other"),
+    variants: Sequence[Variant] = BOTH,
+    **options: Any,
+) -> None:
+    """Register a function of two operands under each of `names`.
+
+    `overloads` names those that it has of: two tensors, a tensor and a number, a number and a
+    tensor.
+    """
+    forms = (("Tensor", "Tensor"), ("Tensor", "Scalar"), ("Scalar", "Tensor"))
+    for name in names.split():
+        for overload, (left, right) in zip(overloads, forms):
+            full_name = f"aten::{name}.{overload}".removesuffix(".")
+            schema = f"{full_name}({left} {operands[0]}, {right} {operands[1]}) -> Tensor"
+            derived = [each for each in variants if left == "Tensor" or each is not IN_PLACE]
+            pointwise(
+                schema,
+                function,
+                promote,
+                2,
+                kinds,
+                doc=doc,
+                variants=_offered(name, derived),
+                **options,
+            )
+
+
+def _offered(name: str, variants: Sequence[Variant]) -> list[Variant]:
+    """Nothing in `torch.special` works in place."""
+    special = name.startswith("special_")
+    return [each for each in variants if not (special and each is IN_PLACE)]

@@ -15,6 +15,7 @@ from minijit.schemas import Alias, Argument
 from minijit.types import TENSOR, TensorType, Type
 
 _FACTORY_OPTIONS = ("dtype", "layout", "device", "pin_memory")
+_COMPUTED_AS_OUT = ("aten::sum", "aten::prod", "aten::mean", "aten::cumsum", "aten::cumprod")
 
 
 @dataclass(frozen=True)
@@ -26,21 +27,42 @@ class Variant:
         return self.derive(make_base())
 
 
-def check_writable(target: Array) -> None:
+def check_writable(target: Array, shared: bool = False) -> None:
+    """`shared` allows elements that have the same address."""
     if not target.flags.writeable:
         raise RuntimeError("cannot write to a read-only array or a constant")
-    if 0 in target.strides and any(
-        size > 1 and stride == 0 for size, stride in zip(target.shape, target.strides)
-    ):
-        if target.size:
-            raise RuntimeError(
-                "cannot write to a tensor whose elements share memory, such as an expanded one; "
-                "clone() it first"
-            )
+    if shared or 0 not in target.strides or not target.size:
+        return
+    if any(size > 1 and stride == 0 for size, stride in zip(target.shape, target.strides)):
+        raise RuntimeError(
+            "cannot write to a tensor whose elements share memory, such as an expanded one; "
+            "clone() it first"
+        )
+
+
+def check_no_overlap(target: Array, source: Any) -> None:
+    """Refuse `x[1:] += x[:-1]`. Like PyTorch, this judges only tensors without gaps."""
+    if type(source) is not np.ndarray or source is target:
+        return
+    if (source.base is None and target.base is None) or not np.may_share_memory(target, source):
+        return
+    if not (_is_dense(target) and _is_dense(source)):
+        return
+    same_memory = target.ctypes.data == source.ctypes.data and target.nbytes == source.nbytes
+    if not (same_memory and target.squeeze().strides == source.squeeze().strides):
+        raise RuntimeError(
+            "the tensor that is written to partly overlaps one that is read; clone() that first"
+        )
+
+
+def _is_dense(tensor: Array) -> bool:
+    return bool(tensor.transpose(np.argsort(tensor.strides)).flags.f_contiguous)
 
 
 def store(result: Array, into: Array) -> Array:
     """Write an operator's result into an existing tensor, under PyTorch's rules."""
+    if result is into:
+        return into
     check_writable(into)
     if result.shape != into.shape:
         raise RuntimeError(
@@ -70,11 +92,11 @@ def _in_place_name(name: str) -> str:
 
 def _in_place(base: Operator) -> Operator:
     """`sqrt_(Tensor(a!) self) -> Tensor(a!)`."""
-    run, (first, *rest) = base.run, base.schema.arguments
+    run, rule, (first, *rest) = base.run, base.pointwise, base.schema.arguments
     schema = replace(
         base.schema,
         name=_in_place_name(base.name),
-        arguments=(_written(first.name, "a"), *rest),
+        arguments=(_written("self", "a"), *rest),
         returns=(_written("", "a"),),
     )
     contract = replace(
@@ -87,6 +109,11 @@ def _in_place(base: Operator) -> Operator:
     )
 
     def kernel(self: Array, *others: Any) -> Array:
+        check_writable(self)
+        for each in others:
+            check_no_overlap(self, each)
+        if rule is not None and rule.write_over(self, others):
+            return self
         return store(run(self, *others), self)
 
     return replace(base, schema=schema, kernel=kernel, contract=contract, base=base, pointwise=None)
@@ -109,7 +136,8 @@ def outs(*names: str) -> Variant:
 
         def base_arguments(given: tuple[Any, ...]) -> list[Any]:
             by_name = {each.name: value for each, value in zip(kept, given)}
-            by_name.setdefault("dtype", dtypes.to_code(given[-1].dtype))
+            if by_name.get("dtype") is None and (is_factory or base.name in _COMPUTED_AS_OUT):
+                by_name["dtype"] = dtypes.to_code(given[-1].dtype)
             return [by_name.get(each.name) for each in arguments]
 
         def kernel(*given: Any) -> Any:

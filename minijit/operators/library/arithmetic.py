@@ -1,0 +1,218 @@
+"""Arithmetic on two operands, each a tensor or a number."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minijit.dtypes import COMPLEX64, FLOAT32, FLOAT64, Array, Scalar
+from minijit.operators.declare import op
+from minijit.operators.pointwise import (
+    BOTH,
+    EVERY,
+    FLOATING,
+    INEXACT,
+    INTEGER,
+    NUMERIC,
+    REAL,
+    REAL_NUMERIC,
+    Pointwise,
+    Promote,
+    binary,
+    broadcast_shape,
+    cast,
+    pointwise,
+)
+from minijit.operators.variants import OUT
+from minijit.types import TensorType, Type
+
+
+def scaled(x: Array, factor: Scalar) -> Any:
+    """`x * factor` in the dtype of `x`, which has to be able to hold that kind of number."""
+    if (type(factor) is float and x.dtype.kind not in INEXACT) or (
+        type(factor) is complex and x.dtype.kind != "c"
+    ):
+        raise RuntimeError(f"a {x.dtype} tensor cannot be scaled by {factor}")
+    return x if factor == 1 else x * cast(factor, x.dtype)
+
+
+def _add(x: Array, y: Array, alpha: Scalar) -> Any:
+    return np.add(x, scaled(y, alpha))
+
+
+def _sub(x: Array, y: Array, alpha: Scalar) -> Any:
+    return np.subtract(x, scaled(y, alpha))
+
+
+def _rsub(x: Array, y: Array, alpha: Scalar) -> Any:
+    return np.subtract(y, scaled(x, alpha))
+
+
+def _dividing(function: Callable[..., Any]) -> Callable[[Array, Array], Any]:
+    def divide(x: Array, y: Array) -> Any:
+        if y.dtype.kind in INTEGER and x.size and not y.all():
+            raise RuntimeError("ZeroDivisionError: integer division or modulo by zero")
+        return function(x, y)
+
+    return divide
+
+
+def _divide_truncating(x: Array, y: Array) -> Any:
+    return np.trunc(x / y) if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y
+
+
+def _power(x: Array, y: Array) -> Any:
+    if x.dtype.kind == "b":
+        return x | ~y
+    if x.dtype.kind == "i" and (negative := y < 0).any():
+        # Only 1 and -1 have whole reciprocals.
+        return np.power(x, np.where(negative, y & 1, y)) * (~negative | (np.abs(x) == 1))
+    return np.power(x, y)
+
+
+_EASY_POWERS: dict[float, Callable[[Array], Any]] = {
+    2: np.square,
+    3: lambda x: x * x * x,
+    0.5: np.sqrt,
+    -0.5: lambda x: 1 / np.sqrt(x),
+    -1: np.reciprocal,
+    -2: lambda x: 1 / (x * x),
+}
+
+
+def _power_of_number(x: Array, y: Array) -> Any:
+    exponent = np.asarray(y).item()
+    if x.dtype.kind == "i" and exponent < 0:
+        raise RuntimeError("integers cannot be raised to a negative integer power")
+    easy = _EASY_POWERS.get(exponent)
+    return easy(x) if easy else _power(x, y)
+
+
+def _log_add_exp(x: Array, y: Array) -> Any:
+    swap = x.real < y.real
+    high, low = np.where(swap, y, x), np.where(swap, x, y)
+    return np.where(np.isinf(high.real), high, high + np.log1p(np.exp(low - high)))
+
+
+def _logaddexp(x: Array, y: Array) -> Any:
+    return _log_add_exp(x, y) if x.dtype.kind == "c" else np.logaddexp(x, y)
+
+
+def _heaviside(x: Array, values: Array) -> Any:
+    return np.where(x == 0, values, x > 0)
+
+
+for names, function, ufunc, kinds, derived, doc in [
+    ("add", _add, np.add, EVERY, BOTH, "`self + alpha * other`."),
+    ("sub subtract", _sub, np.subtract, NUMERIC, BOTH, "`self - alpha * other`."),
+    ("rsub", _rsub, None, NUMERIC, (OUT,), "`other - alpha * self`."),
+]:
+    for name in names.split():
+        for form in ("Tensor(Tensor self, Tensor other, *,", "Scalar(Tensor self, Scalar other,"):
+            schema = f"aten::{name}.{form} Scalar alpha=1) -> Tensor"
+            options: dict[str, Any] = {"ufunc": ufunc, "plain": (1,), "variants": derived}
+            pointwise(schema, function, Promote.KEEP, 2, kinds, doc=doc, **options)
+
+binary("mul multiply", np.multiply, Promote.KEEP, EVERY, "`self * other`.")
+binary("div divide true_divide", np.divide, Promote.TO_FLOAT, EVERY, "`self / other`.")
+binary(
+    "floor_divide",
+    _dividing(np.floor_divide),
+    Promote.KEEP,
+    REAL_NUMERIC,
+    "`self // other`: the quotient, rounded down.",
+    ("", "Scalar"),
+)
+binary(
+    "remainder",
+    _dividing(np.remainder),
+    Promote.KEEP,
+    REAL_NUMERIC,
+    "`self % other`: the remainder, with the sign of `other`.",
+    ("Tensor", "Scalar", "Scalar_Tensor"),
+    widens=False,
+)
+doc = "The remainder, with the sign of `self`."
+binary("fmod", _dividing(np.fmod), Promote.KEEP, REAL_NUMERIC, doc, widens=False)
+
+_DIVISIONS = {
+    None: Pointwise(np.divide, Promote.TO_FLOAT, 2),
+    "floor": Pointwise(_dividing(np.floor_divide), Promote.KEEP, 2, REAL_NUMERIC),
+    "trunc": Pointwise(_dividing(_divide_truncating), Promote.KEEP, 2, REAL_NUMERIC, widens=False),
+}
+
+
+def _division(rounding_mode: str | None) -> Pointwise:
+    if rounding_mode not in _DIVISIONS:
+        raise RuntimeError(f"rounding_mode is None, 'floor' or 'trunc', not {rounding_mode!r}")
+    return _DIVISIONS[rounding_mode]
+
+
+for kind in ("Tensor", "Scalar"):
+    op(
+        f"aten::div.{kind}_mode(Tensor self, {kind} other, *, str? rounding_mode) -> Tensor",
+        doc="`self / other`, rounded down for 'floor' and towards zero for 'trunc'.",
+        infer=lambda self, other, mode: _division(mode).infer(self, other),
+        variants=BOTH,
+        aliases=["divide"],
+    )(lambda self, other, mode: _division(mode)(self, other))
+
+for name, promote, doc in [
+    ("pow", Promote.KEEP, "`self ** exponent`."),
+    ("float_power", Promote.TO_DOUBLE, "`self ** exponent`, in double precision."),
+]:
+    for form, power, derived in [
+        ("Tensor_Tensor(Tensor self, Tensor exponent)", _power, BOTH),
+        ("Tensor_Scalar(Tensor self, Scalar exponent)", _power_of_number, BOTH),
+        ("Scalar(Scalar self, Tensor exponent)", _power, (OUT,)),
+    ]:
+        pointwise(f"aten::{name}.{form} -> Tensor", power, promote, 2, variants=derived, doc=doc)
+
+OF_TENSORS: list[tuple[str, Callable[..., Any], Promote, str, str]] = [
+    ("atan2 arctan2", np.arctan2, Promote.TO_FLOAT, REAL, "The angle of the point (other, self)."),
+    ("hypot", np.hypot, Promote.KEEP, FLOATING, "The hypotenuse, given the two legs."),
+    ("gcd", np.gcd, Promote.KEEP, INTEGER, "The greatest common divisor."),
+    ("lcm", lambda x, y: np.abs(np.lcm(x, y)), Promote.KEEP, INTEGER, "The least common multiple."),
+]
+for names, combine, promote, kinds, doc in OF_TENSORS:
+    binary(names, combine, promote, kinds, doc, [""])
+
+doc = "`self * 2 ** other`."
+binary("ldexp", lambda x, y: x * np.exp2(y), Promote.TO_FLOAT, EVERY, doc, ["Tensor"])
+doc = "The next float after `self` in the direction of `other`."
+binary("nextafter", np.nextafter, Promote.KEEP, FLOATING, doc, [""], widens=False)
+doc = "The magnitude of `self` with the sign of `other`."
+binary("copysign", np.copysign, Promote.TO_FLOAT, REAL, doc)
+doc = "0 where `self` is negative, `values` where it is zero, and 1 where it is positive."
+binary("heaviside", _heaviside, Promote.KEEP, REAL, doc, [""], ("self", "values"))
+doc = "`log(exp(self) + exp(other))`, without overflow."
+binary("logaddexp", _logaddexp, Promote.KEEP, INEXACT, doc, [""], variants=[OUT])
+doc = "`log2(2 ** self + 2 ** other)`, without overflow."
+binary("logaddexp2", np.logaddexp2, Promote.KEEP, FLOATING, doc, [""], variants=[OUT])
+
+
+def _infer_complex(first: Any, second: Any) -> list[Type]:
+    if first.dtype != second.dtype or first.dtype not in (FLOAT32, FLOAT64):
+        raise RuntimeError(
+            "both parts of a complex tensor must be float32, or both float64, "
+            f"not {first.dtype} and {second.dtype}"
+        )
+    return [TensorType(np.promote_types(first.dtype, COMPLEX64), broadcast_shape([first, second]))]
+
+
+@op("aten::complex(Tensor real, Tensor imag) -> Tensor", infer=_infer_complex, variants=[OUT])
+def from_parts(real: Array, imag: Array) -> Array:
+    """Complex numbers from their real and imaginary parts."""
+    type: Any = _infer_complex(real, imag)[0]
+    result: Any = np.empty(type.shape, type.dtype)
+    result.real, result.imag = real, imag
+    return np.asarray(result)
+
+
+@op("aten::polar(Tensor abs, Tensor angle) -> Tensor", infer=_infer_complex, variants=[OUT])
+def polar(abs: Array, angle: Array) -> Array:
+    """Complex numbers from their magnitudes and angles."""
+    _infer_complex(abs, angle)
+    return from_parts(abs * np.cos(angle), abs * np.sin(angle))

@@ -1,0 +1,184 @@
+"""New tensors whose elements follow from their position: ranges, identities and windows."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minijit.dtypes import COMPLEX64, FLOAT32, INT64, Array, DType
+from minijit.operators.factories import checked_size, factory
+from minijit.operators.pointwise import FLOATING, NUMERIC, REAL_NUMERIC, examples, require_kind
+from minijit.registry.inference import Unknown
+
+
+def _bounds(*given: Any) -> tuple[Any, ...]:
+    """(start, end, step), from however many of them were given."""
+    return (0, given[0], 1) if len(given) == 1 else (*given, 1)[:3]
+
+
+def _check_range(start: float, end: float, step: float) -> None:
+    if not (math.isfinite(start) and math.isfinite(end)):
+        raise RuntimeError(f"cannot count from {start} to {end}")
+    if not ((step > 0 and end >= start) or (step < 0 and end <= start)):
+        raise RuntimeError(f"steps of {step} do not lead from {start} to {end}")
+
+
+def _arange_length(start: Any, end: Any, step: Any) -> int:
+    _check_range(start, end, step)
+    if type(start) is type(end) is type(step) is int:
+        return -((start - end) // step)
+    return int(math.ceil((end - start) / step))
+
+
+def _stepping(dtype: DType, start: Any, step: Any, length: int) -> Array:
+    require_kind(dtype, REAL_NUMERIC)
+    if dtype.kind != "f":
+        start, step = int(start), int(step)
+    counts = np.arange(length, dtype=np.float64 if dtype.kind == "f" else np.int64)
+    return (counts if (start, step) == (0, 1) else start + step * counts).astype(dtype, copy=False)
+
+
+def arange(dtype: DType, *given: Any) -> Array:
+    """The numbers from `start` up to but not including `end`, `step` apart."""
+    start, end, step = _bounds(*given)
+    return _stepping(dtype, start, step, _arange_length(start, end, step))
+
+
+def _arange_shape(*given: Any) -> list[int | None]:
+    known = not any(isinstance(each, Unknown) for each in given)
+    return [_arange_length(*_bounds(*given)) if known else None]
+
+
+def _arange_dtype(*given: Any) -> DType:
+    return INT64 if all(isinstance(each, int) for each in examples(given)) else FLOAT32
+
+
+def inclusive_range(dtype: DType, *given: Any) -> Array:
+    """The numbers from `start` up to and including `end`, `step` apart."""
+    start, end, step = _bounds(*given)
+    _check_range(start, end, step)
+    return _stepping(dtype, start, step, int((end - start) / step) + 1)
+
+
+for head in (
+    "arange(Scalar end",
+    "arange.start(Scalar start, Scalar end",
+    "arange.start_step(Scalar start, Scalar end, Scalar step=1",
+):
+    factory(head, arange, _arange_shape, _arange_dtype)
+for head in (
+    "range.step(Scalar start, Scalar end, Scalar step=1",
+    "range(Scalar start, Scalar end",
+):
+    factory(head, inclusive_range, lambda *_: [None])
+
+
+def _endpoint(value: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        return value
+    if value.ndim:
+        raise RuntimeError(f"an end of a range must be 0-d, but has shape {list(value.shape)}")
+    return value.item()
+
+
+def _spaced(dtype: DType, start: Any, end: Any, steps: int) -> Array:
+    """In double precision, each half counted from its own end so that both ends are exact."""
+    require_kind(dtype, NUMERIC)
+    if dtype.kind != "c" and complex in (type(start), type(end)):
+        raise RuntimeError(f"a range from {start} to {end} cannot be {dtype}")
+    index = np.arange(*checked_size([steps]), dtype=np.float64)
+    if steps < 2:
+        return np.asarray(index + start)
+    step = (end - start) / (steps - 1)
+    return np.where(index < steps // 2, start + step * index, end - step * index[::-1])
+
+
+def linspace(dtype: DType, start: Any, end: Any, steps: int) -> Array:
+    """`steps` evenly spaced numbers from `start` to `end`, both included."""
+    start, end = _endpoint(start), _endpoint(end)
+    if dtype.kind in "ui" and complex not in (type(start), type(end)):
+        start, end = int(start), int(end)
+    return _spaced(dtype, start, end, steps).astype(dtype)
+
+
+def logspace(dtype: DType, start: Any, end: Any, steps: int, base: float) -> Array:
+    """`base` to the power of `steps` evenly spaced numbers from `start` to `end`."""
+    start, end = _endpoint(start), _endpoint(end)
+    if dtype.kind in "ui" and complex not in (type(start), type(end)) and steps > 1:
+        start, end = int(start), int(end)
+    return np.asarray(np.power(base, _spaced(dtype, start, end, steps)).astype(dtype))
+
+
+def _spaced_dtype(start: Any, end: Any, *_: Any) -> DType:
+    kinds = [getattr(each, "dtype", type(each)) for each in examples([start, end])]
+    return COMPLEX64 if any(np.dtype(each).kind == "c" for each in kinds) else FLOAT32
+
+
+SPACINGS: list[tuple[Callable[..., Array], str]] = [(linspace, ""), (logspace, ", float base=10.")]
+for make, tail in SPACINGS:
+    for overload, left, right in [
+        ("", "Scalar", "Scalar"),
+        (".Tensor_Tensor", "Tensor", "Tensor"),
+        (".Tensor_Scalar", "Tensor", "Scalar"),
+        (".Scalar_Tensor", "Scalar", "Tensor"),
+    ]:
+        head = f"{make.__name__}{overload}({left} start, {right} end, int steps{tail}"
+        factory(head, make, lambda start, end, steps, *_: [steps], _spaced_dtype)
+
+
+def eye(dtype: DType, *size: int) -> Array:
+    """A matrix with ones on its diagonal and zeros elsewhere."""
+    return np.eye(checked_size(size)[0], size[-1], dtype=dtype)
+
+
+for head in ("eye(SymInt n", "eye.m(SymInt n, SymInt m"):
+    factory(head, eye, lambda *size: (size[0], size[-1]))
+
+
+def _window(
+    shape: Callable[..., Any], dtype: DType, length: int, periodic: bool = True, *parameters: float
+) -> Array:
+    """`shape` is the window as a function on [0, 1]."""
+    require_kind(dtype, FLOATING)
+    if checked_size([length])[0] < 2:
+        return np.ones(length, dtype)
+    position = np.arange(length) / (length if periodic else length - 1)
+    return np.asarray(shape(position, *parameters), dtype)
+
+
+def _hamming(t: Array, alpha: float = 0.54, beta: float = 0.46) -> Any:
+    return alpha - beta * np.cos(2 * math.pi * t)
+
+
+def _blackman(t: Array) -> Any:
+    return _hamming(t, 0.42, 0.5) + 0.08 * np.cos(4 * math.pi * t)
+
+
+def _kaiser(t: Array, beta: float = 12.0) -> Any:
+    return np.i0(beta * np.sqrt(1 - (2 * t - 1) ** 2)) / np.i0(beta)
+
+
+# Each with its overloads beyond the plain and the periodic one.
+WINDOWS: list[tuple[str, Callable[..., Any], dict[str, str]]] = [
+    ("hann", lambda t: _hamming(t, 0.5, 0.5), {}),
+    (
+        "hamming",
+        _hamming,
+        {".periodic_alpha": ", float alpha", ".periodic_alpha_beta": ", float alpha, float beta"},
+    ),
+    ("bartlett", lambda t: 1 - np.abs(2 * t - 1), {}),
+    ("blackman", _blackman, {}),
+    ("kaiser", _kaiser, {".beta": ", float beta"}),
+]
+for name, shape, more in WINDOWS:
+    for overload, tail in {"": "", ".periodic": "", **more}.items():
+        factory(
+            f"{name}_window{overload}(int window_length{', bool periodic' * bool(overload)}{tail}",
+            functools.partial(_window, shape),
+            lambda length, *_: [length],
+            doc=f"The {name.title()} window. Unless `periodic`, it is symmetric.",
+        )

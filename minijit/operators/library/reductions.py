@@ -1,0 +1,286 @@
+"""Sums, means, extremes and truth along dimensions, and the softmax."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import BOOL, INT64, UINT8, Array, DType
+from minijit.operators.declare import op
+from minijit.operators.pointwise import FLOATING, INEXACT, REAL, cast, require_kind, widened
+from minijit.operators.reducing import (
+    PAIR,
+    Axes,
+    Dims,
+    axes_of,
+    chosen,
+    converted,
+    count_of,
+    float_dtype,
+    index_dtype,
+    overload,
+    own_dtype,
+    reduced,
+    require_elements,
+    summed_dtype,
+    total,
+)
+from minijit.operators.variants import outs
+from minijit.types import TensorType, Type
+
+_DTYPE = "*, ScalarType? dtype=None"
+_SHORT_ROW = 16
+
+
+def sum_(self: Array, dim: Dims, keepdim: bool, dtype: int | None) -> Any:
+    """The sum of the elements. Integers and bools are added as int64."""
+    axes, result = axes_of(dim, self.ndim), summed_dtype(self.dtype, dtype)
+    if result.kind not in INEXACT and self.dtype.kind != "c":
+        return np.add.reduce(self, axes, result, None, keepdim)
+    return total(converted(self, result), axes, keepdim)
+
+
+def nansum(self: Array, dim: Dims, keepdim: bool, dtype: int | None) -> Any:
+    """The sum of the elements that are not NaN."""
+    return sum_(np.where(np.isnan(self), self.dtype.type(0), self), dim, keepdim, dtype)
+
+
+def prod(self: Array, dim: Dims, keepdim: bool, dtype: int | None) -> Any:
+    """The product of the elements. Integers and bools are multiplied as int64."""
+    result = summed_dtype(self.dtype, dtype)
+    factors = widened(converted(self, result))
+    axes = axes_of(dim, self.ndim)
+    return cast(np.multiply.reduce(factors, axes, factors.dtype, None, keepdim), result)
+
+
+def _mean_dtype(dtype: DType, code: int | None) -> DType:
+    result = chosen(code, dtype)
+    if result.kind not in INEXACT:
+        raise RuntimeError(f"a mean needs a floating or complex dtype, not {result}")
+    return result
+
+
+def mean(self: Array, dim: Dims, keepdim: bool, dtype: int | None) -> Any:
+    """The mean of the elements."""
+    axes, result = axes_of(dim, self.ndim), _mean_dtype(self.dtype, dtype)
+    sums = total(widened(converted(self, result)), axes, keepdim)
+    return cast(sums / count_of(self, axes), result)
+
+
+def nanmean(self: Array, dim: Dims, keepdim: bool, dtype: int | None) -> Any:
+    """The mean of the elements that are not NaN."""
+    result = _mean_dtype(self.dtype, dtype)
+    sums = nansum(widened(converted(self, result)), dim, keepdim, None)
+    return cast(sums / sum_(np.asarray(~np.isnan(self)), dim, keepdim, None), result)
+
+
+def _whole(self: Any, dtype: int | None) -> tuple[Any, ...]:
+    return self, None, False, dtype
+
+
+for name, along, dim_type, kernel, rule in [
+    ("sum", "dim_IntList", "int[1]?", sum_, summed_dtype),
+    ("mean", "dim", "int[1]?", mean, _mean_dtype),
+    ("prod", "dim_int", "int", prod, summed_dtype),
+]:
+    overload(f"aten::{name}(Tensor self, {_DTYPE}) -> Tensor", kernel, reduced(rule), _whole)
+    parameters = f"Tensor self, {dim_type} dim, bool keepdim=False, {_DTYPE}"
+    overload(f"aten::{name}.{along}({parameters}) -> Tensor", kernel, reduced(rule))
+
+parameters = f"Tensor self, int[1]? dim=None, bool keepdim=False, {_DTYPE}"
+overload(f"aten::nansum({parameters}) -> Tensor", nansum, reduced(summed_dtype))
+overload(f"aten::nanmean({parameters}) -> Tensor", nanmean, reduced(_mean_dtype))
+
+
+@op("aten::sum_to_size(Tensor self, SymInt[] size) -> Tensor", may_alias={(0, 0)})
+def sum_to_size(self: Array, size: list[int]) -> Any:
+    """Undo broadcasting from the shape `size`, by adding."""
+    padded = [1] * (self.ndim - len(size)) + size
+    if len(size) > self.ndim or any(n not in (1, own) for n, own in zip(padded, self.shape)):
+        raise RuntimeError(f"the shape {size} cannot be broadcast to {list(self.shape)}")
+    if tuple(size) == self.shape:
+        return self
+    axes = [axis for axis, n in enumerate(padded) if n == 1]
+    return sum_(self, axes, True, None).reshape(size)
+
+
+def _fold(ufunc: np.ufunc, x: Array, axes: Axes, keepdim: bool) -> Any:
+    if axes == (x.ndim - 1,) and 1 < x.shape[-1] <= _SHORT_ROW and x.size > 4096:
+        # A reduction pays for each row, so take short ones a column at a time.
+        result = functools.reduce(ufunc, np.moveaxis(x, -1, 0))
+        return result[..., None] if keepdim else result
+    return ufunc.reduce(x, axes, None, None, keepdim)
+
+
+def _extreme(ufunc: np.ufunc, self: Array, dim: Dims = None, keepdim: bool = False) -> Any:
+    axes = axes_of(dim, self.ndim)
+    require_kind(self.dtype, REAL)
+    require_elements(self, axes)
+    return _fold(ufunc, self, axes, keepdim)
+
+
+def _position(find: Callable[..., Any], self: Array, dim: int | None, keepdim: bool) -> Any:
+    axes = axes_of(dim, self.ndim)
+    require_kind(self.dtype, REAL)
+    require_elements(self, axes)
+    axis = axes[0] if axes and dim is not None else None
+    return cast(find(self, axis, keepdims=keepdim), INT64)
+
+
+def _extreme_and_position(find: Callable[..., Any], self: Array, dim: int, keepdim: bool) -> Any:
+    indices = _position(find, self, dim, True)
+    if not self.ndim:
+        return self.copy(), indices
+    values = np.take_along_axis(self, indices, dim)
+    return (values, indices) if keepdim else (values.squeeze(dim), indices.squeeze(dim))
+
+
+EXTREMES: list[tuple[str, np.ufunc, Callable[..., Any], str]] = [
+    ("max", np.maximum, np.ndarray.argmax, "largest"),
+    ("min", np.minimum, np.ndarray.argmin, "smallest"),
+]
+for name, ufunc, find, what in EXTREMES:
+    doc = f"The {what} element, or NaN if there is one."
+    for schema in (
+        f"aten::{name}(Tensor self) -> Tensor",
+        f"aten::a{name}(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor",
+    ):
+        overload(schema, functools.partial(_extreme, ufunc), reduced(own_dtype), doc=doc)
+    overload(
+        f"aten::{name}.dim(Tensor self, int dim, bool keepdim=False) -> {PAIR}",
+        functools.partial(_extreme_and_position, find),
+        reduced(own_dtype, index_dtype),
+        doc=f"The first of the {what} elements along `dim`, and its index.",
+        variants=[outs(name, f"{name}_{'values' if name == 'max' else 'indices'}")],
+    )
+    overload(
+        f"aten::arg{name}(Tensor self, int? dim=None, bool keepdim=False) -> Tensor",
+        functools.partial(_position, find),
+        reduced(index_dtype),
+        doc=f"The index of the first of the {what} elements.",
+    )
+
+
+def aminmax(self: Array, dim: int | None = None, keepdim: bool = False) -> Any:
+    """The smallest and the largest element."""
+    return _extreme(np.minimum, self, dim, keepdim), _extreme(np.maximum, self, dim, keepdim)
+
+
+overload(
+    "aten::aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)",
+    aminmax,
+    reduced(own_dtype, own_dtype),
+    variants=[outs("min", "max")],
+)
+for form in ("(Tensor self)", ".dim(Tensor self, int dim, bool keepdim=False)"):
+    op(f"aten::_aminmax{form} -> (Tensor, Tensor)", infer=reduced(own_dtype, own_dtype))(aminmax)
+
+
+def _truth_dtype(dtype: DType) -> DType:
+    return UINT8 if dtype == UINT8 else BOOL
+
+
+def _truth(ufunc: np.ufunc, self: Array, dim: Dims = None, keepdim: bool = False) -> Any:
+    # Here alone, an empty list of dimensions means none of them.
+    axes = () if dim == [] else axes_of(dim, self.ndim)
+    return cast(_fold(ufunc, cast(self, BOOL), axes, keepdim), _truth_dtype(self.dtype))
+
+
+def _infer_truth(self: Any, dim: Dims = None, keepdim: bool = False) -> Any:
+    if dim == []:
+        return [TensorType(_truth_dtype(self.dtype), self.shape)]
+    return reduced(_truth_dtype)(self, dim, keepdim)
+
+
+for name, ufunc, what in [("any", np.logical_or, "any"), ("all", np.logical_and, "every")]:
+    for form in (
+        "(Tensor self)",
+        ".dim(Tensor self, int dim, bool keepdim=False)",
+        ".dims(Tensor self, int[]? dim=None, bool keepdim=False)",
+    ):
+        schema, doc = f"aten::{name}{form} -> Tensor", f"Whether {what} element is nonzero."
+        overload(schema, functools.partial(_truth, ufunc), _infer_truth, doc=doc)
+
+
+def count_nonzero(self: Array, dim: Dims) -> Any:
+    """How many elements are not zero."""
+    axes = axes_of(dim, self.ndim)
+    return cast(np.count_nonzero(self, None if len(axes) == self.ndim else axes), INT64)
+
+
+for form in ("(Tensor self, int? dim=None)", ".dim_IntList(Tensor self, int[] dim)"):
+    overload(f"aten::count_nonzero{form} -> Tensor", count_nonzero, reduced(index_dtype))
+
+
+def logsumexp(self: Array, dim: list[int], keepdim: bool) -> Any:
+    """`log(sum(exp(self)))`, without overflow."""
+    axes, result = axes_of(dim, self.ndim), float_dtype(self.dtype)
+    x = widened(cast(self, result))
+    peak = np.maximum.reduce(x.real, axes, keepdims=True, initial=-np.inf)
+    peak = np.where(np.isinf(peak), 0, peak)
+    sums = np.log(total(np.exp(x - peak), axes, keepdim))
+    return cast(sums + peak.reshape(sums.shape), result)
+
+
+overload(
+    "aten::logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor",
+    logsumexp,
+    reduced(float_dtype),
+    aliases=["special_logsumexp"],
+)
+
+
+def _below_peak(self: Array, dim: int, dtype: int | None) -> tuple[Array, Axes, DType]:
+    """A new array of the elements less the largest along `dim`; its axes; the result's dtype."""
+    axes, result = axes_of(dim, self.ndim), chosen(dtype, self.dtype)
+    require_kind(result, FLOATING)
+    x = widened(converted(self, result))
+    peak = _fold(np.maximum, x, axes, True) if x.size else 0
+    return np.asarray(np.subtract(x, peak, order="C")), axes, result
+
+
+def softmax(self: Array, dim: int, dtype: int | None = None) -> Array:
+    """The exponentials of the elements, scaled to add up to one along `dim`."""
+    x, axes, result = _below_peak(self, dim, dtype)
+    np.exp(x, out=x)
+    x /= total(x, axes, True)
+    return cast(x, result)
+
+
+def log_softmax(self: Array, dim: int, dtype: int | None = None) -> Array:
+    """The logarithm of the softmax along `dim`, without underflow."""
+    x, axes, result = _below_peak(self, dim, dtype)
+    x -= np.log(total(np.exp(x), axes, True))
+    return cast(x, result)
+
+
+def _infer_softmax(self: Any, dim: int, dtype: int | None) -> list[Type]:
+    return [TensorType(chosen(dtype, self.dtype), self.shape)]
+
+
+def _half_to_float(self: Any, dim: int, half_to_float: bool) -> tuple[Any, ...]:
+    return self, dim, dtypes.to_code(dtypes.FLOAT32) if half_to_float else None
+
+
+for normalise, star in ((softmax, ""), (log_softmax, "*, ")):
+    name = normalise.__name__
+    schema = f"aten::{name}.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor"
+    overload(schema, normalise, _infer_softmax)
+    schema = f"aten::special_{name}(Tensor self, int dim, {star}ScalarType? dtype=None) -> Tensor"
+    overload(schema, normalise, _infer_softmax, variants=[])
+    schema = f"aten::_{name}(Tensor self, int dim, bool half_to_float) -> Tensor"
+    overload(schema, normalise, _infer_softmax, _half_to_float)
+
+
+@op(
+    "aten::_safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor",
+    infer=_infer_softmax,
+)
+def safe_softmax(self: Array, dim: int, dtype: int | None) -> Array:
+    """The softmax, but zero where every element along `dim` is minus infinity."""
+    masked = np.all(self == -np.inf, axes_of(dim, self.ndim), keepdims=True)
+    return np.where(masked, 0, softmax(self, dim, dtype))

@@ -1,0 +1,144 @@
+"""What operators that work along dimensions share: axes, accurate sums, and result types."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import COMPLEX64, FLOAT16, FLOAT32, INT64, Array, DType
+from minijit.operators.declare import op
+from minijit.operators.shapes import Shape, wrap_dim, wrap_dims
+from minijit.operators.variants import OUT, outs
+from minijit.registry.inference import Infer
+from minijit.types import TensorType, Type
+
+Dims: TypeAlias = Sequence[int] | int | None
+Axes: TypeAlias = tuple[int, ...]
+
+PAIR = "(Tensor values, Tensor indices)"
+PAIR_OUT = outs("values", "indices")
+
+_SHORT_SUM = 64  # terms that can be added one by one without a visible loss
+_MANY = 2048  # elements from which the speed of a loop matters more than that of the call
+
+
+def axes_of(dim: Dims, ndim: int) -> Axes:
+    """numpy's axes for PyTorch's dimensions. None and [] mean all of them."""
+    if isinstance(dim, int):
+        axes: Axes = (wrap_dim(dim, ndim),)
+    elif dim is None or not len(dim):
+        return tuple(range(ndim))
+    else:
+        axes = (wrap_dim(dim[0], ndim),) if len(dim) == 1 else wrap_dims(dim, ndim)
+    return axes if ndim else ()
+
+
+def count_of(tensor: Array, axes: Axes) -> int:
+    shape = tensor.shape
+    return shape[axes[0]] if len(axes) == 1 else math.prod(shape[axis] for axis in axes)
+
+
+def require_elements(tensor: Array, axes: Axes) -> None:
+    if not tensor.size and not count_of(tensor, axes):
+        # Which of the two PyTorch raises depends on whether a dimension was named.
+        error = RuntimeError if len(axes) == tensor.ndim else IndexError
+        raise error(
+            f"cannot choose among no elements: dimensions {list(axes)} "
+            f"of a tensor of shape {list(tensor.shape)}"
+        )
+
+
+def total(tensor: Array, axes: Axes, keepdim: bool = False) -> Any:
+    """The sum in the tensor's own dtype, with an error that does not grow with its length."""
+    dtype = tensor.dtype
+    if dtype == FLOAT16:
+        return total(tensor.astype(FLOAT32), axes, keepdim).astype(dtype)
+    if dtype not in (FLOAT32, COMPLEX64) or tensor.size <= _SHORT_SUM:
+        return np.add.reduce(tensor, axes, dtype, None, keepdim)
+    count = count_of(tensor, axes)
+    is_run = tensor.flags.c_contiguous and min(axes) == tensor.ndim - len(axes)
+    if is_run and len(axes) == 1 and count <= 1024 and tensor.size >= _MANY:
+        # A ufunc pays for each row; einsum does not, and keeps several partial sums.
+        sums = np.einsum("...i->...", tensor)
+        return sums[..., None] if keepdim else sums
+    if is_run or count <= _SHORT_SUM:
+        return np.add.reduce(tensor, axes, dtype, None, keepdim)
+    # numpy adds pairwise only along the axis that is contiguous.
+    return np.add.reduce(tensor, axes, double(dtype), None, keepdim).astype(dtype)
+
+
+def double(dtype: DType) -> DType:
+    return np.promote_types(dtype, dtypes.FLOAT64)
+
+
+def chosen(code: int | None, default: DType) -> DType:
+    """The dtype that an optional `dtype` argument asks for."""
+    return default if code is None else dtypes.from_code(code)
+
+
+def summed_dtype(dtype: DType, code: int | None = None) -> DType:
+    return chosen(code, dtype if dtype.kind in "fc" else INT64)
+
+
+def float_dtype(dtype: DType) -> DType:
+    return dtype if dtype.kind in "fc" else FLOAT32
+
+
+def real_dtype(dtype: DType) -> DType:
+    return np.finfo(dtype).dtype if dtype.kind == "c" else dtype
+
+
+def converted(tensor: Array, dtype: DType) -> Array:
+    """The tensor in `dtype`, without numpy's warning where an imaginary part is dropped."""
+    if tensor.dtype is dtype:
+        return tensor
+    drops = tensor.dtype.kind == "c" and dtype.kind in "uif"
+    return (tensor.real if drops else tensor).astype(dtype, copy=False)
+
+
+def reduced_shape(shape: Shape, dim: Dims, keepdim: bool) -> Shape:
+    axes = axes_of(dim, len(shape))
+    if keepdim:
+        return tuple(1 if axis in axes else size for axis, size in enumerate(shape))
+    return tuple(size for axis, size in enumerate(shape) if axis not in axes)
+
+
+def reduced(*rules: Callable[..., DType]) -> Infer:
+    """Inference for a kernel of (self, dim, keepdim, ...), with a rule for each result's dtype.
+
+    A rule gets the dtype of `self` and the remaining arguments.
+    """
+
+    def infer(self: Any, dim: Dims = None, keepdim: bool = False, *rest: Any) -> list[Type]:
+        shape = reduced_shape(self.shape, dim, keepdim)
+        return [TensorType(rule(self.dtype, *rest), shape) for rule in rules]
+
+    return infer
+
+
+def own_dtype(dtype: DType, *_: Any) -> DType:
+    return dtype
+
+
+def index_dtype(*_: Any) -> DType:
+    return INT64
+
+
+def overload(
+    schema: str,
+    kernel: Callable[..., Any],
+    infer: Infer | None,
+    arrange: Callable[..., tuple[Any, ...]] | None = None,
+    **options: Any,
+) -> None:
+    """Register one more way to call `kernel`. `arrange` turns its arguments into the kernel's."""
+    options = {"doc": kernel.__doc__, "variants": [OUT], **options}
+    if arrange is None:
+        op(schema, infer=infer, **options)(kernel)
+    else:
+        arranged = infer and (lambda *given: infer(*arrange(*given)))
+        op(schema, infer=arranged, **options)(lambda *given: kernel(*arrange(*given)))
