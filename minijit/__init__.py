@@ -2,6 +2,7 @@
 
 import numpy as _np
 
+from minijit.api.archives import load, save
 from minijit.api.graphs import from_graph
 from minijit.diagnostics import ArchiveError, CompileError, Error, ExecutionError
 from minijit.ir.parser import parse_ir
@@ -16,6 +17,8 @@ __all__ = [
     "ExecutionError",
     "Tensor",
     "from_graph",
+    "load",
     "parse_ir",
     "parse_schema",
+    "save",
 ]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import secrets
 import shutil
 import struct
 import zipfile
@@ -184,7 +183,7 @@ def _replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             yield stream
         return
     target = os.path.realpath(path)
-    scratch = os.path.join(os.path.dirname(target), f".{secrets.token_hex(8)}.tmp")
+    scratch = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.tmp")
     try:
         with open(scratch, "xb") as stream:
             if os.path.exists(target):

@@ -45,8 +45,18 @@ def _views_in(instance: Instance) -> dict[int, View]:
     return views_of(tensors)
 
 
+def objects_in(root: Instance) -> list[Instance]:
+    """The root and every object that it holds, at any depth."""
+    return [each for each in _copies(root, id).values() if isinstance(each, Instance)]
+
+
 def map_tensors(root: Instance, convert: Callable[[Array], Any]) -> Instance:
     """A copy of the objects and containers, with each tensor converted once."""
+    twin: Instance = _copies(root, convert)[id(root)]
+    return twin
+
+
+def _copies(root: Instance, convert: Callable[[Array], Any]) -> dict[int, Any]:
     copies: dict[int, Any] = {}
 
     def copy(value: Any) -> Any:
@@ -66,5 +76,5 @@ def map_tensors(root: Instance, convert: Callable[[Array], Any]) -> Instance:
                 return value
         return copies[id(value)]
 
-    twin: Instance = copy(root)
-    return twin
+    copy(root)
+    return copies

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes, types
+from minijit.archive.fitting import own_type
 from minijit.archive.storages import View, views_of
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
@@ -48,7 +49,7 @@ class Pickler:
 
     def _write(self, value: Any, type: Type, what: str, is_parameter: bool = False) -> None:
         if not isinstance(value, np.ndarray | list | dict | Instance):
-            self._write_new(value, _own_type(value, type), what)
+            self._write_new(value, own_type(value, type), what)
             return
         if id(value) in self._memo:
             self._parts.append(b"j" + struct.pack("<I", self._memo[id(value)][0]))
@@ -59,7 +60,7 @@ class Pickler:
         if isinstance(value, np.ndarray):
             self._parts.append((value, is_parameter and value.dtype.kind in "fc"))
         else:
-            self._write_new(value, _own_type(value, type), what)
+            self._write_new(value, own_type(value, type), what)
         self._parts.append(b"r" + struct.pack("<I", len(self._memo)))
         self._memo[id(value)] = len(self._memo), value
 
@@ -109,14 +110,6 @@ class Pickler:
             self._parts.append(_plain(name))
             self._write(instance.fields[name], attribute, what, name in type.parameters)
         self._parts.append(b"u")
-
-
-def _own_type(value: Any, declared: Type) -> Type:
-    """Which type a value has, of those that its declaration allows."""
-    members = [each for each in types.members(declared) if each is not types.ANY]
-    if len(members) > 1:
-        members = [each for each in members if types.has_type(value, each)]
-    return members[0] if members else types.type_of(value)
 
 
 def _global(name: str) -> bytes:

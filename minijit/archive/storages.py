@@ -35,7 +35,7 @@ class View(NamedTuple):
         if math.prod(self.shape) == 0:
             return np.empty(self.shape, storage.dtype)
         strides = [stride * width for stride in self.strides]
-        return np.ndarray(self.shape, storage.dtype, storage.data, self.offset * width, strides)
+        return np.ndarray(self.shape, storage.dtype, storage, self.offset * width, strides)
 
 
 def views_of(tensors: Iterable[Array]) -> dict[int, View]:

@@ -1,0 +1,170 @@
+"""The code of one archive: its types and functions, by their qualified names.
+
+`__torch__.a.b.C` is defined in the record `code/__torch__/a/b.py`. A type is declared when it is
+first named, and a function is parsed and compiled when it is first needed.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from minijit import types
+from minijit.archive.container import damaged
+from minijit.archive.declarations import Declaration, DeclarationReader, Statement, statements
+from minijit.archive.unpickler import QUANTISED
+from minijit.diagnostics import ArchiveError
+from minijit.ir import Function
+from minijit.ir.function import COMPILING
+from minijit.types import ClassType, Type
+
+_NAME_LISTS = {
+    "__parameters__": "parameters",
+    "__buffers__": "buffers",
+    "__forward_pre_hooks__": "pre_hooks",
+    "__forward_hooks__": "hooks",
+}
+
+
+class Library:
+    def __init__(self, files: dict[str, bytes], version: int) -> None:
+        self.files, self.version = files, version
+        self.constants: tuple[Any, ...] = ()
+        self._outlines: dict[str, dict[str, Statement]] = {}
+        self._types: dict[str, Type] = {}
+        self._methods: dict[str, dict[str, Statement]] = {}
+        self._functions: dict[str, Function] = {}
+
+    def set_constants(self, constants: tuple[Any, ...]) -> None:
+        self.constants = constants
+        _make_read_only(constants, set())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_functions": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.set_constants(self.constants)
+
+    def has_module(self, name: str) -> bool:
+        """Whether the name is that of a file, or of a folder of them."""
+        return name in self._modules
+
+    @functools.cached_property
+    def _modules(self) -> set[str]:
+        paths = [name.removesuffix(".py").split("/")[1:] for name in self.files]
+        return {".".join(path[:count]) for path in paths for count in range(len(path) + 1)}
+
+    def _definition(self, name: str, keyword: str) -> Statement | None:
+        module, _, last = name.rpartition(".")
+        file = f"code/{module.replace('.', '/')}.py"
+        if file not in self._outlines:
+            text = self.files.get(file, b"").decode(errors="surrogateescape")
+            lines = text.removeprefix("\ufeff").replace("\r\n", "\n")
+            self._outlines[file] = {each.heading[1]: each for each in statements(file, lines)}
+        found = self._outlines[file].get(last)
+        return found if found and found.heading[0] == keyword else None
+
+    def function(self, name: str) -> Function | None:
+        if name not in self._functions and (definition := self._definition(name, "def")):
+            self._functions.setdefault(name, self._compiled_later(name, definition))
+        return self._functions.get(name)
+
+    def _method(self, owner: str, name: str) -> Function | None:
+        definition, type = self._methods[owner].get(name), self._types[owner]
+        assert isinstance(type, ClassType)
+        return definition and self._compiled_later(f"{owner}.{name}", definition, type)
+
+    def _compiled_later(
+        self, name: str, definition: Statement, owner: ClassType | None = None
+    ) -> Function:
+        def build(function: Function) -> Any:
+            from minijit.archive.resolver import compile_definition
+
+            return compile_definition(function, definition, self, owner)
+
+        return Function(name, build)
+
+    def find_type(self, name: str) -> Type | None:
+        with COMPILING:
+            if name not in self._types and (definition := self._definition(name, "class")):
+                self._declare(name, definition)
+            return self._types.get(name)
+
+    def require_type(self, name: str) -> Type:
+        if found := self.find_type(name):
+            return found
+        if name.startswith(("__torch__.torch.classes.quantized", "__torch__.torch.classes.sparse")):
+            raise ArchiveError(QUANTISED)
+        if name.startswith("__torch__.torch.classes."):
+            cpp_name = name.removeprefix("__torch__.")
+            raise ArchiveError(
+                f"the model needs `{cpp_name}`, a C++ class with no code in the file"
+            )
+        raise damaged(f"its code does not define the type `{name[:200]}`")
+
+    def _declare(self, name: str, definition: Statement) -> None:
+        base, body = definition.heading[2], list(definition.body)
+        declarations = (
+            DeclarationReader(each, self.require_type, self.constants).read()
+            for each in body
+            if not each.heading[0] and each.text.strip() != "pass"
+        )
+        if base == "NamedTuple":
+            fields = {each.name: each.type or types.TENSOR for each in declarations}
+            self._types[name] = types.TupleType(tuple(fields.values()), tuple(fields), name)
+        elif base == "Enum":
+            self._types[name] = _enum(name, {each.name: each.value for each in declarations})
+        else:
+            type = self._types[name] = ClassType(name, functools.partial(self._method, name))
+            type.origin = self
+            type.is_module = base in ("Module", "ModuleInterface")
+            type.is_interface = base.endswith("Interface")
+            methods = {each.heading[1]: each for each in body if each.heading[0] == "def"}
+            self._methods[name], type.method_names = methods, list(methods)
+            for declaration in declarations:
+                _add(type, declaration)
+            _check_names(type)
+
+
+def _enum(name: str, members: dict[str, Any]) -> types.EnumType:
+    value_type = types.union(map(types.type_of, members.values())) if members else types.INT
+    if value_type not in (types.INT, types.FLOAT, types.STR):
+        raise damaged(f"the members of `{name}` are not all ints, floats or strings")
+    try:
+        return types.declare_enum(name, members, value_type)
+    except (ValueError, TypeError) as error:
+        raise damaged(f"`{name}` is not an enum ({error})") from None
+
+
+def _add(type: ClassType, declaration: Declaration) -> None:
+    name, value = declaration.name, declaration.value
+    if declaration.type is not None and declaration.has_value:
+        type.constants[name] = value
+    elif declaration.type is not None:
+        type.attributes[name] = declaration.type
+    elif name in _NAME_LISTS:
+        if not types.has_type(value, types.ListType(types.STR)):
+            raise damaged(f"`{type.python}.{name}` is not a list of names")
+        setattr(type, _NAME_LISTS[name], value)
+
+
+def _check_names(type: ClassType) -> None:
+    weight = types.optional(types.TENSOR)
+    for name in (*type.parameters, *type.buffers):
+        if not types.is_subtype(type.attributes.get(name, types.ANY), weight):
+            raise damaged(f"the weight `{type.python}.{name}` is not declared as a tensor")
+    for name in (*type.pre_hooks, *type.hooks):
+        if name not in type.method_names:
+            raise damaged(f"the hook `{type.python}.{name}` is not defined")
+
+
+def _make_read_only(value: Any, seen: set[int]) -> None:
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+    elif isinstance(value, list | tuple | dict) and id(value) not in seen:
+        seen.add(id(value))
+        for item in value.values() if isinstance(value, dict) else value:
+            _make_read_only(item, seen)

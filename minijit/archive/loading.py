@@ -1,0 +1,61 @@
+"""Turns an archive into the tree of objects that it describes."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable
+from typing import IO
+
+from minijit import limits
+from minijit.archive.container import File, Reader, damaged
+from minijit.archive.library import Library
+from minijit.archive.unpickler import Unpickler
+from minijit.diagnostics import ArchiveError, CompileError
+from minijit.values import Instance
+
+
+def read_archive(file: File, extra_names: Iterable[str]) -> tuple[Instance, dict[str, bytes]]:
+    """The root module, and those of the named extra files that the archive has."""
+    if not isinstance(file, str | os.PathLike):
+        return _read(file, extra_names)
+    with open(file, "rb") as stream:
+        try:
+            return _read(stream, extra_names)
+        except ArchiveError as error:
+            error.message = f"cannot load {os.fspath(file)}: {error.message}"
+            raise
+
+
+def _read(stream: IO[bytes], extra_names: Iterable[str]) -> tuple[Instance, dict[str, bytes]]:
+    reader = Reader(stream)
+    sources = [name for name in reader.names_under("code/") if name.endswith(".py")]
+    if sum(map(reader.size_of, sources)) > limits.SOURCE_CHARACTERS:
+        raise ArchiveError(f"its code is longer than {limits.SOURCE_CHARACTERS:,} characters")
+    library = Library({name: reader.read(name) for name in sources}, reader.version)
+    try:
+        root = _read_values(reader, library)
+    except CompileError as error:
+        failure = damaged(f"its code is not valid: {error.message}")
+        failure.stack = error.stack
+        raise failure from None
+    except RecursionError:
+        raise damaged("its types or values are nested without end") from None
+    present = [name for name in extra_names if f"extra/{name}" in reader]
+    return root, {name: reader.read(f"extra/{name}") for name in present}
+
+
+def _read_values(reader: Reader, library: Library) -> Instance:
+    pickles = [Unpickler(reader, name, library.require_type) for name in ("constants", "data")]
+    constants = pickles[0].load()
+    if not isinstance(constants, tuple):
+        raise damaged("`constants.pkl` does not hold a tuple")
+    library.set_constants(constants)
+    root = pickles[1].load()
+    if not (isinstance(root, Instance) and root.type.is_module):
+        raise damaged("`data.pkl` does not hold a module")
+    if any(each.has_widened for each in pickles):
+        warnings.warn(
+            "numpy has no bfloat16, so such weights were widened to float32", stacklevel=5
+        )
+    return root

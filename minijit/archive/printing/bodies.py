@@ -1,0 +1,262 @@
+"""The statements of one function.
+
+A value with a name, or with several uses, becomes a variable. Any other waits on a stack, and is
+written inside the expression that uses it if that keeps the order of evaluation:
+
+    %1 = aten::tanh(%x)
+    %y = aten::mul(%1, %x)        =>        y = torch.mul(torch.tanh(x), x)
+
+A block's outputs become assignments at its end, each of exactly the output's type, so that
+neither compiler has to infer what the graph already knows.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.archive.printing.expressions import (
+    expression,
+    is_literal,
+    literal_text,
+    loosely,
+    operand,
+    widened,
+)
+from minijit.archive.printing.names import Names, is_plain
+from minijit.archive.printing.shapes import With, find_withs, outline
+from minijit.ir import Block, Node, Value
+from minijit.types import Type
+from minijit.values import INT_MAX
+
+if TYPE_CHECKING:
+    from minijit.archive.printing.program import Program
+
+_LONGEST_INLINE = 70
+_DEEPEST = 40  # Python stops at 100 indents, so what lies deeper becomes a function of its own
+_UNPACKING = ("prim::ListUnpack", "prim::TupleUnpack", "prim::ConstantChunk")
+
+
+class Body:
+    def __init__(self, program: Program, scope: Names, parameters: dict[Value, str]) -> None:
+        self._program, self._scope, self._names = program, scope, parameters
+        self._lines: list[str] = []
+        self._waiting: list[tuple[Value, str]] = []
+        self._depth = 0
+
+    def print(self, block: Block) -> list[str]:
+        self._statements(block.nodes)
+        (result,) = self._take(block.outputs)
+        self._line(f"return {loosely(self._program, block.outputs[0], result)}")
+        return self._lines
+
+    # Lines, and the values that wait for one.
+
+    def _line(self, text: str) -> None:
+        self._flush()
+        self._lines.append(self._program.indent * self._depth + text)
+
+    def _flush(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for value, text in waiting:
+            self._line(f"{self._name(value)} = {text}")
+
+    def _name(self, value: Value) -> str:
+        if value not in self._names:
+            self._names[value] = self._scope.claim(value.name)
+        return self._names[value]
+
+    def _take(self, values: Sequence[Value]) -> list[str]:
+        """The text of each value, for a line that evaluates them in this order."""
+        taken = {}
+        for value in reversed(values):
+            if self._waiting and self._waiting[-1][0] is value:
+                taken[value] = self._waiting.pop()[1]
+        if any(value not in taken and self._is_waiting(value) for value in values):
+            self._flush()
+        return [taken.get(value) or self._text(value) for value in values]
+
+    def _is_waiting(self, value: Value) -> bool:
+        return value not in self._names and not is_literal(value)
+
+    def _text(self, value: Value) -> str:
+        return literal_text(self._program, value) if is_literal(value) else self._names[value]
+
+    def _take_as(self, values: Sequence[Value], wanted: Sequence[Type]) -> list[str]:
+        return [
+            literal_text(self._program, value, type)
+            if is_literal(value)
+            else widened(self._program, text, value.type, type)
+            for value, text, type in zip(values, self._take(values), wanted)
+        ]
+
+    def _assign(self, names: Sequence[str], texts: Sequence[str]) -> None:
+        """Assign all at once: a loop may swap its variables."""
+        changes = {name: text for name, text in zip(names, texts) if name != text}
+        earlier: set[str] = set()
+        for name, text in changes.items():
+            if earlier.intersection(re.findall(r"\w+", text)):
+                self._line(f"{', '.join(changes)} = {', '.join(changes.values())}")
+                return
+            earlier.add(name)
+        for name, text in changes.items():
+            self._line(f"{name} = {text}")
+
+    @contextmanager
+    def _indented(self, heading: str) -> Iterator[None]:
+        self._line(heading)
+        self._depth += 1
+        start = len(self._lines)
+        yield
+        self._flush()
+        if len(self._lines) == start:
+            self._line("pass")
+        self._depth -= 1
+
+    # Nodes.
+
+    def _statements(self, nodes: list[Node]) -> None:
+        withs = find_withs(nodes)
+        printed: set[Node] = set()
+        for node in nodes:
+            if node in printed or (node.outputs and is_literal(node.outputs[0])):
+                continue
+            self._program.place = node.span or self._program.place
+            if node in withs:
+                printed.update(withs[node].nodes)
+                self._with(withs[node])
+            elif node.kind == "prim::If":
+                self._if(node)
+            elif node.kind == "prim::Loop":
+                self._loop(node)
+            elif node.kind == "prim::Try":
+                self._try(node)
+            elif node.kind == "prim::SetAttr":
+                self._set_attribute(node)
+            else:
+                self._simple(node)
+
+    def _simple(self, node: Node) -> None:
+        text = expression(self._program, node, self._take(node.inputs))
+        outputs = node.outputs
+        if len(outputs) > 1 or (outputs and node.kind in _UNPACKING):
+            self._flush()
+            self._line(f"{', '.join(map(self._name, outputs))}{',' * (len(outputs) == 1)} = {text}")
+        elif not outputs or not node.output.uses:
+            self._line(text)
+        elif self._can_wait(node.output) and len(text) <= _LONGEST_INLINE:
+            self._waiting.append((node.output, text))
+        else:
+            self._flush()
+            self._line(f"{self._name(node.output)} = {text}")
+
+    def _can_wait(self, value: Value) -> bool:
+        return (
+            value not in self._names
+            and re.fullmatch(r"[\d_.]*", value.name) is not None
+            and [user.block for user in value.users] == [value.node.block]
+            # In a condition it would narrow the variable, which the graph does by its own casts.
+            and value.node.kind != "prim::isinstance"
+        )
+
+    def _set_attribute(self, node: Node) -> None:
+        text, owner = self._take(node.inputs[::-1])
+        name = node.attributes["name"]
+        if not (name.isidentifier() if self._program.is_for_reading else is_plain(name)):
+            raise self._program.refusal(f"PyTorch cannot assign to an attribute named `{name}`")
+        self._line(f"{operand(owner)}.{name} = {loosely(self._program, node.inputs[1], text)}")
+
+    def _results(self, block: Block, wanted: Sequence[Type]) -> list[str]:
+        """Print the block's nodes, and give the text of its outputs."""
+        if self._depth <= _DEEPEST or not any(node.blocks for node in block.nodes):
+            self._statements(block.nodes)
+            return self._take_as(block.outputs, wanted)
+        function, needed = outline(block, wanted)
+        self._program.note_call(function, block.exit)
+        call = f"{self._program.function_name(function)}({', '.join(self._take(needed))})"
+        names = [self._scope.claim("") for _ in wanted]
+        self._line(f"{', '.join(names)}, = {call}" if names else call)
+        return names
+
+    def _branch(self, block: Block, outputs: Sequence[Value]) -> None:
+        names = [self._name(output) for output in outputs]
+        for value, output, name in zip(block.outputs, outputs, names):
+            is_own = value.node.block is block and value.node is not block.entry
+            if (
+                is_own
+                and not is_literal(value)
+                and types.erase(value.type) == types.erase(output.type)
+            ):
+                self._names.setdefault(value, name)
+        self._assign(names, self._results(block, [output.type for output in outputs]))
+
+    def _if(self, node: Node) -> None:
+        (condition,) = self._take(node.inputs)
+        with self._indented(f"if {condition}:"):
+            self._branch(node.blocks[0], node.outputs)
+        start = len(self._lines)
+        with self._indented("else:"):
+            self._branch(node.blocks[1], node.outputs)
+        indent = self._program.indent
+        margin = indent * self._depth
+        inner = [line.removeprefix(margin + indent) for line in self._lines[start + 1 :]]
+        if inner == ["pass"]:
+            del self._lines[start:]
+        elif inner[0].startswith("if ") and all(re.match(r" |elif |else:", s) for s in inner[1:]):
+            self._lines[start:] = [margin + line for line in (f"el{inner[0]}", *inner[1:])]
+
+    def _loop(self, node: Node) -> None:
+        (body,) = node.blocks
+        most, condition, *initial = node.inputs
+        turn, *carried = body.inputs
+        wanted = [value.type for value in carried]
+        is_counted = all(
+            each.is_constant and each.constant for each in (condition, body.outputs[0])
+        )
+        is_bounded = not (most.is_constant and most.constant == INT_MAX)
+        if is_bounded and not is_counted:
+            self._flush()
+        values = [*initial, most, condition]
+        *texts, limit, first = self._take_as(values, [*wanted, types.INT, types.BOOL])
+        for inside, after in zip(carried, node.outputs):
+            self._names[after] = self._names[inside] = self._names.get(after) or self._scope.claim(
+                after.name or inside.name
+            )
+        names = [self._names[value] for value in carried]
+        self._assign(names, texts)
+        if is_counted:
+            with self._indented(f"for {self._name(turn)} in range({limit}):"):
+                self._assign(names, self._results(body, [types.BOOL, *wanted])[1:])
+            return
+        going = self._scope.claim("going")
+        counters = [self._name(turn)] if is_bounded or turn.uses else []
+        self._assign([going, *counters], [first, "0"])
+        test = f"torch.__and__({going}, torch.lt({counters[0]}, {limit}))" if is_bounded else going
+        with self._indented(f"while {test}:"):
+            texts = self._results(body, [types.BOOL, *wanted])
+            steps = [f"torch.add({each}, 1)" for each in counters]
+            self._assign([going, *names, *counters], [*texts, *steps])
+
+    def _try(self, node: Node) -> None:
+        self._program.instead_of(node, [])
+        body, handler = node.blocks
+        with self._indented("try:"):
+            self._branch(body, node.outputs)
+        (error,) = handler.inputs
+        self._names[error] = self._scope.claim(error.name or "error")
+        with self._indented(f"except Exception as {self._names[error]}:"):
+            self._branch(handler, node.outputs)
+
+    def _with(self, statement: With) -> None:
+        enter, attempt = statement.enter, statement.attempt
+        self._flush()
+        (manager,) = self._take(enter.inputs)
+        for name in ("__enter__", "__exit__"):
+            self._program.note_call(self._program.use_method(enter.inputs[0].type, name), enter)
+        target = f" as {self._name(enter.output)}" if enter.output.uses else ""
+        with self._indented(f"with {manager}{target}:"):
+            self._statements(statement.opening)
+            self._branch(attempt.blocks[0], attempt.outputs)

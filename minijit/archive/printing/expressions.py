@@ -1,0 +1,200 @@
+"""The expression for one node that holds no blocks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from minijit import dtypes, types
+from minijit.archive.printing.literals import display, literal, loose_literal
+from minijit.archive.printing.names import is_plain
+from minijit.ir import Function, Node, Value
+from minijit.ir.function import callee
+from minijit.matching.match import Call, choose
+from minijit.registry import REGISTRY, Operator
+from minijit.schemas import Argument
+
+if TYPE_CHECKING:
+    from minijit.archive.printing.program import Program
+
+_BUILTINS = {
+    "aten::Bool": "bool",
+    "aten::Int": "int",
+    "aten::Float": "float",
+    "aten::str": "str",
+    "prim::Print": "print",
+}
+_EVERY_CONTAINER = {
+    types.ListType(types.ANY): "list",
+    types.DictType(types.ANY, types.ANY): "dict",
+}
+
+
+def is_literal(value: Value) -> bool:
+    """Whether it is written out wherever it is used."""
+    return value.node.kind in ("prim::Constant", "prim::Uninitialized")
+
+
+def literal_text(program: Program, value: Value, type: types.Type | None = None) -> str:
+    type = type or value.type
+    if isinstance(type, types.FunctionType):
+        return program.function_name(type.function) if type.function else "None"
+    if value.is_constant or type is types.NONE:
+        return literal(program, value.constant, type)
+    return f"uninitialized({program.spell(type)})"
+
+
+def loosely(program: Program, value: Value, text: str) -> str:
+    """The text for a place whose type is declared, where None needs no annotation."""
+    return loose_literal(program, None, value.type) if _is_none(value) else text
+
+
+def _is_none(value: Value) -> bool:
+    return value.is_constant and value.constant is None and not _is_function(value)
+
+
+def _is_function(value: Value) -> bool:
+    return isinstance(value.type, types.FunctionType)
+
+
+def expression(program: Program, node: Node, inputs: list[str]) -> str:
+    """`inputs` holds the text of each of the node's inputs. They are evaluated in that order."""
+    if (special := program.instead_of(node, inputs)) is not None:
+        return special
+    if node.operator is not None:
+        return _operator_call(program, node, node.operator, inputs)
+    attributes = node.attributes
+    result = node.outputs[0].type if node.outputs else types.NONE
+    loose = [loosely(program, *pair) for pair in zip(node.inputs, inputs)]
+    match node.kind.removeprefix("prim::"):
+        case "TupleConstruct" if isinstance(result, types.TupleType):
+            if result.fields is not None:
+                return display(program, result, loose)
+            given = types.TupleType(tuple(value.type for value in node.inputs))
+            return widened(program, display(program, given, inputs), given, result)
+        case "ListConstruct" | "SetConstruct" | "DictConstruct":
+            wanted = types.erase(result).parts * len(inputs)
+            is_exact = all(types.erase(v.type) == each for v, each in zip(node.inputs, wanted))
+            return display(program, result, loose, is_exact)
+        case "ListUnpack" | "TupleUnpack":
+            return inputs[0]
+        case "TupleIndex":
+            return f"{operand(inputs[0])}[{inputs[1]}]"
+        case "TupleSlice":
+            return f"{operand(inputs[0])}[{attributes['beg']}:{attributes['end']}]"
+        case "ConstantChunk":
+            return f"torch.chunk({inputs[0]}, {attributes['chunks']}, {attributes['dim']})"
+        case "isinstance":
+            kinds = [
+                _EVERY_CONTAINER.get(each) or program.spell(each) for each in attributes["types"]
+            ]
+            return f"isinstance({inputs[0]}, {kinds[0] if len(kinds) == 1 else _bracket(kinds)})"
+        case "unchecked_cast":
+            return f"unchecked_cast({program.spell(result)}, {inputs[0]})"
+        case "tolist":
+            return f"annotate({program.spell(result)}, {operand(inputs[0])}.tolist())"
+        case "EnumName" | "EnumValue":
+            return f"{operand(inputs[0])}.{node.kind.removeprefix('prim::Enum').lower()}"
+        case "CreateObject":
+            return f"{program.spell(result)}.__new__({program.spell(result)})"
+        case "GetAttr":
+            return attribute(program, inputs[0], attributes["name"])
+        case "CallFunction":
+            function = callee(node)
+            program.note_call(function, node)
+            return inputs[0] + _call(program.parameters_of(function), loose[1:])
+        case "CallMethod":
+            name = attributes["name"]
+            method = program.use_method(node.inputs[0].type, name)
+            program.note_call(method, node)
+            parameters = method.schema.arguments[1:] if method else ()
+            return attribute(program, inputs[0], program.method_name(name)) + _call(
+                parameters, loose[1:]
+            )
+        case "fork":
+            forked = program.function_name(Function.of_graph("forked", attributes["Subgraph"]))
+            return f"fork{_bracket([forked, *loose])}"
+        case "PythonOp":
+            keywords = attributes.get("_keywords", ())
+            prefixes = [""] * (len(loose) - len(keywords)) + [f"{each}=" for each in keywords]
+            return attributes["name"] + _bracket(list(map(str.__add__, prefixes, loose)))  # type: ignore[no-any-return]
+    raise program.refusal(f"`{node.kind}` has no source", node)
+
+
+def widened(program: Program, text: str, own: types.Type, wanted: types.Type) -> str:
+    if types.erase(own) == types.erase(wanted):
+        return text
+    return f"unchecked_cast({program.spell(wanted)}, {text})"
+
+
+def attribute(program: Program, owner: str, name: str) -> str:
+    if is_plain(name):
+        return f"{operand(owner)}.{name}"
+    return f"getattr({owner}, {program.quote(name)})"
+
+
+def operand(text: str) -> str:
+    """The text as it must be in front of a dot or a bracket."""
+    return text if re.match(r"[A-Za-z_(]", text) else f"({text})"
+
+
+def _bracket(items: Sequence[str]) -> str:
+    return f"({', '.join(items)})"
+
+
+def _call(parameters: Sequence[Argument], inputs: list[str]) -> str:
+    prefixes = [each.collects or f"{each.name}=" * each.keyword_only for each in parameters]
+    return _bracket(list(map(str.__add__, prefixes, inputs)) if parameters else inputs)
+
+
+def _operator_call(program: Program, node: Node, operator: Operator, inputs: list[str]) -> str:
+    namespace, _, bare = node.kind.partition("::")
+    name = f"torch.{bare}" if namespace == "aten" else f"ops.{namespace}.{bare}"
+    arguments = operator.schema.arguments
+    shown = _needed(node, arguments)
+    texts = {index: _briefly(program, node, index, inputs[index]) for index in shown}
+    given = [types.NONE if texts[n] == "None" else types.erase(node.inputs[n].type) for n in shown]
+    keywords = [
+        arguments[n].name for n in shown if n < len(arguments) and arguments[n].keyword_only
+    ]
+    chosen = choose(REGISTRY.operators_for(node.kind), Call(tuple(given), tuple(keywords)))
+    if isinstance(chosen, list) or chosen[0] is not operator:
+        texts = dict(enumerate(inputs))  # the short call would mean another overload
+    items = [
+        f"{arguments[n].name}={text}" if n < len(arguments) and arguments[n].keyword_only else text
+        for n, text in texts.items()
+    ]
+    return _BUILTINS.get(node.kind, name) + _bracket(items)
+
+
+def _needed(node: Node, arguments: Sequence[Argument]) -> list[int]:
+    """The positions of the inputs that cannot be left to their defaults."""
+    needed: list[int] = []
+    is_trailing = True
+    for index, value in reversed(list(enumerate(node.inputs))):
+        argument = arguments[index] if index < len(arguments) else None
+        is_default = argument and value.is_constant and _same(value.constant, argument.default)
+        if argument and argument.keyword_only:
+            needed += [index] * (not is_default)
+        elif not (is_default and is_trailing):
+            needed.append(index)
+            is_trailing = False
+    return needed[::-1]
+
+
+def _same(constant: Any, default: Any) -> bool:
+    return type(constant) is type(default) and repr(constant) == repr(default)
+
+
+def _briefly(program: Program, node: Node, index: int, text: str) -> str:
+    assert node.operator is not None
+    arguments, value = node.operator.schema.arguments, node.inputs[index]
+    if index >= len(arguments):
+        return loosely(program, value, text)
+    if any(isinstance(each, types.TypeVariable) for each in arguments[index].type.walk()):
+        return "None" if _is_none(value) and index else text  # the first decides the variable
+    is_dtype = arguments[index].type_text.startswith("ScalarType") and value.is_constant
+    if is_dtype and program.is_for_reading and value.constant in dtypes.BY_CODE:
+        return f"torch.{dtypes.BY_CODE[value.constant].names[0]}"
+    return loosely(program, value, text)

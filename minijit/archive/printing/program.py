@@ -1,0 +1,202 @@
+"""The definitions that printed code needs. Each is queued when first mentioned."""
+
+from __future__ import annotations
+
+import abc
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+from minijit import limits, types
+from minijit.archive.printing.bodies import Body
+from minijit.archive.printing.literals import loose_literal
+from minijit.archive.printing.names import Names, is_plain
+from minijit.diagnostics import Error, Span
+from minijit.ir import Function, Node
+from minijit.schemas import Argument
+from minijit.types import ClassType, Type
+
+# What kernels and the pickler call, though no node does.
+_IMPLIED_METHODS = (
+    *("__init__", "__eq__", "__hash__", "__lt__", "__str__", "__repr__"),
+    *("__getstate__", "__setstate__"),
+)
+
+
+class Program(abc.ABC):
+    indent: ClassVar[str]
+    is_for_reading: ClassVar[bool]
+
+    def __init__(self) -> None:
+        self.place: Span | None = None  # of what is being printed
+        self.current: Function | None = None
+        self.names: dict[Any, str] = {}  # of functions and declared types
+        self.definitions: dict[str, list[str]] = {}  # lines, by name
+        self._methods: dict[ClassType, dict[str, list[str]]] = {}
+        self._queue: deque[Callable[[], None]] = deque()
+
+    # What the two kinds of program do differently.
+
+    @abc.abstractmethod
+    def claim(self, qualified_name: str) -> str:
+        """A new name for a function or class."""
+
+    @abc.abstractmethod
+    def new_scope(self) -> Names:
+        """Names for one function's variables."""
+
+    @abc.abstractmethod
+    def quote(self, text: str) -> str: ...
+
+    @abc.abstractmethod
+    def not_finite(self, number: float) -> str: ...
+
+    @abc.abstractmethod
+    def stored(self, value: Any, type: Type) -> str:
+        """An expression for a constant that has no literal, such as a tensor."""
+
+    @abc.abstractmethod
+    def refusal(self, problem: str, node: Node | None = None) -> Error: ...
+
+    @abc.abstractmethod
+    def class_head(self, type: ClassType) -> tuple[str, list[str]]:
+        """The bases of a class, in their brackets, and the lines in front of its methods."""
+
+    def instead_of(self, node: Node, inputs: list[str]) -> str | None:
+        """An expression for a node whose usual one will not do here."""
+        return None
+
+    def note_call(self, function: Function | None, node: Node) -> None:  # noqa: B027
+        """Told of each call that `current` makes."""
+
+    # Mentioning.
+
+    def spell(self, type: Type) -> str:
+        type = types.erase(type)
+        match type:
+            case ClassType() | types.EnumType() | types.TupleType(fields=tuple()):
+                if type not in self.names:
+                    self.names[type] = self.claim(type.name or "Result")
+                    self._declare(type)
+                return self.names[type]
+            case types.UnionType() if types.NONE in type.members and len(type.members) == 2:
+                return f"Optional[{self.spell(types.without_none(type))}]"
+            case types.TupleType(elements=()):
+                return "Tuple[()]"
+        if not type.parts:
+            return type.python
+        return f"{type.python.partition('[')[0]}[{', '.join(map(self.spell, type.parts))}]"
+
+    def function_name(self, function: Function) -> str:
+        if function not in self.names:
+            name = self.names[function] = self.claim(function.qualified_name)
+            parameters = self.parameters_of(function)
+            self._queue.append(lambda: self.define(name, self.function(function, name, parameters)))
+        return self.names[function]
+
+    def parameters_of(self, function: Function | None) -> Sequence[Argument]:
+        """A function that only printed code calls takes all its arguments by position."""
+        arguments = function.schema.arguments if function else ()
+        return [Argument(each.name, each.type) for each in arguments]
+
+    def method_name(self, name: str) -> str:
+        return name
+
+    def use_method(self, type: Type, name: str) -> Function | None:
+        """Have a method printed, wherever a call through `type` may find it."""
+        if not isinstance(type, ClassType):
+            return None
+        self.spell(type)
+        method: Function | None = type.method(name)
+        if method is not None and name not in self._methods[type]:
+            self._methods[type][name] = []
+            if type.base is not None and type.base.method(name) is method:
+                self.use_method(type.base, name)
+            else:
+                self._queue.append(lambda: self._print_method(type, name, method))
+            for subclass in self._subclasses_in_use(type):
+                self.use_method(subclass, name)
+        return method
+
+    def _subclasses_in_use(self, type: ClassType) -> list[ClassType]:
+        return type.subclasses if self.is_for_reading else []
+
+    # Printing.
+
+    def define(self, name: str, lines: list[str]) -> None:
+        self.definitions[name] = lines
+
+    def finish(self) -> None:
+        """Print all that has been mentioned, and all that it mentions in turn."""
+        done: set[ClassType] = set()
+        heads: dict[ClassType, tuple[str, list[str]]] = {}
+        with limits.deep_recursion():
+            while self._queue or len(done) < len(self._methods):
+                while self._queue:
+                    self._queue.popleft()()
+                for type in [each for each in self._methods if each not in done]:
+                    done.add(type)
+                    heads[type] = self.class_head(type)
+        for type, (bases, head) in heads.items():
+            gap = [""] * self.is_for_reading
+            methods = [line for each in self._methods[type].values() if each for line in gap + each]
+            self._define_class(type, bases, head + methods)
+
+    def _define_class(self, type: Type, bases: str, body: list[str]) -> None:
+        name = self.names[type]
+        lines = [self.indent + line if line else "" for line in body or ["pass"]]
+        self.define(name, [f"class {name.rpartition('.')[2]}{bases}:", *lines])
+
+    def _declare(self, type: ClassType | types.EnumType | types.TupleType) -> None:
+        if isinstance(type, ClassType):
+            self._methods[type] = {}
+            for name in (*type.method_names, *type.pre_hooks, *type.hooks, *_IMPLIED_METHODS):
+                self.use_method(type, name)
+            return
+        if isinstance(type, types.EnumType):
+            members = type.python_class.__members__
+            texts = (loose_literal(self, each.value, type.value_type) for each in members.values())
+            base, body = "Enum", dict(zip(members, (f" = {text}" for text in texts)))
+        else:
+            texts = (f": {self.spell(each)}" for each in type.elements)
+            base, body = "NamedTuple", dict(zip(type.fields or (), texts))
+        if not self.is_for_reading and not all(map(is_plain, body)):
+            raise self.refusal(f"PyTorch reads only ASCII names, and `{type.python}` has others")
+        self._define_class(type, f"({base})", [name + rest for name, rest in body.items()])
+
+    def _print_method(self, type: ClassType, name: str, method: Function) -> None:
+        receiver, *rest = method.schema.arguments
+        parameters = [Argument(receiver.name, type), *rest]
+        lines = self.function(method, self.method_name(name), parameters, type.is_interface)
+        self._methods[type][name] = lines
+
+    def function(
+        self, function: Function, name: str, parameters: Sequence[Argument], is_stub: bool = False
+    ) -> list[str]:
+        """A whole `def`. Any parameters that the graph lacks come first."""
+        graph, scope = function.graph, self.new_scope()
+        self.current, self.place = function, graph.block.entry.span or self.place
+        names = [scope.claim(each.name, may_hide=name) for each in parameters]
+        signature = self._signature(names, parameters)
+        result = self.spell(function.schema.returns[0].type)
+        heading = f"def {name.rpartition('.')[2]}({signature}) -> {result}:"
+        variables = dict(zip(graph.inputs[::-1], names[::-1]))
+        body = ["pass"] if is_stub else Body(self, scope, variables).print(graph.block)
+        return [heading, *(self.indent + line for line in body)]
+
+    def _signature(self, names: list[str], parameters: Sequence[Argument]) -> str:
+        items: list[str] = []
+        for name, each in zip(names, parameters):
+            if each.collects and not self.is_for_reading:
+                raise self.refusal(f"PyTorch has no parameters such as `{each.collects}{name}`")
+            is_after_star = any(item.startswith("*") for item in items)
+            if each.keyword_only and not each.collects and not is_after_star:
+                items.append("*")
+            type = each.type.parts[-1] if each.collects else each.type
+            items.append(f"{each.collects}{name}: {self.spell(type)}")
+            if each.has_default:
+                items[-1] += f" = {loose_literal(self, each.default, type)}"
+        positional = sum(each.positional_only for each in parameters)
+        if positional and self.is_for_reading:
+            items.insert(positional, "/")
+        return ", ".join(items)
