@@ -66,11 +66,12 @@ class Instance:
     print objects as they do any other value.
     """
 
-    __slots__ = ("__weakref__", "fields", "type")
+    __slots__ = ("__weakref__", "fields", "notes", "type")
 
     def __init__(self, type: ClassType, fields: dict[str, Any] | None = None) -> None:
         self.type = type
         self.fields = {} if fields is None else fields
+        self.notes: Any = None  # the executors' own, about a module
 
     def __eq__(self, other: object) -> bool:
         method = self.type.method("__eq__")

@@ -78,6 +78,10 @@ PRIMITIVES = {
     "prim::PythonOp": _primitive(
         "Calls `_function`, which is Python's, with the inputs.", outputs=1, side_effects=True
     ),
+    "prim::FusionGroup": _primitive(
+        "What its `Subgraph` gives for the inputs, computed by the machine code `_kernel` unless "
+        "that gives NotImplemented."
+    ),
     "prim::fork": _primitive("A future of what its `Subgraph` gives for the inputs.", outputs=1),
 }
 

@@ -1,0 +1,25 @@
+"""What a script value holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from minijit.values import Instance
+
+
+def contents(value: Any) -> Iterator[Any]:
+    """Every array and object that can be reached from a value, itself included."""
+    pending, seen = [value], set()
+    while pending:
+        value = pending.pop()
+        if isinstance(value, np.ndarray):
+            yield value
+        elif isinstance(value, Instance | dict | list | tuple | set) and id(value) not in seen:
+            seen.add(id(value))
+            if isinstance(value, Instance):
+                yield value
+                value = value.fields
+            pending += [*value, *value.values()] if isinstance(value, dict) else value

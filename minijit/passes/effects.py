@@ -1,0 +1,307 @@
+"""What may share memory, what is written, and so what a pass may drop, merge or move.
+
+Values that may alias form one set, and a container is in the set of what it holds. A set knows
+whether anything writes to its tensors or to its containers, and whether it escapes: whether
+something outside the graph can see it. The graph's inputs are all in one set, because a caller
+may pass the same array twice. Order is ignored, so a set that is written anywhere is written
+everywhere. All of this comes from schemas and contracts, in time linear in the graph.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from minijit import types
+from minijit.ir import Block, Graph, Node, Value
+from minijit.passes.failing import may_fail
+from minijit.registry import Operator
+from minijit.types import TensorType, Type
+from minijit.values import INT_MAX
+
+_TENSORS_WRITTEN, _CONTAINERS_WRITTEN, _ESCAPES = 1, 2, 4
+_WRITTEN = _TENSORS_WRITTEN | _CONTAINERS_WRITTEN
+_MUTABLE_PRIMITIVES = (types.ANY, types.ANY_CLASS, types.GENERATOR)
+_OPAQUE = ("prim::CallFunction", "prim::CallMethod", "prim::PythonOp", "prim::fork")
+_IDENTITY = ("aten::__is__", "aten::__isnot__", "prim::id", "aten::hash")
+
+
+def is_mutable(type: Type) -> bool:
+    """Whether a value of this type, or anything in it, can be written to."""
+    if isinstance(type, TensorType):
+        return True
+    if isinstance(type, types.Primitive):
+        return type in _MUTABLE_PRIMITIVES
+    if isinstance(type, types.TupleType | types.UnionType | types.FutureType):
+        return any(map(is_mutable, type.parts))
+    return not isinstance(type, types.EnumType | types.FunctionType)
+
+
+class AliasSet:
+    """Values that may share memory."""
+
+    __slots__ = ("flags", "members", "parent")
+
+    def __init__(self, flags: int = 0) -> None:
+        self.parent, self.flags = self, flags
+        self.members: list[Value] = []
+
+    def root(self) -> AliasSet:
+        found = self
+        while found.parent is not found:
+            found.parent = found.parent.parent
+            found = found.parent
+        return found
+
+    def absorb(self, other: AliasSet) -> AliasSet:
+        large, small = self.root(), other.root()
+        if large is not small:
+            if len(large.members) < len(small.members):
+                large, small = small, large
+            small.parent = large
+            large.flags |= small.flags
+            large.members += small.members
+        return large
+
+
+class Effects:
+    """The analysis of a graph as it is now. Of a value made since, it assumes the worst.
+
+    The values in `apart` are taken to alias nothing that they are read from.
+    """
+
+    def __init__(self, graph: Graph, apart: Iterable[Value] = ()) -> None:
+        self._sets: dict[Value, AliasSet] = {}
+        self._outside = AliasSet(_ESCAPES)
+        self._effectful: set[Node] = set()
+        self._guarded: set[Node] = set()
+        self._apart = set(apart)
+        self._define(graph.inputs)
+        self._join(graph.inputs, self._outside)
+        self._visit(graph.block, guarded=False)
+        self._mark(graph.outputs, _ESCAPES)
+
+    def alias_set(self, value: Value) -> AliasSet | None:
+        """The set that a value is in. Numbers, strings and their kin are in none."""
+        found = self._sets.get(value)
+        if found is None:
+            return self._outside.root() if is_mutable(value.type) else None
+        return found.root()
+
+    def aliases(self, value: Value) -> Sequence[Value]:
+        """Every value that may share memory with this one, itself included."""
+        found = self.alias_set(value)
+        return found.members if found else [value]
+
+    def may_alias(self, first: Value, second: Value) -> bool:
+        one, other = self.alias_set(first), self.alias_set(second)
+        if one is None or other is None:
+            return False
+        return one is other or first not in self._sets or second not in self._sets
+
+    def is_written(self, value: Value) -> bool:
+        """Whether the value, or anything in it, may change while the graph runs."""
+        is_tensor = isinstance(value.type, TensorType)
+        return self._has(value, _TENSORS_WRITTEN if is_tensor else _WRITTEN)
+
+    def is_resized(self, container: Value) -> bool:
+        """Whether a container may come to hold other items than it began with."""
+        return self._has(container, _CONTAINERS_WRITTEN)
+
+    def escapes(self, value: Value) -> bool:
+        """Whether the caller, or a later call, may see the value's memory."""
+        return self._has(value, _ESCAPES)
+
+    def is_private(self, value: Value) -> bool:
+        """Whether nobody could tell the value from an equal one."""
+        return not (self.is_written(value) or self.escapes(value))
+
+    def has_effects(self, node: Node) -> bool:
+        """Whether the node, or one inside it, must run even if nothing uses its results."""
+        return node in self._effectful
+
+    def is_guarded(self, node: Node) -> bool:
+        """Whether the node is inside a `try`, which would see it fail."""
+        return node in self._guarded
+
+    def is_pure(self, node: Node) -> bool:
+        """Whether the node only computes, and would compute the same at any other time."""
+        if node.blocks or node in self._effectful:
+            return False
+        return node.kind in _SHAPE_READERS or not any(map(self.is_written, node.inputs))
+
+    def merge(self, first: Value, second: Value) -> None:
+        """Record that a pass has made one value stand for another."""
+        if first not in self._sets:
+            first, second = second, first
+        if first in self._sets:
+            if second not in self._sets:
+                self._define([second])
+            self._join([first, second])
+
+    def _has(self, value: Value, flags: int) -> bool:
+        found = self._sets.get(value)
+        return is_mutable(value.type) if found is None else bool(found.root().flags & flags)
+
+    def _define(self, values: Iterable[Value]) -> None:
+        for value in values:
+            if is_mutable(value.type):
+                self._sets[value] = own = AliasSet()
+                own.members.append(value)
+
+    def _join(self, values: Iterable[Value], joined: AliasSet | None = None) -> None:
+        for value in values:
+            if (own := self._sets.get(value)) is not None:
+                joined = own if joined is None else joined.absorb(own)
+
+    def _mark(self, values: Iterable[Value], flags: int) -> None:
+        for value in values:
+            if (own := self._sets.get(value)) is not None:
+                own.root().flags |= flags
+
+    def _visit(self, block: Block, guarded: bool) -> bool:
+        """Says whether the block has effects."""
+        found = False
+        for node in block.nodes:
+            self._define(node.outputs)
+            if node.blocks:
+                acts = self._visit_control(node, guarded)
+            else:
+                acts = self._visit_simple(node) or (guarded and may_fail(node))
+            if guarded:
+                self._guarded.add(node)
+            if acts:
+                self._effectful.add(node)
+                found = True
+        return found
+
+    def _visit_control(self, node: Node, guarded: bool) -> bool:
+        acts = False
+        for number, block in enumerate(node.blocks):
+            self._define(block.inputs)
+            acts |= self._visit(block, guarded or (node.kind == "prim::Try" and number == 0))
+        columns = [node.outputs, *(block.outputs for block in node.blocks)]
+        if node.kind == "prim::Loop":
+            (body,), most = node.blocks, node.inputs[0]
+            columns = [node.outputs, node.inputs[2:], body.inputs[1:], body.outputs[1:]]
+            acts |= most.is_constant and most.constant == INT_MAX  # a `while` may never end
+        for row in zip(*columns):
+            self._join(row)
+        return acts
+
+    def _visit_simple(self, node: Node) -> bool:
+        kind, inputs, outputs = node.kind, node.inputs, node.outputs
+        if kind == "prim::Constant":
+            type = node.output.type
+            if isinstance(type, types.ClassType):
+                self._join(outputs, self._outside)
+            elif is_mutable(type) and any(isinstance(each, TensorType) for each in type.walk()):
+                self._mark(outputs, _ESCAPES)
+            return False
+        if node.operator is not None:
+            return self._visit_operator(node, node.operator)
+        if kind in _OPAQUE:
+            return self._visit_opaque(node)
+        if kind == "prim::FusionGroup":
+            return self._visit_group(node)
+        if kind != "prim::tolist" and not (outputs and outputs[0] in self._apart):
+            self._join([*inputs, *outputs])
+        if kind == "prim::SetAttr":
+            self._mark(inputs, _CONTAINERS_WRITTEN)
+        return kind == "prim::SetAttr"
+
+    def _visit_opaque(self, node: Node) -> bool:
+        self._join([*node.inputs, *node.outputs], self._outside)
+        self._outside.root().flags |= _WRITTEN
+        return True
+
+    def _visit_group(self, node: Node) -> bool:
+        subgraph: Graph = node.attributes["Subgraph"]
+        self._define(subgraph.inputs)
+        acts = self._visit(subgraph.block, guarded=False)
+        for pair in (*zip(node.inputs, subgraph.inputs), *zip(node.outputs, subgraph.outputs)):
+            self._join(pair)
+        return acts
+
+    def _visit_operator(self, node: Node, operator: Operator) -> bool:
+        inputs, outputs, rules = node.inputs, node.outputs, _rules(operator)
+        mutable = [value for value in inputs if value in self._sets]
+        if node.kind in _IDENTITY and len(mutable) == len(inputs):
+            self._mark(inputs, _ESCAPES)  # it could tell a tensor from an equal one
+        if node.kind not in _IDENTITY[:2] and any(_runs_methods(each.type) for each in mutable):
+            return self._visit_opaque(node)
+        if not operator.is_builtin:
+            self._join([*inputs, *outputs])
+            self._mark([*inputs, *outputs], _ESCAPES)  # it may keep them
+        elif rules.is_generic and any(_holds_mutable(each.type) for each in mutable):
+            self._join([*inputs, *outputs])
+        for input, output in rules.shared:
+            self._join([inputs[input], *outputs[output]])
+        for input, flags in rules.written:
+            self._mark([inputs[input]], flags)
+        return rules.acts
+
+
+# An ndarray never changes these, whatever is written to it.
+_SHAPE_READERS = frozenset(("aten::size", "aten::dim", "aten::numel", "prim::dtype"))
+
+
+def written_inputs(node: Node) -> list[Value]:
+    """The inputs that an operator's schema says it writes to."""
+    if node.operator is None:
+        return []
+    return [node.inputs[input] for input, _ in _rules(node.operator).written]
+
+
+def gives_new_tensors(node: Node) -> bool:
+    """Whether the node is an operator whose results share memory with nothing else."""
+    if node.operator is None or not node.operator.is_builtin:
+        return False
+    rules = _rules(node.operator)
+    return not rules.shared and not rules.is_generic
+
+
+class _Rules(NamedTuple):
+    shared: list[tuple[int, slice]]  # an input, and the outputs that may alias it
+    written: list[tuple[int, int]]  # an input, and what of it is written
+    is_generic: bool  # it moves items of any type between containers
+    acts: bool
+
+
+@functools.cache
+def _rules(operator: Operator) -> _Rules:
+    schema, contract = operator.schema, operator.contract
+    shared, written = [], []
+    for input, argument in enumerate(schema.arguments):
+        names = {name for alias in argument.aliases for name in alias.before}
+        for output, result in enumerate(schema.returns):
+            theirs = {name for alias in result.aliases for name in alias.before}
+            if "*" in theirs or names & theirs or contract.may_share_memory(input, output):
+                shared.append((input, slice(output, output + 1)))
+        if schema.any_returns:
+            shared.append((input, slice(None)))
+        if argument.is_written:
+            written.append((input, _WRITTEN if _holds(argument.type) else _CONTAINERS_WRITTEN))
+            if isinstance(argument.type, TensorType):
+                written[-1] = (input, _TENSORS_WRITTEN)
+    is_generic = any(_holds(each.type, types.TypeVariable) for each in schema.arguments)
+    gives_nothing = not schema.returns and not schema.any_returns
+    return _Rules(
+        shared, written, is_generic, contract.side_effects or bool(written) or gives_nothing
+    )
+
+
+def _holds(type: Type, kind: type[Type] = TensorType) -> bool:
+    return any(isinstance(part, kind) for part in type.walk())
+
+
+def _holds_mutable(type: Type) -> bool:
+    return any(map(is_mutable, type.parts)) if type.parts else True
+
+
+def _runs_methods(type: Type) -> bool:
+    """Whether comparing, hashing or printing a value may run a script's special methods."""
+    if isinstance(type, TensorType):
+        return False
+    return any(part is types.ANY or isinstance(part, types.ClassType) for part in type.walk())

@@ -1,0 +1,58 @@
+"""Which nodes cannot raise, and so may run where or when the program would not have run them."""
+
+from __future__ import annotations
+
+from minijit import types
+from minijit.ir import Node, Value
+from minijit.types import TensorType
+
+
+def kinds(namespace: str, names: str) -> frozenset[str]:
+    return frozenset(f"{namespace}::{name}" for name in names.split())
+
+
+_ALWAYS = kinds(
+    "prim",
+    "Constant Uninitialized ListConstruct TupleConstruct TupleUnpack TupleSlice unchecked_cast "
+    "isinstance EnumName EnumValue dtype device",
+) | kinds("aten", "__is__ __isnot__ __not__ dim numel")
+_ON_REALS = kinds(
+    "aten", "add sub mul div neg eq ne lt le gt ge __and__ __or__ __xor__ __derive_index Float sqrt"
+) | kinds("prim", "min max abs")
+# Their inference checks all that their kernels do.
+_ON_RANKS = kinds("aten", "t transpose permute unsqueeze")
+_REALS = (types.INT, types.FLOAT, types.BOOL)
+
+
+def may_fail(node: Node) -> bool:
+    """Running out of memory aside. The more that inference found, the more is known not to."""
+    kind, inputs = node.kind, node.inputs
+    if kind in _ALWAYS:
+        return False
+    if node.operator is None or not inputs:
+        return True
+    if all(value.type in _REALS for value in inputs):
+        return kind not in _ON_REALS
+    first = inputs[0].type
+    if kind == "aten::len":
+        return isinstance(first, TensorType) and not first.ndim
+    if kind == "aten::size" and isinstance(first, TensorType):
+        rank = first.ndim or 0
+        return not all(dim.is_constant and -rank <= dim.constant < rank for dim in inputs[1:])
+    if len(node.outputs) != 1 or not is_inferred(node.output):
+        return True
+    if kind in _ON_RANKS:
+        return not all(value.is_constant for value in inputs[1:])
+    rule = node.operator.pointwise
+    if rule is None or rule.ufunc is None or len(inputs) > rule.arity + len(rule.plain):
+        return True
+    tensors = {value: value.type for value in inputs if isinstance(value.type, TensorType)}
+    are_floats = all(each.dtype is not None and each.dtype.kind == "f" for each in tensors.values())
+    is_plain = tuple(value.constant for value in inputs[rule.arity :]) == rule.plain
+    return not (are_floats and is_plain and sum(each.ndim != 0 for each in tensors.values()) <= 1)
+
+
+def is_inferred(value: Value) -> bool:
+    """Whether the value is a tensor of known dtype and rank."""
+    type = value.type
+    return isinstance(type, TensorType) and type.dtype is not None and type.shape is not None

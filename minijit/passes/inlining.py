@@ -1,0 +1,63 @@
+"""Replaces calls by the bodies of their callees. A call that recurses stays a call."""
+
+from __future__ import annotations
+
+from minijit.diagnostics import CompileError
+from minijit.ir import Builder, Function, Graph, Node, Value
+from minijit.ir.function import callee
+from minijit.registry import Script
+
+# Thirty functions that each call the next twice would otherwise make a billion nodes.
+_MOST_NODES = 200_000
+
+
+def inline_calls(graph: Graph, *, operators: bool = False, owner: Function | None = None) -> bool:
+    """Says whether there were any. `owner` is the function that the graph is of.
+
+    With `operators`, those that are written in script are opened too.
+    """
+    outermost = () if owner is None else (owner,)
+    pending = [(node, outermost) for node in graph.walk()][::-1]
+    budget = _MOST_NODES
+    while pending and budget > 0:
+        node, callers = pending.pop()
+        function = _body_of(node, operators)
+        if function is not None and function not in callers:
+            added, callers = _inline(node, function), (*callers, function)
+            budget -= len(added) + 1
+            pending += [(each, callers) for each in reversed(added)]
+    return budget < _MOST_NODES
+
+
+def _body_of(node: Node, operators: bool) -> Function | None:
+    if node.operator is not None:
+        kernel = node.operator.kernel
+        return kernel.function if operators and isinstance(kernel, Script) else None
+    function = callee(node)
+    try:
+        if function is not None:
+            function.compile()
+    except CompileError:
+        return None  # it is reported if the call is ever reached
+    return function if function is not None and function.is_compiled else None
+
+
+def _inline(call: Node, function: Function) -> list[Node]:
+    """Gives the new nodes, at every depth."""
+    body = function.graph
+    for node in body.walk():
+        node.operator  # noqa: B018  (chosen now: the arguments may have narrower types)
+    arguments = call.inputs[call.kind == "prim::CallFunction" :]
+    copies: dict[Value, Value] = dict(zip(body.inputs, arguments))
+    added = [each for top in body.block.copy_nodes(call, copies) for each in top.walk()]
+    for node in added:
+        node.span = node.span.called_from(call.span) if node.span else call.span
+    result = copies[body.outputs[0]]
+    name = call.inputs[0].made_by("prim::Constant") if call.kind == "prim::CallFunction" else None
+    if len(call.outputs) > 1:
+        call.replace_with(Builder(call).tuple_items(result))
+    else:
+        call.replace_with([result] * len(call.outputs))
+    if name is not None and not name.output.uses:
+        name.remove()
+    return added

@@ -1,0 +1,43 @@
+"""The order in which the passes run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from minijit.ir import Function, Graph
+from minijit.limits import deep_recursion
+from minijit.passes.constants import pool_constants, propagate_constants
+from minijit.passes.dead_code import remove_dead_code
+from minijit.passes.inlining import inline_calls
+from minijit.types import Type
+
+Pass: TypeAlias = Callable[[Graph], None]
+Observer: TypeAlias = Callable[[str, Graph], None]  # told a pass's name after it has run
+
+PASSES: tuple[Pass, ...] = (
+    propagate_constants,
+    remove_dead_code,
+    pool_constants,
+)
+
+
+def inlined(function: Function, *, operators: bool = False) -> Graph:
+    """A copy of a function's graph with the bodies of its callees."""
+    graph = function.graph.copy()
+    with deep_recursion():
+        inline_calls(graph, operators=operators, owner=function)
+    return graph
+
+
+def optimise(graph: Graph, input_types: Sequence[Type], observe: Observer | None = None) -> None:
+    """Specialise an inlined graph to inputs of these types, in place."""
+    with deep_recursion():
+        for node in graph.walk():
+            node.operator  # noqa: B018  (chosen now, by the types as they were declared)
+        for value, type in zip(graph.inputs, input_types):
+            value.type = type
+        for run in PASSES:
+            run(graph)
+            if observe is not None:
+                observe(run.__name__, graph)

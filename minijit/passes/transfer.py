@@ -1,0 +1,247 @@
+"""The facts of one node's outputs, given those of its inputs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from minijit import dtypes, types
+from minijit.ir import Node
+from minijit.passes import facts
+from minijit.passes.facts import NEVER, Fact
+from minijit.registry import Operator
+from minijit.registry.inference import NotKnownError, Unknown
+from minijit.types import TensorType, Type
+from minijit.values import CPU
+
+Rule = Callable[..., Fact]
+
+_RULES: dict[str, Rule] = {}
+_LARGEST_REPEAT = 256
+
+
+def transfer(node: Node, given: list[Fact], declared: list[Type]) -> list[Fact]:
+    try:
+        if not any(fact is NEVER for fact in given):
+            operator = node.operator
+            if operator is None:
+                return _primitive(node, given, declared)
+            return _operator(node, operator, given, declared)
+    except Exception:
+        # Either it is not known, or the node will fail, which is for the run to report.
+        pass
+    return [facts.of_type(type) for type in declared]
+
+
+def _primitive(node: Node, given: list[Fact], declared: list[Type]) -> list[Fact]:
+    first = given[0] if given else None
+    match node.kind.removeprefix("prim::"):
+        case "Constant":
+            return [facts.of_constant(node.attributes.get("value"), declared[0])]
+        case "Uninitialized":
+            return [NEVER]
+        case "ListConstruct":
+            return [given]
+        case "TupleConstruct":
+            return [tuple(given)]
+        case "ListUnpack" | "TupleUnpack" if type(first) in (list, tuple):
+            if len(given[0]) == len(declared):
+                return list(given[0])
+        case "ListUnpack":
+            return [facts.of_type(given[0].type.element)] * len(declared)
+        case "TupleIndex" if type(first) is tuple:
+            return [_item(given[0], given[1], declared[0])]
+        case "TupleSlice" if type(first) is tuple:
+            return [given[0][node.attributes["beg"] : node.attributes["end"]]]
+        case "ConstantChunk":
+            shape = list(given[0].shape)
+            shape[node.attributes["dim"]] = None
+            return [TensorType(given[0].dtype, tuple(shape))] * len(declared)
+        case "unchecked_cast" if types.is_subtype(_type(node, given, 0), declared[0]):
+            return given
+        case "isinstance":
+            return [_is_instance(_type(node, given, 0), node.attributes["types"])]
+        case "GetAttr":
+            return [facts.of_type(node.attributes["_type"])]
+    raise NotKnownError
+
+
+def _type(node: Node, given: list[Fact], index: int) -> Type:
+    return facts.type_of(given[index], types.erase(node.inputs[index].type))
+
+
+def _is_instance(type: Type, candidates: list[Type]) -> bool:
+    if any(types.is_subtype(type, each) for each in candidates):
+        return True
+    if isinstance(type, TensorType) or type in (types.NONE, types.INT, types.FLOAT, types.BOOL):
+        return False
+    raise NotKnownError
+
+
+def _operator(
+    node: Node, operator: Operator, given: list[Fact], declared: list[Type]
+) -> list[Fact]:
+    if node.kind in ("aten::__is__", "aten::__isnot__"):
+        same = _is_identical(*given, _type(node, given, 0), _type(node, given, 1))
+        return [same == (node.kind == "aten::__is__")]
+    if _can_evaluate(node, operator, given, declared):
+        result = operator.run(*given)
+        return list(map(facts.of_constant, result if len(declared) > 1 else [result], declared))
+    if node.kind in _RULES and len(declared) == 1 and not operator.schema.writes:
+        try:
+            return [_RULES[node.kind](*given, declared=declared[0])]
+        except (NotKnownError, TypeError, AttributeError):
+            pass  # another overload than the rule's, or too little is known for it
+    if operator.contract.infer is None or not all(map(_is_complete, given)):
+        raise NotKnownError
+    if node.kind in ("aten::stack", "aten::cat") and type(given[0]) is Unknown:
+        return [_joined(operator, *given)]
+    inferred = operator.contract.infer(*given)
+    if len(inferred) != len(declared) or not all(map(types.is_subtype, inferred, declared)):
+        raise NotKnownError
+    return [facts.of_type(type) for type in inferred]
+
+
+def _can_evaluate(node: Node, operator: Operator, given: list[Fact], declared: list[Type]) -> bool:
+    if not operator.is_builtin or operator.contract.side_effects or operator.schema.writes:
+        return False
+    if not declared or operator.schema.any_returns or not all(map(facts.is_constant, given)):
+        return False
+    if not all(map(_is_plain, declared)) or node.kind in ("prim::id", "aten::hash"):
+        return False
+    if any(isinstance(value.type, types.TupleType) for value in node.inputs):
+        return False  # a fact does not know a named tuple's class
+    # `[0] * 10**9` and `" " * 10**9` are for the run to make.
+    is_sized = declared[0] is types.STR or isinstance(declared[0], types.ListType)
+    return not (is_sized and any(type(n) is int and _LARGEST_REPEAT < n < 2**62 for n in given))
+
+
+def _is_plain(type: Type) -> bool:
+    return not any(isinstance(part, TensorType) or part is types.GENERATOR for part in type.walk())
+
+
+def _is_complete(fact: Fact) -> bool:
+    """Whether every tensor in it has the dtype and rank that an `infer` counts on."""
+    if type(fact) is TensorType:
+        return fact.dtype is not None and fact.shape is not None
+    if type(fact) is Unknown:
+        # An `infer` that asks `bias is None` would take an optional for what it may hold.
+        return not isinstance(fact.type, types.UnionType)
+    return type(fact) is not list or all(map(_is_complete, fact))
+
+
+def _is_identical(first: Fact, second: Fact, first_type: Type, second_type: Type) -> bool:
+    if first is None or second is None:
+        other = second_type if first is None else first_type
+        if other is types.NONE or not types.is_subtype(types.NONE, other):
+            return other is types.NONE
+    if type(first) is bool and type(second) is bool:
+        return first is second
+    raise NotKnownError
+
+
+def _joined(operator: Operator, tensors: Unknown, dim: int, *rest: Any) -> Fact:
+    """`stack` or `cat` of any number of like tensors."""
+    item = tensors.type.parts[0]
+    if operator.contract.infer is None or not _is_complete(item):
+        raise NotKnownError
+    result: Any = operator.contract.infer([item], dim, *rest)[0]
+    shape = list(result.shape)
+    shape[dim] = None
+    return TensorType(result.dtype, tuple(shape))
+
+
+def _rule(*kinds: str) -> Callable[[Rule], Rule]:
+    def register(rule: Rule) -> Rule:
+        _RULES.update(dict.fromkeys(kinds, rule))
+        return rule
+
+    return register
+
+
+def _known(fact: Any, kind: type[Any]) -> Any:
+    if type(fact) is not kind:
+        raise NotKnownError
+    return fact
+
+
+def _sizes(tensor: Fact) -> list[Fact]:
+    return [Unknown(types.INT) if n is None else n for n in _known(tensor, TensorType).shape]
+
+
+@_rule("aten::size", "prim::shape")
+def _size(tensor: Fact, *dim: Fact, declared: Type) -> Fact:
+    return _sizes(tensor)[_known(dim[0], int)] if dim else _sizes(tensor)
+
+
+@_rule("aten::dim")
+def _dim(tensor: Fact, declared: Type) -> Fact:
+    return len(_sizes(tensor))
+
+
+@_rule("aten::numel")
+def _numel(tensor: Fact, declared: Type) -> Fact:
+    return math.prod(_known(size, int) for size in _sizes(tensor))
+
+
+@_rule("aten::len")
+def _len(items: Fact, declared: Type) -> Fact:
+    return _sizes(items)[0] if type(items) is TensorType else len(_known(items, list))
+
+
+@_rule("prim::dtype")
+def _dtype(tensor: Fact, declared: Type) -> Fact:
+    return dtypes.to_code(tensor.dtype)
+
+
+@_rule("aten::is_floating_point")
+def _is_floating_point(tensor: Fact, declared: Type) -> Fact:
+    return tensor.dtype.kind == "f"
+
+
+@_rule("aten::is_complex")
+def _is_complex(tensor: Fact, declared: Type) -> Fact:
+    return tensor.dtype.kind == "c"
+
+
+@_rule("prim::device")
+def _device(tensor: Fact, declared: Type) -> Fact:
+    return CPU
+
+
+@_rule("prim::is_cuda", "prim::is_nested", "prim::is_sparse", "prim::is_quantized")
+def _is_of_another_kind(tensor: Fact, declared: Type) -> Fact:
+    return False
+
+
+@_rule("aten::__getitem__")
+def _item(items: Fact, index: Fact, declared: Type) -> Fact:
+    if type(items) is Unknown and isinstance(items.type, types.ListType):
+        return facts.of_type(items.type.element)
+    if type(items) not in (list, tuple):
+        raise NotKnownError
+    return items[index] if type(index) is int else facts.common_item(items, declared)
+
+
+@_rule("aten::slice")
+def _slice(items: Fact, start: Fact, end: Fact, step: Fact, declared: Type) -> Fact:
+    return _known(items, list)[start:end:step]
+
+
+@_rule("aten::add")
+def _concatenation(first: Fact, second: Fact, declared: Type) -> Fact:
+    joined = _known(first, list) + _known(second, list)
+    return joined if len(joined) <= _LARGEST_REPEAT else facts.of_type(declared)
+
+
+@_rule("aten::list", "aten::Size")
+def _copy(items: Fact, declared: Type) -> Fact:
+    return _known(items, list)
+
+
+@_rule("aten::_unwrap_optional", "prim::unchecked_unwrap_optional")
+def _unwrapped(optional: Fact, declared: Type) -> Fact:
+    if optional is None or type(optional) is Unknown:
+        raise NotKnownError
+    return optional
