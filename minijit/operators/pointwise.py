@@ -212,11 +212,12 @@ def unary(
     doc: str,
     parameters: str = "",
     variants: Sequence[Variant] = BOTH,
+    operand: str = "self",
     **options: Any,
 ) -> None:
     """Register a function of one tensor under each of `names`, with `parameters` after it."""
     for name in names.split():
-        schema = f"aten::{name}(Tensor self{', ' * bool(parameters)}{parameters}) -> Tensor"
+        schema = f"aten::{name}(Tensor {operand}{', ' * bool(parameters)}{parameters}) -> Tensor"
         pointwise(
             schema,
             function,

@@ -90,14 +90,14 @@ def _power_of_number(x: Array, y: Array) -> Any:
     return easy(x) if easy else _power(x, y)
 
 
-def _log_add_exp(x: Array, y: Array) -> Any:
+def complex_logaddexp(x: Array, y: Array) -> Any:
     swap = x.real < y.real
     high, low = np.where(swap, y, x), np.where(swap, x, y)
     return np.where(np.isinf(high.real), high, high + np.log1p(np.exp(low - high)))
 
 
 def _logaddexp(x: Array, y: Array) -> Any:
-    return _log_add_exp(x, y) if x.dtype.kind == "c" else np.logaddexp(x, y)
+    return complex_logaddexp(x, y) if x.dtype.kind == "c" else np.logaddexp(x, y)
 
 
 def _heaviside(x: Array, values: Array) -> Any:

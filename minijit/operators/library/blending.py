@@ -129,7 +129,7 @@ for kind in ("Scalar", "Tensor"):
     )(masked_fill)
 
 
-def _lerp(start: Array, end: Array, weight: Array) -> Any:
+def lerp(start: Array, end: Array, weight: Array) -> Any:
     # From the nearer end, so that weights of 0 and 1 are exact.
     near_start, distance = np.abs(weight) < 0.5, end - start
     if weight.ndim == 0:
@@ -148,7 +148,7 @@ def _addcdiv(x: Array, first: Array, second: Array, value: Scalar) -> Any:
 for kind in ("Scalar", "Tensor"):
     schema = f"aten::lerp.{kind}(Tensor self, Tensor end, {kind} weight) -> Tensor"
     doc = "`self + weight * (end - self)`."
-    pointwise(schema, _lerp, Promote.KEEP, 3, INEXACT, variants=BOTH, doc=doc)
+    pointwise(schema, lerp, Promote.KEEP, 3, INEXACT, variants=BOTH, doc=doc)
 
 for name, function, kinds, symbol in [
     ("addcmul", _addcmul, NUMERIC, "*"),

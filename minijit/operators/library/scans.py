@@ -1,0 +1,222 @@
+"""Running totals along a dimension, and their opposites: differences and integrals."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minijit import dtypes
+from minijit.dtypes import INT64, Array
+from minijit.operators.declare import op
+from minijit.operators.library.arithmetic import complex_logaddexp
+from minijit.operators.pointwise import (
+    INEXACT,
+    NUMERIC,
+    REAL,
+    broadcast_shape,
+    cast,
+    require_kind,
+)
+from minijit.operators.reducing import (
+    PAIR,
+    PAIR_OUT,
+    converted,
+    double,
+    float_dtype,
+    summed_dtype,
+    total,
+)
+from minijit.operators.shapes import wrap_dim, wrap_dims
+from minijit.operators.variants import OUT, store
+from minijit.registry.inference import same_as_input
+from minijit.types import TensorType, Type
+
+
+def _scan(ufunc: np.ufunc, self: Array, dim: int, dtype: int | None = None) -> Array:
+    axis, result = wrap_dim(dim, self.ndim), summed_dtype(self.dtype, dtype)
+    # Like PyTorch, carry the running value in double precision.
+    carried = double(result) if result.kind in INEXACT else result
+    running = np.array(converted(self, result), carried, order="C", ndmin=1)
+    ufunc.accumulate(running, axis, carried, running)
+    return cast(running, result).reshape(self.shape)
+
+
+def _scan_over(ufunc: np.ufunc, self: Array, dim: int, dtype: int | None) -> Array:
+    own = dtypes.to_code(self.dtype)
+    if dtype not in (None, own):
+        raise RuntimeError(f"a {self.dtype} tensor cannot change its dtype in place")
+    return store(_scan(ufunc, self, dim, own), self)
+
+
+SCANS: list[tuple[str, np.ufunc, str]] = [("sum", np.add, "sum"), ("prod", np.multiply, "product")]
+for name, ufunc, what in SCANS:
+    parameters = "int dim, *, ScalarType? dtype=None"
+    op(
+        f"aten::cum{name}(Tensor self, {parameters}) -> Tensor",
+        doc=f"The running {what} along `dim`.",
+        infer=lambda self, dim, dtype: [TensorType(summed_dtype(self.dtype, dtype), self.shape)],
+        variants=[OUT],
+    )(functools.partial(_scan, ufunc))
+    op(
+        f"aten::cum{name}_(Tensor(a!) self, {parameters}) -> Tensor(a!)",
+        doc=f"The running {what} along `dim`. In place.",
+        infer=same_as_input(0),
+        enforce_inplace={(0, 0)},
+    )(functools.partial(_scan_over, ufunc))
+
+
+@op("aten::logcumsumexp(Tensor self, int dim) -> Tensor", infer=same_as_input(0), variants=[OUT])
+def logcumsumexp(self: Array, dim: int) -> Array:
+    """`log(cumsum(exp(self)))`, without overflow."""
+    require_kind(self.dtype, INEXACT)
+    if self.dtype.kind == "f":
+        return _scan(np.logaddexp, self, dim)
+    axis = wrap_dim(dim, self.ndim)
+    running = np.array(self, double(self.dtype), ndmin=1)
+    rows = np.moveaxis(running, axis, 0)
+    # There is no ufunc for complex numbers. The branch of the logarithm depends on the order.
+    for index in range(1, len(rows)):
+        rows[index] = complex_logaddexp(rows[index], rows[index - 1])
+    return cast(running, self.dtype).reshape(self.shape)
+
+
+def _running_extreme(ufunc: np.ufunc, self: Array, dim: int) -> tuple[Array, Array]:
+    require_kind(self.dtype, REAL)
+    axis, x = wrap_dim(dim, self.ndim), np.atleast_1d(self)
+    values = ufunc.accumulate(x, axis)
+    positions = np.arange(x.shape[axis]).reshape(-1, *[1] * (x.ndim - 1 - axis))
+    records = np.where((x == values) | np.isnan(x), positions, 0)
+    return values.reshape(self.shape), np.maximum.accumulate(records, axis).reshape(self.shape)
+
+
+EXTREMES: list[tuple[str, np.ufunc]] = [("max", np.maximum), ("min", np.minimum)]
+for name, ufunc in EXTREMES:
+    op(
+        f"aten::cum{name}(Tensor self, int dim) -> {PAIR}",
+        doc=f"The running {name}imum along `dim`, and the last index at which it was met.",
+        infer=lambda self, dim: [TensorType(self.dtype, self.shape), TensorType(INT64, self.shape)],
+        variants=[PAIR_OUT],
+    )(functools.partial(_running_extreme, ufunc))
+
+
+def _axis_of(tensor: Any, dim: int) -> int:
+    if not tensor.ndim:
+        raise RuntimeError("this needs a tensor with at least one dimension")
+    return wrap_dim(dim, tensor.ndim)
+
+
+def _infer_diff(self: Any, n: int, dim: int, prepend: Any, append: Any) -> list[Type]:
+    axis = _axis_of(self, dim)
+    parts = [each for each in (prepend, self, append) if each is not None] if n else [self]
+    lengths = [each.shape[axis] for each in parts]
+    shape = list(self.shape)
+    shape[axis] = None if None in lengths else max(sum(lengths) - n, 0)
+    return [TensorType(dtypes.result_type(parts), tuple(shape))]
+
+
+@op(
+    "aten::diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) "
+    "-> Tensor",
+    infer=_infer_diff,
+    variants=[OUT],
+)
+def diff(self: Array, n: int, dim: int, prepend: Array | None, append: Array | None) -> Array:
+    """The differences between neighbours along `dim`, taken `n` times."""
+    axis = _axis_of(self, dim)
+    if n < 0:
+        raise RuntimeError(f"n cannot be negative, but is {n}")
+    parts = [each for each in (prepend, self, append) if each is not None]
+    if len({(each.ndim, each.shape[:axis], each.shape[axis + 1 :]) for each in parts}) > 1:
+        listed = " and ".join(str(list(each.shape)) for each in parts)
+        raise RuntimeError(f"the shapes {listed} differ in more than dimension {axis}")
+    if n == 0:
+        return self.copy()
+    if len(parts) > 1:
+        self = np.concatenate(parts, axis, dtype=dtypes.result_type(parts), casting="unsafe")
+    return np.diff(self, min(n, self.shape[axis] + 1), axis)
+
+
+def _slope(x: Array, axis: int, spacing: Any, edge_order: int) -> Array:
+    if x.shape[axis] <= edge_order:
+        raise RuntimeError(f"dimension {axis} of {list(x.shape)} is too short for this edge_order")
+    dtype = float_dtype(dtypes.result_type([x, spacing]))
+    if isinstance(spacing, np.ndarray):
+        if spacing.shape != (x.shape[axis],):
+            raise RuntimeError(
+                f"coordinates of shape {list(spacing.shape)} do not fit "
+                f"dimension {axis} of {list(x.shape)}"
+            )
+        spacing = spacing.astype(double(spacing.dtype))
+    order: Any = edge_order
+    return cast(np.gradient(x.astype(double(dtype)), spacing, axis=axis, edge_order=order), dtype)
+
+
+def gradient(self: Array, spacing: Any, dim: Any, edge_order: int) -> list[Array]:
+    """The derivative along each dimension, by central differences."""
+    require_kind(self.dtype, "ifc")
+    if edge_order not in (1, 2):
+        raise RuntimeError(f"edge_order is 1 or 2, not {edge_order}")
+    dims = range(self.ndim) if dim is None else [dim] if isinstance(dim, int) else dim
+    axes = wrap_dims(dims, self.ndim)
+    if not isinstance(spacing, list):
+        spacing = [1 if spacing is None else spacing] * len(axes)
+    if len(spacing) != len(axes):
+        raise RuntimeError(f"there are {len(spacing)} spacings for {len(axes)} dimensions")
+    return [_slope(self, axis, each, edge_order) for axis, each in zip(axes, spacing)]
+
+
+for overload, parameters in [
+    ("scalarint", "Scalar? spacing=None, int? dim=None"),
+    ("scalararray", "Scalar spacing, int[] dim"),
+    ("scalarrayint", "Scalar[] spacing, int? dim=None"),
+    ("scalarrayarray", "Scalar[] spacing, int[] dim"),
+    ("tensorarrayint", "Tensor[] spacing, int? dim=None"),
+    ("tensorarray", "Tensor[] spacing, int[] dim"),
+]:
+    op(f"aten::gradient.{overload}(Tensor self, *, {parameters}, int edge_order=1) -> Tensor[]")(
+        gradient
+    )
+op(
+    "aten::gradient.array(Tensor self, *, int[] dim, int edge_order=1) -> Tensor[]",
+    doc=gradient.__doc__ or "",
+)(lambda self, dim, edge_order: gradient(self, None, dim, edge_order))
+
+
+def _trapezoids(y: Array, x: Any, dim: int) -> tuple[Array, int]:
+    """The area of each, and their axis from the end. `x` is the coordinates, or their spacing."""
+    require_kind(y.dtype, NUMERIC)
+    axis = _axis_of(y, dim) - y.ndim
+    after = (slice(None),) * (-axis - 1)
+    heights = y[(..., slice(1, None), *after)] + y[(..., slice(None, -1), *after)]
+    if isinstance(x, np.ndarray):
+        if x.ndim == 1 and len(x) != y.shape[axis]:
+            raise RuntimeError(f"{len(x)} points do not fit dimension {dim} of {list(y.shape)}")
+        x = x.reshape(-1, *[1] * len(after)) if x.ndim == 1 else np.array(x, ndmin=y.ndim)
+        x = np.diff(x, axis=axis)
+        broadcast_shape([heights, x])
+    dtype = float_dtype(dtypes.result_type([heights, x]))
+    return np.asarray(cast(heights, dtype) * cast(x, dtype) / 2), axis
+
+
+def trapezoid(y: Array, x: Any, dim: int) -> Any:
+    """The integral along `dim`, by the trapezoidal rule."""
+    areas, axis = _trapezoids(y, x, dim)
+    return total(areas, (axis % areas.ndim,))
+
+
+def cumulative_trapezoid(y: Array, x: Any, dim: int) -> Array:
+    """The running integral along `dim`, by the trapezoidal rule."""
+    return _scan(np.add, *_trapezoids(y, x, dim))
+
+
+INTEGRALS: list[tuple[str, Callable[..., Any], str]] = [
+    ("trapezoid", trapezoid, "Scalar dx=1"),
+    ("trapz", trapezoid, "float dx=1."),
+    ("cumulative_trapezoid", cumulative_trapezoid, "Scalar dx=1"),
+]
+for name, integrate, step in INTEGRALS:
+    op(f"aten::{name}.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor")(integrate)
+    op(f"aten::{name}.dx(Tensor y, *, {step}, int dim=-1) -> Tensor")(integrate)

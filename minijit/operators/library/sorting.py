@@ -1,0 +1,247 @@
+"""Sorting, and what follows from order: the top k, medians, modes and quantiles.
+
+NaN is larger than every number. Equal elements keep their order, whether or not that was asked.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array
+from minijit.operators.declare import op
+from minijit.operators.library.blending import lerp
+from minijit.operators.pointwise import REAL, cast, require_kind, widened
+from minijit.operators.reducing import (
+    PAIR,
+    PAIR_OUT,
+    axes_of,
+    index_dtype,
+    overload,
+    own_dtype,
+    reduced,
+    reduced_shape,
+    require_elements,
+)
+from minijit.operators.shapes import wrap_dim
+from minijit.operators.variants import OUT
+from minijit.registry.inference import Unknown, fixed_dtype, same_as_input
+from minijit.types import TensorType, Type
+
+_WORTH_PACKING = 512  # elements
+
+
+def _rows(self: Array, dim: int) -> Array:
+    """A view with `dim` last."""
+    require_kind(self.dtype, REAL)
+    return np.atleast_1d(self).swapaxes(wrap_dim(dim, self.ndim), -1)
+
+
+def _unrows(rows: Array, self: Array, dim: int) -> Array:
+    return np.ascontiguousarray(rows.swapaxes(dim, -1)) if self.ndim else rows.reshape(())
+
+
+def _packed(rows: Array, descending: bool) -> Array:
+    """Integers that order as the float32 elements do, with each one's index in the low half.
+
+    numpy sorts those with vector instructions, several times faster than its stable argsort.
+    """
+    # Adding zero makes -0 equal to 0.
+    bits = np.where(np.isnan(rows), np.float32("nan"), rows + 0).view(INT32)
+    bits ^= (bits >> 31) & 0x7FFFFFFF
+    keys = (~bits if descending else bits).astype(INT64, order="C")
+    keys <<= 32
+    keys |= np.arange(rows.shape[-1])
+    return keys
+
+
+def _order(rows: Array, descending: bool = False, count: int | None = None) -> Array:
+    """The indices of the first `count` elements of each row, once sorted."""
+    length = rows.shape[-1]
+    if rows.dtype in (FLOAT32, FLOAT16) and rows.size >= _WORTH_PACKING and length < 1 << 32:
+        keys = _packed(widened(rows), descending)
+        if count and count < length // 2:
+            keys.partition(count - 1)
+            keys = keys[..., :count]
+        keys.sort()
+        return keys[..., :count] & 0xFFFFFFFF
+    if descending:
+        return length - 1 - rows[..., ::-1].argsort(kind="stable")[..., ::-1][..., :count]
+    return rows.argsort(kind="stable")[..., :count]
+
+
+def _picked(rows: Array, indices: Array, self: Array, dim: int) -> tuple[Array, Array]:
+    values = rows[indices] if rows.ndim == 1 else np.take_along_axis(rows, indices, -1)
+    return _unrows(values, self, dim), _unrows(indices, self, dim)
+
+
+def sort(self: Array, dim: int, descending: bool) -> tuple[Array, Array]:
+    """The elements in order along `dim`, and where each came from."""
+    rows = _rows(self, dim)
+    return _picked(rows, _order(rows, descending), self, dim)
+
+
+def argsort(self: Array, dim: int, descending: bool) -> Array:
+    """The indices that put the elements in order along `dim`."""
+    return _unrows(_order(_rows(self, dim), descending), self, dim)
+
+
+def _infer_sort(self: Any, *_: Any) -> list[Type]:
+    return [TensorType(self.dtype, self.shape), TensorType(INT64, self.shape)]
+
+
+def _always_stable(self: Any, stable: Any, *rest: Any) -> tuple[Any, ...]:
+    return self, *rest
+
+
+_ORDER = "int dim=-1, bool descending=False"
+overload(f"aten::sort(Tensor self, {_ORDER}) -> {PAIR}", sort, _infer_sort, variants=[PAIR_OUT])
+schema = f"aten::sort.stable(Tensor self, *, bool? stable, {_ORDER}) -> {PAIR}"
+overload(schema, sort, _infer_sort, _always_stable, variants=[PAIR_OUT])
+overload(
+    f"aten::argsort(Tensor self, {_ORDER}) -> Tensor", argsort, fixed_dtype(INT64), variants=[]
+)
+schema = f"aten::argsort.stable(Tensor self, *, bool stable, {_ORDER}) -> Tensor"
+overload(schema, argsort, fixed_dtype(INT64), _always_stable)
+
+
+@op("aten::msort(Tensor self) -> Tensor", infer=same_as_input(0), variants=[OUT])
+def msort(self: Array) -> Array:
+    """The elements in order along the first dimension."""
+    return _unrows(np.sort(_rows(self, 0)), self, 0)
+
+
+def _infer_topk(self: Any, k: Any, dim: int, *_: Any) -> list[Type]:
+    axis, size = wrap_dim(dim, self.ndim), None if isinstance(k, Unknown) else k
+    shape = tuple(size if n == axis else own for n, own in enumerate(self.shape))
+    return [TensorType(self.dtype, shape), TensorType(INT64, shape)]
+
+
+@op(
+    f"aten::topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> {PAIR}",
+    infer=_infer_topk,
+    variants=[PAIR_OUT],
+)
+def topk(self: Array, k: int, dim: int, largest: bool, sorted: bool) -> tuple[Array, Array]:
+    """The `k` largest or smallest elements along `dim`, and their indices."""
+    rows = _rows(self, dim)
+    if not 0 <= k <= rows.shape[-1]:
+        raise RuntimeError(f"cannot take {k} elements from dimension {dim} of {list(self.shape)}")
+    return _picked(rows, _order(rows, largest, k if self.ndim else 1), self, dim)
+
+
+def _select(
+    rank: Callable[[Array], Any], self: Array, dim: int, keepdim: bool
+) -> tuple[Array, Array]:
+    """One element of each row. `rank` gets the sorted rows and says which, as a column."""
+    require_elements(self, axes_of(dim, self.ndim))
+    rows = _rows(self, dim)
+    order = _order(rows)
+    ranks = np.broadcast_to(rank(np.take_along_axis(rows, order, -1)), (*rows.shape[:-1], 1))
+    values, indices = _picked(rows, np.take_along_axis(order, ranks, -1), self, dim)
+    if keepdim or not self.ndim:
+        return values, indices
+    return values.squeeze(dim), indices.squeeze(dim)
+
+
+def _numbers_in(rows: Array) -> Any:
+    return rows.shape[-1] - np.isnan(rows).sum(-1, keepdims=True)
+
+
+def _middle(rows: Array) -> Any:
+    numbers = _numbers_in(rows)
+    return np.where(numbers < rows.shape[-1], numbers, (numbers - 1) // 2)
+
+
+def _middle_number(rows: Array) -> Any:
+    return np.maximum(_numbers_in(rows) - 1, 0) // 2
+
+
+def _commonest(rows: Array) -> Any:
+    """The end of the first of the longest runs."""
+    positions = np.arange(rows.shape[-1])
+    starts = np.where(rows != np.roll(rows, 1, -1), positions, 0)
+    return (positions - np.maximum.accumulate(starts, -1)).argmax(-1, keepdims=True)
+
+
+def _of_all(rank: Callable[[Array], Any], self: Array) -> Array:
+    require_kind(self.dtype, REAL)
+    if not self.size:
+        return cast(np.nan, self.dtype)
+    ordered = np.sort(self, None)
+    return np.asarray(ordered[rank(ordered)[0]])
+
+
+for name, default, rank, what in [
+    ("median", "", _middle, "The median, or the lower of the two"),
+    ("nanmedian", "", _middle_number, "The lower median of the elements that are not NaN"),
+    ("mode", "=-1", _commonest, "The commonest element, or the smallest of several"),
+]:
+    if not default:
+        schema = f"aten::{name}(Tensor self) -> Tensor"
+        overload(schema, functools.partial(_of_all, rank), reduced(own_dtype), doc=f"{what}.")
+    head = f"aten::{name}{'' if default else '.dim'}"
+    overload(
+        f"{head}(Tensor self, int dim{default}, bool keepdim=False) -> {PAIR}",
+        functools.partial(_select, rank),
+        reduced(own_dtype, index_dtype),
+        doc=f"{what}, along `dim`, and its index.",
+        variants=[PAIR_OUT],
+    )
+
+
+@op(
+    f"aten::kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> {PAIR}",
+    infer=lambda self, k, *where: reduced(own_dtype, index_dtype)(self, *where),
+    variants=[PAIR_OUT],
+)
+def kthvalue(self: Array, k: int, dim: int, keepdim: bool) -> tuple[Array, Array]:
+    """The `k`th smallest element along `dim`, counting from 1, and its index."""
+    if not 1 <= k <= _rows(self, dim).shape[-1]:
+        raise RuntimeError(f"dimension {dim} of {list(self.shape)} has no element number {k}")
+    return _select(lambda rows: k - 1, self, dim, keepdim)
+
+
+_ROUNDINGS = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
+
+
+def _quantile(
+    skip_nan: bool, self: Array, q: Any, dim: int | None, keepdim: bool, interpolation: str
+) -> Array:
+    if interpolation not in ("linear", "midpoint", *_ROUNDINGS):
+        raise RuntimeError(f"there is no interpolation called {interpolation!r}")
+    if self.dtype not in (FLOAT32, FLOAT64) or not self.size:
+        raise RuntimeError(
+            "a quantile needs float32 or float64 elements, "
+            f"not a {self.dtype} tensor of shape {list(self.shape)}"
+        )
+    shares = cast(q, self.dtype)
+    if shares.ndim > 1 or not ((shares >= 0) & (shares <= 1)).all():
+        raise RuntimeError("q must be a number or a vector of numbers, from 0 to 1")
+    shape: Any = shares.shape + reduced_shape(self.shape, dim, keepdim)
+    rows = (
+        np.moveaxis(self, wrap_dim(dim, self.ndim), -1) if dim is not None and self.ndim else None
+    )
+    rows = np.sort(self.reshape(-1) if rows is None else rows)
+    numbers, last = _numbers_in(rows), rows.shape[-1] - 1
+    ranks = shares.reshape(-1) * np.maximum(numbers - 1, 0).astype(self.dtype)
+    if not skip_nan:
+        ranks = np.where(numbers <= last, last, ranks)
+    ranks = _ROUNDINGS[interpolation](ranks) if interpolation in _ROUNDINGS else ranks
+    low, high = (np.take_along_axis(rows, f(ranks).astype(INT64), -1) for f in (np.floor, np.ceil))
+    if interpolation not in _ROUNDINGS:
+        low = lerp(low, high, cast(0.5 if interpolation == "midpoint" else ranks % 1, self.dtype))
+    return np.moveaxis(low, -1, 0).reshape(shape).copy()
+
+
+for name, tail in (("quantile", ""), ("nanquantile", ", passing over NaN")):
+    for form in ("(Tensor self, Tensor q", ".scalar(Tensor self, float q"):
+        op(
+            f"aten::{name}{form}, int? dim=None, bool keepdim=False, "
+            '*, str interpolation="linear") -> Tensor',
+            doc=f"The value below which the share `q` of the elements lie{tail}.",
+            variants=[OUT],
+        )(functools.partial(_quantile, bool(tail)))
