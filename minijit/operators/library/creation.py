@@ -205,25 +205,3 @@ op("aten::_no_grad_fill_(Tensor(a!) tensor, float val) -> Tensor(a!)", **_OVER_S
 for head in ("zero_(Tensor(a!) self)", "_no_grad_zero_(Tensor(a!) tensor)"):
     op(f"aten::{head} -> Tensor(a!)", doc="Set every element to zero.", **_OVER_SELF)(fill_)
 op("aten::zero(Tensor self) -> Tensor", doc="Zeros like `self`.", infer=same_as_input(0))(fill)
-
-for form in (
-    "Tensor(Tensor tensor, Tensor other)",
-    "Scalar(Tensor tensor, Scalar other)",
-    "Scalar_Tensor(Scalar scalar, Tensor tensor)",
-    "Scalar_Scalar(Scalar scalar1, Scalar scalar2)",
-):
-    op(f"aten::result_type.{form} -> ScalarType", doc="The dtype of arithmetic on two operands.")(
-        lambda *operands: dtypes.to_code(dtypes.result_type(operands))
-    )
-
-
-@op("aten::promote_types(ScalarType type1, ScalarType type2) -> ScalarType")
-def promote_types(first: int, second: int) -> int:
-    """The dtype of arithmetic on tensors of two dtypes."""
-    return dtypes.to_code(dtypes.promote_types(dtypes.from_code(first), dtypes.from_code(second)))
-
-
-@op("aten::can_cast(ScalarType from_, ScalarType to) -> bool")
-def can_cast(source: int, target: int) -> bool:
-    """Whether a result of one dtype may be written to a tensor of another."""
-    return dtypes.can_cast(dtypes.from_code(source), dtypes.from_code(target))
