@@ -12,6 +12,7 @@ from minijit import dtypes
 from minijit.dtypes import Array, DType, Scalar
 from minijit.operators import layouts, shapes
 from minijit.operators.declare import op
+from minijit.operators.pointwise import widened
 from minijit.operators.shapes import Shape, describe, shaped, wrap_dim, wrap_dims
 from minijit.operators.variants import IN_PLACE, OUT
 from minijit.types import TensorType, Type
@@ -24,11 +25,6 @@ def check_dtypes(first: Array, *others: Array) -> None:
             raise RuntimeError(f"the dtypes must be equal, not {first.dtype} and {other.dtype}")
     if first.dtype.kind == "b":
         raise RuntimeError("bool tensors cannot be multiplied as matrices")
-
-
-def widened(array: Array) -> Array:
-    """BLAS has no float16, and PyTorch sums such products in float32."""
-    return array.astype(dtypes.FLOAT32) if array.dtype == dtypes.FLOAT16 else array
 
 
 def matmul_shape(first: Shape, second: Shape) -> Shape:

@@ -11,9 +11,11 @@ from minijit import dtypes
 from minijit.dtypes import Array, DType
 from minijit.operators import layouts, shapes
 from minijit.operators.declare import op
+from minijit.operators.factories import FORMAT, OPTIONS, check_placement
 from minijit.operators.library.structure.forms import COPIES, update
 from minijit.operators.library.structure.properties import is_contiguous
-from minijit.operators.variants import OUT, check_writable
+from minijit.operators.reducing import chosen
+from minijit.operators.variants import OUT, check_no_overlap, check_writable
 from minijit.registry.inference import fixed_dtype, same_as_input
 from minijit.types import TensorType, Type
 from minijit.values import Device
@@ -25,19 +27,8 @@ NO_SPARSE = "minijit has no sparse tensors"
 NO_QUANTISED = "minijit has no quantised tensors"
 
 
-def check_placement(device: Device | None, layout: int | None = None) -> None:
-    if device is not None and device.type != "cpu":
-        raise NotImplementedError(f"{NO_GPU}, so a tensor cannot be put on {device}")
-    if layout not in (None, dtypes.LAYOUTS["strided"]):
-        raise NotImplementedError(NO_SPARSE)
-
-
-def _dtype_of(self: Any, code: int | None) -> DType:
-    return self.dtype if code is None else dtypes.from_code(code)
-
-
 def _dtype_at(position: int) -> Callable[..., list[Type]]:
-    return lambda *given: [TensorType(_dtype_of(given[0], given[position]), given[0].shape)]
+    return lambda *given: [TensorType(chosen(given[position], given[0].dtype), given[0].shape)]
 
 
 def _dtype_of_other(self: Any, other: Any, *_: Any) -> list[Type]:
@@ -55,12 +46,10 @@ def _convert(self: Array, dtype: DType, copy: bool, memory_format: int | None = 
 
 
 _FLAGS = "bool non_blocking=False, bool copy=False"
-_FORMAT = "MemoryFormat? memory_format=None"
-_OPTIONS = "ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None"
 
 
 @op(
-    f"aten::to.device(Tensor(a) self, Device device, ScalarType dtype, {_FLAGS}, {_FORMAT})"
+    f"aten::to.device(Tensor(a) self, Device device, ScalarType dtype, {_FLAGS}, {FORMAT})"
     " -> Tensor(a)",
     infer=_dtype_at(2),
 )
@@ -73,23 +62,23 @@ def to_device(
     memory_format: int | None = None,
 ) -> Array:
     """The tensor with this dtype, on a device that has to be the CPU."""
-    check_placement(device)
-    return _convert(self, _dtype_of(self, dtype), copy, memory_format)
+    check_placement(None, device)
+    return _convert(self, chosen(dtype, self.dtype), copy, memory_format)
 
 
 @op(
-    f"aten::to.dtype(Tensor(a) self, ScalarType dtype, {_FLAGS}, {_FORMAT}) -> Tensor(a)",
+    f"aten::to.dtype(Tensor(a) self, ScalarType dtype, {_FLAGS}, {FORMAT}) -> Tensor(a)",
     infer=_dtype_at(1),
 )
 def to_dtype(
     self: Array, dtype: int | None, non_blocking: bool, copy: bool, memory_format: int | None = None
 ) -> Array:
     """The tensor with this dtype: itself if it has it already, unless `copy`."""
-    return _convert(self, _dtype_of(self, dtype), copy, memory_format)
+    return _convert(self, chosen(dtype, self.dtype), copy, memory_format)
 
 
 @op(
-    f"aten::to.other(Tensor(a) self, Tensor other, {_FLAGS}, {_FORMAT}) -> Tensor(a)",
+    f"aten::to.other(Tensor(a) self, Tensor other, {_FLAGS}, {FORMAT}) -> Tensor(a)",
     infer=_dtype_of_other,
 )
 def to_other(
@@ -100,7 +89,7 @@ def to_other(
 
 
 @op(
-    f"aten::to.dtype_layout(Tensor(a) self, *, {_OPTIONS}, {_FLAGS}, {_FORMAT}) -> Tensor(a)",
+    f"aten::to.dtype_layout(Tensor(a) self, *, {OPTIONS}, {_FLAGS}, {FORMAT}) -> Tensor(a)",
     infer=_dtype_at(1),
 )
 def to_options(
@@ -114,8 +103,8 @@ def to_options(
     memory_format: int | None,
 ) -> Array:
     """The tensor with this dtype and memory format."""
-    check_placement(device, layout)
-    return _convert(self, _dtype_of(self, dtype), copy, memory_format)
+    check_placement(layout, device)
+    return _convert(self, chosen(dtype, self.dtype), copy, memory_format)
 
 
 op(
@@ -136,14 +125,14 @@ def to_itself(self: Array, non_blocking: bool, copy: bool) -> Array:
 
 
 @op(
-    f"aten::_to_copy(Tensor self, *, {_OPTIONS}, bool non_blocking=False, {_FORMAT}) -> Tensor",
+    f"aten::_to_copy(Tensor self, *, {OPTIONS}, bool non_blocking=False, {FORMAT}) -> Tensor",
     infer=_dtype_at(1),
 )
 def to_copy(self: Array, *options: Any) -> Array:
     """A copy with this dtype and memory format."""
     dtype, layout, device, _, _, memory_format = options
-    check_placement(device, layout)
-    return layouts.copied(self, _dtype_of(self, dtype), memory_format)
+    check_placement(layout, device)
+    return layouts.copied(self, chosen(dtype, self.dtype), memory_format)
 
 
 @op("aten::type_as(Tensor self, Tensor other) -> Tensor", infer=_dtype_of_other, may_alias={(0, 0)})
@@ -159,7 +148,7 @@ def type_as(self: Array, other: Array) -> Array:
 )
 def to_dense(self: Array, dtype: int | None, masked_grad: bool | None) -> Array:
     """The tensor itself, which is dense already."""
-    return _convert(self, _dtype_of(self, dtype), False)
+    return _convert(self, chosen(dtype, self.dtype), False)
 
 
 def _declare_cast(title: str, dtype: DType) -> None:
@@ -186,7 +175,7 @@ def contiguous(self: Array, memory_format: int) -> Array:
     return layouts.copied(self, None, memory_format)
 
 
-@op(f"aten::clone(Tensor self, *, {_FORMAT}) -> Tensor", infer=SAME, variants=[OUT])
+@op(f"aten::clone(Tensor self, *, {FORMAT}) -> Tensor", infer=SAME, variants=[OUT])
 def clone(self: Array, memory_format: int | None) -> Array:
     """A copy, by default with its dimensions in the same order in memory."""
     return layouts.copied(self, None, memory_format)
@@ -195,6 +184,7 @@ def clone(self: Array, memory_format: int | None) -> Array:
 @update("aten::copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor")
 def copy(self: Array, src: Array, non_blocking: bool = False) -> None:
     """The elements of `src`, broadcast to the shape of `self` and cast to its dtype."""
+    check_no_overlap(self, src)
     try:
         self[...] = src if src.dtype is self.dtype else layouts.castable(src, self.dtype)
     except ValueError:
@@ -270,10 +260,10 @@ REFUSED = {
         "aten::to_sparse(Tensor self, *, Layout? layout=None, int[2]? blocksize=None,"
         " int? dense_dim=None) -> Tensor",
         "aten::to_sparse_csr(Tensor self, int? dense_dim=None) -> Tensor",
-        f"aten::sparse_coo_tensor.indices(Tensor indices, Tensor values, *, {_OPTIONS},"
+        f"aten::sparse_coo_tensor.indices(Tensor indices, Tensor values, *, {OPTIONS},"
         " bool? is_coalesced=None) -> Tensor",
         "aten::sparse_coo_tensor.indices_size(Tensor indices, Tensor values, int[] size, *,"
-        f" {_OPTIONS}, bool? is_coalesced=None) -> Tensor",
+        f" {OPTIONS}, bool? is_coalesced=None) -> Tensor",
         "aten::sparse_mask(Tensor self, Tensor mask) -> Tensor",
         "aten::is_coalesced(Tensor self) -> bool",
         *(

@@ -79,7 +79,6 @@ def _indexed_shape(shape: Shape, indices: Sequence[Any]) -> Shape:
     "aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor",
     infer=shaped(_indexed_shape),
     variants=[OUT],
-    aliases=["_unsafe_index"],
 )
 def index(self: Array, indices: Sequence[Array | None]) -> Array:
     """A copy of the elements that integer tensors and masks pick. None keeps a dimension."""
@@ -264,7 +263,7 @@ def nonzero(self: Array) -> Array:
         rest = flat // max(self.shape[dim], 1)
         result[dim], flat = flat - rest * self.shape[dim], rest
     result[:1] = flat
-    return layouts.contiguous(result.T)
+    return result.T  # PyTorch too keeps each column together
 
 
 @op(

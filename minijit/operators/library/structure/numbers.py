@@ -9,7 +9,7 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array, Scalar
 from minijit.operators import shapes
-from minijit.operators.declare import op
+from minijit.operators.declare import composite, op
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
 from minijit.values import INT_MAX, INT_MIN
@@ -120,3 +120,6 @@ def shape_as_tensor(self: Array) -> Array:
 def broadcast_shapes(a: list[int], b: list[int]) -> list[int | None]:
     """The shape that tensors of the two shapes broadcast to."""
     return list(shapes.broadcast([a, b]))
+
+
+composite("prim::abs(Tensor x) -> Tensor", "`abs(x)` of a tensor.", "return torch.abs(x)")
