@@ -1,0 +1,39 @@
+"""Stands in for `import torch`, inside scripts and outside them.
+
+Any name that is not defined here is the `aten` operator of that name. Outside a script operators
+take and give ndarrays, and the dtypes are numpy's.
+"""
+
+import contextlib as _contextlib
+from math import e, inf, nan, pi
+
+import numpy as _np
+
+from minijit import dtypes as _codes
+from minijit.torch import _operators, fft, jit, linalg, nn, special
+from minijit.torch._dtypes import finfo, iinfo
+from minijit.torch._functions import *
+from minijit.torch._operators import device, ops, tensor
+from minijit.torch._types import Tensor
+
+__minijit_namespace__ = "aten::"
+__getattr__, __dir__ = _operators.module_attributes(globals())
+
+dtype = _np.dtype
+newaxis = None
+
+globals().update(_codes.LAYOUTS | _codes.MEMORY_FORMATS)
+globals().update({name: type for type, each in _codes.BY_DTYPE.items() for name in each.names})
+
+
+class no_grad(_contextlib.ContextDecorator):
+    """Does nothing, as a context manager or a decorator: there are no gradients."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        pass
+
+
+inference_mode = no_grad

@@ -1,0 +1,186 @@
+"""The top-level functions whose arguments are not those of any one operator.
+
+Like `nn.functional`, each runs as it stands and also compiles.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from minijit.frontend.directives import inline
+from minijit.torch._operators import aten
+from minijit.torch._types import Array, DType, Ints, Tensor
+
+__all__ = [
+    "cdist",
+    "from_numpy",
+    "is_tensor",
+    "lu",
+    "norm",
+    "split",
+    "stft",
+    "tensordot",
+    "unique",
+    "unique_consecutive",
+]
+
+
+@inline
+def _into(result: Tensor, out: Array | None) -> Tensor:
+    if out is None:
+        return result
+    return aten.copy_(out, result)
+
+
+def from_numpy(array: Array) -> Tensor:
+    """The array itself: a tensor is an ndarray."""
+    return aten.as_tensor(array)
+
+
+@inline
+def is_tensor(obj: object) -> bool:
+    """Whether `obj` is a tensor."""
+    return isinstance(obj, Tensor)
+
+
+@inline
+def split(tensor: Array, split_size_or_sections: int | Ints, dim: int = 0) -> list[Tensor]:
+    """Views of consecutive pieces along `dim`, all of one size or of each of the sizes given."""
+    return aten.split(tensor, split_size_or_sections, dim)
+
+
+@inline
+def norm(
+    input: Array,
+    p: float | str | None = "fro",
+    dim: int | Ints | None = None,
+    keepdim: bool = False,
+    out: Array | None = None,
+    dtype: DType | None = None,
+) -> Tensor:
+    """The p-norm over `dim`, or over all dimensions. `p` may also be "fro" or "nuc"."""
+    if p is None:
+        result = aten.linalg_vector_norm(input, 2, dim, keepdim, dtype=dtype)
+    elif not isinstance(p, str):
+        result = aten.linalg_vector_norm(input, p, dim, keepdim, dtype=dtype)
+    elif p == "fro":
+        result = aten.linalg_vector_norm(input, 2, dim, keepdim, dtype=dtype)
+    elif dim is None:
+        result = aten.linalg_matrix_norm(input, p, [0, 1], keepdim, dtype=dtype)
+    elif isinstance(dim, int):
+        raise RuntimeError(f"the norm '{p}' needs two dimensions")
+    else:
+        result = aten.linalg_matrix_norm(input, p, dim, keepdim, dtype=dtype)
+    return _into(result, out)
+
+
+@inline
+def _chosen(found: tuple[Tensor, Tensor, Tensor], inverse: bool, counts: bool) -> Any:
+    if inverse:
+        if counts:
+            return found[0], found[1], found[2]
+        return found[0], found[1]
+    if counts:
+        return found[0], found[2]
+    return found[0]
+
+
+@inline
+def unique(
+    input: Array,
+    sorted: bool = True,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: int | None = None,
+) -> Any:
+    """The distinct elements or slices, and if asked where each one went and how many there are."""
+    if dim is None:
+        found = aten._unique2(input, sorted, return_inverse, return_counts)
+    else:
+        found = aten.unique_dim(input, dim, sorted, return_inverse, return_counts)
+    return _chosen(found, return_inverse, return_counts)
+
+
+@inline
+def unique_consecutive(
+    input: Array, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
+) -> Any:
+    """Like `unique`, but it merges only neighbours."""
+    found = aten.unique_consecutive(input, return_inverse, return_counts, dim)
+    return _chosen(found, return_inverse, return_counts)
+
+
+def _contract_ends(a: Array, b: Array, count: int) -> Tensor:
+    if count < 0 or count > min(a.ndim, b.ndim):
+        raise RuntimeError(f"cannot contract {count} dimensions of shapes {a.shape} and {b.shape}")
+    return aten.tensordot(a, b, list(range(-count, 0)), list(range(count)))
+
+
+@inline
+def tensordot(
+    a: Array,
+    b: Array,
+    dims: int | tuple[Ints, Ints] | list[list[int]] | Tensor = 2,
+    out: Array | None = None,
+) -> Tensor:
+    """Sum products over the last `dims` dimensions of `a` and the first of `b`, or those listed."""
+    if isinstance(dims, int):
+        result = _contract_ends(a, b, dims)
+    elif not isinstance(dims, Tensor):
+        result = aten.tensordot(a, b, dims[0], dims[1])
+    elif aten.numel(dims) == 1:
+        result = _contract_ends(a, b, aten.Int(dims))
+    else:
+        result = aten.tensordot(a, b, [int(n) for n in dims[0]], [int(n) for n in dims[1]])
+    return _into(result, out)
+
+
+def cdist(
+    x1: Array, x2: Array, p: float = 2.0, compute_mode: str = "use_mm_for_euclid_dist_if_necessary"
+) -> Tensor:
+    """The p-norm distance from each row of `x1` to each row of `x2`."""
+    if compute_mode == "use_mm_for_euclid_dist_if_necessary":
+        return aten.cdist(x1, x2, p, None)
+    if compute_mode == "use_mm_for_euclid_dist":
+        return aten.cdist(x1, x2, p, 1)
+    if compute_mode == "donot_use_mm_for_euclid_dist":
+        return aten.cdist(x1, x2, p, 2)
+    raise ValueError(f"'{compute_mode}' is not a compute mode")
+
+
+def stft(
+    input: Array,
+    n_fft: int,
+    hop_length: int | None = None,
+    win_length: int | None = None,
+    window: Array | None = None,
+    center: bool = True,
+    pad_mode: str = "reflect",
+    normalized: bool = False,
+    onesided: bool | None = None,
+    return_complex: bool | None = None,
+    align_to_window: bool | None = None,
+) -> Tensor:
+    """The Fourier transform of each frame of a signal. Frames are centred unless told otherwise."""
+    return aten.stft(
+        input,
+        n_fft,
+        hop_length,
+        win_length,
+        window,
+        center,
+        pad_mode,
+        normalized,
+        onesided,
+        return_complex,
+        align_to_window,
+    )
+
+
+@inline
+def lu(A: Array, pivot: bool = True, get_infos: bool = False) -> Any:
+    """The packed LU factors and the pivots, and with `get_infos` each matrix's status."""
+    factors, pivots, infos = aten._lu_with_info(A, pivot, not get_infos)
+    if get_infos:
+        return factors, pivots, infos
+    return factors, pivots

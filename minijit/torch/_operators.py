@@ -1,0 +1,182 @@
+"""Operators as Python callables.
+
+The compiler knows these objects by `__minijit_operator__` and `__minijit_namespace__`. Outside a
+script, a call is matched as one in a script would be, on the types of the values, and the small
+graph that results is kept for the next call with the same types.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minijit import dtypes, types
+from minijit.diagnostics import CompileError, did_you_mean, execution_error
+from minijit.executors.boundary import Crossing, code_of
+from minijit.executors.executor import Executor
+from minijit.ir import Function, Graph
+from minijit.matching import emit_builtin_call
+from minijit.registry import REGISTRY
+from minijit.types import Type
+from minijit.values import Device
+
+_LONGEST_TUPLE = 64  # a longer list is never converted item by item
+
+
+class Operator:
+    """Every overload of one name."""
+
+    def __init__(self, name: str) -> None:
+        self.__minijit_operator__ = name
+        self.__name__ = name.partition("::")[2]
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        name, values = self.__minijit_operator__, (*args, *kwargs.values())
+        overloads, keywords = len(REGISTRY.operators_for(name)), tuple(kwargs)
+        given = tuple(map(_type_of, values))
+        run = _runner(name, overloads, given, keywords)
+        if isinstance(run, CompileError):
+            # As a tuple, `[1, 2]` can also become a list of floats, and `[]` a list of anything.
+            given = tuple(map(_as_display, values, given))
+            run = _runner(name, overloads, given, keywords)
+        if isinstance(run, CompileError):
+            error = execution_error(TypeError, run.message)
+            error.notes, error.help = list(run.notes), run.help
+            raise error
+        crossing, what = Crossing(), f"an argument of `{self.__name__}`"
+        arguments = [crossing.to_script(value, type, what) for value, type in zip(values, given)]
+        try:
+            with np.errstate(all="ignore"):
+                return run(*arguments)
+        finally:
+            crossing.write_back()
+
+    @property
+    def __doc__(self) -> str:  # type: ignore[override]
+        overloads = REGISTRY.operators_for(self.__minijit_operator__)
+        return "\n".join(f"{each.schema}\n    {each.doc}" for each in overloads)
+
+    def __repr__(self) -> str:
+        return f"<minijit operator {self.__minijit_operator__}>"
+
+
+def _type_of(value: Any) -> Type:
+    if isinstance(value, np.generic):
+        return types.type_of(value.item())
+    if isinstance(value, list | tuple | range):
+        items = set(map(_type_of, value))
+        if len(items) > 1 and (mixed := _widest(items)):
+            items = {mixed}
+        if len(items) > 1:
+            return types.TupleType(tuple(map(_type_of, value)))
+        return types.ListType(items.pop() if items else types.FLOAT)
+    if hasattr(value, "__dlpack__") and not isinstance(value, type):
+        return types.TENSOR
+    if isinstance(value, np.random.Generator):
+        return types.GENERATOR
+    known = types.type_of(value)
+    return types.INT if known is types.ANY and code_of(value) is not None else known
+
+
+def _widest(items: set[Type]) -> Type | None:
+    """The type that holds numbers of different kinds, or nested lists of them."""
+    if all(isinstance(each, types.ListType) for each in items):
+        element = _widest({each.parts[0] for each in items})
+        return element and types.ListType(element)
+    return max(items, key=types.NUMBERS.index) if items <= set(types.NUMBERS) else None
+
+
+def _as_display(value: Any, type: Type) -> Type:
+    if isinstance(type, types.ListType) and len(value) <= _LONGEST_TUPLE:
+        return types.TupleType(tuple(map(_type_of, value)))
+    return type
+
+
+@functools.lru_cache(maxsize=4096)
+def _runner(
+    name: str, _overloads: int, given: tuple[Type, ...], keywords: tuple[str, ...]
+) -> Callable[..., Any] | CompileError:
+    """The count of overloads is part of the key, since users can register more."""
+    graph = Graph()
+    inputs = [graph.block.add_input(type) for type in given]
+    count = len(inputs) - len(keywords)
+    try:
+        result = emit_builtin_call(graph, name, inputs[:count], dict(zip(keywords, inputs[count:])))
+    except CompileError as error:
+        return error
+    assert result is not None
+    graph.block.outputs = [result]
+    run = Executor(Function.of_graph(name, graph), "interpreter").run
+    operator = result.node.operator
+    if operator is not None and operator.schema.returns[0].type_text == "ScalarType":
+        return lambda *arguments: dtypes.from_code(run(*arguments))
+    return run
+
+
+class Namespace:
+    """The operators whose names start with a prefix. With none, the namespaces themselves."""
+
+    def __init__(self, prefix: str) -> None:
+        self.__minijit_namespace__ = prefix
+
+    def __getattr__(self, name: str) -> Any:
+        prefix = vars(self).get("__minijit_namespace__")
+        if prefix == "" and not name.startswith("__"):
+            found: Any = Namespace(f"{name}::")
+        elif prefix and _may_be_operator(name) and prefix + name in REGISTRY:
+            found = Operator(prefix + name)
+        else:
+            hint = "" if name.startswith("_") else did_you_mean(name, dir(self))
+            raise AttributeError(f"there is no operator `{prefix}{name}`{hint and '; '}{hint}")
+        setattr(self, name, found)
+        return found
+
+    def __dir__(self) -> list[str]:
+        prefix = self.__minijit_namespace__
+        names = (name.removeprefix(prefix) for name in REGISTRY.names() if name.startswith(prefix))
+        return sorted({name.partition("::")[0] for name in names})
+
+    def __repr__(self) -> str:
+        return f"<minijit operators {self.__minijit_namespace__}*>"
+
+
+def _may_be_operator(name: str) -> bool:
+    """What Python's own machinery asks of a module is not worth loading the library for."""
+    return name not in ("__path__", "__all__", "__wrapped__", "__minijit_operator__")
+
+
+def module_attributes(
+    names: dict[str, Any],
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """The `__getattr__` and `__dir__` of a module that stands for a namespace."""
+    namespace = Namespace(names["__minijit_namespace__"])
+    return functools.partial(getattr, namespace), lambda: sorted({*names, *dir(namespace)})
+
+
+class _TensorOperator(Operator):
+    def __call__(self, data: Any, **options: Any) -> Any:
+        if isinstance(data, np.ndarray):
+            return aten.clone(aten.as_tensor(data, **options))
+        return super().__call__(data, **options)
+
+
+class _DeviceClass(type):
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        return aten.device(*args, **kwargs)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Device)
+
+
+class device(metaclass=_DeviceClass):
+    """Names a device. Tensors are only ever on the CPU."""
+
+    __minijit_operator__ = "aten::device"
+
+
+aten = Namespace("aten::")
+ops = Namespace("")
+tensor = _TensorOperator("aten::tensor")
