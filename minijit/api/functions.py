@@ -11,8 +11,11 @@ import numpy as np
 from minijit.diagnostics import execution_error
 from minijit.executors.boundary import Crossing
 from minijit.executors.executor import Executor
+from minijit.executors.folding import modules_passed
+from minijit.executors.plain_arguments import PlainBinder
 from minijit.ir import Function, Graph
 from minijit.schemas import Argument, Schema
+from minijit.types import ANY, ClassType
 from minijit.values import Instance
 
 if TYPE_CHECKING:
@@ -26,7 +29,10 @@ class ScriptFunction:
         self, function: Function, backend: str | None = None, receiver: Instance | None = None
     ) -> None:
         self._function, self._backend, self._receiver = function, backend, receiver
-        self._executor = Executor(function, backend)
+        is_module = receiver is not None and receiver.type.is_module
+        self._executor = Executor(function, backend, receiver if is_module else None)
+        self._run = np.errstate(all="ignore")(self._executor.run)
+        self._bound = () if receiver is None else (receiver,)
         self.__name__ = self.__qualname__ = function.name
 
     @property
@@ -37,7 +43,9 @@ class ScriptFunction:
     @property
     def inlined_graph(self) -> Graph:
         """The graph with the bodies of the functions that it calls."""
-        raise NotImplementedError
+        from minijit.passes.pipeline import inlined
+
+        return inlined(self._function)
 
     @property
     def code(self) -> str:
@@ -61,13 +69,27 @@ class ScriptFunction:
         save(self, f)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        direct = self._executor.direct
+        if direct is not None and not kwargs:
+            result = direct(*args)
+            if result is not NotImplemented:
+                return result
+        plain = self._binder.bind(args, kwargs)
+        if plain is not None:
+            result = self._run(*self._bound, *plain)
+            if type(result) is np.ndarray and result.flags.writeable:
+                return result
+            return Crossing().to_python(result)
         crossing = Crossing()
         arguments = self._script_arguments(crossing, args, kwargs)
         try:
-            with np.errstate(all="ignore"):
-                return crossing.to_python(self._executor.run(*arguments))
+            return crossing.to_python(self._run(*arguments))
         finally:
             crossing.write_back()
+
+    @functools.cached_property
+    def _binder(self) -> PlainBinder:
+        return PlainBinder(self._parameters)
 
     @property
     def _parameters(self) -> tuple[Argument, ...]:
@@ -91,6 +113,8 @@ class ScriptFunction:
         for each, value in zip(self._parameters, given.arguments.values()):
             what = f"the argument `{each.name}` of `{self.__name__}`"
             arguments.append(crossing.to_script(value, each.type, what, self._span))
+            if any(part is ANY or isinstance(part, ClassType) for part in each.type.walk()):
+                modules_passed(arguments[-1])
         return arguments
 
     @property

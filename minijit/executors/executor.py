@@ -1,16 +1,47 @@
-"""Runs one function on script values, under one backend."""
+"""Runs one function on script values, and decides when to compile it and for what.
+
+A named backend is used from the first call. The default interprets until it has spent about what
+compiling would cost, or is given so much data that one call will, and then takes the best backend
+installed. Compiled code is kept by the dtypes and ranks of the arguments.
+"""
 
 from __future__ import annotations
 
 import functools
+import importlib.util
 import os
-from typing import Any
+from collections.abc import Hashable, Sequence
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from minijit import limits
 from minijit.diagnostics import CompileError
-from minijit.executors.interpreter import Interpreter, Runner
-from minijit.ir import Function, Graph
+from minijit.executors import folding
+from minijit.executors.interpreter import Interpreter, Runner, call_kernel
+from minijit.executors.warming import PATIENCE, WarmingInterpreter, is_inside_try
+from minijit.ir import Function, Graph, Node
+from minijit.ir.function import COMPILING, callee
+from minijit.values import Instance
+
+if TYPE_CHECKING:
+    from minijit.executors.specialised import Specialised
+    from minijit.passes.pipeline import Observer
 
 BACKENDS = ("interpreter", "numpy", "native")
+
+_MOST_VERSIONS = 32  # of one function; other arguments share one that assumes nothing
+_MOST_SPLITS = 12  # inside one another: each compiles the rest of the graph again
+_LONG_CALL = 200_000_000  # elements times nodes
+
+if hasattr(os, "register_at_fork"):
+    # A child must not inherit the lock from a thread that it does not have.
+    os.register_at_fork(
+        before=COMPILING.acquire,
+        after_in_parent=COMPILING.release,
+        after_in_child=COMPILING.release,
+    )
 
 
 def chosen_backend(backend: str | None) -> str | None:
@@ -18,25 +49,168 @@ def chosen_backend(backend: str | None) -> str | None:
     backend = backend or os.environ.get("MINIJIT_BACKEND") or None
     if backend is not None and backend not in BACKENDS:
         raise CompileError(f"there is no backend `{backend}`", help=f"choose from {BACKENDS}")
+    if backend == "native" and best_backend() != "native":
+        raise CompileError("the native backend needs llvmlite", help="install minijit[native]")
     return backend
 
 
+@functools.cache
+def best_backend() -> str:
+    return "native" if importlib.util.find_spec("llvmlite") else "numpy"
+
+
 class Executor:
-    def __init__(self, function: Function, backend: str | None) -> None:
+    """With a `module`, the function is only ever called on it, so its weights can be folded."""
+
+    def __init__(
+        self, function: Function, backend: str | None, module: Instance | None = None
+    ) -> None:
         self.function, self.backend = function, chosen_backend(backend)
-        self._callees: dict[Function, Runner] = {function: self.run}
+        self.direct: Runner | None = None  # that of the version that ran last
+        self._module = module
+        self._has_entered = module is None
+        self._splits = 0
+        self._callees: dict[Function, Executor] = {} if module else {function: self}
+        self._interpreters: dict[Function, Runner] = {}
+        self._forget()
 
-    @functools.cached_property
-    def _interpreter(self) -> Interpreter:
-        return Interpreter(self.function.graph, self._runner_for)
-
-    def _runner_for(self, callee: Function) -> Runner:
-        if callee not in self._callees:
-            self._callees[callee] = Interpreter(callee.graph, self._runner_for)
-        return self._callees[callee]
+    def _forget(self) -> None:
+        self.direct = None
+        self._versions: dict[Hashable, Specialised] = {}
+        self._folding: folding.Folding | None = None
+        self._is_hot = self.backend in BACKENDS[1:]
+        self._spent: float | None = None
 
     def run(self, *arguments: Any) -> Any:
-        return self._interpreter(*arguments)
+        if self._is_hot:
+            key = _key(arguments)
+            version = self._versions.get(key) or self._compile(key, arguments)
+            self.direct = version.direct
+            return version.run(*arguments)
+        self._enter()
+        if self.backend is not None:
+            return self._interpreter(self.function)(*arguments)
+        if self._is_long(arguments):
+            self._is_hot = True
+            return self.run(*arguments)
+        start = perf_counter()
+        try:
+            return self._interpreter(self.function)(*arguments)
+        finally:
+            # The first call also compiles callees and imports kernels, so it counts for little.
+            taken = perf_counter() - start
+            spent = min(taken, PATIENCE / 2) if self._spent is None else self._spent + taken
+            self._spent, self._is_hot = spent, self._is_hot or spent > PATIENCE
+
+    def _enter(self) -> None:
+        if not self._has_entered and self._module is not None:
+            folding.method_entered(self.function, self._module)
+            self._has_entered = True
+
+    def _is_long(self, arguments: Sequence[Any]) -> bool:
+        largest = max((each.size for each in arguments if type(each) is np.ndarray), default=0)
+        return largest > 100_000 and largest * len(self.function.graph.nodes) > _LONG_CALL
+
+    def _interpreter(self, function: Function) -> Runner:
+        if function not in self._interpreters:
+            if self.backend is None:
+                made: Runner = WarmingInterpreter(function.graph, self._warming, self._compiled)
+            else:
+                made = Interpreter(function.graph, self._interpreter)
+            self._interpreters[function] = made
+        return self._interpreters[function]
+
+    def _warming(self, function: Function) -> Runner:
+        """A callee is compiled with its caller, unless recursion makes one call of that long."""
+        if function not in self._interpreters:
+            is_recursive = any(callee(node) is function for node in function.graph.walk())
+            if not is_recursive:
+                return self._interpreter(function)
+        elif function not in self._callees:
+            return self._interpreters[function]
+        return self._callee(function).run
+
+    def _compiled(self, function: Function) -> Runner:
+        return Executor(function, best_backend()).run
+
+    def _callee(self, function: Function) -> Executor:
+        if function not in self._callees:
+            made = Executor(function, self.backend)
+            made._callees = self._callees
+            self._callees[function] = made
+        return self._callees[function]
+
+    def _compile(self, key: Hashable, arguments: Sequence[Any]) -> Specialised:
+        with COMPILING:
+            is_full = len(self._versions) >= _MOST_VERSIONS and key not in self._versions
+            key = None if is_full else key
+            if key not in self._versions:
+                version = self.specialise(None if is_full else arguments)
+                self._versions[key] = version
+            return self._versions[key]
+
+    def optimised(self, arguments: Sequence[Any] | None, observe: Observer | None = None) -> Graph:
+        from minijit.executors.specialised import optimised
+
+        with COMPILING, limits.deep_recursion():
+            self._enter()
+            if self._module is not None and self._folding is None:
+                self._folding = folding.Folding(self._module, self._forget)
+            return optimised(self.function, arguments, self._folding, observe)
+
+    def specialise(
+        self, arguments: Sequence[Any] | None, observe: Observer | None = None
+    ) -> Specialised:
+        """Compile for the fastest tier, and for arguments like these."""
+        from minijit.executors.specialised import specialised
+        from minijit.passes.outlining import split_at_unknown_types
+
+        backend = self.backend or best_backend()
+        report: list[str] = []
+        with COMPILING, limits.deep_recursion():
+            graph, parts = self.optimised(arguments, observe), {}
+            if arguments is not None and self._splits < _MOST_SPLITS:
+                for function in split_at_unknown_types(graph):
+                    parts[function] = part = Executor(function, backend)
+                    part._splits, part._callees = self._splits + 1, self._callees
+            if backend == "native":
+                from minijit.executors.native import lower
+
+                lower(graph, report)
+            kernel = functools.partial(self.kernel_of_call, parts=parts)
+            version = specialised(graph, kernel, report, skip=self._module is not None)
+            version.parts.extend(parts.values())
+            return version
+
+    def kernel_of_call(self, node: Node, parts: dict[Function, Executor] | None = None) -> Runner:
+        """What runs a call that compiled code still has."""
+        if parts and (function := callee(node)) in parts:
+            run = parts[function].run
+            return lambda _, *arguments: run(*arguments)
+        if is_inside_try(node):
+            return call_kernel(node, Executor(self.function, "interpreter")._interpreter)
+        return call_kernel(node, lambda function: self._callee(function).run)
+
+    @property
+    def versions(self) -> list[Specialised]:
+        return list(self._versions.values())
 
     def graph_for(self, *arguments: Any) -> Graph:
-        return self.function.graph
+        if self.backend == "interpreter":
+            return self.function.graph
+        return self._compile(_key(arguments), arguments).graph
+
+
+def _key(values: Sequence[Any]) -> Hashable:
+    """Equal for arguments that `passes.inference.example_type` gives the same types."""
+    key: list[Any] = []
+    for value in values:
+        kind = type(value)
+        if kind is np.ndarray:
+            key += value.dtype, value.ndim
+        elif kind is list:
+            has_arrays = value and type(value[0]) is np.ndarray
+            key.append(frozenset(_key([item]) for item in value) if has_arrays else kind)
+        else:
+            key.append((kind, _key(value)) if isinstance(value, tuple) else kind)
+    return tuple(key)

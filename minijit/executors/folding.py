@@ -33,7 +33,6 @@ class Notes:
     """What the executors remember about a module. A copy of the module starts afresh."""
 
     def __init__(self) -> None:
-        self.executors: dict[tuple[Function, str | None], Any] = {}
         # The methods that have run and may reach it, by (method, id of the receiver).
         self.entries: dict[tuple[Function, int], weakref.ref[Instance]] = {}
         self.changes: dict[str, int] = {}
@@ -81,8 +80,14 @@ def method_entered(function: Function, receiver: Instance) -> None:
             _end_foldings_of(modules)
 
 
-def module_passed(module: Instance) -> None:
-    """Call this when a module is an argument: anything may happen to it."""
+def modules_passed(argument: Any) -> None:
+    """Call this with an argument that may hold modules: anything may happen to them."""
+    for each in _objects(argument):
+        if each.type.is_module:
+            _loosen(each)
+
+
+def _loosen(module: Instance) -> None:
     if not notes_on(module).is_loose:
         with COMPILING:
             modules = _objects(module)
@@ -182,7 +187,7 @@ class Folding:
             replaced = [owner.fields.get(name) for owner, name in usage.assigned]
             _expose(escaping)
             for module in (*usage.loose, *_objects(escaping), *_objects(replaced)):
-                module_passed(module)
+                _loosen(module)
             self._vary_containers(usage.escaping)
             if usage.written:
                 writers.append((graph, usage.written))

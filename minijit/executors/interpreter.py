@@ -20,7 +20,7 @@ from minijit.ir.function import callee
 Frame: TypeAlias = dict[Value, Any]
 Runner: TypeAlias = Callable[..., Any]
 
-_call_depth = contextvars.ContextVar("call_depth", default=0)
+call_depth = contextvars.ContextVar("call_depth", default=0)
 
 
 class _Step(NamedTuple):
@@ -122,13 +122,13 @@ def call_kernel(node: Node, runner_for: Callable[[Function], Runner]) -> Runner:
 
     def call(*inputs: Any) -> Any:
         function = known or inputs[0].type.method(node.attributes["name"])
-        depth = _call_depth.get()
+        depth = call_depth.get()
         if depth >= limits.CALL_DEPTH:
             raise RecursionError(f"calls are nested more than {limits.CALL_DEPTH} deep")
-        token = _call_depth.set(depth + 1)
+        token = call_depth.set(depth + 1)
         try:
             return runner_for(function)(*(inputs if is_method else inputs[1:]))
         finally:
-            _call_depth.reset(token)
+            call_depth.reset(token)
 
     return call

@@ -23,7 +23,7 @@ UNPACKING = ("prim::ListUnpack", "prim::TupleUnpack", "prim::ConstantChunk")
 def gives_sequence(node: Node) -> bool:
     """Whether the node's kernel returns a sequence of its outputs, instead of the only one."""
     if node.operator is None:
-        return node.kind in UNPACKING
+        return node.kind in UNPACKING or len(node.outputs) > 1
     return node.operator.schema.any_returns or len(node.outputs) > 1
 
 

@@ -11,8 +11,7 @@ from minijit import types
 from minijit.ir import Block, Builder, Graph, Node, Value
 from minijit.ir.primitives import RAISING
 from minijit.passes import facts
-from minijit.passes.effects import Effects, is_mutable
-from minijit.passes.failing import kinds
+from minijit.passes.effects import Effects, gives_existing_memory, is_mutable
 from minijit.passes.inference import Inference
 
 # A constant lives as long as its function, so one may not be much larger than what it came from.
@@ -100,17 +99,7 @@ class _Propagation:
         result, effects = node.output, self.effects
         if node.kind in ("prim::id", "aten::hash") or effects.is_written(result):
             return False
-        if not effects.escapes(result):
-            return True
-        assert node.operator is not None
-        is_view = bool(node.operator.schema.returns[0].aliases)
-        return is_view and node.kind in _SURE_VIEWS
-
-
-# `reshape`, `to` and their kin may copy, and then give a tensor that the caller may write to.
-_SURE_VIEWS = kinds(
-    "aten", "t transpose permute view slice select narrow unsqueeze squeeze expand detach"
-)
+        return gives_existing_memory(node) or not effects.escapes(result)
 
 
 def _is_literal(value: Value) -> bool:

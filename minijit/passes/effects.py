@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from minijit import types
 from minijit.ir import Block, Graph, Node, Value
-from minijit.passes.failing import may_fail
+from minijit.passes.failing import kinds, may_fail
 from minijit.registry import Operator
 from minijit.types import TensorType, Type
 from minijit.values import INT_MAX
@@ -25,6 +25,11 @@ _WRITTEN = _TENSORS_WRITTEN | _CONTAINERS_WRITTEN
 _MUTABLE_PRIMITIVES = (types.ANY, types.ANY_CLASS, types.GENERATOR)
 _OPAQUE = ("prim::CallFunction", "prim::CallMethod", "prim::PythonOp", "prim::fork")
 _IDENTITY = ("aten::__is__", "aten::__isnot__", "prim::id", "aten::hash")
+# An ndarray keeps its shape whatever is written to it, so it does not matter when these run.
+# `reshape`, `to` and their kin are no such views: they may copy.
+_VIEWS = kinds("aten", "t transpose permute view slice select unsqueeze squeeze expand detach")
+_SHAPE_READERS = kinds("aten", "size dim numel len") | {"prim::dtype"}
+_FETCHING = kinds("prim", "GetAttr TupleIndex TupleUnpack ListUnpack") | {"aten::__getitem__"}
 
 
 def is_mutable(type: Type) -> bool:
@@ -129,7 +134,10 @@ class Effects:
         """Whether the node only computes, and would compute the same at any other time."""
         if node.blocks or node in self._effectful:
             return False
-        return node.kind in _SHAPE_READERS or not any(map(self.is_written, node.inputs))
+        if node.kind in _SHAPE_READERS or node.kind in _VIEWS:
+            is_tensor = isinstance(node.inputs[0].type, TensorType)
+            return not any(map(self.is_written, node.inputs[is_tensor:]))
+        return not any(map(self.is_written, node.inputs))
 
     def merge(self, first: Value, second: Value) -> None:
         """Record that a pass has made one value stand for another."""
@@ -238,20 +246,24 @@ class Effects:
             self._join([*inputs, *outputs])
         for input, output in rules.shared:
             self._join([inputs[input], *outputs[output]])
-        for input, flags in rules.written:
+        written = _writes(node)
+        for input, flags in written:
             self._mark([inputs[input]], flags)
-        return rules.acts
-
-
-# An ndarray never changes these, whatever is written to it.
-_SHAPE_READERS = frozenset(("aten::size", "aten::dim", "aten::numel", "prim::dtype"))
+        return rules.acts or bool(written)
 
 
 def written_inputs(node: Node) -> list[Value]:
-    """The inputs that an operator's schema says it writes to."""
+    """The inputs that an operator writes to."""
+    return [node.inputs[input] for input, _ in _writes(node)]
+
+
+def _writes(node: Node) -> list[tuple[int, int]]:
     if node.operator is None:
         return []
-    return [node.inputs[input] for input, _ in _rules(node.operator).written]
+    rules = _rules(node.operator)
+    if rules.statistics and node.inputs[rules.statistics[-1]].constant is not False:
+        return rules.written + [(input, _TENSORS_WRITTEN) for input in rules.statistics[:-1]]
+    return rules.written
 
 
 def gives_new_tensors(node: Node) -> bool:
@@ -262,9 +274,28 @@ def gives_new_tensors(node: Node) -> bool:
     return not rules.shared and not rules.is_generic
 
 
+def gives_existing_memory(node: Node) -> bool:
+    """Whether the node surely makes nothing that could be written to: it views or fetches."""
+    return node.kind in _FETCHING or (
+        node.kind in _VIEWS
+        and isinstance(node.output.type, TensorType)
+        and isinstance(node.inputs[0].type, TensorType)
+    )
+
+
+def only_reads(node: Node, index: int) -> bool:
+    """Whether the node neither writes to this input, nor keeps it, nor gives a view of it."""
+    if node.operator is None or not node.operator.is_builtin or node.kind in _IDENTITY:
+        return False
+    rules = _rules(node.operator)
+    touched = [input for input, _ in (*rules.shared, *_writes(node))]
+    return not rules.is_generic and index not in touched
+
+
 class _Rules(NamedTuple):
     shared: list[tuple[int, slice]]  # an input, and the outputs that may alias it
     written: list[tuple[int, int]]  # an input, and what of it is written
+    statistics: list[int]  # inputs that are written in training, then the input that tells
     is_generic: bool  # it moves items of any type between containers
     acts: bool
 
@@ -287,9 +318,17 @@ def _rules(operator: Operator) -> _Rules:
                 written[-1] = (input, _TENSORS_WRITTEN)
     is_generic = any(_holds(each.type, types.TypeVariable) for each in schema.arguments)
     gives_nothing = not schema.returns and not schema.any_returns
-    return _Rules(
-        shared, written, is_generic, contract.side_effects or bool(written) or gives_nothing
-    )
+    acts = contract.side_effects or gives_nothing
+    return _Rules(shared, written, _statistics(operator), is_generic, acts)
+
+
+def _statistics(operator: Operator) -> list[int]:
+    """Normalisations update their running statistics, which PyTorch's schemas do not say."""
+    names = [argument.name for argument in operator.schema.arguments]
+    for flag in ("training", "use_input_stats"):
+        if {"running_mean", "running_var", flag} <= set(names):
+            return [names.index(name) for name in ("running_mean", "running_var", flag)]
+    return []
 
 
 def _holds(type: Type, kind: type[Type] = TensorType) -> bool:

@@ -19,8 +19,6 @@ _ALWAYS = kinds(
 _ON_REALS = kinds(
     "aten", "add sub mul div neg eq ne lt le gt ge __and__ __or__ __xor__ __derive_index Float sqrt"
 ) | kinds("prim", "min max abs")
-# Their inference checks all that their kernels do.
-_ON_RANKS = kinds("aten", "t transpose permute unsqueeze")
 _REALS = (types.INT, types.FLOAT, types.BOOL)
 
 
@@ -36,13 +34,13 @@ def may_fail(node: Node) -> bool:
     first = inputs[0].type
     if kind == "aten::len":
         return isinstance(first, TensorType) and not first.ndim
-    if kind == "aten::size" and isinstance(first, TensorType):
-        rank = first.ndim or 0
+    if kind == "aten::t":
+        return rank_of(inputs[0]) not in (0, 1, 2)
+    if kind in ("aten::size", "aten::transpose", "aten::unsqueeze"):
+        rank = (rank_of(inputs[0]) or 0) + (kind == "aten::unsqueeze")
         return not all(dim.is_constant and -rank <= dim.constant < rank for dim in inputs[1:])
     if len(node.outputs) != 1 or not is_inferred(node.output):
         return True
-    if kind in _ON_RANKS:
-        return not all(value.is_constant for value in inputs[1:])
     rule = node.operator.pointwise
     if rule is None or rule.ufunc is None or len(inputs) > rule.arity + len(rule.plain):
         return True
@@ -56,3 +54,7 @@ def is_inferred(value: Value) -> bool:
     """Whether the value is a tensor of known dtype and rank."""
     type = value.type
     return isinstance(type, TensorType) and type.dtype is not None and type.shape is not None
+
+
+def rank_of(value: Value) -> int | None:
+    return value.type.ndim if isinstance(value.type, TensorType) else None

@@ -53,7 +53,7 @@ def example_type(example: Any, declared: Type, sizes: bool = False) -> Type:
     if isinstance(declared, types.UnionType) or declared is types.NUMBER:
         if example is None or type(example) in (bool, int, float):
             return types.type_of(example)
-        declared = types.without_none(declared)
+        declared = types.without_none(declared)  # an optional tuple or list may be narrowed too
     if isinstance(declared, types.TupleType) and isinstance(example, tuple):
         items = [example_type(a, b, sizes) for a, b in zip(example, declared.elements)]
         return facts.type_of(tuple(map(facts.of_type, items)), types.erase(declared))

@@ -7,9 +7,14 @@ from typing import TypeAlias
 
 from minijit.ir import Function, Graph
 from minijit.limits import deep_recursion
+from minijit.passes.batch_norm import fold_batch_norm
 from minijit.passes.constants import pool_constants, propagate_constants
 from minijit.passes.dead_code import remove_dead_code
+from minijit.passes.duplicates import merge_duplicates
+from minijit.passes.hoisting import hoist_invariants
 from minijit.passes.inlining import inline_calls
+from minijit.passes.mutation import remove_mutation
+from minijit.passes.peepholes import apply_peepholes
 from minijit.types import Type
 
 Pass: TypeAlias = Callable[[Graph], None]
@@ -17,8 +22,17 @@ Observer: TypeAlias = Callable[[str, Graph], None]  # told a pass's name after i
 
 PASSES: tuple[Pass, ...] = (
     propagate_constants,
+    apply_peepholes,
     remove_dead_code,
+    remove_mutation,
+    # What the peepholes took out of tuples and lists, and what is no longer written, folds now.
+    propagate_constants,
     pool_constants,
+    apply_peepholes,
+    fold_batch_norm,
+    merge_duplicates,
+    hoist_invariants,
+    remove_dead_code,
 )
 
 

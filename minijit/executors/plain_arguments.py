@@ -1,0 +1,104 @@
+"""The quick way into a script, for arguments that are already script values.
+
+Most calls pass plain arrays and numbers. Anything else, and every mistake, is left to `boundary`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from minijit import dtypes, types
+from minijit.schemas import Argument
+from minijit.types import Type
+from minijit.values import INT_MAX, INT_MIN
+
+_NOT_PLAIN = object()
+_CLASSES = {types.FLOAT: float, types.BOOL: bool, types.STR: str, types.NONE: type(None)}
+
+Convert = Callable[[Any], Any]
+
+
+class PlainBinder:
+    def __init__(self, parameters: Sequence[Argument]) -> None:
+        self._parameters = parameters
+        self._converters = [_refuse if p.collects else _converter(p.type) for p in parameters]
+        self._positional = sum(not each.keyword_only for each in parameters)
+
+    def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any] | None:
+        """A value for each parameter, or None if that takes more than copying lists."""
+        if len(args) > self._positional:
+            return None
+        if kwargs or len(args) < len(self._converters):
+            rest = self._parameters[len(args) :]
+            if sum(each.name in kwargs and not each.positional_only for each in rest) < len(kwargs):
+                return None
+            args = [*args, *(kwargs.get(each.name, each.default) for each in rest)]
+        bound = []
+        for convert, value in zip(self._converters, args):
+            value = convert(value)
+            if value is _NOT_PLAIN:
+                return None
+            bound.append(value)
+        return bound
+
+
+def _refuse(value: Any) -> Any:
+    return _NOT_PLAIN
+
+
+def _tensor(value: Any) -> Any:
+    is_plain = type(value) is np.ndarray and value.dtype in dtypes.BY_DTYPE and value.flags.aligned
+    return value if is_plain else _NOT_PLAIN
+
+
+def _int(value: Any) -> Any:
+    return value if type(value) is int and INT_MIN <= value <= INT_MAX else _NOT_PLAIN
+
+
+def _converter(declared: Type) -> Convert:
+    if isinstance(declared, types.TensorType):
+        return _tensor
+    if declared is types.INT:
+        return _int
+    if isinstance(declared, types.Primitive) and declared in _CLASSES:
+        kind = _CLASSES[declared]
+        return lambda value: value if type(value) is kind else _NOT_PLAIN
+    if isinstance(declared, types.UnionType) and types.NONE in declared.members:
+        inner = _converter(types.without_none(declared))
+        return lambda value: None if value is None else inner(value)
+    if isinstance(declared, types.ListType):
+        return _list(declared.element)
+    if isinstance(declared, types.TupleType) and declared.fields is None:
+        return _tuple(list(map(_converter, declared.elements)))
+    return _refuse
+
+
+def _list(element: Type) -> Convert:
+    convert = _converter(element)
+    kind = int if element is types.INT else float if element is types.FLOAT else None
+
+    def copy(value: Any) -> Any:
+        if type(value) is not list:
+            return _NOT_PLAIN
+        if kind is None or not value:
+            items = list(map(convert, value))
+            return _NOT_PLAIN if any(item is _NOT_PLAIN for item in items) else items
+        if set(map(type, value)) != {kind}:
+            return _NOT_PLAIN
+        fits = kind is float or (min(value) >= INT_MIN and max(value) <= INT_MAX)
+        return value.copy() if fits else _NOT_PLAIN
+
+    return copy
+
+
+def _tuple(converters: list[Convert]) -> Convert:
+    def copy(value: Any) -> Any:
+        if type(value) is not tuple or len(value) != len(converters):
+            return _NOT_PLAIN
+        items = tuple([convert(item) for convert, item in zip(converters, value)])
+        return _NOT_PLAIN if any(item is _NOT_PLAIN for item in items) else items
+
+    return copy

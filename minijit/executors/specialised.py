@@ -1,0 +1,141 @@
+"""Compiles a function for arguments of certain dtypes and ranks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import Any
+
+from minijit import limits
+from minijit.executors.folding import Folding
+from minijit.executors.generated.source import (
+    CallKernel,
+    Generated,
+    TooDeepError,
+    generate,
+    unfused_kernel,
+)
+from minijit.executors.interpreter import Interpreter, Runner, call_depth
+from minijit.ir import Builder, Function, Graph, Node
+from minijit.passes.effects import Effects
+from minijit.passes.inference import example_type
+from minijit.passes.pipeline import Observer, inlined, optimise
+from minijit.types import NONE, erase
+
+
+@dataclass(frozen=True)
+class Specialised:
+    graph: Graph
+    run: Runner
+    text: str  # the generated Python, or nothing if the graph is interpreted
+    report: list[str]  # why parts of it are slower than they might be
+    direct: Runner | None  # takes a user's arguments as they come, or gives NotImplemented
+    parts: list[Any] = field(default_factory=list)  # the executors of what was split off
+
+
+def optimised(
+    function: Function,
+    arguments: Sequence[Any] | None,
+    folding: Folding | None = None,
+    observe: Observer | None = None,
+) -> Graph:
+    """The function's graph for arguments like these, or with None for any."""
+    with limits.deep_recursion():
+        graph = inlined(function, operators=True)
+        if observe is not None:
+            observe("inline_calls", graph)
+        if folding is not None:
+            folding.apply(graph)
+            if observe is not None:
+                observe("fold_attributes", graph)
+        declared = [erase(value.type) for value in graph.inputs]
+        given = declared if arguments is None else list(map(example_type, arguments, declared))
+        optimise(graph, given, observe)
+    return graph
+
+
+def specialised(graph: Graph, call_kernel: CallKernel, report: list[str], skip: int) -> Specialised:
+    """`skip` is how many of the graph's inputs are not the user's to give."""
+    run, text = runner_of(graph, call_kernel, report)
+    if any(node.kind in ("prim::CallFunction", "prim::CallMethod") for node in graph.walk()):
+        run = _with_deep_recursion(run)
+    return Specialised(graph, run, text, report, _direct_entry(graph, skip))
+
+
+def runner_of(graph: Graph, call_kernel: CallKernel, report: list[str]) -> Generated:
+    try:
+        return generate(graph, call_kernel)
+    except TooDeepError:
+        report.append("interpreted: its blocks are nested too deeply for Python's compiler")
+    if len(graph.outputs) != 1:
+        graph = graph.copy()
+        graph.block.outputs = [Builder(graph.block).tuple_of(graph.outputs)]
+    return Generated(_FusingInterpreter(graph, call_kernel), "")
+
+
+class _FusingInterpreter(Interpreter):
+    def __init__(self, graph: Graph, call_kernel: CallKernel) -> None:
+        self._call_kernel = call_kernel
+        super().__init__(graph, lambda function: function.run)
+
+    def _kernel(self, node: Node, blocks: list[Runner]) -> Runner:
+        if node.kind in ("prim::CallFunction", "prim::CallMethod"):
+            return self._call_kernel(node)
+        if node.kind != "prim::FusionGroup":
+            return super()._kernel(node, blocks)
+        fused, unfused = node.attributes["_kernel"], unfused_kernel(node, self._call_kernel)
+        node.span = None  # a failure is located by the nodes inside
+
+        def run(*inputs: Any) -> Any:
+            result = fused(*inputs)
+            return unfused(*inputs) if result is NotImplemented else result
+
+        return run
+
+
+def _with_deep_recursion(run: Runner) -> Runner:
+    def deep(*arguments: Any) -> Any:
+        if call_depth.get():  # an outer call has seen to it
+            return run(*arguments)
+        with limits.deep_recursion():
+            return run(*arguments)
+
+    return deep
+
+
+def _direct_entry(graph: Graph, skip: int) -> Callable[..., Any] | None:
+    """If the graph is one kernel that checks every argument, that is all that a call needs."""
+    work = [node for node in graph.nodes if node.kind != "prim::Constant"]
+    if not work or work[0].kind != "prim::FusionGroup" or not work[0].attributes.get("_direct"):
+        return None
+    (group, *rest), (result,), parameters = work, graph.outputs, graph.inputs[skip:]
+    if rest:
+        is_plain_tuple = result.node.kind == "prim::TupleConstruct" and not result.type.fields  # type: ignore[attr-defined]
+        if rest != [result.node] or not is_plain_tuple or len(group.outputs) < 2:
+            return None
+        if result.node.inputs != group.outputs:
+            return None
+    elif group.outputs != [result] and (group.outputs or result.type is not NONE):
+        return None
+    if {value for value in group.inputs if not value.is_constant} != set(parameters):
+        return None
+    effects = Effects(graph)
+    if any(effects.may_alias(a, b) for a in group.outputs for b in group.inputs):
+        return None  # it may be read-only, and then has to be copied
+    kernel: Runner = group.attributes["_kernel"]
+    if group.inputs == parameters and group.outputs:
+        return kernel
+    constants = tuple(value.constant for value in group.inputs if value.is_constant)
+    sources = [*parameters, *(value for value in group.inputs if value.is_constant)]
+    order, count = [sources.index(value) for value in group.inputs], len(parameters)
+    pick = itemgetter(*order) if len(order) > 1 else lambda given: given
+    gives_none = not group.outputs
+
+    def reordered(*arguments: Any) -> Any:
+        if len(arguments) != count:
+            return NotImplemented
+        result = kernel(*pick(arguments + constants))
+        return None if gives_none and result is not NotImplemented else result
+
+    return reordered

@@ -1,0 +1,216 @@
+"""Local rewrites. A rule gives the values that replace a node's outputs, or None."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from minijit import types
+from minijit.ir import Block, Builder, Graph, Node, Value
+from minijit.ir.primitives import RAISING
+from minijit.passes.dead_code import keep_outputs
+from minijit.passes.effects import Effects
+from minijit.passes.failing import is_inferred, kinds, rank_of
+from minijit.values import CPU, INT_MAX
+
+Replacement: TypeAlias = Sequence[Value] | None
+Rule: TypeAlias = Callable[[Node, Effects], Replacement]
+
+_RULES: dict[str, list[Rule]] = {}
+
+
+def apply_peepholes(graph: Graph) -> None:
+    _visit(graph.block, Effects(graph))
+
+
+def _visit(block: Block, effects: Effects) -> None:
+    node = block.entry.next
+    while node is not block.exit:
+        if node.kind == "prim::If":
+            _unnest_after_check(node)
+        for inner in node.blocks:
+            _visit(inner, effects)
+        following = node.next
+        if node.blocks:
+            _forward_outputs(node)
+        for rewrite in _RULES.get(node.kind, ()):
+            if (values := rewrite(node, effects)) is not None:
+                node.replace_with(values)
+                break
+        node = following
+
+
+def _unnest_after_check(node: Node) -> None:
+    """Where one branch only leads to a `raise`, the other may as well follow the `if`."""
+    raising = [_raises(block) for block in node.blocks]
+    if raising.count(True) == 1:
+        other, following = node.blocks[raising.index(False)], node.next
+        for each in other.nodes:
+            each.move_before(following)
+        for output, value in zip(node.outputs, other.outputs):
+            output.replace_uses_with(value)
+        keep_outputs(node, [])
+
+
+def _raises(block: Block) -> bool:
+    return any(node.kind in RAISING for node in block.nodes)
+
+
+def _forward_outputs(node: Node) -> None:
+    """Bypass the outputs of an `if` or loop that are always a value from before it."""
+    if node.kind == "prim::Loop":
+        (body,) = node.blocks
+        rows = zip(node.inputs[2:], body.inputs[1:], list(body.outputs[1:]), node.outputs)
+        for initial, parameter, result, output in rows:
+            if result is parameter or result is initial:
+                parameter.replace_uses_with(initial)
+                output.replace_uses_with(initial)
+        return
+    for output, first, second in zip(node.outputs, *(block.outputs for block in node.blocks)):
+        if first is second:
+            output.replace_uses_with(first)
+        elif node.inputs and first.constant is True and second.constant is False:
+            output.replace_uses_with(node.inputs[0])
+
+
+def rule(*names: str) -> Callable[[Rule], Rule]:
+    def register(rewrite: Rule) -> Rule:
+        for name in names:
+            _RULES.setdefault(name, []).append(rewrite)
+        return rewrite
+
+    return register
+
+
+def _items(container: Value, effects: Effects) -> list[Value] | None:
+    """The values in a tuple, or in a list that nothing can change."""
+    node = container.node
+    if node.kind == "prim::TupleConstruct":
+        return list(node.inputs)
+    if node.kind == "prim::ListConstruct" and not effects.is_resized(container):
+        return list(node.inputs)
+    return None
+
+
+def _measured(sizes: Value, effects: Effects) -> Value | None:
+    """The tensor of known rank that a list is the shape of."""
+    if sizes.node.kind not in ("aten::size", "prim::shape") or effects.is_resized(sizes):
+        return None
+    tensor = sizes.node.inputs[0]
+    return None if rank_of(tensor) is None else tensor
+
+
+def _size(tensor: Value, dim: int, before: Node) -> Value:
+    build = Builder(before)
+    return build.node("aten::size", [tensor, build.constant(dim)], [types.INT]).output
+
+
+@rule("prim::TupleUnpack", "prim::ListUnpack")
+def unpacking(node: Node, effects: Effects) -> Replacement:
+    (container,), count = node.inputs, len(node.outputs)
+    if (tensor := _measured(container, effects)) and rank_of(tensor) == count:
+        return [_size(tensor, dim, node) for dim in range(count)]
+    items = _items(container, effects)
+    return items if items is not None and len(items) == count else None
+
+
+@rule("prim::TupleIndex", "aten::__getitem__")
+def constant_index(node: Node, effects: Effects) -> Replacement:
+    container, index = node.inputs[0], node.inputs[1].constant
+    if type(index) is not int:
+        return None
+    if tensor := _measured(container, effects):
+        rank = rank_of(tensor) or 0
+        return [_size(tensor, index % rank, node)] if -rank <= index < rank else None
+    items = _items(container, effects) or []
+    return [items[index]] if -len(items) <= index < len(items) else None
+
+
+@rule("prim::unchecked_cast", "aten::_unwrap_optional", "prim::unchecked_unwrap_optional")
+def needless_cast(node: Node, effects: Effects) -> Replacement:
+    (value,) = node.inputs
+    if node.kind != "prim::unchecked_cast" and types.is_subtype(types.NONE, value.type):
+        return None
+    return [value] if types.erase(value.type) == types.erase(node.output.type) else None
+
+
+_DROPOUTS = "dropout feature_dropout alpha_dropout feature_alpha_dropout"
+
+
+@rule(*kinds("aten", _DROPOUTS), *(f"{kind}_" for kind in kinds("aten", _DROPOUTS)))
+def dropout_in_evaluation(node: Node, effects: Effects) -> Replacement:
+    tensor, chance, training = node.inputs
+    is_valid = chance.is_constant and 0 <= chance.constant <= 1
+    return [tensor] if is_valid and training.constant is False else None
+
+
+@rule("aten::to", "aten::type_as")
+def conversion_to_the_same(node: Node, effects: Effects) -> Replacement:
+    assert node.operator is not None
+    tensor = node.inputs[0]
+    if not (is_inferred(tensor) and is_inferred(node.output)) or tensor.type != node.output.type:
+        return None
+    for argument, value in zip(node.operator.schema.arguments[1:], node.inputs[1:]):
+        harmless = {"copy": (False,), "device": (None, CPU), "layout": (None, 0)}
+        allowed = {**harmless, "memory_format": (None,)}.get(argument.name)
+        if allowed is not None and not (value.is_constant and value.constant in allowed):
+            return None
+    return [tensor]
+
+
+@rule("aten::detach", "aten::alias", "aten::cpu", "prim::data")
+def view_of_the_whole(node: Node, effects: Effects) -> Replacement:
+    return None if _is_identified(node.output) else node.inputs
+
+
+@rule("aten::slice")
+def slice_of_the_whole(node: Node, effects: Effects) -> Replacement:
+    tensor, *bounds = node.inputs
+    rank = rank_of(tensor)
+    if not rank or not all(value.is_constant for value in bounds) or _is_identified(node.output):
+        return None
+    dim, start, end, step = (value.constant for value in bounds)
+    is_whole = start in (None, 0) and end in (None, INT_MAX) and step == 1
+    return [tensor] if is_whole and -rank <= dim < rank else None
+
+
+def _is_identified(view: Value) -> bool:
+    return any(user.kind in ("aten::__is__", "aten::__isnot__", "prim::id") for user in view.users)
+
+
+@rule("aten::t")
+def double_transpose(node: Node, effects: Effects) -> Replacement:
+    inner = node.inputs[0].made_by("aten::t")
+    return inner.inputs if inner and rank_of(inner.inputs[0]) in (0, 1, 2) else None
+
+
+@rule("aten::Int", "aten::IntImplicit", "aten::ScalarImplicit")
+def int_through_a_tensor(node: Node, effects: Effects) -> Replacement:
+    """Traced models wrap each size in a tensor, and unwrap it again."""
+    wrapping = node.inputs[0].made_by("prim::NumToTensor")
+    if wrapping is None or effects.is_written(wrapping.output):
+        return None
+    return wrapping.inputs if wrapping.inputs[0].type is types.INT else None
+
+
+_NEUTRAL = {
+    "aten::add": [0],
+    "aten::sub": [0],
+    "aten::mul": [1],
+    "aten::floordiv": [1],
+    "aten::__derive_index": [0, 1],
+}
+
+
+@rule(*_NEUTRAL)
+def neutral_int(node: Node, effects: Effects) -> Replacement:
+    if any(value.type is not types.INT for value in node.inputs):
+        return None
+    is_neutral = [value.constant for value in node.inputs[1:]] == _NEUTRAL[node.kind]
+    return node.inputs[:1] if is_neutral else None
+
+
+@rule("aten::__not__")
+def double_negation(node: Node, effects: Effects) -> Replacement:
+    inner = node.inputs[0].made_by("aten::__not__")
+    return inner.inputs if inner else None
