@@ -48,7 +48,7 @@ def bind_receiver(graph: Graph, receiver: Instance, is_fixed: FieldTest) -> None
     for _ in range(_DEEPEST_INTERFACE):
         has_calls = False
         for node in graph.walk():
-            owner = node.inputs[0].constant if node.inputs else None
+            owner: Any = node.inputs[0].constant if node.inputs else None
             if node.kind == "prim::GetAttr" and is_module(owner):
                 name = node.attributes["name"]
                 if is_module(held := owner.fields.get(name)) and is_fixed(owner, name):

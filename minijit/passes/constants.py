@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 from typing import Any
 
@@ -78,7 +79,7 @@ class _Propagation:
         if isinstance(result_type, types.TensorType):
             if result_type.shape is None or None in result_type.shape:
                 return
-            if np.prod(result_type.shape, dtype=float) > largest:  # type: ignore[arg-type]
+            if math.prod(size or 0 for size in result_type.shape) > largest:
                 return
         elif is_mutable(result_type) or not _arrays(arguments):
             return
@@ -138,7 +139,7 @@ def _drop_unreached(block: Block, unreached: list[Node]) -> None:
         node.remove()
 
 
-def constant_key(value: Any) -> Hashable:
+def constant_key(value: Any) -> Any:
     """Equal for constants that nothing could tell apart: 1, True and 1.0 differ, as do ±0.0."""
     if isinstance(value, list | tuple):
         return type(value), tuple(map(constant_key, value))

@@ -161,7 +161,8 @@ class Inference:
             items, added = node.inputs[0], given[-1:]
         else:
             return
-        before = after = self._items.get(items, NEVER)
+        before: Fact = self._items.get(items, NEVER)
+        after = before
         for fact in added:
             after = facts.join(after, fact, types.TENSOR)
         self._items[items] = after

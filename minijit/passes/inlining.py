@@ -16,7 +16,7 @@ def inline_calls(graph: Graph, *, operators: bool = False, owner: Function | Non
 
     With `operators`, those that are written in script are opened too.
     """
-    outermost = () if owner is None else (owner,)
+    outermost: tuple[Function, ...] = () if owner is None else (owner,)
     pending = [(node, outermost) for node in graph.walk()][::-1]
     budget = _MOST_NODES
     while pending and budget > 0:

@@ -83,7 +83,7 @@ def _operator(
     node: Node, operator: Operator, given: list[Fact], declared: list[Type]
 ) -> list[Fact]:
     if node.kind in ("aten::__is__", "aten::__isnot__"):
-        same = _is_identical(*given, _type(node, given, 0), _type(node, given, 1))
+        same = _is_identical(given[0], given[1], _type(node, given, 0), _type(node, given, 1))
         return [same == (node.kind == "aten::__is__")]
     if _can_evaluate(node, operator, given, declared):
         result = operator.run(*given)

@@ -7,14 +7,12 @@ import math
 from minijit import types
 from minijit.executors.generated.names import Names, Spelling
 from minijit.ir import Node, Value
+from minijit.operators.library.python.numbers import COMPARISONS
 from minijit.types import BOOL, FLOAT, INT, STR
 
 _ARITHMETIC = {"aten::add": "{} + {}", "aten::sub": "{} - {}", "aten::mul": "{} * {}"}
 _DIVISIONS = {"aten::floordiv": "{} // {}", "aten::remainder": "{} % {}"}
-_COMPARISONS = {
-    f"aten::{name}": f"{{}} {symbol} {{}}"
-    for name, symbol in dict(eq="==", ne="!=", lt="<", le="<=", gt=">", ge=">=").items()
-}
+_COMPARISONS = {f"aten::{name}": f"{{}} {symbol} {{}}" for name, symbol in COMPARISONS.items()}
 _BITWISE = {"aten::__and__": "{} & {}", "aten::__or__": "{} | {}", "aten::__xor__": "{} ^ {}"}
 _EXTREMES = {"prim::min": "{1} if {1} < {0} else {0}", "prim::max": "{1} if {1} > {0} else {0}"}
 _ON_ANYTHING = {"aten::__is__": "{} is {}", "aten::__isnot__": "{} is not {}"}
