@@ -129,6 +129,18 @@ class ScriptFunction:
         return f"<minijit function {self.schema}>"
 
 
+def function_of(fn: Any) -> ScriptFunction:
+    """A compiled function itself, or the `forward` of a module."""
+    found = fn if isinstance(fn, ScriptFunction) else getattr(fn, "forward", None)
+    if not isinstance(found, ScriptFunction):
+        error = execution_error(
+            TypeError, f"expected a compiled function or module, not `{type(fn).__name__}`"
+        )
+        error.help = "pass what `minijit.script` or `minijit.load` gave, or one of its methods"
+        raise error
+    return found
+
+
 def _parameter(argument: Argument) -> inspect.Parameter:
     kinds = inspect.Parameter
     kind: Any = kinds.KEYWORD_ONLY if argument.keyword_only else kinds.POSITIONAL_OR_KEYWORD

@@ -91,7 +91,7 @@ class Executor:
         if self.backend is not None:
             return self._interpreter(self.function)(*arguments)
         if self._is_long(arguments):
-            self._is_hot = True
+            self.warm_up()
             return self.run(*arguments)
         start = perf_counter()
         try:
@@ -145,7 +145,7 @@ class Executor:
             is_full = len(self._versions) >= _MOST_VERSIONS and key not in self._versions
             key = None if is_full else key
             if key not in self._versions:
-                version = self.specialise(None if is_full else arguments)
+                version = self._specialise(None if is_full else arguments)
                 self._versions[key] = version
             return self._versions[key]
 
@@ -158,9 +158,7 @@ class Executor:
                 self._folding = folding.Folding(self._module, self._forget)
             return optimised(self.function, arguments, self._folding, observe)
 
-    def specialise(
-        self, arguments: Sequence[Any] | None, observe: Observer | None = None
-    ) -> Specialised:
+    def _specialise(self, arguments: Sequence[Any] | None) -> Specialised:
         """Compile for the fastest tier, and for arguments like these."""
         from minijit.executors.specialised import specialised
         from minijit.passes.outlining import split_at_unknown_types
@@ -168,7 +166,7 @@ class Executor:
         backend = self.backend or best_backend()
         report: list[str] = []
         with COMPILING, limits.deep_recursion():
-            graph, parts = self.optimised(arguments, observe), {}
+            graph, parts = self.optimised(arguments), {}
             if arguments is not None and self._splits < _MOST_SPLITS:
                 for function in split_at_unknown_types(graph):
                     parts[function] = part = Executor(function, backend)
@@ -198,7 +196,14 @@ class Executor:
     def graph_for(self, *arguments: Any) -> Graph:
         if self.backend == "interpreter":
             return self.function.graph
-        return self._compile(_key(arguments), arguments).graph
+        return self.version_for(arguments).graph
+
+    def version_for(self, arguments: Sequence[Any]) -> Specialised:
+        return self._compile(_key(arguments), arguments)
+
+    def warm_up(self) -> None:
+        """Take the fastest tier from now on."""
+        self._is_hot = self.backend != "interpreter"
 
 
 def _key(values: Sequence[Any]) -> Hashable:

@@ -39,12 +39,10 @@ class Generated(NamedTuple):
     text: str
 
 
-def generate(
-    graph: Graph, call_kernel: CallKernel, after_each: Callable[[Node], None] | None = None
-) -> Generated:
-    """`call_kernel` makes the kernels of calls. `after_each` is told of each node as it ends."""
+def generate(graph: Graph, call_kernel: CallKernel) -> Generated:
+    """`call_kernel` makes the kernels of the calls that were not inlined."""
     with limits.deep_recursion():
-        writer = _Writer(graph, call_kernel, after_each)
+        writer = _Writer(graph, call_kernel)
     text = "\n".join(writer.lines) + "\n"
     try:
         code = compile(text, "<minijit>", "exec")
@@ -65,10 +63,8 @@ def _located(nodes: list[Node | None], error: Exception) -> Exception:
 
 
 class _Writer:
-    def __init__(
-        self, graph: Graph, call_kernel: CallKernel, after_each: Callable[[Node], None] | None
-    ) -> None:
-        self.names, self.call_kernel, self.after_each = Names(), call_kernel, after_each
+    def __init__(self, graph: Graph, call_kernel: CallKernel) -> None:
+        self.names, self.call_kernel = Names(), call_kernel
         self.lines: list[str] = []
         self.nodes: list[Node | None] = []  # by line
         self.dying: dict[Node, list[Value]] = {}
@@ -83,7 +79,7 @@ class _Writer:
         self.add(1, "try:")
         self.add(2, "raise failure from failure.__cause__")
         self.add(1, "finally:")
-        self.add(2, "del failure  # or the frame, with its arrays, would wait for the collector")
+        self.add(2, "del failure")  # or the frame, with its arrays, would wait for the collector
 
     def add(self, depth: int, line: str, node: Node | None = None) -> None:
         if depth > 100:
@@ -126,14 +122,10 @@ class _Writer:
                 self.attempt(node, depth)
             elif node.kind == "prim::Loop":
                 dying = self.loop(node, depth)
+            elif node.kind == "prim::FusionGroup":
+                self.group(node, depth)
             else:
-                if node.kind == "prim::FusionGroup":
-                    self.group(node, depth)
-                else:
-                    dying = self.simple(node, depth)
-                if self.after_each is not None:
-                    report = self.names.data(self.after_each, "after")
-                    self.add(depth, f"{report}({self.names.data(node, 'node')})")
+                dying = self.simple(node, depth)
             self.free(dying, depth)
 
     def inner(self, block: Block, depth: int, targets: list[str], results: Sequence[Value]) -> None:

@@ -1,0 +1,181 @@
+"""`profile`: where a call's time goes, by source line and by operator."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minijit import limits
+from minijit.api.functions import function_of
+from minijit.diagnostics import plural
+from minijit.executors.boundary import Crossing
+from minijit.executors.executor import best_backend
+from minijit.executors.interpreter import Interpreter, Runner
+from minijit.ir import Graph, Node
+from minijit.ir.primitives import RAISING
+
+_SECONDS = 0.1  # for which a function without effects is called again and again
+_SHOWN_ROWS = 20
+_SHOWN_COLUMNS = 70
+
+
+class Row(NamedTuple):
+    """What one line or one operator costs in one call."""
+
+    name: str
+    seconds: float
+    count: int  # of the nodes that ran
+    source: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class Profile:
+    """Print it, or read its rows, of which the slowest come first."""
+
+    name: str
+    calls: int  # that the figures are the mean of
+    lines: list[Row]
+    operators: list[Row]
+    backend: str
+    backend_seconds: float | None  # None if the function has effects, and so was run only once
+
+    @property
+    def seconds(self) -> float:
+        return sum(row.seconds for row in self.operators)
+
+    def __str__(self) -> str:
+        calls = plural(self.calls, "call")
+        text = [f"{self.name}: {_duration(self.seconds)}, one operator at a time ({calls})"]
+        if self.backend_seconds is not None:
+            text.append(f"The {self.backend} backend takes {_duration(self.backend_seconds)}.")
+        return "\n".join(
+            text + self._table("line", self.lines) + self._table("operator", self.operators)
+        )
+
+    __repr__ = __str__
+
+    def _table(self, title: str, rows: list[Row]) -> list[str]:
+        shown, total = rows[:_SHOWN_ROWS], self.seconds or 1.0
+        if rest := rows[_SHOWN_ROWS:]:
+            seconds, count = sum(row.seconds for row in rest), sum(row.count for row in rest)
+            shown.append(Row(f"{len(rest)} more", seconds, count))
+        width = max((len(row.name) for row in shown), default=0)
+        return ["", f"{'time':>10} {'share':>6} {'nodes':>8}  {title}"] + [
+            f"{_duration(row.seconds):>10} {row.seconds / total:>6.1%} {row.count:>8}  "
+            f"{row.name:<{width}}  {row.source[:_SHOWN_COLUMNS]}".rstrip()
+            for row in shown
+        ]
+
+
+def _duration(seconds: float) -> str:
+    unit, scale = ("s", 1.0) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("us", 1e6)
+    return f"{seconds * scale:.2f} {unit}"
+
+
+def profile(fn: Any, /, *args: Any, **kwargs: Any) -> Profile:
+    """Time a call of a compiled function, or of a module's `forward`.
+
+    Fused code has no lines, so the optimised graph is timed one operator at a time. A function
+    that prints, draws random numbers or changes its arguments or its module is run just once.
+    """
+    function = function_of(fn)
+    executor, crossing, clock = function._executor, Crossing(), _Clock()
+    arguments = function._script_arguments(crossing, args, kwargs)
+    graph = executor.optimised(arguments)
+    run = _TimingInterpreter(graph, executor.kernel_of_call, clock)
+    calls, backend_seconds = 1, None
+    try:
+        with np.errstate(all="ignore"), limits.deep_recursion():
+            run(*arguments)
+            if _can_repeat(graph):
+                clock.seconds.clear()
+                clock.counts.clear()
+                calls = len(_repeat(lambda: run(*arguments)))
+                executor.warm_up()
+                function(*args, **kwargs)
+                backend_seconds = min(_repeat(lambda: function(*args, **kwargs)))
+    finally:
+        crossing.write_back()
+    lines, operators = clock.rows(_line_of, calls), clock.rows(lambda n: (n.kind, ""), calls)
+    backend = executor.backend or best_backend()
+    return Profile(function.__name__, calls, lines, operators, backend, backend_seconds)
+
+
+def _repeat(call: Callable[[], object]) -> list[float]:
+    times = [perf_counter()]
+    while times[-1] - times[0] < _SECONDS:
+        call()
+        times.append(perf_counter())
+    return [end - start for start, end in itertools.pairwise(times)]
+
+
+def _can_repeat(graph: Graph) -> bool:
+    from minijit.passes.effects import Effects, written_inputs
+
+    effects = Effects(graph)
+    for node in graph.walk():
+        if effects.has_effects(node) and not node.blocks and node.kind not in RAISING:
+            written = written_inputs(node)
+            is_random = node.operator is not None and node.operator.contract.side_effects
+            if is_random or not written or any(map(effects.escapes, written)):
+                return False
+    return True
+
+
+def _line_of(node: Node) -> tuple[str, str]:
+    """The innermost line of the user's: a built-in operator may be written in script."""
+    stack = list(node.span.stack()) if node.span else []
+    for span in (*(each for each in stack if each.source.is_program), *stack):
+        return f"{span.source.name}:{span.line}", span.line_text.strip()
+    return "(no line)", ""
+
+
+class _Clock:
+    def __init__(self) -> None:
+        self.seconds: defaultdict[Node, float] = defaultdict(float)
+        self.counts: Counter[Node] = Counter()
+
+    def timed(self, node: Node, kernel: Runner) -> Runner:
+        def run(*inputs: Any) -> Any:
+            start = perf_counter()
+            try:
+                return kernel(*inputs)
+            finally:
+                taken = perf_counter() - start
+                self.seconds[node] += taken
+                self.counts[node] += 1
+
+        return run
+
+    def rows(self, label: Callable[[Node], tuple[str, str]], calls: int) -> list[Row]:
+        groups: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
+        for node in self.seconds:
+            groups[label(node)].append(node)
+        rows = [
+            Row(
+                name,
+                sum(self.seconds[node] for node in nodes) / calls,
+                sum(self.counts[node] for node in nodes) // calls,
+                source,
+            )
+            for (name, source), nodes in groups.items()
+        ]
+        return sorted(rows, key=lambda row: -row.seconds)
+
+
+class _TimingInterpreter(Interpreter):
+    def __init__(self, graph: Graph, call_kernel: Callable[[Node], Runner], clock: _Clock) -> None:
+        self._call_kernel, self._clock = call_kernel, clock
+        super().__init__(graph, lambda function: function.run)
+
+    def _kernel(self, node: Node, blocks: list[Runner]) -> Runner:
+        is_call = node.kind in ("prim::CallFunction", "prim::CallMethod")
+        kernel = self._call_kernel(node) if is_call else super()._kernel(node, blocks)
+        is_free = node.blocks or node.kind == "prim::Constant"
+        return kernel if is_free else self._clock.timed(node, kernel)
