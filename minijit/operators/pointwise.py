@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,12 +19,19 @@ from minijit.operators.variants import IN_PLACE, OUT, Variant
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
 
-
 # Sets of dtypes, by numpy's letters for their kinds.
 EVERY, NUMERIC, REAL, REAL_NUMERIC = "buifc", "uifc", "buif", "uif"
 INTEGRAL, INTEGER, INEXACT, FLOATING = "bui", "ui", "fc", "f"
 
 BOTH = (IN_PLACE, OUT)
+
+# The commonest dtypes, each with the numbers that numpy combines with it just as PyTorch does.
+_NUMBERS_WITHIN: dict[DType, tuple[type, ...]] = {
+    FLOAT32: (float, int),
+    FLOAT64: (float, int),
+    INT64: (int,),
+    dtypes.BOOL: (),
+}
 
 
 class Promote(enum.Enum):
@@ -135,22 +143,33 @@ class Pointwise:
         require_kind(common, self.kinds)
         return [TensorType(result, broadcast_shape(operands))]
 
+    @functools.cached_property
+    def _direct(self) -> dict[DType, tuple[type, ...]]:
+        """The dtypes that are computed as they are, each with the numbers that leave it so."""
+        return {
+            dtype: numbers
+            for dtype, numbers in _NUMBERS_WITHIN.items()
+            if dtype.kind in self.kinds
+            and self.promote.dtypes([TensorType(dtype, ())])[0] == dtype
+            and (dtype.kind == "f" or self.ufunc is self.function or self.arity == 2)
+        }
+
     def kernel(self) -> Callable[..., Any]:
-        """This as a function that is quick on floats of one dtype, which need no promotion."""
+        """This as a function that is quick on operands which need no promotion."""
         general, function, ufunc, plain = self.__call__, self.function, self.ufunc, self.plain
-        if "f" not in self.kinds or self.promote is Promote.TO_DOUBLE or self.arity > 2:
+        if self.arity > 2:
             return general
-        ndarray = np.ndarray
+        ndarray, direct = np.ndarray, self._direct
 
         def unary(first: Any, *rest: Any) -> Any:
-            if type(first) is ndarray and (first.dtype is FLOAT32 or first.dtype is FLOAT64):
+            if type(first) is ndarray and first.dtype in direct:
                 return function(first, *rest)
             return general(first, *rest)
 
         def binary(first: Any, second: Any, *rest: Any) -> Any:
-            if type(first) is ndarray and ((dtype := first.dtype) is FLOAT32 or dtype is FLOAT64):
-                kind = type(second)
-                if second.dtype is dtype if kind is ndarray else kind is float or kind is int:
+            if type(first) is ndarray and (numbers := direct.get(first.dtype)) is not None:
+                dtype, kind = first.dtype, type(second)
+                if second.dtype is dtype if kind is ndarray else kind in numbers:
                     try:
                         if ufunc is not None and rest == plain:
                             return ufunc(first, second)
@@ -167,16 +186,11 @@ class Pointwise:
         dtype, operands = target.dtype, others[: self.arity - 1]
         if self.ufunc is None or others[self.arity - 1 :] != self.plain:
             return False
-        if (dtype is not FLOAT32 and dtype is not FLOAT64) or "f" not in self.kinds:
+        if (numbers := self._direct.get(dtype)) is None:
             return False
         for each in operands:
-            if type(each) is np.ndarray:
-                if each.dtype is not dtype:
-                    return False
-            elif type(each) is complex:
+            if not (each.dtype is dtype if type(each) is np.ndarray else type(each) in numbers):
                 return False
-        if self.promote is Promote.TO_DOUBLE:
-            return False
         try:
             self.ufunc(target, *operands, out=target)
         except ValueError:  # the shapes do not fit, which the general way puts into words

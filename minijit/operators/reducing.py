@@ -67,8 +67,19 @@ def total(tensor: Array, axes: Axes, keepdim: bool = False) -> Any:
         return sums[..., None] if keepdim else sums
     if is_run or count <= _SHORT_SUM:
         return np.add.reduce(tensor, axes, dtype, None, keepdim)
+    if (columns := narrow_columns(tensor, axes, keepdim)) is not None:
+        return np.add.reduce(columns, -1)
     # numpy adds pairwise only along the axis that is contiguous.
     return np.add.reduce(tensor, axes, double(dtype), None, keepdim).astype(dtype)
+
+
+def narrow_columns(tensor: Array, axes: Axes, keepdim: bool) -> Array | None:
+    """For a reduction down a few long columns, at which numpy is slow: a copy with them last."""
+    kept = tensor.shape[len(axes) :]
+    if tensor.size < _MANY or math.prod(kept) > 8 or axes != tuple(range(len(axes))) or not kept:
+        return None
+    columns = np.ascontiguousarray(tensor.reshape(-1, math.prod(kept)).T)
+    return columns.reshape(*[1] * (len(axes) * keepdim), *kept, -1)
 
 
 def double(dtype: DType) -> DType:

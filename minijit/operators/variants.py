@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,8 +14,47 @@ from minijit.registry import Operator
 from minijit.schemas import Alias, Argument
 from minijit.types import TENSOR, TensorType, Type
 
+WriteOver: TypeAlias = Callable[[Array, tuple[Any, ...]], bool]
+
 _FACTORY_OPTIONS = ("dtype", "layout", "device", "pin_memory")
 _COMPUTED_AS_OUT = ("aten::sum", "aten::prod", "aten::mean", "aten::cumsum", "aten::cumprod")
+
+# PyTorch mostly calls the variants of `x.name` `x_.name` and `x.name_out`. These it does not.
+_IN_PLACE_OVERLOADS = {
+    **{
+        f"{name}.Tensor_{kind}": kind
+        for name in ("pow", "float_power")
+        for kind in ("Tensor", "Scalar")
+    },
+    "floor_divide": "Tensor",
+    "ldexp.Tensor": "",
+}
+_PLAIN_OUT = {
+    *(f"{name}.Tensor" for name in ("add", "sub", "mul", "div", "copysign", "ldexp")),
+    *(f"{name}.Tensor" for name in ("subtract", "multiply", "divide", "true_divide")),
+    *(f"{name}.dim" for name in ("all", "any", "mean", "var", "std", "frobenius_norm")),
+    *("max.other", "min.other", "empty.memory_format", "norm.ScalarOpt_dim", "range.step"),
+}
+_OUT_OVERLOADS = {
+    **dict.fromkeys(("all", "any"), "all_out"),
+    **dict.fromkeys(("max", "min"), "unary_out"),
+    **dict.fromkeys(("sort", "topk", "kthvalue", "mode"), "values"),
+    **dict.fromkeys(("median.dim", "nanmedian.dim"), "dim_values"),
+    **dict.fromkeys(("div.Tensor_mode", "divide.Tensor_mode"), "out_mode"),
+    "arange.start_step": "start_out",
+    "bernoulli.p": "float_out",
+    "max.dim": "dim_max",
+    "mean": "dtype_out",
+    "min.dim": "dim_min",
+    "norm.ScalarOpt_dim_dtype": "dtype_out",
+    "prod.dim_int": "int_out",
+    "range": "out_",
+    "sort.stable": "values_stable",
+    "sum.dim_IntList": "IntList_out",
+    "xlogy.Scalar_Other": "OutScalar_Other",
+    "xlogy.Scalar_Self": "OutScalar_Self",
+    "xlogy.Tensor": "OutTensor",
+}
 
 
 @dataclass(frozen=True)
@@ -86,16 +125,38 @@ def _written(name: str, alias_set: str, keyword_only: bool = False) -> Argument:
     return Argument(name, TENSOR, keyword_only=keyword_only, aliases=(alias,), type_text=text)
 
 
+def _short_name(base: Operator) -> str:
+    return f"{base.name.partition('::')[2]}.{base.schema.overload}".removesuffix(".")
+
+
+def _out_overload(base: Operator) -> str:
+    name = _short_name(base)
+    usual = "out" if name in _PLAIN_OUT else f"{base.schema.overload}_out".lstrip("_")
+    return _OUT_OVERLOADS.get(name, usual)
+
+
 def _in_place_name(name: str) -> str:
     return name.replace("::__", "::__i") if name.endswith("__") else f"{name}_"
 
 
-def _in_place(base: Operator) -> Operator:
+def in_place(write_over: WriteOver | None = None) -> Variant:
+    """The variant that writes its result over `self`.
+
+    `write_over` gets `self` and a tuple of the other arguments. It saves a temporary in the cases
+    that it can, and says whether this was one.
+    """
+    return Variant(_in_place_name, lambda base: _in_place(base, write_over))
+
+
+def _in_place(base: Operator, write_over: WriteOver | None) -> Operator:
     """`sqrt_(Tensor(a!) self) -> Tensor(a!)`."""
-    run, rule, (first, *rest) = base.run, base.pointwise, base.schema.arguments
+    run, rest = base.run, base.schema.arguments[1:]
+    if write_over is None and base.pointwise is not None:
+        write_over = base.pointwise.write_over
     schema = replace(
         base.schema,
         name=_in_place_name(base.name),
+        overload=_IN_PLACE_OVERLOADS.get(_short_name(base), base.schema.overload),
         arguments=(_written("self", "a"), *rest),
         returns=(_written("", "a"),),
     )
@@ -112,7 +173,7 @@ def _in_place(base: Operator) -> Operator:
         check_writable(self)
         for each in others:
             check_no_overlap(self, each)
-        if rule is not None and rule.write_over(self, others):
+        if write_over is not None and write_over(self, others):
             return self
         return store(run(self, *others), self)
 
@@ -129,7 +190,7 @@ def outs(*names: str) -> Variant:
         sets = "abcdefgh"[: len(names)]
         schema = replace(
             base.schema,
-            overload=f"{base.schema.overload}_out".lstrip("_"),
+            overload=_out_overload(base),
             arguments=(*kept, *(_written(n, s, keyword_only=True) for n, s in zip(names, sets))),
             returns=tuple(_written(each.name, s) for each, s in zip(base.schema.returns, sets)),
         )
@@ -166,5 +227,5 @@ def outs(*names: str) -> Variant:
     return Variant(lambda name: name, derive)
 
 
-IN_PLACE = Variant(_in_place_name, _in_place)
+IN_PLACE = in_place()
 OUT = outs("out")

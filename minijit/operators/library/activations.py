@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from minijit.dtypes import Array
 from minijit.operators.error_function import blockwise, erf
-from minijit.operators.library.blending import clip
+from minijit.operators.library.blending import clip, clipping_in_place
 from minijit.operators.pointwise import (
     BOTH,
     EVERY,
@@ -22,7 +22,7 @@ from minijit.operators.pointwise import (
     cast_exactly,
     unary,
 )
-from minijit.operators.variants import IN_PLACE, OUT
+from minijit.operators.variants import IN_PLACE, OUT, Variant
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
@@ -69,7 +69,13 @@ def gelu(x: Array, approximate: str = "none") -> Array:
 
 def _elu(x: Array, alpha: float, scale: float, input_scale: float) -> Any:
     # The two halves are added, because `where` is slow on signs that it cannot predict.
-    result = np.expm1(np.minimum(x, 0) * input_scale)
+    # numpy vectorises tanh but not expm1, which is 2t / (1 - t) for t = tanh(x / 2).
+    below = np.minimum(x, 0) * input_scale
+    if input_scale > 0 and x.size > 1024:
+        half = np.tanh(below / 2)
+        result = 2 * half / (1 - half)
+    else:
+        result = np.expm1(below)
     result *= alpha
     result += np.maximum(x, 0)
     result *= scale
@@ -110,7 +116,7 @@ def _hardswish(x: Array) -> Any:
 
 def _softplus(x: Array, beta: float, threshold: float) -> Any:
     steep = x * beta
-    return np.where(steep > threshold, x, np.log1p(np.exp(steep)) / beta)
+    return np.where(steep > threshold, x, log_sigmoid(-steep) / -beta)
 
 
 def _mish(x: Array) -> Any:
@@ -120,8 +126,12 @@ def _mish(x: Array) -> Any:
     return x * (grown / (grown + 2))
 
 
+@blockwise
 def log_sigmoid(x: Array) -> Any:
-    return np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x)))
+    # log1p, which numpy does not vectorise, is log with the rounding of the sum made good.
+    small = np.exp(-np.abs(x))
+    rounded = 1 + small
+    return np.minimum(x, 0) - (np.log(rounded) + (small - (rounded - 1)) / rounded)
 
 
 def _threshold(x: Array, threshold: float, value: float) -> Any:
@@ -136,7 +146,7 @@ def _softshrink(x: Array, lambd: float) -> Any:
 
 # Name, function, the kinds of dtype it takes, its parameters, and its formula.
 ACTIVATIONS: list[tuple[str, Callable[..., Any], str, str, str]] = [
-    ("relu", lambda x: np.maximum(x, 0), REAL_NUMERIC, "", "max(x, 0)"),
+    ("relu", lambda x: clip(x, 0, None), REAL_NUMERIC, "", "max(x, 0)"),
     ("relu6", lambda x: clip(x, 0, 6), REAL_NUMERIC, "", "min(max(x, 0), 6)"),
     ("gelu", gelu, FLOATING, '*, str approximate="none"', "x * (1 + erf(x / sqrt(2))) / 2"),
     ("silu", lambda x: _logistic(x, x), INEXACT, "", "x * sigmoid(x)"),
@@ -190,13 +200,16 @@ ACTIVATIONS: list[tuple[str, Callable[..., Any], str, str, str]] = [
     ),
     ("softshrink", _softshrink, FLOATING, "Scalar lambd=0.5", "x - clamp(x, -lambd, lambd)"),
 ]
-_FEWER_VARIANTS = {
-    **dict.fromkeys(("relu6", "selu"), (IN_PLACE,)),
+_VARIANTS: dict[str, Sequence[Variant]] = {
+    "relu": (clipping_in_place(lambda: (0, None)), OUT),
+    "relu6": (clipping_in_place(lambda: (0, 6)),),
+    "hardtanh": (clipping_in_place(lambda low, high: (low, high)), OUT),
+    "selu": (IN_PLACE,),
     **dict.fromkeys(("softplus", "log_sigmoid", "hardshrink", "softshrink"), (OUT,)),
 }
 for name, function, kinds, parameters, formula in ACTIVATIONS:
     doc = f"`{formula}` for each element `x`."
-    unary(name, function, Promote.KEEP, kinds, doc, parameters, _FEWER_VARIANTS.get(name, BOTH))
+    unary(name, function, Promote.KEEP, kinds, doc, parameters, _VARIANTS.get(name, BOTH))
 
 doc = "`1 / (1 + exp(-x))` for each element `x`."
 unary("sigmoid special_expit", sigmoid, Promote.TO_FLOAT, EVERY, doc)

@@ -59,6 +59,30 @@ def _dividing(function: Callable[..., Any]) -> Callable[[Array, Array], Any]:
     return divide
 
 
+def _in_double(ufunc: np.ufunc, rounding: np.ufunc) -> Callable[[Array, Array], Any]:
+    """A quotient or remainder. numpy's are slow on floats, but in float64 the plain formula is
+    exact for float32 operands, unless the quotient is huge.
+    """
+
+    def divide(x: Array, y: Array) -> Any:
+        if x.dtype != FLOAT32 or x.size < 1024 or not np.isfinite(y).all():
+            return ufunc(x, y)
+        whole = np.divide(x, y, dtype=FLOAT64)
+        rounding(whole, out=whole)
+        if not -(2**28) < whole.min(initial=0) <= whole.max(initial=0) < 2**28:
+            return ufunc(x, y)
+        if ufunc is np.floor_divide:
+            return whole.astype(FLOAT32)
+        whole *= y
+        rest = np.subtract(x, whole, out=whole).astype(FLOAT32)
+        return np.copysign(rest, x if ufunc is np.fmod else y, out=rest)
+
+    return _dividing(divide)
+
+
+_floor_divide = _in_double(np.floor_divide, np.floor)
+
+
 def _divide_truncating(x: Array, y: Array) -> Any:
     return np.trunc(x / y) if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y
 
@@ -119,7 +143,7 @@ binary("mul multiply", np.multiply, Promote.KEEP, EVERY, "`self * other`.")
 binary("div divide true_divide", np.divide, Promote.TO_FLOAT, EVERY, "`self / other`.")
 binary(
     "floor_divide",
-    _dividing(np.floor_divide),
+    _floor_divide,
     Promote.KEEP,
     REAL_NUMERIC,
     "`self // other`: the quotient, rounded down.",
@@ -127,7 +151,7 @@ binary(
 )
 binary(
     "remainder",
-    _dividing(np.remainder),
+    _in_double(np.remainder, np.floor),
     Promote.KEEP,
     REAL_NUMERIC,
     "`self % other`: the remainder, with the sign of `other`.",
@@ -135,11 +159,11 @@ binary(
     widens=False,
 )
 doc = "The remainder, with the sign of `self`."
-binary("fmod", _dividing(np.fmod), Promote.KEEP, REAL_NUMERIC, doc, widens=False)
+binary("fmod", _in_double(np.fmod, np.trunc), Promote.KEEP, REAL_NUMERIC, doc, widens=False)
 
 _DIVISIONS = {
     None: Pointwise(np.divide, Promote.TO_FLOAT, 2),
-    "floor": Pointwise(_dividing(np.floor_divide), Promote.KEEP, 2, REAL_NUMERIC),
+    "floor": Pointwise(_floor_divide, Promote.KEEP, 2, REAL_NUMERIC),
     "trunc": Pointwise(_dividing(_divide_truncating), Promote.KEEP, 2, REAL_NUMERIC, widens=False),
 }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,10 @@ from minijit.operators.pointwise import (
     pointwise,
     require_kind,
 )
-from minijit.operators.variants import OUT
+from minijit.operators.variants import OUT, Variant, in_place
 from minijit.types import TensorType, Type
+
+_PLAIN = (int, float, type(None))
 
 
 def _promoted(operands: Sequence[Any], *others: Any) -> list[Type]:
@@ -38,20 +40,39 @@ def _operand(value: Any, dtype: DType) -> Array:
     return cast(value, dtype) if type(value) is np.ndarray else cast_exactly(value, dtype)
 
 
-def clip(x: Array, low: Any, high: Any) -> Any:
+def clip(x: Array, low: Any, high: Any, out: Array | None = None) -> Any:
     """Bounds must be such that numpy keeps the dtype of `x`. If they cross, `high` wins."""
+    # numpy's own is the slowest to call, and the quickest on many elements.
+    if x.size > 1024 and x.dtype.kind == "f":
+        return x.clip(-np.inf if low is None else low, np.inf if high is None else high, out=out)
     if low is None or high is None:
-        return np.maximum(x, low) if high is None else np.minimum(x, high)
-    return x.clip(low, high) if x.size > 256 else np.minimum(np.maximum(x, low), high)
+        return np.maximum(x, low, out=out) if high is None else np.minimum(x, high, out=out)
+    return np.minimum(np.maximum(x, low), high, out=out)
+
+
+def _needs_no_cast(self: Array, low: Any, high: Any) -> bool:
+    plain = type(low) in _PLAIN and type(high) in _PLAIN and (low, high) != (None, None)
+    return plain and (self.dtype is FLOAT32 or self.dtype is FLOAT64)
+
+
+def clipping_in_place(bounds: Callable[..., tuple[Any, Any]]) -> Variant:
+    """The in-place variant of an operator that clips, to the `bounds` for its other arguments."""
+
+    def write_over(self: Array, others: tuple[Any, ...]) -> bool:
+        low, high = bounds(*others)
+        if direct := _needs_no_cast(self, low, high):
+            clip(self, low, high, self)
+        return direct
+
+    return in_place(write_over)
 
 
 def clamp(self: Array, min: Any, max: Any) -> Any:
-    """Limit each element to the range from `min` to `max`."""
+    if _needs_no_cast(self, min, max):
+        return clip(self, min, max)
     bounds = [each for each in (min, max) if each is not None]
     if not bounds:
         raise RuntimeError("at least one of `min` and `max` must be given")
-    if self.dtype in (FLOAT32, FLOAT64) and type(bounds[0]) in _REAL and type(bounds[-1]) in _REAL:
-        return clip(self, min, max)
     dtype = dtypes.result_type([self, *bounds])
     require_kind(dtype, REAL)
     broadcast_shape([self, *bounds])
@@ -59,24 +80,24 @@ def clamp(self: Array, min: Any, max: Any) -> Any:
     return clip(cast(self, dtype), low, high)
 
 
-_REAL = (int, float)
+def _declare_clamp(
+    name: str, parameters: str, bounds: Callable[..., tuple[Any, Any]], doc: str
+) -> None:
+    for overload, kind in (("", "Scalar"), (".Tensor", "Tensor")):
+        op(
+            f"aten::{name}{overload}(Tensor self, {parameters.format(kind)}) -> Tensor",
+            doc=doc,
+            infer=lambda *operands: _promoted(operands),
+            variants=[clipping_in_place(bounds), OUT],
+            allow_inplace={(0, 0)},
+        )(lambda self, *given: clamp(self, *bounds(*given)))
 
-for overload, kind in (("", "Scalar"), (".Tensor", "Tensor")):
-    options: dict[str, Any] = {
-        "infer": lambda *operands: _promoted(operands),
-        "variants": BOTH,
-        "allow_inplace": {(0, 0)},
-    }
-    schema = f"aten::clamp{overload}(Tensor self, {kind}? min=None, {kind}? max=None) -> Tensor"
-    op(schema, aliases=["clip"], **options)(clamp)
-    schema = f"aten::clamp_min{overload}(Tensor self, {kind} min) -> Tensor"
-    op(schema, doc="Raise each element to at least `min`.", **options)(
-        lambda self, min: clamp(self, min, None)
-    )
-    schema = f"aten::clamp_max{overload}(Tensor self, {kind} max) -> Tensor"
-    op(schema, doc="Lower each element to at most `max`.", **options)(
-        lambda self, max: clamp(self, None, max)
-    )
+
+for name in ("clamp", "clip"):
+    doc = "Limit each element to the range from `min` to `max`."
+    _declare_clamp(name, "{0}? min=None, {0}? max=None", lambda min, max: (min, max), doc)
+_declare_clamp("clamp_min", "{} min", lambda min: (min, None), "Raise each element to `min`.")
+_declare_clamp("clamp_max", "{} max", lambda max: (None, max), "Lower each element to `max`.")
 
 
 def where(condition: Array, self: Any, other: Any) -> Array:
@@ -121,11 +142,18 @@ def masked_fill(self: Array, mask: Array, value: Any) -> Array:
     return np.asarray(where(mask, fill_value(value, self.dtype), self), order="C")
 
 
+def _fill_where(self: Array, others: tuple[Any, ...]) -> bool:
+    mask, value = others
+    if direct := mask.dtype == BOOL and broadcast_shape([self, mask]) == self.shape:
+        np.copyto(self, fill_value(value, self.dtype), where=mask)
+    return bool(direct)
+
+
 for kind in ("Scalar", "Tensor"):
     op(
         f"aten::masked_fill.{kind}(Tensor self, Tensor mask, {kind} value) -> Tensor",
         infer=lambda self, mask, value: _promoted([self], mask),
-        variants=BOTH,
+        variants=[in_place(_fill_where), OUT],
     )(masked_fill)
 
 

@@ -45,11 +45,14 @@ def _stepping(dtype: DType, start: Any, step: Any, length: int) -> Array:
 def arange(dtype: DType, *given: Any) -> Array:
     """The numbers from `start` up to but not including `end`, `step` apart."""
     start, end, step = _bounds(*given)
+    if dtype == INT64:  # for this dtype alone, PyTorch truncates before it counts
+        _check_range(start, end, step)
+        start, end, step = int(start), int(end), int(step)
     return _stepping(dtype, start, step, _arange_length(start, end, step))
 
 
 def _arange_shape(*given: Any) -> list[int | None]:
-    known = not any(isinstance(each, Unknown) for each in given)
+    known = all(not isinstance(each, Unknown) and float(each).is_integer() for each in given)
     return [_arange_length(*_bounds(*given)) if known else None]
 
 
@@ -94,7 +97,8 @@ def _spaced(dtype: DType, start: Any, end: Any, steps: int) -> Array:
     if steps < 2:
         return np.asarray(index + start)
     step = (end - start) / (steps - 1)
-    return np.where(index < steps // 2, start + step * index, end - step * index[::-1])
+    half = steps // 2
+    return np.concatenate([start + step * index[:half], end - step * index[steps - half - 1 :: -1]])
 
 
 def linspace(dtype: DType, start: Any, end: Any, steps: int) -> Array:

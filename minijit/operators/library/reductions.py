@@ -22,6 +22,7 @@ from minijit.operators.reducing import (
     count_of,
     float_dtype,
     index_dtype,
+    narrow_columns,
     overload,
     own_dtype,
     reduced,
@@ -102,7 +103,7 @@ def sum_to_size(self: Array, size: list[int]) -> Any:
     padded = [1] * (self.ndim - len(size)) + size
     if len(size) > self.ndim or any(n not in (1, own) for n, own in zip(padded, self.shape)):
         raise RuntimeError(f"the shape {size} cannot be broadcast to {list(self.shape)}")
-    if tuple(size) == self.shape:
+    if size and tuple(size) == self.shape:
         return self
     axes = [axis for axis, n in enumerate(padded) if n == 1]
     return sum_(self, axes, True, None).reshape(size)
@@ -113,6 +114,8 @@ def _fold(ufunc: np.ufunc, x: Array, axes: Axes, keepdim: bool) -> Any:
         # A reduction pays for each row, so take short ones a column at a time.
         result = functools.reduce(ufunc, np.moveaxis(x, -1, 0))
         return result[..., None] if keepdim else result
+    if (columns := narrow_columns(x, axes, keepdim)) is not None:
+        return ufunc.reduce(columns, -1)
     return ufunc.reduce(x, axes, None, None, keepdim)
 
 
@@ -214,6 +217,17 @@ def count_nonzero(self: Array, dim: Dims) -> Any:
 
 for form in ("(Tensor self, int? dim=None)", ".dim_IntList(Tensor self, int[] dim)"):
     overload(f"aten::count_nonzero{form} -> Tensor", count_nonzero, reduced(index_dtype))
+
+
+@op("aten::hash_tensor(Tensor self, int[1] dim=[], *, bool keepdim=False, int mode=0) -> Tensor")
+def hash_tensor(self: Array, dim: list[int], keepdim: bool, mode: int) -> Any:
+    """The exclusive or of the elements' bits, widened to 64. It is uint64, so only for output."""
+    require_kind(self.dtype, REAL)
+    if mode != 0:
+        raise RuntimeError(f"the only mode is 0, not {mode}")
+    require_elements(self, axes_of(dim, self.ndim))
+    bits = cast(self, dtypes.FLOAT64 if self.dtype.kind == "f" else INT64).view(np.uint64)
+    return np.bitwise_xor.reduce(bits, axes_of(dim, self.ndim), keepdims=keepdim)
 
 
 def logsumexp(self: Array, dim: list[int], keepdim: bool) -> Any:

@@ -16,7 +16,8 @@ from minijit.operators.pointwise import (
     INEXACT,
     NUMERIC,
     REAL,
-    broadcast_shape,
+    Pointwise,
+    Promote,
     cast,
     require_kind,
 )
@@ -33,6 +34,8 @@ from minijit.operators.shapes import wrap_dim, wrap_dims
 from minijit.operators.variants import OUT, store
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
+
+_MULTIPLY = Pointwise(np.multiply, Promote.KEEP, 2)
 
 
 def _scan(ufunc: np.ufunc, self: Array, dim: int, dtype: int | None = None) -> Array:
@@ -140,6 +143,7 @@ def diff(self: Array, n: int, dim: int, prepend: Array | None, append: Array | N
 
 
 def _slope(x: Array, axis: int, spacing: Any, edge_order: int) -> Array:
+    require_kind(x.dtype, "ifc")
     if x.shape[axis] <= edge_order:
         raise RuntimeError(f"dimension {axis} of {list(x.shape)} is too short for this edge_order")
     dtype = float_dtype(dtypes.result_type([x, spacing]))
@@ -156,7 +160,6 @@ def _slope(x: Array, axis: int, spacing: Any, edge_order: int) -> Array:
 
 def gradient(self: Array, spacing: Any, dim: Any, edge_order: int) -> list[Array]:
     """The derivative along each dimension, by central differences."""
-    require_kind(self.dtype, "ifc")
     if edge_order not in (1, 2):
         raise RuntimeError(f"edge_order is 1 or 2, not {edge_order}")
     dims = range(self.ndim) if dim is None else [dim] if isinstance(dim, int) else dim
@@ -186,30 +189,37 @@ op(
 
 
 def _trapezoids(y: Array, x: Any, dim: int) -> tuple[Array, int]:
-    """The area of each, and their axis from the end. `x` is the coordinates, or their spacing."""
+    """Twice the area of each, and their axis. `x` is the coordinates, or their spacing."""
     require_kind(y.dtype, NUMERIC)
-    axis = _axis_of(y, dim) - y.ndim
-    after = (slice(None),) * (-axis - 1)
-    heights = y[(..., slice(1, None), *after)] + y[(..., slice(None, -1), *after)]
-    if isinstance(x, np.ndarray):
-        if x.ndim == 1 and len(x) != y.shape[axis]:
-            raise RuntimeError(f"{len(x)} points do not fit dimension {dim} of {list(y.shape)}")
-        x = x.reshape(-1, *[1] * len(after)) if x.ndim == 1 else np.array(x, ndmin=y.ndim)
-        x = np.diff(x, axis=axis)
-        broadcast_shape([heights, x])
-    dtype = float_dtype(dtypes.result_type([heights, x]))
-    return np.asarray(cast(heights, dtype) * cast(x, dtype) / 2), axis
+    axis = _axis_of(y, dim)
+    before = (slice(None),) * axis
+    heights = y[(*before, slice(1, None))] + y[(*before, slice(None, -1))]
+    if not isinstance(x, np.ndarray):
+        x = x * 1.0
+    elif x.ndim != 1:
+        x = np.diff(np.array(x, ndmin=y.ndim), axis=axis)
+    elif len(x) == y.shape[axis]:
+        x = np.diff(x).reshape(-1, *[1] * (y.ndim - 1 - axis))
+    else:
+        raise RuntimeError(f"{len(x)} points do not fit dimension {dim} of {list(y.shape)}")
+    return _MULTIPLY(heights, x), axis
 
 
-def trapezoid(y: Array, x: Any, dim: int) -> Any:
+def trapezoid(y: Array, x: Any, dim: int) -> Array:
     """The integral along `dim`, by the trapezoidal rule."""
+    if not y.shape[_axis_of(y, dim)]:
+        return np.asarray(y.sum(dim, y.dtype))
+    if not isinstance(x, np.ndarray):
+        require_kind(y.dtype, NUMERIC)
+        y = cast(y, float_dtype(y.dtype))
     areas, axis = _trapezoids(y, x, dim)
-    return total(areas, (axis % areas.ndim,))
+    return np.asarray(total(cast(areas, float_dtype(areas.dtype)), (axis,)) / 2)
 
 
 def cumulative_trapezoid(y: Array, x: Any, dim: int) -> Array:
     """The running integral along `dim`, by the trapezoidal rule."""
-    return _scan(np.add, *_trapezoids(y, x, dim))
+    areas, axis = _trapezoids(y, x, dim)
+    return _scan(np.add, cast(areas, float_dtype(areas.dtype)) / 2, axis)
 
 
 INTEGRALS: list[tuple[str, Callable[..., Any], str]] = [

@@ -73,6 +73,14 @@ def digamma(x: Array) -> Any:
     return np.select([x == 0, x < 0], [-1 / x, reflected], result)
 
 
+def _trigamma(x: Array) -> Any:
+    positive, z = _raised(cast(x, FLOAT64))
+    result = (1 + 0.5 / z + np.polyval(_BERNOULLI[::-1], 1 / (z * z)) / (z * z)) / z
+    result += np.where(z == positive, 0, sum((positive + n) ** -2 for n in range(_SHIFT)))
+    # In the tensor's own precision, as in PyTorch: both are huge but finite at negative integers.
+    return np.where(x <= 0, (math.pi / np.sin(math.pi * x)) ** 2 - result, result)
+
+
 def _mvlgamma(x: Array, p: int) -> Any:
     if p < 1:
         raise RuntimeError(f"p must be at least 1, but is {p}")
@@ -82,8 +90,8 @@ def _mvlgamma(x: Array, p: int) -> Any:
 def _polygamma(x: Array, n: int) -> Any:
     if n < 0:
         raise RuntimeError(f"the order of a derivative cannot be negative, but is {n}")
-    if n == 0:
-        return digamma(x)
+    if n < 2:
+        return _trigamma(x) if n else digamma(x)
     order = np.asarray(n + 1.0)
     return (-1) ** (n + 1) * np.exp(lgamma(order)) * _scipy("zeta")(order, x)
 
@@ -187,7 +195,7 @@ _POLYGAMMA = Pointwise(_polygamma, Promote.TO_FLOAT, 1, REAL)
     aliases=["special_polygamma"],
 )
 def polygamma(n: int, self: Array) -> Array:
-    """The `n`th derivative of `digamma` at each element. Needs scipy unless `n` is 0."""
+    """The `n`th derivative of `digamma` at each element. Needs scipy if `n` is above 1."""
     return _POLYGAMMA(self, n)
 
 

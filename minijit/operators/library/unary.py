@@ -11,6 +11,7 @@ import numpy as np
 from minijit.dtypes import INT32, Array
 from minijit.operators.declare import op
 from minijit.operators.pointwise import (
+    BOTH,
     EVERY,
     FLOATING,
     INTEGRAL,
@@ -153,6 +154,17 @@ def positive(self: Array) -> Array:
     """The tensor itself."""
     require_kind(self.dtype, NUMERIC)
     return self
+
+
+@op(
+    "aten::conj_physical(Tensor self) -> Tensor",
+    infer=same_as_input(0),
+    variants=BOTH,
+    may_alias={(0, 0)},
+)
+def conj_physical(self: Array) -> Any:
+    """The complex conjugate of each element. A real tensor is given back as it is."""
+    return np.conjugate(self) if self.dtype.kind == "c" else self
 
 
 @op(
