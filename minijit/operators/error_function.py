@@ -134,7 +134,7 @@ def erfinv(y: Array) -> Array:
 def ndtri(p: Array) -> Array:
     wide = p.astype(FLOAT64)
     size = _invert(np.abs(2 * wide - 1), 2 * np.minimum(wide, 1 - wide))
-    return np.copysign(size * math.sqrt(2), wide - 0.5).astype(p.dtype)
+    return np.asarray(np.copysign(size * math.sqrt(2), wide - 0.5), p.dtype)
 
 
 def _invert(value: Array, rest: Array) -> Array:

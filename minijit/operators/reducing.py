@@ -18,10 +18,12 @@ from minijit.types import TensorType, Type
 
 Dims: TypeAlias = Sequence[int] | int | None
 Axes: TypeAlias = tuple[int, ...]
+Arrange: TypeAlias = Callable[..., tuple[Any, ...]]
 
 PAIR = "(Tensor values, Tensor indices)"
 PAIR_OUT = outs("values", "indices")
 
+_add_up: Callable[..., Any] = np.add.reduce  # `ndarray.sum` is slower to call
 _SHORT_SUM = 64  # terms that can be added one by one without a visible loss
 _MANY = 2048  # elements from which the speed of a loop matters more than that of the call
 
@@ -58,7 +60,7 @@ def total(tensor: Array, axes: Axes, keepdim: bool = False) -> Any:
     if dtype == FLOAT16:
         return total(tensor.astype(FLOAT32), axes, keepdim).astype(dtype)
     if dtype not in (FLOAT32, COMPLEX64) or tensor.size <= _SHORT_SUM:
-        return np.add.reduce(tensor, axes, dtype, None, keepdim)
+        return _add_up(tensor, axes, dtype, keepdims=keepdim)
     count = count_of(tensor, axes)
     is_run = tensor.flags.c_contiguous and min(axes) == tensor.ndim - len(axes)
     if is_run and len(axes) == 1 and count <= 1024 and tensor.size >= _MANY:
@@ -66,11 +68,11 @@ def total(tensor: Array, axes: Axes, keepdim: bool = False) -> Any:
         sums = np.einsum("...i->...", tensor)
         return sums[..., None] if keepdim else sums
     if is_run or count <= _SHORT_SUM:
-        return np.add.reduce(tensor, axes, dtype, None, keepdim)
+        return _add_up(tensor, axes, dtype, keepdims=keepdim)
     if (columns := narrow_columns(tensor, axes, keepdim)) is not None:
-        return np.add.reduce(columns, -1)
+        return _add_up(columns, -1)
     # numpy adds pairwise only along the axis that is contiguous.
-    return np.add.reduce(tensor, axes, double(dtype), None, keepdim).astype(dtype)
+    return _add_up(tensor, axes, double(dtype), keepdims=keepdim).astype(dtype)
 
 
 def narrow_columns(tensor: Array, axes: Axes, keepdim: bool) -> Array | None:
@@ -143,7 +145,7 @@ def overload(
     schema: str,
     kernel: Callable[..., Any],
     infer: Infer | None,
-    arrange: Callable[..., tuple[Any, ...]] | None = None,
+    arrange: Arrange | None = None,
     **options: Any,
 ) -> None:
     """Register one more way to call `kernel`. `arrange` turns its arguments into the kernel's."""

@@ -32,7 +32,8 @@ def _logistic(x: Array, numerator: Any) -> Array:
     result = np.asarray(np.negative(x))
     np.exp(result, out=result)
     result += 1
-    return np.divide(numerator, result, out=result)
+    np.divide(numerator, result, out=result)
+    return result
 
 
 def sigmoid(x: Array) -> Array:

@@ -67,7 +67,7 @@ def _infer_from_data(data: Any, dtype: int | None, *_: Any) -> list[Type]:
     return [TensorType(chosen(dtype, dtypes.result_type(examples([data]))), tuple(shape))]
 
 
-# A kernel sees values, not types, so lists of ints and bools need overloads for when they are empty.
+# A kernel sees no types, so an empty list of ints or bools needs an overload of its own.
 for name, tail, of_lists in (
     ("tensor", ", bool requires_grad=False", ""),
     ("as_tensor", "", ".list"),

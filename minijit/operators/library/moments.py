@@ -23,6 +23,7 @@ from minijit.operators.pointwise import (
     widened,
 )
 from minijit.operators.reducing import (
+    Arrange,
     Dims,
     axes_of,
     chosen,
@@ -62,21 +63,26 @@ def _real(dtype: DType, *_: Any) -> DType:
     return real_dtype(dtype)
 
 
+def _of_all(self: Any, unbiased: Any) -> tuple[Any, ...]:
+    return self, None, False, unbiased
+
+
 def _corrected(self: Any, dim: Any, correction: Any, keepdim: Any) -> tuple[Any, ...]:
     return self, dim, keepdim, correction
 
 
+SPREADS: list[tuple[str, Arrange]] = [
+    ("(Tensor self, bool unbiased=True)", _of_all),
+    (".dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False)", _corrected),
+    (
+        ".correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, "
+        "bool keepdim=False)",
+        _corrected,
+    ),
+]
 for name, what in (("var", "variance"), ("std", "standard deviation")):
     for with_mean in (False, True):
-        for form, arrange in [
-            ("(Tensor self, bool unbiased=True)", lambda self, bias: (self, None, False, bias)),
-            (".dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False)", _corrected),
-            (
-                ".correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, "
-                "bool keepdim=False)",
-                _corrected,
-            ),
-        ]:
+        for form, arrange in SPREADS:
             results = "(Tensor, Tensor)" if with_mean else "Tensor"
             overload(
                 f"aten::{name}{'_mean' * with_mean}{form} -> {results}",
@@ -116,7 +122,7 @@ def _by_order(
     return self, dim, keepdim, order, dtype
 
 
-for head, arrange_norm in [
+NORMS: list[tuple[str, Arrange]] = [
     (
         "linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, "
         "*, ScalarType? dtype=None)",
@@ -137,8 +143,9 @@ for head, arrange_norm in [
         "frobenius_norm.dim(Tensor self, int[1] dim, bool keepdim=False)",
         lambda self, *where: _by_order(self, 2, *where),
     ),
-]:
-    overload(f"aten::{head} -> Tensor", vector_norm, reduced(_norm_dtype), arrange_norm)
+]
+for head, arrange in NORMS:
+    overload(f"aten::{head} -> Tensor", vector_norm, reduced(_norm_dtype), arrange)
 
 
 @op("aten::dist(Tensor self, Tensor other, Scalar p=2) -> Tensor", variants=[OUT])

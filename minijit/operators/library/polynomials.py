@@ -55,12 +55,13 @@ POLYNOMIALS: list[tuple[str, Callable[[Array], Any], Step]] = [
 for name, linear, step in POLYNOMIALS:
     family, _, letter = name.title().split("_")
     for shifted in (False, True) if step is _chebyshev else (False,):
+        argument = "2 * x - 1" if shifted else "x"
         binary(
             f"special_{'shifted_' * shifted}{name}",
             functools.partial(_evaluate, linear, step, shifted),
             Promote.TO_FLOAT,
             REAL,
-            f"The {family} polynomial {letter} of degree `n` at `{'2 * x - 1' if shifted else 'x'}`.",
+            f"The {family} polynomial {letter} of degree `n` at `{argument}`.",
             ("", "n_scalar", "x_scalar"),
             ("x", "n"),
         )

@@ -31,7 +31,7 @@ def _arange_length(start: Any, end: Any, step: Any) -> int:
     _check_range(start, end, step)
     if type(start) is type(end) is type(step) is int:
         return -((start - end) // step)
-    return int(math.ceil((end - start) / step))
+    return math.ceil(float(end - start) / float(step))
 
 
 def _stepping(dtype: DType, start: Any, step: Any, length: int) -> Array:

@@ -41,7 +41,7 @@ def sum_(self: Array, dim: Dims, keepdim: bool, dtype: int | None) -> Any:
     """The sum of the elements. Integers and bools are added as int64."""
     axes, result = axes_of(dim, self.ndim), summed_dtype(self.dtype, dtype)
     if result.kind not in INEXACT and self.dtype.kind != "c":
-        return np.add.reduce(self, axes, result, None, keepdim)
+        return self.sum(axes, result, keepdims=keepdim)
     return total(converted(self, result), axes, keepdim)
 
 
@@ -55,7 +55,7 @@ def prod(self: Array, dim: Dims, keepdim: bool, dtype: int | None) -> Any:
     result = summed_dtype(self.dtype, dtype)
     factors = widened(converted(self, result))
     axes = axes_of(dim, self.ndim)
-    return cast(np.multiply.reduce(factors, axes, factors.dtype, None, keepdim), result)
+    return cast(factors.prod(axes, factors.dtype, keepdims=keepdim), result)
 
 
 def _mean_dtype(dtype: DType, code: int | None) -> DType:
@@ -116,7 +116,7 @@ def _fold(ufunc: np.ufunc, x: Array, axes: Axes, keepdim: bool) -> Any:
         return result[..., None] if keepdim else result
     if (columns := narrow_columns(x, axes, keepdim)) is not None:
         return ufunc.reduce(columns, -1)
-    return ufunc.reduce(x, axes, None, None, keepdim)
+    return ufunc.reduce(x, axes, None, keepdims=keepdim)
 
 
 def _extreme(ufunc: np.ufunc, self: Array, dim: Dims = None, keepdim: bool = False) -> Any:
@@ -227,7 +227,7 @@ def hash_tensor(self: Array, dim: list[int], keepdim: bool, mode: int) -> Any:
         raise RuntimeError(f"the only mode is 0, not {mode}")
     require_elements(self, axes_of(dim, self.ndim))
     bits = cast(self, dtypes.FLOAT64 if self.dtype.kind == "f" else INT64).view(np.uint64)
-    return np.bitwise_xor.reduce(bits, axes_of(dim, self.ndim), keepdims=keepdim)
+    return _fold(np.bitwise_xor, bits, axes_of(dim, self.ndim), keepdim)
 
 
 def logsumexp(self: Array, dim: list[int], keepdim: bool) -> Any:

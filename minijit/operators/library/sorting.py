@@ -67,7 +67,7 @@ def _order(rows: Array, descending: bool = False, count: int | None = None) -> A
             keys.partition(count - 1)
             keys = keys[..., :count]
         keys.sort()
-        return keys[..., :count] & 0xFFFFFFFF
+        return np.asarray(keys[..., :count] & 0xFFFFFFFF)
     if descending:
         return length - 1 - rows[..., ::-1].argsort(kind="stable")[..., ::-1][..., :count]
     return rows.argsort(kind="stable")[..., :count]
