@@ -8,7 +8,8 @@ from collections.abc import Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any
 
 from minijit.api.functions import ScriptFunction
-from minijit.api.objects import ScriptModule, ScriptObject
+from minijit.api.modules import ScriptModule
+from minijit.api.objects import ScriptObject
 from minijit.diagnostics import ArchiveError
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Script objects and modules, as users see them.
+"""Script objects, modules among them, as users see them.
 
 The state is all in a `values.Instance`, which compiled code reads and writes. A wrapper adds the
 backend, and keeps its bound methods and its children's wrappers so that each keeps its executor.
@@ -7,26 +7,20 @@ backend, and keeps its bound methods and its children's wrappers so that each ke
 from __future__ import annotations
 
 import itertools
-from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, Self
 
-import numpy as np
-
-from minijit import dtypes, types
 from minijit.api.functions import ScriptFunction
 from minijit.diagnostics import ExecutionError, did_you_mean, execution_error
-from minijit.dtypes import Array
-from minijit.executors.boundary import Crossing, Wrapper, code_of
-from minijit.ir import Graph
+from minijit.executors.boundary import Crossing, Wrapper
+from minijit.executors.folding import attribute_set, weight_exposed
 from minijit.values import Instance
-
-if TYPE_CHECKING:
-    from minijit.archive.container import File
 
 
 def wrap(instance: Instance, backend: str | None = None) -> Any:
     """What a user holds for an instance. The backend holds for its submodules too."""
+    from minijit.api.modules import ScriptModule
+
     return (ScriptModule if instance.type.is_module else ScriptObject)(instance, backend)
 
 
@@ -76,13 +70,16 @@ class ScriptObject(Wrapper):
     def _read(self, name: str) -> Any:
         value = self._instance.fields[name]
         if not isinstance(value, Instance) or value.type.python_class is not None:
+            weight_exposed(self._instance, name)
             return Crossing().to_python(value, copy_constants=False)
         if name not in self._children or self._children[name]._instance is not value:
+            weight_exposed(self._instance, name)
             self._children[name] = wrap(value, self._backend)
         return self._children[name]
 
     def _write(self, name: str, value: Any) -> None:
         self._instance.fields[name] = value
+        attribute_set(self._instance, name)
 
     def _method(self, name: str) -> ScriptFunction | None:
         if name not in self.__dict__:
@@ -141,8 +138,10 @@ class ScriptObject(Wrapper):
         return repr(self._instance)
 
     def __copy__(self) -> Self:
-        instance = self._instance
-        return type(self)(Instance(instance.type, dict(instance.fields)), self._backend)
+        twin = type(self)(Instance(self._instance.type), self._backend)
+        for name, value in self._instance.fields.items():
+            twin._write(name, value)
+        return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         from minijit.archive.copying import deep_copy
@@ -169,233 +168,3 @@ def _takes(method: ScriptFunction, args: tuple[Any, ...], kwargs: dict[str, Any]
     except ExecutionError:
         return False
     return True
-
-
-class IncompatibleKeys(NamedTuple):
-    missing_keys: list[str]
-    unexpected_keys: list[str]
-
-
-class ScriptModule(ScriptObject):
-    """A loaded or scripted module. Call it, or its methods, with numpy arrays."""
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        type = self._instance.type
-        if not (type.pre_hooks or type.hooks):
-            return self.forward(*args, **kwargs)
-        inputs = self._all_inputs(args, kwargs)
-        for name in type.pre_hooks:
-            changed = getattr(self, name)(inputs)
-            if changed is not None:
-                inputs = changed if isinstance(changed, tuple) else (changed,)
-        output = self.forward(*inputs)
-        for name in type.hooks:
-            changed = getattr(self, name)(inputs, output)
-            output = output if changed is None else changed
-        return output
-
-    def _all_inputs(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-        """A hook is declared to take a value for every parameter of `forward`."""
-        crossing = Crossing()
-        _, *inputs = self.forward._script_arguments(crossing, args, kwargs)
-        return tuple(crossing.to_python(each, copy_constants=False) for each in inputs)
-
-    @property
-    def original_name(self) -> str:
-        return self._instance.type.python
-
-    @property
-    def graph(self) -> Graph:
-        return self.forward.graph  # type: ignore[no-any-return]
-
-    @property
-    def inlined_graph(self) -> Graph:
-        return self.forward.inlined_graph  # type: ignore[no-any-return]
-
-    @property
-    def code(self) -> str:
-        return self.forward.code  # type: ignore[no-any-return]
-
-    def graph_for(self, *args: Any, **kwargs: Any) -> Graph:
-        return self.forward.graph_for(*args, **kwargs)  # type: ignore[no-any-return]
-
-    def save(self, f: File, extra_files: Mapping[str, str | bytes] | None = None) -> None:
-        from minijit.api.archives import save
-
-        save(self, f, extra_files)
-
-    # The tree.
-
-    def named_children(self) -> Iterator[tuple[str, ScriptModule]]:
-        for name, value in self._instance.fields.items():
-            if isinstance(value, Instance) and value.type.is_module:
-                yield name, self._read(name)
-
-    def children(self) -> Iterator[ScriptModule]:
-        return (child for _, child in self.named_children())
-
-    def named_modules(self, prefix: str = "") -> Iterator[tuple[str, ScriptModule]]:
-        """This module and all below it, each once."""
-        return self._walk(prefix, set())
-
-    def modules(self) -> Iterator[ScriptModule]:
-        return (module for _, module in self.named_modules())
-
-    def _walk(self, path: str, seen: set[int] | None) -> Iterator[tuple[str, ScriptModule]]:
-        if seen is not None:
-            if id(self._instance) in seen:
-                return
-            seen.add(id(self._instance))
-        yield path, self
-        for name, child in self.named_children():
-            yield from child._walk(_join(path, name), seen)
-
-    def get_submodule(self, target: str) -> ScriptModule:
-        module = self
-        for name in filter(None, target.split(".")):
-            module = ScriptModule.__getattr__(module, name)
-        return module
-
-    def __len__(self) -> int:
-        return super().__len__() if self._method("__len__") else len(list(self.children()))
-
-    def __iter__(self) -> Iterator[ScriptModule]:
-        return self.children()
-
-    def __getitem__(self, key: Any) -> Any:
-        """A child by its name or position, as of a `ModuleDict` or `Sequential`."""
-        if self._method("__getitem__"):
-            return super().__getitem__(key)
-        children = dict(self.named_children())
-        return children[key] if isinstance(key, str) else list(children.values())[key]
-
-    def __contains__(self, item: Any) -> bool:
-        if self._method("__contains__"):
-            return super().__contains__(item)
-        return any(item in entry for entry in self.named_children())
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __repr__(self) -> str:
-        type = self._instance.type
-        weights = [
-            f"{name}: {weight.dtype}{list(weight.shape)}"
-            for name in (*type.parameters, *type.buffers)
-            if (weight := self._instance.fields.get(name)) is not None
-        ]
-        children = [f"({name}): {child!r}" for name, child in self.named_children()]
-        if not children:
-            return f"{type.python}({', '.join(weights)})"
-        inside = "\n".join(weights + children).replace("\n", "\n  ")
-        return f"{type.python}(\n  {inside}\n)"
-
-    # Weights. They are the module's own arrays, so writing to one changes the module.
-
-    def _weight_names(self, *kinds: str) -> list[str]:
-        instance = self._instance
-        names = (name for kind in kinds for name in getattr(instance.type, kind))
-        return [name for name in names if instance.fields.get(name) is not None]
-
-    def _weights(self, kind: str, prefix: str, recurse: bool) -> Iterator[tuple[str, Array]]:
-        seen: set[int] = set()  # a tied weight is listed once
-        for path, module in self.named_modules(prefix) if recurse else [(prefix, self)]:
-            for name in module._weight_names(kind):
-                if id(module._instance.fields[name]) not in seen:
-                    seen.add(id(module._instance.fields[name]))
-                    yield _join(path, name), module._read(name)
-
-    def named_parameters(
-        self, prefix: str = "", recurse: bool = True
-    ) -> Iterator[tuple[str, Array]]:
-        return self._weights("parameters", prefix, recurse)
-
-    def named_buffers(self, prefix: str = "", recurse: bool = True) -> Iterator[tuple[str, Array]]:
-        return self._weights("buffers", prefix, recurse)
-
-    def parameters(self, recurse: bool = True) -> Iterator[Array]:
-        return (weight for _, weight in self.named_parameters(recurse=recurse))
-
-    def buffers(self, recurse: bool = True) -> Iterator[Array]:
-        return (weight for _, weight in self.named_buffers(recurse=recurse))
-
-    def state_dict(self) -> OrderedDict[str, Array]:
-        return OrderedDict(
-            (_join(path, name), module._read(name))
-            for path, module in self._walk("", None)
-            for name in module._weight_names("parameters", "buffers")
-        )
-
-    def load_state_dict(
-        self, state_dict: Mapping[str, Any], strict: bool = True
-    ) -> IncompatibleKeys:
-        """Copy values into the weights. If any does not fit, none is changed."""
-        own = self.state_dict()
-        keys = IncompatibleKeys(
-            [name for name in own if name not in state_dict],
-            [name for name in state_dict if name not in own],
-        )
-        problems = [f"`{name}` is missing" for name in keys.missing_keys if strict]
-        problems += [f"`{name}` is not expected" for name in keys.unexpected_keys if strict]
-        given = {
-            name: Crossing().to_script(value, types.TENSOR, f"`{name}`")
-            for name, value in state_dict.items()
-            if name in own
-        }
-        for name, value in given.items():
-            if value.shape != own[name].shape:
-                problems.append(
-                    f"`{name}` has shape {list(value.shape)}, not {list(own[name].shape)}"
-                )
-            elif not own[name].flags.writeable:
-                problems.append(f"`{name}` is a read-only array")
-        if problems:
-            error = execution_error(RuntimeError, f"the state does not fit `{self.original_name}`")
-            error.notes = problems
-            raise error
-        with np.errstate(all="ignore"):
-            for name, value in given.items():
-                np.copyto(own[name], value, casting="unsafe")
-        return keys
-
-    # Modes and placement.
-
-    def train(self, mode: bool = True) -> Self:
-        """Set `training` throughout, which dropout and batch normalisation look at."""
-        for module in self.modules():
-            if module._instance.fields.get("training", mode) is not mode:
-                module.training = mode
-        return self
-
-    def eval(self) -> Self:
-        return self.train(False)
-
-    def cpu(self) -> Self:
-        return self
-
-    def to(self, *args: Any, device: Any = None, dtype: Any = None) -> Self:
-        """Convert the floating-point weights to a dtype. The only device is the CPU."""
-        for target in (each for each in (*args, device, dtype) if each is not None):
-            code = code_of(target)
-            wanted = None if code is None else dtypes.BY_CODE[code].dtype
-            if wanted is not None and wanted.kind == "f":
-                self._convert_weights(wanted)
-            elif str(target).partition(":")[0] != "cpu":
-                message = (
-                    f"a module goes only to the CPU or a float dtype of numpy's, not `{target}`"
-                )
-                raise execution_error(RuntimeError, message)
-        return self
-
-    def _convert_weights(self, dtype: dtypes.DType) -> None:
-        converted: dict[int, tuple[Array, Array]] = {}  # so that tied weights stay tied
-        for module in self.modules():
-            for name in module._weight_names("parameters", "buffers"):
-                weight = module._instance.fields[name]
-                if weight.dtype.kind == "f" and weight.dtype != dtype:
-                    pair = converted.setdefault(id(weight), (weight, weight.astype(dtype)))
-                    module._write(name, pair[1])
-
-
-def _join(path: str, name: str) -> str:
-    return f"{path}.{name}" if path else name
