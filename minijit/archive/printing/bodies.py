@@ -154,9 +154,10 @@ class Body:
             self._line(f"{self._name(node.output)} = {text}")
 
     def _can_wait(self, value: Value) -> bool:
+        is_result = value.users == [value.node.block.exit]
         return (
             value not in self._names
-            and re.fullmatch(r"[\d_.]*", value.name) is not None
+            and (re.fullmatch(r"[\d_.]*", value.name) is not None or is_result)
             and [user.block for user in value.users] == [value.node.block]
             # In a condition it would narrow the variable, which the graph does by its own casts.
             and value.node.kind != "prim::isinstance"
@@ -221,10 +222,10 @@ class Body:
             self._flush()
         values = [*initial, most, condition]
         *texts, limit, first = self._take_as(values, [*wanted, types.INT, types.BOOL])
-        for inside, after in zip(carried, node.outputs):
-            self._names[after] = self._names[inside] = self._names.get(after) or self._scope.claim(
-                after.name or inside.name
-            )
+        for before, inside, after in zip(initial, carried, node.outputs):
+            name = self._names.get(after) or self._spare_name(before, inside)
+            name = name or self._scope.claim(after.name or inside.name)
+            self._names[after] = self._names[inside] = name
         names = [self._names[value] for value in carried]
         self._assign(names, texts)
         if is_counted:
@@ -239,6 +240,14 @@ class Body:
             texts = self._results(body, [types.BOOL, *wanted])
             steps = [f"torch.add({each}, 1)" for each in counters]
             self._assign([going, *names, *counters], [*texts, *steps])
+
+    def _spare_name(self, before: Value, carried: Value) -> str | None:
+        """A loop can go on in the variable that it starts from, if nothing else reads that."""
+        is_spare = [user.block for user in before.users] == [before.node.block]
+        is_alike = types.erase(before.type) == types.erase(carried.type)
+        is_parameter = before.node is before.node.block.entry
+        is_inner = is_parameter and before.node.block.owner is not None
+        return self._names.get(before) if is_spare and is_alike and not is_inner else None
 
     def _try(self, node: Node) -> None:
         self._program.instead_of(node, [])
