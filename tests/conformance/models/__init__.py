@@ -1,0 +1,1 @@
+"""Small `nn.Module`s of many kinds, and what a user does with each."""
