@@ -1,6 +1,12 @@
 """What all tests share. Helpers to import are in `tests.support`."""
 
+import functools
+
 import pytest
+
+from minijit import CompileError
+from minijit.ir.verify import verify
+from minijit.passes import pipeline
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -41,3 +47,21 @@ def golden(request):
 def fuzz_rounds(request):
     """What a fuzz test multiplies its number of cases by: 1, and far more under `make fuzz`."""
     return request.config.getoption("--fuzz-rounds")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def verify_after_every_pass():
+    def verified(run):
+        @functools.wraps(run)
+        def run_and_verify(graph):
+            run(graph)
+            try:
+                verify(graph)
+            except CompileError as error:
+                raise AssertionError(f"{run.__name__} left a wrong graph:\n{graph}") from error
+
+        return run_and_verify
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pipeline, "PASSES", tuple(map(verified, pipeline.PASSES)))
+        yield

@@ -221,7 +221,11 @@ def _item(items: Fact, index: Fact, declared: Type) -> Fact:
         return facts.of_type(items.type.element)
     if type(items) not in (list, tuple):
         raise NotKnownError
-    return items[index] if type(index) is int else facts.common_item(items, declared)
+    if type(index) is int:
+        return items[index]
+    common = facts.common_item(items, declared)
+    # A constant would take the place of the look-up, and so of its bounds check.
+    return facts.of_type(declared) if facts.is_constant(common) else common
 
 
 @_rule("aten::slice")
