@@ -24,3 +24,6 @@ from minijit.ir import Graph
 
 def lower(graph: Graph, report: list[str]) -> None:
     """Replace regions of `graph` by kernels, and tell `report` why the rest was left."""
+    from minijit.executors.native import dense
+
+    dense.lower(graph, report)

@@ -103,7 +103,8 @@ class Term:
 
     def intrinsic(self, name: str, *others: Operand) -> Term:
         name = f"llvm.{name}.{suffix(self.type)}"
-        return self.code.call(self.type, name, self, *map(self.like, others))
+        result: Term = self.code.call(self.type, name, self, *map(self.like, others))
+        return result
 
     def times_plus(self, factor: Operand, addend: Operand) -> Term:
         """Rounded once where the CPU can do that quickly, and twice elsewhere."""

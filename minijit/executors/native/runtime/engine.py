@@ -75,7 +75,7 @@ class Code:
         from index `FIRST_HELD` on: that is how code reaches constant arrays and callbacks.
         """
         label = name.encode()
-        label_at = ctypes.cast(label, ctypes.c_void_p).value
+        label_at = ctypes.cast(ctypes.c_char_p(label), ctypes.c_void_p).value
         # As bytes, the PyMethodDef outlasts the builtin even when the collector breaks a cycle.
         method = struct.pack("PPiP", label_at, self.address(name), _METH_FASTCALL, 0)
         function: Callable[..., Any] = _new_builtin(method, (self, method, label, *held), None)

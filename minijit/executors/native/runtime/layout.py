@@ -60,7 +60,6 @@ ARRAY_FLAGS = _offset(_array, "i", _array.flags.num)  # i32, of the bits below
 
 C_CONTIGUOUS, ALIGNED, WRITEABLE = 0x1, 0x100, 0x400
 
-DTYPES = "bool uint8 int8 int16 int32 int64 float16 float32 float64 complex64 complex128".split()
 _CLASSES = (
     *(np.ndarray, bool, int, float, list, tuple),
     *(IndexError, ValueError, RuntimeError, ZeroDivisionError, OverflowError, MemoryError),
@@ -68,7 +67,8 @@ _CLASSES = (
 OBJECTS: dict[str, object] = {
     **{str(each): each for each in (None, True, False, NotImplemented)},
     **{each.__name__: each for each in _CLASSES},
-    **{name: np.dtype(name) for name in DTYPES if name != "bool"},
+    **{np.dtype(code).name: np.dtype(code) for code in "BbhiefdFD"},
+    "int64": np.dtype(np.int64),
     "bool_": np.dtype(bool),  # `bool` is Python's class
 }
 

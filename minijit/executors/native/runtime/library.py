@@ -18,7 +18,7 @@ _EXTERNAL = re.compile(r"^\s*(?:declare\b[^@\n]*@([\w.]+)|@([\w.]+) *= *external
 
 def complete(text: str) -> str:
     """The text, followed by whatever it needs to be a whole module."""
-    parts, known = [text], set()
+    parts, known = [text], set[str]()
     for part in parts:
         known.update(function or data for function, data in _INTRODUCED.findall(part))
         for name in dict.fromkeys(_MENTION.findall(part)):

@@ -7,7 +7,8 @@
 when all have finished. It neither needs nor releases the GIL: put it between `@PyEval_SaveThread`
 and `@PyEval_RestoreThread`, and touch no Python object in a task. Handing work to a thread that
 is awake costs about a microsecond, and waking one about ten. Four to eight tasks for each thread,
-of a few microseconds or more, balance well.
+of a few microseconds or more, balance well. A task that wants scratch memory may take a third
+parameter, `i64 seat`: it is below the thread count, and differs among tasks that run at once.
 
 Each thread starts on its own share of the indices, so that it finds the same data in its cache
 from one call to the next, and then takes what is left of the others' shares. The caller works too,
@@ -123,7 +124,7 @@ def _parallel_for(threads: int) -> str:
             _Word(code, _TAKEN).set(0, "release")
             code.leave()
     with code.loop(count) as index:
-        code.call("void", task, context, index)
+        code.call("void", task, context, index, 0)
     return code.finish()
 
 
@@ -162,7 +163,7 @@ def _take_tasks() -> str:
         with code.forever() as empty:
             index = _Word(code, _NEXT, seat).change("add", 1)
             code.jump_if(index >= end, empty)
-            code.call("void", task, context, index)
+            code.call("void", task, context, index, code.parameters[0])
     return code.finish(linkage="internal", attributes="noinline")
 
 

@@ -1,0 +1,83 @@
+"""What convolution and pooling share: every input is a batch of images, and a window slides.
+
+Between the steps of a plan an image's channels lie side by side, which suits vectors. The program
+sees the layout that PyTorch would give.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from minijit.executors.native.dense import copying, epilogue
+from minijit.executors.native.dense.epilogue import Ending, Step
+from minijit.executors.native.dense.plan import Plan
+from minijit.executors.native.dense.views import CHANNELS_LAST, Ints, View, require
+from minijit.operators.library.nn.windows import Slide
+
+_STILL = Slide(kernel=1, stride=1, dilation=1, before=0, after=0)
+
+
+class Images:
+    """An input of one or two dimensions, with or without a batch, as (batch, channel, y, x)."""
+
+    def __init__(
+        self, plan: Plan, input: View, window: Sequence[Slide], ceil_mode: bool = False
+    ) -> None:
+        rank = len(window)
+        require(rank in (1, 2) and input.rank - rank in (1, 2) and input.dtype == plan.dtype)
+        self.plan, self.input, self.rank = plan, input, rank
+        self.window = [_STILL, *window][-2:]
+        self.batch, self.channels = (1, *input.shape[:-rank])[-2:]
+        self.sizes = (1, *input.shape[-rank:])[-2:]
+        self.view = input.reshaped(self.batch, self.channels, *self.sizes)
+        self.counts = [
+            each.positions(size, ceil_mode) for each, size in zip(self.window, self.sizes)
+        ]
+        self.looks_channels_last = rank == 2 and looks_channels_last(input)
+
+    @property
+    def has_channels_last(self) -> bool:
+        return self.channels > 1 and self.view.runs_along(1)
+
+    def padded(self, number: float, channels_last: bool, slack: int | None = 0) -> View:
+        """All that the windows cover. With a `slack` of None, any layout will do."""
+        widths = [
+            (each.before, max(each.spanned(count) - each.before - size, 0))
+            for each, count, size in zip(self.window, self.counts, self.sizes)
+        ]
+        fits = slack is None or (not slack and self.view.runs_along(1 if channels_last else 3))
+        if fits and not any(map(any, widths)):
+            return self.view
+        order = CHANNELS_LAST if channels_last else None
+        return copying.padded(self.plan, self.view, widths, number, order, slack or 0)
+
+    def windows(self, padded: View) -> View:
+        """(batch, channel, y, x, window y, window x)."""
+        steps = list(zip(self.window, padded.strides[2:]))
+        return padded.strided(
+            [*padded.shape[:2], *self.counts, *(each.kernel for each in self.window)],
+            [
+                *padded.strides[:2],
+                *(each.stride * step for each, step in steps),
+                *(each.dilation * step for each, step in steps),
+            ],
+        )
+
+    def result(
+        self, channels: int, steps: Sequence[Step], channels_last: bool
+    ) -> tuple[View, Ending]:
+        """The result in the program's shape, and its ending as (batch, channel, y, x)."""
+        whole = self.batch, channels, *self.counts
+        shape: Ints = [*whole[2 + self.rank - self.input.rank : 2], *whole[-self.rank :]]
+        memory = self.plan.temporary(whole, CHANNELS_LAST if channels_last else None)
+        result = memory.reshaped(*shape)
+        own = CHANNELS_LAST if self.looks_channels_last else tuple(range(len(shape)))
+        ending = epilogue.ending(self.plan, steps, result).map(lambda view: view.reshaped(*whole))
+        return result._replace(seen_order=epilogue.seen_order(steps, shape, own)), ending
+
+
+def looks_channels_last(view: View) -> bool:
+    if view.rank != 4 or view.shape[1] == 1 or 0 in view.strides[1:2]:
+        return False
+    spread = [dim for dim in view.order if view.shape[dim] > 1]
+    return spread[-1] == 1 and max(view.shape[2:]) > 1 and spread[:-1] == sorted(spread[:-1])

@@ -1,0 +1,174 @@
+"""A plan: the steps that compute a group's results for arguments of certain shapes and strides.
+
+Making a plan takes Python a fraction of a millisecond for each operator. It is then a list of
+words that `runner` carries out with no Python at all.
+"""
+
+from __future__ import annotations
+
+import math
+from array import array as words_of
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from minijit.dtypes import DType
+from minijit.executors.native.dense import runner
+from minijit.executors.native.dense.tasks import Compiled
+from minijit.executors.native.dense.views import (
+    Ints,
+    Memory,
+    View,
+    blocks,
+    dense_strides,
+    require,
+    round_up,
+)
+from minijit.executors.native.runtime.host import HOST
+from minijit.executors.native.runtime.threads import thread_count
+
+# Work is counted in multiply-adds at full speed: one core does about 40,000 in a microsecond.
+_LEAST_THREADED_WORK = 400_000
+_LEAST_WORK_WITHOUT_GIL = 1_000_000
+_TASKS_PER_THREAD = 8
+
+
+class Plan:
+    def __init__(self, dtype: DType, arguments: int, prepared: dict[Hashable, View]) -> None:
+        self.dtype, self.lanes = dtype, HOST.lanes(dtype.itemsize)
+        self.gain = 0.0  # the work saved, as a rough guess, over calling numpy
+        self.tasks: dict[int, Compiled] = {}
+        self._arguments, self._prepared = arguments, prepared
+        self._words = [0] * len(runner.HEADER)
+        self._itself = Memory(slot=runner.PLAN_SLOT)
+        self._pointers: list[tuple[int, Memory]] = []
+        self._steps: list[int] = []
+        self._results: list[int] = []
+        self._result_count = self._work = 0
+
+    @property
+    def failure_flag(self) -> View:
+        """A word that a step sets to have the whole group run on numpy after all."""
+        return self._word(runner.HEADER.index("failed"))
+
+    def temporary(self, shape: Ints, order: Ints | None = None, slack: int = 0) -> View:
+        """Memory for as long as steps use it. Kernels may read `slack` elements past its end."""
+        itemsize = self.dtype.itemsize
+        memory = Memory((math.prod(shape) + slack) * itemsize)
+        require(memory.size < 1 << 48)
+        return View(memory, self.dtype, tuple(shape), dense_strides(shape, itemsize, order))
+
+    def scratch(self, size: int) -> dict[str, Any]:
+        """The fields that give each thread `size` elements of its own."""
+        view = self.temporary((thread_count(), round_up(size, runner.ALIGNMENT)))
+        return strided_fields("scratch", view)
+
+    def prepare(self, source: View, kind: Hashable, make: Callable[[Plan], View]) -> View:
+        """What `make` derives from `source`: once and for all, if that is a constant."""
+        if not source.is_constant:
+            return make(self)
+        key = (source.memory, source.shape, source.strides, source.offset, kind)
+        if key not in self._prepared:
+            early = Plan(self.dtype, 0, {})
+            made = make(early)
+            size = made.memory.size
+            room = np.empty(size + runner.ALIGNMENT, np.uint8)
+            skip = -room.ctypes.data % runner.ALIGNMENT
+            made.memory.array, made.memory.start = room, room.ctypes.data + skip
+            runner.run_once(early.finish())
+            self._prepared[key] = made
+            self.tasks.update(early.tasks)
+        return self._prepared[key]
+
+    def record(self, task: Compiled, **fields: int | View) -> View:
+        """Write down the words that `task` reads. Fields that it does not read are ignored."""
+        self.tasks[task.address] = task
+        words, now = self._words, len(self._steps)
+        record = self._word(len(words))
+        words.append(task.address)
+        for name in task.fields:
+            value = fields[name]
+            if isinstance(value, View):
+                memory, value = value.memory, value.offset
+                self._pointers.append((len(words), memory))
+                memory.last_use = now
+                if memory.first_use < 0:
+                    memory.first_use = now
+            words.append(value)
+        return record
+
+    def run(self, task: Compiled, count: int, work: int, /, **fields: int | View) -> None:
+        """Add a step that runs `task` for each index below `count`."""
+        record = self.record(task, **fields)
+        self._steps += [record.offset, count, int(work >= _LEAST_THREADED_WORK)]
+        self._work += work
+
+    def give(self, view: View) -> None:
+        """Make a whole temporary the next result."""
+        view.memory.slot = runner.FIRST_ARGUMENT_SLOT + self._arguments + self._result_count
+        self._result_count += 1
+        self._results += [id(np.dtype(view.dtype.char)), view.rank, *view.shape, *view.strides]
+
+    def finish(self) -> runner.Program:
+        memories = list(dict.fromkeys(memory for _, memory in self._pointers))
+        room = _place([each for each in memories if each.slot is None and each.array is None])
+        words, moves = self._words, []
+        for index, memory in self._pointers:
+            words[index] += memory.start
+            if memory.array is None:
+                moves += [index, runner.WORKSPACE_SLOT if memory.slot is None else memory.slot]
+        copied = len(words)
+        header = {
+            "failed": 0,
+            "copied": copied,
+            "workspace": room,
+            "releases_gil": self._work >= _LEAST_WORK_WITHOUT_GIL,
+            "result_count": self._result_count,
+            "moves": copied,
+            "steps": copied + len(moves),
+            "results": copied + len(moves) + len(self._steps),
+        }
+        words[: len(header)] = [header[name] for name in runner.HEADER]
+        encoded = words_of("q", words + moves + self._steps + self._results).tobytes()
+        return encoded, [each.array for each in memories], list(self.tasks.values())
+
+    def _word(self, index: int) -> View:
+        return View(self._itself, self.dtype, (), (), 8 * index)
+
+
+def _place(temporaries: Sequence[Memory]) -> int:
+    """Put each in the first gap among those still in use, and give the room that all need."""
+    live: list[Memory] = []
+    room = 0
+    for memory in temporaries:
+        live = [each for each in live if each.last_use >= memory.first_use]
+        for other in sorted(live, key=lambda each: each.start):
+            if memory.start + memory.size <= other.start:
+                break
+            memory.start = round_up(other.start + other.size, runner.ALIGNMENT)
+        live.append(memory)
+        room = max(room, memory.start + memory.size)
+    return room
+
+
+def strided_fields(name: str, view: View) -> dict[str, Any]:
+    """The fields that `Task.pointer` reads."""
+    return {name: view, **{f"{name}_{dim}": stride for dim, stride in enumerate(view.strides)}}
+
+
+def wanted_tasks(work: int) -> int:
+    """Into how many tasks so much work is best cut."""
+    if work < _LEAST_THREADED_WORK or thread_count() == 1:
+        return 1
+    return max(2, min(thread_count() * _TASKS_PER_THREAD, 4 * work // _LEAST_THREADED_WORK))
+
+
+def block_size(count: int, parts: int, multiple: int = 1, most: int = 1 << 62) -> int:
+    """The size of the even blocks that cut `count` into `parts` or, if `most` demands it, more."""
+    return round_up(blocks(count, max(parts, blocks(count, most))), multiple)
+
+
+def block_fields(name: str, count: int, size: int) -> dict[str, int]:
+    """The fields that `Task.block` reads, and the number of blocks."""
+    return {name: count, f"block_{name}": size, f"{name}_blocks": blocks(count, size)}

@@ -1,0 +1,156 @@
+"""Tensors as a plan sees them: sizes and strides that are known, in memory that is not yet."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from minijit.dtypes import Array, DType
+
+Ints = Sequence[int]
+CHANNELS_LAST = (0, 2, 3, 1)
+CHANNELS_FIRST = (0, 3, 1, 2)  # the permutation that undoes it
+
+
+class Declined(Exception):
+    """These arguments are better left to numpy, or are wrong and numpy is to say how."""
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise Declined
+
+
+class Memory:
+    """An argument, a result, a constant `array`, or else `size` bytes of the workspace."""
+
+    __slots__ = ("array", "first_use", "last_use", "size", "slot", "start")
+
+    def __init__(self, size: int = 0, slot: int | None = None, array: Array | None = None) -> None:
+        self.size, self.slot, self.array = size, slot, array
+        self.start: int = 0 if array is None else array.__array_interface__["data"][0]
+        self.first_use = self.last_use = -1
+
+
+class View(NamedTuple):
+    """Strides and the offset are in bytes."""
+
+    memory: Memory
+    dtype: DType
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int = 0
+    # The order of dimensions that the program is to see, if a plan is free to use another.
+    seen_order: tuple[int, ...] | None = None
+
+    @staticmethod
+    def of(array: Array, slot: int | None = None) -> View:
+        """A constant, or with `slot` an argument like `array`."""
+        require(array.flags.aligned and array.size)
+        memory = Memory(array=array) if slot is None else Memory(slot=slot)
+        return View(memory, array.dtype, array.shape, array.strides)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_constant(self) -> bool:
+        return self.memory.array is not None
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        """The dimensions from the slowest to the fastest, as the program sees them."""
+        if self.seen_order is not None:
+            return self.seen_order
+        return tuple(sorted(range(self.rank), key=lambda dim: -abs(self.strides[dim])))
+
+    def runs_along(self, dim: int) -> bool:
+        """Whether neighbours along `dim` are neighbours in memory."""
+        return self.shape[dim] == 1 or self.strides[dim] == self.dtype.itemsize
+
+    def strided(self, shape: Ints, strides: Ints, offset: int = 0) -> View:
+        return View(self.memory, self.dtype, tuple(shape), tuple(strides), self.offset + offset)
+
+    def permuted(self, *dims: int) -> View:
+        return self.strided([self.shape[dim] for dim in dims], [self.strides[dim] for dim in dims])
+
+    def transposed(self) -> View:
+        return self.permuted(*range(self.rank - 2), -1, -2)
+
+    def narrowed(self, dim: int, start: int, length: int) -> View:
+        shape = list(self.shape)
+        shape[dim] = length
+        return self.strided(shape, self.strides, start * self.strides[dim])
+
+    def expanded(self, shape: Ints) -> View:
+        extra = len(shape) - self.rank
+        require(extra >= 0)
+        strides = [0] * extra
+        for size, stride, wanted in zip(self.shape, self.strides, shape[extra:]):
+            require(size in (1, wanted))
+            strides.append(0 if size == 1 else stride)
+        return self.strided(shape, strides)
+
+    def reshaped(self, *shape: int) -> View:
+        view = self.try_reshaped(*shape)
+        assert view is not None, (self, shape)
+        return view
+
+    def try_reshaped(self, *shape: int) -> View | None:
+        """The same elements in another shape, if strides can express that."""
+        runs = merged(self.shape, [self.strides])
+        strides, left, step = [], 1, self.dtype.itemsize
+        for size in reversed(shape):
+            if left == 1 and size > 1:
+                left, (step,) = runs.pop()
+            if left % size:
+                return None
+            strides.append(step)
+            left, step = left // size, step * size
+        return self.strided(shape, strides[::-1])
+
+
+def merged(shape: Ints, operands: Sequence[Ints]) -> list[tuple[int, tuple[int, ...]]]:
+    """The fewest loops that cover `shape`, each with its stride in every operand."""
+    loops: list[tuple[int, tuple[int, ...]]] = []
+    for size, strides in zip(shape, zip(*operands)):
+        if size > 1:
+            if loops and loops[-1][1] == tuple([stride * size for stride in strides]):
+                size *= loops.pop()[0]
+            loops.append((size, strides))
+    return loops
+
+
+def dense_strides(shape: Ints, itemsize: int, order: Ints | None = None) -> tuple[int, ...]:
+    strides, step = [0] * len(shape), itemsize
+    for dim in reversed(order or range(len(shape))):
+        strides[dim] = step
+        step *= shape[dim]
+    return tuple(strides)
+
+
+def broadcast_shape(*shapes: Ints) -> tuple[int, ...]:
+    """What the shapes broadcast to, if they do. `expanded` finds out whether they do."""
+    rank = max(map(len, shapes))
+    return tuple(map(max, zip(*((1,) * (rank - len(shape)) + tuple(shape) for shape in shapes))))
+
+
+def scalar(number: float) -> View:
+    return View.of(np.array(number, np.float64))
+
+
+def blocks(count: int, size: int) -> int:
+    """How many blocks of `size` hold `count`."""
+    return -(-count // size)
+
+
+def round_up(count: int, size: int) -> int:
+    return blocks(count, size) * size

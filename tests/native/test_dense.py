@@ -1,0 +1,237 @@
+"""The dense kernels against numpy's, on shapes that leave every tile and vector part full."""
+
+import numpy as np
+import pytest
+
+pytest.importorskip("llvmlite")
+
+import minijit
+from minijit import types
+from minijit.executors.native import dense
+from minijit.executors.native.dense import attention, winograd
+from minijit.executors.primitives import gives_sequence, kernel_for
+from minijit.ir import Builder
+from minijit.passes.pipeline import optimise
+
+RANDOM = np.random.default_rng(0)
+
+
+def normal(*shape, dtype=np.float32):
+    return RANDOM.standard_normal(shape).astype(dtype)
+
+
+def channels_last(x):
+    return np.ascontiguousarray(x.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)
+
+
+class Lowered:
+    """`body` is a function's lines, joined by `;`. The arguments named in `fixed` are constants."""
+
+    def __init__(self, body, fixed="", **arguments):
+        *lines, last = body.split("; ")
+        names = [f"{k}: float" if type(v) is float else k for k, v in arguments.items()]
+        source = "\n    ".join([f"def f({', '.join(names)}):", *lines, f"return {last}"])
+        self.reference = minijit.CompilationUnit(source, backend="interpreter").f
+        self.graph, self.arguments, self.report = self.reference.graph.copy(), arguments, []
+        for value, (name, given) in zip(self.graph.inputs, arguments.items()):
+            if name in fixed.split():
+                value.replace_uses_with(Builder(self.graph.nodes[0]).constant(given))
+        optimise(self.graph, [self._type(each) for each in arguments.values()])
+        dense.lower(self.graph, self.report)
+
+    @staticmethod
+    def _type(x):
+        return types.FLOAT if type(x) is float else types.TensorType(x.dtype, [None] * x.ndim)
+
+    @property
+    def kinds(self):
+        kinds = [node.kind.split("::")[1] for node in self.graph.nodes]
+        return [kind for kind in kinds if kind != "Constant" and "Construct" not in kind]
+
+    def run(self, **changes):
+        """The result, or NotImplemented if a kernel declines."""
+        values = dict(zip(self.graph.inputs, (self.arguments | changes).values()))
+        for node in self.graph.nodes:
+            kernel = node.attributes.get("_kernel") or kernel_for(node)
+            result = kernel(*(values[each] for each in node.inputs))
+            if result is NotImplemented:
+                return result
+            several = len(node.outputs) > 1 or gives_sequence(node)
+            values.update(zip(node.outputs, result if several else [result]))
+        return values[self.graph.outputs[0]]
+
+    def check(self, contiguous=True, **changes):
+        got, want = self.run(**changes), self.reference(*(self.arguments | changes).values())
+        assert got is not NotImplemented
+        for ours, theirs in zip(*(x if isinstance(x, tuple) else [x] for x in (got, want))):
+            assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+            scale = abs(theirs[np.isfinite(theirs)]).max(initial=0)
+            np.testing.assert_allclose(ours, theirs, 0, 40 * np.finfo(ours.dtype).eps * scale)
+            assert ours.flags.c_contiguous or not contiguous
+        return got
+
+
+def fused(body, fixed="", **arguments):
+    lowered = Lowered(body, fixed, **arguments)
+    assert lowered.kinds == ["FusionGroup"]
+    lowered.check()
+    return lowered
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_products_of_many_shapes(dtype):
+    for left, right in [
+        *(((rows, 19), (19, 35)) for rows in range(1, 8)),
+        ((150, 600), (600, 96)),
+        ((40, 9), (9, 1100)),
+        ((7,), (7,)),
+        ((3, 5, 7), (7,)),
+        ((7,), (3, 7, 4)),
+        ((2, 3, 9, 16), (16, 32)),
+        ((2, 1, 9, 5), (3, 5, 17)),
+        ((2, 3, 2, 4, 5), (2, 1, 2, 5, 3)),
+    ]:
+        fused("a @ b", a=normal(*left, dtype=dtype), b=normal(*right, dtype=dtype))
+
+
+def test_one_kernel_takes_any_layout():
+    a, b = normal(20, 33), normal(33, 48)
+    lowered = fused("a @ b", a=a, b=b)
+    for change in (
+        np.asfortranarray,
+        lambda x: x[::-1, ::-1],
+        lambda x: np.repeat(x, 2, 1)[:, ::2],
+        lambda x: np.broadcast_to(x[0], x.shape),
+        lambda x: np.broadcast_to(x[:, :1], x.shape),
+    ):
+        lowered.check(a=change(a), b=change(b))
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "torch.gelu(y) + r",
+        "torch.gelu(y / 3, approximate='tanh')",
+        "r - torch.silu(y) * s",
+        "torch.hardswish(torch.leaky_relu(y, 0.2)).sigmoid().tanh()",
+        "torch.hardtanh(y, -1, 2).masked_fill(mask, -1e4).relu_()",
+        "torch.softmax(y * s + column, -1)",
+    ],
+)
+def test_pointwise_operators_join_a_linear_layer(ending):
+    x, w, b = normal(2, 5, 20), normal(21, 20) / 4, normal(21)
+    others = {"r": normal(2, 5, 21), "column": normal(5, 1), "mask": normal(21) > 0, "s": 0.5}
+    lowered = fused(f"y = torch.linear(x, w, b); {ending}", "w b", x=x, w=w, b=b, **others)
+    lowered.check(x=x * 2, s=-1.5)
+
+
+def test_layers_form_one_group_that_gives_each_result_used_outside():
+    body = "h = torch.relu(x @ w); y = torch.addmm(x, h, w); h, x + y @ w, y"
+    fused(body, x=normal(9, 16), w=normal(16, 16))
+
+
+def test_group_does_not_move_past_a_write():
+    body = "y = x @ w; x.zero_(); y + x"
+    assert Lowered(body, x=normal(4, 4), w=normal(4, 4)).kinds == ["FusionGroup", "zero_", "add"]
+
+
+def test_kernel_declines_what_numpy_must_refuse_or_do():
+    a, b, c = normal(4, 5), normal(5, 1), normal(4, 1)
+    lowered = fused("a @ b + c", a=a, b=b, c=c)
+    unaligned = np.frombuffer(bytes(81), np.float32, offset=1).reshape(4, 5)
+    for odd in (a.T, a[:0], a.astype(float), a.astype(">f4"), unaligned, np.ma.array(a), 3, None):
+        assert lowered.run(a=odd) is NotImplemented
+    assert lowered.run(c=normal(4, 3)) is NotImplemented  # it would widen the result
+
+
+def test_integers_stay_with_numpy_and_the_report_says_why():
+    lowered = Lowered("a @ a", a=np.eye(3, dtype=np.int64))
+    assert lowered.kinds == ["matmul"]
+    assert "int64" in lowered.report[0]
+
+
+CONVOLUTIONS = [
+    ((2, 3, 17, 19), (20, 3, 7, 7), "[2, 2], [3, 3]"),
+    ((1, 20, 9, 8), (33, 20, 3, 3), "[2, 1], [1, 0], [1, 2]"),
+    ((20, 9, 8), (16, 20, 1, 1), "[2, 2]"),
+    ((2, 34, 7, 6), (36, 17, 2, 3), "[1, 1], [1, 1], [1, 1], 2"),
+    ((2, 19, 9, 10), (19, 1, 3, 3), "[2, 2], [1, 1], [1, 1], 19"),
+    ((1, 16, 6, 70), (16, 1, 5, 5), "[1, 1], [2, 2], [1, 1], 16"),
+    ((2, 3, 9, 75), (6, 1, 3, 3), "[1, 2], [1, 1], [1, 1], 3"),
+    ((1, 2, 5, 300), (1, 2, 2, 4), "[1, 1], 'same'"),
+    ((2, 24, 30, 29), (37, 24, 3, 3), "[1, 1], [1, 1]"),
+    ((3, 1, 640), (34, 1, 256), "[128]"),
+    ((17, 4), (8, 17, 3), "[2], [1]"),
+    ((1, 1, 9000), (1, 1, 5), "[1], [2]"),
+]
+
+
+@pytest.mark.parametrize(("shape", "filters", "options"), CONVOLUTIONS)
+@pytest.mark.parametrize(("fixed", "dtype"), [("", np.float32), ("w b", np.float64)])
+def test_convolutions(shape, filters, options, fixed, dtype):
+    x, w, b = (normal(*each, dtype=dtype) for each in (shape, filters, filters[:1]))
+    body = f"torch.conv{len(filters) - 2}d(x, w, b, {options}).relu()"
+    lowered = fused(body, fixed, x=x, w=w, b=b)
+    lowered.check(x=x[..., ::-1])
+    if x.ndim == 4:
+        result = lowered.check(contiguous=False, x=channels_last(x))
+        assert result.transpose(0, 2, 3, 1).flags.c_contiguous
+
+
+@pytest.mark.parametrize("tile", [2, 4])
+def test_winograd_in_bands_and_never_with_an_infinity(tile, monkeypatch):
+    monkeypatch.setattr(winograd, "best_tile", lambda *_: tile)
+    monkeypatch.setattr(winograd, "_BAND_BYTES", 1)
+    body = "y = torch.conv2d(x, w, None, 1, 1).relu(); x + torch.conv2d(y, v, None, 1, 1)"
+    x, w, v = normal(2, 35, 31, 33), normal(40, 35, 3, 3), normal(35, 40, 3, 3)
+    lowered = fused(body, "w", x=x, w=w, v=v)
+    x[1, 2, 3, 4] = np.inf
+    assert lowered.run() is NotImplemented
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "max_pool2d(x, 3, 2, 1)",
+        "max_pool2d(x, [2, 3], [3, 2], [1, 0], [2, 1], True)",
+        "avg_pool2d(x, 2)",
+        "avg_pool2d(x, 3, 2, 1, True, False)",
+        "avg_pool2d(x, 3, 2, 1, True, True, 5)",
+    ],
+)
+def test_pooling(call):
+    for shape in ((2, 19, 10, 11), (3, 9, 70)):
+        x = normal(*shape)
+        x[0, 1, 2], x[1, 2, 3] = np.nan, -np.inf
+        fused(f"torch.{call}", x=x)
+
+
+def test_channels_last_results_inside_a_group_are_not_seen():
+    body = "y = torch.conv2d(x, w).relu_(); y, torch.max_pool2d(y, 2)"
+    fused(body, x=normal(2, 5, 8, 8), w=normal(16, 5, 1, 1))
+
+
+@pytest.mark.parametrize("most_scores", [1 << 21, 50])
+@pytest.mark.parametrize("options", ["", "mask", "bias, scale=0.5", "is_causal=True"])
+def test_attention(options, most_scores, monkeypatch):
+    monkeypatch.setattr(attention, "_MOST_SCORES", most_scores)
+    q, k, v = (normal(2, length, 3, 16).swapaxes(1, 2) for length in (7, 11, 11))
+    mask = normal(2, 1, 7, 11) > 0
+    mask[0, 0, 3] = False
+    body = f"torch.scaled_dot_product_attention(q, k, v, {options})"
+    fused(body, q=q, k=k, v=v, mask=mask, bias=normal(7, 11))
+
+
+def test_softmax_keeps_nan_and_infinities():
+    bias = normal(4, 11)
+    bias[0], bias[1, 2], bias[2, 3], bias[3, :9] = -np.inf, np.nan, np.inf, -np.inf
+    fused("torch.softmax(a @ b + bias, 1)", a=normal(4, 3), b=normal(3, 11), bias=bias)
+
+
+@pytest.mark.parametrize(("call", "gates"), [("lstm_cell(x, [h, c]", 4), ("gru_cell(x, h", 3)])
+def test_recurrent_cells(call, gates):
+    state = {"x": normal(3, 10), "h": normal(3, 13), "c": normal(13, 3).T}
+    weights = {"w": normal(gates * 13, 10), "u": normal(gates * 13, 13), "b": normal(gates * 13)}
+    lowered = Lowered(f"torch.{call}, w, u, b, b)", "w u b", **state, **weights)
+    assert "FusionGroup" in lowered.kinds
+    lowered.check()
