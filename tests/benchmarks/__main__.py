@@ -1,0 +1,179 @@
+"""Times minijit beside TorchScript and the fastest peer of each kind, and checks every answer.
+
+make bench
+make bench ARGS="fused axpy --parts steady --rounds 1"
+make bench ARGS="--output docs"
+"""
+
+import argparse
+import functools
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from tests.benchmarks import models, report
+from tests.benchmarks.engines import ENGINES, first_result
+from tests.benchmarks.workloads import WORKLOADS
+from tests.conformance.oracle import to_torch
+
+GROUPS = {name: each.group for name, each in WORKLOADS.items()}
+GROUPS |= dict.fromkeys(models.NAMES, "models")
+PEER_GROUPS = {
+    "torch.compile": "fused",
+    "jax.jit": "fused",
+    "Numba": "loops",
+    "ONNX Runtime": "models",
+}
+BACKENDS = {"numpy backend": "numpy", "native backend": "native"}
+PARTS = ("steady", "growth", "cold")
+
+COLD_START = """
+import pickle, sys
+path, inputs = pickle.load(open(sys.argv[1], "rb"))
+{}
+status = open("/proc/self/status").read() if sys.platform == "linux" else "VmHWM: nan"
+print(answer.item(), status.split("VmHWM:")[1].split()[0])
+"""
+COLD_BODIES = {
+    "minijit": "import minijit; answer = minijit.load(path)(*inputs)",
+    "TorchScript": "import torch; torch.set_grad_enabled(False); "
+    "answer = torch.jit.load(path)(torch.from_numpy(inputs[0]), inputs[1])",
+}
+
+
+def environment(caches, engine):
+    # These two are set on some hosts, and slow numpy's BLAS down.
+    unset = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "MINIJIT_BACKEND")
+    return {
+        **{name: value for name, value in os.environ.items() if name not in unset},
+        **({"MINIJIT_BACKEND": BACKENDS[engine]} if engine in BACKENDS else {}),
+        "MINIJIT_CACHE_DIR": str(caches / engine),
+        "TORCHINDUCTOR_CACHE_DIR": str(caches / engine),
+        # Left alone, glibc returns large blocks to the system by chance, and page faults decide.
+        "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
+        "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
+    }
+
+
+def varied(value):
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return value * 0.9
+    if isinstance(value, list):
+        return value[::-1][1:]
+    return value * 2 // 3 if isinstance(value, int) else value
+
+
+@functools.cache
+def task_and_answers(name, size):
+    """What an engine is given, and what eager PyTorch answers."""
+    if name in WORKLOADS:
+        inputs, function = WORKLOADS[name].make_inputs(size), WORKLOADS[name].function
+        task = {"inputs": inputs}
+        if size == 1:
+            task["other inputs"] = list(map(varied, inputs))
+    else:
+        task = models.task(name)
+        function = torch.jit.load(task["archive"])
+    calls = {"first answer": task["inputs"], "other answer": task.get("other inputs")}
+    return task, {
+        key: first_result(function(*to_torch(inputs))) for key, inputs in calls.items() if inputs
+    }
+
+
+def run_engine(engine, names, scratch, size=1, steady=True):
+    names = [name for name in names if PEER_GROUPS.get(engine) in (None, GROUPS[name])]
+    if not names:
+        return {}
+    print(f"{engine}: {len(names)} programs at size {size}", file=sys.stderr, flush=True)
+    tasks = {name: task_and_answers(name, size)[0] for name in names}
+    if engine == "ONNX Runtime":
+        tasks = {name: models.onnx_task(name) for name in names}
+    job = scratch / "job"
+    job.write_bytes(pickle.dumps((engine, tasks, steady)))
+    command = [sys.executable, "-m", "tests.benchmarks.engines", job]
+    subprocess.run(command, env=environment(scratch, engine), check=True)
+    found = pickle.loads(job.read_bytes())
+    for name in names:
+        for key, want in task_and_answers(name, size)[1].items():
+            if key in found[name]:
+                check(found[name].pop(key), want, f"{engine} is wrong on {name}")
+    return found
+
+
+def check(got, want, problem):
+    """Elements are compared on the scale of a typical one."""
+    assert got.shape == want.shape, problem
+    limit = 1e-3 if want.dtype.kind == "f" else 0
+    np.testing.assert_allclose(got, want, limit, limit * np.abs(want).mean(), err_msg=problem)
+
+
+def time_steady(engines, names, scratch, rounds):
+    """The engines take turns. Only the first round has empty caches, so it gives first calls."""
+    found = {}
+    for engine in engines:
+        found[engine] = run_engine(engine, names, scratch, steady=engine != "native backend")
+    for engine in [each for each in engines if each != "native backend"] * (rounds - 1):
+        for name, again in run_engine(engine, names, scratch).items():
+            found[engine][name]["steady"] = min(found[engine][name]["steady"], again["steady"])
+    return found
+
+
+def time_cold_start(scratch):
+    """(seconds, megabytes) from a new process to Silero VAD's first answer, with no cache."""
+    task, answers = task_and_answers("silero-vad", 1)
+    job = scratch / "job"
+    job.write_bytes(pickle.dumps((task["archive"], task["inputs"])))
+    runs = {engine: [] for engine in COLD_BODIES}
+    for turn in range(4):
+        for engine, body in COLD_BODIES.items():
+            command = [sys.executable, "-W", "ignore", "-c", COLD_START.format(body), job]
+            start = time.perf_counter()
+            printed = subprocess.check_output(command, env=environment(scratch / str(turn), engine))
+            answer, kilobytes = map(float, printed.split())
+            runs[engine].append((time.perf_counter() - start, kilobytes / 1024))
+            check(np.array([[answer]]), answers["first answer"], f"{engine} is wrong when cold")
+    return {engine: min(each) for engine, each in runs.items()}
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        "make bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("only", nargs="*", help="programs, or groups of them (default: all)")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    peers = [each for each in ENGINES if each not in ("minijit", "TorchScript")]
+    parser.add_argument("--beside", nargs="*", choices=peers, default=peers, help="other engines")
+    parser.add_argument("--rounds", type=int, default=2, help="turns that each engine gets")
+    parser.add_argument("--output", type=Path, default=Path("build/bench"), metavar="FOLDER")
+    options = parser.parse_args()
+    if unknown := set(options.only) - {*GROUPS, *GROUPS.values()}:
+        parser.error(f"there is no {', '.join(unknown)}; choose from {GROUPS}")
+    names = [name for name in GROUPS if not options.only or {name, GROUPS[name]} & {*options.only}]
+
+    warnings.simplefilter("ignore")
+    torch.set_grad_enabled(False)
+    torch.set_num_threads(1)  # or this process's pool would spin while another is timed
+    results, pair = report.Results(GROUPS, options.rounds), ["minijit", "TorchScript"]
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        if "steady" in options.parts or "growth" in options.parts:
+            engines = [each for each in ENGINES if each in (*pair, *options.beside)]
+            results.usual = time_steady(engines, names, scratch, options.rounds)
+        if "growth" in options.parts:
+            programs = [name for name in names if name in WORKLOADS]
+            results.larger = {each: run_engine(each, programs, scratch, size=10) for each in pair}
+        if "cold" in options.parts and "silero-vad" in names:
+            results.cold = time_cold_start(scratch)
+    print(report.write(results, options.output))
+
+
+if __name__ == "__main__":
+    main()
