@@ -11,6 +11,7 @@ from minijit.ir.primitives import RAISING
 from minijit.passes.dead_code import keep_outputs
 from minijit.passes.effects import Effects
 from minijit.passes.failing import is_inferred, kinds, rank_of
+from minijit.registry import OperatorSet
 from minijit.values import CPU, INT_MAX
 
 Replacement: TypeAlias = Sequence[Value] | None
@@ -200,11 +201,15 @@ _NEUTRAL = {
     "aten::floordiv": [1],
     "aten::__derive_index": [0, 1],
 }
+_INT_ARITHMETIC = OperatorSet(
+    [f"aten::{name}(int a, int b) -> int" for name in ("add", "sub", "mul", "floordiv")]
+    + ["aten::__derive_index(int index, int start, int step) -> int"]
+)
 
 
 @rule(*_NEUTRAL)
 def neutral_int(node: Node, effects: Effects) -> Replacement:
-    if any(value.type is not types.INT for value in node.inputs):
+    if node not in _INT_ARITHMETIC:
         return None
     is_neutral = [value.constant for value in node.inputs[1:]] == _NEUTRAL[node.kind]
     return node.inputs[:1] if is_neutral else None

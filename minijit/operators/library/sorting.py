@@ -123,6 +123,8 @@ def _infer_topk(self: Any, k: Any, dim: int, *_: Any) -> list[Type]:
 @op(
     f"aten::topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> {PAIR}",
     infer=_infer_topk,
+    arguments={"sorted": "whether the results have to be in order"},
+    outputs=["the elements, with `k` along `dim`", "their positions in `self`, as int64"],
     variants=[PAIR_OUT],
 )
 def topk(self: Array, k: int, dim: int, largest: bool, sorted: bool) -> tuple[Array, Array]:

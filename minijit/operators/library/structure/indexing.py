@@ -185,6 +185,10 @@ def positions(self: Array, dim: int, index: Array) -> Array:
 @op(
     "aten::gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor",
     infer=shaped(lambda shape, dim, index, _: index.shape),
+    arguments={
+        "index": "of the rank of `self`, and no larger except along `dim`",
+        "sparse_grad": "ignored, as there are no gradients",
+    },
     variants=[OUT],
 )
 def gather(self: Array, dim: int, index: Array, sparse_grad: bool = False) -> Array:
