@@ -93,7 +93,9 @@ def summary(results):
 
 
 def peer_times(results, name, what):
-    found = (f"{each} {duration(results.seconds(each, name, what))}" for each in results.peers(name))
+    found = (
+        f"{each} {duration(results.seconds(each, name, what))}" for each in results.peers(name)
+    )
     return ", ".join(found)
 
 

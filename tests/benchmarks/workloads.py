@@ -182,7 +182,10 @@ def time_warp(a, b):
 # dense: the time goes to matrix products and convolutions
 
 
-@workload("dense", lambda n: [normal(256 * n, 512), normal(512, 2048, scale=0.04), normal(2048, 512, scale=0.02)])
+@workload(
+    "dense",
+    lambda n: [normal(256 * n, 512), normal(512, 2048, scale=0.04), normal(2048, 512, scale=0.02)],
+)
 def feed_forward(x, w_up, w_down):
     return x + torch.nn.functional.gelu(x @ w_up) @ w_down
 

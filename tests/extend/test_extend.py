@@ -4,9 +4,10 @@ import inspect
 import math
 from concurrent.futures import ThreadPoolExecutor
 
-import minijit
 import numpy as np
 import pytest
+
+import minijit
 from minijit import extend
 from tests.support.compare import assert_same
 
@@ -243,5 +244,3 @@ def test_output_types_come_from_the_schema_and_are_checked():
         with pytest.raises(minijit.CompileError) as caught:
             graph_of(line, "return (%n)")
         assert line in str(caught.value) and word in str(caught.value).replace(line, "")
-
-
