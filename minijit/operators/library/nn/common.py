@@ -10,6 +10,7 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.registry import REGISTRY
+from minijit.registry.inference import Unknown
 
 T = TypeVar("T")
 
@@ -50,6 +51,13 @@ def per_dim(values: Sequence[T], count: int, name: str) -> list[T]:
     if len(values) not in (1, count):
         raise RuntimeError(f"`{name}` must have 1 or {count} values, not {list(values)}")
     return list(values) * (count // len(values))
+
+
+def known_sizes(sizes: Any, count: int) -> list[int | None]:
+    """For inference: `count` sizes, with None for each that only running would tell."""
+    if isinstance(sizes, Unknown):
+        return [None] * count
+    return [size if isinstance(size, int) else None for size in sizes]
 
 
 def wide(tensor: Array) -> Array:

@@ -16,8 +16,9 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array, DType
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import along, like, require_kind, require_rank, wide
+from minijit.operators.library.nn.common import along, known_sizes, like, require_kind, require_rank, wide
 from minijit.operators.library.nn.pooling import adaptive_avg_pool
+from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
 
 
@@ -130,10 +131,12 @@ def _target_sizes(self: Any, rank: int, sizes: Any, factors: Any) -> list[Any]:
     if (sizes is None) == (factors is None):
         raise RuntimeError("give either an output size or scale factors")
     given = factors if sizes is None else sizes
+    if isinstance(given, Unknown):
+        return [None] * rank
     if len(given) != rank:
         raise RuntimeError(f"{list(given)} must have a value for each of {rank} dimensions")
     if sizes is not None:
-        return [size if isinstance(size, int) else None for size in sizes]
+        return known_sizes(sizes, rank)
     return [size and math.floor(size * factor) for size, factor in zip(self.shape[2:], factors)]
 
 

@@ -65,7 +65,6 @@ _ELEMENTWISE: list[tuple[str, str, Callable[..., Any], str]] = [
     ("mse_loss", "", lambda x, y: np.square(x - y), "The squared error."),
     ("smooth_l1_loss", ", float beta=1.", _smooth_l1, "The absolute error, rounded within `beta`."),
     ("huber_loss", ", float delta=1.", _huber, "Half the squared error, linear beyond `delta`."),
-    ("soft_margin_loss", "", lambda x, y: -log_sigmoid(x * y), "`log(1 + exp(-self * target))`."),
 ]
 for _name, _extra, _loss, _doc in _ELEMENTWISE:
     op(
@@ -117,7 +116,7 @@ return losses.mean() if reduction == 1 else losses.sum()
 
 
 def _scripted(schema: str, doc: str, body: str) -> None:
-    """These take integers too, and promote as the operators that they are made of do."""
+    """These promote and round as the operators that they are made of do."""
     composite(f"aten::{schema} -> Tensor", doc, textwrap.dedent(body).strip() + _REDUCE)
 
 
@@ -125,6 +124,11 @@ _scripted(
     "l1_loss(Tensor self, Tensor target, int reduction=1)",
     "The absolute error.",
     "losses = (self - target).abs()",
+)
+_scripted(
+    "soft_margin_loss(Tensor self, Tensor target, int reduction=1)",
+    "`log(1 + exp(-self * target))`.",
+    "losses = (-self * target).exp().log1p()",
 )
 _scripted(
     "kl_div(Tensor self, Tensor target, int reduction=1, *, bool log_target=False)",

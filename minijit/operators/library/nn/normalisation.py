@@ -111,7 +111,8 @@ def native_batch_norm(
 )
 def batch_norm(*arguments: Any) -> Array:
     """Normalise each channel by its running statistics or, in training, by the batch's own."""
-    return native_batch_norm(*arguments[:8])[0]
+    input: Array = arguments[0]
+    return native_batch_norm(*arguments[:8])[0] if input.size else input.copy()
 
 
 op(

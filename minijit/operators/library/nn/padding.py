@@ -12,6 +12,7 @@ from minijit.dtypes import Array, Scalar
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
 from minijit.operators.library.nn.common import require_rank
+from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
 
 # For each mode: how much less than the size a width must be, if it is limited, and where the
@@ -34,6 +35,8 @@ def _widths(self: Any, pad: Sequence[int]) -> list[tuple[int, int]]:
 
 
 def _infer(self: Any, pad: Sequence[int], *_: Any) -> list[Type]:
+    if isinstance(pad, Unknown):
+        return [TensorType(self.dtype, (None,) * self.ndim)]
     shape = list(self.shape)
     for dim, widths in enumerate(_widths(self, pad), -(len(pad) // 2)):
         known = all(isinstance(each, int) for each in (shape[dim], *widths))

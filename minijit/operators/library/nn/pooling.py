@@ -15,6 +15,7 @@ from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
 from minijit.operators.library.nn.common import (
     along,
+    known_sizes,
     like,
     per_dim,
     require_kind,
@@ -228,9 +229,7 @@ def _avg_sizes(rank: int, self: Any, *options: Any) -> list[Any]:
 
 
 def _given_sizes(position: int) -> Any:
-    return lambda rank, self, *options: [
-        size if isinstance(size, int) else None for size in options[position]
-    ]
+    return lambda rank, self, *options: known_sizes(options[position], rank)
 
 
 for _rank in (1, 2, 3):

@@ -91,7 +91,7 @@ def batch_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Normalise each channel by its running statistics or, in training, by the batch's own."""
-    if training and aten.numel(input) == input.shape[1]:
+    if training and input.ndim > 1 and aten.numel(input) == input.shape[1] > 0:
         raise ValueError(f"training needs more than 1 value per channel, not shape {input.shape}")
     return aten.batch_norm(
         input, weight, bias, running_mean, running_var, training, momentum, eps, False

@@ -1,0 +1,59 @@
+"""Every operator gives PyTorch's values, dtypes and shapes, in a script and outside one."""
+
+from pathlib import Path
+
+import pytest
+
+import minijit
+import minijit.torch
+from tests.conformance import operator_cases
+from tests.conformance.operator_cases import SUITES, fresh, identical
+from tests.support.compare import assert_same
+
+LINES = Path(__file__).with_name("operator_misses.txt").read_text().splitlines()
+KNOWN_MISSES = {tuple(line.split("#")[0].split()) for line in LINES} - {()}
+
+
+def check(case, function, noncontiguous=False):
+    arrays = fresh(case.inputs, noncontiguous)
+    try:
+        assert_same(function(*arrays), case.result)
+        if case.inputs_after is None:
+            assert identical(arrays, case.inputs), "an argument was modified"
+        else:
+            assert_same(arrays, case.inputs_after)
+    except Exception as error:
+        error.add_note(f"{case.label}, on {[array.shape for array in case.inputs]}:\n{case.source}")
+        raise
+
+
+def test_each_known_miss_names_a_test():
+    names = operator_cases.names()
+    assert {(suite, name) for suite in SUITES for name in names} >= KNOWN_MISSES
+
+
+@pytest.mark.parametrize("name", operator_cases.names())
+@pytest.mark.parametrize("suite", SUITES)
+def test_in_a_script(suite, name, request):
+    if (suite, name) in KNOWN_MISSES:
+        request.applymarker(pytest.mark.xfail(reason="a known miss", strict=True))
+    cases = operator_cases.cases(name, suite)
+    if not cases:
+        pytest.skip("no sample in these dtypes has one right answer")
+    for case in cases:
+        check(case, minijit.CompilationUnit(case.source).f, SUITES[suite].noncontiguous)
+
+
+def test_outside_a_script():
+    checked = 0
+    for name in operator_cases.names():
+        if ("common", name) in KNOWN_MISSES:
+            continue
+        for case in operator_cases.cases(name, "common"):
+            # Outside a script, methods and Python's operators are numpy's.
+            if "return torch." in case.source:
+                scope = {"torch": minijit.torch}
+                exec(case.source, scope)
+                check(case, scope["f"])
+                checked += 1
+    assert checked > 1000
