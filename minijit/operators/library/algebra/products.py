@@ -255,9 +255,9 @@ def multi_dot(tensors: Sequence[Array]) -> Array:
     """The product of a chain of matrices, multiplied in the cheapest order."""
     if not tensors:
         raise RuntimeError("the list of matrices is empty")
-    check_dtypes(*tensors)
-    if len(tensors) == 1:
+    if len(tensors) == 1 and tensors[0].ndim == 2:
         return tensors[0].copy()
+    check_dtypes(*tensors)
     ends, middle = (tensors[0], tensors[-1]), tensors[1:-1]
     if any(each.ndim not in (1, 2) for each in ends) or any(each.ndim != 2 for each in middle):
         raise RuntimeError(f"expected matrices, but the shapes are {describe(*tensors)}")

@@ -115,7 +115,8 @@ def index_put(
         values = values[0, ...]
     try:
         if accumulate:
-            np.add.at(self, key, values)
+            # Left to broadcast by itself, numpy 2.4 reads past the end of a vector of values.
+            np.add.at(self, key, np.broadcast_to(values, np.shape(self[key])).copy())
         elif len(key) == 1 and not values.ndim and _masks_all_of(self, key[0]):
             np.putmask(self, key[0], values)
         else:

@@ -48,8 +48,7 @@ def _cat_type(tensors: Any, dim: int) -> list[Type]:
     items, counted = _listed(tensors)
     rank = max(each.ndim for each in items)
     joined = [each.shape for each in items if each.ndim == rank]  # any other is an empty vector
-    if joined[0] == (0,) and not -1 <= dim <= 0:
-        dim = 0
+    dim = dim if rank > 1 else 0
     size = shapes.total(shape[dim] for shape in joined) if counted else None
     shape = replaced([agreed(sizes) for sizes in zip(*joined)], dim, size)
     return [TensorType(_common_dtype(items), shape)]

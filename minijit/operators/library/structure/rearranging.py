@@ -240,8 +240,8 @@ def diag(self: Array, offset: int) -> Array:
 )
 def trace(self: Array) -> Array:
     """The sum of a matrix's diagonal."""
-    if self.ndim != 2:
-        raise RuntimeError(f"expected a matrix, but the shape is {describe(self)}")
+    if self.ndim != 2 or self.dtype == dtypes.BOOL:
+        raise RuntimeError(f"expected a matrix of numbers, not {self.dtype} {describe(self)}")
     return np.asarray(self.trace(dtype=summed_dtype(self.dtype)))
 
 

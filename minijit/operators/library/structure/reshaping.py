@@ -88,6 +88,8 @@ def reshape_as(self: Array, other: Array) -> Array:
 @op("aten::_reshape_from_tensor(Tensor self, Tensor shape) -> Tensor", may_alias={(0, 0)})
 def reshape_from_tensor(self: Array, shape: Array) -> Array:
     """The elements under the shape that a vector holds."""
+    if shape.ndim != 1 or shape.dtype.kind != "i":
+        raise RuntimeError(f"sizes cannot be {shape.dtype} of shape {list(shape.shape)}")
     return reshape(self, shape.tolist())
 
 
@@ -126,7 +128,7 @@ def unflatten(self: Array, dim: int, sizes: Sequence[int]) -> Array:
     dim = wrap_dim(dim, self.ndim)
     parts = _resolved(self.shape[dim : dim + 1], sizes)
     valid = self.ndim and sizes and min(sizes) >= -1 and sizes.count(-1) < 2
-    if not valid or product(parts) != self.shape[dim]:
+    if not valid or None in parts or product(parts) != self.shape[dim]:
         raise RuntimeError(
             f"dimension {dim} of shape {list(self.shape)} cannot be split into {list(sizes)}"
         )
