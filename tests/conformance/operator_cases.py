@@ -24,7 +24,7 @@ import numpy as np
 import torch
 
 from tests.conformance.oracle import to_numpy
-from tests.support.compare import TOLERANCE, map_leaves
+from tests.support.compare import TOLERANCE, leaves
 
 
 class Suite(NamedTuple):
@@ -156,12 +156,6 @@ def run_torch(function: Any, arrays: list[np.ndarray]) -> Any:
     with torch.no_grad():
         result = to_numpy(function(*map(torch.from_numpy, arrays)))
     return tuple(result) if isinstance(result, tuple) else result
-
-
-def leaves(value: Any) -> list[Any]:
-    found: list[Any] = []
-    map_leaves(value, found.append)
-    return found
 
 
 def identical(first: Any, second: Any) -> bool:

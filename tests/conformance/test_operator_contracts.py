@@ -13,7 +13,8 @@ from minijit.registry import REGISTRY
 from minijit.registry.inference import NotKnownError
 from minijit.types import TensorType
 from tests.conformance import operator_cases
-from tests.conformance.operator_cases import fresh, leaves
+from tests.conformance.operator_cases import fresh
+from tests.conformance.promises import broken_promises
 from tests.support.compare import map_leaves
 
 # PyTorch's schemas for these hide a write, so that TorchScript drops the call. Ours declare it.
@@ -45,56 +46,6 @@ def test_schemas_are_pytorchs():
     assert not wrong, "\n".join(wrong)
 
 
-def arrays_in(value):
-    return [leaf for leaf in leaves(value) if isinstance(leaf, np.ndarray)]
-
-
-def undeclared_aliases(operator, arguments, results):
-    schema = operator.schema
-    for (input, argument), (output, result) in itertools.product(
-        enumerate(schema.arguments), enumerate(schema.returns)
-    ):
-        mine, theirs = ({n for a in each.aliases for n in a.before} for each in (argument, result))
-        if "*" in theirs or mine & theirs or operator.contract.may_share_memory(input, output):
-            continue
-        pairs = itertools.product(arrays_in(arguments[input]), arrays_in(results[output]))
-        if any(a is b or np.shares_memory(a, b) for a, b in pairs):
-            yield f"result {output} shares memory with `{argument.name}`"
-
-
-def fits(inferred, result):
-    if not isinstance(inferred, TensorType):
-        is_list = isinstance(inferred, types.ListType)
-        return not is_list or all(fits(inferred.element, each) for each in result)
-    shape = result.shape if inferred.shape is None else inferred.shape
-    return (
-        (inferred.dtype is None or inferred.dtype == result.dtype)
-        and len(shape) == result.ndim
-        and all(size in (None, actual) for size, actual in zip(shape, result.shape))
-    )
-
-
-def wrong_inferences(operator, arguments, results):
-    """Asked once with every size, and once with ranks alone."""
-    for known in (lambda shape: shape, lambda shape: (None,) * len(shape)):
-        given = map_leaves(
-            arguments,
-            lambda v, known=known: (
-                TensorType(v.dtype, known(v.shape)) if isinstance(v, np.ndarray) else v
-            ),
-        )
-        try:
-            inferred = operator.contract.infer(*given)
-        except NotKnownError:
-            continue
-        except Exception as error:
-            yield f"inference for {given} fails: {error!r}"
-            continue
-        if not all(map(fits, inferred, results)):
-            actual = [f"{each.dtype}{list(each.shape)}" for each in arrays_in(results)]
-            yield f"inferred {inferred} for {given}, but got {actual}"
-
-
 @pytest.fixture
 def faults(monkeypatch):
     """Watches every tensor kernel, and collects the ways in which each breaks its word."""
@@ -103,11 +54,7 @@ def faults(monkeypatch):
     def watched(operator, run):
         def watch(*arguments):
             result = run(*arguments)
-            results = result if len(operator.schema.returns) > 1 else [result]
-            problems = list(undeclared_aliases(operator, arguments, results))
-            if operator.contract.infer is not None:
-                problems += wrong_inferences(operator, arguments, results)
-            found[str(operator.schema)] += problems
+            found[str(operator.schema)] += broken_promises(operator, arguments, result)
             return result
 
         return watch

@@ -20,6 +20,13 @@ def map_leaves(value, change):
     return change(value)
 
 
+def leaves(value):
+    """All that nested lists, tuples and dicts hold, in order."""
+    found = []
+    map_leaves(value, found.append)
+    return found
+
+
 def assert_same(got, want, tolerance=None):
     """Types, dtypes, shapes and integers must be equal, and floats within a tolerance."""
     if isinstance(want, np.ndarray):
