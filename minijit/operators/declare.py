@@ -43,11 +43,16 @@ def op(
     namespace = own_name.partition("::")[0]
 
     def declare_as(name: str, kernel: K) -> None:
-        @functools.cache
+        made: list[Operator] = []  # `functools.cache` would double the time to load the library
+
         def make() -> Operator:
-            described = OpSchema(doc=inspect.cleandoc(doc or kernel.__doc__ or ""), **contract)
-            parsed = parse_schema(name + schema.removeprefix(own_name))
-            return Operator(parsed, kernel, described, file, line, None, pointwise, reshapes)
+            if not made:
+                described = OpSchema(doc=inspect.cleandoc(doc or kernel.__doc__ or ""), **contract)
+                parsed = parse_schema(name + schema.removeprefix(own_name))
+                made.append(
+                    Operator(parsed, kernel, described, file, line, None, pointwise, reshapes)
+                )
+            return made[0]
 
         REGISTRY.declare(name, make)
         for variant in variants:

@@ -95,6 +95,13 @@ def require_kind(dtype: DType, kinds: str) -> None:
         raise NotImplementedError(f"this operator does not take {dtype} tensors")
 
 
+def require_same_dtype(first: Any, *others: Any) -> None:
+    """For the operators that do not promote. An absent tensor is passed over."""
+    for other in others:
+        if other is not None and other.dtype != first.dtype:
+            raise RuntimeError(f"the dtypes must be equal, not {first.dtype} and {other.dtype}")
+
+
 def broadcast_shape(operands: Sequence[Any]) -> shapes.Shape:
     """The shape that tensors, or their types, and numbers have together."""
     return shapes.broadcast([getattr(each, "shape", ()) for each in operands])
@@ -120,12 +127,12 @@ class Pointwise:
     # On float32 and float64, and with the other arguments equal to `plain`, it is this ufunc.
     ufunc: np.ufunc | None = None
     plain: tuple[Any, ...] = ()
+    check: Callable[..., None] | None = None  # refuses operands that promotion would let through
     widens: bool = True  # float16 is computed as float32, and rounded once
 
     def __call__(self, *arguments: Any) -> Array:
         operands = arguments[: self.arity]
-        common, result = self.promote.dtypes(operands)
-        require_kind(common, self.kinds)
+        common, result = self._dtypes(operands)
         if common == FLOAT16 and self.widens and self.promote is not Promote.COMPARE:
             common = FLOAT32
         try:
@@ -139,9 +146,14 @@ class Pointwise:
 
     def infer(self, *arguments: Any) -> list[Type]:
         operands = examples(arguments[: self.arity])
+        return [TensorType(self._dtypes(operands)[1], broadcast_shape(operands))]
+
+    def _dtypes(self, operands: Sequence[Any]) -> tuple[DType, DType]:
+        if self.check is not None:
+            self.check(*operands)
         common, result = self.promote.dtypes(operands)
         require_kind(common, self.kinds)
-        return [TensorType(result, broadcast_shape(operands))]
+        return common, result
 
     @functools.cached_property
     def _direct(self) -> dict[DType, tuple[type, ...]]:
@@ -207,12 +219,13 @@ def pointwise(
     *,
     ufunc: np.ufunc | None = None,
     plain: tuple[Any, ...] = (),
+    check: Callable[..., None] | None = None,
     widens: bool = True,
     **options: Any,
 ) -> Pointwise:
     """Register an operator that works element by element. `options` are those of `op`."""
     ufunc = function if isinstance(function, np.ufunc) else ufunc
-    rule = Pointwise(function, promote, arity, kinds, ufunc, plain, widens)
+    rule = Pointwise(function, promote, arity, kinds, ufunc, plain, check, widens)
     in_place = {(input, 0) for input in range(arity)}
     op(schema, pointwise=rule, infer=rule.infer, allow_inplace=in_place, **options)(rule.kernel())
     return rule

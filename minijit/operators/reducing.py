@@ -11,6 +11,7 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import COMPLEX64, FLOAT16, FLOAT32, INT64, Array, DType
 from minijit.operators.declare import op
+from minijit.operators.layouts import contiguous
 from minijit.operators.shapes import Shape, wrap_dim, wrap_dims
 from minijit.operators.variants import OUT, outs
 from minijit.registry.inference import Infer
@@ -149,9 +150,13 @@ def overload(
     **options: Any,
 ) -> None:
     """Register one more way to call `kernel`. `arrange` turns its arguments into the kernel's."""
-    options = {"doc": kernel.__doc__, "variants": [OUT], **options}
-    if arrange is None:
-        op(schema, infer=infer, **options)(kernel)
-    else:
-        arranged = infer and (lambda *given: infer(*arrange(*given)))
-        op(schema, infer=arranged, **options)(lambda *given: kernel(*arrange(*given)))
+
+    def run(*given: Any) -> Any:
+        # numpy's reductions keep the order of the input's dimensions in memory. PyTorch's do not.
+        result = kernel(*(given if arrange is None else arrange(*given)))
+        return tuple(map(contiguous, result)) if type(result) is tuple else contiguous(result)
+
+    options = {"doc": kernel.__doc__, "variants": [OUT], "infer": infer, **options}
+    if infer is not None and arrange is not None:
+        options["infer"] = lambda *given: infer(*arrange(*given))
+    op(schema, **options)(run)

@@ -1,21 +1,16 @@
 """What an operator declares is true: its schema, its inference and its aliasing."""
 
 import collections
-import itertools
 
-import numpy as np
 import pytest
 import torch
 
 import minijit
 from minijit import types
 from minijit.registry import REGISTRY
-from minijit.registry.inference import NotKnownError
-from minijit.types import TensorType
 from tests.conformance import operator_cases
 from tests.conformance.operator_cases import fresh
 from tests.conformance.promises import broken_promises
-from tests.support.compare import map_leaves
 
 # PyTorch's schemas for these hide a write, so that TorchScript drops the call. Ours declare it.
 DECLARES_A_HIDDEN_WRITE = {"aten::_no_grad_embedding_renorm_"}

@@ -87,7 +87,9 @@ def with_outs(operator, arguments):
     named = {each.name: value for each, value in zip(operator.schema.arguments, arguments)}
     given = [named.get(each.name, each.default) for each in operator.base.schema.arguments]
     try:
-        results = run_ours(operator.base, map_leaves(given, lambda v: np.array(v) if type(v) is np.ndarray else v))
+        results = run_ours(
+            operator.base, map_leaves(given, lambda v: np.array(v) if type(v) is np.ndarray else v)
+        )
     except Exception:
         return None
     return [*arguments, *(np.zeros(each.shape, each.dtype) for each in arrays_in(results))]

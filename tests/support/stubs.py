@@ -47,8 +47,22 @@ SETTINGS = {"Size", "broadcast_shapes", "can_cast", "get_default_dtype", "is_gra
 # What the compiler gives a tensor besides its operators.
 ATTRIBUTES = {"shape": "List[_int]", "ndim": "_int", "dtype": "np.dtype[Any]"}
 ATTRIBUTES |= dict.fromkeys(("T", "H", "mT", "mH", "real", "imag"), "Tensor")
-CASTS = "bool byte char double float half int long short".split()
-BINARY = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()
+CASTS = ["bool", "byte", "char", "double", "float", "half", "int", "long", "short"]
+BINARY = [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "matmul",
+    "and",
+    "or",
+    "xor",
+    "lshift",
+    "rshift",
+]
 PROTOCOLS = {
     **{f"__{form}{name}__": "other: Any) -> Tensor" for name in BINARY for form in ("", "r", "i")},
     **{f"__{name}__": "other: Any) -> Tensor" for name in ("lt", "le", "gt", "ge")},

@@ -10,6 +10,7 @@ import numpy as np
 
 from minijit.dtypes import Array
 from minijit.operators.error_function import blockwise, erf
+from minijit.operators.library.arithmetic import scaled
 from minijit.operators.library.blending import clip, clipping_in_place
 from minijit.operators.pointwise import (
     BOTH,
@@ -20,6 +21,7 @@ from minijit.operators.pointwise import (
     Promote,
     cast,
     cast_exactly,
+    pointwise,
     unary,
 )
 from minijit.operators.variants import IN_PLACE, OUT, Variant
@@ -214,3 +216,15 @@ for name, function, kinds, parameters, formula in ACTIVATIONS:
 
 doc = "`1 / (1 + exp(-x))` for each element `x`."
 unary("sigmoid special_expit", sigmoid, Promote.TO_FLOAT, EVERY, doc)
+
+
+def _add_relu(x: Array, y: Array, alpha: float) -> Any:
+    return clip(x + scaled(y, alpha), 0, None)
+
+
+for form in ("Tensor(Tensor self, Tensor other, *,", "Scalar(Tensor self, Scalar other,"):
+    schema, doc = (
+        f"aten::_add_relu.{form} Scalar alpha=1) -> Tensor",
+        "`relu(self + alpha * other)`.",
+    )
+    pointwise(schema, _add_relu, Promote.KEEP, 2, REAL_NUMERIC, doc=doc, variants=[IN_PLACE])

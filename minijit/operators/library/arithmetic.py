@@ -24,6 +24,7 @@ from minijit.operators.pointwise import (
     broadcast_shape,
     cast,
     pointwise,
+    require_same_dtype,
 )
 from minijit.operators.variants import OUT
 from minijit.types import TensorType, Type
@@ -106,10 +107,14 @@ _EASY_POWERS: dict[float, Callable[[Array], Any]] = {
 }
 
 
+def _check_exponent(x: Any, exponent: Any) -> None:
+    if x.dtype.kind not in INEXACT and type(exponent) is int and exponent < 0:
+        raise RuntimeError("integers cannot be raised to a negative integer power")
+
+
 def _power_of_number(x: Array, y: Array) -> Any:
     exponent = np.asarray(y).item()
-    if x.dtype.kind == "i" and exponent < 0:
-        raise RuntimeError("integers cannot be raised to a negative integer power")
+    _check_exponent(x, exponent)
     easy = _EASY_POWERS.get(exponent)
     return easy(x) if easy else _power(x, y)
 
@@ -192,7 +197,9 @@ for name, promote, doc in [
         ("Tensor_Scalar(Tensor self, Scalar exponent)", _power_of_number, BOTH),
         ("Scalar(Scalar self, Tensor exponent)", _power, (OUT,)),
     ]:
-        pointwise(f"aten::{name}.{form} -> Tensor", power, promote, 2, variants=derived, doc=doc)
+        check = _check_exponent if name == "pow" and power is _power_of_number else None
+        schema = f"aten::{name}.{form} -> Tensor"
+        pointwise(schema, power, promote, 2, check=check, variants=derived, doc=doc)
 
 OF_TENSORS: list[tuple[str, Callable[..., Any], Promote, str, str]] = [
     ("atan2 arctan2", np.arctan2, Promote.TO_FLOAT, REAL, "The angle of the point (other, self)."),
@@ -210,7 +217,16 @@ binary("nextafter", np.nextafter, Promote.KEEP, FLOATING, doc, [""], widens=Fals
 doc = "The magnitude of `self` with the sign of `other`."
 binary("copysign", np.copysign, Promote.TO_FLOAT, REAL, doc)
 doc = "0 where `self` is negative, `values` where it is zero, and 1 where it is positive."
-binary("heaviside", _heaviside, Promote.KEEP, REAL, doc, [""], ("self", "values"))
+binary(
+    "heaviside",
+    _heaviside,
+    Promote.KEEP,
+    REAL,
+    doc,
+    [""],
+    ("self", "values"),
+    check=require_same_dtype,
+)
 doc = "`log(exp(self) + exp(other))`, without overflow."
 binary("logaddexp", _logaddexp, Promote.KEEP, INEXACT, doc, [""], variants=[OUT])
 doc = "`log2(2 ** self + 2 ** other)`, without overflow."

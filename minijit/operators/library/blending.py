@@ -23,6 +23,7 @@ from minijit.operators.pointwise import (
     examples,
     pointwise,
     require_kind,
+    require_same_dtype,
 )
 from minijit.operators.variants import OUT, Variant, in_place
 from minijit.types import TensorType, Type
@@ -165,6 +166,15 @@ def lerp(start: Array, end: Array, weight: Array) -> Any:
     return np.where(near_start, start + weight * distance, end - distance * (1 - weight))
 
 
+def _check_lerp(start: Any, end: Any, weight: Any) -> None:
+    require_same_dtype(start, end, weight if getattr(weight, "ndim", 0) else None)
+
+
+def _check_addcdiv(x: Any, first: Any, second: Any) -> None:
+    if first.dtype.kind not in INEXACT and second.dtype.kind not in INEXACT:
+        raise RuntimeError(f"cannot divide a {first.dtype} tensor by a {second.dtype} one here")
+
+
 def _addcmul(x: Array, first: Array, second: Array, value: Scalar) -> Any:
     return x + scaled(first, cast_exactly(value, x.dtype).item()) * second
 
@@ -176,12 +186,14 @@ def _addcdiv(x: Array, first: Array, second: Array, value: Scalar) -> Any:
 for kind in ("Scalar", "Tensor"):
     schema = f"aten::lerp.{kind}(Tensor self, Tensor end, {kind} weight) -> Tensor"
     doc = "`self + weight * (end - self)`."
-    pointwise(schema, lerp, Promote.KEEP, 3, INEXACT, variants=BOTH, doc=doc)
+    pointwise(schema, lerp, Promote.KEEP, 3, INEXACT, check=_check_lerp, variants=BOTH, doc=doc)
 
-for name, function, kinds, symbol in [
-    ("addcmul", _addcmul, NUMERIC, "*"),
-    ("addcdiv", _addcdiv, INEXACT, "/"),
+for name, function, kinds, check, symbol in [
+    ("addcmul", _addcmul, NUMERIC, None, "*"),
+    ("addcdiv", _addcdiv, INEXACT, _check_addcdiv, "/"),
 ]:
     schema = f"aten::{name}(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1)"
     doc = f"`self + value * tensor1 {symbol} tensor2`."
-    pointwise(f"{schema} -> Tensor", function, Promote.KEEP, 3, kinds, variants=BOTH, doc=doc)
+    pointwise(
+        f"{schema} -> Tensor", function, Promote.KEEP, 3, kinds, check=check, variants=BOTH, doc=doc
+    )

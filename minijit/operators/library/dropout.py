@@ -42,6 +42,11 @@ def _dropout(by_channel: bool, alpha: bool, input: Array, p: float, train: bool)
     return (np.where(kept, input, -depth) + depth * p) * ((depth**2 * p + 1) * (1 - p)) ** -0.5
 
 
+def dropped(input: Array, p: float) -> Any:
+    """Plain dropout, for the layers that have it built in."""
+    return _dropout(False, False, input, p, True)
+
+
 for by_channel, what in ((False, "elements"), (True, "whole channels")):
     for alpha, how in ((False, "scale up the rest"), (True, "keep the mean and variance for SELU")):
         name = f"{'feature_' * by_channel}{'alpha_' * alpha}dropout"

@@ -11,6 +11,7 @@ import numpy as np
 from minijit import types
 from minijit.operators.declare import op
 from minijit.operators.library.moments import vector_norm
+from minijit.operators.library.nn.common import require_rank
 from minijit.registry import REGISTRY
 
 
@@ -48,6 +49,9 @@ def _declare(
 
     def fresh(*arguments: Any, suffix: str = "") -> list[Any]:
         last = arguments[-1].tolist() if is_spread else arguments[-1]
+        for each in arguments:
+            if isinstance(each, np.ndarray):
+                require_rank(each, "scalars" if is_spread else "other", int(is_spread))
         return _for_each(applied + suffix, *arguments[:-1], last)
 
     def over_self(*arguments: Any) -> None:

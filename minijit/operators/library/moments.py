@@ -11,6 +11,7 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array, DType
 from minijit.operators.declare import op
+from minijit.operators.layouts import contiguous
 from minijit.operators.pointwise import (
     BOTH,
     FLOATING,
@@ -96,7 +97,9 @@ for name, what in (("var", "variance"), ("std", "standard deviation")):
 
 def _norm_dtype(dtype: DType, order: Any, code: int | None) -> DType:
     computed = chosen(code, dtype)
-    require_kind(computed, INEXACT)
+    require_kind(dtype, INEXACT)
+    if computed.kind != dtype.kind or computed.itemsize < dtype.itemsize:
+        raise RuntimeError(f"the norm of a {dtype} tensor cannot be computed in {computed}")
     return real_dtype(computed)
 
 
@@ -171,7 +174,8 @@ def renorm(self: Array, p: float, dim: int, maxnorm: float) -> Array:
         )
     others = [axis for axis in range(self.ndim) if axis != wrap_dim(dim, self.ndim)]
     norms = vector_norm(widened(self), others, True, p, None)
-    return cast(self * np.where(norms > maxnorm, maxnorm / (norms + 1e-7), 1), self.dtype)
+    scales = np.where(norms > maxnorm, maxnorm / (norms + 1e-7), 1)
+    return cast(contiguous(self * scales), self.dtype)
 
 
 def _weights(given: Array | None, name: str, kinds: str, count: int) -> Array:

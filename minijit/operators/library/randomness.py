@@ -248,6 +248,19 @@ for name, parameters, sampler, what in FILLERS:
     schema = f"aten::{name}(Tensor(a!) self, {parameters}*, {_SOURCE}=None) -> Tensor(a!)"
     op(schema, doc=f"Fill with draws from the {what} distribution.", **_OVER_SELF)(_filler(sampler))
 
+
+def _drawn_like(draw: Callable[..., Any]) -> Callable[..., Array]:
+    return lambda self, *rest: cast(draw(self.dtype, self.shape, *rest), self.dtype)
+
+
+for name, parameters, sampler, what in FILLERS:
+    if not name.startswith("bernoulli"):
+        name = name.replace("_.", ".").removesuffix("_")
+        name = "normal_functional" if name == "normal" else name
+        schema = f"aten::{name}(Tensor self, {parameters}*, {_SOURCE}=None) -> Tensor"
+        doc = f"Draws from the {what} distribution, in the shape of `self`."
+        op(schema, doc=doc, side_effects=True, infer=same_as_input(0))(_drawn_like(sampler))
+
 INITIALISERS: list[tuple[str, str, Callable[..., Any]]] = [
     ("uniform", "float a, float b", _uniform),
     ("normal", "float mean, float std", _normal),

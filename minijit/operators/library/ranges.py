@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import COMPLEX64, FLOAT32, INT64, Array, DType
+from minijit.operators.declare import op
 from minijit.operators.factories import checked_size, factory
+from minijit.operators.library.structure.properties import size
 from minijit.operators.pointwise import FLOATING, NUMERIC, REAL_NUMERIC, examples, require_kind
 from minijit.registry.inference import Unknown
 
@@ -186,3 +188,9 @@ for name, shape, more in WINDOWS:
             lambda length, *_: [length],
             doc=f"The {name.title()} window. Unless `periodic`, it is symmetric.",
         )
+
+
+@op("aten::_dim_arange(Tensor like, int dim) -> Tensor")
+def dim_arange(like: Array, dim: int) -> Array:
+    """The indices of one dimension."""
+    return np.arange(size(like, dim), dtype=INT64)

@@ -74,6 +74,7 @@ def mean(self: Array, dim: Dims, keepdim: bool, dtype: int | None) -> Any:
 
 def nanmean(self: Array, dim: Dims, keepdim: bool, dtype: int | None) -> Any:
     """The mean of the elements that are not NaN."""
+    require_kind(self.dtype, INEXACT)
     result = _mean_dtype(self.dtype, dtype)
     sums = nansum(widened(converted(self, result)), dim, keepdim, None)
     return cast(sums / sum_(np.asarray(~np.isnan(self)), dim, keepdim, None), result)

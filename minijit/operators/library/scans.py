@@ -11,6 +11,7 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import INT64, Array
 from minijit.operators.declare import op
+from minijit.operators.layouts import contiguous
 from minijit.operators.library.arithmetic import complex_logaddexp
 from minijit.operators.pointwise import (
     INEXACT,
@@ -88,7 +89,7 @@ def logcumsumexp(self: Array, dim: int) -> Array:
 
 def _running_extreme(ufunc: np.ufunc, self: Array, dim: int) -> tuple[Array, Array]:
     require_kind(self.dtype, REAL)
-    axis, x = wrap_dim(dim, self.ndim), np.atleast_1d(self)
+    axis, x = wrap_dim(dim, self.ndim), np.ascontiguousarray(self)
     values = ufunc.accumulate(x, axis)
     positions = np.arange(x.shape[axis]).reshape(-1, *[1] * (x.ndim - 1 - axis))
     records = np.where((x == values) | np.isnan(x), positions, 0)
@@ -139,7 +140,7 @@ def diff(self: Array, n: int, dim: int, prepend: Array | None, append: Array | N
         return self.copy()
     if len(parts) > 1:
         self = np.concatenate(parts, axis, dtype=dtypes.result_type(parts), casting="unsafe")
-    return np.diff(self, min(n, self.shape[axis] + 1), axis)
+    return contiguous(np.diff(self, min(n, self.shape[axis] + 1), axis))
 
 
 def _slope(x: Array, axis: int, spacing: Any, edge_order: int) -> Array:
@@ -155,7 +156,9 @@ def _slope(x: Array, axis: int, spacing: Any, edge_order: int) -> Array:
             )
         spacing = spacing.astype(double(spacing.dtype))
     order: Any = edge_order
-    return cast(np.gradient(x.astype(double(dtype)), spacing, axis=axis, edge_order=order), dtype)
+    return cast(
+        np.gradient(x.astype(double(dtype), "C"), spacing, axis=axis, edge_order=order), dtype
+    )
 
 
 def gradient(self: Array, spacing: Any, dim: Any, edge_order: int) -> list[Array]:
@@ -213,7 +216,7 @@ def trapezoid(y: Array, x: Any, dim: int) -> Array:
         require_kind(y.dtype, NUMERIC)
         y = cast(y, float_dtype(y.dtype))
     areas, axis = _trapezoids(y, x, dim)
-    return np.asarray(total(cast(areas, float_dtype(areas.dtype)), (axis,)) / 2)
+    return contiguous(total(cast(areas, float_dtype(areas.dtype)), (axis,)) / 2)
 
 
 def cumulative_trapezoid(y: Array, x: Any, dim: int) -> Array:

@@ -153,7 +153,8 @@ for kind in ("Tensor", "Scalar"):
 def isin(elements: Any, test_elements: Any, assume_unique: bool, invert: bool) -> Array:
     """Whether each element is among `test_elements`."""
     dtype = dtypes.result_type([elements, test_elements])
-    require_kind(dtype, REAL_NUMERIC)
+    for each in (elements, test_elements):
+        require_kind(np.asarray(each).dtype, REAL_NUMERIC)
     return np.isin(cast(elements, dtype), cast(test_elements, dtype), invert=invert)
 
 

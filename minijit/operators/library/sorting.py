@@ -14,7 +14,7 @@ import numpy as np
 from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array
 from minijit.operators.declare import op
 from minijit.operators.library.blending import lerp
-from minijit.operators.pointwise import REAL, cast, require_kind, widened
+from minijit.operators.pointwise import REAL, cast, require_kind, require_same_dtype, widened
 from minijit.operators.reducing import (
     PAIR,
     PAIR_OUT,
@@ -220,6 +220,7 @@ def _quantile(
             "a quantile needs float32 or float64 elements, "
             f"not a {self.dtype} tensor of shape {list(self.shape)}"
         )
+    require_same_dtype(self, q if isinstance(q, np.ndarray) else None)
     shares = cast(q, self.dtype)
     if shares.ndim > 1 or not ((shares >= 0) & (shares <= 1)).all():
         raise RuntimeError("q must be a number or a vector of numbers, from 0 to 1")

@@ -15,10 +15,12 @@ from minijit.operators.error_function import erf, erfc, erfcx, erfinv, ndtri
 from minijit.operators.pointwise import (
     FLOATING,
     REAL,
+    REAL_NUMERIC,
     Pointwise,
     Promote,
     binary,
     cast,
+    require_kind,
     unary,
 )
 from minijit.operators.variants import OUT, store
@@ -165,7 +167,15 @@ for name, function, doc in OF_X:
 doc = "`log(x / (1 - x))` of each element, kept `eps` away from 0 and 1."
 unary("logit special_logit", _logit, Promote.TO_FLOAT, REAL, doc, "float? eps=None")
 doc = "The logarithm of the gamma function of `p` dimensions."
-unary("mvlgamma special_multigammaln", _mvlgamma, Promote.TO_FLOAT, REAL, doc, "int p")
+unary(
+    "mvlgamma special_multigammaln",
+    _mvlgamma,
+    Promote.TO_FLOAT,
+    REAL,
+    doc,
+    "int p",
+    check=lambda x: require_kind(x.dtype, REAL_NUMERIC),
+)
 
 doc = "`self * log(other)`, and 0 where `self` is."
 binary(

@@ -50,6 +50,8 @@ def cholesky_ex(a: Array, upper: bool, check_errors: bool) -> tuple[Array, Array
     try:
         factor, info = np.linalg.cholesky(read), no_failures(a)
     except np.linalg.LinAlgError:
+        factor = None
+    if factor is None or np.isnan(factor.diagonal(0, -2, -1)).any():  # numpy lets NaN through
         factor, info = _cholesky_as_far_as_possible(read)
     if check_errors:
         check_info(info, "is not positive-definite: its leading minor of order {} is not")
@@ -215,7 +217,7 @@ def geqrf(a: Array) -> tuple[Array, Array]:
     """The QR factors as LAPACK packs them: R over Householder vectors, and their scales."""
     check_matrices(a)
     packed, tau = np.linalg.qr(a, "raw")
-    return by_columns(packed.mT), tau
+    return by_columns(packed.mT), layouts.contiguous(tau)
 
 
 def _reflected(packed: Array, tau: Array, x: Array, inverse: bool) -> Array:

@@ -71,6 +71,9 @@ def _declare(name: str, kind: _Kind, inverse: bool, what: str) -> None:
         lengths, dims = _signal(kind, self.shape, sizes, dims)
         if not dims:
             return self.astype(dtype)
+        if not self.size:  # numpy would pad it with uninitialised memory
+            (type,) = infer(self, sizes, dims, norm)
+            return np.zeros(type.shape, dtype)
         transform, signal = (
             getattr(np.fft, function),
             self.astype(float_dtype(self.dtype), copy=False),
@@ -81,7 +84,7 @@ def _declare(name: str, kind: _Kind, inverse: bool, what: str) -> None:
             result = transform(signal, lengths, dims, norm)
         return np.asarray(result, dtype, order="C")
 
-    def infer(self: Any, sizes: Any, dims: Any, norm: Any) -> list[Type]:
+    def infer(self: Any, sizes: Any, dims: Any, norm: Any) -> list[Any]:
         lengths, dims = _signal(kind, self.shape, sizes, dims)
         if kind is _Kind.FROM_REAL and lengths[-1] is not None:
             lengths[-1] = lengths[-1] // 2 + 1

@@ -12,6 +12,7 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts
+from minijit.operators.pointwise import require_same_dtype
 from minijit.operators.shapes import describe
 
 _SMALL = 8  # up to this size, working row by row beats halving the problem
@@ -24,9 +25,7 @@ def check_matrices(first: Array, *others: Array, square: bool = False) -> None:
     if first.ndim < 2 or (square and first.shape[-1] != first.shape[-2]):
         kind = "square matrices" if square else "matrices"
         raise RuntimeError(f"expected {kind}, but the shape is {describe(first)}")
-    for other in others:
-        if other.dtype != first.dtype:
-            raise RuntimeError(f"the dtypes must be equal, not {first.dtype} and {other.dtype}")
+    require_same_dtype(first, *others)
 
 
 def check_system(a: Array, b: Array, left: bool = True) -> None:

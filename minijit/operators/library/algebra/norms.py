@@ -10,11 +10,12 @@ import numpy as np
 
 from minijit.dtypes import Array
 from minijit.operators.declare import op
+from minijit.operators.layouts import contiguous
 from minijit.operators.library.algebra.matrices import check_matrices
 from minijit.operators.library.algebra.solving import inv_ex
 from minijit.operators.library.algebra.spectra import svdvals
 from minijit.operators.library.moments import vector_norm
-from minijit.operators.pointwise import cast
+from minijit.operators.pointwise import INEXACT, cast, require_kind
 from minijit.operators.reducing import chosen, real_dtype, reduced_shape
 from minijit.operators.shapes import describe, wrap_dims
 from minijit.operators.variants import OUT
@@ -50,9 +51,10 @@ def matrix_norm(
         raise RuntimeError(f"dimensions {list(dim)} of shape {describe(self)} are not matrices")
     if order not in _ORDERS:
         raise RuntimeError(f"there is no matrix norm of order {order!r}")
+    require_kind(self.dtype, INEXACT)
     dims = wrap_dims(dim, self.ndim)
     if order == "fro":
-        return vector_norm(self, dims, keepdim, 2, dtype)
+        return contiguous(vector_norm(self, dims, keepdim, 2, dtype))
     matrices = np.moveaxis(self, dims, _LAST_TWO)
     if order in ("nuc", 2, -2):
         sizes = svdvals(cast(matrices, chosen(dtype, self.dtype)))
@@ -79,7 +81,7 @@ def norm(
         raise RuntimeError(f"a norm is taken over 1 or 2 dimensions of {describe(self)}")
     if isinstance(order, str) or (order is not None and count == 2):
         return matrix_norm(self, order, dim or _LAST_TWO, keepdim, dtype)
-    return vector_norm(self, dim, keepdim, order, dtype)
+    return contiguous(vector_norm(self, dim, keepdim, order, dtype))
 
 
 @op("aten::nuclear_norm.dim(Tensor self, int[2] dim, bool keepdim=False) -> Tensor", variants=[OUT])

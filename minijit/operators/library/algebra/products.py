@@ -12,7 +12,7 @@ from minijit import dtypes
 from minijit.dtypes import Array, DType, Scalar
 from minijit.operators import layouts, shapes
 from minijit.operators.declare import op
-from minijit.operators.pointwise import widened
+from minijit.operators.pointwise import INEXACT, require_kind, require_same_dtype, widened
 from minijit.operators.shapes import Shape, describe, shaped, wrap_dim, wrap_dims
 from minijit.operators.variants import IN_PLACE, OUT
 from minijit.types import TensorType, Type
@@ -20,9 +20,7 @@ from minijit.types import TensorType, Type
 
 def check_dtypes(first: Array, *others: Array) -> None:
     """Products do not promote, and have no meaning for bool."""
-    for other in others:
-        if other.dtype != first.dtype:
-            raise RuntimeError(f"the dtypes must be equal, not {first.dtype} and {other.dtype}")
+    require_same_dtype(first, *others)
     if first.dtype.kind == "b":
         raise RuntimeError("bool tensors cannot be multiplied as matrices")
 
@@ -126,6 +124,8 @@ def _declare_added(
         if multiply is not outer:
             check_dtypes(self, first, second)
         dtype = dtype_of(self, first, second)
+        if multiply is outer and dtype.kind in "ui" and float in (type(alpha), type(beta)):
+            raise RuntimeError(f"a {dtype} tensor cannot be scaled by {alpha} and {beta}")
         product = multiply(widened(first), widened(second))
         wide = dtypes.promote_types(dtype, product.dtype)
         result, added = _scaled(product, alpha, wide), layouts.expanded(self, product.shape)
@@ -243,20 +243,18 @@ def cross(self: Array, other: Array, dim: int | None) -> Array:
 )
 def vecdot(x: Array, y: Array, dim: int) -> Array:
     """The inner products of the vectors along `dim`, conjugating those of `x`."""
-    check_dtypes(x, y)
+    require_same_dtype(x, y)
+    require_kind(x.dtype, INEXACT)
     rank = len(shapes.broadcast([x.shape, y.shape]))
     products = np.atleast_1d(widened(x).conj() * widened(y))
     return np.asarray(products.sum(wrap_dim(dim, rank)), x.dtype, order="C")
 
 
-@op("aten::chain_matmul(Tensor[] matrices) -> Tensor", variants=[OUT])
 @op("aten::linalg_multi_dot(Tensor[] tensors) -> Tensor", variants=[OUT])
 def multi_dot(tensors: Sequence[Array]) -> Array:
     """The product of a chain of matrices, multiplied in the cheapest order."""
-    if not tensors:
-        raise RuntimeError("the list of matrices is empty")
-    if len(tensors) == 1 and tensors[0].ndim == 2:
-        return tensors[0].copy()
+    if len(tensors) < 2:
+        raise RuntimeError(f"a chain needs at least 2 matrices, not {len(tensors)}")
     check_dtypes(*tensors)
     ends, middle = (tensors[0], tensors[-1]), tensors[1:-1]
     if any(each.ndim not in (1, 2) for each in ends) or any(each.ndim != 2 for each in middle):
@@ -266,3 +264,21 @@ def multi_dot(tensors: Sequence[Array]) -> Array:
     except ValueError:
         raise RuntimeError(f"shapes {describe(*tensors)} cannot be multiplied") from None
     return np.asarray(product, tensors[0].dtype)
+
+
+@op("aten::chain_matmul(Tensor[] matrices) -> Tensor", variants=[OUT])
+def chain_matmul(matrices: Sequence[Array]) -> Array:
+    """The product of one or more matrices, multiplied in the cheapest order."""
+    if any(each.ndim != 2 for each in matrices):
+        raise RuntimeError(f"expected matrices, but the shapes are {describe(*matrices)}")
+    return layouts.copied(matrices[0]) if len(matrices) == 1 else multi_dot(matrices)
+
+
+@op("aten::_int_mm(Tensor self, Tensor mat2) -> Tensor", variants=[OUT])
+def int_mm(self: Array, mat2: Array) -> Array:
+    """The int32 product of two matrices of bytes."""
+    if self.dtype not in (dtypes.INT8, dtypes.UINT8) or mat2.dtype != dtypes.INT8:
+        raise RuntimeError(f"expected int8 matrices, not {self.dtype} and {mat2.dtype}")
+    # Exact, and unlike a product of integers it goes through BLAS.
+    product = mm(self.astype(dtypes.FLOAT64), mat2.astype(dtypes.FLOAT64))
+    return product.astype(dtypes.INT64).astype(dtypes.INT32)

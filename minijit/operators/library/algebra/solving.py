@@ -82,7 +82,7 @@ def _solve(a: Array, b: Array, check: bool) -> tuple[Array, Array]:
 )
 def solve_ex(a: Array, b: Array, left: bool, check_errors: bool) -> tuple[Array, Array]:
     """As `solve`, with a status for each matrix instead of an error."""
-    is_vectors = left and (b.ndim == 1 or b.shape == a.shape[:-1])
+    is_vectors = b.ndim == 1 or b.shape == a.shape[:-1]
     if is_vectors:
         b = b[..., None]
     check_system(a, b, left)

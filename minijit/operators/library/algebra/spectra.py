@@ -25,7 +25,9 @@ from minijit.types import TensorType, Type
 _EIGEN = "(Tensor eigenvalues, Tensor eigenvectors)"
 
 
-def _check_finite(a: Array, square: bool = False) -> None:
+def _check_finite(a: Array, square: bool = False, driver: str | None = None) -> None:
+    if driver is not None:
+        raise RuntimeError(f"the driver {driver!r} is not for the CPU")
     check_matrices(a, square=square)
     if not np.isfinite(a).all():  # LAPACK prints to the terminal, or never returns
         raise RuntimeError("the matrix has elements that are not finite")
@@ -84,7 +86,7 @@ def eigvalsh(a: Array, triangle: Any = "L") -> Array:
 )
 def svd(a: Array, full_matrices: bool, driver: str | None = None) -> tuple[Array, Array, Array]:
     """The singular value decomposition U diag(S) Vh of each matrix."""
-    _check_finite(a)
+    _check_finite(a, driver=driver)
     u, s, vh = np.linalg.svd(a, full_matrices)
     return by_columns(u), layouts.contiguous(s), by_columns(vh)
 
@@ -92,7 +94,7 @@ def svd(a: Array, full_matrices: bool, driver: str | None = None) -> tuple[Array
 @op("aten::linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor", variants=[OUT])
 def svdvals(a: Array, driver: str | None = None) -> Array:
     """The descending singular values of each matrix."""
-    _check_finite(a)
+    _check_finite(a, driver=driver)
     return layouts.contiguous(np.linalg.svdvals(a))
 
 
@@ -116,13 +118,15 @@ def _significant(a: Array, sizes: Array, atol: Any, rtol: Any) -> Array:
     floor = np.asarray(0.0 if atol is None else atol)
     if rtol is None:
         rtol = np.where(floor > 0, 0.0, float(np.finfo(a.dtype).eps) * max(a.shape[-2:]))
+    if np.broadcast_shapes(floor.shape, np.shape(rtol), a.shape[:-2]) != a.shape[:-2]:
+        raise RuntimeError(f"the tolerances do not fit the batch of shape {describe(a)}")
     return np.asarray(sizes > np.maximum(floor, rtol * sizes.max(-1, initial=0))[..., None])
 
 
 def matrix_rank(a: Array, atol: Any, rtol: Any, hermitian: bool) -> Array:
     """How many singular values of each matrix are above the tolerance."""
     sizes = abs(eigvalsh(a)) if hermitian else svdvals(a)
-    return np.asarray(_significant(a, sizes, atol, rtol).sum(-1, dtypes.INT64))
+    return np.asarray(_significant(a, sizes, atol, rtol).sum(-1, dtypes.INT64), order="C")
 
 
 def pinv(a: Array, atol: Any, rtol: Any, hermitian: bool) -> Array:

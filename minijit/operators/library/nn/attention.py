@@ -11,10 +11,17 @@ from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import shapes
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import call, like, require_kind, require_rank, wide
-from minijit.operators.library.nn.common import require_same_dtype as same_dtype
+from minijit.operators.library.activations import gelu
+from minijit.operators.library.dropout import dropped
+from minijit.operators.library.nn.common import like, require_rank
 from minijit.operators.library.nn.linear import linear
 from minijit.operators.library.nn.normalisation import layer_norm
+from minijit.operators.pointwise import (
+    FLOATING,
+    require_kind,
+    require_same_dtype,
+    widened,
+)
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
 
@@ -45,7 +52,7 @@ def _attend(query: Array, key: Array, value: Array, bias: Array | None, dropout:
     if scores <= _BLOCK or not lead:
         weights, totals = _exponentials(query, key, bias)
         if dropout:
-            weights = call("dropout", weights, dropout, True)
+            weights = dropped(weights, dropout)
         result: Array = weights @ value
         result /= np.where(totals == 0, 1, totals)
         return result
@@ -84,25 +91,27 @@ def scaled_dot_product_attention(
     enable_gqa: bool,
 ) -> Array:
     """`softmax(query @ key.mT * scale + mask) @ value`. A bool mask is True where to attend."""
-    require_kind(query)
-    same_dtype(query, key, value)
+    require_kind(query.dtype, FLOATING)
+    require_same_dtype(query, key, value)
     fits = min(query.ndim, key.ndim, value.ndim) >= 2 + enable_gqa
     if fits and enable_gqa:
-        key, value = (x.repeat(query.shape[-3] // x.shape[-3] or 1, -3) for x in (key, value))
+        key, value = (
+            x.repeat(query.shape[-3] // (x.shape[-3] or 1) or 1, -3) for x in (key, value)
+        )
     if not fits or query.shape[-1] != key.shape[-1] or key.shape[-2] != value.shape[-2]:
         listed = ", ".join(str(list(each.shape)) for each in (query, key, value))
         raise RuntimeError(f"query, key and value of shapes {listed} do not fit together")
     if scale is None:
         scale = max(query.shape[-1], 1) ** -0.5
-    scaled = wide(query) * scale
+    scaled = widened(query) * scale
     if mask is not None and mask.dtype == dtypes.BOOL:
         mask = _additive(~mask, scaled.dtype)
     elif mask is not None and mask.dtype != dtypes.FLOAT32:
-        same_dtype(query, mask)
+        require_same_dtype(query, mask)
     if is_causal:
         future = _additive(~np.tri(query.shape[-2], key.shape[-2], dtype=bool), scaled.dtype)
         mask = future if mask is None else mask + future
-    return like(_attend(scaled, wide(key), wide(value), mask, dropout), query)
+    return like(_attend(scaled, widened(key), widened(value), mask, dropout), query)
 
 
 @op(
@@ -136,7 +145,7 @@ def multi_head_attention(
         parameters = np.split(qkv_weight, 3), np.split(qkv_bias, 3)
         projected = list(map(linear, (query, key, value), *parameters))
     size = embed_dim // heads
-    q, k, v = (wide(x).reshape(*x.shape[:2], heads, size).swapaxes(1, 2) for x in projected)
+    q, k, v = (widened(x).reshape(*x.shape[:2], heads, size).swapaxes(1, 2) for x in projected)
     q = q * size**-0.5
     if mask is not None:
         mask = _additive(mask[:, None, None] if mask_type == _KEY_PADDING else mask, q.dtype)
@@ -170,7 +179,7 @@ def transformer_encoder_layer(src: Array, *arguments: Any) -> Array:
 
     def feed_forward(x: Array) -> Array:
         x = linear(x, *expand)
-        return linear(call("gelu", x, "none") if use_gelu else np.maximum(x, 0), *shrink)
+        return linear(like(gelu(widened(x)), x) if use_gelu else np.maximum(x, 0), *shrink)
 
     for block, norm in ((attend, norm_1), (feed_forward, norm_2)):
         if norm_first:
@@ -178,3 +187,9 @@ def transformer_encoder_layer(src: Array, *arguments: Any) -> Array:
         else:
             src = layer_norm(src + block(src), src.shape[-1:], *norm, eps)
     return src
+
+
+@op("aten::_nested_tensor_from_mask_left_aligned(Tensor t, Tensor mask) -> bool")
+def could_be_nested(t: Array, mask: Array) -> bool:
+    """False: there are no nested tensors, so an encoder keeps its padding and masks it."""
+    return False

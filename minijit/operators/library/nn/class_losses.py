@@ -9,17 +9,15 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import (
-    along,
-    call,
-    require_indices,
-    require_kind,
-    require_rank,
-    require_same_dtype,
-    require_shape,
-    wide,
-)
+from minijit.operators.library.nn.common import along, require_indices, require_rank, require_shape
 from minijit.operators.library.nn.losses import MEAN, reduce
+from minijit.operators.library.reductions import log_softmax
+from minijit.operators.pointwise import (
+    FLOATING,
+    require_kind,
+    require_same_dtype,
+    widened,
+)
 from minijit.types import TensorType, Type
 
 _LIKELIHOOD = (
@@ -28,7 +26,7 @@ _LIKELIHOOD = (
 
 
 def _class_dim(self: Array, weight: Array | None) -> int:
-    require_kind(self)
+    require_kind(self.dtype, FLOATING)
     require_same_dtype(self, weight)
     if not self.ndim:
         raise RuntimeError("the input must have a dimension for the classes")
@@ -53,7 +51,7 @@ def _likelihoods(
     picked = np.take_along_axis(logs, np.expand_dims(classes, dim), dim).squeeze(dim)
     if weight is None:
         return np.where(counts, -picked, 0), counts, int(counts.sum())
-    weights = wide(weight)[classes]
+    weights = widened(weight)[classes]
     return np.where(counts, -picked * weights, 0), counts, np.sum(weights * counts)
 
 
@@ -69,7 +67,7 @@ def nll_loss(
 ) -> Array:
     """Minus the log-probability of each sample's class."""
     _class_dim(self, weight)
-    losses, _, total = _likelihoods(wide(self), target, weight, ignore_index)
+    losses, _, total = _likelihoods(widened(self), target, weight, ignore_index)
     return reduce(losses, reduction, self.dtype, total)
 
 
@@ -86,13 +84,13 @@ def cross_entropy_loss(
     dim = _class_dim(self, weight)
     if smoothing > 1:
         raise RuntimeError(f"`label_smoothing` must be at most 1, not {smoothing}")
-    logs, classes = call("log_softmax", wide(self), dim, None), max(self.shape[dim], 1)
+    logs, classes = log_softmax(widened(self), dim), max(self.shape[dim], 1)
     weights = 1 if weight is None else along(weight, dim, self.ndim)
     if target.shape == self.shape:
-        require_kind(target)
+        require_kind(target.dtype, FLOATING)
         if ignore_index >= 0:
             raise RuntimeError("`ignore_index` is only for targets that are classes")
-        soft = wide(target) * (1 - smoothing) + smoothing / classes if smoothing > 0 else target
+        soft = widened(target) * (1 - smoothing) + smoothing / classes if smoothing > 0 else target
         losses = -(logs * soft * weights).sum(dim)
         return reduce(losses, reduction, dtypes.result_type((self, target)))
     losses, counts, total = _likelihoods(logs, target, weight, ignore_index)
@@ -104,10 +102,10 @@ def cross_entropy_loss(
 
 def _score_rows(self: Array, target: Array) -> Array:
     require_rank(self, "input", 0, 1, 2)
-    require_kind(self)
+    require_kind(self.dtype, FLOATING)
     if target.dtype != dtypes.INT64:
         raise RuntimeError(f"classes must be int64, not {target.dtype}")
-    return np.atleast_2d(wide(self))
+    return np.atleast_2d(widened(self))
 
 
 @op(
@@ -173,8 +171,12 @@ def ctc_loss(
     """Minus the log-probability of all the ways to spell each target with repeats and blanks."""
     require_rank(log_probs, "log_probs", 2, 3)
     require_rank(targets, "targets", 1, 2)
-    require_kind(log_probs)
-    logs = wide(log_probs if log_probs.ndim == 3 else log_probs[:, None])
+    require_kind(log_probs.dtype, FLOATING)
+    logs = widened(log_probs if log_probs.ndim == 3 else log_probs[:, None])
+    if any(
+        np.size(x) and np.ravel(x).dtype.kind not in "iu" for x in (input_lengths, target_lengths)
+    ):
+        raise RuntimeError("the lengths must be integers")
     steps, lengths = (np.ravel(x).astype(dtypes.INT64) for x in (input_lengths, target_lengths))
     require_shape(steps, "input_lengths", logs.shape[1:2])
     require_shape(lengths, "target_lengths", logs.shape[1:2])

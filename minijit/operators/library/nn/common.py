@@ -7,9 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from minijit import dtypes
 from minijit.dtypes import Array
-from minijit.registry import REGISTRY
 from minijit.registry.inference import Unknown
 
 T = TypeVar("T")
@@ -23,21 +21,9 @@ def require_rank(tensor: Any, name: str, *ranks: int) -> None:
         )
 
 
-def require_shape(tensor: Array | None, name: str, shape: Sequence[int]) -> None:
+def require_shape(tensor: Array | None, name: str, shape: Sequence[int | None]) -> None:
     if tensor is not None and tensor.shape != tuple(shape):
         raise RuntimeError(f"`{name}` must have shape {list(shape)}, not {list(tensor.shape)}")
-
-
-def require_kind(tensor: Array, kinds: str = "f") -> None:
-    """`kinds` are numpy's letters for the kinds of dtype that the operator takes."""
-    if tensor.dtype.kind not in kinds:
-        raise NotImplementedError(f"not implemented for tensors of dtype {tensor.dtype}")
-
-
-def require_same_dtype(first: Array, *others: Array | None) -> None:
-    for other in others:
-        if other is not None and other.dtype != first.dtype:
-            raise RuntimeError(f"tensors must have one dtype, not {first.dtype} and {other.dtype}")
 
 
 def require_indices(indices: Array, count: int, name: str) -> None:
@@ -60,11 +46,6 @@ def known_sizes(sizes: Any, count: int) -> list[int | None]:
     return [size if isinstance(size, int) else None for size in sizes]
 
 
-def wide(tensor: Array) -> Array:
-    """float16 as float32: PyTorch computes in that, and BLAS has nothing narrower."""
-    return tensor.astype(dtypes.FLOAT32) if tensor.dtype == dtypes.FLOAT16 else tensor
-
-
 def like(result: Any, tensor: Array) -> Array:
     """A result in the dtype of `tensor`."""
     return np.asarray(result, tensor.dtype)
@@ -73,19 +54,6 @@ def like(result: Any, tensor: Array) -> Array:
 def along(vector: Array, dim: int, ndim: int) -> Array:
     """A vector shaped so that it broadcasts along one dimension."""
     return vector.reshape(vector.size, *[1] * (ndim - 1 - dim % ndim))
-
-
-def call(name: str, *arguments: Any) -> Any:
-    """Run the first overload of another family's operator."""
-    return REGISTRY.operators_for(f"aten::{name}")[0].run(*arguments)
-
-
-def sigmoid(x: Array) -> Array:
-    return np.reciprocal(1 + np.exp(-x))  # type: ignore[no-any-return]
-
-
-def log_sigmoid(x: Array) -> Array:
-    return np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x)))  # type: ignore[no-any-return]
 
 
 def p_norm(x: Array, p: float, axis: Any = -1, keepdims: bool = False) -> Array:

@@ -11,17 +11,14 @@ import numpy as np
 from minijit.dtypes import Array
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
-from minijit.operators.library.nn.common import (
-    along,
-    like,
-    per_dim,
-    require_kind,
-    require_rank,
-    require_same_dtype,
-    require_shape,
-    wide,
-)
+from minijit.operators.library.nn.common import along, like, per_dim, require_rank, require_shape
 from minijit.operators.library.nn.windows import Slide
+from minijit.operators.pointwise import (
+    NUMERIC,
+    require_kind,
+    require_same_dtype,
+    widened,
+)
 from minijit.types import TensorType, Type
 
 # How many elements of the windows are copied out at a time: few enough to stay in the cache.
@@ -72,8 +69,8 @@ def _convolve(
     require_rank(weight, "weight", 3, 4, 5)
     require_rank(input, "input", weight.ndim - 1, weight.ndim)
     require_same_dtype(input, weight, bias)
-    require_kind(input, "fciu")
-    x = wide(input if input.ndim == weight.ndim else input[None])
+    require_kind(input.dtype, NUMERIC)
+    x = widened(input if input.ndim == weight.ndim else input[None])
     whole, grouped = weight.shape[0], weight.shape[1] * groups
     inputs, outputs = (whole, grouped) if transposed else (grouped, whole)
     if groups < 1 or whole % groups or x.shape[1] != inputs:
@@ -83,7 +80,7 @@ def _convolve(
         )
     require_shape(bias, "bias", (outputs,))
     window = _window(weight, stride, padding, dilation)
-    matrices = wide(weight).reshape(groups, whole // groups, math.prod(weight.shape[1:]))
+    matrices = widened(weight).reshape(groups, whole // groups, math.prod(weight.shape[1:]))
     if transposed:
         result = _scatter(x, matrices, window, _transposed_sizes(x.shape, window, output_padding))
     else:

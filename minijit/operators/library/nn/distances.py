@@ -10,13 +10,12 @@ from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import shapes
 from minijit.operators.declare import composite, op
-from minijit.operators.library.nn.common import (
-    like,
-    p_norm,
+from minijit.operators.library.nn.common import like, p_norm, require_rank
+from minijit.operators.pointwise import (
+    FLOATING,
     require_kind,
-    require_rank,
     require_same_dtype,
-    wide,
+    widened,
 )
 from minijit.types import TensorType
 
@@ -35,13 +34,15 @@ _ALWAYS_MULTIPLY, _NEVER_MULTIPLY = 1, 2
 )
 def cdist(x1: Array, x2: Array, p: float, compute_mode: int | None) -> Array:
     """The p-norm distance from each row of `x1` to each row of `x2`."""
-    require_kind(x1)
+    require_kind(x1.dtype, FLOATING)
     require_same_dtype(x1, x2)
     if min(x1.ndim, x2.ndim) < 2 or x1.shape[-1] != x2.shape[-1]:
         raise RuntimeError(f"rows of shapes {list(x1.shape)} and {list(x2.shape)} do not compare")
     if p < 0:
         raise RuntimeError(f"`p` must not be negative, but is {p}")
-    a, b = wide(x1), wide(x2)
+    if compute_mode not in (None, 0, _ALWAYS_MULTIPLY, _NEVER_MULTIPLY):
+        raise RuntimeError(f"`compute_mode` must be 0, 1 or 2, not {compute_mode}")
+    a, b = widened(x1), widened(x2)
     rows, columns = a.shape[-2], b.shape[-2]
     is_large = max(rows, columns) > _FEW_ROWS and compute_mode != _NEVER_MULTIPLY
     if p == 2 and (is_large or compute_mode == _ALWAYS_MULTIPLY):
@@ -68,12 +69,12 @@ def pdist(self: Array, p: float) -> Array:
 @op("aten::cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor")
 def cosine_similarity(x1: Array, x2: Array, dim: int, eps: float) -> Array:
     """The cosine of the angle between the vectors along `dim`."""
-    dtype = dtypes.result_type((x1, x2))
-    a, b = np.broadcast_arrays(*(wide(np.asarray(x, dtype)) for x in (x1, x2)))
-    require_kind(a)
+    dtype = dtypes.promote_types(x1.dtype, x2.dtype)
+    a, b = np.broadcast_arrays(*(widened(np.asarray(x, dtype)) for x in (x1, x2)))
+    require_kind(a.dtype, FLOATING)
     dim = shapes.wrap_dim(dim, a.ndim)
     a, b = (x / np.maximum(p_norm(x, 2, dim, keepdims=True), eps) for x in np.atleast_1d(a, b))
-    return np.asarray((a * b).sum(dim), dtype)
+    return np.asarray((a * b).sum(dim), dtype, order="C")
 
 
 composite(

@@ -11,11 +11,14 @@ from minijit.operators.library.nn.common import (
     like,
     p_norm,
     require_indices,
-    require_kind,
     require_rank,
-    require_same_dtype,
     require_shape,
-    wide,
+)
+from minijit.operators.pointwise import (
+    FLOATING,
+    require_kind,
+    require_same_dtype,
+    widened,
 )
 from minijit.operators.variants import check_writable
 from minijit.types import TensorType
@@ -48,10 +51,12 @@ def embedding(weight: Array, indices: Array, *_: object) -> Array:
 )
 def embedding_renorm_(self: Array, indices: Array, max_norm: float, norm_type: float) -> Array:
     """Shrink those of the rows at `indices` whose norm is over `max_norm`. In place."""
+    require_rank(self, "weight", 2)
+    require_kind(self.dtype, FLOATING)
     _check(self, np.where(indices < 0, indices + len(self), indices))
     check_writable(self)
     rows = np.unique(indices)
-    norms = p_norm(wide(self[rows]), norm_type, keepdims=True)
+    norms = p_norm(widened(self[rows]), norm_type, keepdims=True)
     self[rows] *= np.where(norms > max_norm, max_norm / (norms + 1e-7), 1)
     return self
 
@@ -77,7 +82,7 @@ def embedding_bag(
 ) -> tuple[Array, Array, Array, Array]:
     """The sum, mean or maximum of each run of rows. The other results serve training."""
     _check(weight, indices)
-    require_kind(weight)
+    require_kind(weight.dtype, FLOATING)
     require_rank(offsets, "offsets", 1)
     indices = indices.ravel()
     edges = offsets if include_last_offset else np.append(offsets, len(indices))
@@ -85,7 +90,7 @@ def embedding_bag(
         raise RuntimeError(f"`offsets` must rise from 0 to at most {len(indices)}")
     if mode not in (_SUM, _MEAN, _MAX) or edges[-1] > len(indices):
         raise RuntimeError(f"cannot make bags in mode {mode} up to offset {edges[-1]}")
-    rows = wide(weight.take(indices, 0))
+    rows = widened(weight.take(indices, 0))
     if per_sample_weights is not None:
         if mode != _SUM:
             raise RuntimeError("`per_sample_weights` is only for the mode 'sum'")

@@ -16,8 +16,12 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array, DType
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import along, known_sizes, like, require_kind, require_rank, wide
+from minijit.operators.library.nn.common import along, known_sizes, like, require_rank
 from minijit.operators.library.nn.pooling import adaptive_avg_pool
+from minijit.operators.pointwise import (
+    require_kind,
+    widened,
+)
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
 
@@ -143,13 +147,13 @@ def _target_sizes(self: Any, rank: int, sizes: Any, factors: Any) -> list[Any]:
 def _resize(
     rule: Rule, self: Array, counts: Sequence[int], align_corners: bool, factors: Sequence[Any]
 ) -> Array:
-    require_kind(self, "fu")
+    require_kind(self.dtype, "fu")
     if min(*counts, *self.shape[2:]) < 1:
         raise RuntimeError(f"cannot resize shape {list(self.shape)} to {list(counts)}")
     is_nearest = getattr(rule, "func", None) is _nearest
     in_bytes = self.dtype == dtypes.UINT8 and not is_nearest
     precise = dtypes.FLOAT64 if in_bytes or self.dtype == dtypes.FLOAT64 else dtypes.FLOAT32
-    x = self if is_nearest else wide(self)
+    x = self if is_nearest else widened(self)
     for dim in reversed(range(-len(counts), 0)):
         axis = Axis(x.shape[dim], counts[dim], factors[dim], align_corners, precise)
         x = (_blend_bytes if in_bytes else _blend)(x, dim, *rule(axis))
@@ -238,7 +242,8 @@ def interpolate(
         raise RuntimeError(f"`align_corners` has no meaning in the mode {mode!r}")
     if mode == "area" and not antialias:
         return adaptive_avg_pool(rank, input, counts)
-    if factors is None or recompute_scale_factor:
+    # Unlike the Python function's, this operator's default is to recompute.
+    if factors is None or recompute_scale_factor is not False:
         factors = [None] * rank
     for method in _METHODS:
         if method[1:4] == (mode, rank, antialias):
@@ -265,3 +270,27 @@ for _overload, _size, _factor in (
         "bool? recompute_scale_factor=None, bool antialias=False) -> Tensor",
         infer=_infer_interpolate,
     )(interpolate)
+
+
+def _declare_upsample(head: str, size: str, factor: str, fixed: tuple[Any, ...]) -> None:
+    """What old archives call. `fixed` is the mode and `align_corners`, if the name says them."""
+    tail = "" if fixed else ', str mode="nearest", bool? align_corners=None'
+
+    def kernel(input: Array, size: Any, scale_factor: Any, *given: Any) -> Array:
+        mode, align_corners = fixed or given
+        return interpolate(input, size, scale_factor, mode, align_corners, None, False)
+
+    op(
+        f"aten::{head}(Tensor input, {size}? size=None, {factor}? scale_factor=None{tail})"
+        " -> Tensor",
+        doc="Resize to a size or by a whole factor.",
+        infer=_infer_interpolate,
+    )(kernel)
+
+
+for _overload, _size in (("", "int"), (".size_list", "int[]")):
+    _declare_upsample(f"__upsample{_overload}", _size, "int", ())
+    _declare_upsample(f"__upsample_nearest{_overload}", _size, "int", ("nearest", None))
+    _declare_upsample(f"__upsample_bilinear{_overload}", _size, "int", ("bilinear", True))
+    _overload = f"{_overload}_scale_list" if _overload else ".scale_list"
+    _declare_upsample(f"__upsample_bilinear{_overload}", _size, "int[]", ("bilinear", True))

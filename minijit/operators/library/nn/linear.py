@@ -9,15 +9,14 @@ import numpy as np
 
 from minijit.dtypes import Array
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import (
-    along,
-    like,
+from minijit.operators.library.activations import sigmoid
+from minijit.operators.library.nn.common import along, like, require_rank, require_shape
+from minijit.operators.pointwise import (
+    FLOATING,
+    NUMERIC,
     require_kind,
-    require_rank,
     require_same_dtype,
-    require_shape,
-    sigmoid,
-    wide,
+    widened,
 )
 from minijit.operators.shapes import wrap_dim
 from minijit.operators.variants import OUT
@@ -38,14 +37,14 @@ def linear(input: Array, weight: Array, bias: Array | None = None) -> Array:
             f"a weight of shape {list(weight.shape)}"
         )
     require_same_dtype(input, weight, bias)
-    require_kind(input, "fciu")
+    require_kind(input.dtype, NUMERIC)
     if input.ndim > 2:
         # numpy would make one small product for each matrix of the batch.
         lead = input.shape[:-1]
-        rows = wide(input).reshape(math.prod(lead), input.shape[-1])
-        result = (rows @ wide(weight).T).reshape(*lead, *weight.shape[:-1])
+        rows = widened(input).reshape(math.prod(lead), input.shape[-1])
+        result = (rows @ widened(weight).T).reshape(*lead, *weight.shape[:-1])
     else:
-        result = wide(input) @ wide(weight).T
+        result = widened(input) @ widened(weight).T
     if bias is not None:
         result += bias
     return like(result, input)
@@ -63,15 +62,15 @@ def bilinear(input1: Array, input2: Array, weight: Array, bias: Array | None) ->
     require_shape(input1, "input1", (*lead, left))
     require_shape(input2, "input2", (*lead, right))
     require_shape(bias, "bias", (outputs,))
-    halves = linear(wide(input2), wide(weight).reshape(outputs * left, right))
-    result = (halves.reshape(*lead, outputs, left) @ wide(input1)[..., None])[..., 0]
+    halves = linear(widened(input2), widened(weight).reshape(outputs * left, right))
+    result = (halves.reshape(*lead, outputs, left) @ widened(input1)[..., None])[..., 0]
     return like(result if bias is None else result + bias, input1)
 
 
 @op("aten::prelu(Tensor self, Tensor weight) -> Tensor", infer=same_as_input(0))
 def prelu(self: Array, weight: Array) -> Array:
     """Scale the negative elements by one weight, or by a weight for each channel."""
-    require_kind(self)
+    require_kind(self.dtype, FLOATING)
     require_same_dtype(self, weight)
     require_rank(weight, "weight", 0, 1)
     if weight.size != 1:
@@ -89,9 +88,9 @@ def _halved(self: Any, dim: int) -> list[Type]:
 @op("aten::glu(Tensor self, int dim=-1) -> Tensor", infer=_halved, variants=[OUT])
 def glu(self: Array, dim: int) -> Array:
     """The first half along `dim`, times the sigmoid of the second half."""
-    require_kind(self)
+    require_kind(self.dtype, FLOATING)
     dim = wrap_dim(dim, self.ndim)
     if not self.ndim or self.shape[dim] % 2:
         raise RuntimeError(f"dimension {dim} of shape {list(self.shape)} cannot be halved")
-    values, gates = np.split(wide(self), 2, dim)
+    values, gates = np.split(widened(self), 2, dim)
     return like(values * sigmoid(gates), self)

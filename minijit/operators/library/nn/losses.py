@@ -11,15 +11,17 @@ import numpy as np
 
 from minijit import dtypes
 from minijit.dtypes import Array, DType
-from minijit.operators import shapes
+from minijit.operators import layouts, shapes
 from minijit.operators.declare import composite, op
-from minijit.operators.library.nn.common import (
-    log_sigmoid,
+from minijit.operators.library.activations import log_sigmoid
+from minijit.operators.library.nn.common import like, require_shape
+from minijit.operators.pointwise import (
+    FLOATING,
     require_kind,
     require_same_dtype,
-    require_shape,
-    wide,
+    widened,
 )
+from minijit.operators.variants import OUT
 from minijit.types import TensorType, Type
 
 NONE, MEAN, SUM = range(3)  # the codes of `reduction`
@@ -35,10 +37,16 @@ def reduce(losses: Any, reduction: int, dtype: DType, count: Any = None) -> Arra
     return np.asarray(losses, dtype)
 
 
-def _infer(position: int, self: Any, target: Any, *options: Any) -> list[Type]:
-    """`position` is that of `reduction` among the options."""
-    shape = () if options[position] else shapes.broadcast([self.shape, target.shape])
-    return [TensorType(dtypes.result_type((self, target)), shape)]
+def _shape(self: Any, target: Any, reduction: int, *_: Any) -> shapes.Shape:
+    return () if reduction else shapes.broadcast([self.shape, target.shape])
+
+
+def _infer(self: Any, target: Any, *options: Any) -> list[Type]:
+    return [TensorType(dtypes.result_type((self, target)), _shape(self, target, *options))]
+
+
+def _weighted(losses: Any, weight: Array | None) -> Any:
+    return losses if weight is None else losses * layouts.expanded(weight, losses.shape)
 
 
 def _smooth_l1(x: Array, y: Array, beta: float) -> Any:
@@ -56,40 +64,52 @@ def _huber(x: Array, y: Array, delta: float) -> Any:
 
 def _compare(loss: Any, self: Array, target: Array, reduction: int, *options: Any) -> Array:
     dtype = dtypes.result_type((self, target))
-    x, y = wide(np.asarray(self, dtype)), wide(np.asarray(target, dtype))
-    require_kind(x)
+    x, y = widened(np.asarray(self, dtype)), widened(np.asarray(target, dtype))
+    require_kind(x.dtype, FLOATING)
     return reduce(loss(x, y, *options), reduction, dtype)
 
 
 _ELEMENTWISE: list[tuple[str, str, Callable[..., Any], str]] = [
     ("mse_loss", "", lambda x, y: np.square(x - y), "The squared error."),
     ("smooth_l1_loss", ", float beta=1.", _smooth_l1, "The absolute error, rounded within `beta`."),
-    ("huber_loss", ", float delta=1.", _huber, "Half the squared error, linear beyond `delta`."),
 ]
 for _name, _extra, _loss, _doc in _ELEMENTWISE:
     op(
         f"aten::{_name}(Tensor self, Tensor target, int reduction=1{_extra}) -> Tensor",
         doc=_doc,
-        infer=functools.partial(_infer, 0),
+        infer=_infer,
+        variants=[OUT],
     )(functools.partial(_compare, _loss))
+
+
+@op(
+    "aten::huber_loss(Tensor self, Tensor target, int reduction=1, float delta=1.) -> Tensor",
+    variants=[OUT],
+    infer=lambda self, *rest: [TensorType(self.dtype, _shape(self, *rest))],
+)
+def huber_loss(self: Array, target: Array, reduction: int, delta: float) -> Array:
+    """Half the squared error, linear beyond `delta`."""
+    require_kind(self.dtype, FLOATING)
+    return like(_compare(_huber, self, target, reduction, delta), self)
 
 
 @op(
     "aten::binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, int reduction=1)"
     " -> Tensor",
-    infer=functools.partial(_infer, -1),
+    infer=lambda self, _, __, reduction: [TensorType(self.dtype, _shape(self, self, reduction))],
+    variants=[OUT],
 )
 def binary_cross_entropy(self: Array, target: Array, weight: Array | None, reduction: int) -> Array:
     """The cross entropy of probabilities with their targets. Each logarithm is at least -100."""
-    require_kind(self)
+    require_kind(self.dtype, FLOATING)
     require_same_dtype(self, target)
     require_shape(target.squeeze(), "target", self.squeeze().shape)
-    x, y = wide(self), wide(target).reshape(self.shape)
+    x, y = widened(self), widened(target).reshape(self.shape)
     for name, values in (("input", x), ("target", y)):
         if not ((values >= 0) & (values <= 1)).all():
             raise RuntimeError(f"all elements of {name} should be between 0 and 1")
     losses = (y - 1) * np.maximum(np.log1p(-x), -100) - y * np.maximum(np.log(x), -100)
-    return reduce(losses if weight is None else losses * weight, reduction, self.dtype)
+    return reduce(_weighted(losses, weight), reduction, self.dtype)
 
 
 @op(
@@ -100,12 +120,13 @@ def binary_cross_entropy_with_logits(
     self: Array, target: Array, weight: Array | None, pos_weight: Array | None, reduction: int
 ) -> Array:
     """`binary_cross_entropy` of `sigmoid(self)`, without its overflow."""
-    require_kind(self)
-    require_kind(target)
-    x, y = wide(self), wide(target)
+    require_kind(self.dtype, FLOATING)
+    require_kind(target.dtype, FLOATING)
+    require_shape(target, "target", shapes.broadcast([self.shape, target.shape]))
+    x, y = widened(self), widened(target)
     logs = log_sigmoid(x)
     losses = (1 - y) * x - (logs if pos_weight is None else logs * ((pos_weight - 1) * y + 1))
-    return reduce(losses if weight is None else losses * weight, reduction, target.dtype)
+    return reduce(_weighted(losses, weight), reduction, target.dtype)
 
 
 _REDUCE = """

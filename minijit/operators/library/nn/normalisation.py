@@ -11,14 +11,12 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import (
-    along,
-    like,
-    p_norm,
+from minijit.operators.library.nn.common import along, like, p_norm, require_shape
+from minijit.operators.pointwise import (
+    FLOATING,
     require_kind,
     require_same_dtype,
-    require_shape,
-    wide,
+    widened,
 )
 from minijit.operators.shapes import wrap_dim
 from minijit.operators.variants import store
@@ -33,7 +31,7 @@ _THREE = "(Tensor, Tensor, Tensor)"
 
 
 def _check(input: Array, shape: Sequence[int], **parameters: Maybe) -> None:
-    require_kind(input)
+    require_kind(input.dtype, FLOATING)
     for name, parameter in parameters.items():
         if parameter is not None and (parameter.shape != shape or parameter.dtype != input.dtype):
             require_shape(parameter, name, shape)
@@ -49,8 +47,9 @@ def _channels(input: Array) -> int:
 
 def _centre(rows: Array) -> Three:
     """The rows less their means, and those means and the variances as columns."""
+    rows = np.ascontiguousarray(rows)
     mean = np.add.reduce(rows, -1, keepdims=True) / max(rows.shape[-1], 1)
-    centred = np.subtract(rows, mean, order="C")
+    centred = rows - mean
     return centred, mean, np.vecdot(centred, centred)[..., None] / rows.shape[-1]
 
 
@@ -82,11 +81,13 @@ def native_batch_norm(
     channels = _channels(input)
     statistics = {"running_mean": running_mean, "running_var": running_var}
     _check(input, (channels,), weight=weight, bias=bias, **statistics)
-    x = wide(input)
+    if (running_mean is None) != (running_var is None):
+        raise RuntimeError("give both `running_mean` and `running_var`, or neither")
+    x = widened(input)
     if not training:
         if running_mean is None or running_var is None:
             raise RuntimeError("running statistics are needed outside training")
-        scale = (1 if weight is None else weight) / np.sqrt(wide(running_var) + eps)
+        scale = (1 if weight is None else weight) / np.sqrt(widened(running_var) + eps)
         shift = (0 if bias is None else bias) - running_mean * scale
         result = x * along(scale, 1, x.ndim)
         result += along(shift, 1, x.ndim)
@@ -94,7 +95,7 @@ def native_batch_norm(
     x = x.reshape(len(x), channels, math.prod(x.shape[2:]))
     count = x.shape[0] * x.shape[2]
     mean = like(x.sum(2).sum(0, dtype=dtypes.FLOAT64) / count, x)
-    centred = x - mean[:, None]
+    centred = np.subtract(x, mean[:, None], order="C")
     variance = like(np.vecdot(centred, centred).sum(0, dtype=dtypes.FLOAT64) / count, x)
     if count:
         _blend(running_mean, mean, momentum)
@@ -163,7 +164,7 @@ def instance_norm(
     channels, count = _channels(input), math.prod(input.shape[2:])
     statistics = {"running_mean": running_mean, "running_var": running_var}
     _check(input, (channels,), weight=weight, bias=bias, **statistics)
-    centred, mean, variance = _centre(wide(input).reshape(len(input), channels, count))
+    centred, mean, variance = _centre(widened(input).reshape(len(input), channels, count))
     if input.size:
         _blend(running_mean, mean[..., 0].mean(0), momentum)
         _blend(running_var, variance[..., 0].mean(0) * count / (count - 1), momentum)
@@ -180,7 +181,7 @@ def _rows(input: Array, shape: Sequence[int], weight: Maybe, bias: Maybe = None)
         )
     if input.dtype.kind != "c" or bias is not None:
         _check(input, shape, weight=weight, bias=bias)
-    return wide(input).reshape(*input.shape[: -len(shape)], math.prod(shape))
+    return widened(input).reshape(*input.shape[: -len(shape)], math.prod(shape))
 
 
 @op(
@@ -191,7 +192,7 @@ def native_layer_norm(
     input: Array, normalized_shape: Sequence[int], weight: Maybe, bias: Maybe, eps: float
 ) -> Three:
     """`layer_norm`, with the means and the reciprocal standard deviations."""
-    require_kind(input)
+    require_kind(input.dtype, FLOATING)
     centred, mean, variance = _centre(_rows(input, normalized_shape, weight, bias))
     scale = 1 / np.sqrt(variance + eps)
     centred *= scale
@@ -251,7 +252,9 @@ def native_group_norm(
     if groups < 1 or channels % groups:
         raise RuntimeError(f"shape {list(input.shape)} does not divide into {groups} groups")
     _check(input, (channels,), weight=weight, bias=bias)
-    centred, mean, variance = _centre(wide(input).reshape(batch, groups, channels // groups * area))
+    centred, mean, variance = _centre(
+        widened(input).reshape(batch, groups, channels // groups * area)
+    )
     scale = 1 / np.sqrt(variance + eps)
     scales = scale.repeat(channels // groups, 1)
     result = _scale_and_shift(centred.reshape(batch, channels, area), scales, weight, bias)
@@ -273,14 +276,14 @@ def group_norm(input: Array, groups: int, weight: Maybe, bias: Maybe, eps: float
 @op("aten::norm_except_dim(Tensor v, int pow=2, int dim=0) -> Tensor")
 def norm_except_dim(v: Array, pow: int, dim: int) -> Array:
     """The norm of each slice along `dim`, or of the whole tensor if `dim` is -1."""
-    require_kind(v)
+    require_kind(v.dtype, FLOATING)
     if dim == -1:
-        return like(p_norm(wide(v), pow, None), v)
+        return like(p_norm(widened(v), pow, None), v)
     others = tuple(each for each in range(v.ndim) if each != wrap_dim(dim, v.ndim))
-    return like(p_norm(wide(v), pow, others, keepdims=True), v)
+    return like(p_norm(widened(v), pow, others, keepdims=True), v)
 
 
 @op("aten::_weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor", infer=same_as_input(0))
 def weight_norm(v: Array, g: Array, dim: int) -> Array:
     """Rescale each slice of `v` along `dim` to the length in `g`."""
-    return like(v * (g / norm_except_dim(wide(v), 2, dim)), v)
+    return like(v * (g / norm_except_dim(widened(v), 2, dim)), v)

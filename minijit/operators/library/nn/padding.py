@@ -12,6 +12,9 @@ from minijit.dtypes import Array, Scalar
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
 from minijit.operators.library.nn.common import require_rank
+from minijit.operators.pointwise import (
+    cast_exactly,
+)
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
 
@@ -61,7 +64,7 @@ def _cropped(self: Array, widths: list[tuple[int, int]]) -> tuple[Array, list[tu
 def constant_pad_nd(self: Array, pad: Sequence[int], value: Scalar) -> Array:
     """Add `value` before and after each of the last dimensions, starting with the very last."""
     kept, widths = _cropped(self, _widths(self, pad))
-    result = windows.padded(kept, widths, np.asarray(value).astype(self.dtype))
+    result = windows.padded(kept, widths, cast_exactly(value, self.dtype))
     return kept.copy() if result is kept else result
 
 

@@ -18,13 +18,17 @@ from minijit.operators.library.nn.common import (
     known_sizes,
     like,
     per_dim,
-    require_kind,
     require_rank,
-    require_same_dtype,
     require_shape,
-    wide,
 )
 from minijit.operators.library.nn.windows import Slide
+from minijit.operators.pointwise import (
+    FLOATING,
+    REAL_NUMERIC,
+    require_kind,
+    require_same_dtype,
+    widened,
+)
 from minijit.types import TensorType, Type
 
 Ints = Sequence[int]
@@ -87,13 +91,13 @@ def _max_at(self: Array, places: Sequence[Array]) -> tuple[Array, Array]:
 
 
 def _max_pool(rank: int, self: Array, *options: Any) -> Array:
-    require_kind(self, "fiu")
+    require_kind(self.dtype, REAL_NUMERIC)
     lowest = -np.inf if self.dtype.kind == "f" else np.iinfo(self.dtype).min
     return _reduce(self, _window(rank, self, *options[:4]), options[4], np.maximum, lowest)
 
 
 def _max_pool_with_indices(rank: int, self: Array, *options: Any) -> tuple[Array, Array]:
-    require_kind(self, "fiu")
+    require_kind(self.dtype, REAL_NUMERIC)
     places = []
     for slide, size in zip(_window(rank, self, *options[:4]), self.shape[-rank:]):
         starts = np.arange(slide.positions(size, options[4]))[:, None] * slide.stride - slide.before
@@ -114,11 +118,11 @@ def _avg_pool(
     count_include_pad: bool,
     divisor_override: int | None = None,
 ) -> Array:
-    require_kind(self, "fi")
+    require_kind(self.dtype, "fi")
     if divisor_override == 0:
         raise RuntimeError("the divisor must not be zero")
     window = _window(rank, self, kernel, stride, padding)
-    sums = _reduce(wide(self), window, ceil_mode, np.add, 0)
+    sums = _reduce(widened(self), window, ceil_mode, np.add, 0)
     divisor: Any = divisor_override or 1
     for dim, slide in enumerate([] if divisor_override else window, -rank):
         starts = np.arange(sums.shape[dim]) * slide.stride - slide.before
@@ -146,11 +150,11 @@ def _bins(size: int, count: int) -> tuple[Array, Array]:
 
 
 def adaptive_avg_pool(rank: int, self: Array, output_size: Ints) -> Array:
-    require_kind(self)
-    x = wide(self)
+    require_kind(self.dtype, FLOATING)
+    x = widened(self)
     if math.prod(output_size) == 1 and len(output_size) == rank <= self.ndim:
         lead, area = self.shape[:-rank], math.prod(self.shape[-rank:])
-        sums = x.reshape(*lead, area).sum(-1)
+        sums = np.asarray(x.reshape(*lead, area).sum(-1), order="C")
         return like(sums / area, self).reshape(*lead, *output_size)
     for dim, count in enumerate(_adaptive_sizes(rank, self, output_size), -rank):
         starts, lengths = _bins(x.shape[dim], count)
@@ -163,7 +167,7 @@ def adaptive_avg_pool(rank: int, self: Array, output_size: Ints) -> Array:
 
 
 def _adaptive_max_pool(rank: int, self: Array, output_size: Ints) -> tuple[Array, Array]:
-    require_kind(self)
+    require_kind(self.dtype, FLOATING)
     places = []
     for size, count in zip(self.shape[-rank:], _adaptive_sizes(rank, self, output_size)):
         starts, lengths = _bins(size, count)
@@ -175,13 +179,13 @@ def _adaptive_max_pool(rank: int, self: Array, output_size: Ints) -> tuple[Array
 def _fractional_max_pool(
     rank: int, self: Array, kernel_size: Ints, output_size: Ints, random_samples: Array
 ) -> tuple[Array, Array]:
-    require_kind(self)
+    require_kind(self.dtype, FLOATING)
     require_same_dtype(self, random_samples)
     counts = _adaptive_sizes(rank, self, output_size)
     planes = self.shape[:-rank] if self.ndim == rank + 2 else (1, len(self))
     require_shape(random_samples[: planes[0]], "random_samples", (*planes, rank))
     # In two dimensions the samples come width first.
-    samples = wide(random_samples)[: planes[0], :, :: -1 if rank == 2 else 1]
+    samples = widened(random_samples)[: planes[0], :, :: -1 if rank == 2 else 1]
     places = []
     for dim, (kernel, count) in enumerate(zip(per_dim(kernel_size, rank, "kernel_size"), counts)):
         room = self.shape[dim - rank] - kernel

@@ -16,17 +16,17 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array, Scalar
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import (
-    call,
-    like,
-    require_kind,
-    require_rank,
-    require_same_dtype,
-    require_shape,
-    sigmoid,
-    wide,
-)
+from minijit.operators.library.activations import sigmoid
+from minijit.operators.library.dropout import dropped
+from minijit.operators.library.nn.common import like, require_rank, require_shape
 from minijit.operators.library.nn.linear import linear
+from minijit.operators.pointwise import (
+    FLOATING,
+    require_kind,
+    require_same_dtype,
+    widened,
+)
+from minijit.operators.shapes import describe
 from minijit.types import TensorType, Type
 
 State = Sequence[Array]
@@ -73,13 +73,19 @@ def _state(cell: Cell, hx: Any) -> list[Any]:
 
 def _run_cell(cell: Cell, input: Array, hx: Any, *parameters: Array | None) -> Any:
     require_rank(input, "input", 2)
-    require_kind(input)
+    require_kind(input.dtype, FLOATING)
     state = _state(cell, hx)
     w_ih, w_hh, b_ih, b_hh = parameters
     assert w_ih is not None and w_hh is not None
+    require_rank(w_hh, "w_hh", 2)
+    size = w_hh.shape[1]
+    require_shape(w_ih, "w_ih", (cell.gates * size, input.shape[1]))
+    require_shape(w_hh, "w_hh", (cell.gates * size, size))
     for each in state:
-        require_shape(each, "hx", (len(input), len(w_hh) // cell.gates))
-    results = cell.step(wide(linear(input, w_ih, b_ih)), wide(linear(state[0], w_hh, b_hh)), state)
+        require_shape(each, "hx", (len(input), size))
+    results = cell.step(
+        widened(linear(input, w_ih, b_ih)), widened(linear(state[0], w_hh, b_hh)), state
+    )
     results = tuple([like(each, input) for each in results])
     return results if cell.states > 1 else results[0]
 
@@ -117,7 +123,7 @@ def _run_packed(
     bidirectional: bool,
 ) -> tuple[Array, ...]:
     require_rank(data, "data", 2)
-    require_kind(data)
+    require_kind(data.dtype, FLOATING)
     state, directions, sizes = _state(cell, hx), 1 + bidirectional, list(map(int, batch_sizes))
     require_same_dtype(data, *state, *params)
     if not sizes or sum(sizes) != len(data) or sizes != sorted(sizes, reverse=True):
@@ -127,15 +133,15 @@ def _run_packed(
         raise RuntimeError(f"{len(params)} parameters do not fit {count} layers and directions")
     for each in state:
         require_shape(each, "hx", (count, sizes[0], *each.shape[-1:]))
-    state, share = [wide(each).copy() for each in state], len(params) // count
+    state, share = [widened(each).copy() for each in state], len(params) // count
     steps = [slice(end - size, end) for size, end in zip(sizes, itertools.accumulate(sizes))]
-    x = wide(data)
+    x = widened(data)
     for layer in range(num_layers):
         if layer and train and dropout:
-            x = call("dropout", x, dropout, True)
+            x = dropped(x, dropout)
         outputs = []
         for index, order in enumerate((steps, steps[::-1])[:directions], layer * directions):
-            own = [wide(each) for each in params[index * share : (index + 1) * share]]
+            own = [widened(each) for each in params[index * share : (index + 1) * share]]
             held = [each[index] for each in state]
             outputs.append(_run_direction(cell, x, order, held, own, has_biases))
         x = np.concatenate(outputs, 1) if bidirectional else outputs[0]
@@ -194,6 +200,8 @@ for _name, _cell in _CELLS.items():
 )
 def pack_padded_sequence(input: Array, lengths: Array, batch_first: bool) -> tuple[Array, Array]:
     """The rows of sequences sorted by length, step by step, and how many each step has."""
+    if input.ndim < 2 or lengths.dtype != dtypes.INT64:
+        raise RuntimeError(f"cannot pack shape {describe(input)} by {lengths.dtype} lengths")
     x = input.swapaxes(0, 1) if batch_first else input
     require_shape(lengths, "lengths", x.shape[1:2])
     if not x.size or lengths.min() < 1 or lengths.max() > len(x):
@@ -233,6 +241,8 @@ def pad_sequence(
         raise RuntimeError("there are no sequences to pad")
     if padding_side not in ("left", "right"):
         raise RuntimeError(f"`padding_side` must be 'left' or 'right', not {padding_side!r}")
+    if any(not each.ndim or each.shape[1:] != sequences[0].shape[1:] for each in sequences):
+        raise RuntimeError(f"shapes {describe(*sequences)} may differ only in their lengths")
     longest, first = max(map(len, sequences)), sequences[0]
     lead = (len(sequences), longest) if batch_first else (longest, len(sequences))
     result = np.full((*lead, *first.shape[1:]), padding_value, first.dtype)
@@ -240,3 +250,13 @@ def pad_sequence(
         start = longest - len(sequence) if padding_side == "left" else 0
         target[start : start + len(sequence)] = sequence
     return result
+
+
+@op(
+    "aten::_pack_sequence(Tensor output, Tensor batch_sizes, Tensor? sorted_indices, "
+    "Tensor? unsorted_indices) -> (Tensor, Tensor, Tensor?, Tensor?)",
+    may_alias=lambda input, output: input == output,
+)
+def pack_sequence(*fields: Array | None) -> tuple[Array | None, ...]:
+    """The fields of a packed sequence, as a tuple."""
+    return fields

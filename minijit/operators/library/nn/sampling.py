@@ -13,15 +13,14 @@ from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
-from minijit.operators.library.nn.common import (
-    like,
-    require_kind,
-    require_rank,
-    require_same_dtype,
-    require_shape,
-    wide,
-)
+from minijit.operators.library.nn.common import like, require_rank, require_shape
 from minijit.operators.library.nn.interpolation import cubic
+from minijit.operators.pointwise import (
+    FLOATING,
+    require_kind,
+    require_same_dtype,
+    widened,
+)
 from minijit.types import TensorType
 
 _LINEAR, _NEAREST, _CUBIC = range(3)
@@ -57,7 +56,7 @@ def grid_sampler(input: Array, grid: Array, mode: int, padding: int, align_corne
     """Interpolate `input` at the positions in `grid`, which run from -1 to 1, width first."""
     require_rank(input, "input", 4, 5)
     require_rank(grid, "grid", input.ndim)
-    require_kind(input)
+    require_kind(input.dtype, FLOATING)
     require_same_dtype(input, grid)
     (batch, channels, *sizes), counts = input.shape, grid.shape[1:-1]
     require_shape(grid, "grid", (batch, *counts, len(sizes)))
@@ -65,9 +64,9 @@ def grid_sampler(input: Array, grid: Array, mode: int, padding: int, align_corne
         raise RuntimeError(
             f"cannot sample shape {list(input.shape)} in mode {mode} with padding mode {padding}"
         )
-    bordered = windows.padded(wide(input).swapaxes(0, 1), [(1, 1)] * len(sizes))
+    bordered = windows.padded(widened(input).swapaxes(0, 1), [(1, 1)] * len(sizes))
     planes = bordered.reshape(channels, math.prod(bordered.shape[1:]))
-    points = wide(grid).reshape(batch, math.prod(counts), len(sizes))
+    points = widened(grid).reshape(batch, math.prod(counts), len(sizes))
     taps = [
         _taps(points[..., -1 - dim], size, mode, padding, align_corners)
         for dim, size in enumerate(sizes)
@@ -96,13 +95,13 @@ op(
 @op("aten::affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor")
 def affine_grid_generator(theta: Array, size: Sequence[int], align_corners: bool) -> Array:
     """The grid that `grid_sampler` needs to apply each affine map of `theta`."""
-    require_kind(theta)
+    require_kind(theta.dtype, FLOATING)
     if len(size) not in (4, 5) or min(size) < 1:
         raise RuntimeError(f"`size` must be 4 or 5 positive sizes, not {list(size)}")
     batch, _, *counts = size
     require_shape(theta, "theta", (batch, len(counts), len(counts) + 1))
     axes = [np.linspace(-1, 1, n) * (n > 1 if align_corners else (n - 1) / n) for n in counts]
     base = np.stack([*np.meshgrid(*axes, indexing="ij")[::-1], np.ones(counts)], -1)
-    maps = wide(theta).mT
+    maps = widened(theta).mT
     result = like(base, maps).reshape(-1, len(counts) + 1) @ maps
     return like(result, theta).reshape(batch, *counts, len(counts))

@@ -181,7 +181,7 @@ def clone(self: Array, memory_format: int | None) -> Array:
     return layouts.copied(self, None, memory_format)
 
 
-@update("aten::copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor")
+@update("aten::copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor", None)
 def copy(self: Array, src: Array, non_blocking: bool = False) -> None:
     """The elements of `src`, broadcast to the shape of `self` and cast to its dtype."""
     check_no_overlap(self, src)
@@ -191,6 +191,18 @@ def copy(self: Array, src: Array, non_blocking: bool = False) -> None:
         raise RuntimeError(
             f"shape {shapes.describe(src)} cannot be broadcast to {shapes.describe(self)}"
         ) from None
+
+
+@op(
+    "aten::copy_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)",
+    infer=SAME,
+    enforce_inplace={(0, 0)},
+)
+def copy_tensor(self: Array, other: Array) -> Array:
+    """Set the elements to those of `other`."""
+    check_writable(self)
+    copy(self, other)
+    return self
 
 
 def copy_number(self: Array, other: float) -> Array:
@@ -232,8 +244,19 @@ for schema in (
     "aten::resolve_neg(Tensor(a) self) -> Tensor(a)",
     "aten::_autocast_to_full_precision(Tensor(a) self, bool cuda_enabled, bool cpu_enabled)"
     " -> Tensor(a)",
+    "aten::_autocast_to_reduced_precision(Tensor(a) self, bool cuda_enabled, bool cpu_enabled,"
+    " ScalarType cuda_dtype, ScalarType cpu_dtype) -> Tensor(a)",
 ):
     op(schema, doc="The tensor itself: there is nothing to do.", infer=SAME)(_itself)
+
+
+op(
+    "aten::data(Tensor self) -> Tensor",
+    doc="A view of the whole tensor.",
+    infer=SAME,
+    may_alias={(0, 0)},
+)(_new_view)
+op("aten::lift_fresh_copy(Tensor self) -> Tensor", doc="A copy.", infer=SAME)(layouts.copied)
 
 
 def _refuse(schema: str, reason: str) -> None:
@@ -265,6 +288,9 @@ REFUSED = {
         "aten::sparse_coo_tensor.indices_size(Tensor indices, Tensor values, int[] size, *,"
         f" {OPTIONS}, bool? is_coalesced=None) -> Tensor",
         "aten::sparse_mask(Tensor self, Tensor mask) -> Tensor",
+        "aten::_sparse_mm(Tensor sparse, Tensor dense) -> Tensor",
+        "aten::_sparse_sum(Tensor self) -> Tensor",
+        "aten::_sparse_sum.dim(Tensor self, int[1] dim) -> Tensor",
         "aten::is_coalesced(Tensor self) -> bool",
         *(
             f"aten::{name}(Tensor(a) self) -> Tensor(a)"

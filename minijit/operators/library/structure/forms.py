@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -56,15 +56,18 @@ COPIES = (COPY, COPY_OUT)
 RESHAPING = Variant(IN_PLACE.name, _reshaping)  # `t_` from `t`
 
 
-def update(schema: str, variants: Sequence[Variant] = (OUT,), **options: Any) -> Callable[[K], K]:
+def update(
+    schema: str, memory_format: int | None = layouts.CONTIGUOUS, **options: Any
+) -> Callable[[K], K]:
     """Declare `scatter` and `scatter_` from a kernel that writes into its first argument.
 
-    The in-place form then costs only as much as the elements that it touches.
+    The in-place form then costs only as much as the elements that it touches. `memory_format` is
+    that of the copy which the other form makes.
     """
 
     def declare(write: K) -> K:
         def on_copy(self: Array, *rest: Any) -> Array:
-            result = layouts.copied(self)
+            result = layouts.copied(self, None, memory_format)
             write(result, *rest)
             return result
 
@@ -77,7 +80,7 @@ def update(schema: str, variants: Sequence[Variant] = (OUT,), **options: Any) ->
             IN_PLACE.name, lambda base: replace(IN_PLACE.derive(base), kernel=in_place)
         )
         described = {"doc": write.__doc__, "infer": same_as_input(0), **options}
-        op(schema, variants=[direct, *variants], **described)(on_copy)
+        op(schema, variants=[direct, OUT], **described)(on_copy)
         return write
 
     return declare

@@ -76,6 +76,10 @@ def _indexed_shape(shape: Shape, indices: Sequence[Any]) -> Shape:
 
 
 @op(
+    "aten::_unsafe_index.Tensor(Tensor self, Tensor?[] indices) -> Tensor",
+    infer=shaped(_indexed_shape),
+)
+@op(
     "aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor",
     infer=shaped(_indexed_shape),
     variants=[OUT],
@@ -100,7 +104,8 @@ def index(self: Array, indices: Sequence[Array | None]) -> Array:
 
 @update(
     "aten::index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False)"
-    " -> Tensor"
+    " -> Tensor",
+    None,
 )
 def index_put(
     self: Array, indices: Sequence[Array | None], values: Array, accumulate: bool, *_: bool
@@ -134,7 +139,8 @@ def _masks_all_of(self: Array, item: Any) -> bool:
 
 update(
     "aten::_index_put_impl(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False,"
-    " bool unsafe=False) -> Tensor"
+    " bool unsafe=False) -> Tensor",
+    None,
 )(index_put)
 
 
@@ -271,10 +277,12 @@ def nonzero(self: Array) -> Array:
     return result.T  # PyTorch too keeps each column together
 
 
-@op(
-    "aten::nonzero_numpy(Tensor self) -> Tensor[]",
-    infer=lambda self: [ListType(TensorType(dtypes.INT64, (None,)))],
-)
+def _index_vectors(self: Any) -> list[Type]:
+    return [ListType(TensorType(dtypes.INT64, (None,)))]
+
+
+@op("aten::where(Tensor condition) -> Tensor[]", infer=_index_vectors)
+@op("aten::nonzero_numpy(Tensor self) -> Tensor[]", infer=_index_vectors)
 def nonzero_numpy(self: Array) -> list[Array]:
     """For each dimension, the indices of the elements that are not zero."""
     return [each.copy() for each in nonzero(np.atleast_1d(self)).T]

@@ -116,6 +116,20 @@ def shape_as_tensor(self: Array) -> Array:
     return np.array(self.shape, dtypes.INT64)
 
 
+@op("aten::_list_to_tensor(int[] self) -> Tensor")
+def list_to_tensor(self: list[int]) -> Array:
+    """An int32 vector."""
+    return np.array(self, dtypes.INT64).astype(dtypes.INT32)
+
+
+@op("aten::_tensor_to_list(Tensor self) -> int[]")
+def tensor_to_list(self: Array) -> Any:
+    """The elements of an int32 vector."""
+    if self.dtype != dtypes.INT32 or self.ndim != 1:
+        raise RuntimeError(f"expected an int32 vector, not {self.dtype} {shapes.describe(self)}")
+    return self.tolist()
+
+
 @op("aten::broadcast_shapes(int[] a, int[] b) -> int[]", aliases=["_infer_size"])
 def broadcast_shapes(a: list[int], b: list[int]) -> list[int | None]:
     """The shape that tensors of the two shapes broadcast to."""

@@ -245,13 +245,20 @@ def trace(self: Array) -> Array:
     return np.asarray(self.trace(dtype=summed_dtype(self.dtype)))
 
 
-@op("aten::linalg_vander(Tensor x, *, SymInt? N=None) -> Tensor")
-def powers(x: Array, count: int | None) -> Array:
-    """The powers 0 to `N - 1` of each element, along a new last dimension."""
+def _powers(x: Array, count: int | None) -> Array:
     x = np.atleast_1d(x)
     result = np.ones((*x.shape, x.shape[-1] if count is None else count), summed_dtype(x.dtype))
     result[..., 1:] = x[..., None]
     return result.cumprod(-1, out=result)
+
+
+@op("aten::linalg_vander(Tensor x, *, SymInt? N=None) -> Tensor")
+def linalg_vander(x: Array, count: int | None) -> Array:
+    """The powers 0 to `N - 1` of each element, along a new last dimension."""
+    result = _powers(x, count)
+    if x.dtype == dtypes.BOOL or result.shape[-1] < 2:
+        raise RuntimeError(f"expected numbers and N > 1, not {x.dtype} and {result.shape[-1]}")
+    return result
 
 
 @op("aten::vander(Tensor x, int? N=None, bool increasing=False) -> Tensor")
@@ -259,4 +266,4 @@ def vander(x: Array, count: int | None, increasing: bool) -> Array:
     """The Vandermonde matrix of a vector, by default with the highest power first."""
     if x.ndim != 1:
         raise RuntimeError(f"expected a vector, but the shape is {describe(x)}")
-    return powers(x, count) if increasing else flip(powers(x, count), [1])
+    return _powers(x, count) if increasing else flip(_powers(x, count), [1])

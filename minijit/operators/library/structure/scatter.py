@@ -19,7 +19,7 @@ from minijit.operators.library.structure import strides, views
 from minijit.operators.library.structure.forms import update
 from minijit.operators.library.structure.indexing import check_indices, check_mask, positions
 from minijit.operators.library.structure.numbers import as_number
-from minijit.operators.pointwise import cast_exactly
+from minijit.operators.pointwise import cast_exactly, require_same_dtype
 from minijit.operators.shapes import describe, replaced, shaped, wrap_dim
 from minijit.operators.variants import OUT, check_writable
 from minijit.registry.inference import same_as_input
@@ -32,11 +32,6 @@ _COMBINE: dict[str, np.ufunc] = {
     "amin": np.minimum,
 }
 _OLD_NAMES = {"add": "sum", "multiply": "prod"}
-
-
-def _check_same_dtype(self: Array, source: Array) -> None:
-    if self.dtype != source.dtype:
-        raise RuntimeError(f"{source.dtype} values cannot be put into a {self.dtype} tensor")
 
 
 @contextlib.contextmanager
@@ -78,7 +73,7 @@ def _scatter(
 ) -> None:
     wrap_dim(dim, self.ndim)
     if isinstance(src, np.ndarray):
-        _check_same_dtype(self, src)
+        require_same_dtype(self, src)
     else:
         src = layouts.expanded(cast_exactly(src, self.dtype), index.shape)
     if not index.size:
@@ -123,7 +118,7 @@ def scatter_reduce(
 
 def _slices(self: Array, dim: int, index: Array, source: Array) -> tuple[Array, int, Array, Array]:
     """Check the arguments for writing whole slices, and give each tensor a dimension at least."""
-    _check_same_dtype(self, source)
+    require_same_dtype(self, source)
     target, values, dim = np.atleast_1d(self), np.atleast_1d(source), wrap_dim(dim, self.ndim)
     if index.ndim > 1 or values.shape != replaced(target.shape, dim, index.size):
         raise RuntimeError(
@@ -165,8 +160,8 @@ def index_copy(self: Array, dim: int, index: Array, source: Array) -> None:
     target[views.BEFORE[dim] + (index,)] = values
 
 
-@update(f"aten::index_fill.int_Scalar({_ALONG}, Scalar value) -> Tensor")
-@update(f"aten::index_fill.int_Tensor({_ALONG}, Tensor value) -> Tensor")
+@update(f"aten::index_fill.int_Scalar({_ALONG}, Scalar value) -> Tensor", None)
+@update(f"aten::index_fill.int_Tensor({_ALONG}, Tensor value) -> Tensor", None)
 def index_fill(self: Array, dim: int, index: Array, value: Any) -> None:
     """The tensor with the slices at these indices along `dim` set to one value."""
     target, dim = np.atleast_1d(self), wrap_dim(dim, self.ndim)
@@ -177,10 +172,12 @@ def index_fill(self: Array, dim: int, index: Array, value: Any) -> None:
     target[views.BEFORE[dim] + (index.astype(np.intp),)] = cast_exactly(number, self.dtype)
 
 
-@update("aten::put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor")
+@update(
+    "aten::put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor", None
+)
 def put(self: Array, index: Array, source: Array, accumulate: bool) -> None:
     """The reverse of `take`: the tensor with values put, or added, at flat positions."""
-    _check_same_dtype(self, source)
+    require_same_dtype(self, source)
     if index.size != source.size:
         raise IndexError(f"indices and values of shapes {describe(index, source)} differ in number")
     check_indices(index, self.size, negative=True)
@@ -200,7 +197,7 @@ _MASKED_DOC = "The tensor with the first elements of `source` put, in order, whe
 def masked_scatter_(self: Array, mask: Array, source: Array) -> Array:
     check_writable(self)
     check_mask(mask)
-    _check_same_dtype(self, source)
+    require_same_dtype(self, source)
     mask = layouts.expanded(mask, self.shape)
     count = np.count_nonzero(mask)
     if count > source.size:

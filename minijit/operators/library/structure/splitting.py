@@ -100,6 +100,7 @@ _AT_INDICES = "The views between the given indices"
 SPLITS: list[tuple[str, str, Cuts, bool, str]] = [  # the flag: there are copy and unsafe forms
     ("split.Tensor", "SymInt split_size", _by_size, True, _BY_SIZE),
     ("split.sizes", "SymInt[] split_size", _by_sizes, False, _BY_SIZES),
+    ("split", "int[] split_sizes", _by_sizes, False, _BY_SIZES),
     ("split_with_sizes", "SymInt[] split_sizes", _by_sizes, True, _BY_SIZES),
     ("chunk", "int chunks", _into_chunks, False, _CHUNKS),
     ("tensor_split.sections", "SymInt sections", _into_sections, False,
