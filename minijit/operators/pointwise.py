@@ -69,14 +69,16 @@ def cast_exactly(number: Scalar, dtype: DType) -> Array:
     """A number as a 0-d array of `dtype`, for the operators that refuse one that does not fit."""
     kind, fits = dtype.kind, True
     if isinstance(number, complex) and kind in REAL_NUMERIC:
-        number, fits = number.real, number.imag == 0
+        if number.imag:
+            raise RuntimeError(f"the complex value {number} cannot be converted to {dtype}")
+        number = number.real
     if kind == "f" and dtype != FLOAT64:
-        fits = fits and not _LARGEST[dtype] < abs(number) < math.inf
+        fits = not _LARGEST[dtype] < abs(number) < math.inf
     elif kind in INTEGER:
         limits = np.iinfo(dtype)
         # PyTorch lets a negative integer wrap into an unsigned one.
         lowest = -limits.max if kind == "u" and isinstance(number, int) else limits.min
-        fits = fits and lowest <= number.real <= limits.max
+        fits = lowest <= number.real <= limits.max
     if not fits:
         raise RuntimeError(f"the value {number} cannot be converted to {dtype} without overflow")
     return cast(number, dtype)

@@ -79,7 +79,8 @@ PROTOCOLS = {
     "type": "dtype: DType) -> Tensor",
 }
 PLAIN = {types.INT: "_int", types.FLOAT: "_float", types.BOOL: "_bool", types.STR: "_str",
-         types.COMPLEX: "_complex", types.NONE: "None", types.GENERATOR: "np.random.Generator"}  # fmt: skip
+         types.COMPLEX: "_complex", types.NONE: "None",
+         types.GENERATOR: "np.random.Generator"}  # fmt: skip
 
 
 def has_tensors(operator):

@@ -54,7 +54,7 @@ def _spread(
     axes, x = axes_of(dim, self.ndim), widened(self)
     count = count_of(x, axes)
     mean = total(x, axes, True) / count
-    freedom = max(count - (1 if correction is None else correction), 0)
+    freedom = count and max(count - (1 if correction is None else correction), 0)
     spread = total(_squared(x - mean), axes, keepdim) / freedom
     result = cast(np.sqrt(spread) if root else spread, real_dtype(self.dtype))
     return (result, cast(mean, self.dtype).reshape(result.shape)) if with_mean else result
@@ -95,7 +95,7 @@ for name, what in (("var", "variance"), ("std", "standard deviation")):
             )
 
 
-def _norm_dtype(dtype: DType, order: Any, code: int | None) -> DType:
+def norm_dtype(dtype: DType, order: Any, code: int | None) -> DType:
     computed = chosen(code, dtype)
     require_kind(dtype, INEXACT)
     if computed.kind != dtype.kind or computed.itemsize < dtype.itemsize:
@@ -105,7 +105,7 @@ def _norm_dtype(dtype: DType, order: Any, code: int | None) -> DType:
 
 def vector_norm(self: Array, dim: Dims, keepdim: bool, order: Any, dtype: int | None) -> Array:
     """`sum(abs(x) ** p) ** (1 / p)`, or its limit for a `p` of zero or infinity."""
-    result, order = _norm_dtype(self.dtype, order, dtype), 2 if order is None else order
+    result, order = norm_dtype(self.dtype, order, dtype), 2 if order is None else order
     axes, x = axes_of(dim, self.ndim), widened(cast(self, chosen(dtype, self.dtype)))
     if order < 0 or order == math.inf:
         require_elements(x, axes)
@@ -148,7 +148,7 @@ NORMS: list[tuple[str, Arrange]] = [
     ),
 ]
 for head, arrange in NORMS:
-    overload(f"aten::{head} -> Tensor", vector_norm, reduced(_norm_dtype), arrange)
+    overload(f"aten::{head} -> Tensor", vector_norm, reduced(norm_dtype), arrange)
 
 
 @op("aten::dist(Tensor self, Tensor other, Scalar p=2) -> Tensor", variants=[OUT])

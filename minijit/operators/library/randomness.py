@@ -130,7 +130,8 @@ def _integers(dtype: DType, size: Any, low: int, high: int | None, generator: An
 
 def randint(dtype: DType, *given: Any) -> Array:
     """Integers drawn uniformly from `low`, by default 0, up to but not including `high`."""
-    *bounds, size, generator = [*given, None] if isinstance(given[-1], list) else list(given)
+    padded: Any = (*given, None) if isinstance(given[-1], list) else given
+    *bounds, size, generator = padded
     low, high = (0, *map(int, bounds))[-2:]
     return _integers(dtype, size, low, high, generator)
 

@@ -13,7 +13,14 @@ from minijit.dtypes import COMPLEX64, FLOAT32, INT64, Array, DType
 from minijit.operators.declare import op
 from minijit.operators.factories import checked_size, factory
 from minijit.operators.library.structure.properties import size
-from minijit.operators.pointwise import FLOATING, NUMERIC, REAL_NUMERIC, examples, require_kind
+from minijit.operators.pointwise import (
+    EVERY,
+    FLOATING,
+    NUMERIC,
+    REAL_NUMERIC,
+    examples,
+    require_kind,
+)
 from minijit.registry.inference import Unknown
 
 
@@ -92,7 +99,7 @@ def _endpoint(value: Any) -> Any:
 
 def _spaced(dtype: DType, start: Any, end: Any, steps: int) -> Array:
     """In double precision, each half counted from its own end so that both ends are exact."""
-    require_kind(dtype, NUMERIC)
+    require_kind(dtype, NUMERIC if steps > 1 else EVERY)
     if dtype.kind != "c" and complex in (type(start), type(end)):
         raise RuntimeError(f"a range from {start} to {end} cannot be {dtype}")
     index = np.arange(*checked_size([steps]), dtype=np.float64)
@@ -149,7 +156,7 @@ def _window(
     shape: Callable[..., Any], dtype: DType, length: int, periodic: bool = True, *parameters: float
 ) -> Array:
     """`shape` is the window as a function on [0, 1]."""
-    require_kind(dtype, FLOATING)
+    require_kind(dtype, FLOATING if length > 1 else "fc")
     if checked_size([length])[0] < 2:
         return np.ones(length, dtype)
     position = np.arange(length) / (length if periodic else length - 1)

@@ -181,7 +181,8 @@ overload(
     variants=[outs("min", "max")],
 )
 for form in ("(Tensor self)", ".dim(Tensor self, int dim, bool keepdim=False)"):
-    op(f"aten::_aminmax{form} -> (Tensor, Tensor)", infer=reduced(own_dtype, own_dtype))(aminmax)
+    schema = f"aten::_aminmax{form} -> (Tensor, Tensor)"
+    overload(schema, aminmax, reduced(own_dtype, own_dtype), variants=[])
 
 
 def _truth_dtype(dtype: DType) -> DType:

@@ -41,7 +41,7 @@ def _rows(self: Array, dim: int) -> Array:
 
 
 def _unrows(rows: Array, self: Array, dim: int) -> Array:
-    return np.ascontiguousarray(rows.swapaxes(dim, -1)) if self.ndim else rows.reshape(())
+    return np.asarray(rows.swapaxes(dim, -1) if self.ndim else rows.reshape(()), order="C")
 
 
 def _packed(rows: Array, descending: bool) -> Array:
@@ -69,7 +69,8 @@ def _order(rows: Array, descending: bool = False, count: int | None = None) -> A
         keys.sort()
         return np.asarray(keys[..., :count] & 0xFFFFFFFF)
     if descending:
-        return length - 1 - rows[..., ::-1].argsort(kind="stable")[..., ::-1][..., :count]
+        from_end = rows[..., ::-1].argsort(kind="stable")[..., ::-1]
+        return np.asarray(length - 1 - from_end[..., :count])
     return rows.argsort(kind="stable")[..., :count]
 
 

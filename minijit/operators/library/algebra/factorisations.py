@@ -200,7 +200,7 @@ def qr(a: Array, mode: Any) -> tuple[Array, Array]:
     if mode not in ("reduced", "complete", "r"):
         raise RuntimeError(f'mode must be "reduced", "complete" or "r", not "{mode}"')
     if mode == "r":
-        return np.empty(0, a.dtype), by_columns(np.linalg.qr(a, "r"))
+        return np.empty(0, a.dtype), by_columns(np.asarray(np.linalg.qr(a, "r")))
     q, r = np.linalg.qr(a, mode)
     return by_columns(q), by_columns(r)
 

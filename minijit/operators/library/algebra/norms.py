@@ -14,8 +14,8 @@ from minijit.operators.layouts import contiguous
 from minijit.operators.library.algebra.matrices import check_matrices
 from minijit.operators.library.algebra.solving import inv_ex
 from minijit.operators.library.algebra.spectra import svdvals
-from minijit.operators.library.moments import vector_norm
-from minijit.operators.pointwise import INEXACT, cast, require_kind
+from minijit.operators.library.moments import norm_dtype, vector_norm
+from minijit.operators.pointwise import cast
 from minijit.operators.reducing import chosen, real_dtype, reduced_shape
 from minijit.operators.shapes import describe, wrap_dims
 from minijit.operators.variants import OUT
@@ -51,7 +51,7 @@ def matrix_norm(
         raise RuntimeError(f"dimensions {list(dim)} of shape {describe(self)} are not matrices")
     if order not in _ORDERS:
         raise RuntimeError(f"there is no matrix norm of order {order!r}")
-    require_kind(self.dtype, INEXACT)
+    norm_dtype(self.dtype, order, dtype)
     dims = wrap_dims(dim, self.ndim)
     if order == "fro":
         return contiguous(vector_norm(self, dims, keepdim, 2, dtype))

@@ -18,7 +18,7 @@ from minijit.operators.library.algebra.matrices import (
     check_matrices,
 )
 from minijit.operators.reducing import double, real_dtype
-from minijit.operators.shapes import describe, shaped
+from minijit.operators.shapes import broadcast, describe, shaped
 from minijit.operators.variants import OUT, outs
 from minijit.types import TensorType, Type
 
@@ -118,8 +118,6 @@ def _significant(a: Array, sizes: Array, atol: Any, rtol: Any) -> Array:
     floor = np.asarray(0.0 if atol is None else atol)
     if rtol is None:
         rtol = np.where(floor > 0, 0.0, float(np.finfo(a.dtype).eps) * max(a.shape[-2:]))
-    if np.broadcast_shapes(floor.shape, np.shape(rtol), a.shape[:-2]) != a.shape[:-2]:
-        raise RuntimeError(f"the tolerances do not fit the batch of shape {describe(a)}")
     return np.asarray(sizes > np.maximum(floor, rtol * sizes.max(-1, initial=0))[..., None])
 
 
@@ -137,7 +135,7 @@ def pinv(a: Array, atol: Any, rtol: Any, hermitian: bool) -> Array:
     else:
         u, s, vh = svd(a, False)
     reciprocals = np.where(_significant(a, abs(s), atol, rtol), 1 / s, 0)
-    return np.matmul(adjoint(vh) * reciprocals[..., None, :], adjoint(u), order="C")
+    return layouts.contiguous(adjoint(vh) * reciprocals[..., None, :] @ adjoint(u))
 
 
 def _declare_tolerant(
@@ -165,7 +163,12 @@ def _declare_tolerant(
         )(lambda a, given, hermitian: kernel(a, *as_pair(given), hermitian))
 
 
-_transposed = shaped(lambda shape, *_: (*shape[:-2], shape[-1], shape[-2]))
+@shaped
+def _transposed(shape: Any, *options: Any) -> Any:
+    tolerances = [each.shape or () for each in options if isinstance(each, TensorType)]
+    return (*broadcast([shape[:-2], *tolerances]), shape[-1], shape[-2])
+
+
 _declare_tolerant("linalg_matrix_rank", matrix_rank, "tol", lambda tol: (tol, 0.0))
 _declare_tolerant("linalg_pinv", pinv, "rcond", lambda rcond: (0.0, rcond), infer=_transposed)
 op(

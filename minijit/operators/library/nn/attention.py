@@ -31,7 +31,7 @@ _KEY_PADDING = 1  # the `mask_type` of a (batch, key) mask
 
 
 def _additive(hidden: Array, dtype: dtypes.DType) -> Array:
-    return np.where(hidden, dtype.type(-np.inf), dtype.type(0))
+    return np.asarray(np.where(hidden, dtype.type(-np.inf), dtype.type(0)))
 
 
 def _exponentials(query: Array, key: Array, bias: Array | None) -> tuple[Array, Array]:
@@ -174,7 +174,7 @@ def transformer_encoder_layer(src: Array, *arguments: Any) -> Array:
     mask, mask_type = arguments[17:]
 
     def attend(x: Array) -> Array:
-        given = (x, x, x, *attention, mask, False, False, mask_type)
+        given: Any = (x, x, x, *attention, mask, False, False, mask_type)
         return multi_head_attention(*given)[0]
 
     def feed_forward(x: Array) -> Array:

@@ -9,7 +9,8 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,8 @@ from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
 
 
-class Axis(NamedTuple):
+@dataclass(frozen=True)
+class Axis:
     """One dimension to be resized."""
 
     size: int
@@ -62,7 +64,7 @@ def cubic(distance: Array, a: float = -0.75) -> Array:
 
 
 def _triangle(distance: Array) -> Array:
-    return np.maximum(1 - abs(distance), 0)  # type: ignore[no-any-return]
+    return np.maximum(1 - abs(distance), 0)
 
 
 def _lanczos(distance: Array) -> Array:
@@ -105,7 +107,7 @@ def _antialiased(reach: int, weigh: Callable[[Array], Array], axis: Axis) -> Tap
 
 
 def _blend(x: Array, dim: int, places: Array, weights: Array | None) -> Array:
-    result = x.take(places[0], dim, mode="clip")
+    result: Array = x.take(places[0], dim, mode="clip")
     if weights is not None:
         result *= along(weights[0], dim, x.ndim)
         tap = np.empty_like(result)

@@ -57,7 +57,7 @@ def _cropped(self: Array, widths: list[tuple[int, int]]) -> tuple[Array, list[tu
         if start > stop:
             raise RuntimeError(f"padding ({before}, {after}) crops more than {size} elements")
         kept.append(slice(start, stop))
-    return self[(..., *kept)], [(max(before, 0), max(after, 0)) for before, after in widths]
+    return self[windows.at_end(kept)], [(max(before, 0), max(after, 0)) for before, after in widths]
 
 
 @op("aten::constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor", infer=_infer)

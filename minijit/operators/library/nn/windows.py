@@ -5,7 +5,7 @@ Convolution, pooling, `im2col` and `col2im` all take their sizes, views and chec
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,6 +70,11 @@ def positions(shape: Sequence[Any], window: Sequence[Slide], ceil_mode: bool = F
     return [None if n is None else each.positions(n, ceil_mode) for each, n in zip(window, sizes)]
 
 
+def at_end(items: Iterable[Any]) -> Any:
+    """A subscript for the last dimensions."""
+    return (..., *items)
+
+
 def padded(x: Array, widths: Sequence[tuple[int, int]], fill: Any = 0) -> Array:
     """`x` with `fill` around its last dimensions, or `x` itself if there is nothing to add."""
     if not any(map(any, widths)):
@@ -78,7 +83,7 @@ def padded(x: Array, widths: Sequence[tuple[int, int]], fill: Any = 0) -> Array:
     sizes = x.shape[lead:]
     result = np.empty((*x.shape[:lead], *(n + a + b for n, (a, b) in zip(sizes, widths))), x.dtype)
     result.fill(fill)
-    result[(..., *(slice(a, a + n) for n, (a, _) in zip(sizes, widths)))] = x
+    result[at_end(slice(a, a + n) for n, (a, _) in zip(sizes, widths))] = x
     return result
 
 
@@ -105,6 +110,6 @@ def overlap_add(pieces: Array, window: Sequence[Slide], sizes: Sequence[int]) ->
     result = np.zeros((*lead, *full), pieces.dtype)
     for index in np.ndindex(*(each.kernel for each in window)):
         taps = map(Slide.tap, window, index, counts)
-        result[(..., *taps)] += pieces[(..., *index, *[slice(None)] * rank)]
+        result[at_end(taps)] += pieces[at_end([*index, *[slice(None)] * rank])]
     inside = (slice(each.before, each.before + n) for each, n in zip(window, sizes))
-    return np.ascontiguousarray(result[(..., *inside)])
+    return np.ascontiguousarray(result[at_end(inside)])

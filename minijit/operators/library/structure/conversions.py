@@ -256,7 +256,7 @@ op(
     infer=SAME,
     may_alias={(0, 0)},
 )(_new_view)
-op("aten::lift_fresh_copy(Tensor self) -> Tensor", doc="A copy.", infer=SAME)(layouts.copied)
+op("aten::lift_fresh_copy(Tensor self) -> Tensor", doc="A copy.", infer=SAME)(np.ndarray.copy)
 
 
 def _refuse(schema: str, reason: str) -> None:

@@ -89,7 +89,7 @@ def index(self: Array, indices: Sequence[Array | None]) -> Array:
     key = _subscript(indices)
     used = [dim for dim, item in enumerate(key) if item is not _EVERYTHING]
     if not used:
-        return self[key].copy()
+        return np.array(self[key], order="C")
     if len(used) == 1 and len(key) <= self.ndim and self.flags.c_contiguous:
         # These are quicker than a subscript, and give PyTorch's layout at once.
         dim, only = used[0], key[used[0]]

@@ -65,7 +65,7 @@ def is_dense(self: Array) -> bool:
 @op("aten::is_same_size(Tensor self, Tensor other) -> bool")
 def is_same_size(self: Array, other: Array) -> bool:
     """Whether the shapes are equal."""
-    return self.shape == other.shape
+    return bool(self.shape == other.shape)
 
 
 @op("aten::is_set_to(Tensor self, Tensor tensor) -> bool")

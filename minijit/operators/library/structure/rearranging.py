@@ -33,7 +33,7 @@ def _check_rank(self: Array, least: int) -> None:
 def flip(self: Array, dims: Sequence[int]) -> Array:
     """A copy with the order of the elements reversed along each of `dims`."""
     flipped = wrap_dims(dims, self.ndim)
-    key = (slice(None, None, -1 if dim in flipped else 1) for dim in range(self.ndim))
+    key: Any = (slice(None, None, -1 if dim in flipped else 1) for dim in range(self.ndim))
     # numpy answers with a view: without the copy, `x.flip([0]).add_(1)` would change `x`.
     return layouts.copied(self[(*key, ...)])
 
