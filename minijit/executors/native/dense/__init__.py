@@ -14,6 +14,6 @@ from minijit.ir import Graph
 
 def lower(graph: Graph, report: list[str]) -> None:
     """Replace dense operators by groups, and tell `report` why any was left."""
-    from minijit.executors.native.dense.grouping import group_block
+    from minijit.executors.native.dense.grouping import group_graph
 
-    group_block(graph.block, report)
+    group_graph(graph, report)

@@ -1,45 +1,64 @@
-"""Plans for softmax over a product's rows, and for attention."""
+"""Plans for softmax, attention, and the layers that are built around it."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from minijit.dtypes import DType
-from minijit.executors.native.dense import copying, products
-from minijit.executors.native.dense.epilogue import Step, step
-from minijit.executors.native.dense.plan import Plan, block_fields, block_size, wanted_tasks
+from minijit.executors.native.dense import copying, pointwise
+from minijit.executors.native.dense.epilogue import Pending, settled
+from minijit.executors.native.dense.normalising import layer_norm
+from minijit.executors.native.dense.plan import (
+    Plan,
+    block_fields,
+    block_size,
+    strided_fields,
+    wanted_tasks,
+)
+from minijit.executors.native.dense.products import linear, matmul
 from minijit.executors.native.dense.tasks import Compiled, Task
 from minijit.executors.native.dense.views import View, blocks, broadcast_shape, require
 from minijit.executors.native.runtime import vector_math
 from minijit.executors.native.runtime.assembler import Term
+from minijit.operators.library.nn.attention import KEY_PADDING
 
 _WORK_PER_SCORE = 30
 _MOST_SCORES = 1 << 21  # held at a time
 
 
-def softmax(plan: Plan, _: Sequence[Step], scores: View, dim: int, dtype: object = None) -> View:
-    """In place: `scores` is a product's result, which nothing else uses."""
-    require(scores.rank and dim in (-1, scores.rank - 1) and not dtype)
-    _normalise(plan, scores, spares_empty_rows=False)
-    return scores._replace(seen_order=None)
-
-
-def _normalise(plan: Plan, scores: View, spares_empty_rows: bool) -> None:
-    columns, work = scores.shape[-1], scores.size * _WORK_PER_SCORE
-    rows = scores.size // columns
+def softmax(kind: str, plan: Plan, scores: View | Pending, dim: int, dtype: None = None) -> View:
+    """`kind` is "plain", "log", or "sparing", which gives 0 for a row of only -inf."""
+    rank, source = len(scores.shape), settled(scores)
+    require(-rank <= dim < rank and source.dtype == plan.dtype)
+    order = [*(each for each in source.memory_order if each != dim % rank), dim % rank]
+    columns, work = source.shape[dim], source.size * _WORK_PER_SCORE
+    rows = source.size // columns
+    flat = source.permuted(*order).try_reshaped(rows, columns)
+    is_private = isinstance(scores, Pending)
+    if flat is None or not flat.runs_along(1):
+        source, is_private = copying.copied(plan, source, order), True
+    result = source if is_private else plan.temporary(source.shape, order)
     size = block_size(rows, wanted_tasks(work))
-    task, fields = _softmax_task(plan.dtype, spares_empty_rows), block_fields("rows", rows, size)
-    plan.run(task, blocks(rows, size), work, scores=scores, columns=columns, **fields)
+    plan.run(
+        _softmax_task(plan.dtype, kind),
+        blocks(rows, size),
+        work,
+        **strided_fields("source", source.permuted(*order).reshaped(rows, columns)),
+        **strided_fields("result", result.permuted(*order).reshaped(rows, columns)),
+        **block_fields("rows", rows, size),
+        columns=columns,
+    )
     plan.gain += 2 * work + 200_000
+    return result.seen_in(None)
 
 
 def attention(
     plan: Plan,
-    _: Sequence[Step],
     query: View,
     key: View,
     value: View,
@@ -49,11 +68,10 @@ def attention(
     scale: View | float | None,
     enable_gqa: bool,
 ) -> View:
-    require(min(query.rank, key.rank, value.rank) >= 2 and dropout == 0)
-    require(
-        not enable_gqa
-        or (query.rank > 2 and query.shape[:-2] == key.shape[:-2] == value.shape[:-2])
-    )
+    require(min(query.rank, key.rank, value.rank) >= 2)
+    if enable_gqa:
+        require(min(query.rank, key.rank, value.rank) >= 3)
+        key, value = (_repeated(plan, each, query.shape[-3]) for each in (key, value))
     lead = broadcast_shape(query.shape[:-2], key.shape[:-2], value.shape[:-2])
     query, key, value = (each.expanded(lead + each.shape[-2:]) for each in (query, key, value))
     length, keys = query.shape[-2], key.shape[-2]
@@ -62,13 +80,14 @@ def attention(
         line = View.of(np.arange(length + keys) < length)
         masks.append(line.strided((length, keys), (-1, 1), length - 1))
     masks = [each.expanded((*lead, length, keys)) for each in masks]
-    scaling = step("mul", query.shape[-1] ** -0.5 if scale is None else scale)
+    scale = query.shape[-1] ** -0.5 if scale is None else scale
 
     def attend(query: View, key: View, value: View, *masks: View) -> View:
-        steps = [step("attend_where" if each.dtype.kind == "b" else "add", each) for each in masks]
-        scores = products.matmul(plan, [scaling, *steps], query, key.transposed())
-        _normalise(plan, scores, spares_empty_rows=True)
-        return products.matmul(plan, [], scores, value)
+        scores = matmul(plan, query, key.transposed()).then("mul", scale)
+        for mask in masks:
+            scores = scores.then("attend_where" if mask.dtype.kind == "b" else "add", mask)
+        result: View = settled(matmul(plan, softmax("sparing", plan, scores, -1), value))
+        return result
 
     if math.prod(lead) * length * keys <= _MOST_SCORES:
         return attend(query, key, value, *masks)
@@ -89,36 +108,84 @@ def attention(
     return result
 
 
-def _across(vector: Term, combine: str) -> Term:
-    """All lanes combined, in every lane."""
-    distance = vector.lanes
-    while distance := distance // 2:
-        other = vector.shuffle(vector, [lane ^ distance for lane in range(vector.lanes)])
-        vector = vector + other if combine == "sum" else vector.at_least(other)
-    return vector
+def _repeated(plan: Plan, source: View, heads: int) -> View:
+    *lead, own, length, size = source.shape
+    require(heads % own == 0)
+    spread = source.reshaped(*lead, own, 1, length, size)
+    spread = spread.expanded((*lead, own, heads // own, length, size))
+    return copying.reshaped(plan, spread, *lead, heads, length, size)
+
+
+def multi_head(plan: Plan, query: View, key: View, value: View, *arguments: Any) -> Any:
+    width, heads, weight, bias, *projection, mask, _, _, mask_type = arguments
+    require(query.rank == key.rank == value.rank == 3 and query.shape[2] == width)
+    require(heads > 0 and width % heads == 0 and weight.shape[:1] == bias.shape == (3 * width,))
+    require(query.shape[0] == key.shape[0] == value.shape[0])
+    parts = []
+    for number, source in enumerate((query, key, value)):
+        own = (each.narrowed(0, number * width, width) for each in (weight, bias))
+        projected = settled(linear(plan, source, *own))
+        parts.append(
+            projected.reshaped(*source.shape[:2], heads, width // heads).permuted(0, 2, 1, 3)
+        )
+    if mask is not None:
+        require(mask.dtype.kind == "b" and (mask_type != KEY_PADDING or mask.rank == 2))
+        if mask_type == KEY_PADDING:
+            mask = mask.reshaped(mask.shape[0], 1, 1, mask.shape[1])
+        zeros = View.of(np.zeros(mask.shape[-1:], plan.dtype))
+        mask = settled(pointwise.apply(plan, "masked_fill", zeros, mask, -math.inf))
+    mixed = attention(plan, parts[0], parts[1], parts[2], mask, 0, False, None, False)
+    merged = copying.reshaped(plan, mixed.permuted(0, 2, 1, 3), *query.shape)
+    return linear(plan, merged, *projection), None
+
+
+def encoder_layer(plan: Plan, source: View, *arguments: Any) -> View:
+    use_gelu, is_norm_first, eps = arguments[6:9]
+    first, second, expand, shrink = (arguments[at : at + 2] for at in (9, 11, 13, 15))
+    mask, mask_type = arguments[17:]
+
+    def attend(x: View) -> Any:
+        return multi_head(plan, x, x, x, *arguments[:6], mask, False, False, mask_type)[0]
+
+    def feed_forward(x: View) -> Pending:
+        hidden = linear(plan, x, *expand).then("gelu" if use_gelu else "relu")
+        return linear(plan, settled(hidden), *shrink)
+
+    def normalised(x: View, affine: Sequence[Any]) -> Any:
+        return settled(layer_norm(plan, x, x.shape[-1:], affine[0], affine[1], eps))
+
+    for block, affine in ((attend, first), (feed_forward, second)):
+        change = block(normalised(source, affine) if is_norm_first else source)
+        source = settled(pointwise.apply(plan, "add", source, change))
+        source = source if is_norm_first else normalised(source, affine)
+    return source
 
 
 @cache
-def _softmax_task(dtype: DType, spares_empty_rows: bool) -> Compiled:
-    """A row of only -inf gives NaN, or in attention 0. A NaN reaches its row through the sum."""
-    task = Task("softmax", dtype)
+def _softmax_task(dtype: DType, kind: str) -> Compiled:
+    """A NaN reaches all of its row through the sum."""
+    task = Task(f"softmax_{kind}", dtype)
     top, rows = task.block(task.parameters[1], "rows")
     columns, element = task.word("columns"), task.element
     with task.loop(top + rows, top) as index:
-        row = task.pointer("scores").at(index * columns, element)
+        row, result = task.pointer("source", index), task.pointer("result", index)
         largest = task.variable(float(np.finfo(dtype).min), task.vector)
         for span in task.spans(columns):
             largest.value = largest.value.at_least(span.load(row, element, -math.inf))
-        shift, total = _across(largest.value, "max"), task.variable(0, task.vector)
+        shift, total = largest.value.across(Term.at_least), task.variable(0, task.vector)
         with task.loop(columns, step=4096) as start:  # short runs keep a long sum accurate
-            part, run = task.variable(0, task.vector), row.at(start, element)
+            part = task.variable(0, task.vector)
             for span in task.spans((columns - start).at_most(4096)):
-                weight = vector_math.call("exp", span.load(run, element, -math.inf) - shift)
-                span.store(run, weight)
+                score = span.load(row.at(start, element), element, -math.inf) - shift
+                weight = vector_math.call("exp", score)
+                span.store(result.at(start, element), score if kind == "log" else weight)
                 part.value += weight
             total.value += part.value
-        divisor = _across(total.value, "sum")
-        factor = 1 / (divisor.equals(0).choose(1, divisor) if spares_empty_rows else divisor)
+        sums = total.value.across(Term.__add__)
+        if kind == "sparing":
+            sums = sums.equals(0).choose(1, sums)
+        common = vector_math.call("log", sums) if kind == "log" else 1 / sums
         for span in task.spans(columns):
-            span.store(row, span.load(row, element) * factor)
+            value = span.load(result, element)
+            span.store(result, value - common if kind == "log" else value * common)
     return task.compile()

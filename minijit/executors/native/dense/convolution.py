@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
-from minijit.executors.native.dense import gemm, windows, winograd
-from minijit.executors.native.dense.epilogue import Step, step
-from minijit.executors.native.dense.images import Images, looks_channels_last
+from minijit.executors.native.dense import copying, gemm, pointwise, windows, winograd
+from minijit.executors.native.dense.epilogue import Pending, Step, settled, step
+from minijit.executors.native.dense.images import STILL, Images, looks_channels_last
 from minijit.executors.native.dense.plan import Plan
+from minijit.executors.native.dense.products import matmul
 from minijit.executors.native.dense.views import CHANNELS_LAST, Ints, View, require
-from minijit.operators.library.nn.windows import Slide, slides
+from minijit.operators.library.nn.convolution import transposed_sizes, window_of
+from minijit.operators.library.nn.windows import slides
 
 
 def convolve(
     rank: int | None,
     plan: Plan,
-    steps: Sequence[Step],
     input: View,
     weight: View,
     bias: View | None,
@@ -24,16 +28,26 @@ def convolve(
     padding: Ints | str,
     dilation: Ints,
     groups: int,
-) -> View:
+) -> Pending:
     require(weight.rank - 2 in ((rank,) if rank else (1, 2)) and weight.dtype == plan.dtype)
-    images = Images(plan, input, _window(weight.shape[2:], stride, padding, dilation))
+    images = Images(plan, input, window_of(weight, stride, padding, dilation))
     images.looks_channels_last |= input.rank == 4 and looks_channels_last(weight)
     outputs, inputs = weight.shape[:2]
     require(groups > 0 and outputs % groups == 0 and inputs * groups == images.channels)
-    if bias is not None:
-        require(bias.shape == (outputs,) and bias.dtype == plan.dtype)
-        steps = [step("add", bias.reshaped(outputs, *[1] * images.rank)), *steps]
     weight = weight.reshaped(outputs, inputs, *(each.kernel for each in images.window))
+    result = images.pending(outputs, partial(_choose, images, weight, groups))
+    return _with_bias(result, bias, images.rank)
+
+
+def _with_bias(result: Pending, bias: View | None, rank: int) -> Pending:
+    if bias is None:
+        return result
+    require(bias.shape == (result.shape[-rank - 1],) and bias.dtype == result.dtype)
+    return result.then("add", bias.reshaped(*bias.shape, *[1] * rank))
+
+
+def _choose(images: Images, weight: View, groups: int, steps: Sequence[Step]) -> View:
+    plan, (outputs, _, _, _) = images.plan, weight.shape
     if groups == outputs == images.channels and not windows.prefers_lines(images):
         return windows.along_channels(images, steps, "weigh", weight)
     pixels, depth = images.batch * math.prod(images.counts), weight.size // outputs
@@ -48,28 +62,49 @@ def convolve(
     return _as_product(images, steps, weight, groups)
 
 
-def general(
-    plan: Plan,
-    steps: Sequence[Step],
-    input: View,
-    weight: View,
-    bias: View | None,
-    *options: object,
-) -> View:
+def general(plan: Plan, input: View, weight: View, bias: View | None, *options: Any) -> Pending:
     """`aten::convolution`, which traces hold."""
-    stride, padding, dilation, transposed, _, groups = options[:6]
-    require(not transposed)
-    return convolve(None, plan, steps, input, weight, bias, stride, padding, dilation, groups)  # type: ignore[arg-type]
+    stride, padding, dilation, transposed, extra, groups = options[:6]
+    if transposed:
+        options = stride, padding, extra, groups, dilation
+        return spread(weight.rank - 2, plan, input, weight, bias, *options)
+    return convolve(None, plan, input, weight, bias, stride, padding, dilation, groups)
 
 
-def _window(kernel: Ints, stride: Ints, padding: Ints | str, dilation: Ints) -> list[Slide]:
-    if not isinstance(padding, str):
-        return slides(kernel, stride, padding, dilation)
-    window = slides(kernel, stride, [0], dilation)
-    if padding == "valid":
-        return window
-    require(padding == "same" and max(stride) == 1)
-    return [each._replace(before=(each.extent - 1) // 2, after=each.extent // 2) for each in window]
+def spread(
+    rank: int, plan: Plan, input: View, weight: View, bias: View | None, *options: Any
+) -> Pending:
+    """A transposed convolution: a product gives each pixel's window, and the windows are added."""
+    stride, padding, extra, groups, dilation = options
+    require(rank in (1, 2) and weight.rank == rank + 2 and groups == 1)
+    window = slides(weight.shape[2:], stride, padding, dilation)
+    sizes = transposed_sizes(input.shape, window, extra)
+    pixels = Images(plan, input, [STILL] * rank)
+    (batch, inputs, *counts), (down, across) = pixels.view.shape, [STILL, *window][-2:]
+    require(inputs == weight.shape[0] and weight.dtype == plan.dtype)
+    outputs, sizes = weight.shape[1], [1, *sizes][-2:]
+    taps = weight.reshaped(inputs, outputs, down.kernel, across.kernel).permuted(0, 2, 3, 1)
+    matrix = plan.prepare(taps, "matrix", lambda plan: copying.copied(plan, taps))
+    left = pixels.view.permuted(*CHANNELS_LAST)
+    pieces = settled(matmul(plan, left, matrix.reshaped(inputs, matrix.size // inputs)))
+    pieces = pieces.reshaped(batch, *counts, down.kernel, across.kernel, outputs)
+    plan.gain += pieces.size * copying.WORK_PER_ELEMENT * 4
+    room = [max(s.spanned(n), s.before + m) for s, n, m in zip((down, across), counts, sizes)]
+    sums = plan.temporary((batch, *room, outputs))
+    copying.fill(plan, sums, 0)
+    image, row, column, channel = sums.strides
+    at_once = across.stride if across.dilation == 1 else 1  # so many taps never meet
+    for y, x in itertools.product(range(down.kernel), range(0, across.kernel, at_once)):
+        piece = pieces.narrowed(3, y, 1).narrowed(4, x, min(at_once, across.kernel - x))
+        strides = image, row * down.stride, column * across.stride, 0, column, channel
+        target = sums.strided(
+            piece.shape, strides, y * down.dilation * row + x * across.dilation * column
+        )
+        pointwise.run(plan, piece, [step("add", target)], target)
+    kept = sums.narrowed(1, down.before, sizes[0]).narrowed(2, across.before, sizes[1])
+    kept = kept.permuted(0, 3, 1, 2).reshaped(*input.shape[: -rank - 1], outputs, *sizes[-rank:])
+    seen = kept.seen_in(CHANNELS_LAST if pixels.looks_channels_last else None)
+    return _with_bias(pointwise.start(plan, seen), bias, rank)
 
 
 def _as_product(images: Images, steps: Sequence[Step], weight: View, groups: int) -> View:

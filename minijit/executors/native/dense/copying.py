@@ -47,8 +47,10 @@ def copy(plan: Plan, source: View, target: View) -> None:
     shape = [size for size, _ in loops]
     work = target.size * WORK_PER_ELEMENT * (4 if way == "scalars" else 1)
     outer, parts = math.prod(shape[:-2]), wanted_tasks(work)
-    # Squares go down a strip of columns, so a short strip keeps the target's lines in the cache.
-    rows = block_size(shape[-2], blocks(parts, outer), lanes, 64 if way == "squares" else 1 << 62)
+    # A short strip keeps few lines of the cache in use, where the two layouts differ.
+    is_strip = way == "vectors" and loops[-3][1][0] == columns * itemsize
+    most = 64 if way == "squares" else 8 if is_strip else 1 << 62
+    rows = block_size(shape[-2], blocks(parts, outer), lanes, most)
     planes = outer * blocks(shape[-2], rows)
     size = block_size(planes, parts)
     plan.run(
@@ -111,7 +113,8 @@ def _copy_task(dtype: DType, way: str) -> Compiled:
     lanes, columns = task.lanes, task.word(f"size_{_OUTER_LOOPS + 1}")
     with task.loop(first + count, first) as plane:
         sizes = [f"size_{dim}" for dim in range(1, _OUTER_LOOPS)]
-        *outer, block = task.position(plane, *sizes, "rows_blocks")
+        *outer, block, last = task.position(plane, *sizes[:-1], "rows_blocks", sizes[-1])
+        outer.append(last)
         top, rows = task.block(block, "rows")
 
         def at(name: str, row: Term, column: Term) -> Term:

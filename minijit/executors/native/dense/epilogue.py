@@ -8,20 +8,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from minijit.dtypes import DType
 from minijit.executors.native.dense import copying
 from minijit.executors.native.dense.plan import (
     Plan,
-    block_fields,
-    block_size,
     strided_fields,
-    wanted_tasks,
 )
 from minijit.executors.native.dense.tasks import ELEMENTS, Compiled, Task
-from minijit.executors.native.dense.views import Declined, Ints, View, blocks, require, scalar
+from minijit.executors.native.dense.views import View, require
 from minijit.executors.native.runtime.assembler import Operand, Term
 from minijit.executors.native.runtime.vector_math import call
 
@@ -39,14 +38,20 @@ def _hard_gate(y: Term) -> Term:
 FORMULAS: dict[str, Callable[..., Term]] = {
     "add": lambda y, other: y + other,
     "sub": lambda y, other: y - other,
-    "swapped_add": lambda y, other: other + y,
-    "swapped_sub": lambda y, other: other - y,
-    "swapped_mul": lambda y, other: other * y,
-    "swapped_div": lambda y, other: other / y,
+    "subtract_from": lambda y, other: other - y,
+    "divide": lambda y, other: other / y,
     "mul": lambda y, other: y * other,
     "div": lambda y, other: y / other,
     "masked_fill": lambda y, mask, value: mask.choose(value, y),
     "attend_where": lambda y, mask: y + mask.choose(y.like(0), -math.inf),
+    "neg": lambda y: -y,
+    "abs": abs,
+    "square": lambda y: y * y,
+    "cube": lambda y: y * y * y,
+    "sqrt": lambda y: y.intrinsic("sqrt"),
+    "rsqrt": lambda y: 1 / y.intrinsic("sqrt"),
+    "exp": lambda y: call("exp", y),
+    "log": lambda y: call("log", y),
     "relu": lambda y: y.at_least(0),
     "relu6": lambda y: y.at_least(0).at_most(6),
     "hardtanh": lambda y, low, high: y.at_least(low).at_most(high),
@@ -70,8 +75,33 @@ class Step(NamedTuple):
     operands: tuple[View, ...] = ()
 
 
-def step(name: str, *operands: View | float) -> Step:
-    return Step(name, tuple(each if isinstance(each, View) else scalar(each) for each in operands))
+def step(name: str, *operands: View | Pending | float) -> Step:
+    return Step(name, tuple(settled(as_view(each)) for each in operands))
+
+
+class Pending(NamedTuple):
+    """A result whose work is not yet in the plan, so that steps can still be added to it."""
+
+    dtype: DType
+    shape: tuple[int, ...]
+    order: tuple[int, ...]  # of its dimensions, as the program sees them
+    make: Callable[[Sequence[Step]], View]
+    steps: tuple[Step, ...] = ()
+
+    def then(self, name: str, *operands: View | Pending | float) -> Pending:
+        return self._replace(steps=(*self.steps, step(name, *operands)))
+
+
+def settled(value: Any) -> Any:
+    """Put a pending result's work in the plan. Do that only once for each."""
+    return value.make(value.steps).seen_in(value.order) if isinstance(value, Pending) else value
+
+
+def as_view(operand: View | Pending | float) -> View | Pending:
+    if isinstance(operand, View | Pending):
+        return operand
+    require(isinstance(operand, int | float))
+    return View.of(np.array(operand, np.float64))
 
 
 class Ending(NamedTuple):
@@ -120,26 +150,10 @@ def ending(plan: Plan, steps: Sequence[Step], result: View) -> Ending:
             if name in _MASKING and place == 0:
                 require(operand.dtype.kind == "b")
             elif operand.dtype != plan.dtype:  # a number does not change a tensor's dtype
-                require(operand.dtype.kind == "f" and not operand.rank and result.rank)
+                require(operand.dtype.kind == "f" and not operand.rank)
             views.append(operand.expanded(result.shape))
     plan.gain += len(steps) * (result.size * copying.WORK_PER_ELEMENT + 30_000)
     return Ending(tuple((name, len(operands)) for name, operands in steps), tuple(views))
-
-
-def seen_order(steps: Sequence[Step], shape: Ints, own: tuple[int, ...]) -> tuple[int, ...]:
-    """The layout of the result: in PyTorch, an operator's first operand decides it."""
-    for name, operands in steps:
-        if name.startswith("swapped_"):
-            (first,) = operands
-            spread = [
-                dim for dim in range(first.rank) if first.shape[dim] > 1 and first.strides[dim]
-            ]
-            theirs = [dim + len(shape) - first.rank for dim in first.order if dim in spread]
-            if theirs != [dim for dim in own if dim in theirs]:
-                if len(theirs) < sum(size > 1 for size in shape) or first.rank < len(shape):
-                    raise Declined
-                own = first.order
-    return own
 
 
 def finish(task: Task, sums: Term, stride: Operand, *place: Operand) -> None:
@@ -149,28 +163,6 @@ def finish(task: Task, sums: Term, stride: Operand, *place: Operand) -> None:
     """
     record = task.word("ending", "ptr")
     task.call("void", record.load("ptr"), record, sums, stride, *place)
-
-
-def pointwise(plan: Plan, source: View, steps: Sequence[Step]) -> View:
-    """Steps on their own, over a matrix whose rows are dense."""
-    rows, columns = source.shape
-    result = plan.temporary(source.shape)
-    work = source.size * 40 * len(steps)
-    size = block_size(rows, wanted_tasks(work))
-    record = ending(plan, steps, result).reshaped(plan, 1, 1, rows, columns).record(plan)
-    fields = {**strided_fields("source", source), **block_fields("rows", rows, size)}
-    task = _pointwise_task(plan.dtype)
-    plan.run(task, blocks(rows, size), work, ending=record, columns=columns, **fields)
-    return result
-
-
-@cache
-def _pointwise_task(dtype: DType) -> Compiled:
-    task = Task("pointwise", dtype)
-    top, rows = task.block(task.parameters[1], "rows")
-    source, columns = task.pointer("source", top), task.word("columns")
-    finish(task, source, task.word("source_0"), 0, 0, top, rows, 0, columns)
-    return task.compile()
 
 
 @lru_cache(maxsize=256)

@@ -6,15 +6,15 @@ sees the layout that PyTorch would give.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from minijit.executors.native.dense import copying, epilogue
-from minijit.executors.native.dense.epilogue import Ending, Step
+from minijit.executors.native.dense.epilogue import Ending, Pending, Step
 from minijit.executors.native.dense.plan import Plan
-from minijit.executors.native.dense.views import CHANNELS_LAST, Ints, View, require
+from minijit.executors.native.dense.views import CHANNELS_LAST, View, require
 from minijit.operators.library.nn.windows import Slide
 
-_STILL = Slide(kernel=1, stride=1, dilation=1, before=0, after=0)
+STILL = Slide(kernel=1, stride=1, dilation=1, before=0, after=0)
 
 
 class Images:
@@ -26,7 +26,7 @@ class Images:
         rank = len(window)
         require(rank in (1, 2) and input.rank - rank in (1, 2) and input.dtype == plan.dtype)
         self.plan, self.input, self.rank = plan, input, rank
-        self.window = [_STILL, *window][-2:]
+        self.window = [STILL, *window][-2:]
         self.batch, self.channels = (1, *input.shape[:-rank])[-2:]
         self.sizes = (1, *input.shape[-rank:])[-2:]
         self.view = input.reshaped(self.batch, self.channels, *self.sizes)
@@ -63,17 +63,24 @@ class Images:
             ],
         )
 
+    def shape(self, channels: int) -> tuple[int, ...]:
+        """That of the result, as the program sees it."""
+        whole = self.batch, channels, *self.counts
+        return *whole[2 + self.rank - self.input.rank : 2], *whole[-self.rank :]
+
+    def pending(self, channels: int, make: Callable[[Sequence[Step]], View]) -> Pending:
+        order = CHANNELS_LAST if self.looks_channels_last else tuple(range(self.input.rank))
+        return Pending(self.plan.dtype, self.shape(channels), order, make)
+
     def result(
         self, channels: int, steps: Sequence[Step], channels_last: bool
     ) -> tuple[View, Ending]:
         """The result in the program's shape, and its ending as (batch, channel, y, x)."""
         whole = self.batch, channels, *self.counts
-        shape: Ints = [*whole[2 + self.rank - self.input.rank : 2], *whole[-self.rank :]]
         memory = self.plan.temporary(whole, CHANNELS_LAST if channels_last else None)
-        result = memory.reshaped(*shape)
-        own = CHANNELS_LAST if self.looks_channels_last else tuple(range(len(shape)))
+        result = memory.reshaped(*self.shape(channels))
         ending = epilogue.ending(self.plan, steps, result).map(lambda view: view.reshaped(*whole))
-        return result._replace(seen_order=epilogue.seen_order(steps, shape, own)), ending
+        return result, ending
 
 
 def looks_channels_last(view: View) -> bool:

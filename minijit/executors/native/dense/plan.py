@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from array import array as words_of
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,18 +28,18 @@ from minijit.executors.native.dense.views import (
 from minijit.executors.native.runtime.host import HOST
 from minijit.executors.native.runtime.threads import thread_count
 
-# Work is counted in multiply-adds at full speed: one core does about 40,000 in a microsecond.
+WORK_PER_SECOND = 40e9  # work is counted in multiply-adds at one core's full speed
 _LEAST_THREADED_WORK = 400_000
 _LEAST_WORK_WITHOUT_GIL = 1_000_000
 _TASKS_PER_THREAD = 8
 
 
 class Plan:
-    def __init__(self, dtype: DType, arguments: int, prepared: dict[Hashable, View]) -> None:
+    def __init__(self, dtype: DType, arguments: int) -> None:
         self.dtype, self.lanes = dtype, HOST.lanes(dtype.itemsize)
         self.gain = 0.0  # the work saved, as a rough guess, over calling numpy
         self.tasks: dict[int, Compiled] = {}
-        self._arguments, self._prepared = arguments, prepared
+        self._arguments = arguments
         self._words = [0] * len(runner.HEADER)
         self._itself = Memory(slot=runner.PLAN_SLOT)
         self._pointers: list[tuple[int, Memory]] = []
@@ -65,21 +65,40 @@ class Plan:
         return strided_fields("scratch", view)
 
     def prepare(self, source: View, kind: Hashable, make: Callable[[Plan], View]) -> View:
-        """What `make` derives from `source`: once and for all, if that is a constant."""
-        if not source.is_constant:
-            return make(self)
-        key = (source.memory, source.shape, source.strides, source.offset, kind)
-        if key not in self._prepared:
-            early = Plan(self.dtype, 0, {})
+        """What `make` derives from `source`: once in a call, or once for all from a constant."""
+        key, derived = (source.shape, source.strides, source.offset, kind), source.memory.derived
+        if key not in derived and source.is_constant:
+            early = Plan(self.dtype, 0)
             made = make(early)
-            size = made.memory.size
-            room = np.empty(size + runner.ALIGNMENT, np.uint8)
+            room = np.empty(made.memory.size + runner.ALIGNMENT, np.uint8)
             skip = -room.ctypes.data % runner.ALIGNMENT
             made.memory.array, made.memory.start = room, room.ctypes.data + skip
             runner.run_once(early.finish())
-            self._prepared[key] = made
+            derived[key] = made
             self.tasks.update(early.tasks)
-        return self._prepared[key]
+        elif key not in derived:
+            derived[key] = make(self)
+        return derived[key]
+
+    def turns(self, count: int, moves: dict[Memory, int]) -> Iterator[int]:
+        """Plan turns 0 and 1 of a loop. The second is repeated, with these memories moving on."""
+        yield 0  # which also prepares the weights
+        if count == 1:
+            return
+        start, pointers = len(self._steps), len(self._pointers)
+        work, gain = self._work, self.gain
+        yield 1
+        self._work += (self._work - work) * (count - 2)
+        self.gain += (self.gain - gain) * (count - 2)
+        moving = []
+        for index, memory in self._pointers[pointers:]:
+            if memory.first_use < start:
+                memory.last_use = len(self._steps)
+            if memory in moves:
+                moving += [index, moves[memory]]
+        record = self._word(len(self._words))
+        self._words += [count - 2, len(self._steps) - start, *moving]
+        self._steps += [record.offset, len(moving), runner.REPEAT]
 
     def record(self, task: Compiled, **fields: int | View) -> View:
         """Write down the words that `task` reads. Fields that it does not read are ignored."""
@@ -101,7 +120,8 @@ class Plan:
     def run(self, task: Compiled, count: int, work: int, /, **fields: int | View) -> None:
         """Add a step that runs `task` for each index below `count`."""
         record = self.record(task, **fields)
-        self._steps += [record.offset, count, int(work >= _LEAST_THREADED_WORK)]
+        way = runner.THREADED if work >= _LEAST_THREADED_WORK else runner.ALONE
+        self._steps += [record.offset, count, way]
         self._work += work
 
     def give(self, view: View) -> None:

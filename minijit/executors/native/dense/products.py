@@ -1,31 +1,35 @@
-"""Plans for matrix products, linear layers and recurrent cells.
-
-A planner takes the plan, the epilogue's steps and the operator's arguments in the schema's order.
-"""
+"""Plans for matrix products and linear layers."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from minijit.executors.native.dense import copying, epilogue, gemm
-from minijit.executors.native.dense.epilogue import Step, step
+from minijit.executors.native.dense.epilogue import Pending, Step
 from minijit.executors.native.dense.plan import Plan
-from minijit.executors.native.dense.views import View, broadcast_shape, require
+from minijit.executors.native.dense.views import Ints, View, broadcast_shape, require
 
 _CALL_WORK = 60_000  # what it costs to call BLAS through numpy
 _NEAR_BYTES = 512  # rows no further apart are read as quickly as a panel
 
 
-def matmul(plan: Plan, steps: Sequence[Step], left: View, right: View) -> View:
+def matmul(plan: Plan, left: View, right: View) -> Pending:
     require(left.rank and right.rank and left.dtype == right.dtype == plan.dtype)
-    kept_rows, kept_columns = left.shape[-2:-1], right.shape[-1:] * (right.rank > 1)
+    kept = *left.shape[-2:-1], *right.shape[-1:] * (right.rank > 1)
     left = left if left.rank > 1 else left.reshaped(1, *left.shape)
     right = right if right.rank > 1 else right.reshaped(*right.shape, 1)
+    require(left.shape[-1] == right.shape[-2])
+    shape = (*broadcast_shape(left.shape[:-2], right.shape[:-2]), *kept)
+    make = partial(_multiply, plan, left, right, shape)
+    return Pending(plan.dtype, shape, tuple(range(len(shape))), make)
+
+
+def _multiply(plan: Plan, left: View, right: View, shape: Ints, steps: Sequence[Step]) -> View:
     (rows, depth), columns = left.shape[-2:], right.shape[-1]
-    require(depth == right.shape[-2])
     lead = broadcast_shape(left.shape[:-2], right.shape[:-2])
-    result = plan.temporary((*lead, *kept_rows, *kept_columns))
+    result = plan.temporary(shape)
     ending = epilogue.ending(plan, steps, result)
     left = left.expanded((*lead, rows, depth))
     batch = (math.prod(lead[:-1]), math.prod(lead[-1:]))
@@ -48,7 +52,7 @@ def matmul(plan: Plan, steps: Sequence[Step], left: View, right: View) -> View:
     fetching = (rows + columns) * depth * 4
     by_blas = max(rows * depth * columns * 1.1, fetching) + _CALL_WORK / 20
     plan.gain += _CALL_WORK + math.prod(batch) * (by_blas - gemm.cost(plan, rows, depth, columns))
-    return result._replace(seen_order=epilogue.seen_order(steps, result.shape, result.order))
+    return result
 
 
 def _shared(right: View) -> View:
@@ -66,85 +70,25 @@ def _panels(plan: Plan, right: View, rows: int) -> View:
     return gemm.packed(plan, right)
 
 
-def mm(plan: Plan, steps: Sequence[Step], left: View, right: View) -> View:
+def mm(plan: Plan, left: View, right: View) -> Pending:
     require(left.rank == right.rank == 2)
-    return matmul(plan, steps, left, right)
+    return matmul(plan, left, right)
 
 
-def bmm(plan: Plan, steps: Sequence[Step], left: View, right: View) -> View:
+def bmm(plan: Plan, left: View, right: View) -> Pending:
     require(left.rank == right.rank == 3 and left.shape[0] == right.shape[0])
-    return matmul(plan, steps, left, right)
+    return matmul(plan, left, right)
 
 
-def addmm(
-    plan: Plan,
-    steps: Sequence[Step],
-    bias: View,
-    left: View,
-    right: View,
-    beta: float,
-    alpha: float,
-) -> View:
-    require(beta == alpha == 1 and bias.dtype == plan.dtype)
-    return mm(plan, [step("add", bias), *steps], left, right)
+def addmm(plan: Plan, bias: View, left: View, right: View, *_: float) -> Pending:
+    require(bias.dtype == plan.dtype)
+    return mm(plan, left, right).then("add", bias)
 
 
-def linear(plan: Plan, steps: Sequence[Step], input: View, weight: View, bias: View | None) -> View:
-    require(weight.rank == 2)
-    if bias is not None:
-        require(bias.dtype == plan.dtype and bias.shape == weight.shape[:1])
-        steps = [step("add", bias), *steps]
-    return matmul(plan, steps, input, weight.transposed())
-
-
-def _gates(sums: View, state: View, count: int) -> list[View]:
-    require(state.rank == 2 and sums.shape == (state.shape[0], count * state.shape[1]))
-    return [sums.narrowed(1, n * state.shape[1], state.shape[1]) for n in range(count)]
-
-
-def lstm_cell(
-    plan: Plan,
-    _: Sequence[Step],
-    input: View,
-    state: list[View],
-    w_ih: View,
-    w_hh: View,
-    b_ih: View | None,
-    b_hh: View | None,
-) -> tuple[View, View]:
-    require(len(state) == 2 and state[0].shape == state[1].shape)
-    hidden, cell = state
-    from_input = linear(plan, [], input, w_ih, b_ih)
-    sums = linear(plan, [step("add", from_input)], hidden, w_hh, b_hh)
-    require(sums.shape == from_input.shape)
-    entry, forget, fresh, exit = _gates(sums, hidden, 4)
-    update = [step("tanh"), step("gated", entry), step("add_gated", forget, cell)]
-    cell = epilogue.pointwise(plan, fresh, update)
-    return epilogue.pointwise(plan, cell, [step("tanh"), step("gated", exit)]), cell
-
-
-def gru_cell(
-    plan: Plan,
-    _: Sequence[Step],
-    input: View,
-    hidden: View,
-    w_ih: View,
-    w_hh: View,
-    b_ih: View | None,
-    b_hh: View | None,
-) -> View:
-    from_input, from_hidden = (
-        linear(plan, [], input, w_ih, b_ih),
-        linear(plan, [], hidden, w_hh, b_hh),
-    )
-    input_fresh = _gates(from_input, hidden, 3)[2]
-    hidden_fresh = _gates(from_hidden, hidden, 3)[2]
-    sums = epilogue.pointwise(plan, from_input, [step("add", from_hidden)])
-    reset, keep, _unused = _gates(sums, hidden, 3)
-    update = [
-        step("gated", reset),
-        step("add", input_fresh),
-        step("tanh"),
-        step("blend", keep, hidden),
-    ]
-    return epilogue.pointwise(plan, hidden_fresh, update)
+def linear(plan: Plan, input: View, weight: View, bias: View | None) -> Pending:
+    require(weight.rank in (1, 2))
+    product = matmul(plan, input, weight.transposed() if weight.rank == 2 else weight)
+    if bias is None:
+        return product
+    require(bias.dtype == plan.dtype and bias.shape == weight.shape[:-1])
+    return product.then("add", bias)

@@ -2,7 +2,7 @@
 
 It spells the arguments' kinds, shapes and strides as a key, looks that up in a dict of plans, and
 asks Python for a plan that is missing. A plan is words: the `HEADER`, the tasks' records, the
-moves (which word of the records is relative to which slot), the steps (record, count, threaded)
+moves (which word of the records is relative to which slot), the steps (record, count, way)
 and the results (dtype, rank, shape, strides). Each call works on its own copy of the records, in
 its own workspace, so threads may share a plan.
 """
@@ -23,6 +23,7 @@ HEADER = (
     *("result_count", "moves", "steps", "results"),
 )
 PLAN_SLOT, WORKSPACE_SLOT, FIRST_ARGUMENT_SLOT = range(3)
+ALONE, THREADED, REPEAT = range(3)  # the ways of a step
 ALIGNMENT = 64
 
 _MOST_RANK = 8
@@ -36,7 +37,9 @@ declare i32 @PyDict_SetItem(ptr, ptr, ptr)
 
 
 def dispatcher(plans: dict[bytes, Any], make: Callable[..., Program | None]) -> Callable[..., Any]:
-    """`make` takes the arguments. Where it gives None, the builtin gives `NotImplemented`."""
+    """`make` takes the arguments. It declines them for good with None, or once with
+    `NotImplemented`. The builtin then gives `NotImplemented`.
+    """
     return _code().builtin("dispatch", plans, make)
 
 
@@ -115,6 +118,16 @@ def _describe() -> str:
         overflow = code.stack("i32")
         at.at(8).store(code.call("i64", "PyLong_AsLongLongAndOverflow", argument, overflow))
         code.leave(overflow.load("i32").equals(0).choose(at.at(16), null))
+    with code.when(type.equals(_object(code, "list"))):
+        length, end = argument.at(layout.SEQUENCE_LENGTH).load("i64"), code.variable(at.at(16))
+        at.at(8).store(length)
+        with code.loop(length) as index:
+            item = argument.at(layout.LIST_ITEMS).load("ptr").at(index, "ptr").load("ptr")
+            is_int = item.at(layout.OBJECT_TYPE).load("ptr").equals(_object(code, "int"))
+            with code.when(~is_int | (length > _MOST_RANK) | end.value.equals(0)):
+                code.leave(null)
+            end.value = code.call("ptr", "describe", item, end.value)
+        code.leave(end.value)
     with code.when(type.differs(_object(code, "ndarray"))):
         code.leave(null)
     short_rank = argument.at(layout.ARRAY_RANK).load("i32")
@@ -149,7 +162,7 @@ def _execute() -> str:
     with code.loop(count) as index:
         argument = arguments.at(index, "ptr").load("ptr")
         slot = slots.at(index + FIRST_ARGUMENT_SLOT, "ptr")
-        slot.store(argument.at(layout.FLOAT_VALUE))  # never read for an int or None
+        slot.store(argument.at(layout.FLOAT_VALUE))  # read only for a float
         with code.when(
             argument.at(layout.OBJECT_TYPE).load("ptr").equals(_object(code, "ndarray"))
         ):
@@ -206,14 +219,24 @@ def _run_steps() -> str:
     releases_gil, state = _header(words, "releases_gil").differs(0), code.variable(0, "ptr")
     with code.when(releases_gil):
         state.value = code.call("ptr", "PyEval_SaveThread")
-    with code.loop(_header(words, "results"), _header(words, "steps"), 3) as step:
-        offset, count, threaded = (words.at(step + each, "i64").load("i64") for each in range(3))
+    step = code.variable(_header(words, "steps"))
+    with code.forever() as end:
+        code.jump_if(step.value >= _header(words, "results"), end)
+        offset, count, way = (words.at(step.value + each, "i64").load("i64") for each in range(3))
         record = copy.at(offset)
         task = record.load("ptr")
-        with code.when(threaded.differs(0)):
+        with code.when(way.equals(THREADED)):
             code.call("void", "minijit.parallel_for", task, record, count)
-        with code.loop(threaded.equals(0).choose(count, 0)) as index:
+        with code.loop(way.equals(ALONE).choose(count, 0)) as index:
             code.call("void", task, record, index, 0)
+        # This record holds the turns left, how far back to go, then (word, increase) pairs.
+        with code.when(way.equals(REPEAT) & (record.load("i64") > 0)):
+            record.store(record.load("i64") - 1)
+            step.value -= record.at(8).load("i64") + 3
+            with code.loop(count + 2, 2, 2) as pair:
+                index, increase = (record.at(pair + each, "i64").load("i64") for each in range(2))
+                copy.at(index, "i64").store(copy.at(index, "i64").load("i64") + increase)
+        step.value += 3
     with code.when(releases_gil):
         code.call("void", "PyEval_RestoreThread", state.value)
     return code.finish(linkage="internal")

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from minijit.dtypes import Array, DType
 
 Ints = Sequence[int]
 CHANNELS_LAST = (0, 2, 3, 1)
-CHANNELS_FIRST = (0, 3, 1, 2)  # the permutation that undoes it
 
 
 class Declined(Exception):
@@ -27,12 +24,13 @@ def require(condition: object) -> None:
 class Memory:
     """An argument, a result, a constant `array`, or else `size` bytes of the workspace."""
 
-    __slots__ = ("array", "first_use", "last_use", "size", "slot", "start")
+    __slots__ = ("array", "derived", "first_use", "last_use", "size", "slot", "start")
 
     def __init__(self, size: int = 0, slot: int | None = None, array: Array | None = None) -> None:
         self.size, self.slot, self.array = size, slot, array
         self.start: int = 0 if array is None else array.__array_interface__["data"][0]
         self.first_use = self.last_use = -1
+        self.derived: dict[Hashable, View] = {}  # see `Plan.prepare`
 
 
 class View(NamedTuple):
@@ -43,8 +41,8 @@ class View(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     offset: int = 0
-    # The order of dimensions that the program is to see, if a plan is free to use another.
-    seen_order: tuple[int, ...] | None = None
+    # The strides that the program would see: a plan is free to use others.
+    seen: tuple[int, ...] | None = None
 
     @staticmethod
     def of(array: Array, slot: int | None = None) -> View:
@@ -66,11 +64,20 @@ class View(NamedTuple):
         return self.memory.array is not None
 
     @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    @property
     def order(self) -> tuple[int, ...]:
         """The dimensions from the slowest to the fastest, as the program sees them."""
-        if self.seen_order is not None:
-            return self.seen_order
-        return tuple(sorted(range(self.rank), key=lambda dim: -abs(self.strides[dim])))
+        return _order(self.seen or self.strides)
+
+    @property
+    def memory_order(self) -> tuple[int, ...]:
+        return _order(self.strides)
+
+    def seen_in(self, order: Ints | None) -> View:
+        return self._replace(seen=dense_strides(self.shape, self.dtype.itemsize, order))
 
     def runs_along(self, dim: int) -> bool:
         """Whether neighbours along `dim` are neighbours in memory."""
@@ -89,6 +96,9 @@ class View(NamedTuple):
         shape = list(self.shape)
         shape[dim] = length
         return self.strided(shape, self.strides, start * self.strides[dim])
+
+    def selected(self, index: int) -> View:
+        return self.strided(self.shape[1:], self.strides[1:], index * self.strides[0])
 
     def expanded(self, shape: Ints) -> View:
         extra = len(shape) - self.rank
@@ -118,6 +128,13 @@ class View(NamedTuple):
         return self.strided(shape, strides[::-1])
 
 
+def _order(strides: Ints) -> tuple[int, ...]:
+    """An expanded dimension keeps its place."""
+    placed = [dim for dim, stride in enumerate(strides) if stride]
+    moved = dict(zip(placed, sorted(placed, key=lambda dim: -abs(strides[dim]))))
+    return tuple(moved.get(dim, dim) for dim in range(len(strides)))
+
+
 def merged(shape: Ints, operands: Sequence[Ints]) -> list[tuple[int, tuple[int, ...]]]:
     """The fewest loops that cover `shape`, each with its stride in every operand."""
     loops: list[tuple[int, tuple[int, ...]]] = []
@@ -141,10 +158,6 @@ def broadcast_shape(*shapes: Ints) -> tuple[int, ...]:
     """What the shapes broadcast to, if they do. `expanded` finds out whether they do."""
     rank = max(map(len, shapes))
     return tuple(map(max, zip(*((1,) * (rank - len(shape)) + tuple(shape) for shape in shapes))))
-
-
-def scalar(number: float) -> View:
-    return View.of(np.array(number, np.float64))
 
 
 def blocks(count: int, size: int) -> int:

@@ -16,7 +16,7 @@ import numpy as np
 
 from minijit.dtypes import DType
 from minijit.executors.native.dense import copying, epilogue, gemm
-from minijit.executors.native.dense.epilogue import Step, step
+from minijit.executors.native.dense.epilogue import Pending, Step
 from minijit.executors.native.dense.images import Images
 from minijit.executors.native.dense.plan import (
     Plan,
@@ -184,8 +184,9 @@ def _every(at: Term, stride: int, task: Task) -> Term:
     return line.shuffle(line, range(0, line.lanes, stride))
 
 
-def _pool(images: Images, steps: Sequence[Step], combine: str) -> View:
-    return (along_lines if prefers_lines(images) else along_channels)(images, steps, combine)
+def _pool(images: Images, combine: str) -> Pending:
+    way = along_lines if prefers_lines(images) else along_channels
+    return images.pending(images.channels, lambda steps: way(images, steps, combine))
 
 
 def _pool_window(
@@ -200,22 +201,20 @@ def _pool_window(
 def max_pool(
     rank: int,
     plan: Plan,
-    steps: Sequence[Step],
     input: View,
     kernel: Ints,
     stride: Ints,
     padding: Ints,
     dilation: Ints,
     ceil_mode: bool,
-) -> View:
+) -> Pending:
     window = _pool_window(rank, kernel, stride, padding, dilation)
-    return _pool(Images(plan, input, window, ceil_mode), steps, "max")
+    return _pool(Images(plan, input, window, ceil_mode), "max")
 
 
 def avg_pool(
     rank: int,
     plan: Plan,
-    steps: Sequence[Step],
     input: View,
     kernel: Ints,
     stride: Ints,
@@ -223,7 +222,7 @@ def avg_pool(
     ceil_mode: bool,
     counts_padding: bool,
     divisor: int | None = None,
-) -> View:
+) -> Pending:
     require(divisor != 0)
     images = Images(plan, input, _pool_window(rank, kernel, stride, padding, [1]), ceil_mode)
     lengths = []
@@ -236,8 +235,6 @@ def avg_pool(
             np.minimum(starts + slide.kernel, size + margin) - np.maximum(starts, -margin)
         )
     if divisor or all(np.ptp(each) == 0 for each in lengths):
-        division = step("div", divisor or int(lengths[0][0] * lengths[1][0]))
-    else:
-        table = np.outer(*lengths).astype(plan.dtype).reshape(images.counts[-rank:])
-        division = step("div", View.of(table))
-    return _pool(images, [division, *steps], "sum")
+        return _pool(images, "sum").then("div", divisor or int(lengths[0][0] * lengths[1][0]))
+    table = np.outer(*lengths).astype(plan.dtype).reshape(images.counts[-rank:])
+    return _pool(images, "sum").then("div", View.of(table))

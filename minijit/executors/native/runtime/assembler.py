@@ -139,6 +139,14 @@ class Term:
     def lane(self, index: Operand) -> Term:
         return self.code.term(self.element, f"extractelement {self}, {self.code.constant(index)}")
 
+    def across(self, combine: Callable[[Term, Term], Term]) -> Term:
+        """All lanes combined, in every lane."""
+        result, distance = self, self.lanes
+        while distance := distance // 2:
+            picks = [lane ^ distance for lane in range(self.lanes)]
+            result = combine(result, result.shuffle(result, picks))
+        return result
+
     def any(self) -> Term:
         name = f"llvm.vector.reduce.or.{suffix(self.type)}"
         return self if self.lanes == 1 else self.code.call("i1", name, self)

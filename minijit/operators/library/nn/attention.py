@@ -27,7 +27,7 @@ from minijit.types import TensorType, Type
 
 # How many scores are held at a time: few enough for the passes over them to stay in the cache.
 _BLOCK = 1 << 18
-_KEY_PADDING = 1  # the `mask_type` of a (batch, key) mask
+KEY_PADDING = 1  # the `mask_type` of a (batch, key) mask
 
 
 def _additive(hidden: Array, dtype: dtypes.DType) -> Array:
@@ -148,7 +148,7 @@ def multi_head_attention(
     q, k, v = (widened(x).reshape(*x.shape[:2], heads, size).swapaxes(1, 2) for x in projected)
     q = q * size**-0.5
     if mask is not None:
-        mask = _additive(mask[:, None, None] if mask_type == _KEY_PADDING else mask, q.dtype)
+        mask = _additive(mask[:, None, None] if mask_type == KEY_PADDING else mask, q.dtype)
     if need_weights:
         weights, totals = _exponentials(q, k, mask)
         weights /= totals

@@ -29,7 +29,7 @@ _FEWEST_COLUMNS = 1024
 Ints = Sequence[int]
 
 
-def _window(weight: Any, stride: Ints, padding: Ints | str, dilation: Ints) -> list[Slide]:
+def window_of(weight: Any, stride: Ints, padding: Ints | str, dilation: Ints) -> list[Slide]:
     if not isinstance(padding, str):
         return windows.slides(weight.shape[2:], stride, padding, dilation)
     window = windows.slides(weight.shape[2:], stride, [0], dilation)
@@ -42,7 +42,7 @@ def _window(weight: Any, stride: Ints, padding: Ints | str, dilation: Ints) -> l
     return [each._replace(before=(each.extent - 1) // 2, after=each.extent // 2) for each in window]
 
 
-def _transposed_sizes(shape: Sequence[Any], window: list[Slide], extra: Ints) -> list[Any]:
+def transposed_sizes(shape: Sequence[Any], window: list[Slide], extra: Ints) -> list[Any]:
     extra = per_dim(extra, len(window), "output_padding")
     if any(not 0 <= n < max(each.stride, each.dilation) for each, n in zip(window, extra)):
         raise RuntimeError(f"output padding {extra} must be less than the stride or the dilation")
@@ -79,10 +79,10 @@ def _convolve(
             f"a weight of shape {list(weight.shape)} with groups={groups}"
         )
     require_shape(bias, "bias", (outputs,))
-    window = _window(weight, stride, padding, dilation)
+    window = window_of(weight, stride, padding, dilation)
     matrices = widened(weight).reshape(groups, whole // groups, math.prod(weight.shape[1:]))
     if transposed:
-        result = _scatter(x, matrices, window, _transposed_sizes(x.shape, window, output_padding))
+        result = _scatter(x, matrices, window, transposed_sizes(x.shape, window, output_padding))
     else:
         result = _gather(x, matrices, window)
     if bias is not None:
@@ -138,9 +138,9 @@ def _infer(input: Any, weight: Any, _: Any, *geometry: Any) -> list[Type]:
     channels = weight.shape[1] and weight.shape[1] * groups if transposed else weight.shape[0]
     sizes: list[Any] = [None] * (weight.ndim - 2)
     if None not in weight.shape[2:]:
-        window = _window(weight, stride, padding, dilation)
+        window = window_of(weight, stride, padding, dilation)
         if transposed:
-            sizes = _transposed_sizes(input.shape, window, output_padding)
+            sizes = transposed_sizes(input.shape, window, output_padding)
         else:
             sizes = windows.positions(input.shape, window)
     return [TensorType(input.dtype, (*input.shape[: 1 - weight.ndim], channels, *sizes))]

@@ -1,0 +1,123 @@
+"""Plans for views, which cost nothing, and for joining, padding and upsampling."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minijit import types
+from minijit.dtypes import Array
+from minijit.executors.native.dense import copying
+from minijit.executors.native.dense.images import looks_channels_last
+from minijit.executors.native.dense.plan import Plan
+from minijit.executors.native.dense.views import CHANNELS_LAST, Declined, Ints, View, require
+from minijit.executors.primitives import kernel_for
+from minijit.ir import Node
+from minijit.passes.failing import kinds
+
+# These work on any layout.
+VIEWS = {"prim::ConstantChunk"} | kinds(
+    "aten",
+    "t transpose permute mT numpy_T select slice narrow expand squeeze unsqueeze "
+    "chunk split split_with_sizes unbind",
+)
+# These keep the order of the elements, and whether they copy or fail depends on the layout.
+RESHAPES = kinds("aten", "view reshape flatten unflatten contiguous")
+CONTAINERS = kinds("prim", "ListConstruct ListUnpack")
+_SHAPE_READERS = kinds("aten", "size dim numel len")
+
+
+def reads_shape(node: Node) -> bool:
+    return node.kind in _SHAPE_READERS and isinstance(node.inputs[0].type, types.TensorType)
+
+
+def by_kernel(kernel: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return kernel(*arguments)
+    except Exception as error:  # it is raised again, from its place, when the group runs on numpy
+        raise Declined from error
+
+
+def view_by(plan: Plan, node: Node, source: View, *options: Any) -> Any:
+    """Ask the operator's own kernel, on an array that has the layout but no values."""
+    kernel = kernel_for(node)
+    model = _model(source, source.seen or source.strides)
+    seen = by_kernel(kernel, model, *options)
+    if node.kind in RESHAPES:
+        return copying.reshaped(plan, source, *seen.shape)._replace(seen=seen.strides)
+    actual = seen
+    if source.seen is not None:
+        model = _model(source, source.strides)
+        actual = kernel(model, *options)
+
+    def as_view(actual: Array, seen: Array) -> View:
+        require(actual.size and np.may_share_memory(actual, model))
+        offset = actual.ctypes.data - model.ctypes.data
+        return source.strided(actual.shape, actual.strides, offset)._replace(seen=seen.strides)
+
+    return as_view(actual, seen) if isinstance(seen, np.ndarray) else [*map(as_view, actual, seen)]
+
+
+def _model(view: View, strides: Ints) -> Array:
+    spans = [(size - 1) * stride for size, stride in zip(view.shape, strides)]
+    room = np.empty(sum(map(abs, spans)) + view.dtype.itemsize, np.uint8)
+    return np.ndarray(view.shape, view.dtype, room, -sum(min(n, 0) for n in spans), strides)
+
+
+def cat(plan: Plan, parts: list[View], dim: int) -> View:
+    require(parts and -parts[0].rank <= dim < parts[0].rank)
+    dim, shape = dim % parts[0].rank, list(parts[0].shape)
+    require(all(each.rank == len(shape) for each in parts))
+    shape[dim] = sum(each.shape[dim] for each in parts)
+    result, start = plan.temporary(shape, max(parts, key=lambda each: each.size).memory_order), 0
+    for part in parts:
+        place = result.narrowed(dim, start, part.shape[dim])
+        require(place.shape == part.shape)
+        copying.copy(plan, part, place)
+        start += part.shape[dim]
+    return _seen_like(result, *parts)
+
+
+def _seen_like(result: View, *sources: View) -> View:
+    return result.seen_in(CHANNELS_LAST if all(map(looks_channels_last, sources)) else None)
+
+
+def pad(plan: Plan, source: View, amounts: Ints, mode: str, value: float | None) -> View:
+    widths = list(zip(amounts[::2], amounts[1::2]))[::-1]
+    require(
+        len(amounts) % 2 == 0 and len(widths) <= source.rank and not 3e38 < abs(value or 0) < np.inf
+    )
+    result = copying.padded(plan, source, widths, value or 0, source.memory_order)
+    if mode != "constant":
+        require(not value and len(widths) <= 3 and source.rank - len(widths) in (1, 2))
+        for dim, (before, after) in enumerate(widths, source.rank - len(widths)):
+            last = before + source.shape[dim] - 1
+            require(mode == "replicate" or max(before, after) < source.shape[dim])
+            for edge, count, outward in ((before, before, -1), (last, after, 1)):
+                inward = -outward * (mode == "reflect")
+                if count:
+                    margin = _ray(result, dim, edge, count, outward)
+                    copying.copy(plan, _ray(result, dim, edge, count, inward), margin)
+    return _seen_like(result, source)
+
+
+def _ray(view: View, dim: int, start: int, count: int, step: int) -> View:
+    """The `count` places along `dim` that follow `start`, `step` apart."""
+    ray, strides = view.narrowed(dim, start + step, count), list(view.strides)
+    strides[dim] *= step
+    return ray.strided(ray.shape, strides)
+
+
+def upsample(rank: int, plan: Plan, source: View, size: None, scales: list[float]) -> View:
+    require(source.rank == rank + 2 and size is None and len(scales) == rank)
+    pairs = [(count, int(scale)) for count, scale in zip(source.shape[2:], scales)]
+    lead = source.shape[:2]
+    result = plan.temporary(
+        [*lead, *(count * scale for count, scale in pairs)], source.memory_order
+    )
+    target = result.reshaped(*lead, *(size for pair in pairs for size in pair))
+    spread = source.reshaped(*lead, *(size for count, _ in pairs for size in (count, 1)))
+    copying.copy(plan, spread.expanded(target.shape), target)
+    return _seen_like(result, source)
