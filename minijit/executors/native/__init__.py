@@ -8,7 +8,7 @@ of nodes by `prim::FusionGroup` nodes. Each has these attributes:
 | `Subgraph` | the original nodes, as a graph with the group's inputs and outputs |
 | `_kernel` | takes the inputs; gives the only output, or a tuple of none or several |
 | `_llvm` | takes nothing; gives the LLVM text |
-| `_direct` | whether `_kernel` may be given a user's lists uncopied: it neither changes nor keeps one |
+| `_direct` | whether `_kernel` checks every argument, and changes no list that it is given |
 
 A kernel checks the number, exact types, dtypes, ranks, alignment and writability of its arguments.
 If it cannot handle them, or if the program would fail (a shape, an index, a division by zero), it
@@ -24,6 +24,7 @@ from minijit.ir import Graph
 
 def lower(graph: Graph, report: list[str]) -> None:
     """Replace regions of `graph` by kernels, and tell `report` why the rest was left."""
-    from minijit.executors.native import dense
+    from minijit.executors.native import dense, regions
 
     dense.lower(graph, report)
+    regions.fuse_regions(graph, report)

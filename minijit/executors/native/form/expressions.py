@@ -1,0 +1,343 @@
+"""Pure expressions on numbers, in which equal expressions are the same object.
+
+A loop's index is an `axis`. A reduction is an expression too, which binds an axis, so that
+`x[i, j] - mean(x[i, :])` is one expression, and each part of it belongs in the outermost loop that
+binds all its `free` axes. Sums and products of int64s are kept as polynomials in one canonical
+order, so the stride of an address along an axis can be read off. A pointer is an int64.
+"""
+
+from __future__ import annotations
+
+import itertools
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+
+from minijit.dtypes import BOOL, FLOAT64, INT64, DType
+from minijit.values import wrap_int
+
+Operand: TypeAlias = "Expr | int | float"
+Terms: TypeAlias = "dict[tuple[Expr, ...], int]"  # a polynomial: {factors: coefficient}
+
+BINDERS = ("reduce", "row")  # their first argument is an axis, which is bound in the second
+# Roughly, in vector instructions. Anything else counts as one.
+COSTS = {"div": 4, "sqrt": 4, "math": 16, "libm": 128, "quotient": 64, "reduce": 16}
+MOST_COST = 1 << 12
+_MOST_TERMS = 32
+
+_serials = itertools.count()
+_interned: weakref.WeakValueDictionary[Hashable, Expr] = weakref.WeakValueDictionary()
+
+
+class Expr:
+    """Make them with this module's functions and Python's operators. `==` is identity."""
+
+    __slots__ = (
+        *("op", "dtype", "args", "detail", "serial"),
+        *("free", "reads", "cost", "reduces", "early", "__weakref__"),
+    )
+
+    def __init__(self, op: str, dtype: DType, args: tuple[Expr, ...], detail: Any) -> None:
+        self.op, self.dtype, self.args, self.detail = op, dtype, args, detail
+        self.serial = next(_serials)
+        self.free: frozenset[Expr] = frozenset([self] if op == "axis" else ())
+        self.reads: frozenset[Hashable] = detail if op == "load" else frozenset()  # see `load`
+        self.reduces: bool = op == "reduce"
+        self.early: bool = op not in ("variable", "load", "axis")  # known from the arguments alone
+        cost = COSTS.get(op, 1) if args else 0
+        for arg in args:
+            self.free |= arg.free
+            self.reads |= arg.reads
+            self.reduces |= arg.reduces
+            self.early &= arg.early
+            cost += arg.cost if op != "load" or arg.reads else 0  # addresses come for nothing
+        self.cost: int = 0 if op == "axis" else min(cost, MOST_COST)
+        if op in BINDERS:
+            self.free -= {args[0]}
+
+    @property
+    def value(self) -> Any:
+        """The number, if this is a constant, or else None."""
+        return self.detail if self.op == "constant" else None
+
+    @property
+    def extent(self) -> Expr:
+        """How many values an axis takes."""
+        return self.args[0]
+
+    def like(self, other: Operand) -> Expr:
+        return other if isinstance(other, Expr) else constant(other, self.dtype)
+
+    def to(self, dtype: DType) -> Expr:
+        if dtype == self.dtype:
+            return self
+        if self.op == "constant":
+            return constant(np.array(self.detail, self.dtype), dtype)
+        return self.differs(0) if dtype == BOOL else make("cast", dtype, (self,))
+
+    def equals(self, other: Operand) -> Expr:
+        return apply("eq", self, other)
+
+    def differs(self, other: Operand) -> Expr:
+        return ~self.equals(other)
+
+    def __add__(self, other: Operand) -> Expr:
+        return apply("add", self, other)
+
+    def __sub__(self, other: Operand) -> Expr:
+        return apply("sub", self, other)
+
+    def __rsub__(self, other: Operand) -> Expr:
+        return self.like(other) - self
+
+    def __mul__(self, other: Operand) -> Expr:
+        return apply("mul", self, other)
+
+    def __truediv__(self, other: Operand) -> Expr:
+        return apply("div", self, other)
+
+    def __rtruediv__(self, other: Operand) -> Expr:
+        return self.like(other) / self
+
+    def __neg__(self) -> Expr:
+        return apply("neg", self) if self.dtype.kind == "f" else 0 - self
+
+    def __and__(self, other: Operand) -> Expr:
+        return apply("and", self, other)
+
+    def __or__(self, other: Operand) -> Expr:
+        return apply("or", self, other)
+
+    def __xor__(self, other: Operand) -> Expr:
+        return apply("xor", self, other)
+
+    def __invert__(self) -> Expr:
+        return self ^ -1
+
+    def __lt__(self, other: Operand) -> Expr:
+        return apply("lt", self, other)
+
+    def __le__(self, other: Operand) -> Expr:
+        return apply("le", self, other)
+
+    def __gt__(self, other: Operand) -> Expr:
+        return self.like(other) < self
+
+    def __ge__(self, other: Operand) -> Expr:
+        return self.like(other) <= self
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("an expression has no truth value until it runs")
+
+    def __repr__(self) -> str:
+        if not self.args:
+            return f"v{self.serial}" if self.op == "variable" else str(self.detail)
+        return f"{self.op}({', '.join(map(repr, self.args))})"
+
+
+def make(op: str, dtype: DType, args: tuple[Expr, ...] = (), detail: Any = None) -> Expr:
+    """The expression just as it is given."""
+    # 0.0 equals -0.0 and NaN does not equal itself, but their texts tell the truth.
+    key = (op, dtype, args, repr(detail) if type(detail) is float else detail)
+    found = _interned.get(key)
+    if found is None:
+        found = _interned[key] = Expr(op, dtype, args, detail)
+    return found
+
+
+def constant(value: Any, dtype: DType | None = None) -> Expr:
+    """A number that does not fit wraps around. With no dtype it has the script's own."""
+    if dtype is None:
+        dtype = {bool: BOOL, int: INT64, float: FLOAT64}[type(value)]
+    if type(value) is int and dtype == INT64:
+        return make("constant", INT64, (), wrap_int(value))
+    with np.errstate(all="ignore"):
+        return make("constant", dtype, (), np.asarray(value).astype(dtype).item())
+
+
+ZERO, ONE, TRUE, FALSE = constant(0), constant(1), constant(True), constant(False)
+
+
+def variable(dtype: DType = INT64, early: bool = False) -> Expr:
+    made = Expr("variable", dtype, (), None)
+    made.early = early
+    return made
+
+
+def symbol(name: str) -> Expr:
+    """The address of something that the runtime names."""
+    return make("symbol", INT64, (), name)
+
+
+def new_axis(extent: Expr, beside: Iterable[Expr] = ()) -> Expr:
+    """An index from 0 up to `extent` that is not free in any of `beside`.
+
+    It is the same one whenever it can be, so that separate loops over a row compute equal
+    expressions, and can be seen to.
+    """
+    if extent is ONE:
+        return ZERO
+    taken = {axis for each in beside for axis in each.free}
+    axes = (make("axis", INT64, (extent,), number) for number in itertools.count())
+    return next(axis for axis in axes if axis not in taken)
+
+
+def load(dtype: DType, pointer: Expr, index: Operand, origins: frozenset[Hashable]) -> Expr:
+    """`pointer[index]`. Two accesses can meet only if they share one of their `origins`."""
+    return make("load", dtype, (pointer, ZERO.like(index)), origins)
+
+
+def select(condition: Expr, chosen: Operand, otherwise: Operand) -> Expr:
+    """Both are computed."""
+    model = next((each for each in (chosen, otherwise) if isinstance(each, Expr)), ZERO)
+    first, second = model.like(chosen), model.like(otherwise)
+    if condition is TRUE or first is second:
+        return first
+    return second if condition is FALSE else make("select", model.dtype, (condition, first, second))
+
+
+_FOLDS: dict[str, Callable[..., Any]] = {
+    "and": lambda a, b: a & b,
+    "or": lambda a, b: a | b,
+    "xor": lambda a, b: a ^ b,
+    "eq": lambda a, b: a == b,
+    "lt": lambda a, b: a < b,
+    "le": lambda a, b: a <= b,
+    "minimum": min,
+    "maximum": max,
+    "shift_right": lambda a, b: a >> (b & 63),
+    "quotient": lambda a, b: a // b if (a < 0) == (b < 0) else -(-a // b),
+}
+_ON_BOOLS = {"add": "or", "mul": "and", "maximum": "or", "minimum": "and"}
+
+
+def apply(op: str, first: Expr, *others: Operand, detail: Any = None) -> Expr:
+    """An operation on numbers of one dtype. `codegen.operations` has the list."""
+    args = (first, *map(first.like, others))
+    assert all(each.dtype == first.dtype for each in args), (op, args)
+    dtype = BOOL if op in ("eq", "lt", "le") else first.dtype
+    if first.dtype == BOOL:
+        op = _ON_BOOLS.get(op, op)
+    if first.dtype == INT64 and op in ("add", "sub", "mul"):
+        return _polynomial_operation(op, *args)
+    is_exact = first.dtype.kind != "f"
+    if op in _FOLDS and (is_exact or dtype == BOOL) and all(a.op == "constant" for a in args):
+        return constant(_FOLDS[op](*(each.detail for each in args)), dtype)
+    if is_exact and op in ("eq", "le", "lt", "minimum", "maximum") and first is args[1]:
+        return first if op in ("minimum", "maximum") else constant(op != "lt")
+    if op in ("and", "or") and dtype == BOOL:
+        for known, other in (args, args[::-1]):
+            if known.op == "constant":
+                return other if known.detail == (op == "and") else known
+    if op in ("mul", "div", "quotient") and args[1].value == 1:
+        return first
+    return make(op, dtype, args, detail)
+
+
+def terms_of(expr: Expr) -> Terms:
+    if expr.op == "polynomial":
+        return {tuple(expr.args[n] for n in places): times for places, times in expr.detail}
+    if expr.op == "constant":
+        return {(): expr.detail} if expr.detail else {}
+    return {(expr,): 1}
+
+
+def polynomial(terms: Terms) -> Expr:
+    terms = {factors: wrap_int(times) for factors, times in terms.items() if wrap_int(times)}
+    atoms = _in_order({atom for factors in terms for atom in factors})
+    if not atoms:
+        return constant(terms.get((), 0))
+    if terms == {(atoms[0],): 1}:
+        return atoms[0]
+    detail = sorted((tuple(map(atoms.index, factors)), times) for factors, times in terms.items())
+    return make("polynomial", INT64, atoms, tuple(detail))
+
+
+def _in_order(atoms: Iterable[Expr]) -> tuple[Expr, ...]:
+    return tuple(sorted(atoms, key=lambda atom: atom.serial))
+
+
+def _polynomial_operation(op: str, first: Expr, second: Expr) -> Expr:
+    left, right = terms_of(first), terms_of(second)
+    if op != "mul":
+        for factors, times in right.items():
+            left[factors] = left.get(factors, 0) + (times if op == "add" else -times)
+        return polynomial(left)
+    degree = max(map(len, left), default=0) + max(map(len, right), default=0)
+    if max(len(left) * len(right), degree) > _MOST_TERMS:
+        return make("mul", INT64, (first, second))
+    terms: Terms = {}
+    for (these, times), (those, more) in itertools.product(left.items(), right.items()):
+        factors = _in_order(these + those)
+        terms[factors] = terms.get(factors, 0) + times * more
+    return polynomial(terms)
+
+
+def product(factors: Iterable[Expr]) -> Expr:
+    result = ONE
+    for factor in factors:
+        result *= factor
+    return result
+
+
+def stride_along(index: Expr, axis: Expr) -> Expr | None:
+    """How much `index` grows with each step of `axis`, or None if that varies."""
+    terms: Terms = {}
+    for factors, times in terms_of(index).items():
+        moving = [atom for atom in factors if axis in atom.free]
+        if moving == [axis]:
+            terms[tuple(atom for atom in factors if atom is not axis)] = times
+        elif moving:
+            return None
+    return polynomial(terms)
+
+
+def with_args(expr: Expr, args: Sequence[Expr]) -> Expr:
+    """The same operation on other arguments, simplified again."""
+    if tuple(args) == expr.args:
+        return expr
+    if expr.op == "polynomial":
+        terms = (product(args[n] for n in places) * times for places, times in expr.detail)
+        return sum(terms, ZERO)
+    if expr.op == "select":
+        return select(*args)
+    if expr.op in _FOLDS:
+        return apply(expr.op, *args)
+    return make(expr.op, expr.dtype, tuple(args), expr.detail)
+
+
+def substitute(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
+    """Replace parts that have a free axis, wherever their axes are not bound anew."""
+    axes = {axis for old in replacements for axis in old.free}
+    done = dict(replacements)
+
+    def visit(part: Expr) -> Expr:
+        if part not in done:
+            if part.free.isdisjoint(axes):
+                return part
+            if part.op in BINDERS and part.args[0] in axes:
+                kept = {
+                    old: new for old, new in replacements.items() if part.args[0] not in old.free
+                }
+                done[part] = with_args(part, [substitute(arg, kept) for arg in part.args])
+            else:
+                done[part] = with_args(part, [visit(arg) for arg in part.args])
+        return done[part]
+
+    return visit(expr)
+
+
+def walk(roots: Iterable[Expr], where: Callable[[Expr], bool] = lambda _: True) -> Iterator[Expr]:
+    """Each distinct part that passes `where`, without looking inside those that do not."""
+    seen: set[Expr] = set()
+    pending = list(roots)[::-1]
+    while pending:
+        part = pending.pop()
+        if part not in seen and where(part):
+            seen.add(part)
+            yield part
+            pending += part.args[::-1]

@@ -1,0 +1,91 @@
+"""A region as a callable: a chain of compiled versions, which grows as new signatures come."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minijit import limits
+from minijit.executors.native.codegen import ENTRY, write_module
+from minijit.executors.native.lowering.program import lower_region, writes_tensors
+from minijit.executors.native.lowering.values import UnsupportedError
+from minijit.executors.native.runtime.engine import compile_module
+from minijit.executors.native.signature import (
+    MismatchError,
+    Signature,
+    any_overlap,
+    declared_signature,
+    form_of,
+)
+from minijit.ir import Graph
+from minijit.ir.function import COMPILING
+
+_MOST_VERSIONS = 16
+_MOST_VERSIONS_WITH_SHORT_SIZES = 4
+
+_matmul = np.errstate(all="ignore")(np.matmul)
+
+
+class Kernel:
+    """`call` goes to the newest version. One that declines calls the one before it."""
+
+    def __init__(self, graph: Graph, takes_lists: bool, report: Callable[[str], None]) -> None:
+        self._graph, self._takes_lists, self._report = graph, takes_lists, report
+        self._writes = writes_tensors(graph)
+        self._newest: Callable[..., Any] = self._on_decline
+        self._has_guessed: dict[Signature, bool] = {}  # of each signature that has been tried
+        self._compiled: list[Signature] = []
+        self.call = functools.partial(self._newest)
+
+    def llvm(self) -> str:
+        """Of the newest version, or else of the most usual one."""
+        usual = declared_signature(self._graph, self._takes_lists)
+        signature = self._compiled[-1] if self._compiled else usual
+        if signature is None:
+            return "; compiled when the types of its arguments are known"
+        try:
+            with COMPILING, limits.deep_recursion():
+                return write_module(lower_region(self._graph, signature))
+        except UnsupportedError as error:
+            return f"; not compiled: {error}"
+
+    def _on_decline(self, *arguments: Any) -> Any:
+        if len(self._has_guessed) >= _MOST_VERSIONS:
+            return NotImplemented
+        try:
+            signature = self._signature(arguments)
+        except MismatchError:
+            return NotImplemented
+        if self._has_guessed.get(signature):
+            signature = signature._replace(guesses=False)
+        if signature in self._has_guessed:
+            return NotImplemented
+        with COMPILING, limits.deep_recursion():
+            if signature not in self._has_guessed:
+                self._compile(signature)
+        return self._newest(*arguments)
+
+    def _signature(self, arguments: tuple[Any, ...]) -> Signature:
+        if len(arguments) != len(self._graph.inputs):
+            raise MismatchError
+        fixes_short = len(self._has_guessed) < _MOST_VERSIONS_WITH_SHORT_SIZES
+        pairs = zip(arguments, self._graph.inputs)
+        forms = (form_of(value, each.type, self._takes_lists, fixes_short) for value, each in pairs)
+        return Signature(tuple(forms), self._writes and any_overlap(arguments))
+
+    def _compile(self, signature: Signature) -> None:
+        try:
+            program = lower_region(self._graph, signature)
+        except UnsupportedError as error:
+            self._has_guessed[signature] = False
+            self._report(f"a group runs on numpy for some arguments: {error}")
+            return
+        code = compile_module(write_module(program), vectorize=False)
+        self._newest = code.builtin(ENTRY, self._newest, _matmul)  # in the order of `Held`
+        self._has_guessed[signature] = program.has_guessed
+        self._compiled.append(signature)
+        # A partial is the one callable that adds no frame and can be pointed elsewhere.
+        self.call.__setstate__((self._newest, (), None, None))  # type: ignore[attr-defined]

@@ -1,0 +1,201 @@
+"""The procedures with which generated code manages arrays, lists and the journal of its writes."""
+
+from __future__ import annotations
+
+from minijit import types
+from minijit.dtypes import INT32, INT64
+from minijit.executors.native.form.arithmetic import maximum
+from minijit.executors.native.form.expressions import Expr, Operand, load, symbol
+from minijit.executors.native.form.statements import (
+    LIST_HEADERS,
+    LIST_ITEMS,
+    STRUCTS,
+    Code,
+    Procedure,
+    rare_procedure,
+    word,
+)
+from minijit.executors.native.runtime import layout
+from minijit.executors.native.runtime.layout import WORD
+
+
+def python_object(name: str) -> Expr:
+    return symbol(f"minijit.object.{name}")
+
+
+def move(code: Code, target: Expr, source: Expr, size: Operand) -> None:
+    code.call("llvm.memmove.p0.p0.i64", target, source, size, 0)
+
+
+def references(target: Expr) -> Expr:
+    """How many there are to a Python object. Where Python keeps that elsewhere, never 1."""
+    return word(target, 0, INT32)
+
+
+def resized(code: Code, pointer: Operand, size: Operand) -> Expr:
+    """Memory from the C library. The calling procedure fails if there is none."""
+    pointer = code.call("PyMem_RawRealloc", pointer, size)
+    with code.when(pointer.equals(0)):
+        code.call("PyErr_NoMemory")
+        code.give(0)
+    return pointer
+
+
+@rare_procedure
+def poll(code: Code) -> None:
+    """Let other threads and signal handlers run. Gives 0 unless a handler raises."""
+    code.call("PyEval_RestoreThread", code.call("PyEval_SaveThread"))
+    code.give(code.call("PyErr_CheckSignals"))
+
+
+# Arrays.
+
+
+@Procedure
+def recycle(code: Code, pair: Expr, dtype: Expr, rank: Expr, shape: Expr, strides: Expr) -> None:
+    """An array for one turn of a loop, borrowed from the first of a `pair` that the loop keeps.
+
+    There are two because the last turn's array is often still needed.
+    """
+    first, second = word(pair), word(pair, WORD)
+    with code.count(first.like(2)):
+        array = code.let(first)
+        with code.when(array.differs(0)):
+            fits = code.let(references(array).equals(1))
+            with code.count(rank) as dim:
+                had = load(INT64, word(array, layout.ARRAY_SHAPE), dim, STRUCTS)
+                code.assign(fits, fits & had.equals(load(INT64, shape, dim, STRUCTS)))
+            with code.when(fits):
+                code.give(array)
+        code.assign(first, second)
+        code.assign(second, array)
+    code.call("Py_DecRef", second)
+    code.assign(second, first)
+    code.assign(first, code.call("minijit.new_array", dtype, rank, shape, strides))
+    code.give(first)
+
+
+@Procedure
+def view(
+    code: Code, owner: Expr, data: Expr, dtype: Expr, rank: Expr, shape: Expr, strides: Expr
+) -> None:
+    """A new ndarray over some of the memory of `owner`."""
+    with code.when(owner.equals(0)):  # no path has defined the tensor
+        code.call("Py_IncRef", python_object("None"))
+        code.give(python_object("None"))
+    flags = word(owner, layout.ARRAY_FLAGS, INT32).to(INT64) & layout.WRITEABLE
+    code.call("Py_IncRef", dtype)
+    arguments = (python_object("ndarray"), dtype, rank, shape, strides, data, flags, 0)
+    array = code.call("PyArray_NewFromDescr", *arguments)
+    code.check(array.differs(0))
+    code.call("Py_IncRef", owner)
+    code.call("PyArray_SetBaseObject", array, owner)
+    code.give(array)
+
+
+# The journal is a chain of saved pieces of memory, the newest first.
+
+_EARLIER, _ADDRESS, _SIZE, _SAVED = range(0, 4 * WORD, WORD)
+_ENTRY_COST = 2048  # making an entry takes about as long as saving so many bytes
+
+
+@rare_procedure
+def preserve(
+    code: Code, journal: Expr, budget: Expr, low: Expr, high: Expr, start: Expr, end: Expr
+) -> None:
+    """Save the bytes from `start` to `end`, if they are in the input that spans `low` to `high`.
+
+    Once saving pieces has cost as much as saving the whole input, that is done instead, and
+    `budget` goes below zero to say that nothing more is needed.
+    """
+    with code.when((start >= low) & (end <= high)):
+        code.assign(word(budget), word(budget) - (end - start) - _ENTRY_COST)
+        with code.when(word(budget) < 0):
+            code.assign(start, low)
+            code.assign(end, high)
+        entry = resized(code, 0, _SAVED + end - start)
+        for offset, value in ((_EARLIER, word(journal)), (_ADDRESS, start), (_SIZE, end - start)):
+            code.assign(word(entry, offset), value)
+        move(code, entry + _SAVED, start, end - start)
+        code.assign(word(journal), entry)
+    code.give(1)
+
+
+@rare_procedure
+def close_journal(code: Code, journal: Expr, restoring: Expr) -> None:
+    with code.repeat(word(journal).differs(0)):
+        entry = code.let(word(journal))
+        with code.when(restoring.differs(0)):
+            move(code, word(entry, _ADDRESS), entry + _SAVED, word(entry, _SIZE))
+        code.assign(word(journal), word(entry, _EARLIER))
+        code.call("PyMem_RawFree", entry)
+
+
+# A list is a header, which is counted as Python's objects are, and a block of one word for each
+# item: a number, another header, or an ndarray. `TWIN` is the Python list that it stands for.
+
+COUNT, LENGTH, CAPACITY, ITEMS, TWIN = range(5)
+_LONGEST = 1 << 56  # beyond any memory, and small enough that sizes in bytes do not wrap
+
+
+def field(header: Expr, which: int) -> Expr:
+    return load(INT64, header, which, LIST_HEADERS)
+
+
+def item(header: Expr, position: Operand) -> Expr:
+    return load(INT64, field(header, ITEMS), position, LIST_ITEMS)
+
+
+@Procedure
+def new_list(code: Code, capacity: Expr) -> None:
+    header = resized(code, 0, (TWIN + 1) * WORD)
+    for which in (COUNT, LENGTH, CAPACITY, ITEMS, TWIN):
+        code.assign(field(header, which), int(which == COUNT))
+    with code.when(code.call(grow, header, capacity).equals(0)):
+        code.call("PyMem_RawFree", header)
+        code.give(0)
+    code.give(header)
+
+
+@rare_procedure
+def grow(code: Code, header: Expr, needed: Expr) -> None:
+    with code.when((needed < 0) | (needed > _LONGEST)):
+        code.call("PyErr_NoMemory")
+        code.give(0)
+    capacity = code.let(maximum(maximum(needed, 8), field(header, CAPACITY) * 2))
+    code.assign(field(header, ITEMS), resized(code, field(header, ITEMS), capacity * WORD))
+    code.assign(field(header, CAPACITY), capacity)
+    code.give(1)
+
+
+def is_counted(type: types.Type) -> bool:
+    return isinstance(type, types.ListType | types.TensorType)
+
+
+def retain(code: Code, type: types.Type, target: Expr) -> None:
+    """Take a reference to a value, if its type has them. It may be null."""
+    if isinstance(type, types.TensorType):
+        code.call("Py_IncRef", target)
+    elif isinstance(type, types.ListType):
+        with code.when(target.differs(0)):
+            code.assign(field(target, COUNT), field(target, COUNT) + 1)
+
+
+def release(code: Code, type: types.Type, target: Expr) -> None:
+    if isinstance(type, types.TensorType):
+        code.call("Py_DecRef", target)
+    elif isinstance(type, types.ListType):
+        code.call(_release_list.of(type.element if is_counted(type.element) else None), target)
+
+
+@Procedure
+def _release_list(code: Code, element: types.Type | None, header: Expr) -> None:
+    code.check(header.differs(0))
+    code.assign(field(header, COUNT), field(header, COUNT) - 1)
+    with code.when(field(header, COUNT).equals(0)):
+        if element is not None:
+            with code.count(field(header, LENGTH)) as position:
+                release(code, element, item(header, position))
+        code.call("Py_DecRef", field(header, TWIN))
+        code.call("PyMem_RawFree", field(header, ITEMS))
+        code.call("PyMem_RawFree", header)

@@ -1,0 +1,157 @@
+"""Lists at run time, and the Python objects that values come from and become."""
+
+from __future__ import annotations
+
+from minijit import types
+from minijit.dtypes import BOOL, FLOAT64, INT32, INT64
+from minijit.executors.native.form.arithmetic import minimum
+from minijit.executors.native.form.expressions import Expr, load, make, select
+from minijit.executors.native.form.statements import (
+    LIST_ITEMS,
+    STRUCTS,
+    Assign,
+    Code,
+    Procedure,
+    word,
+)
+from minijit.executors.native.lowering import heap
+from minijit.executors.native.lowering.heap import LENGTH, TWIN, field, item, python_object
+from minijit.executors.native.lowering.values import NUMBER_DTYPES
+from minijit.executors.native.runtime import layout
+from minijit.values import INT_MAX
+
+
+def can_hold(type: types.Type) -> bool:
+    """Whether a list at run time can have items of this type."""
+    if isinstance(type, types.ListType):
+        return can_hold(type.element)
+    return type in NUMBER_DTYPES or isinstance(type, types.TensorType)
+
+
+def to_word(number: Expr) -> Expr:
+    return make("bits", INT64, (number,)) if number.dtype == FLOAT64 else number.to(INT64)
+
+
+def from_word(type: types.Type, bits: Expr) -> Expr:
+    return make("bits", FLOAT64, (bits,)) if type is types.FLOAT else bits.to(NUMBER_DTYPES[type])
+
+
+def is_instance(target: Expr, name: str) -> Expr:
+    return word(target, layout.OBJECT_TYPE).equals(python_object(name))
+
+
+def unbox_number(code: Code, type: types.Type, target: Expr) -> Expr:
+    """The value of an object, which must have exactly this type."""
+    code.check(is_instance(target, str(type)))
+    if type is types.FLOAT:
+        return word(target, layout.FLOAT_VALUE, FLOAT64)
+    if type is types.BOOL:
+        return target.equals(python_object("True"))
+    overflow = code.words([0])
+    number = code.call("PyLong_AsLongLongAndOverflow", target, overflow)
+    code.check(word(overflow, 0, INT32).equals(0))
+    return number
+
+
+def box_number(code: Code, number: Expr) -> Expr:
+    """A new reference, or null."""
+    if number.dtype == FLOAT64:
+        return code.call("PyFloat_FromDouble", number)
+    maker = "PyBool_FromLong" if number.dtype == BOOL else "PyLong_FromLongLong"
+    return code.call(maker, number.to(INT64))
+
+
+@Procedure
+def unbox_list(
+    code: Code, type: types.ListType, changed: frozenset[types.Type], target: Expr, result: Expr
+) -> None:
+    """Copy a Python list. Gives 0 if it cannot, and leaves at `result` what must be released."""
+    code.check(is_instance(target, "list"))
+    length = code.let(word(target, layout.SEQUENCE_LENGTH))
+    header = code.call(heap.new_list, length)
+    code.check(header.differs(0))
+    code.assign(word(result), header)
+    code.call("Py_IncRef", target)
+    code.assign(field(header, TWIN), target)
+    with code.count(length) as position:
+        each = code.let(load(INT64, word(target, layout.LIST_ITEMS), position, STRUCTS))
+        done = each.like(1)
+        if isinstance(type.element, types.ListType):
+            if type.element in changed:  # two copies of one list would not change together
+                code.check(heap.references(each).equals(1))
+            inner = code.words([0])
+            done = code.call(unbox_list.of(type.element, changed), each, inner)
+            value = word(inner)
+        elif isinstance(type.element, types.TensorType):
+            code.check(is_instance(each, "ndarray"))
+            code.call("Py_IncRef", each)
+            value = each
+        else:
+            value = to_word(unbox_number(code, type.element, each))
+        code.assign(item(header, position), value)
+        code.assign(field(header, LENGTH), position + 1)
+        code.check(done.differs(0))
+    code.give(1)
+
+
+@Procedure
+def box_list(
+    code: Code, type: types.ListType, changed: frozenset[types.Type], header: Expr
+) -> None:
+    """Bring a list's twin up to date, making one if need be, and give it, borrowed."""
+    with code.when(header.equals(0)):  # no path has defined the list
+        code.give(python_object("None"))
+    twin = field(header, TWIN)
+    if changed.isdisjoint(type.walk()):
+        with code.when(twin.differs(0)):
+            code.give(twin)
+    fresh = code.call("PyList_New", field(header, LENGTH))
+    code.check(fresh.differs(0))
+    with code.count(field(header, LENGTH)) as position:
+        each = code.let(item(header, position))
+        if isinstance(type.element, types.ListType):
+            each = code.call(box_list.of(type.element, changed), each)
+        if heap.is_counted(type.element):
+            code.call("Py_IncRef", each)
+        else:
+            each = box_number(code, from_word(type.element, each))
+        with code.when(each.equals(0)):
+            code.call("Py_DecRef", fresh)
+            code.give(0)
+        code.call("PyList_SetItem", fresh, position, each)
+    with code.when(twin.equals(0)):
+        code.assign(twin, fresh)
+        code.give(fresh)
+    status = code.call("PyList_SetSlice", twin, 0, INT_MAX, fresh)
+    code.call("Py_DecRef", fresh)
+    code.give(select(status.equals(0), twin, 0))
+
+
+@Procedure
+def merge_sort(code: Code, type: types.Type, descending: bool, header: Expr) -> None:
+    """Sort a list of numbers, and keep equal ones in their order. Gives 0 if memory runs out."""
+    count, source = code.let(field(header, LENGTH)), code.let(field(header, heap.ITEMS))
+    target = code.let(heap.resized(code, 0, field(header, heap.CAPACITY) * layout.WORD))
+    width = code.let(1)
+    with code.repeat(width < count):
+        position = code.let(0)
+        with code.repeat(position < count):
+            left, middle = code.let(position), code.let(minimum(position + width, count))
+            right, end = code.let(middle), code.let(minimum(middle + width, count))
+            with code.repeat(position < end):
+                words = [
+                    load(INT64, source, minimum(at, end - 1), LIST_ITEMS) for at in (left, right)
+                ]
+                first, second = (from_word(type, each) for each in words)
+                is_ahead = second > first if descending else second < first
+                takes_right = code.let((left >= middle) | ((right < end) & is_ahead))
+                code.assign(
+                    load(INT64, target, position, LIST_ITEMS), select(takes_right, *words[::-1])
+                )
+                code.assign(right, right + takes_right.to(INT64))
+                code.assign(left, left + (~takes_right).to(INT64))
+                code.assign(position, position + 1)
+        code.emit(Assign([source, target, width], [target, source, width * 2]))
+    code.assign(field(header, heap.ITEMS), source)
+    code.call("PyMem_RawFree", target)
+    code.give(1)

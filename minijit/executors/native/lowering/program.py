@@ -1,0 +1,213 @@
+"""A whole kernel: reading the arguments, the region's nodes, and making the results."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from minijit import types
+from minijit.executors.native.form.expressions import Expr, select, variable
+from minijit.executors.native.form.statements import Block, Code, Program, word
+from minijit.executors.native.lowering import arrays, heap, lists
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.frame import Decisions, Frame, Held
+from minijit.executors.native.lowering.nodes import Walker
+from minijit.executors.native.lowering.values import (
+    UNDEFINED,
+    Items,
+    List,
+    Opaque,
+    Tensor,
+    UnsupportedError,
+)
+from minijit.executors.native.runtime import layout
+from minijit.executors.native.runtime.layout import WORD
+from minijit.executors.native.signature import ArrayForm, Form, Signature
+from minijit.ir import Graph, Node, Value
+
+_MOST_ATTEMPTS = 40
+_FRESH_LISTS = ("prim::ListConstruct", "prim::Constant", "aten::mul", "aten::add", "aten::slice")
+
+
+def lower_region(graph: Graph, signature: Signature) -> Program:
+    """Lower again and again, until an attempt learns nothing that it should have known sooner."""
+    decisions = _first_decisions(graph)
+    for _ in range(_MOST_ATTEMPTS):
+        revisions, equal, stored = decisions.revisions, len(decisions.equal), set(decisions.stored)
+        attempt = _Attempt(graph, signature, decisions)
+        if decisions.revisions == revisions:
+            return attempt.finish()
+        if len(decisions.equal) > equal:  # what looked different may now prove the same
+            decisions.stored, decisions.variations = stored, {}
+    raise UnsupportedError("its memory could not be planned")
+
+
+def try_lowering(graph: Graph, signature: Signature) -> None:
+    """Raise UnsupportedError if some node has no rule for its arguments."""
+    _Attempt(graph, signature, _first_decisions(graph))
+
+
+def _first_decisions(graph: Graph) -> Decisions:
+    return Decisions(lists={value for _, value in written_values(graph)})
+
+
+def writes_tensors(graph: Graph) -> bool:
+    return any(isinstance(each.type, types.TensorType) for _, each in written_values(graph))
+
+
+def written_values(graph: Graph) -> Iterator[tuple[Node, Value]]:
+    for node in graph.walk():
+        if node.operator is not None:
+            pairs = zip(node.operator.schema.arguments, node.inputs)
+            yield from ((node, value) for argument, value in pairs if argument.is_written)
+
+
+def changed_list_types(graph: Graph) -> frozenset[types.Type]:
+    """The types of the lists that the region changes and may not have made itself."""
+    values = (value for _, value in written_values(graph) if value.node.kind not in _FRESH_LISTS)
+    return frozenset(_plain(each.type) for each in values if isinstance(each.type, types.ListType))
+
+
+def _plain(type: types.Type) -> types.Type:
+    """Without what is known of tensors, which may differ between two names for one list."""
+    if isinstance(type, types.TensorType):
+        return types.TENSOR
+    return type.with_parts(tuple(map(_plain, type.parts)))
+
+
+class _Attempt:
+    def __init__(self, graph: Graph, signature: Signature, decisions: Decisions) -> None:
+        self.frame = frame = Frame(decisions)
+        self.signature, self.changed = signature, changed_list_types(graph)
+        self.context = Context(
+            frame,
+            may_guess=signature.guesses,
+            writes_tensors=writes_tensors(graph),
+            drops_items=any(
+                node.kind != "aten::append" and any(map(heap.is_counted, each.type.parts))
+                for node, each in written_values(graph)
+            ),
+        )
+        self.arguments, self.count = variable(), variable()
+        self.lists: list[tuple[Expr, List]] = []
+        self.boxes: dict[int, Expr] = {}
+        with frame.inside(frame.prologue):
+            frame.check(self.count.equals(len(signature.forms)))
+            inputs = self._unbox_all(signature.forms, self.arguments)
+        self._give(graph.outputs, Walker(self.context).block(graph.block, inputs))
+
+    def finish(self) -> Program:
+        frame = self.frame
+        frame.release_early()
+        frame.close_journal()
+        if not self.signature.overlaps:
+            with frame.inside(frame.prologue):
+                for first, second in itertools.combinations(range(len(frame.inputs)), 2):
+                    if first in frame.written or second in frame.written:
+                        low, high = frame.inputs[first].span()
+                        start, end = frame.inputs[second].span()
+                        Code.check(frame, (high <= start) | (end <= low))
+        declined = Code()
+        declined.call("PyErr_Clear")
+        successor = frame.held(Held.SUCCESSOR)
+        declined.give(
+            declined.call("PyObject_Vectorcall", successor, self.arguments, self.count, 0)
+        )
+        can_undo = not frame.written or frame.decisions.keeps_journal
+        parameters = (frame.self, self.arguments, self.count)
+        body: Block = [*frame.prologue, *frame.block]
+        endings = (frame.undo, frame.cleanup, declined.block)
+        return Program(parameters, body, *endings, can_undo, self.context.has_guessed)
+
+    # Arguments.
+
+    def _unbox_all(self, forms: Sequence[Form], objects: Expr) -> list[Any]:
+        targets = (self.frame.let(word(objects, n * WORD)) for n in range(len(forms)))
+        return [self._unbox(form, target) for form, target in zip(forms, targets)]
+
+    def _unbox(self, form: Form, target: Expr) -> Any:
+        frame = self.frame
+        if isinstance(form, ArrayForm):
+            return Tensor.of(arrays.unbox_argument(frame, target, form, self.signature.overlaps))
+        if isinstance(form, Opaque):
+            return form
+        if isinstance(form, tuple):
+            frame.check(lists.is_instance(target, "tuple"))
+            frame.check(word(target, layout.SEQUENCE_LENGTH).equals(len(form)))
+            return Items(self._unbox_all(form, target + layout.TUPLE_ITEMS), is_list=False)
+        if isinstance(form, types.ListType):
+            return self._unbox_list(form, target)
+        if form is types.NONE:
+            return frame.check(target.equals(heap.python_object("None")))
+        return frame.let(lists.unbox_number(frame, form, target), early=True)
+
+    def _unbox_list(self, declared: types.ListType, target: Expr) -> List:
+        frame, type = self.frame, _plain(declared)
+        assert isinstance(type, types.ListType)
+        made = List(type, frame.slot(type))
+        for other, twin in self.lists:  # one list may be given twice
+            if twin.type == type:
+                with frame.when(other.equals(target) & made.header.equals(0)):
+                    frame.assign(made.header, twin.header)
+                    heap.retain(frame, type, made.header)
+        with frame.when(made.header.equals(0)):
+            result = frame.words([0])
+            done = frame.call(lists.unbox_list.of(type, self.changed), target, result)
+            frame.assign(made.header, word(result))
+            frame.check(done.differs(0))
+        self.lists.append((target, made))
+        return made
+
+    # Results.
+
+    def _give(self, outputs: Sequence[Value], results: Sequence[Any]) -> None:
+        frame = self.frame
+        self.context.memories(list(_tensors_in(results)))
+        for output, each in zip(outputs, results):
+            try:
+                self._box(each)
+            except UnsupportedError as error:
+                error.node = error.node or output.node
+                raise
+        result = self._box(results[0] if len(results) == 1 else Items(results, is_list=False))
+        for _, each in self.lists:
+            if not self.changed.isdisjoint(each.type.walk()):
+                self._box(each)
+        frame.call("Py_IncRef", result)
+        frame.give(result)
+
+    def _box(self, value: Any) -> Expr:
+        """The value as a Python object, borrowed."""
+        if id(value) not in self.boxes:
+            self.boxes[id(value)] = self._new_box(value)
+        return self.boxes[id(value)]
+
+    def _new_box(self, value: Any) -> Expr:
+        frame = self.frame
+        if value is None or value is UNDEFINED:
+            return heap.python_object("None")
+        if isinstance(value, Tensor):
+            array = self.context.ndarray(value)  # null, if no path has defined it
+            return select(array.equals(0), heap.python_object("None"), array)
+        if isinstance(value, Expr):
+            return frame.own(types.TENSOR, lists.box_number(frame, value))
+        if isinstance(value, List):
+            procedure = lists.box_list.of(_plain(value.type), self.changed)
+            return frame.made(frame.call(procedure, value.header))
+        if not isinstance(value, Items):
+            raise UnsupportedError("native code cannot give such a value")
+        kind, items = "List" if value.is_list else "Tuple", [self._box(v) for v in value.values]
+        made = frame.own(types.TENSOR, frame.call(f"Py{kind}_New", len(items)))
+        for position, item in enumerate(items):
+            frame.call("Py_IncRef", item)
+            frame.call(f"Py{kind}_SetItem", made, position, item)
+        return made
+
+
+def _tensors_in(values: Sequence[Any]) -> Iterator[Tensor]:
+    for each in values:
+        if isinstance(each, Items):
+            yield from _tensors_in(each.values)
+        elif isinstance(each, Tensor):
+            yield each

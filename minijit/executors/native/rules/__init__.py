@@ -1,0 +1,27 @@
+"""What each operator means in the loop-nest form. `lowering.context` says how a rule is found."""
+
+from minijit.executors.native.rules import (
+    containers,
+    factories,
+    indexing,
+    joining,
+    normalising,
+    numbers,
+    pointwise,
+    products,
+    reductions,
+    views,
+)
+
+__all__ = [
+    "containers",
+    "factories",
+    "indexing",
+    "joining",
+    "normalising",
+    "numbers",
+    "pointwise",
+    "products",
+    "reductions",
+    "views",
+]
