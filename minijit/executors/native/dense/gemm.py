@@ -38,6 +38,7 @@ _MOST_ROWS = 132
 _MOST_DEPTH = 512  # a tile's rows of the left factor stay in the first cache
 _BLOCK_BYTES = 128 << 10  # a block of the right factor, and the next, stay in the second
 _CACHE_LINE = 64
+_UNROLLED = 4
 
 
 def panel_width(plan: Plan) -> int:
@@ -96,6 +97,7 @@ def multiply(
     room for whole tiles.
     """
     table = offsets(left.shape[-depth_rank:], left.strides[-depth_rank:])
+    is_regular = left.runs_along(-1) and left.shape[-1] % _UNROLLED == 0
     missing = 5 + depth_rank - left.rank
     left = left.strided(
         _widened(left.shape[:-depth_rank], missing, 1),
@@ -106,7 +108,7 @@ def multiply(
     columns = (result if isinstance(result, View) else result.result).shape[-1]
     work = outer * inner * cost(plan, rows, depth, columns)
     parts = blocks(wanted_tasks(work), outer * inner)
-    block_depth = block_size(depth, 1, most=_MOST_DEPTH)
+    block_depth = block_size(depth, 1, _UNROLLED, _MOST_DEPTH)
     most_columns = min(_BLOCK_BYTES // (block_depth * plan.dtype.itemsize), 512)
     most_columns = max(most_columns - most_columns % panel, panel)
     # Threads share out the larger factor, so that each fetches only a part of it.
@@ -139,6 +141,7 @@ def multiply(
         **block_fields("columns", columns, block_columns),
         **block_fields("depth", depth, block_depth),
         offsets=table,
+        is_regular=is_regular and right.strides[3] == _PANEL_BYTES,
         inner=inner,
         height=height,
         width=width,
@@ -169,6 +172,7 @@ def _product_task(dtype: DType) -> Compiled:
     stride, width = task.word("stride"), _TILE_VECTORS * task.lanes
     # Each tile fetches its share of the next block's panel while it works on this one.
     fetch_step = (task.word("right_3") + tiles - 1) // tiles
+    is_regular = task.word("is_regular").differs(0) & (tiles >= _UNROLLED)
     with task.loop(task.word("depth_blocks")) as depth_block:
         k, depth = task.block(depth_block, "depth")
         is_last = (k + depth).equals(task.word("depth"))
@@ -183,34 +187,38 @@ def _product_task(dtype: DType) -> Compiled:
                 *(fetch_step, sums.at(row * stride).at(column, task.element), stride, k > 0),
             ]
             height = (rows - row).at_most(TILE_ROWS)
-            for below, most in zip((0, *_HEIGHTS), _HEIGHTS):
-                with task.when((height > below) & (height <= most)):
-                    task.call("void", f"tile_{most}", *arguments)
+            code = task.symbol(f"tile_{TILE_ROWS}_1")
+            code = is_regular.choose(task.symbol(f"tile_{TILE_ROWS}_{_UNROLLED}"), code)
+            for most in reversed(_HEIGHTS[:-1]):
+                code = (height <= most).choose(task.symbol(f"tile_{most}_1"), code)
+            task.call("void", code, *arguments)
     with task.when(task.word("ending", "ptr").differs(0)):
         epilogue.finish(task, sums, stride, outer, inner, top, rows, left, columns)
-    return task.compile(*(_tile(task, height) for height in _HEIGHTS))
+    tiles_of = [*((height, 1) for height in _HEIGHTS), (TILE_ROWS, _UNROLLED)]
+    return task.compile(*(_tile(task, *each) for each in tiles_of))
 
 
-def _tile(task: Task, height: int) -> str:
+def _tile(task: Task, height: int, run: int) -> str:
+    """A `run` above 1 needs packed panels, and so many neighbours at a time in the left factor."""
     code = Routine(
-        f"tile_{height}",
+        f"tile_{height}_{run}",
         **{"starts": "ptr", "offsets": "ptr", "depth": "i64", "panel": "ptr", "step": "i64"},
         **{"fetch": "ptr", "fetch_step": "i64", "sums": "ptr", "stride": "i64", "adds": "i1"},
     )
     starts, table, depth, panel, step, fetch, fetch_step, sums, stride, adds = code.parameters
     rows = [starts.at(row, "ptr").load("ptr") for row in range(height)]
     totals = [[code.variable(0, task.vector) for _ in range(_TILE_VECTORS)] for _ in rows]
-    with code.loop(depth) as k:
+    with code.loop(depth, step=run) as k:
         offset = table.at(k, "i64").load("i64")
-        line = [
-            panel.at(k * step).at(n, task.vector).load(task.vector) for n in range(_TILE_VECTORS)
-        ]
         for part in range(blocks(_PANEL_BYTES, _CACHE_LINE)):
             _prefetch(fetch.at(k * fetch_step + part * _CACHE_LINE))
-        for row, row_totals in zip(rows, totals):
-            factor = row.at(offset).load(task.element).splat(task.lanes)
-            for total, vector in zip(row_totals, line):
-                total.value = factor.times_plus(vector, total.value)
+        for turn in range(run):
+            at = panel.at((k + turn) * (step if run == 1 else _PANEL_BYTES))
+            line = [at.at(n, task.vector).load(task.vector) for n in range(_TILE_VECTORS)]
+            for row, row_totals in zip(rows, totals):
+                factor = row.at(offset).at(turn, task.element).load(task.element).splat(task.lanes)
+                for total, vector in zip(row_totals, line):
+                    total.value = factor.times_plus(vector, total.value)
     places = {
         total: sums.at(stride * number).at(n, task.vector)
         for number, row_totals in enumerate(totals)
