@@ -19,6 +19,12 @@ WriteOver: TypeAlias = Callable[[Array, tuple[Any, ...]], bool]
 _FACTORY_OPTIONS = ("dtype", "layout", "device", "pin_memory")
 _COMPUTED_AS_OUT = ("aten::sum", "aten::prod", "aten::mean", "aten::cumsum", "aten::cumprod")
 
+# Most operators cast their result to the dtype of `out`. These refuse to.
+_NEVER_CAST = {
+    f"aten::{name}"
+    for name in ("complex", "polar", "gather", "index_select", "multinomial", "mm", "bmm", "addmm")
+}
+
 # PyTorch mostly calls the variants of `x.name` `x_.name` and `x.name_out`. These it does not.
 _IN_PLACE_OVERLOADS = {
     **{
@@ -203,6 +209,8 @@ def outs(*names: str) -> Variant:
 
         def kernel(*given: Any) -> Any:
             results = run(*base_arguments(given))
+            if base.name in _NEVER_CAST and results.dtype != given[-1].dtype:
+                raise RuntimeError(f"`out` must be {results.dtype}, not {given[-1].dtype}")
             if len(names) == 1:
                 return _store_resizing(results, given[-1])
             return tuple(map(_store_resizing, results, given[len(kept) :]))

@@ -22,7 +22,7 @@ __getattr__, __dir__ = _operators.module_attributes(globals())
 dtype = _np.dtype
 newaxis = None
 
-globals().update(_codes.LAYOUTS | _codes.MEMORY_FORMATS)
+globals().update(_codes.NAMED_CODES)  # a dtype that numpy lacks stays a code, to compare with
 globals().update({name: type for type, each in _codes.BY_DTYPE.items() for name in each.names})
 
 
@@ -36,4 +36,4 @@ class no_grad(_contextlib.ContextDecorator):
         pass
 
 
-inference_mode = no_grad
+enable_grad = inference_mode = no_grad

@@ -7,21 +7,26 @@ from __future__ import annotations
 
 from typing import Any
 
+from minijit.dtypes import INT64
 from minijit.frontend.directives import inline
 from minijit.torch._operators import aten
 from minijit.torch._types import Array, DType, Ints, Tensor
 
 __all__ = [
+    "asarray",
     "cdist",
     "from_numpy",
     "is_tensor",
     "lu",
     "norm",
+    "pca_lowrank",
     "split",
     "stft",
+    "svd_lowrank",
     "tensordot",
     "unique",
     "unique_consecutive",
+    "unravel_index",
 ]
 
 
@@ -35,6 +40,13 @@ def _into(result: Tensor, out: Array | None) -> Tensor:
 def from_numpy(array: Array) -> Tensor:
     """The array itself: a tensor is an ndarray."""
     return aten.as_tensor(array)
+
+
+@inline
+def asarray(obj: Any, *, dtype: DType | None = None, copy: bool | None = None) -> Tensor:
+    """A tensor of numbers, or the tensor itself unless it is to be copied or converted."""
+    result = aten.as_tensor(obj, dtype=dtype)
+    return aten.clone(result) if copy is not None and copy else result
 
 
 @inline
@@ -184,3 +196,42 @@ def lu(A: Array, pivot: bool = True, get_infos: bool = False) -> Any:
     if get_infos:
         return factors, pivots, infos
     return factors, pivots
+
+
+@inline
+def unravel_index(indices: Array, shape: int | Ints) -> list[Tensor]:
+    """For each dimension of `shape`, the coordinates of these flat positions."""
+    sizes = [shape] if isinstance(shape, int) else list(shape)
+    if aten.is_floating_point(indices) or aten.is_complex(indices) or min(sizes + [0]) < 0:
+        raise ValueError(f"expected integer positions, and no negative size in {sizes}")
+    rest = aten.to(indices, INT64)
+    coordinates: list[Tensor] = []
+    for size in sizes[::-1]:
+        coordinates.insert(0, aten.remainder(rest, size))
+        rest = aten.floor_divide(rest, size)
+    return coordinates
+
+
+def svd_lowrank(
+    A: Array, q: int | None = 6, niter: int | None = 2, M: Array | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """About the first `q` columns of U, S and V of `A - M`, from a random subspace."""
+    matrix = aten.alias(A) if M is None else aten.sub(A, M)
+    probes = aten.randn([A.shape[-1], 6 if q is None else q], dtype=A.dtype)
+    basis = aten.linalg_qr(aten.matmul(matrix, probes))[0]
+    for _ in range(2 if niter is None else niter):
+        probes = aten.linalg_qr(aten.matmul(aten.mH(matrix), basis))[0]
+        basis = aten.linalg_qr(aten.matmul(matrix, probes))[0]
+    u, s, vh = aten.linalg_svd(aten.matmul(aten.mH(basis), matrix), False)
+    return aten.matmul(basis, u), s, aten.mH(vh)
+
+
+def pca_lowrank(
+    A: Array, q: int | None = None, center: bool = True, niter: int = 2
+) -> tuple[Tensor, Tensor, Tensor]:
+    """`svd_lowrank` of rows less their mean: the columns of V are the principal directions."""
+    most = min(A.shape[-2], A.shape[-1])
+    rank = min(6, most) if q is None else q
+    if rank < 0 or rank > most or niter < 0:
+        raise ValueError(f"shape {A.shape} has no {rank} components after {niter} iterations")
+    return svd_lowrank(A, rank, niter, aten.mean(A, [-2], True) if center else None)

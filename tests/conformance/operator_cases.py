@@ -8,6 +8,7 @@ dominated by rounding.
 Cases are built on first use, which takes minutes, and kept under ~/.cache/minijit-tests.
 """
 
+import contextlib
 import functools
 import hashlib
 import math
@@ -55,6 +56,22 @@ ANY_INDEX_AMONG_TIES = {"kthvalue", "median", "mode", "nanmedian", "sort", "topk
 # For these, op_db lists the first two arguments in the opposite order to the function.
 SWAPPED = {"einsum", "nn.functional.embedding", "nn.functional.embedding_bag", "polygamma",
            "special.polygamma", "where"}  # fmt: skip
+ON_NUMBERS_TOO = [
+    "atan2",
+    "copysign",
+    "eq",
+    "fmod",
+    "gcd",
+    "ge",
+    "gt",
+    "ldexp",
+    "le",
+    "lt",
+    "ne",
+    "polar",
+    "pow",
+    "remainder",
+]
 ATTRIBUTES = {"H", "T", "mH", "mT"}
 REFLECTED = {"__radd__": "+", "__rand__": "&", "__rdiv__": "/", "__rmatmul__": "@",
              "__rmod__": "%", "__rmul__": "*", "__ror__": "|", "__rpow__": "**",
@@ -202,6 +219,19 @@ def record(label: str, source: str, inputs: list[np.ndarray], noncontiguous: boo
     return Case(label, source, inputs, result, None if identical(arrays, inputs) else arrays)
 
 
+def as_inputs(tensors: list[torch.Tensor]) -> list[np.ndarray]:
+    if sum(tensor.numel() for tensor in tensors) > MAX_ELEMENTS:
+        raise UnusableError("too large")
+    try:
+        return to_numpy(tensors)
+    except (TypeError, RuntimeError, ValueError):
+        raise UnusableError("numpy cannot hold an argument") from None
+
+
+def as_source(expression: str, inputs: list[np.ndarray]) -> str:
+    return f"def f({', '.join(f'x{i}' for i in range(len(inputs)))}):\n    return {expression}\n"
+
+
 def make_case(name: str, label: str, sample: Any, method_first: bool, noncontiguous: bool) -> Case:
     if sample.kwargs.get("max_norm") is not None:
         # TorchScript drops embedding's renormalisation as dead code, unlike eager PyTorch.
@@ -209,14 +239,8 @@ def make_case(name: str, label: str, sample: Any, method_first: bool, noncontigu
     tensors: list[torch.Tensor] = []
     expressions = spellings(name, sample, tensors)
     suffix = unique_part(name, sample)
-    if sum(tensor.numel() for tensor in tensors) > MAX_ELEMENTS:
-        raise UnusableError("too large")
-    try:
-        inputs = to_numpy(tensors)
-    except (TypeError, RuntimeError):
-        raise UnusableError("numpy cannot hold an argument") from None
-    header = f"def f({', '.join(f'x{i}' for i in range(len(inputs)))}):\n"
-    sources = [f"{header}    return {expression}{suffix}\n" for expression in expressions]
+    inputs = as_inputs(tensors)
+    sources = [as_source(expression + suffix, inputs) for expression in expressions]
     *earlier, last = reversed(sources) if method_first else sources
     for source in earlier:
         try:
@@ -224,6 +248,25 @@ def make_case(name: str, label: str, sample: Any, method_first: bool, noncontigu
         except UnusableError:
             continue
     return record(label, last, inputs, noncontiguous)
+
+
+def make_refusal(name: str, label: str, sample: Any) -> Case:
+    """A call that eager PyTorch refuses. Its result is the built-in class of the error."""
+    tensors: list[torch.Tensor] = []
+    expressions = spellings(name, sample, tensors)
+    inputs = as_inputs(tensors)
+    if name in ON_NUMBERS_TOO and not inputs:
+        raise UnusableError("a script can apply it to two numbers")
+    for source in (as_source(expression, inputs) for expression in expressions):
+        exec(source, scope := {"torch": torch})
+        try:
+            scope["f"](*(torch.from_numpy(each).clone() for each in inputs))
+        except AttributeError:
+            continue
+        except Exception as error:
+            kind = next(each for each in type(error).__mro__ if each.__module__ == "builtins")
+            return Case(f"{label}: {error}", source, inputs, kind, None)
+    raise UnusableError("the error depends on shared memory, which the copies lack")
 
 
 # Building and caching
@@ -237,12 +280,23 @@ def full_name(op: Any) -> str:
 def op_infos() -> dict[str, Any]:
     from torch.testing._internal.common_methods_invocations import op_db
 
-    left_out = "|".join(EXCLUDED.values())
+    left_out = f"{EXCLUDED['private']}|{EXCLUDED['sparse']}"
     return {full_name(op): op for op in op_db if not re.fullmatch(left_out, op.name)}
+
+
+def build_refusals(name: str) -> list[Case]:
+    op, found = op_infos()[name], []
+    torch.manual_seed(0)
+    for number, each in enumerate(op.error_inputs("cpu")):
+        with contextlib.suppress(UnusableError):
+            found.append(make_refusal(op.name, f"error input {number}", each.sample_input))
+    return found
 
 
 def build_cases(name: str, suite: Suite) -> list[Case]:
     op, cases = op_infos()[name], []
+    if re.fullmatch("|".join(EXCLUDED.values()), op.name):
+        return []
     for dtype_name in suite.dtypes.split():
         dtype = getattr(torch, dtype_name)
         if dtype not in op.supported_dtypes("cpu"):
@@ -293,3 +347,11 @@ def names() -> list[str]:
 
 def cases(name: str, suite: str) -> list[Case]:
     return cached(f"{suite}-{name}", lambda: build_cases(name, SUITES[suite]))
+
+
+def names_with_refusals() -> list[str]:
+    return cached("refusing", lambda: [n for n in names() if op_infos()[n].error_inputs_func])
+
+
+def refusals(name: str) -> list[Case]:
+    return cached(f"refusals-{name}", lambda: build_refusals(name))

@@ -1,19 +1,26 @@
 """What an operator declares is true: its schema, its inference and its aliasing."""
 
 import collections
+import fnmatch
+import inspect
+import re
 
 import pytest
 import torch
 
 import minijit
+import minijit.torch
 from minijit import types
 from minijit.registry import REGISTRY
 from tests.conformance import operator_cases
 from tests.conformance.operator_cases import fresh
 from tests.conformance.promises import broken_promises
+from tests.support.operator_reference import PAGE
 
 # PyTorch's schemas for these hide a write, so that TorchScript drops the call. Ours declare it.
 DECLARES_A_HIDDEN_WRITE = {"aten::_no_grad_embedding_renorm_"}
+# PyTorch's own helpers, and products of the narrow floats that only GPUs have.
+NOT_LAYERS = "_|assert_|boolean_dispatch|.*torch_function|.*(grouped|scaled)_mm"
 
 
 def takes_or_gives_tensors(schema):
@@ -39,6 +46,44 @@ def test_schemas_are_pytorchs():
             if takes_or_gives_tensors(each.schema) and described(each.schema) not in known
         ]
     assert not wrong, "\n".join(wrong)
+
+
+def missing_by_the_manual():
+    section = PAGE.read_text("utf-8").partition("## What is missing")[2].partition("\n## ")[0]
+    rows = [line.split("|")[2] for line in section.splitlines() if line.startswith("| ")]
+    return re.findall(r"`(.*?)`", "".join(rows))
+
+
+def test_the_manual_names_just_what_is_missing():
+    public = {*dir(torch), *dir(torch.Tensor), *dir(torch.nn.functional)}
+    public |= {
+        f"{m}_{name}" for m in ("linalg", "fft", "special") for name in dir(getattr(torch, m))
+    }
+    theirs = {each.name.removeprefix("aten::") for each in torch._C._jit_get_all_schemas()}
+    missing = {n for n in theirs & public if f"aten::{n}" not in REGISTRY and "__" not in f"_{n}"}
+    matches = {each: set(fnmatch.filter(missing, each)) for each in missing_by_the_manual()}
+    assert [pattern for pattern, found in matches.items() if not found] == []
+    assert missing == set().union(*matches.values())
+
+
+def parameters(function):
+    """Their names, kinds and defaults. Of two functions behind a flag, either will do."""
+    function = torch._jit_internal.boolean_dispatched.get(function, {}).get("if_false", function)
+    found = inspect.signature(function).parameters.values()
+    return [(each.name, each.kind, each.default) for each in found]
+
+
+def test_functional_has_pytorchs_functions_and_arguments():
+    ours, theirs = minijit.torch.nn.functional, torch.nn.functional
+    functions = {
+        name: each
+        for name, each in vars(theirs).items()
+        if inspect.isroutine(each) and name.islower() and not re.match(NOT_LAYERS, name)
+    }
+    assert [name for name in functions if not hasattr(ours, name)] == []
+    for name, function in functions.items():
+        if inspect.isfunction(function) and inspect.isfunction(mine := getattr(ours, name)):
+            assert parameters(mine) == parameters(function), name
 
 
 @pytest.fixture

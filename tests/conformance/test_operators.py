@@ -1,5 +1,6 @@
 """Every operator gives PyTorch's values, dtypes and shapes, in a script and outside one."""
 
+import contextlib
 from pathlib import Path
 
 import pytest
@@ -27,21 +28,38 @@ def check(case, function, noncontiguous=False):
         raise
 
 
+def expect_miss(request, suite, name):
+    if (suite, name) in KNOWN_MISSES:
+        request.applymarker(pytest.mark.xfail(reason="a known miss", strict=True))
+
+
 def test_each_known_miss_names_a_test():
     names = operator_cases.names()
-    assert {(suite, name) for suite in SUITES for name in names} >= KNOWN_MISSES
+    assert {(suite, name) for suite in (*SUITES, "errors") for name in names} >= KNOWN_MISSES
 
 
 @pytest.mark.parametrize("name", operator_cases.names())
 @pytest.mark.parametrize("suite", SUITES)
 def test_in_a_script(suite, name, request):
-    if (suite, name) in KNOWN_MISSES:
-        request.applymarker(pytest.mark.xfail(reason="a known miss", strict=True))
+    expect_miss(request, suite, name)
     cases = operator_cases.cases(name, suite)
     if not cases:
         pytest.skip("no sample in these dtypes has one right answer")
     for case in cases:
         check(case, minijit.CompilationUnit(case.source).f, SUITES[suite].noncontiguous)
+
+
+@pytest.mark.parametrize("name", operator_cases.names_with_refusals())
+def test_invalid_arguments_are_refused(name, request):
+    expect_miss(request, "errors", name)
+    cases, accepted = operator_cases.refusals(name), []
+    if not cases:
+        pytest.skip("no invalid sample can be written as a script")
+    for case in cases:
+        with contextlib.suppress(minijit.Error):
+            minijit.CompilationUnit(case.source).f(*fresh(case.inputs, noncontiguous=False))
+            accepted.append(f"{case.source}{case.label}")
+    assert not accepted, "\n".join(accepted)
 
 
 def test_outside_a_script():

@@ -27,7 +27,7 @@ CALLS = 40  # and a quarter as many for each in-place and `out=` variant
 # Each word below is a pattern for a whole name, with or without the overload's.
 LEFT_OUT = {
     "the answer is not unique": "linalg_eig linalg_eigvals linalg_eigh linalg_svd svd",
-    "memory is uninitialised": "resize_ resize_as_ (new_)?empty.*",
+    "memory is uninitialised": "resize_ resize_as_ set_ (new_)?empty.*",
     "PyTorch trusts its arguments": "linalg_ldl_solve lu_unpack _local_scalar_dense _conj "
     "segment_reduce _tensor_to_list fft_rfftfreq take_along_dim linalg_tensor(inv|solve)",
     "it is about autograd or autocasting": "requires_grad_ pin_memory _autocast.*",

@@ -38,6 +38,7 @@ class device(Device): ...
 class no_grad(contextlib.ContextDecorator):
     def __enter__(self) -> None: ...
     def __exit__(self, kind: object, error: object, traceback: object) -> None: ...
+enable_grad = no_grad
 inference_mode = no_grad
 """
 # Operators without tensors that people call through `torch`.
@@ -171,8 +172,9 @@ def overloads(name):
 
 def top_level():
     text = HEADER + TOP_LEVEL
-    text += "".join(f"{n}: np.dtype[Any]\n" for t in dtypes.BY_DTYPE.values() for n in t.names)
-    text += "".join(f"{name}: _int\n" for name in dtypes.LAYOUTS | dtypes.MEMORY_FORMATS)
+    for name in dtypes.NAMED_CODES:
+        is_code = isinstance(getattr(minijit.torch, name), int)
+        text += f"{name}: {'_int' if is_code else 'np.dtype[Any]'}\n"
     defined = {*minijit.torch._functions.__all__, *dtypes.NAMED_CODES, "device"}
     prefixes = tuple(f"{each}_" for each in SUBMODULES)
     names = [n for n in public_names() if n not in defined and not n.startswith(prefixes)]

@@ -40,7 +40,9 @@ def _signal(kind: _Kind, shape: Any, sizes: Any, dims: Any) -> tuple[list[Any], 
     """The length of the signal along each dimension that is transformed, and those dimensions."""
     if dims is None:
         dims = range(len(shape) - (len(shape) if sizes is None else len(sizes)), len(shape))
-    if (len(dims) and not shape) or len(dims) > len(shape) or len(sizes or dims) != len(dims):
+    if len(dims) and not shape:
+        raise IndexError("a 0-d tensor has no dimension to transform")
+    if len(dims) > len(shape) or len(sizes or dims) != len(dims):
         raise RuntimeError(f"sizes {sizes} along {list(dims)} do not fit shape {list(shape)}")
     dims = wrap_dims(dims, len(shape))
     given = [-1] * len(dims) if sizes is None else [shapes.known(size) for size in sizes]

@@ -18,6 +18,7 @@ from minijit.operators.pointwise import (
     require_same_dtype,
     widened,
 )
+from minijit.operators.variants import OUT
 from minijit.types import TensorType, Type
 
 _LIKELIHOOD = (
@@ -110,7 +111,8 @@ def _score_rows(self: Array, target: Array) -> Array:
 
 @op(
     "aten::multi_margin_loss(Tensor self, Tensor target, Scalar p=1, Scalar margin=1, "
-    "Tensor? weight=None, int reduction=1) -> Tensor"
+    "Tensor? weight=None, int reduction=1) -> Tensor",
+    variants=[OUT],
 )
 def multi_margin_loss(
     self: Array, target: Array, p: int, margin: float, weight: Array | None, reduction: int
@@ -131,7 +133,10 @@ def multi_margin_loss(
     return reduce(losses.reshape(target.shape), reduction, self.dtype)
 
 
-@op("aten::multilabel_margin_loss(Tensor self, Tensor target, int reduction=1) -> Tensor")
+@op(
+    "aten::multilabel_margin_loss(Tensor self, Tensor target, int reduction=1) -> Tensor",
+    variants=[OUT],
+)
 def multilabel_margin_loss(self: Array, target: Array, reduction: int) -> Array:
     """How far the score of each class listed before a -1 is from leading the others' by 1."""
     scores, classes = _score_rows(self, target), np.atleast_2d(target)

@@ -23,6 +23,7 @@ from minijit.operators.pointwise import (
     require_kind,
     widened,
 )
+from minijit.operators.variants import OUT
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
 
@@ -210,6 +211,7 @@ def _declare(name: str, mode: str, rank: int, rule: Rule, how: str) -> None:
         f"aten::{name}(Tensor self, SymInt[{rank}] output_size, {corners}{scales}) -> Tensor",
         doc=doc,
         infer=infer,
+        variants=[OUT],
     )(to_size)
     op(
         f"aten::{name}.vec(Tensor input, SymInt[]? output_size, {corners}float[]? scale_factors)"

@@ -15,6 +15,7 @@ from minijit.operators.library.nn.common import require_rank
 from minijit.operators.pointwise import (
     cast_exactly,
 )
+from minijit.operators.variants import OUT
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
 
@@ -60,7 +61,11 @@ def _cropped(self: Array, widths: list[tuple[int, int]]) -> tuple[Array, list[tu
     return self[windows.at_end(kept)], [(max(before, 0), max(after, 0)) for before, after in widths]
 
 
-@op("aten::constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor", infer=_infer)
+@op(
+    "aten::constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor",
+    infer=_infer,
+    variants=[OUT],
+)
 def constant_pad_nd(self: Array, pad: Sequence[int], value: Scalar) -> Array:
     """Add `value` before and after each of the last dimensions, starting with the very last."""
     kept, widths = _cropped(self, _widths(self, pad))
@@ -117,6 +122,7 @@ for _rank in (1, 2, 3):
             f"aten::{_name}_pad{_rank}d(Tensor self, SymInt[{2 * _rank}] padding) -> Tensor",
             doc=f"Pad {_rank}-d signals by {_how}.",
             infer=_infer,
+            variants=[OUT],
         )(functools.partial(_pad_exactly, _mode, 2 * _rank))
 op(
     "aten::_pad_circular(Tensor self, SymInt[] pad) -> Tensor",

@@ -29,6 +29,7 @@ from minijit.operators.pointwise import (
     require_same_dtype,
     widened,
 )
+from minijit.operators.variants import outs
 from minijit.types import TensorType, Type
 
 Ints = Sequence[int]
@@ -38,6 +39,8 @@ def _window(
     rank: int, self: Any, kernel: Ints, stride: Ints, padding: Ints, dilation: Ints = (1,)
 ) -> list[Slide]:
     _check_input(rank, self)
+    if self.shape[-rank - 1] == 0:
+        raise RuntimeError(f"shape {list(self.shape)} has no channels to pool")
     kernel = per_dim(kernel, rank, "kernel_size")
     window = windows.slides(kernel, stride or kernel, padding, dilation)
     if any(each.before > each.kernel // 2 for each in window):
@@ -213,15 +216,21 @@ def _max_unpool(rank: int, self: Array, indices: Array, output_size: Ints, *_: I
     return result.reshape(*lead, *output_size)
 
 
-def _declare(rank: int, schema: str, doc: str, kernel: Any, sizes: Any) -> None:
-    """`sizes` gives the pooled dimensions. A second result holds indices."""
+def _declare(rank: int, schema: str, doc: str, kernel: Any, sizes: Any, *outputs: str) -> None:
+    """`sizes` gives the pooled dimensions. A second result holds indices.
+
+    `outputs` name the arguments of the `out=` form, which no 1-d maximum has.
+    """
 
     def infer(self: Any, *options: Any) -> list[Type]:
         shape = (*self.shape[:-rank], *sizes(rank, self, *options))
         results = (self.dtype, dtypes.INT64) if schema.endswith(")") else (self.dtype,)
         return [TensorType(dtype, shape) for dtype in results]
 
-    op(f"aten::{schema}", doc=doc.format(rank), infer=infer)(functools.partial(kernel, rank))
+    variants = [outs(*outputs)] if len(outputs) == 1 or (outputs and rank > 1) else []
+    op(f"aten::{schema}", doc=doc.format(rank), infer=infer, variants=variants)(
+        functools.partial(kernel, rank)
+    )
 
 
 def _max_sizes(rank: int, self: Any, *options: Any) -> list[Any]:
@@ -254,6 +263,8 @@ for _rank in (1, 2, 3):
         "The maximum of each {}-d window, and its position in its channel.",
         _max_pool_with_indices,
         _max_sizes,
+        "out",
+        "indices",
     )
     _declare(
         _rank,
@@ -262,6 +273,7 @@ for _rank in (1, 2, 3):
         "The mean of each {}-d window.",
         _avg_pool,
         _avg_sizes,
+        "out",
     )
     for _prefix in ("", "_") if _rank > 1 else ("",):
         _declare(
@@ -271,6 +283,7 @@ for _rank in (1, 2, 3):
             "The means of {}-d windows chosen to give `output_size`.",
             adaptive_avg_pool,
             _given_sizes(0),
+            "out",
         )
     _declare(
         _rank,
@@ -278,6 +291,8 @@ for _rank in (1, 2, 3):
         "The maxima of {}-d windows chosen to give `output_size`, and their positions.",
         _adaptive_max_pool,
         _given_sizes(0),
+        "out",
+        "indices",
     )
     if _rank == 1:
         continue
@@ -296,4 +311,5 @@ for _rank in (1, 2, 3):
         "Put the maxima of a {}-d pooling back at their positions, among zeros.",
         _max_unpool,
         _given_sizes(1),
+        "out",
     )

@@ -14,8 +14,10 @@ from minijit.operators import layouts
 from minijit.operators.declare import op
 from minijit.operators.factories import FORMAT, checked_size
 from minijit.operators.library.structure.forms import COPIES, RESHAPING
+from minijit.operators.pointwise import require_same_dtype
 from minijit.operators.reducing import real_dtype
 from minijit.operators.shapes import Shape, describe, known, replaced, shaped, wrap_dim
+from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
 
 PLACEMENT = "SymInt[] size, SymInt[] stride, SymInt? storage_offset=None"
@@ -78,6 +80,18 @@ def resize(self: Array, size: Sequence[int], memory_format: int | None) -> Array
 def resize_as(self: Array, the_template: Array, memory_format: int | None) -> Array:
     """As `resize_`, to the shape of another tensor."""
     return resize(self, the_template.shape, memory_format)
+
+
+@op(
+    "aten::set_.source_Tensor(Tensor(a!) self, Tensor source) -> Tensor(a!)",
+    infer=same_as_input(1),
+    may_alias={(1, 0)},
+    reshapes=True,
+)
+def set_to(self: Array, source: Array) -> Array:
+    """A view of the whole of `source`. Rebinds the variable."""
+    require_same_dtype(self, source)
+    return source[...]
 
 
 def _unfolded(shape: Shape, dim: int, size: Any, step: Any) -> Shape:

@@ -21,6 +21,7 @@ __all__ = [
     "huber_loss",
     "kl_div",
     "l1_loss",
+    "linear_cross_entropy",
     "margin_ranking_loss",
     "mse_loss",
     "multi_margin_loss",
@@ -147,6 +148,31 @@ def cross_entropy(
     """The cross entropy of the softmax of `input` with classes, or with their probabilities."""
     code = _code(reduction, size_average, reduce)
     return aten.cross_entropy_loss(input, target, weight, code, ignore_index, label_smoothing)
+
+
+def linear_cross_entropy(
+    input: Array,
+    linear_weight: Array,
+    target: Array,
+    *,
+    linear_bias: Array | None = None,
+    weight: Array | None = None,
+    reduction: str = "mean",
+    ignore_index: int | None = None,
+    label_smoothing: float = 0.0,
+    options: None = None,
+) -> Tensor:
+    """`cross_entropy` of a linear layer's output. `linear_weight` is (class, ..., feature)."""
+    if input.ndim != 1 and input.ndim != 2:
+        raise RuntimeError(f"expected a vector or a matrix, but the shape is {input.shape}")
+    if linear_bias is not None:
+        _check_shapes(aten.select(linear_weight, -1, 0), linear_bias)
+        linear_bias = aten.flatten(linear_bias)
+    scores = aten.linear(input, aten.flatten(linear_weight, 0, -2), linear_bias)
+    scores = aten.unflatten(scores, -1, linear_weight.shape[:-1])
+    ignored = -100 if ignore_index is None else ignore_index
+    code = _code(reduction)
+    return aten.cross_entropy_loss(scores, target, weight, code, ignored, label_smoothing)
 
 
 def binary_cross_entropy(
