@@ -10,21 +10,21 @@ import torch
 
 import minijit
 import minijit.torch
-from minijit import types
 from minijit.registry import REGISTRY
 from tests.conformance import operator_cases
 from tests.conformance.operator_cases import fresh
 from tests.conformance.promises import broken_promises
 from tests.support.operator_reference import PAGE
+from tests.support.stubs import has_tensors
 
-# PyTorch's schemas for these hide a write, so that TorchScript drops the call. Ours declare it.
-DECLARES_A_HIDDEN_WRITE = {"aten::_no_grad_embedding_renorm_"}
+OUR_OWN = {
+    "PyTorch's hides a write, so that TorchScript drops the call": r"_no_grad_embedding_renorm_\(",
+    "a kernel cannot see the type of an empty list": r"(as_)?tensor.(int|bool)_list",
+    "eager PyTorch takes the call": r"(true_divide|divide|multiply|subtract).Scalar\w*_out"
+    r"|arange.start_out|bernoulli.float_out",
+}
 # PyTorch's own helpers, and products of the narrow floats that only GPUs have.
 NOT_LAYERS = "_|assert_|boolean_dispatch|.*torch_function|.*(grouped|scaled)_mm"
-
-
-def takes_or_gives_tensors(schema):
-    return any(types.TENSOR in each.type.walk() for each in (*schema.arguments, *schema.returns))
 
 
 def described(schema):
@@ -36,15 +36,16 @@ def described(schema):
 def test_schemas_are_pytorchs():
     wrong = []
     for name in REGISTRY.names():
-        if not name.startswith("aten::") or name in DECLARES_A_HIDDEN_WRITE:
+        if not name.startswith("aten::"):
             continue
         theirs = torch._C._jit_get_schemas_for_operator(name)
         known = [described(minijit.parse_schema(str(each))) for each in theirs]
         wrong += [
             str(each.schema)
             for each in REGISTRY.operators_for(name)
-            if takes_or_gives_tensors(each.schema) and described(each.schema) not in known
+            if has_tensors(each) and described(each.schema) not in known
         ]
+    wrong = [each for each in wrong if not re.match(f"aten::({'|'.join(OUR_OWN.values())})", each)]
     assert not wrong, "\n".join(wrong)
 
 
@@ -100,7 +101,7 @@ def faults(monkeypatch):
         return watch
 
     for operator in REGISTRY:
-        if takes_or_gives_tensors(operator.schema):
+        if has_tensors(operator):
             monkeypatch.setitem(vars(operator), "run", watched(operator, operator.run))
     return found
 

@@ -14,13 +14,13 @@ import pytest
 import torch
 
 import minijit
-from minijit import types
 from minijit.registry import REGISTRY
 from minijit.values import CPU
 from tests.conformance.oracle import assert_same
 from tests.conformance.promises import arrays_in, broken_promises
 from tests.conformance.random_calls import Draw
 from tests.support.compare import TOLERANCE, leaves, map_leaves
+from tests.support.stubs import has_tensors
 
 CALLS = 40  # and a quarter as many for each in-place and `out=` variant
 
@@ -72,7 +72,7 @@ def is_among(operator, patterns):
 def is_compared(operator):
     schema = operator.schema
     return (
-        any(types.TENSOR in each.type.walk() for each in (*schema.arguments, *schema.returns))
+        has_tensors(operator)
         and operator.name.startswith("aten::")
         # PyTorch can crash on a layer's invalid arguments, and random ones are seldom valid.
         and Path(operator.file).parent.name not in ("python", "nn")
