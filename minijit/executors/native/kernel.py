@@ -10,6 +10,7 @@ import numpy as np
 
 from minijit import limits
 from minijit.executors.native.codegen import ENTRY, write_module
+from minijit.executors.native.form.statements import has_scalar_loop
 from minijit.executors.native.lowering.program import lower_region, writes_tensors
 from minijit.executors.native.lowering.values import UnsupportedError
 from minijit.executors.native.runtime.engine import compile_module
@@ -83,7 +84,8 @@ class Kernel:
             self._has_guessed[signature] = False
             self._report(f"a group runs on numpy for some arguments: {error}")
             return
-        code = compile_module(write_module(program), vectorize=False)
+        is_quick = not has_scalar_loop(program.body)
+        code = compile_module(write_module(program), vectorize=False, quick=is_quick)
         self._newest = code.builtin(ENTRY, self._newest, _matmul)  # in the order of `Held`
         self._has_guessed[signature] = program.has_guessed
         self._compiled.append(signature)

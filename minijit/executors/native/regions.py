@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 
 from minijit import types
 from minijit.executors.native.kernel import Kernel
-from minijit.executors.native.lowering.nodes import may_lower, raises
+from minijit.executors.native.lowering.flow import raises
+from minijit.executors.native.lowering.nodes import may_lower
 from minijit.executors.native.lowering.program import changed_list_types, try_lowering
 from minijit.executors.native.lowering.values import UnsupportedError
 from minijit.executors.native.signature import declared_signature, is_checked
@@ -87,7 +88,7 @@ class _Fuser:
             self.run(nodes[position + 1 :], in_loop)
             return
         is_direct = all(is_checked(each.type, takes_lists) for each in region.inputs)
-        is_direct &= not changed_list_types(region.graph) or not any(map(_has_list, region.inputs))
+        is_direct &= not changed_list_types(region.graph)
         region.replace_nodes(Kernel(region.graph, takes_lists, self.report.append), is_direct)
 
     def repays_copying_lists(self, nodes: Sequence[Node], in_loop: bool) -> bool:
@@ -116,10 +117,6 @@ def _saving(node: Node) -> int:
         return _WORTH_COMPILING
     is_view = gives_existing_memory(node) or node.operator.schema.returns[0].aliases
     return _VIEW if is_view and not node.operator.schema.writes else _TENSOR_OPERATOR
-
-
-def _has_list(value: Value) -> bool:
-    return any(isinstance(part, types.ListType) for part in value.type.walk())
 
 
 def _is_only_read(value: Value) -> bool:
@@ -161,6 +158,8 @@ class _Region:
         for position, node in enumerate(nodes):
             self._positions[self._copy(node, position)] = position
         self.outputs = [v for node in nodes for v in node.outputs if self._is_used_outside(v)]
+        # In the order of a tuple that is made of them, so that the kernel's own can stand for it.
+        self.outputs.sort(key=lambda value: next(reversed(value.uses))[1])
         self.graph.block.outputs = [self._copies[each] for each in self.outputs]
         # In the order of the function's own parameters, if they are just those.
         order = sorted(range(len(self.inputs)), key=lambda n: _parameter_number(self.inputs[n]))

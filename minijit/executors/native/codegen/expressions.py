@@ -216,17 +216,18 @@ class Scope:
     def _blocks(
         self, start: Register, stop: Register, step: int, finish: Callable[[], None] | None
     ) -> Iterator[Register]:
-        """Count from `start` to `stop`, calling `finish` after each `_BLOCK` steps."""
+        """Count from `start` to `stop`, calling `finish` between blocks of `_BLOCK` steps."""
         out = self.out
         if finish is None:
             with out.count(start, stop, step) as index:
                 yield index
             return
         with out.count(start, stop, step * _BLOCK) as first:
+            with out.when(operate(out, "lt", start, first)):
+                finish()
             end = operate(out, "minimum", operate(out, "add", first, literal(step * _BLOCK)), stop)
             with out.count(first, end, step) as index:
                 yield index
-            finish()
 
     def _sweep(
         self,
@@ -271,10 +272,13 @@ class Scope:
         empty = literal(nothing, expr.dtype, lanes)
         partial, rest = Cell(out, empty), Cell(out, literal(nothing, expr.dtype))
         is_blocked = kind == "sum" and expr.dtype.kind == "f"
-        total = Cell(out, literal(0.0, FLOAT64, lanes))
+        total = Cell(out, literal(0.0, FLOAT64, 1 if across else lanes))
+
+        def so_far() -> Register:
+            return _fold(out, op, partial.get()) if across else partial.get()
 
         def finish_block() -> None:
-            total.set(operate(out, "add", total.get(), convert(out, partial.get(), FLOAT64)))
+            total.set(operate(out, "add", total.get(), convert(out, so_far(), FLOAT64)))
             partial.set(empty)
 
         def take(inner: Scope) -> None:
@@ -294,14 +298,10 @@ class Scope:
         else:
             with self._blocks(literal(0), self.number(axis.extent), 1, finish) as index:
                 take(self._bind(axis, index))
-        if is_blocked and across:
-            finish_block()
-        result = (total if is_blocked else partial).get()
-        if across:
-            result = operate(
-                out, op, _fold(out, op, result), convert(out, rest.get(), result.dtype)
-            )
-        return convert(out, result, expr.dtype)
+        result = operate(out, op, so_far(), rest.get()) if across else so_far()
+        if is_blocked:
+            result = operate(out, op, result, convert(out, total.get(), expr.dtype))
+        return result
 
 
 def _fold(out: Function, op: str, vector: Register) -> Register:

@@ -21,6 +21,7 @@ _INSTRUCTIONS = {
     "eq": ("fcmp oeq", "icmp eq", "icmp eq"),
     "lt": ("fcmp olt", "icmp slt", "icmp ult"),
     "le": ("fcmp ole", "icmp sle", "icmp ule"),
+    "below": ("", "icmp ult", "icmp ult"),
 }
 _INTRINSICS = {
     **{name: name for name in ("sqrt", "floor", "ceil", "trunc", "roundeven", "copysign")},

@@ -207,6 +207,7 @@ _FOLDS: dict[str, Callable[..., Any]] = {
     "eq": lambda a, b: a == b,
     "lt": lambda a, b: a < b,
     "le": lambda a, b: a <= b,
+    "below": lambda a, b: 0 <= a < b,  # where `b` is not negative
     "minimum": min,
     "maximum": max,
     "shift_right": lambda a, b: a >> (b & 63),
@@ -219,7 +220,7 @@ def apply(op: str, first: Expr, *others: Operand, detail: Any = None) -> Expr:
     """An operation on numbers of one dtype. `codegen.operations` has the list."""
     args = (first, *map(first.like, others))
     assert all(each.dtype == first.dtype for each in args), (op, args)
-    dtype = BOOL if op in ("eq", "lt", "le") else first.dtype
+    dtype = BOOL if op in ("eq", "lt", "le", "below") else first.dtype
     if first.dtype == BOOL:
         op = _ON_BOOLS.get(op, op)
     if first.dtype == INT64 and op in ("add", "sub", "mul"):

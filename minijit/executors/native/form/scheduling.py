@@ -40,6 +40,7 @@ WORTH_KEEPING = 8  # the cost at which a store and a load beat computing a value
 _TASK_WORK = 1 << 18  # in units of cost: some tens of microseconds
 _MOST_TASKS = 64
 _WHOLE_VECTORS = 64  # a multiple of every vector's length
+_STRIP = 32  # columns whose cache lines last until the next rows have used them
 _TEMPORARY = frozenset(["temporary"])
 
 
@@ -234,10 +235,31 @@ def _emit_nest(host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
     loops = [Loop(axis, ZERO, axis.extent) for axis in axes]
     for position, (axis, start, step) in enumerate(zip(cut, starts, steps)):
         loops[position] = Loop(axis, start, minimum(start + step, axis.extent))
+    if vectorized and _is_transposed(axes, parts):
+        axis, start, stop = loops.pop()
+        strip = new_axis(ceil_divide(stop - start, _STRIP), [*axes, *walk(parts)])
+        start += strip * _STRIP
+        loops = [
+            Loop(strip, ZERO, strip.extent),
+            *loops,
+            Loop(axis, start, minimum(start + _STRIP, stop)),
+        ]
     tasks = product(counts)
     parts = _keep_rows(host, axes[-1], vectorized, parts, tasks)
     host.emit(Nest(loops, list(map(Store, parts[::2], parts[1::2])), tasks, vectorized))
     host.spend(work)
+
+
+def _is_transposed(axes: Sequence[Expr], parts: Sequence[Expr]) -> bool:
+    """Whether the innermost loop takes one element from each of many cache lines."""
+    if any(part.reduces for part in parts) or axes[-1].extent.value is not None:
+        return False
+    for part in walk(parts, lambda part: axes[-1] in part.free):
+        step = stride_along(part.args[1], axes[-1]) if part.op == "load" else None
+        is_far = step is not None and step.value is None
+        if is_far and any(stride_along(part.args[1], axis) is ONE for axis in axes[:-1]):
+            return True
+    return False
 
 
 def _task_count(work: Expr) -> Expr:

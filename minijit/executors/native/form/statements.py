@@ -106,6 +106,21 @@ def expressions_in(part: Any) -> Iterator[Expr]:
             yield from expressions_in(each)
 
 
+def _statements_in(block: Block) -> Iterator[Statement]:
+    for statement in block:
+        yield statement
+        if isinstance(statement, If):
+            yield from _statements_in([*statement.then, *statement.otherwise])
+        elif isinstance(statement, While):
+            yield from _statements_in(statement.body)
+
+
+def has_scalar_loop(block: Block) -> bool:
+    """Whether some loop does all its work outside nests."""
+    loops = (each for each in _statements_in(block) if isinstance(each, While))
+    return any(not any(isinstance(s, Nest) for s in _statements_in(each.body)) for each in loops)
+
+
 @dataclass
 class Program:
     """A function that Python calls. Its variables all start as zero."""

@@ -19,7 +19,7 @@ import numpy as np
 from minijit import dtypes, types
 from minijit.dtypes import INT32, INT64, DType
 from minijit.executors.native.form.arithmetic import absolute, is_finite
-from minijit.executors.native.form.expressions import Expr, constant, select
+from minijit.executors.native.form.expressions import Expr, apply, constant, select
 from minijit.executors.native.lowering import heap, lists
 from minijit.executors.native.lowering.frame import Frame
 from minijit.executors.native.lowering.planner import Planner
@@ -119,17 +119,11 @@ class Context(Planner):
 
     def position(self, index: Expr, size: Expr) -> Expr:
         """An index that may count from the end, checked and counted from the start."""
+        if index.value is None and self.guess(apply("below", index, size)):
+            return index
         position = self.settled(select(index < 0, index + size, index))
-        self.check((position >= 0) & (position < size))
+        self.check(apply("below", position, size))
         return position
-
-    def copy_in_doubt(self, tensor: Tensor) -> Tensor:
-        """A row-major copy, where the operator might give a view. Nothing may be able to tell."""
-        if self.writes_tensors:
-            raise UnsupportedError("whether it copies depends on strides, and tensors are written")
-        copy = self.define(tensor.dtype, tensor.sizes, tensor.reader())
-        copy.cell.doubt = self.node
-        return copy
 
     # Lists.
 
@@ -144,8 +138,11 @@ class Context(Planner):
         if value.source is None:
             raise UnsupportedError("a tuple, or a list in a constant, cannot be used in this way")
         self.frame.decisions.add(self.frame.decisions.lists, value.source)
-        made = self.new_list(value.source.type, constant(len(value.values)))
-        for position, each in enumerate(value.values):
+        return self.list_of(value.source.type, value.values)
+
+    def list_of(self, type: types.Type, values: Sequence[Any]) -> List:
+        made = self.new_list(type, constant(len(values)))
+        for position, each in enumerate(values):
             self.frame.assign(heap.item(made.header, position), self.as_item(made, each))
             self.frame.assign(heap.field(made.header, heap.LENGTH), position + 1)
         return made
@@ -155,6 +152,8 @@ class Context(Planner):
         element = into.type.element
         if isinstance(value, Expr) and NUMBER_DTYPES.get(element) == value.dtype:
             return lists.to_word(value)
+        if isinstance(value, Items) and isinstance(element, types.TupleType):
+            return lists.new_tuple(self.frame, value.values)
         if isinstance(value, Tensor) and isinstance(element, types.TensorType):
             word = self.ndarray(value)
         elif isinstance(value, List | Items) and isinstance(element, types.ListType):
@@ -164,19 +163,13 @@ class Context(Planner):
         heap.retain(self.frame, element, word)
         return word
 
-    def ndarray(self, tensor: Tensor, escapes: bool = True) -> Expr:
+    def ndarray(self, tensor: Tensor) -> Expr:
         """The tensor as a Python object, borrowed."""
-        if escapes:
-            self.require_certain(tensor)
         frame, (memory,) = self.frame, self.memories([tensor])
         if memory.is_owner:
             return memory.owner
         form = frame.describe(memory.dtype, memory.sizes, memory.strides)
         return frame.own(types.TENSOR, frame.call(heap.view, memory.owner, memory.address, *form))
-
-    def require_certain(self, tensor: Tensor) -> None:
-        if tensor.cell.doubt is not None:
-            raise UnsupportedError("whether it copies depends on strides", tensor.cell.doubt)
 
 
 def example(value: Any) -> Any:

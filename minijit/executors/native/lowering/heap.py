@@ -133,6 +133,7 @@ def close_journal(code: Code, journal: Expr, restoring: Expr) -> None:
 
 # A list is a header, which is counted as Python's objects are, and a block of one word for each
 # item: a number, another header, or an ndarray. `TWIN` is the Python list that it stands for.
+# A tuple of numbers that is an item has the same layout.
 
 COUNT, LENGTH, CAPACITY, ITEMS, TWIN = range(5)
 _LONGEST = 1 << 56  # beyond any memory, and small enough that sizes in bytes do not wrap
@@ -169,14 +170,14 @@ def grow(code: Code, header: Expr, needed: Expr) -> None:
 
 
 def is_counted(type: types.Type) -> bool:
-    return isinstance(type, types.ListType | types.TensorType)
+    return isinstance(type, types.ListType | types.TupleType | types.TensorType)
 
 
 def retain(code: Code, type: types.Type, target: Expr) -> None:
     """Take a reference to a value, if its type has them. It may be null."""
     if isinstance(type, types.TensorType):
         code.call("Py_IncRef", target)
-    elif isinstance(type, types.ListType):
+    elif is_counted(type):
         with code.when(target.differs(0)):
             code.assign(field(target, COUNT), field(target, COUNT) + 1)
 
@@ -184,8 +185,8 @@ def retain(code: Code, type: types.Type, target: Expr) -> None:
 def release(code: Code, type: types.Type, target: Expr) -> None:
     if isinstance(type, types.TensorType):
         code.call("Py_DecRef", target)
-    elif isinstance(type, types.ListType):
-        code.call(_release_list.of(type.element if is_counted(type.element) else None), target)
+    elif is_counted(type):
+        code.call(_release_list.of(next(filter(is_counted, type.parts), None)), target)
 
 
 @Procedure

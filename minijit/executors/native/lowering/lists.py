@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from minijit import types
 from minijit.dtypes import BOOL, FLOAT64, INT32, INT64
 from minijit.executors.native.form.arithmetic import minimum
@@ -11,6 +13,7 @@ from minijit.executors.native.form.statements import (
     STRUCTS,
     Assign,
     Code,
+    Failure,
     Procedure,
     word,
 )
@@ -25,6 +28,8 @@ def can_hold(type: types.Type) -> bool:
     """Whether a list at run time can have items of this type."""
     if isinstance(type, types.ListType):
         return can_hold(type.element)
+    if isinstance(type, types.TupleType):
+        return type.fields is None and all(each in NUMBER_DTYPES for each in type.elements)
     return type in NUMBER_DTYPES or isinstance(type, types.TensorType)
 
 
@@ -61,6 +66,31 @@ def box_number(code: Code, number: Expr) -> Expr:
     return code.call(maker, number.to(INT64))
 
 
+def new_tuple(code: Code, numbers: Sequence[Expr]) -> Expr:
+    header = code.call(heap.new_list, len(numbers))
+    code.check(header.differs(0), Failure.NO_MEMORY)
+    for position, each in enumerate(numbers):
+        code.assign(item(header, position), to_word(each))
+    return header
+
+
+def tuple_fields(code: Code, type: types.Type, header: Expr) -> list[Expr]:
+    return [code.let(from_word(kind, item(header, n))) for n, kind in enumerate(type.parts)]
+
+
+@Procedure
+def _box_tuple(code: Code, type: types.TupleType, header: Expr) -> None:
+    made = code.call("PyTuple_New", len(type.elements))
+    code.check(made.differs(0))
+    for position, number in enumerate(tuple_fields(code, type, header)):
+        boxed = box_number(code, number)
+        with code.when(boxed.equals(0)):
+            code.call("Py_DecRef", made)
+            code.give(0)
+        code.call("PyTuple_SetItem", made, position, boxed)
+    code.give(made)
+
+
 @Procedure
 def unbox_list(
     code: Code, type: types.ListType, changed: frozenset[types.Type], target: Expr, result: Expr
@@ -82,6 +112,12 @@ def unbox_list(
             inner = code.words([0])
             done = code.call(unbox_list.of(type.element, changed), each, inner)
             value = word(inner)
+        elif isinstance(type.element, types.TupleType):
+            kinds = type.element.elements
+            code.check(is_instance(each, "tuple"))
+            code.check(word(each, layout.SEQUENCE_LENGTH).equals(len(kinds)))
+            fields = [word(each, layout.TUPLE_ITEMS + n * layout.WORD) for n in range(len(kinds))]
+            value = new_tuple(code, [unbox_number(code, *pair) for pair in zip(kinds, fields)])
         elif isinstance(type.element, types.TensorType):
             code.check(is_instance(each, "ndarray"))
             code.call("Py_IncRef", each)
@@ -111,7 +147,9 @@ def box_list(
         each = code.let(item(header, position))
         if isinstance(type.element, types.ListType):
             each = code.call(box_list.of(type.element, changed), each)
-        if heap.is_counted(type.element):
+        if isinstance(type.element, types.TupleType):
+            each = code.call(_box_tuple.of(type.element), each)
+        elif heap.is_counted(type.element):
             code.call("Py_IncRef", each)
         else:
             each = box_number(code, from_word(type.element, each))

@@ -1,30 +1,27 @@
-"""Goes through a region's nodes: control flow and containers here, operators by their rules."""
+"""Goes through a region's nodes: primitives here, and operators by their rules."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from minijit import dtypes
+from minijit import dtypes, types
 from minijit.executors.native import rules
-from minijit.executors.native.form.expressions import ZERO, Expr, constant
-from minijit.executors.native.form.statements import If
-from minijit.executors.native.lowering import heap
+from minijit.executors.native.form.expressions import Expr, constant, select
+from minijit.executors.native.lowering import flow, heap
 from minijit.executors.native.lowering.context import Context, apply_rule, has_rule
-from minijit.executors.native.lowering.holders import Holder, Variation, assign, blank, blank_like
+from minijit.executors.native.lowering.holders import blank
 from minijit.executors.native.lowering.values import (
     NUMBER_DTYPES,
-    UNDEFINED,
     Items,
     List,
-    Memory,
+    Maybe,
     Opaque,
     Pieces,
     Tensor,
     UnsupportedError,
 )
 from minijit.ir import Block, Node, Value
-from minijit.ir.primitives import RAISING
 from minijit.passes.failing import kinds
 from minijit.registry import Operator
 from minijit.values import Device
@@ -35,11 +32,6 @@ _PRIMITIVES = kinds(
     "TupleIndex TupleSlice ConstantChunk unchecked_cast tolist",
 )
 _LONGEST_CONSTANT = 512
-
-
-def raises(block: Block) -> bool:
-    """Such a block is not lowered: the kernel declines, and numpy raises the error."""
-    return any(node.kind in RAISING for node in block.nodes)
 
 
 def may_lower(node: Node) -> bool:
@@ -122,19 +114,19 @@ class Walker:
         attributes, first = node.attributes, inputs[0] if inputs else None
         match node.kind.removeprefix("prim::"):
             case "Constant":
-                return [_constant(attributes.get("value"), nested=False)]
+                return [_constant(self.context, attributes.get("value"), node.output.type)]
             case "Uninitialized":
                 return [blank(node.output.type)]
             case "If" if isinstance(first, Expr):
-                return self._branch(node, first)
+                return flow.branch(self.context, self.block, node, first)
             case "Loop" if isinstance(first, Expr) and isinstance(inputs[1], Expr):
-                return self._loop(node, first, inputs[1:])
+                return flow.loop(self.context, self.block, node, first, inputs[1:])
             case "ListConstruct":
                 return [Items(inputs)]
             case "TupleConstruct":
                 return [Items(inputs, is_list=False)]
             case "unchecked_cast":
-                return inputs
+                return [_narrowed(first, node.output.type)]
             case "ListUnpack" if isinstance(first, List):
                 self.frame.check(heap.field(first.header, heap.LENGTH).equals(len(node.outputs)))
                 return [
@@ -153,8 +145,7 @@ class Walker:
             case "TupleSlice" if isinstance(first, Items):
                 return [Items(first.values[attributes["beg"] : attributes["end"]], is_list=False)]
             case "TupleIndex" if isinstance(first, Items):
-                if inputs[1].value in range(-len(first.values), len(first.values)):
-                    return [first.values[inputs[1].value]]
+                return [_tuple_item(self.context, first.values, inputs[1])]
         raise UnsupportedError("these arguments have no rule")
 
     def _unpacked(self, items: Items | Pieces, count: int) -> Sequence[Any]:
@@ -165,102 +156,37 @@ class Walker:
             raise UnsupportedError(f"there are not {count} values to unpack")
         return items.values
 
-    # Control flow.
 
-    def _leaves(self, values: Sequence[Any]) -> list[Any]:
-        """The values with their tuples flattened, as things that exist at run time."""
-        context, leaves = self.context, list(_flattened(values))
-        tensors = [each for each in leaves if isinstance(each, Tensor)]
-        for each in tensors:
-            context.require_certain(each)
-        context.memories(tensors)
-        leaves = [
-            context.runtime_list(each) if isinstance(each, Items) else each for each in leaves
-        ]
-        return [each.memory() if isinstance(each, Tensor) else each for each in leaves]
-
-    def _branch(self, node: Node, condition: Expr) -> Sequence[Any]:
-        then, otherwise = node.blocks
-        if condition.value is None and (raises(then) or raises(otherwise)):
-            self.frame.check(~condition if raises(then) else condition)
-            condition = constant(not raises(then))
-        if condition.value is not None:
-            return self.block(then if condition.value else otherwise)
-        statement = If(condition, [], [])
-        paths, leaves = (statement.then, statement.otherwise), []
-        for block, path in zip(node.blocks, paths):
-            with self.frame.branch(path):
-                results = self.block(block)
-                leaves.append(self._leaves(results))
-        if len(leaves[0]) != len(leaves[1]):
-            raise UnsupportedError("a value's type depends on the path taken")
-        holders = []
-        for pair in zip(*leaves):
-            first, *others = [each for each in pair if each is not UNDEFINED] or pair
-            holders.append(
-                Holder(self.frame, first, _variation(Variation(), first, [first, *others]))
-            )
-        for path, own in zip(paths, leaves):
-            with self.frame.inside(path):
-                assign(self.frame, holders, own)
-        self.frame.emit(statement)
-        return _rebuilt(results, iter(holders))
-
-    def _loop(self, node: Node, most: Expr, initial: Sequence[Any]) -> Sequence[Any]:
-        frame, decisions, (body,) = self.frame, self.frame.decisions, node.blocks
-        initial = [ZERO, *initial]  # the turn, the condition, and what the script carries
-        holders, leaves = [], self._leaves(initial)
-        for position, leaf in enumerate(leaves):
-            first, variation = decisions.variations.get((node, position), (leaf, Variation()))
-            first = first if leaf is UNDEFINED else leaf
-            holders.append(Holder(frame, first, _variation(variation, first, [first])))
-        assign(frame, holders, leaves)
-        turn, going, *carried = _rebuilt(initial, iter(holders))
-        with frame.script_loop(going & (turn < most)):
-            results = self._leaves([turn + 1, *self.block(body, [turn, *carried])])
-            if len(results) != len(holders):
-                raise UnsupportedError("a value's type depends on the path taken")
-            revisions = decisions.revisions
-            for position, (holder, result) in enumerate(zip(holders, results)):
-                first = blank_like(result) if holder.first is UNDEFINED else holder.first
-                wider = _variation(holder.variation, first, [result])
-                decisions.variations[node, position] = first, wider
-                decisions.revisions += first is not holder.first or wider != holder.variation
-            if decisions.revisions == revisions:
-                assign(frame, holders, results)
-        return _rebuilt(initial, iter(holders))[2:]
+def _tuple_item(context: Context, values: Sequence[Any], index: Expr) -> Any:
+    if index.value is not None and -len(values) <= index.value < len(values):
+        return values[index.value]
+    if not all(isinstance(each, Expr) and each.dtype == values[0].dtype for each in values):
+        raise UnsupportedError("the index is not a constant")
+    position, found = context.position(index, constant(len(values))), values[0]
+    for number, each in enumerate(values):
+        found = select(position.equals(number), each, found)
+    return found
 
 
-def _variation(variation: Variation, first: Any, others: Sequence[Any]) -> Variation:
-    for other in others:
-        if isinstance(first, Memory) and isinstance(other, Memory):
-            variation = variation.widened(first, other)
-    return variation
+def _narrowed(value: Any, type: types.Type) -> Any:
+    """An optional, where it is known not to be None."""
+    if type is types.NONE or flow.present_type(type) is not None:
+        return None if type is types.NONE else value
+    return value.value if isinstance(value, Maybe) else blank(type) if value is None else value
 
 
-def _flattened(values: Sequence[Any]) -> Iterator[Any]:
-    for each in values:
-        if isinstance(each, Items) and not each.is_list:
-            yield from _flattened(each.values)
-        else:
-            yield each
-
-
-def _rebuilt(models: Sequence[Any], holders: Iterator[Holder]) -> list[Any]:
-    return [
-        Items(_rebuilt(each.values, holders), is_list=False)
-        if isinstance(each, Items) and not each.is_list
-        else next(holders).value
-        for each in models
-    ]
-
-
-def _constant(value: Any, nested: bool) -> Any:
-    if type(value) in (bool, int, float):
+def _constant(context: Context, value: Any, type: types.Type) -> Any:
+    if value.__class__ in (bool, int, float):
         return constant(value)
     if value is None or isinstance(value, str | Device):
         return value
-    is_flat_list = isinstance(value, list) and not nested
-    if (is_flat_list or isinstance(value, tuple)) and len(value) <= _LONGEST_CONSTANT:
-        return Items([_constant(each, nested=True) for each in value], is_list=is_flat_list)
-    return Opaque(f"a constant {type(value).__name__}")
+    if value.__class__ is tuple and isinstance(type, types.TupleType):
+        return Items([_constant(context, *pair) for pair in zip(value, type.parts)], is_list=False)
+    is_short = isinstance(value, list) and len(value) <= _LONGEST_CONSTANT
+    if is_short and isinstance(type, types.ListType):
+        items = [_constant(context, each, type.element) for each in value]
+        if not isinstance(type.element, types.ListType):
+            return Items(items)
+        if all(isinstance(each, Items) for each in items):  # the outer list lets them be changed
+            return Items([context.list_of(type.element, each.values) for each in items])
+    return Opaque(f"a constant {value.__class__.__name__}")

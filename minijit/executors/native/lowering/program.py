@@ -17,6 +17,7 @@ from minijit.executors.native.lowering.values import (
     UNDEFINED,
     Items,
     List,
+    Maybe,
     Opaque,
     Tensor,
     UnsupportedError,
@@ -25,9 +26,9 @@ from minijit.executors.native.runtime import layout
 from minijit.executors.native.runtime.layout import WORD
 from minijit.executors.native.signature import ArrayForm, Form, Signature
 from minijit.ir import Graph, Node, Value
+from minijit.passes.effects import Effects
 
 _MOST_ATTEMPTS = 40
-_FRESH_LISTS = ("prim::ListConstruct", "prim::Constant", "aten::mul", "aten::add", "aten::slice")
 
 
 def lower_region(graph: Graph, signature: Signature) -> Program:
@@ -64,8 +65,15 @@ def written_values(graph: Graph) -> Iterator[tuple[Node, Value]]:
 
 
 def changed_list_types(graph: Graph) -> frozenset[types.Type]:
-    """The types of the lists that the region changes and may not have made itself."""
-    values = (value for _, value in written_values(graph) if value.node.kind not in _FRESH_LISTS)
+    """The types of the lists that the region changes, if it may change one that it is given."""
+    given = [
+        each
+        for each in graph.inputs
+        if any(isinstance(t, types.ListType) for t in each.type.walk())
+    ]
+    if not given or not any(map(Effects(graph).is_resized, given)):
+        return frozenset()
+    values = (value for _, value in written_values(graph))
     return frozenset(_plain(each.type) for each in values if isinstance(each.type, types.ListType))
 
 
@@ -187,6 +195,8 @@ class _Attempt:
         frame = self.frame
         if value is None or value is UNDEFINED:
             return heap.python_object("None")
+        if isinstance(value, Maybe):
+            return select(value.is_present, self._box(value.value), heap.python_object("None"))
         if isinstance(value, Tensor):
             array = self.context.ndarray(value)  # null, if no path has defined it
             return select(array.equals(0), heap.python_object("None"), array)

@@ -111,8 +111,6 @@ class Formula:
 @dataclass(eq=False)
 class Cell:
     content: Memory | Formula
-    # The node that made this as a copy, where on some sizes or strides it would give a view.
-    doubt: Node | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,6 +220,14 @@ class List:
 
     type: types.ListType
     header: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Maybe:
+    """An optional that is None on some paths only."""
+
+    is_present: Expr
+    value: Any
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,9 @@ def item_at(context: Context, items: List, position: Expr, type: types.Type) -> 
     frame, element = context.frame, items.type.element
     if element in NUMBER_DTYPES:
         return frame.let(lists.from_word(element, item(items.header, position)))
+    if isinstance(element, types.TupleType):
+        header = frame.let(item(items.header, position))
+        return Items(lists.tuple_fields(frame, element, header), is_list=False)
     is_list = isinstance(element, types.ListType)
     if context.writes_tensors and not is_list:
         raise UnsupportedError("a tensor in a list may be one that is written")
@@ -70,7 +73,11 @@ def item_at(context: Context, items: List, position: Expr, type: types.Type) -> 
 
 @rule("__getitem__ select")
 def get_item(context: Context, list: List | Items | Pieces, idx: Expr) -> Any:
-    if isinstance(list, Items) and idx.value in range(-len(list.values), len(list.values)):
+    if (
+        isinstance(list, Items)
+        and idx.value is not None
+        and -len(list.values) <= idx.value < len(list.values)
+    ):
         return list.values[idx.value]
     position = context.position(idx, length_of(list))
     if isinstance(list, Pieces):

@@ -135,8 +135,13 @@ def clone(context: Context, self: Tensor, memory_format: int | None) -> Any:
 
 @rule("contiguous")
 def contiguous(context: Context, self: Tensor) -> Tensor:
-    is_dense = self.strides == dense_strides(self.sizes, row_major(self.ndim))
-    return self if is_dense else context.copy_in_doubt(self)
+    dense = dense_strides(self.sizes, row_major(self.ndim))
+    triples = zip(self.sizes, self.strides, dense)
+    fits = arithmetic.every(own.equals(usual) | (n <= 1) for n, own, usual in triples)
+    if context.guess(~fits):
+        return context.define(self.dtype, self.sizes, self.reader())
+    context.check(fits)
+    return self
 
 
 @rule("to type_as")

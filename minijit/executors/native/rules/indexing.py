@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from minijit.dtypes import BOOL, INT32, INT64
-from minijit.executors.native.form.expressions import Expr, select
+from minijit.executors.native.form.expressions import ONE, ZERO, Expr, select
 from minijit.executors.native.lowering.context import Context, rule
 from minijit.executors.native.lowering.values import Index, Tensor, UnsupportedError
 from minijit.executors.native.rules.factories import copy_
-from minijit.executors.native.rules.views import picked, spliced, wrap
+from minijit.executors.native.rules.views import picked, spliced, window, wrap
 
 
 def _positions(context: Context, index: Tensor, size: Expr, from_end: bool = False) -> Tensor:
@@ -81,7 +81,6 @@ def gather(context: Context, self: Tensor, dim: int, index: Tensor) -> Any:
     dim = wrap(dim, self.ndim)
     for wanted, size in zip(spliced(index.sizes, dim), spliced(self.sizes, dim)):
         context.check(wanted <= size)
-    context.memories([self])
     read, position = self.reader(), _positions(context, index, self.sizes[dim]).reader()
     return context.define(self.dtype, index.sizes, lambda at: read(spliced(at, dim, position(at))))
 
@@ -133,3 +132,23 @@ def triangle(context: Context, self: Tensor, diagonal: Expr) -> Tensor:
         return select(offset <= diagonal if is_lower else offset >= diagonal, read(at), 0)
 
     return context.define(self.dtype, self.sizes, element)
+
+
+@rule("diff")
+def diff(context: Context, self: Tensor, n: int, dim: int) -> Any:
+    if n != 1 or self.dtype == BOOL:
+        return NotImplemented
+    dim = wrap(dim, self.ndim)
+    context.check(self.sizes[dim] > 0)
+    pair = [window(self, dim, start, self.sizes[dim] - 1) for start in (ONE, ZERO)]
+    return context.map(self.dtype, Expr.__sub__, *pair)
+
+
+@rule("one_hot")
+def one_hot(context: Context, self: Tensor, num_classes: Expr) -> Any:
+    if self.dtype != INT64 or num_classes.value == -1:
+        return NotImplemented
+    context.check(num_classes > 0)
+    sizes, position = [*self.sizes, num_classes], _positions(context, self, num_classes).reader()
+    context.frame.check_shape(sizes)
+    return context.define(INT64, sizes, lambda at: position(at[:-1]).equals(at[-1]))

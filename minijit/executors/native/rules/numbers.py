@@ -12,7 +12,7 @@ from minijit.executors.native.form import arithmetic
 from minijit.executors.native.form.arithmetic import absolute, libm, maximum, minimum
 from minijit.executors.native.form.expressions import Expr, apply, constant, select
 from minijit.executors.native.lowering.context import Context, rule
-from minijit.executors.native.lowering.values import Items, List, Tensor, UnsupportedError
+from minijit.executors.native.lowering.values import Maybe, Opaque, Tensor, UnsupportedError
 from minijit.values import INT_MIN
 
 COMPARISONS: dict[str, Callable[[Expr, Expr], Expr]] = {
@@ -199,9 +199,16 @@ def extreme_of_two(context: Context, a: Expr, b: Expr) -> Expr:
 @rule("__is__ __isnot__")
 def is_none(context: Context, self: Any, obj: Any) -> Any:
     other = obj if self is None else self
-    if (self is None or obj is None) and isinstance(other, Expr | Tensor | Items | List | None):
-        return constant((other is None) == (context.name == "__is__"))
-    return NotImplemented
+    if (self is not None and obj is not None) or isinstance(other, Opaque):
+        return NotImplemented
+    is_present = other.is_present if isinstance(other, Maybe) else constant(other is not None)
+    return ~is_present if context.name == "__is__" else is_present
+
+
+@rule("_unwrap_optional prim::unchecked_unwrap_optional")
+def unwrap(context: Context, optional: Maybe) -> Any:
+    context.check(optional.is_present)
+    return optional.value
 
 
 # Between numbers and tensors of one element.

@@ -19,7 +19,7 @@ from minijit.executors.native.form.arithmetic import (
     maximum,
     minimum,
 )
-from minijit.executors.native.form.expressions import FALSE, Expr, apply, select
+from minijit.executors.native.form.expressions import FALSE, Expr, Operand, apply, select
 from minijit.executors.native.lowering.context import Context, example, rule
 from minijit.executors.native.lowering.values import DTYPES, Tensor, UnsupportedError
 from minijit.executors.native.rules.numbers import BITWISE, COMPARISONS, only_element
@@ -69,7 +69,7 @@ def _gelu(x: Expr, approximate: str) -> Expr:
     return (function("tanh", (x * x * (0.044715 * scale) + scale) * x) + 1) * 0.5 * x
 
 
-def _elu(x: Expr, alpha: Any, scale: Any, input_scale: Any) -> Expr:
+def _elu(x: Expr, alpha: Operand, scale: Operand, input_scale: Operand) -> Expr:
     return (function("expm1", minimum(x, 0) * input_scale) * alpha + maximum(x, 0)) * scale
 
 

@@ -50,7 +50,7 @@ def matmul(context: Context, self: Tensor, other: Tensor) -> Tensor:
     frame, result = context.frame, context.allocate(dtype, sizes)
     choice = If(product(sizes).to(FLOAT64) * depth.to(FLOAT64) > _MOST_WORK, [], [], is_rare=True)
     with frame.branch(choice.then):
-        arrays = [context.ndarray(each, escapes=False) for each in (self, other, result)]
+        arrays = [context.ndarray(each) for each in (self, other, result)]
         done = frame.call("PyObject_Vectorcall", frame.held(Held.MATMUL), frame.words(arrays), 3, 0)
         frame.check(done.differs(0), Failure.RAISE)
         frame.call("Py_DecRef", done)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any, TypeAlias
 
 from minijit.dtypes import BOOL, FLOAT64, INT64, DType
@@ -12,7 +13,7 @@ from minijit.executors.native.form.expressions import ZERO, Expr, apply, constan
 from minijit.executors.native.lowering.context import Context, rule
 from minijit.executors.native.lowering.values import Tensor, dense_strides, row_major
 from minijit.executors.native.rules.pointwise import power
-from minijit.executors.native.rules.views import without, wrap
+from minijit.executors.native.rules.views import diagonal, expand, spliced, without, wrap
 from minijit.values import INT_MAX
 
 Dims: TypeAlias = int | list[int] | None
@@ -186,3 +187,40 @@ def mse_loss(context: Context, self: Tensor, target: Tensor, reduction: int) -> 
         return _finished(context, mean_of(context, squares, dims), dims, False)
     sums = context.reduce("sum", squares, dims) if reduction else None
     return squares if sums is None else _finished(context, sums, dims, False)
+
+
+@rule("trace")
+def trace(context: Context, self: Tensor) -> Tensor:
+    terms = diagonal(context, cast(context, self, context.result_dtype()), 0, 0, 1)
+    return _finished(context, context.reduce("sum", terms, [0]), [0], False)
+
+
+@rule("cosine_similarity")
+def cosine_similarity(context: Context, x1: Tensor, x2: Tensor, dim: int, eps: float) -> Any:
+    dtype, sizes = context.result_dtype(), context.broadcast([x1.sizes, x2.sizes])
+    pair = [expand(context, cast(context, each, dtype), list(sizes)) for each in (x1, x2)]
+    dims = dims_of(pair[0], dim)
+    products = context.reduce("sum", context.map(dtype, Expr.__mul__, *pair), dims)
+    norms = [norm_of(context, each, 2, dims) for each in pair]
+    result = context.map(
+        dtype, lambda x, a, b: x / maximum(a, eps) / maximum(b, eps), products, *norms
+    )
+    return _finished(context, result, dims, False)
+
+
+@rule("cumsum cumprod")
+def scan(context: Context, self: Tensor, dim: int, dtype: int | None) -> Tensor:
+    """One element at a time, with floats carried in double precision as PyTorch does."""
+    frame, chosen, dim = context.frame, context.result_dtype(), wrap(dim, self.ndim)
+    terms, result = cast(context, self, chosen), context.allocate(chosen, self.sizes)
+    context.memories([terms])
+    carried = FLOAT64 if chosen.kind == "f" else chosen
+    with ExitStack() as loops:
+        at = [loops.enter_context(frame.count(size)) for size in spliced(self.sizes, dim)]
+        running = frame.let(constant(context.name == "cumprod", carried))
+        with frame.count(self.sizes[dim]) as position:
+            index = spliced(at, dim, position, count=0)
+            term = terms.reader()(index).to(carried)
+            frame.assign(running, running * term if context.name == "cumprod" else running + term)
+            frame.assign(result.reader()(index), running.to(chosen))
+    return result

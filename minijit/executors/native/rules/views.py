@@ -9,7 +9,15 @@ from typing import Any
 
 from minijit.executors.native.form import arithmetic
 from minijit.executors.native.form.arithmetic import clamp, every, maximum, minimum
-from minijit.executors.native.form.expressions import ONE, ZERO, Expr, constant, product, select
+from minijit.executors.native.form.expressions import (
+    FALSE,
+    ONE,
+    ZERO,
+    Expr,
+    constant,
+    product,
+    select,
+)
 from minijit.executors.native.form.scheduling import SHORT
 from minijit.executors.native.lowering.context import Context, rule
 from minijit.executors.native.lowering.values import (
@@ -238,8 +246,9 @@ def reshaped(context: Context, tensor: Tensor, sizes: Sequence[Expr], may_copy: 
             return [at[kept[d]] if d in kept else split if d in old else ZERO for d in own]
 
         return tensor.view(sizes, locate)
-    if may_copy and not _may_merge(tensor, old):
-        tensor = context.copy_in_doubt(tensor)
+    must_copy = _must_copy(tensor, old, parts) if may_copy else FALSE
+    if must_copy is not FALSE and context.guess(must_copy):
+        tensor = context.define(tensor.dtype, tensor.sizes, tensor.reader())
     (memory,) = context.memories([tensor])
     for outer, inner in itertools.pairwise(old):
         context.check(memory.strides[outer].equals(memory.strides[inner] * memory.sizes[inner]))
@@ -249,14 +258,18 @@ def reshaped(context: Context, tensor: Tensor, sizes: Sequence[Expr], may_copy: 
     ranked = [dim for source in memory.order for dim in places.get(source, ())]
     shape: dict[str, Any] = {"sizes": tuple(sizes), "order": order_with(ranked, len(sizes))}
     shape["strides"] = tuple(strides.get(dim, ZERO) for dim in range(len(sizes)))
-    result = Tensor.of(replace(memory, **shape, is_owner=False))
-    result.cell.doubt = tensor.cell.doubt
-    return result
+    return Tensor.of(replace(memory, **shape, is_owner=False))
 
 
-def _may_merge(tensor: Tensor, dims: Sequence[int]) -> bool:
-    strides = tensor.strides
-    return all(strides[a] is strides[b] * tensor.sizes[b] for a, b in itertools.pairwise(dims))
+def _must_copy(tensor: Tensor, dims: Sequence[int], parts: Sequence[Expr]) -> Expr:
+    """Whether two of `dims` that do not walk as one have to, to become `parts`."""
+    sizes, strides, found = tensor.sizes, tensor.strides, FALSE
+    for count, (outer, inner) in enumerate(itertools.pairwise(dims), 1):
+        before = product(sizes[dim] for dim in dims[:count])
+        is_merged = every(before.differs(product(parts[:n])) for n in range(1, len(parts)))
+        is_apart = strides[outer].differs(strides[inner] * sizes[inner])
+        found |= is_merged & is_apart & (sizes[outer] > 1) & (sizes[inner] > 1)
+    return found
 
 
 @rule("view _unsafe_view")

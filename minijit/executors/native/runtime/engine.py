@@ -32,6 +32,10 @@ from minijit.executors.native.runtime.host import HOST
 FIRST_HELD = 3  # where `held` starts in a builtin's `%self`
 
 _PIPELINE = 2  # part of the cache's key: raise it when the same text should give other code
+_QUICK_PASSES = (
+    "always_inliner sroa instruction_combine simplify_cfg new_gvn loop_rotate simplify_cfg "
+    "aggressive_dce global_dead_code_eliminate"
+)
 _METH_FASTCALL = 0x80
 _new_builtin = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.c_char_p, ctypes.py_object, ctypes.c_void_p
@@ -82,38 +86,45 @@ class Code:
         return function
 
 
-def compile_module(text: str, *, vectorize: bool = True, unroll: bool = False) -> Code:
+def compile_module(text: str, *, vectorize: bool = True, quick: bool = False) -> Code:
     """Optimise, compile and load `text`, or fetch its code from memory or disk.
 
-    Code that is written with explicit vectors compiles sooner without `vectorize`. `unroll` lets
-    LLVM unroll and interleave loops, which often doubles the time that compiling takes.
+    Code that is written with explicit vectors compiles sooner without `vectorize`. With `quick`,
+    LLVM only tidies up, in half the time: for code whose loops are already as they should be.
     """
     text = library.complete(text)
-    key = cache.key_of(text, vectorize, unroll, HOST, llvmlite.__version__, _PIPELINE)
+    key = cache.key_of(text, vectorize, quick, HOST, llvmlite.__version__, _PIPELINE)
     with _lock:
         code = _live.get(key)
         if code is None:
             externals = library.externals(text)
             machine_code = cache.load(key)
             if machine_code is None:
-                machine_code = _translate(text, vectorize, unroll, lambda m, to: to.emit_object(m))
+                machine_code = _translate(text, vectorize, quick, lambda m, to: to.emit_object(m))
                 cache.store(key, machine_code)
             code = _live[key] = Code(machine_code, externals)
         return code
 
 
-def optimized_text(text: str, *, vectorize: bool = True, unroll: bool = False) -> str:
+def optimized_text(text: str, *, vectorize: bool = True, quick: bool = False) -> str:
     """The LLVM text after optimisation, for people to read."""
-    return str(_translate(library.complete(text), vectorize, unroll, lambda module, _: str(module)))
+    return str(_translate(library.complete(text), vectorize, quick, lambda module, _: str(module)))
 
 
-def assembly(text: str, *, vectorize: bool = True, unroll: bool = False) -> str:
+def assembly(text: str, *, vectorize: bool = True, quick: bool = False) -> str:
     """The machine code as text, for people to read."""
     whole = library.complete(text)
-    return str(_translate(whole, vectorize, unroll, lambda module, to: to.emit_assembly(module)))
+    return str(_translate(whole, vectorize, quick, lambda module, to: to.emit_assembly(module)))
 
 
-def _translate(text: str, vectorize: bool, unroll: bool, emit: Callable[[Any, Any], Any]) -> Any:
+def _quick_passes() -> Any:
+    passes = llvm.create_new_module_pass_manager()
+    for name in _QUICK_PASSES.split():
+        getattr(passes, f"add_{name}_pass")()
+    return passes
+
+
+def _translate(text: str, vectorize: bool, quick: bool, emit: Callable[[Any, Any], Any]) -> Any:
     # A context keeps every constant and type that it has seen, so each module gets its own.
     with (
         _lock,
@@ -125,9 +136,9 @@ def _translate(text: str, vectorize: bool, unroll: bool, emit: Callable[[Any, An
         module.triple, module.data_layout = HOST.triple, str(machine.target_data)
         module.verify()
         options.loop_vectorization, options.slp_vectorization = vectorize, False
-        options.loop_unrolling = options.loop_interleaving = unroll
+        options.loop_unrolling = options.loop_interleaving = False
         with llvm.create_pass_builder(machine, options) as builder:
-            passes = builder.getModulePassManager()
+            passes = _quick_passes() if quick else builder.getModulePassManager()
             passes.run(module, builder)
             # `close` frees nothing here, as `ObjectRef`'s empty method hides this one.
             llvm.NewPassManager._dispose(passes)

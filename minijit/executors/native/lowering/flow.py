@@ -1,0 +1,133 @@
+"""Branches and loops, and the values that meet where their paths do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from minijit import types
+from minijit.executors.native.form.expressions import ZERO, Expr, constant
+from minijit.executors.native.form.statements import If
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.holders import Holder, Variation, assign, blank, blank_like
+from minijit.executors.native.lowering.values import (
+    UNDEFINED,
+    Items,
+    Maybe,
+    Memory,
+    Opaque,
+    Tensor,
+    UnsupportedError,
+)
+from minijit.ir import Block, Node
+from minijit.ir.primitives import RAISING
+
+LowerBlock = Callable[[Block, Sequence[Any]], list[Any]]
+
+
+def raises(block: Block) -> bool:
+    """Such a block is not lowered: the kernel declines, and numpy raises the error."""
+    return any(node.kind in RAISING for node in block.nodes)
+
+
+def _leaves(context: Context, values: Sequence[Any], declared: Sequence[types.Type]) -> list[Any]:
+    """The values with their tuples flattened, as things that exist at run time."""
+    leaves = list(_flattened(values, declared))
+    tensors = [each for each in leaves if isinstance(each, Tensor)]
+    context.memories(tensors)
+    leaves = [context.runtime_list(each) if isinstance(each, Items) else each for each in leaves]
+    return [each.memory() if isinstance(each, Tensor) else each for each in leaves]
+
+
+def branch(context: Context, lower: LowerBlock, node: Node, condition: Expr) -> Sequence[Any]:
+    then, otherwise = node.blocks
+    if condition.value is None and (raises(then) or raises(otherwise)):
+        context.frame.check(~condition if raises(then) else condition)
+        condition = constant(not raises(then))
+    if condition.value is not None:
+        return lower(then if condition.value else otherwise, ())
+    statement, declared = If(condition, [], []), [each.type for each in node.outputs]
+    paths, leaves = (statement.then, statement.otherwise), []
+    for block, path in zip(node.blocks, paths):
+        with context.frame.branch(path):
+            leaves.append(_leaves(context, lower(block, ()), declared))
+    holders = []
+    for pair in zip(*leaves):
+        first, *others = [each for each in pair if each is not UNDEFINED] or pair
+        holders.append(
+            Holder(context.frame, first, _variation(Variation(), first, [first, *others]))
+        )
+    for path, own in zip(paths, leaves):
+        with context.frame.inside(path):
+            assign(context.frame, holders, own)
+    context.frame.emit(statement)
+    return _all_rebuilt(declared, holders)
+
+
+def loop(
+    context: Context, lower: LowerBlock, node: Node, most: Expr, initial: Sequence[Any]
+) -> Sequence[Any]:
+    frame, decisions, (body,) = context.frame, context.frame.decisions, node.blocks
+    initial = [ZERO, *initial]  # the turn, the condition, and what the script carries
+    declared = [types.INT, types.BOOL, *(each.type for each in body.inputs[1:])]
+    holders, leaves = [], _leaves(context, initial, declared)
+    for position, leaf in enumerate(leaves):
+        first, variation = decisions.variations.get((node, position), (leaf, Variation()))
+        first = first if leaf is UNDEFINED else leaf
+        holders.append(Holder(frame, first, _variation(variation, first, [first])))
+    assign(frame, holders, leaves)
+    turn, going, *carried = _all_rebuilt(declared, holders)
+    with frame.script_loop(going & (turn < most)):
+        results = _leaves(context, [turn + 1, *lower(body, [turn, *carried])], declared)
+        revisions = decisions.revisions
+        for position, (holder, result) in enumerate(zip(holders, results)):
+            first = blank_like(result) if holder.first is UNDEFINED else holder.first
+            wider = _variation(holder.variation, first, [result])
+            decisions.variations[node, position] = first, wider
+            decisions.revisions += first is not holder.first or wider != holder.variation
+        if decisions.revisions == revisions:
+            assign(frame, holders, results)
+    return _all_rebuilt(declared, holders)[2:]
+
+
+def _variation(variation: Variation, first: Any, others: Sequence[Any]) -> Variation:
+    for other in others:
+        if isinstance(first, Memory) and isinstance(other, Memory):
+            variation = variation.widened(first, other)
+    return variation
+
+
+def present_type(type: types.Type) -> types.Type | None:
+    """What an optional holds, if `type` is one."""
+    is_optional = isinstance(type, types.UnionType) and types.NONE in type.members
+    return types.without_none(type) if is_optional else None
+
+
+def _flattened(values: Sequence[Any], declared: Sequence[types.Type]) -> Iterator[Any]:
+    for each, type in zip(values, declared, strict=True):
+        if (present := present_type(type)) is not None:
+            if isinstance(each, Opaque) and each is not UNDEFINED:
+                raise UnsupportedError(f"it takes {each.description}")
+            is_absent = each is None or each is UNDEFINED
+            if not isinstance(each, Maybe):
+                each = Maybe(constant(not is_absent), blank(present) if is_absent else each)
+            yield from (each.is_present, *_flattened([each.value], [present]))
+        elif isinstance(type, types.TupleType):
+            if not isinstance(each, Items):
+                raise UnsupportedError("native code cannot look into this tuple")
+            yield from _flattened(each.values, type.elements)
+        else:
+            yield each
+
+
+def _rebuilt(type: types.Type, holders: Iterator[Holder]) -> Any:
+    if (present := present_type(type)) is not None:
+        return Maybe(next(holders).value, _rebuilt(present, holders))
+    if isinstance(type, types.TupleType):
+        return Items([_rebuilt(each, holders) for each in type.elements], is_list=False)
+    return next(holders).value
+
+
+def _all_rebuilt(declared: Sequence[types.Type], holders: Sequence[Holder]) -> list[Any]:
+    pending = iter(holders)
+    return [_rebuilt(each, pending) for each in declared]
