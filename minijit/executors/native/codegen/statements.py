@@ -190,6 +190,8 @@ class _Body:
     def _from_word(self, value: Register, type: str) -> str:
         if type == value.type:
             return str(value)
+        if type != "ptr" and value.name.isdecimal():
+            return f"{type} {value.name}"
         instruction = "inttoptr" if type == "ptr" else "trunc"
         return f"{type} {self.out.name(f'{instruction} {value} to {type}')}"
 
