@@ -5,77 +5,8 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-import minijit
-from minijit import types
-from minijit.executors.native import dense
 from minijit.executors.native.dense import attention, winograd
-from minijit.executors.primitives import gives_sequence, kernel_for
-from minijit.ir import Builder
-from minijit.passes.pipeline import optimise
-
-RANDOM = np.random.default_rng(0)
-
-
-def normal(*shape, dtype=np.float32):
-    return RANDOM.standard_normal(shape).astype(dtype)
-
-
-def channels_last(x):
-    return np.ascontiguousarray(x.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)
-
-
-class Lowered:
-    """`body` is a function's lines, joined by `;`. The arguments named in `fixed` are constants."""
-
-    def __init__(self, body, fixed="", **arguments):
-        *lines, last = body.split("; ")
-        names = [f"{k}: float" if type(v) is float else k for k, v in arguments.items()]
-        source = "\n    ".join([f"def f({', '.join(names)}):", *lines, f"return {last}"])
-        self.reference = minijit.CompilationUnit(source, backend="interpreter").f
-        self.graph, self.arguments, self.report = self.reference.graph.copy(), arguments, []
-        for value, (name, given) in zip(self.graph.inputs, arguments.items()):
-            if name in fixed.split():
-                value.replace_uses_with(Builder(self.graph.nodes[0]).constant(given))
-        optimise(self.graph, [self._type(each) for each in arguments.values()])
-        dense.lower(self.graph, self.report)
-
-    @staticmethod
-    def _type(x):
-        return types.FLOAT if type(x) is float else types.TensorType(x.dtype, [None] * x.ndim)
-
-    @property
-    def kinds(self):
-        kinds = [node.kind.split("::")[1] for node in self.graph.nodes]
-        return [kind for kind in kinds if kind != "Constant" and "Construct" not in kind]
-
-    def run(self, **changes):
-        """The result, or NotImplemented if a kernel declines."""
-        values = dict(zip(self.graph.inputs, (self.arguments | changes).values()))
-        for node in self.graph.nodes:
-            kernel = node.attributes.get("_kernel") or kernel_for(node)
-            result = kernel(*(values[each] for each in node.inputs))
-            if result is NotImplemented:
-                return result
-            several = len(node.outputs) > 1 or gives_sequence(node)
-            values.update(zip(node.outputs, result if several else [result]))
-        return values[self.graph.outputs[0]]
-
-    def check(self, contiguous=True, **changes):
-        got, want = self.run(**changes), self.reference(*(self.arguments | changes).values())
-        assert got is not NotImplemented
-        for ours, theirs in zip(*(x if isinstance(x, tuple) else [x] for x in (got, want))):
-            assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
-            scale = abs(theirs[np.isfinite(theirs)]).max(initial=0)
-            np.testing.assert_allclose(ours, theirs, 0, 40 * np.finfo(ours.dtype).eps * scale)
-            assert ours.flags.c_contiguous or not contiguous
-        return got
-
-
-def fused(body, fixed="", **arguments):
-    lowered = Lowered(body, fixed, **arguments)
-    assert lowered.kinds == ["FusionGroup"]
-    lowered.check()
-    return lowered
+from tests.support.dense import Lowered, channels_last, fused, normal
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -92,6 +23,12 @@ def test_products_of_many_shapes(dtype):
         ((2, 3, 2, 4, 5), (2, 1, 2, 5, 3)),
     ]:
         fused("a @ b", a=normal(*left, dtype=dtype), b=normal(*right, dtype=dtype))
+
+
+def test_dot_products_of_few_rows():
+    for rows, depth, columns in ((1, 5, 3), (3, 9000, 7), (35, 70, 1), (2, 33, 600)):
+        x, w, b = normal(rows, depth), normal(columns, depth), normal(columns)
+        fused("torch.linear(x, w, b)", x=x, w=w, b=b)
 
 
 def test_one_kernel_takes_any_layout():
@@ -141,7 +78,8 @@ def test_kernel_declines_what_numpy_must_refuse_or_do():
     unaligned = np.frombuffer(bytes(81), np.float32, offset=1).reshape(4, 5)
     for odd in (a.T, a[:0], a.astype(float), a.astype(">f4"), unaligned, np.ma.array(a), 3, None):
         assert lowered.run(a=odd) is NotImplemented
-    assert lowered.run(c=normal(4, 3)) is NotImplemented  # it would widen the result
+    assert lowered.run(c=normal(3, 1)) is NotImplemented
+    lowered.check(c=normal(4, 3))
 
 
 def test_integers_stay_with_numpy_and_the_report_says_why():
@@ -176,6 +114,21 @@ def test_convolutions(shape, filters, options, fixed, dtype):
     if x.ndim == 4:
         result = lowered.check(contiguous=False, x=channels_last(x))
         assert result.transpose(0, 2, 3, 1).flags.c_contiguous
+
+
+@pytest.mark.parametrize(
+    ("shape", "filters", "options"),
+    [
+        ((2, 9, 5, 6), (9, 11, 4, 4), "2, 1"),
+        ((9, 5, 6), (9, 1, 3, 2), "[2, 3], [1, 0], [1, 2], 1, [2, 1]"),
+        ((2, 5, 20), (5, 3, 7), "3, 2, 1"),
+        ((1, 5, 20), (5, 3, 3), "1, 0, 0, 1, 4"),
+    ],
+)
+def test_transposed_convolutions(shape, filters, options):
+    x, w, b = normal(*shape), normal(*filters), normal(filters[1])
+    x[..., 2, 3] = np.inf
+    fused(f"torch.conv_transpose{len(filters) - 2}d(x, w, b, {options}).relu()", "w", x=x, w=w, b=b)
 
 
 @pytest.mark.parametrize("tile", [2, 4])
@@ -235,3 +188,32 @@ def test_recurrent_cells(call, gates):
     lowered = Lowered(f"torch.{call}, w, u, b, b)", "w u b", **state, **weights)
     assert "FusionGroup" in lowered.kinds
     lowered.check()
+
+
+@pytest.mark.parametrize(
+    ("name", "gates", "length", "is_two_way", "projected"),
+    [("lstm", 4, 5, True, 0), ("lstm", 4, 2, False, 6), ("gru", 3, 7, True, 0), ("rnn_tanh", 1, 1, False, 0)],
+)
+@pytest.mark.parametrize("is_fixed", [False, True])
+def test_recurrent_layers(name, gates, length, is_two_way, projected, is_fixed):
+    ways, size, weights = 1 + is_two_way, projected or 9, {}
+    for layer in range(2 * ways):
+        shapes = [(9 * gates, 4 if layer < ways else ways * size), (9 * gates, size)]
+        shapes += [(9 * gates,)] * 2 + [(projected, 9)] * bool(projected)
+        weights |= {f"w{layer}_{n}": normal(*shape) / 3 for n, shape in enumerate(shapes)}
+    state = {"x": normal(3, length, 4), "h": normal(2 * ways, 3, size), "c": normal(2 * ways, 3, 9)}
+    hx, listed = "[h, c]" if name == "lstm" else "h", ", ".join(weights)
+    body = f"torch.{name}(x, {hx}, [{listed}], True, 2, 0.0, False, {is_two_way}, True)"
+    lowered = Lowered(body, " ".join(weights) * is_fixed, **state, **weights)
+    assert lowered.kinds == ["FusionGroup"]
+    lowered.check(contiguous=False)
+
+
+@pytest.mark.parametrize("options", ["False, False, {}, None, None", "True, True, {}, mask, 1"])
+def test_encoder_layer(options):
+    shapes = [(24, 8), (24,), (8, 8), (8,), *[(8,)] * 4, (20, 8), (20,), (8, 20), (8,)]
+    weights = {f"w{n}": normal(*shape) / 2 for n, shape in enumerate(shapes)}
+    first, rest = ", ".join([*weights][:4]), options.format("1e-5, " + ", ".join([*weights][4:]))
+    mask = np.arange(5) >= np.array([[5], [3]])
+    body = f"torch._transformer_encoder_layer_fwd(x, 8, 2, {first}, {rest})"
+    fused(body, x=normal(2, 5, 8), mask=mask, **weights)

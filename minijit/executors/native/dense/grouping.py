@@ -39,7 +39,7 @@ def _dtype(value: Value) -> DType | None:
 
 def _is_builtin(node: Node) -> bool:
     if node.operator is None:
-        return node.kind in rearranging.CONTAINERS or node.kind == "prim::ConstantChunk"
+        return node.kind in rearranging.CONTAINERS or node.kind in rearranging.VIEWS
     return node.operator.is_builtin and not any(a.is_out for a in node.operator.schema.arguments)
 
 
@@ -128,7 +128,9 @@ class _Finder:
         if is_heavy:
             return _dtype(node.inputs[0]) is dtype
         if node.kind in rearranging.CONTAINERS:
-            return self._steady.issuperset(node.inputs[1:]) or node.kind == "prim::ListConstruct"
+            has_tensors = [isinstance(each.type, types.TensorType) for each in node.outputs]
+            is_fetch = all(has_tensors) and self._steady.issuperset(node.inputs[1:])
+            return is_fetch or node.kind == "prim::ListConstruct"
         if not all(self._fits(value, node, dtype) for value in node.inputs):
             return False
         if node.kind in rearranging.VIEWS or node.kind in rearranging.RESHAPES:

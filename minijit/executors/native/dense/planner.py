@@ -52,7 +52,7 @@ class Planner:
 
     def llvm(self) -> str:
         """The modules that the plans so far have used."""
-        return "\n".join(self._texts) or "; The code is chosen at the first call, by the shapes.\n"
+        return "\n; module\n".join(self._texts) or "; The first call chooses the code.\n"
 
     def _plan(self, *arguments: Any) -> Any:
         if self._can_wait(arguments):

@@ -25,7 +25,7 @@ VIEWS = {"prim::ConstantChunk"} | kinds(
 )
 # These keep the order of the elements, and whether they copy or fail depends on the layout.
 RESHAPES = kinds("aten", "view reshape flatten unflatten contiguous")
-CONTAINERS = kinds("prim", "ListConstruct ListUnpack")
+CONTAINERS = kinds("prim", "ListConstruct ListUnpack") | {"aten::__getitem__"}
 _SHAPE_READERS = kinds("aten", "size dim numel len")
 
 
