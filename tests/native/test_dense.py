@@ -192,7 +192,12 @@ def test_recurrent_cells(call, gates):
 
 @pytest.mark.parametrize(
     ("name", "gates", "length", "is_two_way", "projected"),
-    [("lstm", 4, 5, True, 0), ("lstm", 4, 2, False, 6), ("gru", 3, 7, True, 0), ("rnn_tanh", 1, 1, False, 0)],
+    [
+        ("lstm", 4, 5, True, 0),
+        ("lstm", 4, 2, False, 6),
+        ("gru", 3, 7, True, 0),
+        ("rnn_tanh", 1, 1, False, 0),
+    ],
 )
 @pytest.mark.parametrize("is_fixed", [False, True])
 def test_recurrent_layers(name, gates, length, is_two_way, projected, is_fixed):

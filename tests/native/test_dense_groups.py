@@ -11,7 +11,7 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-import minijit
+from minijit import torch
 from minijit.executors.native.dense import planner
 from tests.support.dense import Lowered, channels_last, fused, normal
 
@@ -20,7 +20,8 @@ from tests.support.dense import Lowered, channels_last, fused, normal
     "between",
     [
         "torch.layer_norm(y, [6, 7], None, None) * torch.rms_norm(y, [7], None, None)",
-        "torch.group_norm(y, 3, g, g) + torch.batch_norm(y, g, None, g, g * g, False, 0.1, 0.1, True)",
+        "torch.group_norm(y, 3, g, g)",
+        "torch.batch_norm(y, g, None, g, g * g, False, 0.1, 0.1, True)",
         "y * torch.adaptive_avg_pool2d(y, 1).sigmoid() - y.mean([0, 2], True)",
         "torch.log_softmax(y, 1) + torch.softmax(y, -2)",
         "torch.cat([y[:, 6:] ** 2, y.chunk(2, 1)[0].abs().sqrt()], 1)",
@@ -56,10 +57,10 @@ def test_write_to_an_argument_or_through_a_view_ends_the_group():
 
 
 def test_sizes_may_be_arguments():
-    lowered = fused("(x @ w).reshape(sizes) @ w", x=normal(4, 6), w=normal(6, 6), sizes=[2, 2, 6])
-    lowered.check(sizes=[4, 1, 6])
-    assert lowered.run(sizes=[5, 1, 6]) is NotImplemented
-    assert lowered.run(sizes=[1 << 70, 1, 6]) is NotImplemented
+    lowered = fused("torch.max_pool2d(x, sizes)", x=normal(2, 6, 6), sizes=[2, 2])
+    lowered.check(sizes=[3, 1])
+    for wrong in ([7, 1], [1 << 70, 1], [2.0, 2.0], [1] * 99):
+        assert lowered.run(sizes=wrong) is NotImplemented
 
 
 def test_among_many_shapes_one_is_planned_when_it_comes_again(monkeypatch):
@@ -100,9 +101,15 @@ def random_line(rng, values, argument):
                 f"{argument(width * groups % 80 or groups, channels // groups or 1, *window)}, "
                 f"None, {slide}, {[1] * rank}, {groups}",
             ),
-            lambda: (f"conv_transpose{rank}d", f"{argument(channels, width, *window)}, None, {slide}"),
+            lambda: (
+                f"conv_transpose{rank}d",
+                f"{argument(channels, width, *window)}, None, {slide}",
+            ),
             lambda: (f"{rng.choice(['max', 'avg'])}_pool{rank}d", f"{window}, {slide}"),
-            lambda: (rng.choice(["add", "sub", "mul", "add_"]), rng.choice([other, argument(*spread)])),
+            lambda: (
+                rng.choice(["add", "sub", "mul", "add_"]),
+                rng.choice([other, argument(*spread)]),
+            ),
             lambda: (rng.choice(["relu", "relu_", "tanh", "contiguous", "flatten"]), ""),
             lambda: (rng.choice(["softmax", "unsqueeze", "squeeze"]), dim),
             lambda: ("mean", f"{sorted({dim, to})}, {rng.random() < 0.5}"),
@@ -126,7 +133,13 @@ def random_network(seed):
 
     def argument(*shape):
         array = (generator.standard_normal(shape) / np.prod(shape[1:]) ** 0.4).astype(dtype)
-        layouts = [np.copy, np.copy, np.asfortranarray, np.flip, *[channels_last] * (len(shape) == 4)]
+        layouts = [
+            np.copy,
+            np.copy,
+            np.asfortranarray,
+            np.flip,
+            *[channels_last] * (len(shape) == 4),
+        ]
         arguments[name := f"a{len(arguments)}"] = rng.choice(layouts)(array)
         return name
 
@@ -136,14 +149,16 @@ def random_network(seed):
     while len(lines) < 10:
         line = random_line(rng, values, argument)
         try:
-            result = eval(line, {"torch": minijit.torch}, arguments | values)
+            result = eval(line, {"torch": torch}, arguments | values)
         except (RuntimeError, IndexError, ValueError):
             continue
         if 0 < result.size < 200_000:
             values[f"v{len(lines)}"] = result
             lines.append(f"v{len(lines)} = {line}")
     body = "; ".join([*lines, ", ".join(["v9", *rng.sample([*values], 2)])])
-    used = {name: each for name, each in arguments.items() if f"{name}," in f"{body},".replace(")", ",")}
+    used = {
+        name: each for name, each in arguments.items() if f"{name}," in f"{body},".replace(")", ",")
+    }
     return body, " ".join(name for name in used if name != "a0" and rng.random() < 0.5), used
 
 
@@ -194,4 +209,6 @@ if sys.argv[1] == "16":
 
 @pytest.mark.parametrize("width", ["16", "64"])
 def test_kernels_at_the_vector_widths_of_other_cpus(width):
-    subprocess.run([sys.executable, "-c", OTHER_WIDTH, width], cwd=Path(__file__).parents[2], check=True)
+    subprocess.run(
+        [sys.executable, "-c", OTHER_WIDTH, width], cwd=Path(__file__).parents[2], check=True
+    )

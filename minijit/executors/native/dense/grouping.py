@@ -13,7 +13,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from minijit import types
-from minijit.dtypes import BOOL, FLOAT32, FLOAT64, DType
 from minijit.executors.native.dense import pointwise, rearranging, rules
 from minijit.executors.native.dense.planner import Planner
 from minijit.ir import Block, Graph, Node, Value
@@ -22,8 +21,8 @@ from minijit.passes.failing import is_inferred, may_fail
 
 _LEAST_WEIGHTS_IN_A_LOOP = 1 << 14
 _MOST_NODES = 2000
-_NUMBERS = (types.INT, types.BOOL, types.FLOAT)
-_PASSED = (*_NUMBERS, types.NONE, types.ListType(types.INT))
+_FLOATS = ("float32", "float64", None)  # a kernel checks a dtype that is not known
+_PASSED = (types.INT, types.BOOL, types.FLOAT, types.NONE, types.ListType(types.INT))
 
 
 def group_graph(graph: Graph, report: list[str]) -> None:
@@ -33,8 +32,12 @@ def group_graph(graph: Graph, report: list[str]) -> None:
         finder.replace([node for node in nodes if node.next is not node])  # those still there
 
 
-def _dtype(value: Value) -> DType | None:
-    return value.type.dtype if isinstance(value.type, types.TensorType) else None
+def _dtype(value: Value) -> str | None:
+    """The name of a tensor's dtype, or of that of the tensors in a list."""
+    type = value.type.element if isinstance(value.type, types.ListType) else value.type
+    return (
+        str(type.dtype) if isinstance(type, types.TensorType) and type.dtype is not None else None
+    )
 
 
 def _is_builtin(node: Node) -> bool:
@@ -90,7 +93,7 @@ class _Finder:
         if node.kind not in rules.HEAVY or not _is_builtin(node) or self._is_steady(node):
             return False
         dtype, reason = _dtype(node.inputs[0]), rules.obstacle(node)
-        if dtype is not None and dtype not in (FLOAT32, FLOAT64):
+        if dtype not in _FLOATS:
             reason = f"the dense kernels are for float32 and float64, not {dtype}"
         elif not all(self._can_take(value, made) for value in node.inputs):
             reason = reason or "one of its arguments is not known until it runs"
@@ -109,16 +112,15 @@ class _Finder:
         if self._is_literal(value):
             return all(self._can_take(item, made) for item in value.node.inputs)
         return all(
-            each.dtype is None or each.dtype in (FLOAT32, FLOAT64, BOOL)
-            if isinstance(each, types.TensorType)
-            else each in _PASSED
+            each in _PASSED
+            or (isinstance(each, types.TensorType) and _dtype(value) in (*_FLOATS, "bool"))
             for each in types.members(value.type)
         )
 
     def _is_literal(self, value: Value) -> bool:
         return value.node.kind == "prim::ListConstruct" and not self._effects.is_resized(value)
 
-    def _can_join(self, node: Node, is_heavy: bool, made: set[Value], dtype: DType | None) -> bool:
+    def _can_join(self, node: Node, is_heavy: bool, made: set[Value], dtype: str | None) -> bool:
         if node.kind == "prim::Constant" or not _is_builtin(node):
             return False
         if not all(self._can_take(value, made) for value in node.inputs):
@@ -126,7 +128,7 @@ class _Finder:
         if self._is_steady(node):
             return all(value in self._steady for value in node.outputs)
         if is_heavy:
-            return _dtype(node.inputs[0]) is dtype
+            return _dtype(node.inputs[0]) == dtype
         if node.kind in rearranging.CONTAINERS:
             has_tensors = [isinstance(each.type, types.TensorType) for each in node.outputs]
             is_fetch = all(has_tensors) and self._steady.issuperset(node.inputs[1:])
@@ -135,10 +137,12 @@ class _Finder:
             return False
         if node.kind in rearranging.VIEWS or node.kind in rearranging.RESHAPES:
             own = _dtype(node.inputs[0])
-            return own is not None and (node.kind != "aten::view" or _dtype(node.output) is own)
+            return is_inferred(node.inputs[0]) and (
+                node.kind != "aten::view" or _dtype(node.output) == own
+            )
         if node.kind in rules.HEAVY or not rules.computes(node) or rules.obstacle(node):
             return False
-        return _dtype(node.output) is dtype and all(
+        return _dtype(node.output) == dtype and all(
             value in made
             and len(value.uses) == 1
             and value not in self._steady
@@ -146,18 +150,18 @@ class _Finder:
             for value in written_inputs(node)
         )
 
-    def _fits(self, value: Value, light: Node, dtype: DType | None) -> bool:
+    def _fits(self, value: Value, light: Node, dtype: str | None) -> bool:
         """Whether a light operator's input is one that plans are sure to take."""
         type = value.type
         if isinstance(type, types.ListType) and isinstance(type.element, types.TensorType):
-            return dtype is not None and type.element.dtype is dtype
+            return dtype is not None and _dtype(value) == dtype
         if not isinstance(type, types.TensorType):
             # A plan is made for one value of an int, and an index is likely to vary.
             is_free = type is types.FLOAT or light.kind in rearranging.RESHAPES
             return is_free or value in self._steady
-        if not is_inferred(value) or type.dtype is dtype:
+        if not is_inferred(value) or _dtype(value) == dtype:
             return is_inferred(value)
-        if type.dtype is BOOL and type.ndim:
+        if _dtype(value) == "bool" and type.ndim:
             return light.kind in rearranging.VIEWS or pointwise.is_mask(value, light)
         is_number = type.ndim == 0 and value in self._steady
         return is_number and pointwise.formula(light) is not None

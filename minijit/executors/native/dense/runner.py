@@ -50,7 +50,7 @@ def run_once(program: Program) -> None:
 @cache
 def _code() -> engine.Code:
     text = "\n".join([_DECLARATIONS, _dispatch(), _describe(), _execute(), _run_steps()])
-    return engine.compile_module(text, vectorize=False)
+    return engine.compile_module(text, quick=True, rough=True)
 
 
 def _object(code: Routine, name: str) -> Term:

@@ -86,21 +86,26 @@ class Code:
         return function
 
 
-def compile_module(text: str, *, vectorize: bool = True, quick: bool = False) -> Code:
+def compile_module(
+    text: str, *, vectorize: bool = True, quick: bool = False, rough: bool = False
+) -> Code:
     """Optimise, compile and load `text`, or fetch its code from memory or disk.
 
     Code that is written with explicit vectors compiles sooner without `vectorize`. With `quick`,
     LLVM only tidies up, in half the time: for code whose loops are already as they should be.
+    With `rough` too, it takes a quarter: for code that has no inner loop.
     """
     text = library.complete(text)
-    key = cache.key_of(text, vectorize, quick, HOST, llvmlite.__version__, _PIPELINE)
+    key = cache.key_of(text, vectorize, quick, rough, HOST, llvmlite.__version__, _PIPELINE)
     with _lock:
         code = _live.get(key)
         if code is None:
             externals = library.externals(text)
             machine_code = cache.load(key)
             if machine_code is None:
-                machine_code = _translate(text, vectorize, quick, lambda m, to: to.emit_object(m))
+                machine_code = _translate(
+                    text, vectorize, quick, lambda m, to: to.emit_object(m), rough
+                )
                 cache.store(key, machine_code)
             code = _live[key] = Code(machine_code, externals)
         return code
@@ -124,12 +129,14 @@ def _quick_passes() -> Any:
     return passes
 
 
-def _translate(text: str, vectorize: bool, quick: bool, emit: Callable[[Any, Any], Any]) -> Any:
+def _translate(
+    text: str, vectorize: bool, quick: bool, emit: Callable[[Any, Any], Any], rough: bool = False
+) -> Any:
     # A context keeps every constant and type that it has seen, so each module gets its own.
     with (
         _lock,
         llvm.create_context() as context,
-        HOST.machine() as machine,
+        HOST.machine(optimises=not rough) as machine,
         llvm.parse_assembly(text, context) as module,
         llvm.create_pipeline_tuning_options(speed_level=2) as options,
     ):

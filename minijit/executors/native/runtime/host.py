@@ -21,9 +21,11 @@ class Host:
         """How many elements of this size one vector register holds."""
         return self.vector_bytes // itemsize
 
-    def machine(self) -> Any:
+    def machine(self, optimises: bool = True) -> Any:
         target = llvm.Target.from_triple(self.triple)
-        return target.create_target_machine(cpu=self.cpu, features=self.features, opt=2, jit=True)
+        return target.create_target_machine(
+            cpu=self.cpu, features=self.features, opt=2 * optimises, jit=True
+        )
 
 
 def _detect() -> Host:

@@ -85,7 +85,7 @@ def addresses() -> dict[str, int]:
     ]
     if threads > 1:
         parts += [_C_FUNCTIONS, _start_workers(threads), _worker(), _take_tasks()]
-    code = compile_module("\n".join(parts), vectorize=False)
+    code = compile_module("\n".join(parts), quick=True, rough=True)
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(code))  # workers run it until the process ends
     if threads > 1:
         state = code.address("pool")
