@@ -1,1 +1,11 @@
-"""Turns Python source into graphs."""
+"""Turns Python source into graphs.
+
+    parsing/   text to `syntax` trees, by libcst
+    names/     Resolvers, which say what a function's free names mean
+    sugar/     sugared values: what an expression stands for, and how it behaves
+    emit/      a module for each construct, adding nodes through one `Emitter`
+
+`definitions` compiles one function. `text` and `names.python` make definitions from a string and
+from a live function. Everything is compiled on first use. Inside this package, modules refer to
+one another as the language's constructs do, in circles, so they import modules and not names.
+"""

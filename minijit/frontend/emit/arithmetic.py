@@ -1,0 +1,256 @@
+"""Python's operators. Most are calls to an operator of the registry."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import conditions, displays, strings, untyped
+from minijit.frontend.sugar import objects, operators
+from minijit.frontend.sugar.base import Group, SugaredValue
+from minijit.ir import Value
+from minijit.matching.errors import conversion_hint
+from minijit.types import BOOL, NUMBERS, STR, TensorType, Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+class _Operator(NamedTuple):
+    name: str  # in the registry
+    method: str  # of a class, without its underscores
+    mirror: str = ""  # the operator that gives the same with the operands swapped
+
+    @property
+    def in_place(self) -> str:
+        return f"__i{self.name[2:]}" if self.name.startswith("__") else f"{self.name}_"
+
+
+_OPERATORS = {
+    "+": _Operator("add", "add", "add"),
+    "-": _Operator("sub", "sub", "rsub"),
+    "*": _Operator("mul", "mul", "mul"),
+    "/": _Operator("div", "truediv"),
+    "//": _Operator("floordiv", "floordiv"),
+    "%": _Operator("remainder", "mod"),
+    "**": _Operator("pow", "pow"),
+    "@": _Operator("matmul", "matmul"),
+    "&": _Operator("__and__", "and", "__and__"),
+    "|": _Operator("__or__", "or", "__or__"),
+    "^": _Operator("__xor__", "xor", "__xor__"),
+    "<<": _Operator("__lshift__", "lshift"),
+    ">>": _Operator("__rshift__", "rshift"),
+    "==": _Operator("eq", "eq", "eq"),
+    "!=": _Operator("ne", "ne", "ne"),
+    "<": _Operator("lt", "lt", "gt"),
+    "<=": _Operator("le", "le", "ge"),
+    ">": _Operator("gt", "gt", "lt"),
+    ">=": _Operator("ge", "ge", "le"),
+}
+SYMBOLS = {f"aten::{each.name}": symbol for symbol, each in _OPERATORS.items()}
+_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_SEQUENCES = types.ListType | types.TupleType | types.SequenceType
+
+
+def binary(e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span) -> SugaredValue:
+    if (fixed := _on_known_items(e, symbol, left, right, at)) is not None:
+        return fixed
+    if symbol == "%" and left.is_first_class and (text := left.as_value(e, at)).type is STR:
+        items = right.known_items(e)
+        values = [strings.printable(e, each, at) for each in ([right] if items is None else items)]
+        return e.wrap(e.op("aten::percentFormat", text, *values))
+    a, b = left.as_value(e, at), right.as_value(e, at)
+    result = _on_objects(e, symbol, a, b, at) or _on_values(e, symbol, a, b)
+    if result is None:
+        message = f"`{symbol}` cannot combine `{a.type.python}` and `{b.type.python}`"
+        unions = [each.type for each in (a, b) if isinstance(each.type, types.UnionType)]
+        raise CompileError(message, at, help=conversion_hint(unions[0], b.type) if unions else "")
+    return e.wrap(result)
+
+
+def _on_known_items(
+    e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span
+) -> SugaredValue | None:
+    """Tuples are joined and repeated while compiling."""
+    if symbol not in "+*":
+        return None
+    first, second = left.known_items(e), right.known_items(e)
+    if first is not None and second is not None and symbol == "+":
+        items = [*first, *second]
+    elif symbol == "*" and (first is None) != (second is None):
+        count = (right if second is None else left).as_value(e, at)
+        if not count.is_constant or count.type is not types.INT or count.constant > 1000:
+            return None
+        items = list(first or second or ()) * count.constant
+    else:
+        return None
+    group = Group(items)
+    return e.wrap(group.as_value(e, at)) if all(item.is_first_class for item in items) else group
+
+
+def _on_objects(e: Emitter, symbol: str, a: Value, b: Value, at: Span) -> Value | None:
+    operator = _OPERATORS[symbol]
+    mirrored = operator.mirror if symbol in _COMPARISONS else f"r{operator.method}"
+    for owner, other, name in ((a, b, operator.method), (b, a, mirrored)):
+        if objects.has_method(owner.type, f"__{name}__"):
+            return objects.call_method(e, owner, f"__{name}__", [e.wrap(other)], {}, at)
+    if symbol == "!=" and (equal := _on_objects(e, "==", a, b, at)):
+        return conditions.negate(e, e.wrap(equal).truth(e, at))
+    return None
+
+
+def _on_values(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None:
+    name = _OPERATORS[symbol].name
+    if isinstance(a.type, TensorType):
+        return _try(e, "floor_divide" if symbol == "//" else name, a, b)
+    if isinstance(b.type, TensorType) and a.type in NUMBERS:
+        return number_with_tensor(e, symbol, a, b)
+    if a.type in NUMBERS and b.type in NUMBERS:
+        if symbol not in ("&", "|", "^", "==", "!=") or a.type is not b.type:
+            a, b = (e.convert(v, types.INT, "this") if v.type is BOOL else v for v in (a, b))
+        return _folded(e, _try(e, name, a, b))
+    if symbol in _COMPARISONS:
+        return _compare_others(e, symbol, a, b)
+    if symbol in "+*" and any(isinstance(each.type, _SEQUENCES) for each in (a, b)):
+        return _on_sequences(e, symbol, a, b)
+    untyped.offer(e, a, b.type)
+    return _try(e, name, a, b)
+
+
+def _on_sequences(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None:
+    lists = [each for each in (a, b) if isinstance(each.type, _SEQUENCES)]
+    are_tuples = not any(isinstance(each.type, types.ListType) for each in lists)
+    a, b = (displays.as_list(e, e.wrap(v), e.span) if v in lists else v for v in (a, b))
+    if symbol == "+":
+        result = displays.concatenate(e, [a, b]) if len(lists) == 2 else None
+    elif result := _try(e, "mul", a, b):
+        untyped.follow(e, lists[0], result)
+    return e.op("py::tuple", result) if result and are_tuples else result
+
+
+def number_with_tensor(e: Emitter, symbol: str, number: Value, tensor: Value) -> Value | None:
+    operator = _OPERATORS[symbol]
+    if operator.mirror:
+        return _try(e, operator.mirror, tensor, number)
+    if symbol == "/":
+        return e.op("aten::mul", e.op("aten::reciprocal", tensor), number)
+    if symbol in ("//", "<<", ">>"):
+        dtype = e.op("aten::result_type", tensor, number)
+        return _on_values(e, symbol, e.op("aten::scalar_tensor", number, dtype=dtype), tensor)
+    return _try(e, operator.name, number, tensor) if symbol != "@" else None
+
+
+def _compare_others(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None:
+    name, is_equality = _OPERATORS[symbol].name, symbol in ("==", "!=")
+    untyped.offer(e, a, b.type)
+    untyped.offer(e, b, a.type)
+    for each in (a, b):
+        objects.compile_methods(each.type, ("__eq__",) if is_equality else ("__lt__",), e.span)
+    holds_tensors = any(isinstance(t, TensorType) for v in (a, b) for t in types.members(v.type))
+    if holds_tensors:
+        return None
+    # `x.shape == (2, 3)` is true in PyTorch, so a list and a tuple are compared as lists.
+    if isinstance(a.type, _SEQUENCES) and isinstance(b.type, _SEQUENCES):
+        if isinstance(a.type, types.ListType) or isinstance(b.type, types.ListType):
+            a, b = (displays.as_list(e, e.wrap(each), e.span) for each in (a, b))
+    elif not is_equality and not isinstance(a.type, types.SetType):
+        return _folded(e, _try(e, name, a, b))
+    is_alike = a.type == b.type or {a.type, b.type} == {types.DEVICE, STR}
+    if is_equality and is_alike and not isinstance(a.type, types.TupleType | types.SequenceType):
+        if result := _try(e, name, a, b):
+            return _folded(e, result)
+    if is_equality and all(isinstance(each.type, types.ClassType) for each in (a, b)):
+        return e.op("aten::__is__" if symbol == "==" else "aten::__isnot__", a, b)
+    if is_equality or can_be_ordered(a.type, b.type):
+        return e.op(f"py::compare_{name}", a, b)
+    return None
+
+
+def can_be_ordered(first: Type, second: Type) -> bool:
+    if isinstance(first, _SEQUENCES | types.SetType):
+        pairs = zip(first.parts, second.parts)
+        return type(first) is type(second) and all(can_be_ordered(a, b) for a, b in pairs)
+    if first in NUMBERS:
+        return second in NUMBERS and types.COMPLEX not in (first, second)
+    is_ordered = first is STR or isinstance(first, TensorType) or objects.has_method(first, "__lt__")
+    return is_ordered and types.is_subtype(second, first)
+
+
+def _try(e: Emitter, name: str, *operands: Value) -> Value | None:
+    return operators.emit(e, (f"aten::{name}", f"py::{name}"), operands, {}, required=False)
+
+
+def _folded(e: Emitter, result: Value | None) -> Value | None:
+    """Constants are combined at once, since branches and tuple indices may depend on them."""
+    if result is None or result.type not in NUMBERS or result.node.operator is None:
+        return result
+    node = result.node
+    if not all(each.is_constant for each in node.inputs):
+        return result
+    try:
+        constant = node.operator.run(*(each.constant for each in node.inputs))
+    except (ArithmeticError, ValueError, TypeError):  # to be raised if and when it is reached
+        return result
+    node.remove()
+    return e.constant(constant)
+
+
+def compare(e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span) -> SugaredValue:
+    if symbol in ("in", "not in"):
+        found = right.contains(e, left, at)
+        return e.wrap(found if symbol == "in" else conditions.negate(e, found))
+    negated = symbol in ("is not", "!=")
+    if symbol in ("is", "is not", "==", "!="):
+        for one, other in ((left, right), (right, left)):
+            if other.is_first_class and other.as_value(e, at).type is types.NONE:
+                return e.wrap(conditions.is_none(e, one, negated, at))
+        if not (left.is_first_class and right.is_first_class):
+            if not left.holds_values and not right.holds_values:
+                return e.wrap(e.constant((left == right) != negated))
+    if symbol in ("is", "is not"):
+        a, b = left.as_value(e, at), right.as_value(e, at)
+        if not (a.type is b.type and a.type in (BOOL, types.INT, STR)):
+            return e.wrap(e.op("aten::__isnot__" if negated else "aten::__is__", a, b))
+        symbol = "!=" if negated else "=="  # `x.dtype is torch.float32` compares ints
+    return binary(e, symbol, left, right, at)
+
+
+def unary(e: Emitter, symbol: str, operand: SugaredValue, at: Span) -> SugaredValue:
+    value, method = operand.as_value(e, at), {"-": "__neg__", "+": "__pos__", "~": "__invert__"}[symbol]
+    if objects.has_method(value.type, method):
+        return e.wrap(objects.call_method(e, value, method, (), {}, at))
+    is_tensor = isinstance(value.type, TensorType)
+    if value.type is BOOL:
+        value = e.convert(value, types.INT, "this")
+    if symbol == "~" and value.type is types.INT:
+        return binary(e, "^", e.wrap(value), e.literal(-1), at)
+    if not is_tensor and (value.type not in NUMBERS or symbol == "~"):
+        message = f"unary `{symbol}` cannot take `{value.type.python}`"
+        raise CompileError(message, at, help=conversion_hint(value.type, types.ANY))
+    if symbol == "+":
+        return e.wrap(value)
+    result = e.op("aten::neg" if symbol == "-" else "aten::bitwise_not", value)
+    return e.wrap(_folded(e, result) or result)
+
+
+def augmented(
+    e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span
+) -> tuple[SugaredValue, bool]:
+    """The result of `left += right`, and whether that is `left` itself, changed in place."""
+    operator = _OPERATORS[symbol]
+    a = left.as_value(e, at) if left.is_first_class else None
+    if a and objects.has_method(a.type, f"__i{operator.method}__"):
+        return e.wrap(objects.call_method(e, a, f"__i{operator.method}__", [right], {}, at)), False
+    mutable = TensorType | types.ListType | types.SetType | types.DictType
+    if a is None or not isinstance(a.type, mutable) or symbol == "@":
+        return binary(e, symbol, left, right, at), False
+    is_extending = isinstance(a.type, types.ListType) and symbol == "+"
+    b = displays.as_list(e, right, at) if is_extending else right.as_value(e, at)
+    untyped.offer(e, a, b.type)
+    result = _try(e, "floor_divide_" if symbol == "//" else operator.in_place, a, b)
+    if result is None:
+        message = f"`{symbol}=` cannot combine `{a.type.python}` and `{b.type.python}`"
+        raise CompileError(message, at, help=conversion_hint(b.type, a.type))
+    untyped.follow(e, a, result)
+    return e.wrap(result), True

@@ -1,0 +1,194 @@
+"""Tests, and the narrower types that follow from them.
+
+A bool value may have facts: what is known where it is true, and where it is false. A fact is
+about a value, which never changes, or about a path of attributes such as `self.bias`, and then
+lasts until something may have set that attribute.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from minijit import types
+from minijit.diagnostics import Span
+from minijit.frontend.emit import flow
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar.base import SugaredValue, Unusable
+from minijit.ir import Value
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter, State
+
+Known: TypeAlias = dict[Hashable, Type]
+Facts: TypeAlias = tuple[Known, Known]
+
+NO_FACTS: Facts = ({}, {})
+
+
+def narrowed_type(value: Value, state: State) -> Type:
+    return state.narrowed.get(value, value.type)
+
+
+def narrow(e: Emitter, value: Value, state: State) -> Value:
+    """The value under the narrowest type that it is known to have."""
+    type = state.narrowed.get(e.paths.get(value, value), value.type)
+    if type == value.type or not types.is_subtype(type, value.type):
+        return value
+    narrower = e.constant(None) if type is types.NONE else e.cast(value, type)
+    e.paths[narrower] = e.paths.get(value, value)
+    return narrower
+
+
+def read_attribute(e: Emitter, owner: Value, name: str, value: Value) -> Value:
+    """Note where `value` comes from, and narrow it by what is known of that place."""
+    e.paths[value] = (e.paths.get(owner, owner), name)
+    return narrow(e, value, e.state)
+
+
+def wrote_attribute(e: Emitter, owner: Value, name: str, value: Value, declared: Type) -> None:
+    forget_attributes(e, [name])
+    if isinstance(declared, types.UnionType) and value.type is not types.NONE:
+        e.state.narrowed[e.paths.get(owner, owner), name] = types.erase(value.type)
+
+
+def forget_attributes(e: Emitter, names: Collection[str] | None) -> None:
+    """Drop the facts about paths through these attributes, or with None through any."""
+
+    def passes_through(subject: Hashable) -> bool:
+        return isinstance(subject, tuple) and (
+            names is None or subject[1] in names or passes_through(subject[0])
+        )
+
+    for subject in list(filter(passes_through, e.state.narrowed)):
+        del e.state.narrowed[subject]
+
+
+def forget_origin(e: Emitter, value: Value) -> None:
+    """A value that is kept in a variable says nothing more of the attribute that it came from."""
+    e.paths.pop(value, None)
+    if value in e.facts:
+        true, false = ({s: t for s, t in f.items() if isinstance(s, Value)} for f in e.facts[value])
+        e.facts[value] = true, false
+
+
+def common(knowns: Sequence[Known]) -> Known:
+    """What is known whichever of several paths was taken."""
+    return {
+        subject: types.union(known[subject] for known in knowns)
+        for subject in knowns[0]
+        if all(subject in known for known in knowns)
+    }
+
+
+def condition(e: Emitter, node: syntax.Syntax) -> Value:
+    """An expression as a bool."""
+    if isinstance(node, syntax.Boolean):
+        return both(e, node.operator, condition(e, node.left), lambda: condition(e, node.right))
+    outer, e.span = e.span, e.place(node)
+    try:
+        return e.expression(node).truth(e, e.span)
+    finally:
+        e.span = outer
+
+
+def negate(e: Emitter, value: Value) -> Value:
+    result = e.constant(not value.constant) if value.is_constant else e.op("aten::__not__", value)
+    true, false = e.facts.get(value, NO_FACTS)
+    e.facts[result] = false, true
+    return result
+
+
+def both(e: Emitter, operator: str, left: Value, right: Callable[[], Value]) -> Value:
+    """`and` or `or` of two bools. The right one is emitted only where it decides."""
+    goes_on = int(operator == "or")  # the side of `left` on which `right` is asked
+    if left.is_constant:
+        return right() if left.constant != goes_on else left
+    endings: list[tuple[Value, Known]] = []
+
+    def ask_right() -> SugaredValue:
+        endings.append((right(), dict(e.state.narrowed)))
+        return e.wrap(endings[0][0])
+
+    sides = [ask_right, lambda: e.literal(bool(goes_on))]
+    result = flow.choose(e, left, *(sides[::-1] if goes_on else sides)).as_value(e, e.span)
+    if not endings or result.is_constant:
+        return result
+    value, known = endings[0]
+    if value.is_constant and value.constant == goes_on:
+        return e.constant(bool(goes_on))
+    of_right = [{**known, **facts} for facts in e.facts.get(value, NO_FACTS)]
+    of_left = {**e.state.narrowed, **e.facts.get(left, NO_FACTS)[1 - goes_on]}
+    decided = of_left if value.is_constant else common([of_left, of_right[1 - goes_on]])
+    e.facts[result] = (decided, of_right[1]) if goes_on else (of_right[0], decided)
+    return result
+
+
+def boolean(e: Emitter, node: syntax.Boolean) -> SugaredValue:
+    """`a or b` gives an operand. If their types disagree it gives a bool, as in TorchScript."""
+    if (e.span, "gives a bool") in e.learnt:
+        return e.wrap(condition(e, node))
+    left = e.expression(node.left)
+    test = left.truth(e, e.span)
+    if test.is_constant:
+        return e.expression(node.right) if test.constant == (node.operator == "and") else left
+    if left.as_value(e, e.span).type is types.BOOL and (e.span, "gives an operand") not in e.learnt:
+
+        def right() -> Value:
+            value = e.value(node.right)
+            if value.type is not types.BOOL:
+                e.learn((e.span, "gives an operand"), True)
+            return value
+
+        return e.wrap(both(e, node.operator, test, right))
+    asked = [lambda: e.expression(node.right), lambda: e.wrap(narrow(e, left.as_value(e, e.span), e.state))]
+    result = flow.choose(e, test, *(asked if node.operator == "and" else asked[::-1]))
+    if isinstance(result, Unusable):
+        e.learn((e.span, "gives a bool"), True)
+    return result
+
+
+def learn_from(e: Emitter, test: Value, value: Value, true: Sequence[Type], false: Sequence[Type]) -> None:
+    """Record the types that `value` may have where `test` is true, and where it is false."""
+    subjects = {value, e.paths.get(value, value)}
+    sides = [dict.fromkeys(subjects, types.union(side)) if side else {} for side in (true, false)]
+    e.facts[test] = sides[0], sides[1]
+
+
+def is_none(e: Emitter, sugared: SugaredValue, negated: bool, at: Span) -> Value:
+    if not sugared.is_first_class:
+        return e.constant(negated)
+    value = sugared.as_value(e, at)
+    if value.is_constant:
+        return e.constant((value.constant is None) != negated)
+    if value.type is types.NONE or not types.is_subtype(types.NONE, value.type):
+        return e.constant((value.type is types.NONE) != negated)
+    test = e.op("aten::__isnot__" if negated else "aten::__is__", value, None)
+    sides = [[types.NONE], [types.without_none(value.type)]]
+    learn_from(e, test, value, *(sides[::-1] if negated else sides))
+    return test
+
+
+def is_instance(e: Emitter, value: Value, wanted: Sequence[Type]) -> Value:
+    """`wanted` has `List[Any]` for a bare `list`, and so on."""
+    true: list[Type] = []
+    false: list[Type] = []
+    for member in types.members(value.type):
+        if any(_always_is(member, each) for each in wanted):
+            true.append(member)
+        else:
+            false.append(member)
+            true += [each for each in wanted if types.is_subtype(each, member)]
+    if not true or not false:
+        return e.constant(bool(true))
+    test = e.node("prim::isinstance", [value], [types.BOOL], types=true).output
+    learn_from(e, test, value, true, false)
+    return test
+
+
+def _always_is(type: Type, wanted: Type) -> bool:
+    if wanted.parts and all(part is types.ANY for part in wanted.parts):
+        is_tuple = isinstance(wanted, types.SequenceType) and isinstance(type, types.TupleType)
+        return is_tuple or type.__class__ is wanted.__class__
+    return types.is_subtype(type, wanted)

@@ -1,0 +1,268 @@
+"""Lists, tuples, sets and dicts that are written out, and comprehensions."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import conditions, emitter, flow, loops, statements, untyped
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar.base import Args, Group, Indexed, Iteration, SugaredValue, Table
+from minijit.ir import Value
+from minijit.matching.conversions import find_conversion, operand_type
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+_TYPES: dict[str, type[Type]] = {"list": types.ListType, "set": types.SetType, "dict": types.DictType}
+_ADDERS = {"list": "aten::append", "set": "py::add", "dict": "aten::_set_item"}
+
+
+def _hinted(kind: str, expected: Type | None) -> Type | None:
+    """The one container of this kind that the expected type allows."""
+    found = [each for each in types.members(expected or types.NONE) if type(each) is _TYPES[kind]]
+    return found[0] if len(found) == 1 else None
+
+
+def item_type(e: Emitter, values: Sequence[Value], hint: Type | None) -> Type:
+    if hint and all(find_conversion(operand_type(each), hint, implicit=True) for each in values):
+        return hint
+    firm = [each for each in values if not untyped.is_guess(e, each)] or values
+    found = [types.erase(each.type) for each in firm]
+    return functools.reduce(lambda a, b: untyped.widest(a, b) or types.union((a, b)), found)
+
+
+def construct(e: Emitter, kind: str, values: Sequence[Value], hint: Type | None = None) -> Value:
+    """A list, set or dict. A dict's `values` are key, value, key, value..."""
+    width = 2 if kind == "dict" else 1
+
+    def make(type: Type) -> Value:
+        check_keys(type, e.span)
+        items = [e.convert(v, type.parts[n % width], "this item") for n, v in enumerate(values)]
+        return e.node(f"prim::{kind.title()}Construct", items, [type]).output
+
+    if not values:
+        return make(hint) if hint else untyped.guess(e, kind, make)
+    hints = hint.parts if hint else (None, None)
+    parts = tuple(item_type(e, values[n::width], hints[n]) for n in range(width))
+    own = untyped.DEFAULTS[kind].with_parts(parts)
+    is_open = parts[-1] is types.NONE or all(untyped.is_guess(e, v) for v in values[width - 1 :: width])
+    return untyped.guess(e, kind, make, own) if is_open and not hint else make(own)
+
+
+def check_keys(type: Type, at: Span) -> None:
+    if isinstance(type, types.DictType | types.SetType):
+        unhashable = types.TensorType | types.ListType | types.DictType | types.SetType
+        if any(isinstance(part, unhashable) for part in type.parts[0].walk()):
+            raise CompileError(f"a `{type.parts[0].python}` cannot be a key or a set's member", at)
+
+
+def display(e: Emitter, node: syntax.Display, expected: Type | None) -> SugaredValue:
+    hint = _hinted("list" if node.kind == "tuple" else node.kind, expected)
+    hints: Sequence[Type | None] = [hint.parts[0] if hint else None] * len(node.items)
+    wanted = types.without_none(expected or types.NONE)
+    if isinstance(wanted, types.TupleType) and len(wanted.elements) == len(node.items):
+        hints = wanted.elements
+    items: list[SugaredValue] = []
+    pieces: list[Value] = []  # lists to be joined, once a starred one of unknown length is met
+    for each, item_hint in zip(node.items, hints):
+        if not isinstance(each, syntax.Starred):
+            items.append(e.expression(each, item_hint))
+        elif (known := (spread := e.expression(each.value)).known_items(e)) is not None:
+            items += known
+        else:
+            pieces += [_list_of(e, items, hint)] if items else []
+            pieces.append(as_list(e, spread, e.span))
+            items = []
+    if pieces:
+        whole = concatenate(e, pieces + ([_list_of(e, items, hint)] if items else []))
+        return e.wrap(whole if node.kind == "list" else e.op(f"py::{node.kind}", whole))
+    if not all(item.is_first_class for item in items):
+        return Group(items)
+    values = [item.as_value(e, e.span) for item in items]
+    if node.kind != "tuple":
+        return e.wrap(construct(e, node.kind, values, hint))
+    return e.wrap(e.tuple_of(values))
+
+
+def _list_of(e: Emitter, items: Args, hint: Type | None = None) -> Value:
+    return construct(e, "list", [item.as_value(e, e.span) for item in items], hint)
+
+
+def concatenate(e: Emitter, lists: Sequence[Value]) -> Value:
+    """A new list of all their items, which may need a wider type than some of them have."""
+    elements = [each.type.parts[0] for each in lists if not untyped.is_guess(e, each)]
+    element = functools.reduce(
+        lambda a, b: untyped.widest(a, b) or a, elements or [lists[0].type.parts[0]]
+    )
+    wanted = types.ListType(element)
+
+    def as_wanted(items: Value) -> Value:
+        untyped.offer(e, items, wanted)
+        if find_conversion(operand_type(items), wanted, implicit=True):
+            return e.convert(items, wanted, "this")
+        return collect(e, "list", e.wrap(items).iterate(e, e.span), lambda item: [item], wanted)
+
+    first, *rest = map(as_wanted, lists)
+    if not rest:
+        return e.op("aten::list", first)
+    whole = functools.reduce(lambda a, b: e.op("aten::add", a, b), rest, first)
+    untyped.follow(e, lists[0], whole)
+    return whole
+
+
+def list_if_alike(e: Emitter, items: Args) -> SugaredValue:
+    """What a starred target gets: a list, or a tuple if the items' types differ."""
+    if not all(item.is_first_class for item in items):
+        return Group(items)
+    values = [item.as_value(e, e.span) for item in items]
+    if len({types.erase(each.type) for each in values}) > 1:
+        return e.wrap(e.tuple_of(values))
+    return e.wrap(construct(e, "list", values))
+
+
+def dict_display(e: Emitter, node: syntax.DictDisplay, expected: Type | None) -> SugaredValue:
+    hint = _hinted("dict", expected)
+    key_hint, value_hint = hint.parts if hint else (None, None)
+    pieces: list[Value] = []
+    entries: list[SugaredValue] = []
+
+    def flush() -> Value:
+        return construct(e, "dict", [each.as_value(e, e.span) for each in entries], hint)
+
+    for key, value in node.entries:
+        if key is not None:
+            entries += [e.expression(key, key_hint), e.expression(value, value_hint)]
+        else:
+            pieces += [flush(), e.value(value)] if entries else [e.value(value)]
+            entries = []
+    if not pieces and not all(each.is_first_class for each in entries):
+        keys = [e.constant_of(each, "the key", e.span) for each in entries[::2]]
+        return Table(dict(zip(keys, entries[1::2])))
+    if not pieces:
+        return e.wrap(flush())
+    whole = e.op("aten::copy", pieces[0])
+    for piece in pieces[1:] + ([flush()] if entries else []):
+        e.op("aten::update", whole, piece)
+    return e.wrap(whole)
+
+
+def index(e: Emitter, node: syntax.Syntax) -> SugaredValue:
+    """What stands between a subscript's brackets. A tuple there need not be built."""
+    if isinstance(node, syntax.Display) and node.kind == "tuple":
+        if not any(isinstance(item, syntax.Starred) for item in node.items):
+            return Group([e.expression(item) for item in node.items])
+    return e.expression(node)
+
+
+def as_list(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
+    """The items of any iterable. A list is given as it is."""
+    known = sugared.known_items(e)
+    if known is not None:
+        return _list_of(e, known)
+    if sugared.is_first_class:
+        value = sugared.as_value(e, at)
+        if isinstance(value.type, types.ListType):
+            return value
+        if isinstance(value.type, types.TensorType):
+            return e.op("aten::unbind", value, 0)
+        if isinstance(value.type, types.DictType):
+            return e.op("aten::keys", value)
+        if isinstance(value.type, types.SetType | types.SequenceType):
+            return e.op("py::list", value)
+    return collect(e, "list", sugared.iterate(e, at), lambda item: [item])
+
+
+class _Collector:
+    """A container that is made empty, and gets its type from the first item that is added."""
+
+    def __init__(self, e: Emitter, kind: str, hint: Type | None) -> None:
+        self.e, self.kind, self.hint = e, kind, hint
+        self.key = e.span, "collects", hint
+        type = e.learnt.get(self.key) or hint or untyped.DEFAULTS[kind]
+        self.value = e.node(f"prim::{kind.title()}Construct", [], [type]).output
+
+    def add(self, items: Args) -> None:
+        e, container = self.e, self.value
+        values = [item.as_value(e, e.span) for item in items]
+        own = container.type.parts
+        if self.hint is None and not container.uses and self.key not in e.learnt:
+            container.type = container.type.with_parts(tuple(types.erase(v.type) for v in values))
+            check_keys(container.type, e.span)
+        elif self.hint is None:
+            wider = tuple(untyped.widest(t, types.erase(v.type)) or t for t, v in zip(own, values))
+            if wider != own:
+                e.learn(self.key, container.type.with_parts(wider))
+        if untyped.is_guess(e, values[-1]) and self.hint is None:
+            e.untyped[container] = untyped.Guess(lambda type: e.learn(self.key, type), True)
+        values = [e.convert(v, t, "this item") for v, t in zip(values, container.type.parts)]
+        e.op(_ADDERS[self.kind], container, *values)
+
+
+def _settled(iteration: Iteration) -> Iteration:
+    return iteration._replace(may_grow=False) if isinstance(iteration, Indexed) else iteration
+
+
+def collect(
+    e: Emitter,
+    kind: str,
+    iteration: Iteration,
+    transform: Callable[[SugaredValue], Args | None],
+    hint: Type | None = None,
+) -> Value:
+    """A container of what `transform` makes of each item. It may `continue` instead."""
+    collector = _Collector(e, kind, hint)
+    loops.for_each(e, _settled(iteration), lambda item: collector.add(transform(item) or ()))
+    return collector.value
+
+
+def run_clauses(
+    e: Emitter, node: syntax.Comprehension, first: SugaredValue, body: Callable[[], object]
+) -> None:
+    """Emit `body` inside the comprehension's loops and filters. `first` is its first iterable."""
+
+    def nest(clauses: Sequence[syntax.Clause], iterable: SugaredValue) -> None:
+        def turn(item: SugaredValue) -> None:
+            statements.assign(e, clauses[0].target, item)
+            for test in clauses[0].filters:
+                passed = conditions.condition(e, test)
+                flow.branch(e, passed, lambda: None, lambda: flow.leave(e, "continue"))
+            if len(clauses) > 1:
+                nest(clauses[1:], e.expression(clauses[1].iterable))
+            else:
+                body()
+
+        iteration = iterable.iterate(e, e.place(clauses[0].iterable))
+        outer, e.span = e.span, e.place(clauses[0].target)
+        try:
+            loops.for_each(e, _settled(iteration), turn, node)
+        finally:
+            e.span = outer
+
+    scope = emitter.Scope(e.scope.definition, e.scope, True, caller=e.scope.caller)
+    with e.inside(scope):
+        nest(node.clauses, first)
+
+
+def comprehension(e: Emitter, node: syntax.Comprehension, expected: Type | None) -> SugaredValue:
+    """A generator is run at once, into a list. Over items that are known, it gives such items."""
+    kind = "list" if node.kind == "generator" else node.kind
+    hint, first = _hinted(kind, expected), e.expression(node.clauses[0].iterable)
+
+    def elements() -> Args:
+        hints = hint.parts if hint else (None, None)
+        return [e.expression(each, part) for each, part in zip(node.elements, hints)]
+
+    is_plain = len(node.clauses) == 1 and not node.clauses[0].filters
+    if is_plain and kind == "list" and first.known_items(e):
+        items: list[SugaredValue] = []
+        run_clauses(e, node, first, lambda: items.extend(elements()))
+        is_fixed = node.kind == "generator" or not all(item.is_first_class for item in items)
+        return Group(items) if is_fixed else e.wrap(_list_of(e, items, hint))
+    collector = _Collector(e, kind, hint)
+    run_clauses(e, node, first, lambda: collector.add(elements()))
+    return e.wrap(collector.value)

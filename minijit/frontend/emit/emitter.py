@@ -1,0 +1,240 @@
+"""The state of one function while its graph is built.
+
+SSA comes straight from the variables: a name is bound to the value last assigned, and where paths
+meet, `flow` makes outputs for the names that differ.
+
+Some types depend on code further down: that of `[]` on its first `append`, that of a loop's
+variable on the loop's body. When a guess proves wrong, `learn` records the right type and the
+function is emitted again.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span, did_you_mean
+from minijit.frontend import definitions
+from minijit.frontend.emit import conditions, exceptions, expressions, statements, untyped
+from minijit.frontend.names import language
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import first_class
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.ir import Block, Builder, Function, Value
+from minijit.matching import emit_builtin_call, emit_conversion
+from minijit.matching.errors import conversion_hint
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.flow import Frame
+
+RESULT = "<result>"  # the variable that holds what is being returned
+
+
+class PathEnded(Exception):
+    """The code being emitted returns, breaks or raises: what follows it is not reached."""
+
+
+class Restart(Exception):
+    """Something was learnt that the code emitted so far did not know."""
+
+
+class UndefinedNameError(CompileError):
+    name: str
+
+
+@dataclass(eq=False)
+class Scope:
+    """The names of one function or comprehension. An inlined function has one for each call."""
+
+    definition: definitions.Definition
+    parent: Scope | None = None
+    is_comprehension: bool = False
+    nonlocals: set[str] = field(default_factory=set)
+    caller: Span | None = None
+
+    @property
+    def function(self) -> Scope:
+        return self.parent.function if self.is_comprehension and self.parent else self
+
+
+Key: TypeAlias = tuple[Scope, str]
+
+
+class State(NamedTuple):
+    """What holds on one path through the function."""
+
+    variables: dict[Key, SugaredValue]
+    narrowed: dict[Hashable, Type]  # by `conditions`: a value, or a path of attributes from one
+
+    def copy(self) -> State:
+        return State(dict(self.variables), dict(self.narrowed))
+
+
+class Emitter(Builder):
+    span: Span
+
+    def __init__(
+        self,
+        block: Block,
+        definition: definitions.Definition,
+        function: Function | None = None,
+        learnt: dict[Hashable, Any] | None = None,
+    ) -> None:
+        super().__init__(block, definition.syntax.span)
+        self.function, self.session = function, definition.session
+        self.learnt = {} if learnt is None else learnt
+        self.scope = Scope(definition)
+        self.state = State({}, {})
+        self.frames: list[Frame] = []
+        self.declared: dict[Key, Type] = {}
+        self.expected: Type | None = None  # of the call being emitted, if something says
+        self.spans: dict[Value, Span] = {}  # where each value was last mentioned
+        self.facts: dict[Value, conditions.Facts] = {}
+        self.paths: dict[Value, Hashable] = {}  # the attribute that a value was just read from
+        self.untyped: dict[Value, untyped.Guess] = {}
+        self.snapshots: set[Value] = set()  # copies of global containers, not to be written to
+        self.cells: dict[Key, list[exceptions.Cell]] = {}
+        self.handling: list[Value] = []  # the exceptions of the enclosing `except` clauses
+        self.inlining: list[syntax.Function] = []
+
+    # The constructs, for sugared values to come back to.
+
+    def expression(self, node: syntax.Syntax, expected: Type | None = None) -> SugaredValue:
+        outer, self.span = self.span, self.place(node)
+        try:
+            result = expressions.evaluate(self, node, expected)
+            if isinstance(result, first_class.Simple):
+                self.spans[result.value] = self.span
+            return result
+        finally:
+            self.span = outer
+
+    def value(self, node: syntax.Syntax, expected: Type | None = None) -> Value:
+        return self.expression(node, expected).as_value(self, self.place(node))
+
+    def statements(self, nodes: Sequence[syntax.Syntax]) -> None:
+        outer = self.span
+        try:
+            for node in nodes:
+                self.span = self.place(node)
+                statements.execute(self, node)
+        finally:
+            self.span = outer
+
+    def arguments(self, call: syntax.Call) -> tuple[Args, Kwargs]:
+        return expressions.arguments(self, call)
+
+    def place(self, node: syntax.Syntax) -> Span:
+        return node.span.called_from(self.scope.caller) if self.scope.caller else node.span
+
+    def learn(self, key: Hashable, fact: Any) -> NoReturn:
+        self.learnt[key] = fact
+        raise Restart
+
+    @contextmanager
+    def inside(self, scope: Scope) -> Iterator[None]:
+        outer, self.scope = self.scope, scope
+        try:
+            yield
+        finally:
+            self.scope = outer
+
+    # Variables.
+
+    def find(self, name: str, scope: Scope | None = None) -> Key | None:
+        scope = scope or self.scope
+        while scope is not None and (scope, name) not in self.state.variables:
+            scope = scope.parent
+        return (scope, name) if scope else None
+
+    def key(self, name: str, scope: Scope | None = None) -> Key:
+        """The variable that assigning to `name` sets."""
+        scope = scope or self.scope
+        outer = self.find(name, scope.parent) if name in scope.nonlocals and scope.parent else None
+        return outer or (scope, name)
+
+    def lookup(self, name: str, at: Span) -> SugaredValue:
+        key = self.find(name)
+        found = self.state.variables[key] if key else self.resolve(name, at)
+        if found is None:
+            hint = did_you_mean(name, (known for _, known in self.state.variables))
+            error = UndefinedNameError(f"`{name}` is not defined", at, help=hint)
+            error.name = name
+            raise error
+        return found.load(self, at)
+
+    def resolve(self, name: str, at: Span) -> SugaredValue | None:
+        return self.scope.definition.resolver.resolve_value(name, at) or language.resolve(name)
+
+    def bind(self, key: Key, sugared: SugaredValue) -> None:
+        if sugared.is_first_class:
+            value = sugared.as_value(self, self.span)
+            if not value.name and key[1] != RESULT:
+                value.name = key[1].partition(".")[0]
+            conditions.forget_origin(self, value)
+            sugared = first_class.Variable(value, self.spans.get(value, self.span))
+        self.state.variables[key] = sugared
+        for cell in self.cells.get(key, ()):
+            cell.store(self, sugared)
+
+    # Values.
+
+    def wrap(self, value: Value) -> SugaredValue:
+        return first_class.wrap(value)
+
+    def literal(self, constant: Any) -> SugaredValue:
+        return first_class.Constant(constant)
+
+    def op(self, name: str, *args: Any, **kwargs: Any) -> Value:
+        """Call an operator on values and Python constants."""
+
+        def as_value(argument: Any) -> Value:
+            return argument if isinstance(argument, Value) else self.constant(argument)
+
+        keywords = {keyword: as_value(each) for keyword, each in kwargs.items()}
+        result = emit_builtin_call(self, name, [as_value(each) for each in args], keywords)
+        assert result is not None
+        return result
+
+    def convert(self, value: Value, wanted: Type, what: str) -> Value:
+        """The value as a `wanted`, or as a subtype of it. `what` names it for the error."""
+        untyped.offer(self, value, wanted)
+        converted = emit_conversion(self, value, wanted)
+        if converted is None:
+            message = f"{what} must be `{wanted.python}`, not `{value.type.python}`"
+            at = self.spans.get(value, self.span)
+            raise CompileError(message, at, help=conversion_hint(value.type, wanted))
+        return converted
+
+    def constant_of(self, sugared: SugaredValue | Value, what: str, at: Span) -> Any:
+        value = sugared if isinstance(sugared, Value) else sugared.as_value(self, at)
+        if not value.is_constant or value.type.parts or isinstance(value.type, types.TensorType):
+            raise CompileError(f"{what} must be a constant", at)
+        return value.constant
+
+    def position(self, index: SugaredValue, count: int, at: Span) -> int:
+        """A constant index into so many items."""
+        position = self.constant_of(index, "an index into items of different types", at)
+        if not isinstance(position, int):
+            raise CompileError(f"an index must be an int, not {position!r}", at)
+        if not -count <= position < count:
+            raise CompileError(f"the index {position} is out of range for {count} items", at)
+        return position % count
+
+    def check_arguments(
+        self, name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: Kwargs, at: Span
+    ) -> None:
+        try:
+            inspect.signature(function).bind(*args, **kwargs)
+        except TypeError as error:
+            raise CompileError(f"in this call to `{name}`: {error}", at) from None
+
+    def fail(self, message: str | Value, kind: str = "builtins.RuntimeError") -> NoReturn:
+        """Emit a raise, which ends the path."""
+        self.op("prim::RaiseException", message, kind)
+        raise PathEnded

@@ -1,0 +1,221 @@
+"""`raise`, `assert`, `try` and `with`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import conditions, emitter, flow, loops, strings
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import first_class
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue, Unusable
+from minijit.ir import Value
+from minijit.operators.library.python.effects import exception_name
+from minijit.passes.exits import remove_exits
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter, Key
+
+
+@dataclass(frozen=True)
+class ExceptionClass(SugaredValue):
+    kind: type[Exception]
+
+    def describe(self) -> str:
+        return f"the exception class `{self.kind.__name__}`"
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        values = [strings.printable(build, each, at) for each in (*args, *kwargs.values())]
+        if len(values) > 1:
+            values = [build.tuple_of(values)]
+        return _Exception(self.kind, strings.to_string(build, values[0] if values else build.constant("")))
+
+
+@dataclass(frozen=True)
+class _Exception(SugaredValue):
+    kind: type[Exception]
+    message: Value
+    holds_values = True
+
+    def describe(self) -> str:
+        return "an exception that has not been raised"
+
+
+def emit_raise(e: Emitter, node: syntax.Raise) -> None:
+    if node.value is None and not e.handling:
+        raise CompileError("a bare `raise` belongs in an `except` clause", e.span)
+    raised = e.expression(node.value) if node.value else e.wrap(e.handling[-1])
+    if isinstance(raised, ExceptionClass):
+        raised = raised.call(e, (), {}, e.span)
+    if isinstance(raised, _Exception):
+        e.fail(raised.message, exception_name(raised.kind))
+    if not raised.is_first_class or raised.as_value(e, e.span).type is not types.EXCEPTION:
+        raise raised.refuse("is not an exception, so cannot be raised", e.span)
+    _reraise(e, raised.as_value(e, e.span))
+
+
+def _reraise(e: Emitter, exception: Value) -> None:
+    e.op("py::reraise", exception)
+    e.before.previous.remove()  # the None that stands for its result: a raise must come last
+    raise emitter.PathEnded
+
+
+def emit_assert(e: Emitter, node: syntax.Assert) -> None:
+    def fail() -> None:
+        message = e.value(node.message) if node.message else e.constant("")
+        e.fail(strings.to_string(e, message), exception_name(AssertionError))
+
+    flow.branch(e, conditions.condition(e, node.test), lambda: None, fail)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A list of one item that follows a variable, so that a handler sees its latest value."""
+
+    key: Key
+    place: Span
+    first: Value
+    holder: Value
+
+    def store(self, e: Emitter, new: SugaredValue) -> None:
+        (type,) = self.holder.type.parts
+        is_value = isinstance(new, first_class.Variable)
+        value = loops.as_carried(e, new.as_value(e, e.span), type) if is_value else None
+        if value is None:
+            loops.widen(e, self.key, self.place, self.first, type, new)
+        e.op("aten::_set_item", self.holder, 0, value)
+
+
+def guard(
+    e: Emitter,
+    body: Callable[[], object],
+    code: Any,
+    handler: Callable[[Value], object],
+    then: Callable[[flow.Edge], None] | None = None,
+    after: Callable[[], object] | None = None,
+    **attributes: int,
+) -> None:
+    """Emit a `prim::Try`. The handler sees the variables that `code` assigns as they then are.
+
+    `after` follows it on every path, and `then` on each kind of exit.
+    """
+    cells, lost = _make_cells(e, code)
+    node, before, frame = e.node("prim::Try", **attributes), e.state, flow.Frame(is_try=True)
+    for cell in cells:
+        e.cells.setdefault(cell.key, []).append(cell)
+    e.state = before.copy()
+    flow.emit_frame(e, frame, node.add_block(), body)
+    for cell in cells:
+        e.cells[cell.key].pop()
+
+    def handle() -> None:
+        conditions.forget_attributes(e, None)
+        e.state.variables.update(lost)
+        for cell in cells:
+            latest = e.op("aten::__getitem__", cell.holder, 0)
+            e.state.variables[cell.key] = first_class.Variable(latest, cell.place)
+        handler(node.blocks[1].add_input(types.EXCEPTION))
+
+    e.state, frame.block = before.copy(), 1
+    flow.emit_frame(e, frame, node.add_block(), handle)
+    exits = flow.Exits(e, before, frame.edges)
+    for block in node.blocks:
+        remove_exits(block, exits.types)
+    if after is not None:
+        after()
+    exits.resume([node.add_output(type) for type in exits.types], then)
+
+
+def _make_cells(e: Emitter, code: Any) -> tuple[list[Cell], dict[Key, SugaredValue]]:
+    cells, lost = [], dict["Key", SugaredValue]()
+    for key in loops.assigned_keys(e, code):
+        type = loops.carried_type(e, key, e.span)
+        if isinstance(type, Unusable):
+            lost[key] = type
+        else:
+            first = e.state.variables[key].load(e, e.span).as_value(e, e.span)
+            holder = e.list_of([loops.as_carried(e, first, type) or first], type)
+            holder.name = f"latest_{key[1]}"
+            cells.append(Cell(key, e.span, first, holder))
+    return cells, lost
+
+
+def emit_try(e: Emitter, node: syntax.Try) -> None:
+    def without_finally() -> None:
+        if not node.handlers:
+            return e.statements(node.body)
+        return guard(
+            e,
+            lambda: e.statements(node.body),
+            node.body,
+            lambda exception: _dispatch(e, exception, node.handlers),
+            lambda edge: e.statements(node.orelse * (edge.kind == flow.FALL and edge.block == 0)),
+        )
+
+    def on_failure(exception: Value) -> None:
+        e.statements(node.final)
+        _reraise(e, exception)
+
+    if not node.final:
+        return without_finally()
+    code = [node.body, node.handlers, node.orelse]
+    return guard(
+        e, without_finally, code, on_failure, lambda edge: e.statements(node.final * (edge.block == 0))
+    )
+
+
+def _dispatch(e: Emitter, exception: Value, handlers: Sequence[syntax.Handler]) -> None:
+    if not handlers:
+        return _reraise(e, exception)
+    handler = handlers[0]
+
+    def handle() -> None:
+        if handler.target is not None:
+            e.bind(e.key(handler.target.name), e.wrap(exception))
+        e.handling.append(exception)
+        try:
+            e.statements(handler.body)
+        finally:
+            e.handling.pop()
+
+    caught = e.expression(handler.classes) if handler.classes else ExceptionClass(Exception)
+    names = []
+    for each in caught.known_items(e) or [caught]:
+        if not isinstance(each, ExceptionClass):
+            raise each.refuse("is not an exception class", e.span)
+        names.append(exception_name(each.kind))
+    if exception_name(Exception) in names:
+        return handle()
+    matches = e.op("py::exception_matches", exception, names)
+    return flow.branch(e, matches, handle, lambda: _dispatch(e, exception, handlers[1:]))
+
+
+def emit_with_object(
+    e: Emitter, manager: SugaredValue, body: Callable[[SugaredValue], None], code: Any, at: Span
+) -> None:
+    """`with` on an object. Its `__exit__` gets the exception as its second argument."""
+
+    def call_exit(exception: Value | None) -> Value:
+        kind = e.literal(None if exception is None else "exception")
+        args = [kind, e.wrap(exception or e.constant(None)), e.literal(None)]
+        return manager.attr(e, "__exit__", at).call(e, args, {}, at).as_value(e, at)
+
+    def on_failure(exception: Value) -> None:
+        result = call_exit(exception)
+        if result.type is not types.NONE and not may_swallow:
+            e.learn((at, "swallows"), True)
+        flow.branch(e, e.wrap(result).truth(e, at), lambda: None, lambda: _reraise(e, exception))
+
+    def on_success(edge: flow.Edge) -> None:
+        if edge.block == 0:
+            call_exit(None)
+
+    may_swallow = (at, "swallows") in e.learnt
+    entered = manager.attr(e, "__enter__", at).call(e, (), {}, at)
+    if may_swallow:
+        guard(e, lambda: body(entered), code, on_failure, on_success)
+    else:
+        guard(e, lambda: body(entered), (), on_failure, after=lambda: call_exit(None), context=1)

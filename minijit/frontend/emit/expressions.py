@@ -1,0 +1,117 @@
+"""Expressions. Each gives a sugared value."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import CompileError
+from minijit.frontend.emit import arithmetic, conditions, displays, flow, strings
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import closures
+from minijit.frontend.sugar.base import Args, Kwargs, Slice, Spread, SugaredValue, Table
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredValue:
+    """`expected` is the type that the result should have, if known. It is only a hint."""
+    at = e.span
+    match node:
+        case syntax.Name():
+            return e.lookup(node.name, at)
+        case syntax.Attribute():
+            return e.expression(node.value).attr(e, node.name, at)
+        case syntax.Call():
+            callee = e.expression(node.callee)
+            outer, e.expected = e.expected, expected
+            try:
+                return callee.call_syntax(e, node, at)
+            finally:
+                e.expected = outer
+        case syntax.Literal():
+            return e.literal(node.value).load(e, at)
+        case syntax.Binary():
+            hint = expected if isinstance(expected, types.ListType) else None
+            left, right = e.expression(node.left, hint), e.expression(node.right, hint)
+            return arithmetic.binary(e, node.operator, left, right, at)
+        case syntax.Unary(operator="not"):
+            return e.wrap(conditions.negate(e, conditions.condition(e, node.operand)))
+        case syntax.Unary(operator="-", operand=syntax.Literal(value=int() | float() as number)):
+            return e.literal(-number).load(e, at)
+        case syntax.Unary():
+            return arithmetic.unary(e, node.operator, e.expression(node.operand), at)
+        case syntax.Compare():
+            return _compare(e, e.expression(node.left), node.links)
+        case syntax.Boolean():
+            return conditions.boolean(e, node)
+        case syntax.Subscript():
+            return e.expression(node.value).item(e, displays.index(e, node.index), at)
+        case syntax.Slice():
+            return Slice([e.value(each) if each else e.constant(None) for each in node.bounds])
+        case syntax.Display():
+            return displays.display(e, node, expected)
+        case syntax.DictDisplay():
+            return displays.dict_display(e, node, expected)
+        case syntax.Comprehension():
+            return displays.comprehension(e, node, expected)
+        case syntax.Conditional():
+            return flow.choose(
+                e,
+                conditions.condition(e, node.test),
+                lambda: e.expression(node.body, expected),
+                lambda: e.expression(node.orelse, expected),
+                expected,
+            ).load(e, at)
+        case syntax.FString():
+            return e.wrap(strings.f_string(e, node))
+        case syntax.Walrus():
+            key = e.key(node.target.name, e.scope.function)
+            e.bind(key, e.expression(node.value))
+            return e.state.variables[key].load(e, at)
+        case syntax.Function():
+            return closures.define(e, node)
+        case syntax.Unsupported():
+            raise CompileError(f"{node.what} is not supported in a script", at)
+    raise CompileError("a starred expression cannot stand here", at)
+
+
+def _compare(e: Emitter, left: SugaredValue, links: list[tuple[str, syntax.Syntax]]) -> SugaredValue:
+    (operator, node), rest = links[0], links[1:]
+    right = e.expression(node)
+    result = arithmetic.compare(e, operator, left, right, e.span)
+    if not rest:
+        return result
+    first = result.truth(e, e.span)
+    return e.wrap(conditions.both(e, "and", first, lambda: _compare(e, right, rest).truth(e, e.span)))
+
+
+def arguments(e: Emitter, call: syntax.Call) -> tuple[Args, Kwargs]:
+    args: list[SugaredValue] = []
+    for node in call.args:
+        if not isinstance(node, syntax.Starred):
+            args.append(e.expression(node))
+        elif (known := (spread := e.expression(node.value)).known_items(e)) is not None:
+            args += known
+        else:
+            args.append(Spread(displays.as_list(e, spread, e.place(node))))
+    kwargs: dict[str, SugaredValue] = {}
+    for name, node in call.keywords:
+        entries = {name: e.expression(node)} if name else _entries(e, node)
+        for repeated in entries.keys() & kwargs.keys():
+            raise CompileError(f"the argument `{repeated}` is given twice", e.place(node))
+        kwargs.update(entries)
+    return args, kwargs
+
+
+def _entries(e: Emitter, node: syntax.Syntax) -> dict[str, SugaredValue]:
+    if isinstance(node, syntax.DictDisplay):
+        keys = [key.value if isinstance(key, syntax.Literal) else None for key, _ in node.entries]
+        if all(isinstance(key, str) for key in keys):
+            return {str(key): e.expression(value) for key, (_, value) in zip(keys, node.entries)}
+    table = e.expression(node)
+    if not isinstance(table, Table):
+        raise CompileError("`**` needs a dict whose keys are known when compiling", e.place(node))
+    return dict(table.entries)

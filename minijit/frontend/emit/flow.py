@@ -1,0 +1,280 @@
+"""Where paths split and meet: branches, early exits, and the variables that they leave behind.
+
+An exit is caught by the innermost `Frame` (a loop's body, a `try`, an inlined function). If it
+was meant for one further out, it is made again after that construct, under a flag. So a
+`prim::Leave` never has to cross anything but ifs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
+
+from minijit import types
+from minijit.diagnostics import Label
+from minijit.frontend.emit import conditions, emitter, untyped
+from minijit.frontend.sugar import first_class
+from minijit.frontend.sugar.base import SugaredValue, Unusable
+from minijit.ir import Block, Node, Value
+from minijit.passes.exits import remove_exits
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter, Key, State
+
+FALL = "fall"  # the kind of exit that is just reaching the end
+
+
+class Edge(NamedTuple):
+    """The end of one path. `node` is its Leave, or the exit of its block."""
+
+    node: Node
+    state: State
+    kind: str = FALL
+    block: int = 0  # which of its frame's blocks it is in
+
+    def value(self, e: Emitter, key: Key) -> Value:
+        """What a variable holds here, under the narrowest type known."""
+        variable = self.state.variables[key]
+        assert isinstance(variable, first_class.Variable)
+        with e.at(self.node):
+            return conditions.narrow(e, variable.value, self.state)
+
+
+@dataclass
+class Frame:
+    edges: list[Edge] = field(default_factory=list)
+    block: int = 0
+    before_exit: Callable[[str], None] | None = None
+    is_try: bool = False
+
+
+def leave(e: Emitter, kind: str) -> NoReturn:
+    frame = e.frames[-1]
+    if frame.before_exit is not None:
+        frame.before_exit(kind)
+    frame.edges.append(Edge(e.node("prim::Leave"), e.state.copy(), kind, frame.block))
+    raise emitter.PathEnded
+
+
+def emit_frame(
+    e: Emitter, frame: Frame, block: Block, body: Callable[[], object], ending: str = FALL
+) -> None:
+    """Emit `body` into `block`, so that each of its paths ends in one of the frame's edges."""
+    e.frames.append(frame)
+    try:
+        with e.at(block):
+            body()
+            leave(e, ending)
+    except emitter.PathEnded:
+        pass
+    finally:
+        e.frames.pop()
+
+
+class Joined(NamedTuple):
+    """A variable that needs an output: its type, and its value on each edge."""
+
+    key: Key
+    type: Type
+    values: list[Value]
+
+
+def join(
+    e: Emitter, before: State, edges: Sequence[Edge], keys: Iterable[Key] | None = None
+) -> tuple[State, list[Joined]]:
+    """What holds where the edges meet, apart from the variables that need outputs."""
+    variables = dict(before.variables)
+    if keys is None:
+        keys = {
+            key: None
+            for edge in edges
+            for key, held in edge.state.variables.items()
+            if variables.get(key) is not held
+        }
+    joined = []
+    for key in keys:
+        result = _join_variable(e, key, edges)
+        if isinstance(result, Joined):
+            joined.append(result)
+        else:
+            variables[key] = result
+    return emitter.State(variables, conditions.common([each.state.narrowed for each in edges])), joined
+
+
+def _join_variable(e: Emitter, key: Key, edges: Sequence[Edge]) -> Joined | SugaredValue:
+    found = [edge.state.variables.get(key) for edge in edges]
+    held, name = [each for each in found if each is not None], key[1]
+    for each in held:
+        if isinstance(each, Unusable):
+            return each
+    variables = [each for each in held if isinstance(each, first_class.Variable)]
+    if len(held) < len(found):
+        labels = [Label(each.at, "set here") for each in variables[:1]]
+        return Unusable(f"`{name}` is not set on every path", labels, "give it a value beforehand")
+    if len(variables) < len(held):
+        if not held[0].holds_values and all(each == held[0] for each in held):
+            return held[0]
+        message = f"`{name}` holds {held[0].describe()}, which cannot depend on a condition"
+        return Unusable(message)
+    values = [edge.value(e, key) for edge in edges]
+    type = common_type(e, values, e.declared.get(key))
+    if type is None:
+        return _conflict(name, [(each, value.type) for each, value in zip(variables, values)])
+    return Joined(key, type, values)
+
+
+def common_type(e: Emitter, values: Sequence[Value], declared: Type | None) -> Type | None:
+    """What several values have in common. Only a declared type makes that a Union."""
+    for value in values:
+        for other in values if value in e.untyped else ():
+            if not untyped.is_guess(e, other):
+                untyped.offer(e, value, other.type)
+    type: Type | None = values[0].type
+    for value in values[1:]:
+        type = type and types.unify(type, value.type)
+    fits = declared is not None and all(types.is_subtype(v.type, declared) for v in values)
+    if declared is not None and fits and (type is None or not types.is_subtype(type, declared)):
+        return declared if declared is types.ANY else types.union(value.type for value in values)
+    return type
+
+
+def _conflict(name: str, found: list[tuple[first_class.Variable, Type]]) -> Unusable:
+    by_type = {type: variable for variable, type in reversed(found)}
+    labels = [Label(variable.at, f"`{type.python}` here") for type, variable in by_type.items()]
+    if name == emitter.RESULT:
+        return Unusable("the result has a different type on each path", labels, "declare a `Union`")
+    help = f"give `{name}` the same type in both branches, or declare it as a `Union`"
+    return Unusable(f"`{name}` has a different type in each branch", labels, help)
+
+
+def bind_outputs(e: Emitter, joined: Sequence[Joined], outputs: Sequence[Value]) -> None:
+    for each, output in zip(joined, outputs):
+        output.name = "" if each.key[1] == emitter.RESULT else each.key[1]
+        at = e.spans.get(each.values[0], e.span)
+        e.state.variables[each.key] = first_class.Variable(output, at)
+        untyped.follow(e, each.values[0], output)
+
+
+def branch(
+    e: Emitter, condition: Value, on_true: Callable[[], object], on_false: Callable[[], object]
+) -> None:
+    """Emit an `if`. A constant condition leaves the other side unread."""
+    facts = e.facts.get(condition, conditions.NO_FACTS)
+    if condition.is_constant:
+        e.state.narrowed.update(facts[0 if condition.constant else 1])
+        (on_true if condition.constant else on_false)()
+        return
+    node, before, edges = e.node("prim::If", [condition]), e.state, []
+    for body, known in zip((on_true, on_false), facts):
+        block, e.state = node.add_block(), before.copy()
+        e.state.narrowed.update(known)
+        try:
+            with e.at(block):
+                body()
+            edges.append(Edge(block.exit, e.state))
+        except emitter.PathEnded:
+            continue
+    if not edges:
+        raise emitter.PathEnded
+    if len(edges) == 1:  # the only way on: it may as well follow the `if`, and needs no outputs
+        _splice(e, edges[0].node.block)
+        e.state = edges[0].state
+        return
+    e.state, joined = join(e, before, edges)
+    for index, block in enumerate(node.blocks):
+        block.outputs = [each.values[index] for each in joined]
+    bind_outputs(e, joined, [node.add_output(each.type) for each in joined])
+
+
+def choose(
+    e: Emitter,
+    condition: Value,
+    on_true: Callable[[], SugaredValue],
+    on_false: Callable[[], SugaredValue],
+    expected: Type | None = None,
+) -> SugaredValue:
+    """Emit `a if condition else b`. The result is `Unusable` if their types disagree."""
+    key = emitter.Scope(e.scope.definition), emitter.RESULT
+    if expected is not None:
+        e.declared[key] = expected
+    branch(e, condition, lambda: e.bind(key, on_true()), lambda: e.bind(key, on_false()))
+    result = e.state.variables.pop(key)
+    return result if isinstance(result, Unusable) else result.load(e, e.span)
+
+
+def _splice(e: Emitter, block: Block) -> None:
+    for node in block.nodes:
+        node.move_before(e.before)
+
+
+def region(e: Emitter, body: Callable[[], object], catches: Collection[str]) -> None:
+    """Emit `body` in line. An exit of a kind that it `catches` goes on after it."""
+    frame, block, before = Frame(), Block(), e.state.copy()
+    emit_frame(e, frame, block, body)
+    edges = [edge._replace(kind=FALL) if edge.kind in catches else edge for edge in frame.edges]
+    if len(edges) == 1 and edges[0].node.block is block:
+        edges[0].node.remove()
+        _splice(e, block)
+        e.state = edges[0].state
+        return _go_on(e, edges[0].kind)
+    exits = Exits(e, before, edges)
+    remove_exits(block, exits.types)
+    _splice(e, block)
+    outputs, block.outputs = list(block.outputs), ()
+    return exits.resume(outputs)
+
+
+class Exits:
+    """Gives a frame's edges their values, and afterwards sends each kind of exit on its way.
+
+    The first output says which kind was taken. Then come the variables of each kind.
+    """
+
+    def __init__(self, e: Emitter, before: State, edges: Sequence[Edge]) -> None:
+        self.e, self.before = e, before
+        groups: dict[Hashable, list[Edge]] = {}
+        for edge in sorted(edges, key=lambda each: each.kind == FALL):
+            groups.setdefault((edge.kind, edge.block), []).append(edge)
+        self.groups = [(group, *join(e, before, group)) for group in groups.values()]
+        self.types: list[Type] = [types.INT]
+        self.types += [each.type for *_, joined in self.groups for each in joined]
+        for number, (group, _, own) in enumerate(self.groups):
+            for index, edge in enumerate(group):
+                with e.at(edge.node):
+                    values = [
+                        each.values[index] if joined is own else e.uninitialized(each.type)
+                        for *_, joined in self.groups
+                        for each in joined
+                    ]
+                    edge.node.set_inputs([e.constant(number), *values])
+
+    def resume(self, outputs: Sequence[Value], then: Callable[[Edge], None] | None = None) -> None:
+        """`then` emits what comes between the construct and an exit's going on."""
+        e = self.e
+
+        def resume_from(number: int, offset: int) -> None:
+            group, state, joined = self.groups[number]
+
+            def this_one() -> None:
+                e.state = state
+                bind_outputs(e, joined, outputs[offset:])
+                if then is not None:
+                    then(group[0])
+                _go_on(e, group[0].kind)
+
+            if number == len(self.groups) - 1:
+                return this_one()
+            taken = e.op("aten::eq", outputs[0], number)
+            return branch(e, taken, this_one, lambda: resume_from(number + 1, offset + len(joined)))
+
+        if not self.groups:
+            e.fail("unreachable code was reached")
+        e.state = self.before
+        resume_from(0, 1)
+
+
+def _go_on(e: Emitter, kind: str) -> None:
+    if kind != FALL:
+        leave(e, kind)

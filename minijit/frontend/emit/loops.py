@@ -1,0 +1,341 @@
+"""`for` and `while`.
+
+A `prim::Loop` carries the variables that its body assigns. `break` and `return` end a turn with
+the condition False; what only they define is carried out too, with flags for the code after.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.diagnostics import Label
+from minijit.frontend.emit import conditions, emitter, flow, statements, untyped
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import first_class
+from minijit.frontend.sugar.base import Indexed, Iteration, SugaredValue, Unrolled, Unusable
+from minijit.ir import Node, Value
+from minijit.passes.exits import remove_exits
+from minijit.registry import REGISTRY
+from minijit.types import Type
+from minijit.values import INT_MAX
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter, Key, State
+
+_FINISHED = "finish"  # leaves a loop as if its condition had failed, so `else` runs
+
+
+def emit_while(e: Emitter, node: syntax.While) -> None:
+    def body(turn: Value) -> None:
+        e.statements(node.body)
+
+    def body_with_test(turn: Value) -> None:
+        test = conditions.condition(e, node.test)
+        flow.branch(e, test, lambda: None, lambda: flow.leave(e, _FINISHED))
+        e.statements(node.body)
+
+    def test(turn: Value | None) -> Value:
+        return conditions.condition(e, node.test)
+
+    orelse = (lambda: e.statements(node.orelse)) if node.orelse else None
+    if any(map(_tells_the_body, syntax.walk(node.test))):
+        _Loop(e, None, None, body_with_test, node).emit(orelse)
+    else:
+        is_endless = isinstance(node.test, syntax.Literal) and bool(node.test.value)
+        _Loop(e, None, None if is_endless else test, body, node).emit(orelse)
+
+
+def _tells_the_body(node: syntax.Syntax) -> bool:
+    """Whether a test binds or refines a name, so has to be emitted in front of the body."""
+    match node:
+        case syntax.Compare():
+            return node.links[0][0] in ("is", "is not")
+        case syntax.Name() | syntax.Attribute():
+            return node.name == "isinstance"
+    return isinstance(node, syntax.Walrus)
+
+
+def emit_for(e: Emitter, node: syntax.For) -> None:
+    def body(item: SugaredValue) -> None:
+        statements.assign(e, node.target, item)
+        e.statements(node.body)
+
+    iteration = e.expression(node.iterable).iterate(e, e.place(node.iterable))
+    for_each(e, iteration, body, node, (lambda: e.statements(node.orelse)) if node.orelse else None)
+
+
+def for_each(
+    e: Emitter,
+    iteration: Iteration,
+    body: Callable[[SugaredValue], object],
+    code: Any = (),
+    orelse: Callable[[], object] | None = None,
+) -> None:
+    """Emit `body` for each item. `code` is its syntax, which tells what it may assign."""
+    if isinstance(iteration, Unrolled):
+        return _unroll(e, iteration, body, orelse)
+    indexed: Indexed = iteration
+
+    def test(turn: Value | None) -> Value:
+        following = e.op("aten::add", turn, 1) if turn else 0
+        return e.op("aten::lt", following, indexed.length())
+
+    most, check = (None, test) if indexed.may_grow else (indexed.length(), None)
+    return _Loop(e, most, check, lambda turn: body(indexed.item(turn)), code).emit(orelse)
+
+
+def _unroll(
+    e: Emitter,
+    iteration: Unrolled,
+    body: Callable[[SugaredValue], object],
+    orelse: Callable[[], object] | None,
+) -> None:
+    def turns() -> None:
+        for item in iteration.items:
+            flow.region(e, lambda item=item: body(item()), ("continue",))  # type: ignore[misc]
+        e.bind(finished, e.literal(True))
+
+    finished = emitter.Scope(e.scope.definition), "finished"
+    e.bind(finished, e.literal(False))
+    flow.region(e, turns, ("break",))
+    flag = e.state.variables.pop(finished).as_value(e, e.span)
+    if orelse is not None:
+        flow.branch(e, flag, orelse, lambda: None)
+
+
+def assigned_keys(e: Emitter, code: Any) -> list[Key]:
+    """The variables, of those now bound, that `code` may set."""
+    names = syntax.assigned_names(code)
+    for node in syntax.walk(code):
+        if isinstance(node, syntax.Call):  # `x.t_()` and `out=x` rebind `x`
+            subjects = [each.value for each in node.keywords if each.name == "out"]
+            if isinstance(node.callee, syntax.Attribute) and _reshapes(node.callee.name):
+                subjects += [node.callee.value, *node.args[:1]]
+            names.update(name for each in subjects for name in syntax.target_names(each))
+    keys = {e.key(name, e.scope.function) for name in names}
+    keys.update(key for key in e.state.variables if key[1] in key[0].definition.shared_names)
+    return [key for key in e.state.variables if key in keys]
+
+
+def _reshapes(name: str) -> bool:
+    return name.endswith("_") and any(o.reshapes for o in REGISTRY.operators_for(f"aten::{name}"))
+
+
+def carried_type(e: Emitter, key: Key, place: Any) -> Type | Unusable:
+    """The one type that a variable has all through a loop or a `try`, as far as is known."""
+    held = e.state.variables[key]
+    if not isinstance(held, first_class.Variable):
+        message = f"`{key[1]}` holds {held.describe()}, so cannot be set again here"
+        return held if isinstance(held, Unusable) else Unusable(message)
+    own = types.erase(conditions.narrowed_type(held.value, e.state))
+    learnt: Type | Unusable = e.learnt.get((place, key[1], own), own)
+    return learnt
+
+
+def as_carried(e: Emitter, value: Value, type: Type) -> Value | None:
+    """The value in a form that can be carried as a `type`: an int may start a float."""
+    if types.is_subtype(value.type, type):
+        return value
+    if value.type in (types.INT, types.BOOL) and types.without_none(type) in (types.INT, types.FLOAT):
+        return e.convert(value, type, "this")
+    return None
+
+
+def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: SugaredValue) -> None:
+    """Learn a type that also fits `new`, or that there is none, and start again."""
+    name, wider, labels = key[1], None, [Label(e.spans.get(first), f"`{held.python}` here")]
+    if isinstance(new, first_class.Variable):
+        found = types.erase(new.value.type)
+        untyped.offer(e, first, found)
+        wider, declared = types.unify(held, found), e.declared.get(key)
+        if wider and {types.without_none(held), types.without_none(found)} <= set(_REALS):
+            real = max(types.without_none(held), types.without_none(found), key=_REALS.index)
+            wider = types.optional(real) if types.NONE in types.members(wider) else real
+        if declared and all(types.is_subtype(each, declared) for each in (held, found)):
+            wider = wider if wider and types.is_subtype(wider, declared) else declared
+        labels.append(Label(new.at, f"`{found.python}` here"))
+    help = f"give `{name}` one type, or declare it as a `Union`"
+    conflict = new if isinstance(new, Unusable) else Unusable(f"`{name}` changes its type", labels, help)
+    e.learn((place, name, types.erase(first.type)), wider if wider and wider != held else conflict)
+
+
+_REALS: tuple[Type, ...] = (types.BOOL, types.INT, types.FLOAT)
+
+
+class _Loop:
+    def __init__(
+        self,
+        e: Emitter,
+        most: Value | None,
+        test: Callable[[Value | None], Value] | None,
+        body: Callable[[Value], object],
+        code: Any,
+    ) -> None:
+        self.e, self.most, self.test, self.body, self.code = e, most, test, body, code
+        self.place, self.is_endless = e.span, most is None and test is None
+        self.go_on = emitter.Scope(e.scope.definition), "go_on"
+        self.carried: dict[Key, tuple[Value, Type]] = {}  # with its first value
+
+    def emit(self, orelse: Callable[[], object] | None) -> None:
+        e = self.e
+        first_test = self.test(None) if self.test else e.constant(True)
+        node = e.node("prim::Loop", [self.most or e.constant(INT_MAX), first_test])
+        block, result = node.add_block(), (e.scope.function, emitter.RESULT)
+        turn = block.add_input(types.INT)
+        self.carry_variables(node)
+        before, frame = e.state.copy(), flow.Frame(before_exit=lambda kind: self.decide(kind, turn))
+        flow.emit_frame(e, frame, block, lambda: self.body(turn), ending="continue")
+        self.check_narrowing(before, frame.edges)
+        for edge in frame.edges:
+            edge.node.add_input(edge.value(e, self.go_on))
+            self.pass_on(edge)
+        outputs = {key: node.add_output(type, key[1]) for key, (_, type) in self.carried.items()}
+
+        def carry_out(kind: str, keys: Sequence[Key] | None) -> Callable[[], None] | None:
+            return self.carry_out(node, before, frame.edges, kind, keys)
+
+        finish = carry_out(_FINISHED, None) if self.is_endless else lambda: None
+        stop = carry_out("break", None if orelse or self.is_endless else ())
+        give = carry_out("return", [result])
+        flags = [self.flag(node, frame.edges, kind) for kind in ("return", "break")]
+        remove_exits(block, [types.BOOL, *(value.type for value in node.outputs)])
+        e.state = before
+        for key, output in outputs.items():
+            e.state.variables[key] = first_class.Variable(output, self.place)
+            untyped.follow(e, self.carried[key][0], output)
+        self.go_on_after(flags, give, stop, finish, orelse)
+
+    def carry_variables(self, node: Node) -> None:
+        e = self.e
+        for key in assigned_keys(e, self.code):
+            type = carried_type(e, key, self.place)
+            if isinstance(type, Unusable):
+                e.state.variables[key] = type
+                continue
+            with e.at(node):
+                first = e.state.variables[key].load(e, e.span).as_value(e, e.span)
+                node.add_input(as_carried(e, first, type) or first)
+            self.carried[key] = first, type
+            inside = node.blocks[0].add_input(type, key[1])
+            e.state.variables[key] = first_class.Variable(inside, self.place)
+            untyped.follow(e, first, inside)
+        if (self.place, "sets attributes") in e.learnt:
+            conditions.forget_attributes(e, None)
+
+    def decide(self, kind: str, turn: Value) -> None:
+        e = self.e
+        goes_on = kind == "continue"
+        value = self.test(turn) if goes_on and self.test else e.constant(goes_on)
+        e.state.variables[self.go_on] = first_class.Variable(value, self.place)
+
+    def check_narrowing(self, before: State, edges: Sequence[flow.Edge]) -> None:
+        """What was known of attributes must still be true in the next turn."""
+        for subject, type in before.narrowed.items():
+            after = (edge.state.narrowed.get(subject, types.ANY) for edge in edges)
+            if isinstance(subject, tuple) and not all(types.is_subtype(t, type) for t in after):
+                self.e.learn((self.place, "sets attributes"), True)
+
+    def pass_on(self, edge: flow.Edge) -> None:
+        e = self.e
+        is_last = edge.kind == "return" and not any(frame.is_try for frame in e.frames)
+        for key, (first, type) in self.carried.items():
+            held, value = edge.state.variables[key], None
+            with e.at(edge.node):
+                if isinstance(held, first_class.Variable):
+                    held = first_class.Variable(edge.value(e, key), held.at)
+                    if not untyped.is_guess(e, first):
+                        untyped.offer(e, held.value, type)
+                    value = as_carried(e, held.value, type)
+                if value is None and not is_last:
+                    widen(e, key, self.place, first, type, held)
+                edge.node.add_input(value or e.uninitialized(type))
+
+    def carry_out(
+        self,
+        node: Node,
+        before: State,
+        edges: Sequence[flow.Edge],
+        kind: str,
+        keys: Sequence[Key] | None,
+    ) -> Callable[[], None] | None:
+        """Carry out what only exits of one kind define. Gives what binds it after the loop."""
+        e, own = self.e, [edge for edge in edges if edge.kind == kind]
+        if not own:
+            return None
+        state, joined = flow.join(e, before, own, keys)
+        outputs = []
+        for each in joined:
+            by_node = {edge.node: value for edge, value in zip(own, each.values)}
+            outputs.append(self.add_carried(node, edges, each.type, None, by_node))
+
+        unchanged = before.variables
+        others = {k: held for k, held in state.variables.items() if held is not unchanged.get(k)}
+
+        def bind() -> None:
+            e.state.variables.update(others)
+            flow.bind_outputs(e, joined, outputs)
+
+        return bind
+
+    def flag(self, node: Node, edges: Sequence[flow.Edge], kind: str) -> Value:
+        values = {}
+        for edge in edges:
+            with self.e.at(edge.node):
+                values[edge.node] = self.e.constant(edge.kind == kind)
+        return self.add_carried(node, edges, types.BOOL, False, values)
+
+    def add_carried(
+        self,
+        node: Node,
+        edges: Sequence[flow.Edge],
+        type: Type,
+        first: bool | None,
+        values: dict[Node, Value],
+    ) -> Value:
+        e = self.e
+        with e.at(node):
+            unset = e.uninitialized(type) if first is None else e.constant(first)
+        node.add_input(unset)
+        node.blocks[0].add_input(type)
+        for edge in edges:
+            edge.node.add_input(values.get(edge.node, unset))
+        return node.add_output(type)
+
+    def go_on_after(
+        self,
+        flags: Sequence[Value],
+        give: Callable[[], None] | None,
+        stop: Callable[[], None] | None,
+        finish: Callable[[], None] | None,
+        orelse: Callable[[], object] | None,
+    ) -> None:
+        """Each way in which the loop can end is a branch, if there is any other."""
+        e = self.e
+
+        def returned() -> None:
+            assert give is not None
+            give()
+            flow.leave(e, "return")
+
+        def finished() -> None:
+            assert finish is not None
+            finish()
+            if orelse is not None:
+                orelse()
+
+        def not_returned() -> None:
+            if stop and finish and not orelse and not self.is_endless:
+                return
+            if stop and finish:
+                flow.branch(e, flags[1], stop, finished)
+            elif stop or finish:
+                (stop or finished)()
+            else:
+                e.fail("an endless loop has ended")
+
+        if give and (stop or finish):
+            flow.branch(e, flags[0], returned, not_returned)
+        else:
+            (returned if give else not_returned)()

@@ -1,0 +1,201 @@
+"""Statements, and assignment to every kind of target."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import CompileError, Label, plural
+from minijit.frontend.emit import (
+    arithmetic,
+    conditions,
+    displays,
+    emitter,
+    exceptions,
+    flow,
+    loops,
+)
+from minijit.frontend.names import annotations, imports
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import closures, first_class, tensors
+from minijit.frontend.sugar.base import Args, SugaredValue, Unusable
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+def execute(e: Emitter, node: syntax.Syntax) -> None:
+    match node:
+        case syntax.Assign():
+            _assignment(e, node)
+        case syntax.Evaluate():
+            if not isinstance(node.value, syntax.Literal):
+                e.expression(node.value)
+        case syntax.If():
+            test = conditions.condition(e, node.test)
+            flow.branch(e, test, lambda: e.statements(node.body), lambda: e.statements(node.orelse))
+        case syntax.Jump():
+            if node.kind == "return":
+                set_result(e, node.value)
+            flow.leave(e, node.kind)
+        case syntax.Augment():
+            _augment(e, node)
+        case syntax.For():
+            loops.emit_for(e, node)
+        case syntax.While():
+            loops.emit_while(e, node)
+        case syntax.Raise():
+            exceptions.emit_raise(e, node)
+        case syntax.Assert():
+            exceptions.emit_assert(e, node)
+        case syntax.Try():
+            exceptions.emit_try(e, node)
+        case syntax.With():
+            _with(e, node)
+        case syntax.Delete():
+            _delete(e, node.target)
+        case syntax.Function():
+            e.bind(e.key(node.name), closures.define(e, node))
+        case syntax.Import():
+            e.bind(e.key(node.name), imports.Imported(node).load(e, e.span))
+        case syntax.Nonlocal():
+            _nonlocal(e, node)
+        case syntax.Class():
+            raise CompileError("a class cannot be defined inside a script function", e.span)
+        case syntax.Unsupported():
+            raise CompileError(f"{node.what} is not supported in a script", e.span)
+
+
+def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
+    key = e.scope.function, emitter.RESULT
+    declared = e.declared.get(key)
+    result = e.expression(node, declared) if node else e.literal(None)
+    if declared is not None:
+        result = e.wrap(e.convert(result.as_value(e, e.span), declared, "the result"))
+    e.bind(key, result)
+
+
+def _assignment(e: Emitter, node: syntax.Assign) -> None:
+    target = node.targets[0]
+    declared = annotations.declared_type(e, node.annotation) if node.annotation else None
+    if declared is not None and isinstance(target, syntax.Name):
+        e.declared[e.key(target.name)] = declared
+    if node.value is None:
+        return
+    result = e.expression(node.value, declared or _expected(e, target))
+    if declared is not None:
+        value = e.convert(result.as_value(e, e.span), declared, "this value")
+        result = e.wrap(e.cast(value, declared))
+    for each in node.targets:
+        assign(e, each, result)
+
+
+def _expected(e: Emitter, target: syntax.Syntax) -> Type | None:
+    """The type that a target is known to have, found without emitting anything."""
+    match target:
+        case syntax.Name():
+            return e.declared.get(e.key(target.name))
+        case syntax.Attribute(value=syntax.Name(name=name)) if key := e.find(name):
+            owner = e.state.variables[key]
+            type = owner.value.type if isinstance(owner, first_class.Variable) else None
+            return type.attributes.get(target.name) if isinstance(type, types.ClassType) else None
+    return None
+
+
+def assign(e: Emitter, target: syntax.Syntax, value: SugaredValue) -> None:
+    at = e.place(target)
+    match target:
+        case syntax.Name():
+            e.bind(e.key(target.name), value)
+        case syntax.Attribute():
+            e.expression(target.value).set_attr(e, target.name, value, at)
+        case syntax.Subscript():
+            e.expression(target.value).set_item(e, displays.index(e, target.index), value, at)
+        case syntax.Display():
+            for item, part in zip(target.items, _unpack(e, target, value)):
+                assign(e, item.value if isinstance(item, syntax.Starred) else item, part)
+        case _:
+            raise CompileError("this cannot be assigned to", at)
+
+
+def _unpack(e: Emitter, target: syntax.Display, value: SugaredValue) -> Args:
+    count, at = len(target.items), e.span
+    stars = [n for n, item in enumerate(target.items) if isinstance(item, syntax.Starred)]
+    if len(stars) > 1:
+        raise CompileError("only one target can have a star", at)
+    known = value.known_items(e)
+    if known is None:
+        return _unpack_list(e, value, count, stars[0] if stars else None)
+    if len(known) < count - 1 if stars else len(known) != count:
+        raise CompileError(f"cannot unpack {plural(len(known), 'value')} into {count}", at)
+    if not stars:
+        return known
+    end = len(known) - (count - stars[0] - 1)
+    return [*known[: stars[0]], displays.list_if_alike(e, known[stars[0] : end]), *known[end:]]
+
+
+def _unpack_list(e: Emitter, value: SugaredValue, count: int, star: int | None) -> Args:
+    items = displays.as_list(e, value, e.span)
+    if star is None:
+        outputs = e.node("prim::ListUnpack", [items], items.type.parts * count).outputs
+        return [e.wrap(each) for each in outputs]
+    enough = e.op("aten::ge", e.op("aten::len", items), count - 1)
+    message = f"expected at least {plural(count - 1, 'value')} to unpack"
+    flow.branch(e, enough, lambda: None, lambda: e.fail(message, "builtins.ValueError"))
+    parts = [e.op("aten::__getitem__", items, n - count * (n > star)) for n in range(count) if n != star]
+    parts.insert(star, e.op("aten::slice", items, star, (star + 1 - count) or None))
+    return [e.wrap(each) for each in parts]
+
+
+def _augment(e: Emitter, node: syntax.Augment) -> None:
+    target, at = node.target, e.span
+
+    def updated(old: SugaredValue) -> tuple[SugaredValue, bool]:
+        return arithmetic.augmented(e, node.operator, old, e.expression(node.value), at)
+
+    if isinstance(target, syntax.Attribute):
+        owner = e.expression(target.value)
+        new, in_place = updated(owner.attr(e, target.name, at))
+        if not in_place:
+            owner.set_attr(e, target.name, new, at)
+    elif isinstance(target, syntax.Subscript):
+        owner, index = e.expression(target.value), displays.index(e, target.index)
+        new, in_place = updated(owner.item(e, index, at))
+        if not in_place or tensors.item_is_a_copy(e, owner, index):
+            owner.set_item(e, index, new, at)
+    else:
+        assign(e, target, updated(e.expression(target))[0])
+
+
+def _delete(e: Emitter, target: syntax.Syntax) -> None:
+    at = e.place(target)
+    match target:
+        case syntax.Name():
+            if e.key(target.name) not in e.state.variables:
+                raise CompileError(f"`{target.name}` is not a variable", at)
+            gone = Unusable(f"`{target.name}` has been deleted", [Label(at, "deleted here")])
+            e.bind(e.key(target.name), gone)
+        case syntax.Subscript():
+            e.expression(target.value).delete_item(e, displays.index(e, target.index), at)
+        case syntax.Display():
+            for item in target.items:
+                _delete(e, item)
+        case _:
+            raise CompileError("only a variable or an item can be deleted", at)
+
+
+def _with(e: Emitter, node: syntax.With) -> None:
+    def body(entered: SugaredValue) -> None:
+        if node.target is not None:
+            assign(e, node.target, entered)
+        e.statements(node.body)
+
+    e.expression(node.context).with_context(e, body, node, e.span)
+
+
+def _nonlocal(e: Emitter, node: syntax.Nonlocal) -> None:
+    for name in node.names:
+        if e.scope.parent is None or e.find(name, e.scope.parent) is None:
+            raise CompileError(f"`{name}` is not a variable of an enclosing script function", e.span)
+    e.scope.nonlocals.update(node.names)

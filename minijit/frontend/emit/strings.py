@@ -1,0 +1,81 @@
+"""Turning values into text: `str`, f-strings and `format`."""
+
+from __future__ import annotations
+
+import string
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import objects
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.ir import Value
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+def printable(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
+    """The value, once the methods that printing it will call have been compiled."""
+    value = sugared.as_value(e, at)
+    objects.compile_methods(value.type, ("__str__", "__repr__"), at)
+    return value
+
+
+def to_string(e: Emitter, value: Value) -> Value:
+    return value if value.type is types.STR else e.op("aten::str", value)
+
+
+def _escaped(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def f_string(e: Emitter, node: syntax.FString) -> Value:
+    values: list[Value] = []
+
+    def template(parts: Sequence[str | syntax.Field]) -> str:
+        pieces = []
+        for part in parts:
+            if isinstance(part, str):
+                pieces.append(_escaped(part))
+                continue
+            values.append(printable(e, e.expression(part.value), e.place(part)))
+            conversion = f"!{part.conversion}" if part.conversion else ""
+            pieces.append(f"{{{conversion}{':' * bool(part.spec)}{template(part.spec)}}}")
+        return "".join(pieces)
+
+    return _format(e, template(node.parts), values)
+
+
+def _format(e: Emitter, template: str, values: Sequence[Value]) -> Value:
+    is_plain = not set("{}") & set(template.replace("{}", ""))
+    return e.op("aten::format" if is_plain else "py::format", template, *values)
+
+
+def format_method(e: Emitter, template: Value, args: Args, kwargs: Kwargs, at: Span) -> Value:
+    """`template.format(...)`. The fields of a constant template may have names."""
+    values = [printable(e, each, at) for each in (*args, *kwargs.values())]
+    if not template.is_constant:
+        if kwargs:
+            raise CompileError("a format with named fields must be a constant", at)
+        return e.op("aten::format", template, *values)
+    if not kwargs:
+        return _format(e, template.constant, values)
+    positions, unnamed = {name: len(args) + n for n, name in enumerate(kwargs)}, iter(range(2**31))
+
+    def numbered(text: str) -> str:
+        pieces = []
+        for literal, name, spec, conversion in string.Formatter().parse(text):
+            pieces.append(_escaped(literal))
+            if name is not None:
+                field = positions.get(name, name) if name else next(unnamed)
+                pieces.append(f"{{{field}{'!' * bool(conversion)}{conversion or ''}")
+                pieces.append(f":{numbered(spec or '')}}}")
+        return "".join(pieces)
+
+    try:
+        return _format(e, numbered(template.constant), values)
+    except ValueError as error:
+        raise CompileError(f"this format is not valid: {error}", at) from None

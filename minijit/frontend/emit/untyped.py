@@ -1,0 +1,88 @@
+"""Containers whose type is only a guess, such as `[]`, until their first use tells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.ir import Value
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+# What an empty container holds if nothing says otherwise, as in TorchScript.
+DEFAULTS: dict[str, Type] = {
+    "list": types.ListType(types.TENSOR),
+    "dict": types.DictType(types.STR, types.TENSOR),
+    "set": types.SetType(types.INT),
+}
+
+
+@dataclass
+class Guess:
+    retype: Callable[[Type], None]  # learns the type, and starts the function again
+    is_firm: bool  # a use has agreed with it, so it can only get wider
+
+
+def guess(e: Emitter, kind: str, make: Callable[[Type], Value], first: Type | None = None) -> Value:
+    """Make the container written here, with the type learnt for it, or else the `first` guess."""
+    key = e.span, "holds"
+    value = make(e.learnt.get(key, first or DEFAULTS[kind]))
+    e.untyped[value] = Guess(lambda type: e.learn(key, type), key in e.learnt or first is not None)
+    return value
+
+
+def is_guess(e: Emitter, value: Value) -> bool:
+    return value in e.untyped and not e.untyped[value].is_firm
+
+
+def offer(e: Emitter, container: Value, wanted: Type) -> None:
+    """Tell a container, if its type is a guess, that this use needs a `wanted`."""
+    found, own = e.untyped.get(container), container.type
+    if found is None:
+        return
+    alike = [each for each in types.members(types.erase(wanted)) if type(each) is type(own)]
+    if len(alike) != 1:
+        return
+    new: Type | None = alike[0]
+    if found.is_firm:
+        parts = [widest(a, b) for a, b in zip(own.parts, alike[0].parts)]
+        new = own.with_parts(tuple(filter(None, parts))) if all(parts) else None
+    found.is_firm = True
+    if new is not None and new != own:
+        found.retype(new)
+
+
+def offer_parts(e: Emitter, container: Value, *parts: Value) -> None:
+    """Tell a container that it is about to hold these: an item, or a key and a value."""
+    if container in e.untyped and len(parts) == len(container.type.parts):
+        offer(e, container, container.type.with_parts(tuple(part.type for part in parts)))
+    for part, type in zip(parts, container.type.parts):
+        offer(e, part, type)
+
+
+def widest(first: Type, second: Type) -> Type | None:
+    """The type of a container's items when some are `first` and some `second`."""
+    if {first, second} == {types.INT, types.FLOAT}:
+        return types.FLOAT
+    return types.unify(first, second)
+
+
+def follow(e: Emitter, container: Value, alike: Value) -> None:
+    """`alike` has whatever type `container` turns out to have."""
+    if container in e.untyped and container.type == alike.type:
+        e.untyped[alike] = e.untyped[container]
+
+
+def follow_item(e: Emitter, container: Value, item: Value) -> None:
+    """`item` was read from `container`, and may be an empty container itself."""
+    outer, type = e.untyped.get(container), container.type
+    if outer is not None and item.type.parts:
+
+        def retype(new: Type) -> None:
+            outer.retype(type.with_parts((*type.parts[:-1], new)))
+
+        e.untyped[item] = Guess(retype, item.type not in DEFAULTS.values())

@@ -1,0 +1,1 @@
+"""What free names mean: resolvers, annotations, and the objects of Python and PyTorch."""

@@ -1,0 +1,120 @@
+"""Parses Python text. This is the one module that imports libcst, and it does so late.
+
+Positions cost twice as much as parsing, so a span holds only the number of its node. When one is
+printed, the text is parsed again with positions, and the same numbering finds it.
+"""
+
+from __future__ import annotations
+
+import ast
+import functools
+import re
+import warnings
+from typing import Any
+
+from minijit import limits
+from minijit.diagnostics import CompileError, Position, Source, Span
+from minijit.frontend.parsing.lowering import Lowering
+from minijit.frontend.parsing.syntax import Evaluate, If, Syntax
+
+_INDENTED = re.compile(r"(?:[ \t\f]*(?:#[^\n]*)?\n)*[ \t]")
+_TO_THE_END = 10_000
+
+
+class PythonSource(Source):
+    """Python text, which may be indented as a whole.
+
+    `code` is what to parse instead, if the text is not a module: it has one more line on top, and
+    all else where the text has it.
+    """
+
+    is_program = True
+
+    def __init__(self, name: str, text: str, first_line: int = 1, code: str | None = None) -> None:
+        if len(text) > limits.SOURCE_CHARACTERS:
+            raise CompileError(f"{name} is longer than {limits.SOURCE_CHARACTERS:,} characters")
+        text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+        super().__init__(name, text, first_line)
+        # Dedenting would change the strings that span lines.
+        self._is_indented = code is None and _INDENTED.match(text.rstrip()) is not None
+        self._code = code or ("if 1:\n" + text if self._is_indented else text)
+        self._extra_lines = int(self._code is not text)
+
+    def parse(self) -> list[Syntax]:
+        """The statements of the text."""
+        self._refuse_bad_syntax()
+        with limits.deep_recursion():
+            statements = self._lower(self._tree())[0]
+        if self._is_indented and isinstance(statements[0], If):
+            return statements[0].body + statements[1:]
+        return statements
+
+    def _tree(self) -> Any:
+        import libcst
+
+        try:
+            return libcst.parse_module(self._code + "\n")
+        except libcst.ParserSyntaxError as error:
+            raise CompileError(error.message, self._span(error.raw_line, 0)) from None
+
+    def _lower(self, tree: Any) -> tuple[list[Syntax], list[Any]]:
+        lowering = Lowering(self, tree, parse_expression)
+        return lowering.block(tree), lowering.numbered
+
+    def _refuse_bad_syntax(self) -> None:
+        """libcst's messages are poor and very deep input crashes it, so Python is asked first."""
+        too_deep = CompileError(f"{self.name} is nested more than {limits.SYNTAX_DEPTH} deep")
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                level: list[ast.AST] = [ast.parse(self._code + "\n")]
+        except SyntaxError as error:
+            at = self._span(error.lineno or 1, (error.offset or 1) - 1)
+            raise CompileError(f"invalid syntax: {error.msg}", at) from None
+        except ValueError as error:
+            raise CompileError(f"invalid text in {self.name}: {error}") from None
+        except (RecursionError, MemoryError):
+            raise too_deep from None
+        for _ in range(limits.SYNTAX_DEPTH):
+            if any(isinstance(n, ast.BoolOp) and len(n.values) > limits.SYNTAX_DEPTH for n in level):
+                break  # `a or b or ...` is flat here, but a tree in libcst
+            level = [child for node in level for child in ast.iter_child_nodes(node)]
+            if not level:
+                return
+        raise too_deep
+
+    def _span(self, line: int, column: int) -> Span:
+        line = max(0, min(line - 1 - self._extra_lines, len(self.lines) - 1))
+        return Span(self, Position(line, max(column, 0), 1))
+
+    @functools.cached_property
+    def _positions(self) -> list[Position]:
+        from libcst.metadata import MetadataWrapper, PositionProvider
+
+        with limits.deep_recursion():
+            tree = self._tree()
+            ranges = MetadataWrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
+            found = [(ranges[node].start, ranges[node].end) for node in self._lower(tree)[1]]
+        return [
+            Position(
+                max(0, start.line - 1 - self._extra_lines),
+                start.column,
+                end.column - start.column if end.line == start.line else _TO_THE_END,
+            )
+            for start, end in found
+        ]
+
+    def locate(self, key: Any) -> Position:
+        return key if isinstance(key, Position) else self._positions[key]
+
+
+def parse_expression(text: str, at: Span) -> Syntax:
+    """An expression from a string annotation or a type comment. All of it points to `at`."""
+    source = PythonSource("<annotation>", f"({text.strip()})")
+    try:
+        source._refuse_bad_syntax()
+    except CompileError:
+        raise CompileError(f"`{text[:80]}` is not a valid type", at) from None
+    tree = source._tree()
+    statement = Lowering(source, tree, parse_expression, everywhere=at).block(tree)[0]
+    assert isinstance(statement, Evaluate)
+    return statement.value

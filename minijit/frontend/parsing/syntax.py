@@ -1,0 +1,312 @@
+"""The syntax tree that the emitter works on. Operators are kept as Python spells them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from inspect import _ParameterKind
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
+
+from minijit.diagnostics import Span
+
+T = TypeVar("T")
+
+
+@dataclass_transform(eq_default=False)
+def _node(cls: type[T]) -> type[T]:
+    return dataclass(eq=False, repr=False)(cls)
+
+
+@_node
+class Syntax:
+    span: Span
+
+
+@_node
+class Unsupported(Syntax):
+    """An error only if it is reached, so that a dead branch may hold anything."""
+
+    what: str
+
+
+@_node
+class Name(Syntax):
+    name: str
+
+
+@_node
+class Literal(Syntax):
+    value: Any
+
+
+@_node
+class Field(Syntax):
+    value: Syntax
+    conversion: str
+    spec: list[str | Field]
+
+
+@_node
+class FString(Syntax):
+    parts: list[str | Field]
+
+
+@_node
+class Attribute(Syntax):
+    value: Syntax
+    name: str
+
+
+@_node
+class Subscript(Syntax):
+    value: Syntax
+    index: Syntax
+
+
+@_node
+class Slice(Syntax):
+    bounds: list[Syntax | None]
+
+
+@_node
+class Starred(Syntax):
+    value: Syntax
+
+
+class Keyword(NamedTuple):
+    name: str | None  # None for `**value`
+    value: Syntax
+
+
+@_node
+class Call(Syntax):
+    callee: Syntax
+    args: list[Syntax]
+    keywords: list[Keyword]
+
+
+@_node
+class Unary(Syntax):
+    operator: str
+    operand: Syntax
+
+
+@_node
+class Binary(Syntax):
+    operator: str
+    left: Syntax
+    right: Syntax
+
+
+@_node
+class Boolean(Syntax):
+    operator: str
+    left: Syntax
+    right: Syntax
+
+
+@_node
+class Compare(Syntax):
+    left: Syntax
+    links: list[tuple[str, Syntax]]
+
+
+@_node
+class Conditional(Syntax):
+    test: Syntax
+    body: Syntax
+    orelse: Syntax
+
+
+@_node
+class Walrus(Syntax):
+    target: Name
+    value: Syntax
+
+
+@_node
+class Display(Syntax):
+    kind: str  # "list", "tuple" or "set"
+    items: list[Syntax]
+
+
+@_node
+class DictDisplay(Syntax):
+    entries: list[tuple[Syntax | None, Syntax]]  # no key for `**value`
+
+
+class Clause(NamedTuple):
+    target: Syntax
+    iterable: Syntax
+    filters: list[Syntax]
+
+
+@_node
+class Comprehension(Syntax):
+    kind: str  # "list", "set", "dict" or "generator"
+    elements: list[Syntax]  # two for a dict
+    clauses: list[Clause]
+
+
+@_node
+class Parameter(Syntax):
+    name: str
+    kind: _ParameterKind
+    annotation: Syntax | None
+    default: Syntax | None
+
+
+@_node
+class Function(Syntax):
+    """A `def`, or as an expression a lambda."""
+
+    name: str
+    parameters: list[Parameter]
+    returns: Syntax | None
+    body: list[Syntax]
+    decorators: list[Syntax]
+
+
+@_node
+class Class(Syntax):
+    name: str
+    bases: list[Syntax]
+    body: list[Syntax]
+    decorators: list[Syntax]
+
+
+@_node
+class Evaluate(Syntax):
+    value: Syntax
+
+
+@_node
+class Assign(Syntax):
+    targets: list[Syntax]
+    value: Syntax | None
+    annotation: Syntax | None = None
+
+
+@_node
+class Augment(Syntax):
+    target: Syntax
+    operator: str
+    value: Syntax
+
+
+@_node
+class Delete(Syntax):
+    target: Syntax
+
+
+@_node
+class Jump(Syntax):
+    kind: str  # "return", "break" or "continue"
+    value: Syntax | None = None
+
+
+@_node
+class Raise(Syntax):
+    value: Syntax | None
+
+
+@_node
+class Assert(Syntax):
+    test: Syntax
+    message: Syntax | None
+
+
+@_node
+class If(Syntax):
+    test: Syntax
+    body: list[Syntax]
+    orelse: list[Syntax]
+
+
+@_node
+class While(Syntax):
+    test: Syntax
+    body: list[Syntax]
+    orelse: list[Syntax]
+
+
+@_node
+class For(Syntax):
+    target: Syntax
+    iterable: Syntax
+    body: list[Syntax]
+    orelse: list[Syntax]
+
+
+@_node
+class With(Syntax):
+    context: Syntax
+    target: Syntax | None
+    body: list[Syntax]
+
+
+class Handler(NamedTuple):
+    classes: Syntax | None
+    target: Name | None
+    body: list[Syntax]
+
+
+@_node
+class Try(Syntax):
+    body: list[Syntax]
+    handlers: list[Handler]
+    orelse: list[Syntax]
+    final: list[Syntax]
+
+
+@_node
+class Import(Syntax):
+    """Binds `name` to `module`, or to what lies at the dotted `path` inside it."""
+
+    name: str
+    module: str
+    path: str
+
+
+@_node
+class Nonlocal(Syntax):
+    names: list[str]
+
+
+def walk(tree: Any) -> Iterator[Syntax]:
+    """Every node in a node or list of nodes."""
+    pending = [tree]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Syntax):
+            yield item
+            pending += [value for name, value in vars(item).items() if name != "span"]
+        elif isinstance(item, list | tuple):
+            pending += item
+
+
+def target_names(target: Syntax | None) -> Iterator[str]:
+    match target:
+        case Name():
+            yield target.name
+        case Starred():
+            yield from target_names(target.value)
+        case Display():
+            for item in target.items:
+                yield from target_names(item)
+
+
+def assigned_names(tree: Any) -> set[str]:
+    """The names that some code may bind. It errs towards too many."""
+    names: set[str] = set()
+    for node in walk(tree):
+        match node:
+            case Assign():
+                names.update(name for target in node.targets for name in target_names(target))
+            case Augment() | Delete() | For() | With() | Walrus():
+                names.update(target_names(node.target))
+            case Function() | Class() | Import():
+                names.add(node.name)
+            case Try():
+                names.update(name for each in node.handlers for name in target_names(each.target))
+    return names
