@@ -1,0 +1,263 @@
+"""Compiles one function: its signature, and its body as often as it takes to settle the types."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import inspect
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from minijit import limits, types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import emitter, flow, loops, statements
+from minijit.frontend.names import annotations, constants, python
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import first_class, functions
+from minijit.frontend.sugar.base import SugaredValue, Unusable
+from minijit.ir import Function, Graph, Value
+from minijit.passes.tidy import tidy
+from minijit.schemas import NO_DEFAULT, Argument, Schema
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter, Key, Scope
+    from minijit.frontend.names.resolver import Resolver
+    from minijit.frontend.sugar.classes import ScriptClass
+
+_Kinds = inspect.Parameter
+_STARS = {_Kinds.VAR_POSITIONAL: "*", _Kinds.VAR_KEYWORD: "**"}
+_compiling: list[Function] = []  # guarded by the lock that `Function.compile` holds
+
+
+class Outside(NamedTuple):
+    """What a recursive nested function sees of the function around it."""
+
+    scope: Scope
+    passed: Mapping[Key, Type]
+    fixed: Mapping[Key, SugaredValue]
+
+
+def captured_name(key: Key) -> str:
+    return f"outer_{key[1]}"
+
+
+@dataclass(eq=False)
+class Definition:
+    """A function's syntax, with all that is needed to compile it."""
+
+    syntax: syntax.Function
+    resolver: Resolver
+    receiver: Type | None = None  # the type of the first parameter, in a method
+    home: ScriptClass | None = None  # the class in whose body it was written
+    schema: Schema | None = None  # stands for the annotations and defaults
+    # Of a live function. Its defaults have been evaluated, in a scope that may be gone.
+    defaults: Mapping[str, Any] | None = None
+    annotations: Mapping[str, Any] = field(default_factory=dict)
+    is_lenient: bool = False  # an operator that minijit lacks is an error only when it is reached
+    is_sandboxed: bool = False  # it may not import
+    outside: Outside | None = None
+
+    @functools.cached_property
+    def shared_names(self) -> set[str]:
+        """The variables that a nested function may set."""
+        found = (node for node in syntax.walk(self.syntax) if isinstance(node, syntax.Nonlocal))
+        return {name for node in found for name in node.names}
+
+    @functools.cached_property
+    def local_names(self) -> set[str]:
+        return syntax.assigned_names(self.syntax.body, in_functions=False)
+
+    @functools.cached_property
+    def is_generic(self) -> bool:
+        """Whether only a call can tell what it does: its parameters' types, or whom it reshapes."""
+        parameters = self.syntax.parameters
+        if any(functions.is_star(each.kind) and each.annotation is None for each in parameters):
+            return True
+        if any(isinstance(each, syntax.Function) for each in _returned(self.syntax)):
+            return True
+        reshaped = set(loops.reshaped_names(self.syntax.body))
+        return self.receiver is None and any(each.name in reshaped for each in parameters)
+
+    def annotation(
+        self, e: Emitter, name: str, node: syntax.Syntax | None, may_be_callable: bool = False
+    ) -> Type | None:
+        if node is None:
+            return None
+        try:
+            return annotations.declared_type(e, node)
+        except emitter.UndefinedNameError:
+            if isinstance(self.annotations.get(name, ""), str):
+                raise
+            return python.annotation_type(self.annotations[name], self.resolver, e.place(node))
+        except annotations.CallableTypeError:
+            if may_be_callable:
+                return None
+            raise
+
+    def default_sugar(self, e: Emitter, parameter: syntax.Parameter) -> SugaredValue:
+        assert parameter.default is not None
+        if self.defaults is None:
+            return e.expression(parameter.default)
+        at = e.place(parameter.default)
+        return python.sugar(self.defaults[parameter.name], self.resolver, at).load(e, at)
+
+    def arguments(self, e: Emitter) -> tuple[Argument, ...]:
+        if self.schema is not None:
+            return self.schema.arguments
+        found = [self._argument(e, each) for each in self.syntax.parameters[bool(self.receiver) :]]
+        if self.receiver is not None:
+            if not self.syntax.parameters:
+                raise CompileError("a method needs a first parameter, `self`", self.syntax.span)
+            found.insert(0, Argument(self.syntax.parameters[0].name, self.receiver))
+        for key, type in self.outside.passed.items() if self.outside else ():
+            found.append(Argument(captured_name(key), types.erase(type), keyword_only=True))
+        return tuple(found)
+
+    def _argument(self, e: Emitter, parameter: syntax.Parameter) -> Argument:
+        name, star = parameter.name, _STARS.get(parameter.kind, "")
+        type, default = self.annotation(e, name, parameter.annotation), NO_DEFAULT
+        if parameter.default is not None:
+            type, default = self._default(e, parameter, type)
+        type = type or types.TENSOR
+        if star:
+            type = types.ListType(type) if star == "*" else types.DictType(types.STR, type)
+        return Argument(
+            name,
+            type,
+            default,
+            keyword_only=parameter.kind is _Kinds.KEYWORD_ONLY,
+            positional_only=parameter.kind is _Kinds.POSITIONAL_ONLY,
+            collects=star,
+            size=annotations.broadcast_size(parameter.annotation),
+        )
+
+    def _default(self, e: Emitter, parameter: syntax.Parameter, type: Type | None) -> tuple[Type, Any]:
+        """The parameter's type, which its default gives it if nothing else does, and the default."""
+        assert parameter.default is not None
+        at, node = e.place(parameter.default), parameter.default
+
+        def emit(e: Emitter) -> Value:
+            sugared = e.expression(node, type) if self.defaults is None else self.default_sugar(e, parameter)
+            value = sugared.as_value(e, at)
+            e.spans[value] = at
+            if type is None or is_none(value):
+                return value
+            return fit(e, value, type, parameter, f"the default of `{parameter.name}`")
+
+        default, own = constants.evaluate(self, emit)
+        if default is None:
+            return types.optional(type or types.TENSOR), None
+        return type or types.erase(own), default
+
+    def declared_schema(self, name: str) -> Schema:
+        """The schema as far as the annotations tell it. It may have no result."""
+        e = self.scratch()
+        returns = self.schema.returns if self.schema else ()
+        if not returns and (type := self.annotation(e, "return", self.syntax.returns)):
+            returns = (Argument("", type),)
+        return Schema(name, self.arguments(e), returns)
+
+    def scratch(self) -> Emitter:
+        """An emitter for what has to be evaluated outside the body."""
+        return emitter.Emitter(Graph().block, self)
+
+    def compile(self, function: Function) -> Graph:
+        with _nested(function, self.syntax.span), limits.deep_recursion():
+            schema, learnt = self.declared_schema(function.name), dict[Hashable, Any]()
+            while True:
+                function.declare(schema if schema.returns else None)
+                graph = Graph()
+                e = emitter.Emitter(graph.block, self, function, learnt)
+                try:
+                    result = self._emit(e, graph, schema)
+                except emitter.Restart:
+                    continue
+                if not schema.returns:
+                    schema = dataclasses.replace(schema, returns=(Argument("", result),))
+                if not e.awaits_own_result:
+                    break
+            function.declare(schema)
+            tidy(graph)
+            return graph
+
+    def _emit(self, e: Emitter, graph: Graph, schema: Schema) -> Type:
+        block, key = graph.block, (e.scope, emitter.RESULT)
+        block.entry.span = block.exit.span = self.syntax.span
+        keys = [(e.scope, each.name) for each in self.syntax.parameters]
+        if self.outside is not None:
+            e.scope.parent = self.outside.scope
+            e.state.variables.update(self.outside.fixed)
+            keys += self.outside.passed
+        for number, (own, argument) in enumerate(zip(keys, schema.arguments)):
+            value = block.add_input(argument.type, argument.name)
+            if number < len(self.syntax.parameters):
+                e.spans[value] = self.syntax.parameters[number].span
+            if argument.collects == "*" and _is_seen_as_tuple(self.syntax, argument.name):
+                value = e.op("py::tuple", value)
+            e.declared[own] = value.type
+            e.bind(own, first_class.Simple(value))
+        if schema.returns:
+            e.declared[key] = schema.returns[0].type
+
+        def body() -> None:
+            e.statements(self.syntax.body)
+            statements.set_result(e, None)
+
+        try:
+            flow.region(e, body, ("return",))
+        except emitter.PathEnded:
+            block.outputs = [e.uninitialized(e.declared.get(key, types.NONE))]
+            return block.outputs[0].type
+        result = e.state.variables[key]
+        if isinstance(result, Unusable) and result.labels and result.labels[-1].span:
+            raise CompileError(result.message, result.labels[-1].span, label=result.labels[-1].text, others=result.labels[:-1], help=result.help)
+        value = result.load(e, e.span).as_value(e, e.span)
+        type = e.declared.get(key) or types.erase(value.type)
+        block.outputs = [value if types.erase(value.type) == type else e.cast(value, type)]
+        return type
+
+
+@contextlib.contextmanager
+def _nested(function: Function, at: Span) -> Iterator[None]:
+    if len(_compiling) >= limits.COMPILE_DEPTH:
+        raise CompileError(f"calls are nested more than {limits.COMPILE_DEPTH} deep", at)
+    _compiling.append(function)
+    try:
+        yield
+    finally:
+        _compiling.pop()
+
+
+def _returned(function: syntax.Function) -> Iterator[syntax.Syntax | None]:
+    nested = {each.name: each for each in function.body if isinstance(each, syntax.Function)}
+    for node in function.body:
+        if isinstance(node, syntax.Jump):
+            yield nested.get(node.value.name) if isinstance(node.value, syntax.Name) else node.value
+
+
+def _is_seen_as_tuple(function: syntax.Function, name: str) -> bool:
+    """A star parameter is passed as a list. That will do, unless it is returned or shown."""
+    showing = syntax.Jump | syntax.Display | syntax.Binary | syntax.Field | syntax.Assign
+    for node in syntax.walk(function.body):
+        parts = [*vars(node).values(), *getattr(node, "items", ())] if isinstance(node, showing) else []
+        if isinstance(node, syntax.Call) and getattr(node.callee, "name", "") in ("print", "str"):
+            parts = node.args
+        if any(isinstance(each, syntax.Name) and each.name == name for each in parts):
+            return True
+    return False
+
+
+def is_none(value: Value) -> bool:
+    return value.type is types.NONE or (value.is_constant and value.constant is None)
+
+
+def fit(e: Emitter, value: Value, type: Type, parameter: syntax.Parameter, what: str) -> Value:
+    """The value as the parameter takes it."""
+    size = annotations.broadcast_size(parameter.annotation)
+    if size is not None and value.type in types.NUMBERS:
+        element = types.without_none(type).parts[0]
+        return e.list_of([e.convert(value, element, what)] * size, element)
+    return e.convert(value, type, what)

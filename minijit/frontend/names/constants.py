@@ -1,0 +1,105 @@
+"""Constants: from Python's objects, and from expressions that are evaluated when compiling."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minijit import dtypes, types
+from minijit.diagnostics import CompileError, ExecutionError, Span
+from minijit.frontend.emit import emitter, untyped
+from minijit.frontend.names import python_classes, pytorch
+from minijit.frontend.sugar.first_class import Constant
+from minijit.ir import Function, Graph, Value
+from minijit.passes.tidy import tidy
+from minijit.types import Type
+from minijit.values import Device
+
+if TYPE_CHECKING:
+    from minijit.frontend.definitions import Definition
+    from minijit.frontend.emit.emitter import Emitter
+
+
+def evaluate(definition: Definition, emit: Callable[[Emitter], Value]) -> tuple[Any, Type]:
+    """Emit a value into a graph of its own, and run that if need be."""
+    learnt: dict[Hashable, Any] = {}
+    while True:
+        graph = Graph()
+        try:
+            value = emit(emitter.Emitter(graph.block, definition, None, learnt))
+            break
+        except emitter.Restart:
+            continue
+        except emitter.PathEnded:
+            raise CompileError("a constant cannot raise", definition.syntax.span) from None
+    if value.is_constant:
+        return value.constant, value.type
+    graph.block.outputs = [value]
+    tidy(graph)
+    try:
+        with np.errstate(all="ignore"):
+            return Function.of_graph("constant", graph).run(), value.type
+    except ExecutionError as error:
+        raise CompileError(f"this constant cannot be evaluated: {error.headline()}", error.span) from None
+
+
+def of_python(obj: Any, at: Span) -> Constant | None:
+    """A copy of an object as a script value, or None if it is not one."""
+    if isinstance(obj, enum.Enum):
+        return Constant(obj, python_classes.enum_type(type(obj), at))
+    if isinstance(obj, np.generic):
+        obj = obj.item()
+    for kind in (bool, int, float, complex, str, Device, type(None)):
+        if isinstance(obj, kind):
+            return Constant(obj if kind in (Device, type(None)) else kind(obj))  # type: ignore[call-arg]
+    if (code := dtypes.code_of(obj)) is not None:
+        return Constant(code)
+    if isinstance(array := pytorch.without_torch(obj), np.ndarray | Device):
+        return Constant(array) if isinstance(array, Device) else _array(array, at)
+    if isinstance(obj, list | tuple | set | frozenset | dict | range):
+        return _container(obj, at)
+    return None
+
+
+def _array(array: np.ndarray[Any, Any], at: Span) -> Constant:
+    dtype = array.dtype.newbyteorder("=")
+    if dtype not in dtypes.BY_DTYPE or type(array).__name__ == "MaskedArray":
+        raise CompileError(f"a tensor cannot be a {type(array).__name__} of dtype {array.dtype}", at)
+    copy = np.array(array, dtype)
+    copy.flags.writeable = False
+    return Constant(copy)
+
+
+def _container(obj: Any, at: Span) -> Constant | None:
+    columns = [list(obj), list(obj.values())] if isinstance(obj, dict) else [list(obj)]
+    found = [[of_python(each, at) for each in column] for column in columns]
+    known = [[each for each in column if each is not None] for column in found]
+    if known != found:
+        return None
+    held = [[each.type or types.type_of(each.value) for each in column] for column in known]
+    values = [[each.value for each in column] for column in known]
+    if isinstance(obj, tuple) and type(obj).__name__ != "Size":
+        own = types.TupleType(tuple(held[0]))
+        if hasattr(obj, "_fields"):
+            own = python_classes.named_tuple(type(obj), at).type
+        return Constant(own.make(values[0]), own) if types.has_type(own.make(values[0]), own) else None
+    kind = "dict" if isinstance(obj, dict) else "set" if isinstance(obj, set | frozenset) else "list"
+    if not obj:
+        return Constant({"dict": dict, "set": set, "list": list}[kind](), untyped.DEFAULTS[kind])
+    parts = [_common(column, kind != "dict") for column in held]
+    if None in parts:
+        return None
+    if parts[-1] is types.FLOAT:
+        values[-1] = list(map(float, values[-1]))
+    whole = dict(zip(*values)) if kind == "dict" else set(values[0]) if kind == "set" else values[0]
+    return Constant(whole, untyped.DEFAULTS[kind].with_parts(tuple(filter(None, parts))))
+
+
+def _common(held: list[Type], ints_are_floats: bool) -> Type | None:
+    distinct = set(held)
+    if ints_are_floats and distinct == {types.INT, types.FLOAT}:
+        return types.FLOAT
+    return types.union(distinct) if len(distinct - {types.NONE}) <= 1 else None

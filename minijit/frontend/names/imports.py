@@ -1,0 +1,44 @@
+"""`import` in a script. It never runs a module that is not known to be harmless."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.names import python
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import namespaces
+from minijit.frontend.sugar.base import SugaredValue
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+_KNOWN = (
+    *("cmath", "collections", "copy", "dataclasses", "enum", "functools", "itertools", "math"),
+    *("minijit", "numbers", "numpy", "operator", "typing", "typing_extensions", "warnings"),
+)
+
+
+@dataclass(frozen=True)
+class Imported(SugaredValue):
+    """What an import binds a name to. It is looked for when the name is read."""
+
+    node: syntax.Import
+
+    def load(self, build: Emitter, at: Span) -> SugaredValue:
+        name, definition = self.node.module, build.scope.definition
+        if definition.is_sandboxed or self.node.name == "*":
+            raise CompileError("this import is not supported here", self.node.span)
+        if name == "torch":
+            found = namespaces.stand_in()
+        elif name in _KNOWN or (name in sys.modules and definition.defaults is not None):
+            found = python.PythonModule(importlib.import_module(name), definition.resolver)
+        else:
+            message = f"`{self.node.name}` comes from `{name}`, which a script cannot import"
+            raise CompileError(message, at)
+        for step in filter(None, self.node.path.split(".")):
+            found = found.attr(build, step, at)
+        return found.load(build, at)

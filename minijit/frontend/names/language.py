@@ -1,0 +1,172 @@
+"""The names that the language itself defines, and the functions of Python's own modules."""
+
+from __future__ import annotations
+
+import builtins as python_builtins
+import functools
+import math
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.frontend.emit import arithmetic, exceptions
+from minijit.frontend.sugar import builtins, functions, iterables, namespaces, ordering, reflection
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.first_class import Constant
+from minijit.registry import REGISTRY
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+# The names in `typing` and `collections.abc`, and the generic that each stands for.
+GENERICS = {
+    **{name: name for name in ("List", "Dict", "Set", "Tuple", "Optional", "Union", "Final")},
+    **{name: name for name in ("Future", "Callable", "Literal", "Annotated", "ClassVar", "TypeAlias")},
+    **dict.fromkeys(("Sequence", "MutableSequence", "Iterable", "Collection"), "List"),
+    **dict.fromkeys(("Mapping", "MutableMapping", "OrderedDict"), "Dict"),
+    **dict.fromkeys(("FrozenSet", "AbstractSet", "MutableSet"), "Set"),
+}
+_SYMBOLS = {
+    **{"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"},
+    **{"pow": "**", "matmul": "@", "and_": "&", "or_": "|", "xor": "^"},
+    **{"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="},
+}
+
+
+def resolve(name: str) -> SugaredValue | None:
+    kind = vars(python_builtins).get(name)
+    if isinstance(kind, type) and issubclass(kind, BaseException):
+        return exceptions.ExceptionClass(kind if issubclass(kind, Exception) else Exception)
+    return _names().get(name)
+
+
+def _operator(symbol: str) -> Callable[..., SugaredValue]:
+    def emit(e: Emitter, left: SugaredValue, right: SugaredValue, /) -> SugaredValue:
+        return arithmetic.binary(e, symbol, left, right, e.span)
+
+    return emit
+
+
+def _tensor(e: Emitter, data: SugaredValue, /) -> SugaredValue:
+    float32 = namespaces.BuiltinModule("aten").attr(e, "float32", e.span)
+    if data.is_first_class and data.as_value(e, e.span).type is types.INT:
+        return e.call_operator(["aten::empty"], [data], {})
+    return namespaces.BuiltinFunction("aten::tensor").call(e, [data], {"dtype": float32}, e.span)
+
+
+@functools.cache
+def _names() -> dict[str, SugaredValue]:
+    on_values: dict[str, Callable[..., SugaredValue]] = {
+        **{name: getattr(builtins, f"{name}_") for name in ("len", "abs", "round", "hash", "sum")},
+        **{name: getattr(builtins, f"{name}_") for name in ("repr", "format", "print", "slice", "iter")},
+        **{name: getattr(iterables, f"{name}_") for name in ("zip", "map", "filter", "enumerate")},
+        **{name: getattr(reflection, f"{name}_") for name in ("getattr", "hasattr", "setattr")},
+        **{name: getattr(reflection, f"{name}_") for name in ("callable", "type", "super")},
+        **{name: functools.partial(ordering.extreme, name) for name in ("min", "max")},
+        "range": iterables.make_range,
+        "reversed": iterables.reversed_,
+        "sorted": ordering.sorted_,
+        "pow": _operator("**"),
+        "fork": reflection.fork,
+    }
+    on_syntax: dict[str, Callable[..., SugaredValue]] = {
+        **{name: functools.partial(builtins.search, name) for name in ("any", "all", "next")},
+        "isinstance": reflection.isinstance_,
+        "annotate": reflection.annotate,
+        "unchecked_cast": reflection.unchecked_cast,
+        "uninitialized": reflection.uninitialized,
+    }
+    found = [functions.Emitted(name, emit) for name, emit in on_values.items()]
+    found += [functions.Emitted(name, emit, takes_syntax=True) for name, emit in on_syntax.items()]
+    found += [functions.Emitted(name, generic=generic) for name, generic in GENERICS.items()]
+    for type in (types.INT, types.FLOAT, types.COMPLEX):
+        found.append(functions.Emitted(type.python, functools.partial(builtins.number, type), type=type))
+    for name, emit, named in (("bool", builtins.bool_, types.BOOL), ("str", builtins.str_, types.STR)):
+        found.append(functions.Emitted(name, emit, type=named))
+    found.append(functions.Emitted("Tensor", _tensor, type=types.TENSOR))
+    for name in ("list", "tuple", "set", "dict"):
+        found.append(functions.Emitted(name, getattr(builtins, f"{name}_"), generic=name.title()))
+    names: dict[str, SugaredValue] = {each.name: each for each in found}
+    for name in ("divmod", "ord", "chr", "hex", "oct", "bin", "wait"):
+        names[name] = namespaces.BuiltinFunction(f"aten::{name}")
+    named_types = {"Any": types.ANY, "object": types.ANY, "NoneType": types.NONE, "number": types.NUMBER}
+    named_types |= {"Device": types.DEVICE, "Generator": types.GENERATOR}
+    return {
+        **names,
+        **{name: reflection.TypeName(type) for name, type in named_types.items()},
+        "frozenset": names["set"],
+        "id": namespaces.BuiltinFunction("prim::id"),
+        "ops": namespaces.BuiltinModule(),
+        "inf": Constant(math.inf),
+        "nan": Constant(math.nan),
+    }
+
+
+def in_library(module: str, name: str) -> SugaredValue | None:
+    """A function or class of one of Python's modules."""
+    emit: Callable[..., SugaredValue] | None = None
+    match module.removeprefix("_"), name:
+        case "builtins", _:
+            return resolve(name)
+        case "math", "prod":
+            emit = builtins.prod
+        case "math" | "cmath", _:
+            return _math_function(name)
+        case "operator", "itemgetter" | "attrgetter":
+            emit = functools.partial(_getter, name)
+        case "operator", _ if name in _SYMBOLS and hasattr(operator, name):
+            emit = _operator(_SYMBOLS[name])
+        case "operator", "neg":
+            emit = lambda e, operand: arithmetic.unary(e, "-", operand, e.span)  # noqa: E731
+        case "functools", "reduce":
+            emit = builtins.reduce
+        case "functools", "partial":
+            emit = lambda e, function, /, *args, **kwargs: functions.Partial(function, args, kwargs)  # noqa: E731
+        case "itertools", "chain" | "product":
+            emit = getattr(iterables, name)
+        case "warnings", "warn":
+            emit = builtins.warn
+        case "copy", "copy":
+            emit = builtins.copy
+        case "collections", "OrderedDict":
+            return resolve("dict")
+        case "contextlib", "nullcontext":
+            return reflection.NoEffect()
+        case "typing", "cast":
+            return functions.Emitted(name, reflection.cast, takes_syntax=True)
+        case "typing" | "typing_extensions" | "collections.abc", _ if name in (*GENERICS, "Any"):
+            return resolve(name)
+        case "numbers", "Number" | "Complex" | "Real" | "Integral":
+            reals = types.union((types.INT, types.FLOAT, types.BOOL))
+            return reflection.TypeName({"Real": reals, "Integral": types.INT}.get(name, types.NUMBER))
+        case "minijit.frontend.directives", "is_scripting":
+            return constant_function(name, True)
+        case "minijit.frontend.directives", "annotate" | "fork" | "wait":
+            return resolve(name)
+    return functions.Emitted(name, emit) if emit else None
+
+
+def constant_function(name: str, result: Any) -> SugaredValue:
+    """A function whose result is known, so that the branch which it rules out is not compiled."""
+    return functions.Emitted(name, lambda e, call: e.literal(result), takes_syntax=True)
+
+
+def _math_function(name: str) -> SugaredValue | None:
+    name = {"remainder": "mathremainder", "phase": "angle", "rect": "polar"}.get(name, name)
+    names = [each for each in (f"py::{name}", f"aten::{name}") if each in REGISTRY]
+
+    def emit(e: Emitter, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
+        # PyTorch's operators of the same name would give a tensor for a tensor.
+        values = [each.as_value(e, e.span) for each in args]
+        values = [e.op("aten::Float", v) if isinstance(v.type, types.TensorType) else v for v in values]
+        return e.call_operator(names[:1], [*map(e.wrap, values)], kwargs)
+
+    return functions.Emitted(name, emit) if names else None
+
+
+def _getter(kind: str, e: Emitter, key: SugaredValue, /) -> SugaredValue:
+    def get(e: Emitter, key: SugaredValue, owner: SugaredValue, /) -> SugaredValue:
+        return owner.item(e, key, e.span) if kind == "itemgetter" else reflection.getattr_(e, owner, key)
+
+    return functions.Partial(functions.Emitted(kind, get), [key], {})

@@ -1,0 +1,320 @@
+"""What live Python objects mean in a script, and the Resolver that finds them for a function."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import FunctionType, MethodType, ModuleType, UnionType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend import definitions, directives
+from minijit.frontend.emit import exceptions
+from minijit.frontend.names import annotations, constants, language, python_classes, pytorch
+from minijit.frontend.names.resolver import Resolver
+from minijit.frontend.parsing import live, syntax
+from minijit.frontend.sugar import functions, namespaces, objects, reflection
+from minijit.frontend.sugar.base import Args, Group, Kwargs, SugaredValue, Table
+from minijit.frontend.sugar.first_class import Constant
+from minijit.ir import Function
+from minijit.registry import REGISTRY
+from minijit.types import Type
+from minijit.values import Instance
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+# A decorator of theirs changes nothing that a script can see.
+_TRANSPARENT = ("torch", "functools", "contextlib", "typing_extensions", "warnings", "minijit")
+_NOTHING = object()
+
+
+class PythonResolver(Resolver):
+    """Looks a name up as a function would: in its closure, then in its globals.
+
+    It may be given a mapping instead. Each object that it finds is read once, so one resolver
+    sees a global as it was when that was first needed.
+    """
+
+    def __init__(self, scope: FunctionType | Mapping[str, Any], *, beside: Resolver | None = None) -> None:
+        self.scope = scope
+        self.extra: dict[str, Any] = {}  # names that only annotations or the function itself use
+        self.seen: dict[int, tuple[Any, SugaredValue]] = beside.seen if isinstance(beside, PythonResolver) else {}
+
+    def find(self, name: str) -> Any:
+        scope = self.scope
+        if isinstance(scope, FunctionType):
+            cells = dict(zip(scope.__code__.co_freevars, scope.__closure__ or ()))
+            if name in cells:
+                with contextlib.suppress(ValueError):  # it is assigned further down
+                    return cells[name].cell_contents
+                return self.extra.get(name, _NOTHING)
+            scope = scope.__globals__
+        return self.extra[name] if name in self.extra else scope.get(name, _NOTHING)
+
+    def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
+        found = self.find(name)
+        return None if found is _NOTHING else sugar(found, self, at)
+
+
+def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
+    """`resolver` remembers the result, so that a function is compiled and an array copied once."""
+    seen = resolver.seen if isinstance(resolver, PythonResolver) else {}
+    if id(obj) not in seen:
+        found = obj if isinstance(obj, SugaredValue) else _sugar(obj, resolver, at)
+        seen[id(obj)] = obj, found
+    return seen[id(obj)][1]
+
+
+def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
+    if found := constants.of_python(obj, at) or pytorch.sugar(obj, resolver, at) or _ours(obj):
+        return found
+    if isinstance(obj, ModuleType):
+        return PythonModule(obj, resolver)
+    if typing.get_args(obj) or isinstance(obj, typing.NewType):
+        return _Alias(obj, resolver)
+    if obj is np.ndarray or obj is type(None):
+        return language.resolve("Tensor" if obj is np.ndarray else "NoneType") or SugaredValue()
+    module = getattr(obj, "__module__", None) or ""
+    name = getattr(obj, "_name", None) if module.startswith("typing") else None
+    name = name or getattr(obj, "__name__", "")
+    if found := isinstance(name, str) and language.in_library(module, name):
+        return found
+    if isinstance(obj, type) and issubclass(obj, Exception):
+        return exceptions.ExceptionClass(obj)
+    if isinstance(obj, np.ufunc) or (callable(obj) and module.partition(".")[0] == "numpy"):
+        return _NumpyFunction(name)
+    if isinstance(obj, type):
+        return python_classes.sugar(obj, resolver, at)
+    if isinstance(obj, MethodType):
+        return functions.Partial(sugar(obj.__func__, resolver, at), [sugar(obj.__self__, resolver, at)], {})
+    if isinstance(obj, functools.partial):
+        given = [sugar(each, resolver, at) for each in obj.args]
+        keywords = {keyword: sugar(each, resolver, at) for keyword, each in obj.keywords.items()}
+        return functions.Partial(sugar(obj.func, resolver, at), given, keywords)
+    if isinstance(unwrapped(obj), FunctionType):
+        return source_function(obj, resolver)
+    if isinstance(obj, list | tuple | dict):
+        return _Collection(obj, resolver)
+    return PythonObject(obj, resolver)
+
+
+def _ours(obj: Any) -> SugaredValue | None:
+    """What minijit itself has made: an operator of the stand-in, or something compiled."""
+    own = getattr(obj, "__dict__", {})
+    if "__minijit_operator__" in own:
+        return namespaces.BuiltinFunction(own["__minijit_operator__"])
+    if "__minijit_namespace__" in own and not isinstance(obj, ModuleType):
+        return namespaces.BuiltinModule(*own["__minijit_namespace__"].split("::"))
+    if isinstance(own.get("_instance"), Instance):
+        return Constant(own["_instance"])
+    if not isinstance(own.get("_function"), Function):
+        return None
+    compiled = own.get("_source") or functions.CompiledFunction(own["_function"])
+    receiver = own["_receiver"]
+    return compiled if receiver is None else functions.Partial(compiled, [Constant(receiver)], {})
+
+
+def unwrapped(function: Any) -> Any:
+    def is_users(wrapper: Any) -> bool:
+        module = getattr(wrapper, "__globals__", {}).get("__name__") or type(wrapper).__module__
+        return module.partition(".")[0] not in _TRANSPARENT
+
+    return inspect.unwrap(function, stop=is_users) if hasattr(function, "__wrapped__") else function
+
+
+def qualified_name(obj: Any) -> str:
+    module = obj.__module__ or "__main__"
+    steps = [] if module == "__main__" else module.split(".")
+    name = obj.__name__ if obj.__name__.isidentifier() else "anonymous"
+    return ".".join(["__torch__", *(each for each in steps if each.isidentifier()), name])
+
+
+def source_function(
+    function: Any, beside: Resolver | None = None, extra: Mapping[str, Any] | None = None
+) -> functions.SourceFunction:
+    """`extra` has more names for it, as `PythonResolver.extra` does."""
+    inner = unwrapped(function)
+
+    def read() -> definitions.Definition:
+        resolver, node = PythonResolver(inner, beside=beside), live.parse_function(inner)
+        resolver.extra.update(extra or {})
+        names = inner.__code__.co_varnames[: inner.__code__.co_argcount]
+        defaults = dict(zip(names[::-1], (inner.__defaults__ or ())[::-1])) | (inner.__kwdefaults__ or {})
+        return definitions.Definition(
+            node,
+            resolver,
+            defaults=defaults,
+            annotations=inner.__annotations__,
+            is_lenient=inner.__globals__.get("__name__", "").partition(".")[0] in ("torch", "minijit"),
+        )
+
+    directive = directives.directive_of(function) or directives.directive_of(inner)
+    return functions.SourceFunction(qualified_name(inner), read, directive, function)
+
+
+def annotation_type(obj: Any, resolver: Resolver, at: Span) -> Type:
+    """The type that an annotation names, once Python has evaluated it."""
+    origin, parts = typing.get_origin(obj), typing.get_args(obj)
+    if isinstance(obj, str | typing.ForwardRef) or obj is None:
+        text = syntax.Literal(at, getattr(obj, "__forward_arg__", obj))
+        return annotations.required_type(definitions.without_body(resolver, at).scratch(), text)
+    if isinstance(obj, typing.NewType):
+        return annotation_type(obj.__supertype__, resolver, at)
+    if origin is typing.Literal:
+        return types.union(map(types.type_of, parts))
+    if origin is typing.Annotated:
+        return annotation_type(parts[0], resolver, at)
+    if origin is tuple and (not parts or parts[1:] == (...,)):
+        return types.SequenceType(annotation_type(parts[0], resolver, at)) if parts else types.TupleType(())
+    owner = sugar(typing.Union if origin is UnionType else origin or obj, resolver, at)
+    if (type := owner.as_type(at)) is not None:
+        return type
+    if (generic := owner.as_generic()) is None:
+        raise owner.refuse("is not a type", at)
+    inner = [] if generic == "Callable" else [annotation_type(each, resolver, at) for each in parts]
+    return annotations.apply_generic(generic, inner, at)
+
+
+def bound_member(
+    e: Emitter, owner: type | None, name: str, receiver: SugaredValue | None, at: Span
+) -> SugaredValue | None:
+    """A method, property or constant that a Python class gives to values which are not objects."""
+    found, resolver = inspect.getattr_static(owner or object, name, _NOTHING), e.scope.definition.resolver
+
+    def method(function: Any) -> SugaredValue:
+        assert owner is not None
+        source = source_function(function, resolver, {owner.__name__: owner})
+        source.directive = source.directive or "inline"
+        return source
+
+    if isinstance(found, property) and receiver is not None:
+        return method(found.fget).call(e, [receiver], {}, at)
+    if isinstance(found, staticmethod | classmethod) and inspect.isfunction(found.__func__):
+        given = [sugar(owner, resolver, at)] * isinstance(found, classmethod)
+        return functions.Partial(method(found.__func__), given, {})
+    if isinstance(found, FunctionType):
+        return functions.Partial(method(found), [receiver] if receiver else [], {})
+    return None if name.startswith("__") else constants.of_python(found, at)
+
+
+@dataclass(frozen=True)
+class PythonModule(SugaredValue):
+    module: ModuleType
+    resolver: Resolver = field(compare=False)
+
+    def describe(self) -> str:
+        return f"the module `{self.module.__name__.removeprefix('minijit.')}`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        own, path = vars(self.module), f"{self.module.__name__}.{name}"
+        is_stand_in, path = path.startswith("minijit.torch."), path.removeprefix("minijit.torch.")
+        if found := is_stand_in and pytorch.at_path(path, or_on_the_way=name not in own):
+            return found
+        if "__minijit_namespace__" in own and name not in own:
+            return namespaces.BuiltinModule(*own["__minijit_namespace__"].split("::")).attr(build, name, at)
+        try:
+            return sugar(getattr(self.module, name), self.resolver, at)
+        except AttributeError:
+            raise self.no_attribute(name, at, dir(self.module)) from None
+
+
+@dataclass(frozen=True, eq=False)
+class PythonObject(SugaredValue):
+    """Any other object, such as a global of settings. What it has when compiling is constant."""
+
+    obj: Any
+    resolver: Resolver
+
+    def describe(self) -> str:
+        if callable(self.obj) and hasattr(self.obj, "__name__"):
+            return f"Python's `{self.obj.__name__}`"
+        return f"a Python object of class `{type(self.obj).__name__}`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        try:
+            return sugar(getattr(self.obj, name), self.resolver, at)
+        except AttributeError:
+            raise self.no_attribute(name, at, dir(self.obj)) from None
+
+    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+        help = "pass the object as an argument"
+        raise CompileError("a global is a constant in a script, so cannot be changed", at, help=help)
+
+    def as_value(self, build: Emitter, at: Span) -> Any:
+        if callable(self.obj) or not hasattr(self.obj, "__dict__"):
+            return super().as_value(build, at)
+        made = python_classes.sugar(type(self.obj), self.resolver, at)
+        if not isinstance(made, objects.ClassValue):
+            return super().as_value(build, at)
+        instance = build.wrap(build.node("prim::CreateObject", (), [made.type]).output)
+        for name, declared in made.type.attributes.items():
+            given = self.attr(build, name, at).load(build, at).as_value(build, at)
+            given = build.convert(given, declared, f"`{made.type.python}.{name}`")
+            build.node("prim::SetAttr", [instance.as_value(build, at), given], name=name)
+        return instance.as_value(build, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if type(self.obj).__mro__[-2:][0].__name__ == "Module" and hasattr(self.obj, "_modules"):
+            raise self.refuse("is not part of what is being compiled", at, "script it first")
+        if found := bound_member(build, type(self.obj), "__call__", self, at):
+            return found.call(build, args, kwargs, at)
+        raise self.refuse("cannot be called in a script", at, "call it from a function marked `ignore`")
+
+
+@dataclass(frozen=True, eq=False)
+class _Collection(SugaredValue):
+    """A container that holds functions, or values with no type in common."""
+
+    obj: Any
+    resolver: Resolver
+
+    def load(self, build: Emitter, at: Span) -> SugaredValue:
+        def load(item: Any) -> SugaredValue:
+            return sugar(item, self.resolver, at).load(build, at)
+
+        if isinstance(self.obj, dict):
+            return Table({key: load(item) for key, item in self.obj.items()})
+        if hasattr(self.obj, "_fields"):
+            return PythonObject(self.obj, self.resolver)
+        return Group([load(item) for item in self.obj])
+
+
+@dataclass(frozen=True, eq=False)
+class _Alias(SugaredValue):
+    obj: Any
+    resolver: Resolver
+
+    def describe(self) -> str:
+        return f"the type `{self.obj}`"
+
+    def as_type(self, at: Span) -> Type:
+        return annotation_type(self.obj, self.resolver, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if isinstance(self.obj, typing.NewType) and len(args) == 1:
+            return args[0]
+        return reflection.TypeName(self.as_type(at)).call(build, args, kwargs, at)
+
+
+@dataclass(frozen=True)
+class _NumpyFunction(SugaredValue):
+    name: str
+
+    def describe(self) -> str:
+        return f"numpy's `{self.name}`"
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        spelt = {"array": "tensor", "asarray": "as_tensor", "power": "pow", "expand_dims": "unsqueeze"}
+        name = spelt.get(self.name, self.name)
+        found = [f"{part}{name}" for part in ("", "linalg_", "fft_") if f"aten::{part}{name}" in REGISTRY]
+        theirs = found[0].replace("_", ".", found[0] != name) if found else ""
+        help = f"write `torch.{theirs}`" if theirs else "use `torch`'s operators, or a function marked `ignore`"
+        raise self.refuse("cannot be called in a script", at, help)

@@ -1,0 +1,173 @@
+"""What PyTorch's own objects mean in a script. They are known by identity, not by spelling.
+
+Nothing here imports PyTorch: if the user's program has not, there are no such objects.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import inspect
+import sys
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.names import language, python
+from minijit.frontend.sugar import builtins, functions, namespaces, reflection
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.ir import Function
+from minijit.registry import REGISTRY
+from minijit.schemas import Schema, parse_schema
+from minijit.values import Device
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+    from minijit.frontend.names.resolver import Resolver
+
+_ALWAYS_FALSE = """
+    jit.is_tracing compiler.is_compiling compiler.is_dynamo_compiling compiler.is_exporting
+    _utils.is_compiling _dynamo.is_compiling onnx.is_in_onnx_export _C._is_tracing
+    _C._get_tracing_state overrides.has_torch_function overrides.has_torch_function_unary
+    overrides.has_torch_function_variadic cuda.is_available fx._symbolic_trace.is_fx_tracing
+"""
+_WITHOUT_EFFECT = "no_grad enable_grad inference_mode set_grad_enabled jit.strict_fusion"
+_TENSOR_CLASSES = "Tensor nn.Parameter FloatTensor DoubleTensor LongTensor IntTensor BoolTensor"
+# The stand-in's versions take what eager PyTorch takes, which is more than TorchScript does.
+_FROM_STAND_IN = "finfo iinfo is_tensor from_numpy norm split tensordot unique unique_consecutive"
+
+
+@functools.cache
+def _by_path() -> dict[str, SugaredValue]:
+    """What is not an operator and cannot be compiled from its source, by its place in `torch`."""
+    ints = ("dtype", "layout", "memory_format", "SymInt")
+    named = {"jit.Final": "Final", "jit.Future": "Future", "futures.Future": "Future"}
+    named |= {f"jit.{name}": name for name in ("annotate", "isinstance", "fork", "wait")}
+    named |= {"jit._fork": "fork", "jit._wait": "wait", "Generator": "Generator"}
+    named |= dict.fromkeys(_TENSOR_CLASSES.split()[:2], "Tensor")
+    return {
+        **{path: language.constant_function(path, False) for path in _ALWAYS_FALSE.split()},
+        **dict.fromkeys(_WITHOUT_EFFECT.split(), reflection.NoEffect()),
+        **dict.fromkeys(_TENSOR_CLASSES.split()[2:], reflection.TypeName(types.TENSOR)),
+        **dict.fromkeys(ints, reflection.TypeName(types.INT)),
+        **dict.fromkeys(("_VF", "_C._nn", "_C._linalg", "_C._fft", "_C._special"), namespaces.BuiltinModule("aten")),
+        **{path: found for path, name in named.items() if (found := language.resolve(name))},
+        **{name: namespaces.BuiltinFunction(f"aten::{name}") for name in ("Size", "device")},
+        **{name: functions.Emitted(name, builtins.assert_) for name in ("_assert", "_check")},
+        "jit.is_scripting": language.constant_function("is_scripting", True),
+        "jit._unwrap_optional": namespaces.BuiltinFunction("aten::_unwrap_optional"),
+        "ops": namespaces.BuiltinModule(),
+    }
+
+
+@dataclasses.dataclass(frozen=True)
+class _Path(SugaredValue):
+    """A part of `torch` that the stand-in lacks, on the way to something that scripts can use."""
+
+    path: str
+
+    def describe(self) -> str:
+        return f"`torch.{self.path}`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return at_path(f"{self.path}.{name}", True) or super().attr(build, name, at)
+
+
+def at_path(path: str, or_on_the_way: bool = False) -> SugaredValue | None:
+    if path not in _by_path() and or_on_the_way and any(p.startswith(f"{path}.") for p in _by_path()):
+        return _Path(path)
+    return _by_path().get(path)
+
+
+def _object_at(path: str) -> Any:
+    found = sys.modules["torch"]
+    for step in path.split("."):
+        found = getattr(found, "__dict__", {}).get(step)  # `getattr` would import lazy modules
+    return found
+
+
+@functools.cache
+def _by_identity() -> dict[int, str]:
+    paths = [*_by_path(), *_FROM_STAND_IN.split()]
+    return {id(found): path for path in paths if (found := _object_at(path)) is not None}
+
+
+def is_pytorchs(obj: Any) -> bool:
+    return str(getattr(obj, "__module__", "")).partition(".")[0] == "torch"
+
+
+def without_torch(obj: Any) -> Any:
+    """An ndarray for a tensor, and a Device for a device."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(obj, torch.Tensor):
+        return obj.detach().cpu().resolve_conj().numpy()
+    return Device.parse(str(obj)) if torch is not None and isinstance(obj, torch.device) else obj
+
+
+def source_of(obj: Any, at: Span | None) -> Any:
+    """The Python function behind one that PyTorch has scripted. Anything else is its own."""
+    if type(obj).__name__ != "ScriptFunction" or not is_pytorchs(type(obj)):
+        return obj
+    if not hasattr(obj, "_torchdynamo_inline"):
+        help = "save it with `torch.jit.save`, and open that with `minijit.load`"
+        raise CompileError(f"PyTorch compiled `{obj.name}`, and kept no Python source", at, help=help)
+    return obj._torchdynamo_inline
+
+
+def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
+    if "torch.jit" not in sys.modules:
+        return None
+    if path := _by_identity().get(id(obj)):
+        return at_path(path) or python.sugar(getattr(namespaces.stand_in().module, path), resolver, at)
+    if (function := source_of(obj, at)) is not obj:
+        return python.sugar(function, resolver, at)
+    if is_pytorchs(type(obj)) and not inspect.isclass(obj):
+        match type(obj).__name__:
+            case "_OpNamespace":
+                return namespaces.BuiltinModule(obj.name)
+            case "OpOverloadPacket" | "OpOverload":
+                return namespaces.BuiltinFunction(getattr(obj, "overloadpacket", obj)._qualified_op_name)
+    if inspect.isbuiltin(obj) and (is_pytorchs(obj) or "_VariableFunctions" in obj.__qualname__):
+        return namespaces.BuiltinFunction(f"aten::{obj.__name__}")
+    if not inspect.isfunction(obj):
+        return None
+    name = sys.modules["torch.jit._builtins"]._find_builtin(obj)
+    if name is not None and name in REGISTRY:
+        return namespaces.BuiltinFunction(name)
+    tables = sys.modules["torch._jit_internal"]
+    if dispatch := tables.boolean_dispatched.get(obj):
+        choices = {flag: python.sugar(dispatch[f"if_{flag}".lower()], resolver, at) for flag in (True, False)}
+        return functions.Dispatch(dispatch["arg_name"], dispatch["index"], dispatch["default"], choices)
+    # PyTorch empties the first table into the second when it compiles a function itself.
+    declared = tables._overloaded_fns.get(f"__torch__.{obj.__module__}.{obj.__name__}", ())
+    compiled = sys.modules["torch.jit._state"]._try_get_jit_cached_overloads(obj) or ()
+    if declared or compiled:
+        schemas = [parse_schema(f"overload::{each.schema}") for each in compiled]
+        stubs = [python.source_function(each, resolver) for each in declared]
+        return Overloaded(python.source_function(obj, resolver), stubs, schemas)
+    return None
+
+
+@dataclasses.dataclass(eq=False)
+class Overloaded(SugaredValue):
+    """One body, compiled for whichever of several signatures a call fits."""
+
+    body: functions.SourceFunction
+    stubs: list[functions.SourceFunction]
+    schemas: list[Schema]
+
+    def describe(self) -> str:
+        return self.body.describe()
+
+    @functools.cached_property
+    def overloads(self) -> list[tuple[Schema, Function]]:
+        def compiled(schema: Schema) -> Function:
+            definition = dataclasses.replace(self.body.definition, schema=schema)
+            return Function(self.body.qualified_name, definition.compile)
+
+        declared = [each.definition.declared_schema(self.body.name) for each in self.stubs]
+        return [(schema, compiled(schema)) for schema in (*self.schemas, *declared)]
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        chosen, inputs = functions.match_arguments(build, [s for s, _ in self.overloads], args, kwargs)
+        return functions.emit_call(build, self.overloads[chosen][1], inputs, at)

@@ -1,0 +1,249 @@
+"""Python's builtin functions on values. Each takes the emitter, and then the call's arguments."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import CompileError
+from minijit.frontend.emit import arithmetic, displays, emitter, flow, loops, strings
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import closures, iterables, objects
+from minijit.frontend.sugar.base import Group, Slice, Spread, SugaredValue
+from minijit.ir import Value
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+Sugar = SugaredValue
+_CASTS = {types.INT: "aten::Int", types.FLOAT: "aten::Float", types.COMPLEX: "aten::Complex"}
+
+
+def _own_method(e: Emitter, operand: Sugar, name: str) -> Sugar | None:
+    value = operand.as_value(e, e.span)
+    if objects.has_method(value.type, name):
+        return e.wrap(objects.call_method(e, value, name, (), {}, e.span))
+    return None
+
+
+def number(type: Type, e: Emitter, operand: Sugar | None = None, /, *rest: Sugar) -> Sugar:
+    """`int`, `float` or `complex`."""
+    if operand is None:
+        return number(type, e, e.literal(0))
+    value = operand.as_value(e, e.span)
+    if value.type is type and not rest:
+        return operand
+    if own := _own_method(e, operand, f"__{type.python}__"):
+        return own
+    if isinstance(value.type, types.EnumType):
+        return number(type, e, operand.attr(e, "value", e.span))
+    names = ["py::Int"] if rest and type is types.INT else [_CASTS[type]]
+    return e.wrap(arithmetic.folded(e, e.call_operator(names, [operand, *rest], {}).as_value(e, e.span)))
+
+
+def bool_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:
+    return e.wrap(operand.truth(e, e.span)) if operand else e.literal(False)
+
+
+def str_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:
+    if operand is None:
+        return e.literal("")
+    value = strings.printable(e, operand, e.span)
+    if value.is_constant and value.type is types.INT:
+        return e.literal(str(value.constant))
+    return _own_method(e, operand, "__str__") or e.wrap(strings.to_string(e, value))
+
+
+def repr_(e: Emitter, operand: Sugar, /) -> Sugar:
+    return e.wrap(e.op("py::repr", strings.printable(e, operand, e.span)))
+
+
+def format_(e: Emitter, operand: Sugar, spec: Sugar | None = None, /) -> Sugar:
+    given = [operand, spec or e.literal("")]
+    return e.wrap(strings.format_method(e, e.constant("{:{}}"), given, {}, e.span))
+
+
+def print_(
+    e: Emitter, *items: Sugar, sep: Sugar | None = None, end: Sugar | None = None, flush: Sugar | None = None
+) -> Sugar:
+    separator = sep.as_value(e, e.span) if sep else e.constant(" ")
+    if any(isinstance(each, Spread) for each in items):
+        lists = [each.items if isinstance(each, Spread) else displays.list_of(e, [each]) for each in items]
+        texts = [displays.collect(e, "list", e.wrap(v).iterate(e, e.span), lambda item: [str_(e, item)]) for v in lists]
+        items = (e.wrap(e.op("aten::join", separator, displays.concatenate(e, texts))),)
+    values = [strings.printable(e, each, e.span) for each in items]
+    if sep is None and end is None:
+        return e.wrap(e.op("prim::Print", *values))
+    return e.wrap(e.op("py::print", separator, end.as_value(e, e.span) if end else "\n", *values))
+
+
+def warn(e: Emitter, message: Sugar, category: Sugar | None = None, stacklevel: Sugar | None = None) -> Sugar:
+    return e.wrap(e.op("aten::warn", str_(e, message).as_value(e, e.span)))
+
+
+def len_(e: Emitter, operand: Sugar, /) -> Sugar:
+    return e.wrap(operand.length(e, e.span))
+
+
+def abs_(e: Emitter, operand: Sugar, /) -> Sugar:
+    if own := _own_method(e, operand, "__abs__"):
+        return own
+    is_tensor = isinstance(operand.as_value(e, e.span).type, types.TensorType)
+    return e.call_operator(["aten::abs" if is_tensor else "prim::abs"], [operand], {})
+
+
+def round_(e: Emitter, number: Sugar, ndigits: Sugar | None = None) -> Sugar:
+    if ndigits is None:
+        return e.call_operator(["aten::round"], [number], {})
+    return e.call_operator(["py::round"], [number, ndigits], {})
+
+
+def hash_(e: Emitter, operand: Sugar, /) -> Sugar:
+    value = operand.as_value(e, e.span)
+    objects.compile_methods(value.type, ("__hash__",), e.span)
+    return e.wrap(e.op("aten::hash", value))
+
+
+def slice_(e: Emitter, first: Sugar, /, *rest: Sugar) -> Sugar:
+    bounds = [each.as_value(e, e.span) for each in (first, *rest)]
+    none = e.constant(None)
+    return Slice([*bounds, none][:3] if rest else [none, *bounds, none])
+
+
+def list_(e: Emitter, iterable: Sugar | None = None, /) -> Sugar:
+    known = iterable.known_items(e) if iterable else ()
+    if known is not None:
+        if not all(each.is_first_class for each in known):
+            return Group(known)
+        return e.wrap(displays.list_of(e, known, displays.hinted("list", e.expected)))
+    assert iterable is not None
+    items = displays.as_list(e, iterable, e.span)
+    is_new = not iterable.is_first_class or items is not iterable.as_value(e, e.span)
+    return e.wrap(items if is_new else displays.concatenate(e, [items]))
+
+
+def tuple_(e: Emitter, iterable: Sugar | None = None, /) -> Sugar:
+    known = iterable.known_items(e) if iterable else ()
+    if known is not None:
+        return displays.tuple_of(e, known)
+    assert iterable is not None
+    return e.wrap(e.op("py::tuple", displays.as_list(e, iterable, e.span)))
+
+
+def set_(e: Emitter, iterable: Sugar | None = None, /) -> Sugar:
+    if iterable is None:
+        return e.wrap(displays.construct(e, "set", [], displays.hinted("set", e.expected)))
+    result = e.op("py::set", displays.as_list(e, iterable, e.span))
+    displays.check_keys(result.type, e.span)
+    return e.wrap(result)
+
+
+def dict_(e: Emitter, source: Sugar | None = None, /, **entries: Sugar) -> Sugar:
+    result = displays.as_dict(e, source, entries, displays.hinted("dict", e.expected))
+    is_same = source is not None and source.is_first_class and source.as_value(e, e.span) is result
+    return e.wrap(e.op("aten::copy", result) if is_same else result)
+
+
+def reduce(e: Emitter, function: Sugar, iterable: Sugar, initial: Sugar | None = None, /) -> Sugar:
+    known = iterable.known_items(e)
+    if initial is None and known:
+        initial, iterable = known[0], Group(known[1:])
+    elif initial is None:
+        items = e.wrap(displays.as_list(e, iterable, e.span))
+        initial = items.item(e, e.literal(0), e.span)
+        iterable = items.item(e, slice_(e, e.literal(1), e.literal(None)), e.span)
+    return _fold(e, lambda total, item: function.call(e, [total, item], {}, e.span), iterable, initial)
+
+
+def _fold(e: Emitter, step: Callable[[Sugar, Sugar], Sugar], iterable: Sugar, initial: Sugar) -> Sugar:
+    key = emitter.Scope(e.scope.definition), "total"
+    e.bind(key, initial)
+    loops.for_each(
+        e,
+        displays.settled(iterable.iterate(e, e.span)),
+        lambda item: e.bind(key, step(e.state.variables[key].load(e, e.span), item)),
+    )
+    return e.state.variables.pop(key).load(e, e.span)
+
+
+def sum_(e: Emitter, iterable: Sugar, /, start: Sugar | None = None) -> Sugar:
+    def add(total: Sugar, item: Sugar) -> Sugar:
+        return arithmetic.binary(e, "+", total, item, e.span)
+
+    if iterable.known_items(e) is None:
+        items = displays.as_list(e, iterable, e.span)
+        iterable, element = e.wrap(items), items.type.parts[0]
+        if start is None and element in types.NUMBERS and element is not types.NUMBER:
+            return e.wrap(e.op("aten::sum", items))
+        is_number = start is None or start.as_value(e, e.span).type in types.NUMBERS
+        if isinstance(element, types.TensorType) and is_number:  # the total has one type throughout
+            start = e.wrap(e.op("aten::tensor", start.as_value(e, e.span) if start else 0))
+    return _fold(e, add, iterable, start or e.literal(0))
+
+
+def prod(e: Emitter, iterable: Sugar, /, *, start: Sugar | None = None) -> Sugar:
+    def multiply(total: Sugar, item: Sugar) -> Sugar:
+        return arithmetic.binary(e, "*", total, item, e.span)
+
+    return _fold(e, multiply, iterable, start or e.literal(1))
+
+
+def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
+    """`any`, `all` and `next`. They stop early, so each becomes a function with a loop in it."""
+    at = call.span
+    if call.keywords or not 1 <= len(call.args) <= 1 + (name == "next"):
+        raise CompileError(f"`{name}` takes one iterable", e.span)
+    source, item = call.args[0], syntax.Name(at, "<item>")
+    if isinstance(source, syntax.Comprehension) and source.kind == "generator":
+        element, clauses = source.elements[0], source.clauses
+    elif name == "next" and getattr(getattr(source, "callee", None), "name", "") != "iter":
+        raise CompileError("`next` takes a generator expression or `iter(...)`, written in the call", e.span)
+    else:
+        element, clauses = item, [syntax.Clause(item, source, [])]
+
+    def giving(value: syntax.Syntax) -> list[syntax.Syntax]:
+        return [syntax.Jump(at, "return", value)]
+
+    if name == "next":
+        exhausted = syntax.Raise(at, syntax.Name(at, "StopIteration"))
+        body, ending = giving(element), giving(call.args[1]) if call.args[1:] else [exhausted]
+    else:
+        test = element if name == "any" else syntax.Unary(at, "not", element)
+        body = [syntax.If(at, test, giving(syntax.Literal(at, name == "any")), [])]
+        ending = giving(syntax.Literal(at, name == "all"))
+    first = e.expression(clauses[0].iterable)
+    clauses = [clauses[0]._replace(iterable=syntax.Name(at, "<items>")), *clauses[1:]]
+    for clause in reversed(clauses):
+        for condition in reversed(clause.filters):
+            body = [syntax.If(at, condition, body, [])]
+        body = [syntax.For(clause.target.span, clause.target, clause.iterable, body, [])]
+    function = syntax.Function(at, name, [], None, [*body, *ending], [])
+    scope = emitter.Scope(e.scope.definition, e.scope, caller=e.scope.caller)
+    e.bind((scope, "<items>"), first)
+    definition = dataclasses.replace(e.scope.definition, syntax=function, receiver=None, schema=None)
+    return closures.inline(e, definition, scope, (), {}, None)
+
+
+def iter_(e: Emitter, iterable: Sugar, /) -> Sugar:
+    return iterables.Lazy("iter", iterable.iterate(e, e.span))
+
+
+def copy(e: Emitter, operand: Sugar, /) -> Sugar:
+    value: Value = operand.as_value(e, e.span)
+    if isinstance(value.type, types.ClassType | types.UnionType):
+        raise operand.refuse("cannot be copied", e.span)
+    if isinstance(value.type, types.ListType | types.DictType | types.SetType):
+        return operand.attr(e, "copy", e.span).call(e, (), {}, e.span)
+    return operand
+
+
+def assert_(e: Emitter, condition: Sugar, message: Sugar | None = None) -> Sugar:
+    def fail() -> None:
+        text = message if message and message.is_first_class else e.literal("")
+        e.fail(str_(e, text).as_value(e, e.span), "builtins.AssertionError")
+
+    flow.branch(e, condition.truth(e, e.span), lambda: None, fail)
+    return e.literal(None)

@@ -1,0 +1,210 @@
+"""Script classes, from an outline of their source.
+
+The fields are those that the class annotates and those that `__init__` sets. Each class compiles
+its own copy of every method, inherited ones too, so `self` always has the exact type.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import untyped
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import functions, objects
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.ir import Function, Value
+from minijit.types import ClassType, Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+@dataclass
+class Outline:
+    """What a class's own body holds, be it live Python or text."""
+
+    name: str
+    base: ScriptClass | None = None
+    python_class: type | None = None
+    fields: Mapping[str, Callable[[], Type | None]] = field(default_factory=dict)
+    methods: dict[str, functions.SourceFunction] = field(default_factory=dict)
+    class_methods: dict[str, SugaredValue] = field(default_factory=dict)
+    statics: Callable[[str, Span], SugaredValue | None] = lambda name, at: None
+    is_frozen: bool = False
+
+
+class _FieldTypeLearnt(Exception):
+    def __init__(self, owner: ScriptClass) -> None:
+        self.owner = owner
+
+
+class ScriptClass(objects.Members):
+    def __init__(self, outline: Outline) -> None:
+        self.outline, self.type = outline, ClassType(outline.name, self)
+        self.type.python_class = outline.python_class
+        self._learnt: dict[str, Type] = {}
+        self._guessed: set[str] = set()  # fields that only `[]` or None has given a type
+        self._setters: dict[str, Emitter] = {}  # the attempt at `__init__` that made each field
+        self._is_open = False
+
+    @property
+    def lineage(self) -> list[ScriptClass]:
+        return [self, *(self.outline.base.lineage if self.outline.base else ())]
+
+    def declare(self, at: Span) -> None:
+        """Find the fields. Other code may already refer to the type while this runs."""
+        base = self.outline.base
+        if base is not None and not base.type.is_sealed:
+            self.type.base = base.type
+        while True:
+            try:
+                self._find_fields(at)
+                break
+            except _FieldTypeLearnt as learnt:
+                if learnt.owner is not self:
+                    raise
+            finally:
+                self._is_open = False
+        self._guessed.clear()
+        if self.type.base is not None:
+            for name, method in list(self.type.base.methods.items()):
+                if method.is_compiled and name != "__init__":
+                    self._check_override(self.type.base, name, at)
+            self.type.base.subclasses.append(self.type)
+
+    def _find_fields(self, at: Span) -> None:
+        type, base = self.type, self.outline.base
+        type.methods, self._guessed, self._setters = {}, set(), {}
+        type.attributes = dict(base.type.attributes) if base else {}
+        for name, annotation in self.outline.fields.items():
+            if name not in type.attributes and (declared := annotation()):
+                type.attributes[name] = declared
+        self._is_open = True
+        objects.compile_methods(type, ["__init__"], at)
+        self._is_open = False
+        # A field that starts as `[]` or None gets its type from the method that fills it.
+        for name in {name: None for each in self.lineage for name in each.outline.methods}:
+            with contextlib.suppress(CompileError):  # raised again if the method is ever called
+                if self._guessed and self._mentions_a_guess(name):
+                    type.method(name).compile()
+
+    def _mentions_a_guess(self, name: str) -> bool:
+        source = self.source(name)
+        if source is None or source.directive in ("ignore", "unused"):
+            return False
+        nodes = syntax.walk(source.definition.syntax)
+        return any(isinstance(n, syntax.Attribute) and n.name in self._guessed for n in nodes)
+
+    def _learn(self, name: str, type: Type) -> None:
+        self._learnt[name] = type
+        raise _FieldTypeLearnt(self)
+
+    def before_setting(self, e: Emitter, name: str, value: Value) -> None:
+        attributes, new = self.type.attributes, types.erase(value.type)
+        if self.outline.is_frozen and not self._is_open:
+            raise CompileError(f"`{self.type.python}` is frozen, so `{name}` cannot be set", e.span)
+        is_stale = name in self._setters and self._setters[name].is_abandoned
+        if self._is_open and (name not in attributes or is_stale):
+            attributes[name], self._setters[name] = self._learnt.get(name, new), e
+            if name not in self._learnt and (new is types.NONE or untyped.is_guess(e, value)):
+                self._guessed.add(name)
+        elif name in self._guessed or (self._is_open and name in self._setters):
+            old = attributes[name]
+            is_filled = old.parts and type(old) is type(new) and not untyped.is_guess(e, value)
+            wider = new if name in self._guessed and is_filled else untyped.widest(old, new)
+            if wider is not None and wider != old:
+                self._learn(name, wider)
+
+    def after_reading(self, e: Emitter, name: str, value: Value) -> None:
+        if name in self._guessed and value.type.parts:
+            e.untyped[value] = untyped.Guess(lambda type: self._learn(name, type), False)
+
+    def source(self, name: str) -> functions.SourceFunction | None:
+        home = next((each for each in self.lineage if name in each.outline.methods), None)
+        return home and home.outline.methods[name]
+
+    def __call__(self, name: str) -> Function | None:
+        source = self.source(name)
+        if source is None:
+            return None
+        return Function(
+            f"{self.type.name}.{name}",
+            lambda function: dataclasses.replace(source.definition, receiver=self.type).compile(function),
+        )
+
+    def member(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
+        return _static_member(e, self, self, name, at)
+
+    def check_overrides(self, name: str, at: Span) -> None:
+        for subclass in self.type.subclasses:
+            assert isinstance(subclass.define, ScriptClass)
+            subclass.define._check_override(self.type, name, at)
+            subclass.define.check_overrides(name, at)
+
+    def _check_override(self, base: ClassType, name: str, at: Span) -> None:
+        objects.compile_methods(self.type, [name], at)
+        theirs, ours = base.method(name).declared, self.type.method(name).declared
+        if theirs is None or ours is None:
+            message = f"`{base.python}.{name}` is recursive, so its result needs an annotation"
+            raise CompileError(message, at)
+        taken = [(a.name, a.type) for a in theirs.arguments[1:]] == [(a.name, a.type) for a in ours.arguments[1:]]
+        if not taken or not types.is_subtype(ours.returns[0].type, theirs.returns[0].type):
+            raise CompileError(
+                f"`{self.type.python}.{name}` does not take and give what `{base.python}.{name}` does",
+                at,
+                notes=[f"the base has {theirs}", f"the subclass has {ours}"],
+            )
+
+
+def _static_member(
+    e: Emitter, own: ScriptClass, start: ScriptClass, name: str, at: Span
+) -> SugaredValue | None:
+    for each in start.lineage:
+        if name in each.outline.class_methods:
+            return functions.Partial(each.outline.class_methods[name], [objects.ClassValue(own.type)], {})
+        if found := each.outline.statics(name, at):
+            return found.load(e, at)
+    return None
+
+
+@dataclass(frozen=True)
+class Super(SugaredValue):
+    """`super()`. The base's method is emitted in place, so it sees the subclass's `self`."""
+
+    base: ScriptClass | None
+    receiver: SugaredValue
+    holds_values = True
+
+    def describe(self) -> str:
+        return "the base class"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        base = self.base
+        if base is None:
+            if name == "__init__":
+                return functions.Emitted(name, lambda e: e.literal(None))
+            raise self.no_attribute(name, at)
+        if getter := base.source(f"__{name}_getter"):
+            return getter.call_in_place(build, [self.receiver], {}, at)
+        if source := base.source(name):
+            return _InPlace(source, self.receiver)
+        type = self.receiver.as_type(at) or self.receiver.as_value(build, at).type
+        own = objects.members_of(type)
+        found = _static_member(build, own, base, name, at) if isinstance(own, ScriptClass) else None
+        return found or Super(None, self.receiver).attr(build, name, at)
+
+
+@dataclass(frozen=True)
+class _InPlace(SugaredValue):
+    source: functions.SourceFunction
+    receiver: SugaredValue
+    holds_values = True
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        return self.source.call_in_place(build, [self.receiver, *args], kwargs, at)

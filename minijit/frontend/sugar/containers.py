@@ -1,0 +1,240 @@
+"""Lists, strings, dicts and sets."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import displays, strings, untyped
+from minijit.frontend.sugar import objects, ordering
+from minijit.frontend.sugar.base import (
+    Args,
+    Callback,
+    Indexed,
+    Iteration,
+    Slice,
+    SugaredValue,
+)
+from minijit.frontend.sugar.first_class import OperatorMethod, Simple
+from minijit.ir import Value
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+_SEARCHES = ("find", "rfind", "index", "rindex", "count", "startswith", "endswith")
+
+
+def _public(python_type: type) -> list[str]:
+    return [name for name in dir(python_type) if not name.startswith("_")]
+
+
+def _slice_bounds(e: Emitter, index: Slice) -> list[Value]:
+    start, stop, step = index.bounds
+    return [start, stop, e.constant(1) if step.type is types.NONE else step]
+
+
+class _Container(Simple):
+    def run(self, e: Emitter, name: str, *args: Value) -> Value:
+        return OperatorMethod(self, name).call(e, [*map(e.wrap, args)], {}, e.span).as_value(e, e.span)
+
+    def length(self, build: Emitter, at: Span) -> Value:
+        if self.value.is_constant:
+            return build.constant(len(self.value.constant))
+        return self.run(build, "len")
+
+    def read(self, e: Emitter, item: Value) -> SugaredValue:
+        untyped.follow_item(e, self.value, item)
+        if self.value in e.snapshots:
+            e.snapshots.add(item)
+        return e.wrap(item)
+
+    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
+        value, type = item.as_value(build, at), self.value.type
+        if untyped.is_guess(build, self.value):
+            untyped.offer(build, self.value, type.with_parts((value.type, *type.parts[1:])), False)
+        objects.compile_methods(value.type, ("__eq__", "__hash__"), at)
+        is_exact = types.is_subtype(value.type, type.parts[0])
+        if is_exact and not any(isinstance(each, types.TensorType) for each in value.type.walk()):
+            return self.run(build, "__contains__", value)
+        return build.op("py::contains", self.value, value)
+
+    def adding(self, e: Emitter, name: str, args: Args, parts: slice) -> SugaredValue:
+        """A method that puts some of its arguments in, and so may tell what the container holds."""
+        values = [each.as_value(e, e.span) for each in args]
+        untyped.offer_parts(e, self.value, *values[parts])
+        result = self.run(e, name, *values)
+        return e.literal(None) if name == "append" else self.read(e, result)
+
+    def holding(self, e: Emitter, items: SugaredValue) -> Value:
+        """The items of an iterable, in a list that this container can take."""
+        listed = displays.as_list(e, items, e.span)
+        if not untyped.is_guess(e, listed):
+            untyped.offer(e, self.value, self.value.type.with_parts(listed.type.parts))
+        return displays.with_items_as(e, listed, self.value.type.parts[0])
+
+    def copy(self, e: Emitter) -> SugaredValue:
+        result = self.run(e, "copy")
+        untyped.follow(e, self.value, result)
+        return e.wrap(result)
+
+
+class _Sequence(_Container):
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        if not isinstance(index, Slice):
+            position = build.convert(index.as_value(build, at), types.INT, "an index")
+            return self.read(build, build.op("aten::__getitem__", self.value, position))
+        result = build.op("aten::slice", self.value, *_slice_bounds(build, index))
+        untyped.follow(build, self.value, result)
+        return build.wrap(result)
+
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        return Indexed(
+            lambda: self.length(build, at),
+            lambda index: self.item(build, build.wrap(index), at),
+            may_grow=isinstance(self.value.type, types.ListType) and not self.value.is_constant,
+        )
+
+
+class ListValue(_Sequence):
+    def method_names(self) -> list[str]:
+        return _public(list)
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        def extend(items: SugaredValue, /) -> SugaredValue:
+            return build.wrap(self.run(build, "extend", self.holding(build, items)))
+
+        match name:
+            case "append" | "insert":
+                return Callback(name, lambda *args: self.adding(build, name, args, slice(-1, None)))
+            case "extend":
+                return Callback(name, extend)
+            case "copy":
+                return Callback(name, lambda: self.copy(build))
+            case "sort":
+                return Callback(name, functools.partial(ordering.sort_in_place, build, self.value))
+            case "index" | "count" | "remove":
+                objects.compile_methods(self.value.type, ("__eq__",), at)
+            case "numel" if self.value.type.parts == (types.INT,):  # of a `torch.Size`
+                return Callback(name, lambda: build.wrap(build.op("py::prod", self.value)))
+        return super().attr(build, name, at)
+
+    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        if isinstance(index, Slice):
+            self.run(build, "set_slice", self.holding(build, value), *_slice_bounds(build, index))
+        else:
+            self.adding(build, "_set_item", [index, value], slice(1, None))
+
+    def delete_item(self, build: Emitter, index: SugaredValue, at: Span) -> None:
+        if isinstance(index, Slice):
+            self.run(build, "delete_slice", *_slice_bounds(build, index))
+        else:
+            self.run(build, "Delete", index.as_value(build, at))
+
+
+class StringValue(_Sequence):
+    def method_names(self) -> list[str]:
+        return sorted({*_public(str)} - {"encode", "format_map", "maketrans", "translate"})
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        def format(*args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
+            return build.wrap(strings.format_method(build, self.value, args, kwargs, at))
+
+        def join(items: SugaredValue, /) -> SugaredValue:
+            listed = displays.as_list(build, items, at)
+            untyped.offer(build, listed, types.ListType(types.STR))
+            return build.wrap(self.run(build, "join", listed))
+
+        def search(*args: SugaredValue) -> SugaredValue:
+            # To PyTorch's operator an end of -1 means no end.
+            names = [f"py::{name}"] if len(args) == 3 else [f"aten::{name}", f"py::{name}"]
+            return build.call_operator(names, [self, *args], {}, is_method=True)
+
+        own: dict[str, Any] = {"format": format, "join": join, **dict.fromkeys(_SEARCHES, search)}
+        return Callback(name, own[name]) if name in own else super().attr(build, name, at)
+
+    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
+        part = build.convert(item.as_value(build, at), types.STR, "what is looked for in a string")
+        if part.is_constant and self.value.is_constant:
+            return build.constant(part.constant in self.value.constant)
+        return build.op("aten::ne", build.op("aten::find", self.value, part), -1)
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        if self.value.is_constant:
+            return build.constant(bool(self.value.constant))
+        return super().truth(build, at)
+
+
+class _Unordered(_Container):
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        items = build.wrap(displays.as_list(build, self, at))
+        return displays.settled(items.iterate(build, at))
+
+
+class DictValue(_Unordered):
+    def method_names(self) -> list[str]:
+        return [name for name in _public(dict) if name != "fromkeys"]
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        def update(other: SugaredValue | None = None, /, **entries: SugaredValue) -> SugaredValue:
+            added = displays.as_dict(build, other, entries, self._known_type(build))
+            untyped.offer(build, self.value, added.type)
+            return build.wrap(self.run(build, "update", added))
+
+        def with_default(*args: SugaredValue) -> SugaredValue:
+            values = [each.as_value(build, at) for each in args]
+            if len(values) == 2 and values[1].type is not types.NONE:
+                return self.adding(build, name, args, slice(None))
+            return self.read(build, self.run(build, name, *values[: 1 if name == "get" else 2]))
+
+        match name:
+            case "update":
+                return Callback(name, update)
+            case "get" | "pop" | "setdefault":
+                return Callback(name, with_default)
+            case "copy":
+                return Callback(name, lambda: self.copy(build))
+        return super().attr(build, name, at)
+
+    def _known_type(self, e: Emitter) -> Type | None:
+        return None if untyped.is_guess(e, self.value) else self.value.type
+
+    def _key(self, e: Emitter, index: SugaredValue, at: Span) -> Value:
+        objects.compile_methods(self.value.type.parts[0], ("__eq__", "__hash__"), at)
+        return e.convert(index.as_value(e, at), self.value.type.parts[0], "the key")
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        if untyped.is_guess(build, self.value):
+            untyped.await_type(build, self.value)
+        return self.read(build, self.run(build, "__getitem__", self._key(build, index, at)))
+
+    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        key, item = index.as_value(build, at), value.as_value(build, at)
+        untyped.offer_parts(build, self.value, key, item)
+        item = build.convert(item, self.value.type.parts[1], "the value")
+        self.run(build, "_set_item", self._key(build, build.wrap(key), at), item)
+
+    def delete_item(self, build: Emitter, index: SugaredValue, at: Span) -> None:
+        self.run(build, "Delete", self._key(build, index, at))
+
+
+class SetValue(_Unordered):
+    def method_names(self) -> list[str]:
+        return _public(set)
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        def with_other(other: SugaredValue, /) -> SugaredValue:
+            return build.wrap(self.run(build, name, self.holding(build, other)))
+
+        if name == "add":
+            return Callback(name, lambda item: self.adding(build, name, [item], slice(None)))
+        if name == "copy":
+            return Callback(name, lambda: self.copy(build))
+        if name in self.method_names() and name not in ("remove", "discard", "pop", "clear"):
+            return Callback(name, with_other)
+        return super().attr(build, name, at)
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        raise CompileError("a set has no order, so cannot be indexed", at, help="use `sorted`")

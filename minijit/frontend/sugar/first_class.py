@@ -1,0 +1,120 @@
+"""Sugared values that a graph can hold. `Emitter.wrap` picks the subclass for a value's type."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.ir import Value
+from minijit.matching.errors import conversion_hint
+from minijit.registry import REGISTRY
+from minijit.types import Type
+from minijit.values import INT_MAX, INT_MIN
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+@dataclass(frozen=True)
+class Simple(SugaredValue):
+    """A value of the graph. Its methods are the operators that take it first."""
+
+    value: Value
+    is_first_class = holds_values = True
+
+    def describe(self) -> str:
+        return f"a value of type `{self.value.type.python}`"
+
+    def refuse(self, what: str, at: Span, help: str = "") -> CompileError:
+        return super().refuse(what, at, help or conversion_hint(self.value.type, types.ANY))
+
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        return self.value
+
+    def method_names(self) -> list[str]:
+        return []
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if name in self.method_names():
+            return OperatorMethod(self, name)
+        error = self.no_attribute(name, at, self.method_names())
+        error.help = conversion_hint(self.value.type, types.ANY) or error.help
+        raise error
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        return build.op("aten::ne", self.length(build, at), 0)
+
+
+@dataclass(frozen=True)
+class OperatorMethod(SugaredValue):
+    """The `x.add` of `x.add(y)`."""
+
+    receiver: Simple
+    name: str
+    holds_values = True
+
+    def describe(self) -> str:
+        return f"the method `{self.name}`"
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        names = [f"{namespace}::{self.name}" for namespace in ("aten", "py")]
+        names = [name for name in names if name in REGISTRY] or names[:1]
+        return build.call_operator(names, [self.receiver, *args], kwargs, is_method=True)
+
+
+@dataclass(frozen=True)
+class Variable(SugaredValue):
+    """What a name is bound to. It is read under the narrowest type known at that place."""
+
+    value: Value
+    at: Span
+    is_first_class = holds_values = True
+
+    def load(self, build: Emitter, at: Span) -> SugaredValue:
+        return build.wrap(self.as_value(build, at))
+
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        return build.narrow(self.value)
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(SugaredValue):
+    """A number, string, None or array, or a container of those, that is known when compiling."""
+
+    value: Any
+    type: Type | None = None
+    is_first_class = True
+
+    def describe(self) -> str:
+        return f"the constant `{self.value!r:.40}`"
+
+    def load(self, build: Emitter, at: Span) -> SugaredValue:
+        return build.wrap(self.as_value(build, at))
+
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        value = self.value.item() if isinstance(self.value, np.generic) else self.value
+        type = self.type or types.type_of(value)
+        if isinstance(value, tuple) and isinstance(type, types.TupleType):
+            items = [Constant(*pair).as_value(build, at) for pair in zip(value, type.elements)]
+            return build.node("prim::TupleConstruct", items, [type]).output
+        if isinstance(type, types.UnionType) and value is not None:
+            own = next(each for each in type.members if types.has_type(value, each))
+            return Constant(value, own).as_value(build, at)
+        if type is types.ANY and self.type is None:
+            raise self.refuse("has no type that a script can hold", at)
+        if isinstance(value, int) and not isinstance(value, enum.Enum):
+            if not INT_MIN <= value <= INT_MAX:
+                raise CompileError("this does not fit in a 64-bit int", at, help="write a float")
+        elif isinstance(value, np.ndarray) and value.flags.writeable:
+            value = value.copy()
+            value.flags.writeable = False
+        result = build.constant(value, type)
+        if isinstance(value, list | dict | set | np.ndarray):
+            build.snapshots.add(result)
+        return result

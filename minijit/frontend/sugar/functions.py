@@ -1,0 +1,267 @@
+"""Functions that a script calls."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend import definitions
+from minijit.frontend.emit import conditions, displays, emitter, untyped
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import closures
+from minijit.frontend.sugar.base import Args, Group, Kwargs, Spread, SugaredValue
+from minijit.ir import Function, Node, Value
+from minijit.ir.function import callee
+from minijit.matching import emit_arguments
+from minijit.schemas import Schema
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+@dataclass(frozen=True)
+class CompiledFunction(SugaredValue):
+    """A function with a graph of its own, or several among which the arguments choose."""
+
+    overloads: Sequence[Function]
+
+    def describe(self) -> str:
+        return f"the function `{self.overloads[0].name}`"
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        schemas = [each.declared or schema_of(build, each, at) for each in self.overloads]
+        chosen, inputs = match_arguments(build, schemas, args, kwargs)
+        function = self.overloads[chosen]
+        result = schema_of(build, function, at).returns[0].type
+        name = build.node("prim::Constant", (), [types.FunctionType(function)], name=function.name)
+        return result_of(build, build.node("prim::CallFunction", [name.output, *inputs], [result]))
+
+
+def schema_of(e: Emitter, function: Function, at: Span) -> Schema:
+    """Compile a callee. Its errors show the call."""
+    if function.is_compiling and function.declared is None:
+        if function is not e.function:
+            message = f"`{function.name}` is recursive, so its result needs an annotation"
+            raise CompileError(message, at, help="add `-> TYPE` to its `def`")
+        e.awaits_own_result = True  # the other paths will tell
+        e.fail("the function's result has no type")
+    try:
+        return function.schema
+    except CompileError as error:
+        error.add_frame(at)
+        raise
+
+
+def result_of(e: Emitter, call: Node) -> SugaredValue:
+    if any(isinstance(subject, tuple) for subject in e.state.narrowed):
+        conditions.forget_attributes(e, _attributes_set_by(call, set()))
+    function = callee(call) if call.kind == "prim::CallFunction" else None
+    if function and function.is_compiled and call.output.type is types.NONE:
+        if function.graph.outputs[0].made_by("prim::Uninitialized"):
+            e.fail(f"`{function.name}` has returned, which it never does")
+    return e.wrap(call.output)
+
+
+def _attributes_set_by(call: Node, seen: set[Function]) -> set[str] | None:
+    """None stands for any."""
+    function, names = callee(call), set[str]()
+    if function is None or not function.is_compiled:
+        return None
+    if function in seen:
+        return names
+    seen.add(function)
+    for node in function.graph.walk():
+        if node.kind == "prim::SetAttr":
+            names.add(node.attributes["name"])
+        elif node.kind in ("prim::CallFunction", "prim::CallMethod", "prim::fork"):
+            if (inner := _attributes_set_by(node, seen)) is None:
+                return None
+            names |= inner
+    return names
+
+
+def match_arguments(
+    e: Emitter, schemas: Sequence[Schema], args: Args, kwargs: Kwargs, is_method: bool = False
+) -> tuple[int, list[Value]]:
+    """Which schema fits, and the inputs for it."""
+    schema = schemas[0]
+    if any(isinstance(each, Spread) for each in args):
+        schema, args = _spread_over(e, schema, args, kwargs)
+        schemas = [schema]
+    values = [each.as_value(e, e.span) for each in args]
+    keywords = {name: each.as_value(e, e.span) for name, each in kwargs.items()}
+    for position, argument in enumerate(schema.arguments if len(schemas) == 1 else ()):
+        given = values[position] if position < len(values) else keywords.get(argument.name)
+        if given is not None and not argument.collects:
+            untyped.offer(e, given, argument.type)
+    spans = [e.spans.get(each) for each in (*values, *keywords.values())]
+    return emit_arguments(e, schemas, values, keywords, is_method, spans)
+
+
+def _spread_over(e: Emitter, schema: Schema, args: Args, kwargs: Kwargs) -> tuple[Schema, Args]:
+    """A starred list goes to a star parameter as it is, or else fills those that are left."""
+    first = next(n for n, each in enumerate(args) if isinstance(each, Spread))
+    star = next((n for n, each in enumerate(schema.arguments) if each.collects == "*"), None)
+    if star is not None and star <= first:
+        items = displays.joined(e, args[star:])
+        return schema.with_argument(star, collects=""), [*args[:star], e.wrap(items)]
+    left = [a for a in schema.arguments[first:] if not a.keyword_only and a.name not in kwargs]
+    if star is not None or any(each.has_default for each in left):
+        args[first].as_value(e, e.span)
+    items = displays.joined(e, args[first:])
+    outputs = e.node("prim::ListUnpack", [items], items.type.parts * len(left)).outputs
+    return schema, [*args[:first], *map(e.wrap, outputs)]
+
+
+@dataclass(eq=False)
+class SourceFunction(SugaredValue):
+    """A function that is read when it is first called.
+
+    It is compiled once and called, unless it takes what a graph cannot hold, such as another
+    function. Then its body is emitted at each call.
+    """
+
+    qualified_name: str
+    read: Callable[[], definitions.Definition]
+    directive: str = ""
+    python: Callable[..., Any] | None = None
+
+    @functools.cached_property
+    def definition(self) -> definitions.Definition:
+        return self.read()
+
+    @functools.cached_property
+    def function(self) -> Function:
+        return Function(self.qualified_name, lambda function: self.definition.compile(function))
+
+    @property
+    def name(self) -> str:
+        return self.qualified_name.rpartition(".")[2]
+
+    def describe(self) -> str:
+        return f"the function `{self.name}`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return build.literal(self.name) if name == "__name__" else super().attr(build, name, at)
+
+    def is_called(self, args: Args, kwargs: Kwargs, at: Span) -> bool:
+        """Whether a call with these arguments goes to a graph of its own."""
+        if self.directive in ("ignore", "unused", "inline"):
+            return False
+        try:
+            is_generic = self.definition.is_generic
+        except CompileError as error:
+            error.add_frame(at)
+            raise
+        return not is_generic and all(map(_can_be_passed, (*args, *kwargs.values())))
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if self.is_called(args, kwargs, at):
+            return CompiledFunction([self.function]).call(build, args, kwargs, at)
+        return self.call_in_place(build, args, kwargs, at)
+
+    def call_in_place(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if self.directive == "unused":
+            e.fail(f"`{self.name}` is marked `unused`, so was not compiled")
+        if self.directive != "ignore":
+            return closures.inline(e, self.definition, None, args, kwargs, at)
+        if self.python is None:
+            raise self.refuse("is marked `ignore`, but text has no Python function to call", at)
+        inputs = [each.as_value(e, at) for each in (*args, *kwargs.values())]
+        returns = self.definition.syntax.returns
+        with e.inside(emitter.Scope(self.definition, caller=at)):
+            result = self.definition.annotation(e, "return", returns) or types.TENSOR
+        attributes = {"name": self.name, "_function": self.python, "_keywords": tuple(kwargs)}
+        return e.wrap(e.node("prim::PythonOp", inputs, [result], None, **attributes).output)
+
+
+def _can_be_passed(argument: SugaredValue) -> bool:
+    if isinstance(argument, Group):
+        return all(map(_can_be_passed, argument.items))
+    return argument.is_first_class or isinstance(argument, Spread)
+
+
+@dataclass(frozen=True)
+class Partial(SugaredValue):
+    """A callable with some arguments given already: a bound method, or `functools.partial`."""
+
+    function: SugaredValue
+    args: Args
+    kwargs: Kwargs
+
+    @property
+    def holds_values(self) -> bool:  # type: ignore[override]
+        return any(each.holds_values for each in (self.function, *self.args, *self.kwargs.values()))
+
+    def describe(self) -> str:
+        return self.function.describe()
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        given = [each.load(build, at) for each in self.args]
+        keywords = {name: each.load(build, at) for name, each in self.kwargs.items()}
+        return self.function.call(build, [*given, *args], {**keywords, **kwargs}, at)
+
+
+@dataclass(frozen=True)
+class Dispatch(SugaredValue):
+    """One of two functions, as a constant bool among the arguments says."""
+
+    name: str
+    position: int
+    default: bool
+    choices: Mapping[bool, SugaredValue]
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        given = args[self.position] if self.position < len(args) else kwargs.get(self.name)
+        flag = self.default if given is None else build.constant_of(given, f"`{self.name}`", at)
+        return self.choices[bool(flag)].call(build, args, kwargs, at)
+
+
+def is_star(kind: Any) -> bool:
+    return kind in (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+@dataclass(frozen=True)
+class Emitted(SugaredValue):
+    """A builtin. `emit` takes the emitter and the sugared arguments, or else the call's syntax."""
+
+    name: str
+    emit: Callable[..., SugaredValue] | None = None
+    takes_syntax: bool = False
+    type: types.Type | None = None  # that it names in an annotation
+    generic: str | None = None
+
+    def describe(self) -> str:
+        return f"`{self.name}`"
+
+    def as_type(self, at: Span) -> types.Type | None:
+        return self.type
+
+    def as_generic(self) -> str | None:
+        return self.generic
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        def as_method(e: Emitter, receiver: SugaredValue, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
+            return receiver.attr(e, name, at).call(e, args, kwargs, at)
+
+        if name == "__name__":
+            return build.literal(self.name)
+        if self.type is None and self.generic is None:
+            raise self.no_attribute(name, at)
+        return Emitted(f"{self.name}.{name}", as_method)  # as in `key=str.lower`
+
+    def call_syntax(self, build: Emitter, call: syntax.Call, at: Span) -> SugaredValue:
+        if self.takes_syntax and self.emit:
+            return self.emit(build, call)
+        return super().call_syntax(build, call, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if self.emit is None or self.takes_syntax:
+            raise self.refuse("cannot be called in this way", at)
+        build.check_arguments(self.name, self.emit, [build, *args], kwargs, at)
+        return self.emit(build, *args, **kwargs)

@@ -1,0 +1,283 @@
+"""Instances of script classes and modules."""
+
+from __future__ import annotations
+
+import abc
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import conditions, exceptions
+from minijit.frontend.sugar import functions
+from minijit.frontend.sugar.base import Args, Indexed, Iteration, Kwargs, SugaredValue
+from minijit.frontend.sugar.first_class import Constant, Simple
+from minijit.ir import Function, Value
+from minijit.types import ClassType, Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+class Members(abc.ABC):
+    """A `ClassType.define` that has the class's source, and so knows more than its methods."""
+
+    @abc.abstractmethod
+    def __call__(self, name: str) -> Function | None:
+        """A method. The two halves of a property `p` are `__p_getter` and `__p_setter`."""
+
+    def source(self, name: str) -> functions.SourceFunction | None:
+        """A method as it was written, for the calls that cannot go to its graph."""
+        return None
+
+    def member(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
+        """What the class has under a name, other than a field or an ordinary method."""
+        return None
+
+    def wrap(self, value: Value) -> SugaredValue:
+        return ObjectValue(value)
+
+    def before_setting(self, e: Emitter, name: str, value: Value) -> None:
+        """The last chance to give the class a field."""
+        return
+
+    def after_reading(self, e: Emitter, name: str, value: Value) -> None:
+        return
+
+    def check_overrides(self, name: str, at: Span) -> None:
+        """Make sure that a call to a method is as right for every subclass."""
+        return
+
+
+def members_of(type: Type) -> Members | None:
+    return type.define if isinstance(type, ClassType) and isinstance(type.define, Members) else None
+
+
+def has_method(type: Type, name: str) -> bool:
+    return isinstance(type, ClassType) and type.method(name) is not None
+
+
+def compile_methods(type: Type, names: Sequence[str], at: Span) -> None:
+    """Kernels call an object's special methods, so errors in those are reported beforehand."""
+    for owner, name in itertools.product(type.walk(), names):
+        if isinstance(owner, ClassType) and (method := owner.method(name)):
+            try:
+                method.compile()
+            except CompileError as error:
+                error.add_frame(at)
+                raise
+
+
+def call_method(e: Emitter, owner: Value, name: str, args: Args, kwargs: Kwargs, at: Span) -> Value:
+    return Method(owner, (name,)).call(e, args, kwargs, at).as_value(e, at)
+
+
+@dataclass(frozen=True)
+class Method(SugaredValue):
+    """`owner.name`. An overloaded method has several names."""
+
+    owner: Value
+    names: Sequence[str]
+    holds_values = True
+
+    def describe(self) -> str:
+        return f"the method `{self.names[0]}`"
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        type, members, given = self.owner.type, members_of(self.owner.type), [Simple(self.owner), *args]
+        assert isinstance(type, ClassType)
+        source = members and members.source(self.names[0])
+        if source and not source.is_called(args, kwargs, at):
+            if any(each.define is not type.define for each in type.subclasses):
+                raise self.refuse("is compiled at each call, so its class cannot have subclasses", at)
+            return source.call_in_place(build, [build.wrap(self.owner), *args], kwargs, at)
+        schemas = [functions.schema_of(build, type.method(name), at) for name in self.names]
+        chosen, inputs = functions.match_arguments(build, schemas, given, kwargs, is_method=True)
+        if members and self.names[chosen] != "__init__":
+            members.check_overrides(self.names[chosen], at)
+        result = schemas[chosen].returns[0].type
+        call = build.node("prim::CallMethod", inputs, [result], name=self.names[chosen])
+        return functions.result_of(build, call)
+
+
+class ObjectValue(Simple):
+    @property
+    def type(self) -> ClassType:
+        assert isinstance(self.value.type, ClassType)
+        return self.value.type
+
+    def describe(self) -> str:
+        return f"`{self.type.python}`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        type, members = self.type, members_of(self.type)
+        if name in type.attributes:
+            field = build.node("prim::GetAttr", [self.value], [type.attributes[name]], name=name).output
+            field.name = name
+            if members:
+                members.after_reading(build, name, field)
+            return build.wrap(conditions.read_attribute(build, self.value, name, field))
+        if name in type.constants:
+            return Constant(type.constants[name]).load(build, at)
+        if has_method(type, f"__{name}_getter"):
+            return Method(self.value, (f"__{name}_getter",)).call(build, (), {}, at)
+        numbered = (f"{name}__{number}" for number in itertools.count())
+        if overloads := tuple(itertools.takewhile(type.method, numbered)):
+            return Method(self.value, overloads)
+        if has_method(type, name):
+            return Method(self.value, (name,))
+        if found := members and members.member(build, name, at):
+            return found
+        raise self.no_attribute(name, at, [*type.attributes, *type.constants, *type.method_names])
+
+    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+        type, members = self.type, members_of(self.type)
+        if has_method(type, f"__{name}_setter"):
+            call_method(build, self.value, f"__{name}_setter", [value], {}, at)
+            return
+        if name in type.constants or has_method(type, f"__{name}_getter"):
+            raise CompileError(f"`{type.python}.{name}` cannot be set", at)
+        new = value.as_value(build, at)
+        if members:
+            members.before_setting(build, name, new)
+        if name not in type.attributes:
+            error = self.no_attribute(name, at, [*type.attributes])
+            error.help = error.help or "set it in `__init__` first"
+            raise error
+        new = build.convert(new, type.attributes[name], f"`{type.python}.{name}`")
+        build.node("prim::SetAttr", [self.value, new], name=name)
+        conditions.wrote_attribute(build, self.value, name, new, type.attributes[name])
+
+    def special(self, e: Emitter, name: str, args: Args, lacking: str, at: Span) -> SugaredValue:
+        if not has_method(self.type, name):
+            raise self.refuse(lacking, at, f"it needs a `{name}` method")
+        return Method(self.value, (name,)).call(e, args, {}, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if not self.type.is_module:
+            if not has_method(self.type, "__call__"):
+                raise self.refuse("cannot be called", at, "it needs a `__call__` method")
+            return Method(self.value, ("__call__",)).call(build, args, kwargs, at)
+        for hook in self.type.pre_hooks:
+            packed = build.wrap(build.tuple_of([each.as_value(build, at) for each in args]))
+            changed = build.wrap(call_method(build, self.value, hook, [packed], {}, at))
+            if changed.as_value(build, at).type is not types.NONE:
+                args = changed.known_items(build) or [changed]
+        result = self.attr(build, "forward", at).call(build, args, kwargs, at)
+        for hook in self.type.hooks:
+            packed = build.wrap(build.tuple_of([each.as_value(build, at) for each in args]))
+            replaced = call_method(build, self.value, hook, [packed, result], {}, at)
+            result = result if replaced.type is types.NONE else build.wrap(replaced)
+        return result
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        return self.special(build, "__getitem__", [index], "cannot be indexed", at)
+
+    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        self.special(build, "__setitem__", [index, value], "does not allow setting an item", at)
+
+    def delete_item(self, build: Emitter, index: SugaredValue, at: Span) -> None:
+        self.special(build, "__delitem__", [index], "does not allow deleting an item", at)
+
+    def length(self, build: Emitter, at: Span) -> Value:
+        result = self.special(build, "__len__", (), "has no length", at)
+        return build.convert(result.as_value(build, at), types.INT, "the result of `__len__`")
+
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        if not has_method(self.type, "__getitem__"):
+            raise self.refuse("cannot be iterated over", at, "it needs `__len__` and `__getitem__`")
+        return Indexed(lambda: self.length(build, at), lambda n: self.item(build, build.wrap(n), at))
+
+    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
+        return self.special(build, "__contains__", [item], "cannot follow `in`", at).truth(build, at)
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        if has_method(self.type, "__bool__"):
+            return build.wrap(call_method(build, self.value, "__bool__", (), {}, at)).truth(build, at)
+        return super().truth(build, at) if has_method(self.type, "__len__") else build.constant(True)
+
+    def with_context(
+        self, build: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span
+    ) -> None:
+        if not (has_method(self.type, "__enter__") and has_method(self.type, "__exit__")):
+            raise self.refuse("cannot be used in `with`", at, "it needs `__enter__` and `__exit__`")
+        exceptions.emit_with_object(build, self, body, code, at)
+
+
+@dataclass(frozen=True)
+class ClassValue(SugaredValue):
+    """A class, as what makes instances and names their type."""
+
+    type: ClassType
+
+    def describe(self) -> str:
+        return f"the class `{self.type.python}`"
+
+    def as_type(self, at: Span) -> Type:
+        return self.type
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        members = members_of(self.type)
+        if name == "__name__":
+            return build.literal(self.type.python)
+        if name == "__new__":
+            return functions.Emitted(name, lambda e, _: e.wrap(self._create(e)))
+        if name in self.type.constants:
+            return Constant(self.type.constants[name]).load(build, at)
+        if found := members and (members.member(build, name, at) or members.source(name)):
+            return found
+        raise self.no_attribute(name, at)
+
+    def _create(self, e: Emitter) -> Value:
+        if self.type.is_interface:
+            raise self.refuse("is an interface, so has no instances of its own", e.span)
+        return e.node("prim::CreateObject", (), [self.type]).output
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if self.type.is_module:
+            raise self.refuse("is a module, so cannot be made in a script", at)
+        instance = self._create(build)
+        if has_method(self.type, "__init__"):
+            call_method(build, instance, "__init__", args, kwargs, at)
+        elif args or kwargs:
+            raise self.refuse("takes no arguments", at)
+        return build.wrap(instance)
+
+
+@dataclass(frozen=True)
+class EnumClass(SugaredValue):
+    type: types.EnumType
+
+    def describe(self) -> str:
+        return f"the enum `{self.type.python}`"
+
+    def as_type(self, at: Span) -> Type:
+        return self.type
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        members = self.type.python_class.__members__
+        if name not in members:
+            raise self.no_attribute(name, at, [*members])
+        return Constant(members[name], self.type).load(build, at)
+
+    def known_items(self, build: Emitter) -> Args:
+        return [self.attr(build, each.name, build.span) for each in self.type.python_class]
+
+    def _find(self, e: Emitter, by: str, key: SugaredValue, at: Span) -> SugaredValue:
+        kind = types.STR if by == "name" else self.type.value_type
+        keys = e.constant([getattr(each, by) for each in self.type.python_class], types.ListType(kind))
+        wanted = e.convert(key.as_value(e, at), kind, f"the {by} of a member")
+        members = e.list_of([each.as_value(e, at) for each in self.known_items(e)], self.type)
+        return e.wrap(e.op("aten::__getitem__", members, e.op("aten::index", keys, wanted)))
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        return self._find(build, "name", index, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if len(args) != 1 or kwargs:
+            raise self.refuse("takes the value of one member", at)
+        return self._find(build, "value", args[0], at)
+
+

@@ -1,0 +1,158 @@
+"""Calls to the registry's operators, and what they mean for the script's variables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NoReturn
+
+from minijit import types
+from minijit.diagnostics import CompileError
+from minijit.frontend.emit import arithmetic, displays, emitter, untyped
+from minijit.frontend.sugar import first_class
+from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
+from minijit.ir import Node, Value
+from minijit.ir.primitives import RAISING
+from minijit.matching.emit import emit_operator, packed_result
+from minijit.registry import REGISTRY
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+_STORING = ("prim::SetAttr", "aten::append", "aten::insert", "aten::_set_item", "aten::setdefault")
+_GATHERING = ("prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruct")
+_FETCHING = ("prim::GetAttr", "aten::__getitem__", "prim::TupleIndex", "prim::ListUnpack")
+
+
+def call(
+    e: Emitter, names: Sequence[str], args: Args, kwargs: Kwargs, is_method: bool = False
+) -> SugaredValue:
+    values = _with_spreads_joined(e, args, is_method)
+    keywords = {name: each.as_value(e, e.span) for name, each in kwargs.items()}
+    if "input" in keywords and not values:  # PyTorch's functions call their `self` so
+        values = [keywords.pop("input")]
+    result = emit(e, names, values, keywords, is_method, required=False)
+    if result is None and len(values) == 2 and not keywords and names[0] in arithmetic.SYMBOLS:
+        if values[0].type in types.NUMBERS and isinstance(values[1].type, types.TensorType):
+            result = arithmetic.number_with_tensor(e, arithmetic.SYMBOLS[names[0]], *values)
+    if result is None and (respelt := _respelt(keywords)) != keywords:
+        result = emit(e, names, values, respelt, is_method, required=False)
+    if result is None and e.scope.definition.is_lenient:
+        given = ", ".join(each.type.python for each in (*values, *keywords.values()))
+        fail_as_missing(e, names[0], f" for arguments of types ({given})" * (names[0] in REGISTRY))
+    result = result or emit(e, names[:1], values, keywords, is_method)
+    assert result is not None
+    return e.wrap(result)
+
+
+def _respelt(keywords: Mapping[str, Value]) -> dict[str, Value]:
+    """Eager PyTorch also takes numpy's names, and what only matters to gradients."""
+    names = {"axis": "dim", "keepdims": "keepdim"}
+    return {names.get(name, name): v for name, v in keywords.items() if name != "requires_grad"}
+
+
+def fail_as_missing(e: Emitter, name: str, details: str = "") -> NoReturn:
+    """The attribute `_missing` of the raise lets tools list what a program lacks."""
+    message = e.constant(f"minijit has no operator `{name}`{details}")
+    kind = e.constant("builtins.NotImplementedError")
+    e.node("prim::RaiseException", [message, kind], _missing=name)
+    raise emitter.PathEnded
+
+
+def _with_spreads_joined(e: Emitter, args: Args, is_method: bool) -> list[Value]:
+    """`x.view(n, *rest, 2)` passes one list."""
+    spreads = [each for each in args if isinstance(each, Spread)]
+    if not spreads:
+        return [each.as_value(e, e.span) for each in args]
+    start, element = args.index(spreads[0]), spreads[0].items.type.parts[0]
+    while start > is_method and types.is_subtype(args[start - 1].as_value(e, e.span).type, element):
+        start -= 1
+    return [*(each.as_value(e, e.span) for each in args[:start]), displays.joined(e, args[start:])]
+
+
+def emit(
+    e: Emitter,
+    names: Sequence[str],
+    args: Sequence[Value],
+    kwargs: Mapping[str, Value],
+    is_method: bool = False,
+    required: bool = True,
+) -> Value | None:
+    """Call the first of the operators that fits."""
+    spans = [e.spans.get(each) for each in (*args, *kwargs.values())] if required else ()
+    for name in names:
+        if node := emit_operator(e, name, args, kwargs, is_method, required, spans):
+            _follow_effects(e, node)
+            return packed_result(e, node)
+    for position, value in enumerate(args):
+        if untyped.is_guess(e, value):
+            _offer_parameter_type(e, names[0], position, value)
+    return None
+
+
+def _offer_parameter_type(e: Emitter, name: str, position: int, value: Value) -> None:
+    for operator in REGISTRY.operators_for(name):
+        for argument in operator.schema.arguments[position : position + 1]:
+            if not any(isinstance(each, types.TypeVariable) for each in argument.type.walk()):
+                untyped.offer(e, value, argument.type)
+
+
+def check_writable(e: Emitter, value: Value) -> None:
+    if value in e.snapshots:
+        help = "pass it as an argument, or change a copy of it"
+        raise CompileError("a global is a constant in a script, so cannot be changed", e.span, help=help)
+
+
+def _follow_effects(e: Emitter, node: Node) -> None:
+    assert node.operator is not None
+    if node.kind in RAISING:
+        raise emitter.PathEnded
+    if not node.operator.schema.writes:
+        return
+    written = [pair for pair in zip(node.operator.schema.arguments, node.inputs) if pair[0].is_written]
+    for _, value in written:
+        check_writable(e, value)
+    if node.operator.reshapes:
+        _refuse_if_shared(e, node)
+    if node.operator.reshapes or written[0][0].is_out:
+        for (_, value), result in zip(written, node.outputs):
+            if isinstance(value.type, types.TensorType):
+                _rebind(e, value, result)
+
+
+def _identity(value: Value) -> Value:
+    """The value that first stood for the same tensor: `x.add_(1)` is `x`."""
+    node = value.node
+    operator = node.operator if node.inputs and len(node.outputs) == 1 else None
+    is_same = operator and not operator.reshapes and operator.schema.arguments[0].is_written
+    return _identity(node.inputs[0]) if is_same or node.kind == "prim::unchecked_cast" else value
+
+
+def _holders(e: Emitter, value: Value) -> list[emitter.Key]:
+    same = _identity(value)
+    return [
+        key
+        for key, held in e.state.variables.items()
+        if isinstance(held, first_class.Variable) and _identity(held.value) is same
+    ]
+
+
+def _rebind(e: Emitter, old: Value, new: Value) -> None:
+    """An ndarray cannot change its shape, so each name for it gets the new one."""
+    for key in _holders(e, old):
+        e.bind(key, e.wrap(new))
+
+
+def _refuse_if_shared(e: Emitter, node: Node) -> None:
+    tensor = _identity(node.inputs[0])
+    is_kept = any(
+        user.kind in _STORING or (user.kind in _GATHERING and user.output.name)
+        for user in tensor.users
+    )
+    is_shared = tensor.node.kind in _FETCHING or is_kept
+    if tensor.node.kind == "prim::If":
+        position = tensor.node.outputs.index(tensor)
+        is_shared = any(_holders(e, block.outputs[position]) for block in tensor.node.blocks)
+    if is_shared:
+        name = node.kind.partition("::")[2]
+        message = f"`{name}` changes the shape of a tensor that can be reached in another way"
+        raise CompileError(message, e.span, help=f"use `{name[:-1]}`, and assign its result")

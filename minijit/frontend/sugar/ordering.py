@@ -1,0 +1,88 @@
+"""`sorted`, `min` and `max`."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import CompileError
+from minijit.frontend.emit import arithmetic, displays, flow
+from minijit.frontend.sugar import objects, operators
+from minijit.frontend.sugar.base import Group, Spread, SugaredValue
+from minijit.ir import Value
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+def _is_given(e: Emitter, key: SugaredValue | None) -> bool:
+    return key is not None and not (key.is_first_class and key.as_value(e, e.span).type is types.NONE)
+
+
+def _keys(e: Emitter, items: Value, key: SugaredValue | None) -> Value:
+    """What the items are ordered by, once it is known that they can be."""
+    at = e.span
+    if key is not None and _is_given(e, key):
+        iteration = e.wrap(items).iterate(e, at)
+        items = displays.collect(e, "list", iteration, lambda item: [key.call(e, [item], {}, at)])
+    (type,) = items.type.parts
+    if not arithmetic.can_be_ordered(type, type):
+        raise CompileError(f"values of type `{type.python}` have no order", at, help="pass a `key`")
+    objects.compile_methods(type, ("__lt__", "__eq__"), at)
+    return items
+
+
+def sort_in_place(
+    e: Emitter, items: Value, /, *given: SugaredValue, key: SugaredValue | None = None, reverse: SugaredValue | None = None
+) -> SugaredValue:
+    """Printed code passes `reverse` by position."""
+    reverse = given[0] if given else reverse
+    keys, descending = _keys(e, items, key), reverse.truth(e, e.span) if reverse else e.constant(False)
+    name, inputs = ("aten::sort", [items]) if keys is items else ("py::sort_by", [items, keys])
+    operators.emit(e, [name], [*inputs, descending], {})
+    return e.literal(None)
+
+
+def sorted_(
+    e: Emitter, iterable: SugaredValue, /, *, key: SugaredValue | None = None, reverse: SugaredValue | None = None
+) -> SugaredValue:
+    items = e.op("aten::list", displays.as_list(e, iterable, e.span))
+    sort_in_place(e, items, key=key, reverse=reverse)
+    return e.wrap(items)
+
+
+def extreme(
+    name: str,
+    e: Emitter,
+    first: SugaredValue,
+    /,
+    *rest: SugaredValue,
+    key: SugaredValue | None = None,
+    default: SugaredValue | None = None,
+) -> SugaredValue:
+    """`min` or `max`, as `name` says."""
+    at, given = e.span, [first, *rest]
+    if any(isinstance(each, Spread) for each in given):
+        first, rest = e.wrap(displays.joined(e, given)), ()
+    known = given if rest else first.known_items(e)
+    if known and not _is_given(e, key):
+        values = [each.as_value(e, at) for each in known]
+        if all(each.type in (types.INT, types.FLOAT, types.NUMBER) for each in values):
+            return e.wrap(functools.reduce(functools.partial(_of_two, e, name), values))
+    items = displays.as_list(e, Group(known) if known else first, at)
+
+    def pick() -> SugaredValue:
+        keys = _keys(e, items, key)
+        if keys is items:
+            return e.wrap(e.op(f"prim::{name}", items))
+        position = e.op("py::position_of_extreme", keys, name == "max")
+        return e.wrap(e.op("aten::__getitem__", items, position))
+
+    if default is None:
+        return pick()
+    return flow.choose(e, e.wrap(items).truth(e, at), pick, lambda: default).load(e, at)
+
+
+def _of_two(e: Emitter, name: str, a: Value, b: Value) -> Value:
+    return arithmetic.folded(e, e.op(f"prim::{name}", a, b))

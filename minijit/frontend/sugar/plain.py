@@ -1,0 +1,90 @@
+"""Numbers, None, unions, enum members, devices and futures."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import Span
+from minijit.frontend.emit import conditions, flow
+from minijit.frontend.names import python
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.first_class import Simple
+from minijit.ir import Value
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+_METHODS: dict[Type, list[str]] = {
+    types.INT: ["bit_length", "bit_count"],
+    types.FLOAT: ["is_integer"],
+    types.COMPLEX: ["conjugate"],
+}
+_PROPERTIES: dict[tuple[Type, str], str] = {
+    (types.COMPLEX, "real"): "py::real",
+    (types.COMPLEX, "imag"): "py::imag",
+    (types.DEVICE, "type"): "prim::type",
+    (types.DEVICE, "index"): "prim::index",
+}
+
+
+class PlainValue(Simple):
+    def method_names(self) -> list[str]:
+        if isinstance(self.value.type, types.FutureType):
+            return ["wait"]
+        return _METHODS.get(self.value.type, [])
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if operator := _PROPERTIES.get((self.value.type, name)):
+            return build.wrap(build.op(operator, self.value))
+        return super().attr(build, name, at)
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        value, type = self.value, self.value.type
+        if type is types.BOOL:
+            return value
+        if value.is_constant or type is types.NONE:
+            return build.constant(bool(value.constant) and type is not types.NONE)
+        if type in (types.INT, types.FLOAT):
+            return build.op("aten::Bool", value)
+        if type in types.NUMBERS:
+            return build.op("aten::ne", value, 0)
+        if type is types.ANY:
+            return build.op("py::truth", value)
+        return build.constant(True)
+
+
+class UnionValue(Simple):
+    def truth(self, build: Emitter, at: Span) -> Value:
+        """Each member has a truth of its own, so `if x:` also tells that `x` is not None."""
+
+        def of_narrower() -> Value:
+            return build.wrap(build.narrow(self.value)).truth(build, at)
+
+        members = types.members(self.value.type)
+        if types.NONE in members:
+            is_set = conditions.is_none(build, self, True, at)
+            return conditions.both(build, "and", is_set, of_narrower)
+        is_first = conditions.is_instance(build, self.value, members[:1])
+        sides = [lambda: build.wrap(of_narrower())] * 2
+        return flow.choose(build, is_first, sides[0], sides[1]).as_value(build, at)
+
+
+class EnumValue(Simple):
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        value, type = self.value, self.value.type
+        assert isinstance(type, types.EnumType)
+        if name not in ("name", "value"):
+            member = python.bound_member(build, type.python_class, name, self, at)
+            return member or super().attr(build, name, at)
+        if value.is_constant:
+            return build.literal(getattr(value.constant, name))
+        result = types.STR if name == "name" else type.value_type
+        return build.wrap(build.node(f"prim::Enum{name.title()}", [value], [result]).output)
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        assert isinstance(self.value.type, types.EnumType)
+        if issubclass(self.value.type.python_class, int | str | float):
+            return self.attr(build, "value", at).truth(build, at)
+        return build.constant(True)

@@ -1,0 +1,161 @@
+"""Tuples: of known length, named, and `tuple[T, ...]`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import conditions, displays
+from minijit.frontend.names import python
+from minijit.frontend.sugar import functions
+from minijit.frontend.sugar.base import (
+    Args,
+    Callback,
+    Group,
+    Iteration,
+    Kwargs,
+    Slice,
+    SugaredValue,
+    Table,
+)
+from minijit.frontend.sugar.first_class import Simple
+from minijit.ir import Value
+from minijit.schemas import NO_DEFAULT, Argument, Schema
+from minijit.types import TupleType, Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+_MOST_UNROLLED = 64
+
+
+class SequenceValue(Simple):
+    """A `tuple[T, ...]`. Most of what it does is done on a list of its items."""
+
+    def listed(self, e: Emitter) -> SugaredValue:
+        return e.wrap(displays.as_list(e, self, e.span))
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if name in ("index", "count"):
+            return self.listed(build).attr(build, name, at)
+        return super().attr(build, name, at)
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        if isinstance(index, Slice):
+            part = self.listed(build).item(build, index, at)
+            return build.wrap(build.op("py::tuple", part.as_value(build, at)))
+        position = build.convert(index.as_value(build, at), types.INT, "an index")
+        return build.wrap(build.op("py::__getitem__", self.value, position))
+
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        return displays.settled(self.listed(build).iterate(build, at))
+
+    def length(self, build: Emitter, at: Span) -> Value:
+        return build.op("py::len", self.value)
+
+    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
+        return self.listed(build).contains(build, item, at)
+
+
+class TupleValue(SequenceValue):
+    @property
+    def type(self) -> TupleType:
+        assert isinstance(self.value.type, TupleType)
+        return self.value.type
+
+    @property
+    def _is_uniform(self) -> bool:
+        return len(set(map(types.erase, self.type.elements))) == 1
+
+    def known_items(self, build: Emitter) -> Args:
+        return [build.wrap(build.narrow(each)) for each in build.tuple_items(self.value)]
+
+    def _at(self, e: Emitter, position: int) -> SugaredValue:
+        if self.value.made_by("prim::TupleConstruct") and not self.type.fields:
+            return e.wrap(e.narrow(e.tuple_items(self.value)[position]))
+        type = self.type.elements[position]
+        item = e.node("prim::TupleIndex", [self.value, e.constant(position)], [type]).output
+        return e.wrap(conditions.read_attribute(e, self.value, str(position), item))
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        bounds = index.bounds if isinstance(index, Slice) else [index.as_value(build, at)]
+        if self._is_uniform and not all(each.is_constant for each in bounds):
+            if isinstance(index, Slice):
+                return super().item(build, index, at)
+            inputs = [self.value, build.convert(bounds[0], types.INT, "an index")]
+            element = types.erase(self.type.elements[0])
+            return build.wrap(build.node("prim::TupleIndex", inputs, [element]).output)
+        if isinstance(index, Slice):
+            items = build.tuple_items(self.value)[index.constant(build, at)]
+            return build.wrap(build.tuple_of(items))
+        return self._at(build, build.position(index, len(self.type.elements), at))
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        fields = self.type.fields or ()
+
+        def named() -> dict[str, SugaredValue]:
+            return dict(zip(fields, self.known_items(build)))
+
+        def replace(**changes: SugaredValue) -> SugaredValue:
+            return NamedTupleClass(self.type).call(build, (), named() | changes, at)
+
+        if name in fields:
+            return self._at(build, fields.index(name))
+        if fields and name == "_fields":
+            return build.literal(fields)
+        if fields and name in ("_replace", "_asdict"):
+            return Callback(name, replace if name == "_replace" else lambda: Table(named()))
+        if name in ("index", "count"):
+            return super().attr(build, name, at)
+        if member := python.bound_member(build, self.type.declared_class, name, self, at):
+            return member
+        raise self.no_attribute(name, at, fields)
+
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        if self._is_uniform and len(self.type.elements) > _MOST_UNROLLED:
+            return super().iterate(build, at)
+        return SugaredValue.iterate(self, build, at)
+
+    def length(self, build: Emitter, at: Span) -> Value:
+        return build.constant(len(self.type.elements))
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        return build.constant(bool(self.type.elements))
+
+    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
+        return Group(self.known_items(build)).contains(build, item, at)
+
+
+@dataclass(frozen=True)
+class NamedTupleClass(SugaredValue):
+    type: TupleType
+    defaults: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    def describe(self) -> str:
+        return f"the class `{self.type.python}`"
+
+    def as_type(self, at: Span) -> Type:
+        return self.type
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if name == "_fields":
+            return build.literal(self.type.fields)
+        member = python.bound_member(build, self.type.declared_class, name, None, at)
+        return member or super().attr(build, name, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        parameters = tuple(
+            Argument(name, type, self.defaults.get(name, NO_DEFAULT))
+            for name, type in zip(self.type.fields or (), self.type.elements)
+        )
+        try:
+            schemas = [Schema(self.type.python, parameters, ())]
+            _, items = functions.match_arguments(build, schemas, args, kwargs)
+        except CompileError as error:
+            if all(isinstance(each, types.TensorType) for each in self.type.elements):
+                error.help = error.help or "a field without an annotation is a Tensor"
+            raise
+        return build.wrap(build.node("prim::TupleConstruct", items, [self.type]).output)
