@@ -1,28 +1,54 @@
 """TorchScript without PyTorch, and faster."""
 
+import importlib as _importlib
+import typing as _typing
+
 import numpy as _np
 
 from minijit.api.archives import load, save
 from minijit.api.explanation import explain
 from minijit.api.graphs import from_graph
 from minijit.api.profiling import profile
+from minijit.api.scripting import CompilationUnit, script
 from minijit.diagnostics import ArchiveError, CompileError, Error, ExecutionError
+from minijit.frontend.directives import annotate, export, fork, ignore, is_scripting, unused, wait
 from minijit.ir.parser import parse_ir
 from minijit.schemas import parse_schema
 
-Tensor = _np.ndarray
+if _typing.TYPE_CHECKING:
+    from minijit import extend, torch
+    from minijit.torch import Tensor
+else:
+    Tensor = _np.ndarray
+
+    def __getattr__(name):
+        if name not in ("extend", "torch"):
+            raise AttributeError(f"module 'minijit' has no attribute '{name}'")
+        return _importlib.import_module(f"minijit.{name}")
+
 
 __all__ = [
     "ArchiveError",
+    "CompilationUnit",
     "CompileError",
     "Error",
     "ExecutionError",
     "Tensor",
+    "annotate",
     "explain",
+    "export",
+    "extend",
+    "fork",
     "from_graph",
+    "ignore",
+    "is_scripting",
     "load",
     "parse_ir",
     "parse_schema",
     "profile",
     "save",
+    "script",
+    "torch",
+    "unused",
+    "wait",
 ]

@@ -134,3 +134,17 @@ def _outrank(high: DType | None, low: DType | None) -> DType | None:
     if category(low) <= category(high):
         return high
     return np.promote_types(high, COMPLEX64) if high.kind == "f" else low
+
+
+def code_of(value: Any) -> int | None:
+    """The int that a graph holds for numpy's or PyTorch's dtype, layout or memory format."""
+    if any(is_pytorch(value, name) for name in ("dtype", "layout", "memory_format")):
+        return NAMED_CODES.get(str(value).removeprefix("torch."))
+    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+        found = BY_DTYPE.get(np.dtype(value))
+        return found.code if found else None
+    return None
+
+
+def is_pytorch(value: Any, class_name: str) -> bool:
+    return (value.__class__.__module__, value.__class__.__name__) == ("torch", class_name)

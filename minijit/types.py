@@ -148,6 +148,16 @@ class SetType(_Holder):
     title, spelling = "Set", "Set({})"
 
 
+class SequenceType(_Holder):
+    """A tuple of any length."""
+
+    title, spelling = "Tuple", "Sequence({})"
+
+    @property
+    def python(self) -> str:
+        return f"Tuple[{self.element.python}, ...]"
+
+
 class FutureType(_Holder):
     title, spelling = "Future", "Future[{}]"
 
@@ -322,6 +332,8 @@ class ClassType(Type):
         self.python_class: type | None = None  # what instances become outside a script
         self.base: ClassType | None = None
         self.subclasses: list[ClassType] = []
+        self.declare_subclass: Callable[[type], ClassType] | None = None  # for a Python subclass
+        self.is_sealed = False  # code relies on its having no subclasses, so it can get none
         self.is_module = False
         self.is_interface = False  # any class with its methods will do
         self.method_names: list[str] = []  # what is listed, saved and pickled, compiled or not
@@ -335,7 +347,11 @@ class ClassType(Type):
     @property
     def is_final(self) -> bool:
         """Whether every value of this type has exactly these methods."""
-        return not self.subclasses and not self.is_interface
+        may_grow = (
+            self.declare_subclass and self.python_class and self.python_class.__subclasses__()
+        )
+        self.is_sealed = self.is_sealed or not (self.subclasses or self.is_interface or may_grow)
+        return self.is_sealed
 
     def method(self, name: str) -> Any:
         if name not in self.methods and self.define is not None:
@@ -358,7 +374,13 @@ class ClassType(Type):
             self.method(name).compile()
         compiled = {name: each for name, each in self.methods.items() if each.is_compiled}
         portable = _portable(self.python_class)
-        return {**self.__dict__, "define": None, "methods": compiled, "python_class": portable}
+        return {
+            **self.__dict__,
+            "define": None,
+            "declare_subclass": None,
+            "methods": compiled,
+            "python_class": portable,
+        }
 
 
 def _portable(python_class: type | None) -> type | None:
@@ -422,6 +444,8 @@ def is_subtype(narrow: Type, wide: Type) -> bool:
                 and wide.fields in (None, narrow.fields)
                 and all(map(is_subtype, narrow.elements, wide.elements))
             )
+        case SequenceType() if isinstance(narrow, TupleType | SequenceType):
+            return all(is_subtype(each, wide.element) for each in narrow.parts)
         case FutureType() if isinstance(narrow, FutureType):
             return is_subtype(narrow.element, wide.element)
         case ClassType() if isinstance(narrow, ClassType):
@@ -453,6 +477,9 @@ def unify(first: Type, second: Type) -> Type | None:
             return (
                 first.with_parts(unified) if first.fields == second.fields else TupleType(unified)
             )
+    if all(isinstance(each, TupleType | SequenceType) for each in (first, second)):
+        held = {*first.parts, *second.parts}
+        return SequenceType(held.pop()) if len(held) == 1 else None
     if isinstance(first, ClassType) and first.base is not None:
         return unify(first.base, second)
     return None
@@ -466,11 +493,13 @@ def bind(formal: Type, actual: Type, bindings: dict[str, Type]) -> None:
         if actual is not NONE:
             for member in formal.members:
                 bind(member, without_none(actual), bindings)
-    elif isinstance(formal, ListType) and isinstance(actual, TupleType) and actual.elements:
-        element: Type | None = actual.elements[0]
-        for each in actual.elements:
+    elif isinstance(formal, ListType | SequenceType) and isinstance(
+        actual, TupleType | SequenceType
+    ):
+        element: Type | None = actual.parts[0] if actual.parts else TENSOR
+        for each in actual.parts:
             element = element and unify(element, each)
-        bind(formal.element, element or actual.elements[0], bindings)
+        bind(formal.element, element or actual.parts[0], bindings)
     elif type(formal) is type(actual):
         for formal_part, actual_part in zip(formal.parts, actual.parts):
             bind(formal_part, actual_part, bindings)
@@ -524,8 +553,8 @@ def has_type(value: Any, expected: Type) -> bool:
     match expected:
         case UnionType():
             return any(has_type(value, each) for each in expected.members)
-        case ListType() | SetType():
-            holder = list if isinstance(expected, ListType) else set
+        case ListType() | SetType() | SequenceType():
+            holder = {ListType: list, SetType: set}.get(type(expected), tuple)
             return isinstance(value, holder) and all(has_type(v, expected.element) for v in value)
         case DictType():
             return isinstance(value, dict) and all(

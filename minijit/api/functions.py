@@ -33,6 +33,7 @@ class ScriptFunction:
         self._executor = Executor(function, backend, receiver if is_module else None)
         self._run = np.errstate(all="ignore")(self._executor.run)
         self._bound = () if receiver is None else (receiver,)
+        self._source: Any = None  # lets a script that calls this pass it functions
         self.__name__ = self.__qualname__ = function.name
 
     @property

@@ -12,7 +12,7 @@ from minijit import dtypes, types
 from minijit.api.objects import ScriptObject
 from minijit.diagnostics import execution_error
 from minijit.dtypes import Array
-from minijit.executors.boundary import Crossing, code_of
+from minijit.executors.boundary import Crossing
 from minijit.ir import Graph
 from minijit.values import Instance
 
@@ -225,7 +225,7 @@ class ScriptModule(ScriptObject):
     def to(self, *args: Any, device: Any = None, dtype: Any = None) -> Self:
         """Convert the floating-point weights to a dtype. The only device is the CPU."""
         for target in (each for each in (*args, device, dtype) if each is not None):
-            code = code_of(target)
+            code = dtypes.code_of(target)
             wanted = None if code is None else dtypes.BY_CODE[code].dtype
             if wanted is not None and wanted.kind == "f":
                 self._convert_weights(wanted)

@@ -64,6 +64,8 @@ class Crossing:
                 if _are_plain(value, type.element):
                     return list(value)
                 return [self._enter(item, type.element) for item in value]
+            case types.SequenceType() if isinstance(value, list | tuple | range):
+                return tuple(self._enter(item, type.element) for item in value)
             case types.SetType() if isinstance(value, set | frozenset):
                 return {self._enter(item, type.element) for item in value}
             case types.DictType() if isinstance(value, dict):
@@ -219,27 +221,13 @@ def _scalar(value: Any, type: types.Primitive) -> Any:
             return complex(value)
         case "str", str():
             return str.__str__(value)
-        case "Device", _ if isinstance(value, str) or _is_torch(value, "device"):
+        case "Device", _ if isinstance(value, str) or dtypes.is_pytorch(value, "device"):
             return Device.parse(str(value))
-        case "int", _ if (code := code_of(value)) is not None:
+        case "int", _ if (code := dtypes.code_of(value)) is not None:
             return code
         case "Generator", np.random.Generator():
             return value
     raise _MismatchError(_describe(value))
-
-
-def code_of(value: Any) -> int | None:
-    """The int that a graph holds for numpy's or PyTorch's dtype, layout or memory format."""
-    if any(_is_torch(value, name) for name in ("dtype", "layout", "memory_format")):
-        return dtypes.NAMED_CODES.get(str(value).removeprefix("torch."))
-    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
-        found = dtypes.BY_DTYPE.get(np.dtype(value))
-        return found.code if found else None
-    return None
-
-
-def _is_torch(value: Any, class_name: str) -> bool:
-    return (value.__class__.__module__, value.__class__.__name__) == ("torch", class_name)
 
 
 def _are_plain(items: Any, element: Type) -> bool:
@@ -259,6 +247,8 @@ def _is_alien(value: Any, member: Type) -> bool:
 def _class_type(python_class: type, type: types.ClassType) -> types.ClassType | None:
     if type.python_class is python_class:
         return type
+    if type.declare_subclass and type.python_class and issubclass(python_class, type.python_class):
+        type.declare_subclass(python_class)
     return next(filter(None, (_class_type(python_class, each) for each in type.subclasses)), None)
 
 

@@ -60,6 +60,13 @@ class Definition:
     is_sandboxed: bool = False  # it may not import
     outside: Outside | None = None
 
+    @property
+    def docstring(self) -> str | None:
+        match self.syntax.body:
+            case [syntax.Evaluate(value=syntax.Literal(value=str(text))), *_]:
+                return inspect.cleandoc(text)
+        return None
+
     @functools.cached_property
     def shared_names(self) -> set[str]:
         """The variables that a nested function may set."""
@@ -68,13 +75,16 @@ class Definition:
 
     @functools.cached_property
     def local_names(self) -> set[str]:
-        return syntax.assigned_names(self.syntax.body, in_functions=False)
+        return syntax.assigned_names(self.syntax.body) - self.shared_names
 
     @functools.cached_property
     def is_generic(self) -> bool:
         """Whether only a call can tell what it does: its parameters' types, or whom it reshapes."""
         parameters = self.syntax.parameters
         if any(functions.is_star(each.kind) and each.annotation is None for each in parameters):
+            return True
+        written = syntax.walk([each.annotation for each in parameters])
+        if any("Callable" in str(getattr(n, "name", getattr(n, "value", ""))) for n in written):
             return True
         if any(isinstance(each, syntax.Function) for each in _returned(self.syntax)):
             return True
@@ -134,13 +144,19 @@ class Definition:
             size=annotations.broadcast_size(parameter.annotation),
         )
 
-    def _default(self, e: Emitter, parameter: syntax.Parameter, type: Type | None) -> tuple[Type, Any]:
+    def _default(
+        self, e: Emitter, parameter: syntax.Parameter, type: Type | None
+    ) -> tuple[Type, Any]:
         """The parameter's type, which its default gives it if nothing else does, and the default."""
         assert parameter.default is not None
         at, node = e.place(parameter.default), parameter.default
 
         def emit(e: Emitter) -> Value:
-            sugared = e.expression(node, type) if self.defaults is None else self.default_sugar(e, parameter)
+            sugared = (
+                e.expression(node, type)
+                if self.defaults is None
+                else self.default_sugar(e, parameter)
+            )
             value = sugared.as_value(e, at)
             e.spans[value] = at
             if type is None or is_none(value):
@@ -160,6 +176,11 @@ class Definition:
             returns = (Argument("", type),)
         return Schema(name, self.arguments(e), returns)
 
+    def type_in(self, annotation: str) -> Type | None:
+        return annotations.declared_type(
+            self.scratch(), syntax.Literal(self.syntax.span, annotation)
+        )
+
     def scratch(self) -> Emitter:
         """An emitter for what has to be evaluated outside the body."""
         return emitter.Emitter(Graph().block, self)
@@ -173,7 +194,10 @@ class Definition:
                 e = emitter.Emitter(graph.block, self, function, learnt)
                 try:
                     result = self._emit(e, graph, schema)
+                    for settle in e.unsettled:
+                        settle()
                 except emitter.Restart:
+                    e.is_abandoned = True
                     continue
                 if not schema.returns:
                     schema = dataclasses.replace(schema, returns=(Argument("", result),))
@@ -213,11 +237,22 @@ class Definition:
             return block.outputs[0].type
         result = e.state.variables[key]
         if isinstance(result, Unusable) and result.labels and result.labels[-1].span:
-            raise CompileError(result.message, result.labels[-1].span, label=result.labels[-1].text, others=result.labels[:-1], help=result.help)
+            raise CompileError(
+                result.message,
+                result.labels[-1].span,
+                label=result.labels[-1].text,
+                others=result.labels[:-1],
+                help=result.help,
+            )
         value = result.load(e, e.span).as_value(e, e.span)
         type = e.declared.get(key) or types.erase(value.type)
         block.outputs = [value if types.erase(value.type) == type else e.cast(value, type)]
         return type
+
+
+def without_body(resolver: Resolver, at: Span) -> Definition:
+    """For evaluating what stands outside any function."""
+    return Definition(syntax.Function(at, "<module>", [], None, [], []), resolver)
 
 
 @contextlib.contextmanager
@@ -242,7 +277,9 @@ def _is_seen_as_tuple(function: syntax.Function, name: str) -> bool:
     """A star parameter is passed as a list. That will do, unless it is returned or shown."""
     showing = syntax.Jump | syntax.Display | syntax.Binary | syntax.Field | syntax.Assign
     for node in syntax.walk(function.body):
-        parts = [*vars(node).values(), *getattr(node, "items", ())] if isinstance(node, showing) else []
+        parts = (
+            [*vars(node).values(), *getattr(node, "items", ())] if isinstance(node, showing) else []
+        )
         if isinstance(node, syntax.Call) and getattr(node.callee, "name", "") in ("print", "str"):
             parts = node.args
         if any(isinstance(each, syntax.Name) and each.name == name for each in parts):

@@ -58,17 +58,25 @@ class Unit(Resolver):
         added: dict[str, syntax.Syntax] = {}
         for node in _top_level(source.parse(), is_file):
             targets = node.targets if isinstance(node, syntax.Assign) else [node]
-            names = [each.name for each in targets if isinstance(each, syntax.Name | syntax.Function | syntax.Class | syntax.Import)]
+            names = [
+                each.name
+                for each in targets
+                if isinstance(each, syntax.Name | syntax.Function | syntax.Class | syntax.Import)
+            ]
             if not names and not is_file:
                 help = "put it in a function"
-                raise CompileError("only definitions, imports and constants can stand here", node.span, help=help)
+                raise CompileError(
+                    "only definitions, imports and constants can stand here", node.span, help=help
+                )
             for name in names:
                 is_taken = name in added or name in self.statements
                 if is_taken and not is_file and not isinstance(node, syntax.Import):
                     raise CompileError(f"`{name}` is defined twice", node.span)
                 added[name] = node
         self.statements |= added
-        return [name for name, node in added.items() if isinstance(node, syntax.Function | syntax.Class)]
+        return [
+            name for name, node in added.items() if isinstance(node, syntax.Function | syntax.Class)
+        ]
 
     def forget(self, kept: dict[str, syntax.Syntax]) -> None:
         """Go back to an earlier copy of `statements`."""
@@ -91,9 +99,10 @@ class Unit(Resolver):
                 raise CompileError(f"`{name}` is defined in terms of itself", at)
             return self._found[name]
 
-    def compile(self, name: str) -> list[Function]:
-        """Compile a function, or every method of a class."""
-        return [each for each in self.functions(name) if each.schema]
+    def function(self, name: str) -> functions.SourceFunction | None:
+        node = self.statements.get(name)
+        found = self.resolve_value(name, node.span) if isinstance(node, syntax.Function) else None
+        return found if isinstance(found, functions.SourceFunction) else None
 
     def functions(self, name: str) -> list[Function]:
         """The function of that name, or the methods of the class. None of them is compiled yet."""
@@ -118,13 +127,17 @@ class Unit(Resolver):
                 return imports.Imported(node)
         raise CompileError(f"`{name}` has no value", node.span)
 
-    def _function(self, node: syntax.Function, home: classes.ScriptClass | None = None) -> functions.SourceFunction:
+    def _function(
+        self, node: syntax.Function, home: classes.ScriptClass | None = None
+    ) -> functions.SourceFunction:
         names = [_last_name(each) for each in node.decorators]
 
         def read() -> definitions.Definition:
             for each in node.decorators:
                 if _last_name(each) not in (*_DIRECTIVES, *_WITHOUT_EFFECT):
-                    raise CompileError("this decorator cannot be applied to a function given as text", each.span)
+                    raise CompileError(
+                        "this decorator cannot be applied to a function given as text", each.span
+                    )
             return definitions.Definition(node, self.resolver, home=home)
 
         directive = next((each for each in names if each in _DIRECTIVES), "")
@@ -134,7 +147,9 @@ class Unit(Resolver):
         e = definitions.without_body(self.resolver, node.span).scratch() if node else None
         return annotations.declared_type(e, node) if e and node else None
 
-    def _constant(self, node: syntax.Syntax, annotation: syntax.Syntax | None = None) -> SugaredValue:
+    def _constant(
+        self, node: syntax.Syntax, annotation: syntax.Syntax | None = None
+    ) -> SugaredValue:
         """What a global or a class attribute stands for: a value, a type, a function..."""
         declared, fixed = self._type(annotation), list[SugaredValue]()
         outside = definitions.without_body(self.resolver, node.span)
@@ -169,20 +184,32 @@ class Unit(Resolver):
             if isinstance(target, syntax.Name)
         }
         if "NamedTuple" in kinds:
-            elements = tuple(self._type(each.annotation) or types.TENSOR for each in declared.values())
+            elements = tuple(
+                self._type(each.annotation) or types.TENSOR for each in declared.values()
+            )
             defaults = {field: self._value(each) for field, each in declared.items() if each.value}
-            return tuples.NamedTupleClass(types.TupleType(elements, tuple(declared), name), defaults)
+            return tuples.NamedTupleClass(
+                types.TupleType(elements, tuple(declared), name), defaults
+            )
         if set(kinds) & set(_ENUMS):
             return self._enum(node, declared)
-        bases = [self._type(each) for each, kind in zip(node.bases, kinds) if kind not in _EMPTY_BASES]
+        bases = [
+            self._type(each) for each, kind in zip(node.bases, kinds) if kind not in _EMPTY_BASES
+        ]
         base = objects.members_of(bases[0]) if bases and bases[0] else None
         if len(bases) > 1 or (bases and not isinstance(base, classes.ScriptClass)):
-            raise CompileError("a script class may have one base, which is a script class", node.span)
-        made = classes.ScriptClass(classes.Outline(name, base if isinstance(base, classes.ScriptClass) else None))
+            raise CompileError(
+                "a script class may have one base, which is a script class", node.span
+            )
+        made = classes.ScriptClass(
+            classes.Outline(name, base if isinstance(base, classes.ScriptClass) else None)
+        )
         self._found[node.name] = sugared = objects.ClassValue(made.type)
         self._fill_outline(made, node, declared)
         made.declare(node.span)
-        made.type.method_names = [each for each, source in made.outline.methods.items() if source.stands_alone()]
+        made.type.method_names = [
+            each for each, source in made.outline.methods.items() if source.stands_alone()
+        ]
         return sugared
 
     def _enum(self, node: syntax.Class, declared: dict[str, syntax.Assign]) -> SugaredValue:
@@ -192,13 +219,19 @@ class Unit(Resolver):
             members[name] = max(members.values(), default=0) + 1 if is_next else self._value(each)
         kinds = set(map(types.type_of, members.values()))
         if len(kinds) != 1 or not kinds <= {types.INT, types.FLOAT, types.STR}:
-            raise CompileError(f"the members of `{node.name}` must be all ints, floats or strings", node.span)
+            raise CompileError(
+                f"the members of `{node.name}` must be all ints, floats or strings", node.span
+            )
         try:
-            return objects.EnumClass(types.declare_enum(f"__torch__.{node.name}", members, kinds.pop()))
+            return objects.EnumClass(
+                types.declare_enum(f"__torch__.{node.name}", members, kinds.pop())
+            )
         except (ValueError, TypeError) as error:
             raise CompileError(f"this is not a valid enum: {error}", node.span) from None
 
-    def _fill_outline(self, made: classes.ScriptClass, node: syntax.Class, declared: dict[str, syntax.Assign]) -> None:
+    def _fill_outline(
+        self, made: classes.ScriptClass, node: syntax.Class, declared: dict[str, syntax.Assign]
+    ) -> None:
         outline = made.outline
         statics: dict[str, Callable[[], SugaredValue]] = {}
         for each in (each for each in node.body if isinstance(each, syntax.Function)):
@@ -213,15 +246,24 @@ class Unit(Resolver):
         record = next((each for each in node.decorators if _last_name(each) == "dataclass"), None)
         fields = {}
         for name, line in declared.items():
-            if line.annotation and _last_name(line.annotation) != "ClassVar" and (record or not line.value):
+            if (
+                line.annotation
+                and _last_name(line.annotation) != "ClassVar"
+                and (record or not line.value)
+            ):
                 fields[name] = functools.partial(self._type, line.annotation)
             elif line.value:
-                statics[name] = functools.cache(functools.partial(self._constant, line.value, line.annotation))
+                statics[name] = functools.cache(
+                    functools.partial(self._constant, line.value, line.annotation)
+                )
         outline.fields = fields
         outline.statics = lambda name, at: statics[name]() if name in statics else None
         if record is not None:
             own = {name: self._field(name, declared[name]) for name in fields}
-            outline.record_fields = {**(outline.base.outline.record_fields if outline.base else {}), **own}
+            outline.record_fields = {
+                **(outline.base.outline.record_fields if outline.base else {}),
+                **own,
+            }
             records.add_methods(made, list(outline.record_fields.values()), _flags(record))
 
     def _field(self, name: str, line: syntax.Assign) -> records.Field:
@@ -229,14 +271,22 @@ class Unit(Resolver):
             return records.Field(name, line.value and self._constant(line.value, line.annotation))
         given = {each.name: each.value for each in line.value.keywords}
         default = given.get("default") and self._constant(given["default"], line.annotation)
-        factory = given.get("default_factory") and _Again(given["default_factory"], definitions.without_body(self.resolver, line.span))
-        flags = {flag: value for flag, value in _flags(line.value).items() if flag in records.Field._fields[3:]}
+        factory = given.get("default_factory") and _Again(
+            given["default_factory"], definitions.without_body(self.resolver, line.span)
+        )
+        flags = {
+            flag: value
+            for flag, value in _flags(line.value).items()
+            if flag in records.Field._fields[3:]
+        }
         return records.Field(name, default or None, factory or None, **flags)
 
 
 def _flags(call: syntax.Syntax) -> dict[str, bool]:
     keywords = call.keywords if isinstance(call, syntax.Call) else ()
-    return {str(name): bool(each.value) for name, each in keywords if isinstance(each, syntax.Literal)}
+    return {
+        str(name): bool(each.value) for name, each in keywords if isinstance(each, syntax.Literal)
+    }
 
 
 def _top_level(statements: Sequence[syntax.Syntax], is_file: bool) -> Iterator[syntax.Syntax]:
@@ -251,9 +301,18 @@ def _top_level(statements: Sequence[syntax.Syntax], is_file: bool) -> Iterator[s
 def _is_type_expression(e: Emitter, node: syntax.Syntax) -> bool:
     """Whether this is the right side of an alias such as `Shape = List[int]`."""
     if isinstance(node, syntax.Binary) and node.operator == "|":
-        return _is_type_expression(e, node.left) or (isinstance(node.left, syntax.Name) and e.expression(node.left).as_type(node.span) is not None)
-    is_named = isinstance(node, syntax.Subscript) and isinstance(node.value, syntax.Name | syntax.Attribute)
-    return is_named and isinstance(node, syntax.Subscript) and e.expression(node.value).as_generic() is not None
+        return _is_type_expression(e, node.left) or (
+            isinstance(node.left, syntax.Name)
+            and e.expression(node.left).as_type(node.span) is not None
+        )
+    is_named = isinstance(node, syntax.Subscript) and isinstance(
+        node.value, syntax.Name | syntax.Attribute
+    )
+    return (
+        is_named
+        and isinstance(node, syntax.Subscript)
+        and e.expression(node.value).as_generic() is not None
+    )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -281,7 +340,20 @@ def compile_operator(schema: str, body: str) -> Function:
     (node,) = PythonSource(f"<{parsed.name}>", f"def operator({names}):\n{indented}").parse()
     assert isinstance(node, syntax.Function)
     returns = [each.type for each in parsed.returns]
-    result = returns[0] if len(returns) == 1 else types.TupleType(tuple(returns)) if returns else types.NONE
-    own = dataclasses.replace(parsed, returns=(dataclasses.replace(parsed.arguments[0], name="", type=result, type_text="", aliases=()),))
+    result = (
+        returns[0]
+        if len(returns) == 1
+        else types.TupleType(tuple(returns))
+        if returns
+        else types.NONE
+    )
+    own = dataclasses.replace(
+        parsed,
+        returns=(
+            dataclasses.replace(
+                parsed.arguments[0], name="", type=result, type_text="", aliases=()
+            ),
+        ),
+    )
     definition = definitions.Definition(node, _Operators(), schema=own)
     return Function(parsed.name.replace("::", "."), definition.compile)

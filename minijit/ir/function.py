@@ -52,7 +52,12 @@ class Function:
     def is_compiled(self) -> bool:
         return self._graph is not None
 
-    def declare(self, schema: Schema) -> None:
+    @property
+    def declared(self) -> Schema | None:
+        """The schema, if it is known without compiling any further."""
+        return self._schema
+
+    def declare(self, schema: Schema | None) -> None:
         self._schema = schema
 
     def compile(self) -> None:

@@ -69,6 +69,12 @@ def find_conversion(
     if isinstance(formal, types.UnionType):
         found = [find_conversion(actual, each, implicit, only_read) for each in formal.members]
         return min(filter(None, found), key=lambda each: each.cost, default=None)
+    if {type(plain(actual)), type(formal)} == {types.ListType, types.SequenceType}:
+        kind = "py::list" if isinstance(formal, types.ListType) else "py::tuple"
+        copying = Conversion(
+            RESHAPING, lambda build, value: build.node(kind, [value], [formal]).output
+        )
+        return copying if actual.parts == formal.parts else None
     if isinstance(actual, types.TupleType | ListDisplay):
         return _item_by_item(actual, formal, implicit)
     if implicit and (actual, formal) in _IMPLICIT:
@@ -94,6 +100,8 @@ def _item_by_item(
         kind, wanted = "prim::ListConstruct", (formal.element,) * len(items)
     elif isinstance(formal, types.TupleType) and isinstance(actual, types.TupleType):
         kind, wanted = "prim::TupleConstruct", formal.elements
+    elif isinstance(formal, types.SequenceType):
+        return _item_by_item(actual, types.TupleType((formal.element,) * len(items)), implicit)
     else:
         return None
     steps = convert_all(items, wanted, implicit)

@@ -156,7 +156,8 @@ class _Attempt:
             and not argument.is_written
             and (argument.size is None or len(self.positional) > 1)
             and not isinstance(
-                self.call.types[self.positional[0]], types.ListType | types.TupleType
+                self.call.types[self.positional[0]],
+                types.ListType | types.TupleType | types.SequenceType,
             )
         )
 

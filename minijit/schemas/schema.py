@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from minijit.schemas.literals import format_literal
@@ -88,6 +88,12 @@ class Schema:
     @property
     def writes(self) -> bool:
         return any(argument.is_written for argument in self.arguments)
+
+    def with_argument(self, index: int, **changes: Any) -> Schema:
+        changed = replace(self.arguments[index], **changes)
+        return replace(
+            self, arguments=(*self.arguments[:index], changed, *self.arguments[index + 1 :])
+        )
 
     def _format(self, name: str, arguments: list[str], returns: list[str]) -> str:
         keywords = [n for n, each in enumerate(self.arguments) if each.keyword_only]

@@ -23,7 +23,15 @@ _NAMED: dict[str, Type] = {
     "None": types.NONE,
     "Function": types.FunctionType(),
 }
-_GENERIC_SIZES = {"Dict": 2, "Set": 1, "Future": 1, "RRef": 1, "Await": 1, "Union": None}
+_GENERIC_SIZES = {
+    "Dict": 2,
+    "Set": 1,
+    "Sequence": 1,
+    "Future": 1,
+    "RRef": 1,
+    "Await": 1,
+    "Union": None,
+}
 _TENSOR_TITLES = {each.title: each.dtype for each in dtypes.SCALAR_TYPES}
 _ALIAS_SET = re.compile(r"\w+|\*")
 _UNKNOWN_SIZE = re.compile(r"\*|SS\(-?[0-9]+\)")
@@ -136,6 +144,8 @@ def _read_generic(scanner: Scanner, name: str, start: int) -> WrittenType:
     match name:
         case "Dict":
             type: Type = types.DictType(*inner)
+        case "Sequence":
+            type = types.SequenceType(*inner)
         case "Set":
             type = types.SetType(*inner)
         case "Future":

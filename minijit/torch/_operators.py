@@ -15,7 +15,7 @@ import numpy as np
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, did_you_mean, execution_error
-from minijit.executors.boundary import Crossing, code_of
+from minijit.executors.boundary import Crossing
 from minijit.executors.executor import Executor
 from minijit.ir import Function, Graph
 from minijit.matching import emit_builtin_call
@@ -78,7 +78,7 @@ def _type_of(value: Any) -> Type:
     if isinstance(value, np.random.Generator):
         return types.GENERATOR
     known = types.type_of(value)
-    return types.INT if known is types.ANY and code_of(value) is not None else known
+    return types.INT if known is types.ANY and dtypes.code_of(value) is not None else known
 
 
 def _widest(items: set[Type]) -> Type | None:

@@ -8,7 +8,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import conditions, displays, strings, untyped
 from minijit.frontend.sugar import objects, operators
-from minijit.frontend.sugar.base import Group, SugaredValue
+from minijit.frontend.sugar.base import Args, SugaredValue
 from minijit.ir import Value
 from minijit.matching.errors import conversion_hint
 from minijit.types import BOOL, NUMBERS, STR, TensorType, Type
@@ -53,7 +53,9 @@ _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _SEQUENCES = types.ListType | types.TupleType | types.SequenceType
 
 
-def binary(e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span) -> SugaredValue:
+def binary(
+    e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span
+) -> SugaredValue:
     if (fixed := _on_known_items(e, symbol, left, right, at)) is not None:
         return fixed
     if symbol == "%" and left.is_first_class and (text := left.as_value(e, at)).type is STR:
@@ -85,8 +87,7 @@ def _on_known_items(
         items = list(first or second or ()) * count.constant
     else:
         return None
-    group = Group(items)
-    return e.wrap(group.as_value(e, at)) if all(item.is_first_class for item in items) else group
+    return displays.tuple_of(e, items)
 
 
 def _on_objects(e: Emitter, symbol: str, a: Value, b: Value, at: Span) -> Value | None:
@@ -103,13 +104,14 @@ def _on_objects(e: Emitter, symbol: str, a: Value, b: Value, at: Span) -> Value 
 def _on_values(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None:
     name = _OPERATORS[symbol].name
     if isinstance(a.type, TensorType):
-        return _try(e, "floor_divide" if symbol == "//" else name, a, b)
+        is_operand = isinstance(b.type, TensorType) or b.type in NUMBERS
+        return _try(e, "floor_divide" if symbol == "//" else name, a, b) if is_operand else None
     if isinstance(b.type, TensorType) and a.type in NUMBERS:
         return number_with_tensor(e, symbol, a, b)
     if a.type in NUMBERS and b.type in NUMBERS:
         if symbol not in ("&", "|", "^", "==", "!=") or a.type is not b.type:
             a, b = (e.convert(v, types.INT, "this") if v.type is BOOL else v for v in (a, b))
-        return _folded(e, _try(e, name, a, b))
+        return _try(e, name, a, b)
     if symbol in _COMPARISONS:
         return _compare_others(e, symbol, a, b)
     if symbol in "+*" and any(isinstance(each.type, _SEQUENCES) for each in (a, b)):
@@ -155,11 +157,11 @@ def _compare_others(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None
         if isinstance(a.type, types.ListType) or isinstance(b.type, types.ListType):
             a, b = (displays.as_list(e, e.wrap(each), e.span) for each in (a, b))
     elif not is_equality and not isinstance(a.type, types.SetType):
-        return _folded(e, _try(e, name, a, b))
+        return _try(e, name, a, b)
     is_alike = a.type == b.type or {a.type, b.type} == {types.DEVICE, STR}
     if is_equality and is_alike and not isinstance(a.type, types.TupleType | types.SequenceType):
         if result := _try(e, name, a, b):
-            return _folded(e, result)
+            return result
     if is_equality and all(isinstance(each.type, types.ClassType) for each in (a, b)):
         return e.op("aten::__is__" if symbol == "==" else "aten::__isnot__", a, b)
     if is_equality or can_be_ordered(a.type, b.type):
@@ -173,20 +175,32 @@ def can_be_ordered(first: Type, second: Type) -> bool:
         return type(first) is type(second) and all(can_be_ordered(a, b) for a, b in pairs)
     if first in NUMBERS:
         return second in NUMBERS and types.COMPLEX not in (first, second)
-    is_ordered = first is STR or isinstance(first, TensorType) or objects.has_method(first, "__lt__")
+    is_ordered = (
+        first is STR or isinstance(first, TensorType) or objects.has_method(first, "__lt__")
+    )
     return is_ordered and types.is_subtype(second, first)
 
 
 def _try(e: Emitter, name: str, *operands: Value) -> Value | None:
-    return operators.emit(e, (f"aten::{name}", f"py::{name}"), operands, {}, required=False)
+    result = operators.emit(e, (f"aten::{name}", f"py::{name}"), operands, {}, required=False)
+    return result and folded(e, result)
 
 
-def _folded(e: Emitter, result: Value | None) -> Value | None:
+def folded(e: Emitter, result: Value) -> Value:
     """Constants are combined at once, since branches and tuple indices may depend on them."""
-    if result is None or result.type not in NUMBERS or result.node.operator is None:
+    if result.type not in (*NUMBERS, STR) or result.uses or result.node.operator is None:
         return result
     node = result.node
-    if not all(each.is_constant for each in node.inputs):
+    if (
+        not all(
+            (each.is_constant
+            and each.type in (*NUMBERS, STR))
+            or (isinstance(each.type, types.EnumType)
+            and each.is_constant)
+            for each in node.inputs
+        )
+        or node.kind == "py::mul"
+    ):
         return result
     try:
         constant = node.operator.run(*(each.constant for each in node.inputs))
@@ -196,7 +210,9 @@ def _folded(e: Emitter, result: Value | None) -> Value | None:
     return e.constant(constant)
 
 
-def compare(e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span) -> SugaredValue:
+def compare(
+    e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span
+) -> SugaredValue:
     if symbol in ("in", "not in"):
         found = right.contains(e, left, at)
         return e.wrap(found if symbol == "in" else conditions.negate(e, found))
@@ -216,8 +232,22 @@ def compare(e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at
     return binary(e, symbol, left, right, at)
 
 
+def equals_any(e: Emitter, item: SugaredValue, others: Args) -> Value:
+    if not others:
+        return e.constant(False)
+    first = compare(e, "==", item, others[0], e.span).truth(e, e.span)
+    return (
+        conditions.both(e, "or", first, lambda: equals_any(e, item, others[1:]))
+        if others[1:]
+        else first
+    )
+
+
 def unary(e: Emitter, symbol: str, operand: SugaredValue, at: Span) -> SugaredValue:
-    value, method = operand.as_value(e, at), {"-": "__neg__", "+": "__pos__", "~": "__invert__"}[symbol]
+    value, method = (
+        operand.as_value(e, at),
+        {"-": "__neg__", "+": "__pos__", "~": "__invert__"}[symbol],
+    )
     if objects.has_method(value.type, method):
         return e.wrap(objects.call_method(e, value, method, (), {}, at))
     is_tensor = isinstance(value.type, TensorType)
@@ -231,7 +261,7 @@ def unary(e: Emitter, symbol: str, operand: SugaredValue, at: Span) -> SugaredVa
     if symbol == "+":
         return e.wrap(value)
     result = e.op("aten::neg" if symbol == "-" else "aten::bitwise_not", value)
-    return e.wrap(_folded(e, result) or result)
+    return e.wrap(folded(e, result))
 
 
 def augmented(

@@ -142,14 +142,19 @@ def boolean(e: Emitter, node: syntax.Boolean) -> SugaredValue:
             return value
 
         return e.wrap(both(e, node.operator, test, right))
-    asked = [lambda: e.expression(node.right), lambda: e.wrap(narrow(e, left.as_value(e, e.span), e.state))]
+    asked = [
+        lambda: e.expression(node.right),
+        lambda: e.wrap(narrow(e, left.as_value(e, e.span), e.state)),
+    ]
     result = flow.choose(e, test, *(asked if node.operator == "and" else asked[::-1]))
     if isinstance(result, Unusable):
         e.learn((e.span, "gives a bool"), True)
     return result
 
 
-def learn_from(e: Emitter, test: Value, value: Value, true: Sequence[Type], false: Sequence[Type]) -> None:
+def learn_from(
+    e: Emitter, test: Value, value: Value, true: Sequence[Type], false: Sequence[Type]
+) -> None:
     """Record the types that `value` may have where `test` is true, and where it is false."""
     subjects = {value, e.paths.get(value, value)}
     sides = [dict.fromkeys(subjects, types.union(side)) if side else {} for side in (true, false)]

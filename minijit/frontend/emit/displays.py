@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,16 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import conditions, emitter, flow, loops, statements, untyped
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar.base import Args, Group, Indexed, Iteration, SugaredValue, Table
+from minijit.frontend.sugar.base import (
+    Args,
+    Group,
+    Indexed,
+    Iteration,
+    Kwargs,
+    Spread,
+    SugaredValue,
+    Table,
+)
 from minijit.ir import Value
 from minijit.matching.conversions import find_conversion, operand_type
 from minijit.types import Type
@@ -18,11 +28,15 @@ from minijit.types import Type
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
-_TYPES: dict[str, type[Type]] = {"list": types.ListType, "set": types.SetType, "dict": types.DictType}
+_TYPES: dict[str, type[Type]] = {
+    "list": types.ListType,
+    "set": types.SetType,
+    "dict": types.DictType,
+}
 _ADDERS = {"list": "aten::append", "set": "py::add", "dict": "aten::_set_item"}
 
 
-def _hinted(kind: str, expected: Type | None) -> Type | None:
+def hinted(kind: str, expected: Type | None) -> Type | None:
     """The one container of this kind that the expected type allows."""
     found = [each for each in types.members(expected or types.NONE) if type(each) is _TYPES[kind]]
     return found[0] if len(found) == 1 else None
@@ -50,7 +64,9 @@ def construct(e: Emitter, kind: str, values: Sequence[Value], hint: Type | None 
     hints = hint.parts if hint else (None, None)
     parts = tuple(item_type(e, values[n::width], hints[n]) for n in range(width))
     own = untyped.DEFAULTS[kind].with_parts(parts)
-    is_open = parts[-1] is types.NONE or all(untyped.is_guess(e, v) for v in values[width - 1 :: width])
+    is_open = parts[-1] is types.NONE or all(
+        untyped.is_guess(e, v) for v in values[width - 1 :: width]
+    )
     return untyped.guess(e, kind, make, own) if is_open and not hint else make(own)
 
 
@@ -62,34 +78,28 @@ def check_keys(type: Type, at: Span) -> None:
 
 
 def display(e: Emitter, node: syntax.Display, expected: Type | None) -> SugaredValue:
-    hint = _hinted("list" if node.kind == "tuple" else node.kind, expected)
+    hint = hinted("list" if node.kind == "tuple" else node.kind, expected)
     hints: Sequence[Type | None] = [hint.parts[0] if hint else None] * len(node.items)
     wanted = types.without_none(expected or types.NONE)
     if isinstance(wanted, types.TupleType) and len(wanted.elements) == len(node.items):
         hints = wanted.elements
     items: list[SugaredValue] = []
-    pieces: list[Value] = []  # lists to be joined, once a starred one of unknown length is met
     for each, item_hint in zip(node.items, hints):
         if not isinstance(each, syntax.Starred):
             items.append(e.expression(each, item_hint))
         elif (known := (spread := e.expression(each.value)).known_items(e)) is not None:
             items += known
         else:
-            pieces += [_list_of(e, items, hint)] if items else []
-            pieces.append(as_list(e, spread, e.span))
-            items = []
-    if pieces:
-        whole = concatenate(e, pieces + ([_list_of(e, items, hint)] if items else []))
+            items.append(Spread(as_list(e, spread, e.span)))
+    if any(isinstance(each, Spread) for each in items):
+        whole = joined(e, items, hint)
         return e.wrap(whole if node.kind == "list" else e.op(f"py::{node.kind}", whole))
-    if not all(item.is_first_class for item in items):
-        return Group(items)
-    values = [item.as_value(e, e.span) for item in items]
-    if node.kind != "tuple":
-        return e.wrap(construct(e, node.kind, values, hint))
-    return e.wrap(e.tuple_of(values))
+    if node.kind == "tuple" or not all(item.is_first_class for item in items):
+        return tuple_of(e, items)
+    return e.wrap(construct(e, node.kind, [item.as_value(e, e.span) for item in items], hint))
 
 
-def _list_of(e: Emitter, items: Args, hint: Type | None = None) -> Value:
+def list_of(e: Emitter, items: Args, hint: Type | None = None) -> Value:
     return construct(e, "list", [item.as_value(e, e.span) for item in items], hint)
 
 
@@ -99,19 +109,62 @@ def concatenate(e: Emitter, lists: Sequence[Value]) -> Value:
     element = functools.reduce(
         lambda a, b: untyped.widest(a, b) or a, elements or [lists[0].type.parts[0]]
     )
-    wanted = types.ListType(element)
-
-    def as_wanted(items: Value) -> Value:
-        untyped.offer(e, items, wanted)
-        if find_conversion(operand_type(items), wanted, implicit=True):
-            return e.convert(items, wanted, "this")
-        return collect(e, "list", e.wrap(items).iterate(e, e.span), lambda item: [item], wanted)
-
-    first, *rest = map(as_wanted, lists)
-    if not rest:
-        return e.op("aten::list", first)
-    whole = functools.reduce(lambda a, b: e.op("aten::add", a, b), rest, first)
+    if elements:
+        lists = [with_items_as(e, each, element) for each in lists]
+    whole = (
+        functools.reduce(lambda a, b: e.op("aten::add", a, b), lists)
+        if lists[1:]
+        else e.op("aten::list", lists[0])
+    )
     untyped.follow(e, lists[0], whole)
+    return whole
+
+
+def with_items_as(e: Emitter, items: Value, element: Type) -> Value:
+    """A list as it is, or a copy whose items have been converted."""
+    wanted = types.ListType(element)
+    untyped.offer(e, items, wanted)
+    if find_conversion(operand_type(items), wanted, implicit=True):
+        return e.convert(items, wanted, "this")
+    return collect(e, "list", e.wrap(items).iterate(e, e.span), lambda item: [item], wanted)
+
+
+def joined(e: Emitter, items: Args, hint: Type | None = None) -> Value:
+    """A new list of items, of which some are starred lists."""
+    pieces = []
+    for is_spread, run in itertools.groupby(items, lambda each: isinstance(each, Spread)):
+        alike = list(run)
+        pieces += (
+            [each.items for each in alike if isinstance(each, Spread)]
+            if is_spread
+            else [list_of(e, alike, hint)]
+        )
+    return concatenate(e, pieces)
+
+
+def tuple_of(e: Emitter, items: Args) -> SugaredValue:
+    group = Group(items)
+    return (
+        e.wrap(group.as_value(e, e.span)) if all(each.is_first_class for each in items) else group
+    )
+
+
+def as_dict(e: Emitter, source: SugaredValue | None, entries: Kwargs, hint: Type | None) -> Value:
+    """What `dict(source, **entries)` holds. A dict alone is given as it is."""
+    pairs = [
+        v for key, item in entries.items() for v in (e.constant(key), item.as_value(e, e.span))
+    ]
+    if source is None:
+        return construct(e, "dict", pairs, hint)
+    is_value = source.is_first_class or isinstance(source, Table)
+    whole = source.as_value(e, e.span) if is_value else None
+    if whole is None or not isinstance(whole.type, types.DictType):
+        whole = collect(
+            e, "dict", source.iterate(e, e.span), lambda pair: statements.unpack(e, pair, 2), hint
+        )
+    if pairs:
+        whole = e.op("aten::copy", whole)
+        e.op("aten::update", whole, construct(e, "dict", pairs, whole.type))
     return whole
 
 
@@ -126,7 +179,7 @@ def list_if_alike(e: Emitter, items: Args) -> SugaredValue:
 
 
 def dict_display(e: Emitter, node: syntax.DictDisplay, expected: Type | None) -> SugaredValue:
-    hint = _hinted("dict", expected)
+    hint = hinted("dict", expected)
     key_hint, value_hint = hint.parts if hint else (None, None)
     pieces: list[Value] = []
     entries: list[SugaredValue] = []
@@ -163,7 +216,7 @@ def as_list(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
     """The items of any iterable. A list is given as it is."""
     known = sugared.known_items(e)
     if known is not None:
-        return _list_of(e, known)
+        return list_of(e, known)
     if sugared.is_first_class:
         value = sugared.as_value(e, at)
         if isinstance(value.type, types.ListType):
@@ -203,7 +256,7 @@ class _Collector:
         e.op(_ADDERS[self.kind], container, *values)
 
 
-def _settled(iteration: Iteration) -> Iteration:
+def settled(iteration: Iteration) -> Iteration:
     return iteration._replace(may_grow=False) if isinstance(iteration, Indexed) else iteration
 
 
@@ -216,7 +269,7 @@ def collect(
 ) -> Value:
     """A container of what `transform` makes of each item. It may `continue` instead."""
     collector = _Collector(e, kind, hint)
-    loops.for_each(e, _settled(iteration), lambda item: collector.add(transform(item) or ()))
+    loops.for_each(e, settled(iteration), lambda item: collector.add(transform(item) or ()))
     return collector.value
 
 
@@ -239,7 +292,7 @@ def run_clauses(
         iteration = iterable.iterate(e, e.place(clauses[0].iterable))
         outer, e.span = e.span, e.place(clauses[0].target)
         try:
-            loops.for_each(e, _settled(iteration), turn, node)
+            loops.for_each(e, settled(iteration), turn, node)
         finally:
             e.span = outer
 
@@ -251,7 +304,7 @@ def run_clauses(
 def comprehension(e: Emitter, node: syntax.Comprehension, expected: Type | None) -> SugaredValue:
     """A generator is run at once, into a list. Over items that are known, it gives such items."""
     kind = "list" if node.kind == "generator" else node.kind
-    hint, first = _hinted(kind, expected), e.expression(node.clauses[0].iterable)
+    hint, first = hinted(kind, expected), e.expression(node.clauses[0].iterable)
 
     def elements() -> Args:
         hints = hint.parts if hint else (None, None)
@@ -262,7 +315,7 @@ def comprehension(e: Emitter, node: syntax.Comprehension, expected: Type | None)
         items: list[SugaredValue] = []
         run_clauses(e, node, first, lambda: items.extend(elements()))
         is_fixed = node.kind == "generator" or not all(item.is_first_class for item in items)
-        return Group(items) if is_fixed else e.wrap(_list_of(e, items, hint))
+        return Group(items) if is_fixed else e.wrap(list_of(e, items, hint))
     collector = _Collector(e, kind, hint)
     run_clauses(e, node, first, lambda: collector.add(elements()))
     return e.wrap(collector.value)

@@ -10,8 +10,9 @@ function is emitted again.
 
 from __future__ import annotations
 
+import functools
 import inspect
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
@@ -19,11 +20,28 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 from minijit import types
 from minijit.diagnostics import CompileError, Span, did_you_mean
 from minijit.frontend import definitions
-from minijit.frontend.emit import conditions, exceptions, expressions, statements, untyped
+from minijit.frontend.emit import (
+    arithmetic,
+    conditions,
+    displays,
+    exceptions,
+    expressions,
+    flow,
+    statements,
+    untyped,
+)
 from minijit.frontend.names import language
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import first_class
-from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.frontend.sugar import (
+    containers,
+    first_class,
+    objects,
+    operators,
+    plain,
+    tensors,
+    tuples,
+)
+from minijit.frontend.sugar.base import ELLIPSIS, Args, Kwargs, SugaredValue
 from minijit.ir import Block, Builder, Function, Value
 from minijit.matching import emit_builtin_call, emit_conversion
 from minijit.matching.errors import conversion_hint
@@ -86,7 +104,7 @@ class Emitter(Builder):
         learnt: dict[Hashable, Any] | None = None,
     ) -> None:
         super().__init__(block, definition.syntax.span)
-        self.function, self.session = function, definition.session
+        self.function = function
         self.learnt = {} if learnt is None else learnt
         self.scope = Scope(definition)
         self.state = State({}, {})
@@ -101,6 +119,11 @@ class Emitter(Builder):
         self.cells: dict[Key, list[exceptions.Cell]] = {}
         self.handling: list[Value] = []  # the exceptions of the enclosing `except` clauses
         self.inlining: list[syntax.Function] = []
+        self.unrollable: dict[Value, Hashable] = {}  # the counters of loops over constant ranges
+        self.unsettled: list[Callable[[], None]] = []  # each learns that a guess has to stand
+        self.branch_depth = 0
+        self.awaits_own_result = False  # a recursive call was met before any return
+        self.is_abandoned = False
 
     # The constructs, for sugared values to come back to.
 
@@ -136,6 +159,9 @@ class Emitter(Builder):
         self.learnt[key] = fact
         raise Restart
 
+    def new_scope(self, definition: definitions.Definition, caller: Span) -> Scope:
+        return Scope(definition, caller=caller)
+
     @contextmanager
     def inside(self, scope: Scope) -> Iterator[None]:
         outer, self.scope = self.scope, scope
@@ -160,6 +186,11 @@ class Emitter(Builder):
 
     def lookup(self, name: str, at: Span) -> SugaredValue:
         key = self.find(name)
+        definition = self.scope.definition
+        if key is None and name in definition.local_names and not definition.is_lenient:
+            raise CompileError(
+                f"`{name}` may not have been set here", at, help="give it a value beforehand"
+            )
         found = self.state.variables[key] if key else self.resolve(name, at)
         if found is None:
             hint = did_you_mean(name, (known for _, known in self.state.variables))
@@ -185,10 +216,32 @@ class Emitter(Builder):
     # Values.
 
     def wrap(self, value: Value) -> SugaredValue:
-        return first_class.wrap(value)
+        if members := objects.members_of(value.type):
+            return members.wrap(value)
+        return (
+            _sugar_classes().get(type(value.type), plain.PlainValue)(value)
+            if value.type is not types.STR
+            else containers.StringValue(value)
+        )
 
     def literal(self, constant: Any) -> SugaredValue:
-        return first_class.Constant(constant)
+        return ELLIPSIS if constant is ... else first_class.Constant(constant).load(self, self.span)
+
+    def narrow(self, value: Value) -> Value:
+        return conditions.narrow(self, value, self.state)
+
+    def dict_of(self, entries: Mapping[Any, SugaredValue]) -> Value:
+        pairs = [each for key, item in entries.items() for each in (self.literal(key), item)]
+        return displays.construct(self, "dict", [each.as_value(self, self.span) for each in pairs])
+
+    def equals_any(self, item: SugaredValue, others: Args) -> Value:
+        return arithmetic.equals_any(self, item, others)
+
+    def call_operator(
+        self, names: Sequence[str], args: Args, kwargs: Kwargs, is_method: bool = False
+    ) -> SugaredValue:
+        """Call the first of some operators that fits the arguments."""
+        return operators.call(self, names, args, kwargs, is_method)
 
     def op(self, name: str, *args: Any, **kwargs: Any) -> Value:
         """Call an operator on values and Python constants."""
@@ -219,6 +272,11 @@ class Emitter(Builder):
 
     def position(self, index: SugaredValue, count: int, at: Span) -> int:
         """A constant index into so many items."""
+        pending = [index.as_value(self, at)]
+        for value in pending:  # if it comes from a loop's counter, the loop is unrolled
+            if value in self.unrollable:
+                self.learn(self.unrollable[value], True)
+            pending += [each for each in value.node.inputs if each not in pending]
         position = self.constant_of(index, "an index into items of different types", at)
         if not isinstance(position, int):
             raise CompileError(f"an index must be an int, not {position!r}", at)
@@ -236,5 +294,24 @@ class Emitter(Builder):
 
     def fail(self, message: str | Value, kind: str = "builtins.RuntimeError") -> NoReturn:
         """Emit a raise, which ends the path."""
-        self.op("prim::RaiseException", message, kind)
+        text = message if isinstance(message, Value) else self.constant(message)
+        self.node("prim::RaiseException", [text, self.constant(kind)])
         raise PathEnded
+
+    def require(self, condition: Value, message: str, kind: str = "builtins.TypeError") -> None:
+        flow.branch(self, condition, lambda: None, lambda: self.fail(message, kind))
+
+
+@functools.cache
+def _sugar_classes() -> dict[type[Type], type[first_class.Simple]]:
+    return {
+        types.TensorType: tensors.TensorValue,
+        types.ListType: containers.ListValue,
+        types.DictType: containers.DictValue,
+        types.SetType: containers.SetValue,
+        types.TupleType: tuples.TupleValue,
+        types.SequenceType: tuples.SequenceValue,
+        types.UnionType: plain.UnionValue,
+        types.EnumType: plain.EnumValue,
+        types.ClassType: objects.ObjectValue,
+    }

@@ -31,7 +31,9 @@ class ExceptionClass(SugaredValue):
         values = [strings.printable(build, each, at) for each in (*args, *kwargs.values())]
         if len(values) > 1:
             values = [build.tuple_of(values)]
-        return _Exception(self.kind, strings.to_string(build, values[0] if values else build.constant("")))
+        return _Exception(
+            self.kind, strings.to_string(build, values[0] if values else build.constant(""))
+        )
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,7 @@ def emit_raise(e: Emitter, node: syntax.Raise) -> None:
 
 
 def _reraise(e: Emitter, exception: Value) -> None:
-    e.op("py::reraise", exception)
-    e.before.previous.remove()  # the None that stands for its result: a raise must come last
+    e.node("py::reraise", [exception])
     raise emitter.PathEnded
 
 
@@ -163,7 +164,11 @@ def emit_try(e: Emitter, node: syntax.Try) -> None:
         return without_finally()
     code = [node.body, node.handlers, node.orelse]
     return guard(
-        e, without_finally, code, on_failure, lambda edge: e.statements(node.final * (edge.block == 0))
+        e,
+        without_finally,
+        code,
+        on_failure,
+        lambda edge: e.statements(node.final * (edge.block == 0)),
     )
 
 

@@ -23,7 +23,7 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
         case syntax.Name():
             return e.lookup(node.name, at)
         case syntax.Attribute():
-            return e.expression(node.value).attr(e, node.name, at)
+            return e.expression(node.value).attr(e, node.name, at).load(e, at)
         case syntax.Call():
             callee = e.expression(node.callee)
             outer, e.expected = e.expected, expected
@@ -32,7 +32,7 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
             finally:
                 e.expected = outer
         case syntax.Literal():
-            return e.literal(node.value).load(e, at)
+            return e.literal(node.value)
         case syntax.Binary():
             hint = expected if isinstance(expected, types.ListType) else None
             left, right = e.expression(node.left, hint), e.expression(node.right, hint)
@@ -40,7 +40,7 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
         case syntax.Unary(operator="not"):
             return e.wrap(conditions.negate(e, conditions.condition(e, node.operand)))
         case syntax.Unary(operator="-", operand=syntax.Literal(value=int() | float() as number)):
-            return e.literal(-number).load(e, at)
+            return e.literal(-number)
         case syntax.Unary():
             return arithmetic.unary(e, node.operator, e.expression(node.operand), at)
         case syntax.Compare():
@@ -78,14 +78,18 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
     raise CompileError("a starred expression cannot stand here", at)
 
 
-def _compare(e: Emitter, left: SugaredValue, links: list[tuple[str, syntax.Syntax]]) -> SugaredValue:
+def _compare(
+    e: Emitter, left: SugaredValue, links: list[tuple[str, syntax.Syntax]]
+) -> SugaredValue:
     (operator, node), rest = links[0], links[1:]
     right = e.expression(node)
     result = arithmetic.compare(e, operator, left, right, e.span)
     if not rest:
         return result
     first = result.truth(e, e.span)
-    return e.wrap(conditions.both(e, "and", first, lambda: _compare(e, right, rest).truth(e, e.span)))
+    return e.wrap(
+        conditions.both(e, "and", first, lambda: _compare(e, right, rest).truth(e, e.span))
+    )
 
 
 def arguments(e: Emitter, call: syntax.Call) -> tuple[Args, Kwargs]:

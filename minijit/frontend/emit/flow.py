@@ -100,7 +100,9 @@ def join(
             joined.append(result)
         else:
             variables[key] = result
-    return emitter.State(variables, conditions.common([each.state.narrowed for each in edges])), joined
+    return emitter.State(
+        variables, conditions.common([each.state.narrowed for each in edges])
+    ), joined
 
 
 def _join_variable(e: Emitter, key: Key, edges: Sequence[Edge]) -> Joined | SugaredValue:
@@ -170,12 +172,15 @@ def branch(
     for body, known in zip((on_true, on_false), facts):
         block, e.state = node.add_block(), before.copy()
         e.state.narrowed.update(known)
+        e.branch_depth += 1
         try:
             with e.at(block):
                 body()
             edges.append(Edge(block.exit, e.state))
         except emitter.PathEnded:
             continue
+        finally:
+            e.branch_depth -= 1
     if not edges:
         raise emitter.PathEnded
     if len(edges) == 1:  # the only way on: it may as well follow the `if`, and needs no outputs

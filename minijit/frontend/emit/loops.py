@@ -6,7 +6,7 @@ the condition False; what only they define is carried out too, with flags for th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
@@ -107,16 +107,24 @@ def _unroll(
 
 def assigned_keys(e: Emitter, code: Any) -> list[Key]:
     """The variables, of those now bound, that `code` may set."""
-    names = syntax.assigned_names(code)
+    keys = {
+        e.key(name, e.scope.function)
+        for name in (*syntax.assigned_names(code), *reshaped_names(code))
+    }
+    more = e.learnt.get((e.span, "also sets"), ())
+    return [
+        key
+        for key in e.state.variables
+        if key in keys or key[1] in more or key[1] in key[0].definition.shared_names
+    ]
+
+
+def reshaped_names(code: Any) -> Iterator[str]:
+    """`x.t_()` rebinds `x`."""
     for node in syntax.walk(code):
-        if isinstance(node, syntax.Call):  # `x.t_()` and `out=x` rebind `x`
-            subjects = [each.value for each in node.keywords if each.name == "out"]
-            if isinstance(node.callee, syntax.Attribute) and _reshapes(node.callee.name):
-                subjects += [node.callee.value, *node.args[:1]]
-            names.update(name for each in subjects for name in syntax.target_names(each))
-    keys = {e.key(name, e.scope.function) for name in names}
-    keys.update(key for key in e.state.variables if key[1] in key[0].definition.shared_names)
-    return [key for key in e.state.variables if key in keys]
+        if isinstance(node, syntax.Call) and isinstance(node.callee, syntax.Attribute):
+            subjects = [node.callee.value, *node.args[:1]] if _reshapes(node.callee.name) else []
+            yield from (name for each in subjects for name in syntax.target_names(each))
 
 
 def _reshapes(name: str) -> bool:
@@ -138,7 +146,10 @@ def as_carried(e: Emitter, value: Value, type: Type) -> Value | None:
     """The value in a form that can be carried as a `type`: an int may start a float."""
     if types.is_subtype(value.type, type):
         return value
-    if value.type in (types.INT, types.BOOL) and types.without_none(type) in (types.INT, types.FLOAT):
+    if value.type in (types.INT, types.BOOL) and types.without_none(type) in (
+        types.INT,
+        types.FLOAT,
+    ):
         return e.convert(value, type, "this")
     return None
 
@@ -157,7 +168,9 @@ def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: Sugar
             wider = wider if wider and types.is_subtype(wider, declared) else declared
         labels.append(Label(new.at, f"`{found.python}` here"))
     help = f"give `{name}` one type, or declare it as a `Union`"
-    conflict = new if isinstance(new, Unusable) else Unusable(f"`{name}` changes its type", labels, help)
+    conflict = (
+        new if isinstance(new, Unusable) else Unusable(f"`{name}` changes its type", labels, help)
+    )
     e.learn((place, name, types.erase(first.type)), wider if wider and wider != held else conflict)
 
 
@@ -188,6 +201,7 @@ class _Loop:
         before, frame = e.state.copy(), flow.Frame(before_exit=lambda kind: self.decide(kind, turn))
         flow.emit_frame(e, frame, block, lambda: self.body(turn), ending="continue")
         self.check_narrowing(before, frame.edges)
+        self.check_all_are_carried(before, frame.edges)
         for edge in frame.edges:
             edge.node.add_input(edge.value(e, self.go_on))
             self.pass_on(edge)
@@ -236,6 +250,19 @@ class _Loop:
             after = (edge.state.narrowed.get(subject, types.ANY) for edge in edges)
             if isinstance(subject, tuple) and not all(types.is_subtype(t, type) for t in after):
                 self.e.learn((self.place, "sets attributes"), True)
+
+    def check_all_are_carried(self, before: State, edges: Sequence[flow.Edge]) -> None:
+        """The syntax does not show all that sets a variable: `out=x` does too."""
+        key = self.place, "also sets"
+        known = self.e.learnt.get(key, set())
+        missed = {
+            name
+            for (scope, name), held in before.variables.items()
+            if isinstance(held, first_class.Variable) and (scope, name) not in self.carried
+            if any(edge.state.variables.get((scope, name), held) is not held for edge in edges)
+        }
+        if missed - known:
+            self.e.learn(key, known | missed)
 
     def pass_on(self, edge: flow.Edge) -> None:
         e = self.e

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from minijit import types
@@ -17,7 +18,7 @@ from minijit.frontend.emit import (
 )
 from minijit.frontend.names import annotations, imports
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import closures, first_class, tensors
+from minijit.frontend.sugar import closures, first_class, indexing
 from minijit.frontend.sugar.base import Args, SugaredValue, Unusable
 from minijit.types import Type
 
@@ -113,15 +114,15 @@ def assign(e: Emitter, target: syntax.Syntax, value: SugaredValue) -> None:
         case syntax.Subscript():
             e.expression(target.value).set_item(e, displays.index(e, target.index), value, at)
         case syntax.Display():
-            for item, part in zip(target.items, _unpack(e, target, value)):
+            stars = [n for n, item in enumerate(target.items) if isinstance(item, syntax.Starred)]
+            for item, part in zip(target.items, unpack(e, value, len(target.items), stars)):
                 assign(e, item.value if isinstance(item, syntax.Starred) else item, part)
         case _:
             raise CompileError("this cannot be assigned to", at)
 
 
-def _unpack(e: Emitter, target: syntax.Display, value: SugaredValue) -> Args:
-    count, at = len(target.items), e.span
-    stars = [n for n, item in enumerate(target.items) if isinstance(item, syntax.Starred)]
+def unpack(e: Emitter, value: SugaredValue, count: int, stars: Sequence[int] = ()) -> Args:
+    at = e.span
     if len(stars) > 1:
         raise CompileError("only one target can have a star", at)
     known = value.known_items(e)
@@ -142,8 +143,10 @@ def _unpack_list(e: Emitter, value: SugaredValue, count: int, star: int | None) 
         return [e.wrap(each) for each in outputs]
     enough = e.op("aten::ge", e.op("aten::len", items), count - 1)
     message = f"expected at least {plural(count - 1, 'value')} to unpack"
-    flow.branch(e, enough, lambda: None, lambda: e.fail(message, "builtins.ValueError"))
-    parts = [e.op("aten::__getitem__", items, n - count * (n > star)) for n in range(count) if n != star]
+    e.require(enough, message, "builtins.ValueError")
+    parts = [
+        e.op("aten::__getitem__", items, n - count * (n > star)) for n in range(count) if n != star
+    ]
     parts.insert(star, e.op("aten::slice", items, star, (star + 1 - count) or None))
     return [e.wrap(each) for each in parts]
 
@@ -162,7 +165,7 @@ def _augment(e: Emitter, node: syntax.Augment) -> None:
     elif isinstance(target, syntax.Subscript):
         owner, index = e.expression(target.value), displays.index(e, target.index)
         new, in_place = updated(owner.item(e, index, at))
-        if not in_place or tensors.item_is_a_copy(e, owner, index):
+        if not in_place or indexing.gives_a_copy(e, owner, index):
             owner.set_item(e, index, new, at)
     else:
         assign(e, target, updated(e.expression(target))[0])
@@ -197,5 +200,7 @@ def _with(e: Emitter, node: syntax.With) -> None:
 def _nonlocal(e: Emitter, node: syntax.Nonlocal) -> None:
     for name in node.names:
         if e.scope.parent is None or e.find(name, e.scope.parent) is None:
-            raise CompileError(f"`{name}` is not a variable of an enclosing script function", e.span)
+            raise CompileError(
+                f"`{name}` is not a variable of an enclosing script function", e.span
+            )
     e.scope.nonlocals.update(node.names)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -54,6 +55,13 @@ def offer(e: Emitter, container: Value, wanted: Type) -> None:
     found.is_firm = True
     if new is not None and new != own:
         found.retype(new)
+
+
+def before_reading(e: Emitter, container: Value) -> None:
+    """An item's type is not known yet. This path is put off until the others have had their say."""
+    if is_guess(e, container):
+        e.unsettled.append(functools.partial(e.untyped[container].retype, container.type))
+        e.fail("the container is empty")
 
 
 def offer_parts(e: Emitter, container: Value, *parts: Value) -> None:

@@ -43,7 +43,9 @@ def evaluate(definition: Definition, emit: Callable[[Emitter], Value]) -> tuple[
         with np.errstate(all="ignore"):
             return Function.of_graph("constant", graph).run(), value.type
     except ExecutionError as error:
-        raise CompileError(f"this constant cannot be evaluated: {error.headline()}", error.span) from None
+        raise CompileError(
+            f"this constant cannot be evaluated: {error.headline()}", error.span
+        ) from None
 
 
 def of_python(obj: Any, at: Span) -> Constant | None:
@@ -67,7 +69,9 @@ def of_python(obj: Any, at: Span) -> Constant | None:
 def _array(array: np.ndarray[Any, Any], at: Span) -> Constant:
     dtype = array.dtype.newbyteorder("=")
     if dtype not in dtypes.BY_DTYPE or type(array).__name__ == "MaskedArray":
-        raise CompileError(f"a tensor cannot be a {type(array).__name__} of dtype {array.dtype}", at)
+        raise CompileError(
+            f"a tensor cannot be a {type(array).__name__} of dtype {array.dtype}", at
+        )
     copy = np.array(array, dtype)
     copy.flags.writeable = False
     return Constant(copy)
@@ -85,8 +89,12 @@ def _container(obj: Any, at: Span) -> Constant | None:
         own = types.TupleType(tuple(held[0]))
         if hasattr(obj, "_fields"):
             own = python_classes.named_tuple(type(obj), at).type
-        return Constant(own.make(values[0]), own) if types.has_type(own.make(values[0]), own) else None
-    kind = "dict" if isinstance(obj, dict) else "set" if isinstance(obj, set | frozenset) else "list"
+        return (
+            Constant(own.make(values[0]), own) if types.has_type(own.make(values[0]), own) else None
+        )
+    kind = (
+        "dict" if isinstance(obj, dict) else "set" if isinstance(obj, set | frozenset) else "list"
+    )
     if not obj:
         return Constant({"dict": dict, "set": set, "list": list}[kind](), untyped.DEFAULTS[kind])
     parts = [_common(column, kind != "dict") for column in held]

@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 # The names in `typing` and `collections.abc`, and the generic that each stands for.
 GENERICS = {
     **{name: name for name in ("List", "Dict", "Set", "Tuple", "Optional", "Union", "Final")},
-    **{name: name for name in ("Future", "Callable", "Literal", "Annotated", "ClassVar", "TypeAlias")},
+    **{
+        name: name
+        for name in ("Future", "Callable", "Literal", "Annotated", "ClassVar", "TypeAlias")
+    },
     **dict.fromkeys(("Sequence", "MutableSequence", "Iterable", "Collection"), "List"),
     **dict.fromkeys(("Mapping", "MutableMapping", "OrderedDict"), "Dict"),
     **dict.fromkeys(("FrozenSet", "AbstractSet", "MutableSet"), "Set"),
@@ -59,7 +62,10 @@ def _tensor(e: Emitter, data: SugaredValue, /) -> SugaredValue:
 def _names() -> dict[str, SugaredValue]:
     on_values: dict[str, Callable[..., SugaredValue]] = {
         **{name: getattr(builtins, f"{name}_") for name in ("len", "abs", "round", "hash", "sum")},
-        **{name: getattr(builtins, f"{name}_") for name in ("repr", "format", "print", "slice", "iter")},
+        **{
+            name: getattr(builtins, f"{name}_")
+            for name in ("repr", "format", "print", "slice", "iter")
+        },
         **{name: getattr(iterables, f"{name}_") for name in ("zip", "map", "filter", "enumerate")},
         **{name: getattr(reflection, f"{name}_") for name in ("getattr", "hasattr", "setattr")},
         **{name: getattr(reflection, f"{name}_") for name in ("callable", "type", "super")},
@@ -81,8 +87,13 @@ def _names() -> dict[str, SugaredValue]:
     found += [functions.Emitted(name, emit, takes_syntax=True) for name, emit in on_syntax.items()]
     found += [functions.Emitted(name, generic=generic) for name, generic in GENERICS.items()]
     for type in (types.INT, types.FLOAT, types.COMPLEX):
-        found.append(functions.Emitted(type.python, functools.partial(builtins.number, type), type=type))
-    for name, emit, named in (("bool", builtins.bool_, types.BOOL), ("str", builtins.str_, types.STR)):
+        found.append(
+            functions.Emitted(type.python, functools.partial(builtins.number, type), type=type)
+        )
+    for name, emit, named in (
+        ("bool", builtins.bool_, types.BOOL),
+        ("str", builtins.str_, types.STR),
+    ):
         found.append(functions.Emitted(name, emit, type=named))
     found.append(functions.Emitted("Tensor", _tensor, type=types.TENSOR))
     for name in ("list", "tuple", "set", "dict"):
@@ -90,7 +101,12 @@ def _names() -> dict[str, SugaredValue]:
     names: dict[str, SugaredValue] = {each.name: each for each in found}
     for name in ("divmod", "ord", "chr", "hex", "oct", "bin", "wait"):
         names[name] = namespaces.BuiltinFunction(f"aten::{name}")
-    named_types = {"Any": types.ANY, "object": types.ANY, "NoneType": types.NONE, "number": types.NUMBER}
+    named_types = {
+        "Any": types.ANY,
+        "object": types.ANY,
+        "NoneType": types.NONE,
+        "number": types.NUMBER,
+    }
     named_types |= {"Device": types.DEVICE, "Generator": types.GENERATOR}
     return {
         **names,
@@ -139,7 +155,9 @@ def in_library(module: str, name: str) -> SugaredValue | None:
             return resolve(name)
         case "numbers", "Number" | "Complex" | "Real" | "Integral":
             reals = types.union((types.INT, types.FLOAT, types.BOOL))
-            return reflection.TypeName({"Real": reals, "Integral": types.INT}.get(name, types.NUMBER))
+            return reflection.TypeName(
+                {"Real": reals, "Integral": types.INT}.get(name, types.NUMBER)
+            )
         case "minijit.frontend.directives", "is_scripting":
             return constant_function(name, True)
         case "minijit.frontend.directives", "annotate" | "fork" | "wait":
@@ -159,7 +177,9 @@ def _math_function(name: str) -> SugaredValue | None:
     def emit(e: Emitter, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
         # PyTorch's operators of the same name would give a tensor for a tensor.
         values = [each.as_value(e, e.span) for each in args]
-        values = [e.op("aten::Float", v) if isinstance(v.type, types.TensorType) else v for v in values]
+        values = [
+            e.op("aten::Float", v) if isinstance(v.type, types.TensorType) else v for v in values
+        ]
         return e.call_operator(names[:1], [*map(e.wrap, values)], kwargs)
 
     return functions.Emitted(name, emit) if names else None
@@ -167,6 +187,10 @@ def _math_function(name: str) -> SugaredValue | None:
 
 def _getter(kind: str, e: Emitter, key: SugaredValue, /) -> SugaredValue:
     def get(e: Emitter, key: SugaredValue, owner: SugaredValue, /) -> SugaredValue:
-        return owner.item(e, key, e.span) if kind == "itemgetter" else reflection.getattr_(e, owner, key)
+        return (
+            owner.item(e, key, e.span)
+            if kind == "itemgetter"
+            else reflection.getattr_(e, owner, key)
+        )
 
     return functions.Partial(functions.Emitted(kind, get), [key], {})

@@ -43,10 +43,14 @@ class PythonResolver(Resolver):
     sees a global as it was when that was first needed.
     """
 
-    def __init__(self, scope: FunctionType | Mapping[str, Any], *, beside: Resolver | None = None) -> None:
+    def __init__(
+        self, scope: FunctionType | Mapping[str, Any], *, beside: Resolver | None = None
+    ) -> None:
         self.scope = scope
         self.extra: dict[str, Any] = {}  # names that only annotations or the function itself use
-        self.seen: dict[int, tuple[Any, SugaredValue]] = beside.seen if isinstance(beside, PythonResolver) else {}
+        self.seen: dict[int, tuple[Any, SugaredValue]] = (
+            beside.seen if isinstance(beside, PythonResolver) else {}
+        )
 
     def find(self, name: str) -> Any:
         scope = self.scope
@@ -94,7 +98,9 @@ def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
     if isinstance(obj, type):
         return python_classes.sugar(obj, resolver, at)
     if isinstance(obj, MethodType):
-        return functions.Partial(sugar(obj.__func__, resolver, at), [sugar(obj.__self__, resolver, at)], {})
+        return functions.Partial(
+            sugar(obj.__func__, resolver, at), [sugar(obj.__self__, resolver, at)], {}
+        )
     if isinstance(obj, functools.partial):
         given = [sugar(each, resolver, at) for each in obj.args]
         keywords = {keyword: sugar(each, resolver, at) for keyword, each in obj.keywords.items()}
@@ -147,13 +153,16 @@ def source_function(
         resolver, node = PythonResolver(inner, beside=beside), live.parse_function(inner)
         resolver.extra.update(extra or {})
         names = inner.__code__.co_varnames[: inner.__code__.co_argcount]
-        defaults = dict(zip(names[::-1], (inner.__defaults__ or ())[::-1])) | (inner.__kwdefaults__ or {})
+        defaults = dict(zip(names[::-1], (inner.__defaults__ or ())[::-1])) | (
+            inner.__kwdefaults__ or {}
+        )
         return definitions.Definition(
             node,
             resolver,
             defaults=defaults,
             annotations=inner.__annotations__,
-            is_lenient=inner.__globals__.get("__name__", "").partition(".")[0] in ("torch", "minijit"),
+            is_lenient=inner.__globals__.get("__name__", "").partition(".")[0]
+            in ("torch", "minijit"),
         )
 
     directive = directives.directive_of(function) or directives.directive_of(inner)
@@ -173,7 +182,11 @@ def annotation_type(obj: Any, resolver: Resolver, at: Span) -> Type:
     if origin is typing.Annotated:
         return annotation_type(parts[0], resolver, at)
     if origin is tuple and (not parts or parts[1:] == (...,)):
-        return types.SequenceType(annotation_type(parts[0], resolver, at)) if parts else types.TupleType(())
+        return (
+            types.SequenceType(annotation_type(parts[0], resolver, at))
+            if parts
+            else types.TupleType(())
+        )
     owner = sugar(typing.Union if origin is UnionType else origin or obj, resolver, at)
     if (type := owner.as_type(at)) is not None:
         return type
@@ -187,7 +200,10 @@ def bound_member(
     e: Emitter, owner: type | None, name: str, receiver: SugaredValue | None, at: Span
 ) -> SugaredValue | None:
     """A method, property or constant that a Python class gives to values which are not objects."""
-    found, resolver = inspect.getattr_static(owner or object, name, _NOTHING), e.scope.definition.resolver
+    found, resolver = (
+        inspect.getattr_static(owner or object, name, _NOTHING),
+        e.scope.definition.resolver,
+    )
 
     def method(function: Any) -> SugaredValue:
         assert owner is not None
@@ -219,7 +235,9 @@ class PythonModule(SugaredValue):
         if found := is_stand_in and pytorch.at_path(path, or_on_the_way=name not in own):
             return found
         if "__minijit_namespace__" in own and name not in own:
-            return namespaces.BuiltinModule(*own["__minijit_namespace__"].split("::")).attr(build, name, at)
+            return namespaces.BuiltinModule(*own["__minijit_namespace__"].split("::")).attr(
+                build, name, at
+            )
         try:
             return sugar(getattr(self.module, name), self.resolver, at)
         except AttributeError:
@@ -246,7 +264,9 @@ class PythonObject(SugaredValue):
 
     def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         help = "pass the object as an argument"
-        raise CompileError("a global is a constant in a script, so cannot be changed", at, help=help)
+        raise CompileError(
+            "a global is a constant in a script, so cannot be changed", at, help=help
+        )
 
     def as_value(self, build: Emitter, at: Span) -> Any:
         if callable(self.obj) or not hasattr(self.obj, "__dict__"):
@@ -262,11 +282,13 @@ class PythonObject(SugaredValue):
         return instance.as_value(build, at)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        if type(self.obj).__mro__[-2:][0].__name__ == "Module" and hasattr(self.obj, "_modules"):
+        if pytorch.is_module_class(type(self.obj)):
             raise self.refuse("is not part of what is being compiled", at, "script it first")
         if found := bound_member(build, type(self.obj), "__call__", self, at):
             return found.call(build, args, kwargs, at)
-        raise self.refuse("cannot be called in a script", at, "call it from a function marked `ignore`")
+        raise self.refuse(
+            "cannot be called in a script", at, "call it from a function marked `ignore`"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -312,9 +334,20 @@ class _NumpyFunction(SugaredValue):
         return f"numpy's `{self.name}`"
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        spelt = {"array": "tensor", "asarray": "as_tensor", "power": "pow", "expand_dims": "unsqueeze"}
+        spelt = {
+            "array": "tensor",
+            "asarray": "as_tensor",
+            "power": "pow",
+            "expand_dims": "unsqueeze",
+        }
         name = spelt.get(self.name, self.name)
-        found = [f"{part}{name}" for part in ("", "linalg_", "fft_") if f"aten::{part}{name}" in REGISTRY]
+        found = [
+            f"{part}{name}" for part in ("", "linalg_", "fft_") if f"aten::{part}{name}" in REGISTRY
+        ]
         theirs = found[0].replace("_", ".", found[0] != name) if found else ""
-        help = f"write `torch.{theirs}`" if theirs else "use `torch`'s operators, or a function marked `ignore`"
+        help = (
+            f"write `torch.{theirs}`"
+            if theirs
+            else "use `torch`'s operators, or a function marked `ignore`"
+        )
         raise self.refuse("cannot be called in a script", at, help)

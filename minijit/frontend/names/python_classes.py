@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import dataclasses
+import dis
 import enum
 import functools
 import inspect
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 # Kept on the class itself, so that every function agrees on its type and both die together.
 _SLOT = "__minijit_class__"
+_IMMUTABLE = 1 << 8  # among the flags of a class that is written in C
 _EMPTY_BASES = (object, abc.ABC, typing.Generic)
 
 
@@ -53,8 +55,11 @@ def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return named_tuple(cls, at)
     bases = [each for each in cls.__mro__ if each not in _EMPTY_BASES]
-    is_module = any(each.__name__ == "Module" and pytorch.is_pytorchs(each) for each in bases)
-    if is_module or not all(each.__flags__ & (1 << 9) for each in bases):  # a class written in C
+    if (
+        pytorch.is_module_class(cls)
+        or not bases
+        or any(each.__flags__ & _IMMUTABLE for each in bases)
+    ):
         return python.PythonObject(cls, resolver or _resolver(cls))
     return objects.ClassValue(script_class(cls, at).type)
 
@@ -69,7 +74,9 @@ def enum_type(cls: type[enum.Enum], at: Span) -> types.EnumType:
     if _kept(cls) is None:
         kinds = {types.type_of(each.value) for each in cls}
         if len(kinds) != 1 or not kinds <= {types.INT, types.FLOAT, types.STR}:
-            raise CompileError(f"the members of `{cls.__name__}` must be all ints, floats or strings", at)
+            raise CompileError(
+                f"the members of `{cls.__name__}` must be all ints, floats or strings", at
+            )
         _keep(cls, types.EnumType(python.qualified_name(cls), cls, kinds.pop()))
     return _kept(cls)  # type: ignore[no-any-return]
 
@@ -83,7 +90,9 @@ def named_tuple(cls: Any, at: Span) -> tuples.NamedTupleClass:
         _keep(cls, _Kept)
         try:
             elements = tuple(
-                python.annotation_type(written[name], resolver, at) if name in written else types.TENSOR
+                python.annotation_type(written[name], resolver, at)
+                if name in written
+                else types.TENSOR
                 for name in cls._fields
             )
         finally:
@@ -107,11 +116,15 @@ def script_class(cls: type, at: Span) -> classes.ScriptClass:
             return _kept(cls)  # type: ignore[no-any-return]
         bases = [each for each in cls.__bases__ if each not in _EMPTY_BASES]
         if len(bases) > 1:
-            raise CompileError(f"`{cls.__name__}` has several bases, and a script class may have one", at)
+            raise CompileError(
+                f"`{cls.__name__}` has several bases, and a script class may have one", at
+            )
         base = script_class(bases[0], at) if bases else None
         if _kept(cls) is not None:  # its base mentions it
             return _kept(cls)  # type: ignore[no-any-return]
-        made: classes.ScriptClass = _keep(cls, classes.ScriptClass(classes.Outline(python.qualified_name(cls), base, cls)))
+        made: classes.ScriptClass = _keep(
+            cls, classes.ScriptClass(classes.Outline(python.qualified_name(cls), base, cls))
+        )
         made.type.declare_subclass = lambda subclass: script_class(subclass, at).type
         try:
             _fill_outline(made, cls, at)
@@ -143,7 +156,9 @@ def _fill_outline(made: classes.ScriptClass, cls: type, at: Span) -> None:
     for name, found in vars(cls).items():
         if isinstance(found, property):
             halves = {"getter": found.fget, "setter": found.fset}
-            outline.methods |= {f"__{name}_{half}": method(each) for half, each in halves.items() if each}
+            outline.methods |= {
+                f"__{name}_{half}": method(each) for half, each in halves.items() if each
+            }
         elif isinstance(found, classmethod):
             outline.class_methods[name] = method(found.__func__)
         elif inspect.isfunction(inner := inspect.unwrap(found) if callable(found) else None):
@@ -158,19 +173,26 @@ def _fill_outline(made: classes.ScriptClass, cls: type, at: Span) -> None:
     }
     if is_record:
         parameters = vars(cls)["__dataclass_params__"]
-        options = {name: getattr(parameters, name) for name in ("init", "repr", "eq", "order", "frozen")}
-        records.add_methods(made, [_field(each, resolver, at) for each in dataclasses.fields(cls)], options)
+        options = {
+            name: getattr(parameters, name) for name in ("init", "repr", "eq", "order", "frozen")
+        }
+        records.add_methods(
+            made, [_field(each, resolver, at) for each in dataclasses.fields(cls)], options
+        )
 
 
 def _is_set_on_self(made: classes.ScriptClass, name: str) -> bool:
     """A class attribute with a value is a constant, unless a method sets it on an instance."""
-    codes = (getattr(python.unwrapped(each.python), "__code__", None) for each in made.outline.methods.values())
-    initialiser = made.outline.methods.get("__init__")
-    return initialiser is not None and any(code and code.co_name == "__init__" and name in code.co_names for code in codes)
+    codes = (python.unwrapped(each.python).__code__ for each in made.outline.methods.values())
+    steps = (step for code in codes for step in dis.get_instructions(code))
+    return any(step.opname == "STORE_ATTR" and step.argval == name for step in steps)
 
 
 def _field_type(written: Any, resolver: Resolver, at: Span) -> Type | None:
-    if typing.get_origin(written) is typing.ClassVar or written in (typing.Final, dataclasses.KW_ONLY):
+    if typing.get_origin(written) is typing.ClassVar or written in (
+        typing.Final,
+        dataclasses.KW_ONLY,
+    ):
         return None
     if isinstance(written, str):
         return definitions.without_body(resolver, at).type_in(written)
@@ -182,4 +204,6 @@ def _field(field: dataclasses.Field[Any], resolver: Resolver, at: Span) -> recor
         None if each is dataclasses.MISSING else python.sugar(each, resolver, at)
         for each in (field.default, field.default_factory)
     )
-    return records.Field(field.name, default, factory, field.init, field.repr, field.compare, field.kw_only is True)
+    return records.Field(
+        field.name, default, factory, field.init, field.repr, field.compare, field.kw_only is True
+    )

@@ -50,7 +50,10 @@ def _by_path() -> dict[str, SugaredValue]:
         **dict.fromkeys(_WITHOUT_EFFECT.split(), reflection.NoEffect()),
         **dict.fromkeys(_TENSOR_CLASSES.split()[2:], reflection.TypeName(types.TENSOR)),
         **dict.fromkeys(ints, reflection.TypeName(types.INT)),
-        **dict.fromkeys(("_VF", "_C._nn", "_C._linalg", "_C._fft", "_C._special"), namespaces.BuiltinModule("aten")),
+        **dict.fromkeys(
+            ("_VF", "_C._nn", "_C._linalg", "_C._fft", "_C._special"),
+            namespaces.BuiltinModule("aten"),
+        ),
         **{path: found for path, name in named.items() if (found := language.resolve(name))},
         **{name: namespaces.BuiltinFunction(f"aten::{name}") for name in ("Size", "device")},
         **{name: functions.Emitted(name, builtins.assert_) for name in ("_assert", "_check")},
@@ -74,7 +77,11 @@ class _Path(SugaredValue):
 
 
 def at_path(path: str, or_on_the_way: bool = False) -> SugaredValue | None:
-    if path not in _by_path() and or_on_the_way and any(p.startswith(f"{path}.") for p in _by_path()):
+    if (
+        path not in _by_path()
+        and or_on_the_way
+        and any(p.startswith(f"{path}.") for p in _by_path())
+    ):
         return _Path(path)
     return _by_path().get(path)
 
@@ -96,6 +103,10 @@ def is_pytorchs(obj: Any) -> bool:
     return str(getattr(obj, "__module__", "")).partition(".")[0] == "torch"
 
 
+def is_module_class(cls: type) -> bool:
+    return any(each.__name__ == "Module" and is_pytorchs(each) for each in cls.__mro__)
+
+
 def without_torch(obj: Any) -> Any:
     """An ndarray for a tensor, and a Device for a device."""
     torch = sys.modules.get("torch")
@@ -110,7 +121,9 @@ def source_of(obj: Any, at: Span | None) -> Any:
         return obj
     if not hasattr(obj, "_torchdynamo_inline"):
         help = "save it with `torch.jit.save`, and open that with `minijit.load`"
-        raise CompileError(f"PyTorch compiled `{obj.name}`, and kept no Python source", at, help=help)
+        raise CompileError(
+            f"PyTorch compiled `{obj.name}`, and kept no Python source", at, help=help
+        )
     return obj._torchdynamo_inline
 
 
@@ -118,7 +131,9 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
     if "torch.jit" not in sys.modules:
         return None
     if path := _by_identity().get(id(obj)):
-        return at_path(path) or python.sugar(getattr(namespaces.stand_in().module, path), resolver, at)
+        return at_path(path) or python.sugar(
+            getattr(namespaces.stand_in().module, path), resolver, at
+        )
     if (function := source_of(obj, at)) is not obj:
         return python.sugar(function, resolver, at)
     if is_pytorchs(type(obj)) and not inspect.isclass(obj):
@@ -126,7 +141,9 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
             case "_OpNamespace":
                 return namespaces.BuiltinModule(obj.name)
             case "OpOverloadPacket" | "OpOverload":
-                return namespaces.BuiltinFunction(getattr(obj, "overloadpacket", obj)._qualified_op_name)
+                return namespaces.BuiltinFunction(
+                    getattr(obj, "overloadpacket", obj)._qualified_op_name
+                )
     if inspect.isbuiltin(obj) and (is_pytorchs(obj) or "_VariableFunctions" in obj.__qualname__):
         return namespaces.BuiltinFunction(f"aten::{obj.__name__}")
     if not inspect.isfunction(obj):
@@ -136,8 +153,13 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
         return namespaces.BuiltinFunction(name)
     tables = sys.modules["torch._jit_internal"]
     if dispatch := tables.boolean_dispatched.get(obj):
-        choices = {flag: python.sugar(dispatch[f"if_{flag}".lower()], resolver, at) for flag in (True, False)}
-        return functions.Dispatch(dispatch["arg_name"], dispatch["index"], dispatch["default"], choices)
+        choices = {
+            flag: python.sugar(dispatch[f"if_{flag}".lower()], resolver, at)
+            for flag in (True, False)
+        }
+        return functions.Dispatch(
+            dispatch["arg_name"], dispatch["index"], dispatch["default"], choices
+        )
     # PyTorch empties the first table into the second when it compiles a function itself.
     declared = tables._overloaded_fns.get(f"__torch__.{obj.__module__}.{obj.__name__}", ())
     compiled = sys.modules["torch.jit._state"]._try_get_jit_cached_overloads(obj) or ()
@@ -169,5 +191,7 @@ class Overloaded(SugaredValue):
         return [(schema, compiled(schema)) for schema in (*self.schemas, *declared)]
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        chosen, inputs = functions.match_arguments(build, [s for s, _ in self.overloads], args, kwargs)
+        chosen, inputs = functions.match_arguments(
+            build, [s for s, _ in self.overloads], args, kwargs
+        )
         return functions.emit_call(build, self.overloads[chosen][1], inputs, at)

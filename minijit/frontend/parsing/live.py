@@ -25,7 +25,9 @@ def parse_function(function: FunctionType) -> syntax.Function:
     code, lines = function.__code__, _lines(function)
     found = None
     if code.co_firstlineno <= len(lines):
-        found = _parse_lambda(code, lines) if code.co_name == "<lambda>" else _parse_def(code, lines)
+        found = (
+            _parse_lambda(code, lines) if code.co_name == "<lambda>" else _parse_def(code, lines)
+        )
     if found is None or found.name != code.co_name:
         problem = "has changed since it was imported" if lines else "cannot be found"
         help = "pass its text to `minijit.CompilationUnit`, or put it in a file"
@@ -49,13 +51,19 @@ def _parse_lambda(code: CodeType, lines: list[str]) -> syntax.Function | None:
     """A line may hold several. Ours is the smallest around all the instructions of its code."""
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse("".join(lines))
-    places = [((a, c), (b, d)) for a, b, c, d in code.co_positions() if None not in (a, c) and (c or d)]
+    places = [
+        ((a, c), (b, d)) for a, b, c, d in code.co_positions() if None not in (a, c) and (c or d)
+    ]
     found = [
         node
         for node in ast.walk(tree)
         if isinstance(node, ast.Lambda)
         and node.lineno == code.co_firstlineno
-        and all((node.body.lineno, node.body.col_offset) <= start and end <= (node.body.end_lineno, node.body.end_col_offset) for start, end in places)  # type: ignore[operator]
+        and all(
+            (node.body.lineno, node.body.col_offset) <= start
+            and end <= (node.body.end_lineno, node.body.end_col_offset)
+            for start, end in places
+        )  # type: ignore[operator]
     ]
     if not found:
         return None

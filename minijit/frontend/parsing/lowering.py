@@ -93,7 +93,9 @@ class Lowering:
             case "Expr":
                 return s.Evaluate(at, lower(node.value))
             case "Assign":
-                return s.Assign(at, [lower(each.target) for each in node.targets], lower(node.value))
+                return s.Assign(
+                    at, [lower(each.target) for each in node.targets], lower(node.value)
+                )
             case "AnnAssign":
                 annotation = lower(node.annotation.annotation)
                 return s.Assign(at, [lower(node.target)], maybe(node.value), annotation)
@@ -191,7 +193,9 @@ class Lowering:
     def apply_signature_comment(self, node: Any, function: s.Function) -> None:
         """`# type: (int) -> str` stands on the `def` line, or just before or after a docstring."""
         lines = [getattr(node.body, "header", None)]
-        lines += [line for each in node.body.body[:2] for line in getattr(each, "leading_lines", ())]
+        lines += [
+            line for each in node.body.body[:2] for line in getattr(each, "leading_lines", ())
+        ]
         comments = (line.comment.value for line in lines if line and line.comment)
         found = next(filter(None, map(_SIGNATURE_COMMENT.match, comments)), None)
         if found is None:

@@ -43,7 +43,9 @@ def _test(lowering: Lowering, pattern: Any, subject: s.Syntax) -> s.Syntax:
             is_none = isinstance(value, s.Literal) and value.value is None
             return s.Compare(at, subject, [("is" if is_none else "==", value)])
         case "MatchOr":
-            return _joined("or", [_test(lowering, p.pattern, subject) for p in pattern.patterns], at)
+            return _joined(
+                "or", [_test(lowering, p.pattern, subject) for p in pattern.patterns], at
+            )
         case "MatchAs":
             tests = [_test(lowering, pattern.pattern, subject)] if pattern.pattern else []
             if pattern.name is not None:
@@ -63,7 +65,9 @@ def _test(lowering: Lowering, pattern: Any, subject: s.Syntax) -> s.Syntax:
             tests = [call("isinstance", subject, lowering.expression(pattern.cls))]
             tests += [_test(lowering, each.value, subject) for each in pattern.patterns]
             for each in pattern.kwds:
-                tests.append(_test(lowering, each.pattern, s.Attribute(at, subject, each.key.value)))
+                tests.append(
+                    _test(lowering, each.pattern, s.Attribute(at, subject, each.key.value))
+                )
             return _joined("and", tests, at)
     return s.Unsupported(at, "a pattern with `*`, a mapping, or fields by position")
 

@@ -75,7 +75,9 @@ class PythonSource(Source):
         except (RecursionError, MemoryError):
             raise too_deep from None
         for _ in range(limits.SYNTAX_DEPTH):
-            if any(isinstance(n, ast.BoolOp) and len(n.values) > limits.SYNTAX_DEPTH for n in level):
+            if any(
+                isinstance(n, ast.BoolOp) and len(n.values) > limits.SYNTAX_DEPTH for n in level
+            ):
                 break  # `a or b or ...` is flat here, but a tree in libcst
             level = [child for node in level for child in ast.iter_child_nodes(node)]
             if not level:

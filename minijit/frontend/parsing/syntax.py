@@ -273,14 +273,15 @@ class Nonlocal(Syntax):
     names: list[str]
 
 
-def walk(tree: Any) -> Iterator[Syntax]:
-    """Every node in a node or list of nodes."""
+def walk(tree: Any, in_functions: bool = True) -> Iterator[Syntax]:
+    """Every node in a node or list of nodes, and if asked those in the functions among them."""
     pending = [tree]
     while pending:
         item = pending.pop()
         if isinstance(item, Syntax):
             yield item
-            pending += [value for name, value in vars(item).items() if name != "span"]
+            if in_functions or not isinstance(item, Function):
+                pending += [value for name, value in vars(item).items() if name != "span"]
         elif isinstance(item, list | tuple):
             pending += item
 
@@ -297,9 +298,9 @@ def target_names(target: Syntax | None) -> Iterator[str]:
 
 
 def assigned_names(tree: Any) -> set[str]:
-    """The names that some code may bind. It errs towards too many."""
+    """The names that some code may bind in its own function."""
     names: set[str] = set()
-    for node in walk(tree):
+    for node in walk(tree, in_functions=False):
         match node:
             case Assign():
                 names.update(name for target in node.targets for name in target_names(target))

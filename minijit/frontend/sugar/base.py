@@ -109,7 +109,14 @@ class SugaredValue:
         return build.constant(len(items))
 
     def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        raise self.refuse("cannot follow `in`", at)
+        items = self.known_items(build)
+        if items is None:
+            raise self.refuse("cannot follow `in`", at)
+        return build.equals_any(item, items)
+
+    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
+        """The answer to `isinstance`, for a value that has more to go by than a script's types."""
+        return None
 
     def truth(self, build: Emitter, at: Span) -> Value:
         items = self.known_items(build)
@@ -124,6 +131,14 @@ class SugaredValue:
 
 class MissingAttributeError(CompileError):
     """What `hasattr` looks out for."""
+
+
+class _Ellipsis(SugaredValue):
+    def describe(self) -> str:
+        return "`...`"
+
+
+ELLIPSIS = _Ellipsis()
 
 
 def _giving(item: SugaredValue) -> Callable[[], SugaredValue]:
@@ -182,6 +197,9 @@ class Table(SugaredValue):
     def describe(self) -> str:
         return "a dict that is fixed when compiling"
 
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        return build.dict_of(self.entries)
+
     def known_items(self, build: Emitter) -> Args:
         return [build.literal(key) for key in self.entries]
 
@@ -197,6 +215,14 @@ class Table(SugaredValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         keys, values = self.known_items(build), list(self.entries.values())
         views = {"keys": keys, "values": values, "items": list(map(Group, zip(keys, values)))}
+
+        def get(key: SugaredValue, default: SugaredValue | None = None, /) -> SugaredValue:
+            return self.entries.get(
+                build.constant_of(key, "the key", at), default or build.literal(None)
+            )
+
+        if name == "get":
+            return Callback(name, get)
         if name not in views:
             raise self.no_attribute(name, at)
         return Callback(name, lambda: Group(views[name]))

@@ -41,7 +41,9 @@ def number(type: Type, e: Emitter, operand: Sugar | None = None, /, *rest: Sugar
     if isinstance(value.type, types.EnumType):
         return number(type, e, operand.attr(e, "value", e.span))
     names = ["py::Int"] if rest and type is types.INT else [_CASTS[type]]
-    return e.wrap(arithmetic.folded(e, e.call_operator(names, [operand, *rest], {}).as_value(e, e.span)))
+    return e.wrap(
+        arithmetic.folded(e, e.call_operator(names, [operand, *rest], {}).as_value(e, e.span))
+    )
 
 
 def bool_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:
@@ -67,12 +69,22 @@ def format_(e: Emitter, operand: Sugar, spec: Sugar | None = None, /) -> Sugar:
 
 
 def print_(
-    e: Emitter, *items: Sugar, sep: Sugar | None = None, end: Sugar | None = None, flush: Sugar | None = None
+    e: Emitter,
+    *items: Sugar,
+    sep: Sugar | None = None,
+    end: Sugar | None = None,
+    flush: Sugar | None = None,
 ) -> Sugar:
     separator = sep.as_value(e, e.span) if sep else e.constant(" ")
     if any(isinstance(each, Spread) for each in items):
-        lists = [each.items if isinstance(each, Spread) else displays.list_of(e, [each]) for each in items]
-        texts = [displays.collect(e, "list", e.wrap(v).iterate(e, e.span), lambda item: [str_(e, item)]) for v in lists]
+        lists = [
+            each.items if isinstance(each, Spread) else displays.list_of(e, [each])
+            for each in items
+        ]
+        texts = [
+            displays.collect(e, "list", e.wrap(v).iterate(e, e.span), lambda item: [str_(e, item)])
+            for v in lists
+        ]
         items = (e.wrap(e.op("aten::join", separator, displays.concatenate(e, texts))),)
     values = [strings.printable(e, each, e.span) for each in items]
     if sep is None and end is None:
@@ -80,7 +92,9 @@ def print_(
     return e.wrap(e.op("py::print", separator, end.as_value(e, e.span) if end else "\n", *values))
 
 
-def warn(e: Emitter, message: Sugar, category: Sugar | None = None, stacklevel: Sugar | None = None) -> Sugar:
+def warn(
+    e: Emitter, message: Sugar, category: Sugar | None = None, stacklevel: Sugar | None = None
+) -> Sugar:
     return e.wrap(e.op("aten::warn", str_(e, message).as_value(e, e.span)))
 
 
@@ -155,12 +169,17 @@ def reduce(e: Emitter, function: Sugar, iterable: Sugar, initial: Sugar | None =
         items = e.wrap(displays.as_list(e, iterable, e.span))
         initial = items.item(e, e.literal(0), e.span)
         iterable = items.item(e, slice_(e, e.literal(1), e.literal(None)), e.span)
-    return _fold(e, lambda total, item: function.call(e, [total, item], {}, e.span), iterable, initial)
+    return _fold(
+        e, lambda total, item: function.call(e, [total, item], {}, e.span), iterable, initial
+    )
 
 
-def _fold(e: Emitter, step: Callable[[Sugar, Sugar], Sugar], iterable: Sugar, initial: Sugar) -> Sugar:
-    key = emitter.Scope(e.scope.definition), "total"
+def _fold(
+    e: Emitter, step: Callable[[Sugar, Sugar], Sugar], iterable: Sugar, initial: Sugar
+) -> Sugar:
+    key = emitter.Scope(e.scope.definition), "running_total"
     e.bind(key, initial)
+    e.learnt.setdefault((e.span, "also sets"), {key[1]})
     loops.for_each(
         e,
         displays.settled(iterable.iterate(e, e.span)),
@@ -200,7 +219,9 @@ def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
     if isinstance(source, syntax.Comprehension) and source.kind == "generator":
         element, clauses = source.elements[0], source.clauses
     elif name == "next" and getattr(getattr(source, "callee", None), "name", "") != "iter":
-        raise CompileError("`next` takes a generator expression or `iter(...)`, written in the call", e.span)
+        raise CompileError(
+            "`next` takes a generator expression or `iter(...)`, written in the call", e.span
+        )
     else:
         element, clauses = item, [syntax.Clause(item, source, [])]
 
@@ -223,7 +244,9 @@ def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
     function = syntax.Function(at, name, [], None, [*body, *ending], [])
     scope = emitter.Scope(e.scope.definition, e.scope, caller=e.scope.caller)
     e.bind((scope, "<items>"), first)
-    definition = dataclasses.replace(e.scope.definition, syntax=function, receiver=None, schema=None)
+    definition = dataclasses.replace(
+        e.scope.definition, syntax=function, receiver=None, schema=None
+    )
     return closures.inline(e, definition, scope, (), {}, None)
 
 

@@ -23,6 +23,7 @@ from minijit.types import ClassType, Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
+    from minijit.frontend.sugar.records import Field
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Outline:
     methods: dict[str, functions.SourceFunction] = field(default_factory=dict)
     class_methods: dict[str, SugaredValue] = field(default_factory=dict)
     statics: Callable[[str, Span], SugaredValue | None] = lambda name, at: None
+    record_fields: Mapping[str, Field] = field(default_factory=dict)  # of a dataclass
     is_frozen: bool = False
 
 
@@ -122,8 +124,13 @@ class ScriptClass(objects.Members):
                 self._learn(name, wider)
 
     def after_reading(self, e: Emitter, name: str, value: Value) -> None:
+        def retype(type: Type) -> None:
+            if type == value.type and not self._is_open:
+                raise CompileError(f"it is for another method to tell what `{name}` holds")
+            self._learn(name, type)
+
         if name in self._guessed and value.type.parts:
-            e.untyped[value] = untyped.Guess(lambda type: self._learn(name, type), False)
+            e.untyped[value] = untyped.Guess(retype, False)
 
     def source(self, name: str) -> functions.SourceFunction | None:
         home = next((each for each in self.lineage if name in each.outline.methods), None)
@@ -135,7 +142,9 @@ class ScriptClass(objects.Members):
             return None
         return Function(
             f"{self.type.name}.{name}",
-            lambda function: dataclasses.replace(source.definition, receiver=self.type).compile(function),
+            lambda function: dataclasses.replace(source.definition, receiver=self.type).compile(
+                function
+            ),
         )
 
     def member(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
@@ -153,7 +162,9 @@ class ScriptClass(objects.Members):
         if theirs is None or ours is None:
             message = f"`{base.python}.{name}` is recursive, so its result needs an annotation"
             raise CompileError(message, at)
-        taken = [(a.name, a.type) for a in theirs.arguments[1:]] == [(a.name, a.type) for a in ours.arguments[1:]]
+        taken = [(a.name, a.type) for a in theirs.arguments[1:]] == [
+            (a.name, a.type) for a in ours.arguments[1:]
+        ]
         if not taken or not types.is_subtype(ours.returns[0].type, theirs.returns[0].type):
             raise CompileError(
                 f"`{self.type.python}.{name}` does not take and give what `{base.python}.{name}` does",
@@ -167,7 +178,9 @@ def _static_member(
 ) -> SugaredValue | None:
     for each in start.lineage:
         if name in each.outline.class_methods:
-            return functions.Partial(each.outline.class_methods[name], [objects.ClassValue(own.type)], {})
+            return functions.Partial(
+                each.outline.class_methods[name], [objects.ClassValue(own.type)], {}
+            )
         if found := each.outline.statics(name, at):
             return found.load(e, at)
     return None

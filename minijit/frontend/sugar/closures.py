@@ -17,8 +17,8 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
 from minijit.frontend.emit import displays, emitter, flow, statements
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import first_class, functions
-from minijit.frontend.sugar.base import Args, Group, Kwargs, Spread, SugaredValue, Table
+from minijit.frontend.sugar import functions
+from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue, Table
 from minijit.ir import Function
 
 if TYPE_CHECKING:
@@ -49,9 +49,10 @@ class Closure(SugaredValue):
             return inline(build, self.definition, self.scope, args, kwargs, at, self.defaults)
         function, keys = self.lifted = self.lifted or self._lift(build)
         captured = {
-            definitions.captured_name(key): build.state.variables[key].load(build, at) for key in keys
+            definitions.captured_name(key): build.state.variables[key].load(build, at)
+            for key in keys
         }
-        return functions.CompiledFunction([function]).call(build, args, {**kwargs, **captured}, at)
+        return functions.CompiledFunction(function).call(build, args, {**kwargs, **captured}, at)
 
     def _lift(self, e: Emitter) -> tuple[Function, list[Key]]:
         held: dict[Key, SugaredValue] = {}
@@ -90,11 +91,12 @@ def inline(
     parent: Scope | None,
     args: Args,
     kwargs: Kwargs,
-    at: Span,
+    at: Span | None,
     defaults: Mapping[str, SugaredValue] | None = None,
 ) -> SugaredValue:
     """Emit a function's body for one call. `parent` is where its free names are looked for."""
-    node, scope = definition.syntax, emitter.Scope(definition, parent, caller=at)
+    node, scope = definition.syntax, emitter.Scope(definition, parent, caller=at or e.scope.caller)
+    at = at or e.span
     if e.inlining.count(node) > limits.COMPILE_DEPTH // 4:
         message = f"`{node.name}` is compiled anew at each call, so cannot call itself without end"
         raise CompileError(message, at)
@@ -146,8 +148,7 @@ def _bind(
 def _packed(e: Emitter, items: Args, at: Span) -> SugaredValue:
     if any(isinstance(each, Spread) for each in items):
         return e.wrap(displays.joined(e, items))
-    group = Group(items)
-    return e.wrap(group.as_value(e, at)) if all(each.is_first_class for each in items) else group
+    return displays.tuple_of(e, items)
 
 
 def _pass(
@@ -167,5 +168,5 @@ def _pass(
             e.declared[key] = declared
             if is_given or not definitions.is_none(value):
                 value = definitions.fit(e, value, declared, parameter, f"the argument `{name}`")
-        given = first_class.Simple(value)
+        given = e.wrap(value)
     e.bind(key, given)

@@ -38,7 +38,9 @@ def _slice_bounds(e: Emitter, index: Slice) -> list[Value]:
 
 class _Container(Simple):
     def run(self, e: Emitter, name: str, *args: Value) -> Value:
-        return OperatorMethod(self, name).call(e, [*map(e.wrap, args)], {}, e.span).as_value(e, e.span)
+        return (
+            OperatorMethod(self, name).call(e, [*map(e.wrap, args)], {}, e.span).as_value(e, e.span)
+        )
 
     def length(self, build: Emitter, at: Span) -> Value:
         if self.value.is_constant:
@@ -53,8 +55,6 @@ class _Container(Simple):
 
     def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
         value, type = item.as_value(build, at), self.value.type
-        if untyped.is_guess(build, self.value):
-            untyped.offer(build, self.value, type.with_parts((value.type, *type.parts[1:])), False)
         objects.compile_methods(value.type, ("__eq__", "__hash__"), at)
         is_exact = types.is_subtype(value.type, type.parts[0])
         if is_exact and not any(isinstance(each, types.TensorType) for each in value.type.walk()):
@@ -84,6 +84,7 @@ class _Container(Simple):
 class _Sequence(_Container):
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         if not isinstance(index, Slice):
+            untyped.before_reading(build, self.value)
             position = build.convert(index.as_value(build, at), types.INT, "an index")
             return self.read(build, build.op("aten::__getitem__", self.value, position))
         result = build.op("aten::slice", self.value, *_slice_bounds(build, index))
@@ -115,6 +116,8 @@ class ListValue(_Sequence):
                 return Callback(name, lambda: self.copy(build))
             case "sort":
                 return Callback(name, functools.partial(ordering.sort_in_place, build, self.value))
+            case "pop":
+                untyped.before_reading(build, self.value)
             case "index" | "count" | "remove":
                 objects.compile_methods(self.value.type, ("__eq__",), at)
             case "numel" if self.value.type.parts == (types.INT,):  # of a `torch.Size`
@@ -206,8 +209,7 @@ class DictValue(_Unordered):
         return e.convert(index.as_value(e, at), self.value.type.parts[0], "the key")
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        if untyped.is_guess(build, self.value):
-            untyped.await_type(build, self.value)
+        untyped.before_reading(build, self.value)
         return self.read(build, self.run(build, "__getitem__", self._key(build, index, at)))
 
     def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:

@@ -26,20 +26,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CompiledFunction(SugaredValue):
-    """A function with a graph of its own, or several among which the arguments choose."""
-
-    overloads: Sequence[Function]
+    function: Function
 
     def describe(self) -> str:
-        return f"the function `{self.overloads[0].name}`"
+        return f"the function `{self.function.name}`"
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        schemas = [each.declared or schema_of(build, each, at) for each in self.overloads]
-        chosen, inputs = match_arguments(build, schemas, args, kwargs)
-        function = self.overloads[chosen]
-        result = schema_of(build, function, at).returns[0].type
-        name = build.node("prim::Constant", (), [types.FunctionType(function)], name=function.name)
-        return result_of(build, build.node("prim::CallFunction", [name.output, *inputs], [result]))
+        _, inputs = match_arguments(build, [schema_of(build, self.function, at)], args, kwargs)
+        return emit_call(build, self.function, inputs, at)
+
+
+def emit_call(e: Emitter, function: Function, inputs: Sequence[Value], at: Span) -> SugaredValue:
+    result = schema_of(e, function, at).returns[0].type
+    name = e.node("prim::Constant", (), [types.FunctionType(function)], name=function.name)
+    return result_of(e, e.node("prim::CallFunction", [name.output, *inputs], [result]))
 
 
 def schema_of(e: Emitter, function: Function, at: Span) -> Schema:
@@ -149,6 +149,10 @@ class SourceFunction(SugaredValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         return build.literal(self.name) if name == "__name__" else super().attr(build, name, at)
 
+    def stands_alone(self) -> bool:
+        """Whether it can be compiled without a call to tell it more."""
+        return self.directive in ("", "export") and not self.definition.is_generic
+
     def is_called(self, args: Args, kwargs: Kwargs, at: Span) -> bool:
         """Whether a call with these arguments goes to a graph of its own."""
         if self.directive in ("ignore", "unused", "inline"):
@@ -162,7 +166,7 @@ class SourceFunction(SugaredValue):
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if self.is_called(args, kwargs, at):
-            return CompiledFunction([self.function]).call(build, args, kwargs, at)
+            return CompiledFunction(self.function).call(build, args, kwargs, at)
         return self.call_in_place(build, args, kwargs, at)
 
     def call_in_place(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
@@ -246,7 +250,9 @@ class Emitted(SugaredValue):
         return self.generic
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        def as_method(e: Emitter, receiver: SugaredValue, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
+        def as_method(
+            e: Emitter, receiver: SugaredValue, *args: SugaredValue, **kwargs: SugaredValue
+        ) -> SugaredValue:
             return receiver.attr(e, name, at).call(e, args, kwargs, at)
 
         if name == "__name__":

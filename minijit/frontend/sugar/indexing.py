@@ -64,7 +64,9 @@ def _as_tensor(e: Emitter, index: SugaredValue, kind: _Kind, at: Span) -> Value:
         items, element = e.list_of([], types.INT), types.INT
     if element not in (types.INT, types.BOOL):
         raise CompileError(f"a `{items.type.python}` cannot index a tensor", at)
-    return e.op("aten::tensor", items, dtype=dtypes.NAMED_CODES["long" if element is types.INT else "bool"])
+    return e.op(
+        "aten::tensor", items, dtype=dtypes.NAMED_CODES["long" if element is types.INT else "bool"]
+    )
 
 
 class _Walk:
@@ -109,7 +111,10 @@ class _Walk:
                 self.dim = self.compute("-", self.dim, self.extra_dims(each))
         nones = e.list_of([e.constant(None)], _INDEX)
         skipped = e.op("aten::mul", nones, self.compute("-", self.dim, start))
-        self.earlier_picks, self.picks = e.op("aten::add", e.list_of(self.picks, _INDEX), skipped), []
+        self.earlier_picks, self.picks = (
+            e.op("aten::add", e.list_of(self.picks, _INDEX), skipped),
+            [],
+        )
 
     def run(self, indices: Args) -> tuple[Value, Value | None]:
         e, at = self.e, self.at
@@ -143,12 +148,17 @@ class _Walk:
         if not last_pick:
             return self.view, None
         picks = e.list_of(self.picks[:last_pick], _INDEX)
-        return self.view, e.op("aten::add", self.earlier_picks, picks) if self.earlier_picks else picks
+        return self.view, e.op(
+            "aten::add", self.earlier_picks, picks
+        ) if self.earlier_picks else picks
 
     def slice(self, index: Slice) -> None:
         start, stop, step = index.bounds
         is_whole = all(each.type is types.NONE for each in index.bounds)
-        dim, stride = self.dim if is_whole else self.exact_dim(), 1 if step.type is types.NONE else step
+        dim, stride = (
+            self.dim if is_whole else self.exact_dim(),
+            1 if step.type is types.NONE else step,
+        )
         self.view = self.e.op("aten::slice", self.view, dim, start, stop, stride)
         self.advance()
 

@@ -63,7 +63,9 @@ class Range(SugaredValue):
         is_count = _is(self.start, 0) and _is(self.step, 1)
 
         def item(turn: Value) -> SugaredValue:
-            number = turn if is_count else build.op("aten::__derive_index", turn, self.start, self.step)
+            number = (
+                turn if is_count else build.op("aten::__derive_index", turn, self.start, self.step)
+            )
             if known is not None and known[1000:1001] == range(0):
                 build.unrollable[number] = unrolled
             return build.wrap(number)
@@ -74,7 +76,10 @@ class Range(SugaredValue):
 def make_range(e: Emitter, first: SugaredValue, /, *rest: SugaredValue) -> SugaredValue:
     if len(rest) > 2:
         raise first.refuse("is one of too many arguments to `range`", e.span)
-    given = [e.convert(each.as_value(e, e.span), types.INT, "a bound of `range`") for each in (first, *rest)]
+    given = [
+        e.convert(each.as_value(e, e.span), types.INT, "a bound of `range`")
+        for each in (first, *rest)
+    ]
     start, stop, *step = given if rest else [e.constant(0), *given]
     return Range(start, stop, step[0] if step else e.constant(1))
 
@@ -97,12 +102,9 @@ class Lazy(SugaredValue):
         return self.iteration
 
 
-def _row(e: Emitter, items: Args) -> SugaredValue:
-    group = Group(items)
-    return e.wrap(group.as_value(e, e.span)) if all(each.is_first_class for each in items) else group
-
-
-def _zipped(e: Emitter, name: str, iterables: Args, make: Callable[[Args], SugaredValue]) -> SugaredValue:
+def _zipped(
+    e: Emitter, name: str, iterables: Args, make: Callable[[Args], SugaredValue]
+) -> SugaredValue:
     known = [each.known_items(e) for each in iterables]
     if name != "map" and all(each is not None for each in known):
         return Group([make(row) for row in zip(*filter(None, known))] if all(known) else [])
@@ -110,29 +112,47 @@ def _zipped(e: Emitter, name: str, iterables: Args, make: Callable[[Args], Sugar
     indexed = [each for each in iterations if isinstance(each, Indexed)]
 
     def length() -> Value:
-        return functools.reduce(lambda a, b: e.op("prim::min", a, b), [each.length() for each in indexed])
+        return functools.reduce(
+            lambda a, b: e.op("prim::min", a, b), [each.length() for each in indexed]
+        )
 
     if len(indexed) == len(iterations):
         may_grow = any(each.may_grow for each in indexed)
-        return Lazy(name, Indexed(length, lambda n: make([each.item(n) for each in indexed]), may_grow))
+        return Lazy(
+            name, Indexed(length, lambda n: make([each.item(n) for each in indexed]), may_grow)
+        )
 
     def row(number: int) -> SugaredValue:
         if indexed:
-            flow.branch(e, e.op("aten::lt", number, length()), lambda: None, lambda: flow.leave(e, "continue"))
-        return make([each.item(e.constant(number)) if isinstance(each, Indexed) else each.items[number]() for each in iterations])
+            flow.branch(
+                e,
+                e.op("aten::lt", number, length()),
+                lambda: None,
+                lambda: flow.leave(e, "continue"),
+            )
+        return make(
+            [
+                each.item(e.constant(number)) if isinstance(each, Indexed) else each.items[number]()
+                for each in iterations
+            ]
+        )
 
     count = min(len(each.items) for each in iterations if isinstance(each, Unrolled))
     return Lazy(name, Unrolled([functools.partial(row, number) for number in range(count)]))
 
 
-def zip_(e: Emitter, first: SugaredValue, /, *rest: SugaredValue, strict: SugaredValue | None = None) -> SugaredValue:
+def zip_(
+    e: Emitter, first: SugaredValue, /, *rest: SugaredValue, strict: SugaredValue | None = None
+) -> SugaredValue:
     if strict is not None and e.constant_of(strict, "`strict`", e.span):
         for other in rest:
             lengths = [e.wrap(_count(e, each)) for each in (first, other)]
             differ = arithmetic.binary(e, "!=", lengths[0], lengths[1], e.span).truth(e, e.span)
             message = "the arguments of `zip` differ in length"
-            flow.branch(e, differ, functools.partial(e.fail, message, "builtins.ValueError"), lambda: None)
-    return _zipped(e, "zip", [first, *rest], lambda items: _row(e, items))
+            flow.branch(
+                e, differ, functools.partial(e.fail, message, "builtins.ValueError"), lambda: None
+            )
+    return _zipped(e, "zip", [first, *rest], lambda items: displays.tuple_of(e, items))
 
 
 def _count(e: Emitter, iterable: SugaredValue) -> Value:
@@ -142,30 +162,42 @@ def _count(e: Emitter, iterable: SugaredValue) -> Value:
     return e.op("prim::max", iteration.length(), 0)
 
 
-def map_(e: Emitter, function: SugaredValue, first: SugaredValue, /, *rest: SugaredValue) -> SugaredValue:
+def map_(
+    e: Emitter, function: SugaredValue, first: SugaredValue, /, *rest: SugaredValue
+) -> SugaredValue:
     at, known = e.span, first.known_items(e)
     if known is not None and not rest:
         return Group([function.call(e, [each], {}, at) for each in known])
     return _zipped(e, "map", [first, *rest], lambda items: function.call(e, items, {}, at))
 
 
-def enumerate_(e: Emitter, iterable: SugaredValue, start: SugaredValue | None = None) -> SugaredValue:
+def enumerate_(
+    e: Emitter, iterable: SugaredValue, start: SugaredValue | None = None
+) -> SugaredValue:
     at = e.span
 
     def row(number: Value, item: SugaredValue) -> SugaredValue:
-        counted = e.wrap(number) if start is None else arithmetic.binary(e, "+", e.wrap(number), start, at)
-        return _row(e, [counted, item])
+        counted = (
+            e.wrap(number)
+            if start is None
+            else arithmetic.binary(e, "+", e.wrap(number), start, at)
+        )
+        return displays.tuple_of(e, [counted, item])
 
     if (known := iterable.known_items(e)) is not None:
         return Group([row(e.constant(number), item) for number, item in enumerate(known)])
     inner = iterable.iterate(e, at)
     if isinstance(inner, Indexed):
-        return Lazy("enumerate", inner._replace(item=lambda number: row(number, inner.item(number))))
+        return Lazy(
+            "enumerate", inner._replace(item=lambda number: row(number, inner.item(number)))
+        )
 
     def numbered(number: int) -> SugaredValue:
         return row(e.constant(number), inner.items[number]())
 
-    return Lazy("enumerate", Unrolled([functools.partial(numbered, n) for n in range(len(inner.items))]))
+    return Lazy(
+        "enumerate", Unrolled([functools.partial(numbered, n) for n in range(len(inner.items))])
+    )
 
 
 def reversed_(e: Emitter, iterable: SugaredValue, /) -> SugaredValue:
@@ -176,7 +208,9 @@ def reversed_(e: Emitter, iterable: SugaredValue, /) -> SugaredValue:
         return Lazy("reversed", Unrolled(inner.items[::-1]))
     count = inner.length()
     last = e.op("aten::sub", count, 1)
-    return Lazy("reversed", Indexed(lambda: count, lambda n: inner.item(e.op("aten::sub", last, n))))
+    return Lazy(
+        "reversed", Indexed(lambda: count, lambda n: inner.item(e.op("aten::sub", last, n)))
+    )
 
 
 def filter_(e: Emitter, test: SugaredValue, iterable: SugaredValue, /) -> SugaredValue:
@@ -192,7 +226,9 @@ def filter_(e: Emitter, test: SugaredValue, iterable: SugaredValue, /) -> Sugare
 
 
 def chain(e: Emitter, first: SugaredValue, /, *rest: SugaredValue) -> SugaredValue:
-    return e.wrap(displays.concatenate(e, [displays.as_list(e, each, e.span) for each in (first, *rest)]))
+    return e.wrap(
+        displays.concatenate(e, [displays.as_list(e, each, e.span) for each in (first, *rest)])
+    )
 
 
 def product(e: Emitter, first: SugaredValue, /, *rest: SugaredValue) -> SugaredValue:
@@ -205,6 +241,6 @@ def product(e: Emitter, first: SugaredValue, /, *rest: SugaredValue) -> SugaredV
         for each, length in zip(lists[::-1], lengths[::-1]):
             items.append(each.item(e, e.wrap(e.op("aten::remainder", number, length)), e.span))
             number = e.op("aten::floordiv", number, length)
-        return _row(e, items[::-1])
+        return displays.tuple_of(e, items[::-1])
 
     return Lazy("product", Indexed(lambda: count, row))

@@ -68,7 +68,9 @@ class BuiltinFunction(SugaredValue):
         return _AS_TYPES.get(self.name)
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        overloads = [each.schema.overload or "default" for each in REGISTRY.operators_for(self.name)]
+        overloads = [
+            each.schema.overload or "default" for each in REGISTRY.operators_for(self.name)
+        ]
         if name not in overloads:
             raise self.no_attribute(name, at, overloads)
         return self

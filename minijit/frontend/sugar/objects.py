@@ -86,12 +86,18 @@ class Method(SugaredValue):
         return f"the method `{self.names[0]}`"
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        type, members, given = self.owner.type, members_of(self.owner.type), [Simple(self.owner), *args]
+        type, members, given = (
+            self.owner.type,
+            members_of(self.owner.type),
+            [Simple(self.owner), *args],
+        )
         assert isinstance(type, ClassType)
         source = members and members.source(self.names[0])
         if source and not source.is_called(args, kwargs, at):
             if any(each.define is not type.define for each in type.subclasses):
-                raise self.refuse("is compiled at each call, so its class cannot have subclasses", at)
+                raise self.refuse(
+                    "is compiled at each call, so its class cannot have subclasses", at
+                )
             return source.call_in_place(build, [build.wrap(self.owner), *args], kwargs, at)
         schemas = [functions.schema_of(build, type.method(name), at) for name in self.names]
         chosen, inputs = functions.match_arguments(build, schemas, given, kwargs, is_method=True)
@@ -114,7 +120,9 @@ class ObjectValue(Simple):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         type, members = self.type, members_of(self.type)
         if name in type.attributes:
-            field = build.node("prim::GetAttr", [self.value], [type.attributes[name]], name=name).output
+            field = build.node(
+                "prim::GetAttr", [self.value], [type.attributes[name]], name=name
+            ).output
             field.name = name
             if members:
                 members.after_reading(build, name, field)
@@ -188,15 +196,23 @@ class ObjectValue(Simple):
     def iterate(self, build: Emitter, at: Span) -> Iteration:
         if not has_method(self.type, "__getitem__"):
             raise self.refuse("cannot be iterated over", at, "it needs `__len__` and `__getitem__`")
-        return Indexed(lambda: self.length(build, at), lambda n: self.item(build, build.wrap(n), at))
+        return Indexed(
+            lambda: self.length(build, at), lambda n: self.item(build, build.wrap(n), at)
+        )
 
     def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        return self.special(build, "__contains__", [item], "cannot follow `in`", at).truth(build, at)
+        return self.special(build, "__contains__", [item], "cannot follow `in`", at).truth(
+            build, at
+        )
 
     def truth(self, build: Emitter, at: Span) -> Value:
         if has_method(self.type, "__bool__"):
-            return build.wrap(call_method(build, self.value, "__bool__", (), {}, at)).truth(build, at)
-        return super().truth(build, at) if has_method(self.type, "__len__") else build.constant(True)
+            return build.wrap(call_method(build, self.value, "__bool__", (), {}, at)).truth(
+                build, at
+            )
+        return (
+            super().truth(build, at) if has_method(self.type, "__len__") else build.constant(True)
+        )
 
     def with_context(
         self, build: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span
@@ -267,7 +283,9 @@ class EnumClass(SugaredValue):
 
     def _find(self, e: Emitter, by: str, key: SugaredValue, at: Span) -> SugaredValue:
         kind = types.STR if by == "name" else self.type.value_type
-        keys = e.constant([getattr(each, by) for each in self.type.python_class], types.ListType(kind))
+        keys = e.constant(
+            [getattr(each, by) for each in self.type.python_class], types.ListType(kind)
+        )
         wanted = e.convert(key.as_value(e, at), kind, f"the {by} of a member")
         members = e.list_of([each.as_value(e, at) for each in self.known_items(e)], self.type)
         return e.wrap(e.op("aten::__getitem__", members, e.op("aten::index", keys, wanted)))
@@ -279,5 +297,3 @@ class EnumClass(SugaredValue):
         if len(args) != 1 or kwargs:
             raise self.refuse("takes the value of one member", at)
         return self._find(build, "value", args[0], at)
-
-

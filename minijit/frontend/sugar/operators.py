@@ -99,7 +99,9 @@ def _offer_parameter_type(e: Emitter, name: str, position: int, value: Value) ->
 def check_writable(e: Emitter, value: Value) -> None:
     if value in e.snapshots:
         help = "pass it as an argument, or change a copy of it"
-        raise CompileError("a global is a constant in a script, so cannot be changed", e.span, help=help)
+        raise CompileError(
+            "a global is a constant in a script, so cannot be changed", e.span, help=help
+        )
 
 
 def _follow_effects(e: Emitter, node: Node) -> None:
@@ -108,7 +110,9 @@ def _follow_effects(e: Emitter, node: Node) -> None:
         raise emitter.PathEnded
     if not node.operator.schema.writes:
         return
-    written = [pair for pair in zip(node.operator.schema.arguments, node.inputs) if pair[0].is_written]
+    written = [
+        pair for pair in zip(node.operator.schema.arguments, node.inputs) if pair[0].is_written
+    ]
     for _, value in written:
         check_writable(e, value)
     if node.operator.reshapes:

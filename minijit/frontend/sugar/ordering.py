@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 
 def _is_given(e: Emitter, key: SugaredValue | None) -> bool:
-    return key is not None and not (key.is_first_class and key.as_value(e, e.span).type is types.NONE)
+    return key is not None and not (
+        key.is_first_class and key.as_value(e, e.span).type is types.NONE
+    )
 
 
 def _keys(e: Emitter, items: Value, key: SugaredValue | None) -> Value:
@@ -34,18 +36,31 @@ def _keys(e: Emitter, items: Value, key: SugaredValue | None) -> Value:
 
 
 def sort_in_place(
-    e: Emitter, items: Value, /, *given: SugaredValue, key: SugaredValue | None = None, reverse: SugaredValue | None = None
+    e: Emitter,
+    items: Value,
+    /,
+    *given: SugaredValue,
+    key: SugaredValue | None = None,
+    reverse: SugaredValue | None = None,
 ) -> SugaredValue:
     """Printed code passes `reverse` by position."""
     reverse = given[0] if given else reverse
-    keys, descending = _keys(e, items, key), reverse.truth(e, e.span) if reverse else e.constant(False)
+    keys, descending = (
+        _keys(e, items, key),
+        reverse.truth(e, e.span) if reverse else e.constant(False),
+    )
     name, inputs = ("aten::sort", [items]) if keys is items else ("py::sort_by", [items, keys])
     operators.emit(e, [name], [*inputs, descending], {})
     return e.literal(None)
 
 
 def sorted_(
-    e: Emitter, iterable: SugaredValue, /, *, key: SugaredValue | None = None, reverse: SugaredValue | None = None
+    e: Emitter,
+    iterable: SugaredValue,
+    /,
+    *,
+    key: SugaredValue | None = None,
+    reverse: SugaredValue | None = None,
 ) -> SugaredValue:
     items = e.op("aten::list", displays.as_list(e, iterable, e.span))
     sort_in_place(e, items, key=key, reverse=reverse)

@@ -118,8 +118,14 @@ def type_(e: Emitter, operand: Sugar, /) -> Sugar:
     if isinstance(type, types.ClassType) and not type.subclasses:
         return objects.ClassValue(type)
     if isinstance(type, types.UnionType | types.ClassType) or type in (types.ANY, types.NUMBER):
-        raise CompileError("this value's type is not known when compiling", e.span, help="use `isinstance`")
-    name = "tuple" if isinstance(type, types.SequenceType | types.TupleType) else type.python.partition("[")[0]
+        raise CompileError(
+            "this value's type is not known when compiling", e.span, help="use `isinstance`"
+        )
+    name = (
+        "tuple"
+        if isinstance(type, types.SequenceType | types.TupleType)
+        else type.python.partition("[")[0]
+    )
     return language.resolve(name.lower() if type.parts else name) or TypeName(type)
 
 
@@ -134,7 +140,9 @@ class TypeName(SugaredValue):
         return self.type
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return build.literal(self.type.python) if name == "__name__" else super().attr(build, name, at)
+        return (
+            build.literal(self.type.python) if name == "__name__" else super().attr(build, name, at)
+        )
 
 
 def super_(e: Emitter, *given: Sugar) -> Sugar:

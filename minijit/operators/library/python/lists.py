@@ -39,6 +39,10 @@ _PLAIN: list[tuple[str, Callable[..., Any], str]] = [
     ("py::index.t(t[] self, t el, int start) -> int", list.index, "The same, from `start`."),
     ("aten::count.t(t[] self, t el) -> int", list.count, "How many items are equal to `el`."),
     ("aten::Size(int[] sizes) -> int[]", list, "`torch.Size`, which is a list of ints."),
+    ("py::tuple(t[] items) -> Sequence(t)", tuple, "A tuple of the items."),
+    ("py::list.tuple(Sequence(t) self) -> t[]", list, "A list of a tuple's items."),
+    ("py::len.tuple(Sequence(t) self) -> int", len, "The number of items."),
+    ("py::__getitem__(Sequence(t) self, int idx) -> t(*)", operator.getitem, "One item."),
     ("prim::rangelist(int n) -> int[]", lambda n: list(range(n)), "`list(range(n))`."),
 ]
 for schema, kernel, doc in _PLAIN:

@@ -1,0 +1,128 @@
+"""`script` and `CompilationUnit`. The frontend is imported only when one of them is used."""
+
+from __future__ import annotations
+
+import functools
+import math
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from minijit.api.functions import ScriptFunction
+from minijit.diagnostics import CompileError, did_you_mean, execution_error
+from minijit.executors.boundary import Wrapper
+from minijit.executors.executor import chosen_backend
+
+if TYPE_CHECKING:
+    from minijit.frontend.names.resolver import Resolver
+
+Class = TypeVar("Class", bound=type)
+
+
+@overload
+def script(
+    obj: Class, *, resolver: Resolver | None = None, backend: str | None = None
+) -> Class: ...
+@overload
+def script(
+    obj: None = None, *, resolver: Resolver | None = None, backend: str | None = None
+) -> Callable[[Any], Any]: ...
+@overload
+def script(obj: Any, *, resolver: Resolver | None = None, backend: str | None = None) -> Any: ...
+def script(obj: Any = None, *, resolver: Resolver | None = None, backend: str | None = None) -> Any:
+    """Compile a function, a class or a `torch.nn.Module`. It is also a decorator, bare or not.
+
+    `resolver` is asked about a function's free names before its own scope is. `backend` is
+    "interpreter", "numpy" or "native"; by default a function moves up as it gets hot.
+    """
+    if obj is None:
+        return functools.partial(script, resolver=resolver, backend=backend)
+    try:
+        return _script(obj, resolver, backend, sys._getframe(1))
+    except CompileError as error:
+        raise error.with_traceback(
+            None
+        ) from None  # it says where it is: our frames would bury that
+
+
+def _script(obj: Any, resolver: Resolver | None, backend: str | None, caller: FrameType) -> Any:
+    from minijit.frontend import entry
+    from minijit.frontend.names import pytorch
+
+    chosen_backend(backend)
+    if isinstance(obj, ScriptFunction) and backend is not None:
+        return _described(ScriptFunction(obj._function, backend, obj._receiver), obj)
+    if isinstance(obj, ScriptFunction | Wrapper):
+        return obj
+    if isinstance(obj, type):
+        entry.compile_class(obj)
+        return obj
+    obj = pytorch.source_of(obj, None)
+    if not entry.is_function(obj):
+        raise CompileError(
+            f"`script` takes a Python function, a class or a module, not `{type(obj).__name__}`"
+        )
+    source = entry.compile_function(obj, resolver, caller)
+    compiled = ScriptFunction(source.function, backend)
+    compiled._source = source
+    return _described(compiled, obj)
+
+
+def _described(compiled: ScriptFunction, original: Any) -> ScriptFunction:
+    functools.update_wrapper(compiled, original, updated=())
+    return compiled
+
+
+class CompilationUnit:
+    """Functions and classes compiled from text. Each function is an attribute.
+
+    A free name goes to `resolver`. By default `torch` is `minijit.torch`, and any other is looked
+    for among the caller's variables.
+    """
+
+    def __init__(
+        self, source: str = "", *, resolver: Resolver | None = None, backend: str | None = None
+    ) -> None:
+        from minijit.frontend.names.python import PythonResolver
+        from minijit.frontend.names.resolver import FirstOf, NativeResolver
+        from minijit.frontend.text import Unit
+
+        self._backend, self._callers = chosen_backend(backend) and backend, dict[str, Any]()
+        self._unit = Unit(resolver or FirstOf(NativeResolver(), PythonResolver(self._callers)))
+        self._define(source, sys._getframe(1))
+
+    def define(self, source: str) -> None:
+        """Compile more text, which may use what is here. If that fails, nothing is added."""
+        self._define(source, sys._getframe(1))
+
+    def _define(self, source: str, caller: FrameType) -> None:
+        from minijit.frontend.parsing.source import PythonSource
+
+        if not isinstance(source, str):
+            raise CompileError(f"the source must be a `str`, not `{type(source).__name__}`")
+        before = dict(self._unit.statements)
+        self._callers |= {"math": math, **caller.f_globals, **caller.f_locals}
+        try:
+            for name in self._unit.define(PythonSource("<string>", source)):
+                for function in self._unit.functions(name):
+                    function.compile()
+        except CompileError as error:
+            self._unit.forget(before)
+            raise error.with_traceback(None) from None
+        finally:
+            self._callers.clear()
+
+    def __getattr__(self, name: str) -> ScriptFunction:
+        source = None if name.startswith("__") or name == "_unit" else self._unit.function(name)
+        if source is None:
+            error = execution_error(AttributeError, f"the unit has no function `{name}`")
+            error.help = "" if name.startswith("_") else did_you_mean(name, self._unit.statements)
+            raise error
+        source.function.compile()
+        compiled = self.__dict__[name] = ScriptFunction(source.function, self._backend)
+        compiled._source, compiled.__doc__ = source, source.definition.docstring
+        return compiled
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *filter(self._unit.function, self._unit.statements)]
