@@ -155,7 +155,7 @@ def markdown(results):
         parts += [
             "## Compiling and the first call",
             "With empty caches, once the engine is imported. For a model, compiling is loading. "
-            '"Native at once" is `backend="native"`, which makes machine code before it first runs.',
+            '"Native at once" is `backend="native"`, which makes machine code before it runs.',
             first_calls(results),
         ]
     if results.larger.get("minijit"):

@@ -158,7 +158,7 @@ def mandelbrot_area(size: int, limit: int) -> int:
 
 @workload("loops", lambda n: [letters(150 * n), letters(150)])
 def edit_distance(a: list[int], b: list[int]) -> int:
-    previous = [j for j in range(len(b) + 1)]
+    previous = [j for j in range(len(b) + 1)]  # noqa: C416
     for i in range(len(a)):
         current = [i + 1]
         for j in range(len(b)):
