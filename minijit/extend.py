@@ -8,18 +8,52 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from minijit.diagnostics import CompileError
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.names.python import PythonResolver
+from minijit.frontend.names.resolver import FirstOf, NativeResolver, Resolver
 from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.first_class import Constant
+from minijit.frontend.sugar.namespaces import BuiltinModule
 from minijit.frontend.text import Unit
-from minijit.registry import REGISTRY, Operator, OpSchema, Script
-from minijit.schemas import parse_schema
+from minijit.ir import Builder, Graph, Node, Value
+from minijit.matching import emit_builtin_call
+from minijit.passes.effects import Effects
+from minijit.passes.inference import infer_types
+from minijit.registry import REGISTRY, Operator, OperatorSet, OpSchema, Script
+from minijit.registry.inference import fixed_dtype, same_as_input, same_as_input_dim, same_as_inputs
+from minijit.schemas import parse_schema, parse_type
+from minijit.types import TensorType, Type
 
 __all__ = [
-    *("Builder", "BuiltinModule", "Constant", "FirstOf", "Graph", "NativeResolver", "Node"),
-    *("OpSchema", "OperatorSet", "PythonResolver", "Resolver", "Span", "SugaredValue"),
-    *("TensorType", "Type", "Value", "emit_builtin_call", "fixed_dtype", "infer_types"),
-    *("operator_for_signature", "operators_for", "parse_type", "register_operator"),
-    *("register_script_builtin", "same_as_input", "same_as_input_dim", "same_as_inputs"),
+    "Builder",
+    "BuiltinModule",
+    "Constant",
+    "Effects",
+    "FirstOf",
+    "Graph",
+    "NativeResolver",
+    "Node",
+    "OpSchema",
+    "OperatorSet",
+    "PythonResolver",
+    "Resolver",
+    "Span",
+    "SugaredValue",
+    "TensorType",
+    "Type",
+    "Value",
+    "emit_builtin_call",
+    "fixed_dtype",
+    "infer_types",
+    "operator_for_signature",
+    "operators_for",
+    "parse_type",
+    "register_operator",
+    "register_script_builtin",
+    "same_as_input",
+    "same_as_input_dim",
+    "same_as_inputs",
 ]
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
