@@ -45,9 +45,14 @@ class _Declared(NamedTuple):
 
 def parse_ir(text: str, *, parse_tensor_constants: bool = False) -> Graph:
     """Read a graph. A tensor whose elements the text lacks is an error, or on request zeros."""
-    scanner = Scanner("<graph>", text)
+    return read_graph("<graph>", text, parse_tensor_constants)
+
+
+def read_graph(name: str, text: str, zeros: bool) -> Graph:
+    """`parse_ir`, for a text that errors should call `name`."""
+    scanner = Scanner(name, text)
     with limits.deep_recursion():
-        graph = _Parser(scanner, parse_tensor_constants, 0).graph()
+        graph = _Parser(scanner, zeros, 0).graph()
     scanner.finish()
     return graph
 

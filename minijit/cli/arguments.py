@@ -1,0 +1,111 @@
+"""Turns the ARGs of a command line into a call's arguments, guided by its parameters' types."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import tokenize
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minijit import dtypes, types
+from minijit.api.functions import ScriptFunction
+from minijit.cli.terminal import UsageError
+from minijit.diagnostics import Error, ExecutionError
+from minijit.dtypes import Array
+from minijit.executors.boundary import Crossing
+from minijit.types import Type
+
+
+def read(words: Sequence[str], function: ScriptFunction) -> tuple[list[Any], dict[str, Any]]:
+    declared = {each.name: each.type for each in function._parameters}
+    in_order = iter(declared.values())
+    args, kwargs = [], {}
+    for word in words:
+        name, equals, rest = word.partition("=")
+        if equals and name in declared:
+            kwargs[name] = _value(rest, declared[name])
+        else:
+            args.append(_value(word, next(in_order, types.ANY)))
+    try:
+        function._script_arguments(Crossing(), tuple(args), kwargs)
+    except ExecutionError as error:
+        raise UsageError(error.message, help=f"it is {signature(function)}") from None
+    return args, kwargs
+
+
+def signature(function: ScriptFunction) -> str:
+    """As Python spells it, and without `self`."""
+    parameters = ", ".join(
+        f"{each.collects}{each.name}: {each.type.python}"
+        + (f" = {'...' if isinstance(each.default, np.ndarray) else repr(each.default)}")
+        * each.has_default
+        for each in function._parameters
+    )
+    return f"{function.__name__}({parameters}) -> {function.schema.returns[0].type.python}"
+
+
+def _value(word: str, type: Type) -> Any:
+    if type is types.ANY and _is_array_file(word):
+        return _load(word)
+    value = _literal(word)
+    if types.without_none(type) is types.STR and not isinstance(value, str | None):
+        return word
+    if value is word and types.TENSOR in types.members(type) and not _is_array_file(word):
+        raise UsageError(f"`{word}` is neither a .npy file nor a Python literal")
+    return _fitted(value, type)
+
+
+def _literal(word: str) -> Any:
+    """A word that is not a literal is a string: the shell has taken its quotes."""
+    with (
+        contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        return ast.literal_eval(word)
+    if word.lstrip("+-") in ("inf", "nan"):
+        return float(word)
+    return dtypes.NAMED_CODES.get(word.removeprefix("torch."), word) if "." in word else word
+
+
+def _fitted(value: Any, type: Type) -> Any:
+    """The value with arrays wherever the type has tensors. What does not fit is left as it is."""
+    match types.without_none(type), value:
+        case _, str() if _is_array_file(value) and types.STR not in types.members(type):
+            return _load(value)
+        case types.TensorType(), int() | float() | complex() | list() | tuple():
+            return _tensor(value)
+        case types.ListType(element=element), list() | tuple():
+            return [_fitted(item, element) for item in value]
+        case types.TupleType(elements=elements), list() | tuple() if len(elements) == len(value):
+            return tuple(map(_fitted, value, elements))
+        case types.DictType(parts=[_, item_type]), dict():
+            return {key: _fitted(item, item_type) for key, item in value.items()}
+    return value
+
+
+def _tensor(literal: Any) -> Array:
+    """With the dtype that `torch.tensor` would give it."""
+    try:
+        array = np.array(literal)
+    except ValueError:
+        raise UsageError(f"the rows of {literal} differ in length") from None
+    return array.astype({"f": np.float32, "c": np.complex64}.get(array.dtype.kind, array.dtype))
+
+
+def _is_array_file(word: str) -> bool:
+    return word.lower().endswith(".npy")
+
+
+def _load(path: str) -> Array:
+    with open(path, "rb") as file:
+        try:
+            array: Array = np.lib.format.read_array(file, allow_pickle=False)
+        except (ValueError, MemoryError, OverflowError, SyntaxError, tokenize.TokenError) as error:
+            raise Error(f"cannot read {path} as an array: {error}") from None
+    if array.dtype.newbyteorder("=") not in dtypes.BY_DTYPE:
+        raise Error(f"{path} has the dtype {array.dtype}, which a tensor cannot have")
+    return array
