@@ -112,6 +112,8 @@ class ScriptFunction:
         given.apply_defaults()
         arguments: list[Any] = [] if self._receiver is None else [self._receiver]
         for each, value in zip(self._parameters, given.arguments.values()):
+            if each.size is not None and isinstance(value, int | float):
+                value = [value] * each.size
             what = f"the argument `{each.name}` of `{self.__name__}`"
             arguments.append(crossing.to_script(value, each.type, what, self._span))
             if any(part is ANY or isinstance(part, ClassType) for part in each.type.walk()):

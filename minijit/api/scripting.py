@@ -105,7 +105,7 @@ class CompilationUnit:
         self._callers |= {"math": math, **caller.f_globals, **caller.f_locals}
         try:
             for name in self._unit.define(PythonSource("<string>", source)):
-                for function in self._unit.functions(name):
+                for function in self._unit.compiled_parts(name):
                     function.compile()
         except CompileError as error:
             self._unit.forget(before)

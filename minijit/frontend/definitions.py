@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import emitter, flow, loops, statements
-from minijit.frontend.names import annotations, constants, python
+from minijit.frontend.names import constants, hints, python
 from minijit.frontend.parsing import syntax
+from minijit.frontend.parsing.syntax import Parameter, Syntax
 from minijit.frontend.sugar import first_class, functions
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.ir import Function, Graph, Value
@@ -92,22 +93,22 @@ class Definition:
         return self.receiver is None and any(each.name in reshaped for each in parameters)
 
     def annotation(
-        self, e: Emitter, name: str, node: syntax.Syntax | None, may_be_callable: bool = False
+        self, e: Emitter, name: str, node: Syntax | None, may_be_callable: bool = False
     ) -> Type | None:
         if node is None:
             return None
         try:
-            return annotations.declared_type(e, node)
+            return hints.declared_type(e, node)
         except emitter.UndefinedNameError:
             if isinstance(self.annotations.get(name, ""), str):
                 raise
             return python.annotation_type(self.annotations[name], self.resolver, e.place(node))
-        except annotations.CallableTypeError:
+        except hints.CallableTypeError:
             if may_be_callable:
                 return None
             raise
 
-    def default_sugar(self, e: Emitter, parameter: syntax.Parameter) -> SugaredValue:
+    def default_sugar(self, e: Emitter, parameter: Parameter) -> SugaredValue:
         assert parameter.default is not None
         if self.defaults is None:
             return e.expression(parameter.default)
@@ -126,7 +127,7 @@ class Definition:
             found.append(Argument(captured_name(key), types.erase(type), keyword_only=True))
         return tuple(found)
 
-    def _argument(self, e: Emitter, parameter: syntax.Parameter) -> Argument:
+    def _argument(self, e: Emitter, parameter: Parameter) -> Argument:
         name, star = parameter.name, _STARS.get(parameter.kind, "")
         type, default = self.annotation(e, name, parameter.annotation), NO_DEFAULT
         if parameter.default is not None:
@@ -144,10 +145,8 @@ class Definition:
             size=annotations.broadcast_size(parameter.annotation),
         )
 
-    def _default(
-        self, e: Emitter, parameter: syntax.Parameter, type: Type | None
-    ) -> tuple[Type, Any]:
-        """The parameter's type, which its default gives it if nothing else does, and the default."""
+    def _default(self, e: Emitter, parameter: Parameter, type: Type | None) -> tuple[Type, Any]:
+        """The parameter's type, which may be that of its default, and the default."""
         assert parameter.default is not None
         at, node = e.place(parameter.default), parameter.default
 
@@ -177,9 +176,7 @@ class Definition:
         return Schema(name, self.arguments(e), returns)
 
     def type_in(self, annotation: str) -> Type | None:
-        return annotations.declared_type(
-            self.scratch(), syntax.Literal(self.syntax.span, annotation)
-        )
+        return hints.declared_type(self.scratch(), syntax.Literal(self.syntax.span, annotation))
 
     def scratch(self) -> Emitter:
         """An emitter for what has to be evaluated outside the body."""
@@ -266,7 +263,7 @@ def _nested(function: Function, at: Span) -> Iterator[None]:
         _compiling.pop()
 
 
-def _returned(function: syntax.Function) -> Iterator[syntax.Syntax | None]:
+def _returned(function: syntax.Function) -> Iterator[Syntax | None]:
     nested = {each.name: each for each in function.body if isinstance(each, syntax.Function)}
     for node in function.body:
         if isinstance(node, syntax.Jump):
@@ -291,9 +288,9 @@ def is_none(value: Value) -> bool:
     return value.type is types.NONE or (value.is_constant and value.constant is None)
 
 
-def fit(e: Emitter, value: Value, type: Type, parameter: syntax.Parameter, what: str) -> Value:
+def fit(e: Emitter, value: Value, type: Type, parameter: Parameter, what: str) -> Value:
     """The value as the parameter takes it."""
-    size = annotations.broadcast_size(parameter.annotation)
+    size = hints.broadcast_size(parameter.annotation)
     if size is not None and value.type in types.NUMBERS:
         element = types.without_none(type).parts[0]
         return e.list_of([e.convert(value, element, what)] * size, element)

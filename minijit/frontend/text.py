@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
-from minijit.frontend.names import annotations, constants, imports
+from minijit.frontend.names import constants, hints, imports
 from minijit.frontend.names.resolver import FirstOf, NativeResolver, Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
@@ -104,7 +104,7 @@ class Unit(Resolver):
         found = self.resolve_value(name, node.span) if isinstance(node, syntax.Function) else None
         return found if isinstance(found, functions.SourceFunction) else None
 
-    def functions(self, name: str) -> list[Function]:
+    def compiled_parts(self, name: str) -> list[Function]:
         """The function of that name, or the methods of the class. None of them is compiled yet."""
         found = self.resolve_value(name, self.statements[name].span)
         if isinstance(found, functions.SourceFunction):
@@ -145,7 +145,7 @@ class Unit(Resolver):
 
     def _type(self, node: syntax.Syntax | None) -> Type | None:
         e = definitions.without_body(self.resolver, node.span).scratch() if node else None
-        return annotations.declared_type(e, node) if e and node else None
+        return hints.declared_type(e, node) if e and node else None
 
     def _constant(
         self, node: syntax.Syntax, annotation: syntax.Syntax | None = None
@@ -154,7 +154,7 @@ class Unit(Resolver):
         declared, fixed = self._type(annotation), list[SugaredValue]()
         outside = definitions.without_body(self.resolver, node.span)
         if _is_type_expression(outside.scratch(), node):
-            return TypeName(annotations.required_type(outside.scratch(), node))
+            return TypeName(hints.required_type(outside.scratch(), node))
 
         def emit(e: Emitter) -> Value:
             sugared = e.expression(node, declared)

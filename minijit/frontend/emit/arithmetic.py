@@ -193,10 +193,8 @@ def folded(e: Emitter, result: Value) -> Value:
     node = result.node
     if (
         not all(
-            (each.is_constant
-            and each.type in (*NUMBERS, STR))
-            or (isinstance(each.type, types.EnumType)
-            and each.is_constant)
+            (each.is_constant and each.type in (*NUMBERS, STR))
+            or (isinstance(each.type, types.EnumType) and each.is_constant)
             for each in node.inputs
         )
         or node.kind == "py::mul"

@@ -16,7 +16,7 @@ from minijit.frontend.emit import (
     flow,
     loops,
 )
-from minijit.frontend.names import annotations, imports
+from minijit.frontend.names import hints, imports
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import closures, first_class, indexing
 from minijit.frontend.sugar.base import Args, SugaredValue, Unusable
@@ -79,7 +79,7 @@ def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
 
 def _assignment(e: Emitter, node: syntax.Assign) -> None:
     target = node.targets[0]
-    declared = annotations.declared_type(e, node.annotation) if node.annotation else None
+    declared = hints.declared_type(e, node.annotation) if node.annotation else None
     if declared is not None and isinstance(target, syntax.Name):
         e.declared[e.key(target.name)] = declared
     if node.value is None:

@@ -17,7 +17,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
 from minijit.frontend.emit import exceptions
-from minijit.frontend.names import annotations, constants, language, python_classes, pytorch
+from minijit.frontend.names import constants, hints, language, python_classes, pytorch
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import live, syntax
 from minijit.frontend.sugar import functions, namespaces, objects, reflection
@@ -174,7 +174,7 @@ def annotation_type(obj: Any, resolver: Resolver, at: Span) -> Type:
     origin, parts = typing.get_origin(obj), typing.get_args(obj)
     if isinstance(obj, str | typing.ForwardRef) or obj is None:
         text = syntax.Literal(at, getattr(obj, "__forward_arg__", obj))
-        return annotations.required_type(definitions.without_body(resolver, at).scratch(), text)
+        return hints.required_type(definitions.without_body(resolver, at).scratch(), text)
     if isinstance(obj, typing.NewType):
         return annotation_type(obj.__supertype__, resolver, at)
     if origin is typing.Literal:
@@ -193,7 +193,7 @@ def annotation_type(obj: Any, resolver: Resolver, at: Span) -> Type:
     if (generic := owner.as_generic()) is None:
         raise owner.refuse("is not a type", at)
     inner = [] if generic == "Callable" else [annotation_type(each, resolver, at) for each in parts]
-    return annotations.apply_generic(generic, inner, at)
+    return hints.apply_generic(generic, inner, at)
 
 
 def bound_member(

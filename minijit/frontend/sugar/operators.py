@@ -115,7 +115,7 @@ def _follow_effects(e: Emitter, node: Node) -> None:
     ]
     for _, value in written:
         check_writable(e, value)
-    if node.operator.reshapes:
+    if node.operator.reshapes and not e.scope.definition.is_lenient:
         _refuse_if_shared(e, node)
     if node.operator.reshapes or written[0][0].is_out:
         for (_, value), result in zip(written, node.outputs):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import conditions, emitter
-from minijit.frontend.names import annotations, language
+from minijit.frontend.names import hints, language
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import classes, objects
 from minijit.frontend.sugar.base import (
@@ -37,14 +37,14 @@ def _operands(e: Emitter, call: syntax.Call, *names: str) -> list[syntax.Syntax]
 
 def annotate(e: Emitter, call: syntax.Call) -> Sugar:
     written, operand = _operands(e, call, "a type", "a value")
-    type = annotations.required_type(e, written)
+    type = hints.required_type(e, written)
     value = e.convert(e.value(operand, type), type, "this value")
     return e.wrap(e.cast(value, type))
 
 
 def unchecked_cast(e: Emitter, call: syntax.Call) -> Sugar:
     written, operand = _operands(e, call, "a type", "a value")
-    type = annotations.required_type(e, written)
+    type = hints.required_type(e, written)
     value = e.value(operand, type)
     if any(types.is_subtype(*pair) for pair in ((type, value.type), (value.type, type))):
         return e.wrap(e.cast(value, type))
@@ -56,7 +56,7 @@ def unchecked_cast(e: Emitter, call: syntax.Call) -> Sugar:
 def cast(e: Emitter, call: syntax.Call) -> Sugar:
     """`typing.cast` checks nothing in Python. Here a wrong one would be unsafe, so it raises."""
     written, operand = _operands(e, call, "a type", "a value")
-    type = annotations.required_type(e, written)
+    type = hints.required_type(e, written)
     value = e.value(operand, type)
     if types.is_subtype(value.type, type) or not types.is_subtype(type, value.type):
         return e.wrap(value)
@@ -65,7 +65,7 @@ def cast(e: Emitter, call: syntax.Call) -> Sugar:
 
 
 def uninitialized(e: Emitter, call: syntax.Call) -> Sugar:
-    return e.wrap(e.uninitialized(annotations.required_type(e, *_operands(e, call, "a type"))))
+    return e.wrap(e.uninitialized(hints.required_type(e, *_operands(e, call, "a type"))))
 
 
 def isinstance_(e: Emitter, call: syntax.Call) -> Sugar:
@@ -74,7 +74,7 @@ def isinstance_(e: Emitter, call: syntax.Call) -> Sugar:
     known = subject.is_instance_of(e, written)
     if known is not None:
         return e.literal(known)
-    wanted = annotations.tested_types(e, written)
+    wanted = hints.tested_types(e, written)
     if not subject.is_first_class:
         is_tuple = any(isinstance(each, types.SequenceType) for each in wanted)
         return e.literal(isinstance(subject, Group) and is_tuple)
