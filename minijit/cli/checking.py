@@ -70,7 +70,7 @@ def _check_source(unit: Unit, names: list[str], findings: Findings) -> None:
             findings.skipped.append(f"`{name}` is not checked: {targets.NEEDS_INSTANCE}")
             continue
         try:
-            findings.compile(unit.functions(name))
+            findings.compile(unit.compiled_parts(name))
         except Error as error:
             findings.add(error)
 

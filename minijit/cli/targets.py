@@ -97,7 +97,7 @@ def _in_source(path: Path, name: str, backend: str | None) -> ScriptFunction:
         raise Error(f"`{outer}` cannot be compiled from its text: {NEEDS_INSTANCE}")
     if source := None if method else unit.function(outer):
         return ScriptFunction(source.function, backend)
-    methods = {f"{outer}.{each.name}": each for each in unit.functions(outer)}
+    methods = {f"{outer}.{each.name}": each for each in unit.compiled_parts(outer)}
     if name not in methods:
         raise Error(f"{path} has no function `{name or outer}`", help=_offer(name, list(methods)))
     return ScriptFunction(methods[name], backend)

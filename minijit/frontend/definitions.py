@@ -142,7 +142,7 @@ class Definition:
             keyword_only=parameter.kind is _Kinds.KEYWORD_ONLY,
             positional_only=parameter.kind is _Kinds.POSITIONAL_ONLY,
             collects=star,
-            size=annotations.broadcast_size(parameter.annotation),
+            size=hints.broadcast_size(parameter.annotation),
         )
 
     def _default(self, e: Emitter, parameter: Parameter, type: Type | None) -> tuple[Type, Any]:
