@@ -77,7 +77,9 @@ class Closure(SugaredValue):
 
 def define(e: Emitter, node: syntax.Function) -> SugaredValue:
     outer = e.scope.definition
-    definition = definitions.Definition(node, outer.resolver, is_lenient=outer.is_lenient)
+    definition = definitions.Definition(
+        node, outer.resolver, is_lenient=outer.is_lenient, is_sandboxed=outer.is_sandboxed
+    )
     defaults = {each.name: e.expression(each.default) for each in node.parameters if each.default}
     result: SugaredValue = Closure(definition, e.scope, defaults)
     for decorator in reversed(node.decorators):

@@ -1,0 +1,58 @@
+"""What some operators meant in earlier versions of the format, said in today's operators."""
+
+from __future__ import annotations
+
+import functools
+
+from minijit.diagnostics import Span
+from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.text import Unit
+
+# A function with `**options` is compiled at each call, so it takes arguments of any type.
+_DIVISION = """
+def {name}(a, b, **options):
+    if isinstance(a, Tensor) and "rounding_mode" not in options:
+        if isinstance(b, Tensor):
+            is_whole = not (b.is_floating_point() or b.is_complex())
+        else:
+            is_whole = not isinstance(b, (float, complex))
+        if is_whole and not (a.is_floating_point() or a.is_complex()):
+            return ops.aten.{name}(a, b, rounding_mode="trunc", **options)
+    return ops.aten.{name}(a, b, **options)
+"""
+_FULL = """
+def full(size, fill, dtype=None, **options):
+    if "out" in options:
+        return ops.aten.full(size, fill, **options)
+    if dtype is None:
+        return ops.aten.full(size, float(fill), **options)
+    return ops.aten.full(size, fill, dtype=dtype, **options)
+"""
+_RANGE = """
+def {name}(start, end, steps=None, *base, **options):
+    return ops.aten.{name}(start, end, 100 if steps is None else steps, *base, **options)
+"""
+# The last version with the old meaning, and that meaning.
+_OLD = {
+    "div": (3, _DIVISION),
+    "div_": (3, _DIVISION),
+    "full": (4, _FULL),
+    "linspace": (7, _RANGE),
+    "logspace": (8, _RANGE),
+}
+
+
+def old_operator(name: str, version: int, at: Span) -> SugaredValue | None:
+    """None if `torch.NAME` meant in that version what it means today."""
+    return (
+        _unit(name).resolve_value(name, at) if name in _OLD and version <= _OLD[name][0] else None
+    )
+
+
+@functools.cache
+def _unit(name: str) -> Unit:
+    version, text = _OLD[name]
+    unit = Unit()
+    unit.define(PythonSource(f"<{name} up to version {version}>", text.format(name=name)))
+    return unit

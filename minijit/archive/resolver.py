@@ -1,0 +1,113 @@
+"""Compiles one function of an archive. Its names reach operators and the archive, and no more."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.archive.declarations import Statement, constant_index
+from minijit.archive.dialect import as_python
+from minijit.archive.old_operators import old_operator
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.definitions import Definition
+from minijit.frontend.names.resolver import Resolver
+from minijit.frontend.parsing import syntax
+from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.sugar import functions, namespaces, objects, tuples
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.ir import Function, Graph
+from minijit.types import ClassType, Type
+
+if TYPE_CHECKING:
+    from minijit.archive.library import Library
+    from minijit.frontend.emit.emitter import Emitter
+
+
+def compile_definition(
+    function: Function, statement: Statement, library: Library, owner: ClassType | None
+) -> Graph:
+    node, *_ = PythonSource(statement.file, as_python(statement.text), statement.line).parse()
+    if not isinstance(node, syntax.Function):
+        raise CompileError("expected a function", node.span)
+    resolver = _ArchiveResolver(library)
+    return Definition(node, resolver, owner, is_lenient=True, is_sandboxed=True).compile(function)
+
+
+@dataclass(frozen=True)
+class _ArchiveResolver(Resolver):
+    library: Library
+
+    def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
+        match name:
+            case "torch":
+                return _Operators(self.library.version)
+            case "CONSTANTS":
+                return _Constants(self.library)
+            case "__torch__":
+                return _Package(self.library, name)
+        return None
+
+    def resolve_type(self, name: str, at: Span) -> Type | None:
+        if name.startswith("__torch__.torch.classes."):
+            return types.OpaqueType(name)
+        return self.library.find_type(name) if name.startswith("__torch__.") else None
+
+
+@dataclass(frozen=True)
+class _Operators(SugaredValue):
+    version: int
+
+    def describe(self) -> str:
+        return "`torch`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        old = old_operator(name, self.version, at)
+        return old or namespaces.BuiltinModule("aten").attr(build, name, at)
+
+
+@dataclass(frozen=True)
+class _Constants(SugaredValue):
+    library: Library
+
+    def describe(self) -> str:
+        return "`CONSTANTS`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        index = constant_index(name, self.library.constants)
+        if index is None:
+            raise self.no_attribute(name, at)
+        return build.literal(self.library.constants[index]).load(build, at)
+
+
+class _Class(objects.ClassValue):
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        """A hook is called through its class."""
+        method = self.type.method(name)
+        return functions.CompiledFunction(method) if method else super().attr(build, name, at)
+
+
+@dataclass(frozen=True)
+class _Package(SugaredValue):
+    """The `__torch__.a.b` of `__torch__.a.b.C`."""
+
+    library: Library
+    path: str
+
+    def describe(self) -> str:
+        return f"`{self.path}`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        path = f"{self.path}.{name}"
+        if function := self.library.function(path):
+            return functions.CompiledFunction(function)
+        match self.library.find_type(path):
+            case ClassType() as type:
+                return _Class(type)
+            case types.EnumType() as type:
+                return objects.EnumClass(type)
+            case types.TupleType() as type:
+                return tuples.NamedTupleClass(type)
+        if not self.library.has_module(path):
+            raise self.no_attribute(name, at)
+        return _Package(self.library, path)
