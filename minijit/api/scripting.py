@@ -10,6 +10,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from minijit.api.functions import ScriptFunction
+from minijit.api.objects import wrap
 from minijit.diagnostics import CompileError, did_you_mean, execution_error
 from minijit.executors.boundary import Wrapper
 from minijit.executors.executor import chosen_backend
@@ -58,6 +59,11 @@ def _script(obj: Any, resolver: Resolver | None, backend: str | None, caller: Fr
     if isinstance(obj, type):
         entry.compile_class(obj)
         return obj
+    if pytorch.is_module_class(type(obj)):
+        from minijit.archive.copying import deep_copy
+        from minijit.frontend.modules.scripting import script_module
+
+        return wrap(deep_copy(script_module(obj, resolver)), backend)
     obj = pytorch.source_of(obj, None)
     if not entry.is_function(obj):
         raise CompileError(

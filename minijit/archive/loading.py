@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable
 from typing import IO
 
-from minijit import limits
+from minijit import dtypes, limits
 from minijit.archive.container import File, Reader, damaged
 from minijit.archive.library import Library
 from minijit.archive.unpickler import Unpickler
@@ -55,7 +55,5 @@ def _read_values(reader: Reader, library: Library) -> Instance:
     if not (isinstance(root, Instance) and root.type.is_module):
         raise damaged("`data.pkl` does not hold a module")
     if any(each.has_widened for each in pickles):
-        warnings.warn(
-            "numpy has no bfloat16, so such weights were widened to float32", stacklevel=5
-        )
+        warnings.warn(dtypes.WIDENED, stacklevel=5)
     return root

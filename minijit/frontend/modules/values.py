@@ -1,0 +1,290 @@
+"""What a module, or a container of modules, does in a script.
+
+Each module has a type of its own, so all that chooses among them happens while compiling. A loop
+over a container is unrolled, and a function that is given a module is emitted in place.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import flow
+from minijit.frontend.names import python
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import functions, objects
+from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, Slice, SugaredValue
+from minijit.ir import Value
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+    from minijit.frontend.modules.classes import ModuleClass
+
+
+def wrap(value: Value, made: ModuleClass) -> ModuleValue:
+    if made.is_a("ParametrizationList"):
+        return _Parametrization(value, made)
+    if made.is_a("ModuleDict", "ParameterDict"):
+        return _ByName(value, made)
+    return (ModuleValue if made.outline.items is None else _ByPosition)(value, made)
+
+
+@dataclass(frozen=True)
+class ModuleValue(objects.ObjectValue):
+    made: ModuleClass
+    is_first_class = False
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        outline = self.made.outline
+        if name in outline.fixed:
+            return python.sugar(outline.fixed[name], self.made.shared, at).load(build, at)
+        if name == "__class__":
+            return python.sugar(outline.python_class, self.made.shared, at)
+        if name.removeprefix("named_") in outline.walks and not self.made.source(name):
+            return functions.Emitted(name, functools.partial(self._walk, name))
+        found = super().attr(build, name, at)
+        source = self.made.source(name) if isinstance(found, objects.Method) else None
+        return _Method(source, self, found) if source else found
+
+    def _walk(self, name: str, e: Emitter, recurse: SugaredValue | None = None) -> SugaredValue:
+        is_deep = recurse is None or e.constant_of(recurse, "`recurse`", e.span)
+        items: list[SugaredValue] = []
+        for path in self.made.outline.walks[name.removeprefix("named_")]:
+            if is_deep or "." not in path:
+                steps = filter(None, path.split("."))
+                found: SugaredValue = self
+                for step in steps:
+                    found = found.attr(e, step, e.span)
+                items.append(Group([e.literal(path), found]) if "named_" in name else found)
+        return Group(items)
+
+    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+        if name in self.made.outline.settings and not self.made.is_settled:
+            self.made.learn(name, types.type_of(self.type.constants[name]))
+        if name in self.made.outline.fixed or name in self.made.outline.walks["children"]:
+            raise CompileError(f"`{self.type.python}.{name}` is fixed when compiling", at)
+        super().set_attr(build, name, value, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        """The hooks see what they would in Python: only the arguments given by position."""
+
+        def run(hook: object, *output: SugaredValue) -> SugaredValue | None:
+            given = Group(args)
+            if all(each.is_first_class for each in args):
+                given = build.wrap(given.as_value(build, at))  # type: ignore[assignment]
+            callee = python.sugar(hook, self.made.shared, at)
+            result = callee.call(build, [self, given, *output], {}, at)
+            is_none = result.is_first_class and result.as_value(build, at).type is types.NONE
+            return None if is_none else result
+
+        for hook in self.made.outline.pre_hooks:
+            if (changed := run(hook)) is not None:
+                items = changed.known_items(build)
+                args = [changed] if items is None else items
+        result = self.attr(build, "forward", at).call(build, args, kwargs, at)
+        for hook in self.made.outline.hooks:
+            result = run(hook, result) or result
+        return result
+
+    def is_instance_of(self, build: Emitter, written: syntax.Syntax) -> bool | None:
+        tested = build.expression(written)
+        classes = [getattr(each, "obj", None) for each in tested.known_items(build) or [tested]]
+        own = self.made.outline.python_class
+        return any(isinstance(each, type) and issubclass(own, each) for each in classes)
+
+
+@dataclass(frozen=True)
+class InPlace(SugaredValue):
+    """A method whose body is emitted at the call."""
+
+    source: functions.SourceFunction
+    receiver: SugaredValue
+    holds_values = True
+
+    def describe(self) -> str:
+        return f"the method `{self.source.name}`"
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        return self.source.call_in_place(build, [self.receiver, *args], kwargs, at)
+
+
+@dataclass(frozen=True)
+class _Method(InPlace):
+    """An unannotated parameter is a Tensor. But a `Sequential`, say, may pass a tuple along."""
+
+    compiled: SugaredValue
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if self.source.is_called(args, kwargs, at):
+            parameters = self.source.definition.syntax.parameters[1:]
+            given = {**{each.name: value for each, value in zip(parameters, args)}, **kwargs}
+            if all(_suits(build, each, given.get(each.name)) for each in parameters):
+                return self.compiled.call(build, args, kwargs, at)
+        return super().call(build, args, kwargs, at)
+
+
+def _suits(e: Emitter, parameter: syntax.Parameter, given: SugaredValue | None) -> bool:
+    if given is None or parameter.annotation is not None:
+        return True
+    has_no_default = parameter.default is None
+    is_tensor = given.is_first_class and isinstance(
+        given.as_value(e, e.span).type, types.TensorType
+    )
+    return is_tensor and (has_no_default or getattr(parameter.default, "value", 0) is None)
+
+
+class _Container(ModuleValue):
+    @property
+    def names(self) -> Sequence[str]:
+        return self.made.outline.items or ()
+
+    def held(self, e: Emitter, names: Sequence[str]) -> Args:
+        return [ModuleValue.attr(self, e, name, e.span) for name in names]
+
+    def one_of(self, e: Emitter, position: Value) -> SugaredValue:
+        options = [functools.partial(ModuleValue.attr, self, e, n, e.span) for n in self.names]
+        return _choice(e, position, options)
+
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        return SugaredValue.iterate(self, build, at)
+
+    def length(self, build: Emitter, at: Span) -> Value:
+        return build.constant(len(self.names))
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        return build.constant(bool(self.names))
+
+
+class _ByPosition(_Container):
+    """A `Sequential`, `ModuleList` or `ParameterList`."""
+
+    def known_items(self, build: Emitter) -> Args:
+        return self.held(build, self.names)
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        if self.made.source("__getitem__"):
+            return super().item(build, index, at)
+        if isinstance(index, Slice):
+            part = self.held(build, self.names[index.constant(build, at)])
+            return _Chain(part) if self.made.is_a("Sequential") else Group(part)
+        position, count = (
+            build.convert(index.as_value(build, at), types.INT, "an index"),
+            len(self.names),
+        )
+        if position.is_constant:
+            return self.held(build, [self.names[build.position(index, count, at)]])[0]
+        for test, bound in (("aten::ge", -count), ("aten::lt", count)):
+            _require(build, build.op(test, position, bound), "index is out of range", "IndexError")
+        return self.one_of(build, build.op("aten::remainder", position, count))
+
+
+class _ByName(_Container):
+    """A `ModuleDict` or `ParameterDict`."""
+
+    def known_items(self, build: Emitter) -> Args:
+        return [build.literal(name) for name in self.names]
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        def view(e: Emitter) -> SugaredValue:
+            keys, held = self.known_items(e), self.held(e, self.names)
+            pairs = [Group(each) for each in zip(keys, held)]
+            return Group({"keys": keys, "values": held, "items": pairs}[name])
+
+        if name in ("keys", "values", "items"):
+            return functions.Emitted(name, view)
+        return super().attr(build, name, at)
+
+    def _keys(self, e: Emitter) -> Value:
+        return e.constant(list(self.names), types.ListType(types.STR))
+
+    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
+        key = build.convert(item.as_value(build, at), types.STR, "a key")
+        if key.is_constant:
+            return build.constant(key.constant in self.names)
+        return build.op("aten::__contains__", self._keys(build), key)
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        key = build.convert(index.as_value(build, at), types.STR, "a key")
+        if key.is_constant:
+            if key.constant not in self.names:
+                raise self.refuse(f"has no key {key.constant!r}", at)
+            return self.held(build, [key.constant])[0]
+        _require(build, self.contains(build, index, at), key, "KeyError")
+        return self.one_of(build, build.op("aten::index", self._keys(build), key))
+
+
+class _Parametrization(_ByPosition):
+    """What `weight_norm` and its kin compute a weight with. Its own `forward` refuses scripts."""
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        originals = self.held(build, [*self.type.parameters, *self.type.buffers])
+        return _Chain(self.known_items(build)).call(build, originals, {}, at)
+
+
+class _Chain(Group):
+    """A slice of a `Sequential`."""
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        for layer in self.items:
+            args = [layer.call(build, args, {}, at)]
+        if len(args) != 1 or kwargs:
+            raise self.refuse("takes one input", at)
+        return args[0]
+
+
+def _require(e: Emitter, test: Value, message: str | Value, kind: str) -> None:
+    flow.branch(e, test, lambda: None, lambda: e.fail(message, f"builtins.{kind}"))
+
+
+_Option = Callable[[], SugaredValue]
+
+
+def _choice(e: Emitter, position: Value, options: Sequence[_Option]) -> SugaredValue:
+    if not options:
+        e.fail("the container is empty", "builtins.IndexError")
+    choice = _Choice(position, options)
+    return choice.each(e, lambda held: held) if options[0]().is_first_class else choice
+
+
+@dataclass(frozen=True)
+class _Choice(SugaredValue):
+    """`self.layers[i]`, where only running tells `i`. What is done with it is done in branches."""
+
+    position: Value
+    options: Sequence[_Option]
+    holds_values = True
+
+    def describe(self) -> str:
+        return "a module that is chosen while running"
+
+    def each(self, e: Emitter, action: Callable[[SugaredValue], SugaredValue]) -> SugaredValue:
+        def among(start: int, end: int) -> SugaredValue:
+            if end - start == 1:
+                return action(self.options[start]())
+            middle = (start + end) // 2
+            is_early = e.op("aten::lt", self.position, middle)
+            found = flow.choose(
+                e, is_early, lambda: among(start, middle), lambda: among(middle, end)
+            )
+            return found.load(e, e.span)
+
+        return among(0, len(self.options))
+
+    def _then(self, e: Emitter, step: Callable[[SugaredValue], SugaredValue]) -> SugaredValue:
+        def after(option: _Option) -> _Option:
+            return lambda: step(option())
+
+        return _choice(e, self.position, list(map(after, self.options)))
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return self._then(build, lambda held: held.attr(build, name, at))
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        return self._then(build, lambda held: held.item(build, index, at))
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        return self.each(build, lambda held: held.call(build, args, kwargs, at))
