@@ -347,9 +347,8 @@ class ClassType(Type):
     @property
     def is_final(self) -> bool:
         """Whether every value of this type has exactly these methods."""
-        may_grow = (
-            self.declare_subclass and self.python_class and self.python_class.__subclasses__()
-        )
+        watched = self.python_class if self.declare_subclass else None
+        may_grow = watched is not None and bool(watched.__subclasses__())
         self.is_sealed = self.is_sealed or not (self.subclasses or self.is_interface or may_grow)
         return self.is_sealed
 

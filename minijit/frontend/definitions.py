@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from minijit.frontend.sugar.classes import ScriptClass
 
 _Kinds = inspect.Parameter
-_STARS = {_Kinds.VAR_POSITIONAL: "*", _Kinds.VAR_KEYWORD: "**"}
+_STARS: dict[Any, str] = {_Kinds.VAR_POSITIONAL: "*", _Kinds.VAR_KEYWORD: "**"}
 _compiling: list[Function] = []  # guarded by the lock that `Function.compile` holds
 
 

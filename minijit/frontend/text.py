@@ -268,18 +268,19 @@ class Unit(Resolver):
 
     def _field(self, name: str, line: syntax.Assign) -> records.Field:
         if not isinstance(line.value, syntax.Call) or _last_name(line.value) != "field":
-            return records.Field(name, line.value and self._constant(line.value, line.annotation))
+            return records.Field(
+                name, self._constant(line.value, line.annotation) if line.value else None
+            )
         given = {each.name: each.value for each in line.value.keywords}
-        default = given.get("default") and self._constant(given["default"], line.annotation)
-        factory = given.get("default_factory") and _Again(
-            given["default_factory"], definitions.without_body(self.resolver, line.span)
-        )
+        default = self._constant(given["default"], line.annotation) if "default" in given else None
+        outside = definitions.without_body(self.resolver, line.span)
+        factory = _Again(given["default_factory"], outside) if "default_factory" in given else None
         flags = {
             flag: value
             for flag, value in _flags(line.value).items()
             if flag in records.Field._fields[3:]
         }
-        return records.Field(name, default or None, factory or None, **flags)
+        return records.Field(name, default, factory, **flags)
 
 
 def _flags(call: syntax.Syntax) -> dict[str, bool]:

@@ -159,9 +159,11 @@ def _compare_others(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None
     elif not is_equality and not isinstance(a.type, types.SetType):
         return _try(e, name, a, b)
     is_alike = a.type == b.type or {a.type, b.type} == {types.DEVICE, STR}
-    if is_equality and is_alike and not isinstance(a.type, types.TupleType | types.SequenceType):
-        if result := _try(e, name, a, b):
-            return result
+    has_operator = (
+        is_equality and is_alike and not isinstance(a.type, types.TupleType | types.SequenceType)
+    )
+    if has_operator and (result := _try(e, name, a, b)):
+        return result
     if is_equality and all(isinstance(each.type, types.ClassType) for each in (a, b)):
         return e.op("aten::__is__" if symbol == "==" else "aten::__isnot__", a, b)
     if is_equality or can_be_ordered(a.type, b.type):
@@ -186,17 +188,20 @@ def _try(e: Emitter, name: str, *operands: Value) -> Value | None:
     return result and folded(e, result)
 
 
+def _is_plain(type: Type) -> bool:
+    return type in NUMBERS or type is STR or isinstance(type, types.EnumType)
+
+
 def folded(e: Emitter, result: Value) -> Value:
     """Constants are combined at once, since branches and tuple indices may depend on them."""
-    if result.type not in (*NUMBERS, STR) or result.uses or result.node.operator is None:
-        return result
     node = result.node
+    is_plain = all(each.is_constant and _is_plain(each.type) for each in node.inputs)
+    # A repeated string may be far too long to keep.
     if (
-        not all(
-            (each.is_constant and each.type in (*NUMBERS, STR))
-            or (isinstance(each.type, types.EnumType) and each.is_constant)
-            for each in node.inputs
-        )
+        not is_plain
+        or not _is_plain(result.type)
+        or result.uses
+        or node.operator is None
         or node.kind == "py::mul"
     ):
         return result
@@ -219,9 +224,9 @@ def compare(
         for one, other in ((left, right), (right, left)):
             if other.is_first_class and other.as_value(e, at).type is types.NONE:
                 return e.wrap(conditions.is_none(e, one, negated, at))
-        if not (left.is_first_class and right.is_first_class):
-            if not left.holds_values and not right.holds_values:
-                return e.wrap(e.constant((left == right) != negated))
+        is_fixed = not (left.is_first_class or left.holds_values or right.holds_values)
+        if is_fixed and not right.is_first_class:
+            return e.wrap(e.constant((left == right) != negated))
     if symbol in ("is", "is not"):
         a, b = left.as_value(e, at), right.as_value(e, at)
         if not (a.type is b.type and a.type in (BOOL, types.INT, STR)):

@@ -69,8 +69,12 @@ def forget_origin(e: Emitter, value: Value) -> None:
     """A value that is kept in a variable says nothing more of the attribute that it came from."""
     e.paths.pop(value, None)
     if value in e.facts:
-        true, false = ({s: t for s, t in f.items() if isinstance(s, Value)} for f in e.facts[value])
-        e.facts[value] = true, false
+        true, false = e.facts[value]
+        e.facts[value] = _about_values(true), _about_values(false)
+
+
+def _about_values(known: Known) -> Known:
+    return {subject: type for subject, type in known.items() if isinstance(subject, Value)}
 
 
 def common(knowns: Sequence[Known]) -> Known:
@@ -111,8 +115,8 @@ def both(e: Emitter, operator: str, left: Value, right: Callable[[], Value]) -> 
         endings.append((right(), dict(e.state.narrowed)))
         return e.wrap(endings[0][0])
 
-    sides = [ask_right, lambda: e.literal(bool(goes_on))]
-    result = flow.choose(e, left, *(sides[::-1] if goes_on else sides)).as_value(e, e.span)
+    sides = ask_right, lambda: e.literal(bool(goes_on))
+    result = flow.choose(e, left, sides[goes_on], sides[1 - goes_on]).as_value(e, e.span)
     if not endings or result.is_constant:
         return result
     value, known = endings[0]
@@ -146,7 +150,8 @@ def boolean(e: Emitter, node: syntax.Boolean) -> SugaredValue:
         lambda: e.expression(node.right),
         lambda: e.wrap(narrow(e, left.as_value(e, e.span), e.state)),
     ]
-    result = flow.choose(e, test, *(asked if node.operator == "and" else asked[::-1]))
+    on_true, on_false = asked if node.operator == "and" else asked[::-1]
+    result = flow.choose(e, test, on_true, on_false)
     if isinstance(result, Unusable):
         e.learn((e.span, "gives a bool"), True)
     return result
@@ -170,8 +175,8 @@ def is_none(e: Emitter, sugared: SugaredValue, negated: bool, at: Span) -> Value
     if value.type is types.NONE or not types.is_subtype(types.NONE, value.type):
         return e.constant((value.type is types.NONE) != negated)
     test = e.op("aten::__isnot__" if negated else "aten::__is__", value, None)
-    sides = [[types.NONE], [types.without_none(value.type)]]
-    learn_from(e, test, value, *(sides[::-1] if negated else sides))
+    sides: list[list[Type]] = [[types.NONE], [types.without_none(value.type)]]
+    learn_from(e, test, value, sides[negated], sides[not negated])
     return test
 
 

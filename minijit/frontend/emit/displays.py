@@ -206,9 +206,9 @@ def dict_display(e: Emitter, node: syntax.DictDisplay, expected: Type | None) ->
 
 def index(e: Emitter, node: syntax.Syntax) -> SugaredValue:
     """What stands between a subscript's brackets. A tuple there need not be built."""
-    if isinstance(node, syntax.Display) and node.kind == "tuple":
-        if not any(isinstance(item, syntax.Starred) for item in node.items):
-            return Group([e.expression(item) for item in node.items])
+    items = node.items if isinstance(node, syntax.Display) and node.kind == "tuple" else ()
+    if items and not any(isinstance(item, syntax.Starred) for item in items):
+        return Group([e.expression(item) for item in items])
     return e.expression(node)
 
 

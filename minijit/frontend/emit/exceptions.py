@@ -97,7 +97,7 @@ def guard(
     handler: Callable[[Value], object],
     then: Callable[[flow.Edge], None] | None = None,
     after: Callable[[], object] | None = None,
-    **attributes: int,
+    **attributes: Any,
 ) -> None:
     """Emit a `prim::Try`. The handler sees the variables that `code` assigns as they then are.
 

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
 
+_PLAIN: tuple[type, ...] = (int, float, complex, str)
+
 
 def evaluate(definition: Definition, emit: Callable[[Emitter], Value]) -> tuple[Any, Type]:
     """Emit a value into a graph of its own, and run that if need be."""
@@ -54,9 +56,11 @@ def of_python(obj: Any, at: Span) -> Constant | None:
         return Constant(obj, python_classes.enum_type(type(obj), at))
     if isinstance(obj, np.generic):
         obj = obj.item()
-    for kind in (bool, int, float, complex, str, Device, type(None)):
+    if obj is None or isinstance(obj, bool | Device):
+        return Constant(obj)
+    for kind in _PLAIN:
         if isinstance(obj, kind):
-            return Constant(obj if kind in (Device, type(None)) else kind(obj))  # type: ignore[call-arg]
+            return Constant(kind(obj))
     if (code := dtypes.code_of(obj)) is not None:
         return Constant(code)
     if isinstance(array := pytorch.without_torch(obj), np.ndarray | Device):

@@ -33,7 +33,7 @@ class Imported(SugaredValue):
         if definition.is_sandboxed or self.node.name == "*":
             raise CompileError("this import is not supported here", self.node.span)
         if name == "torch":
-            found = namespaces.stand_in()
+            found: SugaredValue = namespaces.stand_in()
         elif name in _KNOWN or (name in sys.modules and definition.defaults is not None):
             found = python.PythonModule(importlib.import_module(name), definition.resolver)
         else:

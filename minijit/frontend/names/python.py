@@ -89,7 +89,7 @@ def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
     module = getattr(obj, "__module__", None) or ""
     name = getattr(obj, "_name", None) if module.startswith("typing") else None
     name = name or getattr(obj, "__name__", "")
-    if found := isinstance(name, str) and language.in_library(module, name):
+    if found := language.in_library(module, str(name)):
         return found
     if isinstance(obj, type) and issubclass(obj, Exception):
         return exceptions.ExceptionClass(obj)
@@ -238,6 +238,9 @@ class PythonModule(SugaredValue):
             return namespaces.BuiltinModule(*own["__minijit_namespace__"].split("::")).attr(
                 build, name, at
             )
+        return self.member(name, at)
+
+    def member(self, name: str, at: Span) -> SugaredValue:
         try:
             return sugar(getattr(self.module, name), self.resolver, at)
         except AttributeError:

@@ -88,7 +88,7 @@ def at_path(path: str, or_on_the_way: bool = False) -> SugaredValue | None:
 
 
 def _object_at(path: str) -> Any:
-    found = sys.modules["torch"]
+    found: Any = sys.modules["torch"]
     for step in path.split("."):
         found = getattr(found, "__dict__", {}).get(step)  # `getattr` would import lazy modules
     return found
@@ -132,9 +132,7 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
     if "torch.jit" not in sys.modules:
         return None
     if path := _by_identity().get(id(obj)):
-        return at_path(path) or python.sugar(
-            getattr(namespaces.stand_in().module, path), resolver, at
-        )
+        return at_path(path) or namespaces.stand_in().member(path, at)
     if (function := source_of(obj, at)) is not obj:
         return python.sugar(function, resolver, at)
     if is_pytorchs(type(obj)) and not inspect.isclass(obj):

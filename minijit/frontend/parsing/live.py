@@ -9,6 +9,7 @@ import linecache
 import re
 import warnings
 from types import CodeType, FunctionType
+from typing import Any
 
 from minijit.diagnostics import CompileError
 from minijit.frontend.parsing import syntax
@@ -51,19 +52,16 @@ def _parse_lambda(code: CodeType, lines: list[str]) -> syntax.Function | None:
     """A line may hold several. Ours is the smallest around all the instructions of its code."""
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse("".join(lines))
-    places = [
-        ((a, c), (b, d)) for a, b, c, d in code.co_positions() if None not in (a, c) and (c or d)
-    ]
+    positions = (each for each in code.co_positions() if None not in each and any(each[2:]))
+    places: list[Any] = [((line, column), (last, end)) for line, last, column, end in positions]
+
+    def holds_them_all(body: ast.expr) -> bool:
+        first, last = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+        return all(first <= start and end <= last for start, end in places)
+
+    lambdas = (node for node in ast.walk(tree) if isinstance(node, ast.Lambda))
     found = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Lambda)
-        and node.lineno == code.co_firstlineno
-        and all(
-            (node.body.lineno, node.body.col_offset) <= start
-            and end <= (node.body.end_lineno, node.body.end_col_offset)
-            for start, end in places
-        )  # type: ignore[operator]
+        each for each in lambdas if each.lineno == code.co_firstlineno and holds_them_all(each.body)
     ]
     if not found:
         return None

@@ -19,7 +19,11 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 Sugar = SugaredValue
-_CASTS = {types.INT: "aten::Int", types.FLOAT: "aten::Float", types.COMPLEX: "aten::Complex"}
+_CASTS: dict[Type, str] = {
+    types.INT: "aten::Int",
+    types.FLOAT: "aten::Float",
+    types.COMPLEX: "aten::Complex",
+}
 
 
 def _own_method(e: Emitter, operand: Sugar, name: str) -> Sugar | None:

@@ -134,7 +134,7 @@ class ScriptClass(objects.Members):
 
     def source(self, name: str) -> functions.SourceFunction | None:
         home = next((each for each in self.lineage if name in each.outline.methods), None)
-        return home and home.outline.methods[name]
+        return home.outline.methods[name] if home else None
 
     def __call__(self, name: str) -> Function | None:
         source = self.source(name)
@@ -162,12 +162,12 @@ class ScriptClass(objects.Members):
         if theirs is None or ours is None:
             message = f"`{base.python}.{name}` is recursive, so its result needs an annotation"
             raise CompileError(message, at)
-        taken = [(a.name, a.type) for a in theirs.arguments[1:]] == [
-            (a.name, a.type) for a in ours.arguments[1:]
-        ]
-        if not taken or not types.is_subtype(ours.returns[0].type, theirs.returns[0].type):
+        taken = [[(a.name, a.type) for a in each.arguments[1:]] for each in (theirs, ours)]
+        if taken[0] != taken[1] or not types.is_subtype(
+            ours.returns[0].type, theirs.returns[0].type
+        ):
             raise CompileError(
-                f"`{self.type.python}.{name}` does not take and give what `{base.python}.{name}` does",
+                f"`{self.type.python}.{name}` differs in its signature from `{base.python}.{name}`",
                 at,
                 notes=[f"the base has {theirs}", f"the subclass has {ours}"],
             )

@@ -61,9 +61,9 @@ def result_of(e: Emitter, call: Node) -> SugaredValue:
     if any(isinstance(subject, tuple) for subject in e.state.narrowed):
         conditions.forget_attributes(e, _attributes_set_by(call, set()))
     function = callee(call) if call.kind == "prim::CallFunction" else None
-    if function and function.is_compiled and call.output.type is types.NONE:
-        if function.graph.outputs[0].made_by("prim::Uninitialized"):
-            e.fail(f"`{function.name}` has returned, which it never does")
+    is_known = function is not None and function.is_compiled and call.output.type is types.NONE
+    if function and is_known and function.graph.outputs[0].made_by("prim::Uninitialized"):
+        e.fail(f"`{function.name}` has returned, which it never does")
     return e.wrap(call.output)
 
 

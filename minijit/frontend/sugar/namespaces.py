@@ -22,14 +22,14 @@ if TYPE_CHECKING:
 _AS_TYPES: dict[str, Type] = {"aten::device": types.DEVICE, "aten::Size": types.ListType(types.INT)}
 
 
-def stand_in() -> SugaredValue:
+def stand_in() -> python.PythonModule:
     """`minijit.torch`. It is a later layer, since its functions also run outside a script."""
     return python.PythonModule(importlib.import_module("minijit.torch"), NativeResolver())
 
 
 @dataclass(frozen=True)
 class BuiltinModule(SugaredValue):
-    """The `torch` in `torch.relu(x)`. Without a namespace it is `torch.ops`, which holds them all."""
+    """The `torch` in `torch.relu(x)`. Without a namespace it is `torch.ops`."""
 
     namespace: str = ""
     prefix: str = ""  # that the names share, as "linalg_"

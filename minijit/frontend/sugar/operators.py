@@ -31,9 +31,17 @@ def call(
     if "input" in keywords and not values:  # PyTorch's functions call their `self` so
         values = [keywords.pop("input")]
     result = emit(e, names, values, keywords, is_method, required=False)
-    if result is None and len(values) == 2 and not keywords and names[0] in arithmetic.SYMBOLS:
-        if values[0].type in types.NUMBERS and isinstance(values[1].type, types.TensorType):
-            result = arithmetic.number_with_tensor(e, arithmetic.SYMBOLS[names[0]], *values)
+    kinds = [
+        each.type in types.NUMBERS or types.erase(each.type)
+        for each in (*values, *keywords.values())
+    ]
+    if (
+        result is None
+        and kinds == [True, types.TENSOR]
+        and not keywords
+        and names[0] in arithmetic.SYMBOLS
+    ):
+        result = arithmetic.number_with_tensor(e, arithmetic.SYMBOLS[names[0]], *values)
     if result is None and (respelt := _respelt(keywords)) != keywords:
         result = emit(e, names, values, respelt, is_method, required=False)
     if result is None and e.scope.definition.is_lenient:

@@ -31,11 +31,15 @@ _PLAIN: list[tuple[str, Callable[..., Any], str]] = [
 for schema, kernel, doc in _PLAIN:
     op(schema, doc=doc)(kernel)
 
+
+def _giving_bool(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], bool]:
+    return lambda a, b: bool(compare(a, b))
+
+
 for name, symbol in COMPARISONS.items():
     schema = f"py::compare_{name}(Any a, Any b) -> bool"
-    op(schema, doc=f"`a {symbol} b`, for containers and objects.")(
-        lambda a, b, compare=getattr(operator, name): bool(compare(a, b))
-    )
+    doc = f"`a {symbol} b`, for containers and objects."
+    op(schema, doc=doc)(_giving_bool(getattr(operator, name)))
 
 
 @op("aten::hash.generic(t value) -> int")
