@@ -5,7 +5,7 @@ from __future__ import annotations
 from minijit import types
 from minijit.dtypes import INT32, INT64
 from minijit.executors.native.form.arithmetic import maximum
-from minijit.executors.native.form.expressions import Expr, Operand, load, symbol
+from minijit.executors.native.form.expressions import Expr, Operand, load, select, symbol
 from minijit.executors.native.form.statements import (
     LIST_HEADERS,
     LIST_ITEMS,
@@ -163,7 +163,8 @@ def grow(code: Code, header: Expr, needed: Expr) -> None:
     with code.when((needed < 0) | (needed > _LONGEST)):
         code.call("PyErr_NoMemory")
         code.give(0)
-    capacity = code.let(maximum(maximum(needed, 8), field(header, CAPACITY) * 2))
+    had = field(header, CAPACITY)
+    capacity = code.let(maximum(maximum(needed, 8), had * select(had < 512, 4, 2)))
     code.assign(field(header, ITEMS), resized(code, field(header, ITEMS), capacity * WORD))
     code.assign(field(header, CAPACITY), capacity)
     code.give(1)
