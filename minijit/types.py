@@ -98,6 +98,12 @@ class TensorType(Type):
         if self.shape is not None:
             object.__setattr__(self, "shape", tuple(self.shape))
 
+    def __eq__(self, other: object) -> bool:
+        # numpy takes None for float64 when it compares dtypes.
+        if not isinstance(other, TensorType) or (self.dtype is None) != (other.dtype is None):
+            return False
+        return (self.dtype, self.shape, self.details) == (other.dtype, other.shape, other.details)
+
     @property
     def ndim(self) -> int | None:
         return None if self.shape is None else len(self.shape)

@@ -105,3 +105,9 @@ def test_devices_are_read_and_printed():
     assert [str(values.Device.parse(text)) for text in ("cpu", "cuda:0")] == ["cpu", "cuda:0"]
     with pytest.raises(RuntimeError, match="not a device"):
         values.Device.parse("cuda:")
+
+
+def test_an_unknown_dtype_is_not_float64():
+    known, unknown = types.TensorType("float64", (None,)), types.TensorType(None, (None,))
+    assert known != unknown and unknown != known
+    assert len({known, unknown, types.TensorType("float64", (None,))}) == 2
