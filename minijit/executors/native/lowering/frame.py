@@ -189,7 +189,10 @@ class Frame(Host):
         return self.made(held)
 
     def release_early(self) -> None:
-        """Free each array after its last use, so that a chain of them holds few at a time."""
+        """Free each array after its last use, so that a chain of them holds few at a time.
+
+        A use is a mention of its owner or its data, so neither may be put elsewhere for later.
+        """
         blocks = {id(slot.block): slot.block for slot in self._slots}
         for block in blocks.values():
             last: dict[Expr, int] = {}

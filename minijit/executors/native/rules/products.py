@@ -7,7 +7,7 @@ from typing import Any
 from minijit.dtypes import FLOAT64
 from minijit.executors.native.form import scheduling
 from minijit.executors.native.form.expressions import ONE, Expr, constant, product
-from minijit.executors.native.form.statements import Failure, If
+from minijit.executors.native.form.statements import Code, Failure, If, Procedure
 from minijit.executors.native.lowering.context import Context, rule
 from minijit.executors.native.lowering.frame import Held
 from minijit.executors.native.lowering.values import Index, Tensor, UnsupportedError
@@ -15,6 +15,14 @@ from minijit.executors.native.rules.joining import stacked
 from minijit.executors.native.rules.views import picked, transpose, unsqueeze, wrap
 
 _MOST_WORK = 1 << 17  # in multiplications. Beyond, BLAS repays the microseconds of calling it.
+
+
+@Procedure
+def _call_with_three(code: Code, function: Expr, first: Expr, second: Expr, third: Expr) -> None:
+    """Gives 0 if it raises."""
+    result = code.call("PyObject_Vectorcall", function, code.words([first, second, third]), 3, 0)
+    code.call("Py_DecRef", result)
+    code.give(result)
 
 
 @rule("matmul linalg_matmul")
@@ -51,9 +59,8 @@ def matmul(context: Context, self: Tensor, other: Tensor) -> Tensor:
     choice = If(product(sizes).to(FLOAT64) * depth.to(FLOAT64) > _MOST_WORK, [], [], is_rare=True)
     with frame.branch(choice.then):
         arrays = [context.ndarray(each) for each in (self, other, result)]
-        done = frame.call("PyObject_Vectorcall", frame.held(Held.MATMUL), frame.words(arrays), 3, 0)
+        done = frame.call(_call_with_three, frame.held(Held.MATMUL), *arrays)
         frame.check(done.differs(0), Failure.RAISE)
-        frame.call("Py_DecRef", done)
         frame.spend(product(sizes) * depth)
     with frame.branch(choice.otherwise):
         context.fill([(context.memories([result])[0], element)])
