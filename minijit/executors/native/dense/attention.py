@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from minijit.executors.native.runtime.assembler import Term
 from minijit.operators.library.nn.attention import KEY_PADDING
 
 _WORK_PER_SCORE = 30
+_LEAST_BAND, _MOST_BANDS = 96, 8
 _MOST_SCORES = 1 << 21  # held at a time
 
 
@@ -53,7 +54,6 @@ def softmax(kind: str, plan: Plan, scores: View | Pending, dim: int, dtype: None
         **block_fields("rows", rows, size),
         columns=columns,
     )
-    plan.gain += 2 * work + 200_000
     return result.seen_in(None)
 
 
@@ -89,14 +89,22 @@ def attention(
         result: View = settled(matmul(plan, softmax("sparing", plan, scores, -1), value))
         return result
 
-    if math.prod(lead) * length * keys <= _MOST_SCORES:
+    band = max(_LEAST_BAND, blocks(length, _MOST_BANDS)) if is_causal else length
+    if math.prod(lead) * length * keys <= _MOST_SCORES and length <= band:
         return attend(query, key, value, *masks)
     result = plan.temporary((*lead, length, value.shape[-1]))
-    pending = [[result, query, key, value, *masks]]
+    pending = []
+    for first in range(0, length, band):  # no query in a band sees the keys that come after it
+        rows = partial(View.narrowed, dim=-2, start=first, length=min(band, length - first))
+        seen = min(first + band, keys) if is_causal else keys
+        earlier = (each.narrowed(-2, 0, seen) for each in (key, value))
+        pending.append(
+            [rows(result), rows(query), *earlier, *(rows(m).narrowed(-1, 0, seen) for m in masks)]
+        )
     while pending:
         views = pending.pop()
         sizes = views[0].shape[:-1]
-        if math.prod(sizes) * keys <= _MOST_SCORES or max(sizes) == 1:
+        if math.prod(sizes) * views[2].shape[-2] <= _MOST_SCORES or max(sizes) == 1:
             copying.copy(plan, attend(*views[1:]), views[0])
             continue
         dim = next(dim for dim, size in enumerate(sizes) if size > 1)

@@ -12,7 +12,7 @@ from minijit.executors.native.dense import copying, gemm, pointwise, windows, wi
 from minijit.executors.native.dense.epilogue import Pending, Step, settled, step
 from minijit.executors.native.dense.images import STILL, Images, looks_channels_last
 from minijit.executors.native.dense.plan import Plan
-from minijit.executors.native.dense.products import matmul
+from minijit.executors.native.dense.products import matmul, multiply
 from minijit.executors.native.dense.views import CHANNELS_LAST, Ints, View, require
 from minijit.operators.library.nn.convolution import transposed_sizes, window_of
 from minijit.operators.library.nn.windows import slides
@@ -50,13 +50,17 @@ def _choose(images: Images, weight: View, groups: int, steps: Sequence[Step]) ->
     plan, (outputs, _, _, _) = images.plan, weight.shape
     if groups == outputs == images.channels and not windows.prefers_lines(images):
         return windows.along_channels(images, steps, "weigh", weight)
+    is_plain_product = groups == 1 and set(images.window) == {STILL}
+    planes = images.view.try_reshaped(images.batch, images.channels, math.prod(images.sizes))
+    if is_plain_product and planes and planes.runs_along(2) and planes.shape[2] > 4 * plan.lanes:
+        matrix = weight.reshaped(outputs, images.channels)  # so the layout need not change
+        return multiply(plan, matrix, planes, images.shape(outputs), steps)
     pixels, depth = images.batch * math.prod(images.counts), weight.size // outputs
     direct = groups * gemm.cost(plan, pixels, depth, outputs // groups)
     if images.window[1].stride <= windows.MOST_STRIDE:
         lines = images.batch * images.counts[0] * (images.counts[1] + plan.lanes)
         if lines * weight.size * windows.WORK_PER_TAP <= direct:
             return windows.along_lines(images, steps, "weigh", weight)
-    plan.gain += direct + 200_000
     if groups == 1 and (tile := winograd.best_tile(images, weight, direct)):
         return winograd.convolve(images, steps, weight, tile)
     return _as_product(images, steps, weight, groups)
@@ -88,7 +92,6 @@ def spread(
     left = pixels.view.permuted(*CHANNELS_LAST)
     pieces = settled(matmul(plan, left, matrix.reshaped(inputs, matrix.size // inputs)))
     pieces = pieces.reshaped(batch, *counts, down.kernel, across.kernel, outputs)
-    plan.gain += pieces.size * copying.WORK_PER_ELEMENT * 4
     room = [max(s.spanned(n), s.before + m) for s, n, m in zip((down, across), counts, sizes)]
     sums = plan.temporary((batch, *room, outputs))
     copying.fill(plan, sums, 0)

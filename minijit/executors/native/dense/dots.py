@@ -1,6 +1,7 @@
-"""A matrix product as dot products, where both factors are dense along the depth.
+"""Matrix products that pack nothing: for few rows times weights that may change, or few columns.
 
-Nothing is packed, which suits few rows times weights that may change, and results of few columns.
+Where the right factor is dense along the depth, each result is a dot product. Where it is dense
+along its rows, each row of results is a weighted sum of those.
 """
 
 from __future__ import annotations
@@ -19,9 +20,11 @@ from minijit.executors.native.dense.plan import (
 from minijit.executors.native.dense.tasks import Compiled, Task
 from minijit.executors.native.dense.views import View, blocks, round_up
 from minijit.executors.native.runtime.assembler import Term
+from minijit.executors.native.runtime.threads import thread_count
 
 _ROWS, _COLUMNS = 2, 4  # of a tile
 _MOST_ROWS, _MOST_COLUMNS = 32, 256
+_AT_ONCE = 8  # rows that are weighted
 _RUN = 4096  # short runs keep a long sum accurate
 
 
@@ -34,11 +37,14 @@ def multiply(plan: Plan, left: View, right: View, ending: epilogue.Ending) -> No
     """`left` is (outer, inner, rows, depth), and `right` is (outer, inner, depth, columns)."""
     (outer, inner, rows, depth), columns = left.shape, right.shape[-1]
     work = outer * inner * cost(plan, rows, depth, columns)
-    parts = blocks(wanted_tasks(work), outer * inner)
+    parts, is_dots = blocks(wanted_tasks(work), outer * inner), right.runs_along(2)
     height = block_size(rows, 1, _ROWS, _MOST_ROWS)
-    width = block_size(columns, blocks(parts, blocks(rows, height)), _COLUMNS, _MOST_COLUMNS)
+    if is_dots:
+        width = block_size(columns, blocks(parts, blocks(rows, height)), _COLUMNS, _MOST_COLUMNS)
+    else:  # long strips stream best
+        width = block_size(columns, min(parts, thread_count()), plan.lanes, 8 * _MOST_COLUMNS)
     plan.run(
-        _task(plan.dtype),
+        _task(plan.dtype, is_dots),
         outer * inner * blocks(rows, height) * blocks(columns, width),
         work,
         **strided_fields("left", left),
@@ -53,16 +59,46 @@ def multiply(plan: Plan, left: View, right: View, ending: epilogue.Ending) -> No
 
 
 @cache
-def _task(dtype: DType) -> Compiled:
-    task = Task("dots", dtype)
+def _task(dtype: DType, is_dots: bool) -> Compiled:
+    task = Task("dots" if is_dots else "weighted_rows", dtype)
     _, index, seat = task.parameters
     outer, inner, *place = task.position(index, "inner", "rows_blocks", "columns_blocks")
     (top, rows), (left, columns) = task.block(place[0], "rows"), task.block(place[1], "columns")
-    sums, pitch, element = task.pointer("scratch", seat), task.word("block_columns"), task.element
+    sums, stride = task.pointer("scratch", seat), task.word("block_columns") * task.itemsize
+    factors = task.pointer("left", outer, inner, top), task.pointer("right", outer, inner, left)
+    (_dots if is_dots else _weighted_rows)(task, *factors, sums, rows, columns)
+    epilogue.finish(task, sums, stride, outer, inner, top, rows, left, columns)
+    return task.compile()
 
-    def lines(name: str, first: Term, count: Term, start: Term, size: int) -> list[Term]:
-        numbers = [first + (start + n).at_most(count - 1) for n in range(size)]
-        return [task.pointer(name, outer, inner, number) for number in numbers]
+
+def _weighted_rows(
+    task: Task, left: Term, right: Term, sums: Term, rows: Term, columns: Term
+) -> None:
+    depth, element, pitch = task.word("depth"), task.element, task.word("block_columns")
+    with task.loop(rows * pitch, step=task.lanes) as index:
+        sums.at(index, element).store(task.constant(0, task.vector))
+    whole = depth & -_AT_ONCE
+    for count, first, last in ((_AT_ONCE, 0, whole), (1, whole, depth)):
+        with task.loop(last, first, count) as k, task.loop(rows) as row:
+            start = left.at(row * task.word("left_2"))
+            weights = [
+                start.at((k + n) * task.word("left_3")).load(element).splat(task.lanes)
+                for n in range(count)
+            ]
+            lines = [right.at((k + n) * task.word("right_3")) for n in range(count)]
+            for span in task.spans(columns):
+                total = span.load(lines[0], element) * weights[0]
+                for weight, line in zip(weights[1:], lines[1:]):
+                    total = span.load(line, element).times_plus(weight, total)
+                at = sums.at(row * pitch + span.start, element)
+                at.store(at.load(task.vector) + total)
+
+
+def _dots(task: Task, left: Term, right: Term, sums: Term, rows: Term, columns: Term) -> None:
+    element, pitch = task.element, task.word("block_columns")
+
+    def lines(start: Term, stride: str, count: Term, first: Term, size: int) -> list[Term]:
+        return [start.at((first + n).at_most(count - 1) * task.word(stride)) for n in range(size)]
 
     with (
         task.loop(task.word("depth"), step=_RUN) as k,
@@ -70,8 +106,8 @@ def _task(dtype: DType) -> Compiled:
         task.loop(rows, step=_ROWS) as row,
     ):
         factors = (
-            lines("left", top, rows, row, _ROWS),
-            lines("right", left, columns, column, _COLUMNS),
+            lines(left, "left_2", rows, row, _ROWS),
+            lines(right, "right_2", columns, column, _COLUMNS),
         )
         totals = [[task.variable(0, task.vector) for _ in range(_COLUMNS)] for _ in range(_ROWS)]
         for span in task.spans((task.word("depth") - k).at_most(_RUN)):
@@ -83,8 +119,6 @@ def _task(dtype: DType) -> Compiled:
             at = sums.at((row + n) * pitch + column, element)
             new = _sums([total.value for total in row_totals])
             at.store((k > 0).choose(new + at.load(new.type), new))
-    epilogue.finish(task, sums, pitch * task.itemsize, outer, inner, top, rows, left, columns)
-    return task.compile()
 
 
 def _sums(vectors: list[Term]) -> Term:

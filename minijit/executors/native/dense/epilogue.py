@@ -152,7 +152,6 @@ def ending(plan: Plan, steps: Sequence[Step], result: View) -> Ending:
             elif operand.dtype != plan.dtype:  # a number does not change a tensor's dtype
                 require(operand.dtype.kind == "f" and not operand.rank)
             views.append(operand.expanded(result.shape))
-    plan.gain += len(steps) * (result.size * copying.WORK_PER_ELEMENT + 30_000)
     return Ending(tuple((name, len(operands)) for name, operands in steps), tuple(views))
 
 

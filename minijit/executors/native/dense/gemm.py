@@ -39,6 +39,7 @@ _MOST_DEPTH = 512  # a tile's rows of the left factor stay in the first cache
 _BLOCK_BYTES = 128 << 10  # a block of the right factor, and the next, stay in the second
 _CACHE_LINE = 64
 _UNROLLED = 4
+_NEAR_BYTES, _STRIP_DEPTH = 512, 32
 
 
 def panel_width(plan: Plan) -> int:
@@ -108,7 +109,9 @@ def multiply(
     columns = (result if isinstance(result, View) else result.result).shape[-1]
     work = outer * inner * cost(plan, rows, depth, columns)
     parts = blocks(wanted_tasks(work), outer * inner)
-    block_depth = block_size(depth, 1, _UNROLLED, _MOST_DEPTH)
+    # Rows of the right factor that lie far apart are read side by side, a few at a time.
+    most_depth = _MOST_DEPTH if abs(right.strides[3]) <= _NEAR_BYTES else _STRIP_DEPTH
+    block_depth = block_size(depth, 1, _UNROLLED, most_depth)
     most_columns = min(_BLOCK_BYTES // (block_depth * plan.dtype.itemsize), 512)
     most_columns = max(most_columns - most_columns % panel, panel)
     # Threads share out the larger factor, so that each fetches only a part of it.

@@ -83,7 +83,12 @@ class _Finder:
                     yield nodes[:end]
                 nodes, made = [], set()
                 if is_heavy and all(self._can_take(value, made) for value in node.inputs):
-                    nodes, made, end, dtype = [node], {*node.outputs}, 1, _dtype(node.inputs[0])
+                    nodes, made, end, dtype = (
+                        [node],
+                        {*node.outputs},
+                        1,
+                        _dtype(rules.main_operand(node)),
+                    )
             for inner in node.blocks:
                 yield from self.runs(inner, in_loop or node.kind == "prim::Loop")
         if nodes:
@@ -92,7 +97,7 @@ class _Finder:
     def _is_heavy(self, node: Node, made: set[Value], in_loop: bool) -> bool:
         if node.kind not in rules.HEAVY or not _is_builtin(node) or self._is_steady(node):
             return False
-        dtype, reason = _dtype(node.inputs[0]), rules.obstacle(node)
+        dtype, reason = _dtype(rules.main_operand(node)), rules.obstacle(node)
         if dtype not in _FLOATS:
             reason = f"the dense kernels are for float32 and float64, not {dtype}"
         elif not all(self._can_take(value, made) for value in node.inputs):
@@ -128,7 +133,7 @@ class _Finder:
         if self._is_steady(node):
             return all(value in self._steady for value in node.outputs)
         if is_heavy:
-            return _dtype(node.inputs[0]) == dtype
+            return _dtype(rules.main_operand(node)) == dtype
         if node.kind in rearranging.CONTAINERS:
             has_tensors = [isinstance(each.type, types.TensorType) for each in node.outputs]
             is_fetch = all(has_tensors) and self._steady.issuperset(node.inputs[1:])

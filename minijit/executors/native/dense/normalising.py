@@ -160,7 +160,6 @@ def _sum(plan: Plan, source: View, centre: View | None, result: View) -> None:
         **block_fields("columns", columns, width),
         terms=terms,
     )
-    plan.gain += work + 100_000
 
 
 @cache

@@ -37,7 +37,6 @@ _TASKS_PER_THREAD = 8
 class Plan:
     def __init__(self, dtype: DType, arguments: int) -> None:
         self.dtype, self.lanes = dtype, HOST.lanes(dtype.itemsize)
-        self.gain = 0.0  # the work saved, as a rough guess, over calling numpy
         self.tasks: dict[int, Compiled] = {}
         self._arguments = arguments
         self._words = [0] * len(runner.HEADER)
@@ -45,7 +44,7 @@ class Plan:
         self._pointers: list[tuple[int, Memory]] = []
         self._steps: list[int] = []
         self._results: list[int] = []
-        self._result_count = self._work = 0
+        self._result_count = self.work = 0
 
     @property
     def failure_flag(self) -> View:
@@ -86,10 +85,9 @@ class Plan:
         if count == 1:
             return
         start, pointers = len(self._steps), len(self._pointers)
-        work, gain = self._work, self.gain
+        work = self.work
         yield 1
-        self._work += (self._work - work) * (count - 2)
-        self.gain += (self.gain - gain) * (count - 2)
+        self.work += (self.work - work) * (count - 2)
         moving = []
         for index, memory in self._pointers[pointers:]:
             if memory.first_use < start:
@@ -122,7 +120,7 @@ class Plan:
         record = self.record(task, **fields)
         way = runner.THREADED if work >= _LEAST_THREADED_WORK else runner.ALONE
         self._steps += [record.offset, count, way]
-        self._work += work
+        self.work += work
 
     def give(self, view: View) -> None:
         """Make a whole temporary the next result."""
@@ -143,7 +141,7 @@ class Plan:
             "failed": 0,
             "copied": copied,
             "workspace": room,
-            "releases_gil": self._work >= _LEAST_WORK_WITHOUT_GIL,
+            "releases_gil": self.work >= _LEAST_WORK_WITHOUT_GIL,
             "result_count": self._result_count,
             "moves": copied,
             "steps": copied + len(moves),

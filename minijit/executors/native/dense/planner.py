@@ -36,7 +36,7 @@ class Planner:
             for node in graph.nodes
             if node.kind == "prim::Constant"
         }
-        self._first = next(node for node in self._nodes if node.kind in rules.HEAVY).inputs[0]
+        self._first = rules.main_operand(next(n for n in self._nodes if n.kind in rules.HEAVY))
         self._memories: dict[int, Memory] = {}  # of the constants, with their prepared weights
         for constant in self._constants.values():
             for array in constant if isinstance(constant, list) else [constant]:
@@ -65,7 +65,7 @@ class Planner:
                 plan = self._make(arguments)
         except (Declined, RuntimeError):  # the operators' own checks of a window raise the second
             return None
-        self._repays_at_once = plan.gain > (perf_counter() - start) * WORK_PER_SECOND
+        self._repays_at_once = plan.work > (perf_counter() - start) * WORK_PER_SECOND
         self._texts.update(dict.fromkeys(task.text for task in plan.tasks.values()))
         return plan.finish()
 
@@ -87,7 +87,8 @@ class Planner:
         require(all(map(_has_type, arguments, self._inputs)))
         slots = range(runner.FIRST_ARGUMENT_SLOT, runner.FIRST_ARGUMENT_SLOT + len(arguments))
         known = self._constants | dict(zip(self._inputs, map(_argument, arguments, slots)))
-        dtype = getattr(known.get(self._first, self._first.type), "dtype", None)
+        first = known.get(self._first, self._first.type)
+        dtype = getattr(getattr(first, "element", first), "dtype", None)
         require(dtype is not None and dtype in (FLOAT32, FLOAT64))
         plan = Plan(np.dtype(dtype), len(arguments))
         for node in self._nodes:
@@ -96,7 +97,6 @@ class Planner:
                 readers = [user for user in value.users if not rearranging.reads_shape(user)]
                 known[value] = result if len(readers) == 1 else settled(result)
         results = [settled(self._as_views(known[value])) for value in self._outputs]
-        require(plan.gain >= 0)
         for result in results:
             plan.give(_as_seen(plan, result))
         return plan

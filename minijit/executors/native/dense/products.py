@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+import re
 from collections.abc import Sequence
 from functools import partial
 
 from minijit.executors.native.dense import copying, dots, epilogue, gemm
-from minijit.executors.native.dense.epilogue import Pending, Step
+from minijit.executors.native.dense.epilogue import Pending, Step, settled
 from minijit.executors.native.dense.plan import Plan
-from minijit.executors.native.dense.views import Ints, View, broadcast_shape, require
+from minijit.executors.native.dense.views import Ints, View, blocks, broadcast_shape, require
 
-_CALL_WORK = 60_000  # what it costs to call BLAS through numpy
 _PACKING_WORK = 16  # for each element
-_MANY_ROWS = 24
-_NEAR_BYTES = 512  # rows no further apart are read as quickly as a panel
+_MANY_ROWS, _MANY_COLUMNS = 40, 64  # enough to repay a copy of the other factor
+_FEW_ROWS, _LONG_DEPTH = 2, 24
+_FAR_BYTES = 256  # elements so far apart share few of the cache's sets
 
 
 def matmul(plan: Plan, left: View, right: View) -> Pending:
@@ -24,45 +26,56 @@ def matmul(plan: Plan, left: View, right: View) -> Pending:
     right = right if right.rank > 1 else right.reshaped(*right.shape, 1)
     require(left.shape[-1] == right.shape[-2])
     shape = (*broadcast_shape(left.shape[:-2], right.shape[:-2]), *kept)
-    if right.shape[-1] == 1 and left.shape[-1] >= _MANY_ROWS and left.runs_along(-1):
+    if right.shape[-1] == 1 and left.shape[-1] >= _LONG_DEPTH and left.runs_along(-1):
         left, right = (
             right.transposed(),
             left.transposed(),
         )  # a row fills vectors; a column does not
-    make = partial(_multiply, plan, left, right, shape)
+    make = partial(multiply, plan, left, right, shape)
     return Pending(plan.dtype, shape, tuple(range(len(shape))), make)
 
 
-def _multiply(plan: Plan, left: View, right: View, shape: Ints, steps: Sequence[Step]) -> View:
+def multiply(plan: Plan, left: View, right: View, shape: Ints, steps: Sequence[Step]) -> View:
+    """The result is given `shape`, which the steps' operands broadcast to."""
     (rows, depth), columns = left.shape[-2:], right.shape[-1]
     lead = broadcast_shape(left.shape[:-2], right.shape[:-2])
     result = plan.temporary(shape)
     ending = epilogue.ending(plan, steps, result)
+    if abs(left.strides[-1]) >= _FAR_BYTES and columns >= _MANY_COLUMNS:
+        left = _dense_rows(plan, left)
     batch: Ints = math.prod(lead[:-1]), math.prod(lead[-1:])
     left = copying.reshaped(plan, left.expanded((*lead, rows, depth)), *batch, rows, depth)
     right = copying.reshaped(plan, right.expanded((*lead, depth, columns)), *batch, depth, columns)
     for dim in (0, 1):
         right = right if right.strides[dim] else right.narrowed(dim, 0, 1)
-    by_blas = _CALL_WORK + math.prod(batch) * max(
-        rows * depth * columns * 1.1, (rows + columns) * depth * 4, _CALL_WORK / 20
-    )
     if right.shape[:2] == (1, 1) and ending.try_reshaped(math.prod(batch) * rows, columns):
         batch, rows, left = (1, 1), math.prod(batch) * rows, left.reshaped(1, 1, *left.shape)
     ending = ending.reshaped(plan, *batch, rows, columns)
-    is_near = right.runs_along(-1) and 0 < right.strides[-2] <= _NEAR_BYTES and rows < _MANY_ROWS
-    is_in_place = is_near and not right.is_constant and columns % gemm.panel_width(plan) == 0
-    packing = 0 if right.is_constant or is_in_place else right.size * _PACKING_WORK
-    work = math.prod(batch) * gemm.cost(plan, rows, depth, columns) + packing
-    by_dots = math.prod(batch) * dots.cost(plan, rows, depth, columns)
+    packing = 0 if right.is_constant else blocks(right.size * _PACKING_WORK, math.prod(batch))
+    whole = columns - columns % gemm.panel_width(plan)
+    by_dots = dots.cost(plan, rows, depth, columns) + (0 if right.runs_along(-2) else 2 * packing)
     flat = left.try_reshaped(*batch, rows, depth)
-    if by_dots < work and flat and flat.runs_along(-1) and right.runs_along(-2):
+    if flat and flat.runs_along(-1) and by_dots < gemm.cost(plan, rows, depth, columns) + packing:
+        dots.multiply(plan, flat, _dense_rows(plan, right.transposed()).transposed(), ending)
+    elif flat and packing and rows <= _FEW_ROWS and right.runs_along(-1) and depth > 1:
         dots.multiply(plan, flat, right, ending)
-        plan.gain += by_blas - min(by_dots, by_blas - _CALL_WORK)
+    elif packing and whole and rows < _MANY_ROWS and right.runs_along(-1):
+        for first, count, panels in (
+            (0, whole, gemm.in_place),
+            (whole, columns - whole, gemm.packed),
+        ):
+            if count:
+                part = partial(View.narrowed, dim=-1, start=first, length=count)
+                gemm.multiply(plan, left, 1, panels(plan, part(right)), ending.map(part))
     else:
-        panels = gemm.in_place(plan, right) if is_in_place else gemm.packed(plan, right)
-        gemm.multiply(plan, left, 1, panels, ending)
-        plan.gain += by_blas - work + packing * (rows >= _MANY_ROWS)  # then BLAS packs too
+        gemm.multiply(plan, left, 1, gemm.packed(plan, right), ending)
     return result
+
+
+def _dense_rows(plan: Plan, factor: View) -> View:
+    if factor.runs_along(-1):
+        return factor
+    return plan.prepare(factor, "rows", lambda plan: copying.copied(plan, factor))
 
 
 def mm(plan: Plan, left: View, right: View) -> Pending:
@@ -78,6 +91,48 @@ def bmm(plan: Plan, left: View, right: View) -> Pending:
 def addmm(plan: Plan, bias: View, left: View, right: View, *_: float) -> Pending:
     require(bias.dtype == plan.dtype)
     return mm(plan, left, right).then("add", bias)
+
+
+def baddbmm(plan: Plan, bias: View, left: View, right: View, *_: float) -> Pending:
+    require(bias.dtype == plan.dtype)
+    return bmm(plan, left, right).then("add", bias)
+
+
+def einsum_terms(equation: object) -> tuple[str, str, str] | None:
+    """Those of an equation that is one batched product, with no diagonal and no lone sum."""
+    found = re.fullmatch(r"([a-zA-Z]+),([a-zA-Z]+)->([a-zA-Z]+)", str(equation).replace(" ", ""))
+    if not found or any(len(set(term)) < len(term) for term in found.groups()):
+        return None
+    left, right, result = map(set, found.groups())
+    return (
+        (found[1], found[2], found[3])
+        if left ^ right <= result <= left | right and left & right - result
+        else None
+    )
+
+
+def einsum(plan: Plan, equation: str, operands: list[View], _: object) -> View:
+    terms = einsum_terms(equation)
+    assert terms is not None
+    left, right, result = terms
+    require([each.rank for each in operands] == [len(left), len(right)])
+    shapes = [dict(zip(term, each.shape)) for term, each in zip(terms, operands)]
+    sizes = {letter: max(shape.get(letter, 1) for shape in shapes) for letter in left + right}
+    batch = [letter for letter in result if letter in left and letter in right]
+    rows, columns = ([each for each in result if each not in other] for other in (right, left))
+    depth = [letter for letter in left if letter not in result]
+
+    def matrices(operand: View, term: str, *parts: list[str]) -> View:
+        whole = operand.expanded([sizes[letter] for letter in term])
+        turned = whole.permuted(*map(term.index, itertools.chain(batch, *parts)))
+        return copying.reshaped(
+            plan, turned, *(math.prod(map(sizes.__getitem__, part)) for part in (*batch, *parts))
+        )
+
+    factors = matrices(operands[0], left, rows, depth), matrices(operands[1], right, depth, columns)
+    letters = batch + rows + columns
+    product: View = settled(matmul(plan, *factors)).reshaped(*(sizes[each] for each in letters))
+    return product.permuted(*map(letters.index, result))
 
 
 def linear(plan: Plan, input: View, weight: View, bias: View | None) -> Pending:

@@ -30,6 +30,8 @@ PRODUCTS: dict[str, Rule] = {
     "aten::mm": products.mm,
     "aten::bmm": products.bmm,
     "aten::addmm": products.addmm,
+    "aten::baddbmm": products.baddbmm,
+    "aten::einsum": products.einsum,
     "aten::linear": products.linear,
 }
 # Each is worth a group of its own.
@@ -70,6 +72,11 @@ def computes(node: Node) -> bool:
     return node.kind in PLANNERS or pointwise.formula(node) is not None
 
 
+def main_operand(heavy: Node) -> Value:
+    """The input whose dtype the others must have."""
+    return heavy.inputs[heavy.kind == "aten::einsum"]
+
+
 def obstacle(node: Node) -> str | None:
     """What keeps an operator from its planner, as far as that shows before it runs.
 
@@ -93,6 +100,8 @@ def obstacle(node: Node) -> str | None:
             return "its sequences are packed"
         case "_native_multi_head_attention" if node.outputs[1].uses:
             return "its weights are used"
+        case "einsum" if not products.einsum_terms(given["equation"].constant):
+            return "it is not one plain product"
         case "mean":
             return None if "dim" in given and given["dim"].constant else "it names no dimension"
         case "adaptive_avg_pool1d" | "adaptive_avg_pool2d":

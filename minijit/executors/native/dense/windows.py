@@ -112,7 +112,7 @@ def _slide(
     ending = ending.reshaped(plan, *shape)
     is_tall = not stride or (rows >= _AT_ONCE and columns < 4 * _AT_ONCE * plan.lanes)
     work = math.prod(shape) * (table.size * WORK_PER_TAP + copying.WORK_PER_ELEMENT)
-    tile = (_AT_ONCE, plan.lanes) if is_tall else (1, _AT_ONCE * plan.lanes)
+    tile = (_height(stride), plan.lanes) if is_tall else (1, _AT_ONCE * plan.lanes)
     block_columns = block_size(columns, 1, tile[1], _BLOCK_ELEMENTS // tile[0])
     block_rows = block_size(rows, 1, tile[0], _BLOCK_ELEMENTS // block_columns)
     count = outer * inner * blocks(rows, block_rows) * blocks(columns, block_columns)
@@ -133,14 +133,18 @@ def _slide(
         inner=inner,
         sharing=inner // source.shape[1],
     )
-    plan.gain += work + 200_000
+
+
+def _height(stride: int) -> int:
+    return _AT_ONCE if stride else 7  # which divides the sizes that images often have
 
 
 @cache
 def _window_task(dtype: DType, combine: str, stride: int, is_tall: bool) -> Compiled:
     task = Task(f"window_{combine}", dtype)
     lanes, element = task.lanes, task.element
-    tile = [(n, 0) if is_tall else (0, n * lanes) for n in range(_AT_ONCE)]
+    tile = [(0, n * lanes) for n in range(_AT_ONCE)]
+    tile = [(n, 0) for n in range(_height(stride))] if is_tall else tile
     sums, pitch = task.pointer("scratch", task.parameters[2]), task.word("block_columns")
     first, count = task.block(task.parameters[1], "pieces")
     with task.loop(first + count, first) as piece:
