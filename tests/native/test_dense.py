@@ -15,6 +15,8 @@ def test_products_of_many_shapes(dtype):
         *(((rows, 19), (19, 35)) for rows in range(1, 8)),
         ((150, 600), (600, 96)),
         ((40, 9), (9, 1100)),
+        ((2, 70), (70, 150)),
+        ((9, 70), (70, 150)),
         ((7,), (7,)),
         ((3, 5, 7), (7,)),
         ((7,), (3, 7, 4)),
@@ -29,6 +31,15 @@ def test_dot_products_of_few_rows():
     for rows, depth, columns in ((1, 5, 3), (3, 9000, 7), (35, 70, 1), (2, 33, 600)):
         x, w, b = normal(rows, depth), normal(columns, depth), normal(columns)
         fused("torch.linear(x, w, b)", x=x, w=w, b=b)
+
+
+def test_einsum_that_is_one_product():
+    for equation in ("bhid,bhjd->bhij", "bihd,bjhd->jbhi", "abcd,efgd->cgfeab", "bijd,bkjd->ik"):
+        lowered = Lowered(
+            f"torch.einsum('{equation}', [a, b])", a=normal(2, 3, 3, 5), b=normal(2, 3, 3, 5)
+        )
+        assert lowered.kinds == ["FusionGroup"]
+        lowered.check(contiguous=False)
 
 
 def test_one_kernel_takes_any_layout():
@@ -91,6 +102,7 @@ def test_integers_stay_with_numpy_and_the_report_says_why():
 CONVOLUTIONS = [
     ((2, 3, 17, 19), (20, 3, 7, 7), "[2, 2], [3, 3]"),
     ((1, 20, 9, 8), (33, 20, 3, 3), "[2, 1], [1, 0], [1, 2]"),
+    ((2, 20, 9, 8), (7, 20, 1, 1), "[1, 1]"),
     ((20, 9, 8), (16, 20, 1, 1), "[2, 2]"),
     ((2, 34, 7, 6), (36, 17, 2, 3), "[1, 1], [1, 1], [1, 1], 2"),
     ((2, 19, 9, 10), (19, 1, 3, 3), "[2, 2], [1, 1], [1, 1], 19"),
@@ -168,6 +180,7 @@ def test_channels_last_results_inside_a_group_are_not_seen():
 @pytest.mark.parametrize("options", ["", "mask", "bias, scale=0.5", "is_causal=True"])
 def test_attention(options, most_scores, monkeypatch):
     monkeypatch.setattr(attention, "_MOST_SCORES", most_scores)
+    monkeypatch.setattr(attention, "_LEAST_BAND", 3)
     q, k, v = (normal(2, length, 3, 16).swapaxes(1, 2) for length in (7, 11, 11))
     mask = normal(2, 1, 7, 11) > 0
     mask[0, 0, 3] = False

@@ -37,7 +37,8 @@ def multiply(plan: Plan, left: View, right: View, ending: epilogue.Ending) -> No
     """`left` is (outer, inner, rows, depth), and `right` is (outer, inner, depth, columns)."""
     (outer, inner, rows, depth), columns = left.shape, right.shape[-1]
     work = outer * inner * cost(plan, rows, depth, columns)
-    parts, is_dots = blocks(wanted_tasks(work), outer * inner), right.runs_along(2)
+    parts = blocks(wanted_tasks(work), outer * inner)
+    is_dots = left.runs_along(3) and right.runs_along(2)
     height = block_size(rows, 1, _ROWS, _MOST_ROWS)
     if is_dots:
         width = block_size(columns, blocks(parts, blocks(rows, height)), _COLUMNS, _MOST_COLUMNS)

@@ -57,7 +57,7 @@ def multiply(plan: Plan, left: View, right: View, shape: Ints, steps: Sequence[S
     flat = left.try_reshaped(*batch, rows, depth)
     if flat and flat.runs_along(-1) and by_dots < gemm.cost(plan, rows, depth, columns) + packing:
         dots.multiply(plan, flat, _dense_rows(plan, right.transposed()).transposed(), ending)
-    elif flat and packing and rows <= _FEW_ROWS and right.runs_along(-1) and depth > 1:
+    elif flat and packing and rows <= _FEW_ROWS and right.runs_along(-1):
         dots.multiply(plan, flat, right, ending)
     elif packing and whole and rows < _MANY_ROWS and right.runs_along(-1):
         for first, count, panels in (
