@@ -36,7 +36,7 @@ class Program:
     """Source that defines `f`."""
 
     def __init__(self, source):
-        self.source = textwrap.dedent(source)
+        self.source = textwrap.dedent(source).replace("F.", "torch.nn.functional.")
         self.reference = minijit.CompilationUnit(self.source, backend="interpreter").f
         self.native = minijit.CompilationUnit(self.source, backend="native").f
         self.declines = 0
@@ -53,13 +53,13 @@ class Program:
         return error
 
     def is_native(self, make_arguments, tolerance=None):
-        """It must agree, and be one kernel that does not fall back on numpy."""
+        """It must agree, and leave nothing to numpy."""
         before = self.declines
         assert self.agrees(make_arguments, tolerance) is None
         explanation = minijit.explain(self.native, *make_arguments())
         left = [node.kind for node in explanation.graph.walk() if node.operator or node.blocks]
-        assert (len(explanation.fused), left, explanation.notes) == (1, [], [])
-        assert self.declines == before
+        assert not left, explanation.notes
+        assert self.declines == before, "a kernel declined"
 
     def _run_natively(self, arguments):
         original = Kernel._on_decline

@@ -10,7 +10,6 @@ import numpy as np
 
 from minijit import limits
 from minijit.executors.native.codegen import ENTRY, write_module
-from minijit.executors.native.form.statements import has_scalar_loop
 from minijit.executors.native.lowering.program import lower_region, writes_tensors
 from minijit.executors.native.lowering.values import UnsupportedError
 from minijit.executors.native.runtime.engine import compile_module
@@ -37,7 +36,7 @@ class Kernel:
         self._graph, self._takes_lists, self._report = graph, takes_lists, report
         self._writes = writes_tensors(graph)
         self._newest: Callable[..., Any] = self._on_decline
-        self._has_guessed: dict[Signature, bool] = {}  # of each signature that has been tried
+        self._tried: dict[Signature, int] = {}  # with the caution to try next, if any
         self._compiled: list[Signature] = []
         self.call = functools.partial(self._newest)
 
@@ -49,45 +48,44 @@ class Kernel:
             return "; compiled when the types of its arguments are known"
         try:
             with COMPILING, limits.deep_recursion():
-                return write_module(lower_region(self._graph, signature))
+                return write_module(lower_region(self._graph, signature).program)
         except UnsupportedError as error:
             return f"; not compiled: {error}"
 
     def _on_decline(self, *arguments: Any) -> Any:
-        if len(self._has_guessed) >= _MOST_VERSIONS:
+        if len(self._tried) >= _MOST_VERSIONS:
             return NotImplemented
         try:
             signature = self._signature(arguments)
         except MismatchError:
             return NotImplemented
-        if self._has_guessed.get(signature):
-            signature = signature._replace(guesses=False)
-        if signature in self._has_guessed:
+        while caution := self._tried.get(signature):
+            signature = signature._replace(caution=caution)
+        if signature in self._tried:
             return NotImplemented
         with COMPILING, limits.deep_recursion():
-            if signature not in self._has_guessed:
+            if signature not in self._tried:
                 self._compile(signature)
         return self._newest(*arguments)
 
     def _signature(self, arguments: tuple[Any, ...]) -> Signature:
         if len(arguments) != len(self._graph.inputs):
             raise MismatchError
-        fixes_short = len(self._has_guessed) < _MOST_VERSIONS_WITH_SHORT_SIZES
+        fixes_short = len(self._tried) < _MOST_VERSIONS_WITH_SHORT_SIZES
         pairs = zip(arguments, self._graph.inputs)
         forms = (form_of(value, each.type, self._takes_lists, fixes_short) for value, each in pairs)
         return Signature(tuple(forms), self._writes and any_overlap(arguments))
 
     def _compile(self, signature: Signature) -> None:
         try:
-            program = lower_region(self._graph, signature)
+            program, next_caution, has_scalar_loop = lower_region(self._graph, signature)
         except UnsupportedError as error:
-            self._has_guessed[signature] = False
+            self._tried[signature] = 0
             self._report(f"a group runs on numpy for some arguments: {error}")
             return
-        is_quick = not has_scalar_loop(program.body)
-        code = compile_module(write_module(program), vectorize=False, quick=is_quick)
+        code = compile_module(write_module(program), vectorize=False, quick=not has_scalar_loop)
         self._newest = code.builtin(ENTRY, self._newest, _matmul)  # in the order of `Held`
-        self._has_guessed[signature] = program.has_guessed
+        self._tried[signature] = next_caution
         self._compiled.append(signature)
         # A partial is the one callable that adds no frame and can be pointed elsewhere.
         self.call.__setstate__((self._newest, (), None, None))  # type: ignore[attr-defined]

@@ -49,7 +49,7 @@ Form: TypeAlias = "ArrayForm | types.Type | Opaque | tuple[Form, ...]"
 class Signature(NamedTuple):
     forms: tuple[Form, ...]
     overlaps: bool = False  # some of the arrays may share memory
-    guesses: bool = True  # see `Context.guess`
+    caution: int = 0  # see `Context.guess`
 
 
 class MismatchError(Exception):

@@ -12,7 +12,7 @@ from minijit.executors.native.codegen.text import (
     Register,
     type_name,
 )
-from minijit.executors.native.form.expressions import ONE, Expr, walk
+from minijit.executors.native.form.expressions import Expr, walk
 from minijit.executors.native.form.statements import (
     TASK,
     Assign,
@@ -43,6 +43,21 @@ _SIGNATURES = {
     "minijit.new_array": ("ptr", "ptr, i32, ptr, ptr"),
     "llvm.memmove.p0.p0.i64": ("void", "ptr, ptr, i64, i1"),
 }
+
+
+_RUN_TASKS = """
+define internal void @run_tasks(ptr %task, ptr %context, i64 %count) noinline nounwind {
+  %is.one = icmp sle i64 %count, 1
+  br i1 %is.one, label %alone, label %shared
+alone:
+  tail call void %task(ptr %context, i64 0)
+  ret void
+shared:
+  %state = call ptr @PyEval_SaveThread()
+  call void @minijit.parallel_for(ptr %task, ptr %context, i64 %count)
+  call void @PyEval_RestoreThread(ptr %state)
+  ret void
+}"""
 
 
 def write_module(program: Program) -> str:
@@ -203,12 +218,5 @@ class _Body:
         for position, held in enumerate(captured):
             address = out.name(f"getelementptr i64, ptr {context}, i64 {position}")
             out.add(f"store {scope.number(held)}, ptr {address}")
-        shared, end = out.new_label(), out.new_label()
-        tasks = scope.number(nest.tasks)
-        out.branch(scope.number(nest.tasks <= ONE), shared)
-        out.add(f"call void @{name}(ptr {context}, i64 0)")
-        out.jump(end, shared)
-        state = out.name("call ptr @PyEval_SaveThread()")
-        out.add(f"call void @minijit.parallel_for(ptr @{name}, ptr {context}, {tasks})")
-        out.add(f"call void @PyEval_RestoreThread(ptr {state})")
-        out.jump(end, end)
+        self.module.declarations[_RUN_TASKS] = None
+        out.add(f"call void @run_tasks(ptr @{name}, ptr {context}, {scope.number(nest.tasks)})")

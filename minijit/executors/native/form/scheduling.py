@@ -33,7 +33,8 @@ from minijit.executors.native.form.expressions import (
     walk,
     with_args,
 )
-from minijit.executors.native.form.statements import TASK, Code, Loop, Nest, Store
+from minijit.executors.native.form.statements import TASK, Code, Loop, Nest, Procedure, Store, word
+from minijit.executors.native.runtime.layout import WORD
 
 SHORT = 4  # an axis that is known to be no longer is unrolled
 WORTH_KEEPING = 8  # the cost at which a store and a load beat computing a value again
@@ -195,11 +196,8 @@ def _tabulate(host: Host, axes: Sequence[Expr], part: Expr) -> Expr:
 def _reduce_in_tasks(host: Host, whole: Expr) -> Expr:
     """A reduction to one number. Its pieces depend on the sizes alone, and so does its rounding."""
     (axis, body), kind = whole.args, whole.detail
-    tasks, step = host.let(1), host.let(axis.extent)
     work = _work([], [whole])
-    with host.when(work >= 2 * _TASK_WORK):
-        host.assign(step, _share(axis.extent, _task_count(work), not body.reduces))
-        host.assign(tasks, ceil_divide(axis.extent, step))
+    (step,), (tasks,) = _shares(host, work, [axis], in_vectors=not body.reduces)
     start = TASK * step
     within = new_axis(minimum(step, axis.extent - start))
     piece = arithmetic.reduce(kind, within, substitute(body, {axis: start + within}))
@@ -222,14 +220,7 @@ def _emit_nest(host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
     # The second loop is cut too when the first is short, unless that would repeat a reduction.
     at_first = (part.op == "reduce" and part.free <= {first} for part in walk(parts))
     cut = axes[: 1 if any(at_first) else 2]
-    steps = [host.let(axis.extent) for axis in cut]
-    counts = [host.let(1) for _ in cut]
-    with host.when(work >= 2 * _TASK_WORK):
-        wanted = _task_count(work)
-        for axis, step, count in zip(cut, steps, counts):
-            host.assign(step, _share(axis.extent, wanted, vectorized and axis is axes[-1]))
-            host.assign(count, maximum(ceil_divide(axis.extent, step), 1))
-            wanted = apply("quotient", wanted, maximum(count, 1))
+    steps, counts = _shares(host, work, cut, vectorized and cut[-1] is axes[-1])
     row = apply("quotient", TASK, maximum(counts[-1], 1)) if len(cut) == 2 else TASK
     starts = [share * step for share, step in zip((row, TASK - row * counts[-1]), steps)]
     loops = [Loop(axis, ZERO, axis.extent) for axis in axes]
@@ -262,15 +253,29 @@ def _is_transposed(axes: Sequence[Expr], parts: Sequence[Expr]) -> bool:
     return False
 
 
-def _task_count(work: Expr) -> Expr:
-    """A power of two, which shares out evenly among most numbers of threads."""
-    count = clamp(apply("quotient", work, _TASK_WORK), 1, _MOST_TASKS)
-    return apply("shift_left", ONE, 63 - apply("leading_zeros", count))
+def _shares(
+    host: Host, work: Expr, axes: Sequence[Expr], in_vectors: bool
+) -> tuple[list[Expr], list[Expr]]:
+    """How much of each axis a task takes, and into how many pieces that cuts it."""
+    steps, counts = [host.let(axis.extent) for axis in axes], [host.let(1) for _ in axes]
+    with host.when(work >= 2 * _TASK_WORK, is_rare=True):
+        found = host.words([], spare=2)
+        for axis, step, count in zip(axes, steps, counts):
+            unit = _WHOLE_VECTORS if in_vectors and axis is axes[-1] else 1
+            host.call(_share, found, work, counts[0], axis.extent, unit)
+            host.assign(step, word(found))
+            host.assign(count, word(found, WORD))
+    return steps, counts
 
 
-def _share(extent: Expr, tasks: Expr, in_vectors: bool) -> Expr:
-    share = ceil_divide(extent, tasks)
-    return (share + _WHOLE_VECTORS - 1) & -_WHOLE_VECTORS if in_vectors else share
+@Procedure
+def _share(code: Code, found: Expr, work: Expr, so_far: Expr, extent: Expr, unit: Expr) -> None:
+    """Aims at a power of two of tasks, which shares out evenly among most numbers of threads."""
+    most = clamp(apply("quotient", work, _TASK_WORK), 1, _MOST_TASKS)
+    tasks = apply("quotient", apply("shift_left", ONE, 63 - apply("leading_zeros", most)), so_far)
+    step = code.let((ceil_divide(extent, tasks) + unit - 1) & -unit)
+    code.assign(word(found), step)
+    code.assign(word(found, WORD), maximum(ceil_divide(extent, step), 1))
 
 
 def _own_cost(parts: Iterable[Expr], axis: Expr) -> int:

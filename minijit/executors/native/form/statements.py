@@ -106,19 +106,10 @@ def expressions_in(part: Any) -> Iterator[Expr]:
             yield from expressions_in(each)
 
 
-def _statements_in(block: Block) -> Iterator[Statement]:
-    for statement in block:
-        yield statement
-        if isinstance(statement, If):
-            yield from _statements_in([*statement.then, *statement.otherwise])
-        elif isinstance(statement, While):
-            yield from _statements_in(statement.body)
-
-
-def has_scalar_loop(block: Block) -> bool:
-    """Whether some loop does all its work outside nests."""
-    loops = (each for each in _statements_in(block) if isinstance(each, While))
-    return any(not any(isinstance(s, Nest) for s in _statements_in(each.body)) for each in loops)
+def has_nest(block: Block) -> bool:
+    inner = (part for each in block if isinstance(each, If | While) for part in each)
+    blocks = (part for part in inner if isinstance(part, list))
+    return any(isinstance(each, Nest) for each in block) or any(map(has_nest, blocks))
 
 
 @dataclass
@@ -131,7 +122,6 @@ class Program:
     cleanup: Block  # runs however it ends
     declined: Block  # runs last when it declines, and returns
     can_undo: bool
-    has_guessed: bool
 
 
 def word(pointer: Expr, offset: int = 0, dtype: DType = INT64) -> Expr:

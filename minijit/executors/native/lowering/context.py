@@ -47,13 +47,11 @@ _LARGEST_EXPRESSION = 24  # a number that costs more is kept in a variable
 
 
 class Context(Planner):
-    def __init__(
-        self, frame: Frame, may_guess: bool, writes_tensors: bool, drops_items: bool
-    ) -> None:
+    def __init__(self, frame: Frame, caution: int, writes_tensors: bool, drops_items: bool) -> None:
         super().__init__(frame)
         self.writes_tensors = writes_tensors  # somewhere in the region
         self.drops_items = drops_items  # somewhere in the region, a list lets go of a reference
-        self._may_guess, self.has_guessed = may_guess, False
+        self._caution, self.next_caution = caution, 0
         self.call: tuple[Operator, Sequence[Any]]  # what the current rule stands for
 
     def check(self, condition: Expr) -> None:
@@ -63,16 +61,20 @@ class Context(Planner):
         flags = self.map(INT32, holds, tensor)
         self.check(self.number(self.reduce("min", flags, range(flags.ndim))) > 0)
 
-    def guess(self, condition: Expr) -> bool:
+    def guess(self, condition: Expr, until_caution: int = 1) -> bool:
         """Whether code may count on something that is usual. It is checked if so.
 
-        A kernel that has guessed and declines is followed by one that does not guess.
+        A kernel that has guessed and declines is followed by one with more caution.
         """
-        if condition.value is not None or not self._may_guess:
+        if condition.value is not None or self._caution >= until_caution:
             return condition.value is True
         self.check(condition)
-        self.has_guessed = True
+        self.next_caution = min(self.next_caution or until_caution, until_caution)
         return True
+
+    def copies(self, must_copy: Expr) -> bool:
+        """Whether an operator that gives a view if it can is taken to copy."""
+        return self.guess(must_copy, until_caution=2)
 
     def settled(self, number: Expr) -> Expr:
         """The same number, which no later write can change."""

@@ -30,6 +30,7 @@ from minijit.executors.native.form.statements import (
     Failure,
     address_of,
     expressions_in,
+    has_nest,
     word,
 )
 from minijit.executors.native.lowering import heap
@@ -87,6 +88,7 @@ class Frame(Host):
         self.input_sizes: dict[Expr, tuple[int, int]] = {}  # which dimension of which input
         self.written: dict[int, Expr] = {}  # inputs, and the budget of each in the journal
         self.loop: object = None
+        self.has_scalar_loop = False
         self._branches = self._late_checks = self._input_writes = 0
         self._slots: list[_Slot] = []
         self._checked: set[Expr] = set()
@@ -149,6 +151,7 @@ class Frame(Host):
         checks, writes = self._late_checks, self._input_writes
         with self.repeat(condition):
             yield
+            self.has_scalar_loop |= not has_nest(self.block)
             self.spend(constant(_WORK_OF_A_TURN))
             with self.when(self._fuel < 0, is_rare=True):
                 self.assign(self._fuel, _WORK_BETWEEN_POLLS)

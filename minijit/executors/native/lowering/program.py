@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from minijit import types
 from minijit.executors.native.form.expressions import Expr, select, variable
@@ -31,7 +31,13 @@ from minijit.passes.effects import Effects
 _MOST_ATTEMPTS = 40
 
 
-def lower_region(graph: Graph, signature: Signature) -> Program:
+class Lowered(NamedTuple):
+    program: Program
+    next_caution: int  # at which it would guess less, or 0 if it guesses nothing
+    has_scalar_loop: bool
+
+
+def lower_region(graph: Graph, signature: Signature) -> Lowered:
     """Lower again and again, until an attempt learns nothing that it should have known sooner."""
     decisions = _first_decisions(graph)
     for _ in range(_MOST_ATTEMPTS):
@@ -90,7 +96,7 @@ class _Attempt:
         self.signature, self.changed = signature, changed_list_types(graph)
         self.context = Context(
             frame,
-            may_guess=signature.guesses,
+            caution=signature.caution,
             writes_tensors=writes_tensors(graph),
             drops_items=any(
                 node.kind != "aten::append" and any(map(heap.is_counted, each.type.parts))
@@ -105,7 +111,7 @@ class _Attempt:
             inputs = self._unbox_all(signature.forms, self.arguments)
         self._give(graph.outputs, Walker(self.context).block(graph.block, inputs))
 
-    def finish(self) -> Program:
+    def finish(self) -> Lowered:
         frame = self.frame
         frame.release_early()
         frame.close_journal()
@@ -125,8 +131,9 @@ class _Attempt:
         can_undo = not frame.written or frame.decisions.keeps_journal
         parameters = (frame.self, self.arguments, self.count)
         body: Block = [*frame.prologue, *frame.block]
+        traits = (self.context.next_caution, frame.has_scalar_loop)
         endings = (frame.undo, frame.cleanup, declined.block)
-        return Program(parameters, body, *endings, can_undo, self.context.has_guessed)
+        return Lowered(Program(parameters, body, *endings, can_undo), *traits)
 
     # Arguments.
 

@@ -138,7 +138,7 @@ def contiguous(context: Context, self: Tensor) -> Tensor:
     dense = dense_strides(self.sizes, row_major(self.ndim))
     triples = zip(self.sizes, self.strides, dense)
     fits = arithmetic.every(own.equals(usual) | (n <= 1) for n, own, usual in triples)
-    if context.guess(~fits):
+    if context.copies(~fits):
         return context.define(self.dtype, self.sizes, self.reader())
     context.check(fits)
     return self

@@ -246,8 +246,7 @@ def reshaped(context: Context, tensor: Tensor, sizes: Sequence[Expr], may_copy: 
             return [at[kept[d]] if d in kept else split if d in old else ZERO for d in own]
 
         return tensor.view(sizes, locate)
-    must_copy = _must_copy(tensor, old, parts) if may_copy else FALSE
-    if must_copy is not FALSE and context.guess(must_copy):
+    if may_copy and context.copies(_must_copy(tensor, old, parts)):
         tensor = context.define(tensor.dtype, tensor.sizes, tensor.reader())
     (memory,) = context.memories([tensor])
     for outer, inner in itertools.pairwise(old):

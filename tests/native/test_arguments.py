@@ -1,0 +1,122 @@
+"""Whatever a kernel is given, the caller sees what the interpreter would have done."""
+
+import numpy as np
+import pytest
+
+import minijit
+from tests.native.comparing import Program, integers, normal, of_expressions
+
+
+def unaligned(array):
+    return np.frombuffer(bytearray(1) + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+LAYOUTS = [
+    lambda x: x,
+    np.asfortranarray,
+    lambda x: np.repeat(x, 2, 1)[:, ::2],
+    lambda x: x[::-1, ::-1],
+    lambda x: x[:0],
+    lambda x: x[:, :1],
+    lambda x: np.broadcast_to(x[0], x.shape),
+    lambda x: x.astype(x.dtype.newbyteorder()),
+    unaligned,
+    read_only,
+]
+
+
+def test_every_layout_is_read():
+    program = of_expressions("x, y", "(x * y + 1).sum(1)")
+    for layout in LAYOUTS:
+        assert not program.agrees(lambda layout=layout: (layout(normal(7, 21)), normal(21)))
+
+
+def test_every_layout_is_written_or_refused():
+    program = Program("def f(x, y): x.mul_(y).add_(1)")
+    for layout in LAYOUTS:
+        program.agrees(lambda layout=layout: (layout(normal(7, 21)), normal(21)))
+
+
+def test_arguments_may_share_memory():
+    program = Program("""
+        def f(x, y):
+            before = y * 2
+            x.add_(y)
+            return before + y
+    """)
+
+    def views(first, second):
+        whole = normal(80)
+        return whole[first], whole[second]
+
+    program.is_native(lambda: views(slice(40), slice(40, 80)))
+    program.is_native(lambda: views(slice(40), slice(40)))
+    assert program.agrees(lambda: views(slice(1, 41), slice(40)))
+
+
+def test_a_write_sees_the_values_from_before_it():
+    program = Program("""
+        def f(x):
+            x[1:-1] = x[:-2] + x[2:]
+            x -= x.mean(0)
+            x[x < 0] = 0.0
+    """)
+    program.is_native(lambda: (normal(50, 9),))
+
+
+def test_new_sizes_do_not_compile_again(monkeypatch):
+    program = of_expressions("x, y", "(x[1:] - x[:-1]) * y")
+    program.is_native(lambda: (normal(5, 9), normal(9)))
+    monkeypatch.delattr("minijit.executors.native.kernel.compile_module")
+    for size in (2, 15, 16, 17, 100):
+        assert not program.agrees(lambda size=size: (normal(size, size), normal(size)))
+    assert not program.declines
+
+
+def test_slices_that_reach_past_the_end_stay_native():
+    program = of_expressions("x, k: int", "x[k : k + 3] * 2 + x[:100].sum()")
+    for k in (1, 8, -2, 50, -50):
+        program.is_native(lambda k=k: (normal(9), k))
+
+
+@pytest.mark.parametrize(
+    ("expression", "kind"),
+    [
+        ("x * 2 + y", RuntimeError),
+        ("x[y] * 2 + 1", IndexError),
+        ("x.long() // (y - y) + 1", RuntimeError),
+        ("(x[:0] * 2).max() + 1", RuntimeError),
+        ("(x * 2).view(4, -1) + 1", RuntimeError),
+        ("(x * 2 + 1)[y.size(0) + 3]", IndexError),
+        ("torch.zeros(x.size(0) - 7) * 2 + 1", RuntimeError),
+    ],
+)
+def test_errors_are_those_of_the_interpreter(expression, kind):
+    program = of_expressions("x, y", expression)
+    raised, message = program.agrees(lambda: (normal(6), integers(50, 4) + 1))
+    assert issubclass(raised, kind) and expression in message and program.declines
+
+
+def test_writes_before_an_error_happen_once():
+    program = Program("""
+        def f(x, at: List[int]):
+            for i in at:
+                x[i] += 1
+    """)
+    assert program.agrees(lambda: (normal(5000), [1, 2, 2, 5000, 3]))
+    assert program.agrees(lambda: (normal(4), [1, 2] * 50 + [-5]))
+
+
+def test_what_cannot_be_compiled_is_explained():
+    program = of_expressions("x", "(x * 2 + 1).sort()[0] * 3 + 1")
+    program.agrees(lambda: (normal(9),))
+    explanation = minijit.explain(program.native, normal(9))
+    assert len(explanation.fused) == 2 and "define ptr @kernel" in explanation.llvm
+    assert "`aten::sort` stays with numpy" in explanation.notes[0]
+    program.agrees(lambda: (normal(9, dtype=np.float16),))
+    assert "float16" in str(minijit.explain(program.native, normal(9, dtype=np.float16)).notes)
