@@ -339,6 +339,7 @@ class ClassType(Type):
         self.base: ClassType | None = None
         self.subclasses: list[ClassType] = []
         self.declare_subclass: Callable[[type], ClassType] | None = None  # for a Python subclass
+        self.expects_subclasses = False  # the text that defines it has some, not yet declared
         self.is_sealed = False  # code relies on its having no subclasses, so it can get none
         self.is_module = False
         self.is_interface = False  # any class with its methods will do
@@ -354,7 +355,7 @@ class ClassType(Type):
     def is_final(self) -> bool:
         """Whether every value of this type has exactly these methods."""
         watched = self.python_class if self.declare_subclass else None
-        may_grow = watched is not None and bool(watched.__subclasses__())
+        may_grow = self.expects_subclasses or (watched is not None and watched.__subclasses__())
         self.is_sealed = self.is_sealed or not (self.subclasses or self.is_interface or may_grow)
         return self.is_sealed
 

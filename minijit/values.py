@@ -84,8 +84,14 @@ class Instance:
         return id(self) if method is None else int(method.run(self))
 
     def __lt__(self, other: Instance) -> bool:
-        method = self.type.method("__lt__")
-        return NotImplemented if method is None else bool(method.run(self, other))
+        return self._ordered("__lt__", other)
+
+    def __gt__(self, other: Instance) -> bool:
+        return self._ordered("__gt__", other)
+
+    def _ordered(self, name: str, other: Instance) -> bool:
+        method = self.type.method(name)
+        return NotImplemented if method is None else bool(method.run(self, other))  # type: ignore[no-any-return]
 
     def __str__(self) -> str:
         method = self.type.method("__str__")

@@ -82,6 +82,8 @@ class Definition:
     def is_generic(self) -> bool:
         """Whether only a call can tell what it does: its parameters' types, or whom it reshapes."""
         parameters = self.syntax.parameters
+        if self.syntax.name == "<lambda>":
+            return True
         if any(functions.is_star(each.kind) and each.annotation is None for each in parameters):
             return True
         written = syntax.walk([each.annotation for each in parameters])

@@ -205,6 +205,10 @@ class Unit(Resolver):
             classes.Outline(name, base if isinstance(base, classes.ScriptClass) else None)
         )
         self._found[node.name] = sugared = objects.ClassValue(made.type)
+        others = (each for each in self.statements.values() if isinstance(each, syntax.Class))
+        made.type.expects_subclasses = any(
+            node.name in map(_last_name, each.bases) for each in others
+        )
         self._fill_outline(made, node, declared)
         made.declare(node.span)
         made.type.method_names = [
@@ -260,11 +264,8 @@ class Unit(Resolver):
         outline.statics = lambda name, at: statics[name]() if name in statics else None
         if record is not None:
             own = {name: self._field(name, declared[name]) for name in fields}
-            outline.record_fields = {
-                **(outline.base.outline.record_fields if outline.base else {}),
-                **own,
-            }
-            records.add_methods(made, list(outline.record_fields.values()), _flags(record))
+            inherited = outline.base.outline.record_fields if outline.base else {}
+            records.add_methods(made, list({**inherited, **own}.values()), _flags(record))
 
     def _field(self, name: str, line: syntax.Assign) -> records.Field:
         if not isinstance(line.value, syntax.Call) or _last_name(line.value) != "field":

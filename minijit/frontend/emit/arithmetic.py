@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import conditions, displays, strings, untyped
-from minijit.frontend.sugar import objects, operators
+from minijit.frontend.sugar import objects, operators, plain
 from minijit.frontend.sugar.base import Args, SugaredValue
 from minijit.ir import Value
 from minijit.matching.errors import conversion_hint
@@ -63,6 +63,8 @@ def binary(
         values = [strings.printable(e, each, at) for each in ([right] if items is None else items)]
         return e.wrap(e.op("aten::percentFormat", text, *values))
     a, b = left.as_value(e, at), right.as_value(e, at)
+    if a.type != b.type or symbol not in ("==", "!="):
+        a, b = plain.mixed_in_value(e, a), plain.mixed_in_value(e, b)
     result = _on_objects(e, symbol, a, b, at) or _on_values(e, symbol, a, b)
     if result is None:
         message = f"`{symbol}` cannot combine `{a.type.python}` and `{b.type.python}`"
@@ -148,7 +150,9 @@ def _compare_others(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None
     untyped.offer(e, a, b.type)
     untyped.offer(e, b, a.type)
     for each in (a, b):
-        objects.compile_methods(each.type, ("__eq__",) if is_equality else ("__lt__",), e.span)
+        objects.compile_methods(
+            each.type, ("__eq__",) if is_equality else ("__lt__", "__gt__"), e.span
+        )
     holds_tensors = any(isinstance(t, TensorType) for v in (a, b) for t in types.members(v.type))
     if holds_tensors:
         return None
@@ -178,7 +182,9 @@ def can_be_ordered(first: Type, second: Type) -> bool:
     if first in NUMBERS:
         return second in NUMBERS and types.COMPLEX not in (first, second)
     is_ordered = (
-        first is STR or isinstance(first, TensorType) or objects.has_method(first, "__lt__")
+        first is STR
+        or isinstance(first, TensorType)
+        or any(objects.has_method(first, name) for name in ("__lt__", "__gt__"))
     )
     return is_ordered and types.is_subtype(second, first)
 

@@ -8,6 +8,7 @@ lasts until something may have set that attribute.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 from minijit import types
@@ -15,11 +16,12 @@ from minijit.diagnostics import Span
 from minijit.frontend.emit import flow
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import SugaredValue, Unusable
-from minijit.ir import Value
+from minijit.frontend.sugar.first_class import Variable
+from minijit.ir import Node, Value
 from minijit.types import Type
 
 if TYPE_CHECKING:
-    from minijit.frontend.emit.emitter import Emitter, State
+    from minijit.frontend.emit.emitter import Emitter, Key, State
 
 Known: TypeAlias = dict[Hashable, Type]
 Facts: TypeAlias = tuple[Known, Known]
@@ -70,11 +72,11 @@ def forget_origin(e: Emitter, value: Value) -> None:
     e.paths.pop(value, None)
     if value in e.facts:
         true, false = e.facts[value]
-        e.facts[value] = _about_values(true), _about_values(false)
+        e.facts[value] = _lasting(true), _lasting(false)
 
 
-def _about_values(known: Known) -> Known:
-    return {subject: type for subject, type in known.items() if isinstance(subject, Value)}
+def _lasting(known: Known) -> Known:
+    return {subject: type for subject, type in known.items() if not isinstance(subject, tuple)}
 
 
 def common(knowns: Sequence[Known]) -> Known:
@@ -109,24 +111,53 @@ def both(e: Emitter, operator: str, left: Value, right: Callable[[], Value]) -> 
     goes_on = int(operator == "or")  # the side of `left` on which `right` is asked
     if left.is_constant:
         return right() if left.constant != goes_on else left
-    endings: list[tuple[Value, Known]] = []
+    endings: list[tuple[Value, Facts, State]] = []
 
     def ask_right() -> SugaredValue:
-        endings.append((right(), dict(e.state.narrowed)))
-        return e.wrap(endings[0][0])
+        value = right()
+        true, false = ({**e.state.narrowed, **facts} for facts in e.facts.get(value, NO_FACTS))
+        endings.append((value, (true, false), e.state.copy()))
+        return e.wrap(value)
 
-    sides = ask_right, lambda: e.literal(bool(goes_on))
+    sides, before = (ask_right, lambda: e.literal(bool(goes_on))), e.state.variables.keys()
     result = flow.choose(e, left, sides[goes_on], sides[1 - goes_on]).as_value(e, e.span)
     if not endings or result.is_constant:
         return result
-    value, known = endings[0]
+    value, of_right, state = endings[0]
     if value.is_constant and value.constant == goes_on:
         return e.constant(bool(goes_on))
-    of_right = [{**known, **facts} for facts in e.facts.get(value, NO_FACTS)]
+    for key in state.variables.keys() - before:
+        _carry_walrus(e, result.node, goes_on, key, state.variables[key], of_right[goes_on])
     of_left = {**e.state.narrowed, **e.facts.get(left, NO_FACTS)[1 - goes_on]}
     decided = of_left if value.is_constant else common([of_left, of_right[1 - goes_on]])
     e.facts[result] = (decided, of_right[1]) if goes_on else (of_right[0], decided)
     return result
+
+
+@dataclass(frozen=True, eq=False)
+class _SetIfTested(SugaredValue):
+    """The `y` of `x and (y := f(x))`. It is a fact itself, known where the whole is true."""
+
+    variable: Variable
+    otherwise: SugaredValue
+    holds_values = True
+
+    def load(self, build: Emitter, at: Span) -> SugaredValue:
+        return (self.variable if self in build.state.narrowed else self.otherwise).load(build, at)
+
+
+def _carry_walrus(
+    e: Emitter, node: Node, side: int, key: Key, held: SugaredValue, known: Known
+) -> None:
+    held = held.variable if isinstance(held, _SetIfTested) and held in known else held
+    if key[0] is not e.scope.function or not isinstance(held, Variable):
+        return
+    node.blocks[side].exit.add_input(held.value)
+    with e.at(node.blocks[1 - side]):
+        node.blocks[1 - side].exit.add_input(e.uninitialized(held.value.type))
+    output = node.add_output(held.value.type, key[1])
+    e.state.variables[key] = fact = _SetIfTested(Variable(output, held.at), e.state.variables[key])
+    known[fact], known[output] = types.NONE, known.get(held.value, output.type)
 
 
 def boolean(e: Emitter, node: syntax.Boolean) -> SugaredValue:

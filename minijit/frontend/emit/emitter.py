@@ -61,6 +61,13 @@ class Restart(Exception):
     """Something was learnt that the code emitted so far did not know."""
 
 
+class ResultUnknown(Exception):
+    """A callee calls back a function whose result has no type yet. Its other paths will tell."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+
+
 class UndefinedNameError(CompileError):
     name: str
 
@@ -258,6 +265,7 @@ class Emitter(Builder):
         """The value as a `wanted`, or as a subtype of it. `what` names it for the error."""
         untyped.offer(self, value, wanted)
         converted = emit_conversion(self, value, wanted)
+        converted = converted or emit_conversion(self, plain.mixed_in_value(self, value), wanted)
         if converted is None:
             message = f"{what} must be `{wanted.python}`, not `{value.type.python}`"
             at = self.spans.get(value, self.span)
@@ -270,14 +278,32 @@ class Emitter(Builder):
             raise CompileError(f"{what} must be a constant", at)
         return value.constant
 
-    def position(self, index: SugaredValue, count: int, at: Span) -> int:
-        """A constant index into so many items."""
+    def choose(
+        self,
+        condition: Value,
+        on_true: Callable[[], SugaredValue],
+        on_false: Callable[[], SugaredValue],
+    ) -> SugaredValue:
+        return flow.choose(self, condition, on_true, on_false)
+
+    def pick(self, position: SugaredValue, options: Args) -> SugaredValue:
+        """The option at a position that is known only while running."""
+        return choices.Choice(position.as_value(self, self.span), options).load(self, self.span)
+
+    def unrolled(self, index: SugaredValue, at: Span) -> Value:
+        """The index, as a constant if unrolling the loops around it can make it one."""
         pending = [index.as_value(self, at)]
-        for value in pending:  # if it comes from a loop's counter, the loop is unrolled
+        for value in pending:
             if value in self.unrollable:
                 self.learn(self.unrollable[value], True)
             pending += [each for each in value.node.inputs if each not in pending]
-        position = self.constant_of(index, "an index into items of different types", at)
+        return pending[0]
+
+    def position(self, index: SugaredValue, count: int, at: Span) -> int:
+        """A constant index into so many items."""
+        position = self.constant_of(
+            self.unrolled(index, at), "an index into items of different types", at
+        )
         if not isinstance(position, int):
             raise CompileError(f"an index must be an int, not {position!r}", at)
         if not -count <= position < count:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 from minijit import types
 from minijit.diagnostics import Label
 from minijit.frontend.emit import conditions, emitter, untyped
-from minijit.frontend.sugar import first_class
+from minijit.frontend.sugar import choices, first_class
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.ir import Block, Node, Value
 from minijit.passes.exits import remove_exits
@@ -79,6 +79,7 @@ class Joined(NamedTuple):
     key: Key
     type: Type
     values: list[Value]
+    options: Sequence[SugaredValue] = ()  # if any, the value is the position of one of these
 
 
 def join(
@@ -118,13 +119,34 @@ def _join_variable(e: Emitter, key: Key, edges: Sequence[Edge]) -> Joined | Suga
     if len(variables) < len(held):
         if not held[0].holds_values and all(each == held[0] for each in held):
             return held[0]
-        message = f"`{name}` holds {held[0].describe()}, which cannot depend on a condition"
-        return Unusable(message)
+        return _join_choices(e, key, edges, held)
     values = [edge.value(e, key) for edge in edges]
     type = common_type(e, values, e.declared.get(key))
     if type is None:
         return _conflict(name, [(each, value.type) for each, value in zip(variables, values)])
     return Joined(key, type, values)
+
+
+def _join_choices(
+    e: Emitter, key: Key, edges: Sequence[Edge], held: Sequence[SugaredValue]
+) -> Joined | Unusable:
+    options: list[SugaredValue] = []
+    positions = []
+    for edge, each in zip(edges, held):
+        with e.at(edge.node):
+            positions.append(
+                e.op("aten::add", each.position, len(options))
+                if isinstance(each, choices.Choice)
+                else e.constant(len(options))
+            )
+        options += each.options if isinstance(each, choices.Choice) else [each]
+    if any(each.holds_values for each in options):
+        odd = next(each for each in held if not each.is_first_class)
+        name = "the result" if key[1] == emitter.RESULT else f"`{key[1]}`"
+        return Unusable(
+            f"{name} is {odd.describe()} on one path, which cannot depend on a condition"
+        )
+    return Joined(key, types.INT, positions, options)
 
 
 def common_type(e: Emitter, values: Sequence[Value], declared: Type | None) -> Type | None:
@@ -155,7 +177,8 @@ def bind_outputs(e: Emitter, joined: Sequence[Joined], outputs: Sequence[Value])
     for each, output in zip(joined, outputs):
         output.name = "" if each.key[1] == emitter.RESULT else each.key[1]
         at = e.spans.get(each.values[0], e.span)
-        e.state.variables[each.key] = first_class.Variable(output, at)
+        held = choices.Choice(output, each.options) if each.options else None
+        e.state.variables[each.key] = held or first_class.Variable(output, at)
         untyped.follow(e, each.values[0], output)
 
 

@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.frontend.emit import arithmetic, exceptions
-from minijit.frontend.sugar import builtins, functions, iterables, namespaces, ordering, reflection
+from minijit.frontend.sugar import (
+    builtins,
+    functions,
+    iterables,
+    namespaces,
+    ordering,
+    records,
+    reflection,
+)
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
 from minijit.registry import REGISTRY
@@ -145,6 +153,8 @@ def in_library(module: str, name: str) -> SugaredValue | None:
             emit = builtins.warn
         case "copy", "copy":
             emit = builtins.copy
+        case "dataclasses", "replace":
+            emit = records.replace
         case "collections", "OrderedDict":
             return resolve("dict")
         case "contextlib", "nullcontext":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import sys
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 
 # A decorator of theirs changes nothing that a script can see.
 _TRANSPARENT = ("torch", "functools", "contextlib", "typing_extensions", "warnings", "minijit")
+# Of the standard library's objects, these hold what is the user's.
+_OWN_PARTS = (functools.partial, dict, list, tuple)
 _NOTHING = object()
 
 
@@ -95,6 +98,8 @@ def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
         return exceptions.ExceptionClass(obj)
     if isinstance(obj, np.ufunc) or (callable(obj) and module.partition(".")[0] == "numpy"):
         return _NumpyFunction(name)
+    if module.partition(".")[0] in sys.stdlib_module_names and not isinstance(obj, _OWN_PARTS):
+        return PythonObject(obj, resolver)
     if isinstance(obj, type):
         return python_classes.sugar(obj, resolver, at)
     if isinstance(obj, MethodType):

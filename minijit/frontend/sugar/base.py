@@ -180,7 +180,12 @@ class Group(SugaredValue):
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         if isinstance(index, Slice):
             return Group(self.items[index.constant(build, at)])
-        return self.items[build.position(index, len(self.items), at)]
+        position = build.unrolled(index, at)
+        if position.is_constant:
+            return self.items[build.position(index, len(self.items), at)]
+        return build.pick(
+            build.literal(list(range(len(self.items)))).item(build, index, at), self.items
+        )
 
 
 @dataclass(frozen=True)
@@ -204,13 +209,25 @@ class Table(SugaredValue):
         return [build.literal(key) for key in self.entries]
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        if not index.as_value(build, at).is_constant:
+            return build.pick(
+                self._positions(build).item(build, index, at), [*self.entries.values()]
+            )
         key = build.constant_of(index, "the key", at)
         if key not in self.entries:
             raise self.refuse(f"has no key {key!r}", at)
         return self.entries[key]
 
     def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        return build.constant(build.constant_of(item, "the key", at) in self.entries)
+        key = item.as_value(build, at)
+        if key.is_constant:
+            return build.constant(key.constant in self.entries)
+        return self._positions(build).contains(build, item, at)
+
+    def _positions(self, build: Emitter) -> SugaredValue:
+        return build.wrap(
+            build.dict_of({key: build.literal(n) for n, key in enumerate(self.entries)})
+        )
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         keys, values = self.known_items(build), list(self.entries.values())

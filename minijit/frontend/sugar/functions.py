@@ -44,14 +44,15 @@ def emit_call(e: Emitter, function: Function, inputs: Sequence[Value], at: Span)
 
 def schema_of(e: Emitter, function: Function, at: Span) -> Schema:
     """Compile a callee. Its errors show the call."""
-    if function.is_compiling and function.declared is None:
-        if function is not e.function:
-            message = f"`{function.name}` is recursive, so its result needs an annotation"
-            raise CompileError(message, at, help="add `-> TYPE` to its `def`")
-        e.awaits_own_result = True  # the other paths will tell
-        e.fail("the function's result has no type")
     try:
+        if function.is_compiling and function.declared is None:
+            raise emitter.ResultUnknown(function)
         return function.schema
+    except emitter.ResultUnknown as unknown:
+        if unknown.function is not e.function:
+            raise
+        e.awaits_own_result = True
+        e.fail("the function's result has no type")
     except CompileError as error:
         error.add_frame(at)
         raise

@@ -31,7 +31,7 @@ def _keys(e: Emitter, items: Value, key: SugaredValue | None) -> Value:
     (type,) = items.type.parts
     if not arithmetic.can_be_ordered(type, type):
         raise CompileError(f"values of type `{type.python}` have no order", at, help="pass a `key`")
-    objects.compile_methods(type, ("__lt__", "__eq__"), at)
+    objects.compile_methods(type, ("__lt__", "__gt__", "__eq__"), at)
     return items
 
 

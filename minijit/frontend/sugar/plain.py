@@ -84,7 +84,14 @@ class EnumValue(Simple):
         return build.wrap(build.node(f"prim::Enum{name.title()}", [value], [result]).output)
 
     def truth(self, build: Emitter, at: Span) -> Value:
-        assert isinstance(self.value.type, types.EnumType)
-        if issubclass(self.value.type.python_class, int | str | float):
-            return self.attr(build, "value", at).truth(build, at)
+        if (own := mixed_in_value(build, self.value)) is not self.value:
+            return build.wrap(own).truth(build, at)
         return build.constant(True)
+
+
+def mixed_in_value(e: Emitter, value: Value) -> Value:
+    """A member of an `IntEnum` is also an int. Any other value is given as it is."""
+    type = value.type
+    if isinstance(type, types.EnumType) and issubclass(type.python_class, int | str | float):
+        return EnumValue(value).attr(e, "value", e.span).as_value(e, e.span)
+    return value

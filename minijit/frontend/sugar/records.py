@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from minijit import types
 from minijit.diagnostics import Span
@@ -11,9 +11,12 @@ from minijit.frontend import definitions
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.sugar import classes, functions
+from minijit.frontend.sugar import classes, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
 
 _ORDERINGS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
@@ -65,6 +68,18 @@ def _initialiser(fields: Sequence[Field], has_post_init: bool) -> str:
     return f"def __init__({', '.join(listed)}):\n    " + "\n    ".join(body or ["pass"])
 
 
+def replace(e: Emitter, record: SugaredValue, /, **changes: SugaredValue) -> SugaredValue:
+    """`dataclasses.replace`."""
+    owner = objects.members_of(record.as_value(e, e.span).type)
+    if not isinstance(owner, classes.ScriptClass) or not owner.outline.record_fields:
+        raise record.refuse("is not a dataclass", e.span)
+    if not owner.type.is_final:
+        raise record.refuse("has subclasses, so it is not known which class to make", e.span)
+    names = [each.name for each in owner.outline.record_fields.values() if each.init]
+    kept = {name: record.attr(e, name, e.span) for name in names if name not in changes}
+    return objects.ClassValue(owner.type).call(e, (), kept | changes, e.span)
+
+
 def add_methods(
     owner: classes.ScriptClass, fields: Sequence[Field], options: Mapping[str, bool]
 ) -> None:
@@ -82,6 +97,7 @@ def add_methods(
         texts[f"__{name}__"] = f"def __{name}__(self, other: __own):\n    return {test}"
     if symbols and options.get("frozen"):
         texts["__hash__"] = f"def __hash__(self):\n    return hash(({compared.format('self')}))"
+    owner.outline.record_fields = {each.name: each for each in fields}
     owner.outline.is_frozen = options.get("frozen", False)
 
     def read(text: str) -> definitions.Definition:

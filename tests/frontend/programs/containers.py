@@ -138,7 +138,16 @@ def strict_zip(xs: list[int], ys: list[int]):
 @case((), [])
 def tuples_of_any_length(ns: tuple[int, ...], xs: Sequence[float]):
     more = (*ns, 4) + ns[:1] * 2
-    return more, len(ns), 2 in ns, sum(ns) + sum(xs), ns == (1, 2, 3), ns[::-1], tuple(xs), bool(ns)
+    return (
+        more,
+        len(ns),
+        2 in ns,
+        sum(ns) + sum(xs, 0.0),
+        ns == (1, 2, 3),
+        ns[::-1],
+        tuple(xs),
+        bool(ns),
+    )
 
 
 @case(3.14159, 42, "é")
