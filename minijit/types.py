@@ -355,7 +355,7 @@ class ClassType(Type):
     def is_final(self) -> bool:
         """Whether every value of this type has exactly these methods."""
         watched = self.python_class if self.declare_subclass else None
-        may_grow = self.expects_subclasses or (watched is not None and watched.__subclasses__())
+        may_grow = self.expects_subclasses or bool(watched and watched.__subclasses__())
         self.is_sealed = self.is_sealed or not (self.subclasses or self.is_interface or may_grow)
         return self.is_sealed
 

@@ -91,7 +91,7 @@ class Instance:
 
     def _ordered(self, name: str, other: Instance) -> bool:
         method = self.type.method(name)
-        return NotImplemented if method is None else bool(method.run(self, other))  # type: ignore[no-any-return]
+        return NotImplemented if method is None else bool(method.run(self, other))
 
     def __str__(self) -> str:
         method = self.type.method("__str__")

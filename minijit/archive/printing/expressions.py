@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from minijit import dtypes, types
 from minijit.archive.printing.literals import display, literal, loose_literal
 from minijit.archive.printing.names import is_plain
+from minijit.frontend.sugar.namespaces import stand_in
 from minijit.ir import Function, Node, Value
 from minijit.ir.function import callee
 from minijit.matching.match import Call, choose
@@ -28,6 +30,8 @@ _BUILTINS = {
 _EVERY_CONTAINER = {
     types.ListType(types.ANY): "list",
     types.DictType(types.ANY, types.ANY): "dict",
+    types.SetType(types.ANY): "set",
+    types.SequenceType(types.ANY): "tuple",
 }
 
 
@@ -150,7 +154,9 @@ def _call(parameters: Sequence[Argument], inputs: list[str]) -> str:
 
 def _operator_call(program: Program, node: Node, operator: Operator, inputs: list[str]) -> str:
     namespace, _, bare = node.kind.partition("::")
-    name = f"torch.{bare}" if namespace == "aten" else f"ops.{namespace}.{bare}"
+    # Such a function as `torch.stft` takes other arguments than the operator of its name.
+    is_hidden = program.is_for_reading and inspect.isfunction(vars(stand_in().module).get(bare))
+    name = f"torch.{bare}" if namespace == "aten" and not is_hidden else f"ops.{namespace}.{bare}"
     arguments = operator.schema.arguments
     shown = _needed(node, arguments)
     texts = {index: _briefly(program, node, index, inputs[index]) for index in shown}

@@ -81,6 +81,8 @@ class Program(abc.ABC):
                 return self.names[type]
             case types.UnionType() if types.NONE in type.members and len(type.members) == 2:
                 return f"Optional[{self.spell(types.without_none(type))}]"
+            case types.SequenceType():
+                return f"Tuple[{self.spell(type.element)}, ...]"
             case types.TupleType(elements=()):
                 return "Tuple[()]"
         if not type.parts:

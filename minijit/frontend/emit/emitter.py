@@ -33,6 +33,7 @@ from minijit.frontend.emit import (
 from minijit.frontend.names import language
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import (
+    choices,
     containers,
     first_class,
     objects,

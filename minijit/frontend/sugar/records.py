@@ -19,6 +19,12 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 _ORDERINGS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_COMPARISON = """\
+def __{name}__(self, other: __root):
+    if isinstance(other, __own) and self.__class_name__() == other.__class_name__():
+        return {test}
+    {otherwise}
+"""
 
 
 class Field(NamedTuple):
@@ -38,6 +44,8 @@ class _Names(Resolver):
         self.owner, self.fields = owner, fields
 
     def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
+        if name == "__static_class":
+            return functions.Emitted(name, lambda e, x: e.literal(str(x.as_value(e, at).type)))
         kind, _, number = name.rpartition("_")
         field = self.fields[int(number)] if kind == "__default" else None
         return field and (field.default or field.factory)
@@ -45,7 +53,7 @@ class _Names(Resolver):
     def resolve_type(self, name: str, at: Span) -> Type | None:
         kind, _, number = name.rpartition("_")
         if kind != "__type":
-            return self.owner.type if name == "__own" else None
+            return {"__own": self.owner.type, "__root": self.owner.lineage[-1].type}.get(name)
         field = self.fields[int(number)]
         type = self.owner.type.attributes[field.name]
         return types.optional(type) if field.factory else type
@@ -94,7 +102,9 @@ def add_methods(
     symbols = {"eq": "=="} if options.get("eq", True) else {}
     for name, symbol in (symbols | (_ORDERINGS if options.get("order") else {})).items():
         test = f"({compared.format('self')}) {symbol} ({compared.format('other')})"
-        texts[f"__{name}__"] = f"def __{name}__(self, other: __own):\n    return {test}"
+        otherwise = "return False" if name == "eq" else "raise TypeError('their classes differ')"
+        texts[f"__{name}__"] = _COMPARISON.format(name=name, test=test, otherwise=otherwise)
+        texts["__class_name__"] = "def __class_name__(self):\n    return __static_class(self)"
     if symbols and options.get("frozen"):
         texts["__hash__"] = f"def __hash__(self):\n    return hash(({compared.format('self')}))"
     owner.outline.record_fields = {each.name: each for each in fields}
