@@ -5,6 +5,7 @@ Layout is part of an operator's meaning, since `view` fails and `reshape` copies
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -62,6 +63,22 @@ def copied(array: Array, dtype: DType | None = None, memory_format: int | None =
     order = memory_order(array, memory_format)
     back = sorted(range(array.ndim), key=order.__getitem__)
     return array.transpose(order).astype(dtype, order="C").transpose(back)
+
+
+def looks_channels_last(tensor: Any) -> bool:
+    """Whether PyTorch would take it for images whose channels lie side by side."""
+    shape, strides = tensor.shape, tensor.strides
+    if len(shape) != 4 or shape[1] < 2 or shape[2] * shape[3] < 2 or not strides[1]:
+        return False
+    dims = [dim for dim in (1, 3, 2, 0) if shape[dim] > 1]
+    return all(abs(strides[a]) * shape[a] <= abs(strides[b]) for a, b in itertools.pairwise(dims))
+
+
+def as_images(result: Array, *sources: Array) -> Array:
+    """Operators on images give channels-last results if one of their sources looks so."""
+    if any(map(looks_channels_last, sources)):
+        return contiguous(result.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)
+    return result
 
 
 def strided(array: Array, shape: Sequence[int], strides: Sequence[int]) -> Array:

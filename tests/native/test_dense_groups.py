@@ -174,6 +174,7 @@ def check_network(seed):
         assert (one.dtype, one.shape) == (other.dtype, other.shape), body
         tolerance = 1000 * np.finfo(one.dtype).eps * max(abs(other).max(), 1)
         np.testing.assert_allclose(one, other, 0, tolerance, err_msg=body)
+        assert one.flags.c_contiguous == other.flags.c_contiguous, body
         assert np.shares_memory(one, ours) == np.shares_memory(other, theirs), body
     return True
 

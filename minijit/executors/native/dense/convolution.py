@@ -106,7 +106,8 @@ def spread(
         pointwise.run(plan, piece, [step("add", target)], target)
     kept = sums.narrowed(1, down.before, sizes[0]).narrowed(2, across.before, sizes[1])
     kept = kept.permuted(0, 3, 1, 2).reshaped(*input.shape[: -rank - 1], outputs, *sizes[-rank:])
-    seen = kept.seen_in(CHANNELS_LAST if pixels.looks_channels_last else None)
+    is_turned = input.rank == 4 and any(map(looks_channels_last, (input, weight)))
+    seen = kept.seen_in(CHANNELS_LAST if is_turned else None)
     return _with_bias(pointwise.start(plan, seen), bias, rank)
 
 

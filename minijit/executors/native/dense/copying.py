@@ -26,15 +26,15 @@ _SMALL_ELEMENTS = 1 << 14
 
 
 def copy(plan: Plan, source: View, target: View) -> None:
-    require(source.dtype == plan.dtype)
+    require(source.dtype == target.dtype)
     order = sorted(range(target.rank), key=lambda dim: -target.strides[dim])
     source, target = source.permuted(*order), target.permuted(*order)
     loops = merged(target.shape, [source.strides, target.strides])
     loops[:0] = [(1, (0, 0))] * (2 - len(loops))
-    itemsize, lanes = plan.dtype.itemsize, plan.lanes
+    itemsize, lanes = source.dtype.itemsize, plan.lanes
     columns, (source_step, target_step) = loops[-1]
     way = "scalars"
-    if columns >= lanes and target_step == itemsize:
+    if source.dtype == plan.dtype and columns >= lanes and target_step == itemsize:
         across = [loop for loop in loops[:-1] if loop[1][0] == itemsize and loop[0] >= lanes]
         if source_step in (0, itemsize):
             way = "vectors" if source_step else "splats"
@@ -54,7 +54,7 @@ def copy(plan: Plan, source: View, target: View) -> None:
     planes = outer * blocks(shape[-2], rows)
     size = block_size(planes, parts)
     plan.run(
-        _copy_task(plan.dtype, way),
+        _copy_task(source.dtype, way),
         blocks(planes, size),
         work,
         **strided_fields("source", source.strided(shape, [each[0] for _, each in loops])),
@@ -66,7 +66,7 @@ def copy(plan: Plan, source: View, target: View) -> None:
 
 
 def copied(plan: Plan, source: View, order: Ints | None = None) -> View:
-    target = plan.temporary(source.shape, order)
+    target = plan.temporary(source.shape, order, dtype=source.dtype)
     copy(plan, source, target)
     return target
 

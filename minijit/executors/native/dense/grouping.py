@@ -167,7 +167,7 @@ class _Finder:
         if not is_inferred(value) or _dtype(value) == dtype:
             return is_inferred(value)
         if _dtype(value) == "bool" and type.ndim:
-            return light.kind in rearranging.VIEWS or pointwise.is_mask(value, light)
+            return not rules.computes(light) or pointwise.is_mask(value, light)
         is_number = type.ndim == 0 and value in self._steady
         return is_number and pointwise.formula(light) is not None
 

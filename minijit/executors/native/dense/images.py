@@ -12,6 +12,7 @@ from minijit.executors.native.dense import copying, epilogue
 from minijit.executors.native.dense.epilogue import Ending, Pending, Step
 from minijit.executors.native.dense.plan import Plan
 from minijit.executors.native.dense.views import CHANNELS_LAST, View, require
+from minijit.operators import layouts
 from minijit.operators.library.nn.windows import Slide
 
 STILL = Slide(kernel=1, stride=1, dilation=1, before=0, after=0)
@@ -84,7 +85,4 @@ class Images:
 
 
 def looks_channels_last(view: View) -> bool:
-    if view.rank != 4 or view.shape[1] == 1 or 0 in view.strides[1:2]:
-        return False
-    spread = [dim for dim in view.order if view.shape[dim] > 1]
-    return spread[-1] == 1 and max(view.shape[2:]) > 1 and spread[:-1] == sorted(spread[:-1])
+    return layouts.looks_channels_last(view.strided(view.shape, view.seen or view.strides))

@@ -51,12 +51,15 @@ class Plan:
         """A word that a step sets to have the whole group run on numpy after all."""
         return self._word(runner.HEADER.index("failed"))
 
-    def temporary(self, shape: Ints, order: Ints | None = None, slack: int = 0) -> View:
+    def temporary(
+        self, shape: Ints, order: Ints | None = None, slack: int = 0, dtype: DType | None = None
+    ) -> View:
         """Memory for as long as steps use it. Kernels may read `slack` elements past its end."""
-        itemsize = self.dtype.itemsize
+        dtype = self.dtype if dtype is None else dtype
+        itemsize = dtype.itemsize
         memory = Memory((math.prod(shape) + slack) * itemsize)
         require(memory.size < 1 << 48)
-        return View(memory, self.dtype, tuple(shape), dense_strides(shape, itemsize, order))
+        return View(memory, dtype, tuple(shape), dense_strides(shape, itemsize, order))
 
     def scratch(self, size: int) -> dict[str, Any]:
         """The fields that give each thread `size` elements of its own."""

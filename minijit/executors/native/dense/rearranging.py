@@ -100,7 +100,11 @@ def pad(plan: Plan, source: View, amounts: Ints, mode: str, value: float | None)
                 if count:
                     margin = _ray(result, dim, edge, count, outward)
                     copying.copy(plan, _ray(result, dim, edge, count, inward), margin)
-    return _seen_like(result, source)
+    return (
+        _seen_like(result, source)
+        if mode == "constant" or len(widths) == 2
+        else result.seen_in(None)
+    )
 
 
 def _ray(view: View, dim: int, start: int, count: int, step: int) -> View:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import Array
+from minijit.operators import layouts
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
 from minijit.operators.library.nn.common import along, like, per_dim, require_rank, require_shape
@@ -87,6 +88,7 @@ def _convolve(
         result = _gather(x, matrices, window)
     if bias is not None:
         result += along(bias, 1, result.ndim)
+    result = layouts.as_images(result, x, weight) if weight.ndim == 4 else result
     return like(result if input.ndim == weight.ndim else result[0], input)
 
 

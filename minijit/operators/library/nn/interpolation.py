@@ -16,6 +16,7 @@ import numpy as np
 
 from minijit import dtypes
 from minijit.dtypes import Array, DType
+from minijit.operators import layouts
 from minijit.operators.declare import op
 from minijit.operators.library.nn.common import along, known_sizes, like, require_rank
 from minijit.operators.library.nn.pooling import adaptive_avg_pool
@@ -160,7 +161,7 @@ def _resize(
     for dim in reversed(range(-len(counts), 0)):
         axis = Axis(x.shape[dim], counts[dim], factors[dim], align_corners, precise)
         x = (_blend_bytes if in_bytes else _blend)(x, dim, *rule(axis))
-    return like(x, self)
+    return like(layouts.as_images(x, self), self)
 
 
 _NEAREST, _NEAREST_EXACT = functools.partial(_nearest, 0.0), functools.partial(_nearest, 0.5)

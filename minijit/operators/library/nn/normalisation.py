@@ -10,6 +10,7 @@ import numpy as np
 
 from minijit import dtypes
 from minijit.dtypes import Array
+from minijit.operators import layouts
 from minijit.operators.declare import op
 from minijit.operators.library.nn.common import along, like, p_norm, require_shape
 from minijit.operators.pointwise import (
@@ -258,7 +259,7 @@ def native_group_norm(
     scale = 1 / np.sqrt(variance + eps)
     scales = scale.repeat(channels // groups, 1)
     result = _scale_and_shift(centred.reshape(batch, channels, area), scales, weight, bias)
-    result = result.reshape(input.shape)
+    result = layouts.as_images(result.reshape(input.shape), input)
     return like(result, input), like(mean[..., 0], input), like(scale[..., 0], input)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import Array, Scalar
+from minijit.operators import layouts
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
 from minijit.operators.library.nn.common import require_rank
@@ -70,7 +71,7 @@ def constant_pad_nd(self: Array, pad: Sequence[int], value: Scalar) -> Array:
     """Add `value` before and after each of the last dimensions, starting with the very last."""
     kept, widths = _cropped(self, _widths(self, pad))
     result = windows.padded(kept, widths, cast_exactly(value, self.dtype))
-    return kept.copy() if result is kept else result
+    return layouts.as_images(kept.copy() if result is kept else result, self)
 
 
 def _pad_with_own(mode: str, self: Array, pad: Sequence[int]) -> Array:
@@ -78,7 +79,7 @@ def _pad_with_own(mode: str, self: Array, pad: Sequence[int]) -> Array:
     if not 1 <= len(widths) <= 3:
         raise NotImplementedError(f"{mode} padding is for 1 to 3 dimensions, not {len(widths)}")
     require_rank(self, "input", len(widths) + 1, len(widths) + 2)
-    margin, source = _MODES[mode]
+    (margin, source), given = _MODES[mode], self
     if mode == "circular":
         self, widths = _cropped(self, widths)
     for dim, (before, after) in reversed(list(enumerate(widths, -len(widths)))):
@@ -89,7 +90,7 @@ def _pad_with_own(mode: str, self: Array, pad: Sequence[int]) -> Array:
                 f"{mode} padding ({before}, {after}) does not fit a dimension of size {size}"
             )
         self = self.take(source(np.arange(-before, size + after), size), dim, mode="clip")
-    return self
+    return layouts.as_images(self, given) if len(widths) == 2 and mode != "circular" else self
 
 
 @op(

@@ -67,7 +67,10 @@ def cat(tensors: Sequence[Array], dim: int) -> Array:
     if not joined:
         return np.empty(0, dtype)
     try:
-        return layouts.contiguous(np.concatenate(joined, dim, dtype=dtype, casting="unsafe"))
+        result = np.concatenate(joined, dim, dtype=dtype, casting="unsafe")
+        if result.ndim == 4 and all(map(layouts.looks_channels_last, tensors)):
+            return layouts.as_images(result, joined[0])
+        return layouts.contiguous(result)
     except ValueError:
         if not all(each.ndim for each in joined):
             raise RuntimeError("0-d tensors cannot be concatenated; stack() them") from None
