@@ -1,15 +1,34 @@
 import re
+import shlex
+import shutil
 
 import pytest
 
-from tests.support.manual import EXAMPLES, PAGES, program_of, run_page, run_python
+from minijit.cli import main
+from tests.support.manual import (
+    EXAMPLES,
+    PAGES,
+    assert_shows,
+    blocks_of,
+    program_of,
+    run_page,
+    run_python,
+)
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if program_of(page, False)], ids=lambda page: page.name
 )
-def test_python_blocks_run(page, tmp_path):
+def test_blocks_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     run_page(page, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    for entry in re.split(r"(?m)^\$ ", "".join(blocks_of(page, "console")))[1:]:
+        command, _, expected = entry.partition("\n")
+        if command.endswith(".svg") and not shutil.which("dot"):
+            continue
+        status = main(shlex.split(command.removeprefix("minijit ")))
+        assert bool(status) == expected.startswith("error:"), command
+        assert_shows("".join(reversed(capsys.readouterr())), expected)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
