@@ -25,7 +25,7 @@ _OPERATOR_CALL = re.compile(rf"{STRING.pattern}|(?<![\w.])(?:torch|ops\.(\w+))\.
 
 @dataclass
 class Findings:
-    functions: set[Function] = field(default_factory=set)
+    functions: set[Function] = field(default_factory=set)  # the file's own
     # An error in a callee is one in each of its callers too, so each is kept by its place.
     errors: dict[tuple[str, str], Error] = field(default_factory=dict)
     lacking: dict[str, Error] = field(default_factory=dict)  # by the operator's name
@@ -36,12 +36,13 @@ class Findings:
 
     def compile(self, functions: Iterable[Function]) -> None:
         """Compile these, and what they call."""
-        pending = list(functions)[::-1]
+        pending, seen = list(functions)[::-1], set[Function]()
+        self.functions.update(pending)
         while pending:
             function = pending.pop()
-            if function in self.functions:
+            if function in seen:
                 continue
-            self.functions.add(function)
+            seen.add(function)
             try:
                 nodes = list(function.graph.walk())
             except Error as error:

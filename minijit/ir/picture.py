@@ -18,6 +18,7 @@ from minijit.diagnostics import Error, UnknownOperatorError
 from minijit.ir.graph import Block, Graph, Node, Value
 from minijit.ir.printer import format_attribute, unique_names
 from minijit.schemas import Argument
+from minijit.values import INT_MAX
 
 _HEADER = """digraph {
 graph [fontname=Helvetica fontsize=11 labeljust=l nodesep=0.25 ranksep=0.28 newrank=true]
@@ -27,6 +28,9 @@ edge [color="#59636e" arrowsize=0.6]"""
 _CALL, _END, _RAISE = ("#ffffff", "#59636e"), ("#e6e9ed", "#59636e"), ("#ffe3e0", "#b3372b")
 _LOOP, _BRANCH, _FUSED = ("#e8f1fd", "#3b73b9"), ("#fdf6e0", "#a88314"), ("#dcf5e3", "#22803d")
 _BLOCK_TITLES = {"prim::If": ("then", "else"), "prim::Try": ("try", "except")}
+_NO_BOUND = (f"at most {INT_MAX}", "while True")
+_ONLY_FOR_GPUS = ("benchmark", "deterministic", "cudnn_enabled", "allow_tf32")
+_FEW_ARGUMENTS = 5  # with more, a constant is shown with its parameter's name
 _LONGEST_ITEM, _LINE_WIDTH, _MOST_ITEMS = 48, 56, 24
 
 
@@ -96,12 +100,12 @@ class _Picture:
         self.lines = [_HEADER]
         self.arrows: dict[str, None] = {}
         self.written: dict[Value, str] = {}  # what has no box, as its users spell it
-        self.makers: dict[Value, str] = {}  # the box that each other value comes out of
+        self.makers: dict[Value, set[str]] = {}  # the boxes that made a value, or last wrote to it
         self.boxes = 0
 
     def text(self) -> str:
         for value in self.graph.inputs:
-            if {user.kind for user in value.users} != {"prim::GetAttr"}:
+            if value.name != "self" or any(user.kind != "prim::GetAttr" for user in value.users):
                 self.box("", [], [value], _END)
         self.nodes(self.graph.block, None)
         self.box("return", self.graph.outputs, [], _END)
@@ -109,17 +113,25 @@ class _Picture:
 
     def nodes(self, block: Block, above: str | None) -> list[str]:
         """Draw a block below the box `above`, and give the boxes that may end it."""
-        last = []
+        last: list[str] = []
+        last_frame: list[str] = []
         for node in block.nodes:
             if (spelling := self.spelling(node)) is not None:
                 self.written[node.output] = spelling
                 continue
             first_number = self.boxes
-            last += self.holder(node) if node.blocks else [self.call(node)]
+            ends = self.holder(node) if node.blocks else [self.call(node)]
+            last += ends
+            if node.blocks and not _is_fused(node):  # side by side they would be too wide to read
+                self.below(last_frame, f"n{first_number}")
+                last_frame = ends[-1:]
             follows = any(each in self.makers and each.node.block is block for each in node.inputs)
             if above and self.boxes > first_number and not follows:
-                self.arrows[f"{above} -> n{first_number} [style=invis]"] = None
+                self.below([above], f"n{first_number}")
         return last
+
+    def below(self, uppers: Iterable[str], lower: str) -> None:
+        self.arrows.update(dict.fromkeys(f"{upper} -> {lower} [style=invis]" for upper in uppers))
 
     def spelling(self, node: Node) -> str | None:
         if len(node.outputs) != 1:
@@ -148,11 +160,12 @@ class _Picture:
         if node.kind == "prim::CallMethod" and inputs:
             title, settings = f"{self.spell(inputs[0])}.{node.attributes.get('name')}", []
             keywords[0] = None
-        skipped = False
-        for index, (value, argument) in enumerate(zip(inputs, _arguments(node))):
-            if _is_default(value, argument):
+        arguments, skipped = _arguments(node), False
+        for index, (value, argument) in enumerate(zip(inputs, arguments)):
+            is_obscure = len(arguments) > _FEW_ARGUMENTS and not self.spell(value).startswith("%")
+            if _is_default(value, argument) or argument.name in _ONLY_FOR_GPUS:
                 keywords[index], skipped = None, True
-            elif skipped or argument.has_default or argument.keyword_only:
+            elif skipped or is_obscure or argument.has_default or argument.keyword_only:
                 keywords[index] = f"{argument.name}="
         shown = [
             f"{keyword}{self.spell(value)}"
@@ -160,7 +173,9 @@ class _Picture:
             if (keyword := keywords.get(index, "")) is not None
         ]
         colours = _RAISE if node.kind == "prim::RaiseException" else _CALL
-        return self.box(title, inputs, node.outputs, colours, shown + settings)
+        box = self.box(title, inputs, node.outputs, colours, shown + settings)
+        self.makers |= {value: {box} for value, each in zip(inputs, arguments) if each.is_written}
+        return box
 
     def holder(self, node: Node) -> list[str]:
         if _is_fused(node):
@@ -170,11 +185,10 @@ class _Picture:
             self.open_frame("", _LOOP)
             (body,) = node.blocks
             shown = list(map(self.spell, node.inputs))
-            shown[:2] = [f"{word} {each}" for word, each in zip(("at most", "while"), shown)]
+            bounds = [f"{word} {each}" for word, each in zip(("at most", "while"), shown)]
+            shown[:2] = [each for each in bounds if each not in _NO_BOUND]
             start = self.box("Loop", node.inputs, body.inputs, _LOOP, shown)
             last = [self.ending("next turn", body, node.outputs, start, _LOOP)]
-            back = f'style=dashed color="{_LOOP[1]}" dir=back weight=0'
-            self.arrows[f"{start} -> {last[0]} [{back}]"] = None
         else:
             self.open_frame("", _BRANCH)
             last = self.branches(node)
@@ -184,10 +198,12 @@ class _Picture:
     def branches(self, node: Node) -> list[str]:
         start = self.box(node.kind.removeprefix("prim::"), node.inputs, [], _BRANCH)
         titles, ends = iter(_BLOCK_TITLES.get(node.kind, ())), []
+        before, after = self.makers, dict(self.makers)
         for block in node.blocks:
             title = next(titles, "block")
             if not (block.nodes or block.outputs):
                 continue
+            self.makers = dict(before)
             self.open_frame("", ("#fffdf5", _BRANCH[1]))
             top = self.box(title, [], block.inputs, _BRANCH)
             self.arrows[f'{start} -> {top} [color="{_BRANCH[1]}" style=dashed]'] = None
@@ -196,6 +212,8 @@ class _Picture:
             else:
                 ends += self.nodes(block, top)
             self.lines.append("}")
+            after |= {value: boxes | self.makers[value] for value, boxes in after.items()}
+        self.makers = after
         if not node.outputs:
             return ends
         join = self.box("", [], node.outputs, _BRANCH)
@@ -208,9 +226,7 @@ class _Picture:
         """Draw a block, and below it the box that takes its outputs."""
         last = self.nodes(block, top)
         end = self.box(title, block.outputs, gives, colours)
-        self.arrows.update(
-            dict.fromkeys(f"{box} -> {end} [style=invis]" for box in [top, *last][-1:])
-        )
+        self.below([top, *last][-1:], end)
         return end
 
     def open_frame(self, title: str, colours: tuple[str, str]) -> None:
@@ -241,13 +257,13 @@ class _Picture:
             results = _wrap(f"{self.spell(value)} : {_plain(value.type)}" for value in gives)
             rows.append(f'<font point-size="9.5" color="#424a53">{results}</font>')
         fill, outline = colours
-        self.lines.append(
-            f'{name} [label=<{"<br/>".join(rows)}> fillcolor="{fill}" color="{outline}"]'
-        )
+        cells = "".join(f"<tr><td>{line}</td></tr>" for line in rows)
+        label = f'<table border="0" cellspacing="0" cellpadding="1">{cells}</table>'
+        self.lines.append(f'{name} [label=<{label}> fillcolor="{fill}" color="{outline}"]')
         for value in takes:
-            if value in self.makers:
-                self.arrows[f"{self.makers[value]} -> {name}"] = None
-        self.makers.update(dict.fromkeys(gives, name))
+            for maker in sorted(self.makers.get(value, ())):
+                self.arrows[f"{maker} -> {name}"] = None
+        self.makers.update({value: {name} for value in gives})
         return name
 
 

@@ -41,14 +41,14 @@ def folder(tmp_path, monkeypatch):
 def cli(capsys):
     """Runs the command, and requires that exit status."""
 
-    def run(*words, status=0):
+    def run(*words, status=0, warns=False):
         try:
             found = main([str(word) for word in words])
         except SystemExit as exit:
             found = exit.code
         outcome = Outcome(found, *capsys.readouterr())
         assert outcome.status == status, outcome
-        assert bool(outcome.err) == bool(status), outcome
+        assert bool(outcome.err) == bool(status or warns), outcome
         return outcome
 
     return run

@@ -87,3 +87,11 @@ def test_a_huge_graph_is_refused():
         Builder(graph.block).node("demo::step")
     with pytest.raises(minijit.Error, match="too large"):
         draw(graph, "svg")
+
+
+def test_a_read_follows_the_writes_that_may_precede_it():
+    text = "def f(x, c: bool):\n if c: x.zero_()\n else: print(x)\n return x.neg()"
+    dot = to_dot(minijit.CompilationUnit(text).f.graph)
+    box = {line.partition("<b>")[2].partition("<")[0]: line.split()[0] for line in dot.splitlines()}
+    assert f"{box['zero_']} -> {box['neg']}\n" in dot
+    assert f"{box['zero_']} -> {box['Print']}\n" not in dot
