@@ -3,6 +3,8 @@
 
 PYTHON ?= python3
 PYTEST = -m pytest -q
+# Many tests start a Python, which would otherwise compile the package afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test conformance bench lint format fuzz goldens clean
 .PRECIOUS: .venv/%/ready

@@ -29,9 +29,9 @@ class Inner(Module):
 """
 # {"inner": Inner({"weight": a tensor of three floats})}
 TREE_STATE = (
-    b"}X\5\0\0\0innerc__torch__\nInner\n)\x81}X\6\0\0\0weightctorch._utils\n_rebuild_tensor_v2\n"
+    b"}(X\5\0\0\0innerc__torch__\nInner\n)\x81}(X\6\0\0\0weightctorch._utils\n_rebuild_tensor_v2\n"
     b"((X\7\0\0\0storagectorch\nFloatStorage\nX\1\0\0\0000X\3\0\0\0cpuK\3tQK\0(K\3t(K\1t\x89"
-    b"ccollections\nOrderedDict\n)RtRsbs"
+    b"ccollections\nOrderedDict\n)RtRubu"
 )
 
 

@@ -12,7 +12,7 @@ PACKAGE = Path(minijit.__file__).parent
 LAYERS = [
     *("limits", "diagnostics", "dtypes", "values", "types", "schemas", "registry", "operators"),
     *("ir", "matching", "passes", "frontend", "executors", "archive", "api"),
-    *("extend", "torch", "__init__", "cli", "__main__"),
+    *("extend", "__init__", "torch", "cli", "__main__"),
 ]
 
 
