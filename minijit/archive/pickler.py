@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,33 +26,44 @@ class Pickler:
         # Which storage a tensor lies in is known only once all of them have been seen.
         self._parts: list[bytes | tuple[Array, bool]] = [b"\x80\x02"]
         self._memo: dict[int, tuple[int, Any]] = {}
+        self._storages: list[Array] = []
         self._unfinished: set[int] = set()
 
     def records(self, value: Any, type: Type) -> dict[str, bytes | Array]:
         self._write(value, type, "the model")
         views = views_of(part[0] for part in self._parts if not isinstance(part, bytes))
-        storages = {id(view.storage): view.storage for view in views.values()}
-        keys = {identity: str(number) for number, identity in enumerate(self._in_order(views))}
         data = bytearray()
         for part in self._parts:
             if isinstance(part, bytes):
                 data += part
             else:
                 view = views[id(part[0])]
-                data += _tensor(view, keys[id(view.storage)], requires_grad=part[1])
-        named = {f"{self._name}/{key}": storages[identity] for identity, key in keys.items()}
+                data += _tensor(view, self._storage(view.storage), requires_grad=part[1])
+        named = {f"{self._name}/{key}": storage for key, storage in enumerate(self._storages)}
         return {**named, f"{self._name}.pkl": bytes(data + b".")}
 
-    def _in_order(self, views: dict[int, View]) -> Iterable[int]:
-        tensors = (part[0] for part in self._parts if not isinstance(part, bytes))
-        return dict.fromkeys(id(views[id(tensor)].storage) for tensor in tensors)
+    def _storage(self, storage: Array) -> bytes:
+        """PyTorch would read a storage that is named twice into two places."""
+        if id(storage) in self._memo:
+            return self._recall(storage)
+        kind = _global(f"torch.{dtypes.BY_DTYPE[storage.dtype].title}Storage")
+        rest = map(_plain, (str(len(self._storages)), "cpu", len(storage)))
+        self._storages.append(storage)
+        return b"".join([b"(", _plain("storage"), kind, *rest, b"tQ", self._remember(storage)])
+
+    def _remember(self, value: Any) -> bytes:
+        self._memo[id(value)] = len(self._memo), value
+        return b"r" + struct.pack("<I", len(self._memo) - 1)
+
+    def _recall(self, value: Any) -> bytes:
+        return b"j" + struct.pack("<I", self._memo[id(value)][0])
 
     def _write(self, value: Any, type: Type, what: str, is_parameter: bool = False) -> None:
         if not isinstance(value, np.ndarray | list | dict | Instance):
             self._write_new(value, own_type(value, type), what)
             return
         if id(value) in self._memo:
-            self._parts.append(b"j" + struct.pack("<I", self._memo[id(value)][0]))
+            self._parts.append(self._recall(value))
             return
         if id(value) in self._unfinished:
             raise ArchiveError(f"{what} cannot be saved: it holds itself")
@@ -61,8 +72,7 @@ class Pickler:
             self._parts.append((value, is_parameter and value.dtype.kind in "fc"))
         else:
             self._write_new(value, own_type(value, type), what)
-        self._parts.append(b"r" + struct.pack("<I", len(self._memo)))
-        self._memo[id(value)] = len(self._memo), value
+        self._parts.append(self._remember(value))
 
     def _write_new(self, value: Any, type: Type, what: str) -> None:
         add = self._parts.append
@@ -135,11 +145,9 @@ def _plain(value: Any) -> bytes:
     return b"(" + b"".join(map(_plain, value)) + b"t"
 
 
-def _tensor(view: View, key: str, requires_grad: bool) -> bytes:
-    kind = _global(f"torch.{dtypes.BY_DTYPE[view.storage.dtype].title}Storage")
-    storage = [b"(", _plain("storage"), kind, *map(_plain, (key, "cpu", len(view.storage))), b"tQ"]
+def _tensor(view: View, storage: bytes, requires_grad: bool) -> bytes:
     layout = map(_plain, (view.offset, view.shape, view.strides, requires_grad))
     hooks = _global("collections.OrderedDict") + b")R"
     return b"".join(
-        [_global("torch._utils._rebuild_tensor_v2"), b"(", *storage, *layout, hooks, b"tR"]
+        [_global("torch._utils._rebuild_tensor_v2"), b"(", storage, *layout, hooks, b"tR"]
     )

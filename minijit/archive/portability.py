@@ -29,6 +29,8 @@ _REFUSED = {
     "py::format": "PyTorch formats only with a plain `{}`",
 }
 
+_READING = ("py::list", "py::len", "py::__getitem__")
+
 _SAME = "return a"
 _STAND_INS = {
     "py::future": "def done():\n  return a\nreturn fork(done)",
@@ -86,6 +88,8 @@ _BY_INPUTS: dict[tuple[object, ...], str] = {
 def obstacle(type: Type) -> str | None:
     """Why PyTorch has no values of a type, if that is so. Its parts are not looked at."""
     match type:
+        case types.SequenceType():
+            return "PyTorch has only tuples whose length is known when compiling"
         case types.SetType():
             return "PyTorch has no sets"
         case types.DictType() if types.erase(type.key) not in (*_KEYS, types.DEVICE):
@@ -95,6 +99,17 @@ def obstacle(type: Type) -> str | None:
                 f"`{type.python}` inherits from `{type.base.python}`, and PyTorch's classes cannot"
             )
     return _REFUSED["prim::Try"] if type is types.EXCEPTION else None
+
+
+def respelt(node: Node, inputs: list[str]) -> str | None:
+    """The expression for a node that PyTorch knows in another form."""
+    if node.kind == "aten::percentFormat":
+        return f"torch.percentFormat({inputs[0]}, ({''.join(f'{each}, ' for each in inputs[1:])}))"
+    # A tuple that is only read, as in `x.view((*sizes, -1))`, may as well be a list.
+    made = node if node.kind == "py::tuple" else node.inputs[0].node if node.inputs else node
+    if made.kind == "py::tuple" and all(user.kind in _READING for user in made.output.users):
+        return f"torch.{'list' if node is made else node.kind[4:]}({', '.join(inputs)})"
+    return None
 
 
 def stand_in(node: Node, refusal: Callable[[str, Node], Error]) -> str | None:

@@ -11,6 +11,7 @@ from minijit.archive.dialect import as_python
 from minijit.archive.old_operators import old_operator
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.definitions import Definition
+from minijit.frontend.emit import arithmetic
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
@@ -62,8 +63,15 @@ class _Operators(SugaredValue):
         return "`torch`"
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if name == "percentFormat":
+            return functions.Emitted(name, _percent_format)
         old = old_operator(name, self.version, at)
         return old or namespaces.BuiltinModule("aten").attr(build, name, at)
+
+
+def _percent_format(e: Emitter, text: SugaredValue, values: SugaredValue, /) -> SugaredValue:
+    """PyTorch's operator takes the right side of `%` as it is, and ours takes its items."""
+    return arithmetic.binary(e, "%", text, values, e.span)
 
 
 @dataclass(frozen=True)

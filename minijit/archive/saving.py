@@ -17,7 +17,7 @@ from minijit import limits, types
 from minijit.archive import container, copying, dialect
 from minijit.archive.library import Library
 from minijit.archive.pickler import Pickler
-from minijit.archive.portability import obstacle, stand_in
+from minijit.archive.portability import obstacle, respelt, stand_in
 from minijit.archive.printing.literals import loose_literal
 from minijit.archive.printing.names import Names, is_plain
 from minijit.archive.printing.program import Program
@@ -125,6 +125,8 @@ class _ArchiveProgram(Program):
         return super().spell(type)
 
     def instead_of(self, node: Node, inputs: list[str]) -> str | None:
+        if text := respelt(node, inputs):
+            return text
         if problem := next(filter(None, map(obstacle, (v.type for v in node.outputs))), None):
             raise self.refusal(problem, node)
         body = stand_in(node, self.refusal)

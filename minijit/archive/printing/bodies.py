@@ -13,7 +13,7 @@ neither compiler has to infer what the graph already knows.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -46,6 +46,7 @@ class Body:
         self._lines: list[str] = []
         self._waiting: list[tuple[Value, str]] = []
         self._depth = 0
+        self._passed: set[Node] = set()  # the nodes whose text has been written
 
     def print(self, block: Block) -> list[str]:
         self._statements(block.nodes)
@@ -138,6 +139,7 @@ class Body:
                 self._set_attribute(node)
             else:
                 self._simple(node)
+            self._passed.update((node, *(block.exit for block in node.blocks)))
 
     def _simple(self, node: Node) -> None:
         text = expression(self._program, node, self._take(node.inputs))
@@ -155,9 +157,10 @@ class Body:
 
     def _can_wait(self, value: Value) -> bool:
         is_result = value.users == [value.node.block.exit]
+        is_field = value.name == value.node.attributes.get("name")
         return (
             value not in self._names
-            and (re.fullmatch(r"[\d_.]*", value.name) is not None or is_result)
+            and (re.fullmatch(r"[\d_.]*", value.name) is not None or is_result or is_field)
             and [user.block for user in value.users] == [value.node.block]
             # In a condition it would narrow the variable, which the graph does by its own casts.
             and value.node.kind != "prim::isinstance"
@@ -182,12 +185,14 @@ class Body:
         self._line(f"{', '.join(names)}, = {call}" if names else call)
         return names
 
-    def _branch(self, block: Block, outputs: Sequence[Value]) -> None:
+    def _branch(self, block: Block, outputs: Sequence[Value], reused: Collection[str] = ()) -> None:
+        """A `reused` variable may still be read in the block, so is set only at its end."""
         names = [self._name(output) for output in outputs]
         for value, output, name in zip(block.outputs, outputs, names):
             is_own = value.node.block is block and value.node is not block.entry
             if (
                 is_own
+                and name not in reused
                 and not is_literal(value)
                 and types.erase(value.type) == types.erase(output.type)
             ):
@@ -196,11 +201,12 @@ class Body:
 
     def _if(self, node: Node) -> None:
         (condition,) = self._take(node.inputs)
+        reused = self._reuse_names(node)
         with self._indented(f"if {condition}:"):
-            self._branch(node.blocks[0], node.outputs)
+            self._branch(node.blocks[0], node.outputs, reused)
         start = len(self._lines)
         with self._indented("else:"):
-            self._branch(node.blocks[1], node.outputs)
+            self._branch(node.blocks[1], node.outputs, reused)
         indent = self._program.indent
         margin = indent * self._depth
         inner = [line.removeprefix(margin + indent) for line in self._lines[start + 1 :]]
@@ -208,6 +214,21 @@ class Body:
             del self._lines[start:]
         elif inner[0].startswith("if ") and all(re.match(r" |elif |else:", s) for s in inner[1:]):
             self._lines[start:] = [margin + line for line in (f"el{inner[0]}", *inner[1:])]
+
+    def _reuse_names(self, node: Node) -> set[str]:
+        """An output goes on in the variable that one branch leaves alone, if that ends here."""
+        reused: set[str] = set()
+        for output, *given in zip(node.outputs, *(block.outputs for block in node.blocks)):
+            for before in (each for each in given if each.node.block is node.block):
+                name = self._names.get(before, "")
+                is_turn = node.block.owner is not None and before in node.block.inputs[:1]
+                is_alike = before.type == output.type and len(types.members(before.type)) == 1
+                is_free = name and name not in reused and output not in self._names
+                ends = all(each in self._passed or _is_within(each, node) for each in before.users)
+                if is_free and is_alike and ends and not is_turn:
+                    self._names[output] = name
+                    reused.add(name)
+        return reused
 
     def _loop(self, node: Node) -> None:
         (body,) = node.blocks
@@ -229,7 +250,7 @@ class Body:
         names = [self._names[value] for value in carried]
         self._assign(names, texts)
         if is_counted:
-            with self._indented(f"for {self._name(turn)} in range({limit}):"):
+            with self._indented(f"for {self._name(turn) if turn.uses else '_'} in range({limit}):"):
                 self._assign(names, self._results(body, [types.BOOL, *wanted])[1:])
             return
         going = self._scope.claim("going")
@@ -269,3 +290,8 @@ class Body:
         with self._indented(f"with {manager}{target}:"):
             self._statements(statement.opening)
             self._branch(attempt.blocks[0], attempt.outputs)
+
+
+def _is_within(node: Node, outer: Node) -> bool:
+    owner = node.block.owner
+    return node is outer or (owner is not None and _is_within(owner, outer))

@@ -113,9 +113,7 @@ def expression(program: Program, node: Node, inputs: list[str]) -> str:
             method = program.use_method(node.inputs[0].type, name)
             program.note_call(method, node)
             parameters = method.schema.arguments[1:] if method else ()
-            return attribute(program, inputs[0], program.method_name(name)) + _call(
-                parameters, loose[1:]
-            )
+            return attribute(program, inputs[0], name) + _call(parameters, loose[1:])
         case "fork":
             forked = program.function_name(Function.of_graph("forked", attributes["Subgraph"]))
             return f"fork{_bracket([forked, *loose])}"

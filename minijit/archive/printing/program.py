@@ -101,9 +101,6 @@ class Program(abc.ABC):
         arguments = function.schema.arguments if function else ()
         return [Argument(each.name, each.type) for each in arguments]
 
-    def method_name(self, name: str) -> str:
-        return name
-
     def use_method(self, type: Type, name: str) -> Function | None:
         """Have a method printed, wherever a call through `type` may find it."""
         if not isinstance(type, ClassType):
@@ -169,7 +166,7 @@ class Program(abc.ABC):
     def _print_method(self, type: ClassType, name: str, method: Function) -> None:
         receiver, *rest = method.schema.arguments
         parameters = [Argument(receiver.name, type), *rest]
-        lines = self.function(method, self.method_name(name), parameters, type.is_interface)
+        lines = self.function(method, name, parameters, type.is_interface)
         self._methods[type][name] = lines
 
     def function(
