@@ -1,4 +1,4 @@
-"""Programs that try the source printer. Each is a function `f`, with the arguments to call it on."""
+"""Programs that try the source printer. Each is a function `f`, with its arguments."""
 
 import numpy as np
 
@@ -16,6 +16,16 @@ def f(x, scale: float = 2.0, *, dim: int = 1):
     y = torch.add(x, x, alpha=scale).sum(0, dtype=torch.float64)
     x[None, x > 2] = -1
     return values, indices, y, x.to(torch.int32)[..., ::2], x.sort(descending=True).indices
+""",
+        (X,),
+    ),
+    "shapes and text": (
+        """
+def f(x):
+    sizes = (*x.shape[:-1], 1, -1)
+    if len(sizes) > 2:
+        x = x.view(sizes) * sizes[0]
+    return x.split(1), "a b".split(), "%s has %d" % ("x", x.dim()), "%d%%" % x.numel()
 """,
         (X,),
     ),
@@ -70,7 +80,8 @@ def f(a: Union[int, str], b: Optional[Tensor]):
 def f(x, limit: float = float("inf"), text: str = "é"):
     numbers = (1e-30, -0.0, 1e22, -9223372036854775807 - 1, 1.5 - 2j, limit, -limit)
     rows: List[List[float]] = x.tolist()
-    return numbers, rows, text + "\"\\\n\0ü", annotate(List[int], []), x.device == torch.device("cpu")
+    is_here = x.device == torch.device("cpu")
+    return numbers, rows, text + "\"\\\n\0ü", annotate(List[int], []), is_here
 """,
         (X,),
     ),

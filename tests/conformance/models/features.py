@@ -152,7 +152,7 @@ class SharedStorage(nn.Module):
     def forward(self, x):
         self.table.add_(0.5)
         y = x @ self.corner + self.repeated
-        return y * self.halves, y * self.doubles, self.bytes + self.bytes
+        return y * self.halves, x * self.doubles, self.bytes + self.bytes
 
 
 def shift_input(module, inputs: tuple[Tensor]) -> tuple[Tensor]:
