@@ -12,6 +12,7 @@ from minijit.api.functions import function_of
 from minijit.diagnostics import plural
 from minijit.executors.boundary import Crossing
 from minijit.executors.executor import best_backend
+from minijit.executors.report import Remark
 from minijit.ir import Graph, Node
 
 if TYPE_CHECKING:
@@ -122,7 +123,7 @@ def explain(fn: Any, /, *args: Any, **kwargs: Any) -> Explanation:
 
 
 def _with_parts(version: Specialised, notes: list[str]) -> Iterator[Specialised]:
-    notes += version.report
+    notes += map(str, version.report)
     yield version
     for part in version.parts:
         if not part.versions:
@@ -162,5 +163,4 @@ def _listed(kinds: Counter[str]) -> str:
 def _describe_group(group: Node) -> str:
     nodes = [n for n in group.attributes["Subgraph"].walk() if n.kind != "prim::Constant"]
     spans = [node.span for node in nodes if node.span and node.span.source.is_program]
-    place = f"{spans[0].source.name}:{spans[0].line}: " if spans else ""
-    return place + _listed(_kinds(iter(nodes)))
+    return str(Remark(spans[0] if spans else None, _listed(_kinds(iter(nodes)))))

@@ -96,6 +96,12 @@ class ScriptFunction:
     def _parameters(self) -> tuple[Argument, ...]:
         return self.schema.arguments[self._receiver is not None :]
 
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """The Python function's, with its annotations, if there is one."""
+        original = getattr(self, "__wrapped__", None)
+        return self._signature if original is None else inspect.signature(original)
+
     @functools.cached_property
     def _signature(self) -> inspect.Signature:
         return inspect.Signature(

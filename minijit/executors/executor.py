@@ -20,6 +20,7 @@ from minijit import limits
 from minijit.diagnostics import CompileError
 from minijit.executors import folding
 from minijit.executors.interpreter import Interpreter, Runner, call_kernel
+from minijit.executors.report import Report
 from minijit.executors.warming import PATIENCE, WarmingInterpreter, is_inside_try
 from minijit.ir import Function, Graph, Node
 from minijit.ir.function import COMPILING, callee
@@ -164,7 +165,7 @@ class Executor:
         from minijit.passes.outlining import split_at_unknown_types
 
         backend = self.backend or best_backend()
-        report: list[str] = []
+        report: Report = []
         with COMPILING, limits.deep_recursion():
             graph, parts = self.optimised(arguments), {}
             if arguments is not None and self._splits < _MOST_SPLITS:

@@ -17,6 +17,7 @@ from minijit.executors.generated.source import (
     unfused_kernel,
 )
 from minijit.executors.interpreter import Interpreter, Runner, call_depth
+from minijit.executors.report import Report
 from minijit.ir import Builder, Function, Graph, Node
 from minijit.passes.effects import Effects
 from minijit.passes.inference import example_type
@@ -29,7 +30,7 @@ class Specialised:
     graph: Graph
     run: Runner
     text: str  # the generated Python, or nothing if the graph is interpreted
-    report: list[str]  # why parts of it are slower than they might be
+    report: Report  # why parts of it are slower than they might be
     direct: Runner | None  # takes a user's arguments as they come, or gives NotImplemented
     parts: list[Any] = field(default_factory=list)  # the executors of what was split off
 
@@ -55,7 +56,7 @@ def optimised(
     return graph
 
 
-def specialised(graph: Graph, call_kernel: CallKernel, report: list[str], skip: int) -> Specialised:
+def specialised(graph: Graph, call_kernel: CallKernel, report: Report, skip: int) -> Specialised:
     """`skip` is how many of the graph's inputs are not the user's to give."""
     run, text = runner_of(graph, call_kernel, report)
     if any(node.kind in ("prim::CallFunction", "prim::CallMethod") for node in graph.walk()):
@@ -63,7 +64,7 @@ def specialised(graph: Graph, call_kernel: CallKernel, report: list[str], skip: 
     return Specialised(graph, run, text, report, _direct_entry(graph, skip))
 
 
-def runner_of(graph: Graph, call_kernel: CallKernel, report: list[str]) -> Generated:
+def runner_of(graph: Graph, call_kernel: CallKernel, report: Report) -> Generated:
     try:
         return generate(graph, call_kernel)
     except TooDeepError:

@@ -235,6 +235,8 @@ class Effects:
     def _visit_operator(self, node: Node, operator: Operator) -> bool:
         inputs, outputs, rules = node.inputs, node.outputs, _rules(operator)
         mutable = [value for value in inputs if value in self._sets]
+        if not mutable and operator.is_builtin:
+            return rules.acts
         if node.kind in _IDENTITY and len(mutable) == len(inputs):
             self._mark(inputs, _ESCAPES)  # it could tell a tensor from an equal one
         if node.kind not in _IDENTITY[:2] and any(_runs_methods(each.type) for each in mutable):

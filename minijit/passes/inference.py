@@ -57,7 +57,8 @@ def example_type(example: Any, declared: Type, sizes: bool = False) -> Type:
     if isinstance(declared, types.TupleType) and isinstance(example, tuple):
         items = [example_type(a, b, sizes) for a, b in zip(example, declared.elements)]
         return facts.type_of(tuple(map(facts.of_type, items)), types.erase(declared))
-    if isinstance(declared, types.ListType) and isinstance(declared.element, TensorType):
+    # A variable that an early exit has yet to set is None, whatever its type.
+    if isinstance(example, list) and types.erase(declared) == types.ListType(types.TENSOR):
         items = [example_type(item, types.TENSOR, sizes) for item in example]
         return types.ListType(facts.common_item(items, types.TENSOR))
     return types.erase(declared)

@@ -19,10 +19,11 @@ on its first call, and needs no `np.errstate`.
 
 from __future__ import annotations
 
+from minijit.executors.report import Report
 from minijit.ir import Graph
 
 
-def lower(graph: Graph, report: list[str]) -> None:
+def lower(graph: Graph, report: Report) -> None:
     """Replace regions of `graph` by kernels, and tell `report` why the rest was left."""
     from minijit.executors.native import dense, regions
 

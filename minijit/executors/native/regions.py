@@ -16,6 +16,7 @@ from minijit.executors.native.lowering.program import changed_list_types, try_lo
 from minijit.executors.native.lowering.values import UnsupportedError
 from minijit.executors.native.signature import declared_signature, is_checked
 from minijit.executors.primitives import is_mutable
+from minijit.executors.report import Remark, Report
 from minijit.ir import Block, Graph, Node, Value
 from minijit.passes.effects import gives_existing_memory, only_reads
 from minijit.passes.failing import kinds
@@ -33,13 +34,13 @@ _LIST_READERS = kinds("aten", "len __getitem__ __contains__")
 _CALLS = ("prim::CallFunction", "prim::CallMethod")
 
 
-def fuse_regions(graph: Graph, report: list[str]) -> None:
+def fuse_regions(graph: Graph, report: Report) -> None:
     is_recursive = any(node.kind in _CALLS for node in graph.walk())
     _Fuser(report, is_recursive).block(graph.block, in_loop=False)
 
 
 class _Fuser:
-    def __init__(self, report: list[str], is_recursive: bool) -> None:
+    def __init__(self, report: Report, is_recursive: bool) -> None:
         self.report, self.is_recursive = report, is_recursive
 
     def block(self, block: Block, in_loop: bool) -> None:
@@ -63,9 +64,7 @@ class _Fuser:
 
     def leave(self, node: Node, culprit: Node, reason: str, in_loop: bool) -> None:
         if culprit.kind != "prim::FusionGroup" and (culprit.operator or node.blocks):
-            span = culprit.span
-            place = f"{span.source.name}:{span.line}: " if span and span.source.is_program else ""
-            self.report.append(f"{place}`{culprit.kind}` stays with numpy: {reason}")
+            self.report.append(Remark(culprit.span, f"`{culprit.kind}` stays with numpy: {reason}"))
         for inner in node.blocks:
             self.block(inner, in_loop or node.kind == "prim::Loop")
 

@@ -9,10 +9,11 @@ and `runner` carries out a known one without Python. Constant weights are laid o
 
 from __future__ import annotations
 
+from minijit.executors.report import Report
 from minijit.ir import Graph
 
 
-def lower(graph: Graph, report: list[str]) -> None:
+def lower(graph: Graph, report: Report) -> None:
     """Replace dense operators by groups, and tell `report` why any was left."""
     from minijit.executors.native.dense.grouping import group_graph
 

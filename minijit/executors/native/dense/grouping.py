@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from minijit import types
 from minijit.executors.native.dense import pointwise, rearranging, rules
 from minijit.executors.native.dense.planner import Planner
+from minijit.executors.report import Remark, Report
 from minijit.ir import Block, Graph, Node, Value
 from minijit.passes.effects import Effects, written_inputs
 from minijit.passes.failing import is_inferred, may_fail
@@ -25,7 +26,7 @@ _FLOATS = ("float32", "float64", None)  # a kernel checks a dtype that is not kn
 _PASSED = (types.INT, types.BOOL, types.FLOAT, types.NONE, types.ListType(types.INT))
 
 
-def group_graph(graph: Graph, report: list[str]) -> None:
+def group_graph(graph: Graph, report: Report) -> None:
     finder = _Finder(graph, report)
     # The last first: a group may copy nodes that an earlier one is about to take away.
     for nodes in reversed(list(finder.runs(graph.block, in_loop=False))):
@@ -47,7 +48,7 @@ def _is_builtin(node: Node) -> bool:
 
 
 class _Finder:
-    def __init__(self, graph: Graph, report: list[str]) -> None:
+    def __init__(self, graph: Graph, report: Report) -> None:
         self._report, self._effects = report, Effects(graph)
         # What follows from constants and sizes alone, and so is known when a plan is made.
         self._steady: set[Value] = set()
@@ -103,7 +104,7 @@ class _Finder:
         elif not all(self._can_take(value, made) for value in node.inputs):
             reason = reason or "one of its arguments is not known until it runs"
         if reason:
-            self._report.append(f"`{node.kind}` has no dense kernel here: {reason}")
+            self._report.append(Remark(node.span, f"`{node.kind}` has no dense kernel: {reason}"))
         elif in_loop and node.kind in rules.PRODUCTS:
             # Most likely small: a loop nest can hold the product and the whole loop around it.
             sizes = [getattr(each.constant, "size", 0) for each in node.inputs]
