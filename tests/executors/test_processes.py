@@ -1,0 +1,114 @@
+"""Compiled functions in threads, in other processes, and in a process that runs for long."""
+
+import copy
+import gc
+import multiprocessing
+import pickle
+import signal
+import sys
+import tracemalloc
+import weakref
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import minijit
+from tests.support.compare import assert_same
+from tests.support.scripts import compiled
+
+POLYNOMIAL = "def f(x):\n    return torch.tanh(x) * x + 1.0"
+BIG = np.ones(1 << 19, np.float32)
+
+
+def polynomial(x):
+    return np.tanh(x) * x + 1
+
+
+def test_threads_share_one_function(backend):
+    f = compiled(POLYNOMIAL)
+    arrays = [np.full(n, n % 5 + 1, t) for n in (3, 1000, 200_000) for t in "fd"] * 8
+    with ThreadPoolExecutor(6) as pool:
+        for array, result in zip(arrays, pool.map(f, arrays)):
+            assert_same(result[[0, -1]], polynomial(array[:2]))
+
+
+def test_a_function_that_has_run_can_be_copied_and_pickled(backend):
+    f = compiled(POLYNOMIAL)
+    want = f(BIG[:3])
+    for twin in (copy.deepcopy(f), pickle.loads(pickle.dumps(f))):
+        assert_same(twin(BIG[:3]), want)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods()[:2])
+def test_a_function_runs_in_another_process(method):
+    f = compiled(POLYNOMIAL, "native")
+    want = f(BIG)
+    with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+        assert_same(pool.submit(f, BIG).result(60), want)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+def test_an_endless_loop_can_be_interrupted(backend):
+    f = compiled("""
+        def f(n: int):
+            s = 1
+            while s != n:
+                s = (s * 3 + 1) % 1000
+            return s
+    """)
+    assert f(40) == 40
+    usual = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+            f(-1)
+    finally:
+        signal.signal(signal.SIGVTALRM, usual)
+    assert f(40) == 40
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "    x = torch.cumsum(x, 0) * 0.0\n" * 20,
+        "    for _ in range(20):\n        x = x.flip(0) + 1\n",
+    ],
+    ids=["chain", "loop"],
+)
+def test_a_chain_of_operators_holds_a_few_buffers(backend, body):
+    f, x = compiled(f"def f(x):\n{body}    return x"), np.ones(200_000)
+    f(x[:2])
+    tracemalloc.start()
+    try:
+        f(x)
+        assert tracemalloc.get_traced_memory()[1] < 4.5 * x.nbytes
+    finally:
+        tracemalloc.stop()
+
+
+def test_calls_leave_nothing_behind(backend, fuzz_rounds):
+    f = compiled("def f(x, ns: List[int]):\n    return x * 2 + 1, x[ns[0]], [n + 1 for n in ns]")
+    x = np.ones(5000)
+
+    def blocks_after(calls):
+        for size in range(calls):
+            f(x[: size % 5000 + 1], [0, size])
+            if size % 10 == 0:
+                with pytest.raises(minijit.ExecutionError):
+                    f(x, [5000])
+        gc.collect()
+        return sys.getallocatedblocks(), sys.getrefcount(x), sys.getrefcount(x.dtype)
+
+    before, after = blocks_after(100), blocks_after(2000 * fuzz_rounds)
+    assert np.abs(np.subtract(after, before))[1:].max() < 100 and after[0] - before[0] < 100
+
+
+def test_a_function_goes_when_it_is_dropped(backend):
+    f = compiled(POLYNOMIAL)
+    f(BIG[:3])
+    graphs = [weakref.ref(graph) for graph in (f.graph, f.graph_for(BIG))]
+    del f
+    gc.collect()
+    assert [graph() for graph in graphs] == [None, None]

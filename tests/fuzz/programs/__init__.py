@@ -1,0 +1,64 @@
+"""Random well-typed programs, as source that is both a script and eager PyTorch.
+
+Two rules make every difference between two runs of one a fault:
+
+- A program returns every value that it computes, because an unused result may be dropped along
+  with its error.
+- Its tensors hold small multiples of a quarter, whose sums and products do not depend on the order
+  of operations. What has been rounded is never compared, truncated or stored.
+"""
+
+import random
+from typing import NamedTuple
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+
+from tests.fuzz.programs.arguments import Parameters
+from tests.fuzz.programs.statements import FLAVOURS, Writer
+
+
+class Program(NamedTuple):
+    source: str  # defines `f`
+    parameters: Parameters
+    names: list[str]  # of those that `f` takes
+
+    def arguments(self, call):
+        """New values for the call of this number. All calls have the same dtypes and ranks."""
+        values = self.parameters.values(call)
+        return [values[name] for name in self.names]
+
+    @property
+    def tolerance(self):
+        return 1e-4 if self.parameters.tensors.keys() & self.names else 1e-12
+
+    def __repr__(self):
+        return f"\n{self.source}"
+
+
+def program_from(seed, statement_seeds):
+    rng = random.Random(seed)
+    parameters = Parameters(rng)
+    writer = Writer(rng, parameters, rng.choice(FLAVOURS))
+    for each in statement_seeds:
+        rng.seed(f"{seed} {each}")
+        writer.statement()
+    source, names = writer.finish()
+    return Program(source, parameters, names)
+
+
+# A seed for each statement is far quicker than a draw for each choice, and still shrinks.
+_SEEDS = st.integers(0, 2**32)
+programs = st.builds(program_from, _SEEDS, st.lists(_SEEDS, min_size=1, max_size=8))
+
+
+def fuzzing(count, rounds=1):
+    """Hypothesis's settings. One round is the same each time; more rounds try new programs."""
+    return settings(
+        max_examples=count * rounds,
+        derandomize=rounds == 1,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+        report_multiple_bugs=False,
+    )

@@ -1,0 +1,49 @@
+"""Faults that random programs found, each made small. Every way to run one must agree."""
+
+import copy
+import textwrap
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from tests.fuzz import agreement
+
+X = np.arange(6, dtype=np.float32).reshape(2, 3) - 2
+
+
+class Found(NamedTuple):
+    text: str
+    given: list
+    tolerance: float = 1e-6
+
+    @property
+    def source(self):
+        return textwrap.dedent(self.text)
+
+    def arguments(self, call):
+        return copy.deepcopy(self.given)
+
+
+FOUND = {
+    "a result that is not set yet passes into a part that is compiled later": Found(
+        """
+        def f(x, p: bool):
+            y = x if p else x.long()
+            for i in range(3):
+                if bool(y.sum() > i):
+                    return [y]
+                y = (y + 1) * y - y.abs()
+            return [x]
+        """,
+        [X, False],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FOUND)
+def test_every_way_agrees(name, monkeypatch):
+    monkeypatch.delenv("MINIJIT_BACKEND", raising=False)
+    trial = agreement.Trial(FOUND[name])
+    for check in (*agreement.BACKENDS, agreement.loops_handed_over, *agreement.ROUND_TRIPS):
+        check(trial)
