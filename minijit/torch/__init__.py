@@ -13,7 +13,7 @@ from minijit import dtypes as _codes
 from minijit.torch import _operators, fft, jit, linalg, nn, special
 from minijit.torch._dtypes import finfo, iinfo
 from minijit.torch._functions import *
-from minijit.torch._operators import device, ops, tensor
+from minijit.torch._operators import device, ops
 from minijit.torch._types import Tensor
 
 __minijit_namespace__ = "aten::"

@@ -289,10 +289,6 @@ def block_diag(tensors: Sequence[Array]) -> Tensor: 'The matrix with these block
 def block_diag(*tensors: Array) -> Tensor: ...
 def bmm(self: Array, mat2: Array, *, out: Any = ...) -> Tensor: 'The product of each pair of matrices in two batches.'
 @overload
-def broadcast_shapes(a: Sequence[_int], b: Sequence[_int]) -> List[_int]: 'The shape that tensors of the two shapes broadcast to.'
-@overload
-def broadcast_shapes(a: Sequence[_int], *b: _int) -> List[_int]: ...
-@overload
 def broadcast_tensors(tensors: Sequence[Array]) -> List[Tensor]: 'Views of the tensors, expanded to their common shape.'
 @overload
 def broadcast_tensors(*tensors: Array) -> List[Tensor]: ...
@@ -1075,7 +1071,6 @@ def nextafter_(self: Array, other: Array) -> Tensor: 'The next float after `self
 def nll_loss(self: Array, target: Array, weight: Array | None = ..., reduction: _int = ..., ignore_index: _int = ...) -> Tensor: "Minus the log-probability of each sample's class."
 def nll_loss2d(self: Array, target: Array, weight: Array | None = ..., reduction: _int = ..., ignore_index: _int = ...) -> Tensor: "Minus the log-probability of each sample's class."
 def nll_loss_nd(self: Array, target: Array, weight: Array | None = ..., reduction: _int = ..., ignore_index: _int = ...) -> Tensor: "Minus the log-probability of each sample's class."
-def nonzero(self: Array, *, out: Any = ...) -> Tensor: 'A row with the indices of each element that is not zero.'
 def nonzero_numpy(self: Array) -> List[Tensor]: 'For each dimension, the indices of the elements that are not zero.'
 def nonzero_static(self: Array, *, size: _int, fill_value: _int = ..., out: Any = ...) -> Tensor: 'As `nonzero`, cut or padded to `size` rows.'
 def norm_except_dim(v: Array, pow: _int = ..., dim: _int = ...) -> Tensor: 'The norm of each slice along `dim`, or of the whole tensor if `dim` is -1.'

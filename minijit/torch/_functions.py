@@ -5,19 +5,22 @@ Like `nn.functional`, each runs as it stands and also compiles.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from minijit.dtypes import INT64
-from minijit.frontend.directives import inline
+from minijit.frontend.directives import inline, is_scripting
 from minijit.torch._operators import aten
 from minijit.torch._types import Array, DType, Ints, Tensor
 
 __all__ = [
     "asarray",
+    "broadcast_shapes",
     "cdist",
     "from_numpy",
     "is_tensor",
     "lu",
+    "nonzero",
     "norm",
     "pca_lowrank",
     "split",
@@ -53,6 +56,23 @@ def asarray(obj: Any, *, dtype: DType | None = None, copy: bool | None = None) -
 def is_tensor(obj: object) -> bool:
     """Whether `obj` is a tensor."""
     return isinstance(obj, Tensor)
+
+
+@inline
+def broadcast_shapes(*shapes: int | Ints) -> list[int]:
+    """The shape that tensors of these shapes broadcast to."""
+    result: list[int] = []
+    for shape in shapes:
+        result = aten.broadcast_shapes(result, [shape] if isinstance(shape, int) else shape)
+    return result
+
+
+@inline
+def nonzero(input: Array, *, out: Array | None = None, as_tuple: bool = False) -> Any:
+    """A row of indices for each element that is not zero, or a vector for each dimension."""
+    if as_tuple:
+        return aten.nonzero_numpy(input)
+    return aten.nonzero(input, out=out)
 
 
 @inline
@@ -199,7 +219,7 @@ def lu(A: Array, pivot: bool = True, get_infos: bool = False) -> Any:
 
 
 @inline
-def unravel_index(indices: Array, shape: int | Ints) -> list[Tensor]:
+def unravel_index(indices: Array, shape: int | Ints) -> Sequence[Tensor]:
     """For each dimension of `shape`, the coordinates of these flat positions."""
     sizes = [shape] if isinstance(shape, int) else list(shape)
     if aten.is_floating_point(indices) or aten.is_complex(indices) or min(sizes + [0]) < 0:
@@ -209,7 +229,7 @@ def unravel_index(indices: Array, shape: int | Ints) -> list[Tensor]:
     for size in sizes[::-1]:
         coordinates.insert(0, aten.remainder(rest, size))
         rest = aten.floor_divide(rest, size)
-    return coordinates
+    return coordinates if is_scripting() else tuple(coordinates)
 
 
 def svd_lowrank(

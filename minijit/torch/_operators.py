@@ -17,8 +17,9 @@ from minijit import dtypes, types
 from minijit.diagnostics import CompileError, did_you_mean, execution_error
 from minijit.executors.boundary import Crossing
 from minijit.executors.executor import Executor
-from minijit.ir import Function, Graph
+from minijit.ir import Builder, Function, Graph
 from minijit.matching import emit_builtin_call
+from minijit.matching.spellings import respell
 from minijit.registry import REGISTRY
 from minijit.types import Type
 from minijit.values import Device
@@ -53,6 +54,15 @@ class Operator:
                 return run(*arguments)
         finally:
             crossing.write_back()
+
+    def __getattr__(self, overload: str) -> Operator:
+        """`add.Tensor`, or `relu.default`. The arguments alone still choose the overload."""
+        name = vars(self).get("__minijit_operator__", "")
+        if overload not in [
+            each.schema.overload or "default" for each in REGISTRY.operators_for(name)
+        ]:
+            raise AttributeError(f"`{name}` has no overload `{overload}`")
+        return self
 
     @property
     def __doc__(self) -> str:  # type: ignore[override]
@@ -102,17 +112,21 @@ def _runner(
     """The count of overloads is part of the key, since users can register more."""
     graph = Graph()
     inputs = [graph.block.add_input(type) for type in given]
-    count = len(inputs) - len(keywords)
+    build, count = Builder(graph.block), len(inputs) - len(keywords)
     try:
-        result = emit_builtin_call(graph, name, inputs[:count], dict(zip(keywords, inputs[count:])))
+        call = respell(build, name, inputs[:count], dict(zip(keywords, inputs[count:])))
+        result = emit_builtin_call(build, *call)
     except CompileError as error:
         return error
     assert result is not None
     graph.block.outputs = [result]
     run = Executor(Function.of_graph(name, graph), "interpreter").run
     operator = result.node.operator
-    if operator is not None and operator.schema.returns[0].type_text == "ScalarType":
+    if operator is not None and [r.type_text for r in operator.schema.returns] == ["ScalarType"]:
         return lambda *arguments: dtypes.from_code(run(*arguments))
+    if result.type == types.ListType(types.TENSOR):
+        # As in eager PyTorch. numpy would take a list of indices for one index.
+        return lambda *arguments: tuple(run(*arguments))
     return run
 
 
@@ -156,13 +170,6 @@ def module_attributes(
     return functools.partial(getattr, namespace), lambda: sorted({*names, *dir(namespace)})
 
 
-class _TensorOperator(Operator):
-    def __call__(self, data: Any, **options: Any) -> Any:
-        if isinstance(data, np.ndarray):
-            return aten.clone(aten.as_tensor(data, **options))
-        return super().__call__(data, **options)
-
-
 class _DeviceClass(type):
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         return aten.device(*args, **kwargs)
@@ -179,4 +186,3 @@ class device(metaclass=_DeviceClass):
 
 aten = Namespace("aten::")
 ops = Namespace("")
-tensor = _TensorOperator("aten::tensor")

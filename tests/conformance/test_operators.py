@@ -72,6 +72,8 @@ def test_outside_a_script():
             if "return torch." in case.source:
                 scope = {"torch": minijit.torch}
                 exec(case.source, scope)
-                check(case, scope["f"])
+                # A list of tensors in a script is a tuple outside one.
+                result = tuple(case.result) if type(case.result) is list else case.result
+                check(case._replace(result=result), scope["f"])
                 checked += 1
     assert checked > 1000

@@ -48,7 +48,6 @@ _OPERATORS = {
     ">": _Operator("gt", "gt", "lt"),
     ">=": _Operator("ge", "ge", "le"),
 }
-SYMBOLS = {f"aten::{each.name}": symbol for symbol, each in _OPERATORS.items()}
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _SEQUENCES = types.ListType | types.TupleType | types.SequenceType
 

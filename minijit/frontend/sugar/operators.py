@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, NoReturn
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend.emit import arithmetic, displays, emitter, untyped
+from minijit.frontend.emit import displays, emitter, untyped
 from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
 from minijit.ir import Node, Value
 from minijit.ir.primitives import RAISING
 from minijit.matching.emit import emit_operator, packed_result
+from minijit.matching.spellings import respell
 from minijit.registry import REGISTRY
 
 if TYPE_CHECKING:
@@ -28,34 +29,15 @@ def call(
 ) -> SugaredValue:
     values = _with_spreads_joined(e, args, is_method)
     keywords = {name: each.as_value(e, e.span) for name, each in kwargs.items()}
-    if "input" in keywords and not values:  # PyTorch's functions call their `self` so
-        values = [keywords.pop("input")]
+    first, values, keywords = respell(e, names[0], values, keywords)
+    names = [first, *names[1:]]
     result = emit(e, names, values, keywords, is_method, required=False)
-    kinds = [
-        each.type in types.NUMBERS or types.erase(each.type)
-        for each in (*values, *keywords.values())
-    ]
-    if (
-        result is None
-        and kinds == [True, types.TENSOR]
-        and not keywords
-        and names[0] in arithmetic.SYMBOLS
-    ):
-        result = arithmetic.number_with_tensor(e, arithmetic.SYMBOLS[names[0]], *values)
-    if result is None and (respelt := _respelt(keywords)) != keywords:
-        result = emit(e, names, values, respelt, is_method, required=False)
     if result is None and e.scope.definition.is_lenient:
         given = ", ".join(each.type.python for each in (*values, *keywords.values()))
         fail_as_missing(e, names[0], f" for arguments of types ({given})" * (names[0] in REGISTRY))
     result = result or emit(e, names[:1], values, keywords, is_method)
     assert result is not None
     return e.wrap(result)
-
-
-def _respelt(keywords: Mapping[str, Value]) -> dict[str, Value]:
-    """Eager PyTorch also takes numpy's names, and what only matters to gradients."""
-    names = {"axis": "dim", "keepdims": "keepdim"}
-    return {names.get(name, name): v for name, v in keywords.items() if name != "requires_grad"}
 
 
 def fail_as_missing(e: Emitter, name: str, details: str = "") -> NoReturn:

@@ -25,14 +25,17 @@ _CASTS = {
     **{"byte": "uint8", "char": "int8"},
 }
 _RENAMED = {"nelement": "numel", "ndimension": "dim", "type": "to", "numpy": "detach"}
-_AS_FUNCTIONS = ("norm", "unique", "unique_consecutive", "stft", "lu")  # no one operator will do
+_AS_FUNCTIONS = ("norm", "unique", "nonzero", "lu")  # no one operator will do
 _LIST_KINDS = (types.INT, types.FLOAT, types.BOOL, types.COMPLEX)  # as `prim::tolist` counts them
 
 
 def _takes_tensor(name: str) -> bool:
-    """Whether an operator is a method: some argument is a tensor that a call can pass first."""
-    firsts = (each.schema.arguments[:1] for each in REGISTRY.operators_for(name))
-    return any(first and types.TENSOR in types.members(first[0].type) for first in firsts)
+    """Whether an operator is a method: its first argument, or its `self`, is a tensor."""
+    return any(
+        types.TENSOR in types.members(argument.type) and (not position or argument.name == "self")
+        for each in REGISTRY.operators_for(name)
+        for position, argument in enumerate(each.schema.arguments)
+    )
 
 
 class TensorValue(Simple):

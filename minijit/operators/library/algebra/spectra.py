@@ -18,8 +18,9 @@ from minijit.operators.library.algebra.matrices import (
     check_matrices,
 )
 from minijit.operators.reducing import double, real_dtype
-from minijit.operators.shapes import broadcast, describe, shaped
+from minijit.operators.shapes import describe, shaped
 from minijit.operators.variants import OUT, outs
+from minijit.registry.inference import NotKnownError
 from minijit.types import TensorType, Type
 
 _EIGEN = "(Tensor eigenvalues, Tensor eigenvectors)"
@@ -129,6 +130,9 @@ def matrix_rank(a: Array, atol: Any, rtol: Any, hermitian: bool) -> Array:
 
 def pinv(a: Array, atol: Any, rtol: Any, hermitian: bool) -> Array:
     """The pseudoinverse of each matrix. Singular values within the tolerance count as zero."""
+    check_matrices(a)
+    if not a.size:
+        return a.mT.copy()
     if hermitian:
         s, u = eigh(a, "L")
         vh = adjoint(u)
@@ -165,8 +169,9 @@ def _declare_tolerant(
 
 @shaped
 def _transposed(shape: Any, *options: Any) -> Any:
-    tolerances = [each.shape or () for each in options if isinstance(each, TensorType)]
-    return (*broadcast([shape[:-2], *tolerances]), shape[-1], shape[-2])
+    if any(isinstance(each, TensorType) and each.shape for each in options):
+        raise NotKnownError  # a batch of tolerances broadcasts, unless the matrices are empty
+    return (*shape[:-2], shape[-1], shape[-2])
 
 
 _declare_tolerant("linalg_matrix_rank", matrix_rank, "tol", lambda tol: (tol, 0.0))
