@@ -12,7 +12,7 @@ from tests.support.compare import map_leaves
 
 DTYPES = {"b": "bool", "u8": "uint8", "i8": "int8", "i32": "int32", "i64": "int64"}
 DTYPES |= {"f16": "float16", "f32": "float32", "f64": "float64", "c64": "complex64"}
-ERRORS = (IndexError, NotImplementedError, RuntimeError, ValueError)
+ERRORS = (IndexError, RuntimeError, ValueError)
 
 
 def tensors():
