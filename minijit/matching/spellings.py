@@ -59,7 +59,7 @@ def _as_tensor(build: Builder, data: Value) -> Value | None:
 def _keywords(build: Builder, name: str, given: Mapping[str, Value]) -> dict[str, Value]:
     schemas = [each.schema for each in REGISTRY.operators_for(name)]
     known = {argument.name for schema in schemas for argument in schema.arguments}
-    keywords = {}
+    keywords: dict[str, Value] = {}
     for key, value in given.items():
         if key == "out" and isinstance(value.type, types.TupleType):
             keywords |= _spread_out(build, value, [s.arguments for s in schemas])

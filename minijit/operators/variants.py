@@ -22,7 +22,7 @@ _COMPUTED_AS_OUT = ("aten::sum", "aten::prod", "aten::mean", "aten::cumsum", "at
 # Most operators cast their result to the dtype of `out`. These refuse to.
 _NEVER_CAST = {
     f"aten::{name}"
-    for name in ("complex", "polar", "gather", "index_select", "multinomial", "mm", "bmm", "addmm")
+    for name in "addmm aminmax bmm complex gather index_select mm multinomial polar".split()
 }
 
 # PyTorch mostly calls the variants of `x.name` `x_.name` and `x.name_out`. These it does not.
@@ -209,11 +209,12 @@ def outs(*names: str) -> Variant:
 
         def kernel(*given: Any) -> Any:
             results = run(*base_arguments(given))
-            if base.name in _NEVER_CAST and results.dtype != given[-1].dtype:
-                raise RuntimeError(f"`out` must be {results.dtype}, not {given[-1].dtype}")
-            if len(names) == 1:
-                return _store_resizing(results, given[-1])
-            return tuple(map(_store_resizing, results, given[len(kept) :]))
+            pairs = list(zip(results if len(names) > 1 else [results], given[len(kept) :]))
+            for result, out in pairs:
+                if base.name in _NEVER_CAST and result.dtype != out.dtype:
+                    raise RuntimeError(f"`out` must be {result.dtype}, not {out.dtype}")
+            stored = tuple(_store_resizing(result, out) for result, out in pairs)
+            return stored if len(names) > 1 else stored[0]
 
         def infer(*given: Any) -> list[Type]:
             results: Any = (

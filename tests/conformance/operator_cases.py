@@ -266,6 +266,7 @@ def make_refusal(name: str, label: str, sample: Any) -> Case:
         except Exception as error:
             kind = next(each for each in type(error).__mro__ if each.__module__ == "builtins")
             return Case(f"{label}: {error}", source, inputs, kind, None)
+        break
     raise UnusableError("the error depends on shared memory, which the copies lack")
 
 

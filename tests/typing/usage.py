@@ -19,7 +19,7 @@ def attend(query: Tensor, key: Tensor, scale: float = 0.5) -> Tensor:
     assert_type(torch.linalg.vector_norm(scores, dim=-1), Tensor)
     assert_type(torch.nn.functional.gelu(torch.zeros(2, 3, dtype=torch.float64)), Tensor)
     scores.astype(np.float32)  # type: ignore[attr-defined]
-    torch.softmax(scores, "last")  # type: ignore[call-overload]
+    torch.softmax(scores, "last")  # type: ignore[arg-type]
     return torch.nn.functional.softmax(scores, dim=-1)
 
 

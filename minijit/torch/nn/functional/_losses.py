@@ -163,10 +163,11 @@ def linear_cross_entropy(
     options: None = None,
 ) -> Tensor:
     """`cross_entropy` of a linear layer's output. `linear_weight` is (class, ..., feature)."""
-    if input.ndim != 1 and input.ndim != 2:
-        raise RuntimeError(f"expected a vector or a matrix, but the shape is {input.shape}")
+    if linear_weight.ndim < 2 or (input.ndim != 2 and (input.ndim, linear_weight.ndim) != (1, 2)):
+        raise RuntimeError(f"shape {input.shape} does not fit a weight of {linear_weight.shape}")
     if linear_bias is not None:
-        _check_shapes(aten.select(linear_weight, -1, 0), linear_bias)
+        if linear_bias.shape != linear_weight.shape[:-1]:
+            raise RuntimeError(f"a bias of {linear_bias.shape} does not fit {linear_weight.shape}")
         linear_bias = aten.flatten(linear_bias)
     scores = aten.linear(input, aten.flatten(linear_weight, 0, -2), linear_bias)
     scores = aten.unflatten(scores, -1, linear_weight.shape[:-1])
@@ -304,6 +305,11 @@ def multilabel_margin_loss(
     return aten.multilabel_margin_loss(input, target, code)
 
 
+def _check_margin(margin: float) -> None:
+    if margin <= 0.0:
+        raise ValueError(f"`margin` must be positive, but is {margin}")
+
+
 def triplet_margin_loss(
     anchor: Array,
     positive: Array,
@@ -317,6 +323,7 @@ def triplet_margin_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """How far `positive` is from being nearer to `anchor` than `negative` is, by `margin`."""
+    _check_margin(margin)
     code = _code(reduction, size_average, reduce)
     return aten.triplet_margin_loss(anchor, positive, negative, margin, p, eps, swap, code)
 
@@ -337,6 +344,7 @@ def triplet_margin_with_distance_loss(
         return triplet_margin_loss(
             anchor, positive, negative, margin, swap=swap, reduction=reduction
         )
+    _check_margin(margin)
     far = distance_function(anchor, negative)
     if swap:
         far = aten.minimum(far, distance_function(positive, negative))
