@@ -54,6 +54,7 @@ _ON_LISTS = [
     *("<floats>.append(<float>)", "<floats>[<index>] = <float>", "<ints>.insert(k, <int>)"),
     *("total = total + <ints>.pop()", "<ints>.reverse()", "ns[0], ns[-1] = ns[-1], ns[0]"),
 ]
+_RETYPED = {"f": "{}.double()", "i": "{}.short()", "b": "{}.clone()"}
 _IN_PLACE = [
     *((each, "if", None) for each in ("{}.add_({})", "{}.mul_({})", "{}.sub_({}, alpha=2)")),
     *((each, "bif", None) for each in ("{}.copy_({})", "{}[...] = {}", "{}[...] += {}")),
@@ -63,6 +64,7 @@ _IN_PLACE_ALONE = [
     *((each, "if", None) for each in ("{}.relu_()", "{}.neg_()", "{}.add_(k)", "{}.clamp_(0, 2)")),
     *((each, "bif", None) for each in ("{}.zero_()", "{}.fill_(<small_int>)", "{}[...] = 1")),
     ("{}.mul_(h).add_(1)", "f", None),
+    *((each, "if", None) for each in ("{0}[{0} > 0] = k", "torch.mul({0}, {0}, out={0})")),
 ]
 
 
@@ -187,6 +189,8 @@ class Writer(Scalars, Tensors):
         if rng.random() < 0.2:
             term = self.smooth()
             self.define("rounded", self.used(term), term.shape, "f")
+        elif rng.random() < 0.08:
+            rng.choice([self.pick, self.unpack])()
         elif rng.random() < (0.5 if len(self.starts) > 1 else 0.1):
             target = self.named()
             other = self.operand_for(target)
@@ -231,6 +235,7 @@ class Writer(Scalars, Tensors):
         word = self.rng.choice([_RETURN, *["break", "continue"] * bool(self.loops)])
         with self.block(self.fill("if <bool>:")):
             self.keep(self.starts[0] if word == _RETURN else self.loops[-1])
+            self.emit("total += 1")  # or to leave at the very end would need no condition
             self.emit(word)
 
     def loop(self):
@@ -287,8 +292,20 @@ class Writer(Scalars, Tensors):
         """A tensor that is one of two, by way of a branch, a list or a tuple."""
         first = self.named()
         second = self.fitting(lambda term: term[1:3] == first[1:3], 0, first)
-        forms = ["{} if p else {}", "[{}, {}][k % 2]", "({}, {})[1]"]
+        if self.rng.random() < 0.5:
+            second = second.then(_RETYPED[second.kind])
+        forms = ["{} if p else {}", "{} if k > 1 else {}", "[{}, {}][k % 2]", "({}, {})[1]"]
         self.define("Tensor", self.rng.choice(forms).format(first.text, second.text), *first[1:3])
+
+    def unpack(self):
+        term = self.tensor(1)
+        if 2 not in term.shape:
+            term = combined("torch.stack([{}, {}])", term, term, shape=(2, *term.shape))
+        dim, names = term.shape.index(2), [self.new_name("t"), self.new_name("t")]
+        call, kept = self.rng.choice([("unbind(", []), ("chunk(2, ", [1]), ("split(1, ", [1])])
+        self.emit(f"{', '.join(names)} = {term.text}.{call}{dim})")
+        shape = (*term.shape[:dim], *kept, *term.shape[dim + 1 :])
+        self.scope += [Variable(name, "Tensor", shape, term.kind) for name in names]
 
     def call(self):
         """A block as a function of its own."""

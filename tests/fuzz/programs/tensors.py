@@ -45,6 +45,8 @@ _UNARY = [
     *((each, "bi", "i") for each in ("{}.long()", "{}.int()", "{}.to(torch.uint8)", "({} + 1)")),
     *((each, "i", None) for each in ("({} & 6)", "({} << 1)", "({} >> 1)", "({} // k)")),
     *((each, "bif", None) for each in ("{}.clone()", "({} * torch.ones(1, dtype=torch.bool)[0])")),
+    *((each, "if", None) for each in ("(torch.ones_like({0}) - {0})", "torch.square({})")),
+    ("({0} + torch.full({0}.shape, h))", "bif", "f"),
     ("(~{})", "bi", None),
     ("{}.nan_to_num().clamp(-99.0, 99.0).long()", "f", "i"),
 ]
@@ -63,7 +65,12 @@ _SMOOTH = [
     *("torch.sin({}.clamp(-9.0, 9.0))", "torch.nn.functional.gelu({}.clamp(-9.0, 9.0))"),
     *("({} / 3)", "({} * 0.1)", "(1 / ({}.abs() + 0.3))", "torch.nn.functional.softplus({})"),
 ]
-_SMOOTH_ALONG = ["torch.softmax({}, @)", "torch.log_softmax({}, @)", "{}.cumsum(@)"]
+_SMOOTH_ALONG = [
+    "torch.layer_norm({0}, [{0}.size(-1)], eps=0.1)",
+    "torch.softmax({}, @)",
+    "torch.log_softmax({}, @)",
+    "{}.cumsum(@)",
+]
 _SMOOTH_REDUCING = ["{}.mean(@)", "{}.sum(@)", "{}.var(@)", "{}.logsumexp(@)", "{}.norm(2, @)"]
 
 
@@ -176,11 +183,21 @@ class Tensors:
         rng, shape = self.rng, list(term.shape)
         if not shape or len(shape) > 2:
             return self.unary(term, depth)
-        (written, dim), choice = self.dim(term), rng.randrange(6)
+        (written, dim), choice = self.dim(term), rng.randrange(9)
         if choice == 0:
             return term.then(f"{{}}.flip([{written}])")
         if choice == 1:
             return term.then(f"{{}}.cumsum({written})", kind="f" if term.kind == "f" else "i")
+        if choice == 6 and shape[dim]:
+            picks = f"(torch.arange(3) * <int> % {shape[dim]})"
+            forms = [f"{{}}[{':, ' * dim}{picks}]", f"{{}}.index_select({written}, {picks})"]
+            shape[dim] = 3
+            return term.then(self.fill(rng.choice(forms), 0), shape)
+        if choice == 7:
+            if rng.random() < 0.5:
+                return term.then(f"{{}}.roll(k, {written})")
+            shape[-1] += 3
+            return term.then("torch.nn.functional.pad({}, [1, 2])", shape)
         other = self.fitting(lambda each: each.shape == term.shape, depth, term)
         if choice == 2:
             shape[dim] *= 2
@@ -189,6 +206,8 @@ class Tensors:
             shape.insert(dim, 2)
             return combined(f"torch.stack([{{}}, {{}}], {dim})", term, other, shape=tuple(shape))
         product = "({}.float() @ {}.float().t())"
+        if choice == 8 and len(shape) == 2:
+            product = "torch.relu(torch.nn.functional.linear({}.double(), {}.double()))"
         return combined(product, term, other, kind="f", shape=tuple(shape[:-1] * 2))
 
     def smooth(self, depth=3):
