@@ -92,7 +92,8 @@ def slice_bounds(
     end = size if end is None or end.value == INT_MAX else end
     first, last = (each + size if (each.value or 0) < 0 else each for each in (start, end))
     inside = (first >= 0) & (first <= last) & (last <= size)
-    if (first is ZERO and last is size) or context.guess(inside):
+    patience = 2 if last - first is ONE else 1  # only a size that is known to be 1 broadcasts
+    if (first is ZERO and last is size) or context.guess(inside, patience):
         return first, last - first
     first, last = (clamp(select(each < 0, each + size, each), 0, size) for each in (start, end))
     return context.settled(first), context.settled(maximum(last - first, 0))
