@@ -390,8 +390,8 @@ class ClassType(Type):
 
 
 def _portable(python_class: type | None) -> type | None:
-    """The class, if pickle could find it again by its name."""
-    if python_class is None:
+    """The class, if pickle could find it again by its name, and without PyTorch."""
+    if python_class is None or python_class.__module__.partition(".")[0] == "torch":
         return None
     found: Any = sys.modules.get(python_class.__module__)
     for step in python_class.__qualname__.split("."):

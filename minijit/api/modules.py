@@ -237,13 +237,16 @@ class ScriptModule(ScriptObject):
         return self
 
     def _convert_weights(self, dtype: dtypes.DType) -> None:
-        converted: dict[int, tuple[Array, Array]] = {}  # so that tied weights stay tied
+        weights = {id(each): each for each in self.state_dict().values()}
+        floats = (each for each in weights.values() if each.dtype.kind == "f")
+        converted = {id(each): each.astype(dtype) for each in floats if each.dtype != dtype}
         for module in self.modules():
-            for name in module._weight_names("parameters", "buffers"):
-                weight = module._instance.fields[name]
-                if weight.dtype.kind == "f" and weight.dtype != dtype:
-                    pair = converted.setdefault(id(weight), (weight, weight.astype(dtype)))
-                    module._write(name, pair[1])
+            for name, held in list(module._instance.fields.items()):
+                if id(held) in converted:
+                    module._write(name, converted[id(held)])
+                # A recurrent layer also holds its weights in a list.
+                elif isinstance(held, list) and not converted.keys().isdisjoint(map(id, held)):
+                    module._write(name, [converted.get(id(each), each) for each in held])
 
 
 def _join(path: str, name: str) -> str:

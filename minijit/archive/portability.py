@@ -180,8 +180,10 @@ def _by_structure(kind: str, inputs: list[Type]) -> str | None:
 
 def _equality(a: str, b: str, first: Type, second: Type) -> str | None:
     """An expression for whether two values are equal, if PyTorch can tell."""
+    if all(set(types.members(each)) <= {INT, FLOAT, types.NUMBER} for each in (first, second)):
+        return f"{a} == {b}"
     if first in types.NUMBERS and second in types.NUMBERS:
-        return f"{a} == {b}" if first == second or {first, second} == {INT, FLOAT} else None
+        return f"{a} == {b}" if first == second else None
     if types.NONE in (first, second):
         return f"{a} is {b}"
     if first != second and types.without_none(first) == types.without_none(second):

@@ -22,7 +22,7 @@ from minijit.frontend.names.resolver import FirstOf, Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
 from minijit.frontend.sugar import functions, objects
-from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.base import Group, SugaredValue
 from minijit.ir import Function, Graph, Value
 from minijit.schemas import Argument, Schema
 from minijit.types import ClassType, Type
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 Learnt: TypeAlias = dict[tuple[type, str], Type]  # the types of attributes, by class and name
+
+Sugar = SugaredValue
 
 # PyTorch's own bookkeeping, of which only `forward` is compiled. `values` does the rest.
 _PLUMBING = ("builtins", "torch.nn.modules.module", "torch.nn.modules.container")
@@ -113,6 +115,8 @@ class ModuleClass(objects.Members):
         """The function that a script method is written as, or None."""
         if accessor := re.fullmatch(r"__(\w+)_([gs]et)ter", name):
             home, found = self._find(accessor[1])
+            if home.__name__.startswith("Parametrized") and pytorch.is_pytorchs(home):
+                found = found if found is _ABSENT else _parametrized(accessor[1])
             return home, getattr(found, f"f{accessor[2]}") if isinstance(found, property) else None
         home, found = self._find(name)
         if isinstance(found, staticmethod) or not isinstance(python.unwrapped(found), FunctionType):
@@ -212,8 +216,19 @@ class ModuleClass(objects.Members):
             raise CompileError(f"`{self.type.python}` has hooks, so needs one `forward`")
         receiver, *inputs = forward.schema.arguments
         arguments = [receiver, Argument("inputs", types.TupleType(tuple(a.type for a in inputs)))]
-        arguments += [Argument("output", forward.schema.returns[0].type)] * is_after
-        callee = python.sugar(hook, self.shared, forward.graph.block.entry.span)
+        if is_after:
+            previous = ["forward", *self.type.hooks][self.type.hooks.index(function.name)]
+            arguments.append(Argument("output", self.type.method(previous).schema.returns[0].type))
+
+        def run(e: Emitter, module: Sugar, inputs: Sugar, *output: Sugar) -> Sugar:
+            assert isinstance(module, values.ModuleValue)
+            given = inputs.known_items(e) or ()
+            if is_after:
+                return module.after_hook(e, hook, given, *output)
+            changed = module.before_hook(e, hook, given)
+            return Group([*changed, *given[len(changed) :]])
+
+        callee = functions.Emitted(function.name, run)
         return _compile_call(function, callee, Schema(function.name, tuple(arguments), ()))
 
     # What `objects.ObjectValue` asks.
@@ -285,6 +300,16 @@ class _Super(SugaredValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         found = self.made.inherited(build, name, self.after, self.receiver, at)
         return found or super().attr(build, name, at)
+
+
+@functools.cache
+def _parametrized(name: str) -> property:
+    """PyTorch's own property for a weight that is computed refuses to run in a script."""
+
+    def weight(self):  # type: ignore[no-untyped-def]
+        return self.parametrizations[name]()
+
+    return property(weight)
 
 
 def _asking_first(

@@ -56,6 +56,8 @@ class Reader:
         for name, held in (module._parameters | module._buffers).items():
             fields[name] = None if held is None else self._tensor(held, f"{path}.{name}")
             outline.attributes[name] = self._type(outline, name, fields[name], None)
+        if module._forward_hooks_with_kwargs or module._forward_pre_hooks_with_kwargs:
+            raise CompileError(f"`{path}` has a hook that takes keyword arguments")
         ignored = getattr(module, "__jit_ignored_attributes__", ())
         for name, held in vars(module).items():
             if getattr(held, "__self__", None) is module and inspect.ismethod(held):
@@ -84,8 +86,6 @@ class Reader:
             raise CompileError(f"`{path}` has not called `super().__init__()`")
         if id(module) in self._open:
             raise CompileError(f"`{path}` is a module that holds itself")
-        if module._forward_hooks_with_kwargs or module._forward_pre_hooks_with_kwargs:
-            raise CompileError(f"`{path}` has a hook that takes keyword arguments")
         if type(module).__call__ is not self._torch.nn.Module.__call__:
             name = type(module).__name__
             self.warnings[f"a scripted `{name}` runs `forward`, and not its own `__call__`"] = None

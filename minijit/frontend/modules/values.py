@@ -71,24 +71,33 @@ class ModuleValue(objects.ObjectValue):
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         """The hooks see what they would in Python: only the arguments given by position."""
-
-        def run(hook: object, *output: SugaredValue) -> SugaredValue | None:
-            given = Group(args)
-            if all(each.is_first_class for each in args):
-                given = build.wrap(given.as_value(build, at))  # type: ignore[assignment]
-            callee = python.sugar(hook, self.made.shared, at)
-            result = callee.call(build, [self, given, *output], {}, at)
-            is_none = result.is_first_class and result.as_value(build, at).type is types.NONE
-            return None if is_none else result
-
         for hook in self.made.outline.pre_hooks:
-            if (changed := run(hook)) is not None:
-                items = changed.known_items(build)
-                args = [changed] if items is None else items
+            args = self.before_hook(build, hook, args)
         result = self.attr(build, "forward", at).call(build, args, kwargs, at)
         for hook in self.made.outline.hooks:
-            result = run(hook, result) or result
+            result = self.after_hook(build, hook, args, result)
         return result
+
+    def before_hook(self, e: Emitter, hook: object, args: Args) -> Args:
+        changed = self._run_hook(e, hook, args)
+        items = args if changed is None else changed.known_items(e)
+        return [changed] if changed and items is None else items or ()
+
+    def after_hook(
+        self, e: Emitter, hook: object, args: Args, output: SugaredValue
+    ) -> SugaredValue:
+        return self._run_hook(e, hook, args, output) or output
+
+    def _run_hook(
+        self, e: Emitter, hook: object, args: Args, *output: SugaredValue
+    ) -> SugaredValue | None:
+        given: SugaredValue = Group(args)
+        if all(each.is_first_class for each in args):
+            given = e.wrap(given.as_value(e, e.span))
+        callee = python.sugar(hook, self.made.shared, e.span)
+        result = callee.call(e, [self, given, *output], {}, e.span)
+        is_none = result.is_first_class and result.as_value(e, e.span).type is types.NONE
+        return None if is_none else result
 
     def is_instance_of(self, build: Emitter, written: syntax.Syntax) -> bool | None:
         tested = build.expression(written)

@@ -276,6 +276,10 @@ class PythonObject(SugaredValue):
             "a global is a constant in a script, so cannot be changed", at, help=help
         )
 
+    def as_generic(self) -> str | None:
+        """Each module has a type of its own, so to name its class says no more than `Final`."""
+        return "Final" if isinstance(self.obj, type) and pytorch.is_module_class(self.obj) else None
+
     def as_value(self, build: Emitter, at: Span) -> Any:
         if callable(self.obj) or not hasattr(self.obj, "__dict__"):
             return super().as_value(build, at)
@@ -291,7 +295,8 @@ class PythonObject(SugaredValue):
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if pytorch.is_module_class(type(self.obj)):
-            raise self.refuse("is not part of what is being compiled", at, "script it first")
+            help = "script it first, or make it a submodule: a list of them is an `nn.ModuleList`"
+            raise self.refuse("is not part of what is being compiled", at, help)
         if found := bound_member(build, type(self.obj), "__call__", self, at):
             return found.call(build, args, kwargs, at)
         raise self.refuse(

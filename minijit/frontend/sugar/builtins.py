@@ -214,6 +214,10 @@ def prod(e: Emitter, iterable: Sugar, /, *, start: Sugar | None = None) -> Sugar
     return _fold(e, multiply, iterable, start or e.literal(1))
 
 
+# Calls that give a new iterator, so that `next` of it is the first item.
+_FRESH = ("iter", "parameters", "buffers", "children", "modules")
+
+
 def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
     """`any`, `all` and `next`. They stop early, so each becomes a function with a loop in it."""
     at = call.span
@@ -222,7 +226,7 @@ def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
     source, item = call.args[0], syntax.Name(at, "<item>")
     if isinstance(source, syntax.Comprehension) and source.kind == "generator":
         element, clauses = source.elements[0], source.clauses
-    elif name == "next" and getattr(getattr(source, "callee", None), "name", "") != "iter":
+    elif name == "next" and getattr(getattr(source, "callee", None), "name", "") not in _FRESH:
         raise CompileError(
             "`next` takes a generator expression or `iter(...)`, written in the call", e.span
         )

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
@@ -166,9 +167,22 @@ class SourceFunction(SugaredValue):
         return not is_generic and all(map(_can_be_passed, (*args, *kwargs.values())))
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        if self.is_called(args, kwargs, at):
+        if not self.is_called(args, kwargs, at):
+            return self.call_in_place(build, args, kwargs, at)
+        try:
             return CompiledFunction(self.function).call(build, args, kwargs, at)
-        return self.call_in_place(build, args, kwargs, at)
+        except CompileError:
+            # PyTorch's functions may take more than they declare, such as None for a pooled size.
+            if self.definition.is_lenient and self.function.is_compiled:
+                with contextlib.suppress(CompileError):
+                    return closures.inline(build, self._unannotated, None, args, kwargs, at)
+            raise
+
+    @property
+    def _unannotated(self) -> definitions.Definition:
+        node = self.definition.syntax
+        bare = [replace(each, annotation=None) for each in node.parameters]
+        return replace(self.definition, syntax=replace(node, parameters=bare))
 
     def call_in_place(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if self.directive == "unused":
