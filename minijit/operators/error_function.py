@@ -8,46 +8,17 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from minijit.dtypes import FLOAT32, FLOAT64, Array
+from minijit.operators.blockwise import blockwise, polynomial
 
-_BLOCK = 1 << 15  # elements: a polynomial makes many passes, which should all hit the cache
 _SATURATED = 4.0  # from here on erf is 1 in float32
 _CENTRE = 3.75  # (x - _CENTRE) / (x + _CENTRE) maps the positive axis onto (-1, 1)
 _SERIES = [
     2 / math.sqrt(math.pi) * (-1) ** n / (math.factorial(n) * (2 * n + 1)) for n in range(13)
 ]
-
-
-def blockwise(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    """Let a function of each element see only vectors that fit the cache."""
-
-    @functools.wraps(function)
-    def in_blocks(x: Array) -> Array:
-        if x.ndim and x.size <= _BLOCK:
-            return function(x)
-        order = np.argsort([-abs(stride) for stride in x.strides], kind="stable")
-        in_memory_order = x.transpose(order)
-        flat = in_memory_order.reshape(-1)
-        result = np.empty_like(flat)
-        for start in range(0, flat.size, _BLOCK):
-            result[start : start + _BLOCK] = function(flat[start : start + _BLOCK])
-        return result.reshape(in_memory_order.shape).transpose(np.argsort(order))
-
-    return in_blocks
-
-
-def _polynomial(coefficients: Sequence[float], x: Array) -> Array:
-    """The constant term comes first."""
-    total = x * coefficients[-1]
-    for coefficient in coefficients[-2:0:-1]:
-        total += coefficient
-        total *= x
-    total += coefficients[0]
-    return total
 
 
 @functools.cache
@@ -82,7 +53,7 @@ def _erfcx_coefficients(degree: int) -> list[float]:
 
 def _positive_erfcx(x: Array) -> Array:
     coefficients = _erfcx_coefficients(10 if x.dtype == FLOAT32 else 23)
-    result = _polynomial(coefficients, 1 - 2 * _CENTRE / (x + _CENTRE))
+    result = polynomial(coefficients, 1 - 2 * _CENTRE / (x + _CENTRE))
     result *= 0.5
     result /= x + 0.5
     return result
@@ -101,12 +72,12 @@ def erf(x: Array) -> Array:
     if x.dtype == FLOAT32:
         square = x * x
         np.minimum(square, _SATURATED**2, out=square)
-        inner = _polynomial(_tanh_coefficients(), square)
+        inner = polynomial(_tanh_coefficients(), square)
         inner *= x
         return np.tanh(inner, out=inner)
     size = np.abs(x)
     far = np.copysign(1 - _positive_erfcx(size) * np.exp(-x * x), x)
-    return np.where(size < 0.5, x * _polynomial(_SERIES, x * x), far)
+    return np.where(size < 0.5, x * polynomial(_SERIES, x * x), far)
 
 
 @blockwise
@@ -147,7 +118,7 @@ def _invert(value: Array, rest: Array) -> Array:
     x = np.sqrt(np.maximum(np.sqrt(shift * shift + spread / 0.147) - shift, 0))
     for _ in range(3):
         scaled = _positive_erfcx(x)
-        near = (value - x * _polynomial(_SERIES, x * x)) * np.exp(x * x)
+        near = (value - x * polynomial(_SERIES, x * x)) * np.exp(x * x)
         far = (np.log(scaled) - x * x - log_rest) * scaled
         x = x + np.where(central, near, far) * (math.sqrt(math.pi) / 2)
     return np.where(rest == 0, math.inf, x)

@@ -22,7 +22,17 @@ _COMPUTED_AS_OUT = ("aten::sum", "aten::prod", "aten::mean", "aten::cumsum", "at
 # Most operators cast their result to the dtype of `out`. These refuse to.
 _NEVER_CAST = {
     f"aten::{name}"
-    for name in "addmm aminmax bmm complex gather index_select mm multinomial polar".split()
+    for name in [
+        "addmm",
+        "aminmax",
+        "bmm",
+        "complex",
+        "gather",
+        "index_select",
+        "mm",
+        "multinomial",
+        "polar",
+    ]
 }
 
 # PyTorch mostly calls the variants of `x.name` `x_.name` and `x.name_out`. These it does not.

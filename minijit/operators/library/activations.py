@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import Array
-from minijit.operators.error_function import blockwise, erf
+from minijit.operators.blockwise import blockwise
+from minijit.operators.error_function import erf
 from minijit.operators.library.arithmetic import scaled
 from minijit.operators.library.blending import clip, clipping_in_place
 from minijit.operators.pointwise import (

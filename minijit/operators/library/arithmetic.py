@@ -27,6 +27,7 @@ from minijit.operators.pointwise import (
     require_same_dtype,
 )
 from minijit.operators.variants import OUT
+from minijit.operators.vectorised import arctan2
 from minijit.types import TensorType, Type
 
 
@@ -202,7 +203,7 @@ for name, promote, doc in [
         pointwise(schema, power, promote, 2, check=check, variants=derived, doc=doc)
 
 OF_TENSORS: list[tuple[str, Callable[..., Any], Promote, str, str]] = [
-    ("atan2 arctan2", np.arctan2, Promote.TO_FLOAT, REAL, "The angle of the point (other, self)."),
+    ("atan2 arctan2", arctan2, Promote.TO_FLOAT, REAL, "The angle of the point (other, self)."),
     ("hypot", np.hypot, Promote.KEEP, FLOATING, "The hypotenuse, given the two legs."),
     ("gcd", np.gcd, Promote.KEEP, INTEGER, "The greatest common divisor."),
     ("lcm", lambda x, y: np.abs(np.lcm(x, y)), Promote.KEEP, INTEGER, "The least common multiple."),

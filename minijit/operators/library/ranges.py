@@ -107,7 +107,11 @@ def _spaced(dtype: DType, start: Any, end: Any, steps: int) -> Array:
         return np.asarray(index + start)
     step = (end - start) / (steps - 1)
     half = steps // 2
-    return np.concatenate([start + step * index[:half], end - step * index[steps - half - 1 :: -1]])
+    index[half:] -= steps - 1
+    result: Array = index * step if isinstance(step, complex) else np.multiply(index, step, index)
+    result[:half] += start
+    result[half:] += end
+    return result
 
 
 def linspace(dtype: DType, start: Any, end: Any, steps: int) -> Array:

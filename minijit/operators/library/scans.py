@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from minijit import dtypes
-from minijit.dtypes import INT64, Array
+from minijit.dtypes import INT64, Array, DType
 from minijit.operators.declare import op
 from minijit.operators.layouts import contiguous
 from minijit.operators.library.arithmetic import complex_logaddexp
@@ -36,6 +37,7 @@ from minijit.operators.variants import OUT, store
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
 
+_WIDE_ROW = 512  # elements
 _MULTIPLY = Pointwise(np.multiply, Promote.KEEP, 2)
 
 
@@ -43,9 +45,20 @@ def _scan(ufunc: np.ufunc, self: Array, dim: int, dtype: int | None = None) -> A
     axis, result = wrap_dim(dim, self.ndim), summed_dtype(self.dtype, dtype)
     # Like PyTorch, carry the running value in double precision.
     carried = double(result) if result.kind in INEXACT else result
-    running = np.array(converted(self, result), carried, order="C", ndmin=1)
-    ufunc.accumulate(running, axis, carried, running)
+    terms = np.atleast_1d(converted(self, result))
+    if axis < terms.ndim - 1 and math.prod(terms.shape[axis + 1 :]) >= _WIDE_ROW:
+        return _scan_by_rows(ufunc, terms, axis, carried)
+    running = ufunc.accumulate(terms.astype(carried, "C", copy=False), axis, carried)
     return cast(running, result).reshape(self.shape)
+
+
+def _scan_by_rows(ufunc: np.ufunc, terms: Array, axis: int, carried: DType) -> Array:
+    """numpy would go down one column after another, missing the cache at each step."""
+    result = np.empty(terms.shape, terms.dtype)
+    running = None
+    for row, into in zip(np.moveaxis(terms, axis, 0), np.moveaxis(result, axis, 0)):
+        into[...] = running = row.astype(carried) if running is None else ufunc(running, row)
+    return result
 
 
 def _scan_over(ufunc: np.ufunc, self: Array, dim: int, dtype: int | None) -> Array:

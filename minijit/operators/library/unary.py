@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import INT32, Array
+from minijit.operators import vectorised
 from minijit.operators.declare import op
 from minijit.operators.pointwise import (
     BOTH,
@@ -80,7 +81,7 @@ ELEMENTARY: list[tuple[str, Callable[..., Any], str]] = [
     ("log1p special_log1p", np.log1p, "`log(1 + x)`"),
     ("sin", np.sin, "The sine"),
     ("cos", np.cos, "The cosine"),
-    ("tan", np.tan, "The tangent"),
+    ("tan", vectorised.tan, "The tangent"),
     ("asin arcsin", np.arcsin, "The inverse sine"),
     ("acos arccos", np.arccos, "The inverse cosine"),
     ("atan arctan", np.arctan, "The inverse tangent"),

@@ -1,0 +1,54 @@
+"""Many kernels take another way on large arrays. It must lead to what the plain one gives."""
+
+import math
+
+import numpy as np
+import pytest
+
+from minijit import torch
+from tests.support.compare import assert_same
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # numpy's own, as the oracle
+RANDOM = np.random.default_rng(0)
+X, Y = RANDOM.standard_normal((2, 70, 600), np.float32) * np.float32([[[3]], [[1]]])
+EDGES = np.float32([0, -0.0, 1, -1, np.inf, -np.inf, np.nan, 1e-42, 3e38, -1e-30])
+
+
+def assert_within_ulps(got, want, ulps):
+    assert got.dtype == np.float32
+    np.testing.assert_allclose(got, want, ulps * 2.0**-23, 2.0**-149)
+    assert (np.signbit(got) == np.signbit(want))[~np.isnan(want)].all()
+
+
+def test_atan2():
+    edges = np.tile(EDGES, 10)
+    for y, x in [(X, Y), (X.T, Y.T), (X, Y[0]), (X * 1e-6, Y), (edges[:, None], edges)]:
+        assert_within_ulps(torch.atan2(y, x), np.arctan2(y.astype(float), x), 3)
+
+
+def test_tan():
+    x = np.append(X * 50, EDGES)
+    assert_within_ulps(torch.tan(x), np.tan(x.astype(float)), 4)
+
+
+WIDE = X.astype(float)
+CALLS = {
+    "erf": (lambda: torch.erf(X.T), np.vectorize(math.erf)(WIDE.T)),
+    "elu": (lambda: torch.elu(X), np.where(X > 0, WIDE, np.expm1(WIDE))),
+    "clamp": (lambda: torch.clamp(X, max=0.5), np.minimum(WIDE, 0.5)),
+    "remainder": (lambda: torch.remainder(X, Y), WIDE % Y),
+    "floor_divide": (lambda: torch.floor_divide(X, Y), WIDE // Y),
+    "cumsum down": (lambda: torch.cumsum(X, 0), WIDE.cumsum(0)),
+    "cumsum across": (lambda: torch.cumsum(X.T, 0), WIDE.T.cumsum(0)),
+    "sum of rows": (lambda: torch.sum(X, 1), WIDE.sum(1)),
+    "sum of few columns": (lambda: torch.sum(X.reshape(-1, 3), 0), WIDE.reshape(-1, 3).sum(0)),
+    "maxima of short rows": (lambda: torch.amax(X.reshape(-1, 3), 1), X.reshape(-1, 3).max(1)),
+    "sort": (lambda: torch.sort(X, descending=True).values, -np.sort(-X)),
+    "topk": (lambda: torch.topk(X, 3, 0, False).values, np.sort(X, 0)[:3]),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_agrees_with_double_precision(name):
+    call, want = CALLS[name]
+    assert_same(call(), want.astype(np.float32))
