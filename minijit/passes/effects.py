@@ -291,7 +291,14 @@ def only_reads(node: Node, index: int) -> bool:
         return False
     rules = _rules(node.operator)
     touched = [input for input, _ in (*rules.shared, *_writes(node))]
-    return not rules.is_generic and index not in touched
+    return index not in touched and (not rules.is_generic or _is_plain_container(node, index))
+
+
+def _is_plain_container(node: Node, index: int) -> bool:
+    """Whether a generic operator takes the input as a list, of items that cannot change."""
+    assert node.operator is not None
+    is_list = isinstance(node.operator.schema.arguments[index].type, types.ListType)
+    return is_list and not _holds_mutable(node.inputs[index].type)
 
 
 class _Rules(NamedTuple):

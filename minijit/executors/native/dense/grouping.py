@@ -17,7 +17,7 @@ from minijit.executors.native.dense import pointwise, rearranging, rules
 from minijit.executors.native.dense.planner import Planner
 from minijit.executors.report import Remark, Report
 from minijit.ir import Block, Graph, Node, Value
-from minijit.passes.effects import Effects, written_inputs
+from minijit.passes.effects import Effects, only_reads, written_inputs
 from minijit.passes.failing import is_inferred, may_fail
 
 _LEAST_WEIGHTS_IN_A_LOOP = 1 << 14
@@ -124,7 +124,9 @@ class _Finder:
         )
 
     def _is_literal(self, value: Value) -> bool:
-        return value.node.kind == "prim::ListConstruct" and not self._effects.is_resized(value)
+        if value.node.kind != "prim::ListConstruct":
+            return False
+        return not self._effects.is_resized(value) or all(only_reads(*use) for use in value.uses)
 
     def _can_join(self, node: Node, is_heavy: bool, made: set[Value], dtype: str | None) -> bool:
         if node.kind == "prim::Constant" or not _is_builtin(node):
