@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from minijit.ir.graph import Graph, Node
@@ -67,7 +69,8 @@ class Function:
             if self._build is not None and not self.is_compiling:
                 self.is_compiling = True
                 try:
-                    self._graph = self._build(self)
+                    with _collector_paused():
+                        self._graph = self._build(self)
                     self._build = None
                 finally:
                     self.is_compiling = False
@@ -95,6 +98,18 @@ class Function:
 
     def __repr__(self) -> str:
         return f"<function {self.qualified_name}>"
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes many objects and little garbage. Searching it takes a tenth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def callee(node: Node) -> Function | None:

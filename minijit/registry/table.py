@@ -1,8 +1,8 @@
 """Finds operators by name, by canonical signature and by the types of a node's inputs.
 
 Declaring an operator only files a function under its name. The built-in library is imported at
-the first look-up, and a name's schemas are parsed when that name is first asked for, so start-up
-does not grow with the library.
+the first look-up, its rare families only when a name is not among the others. A name's schemas are
+parsed when that name is first asked for, so start-up does not grow with the library.
 """
 
 from __future__ import annotations
@@ -27,6 +27,7 @@ _SHOWN_CANDIDATES = 12
 class Registry:
     def __init__(self, library: str | None = None) -> None:
         self._library = library
+        self._common: set[str] = set()  # the names outside the library's rare families
         self._lock = threading.RLock()
         self._pending: dict[str, list[Callable[[], Operator]]] = {}
         self._operators: dict[str, tuple[Operator, ...]] = {}
@@ -55,15 +56,22 @@ class Registry:
                 )
         self._operators[operator.name] = (*overloads, operator)
 
-    def _load_library(self) -> None:
+    def _load_library(self, name: str = "") -> None:
+        """Import enough of it to know every overload of `name`, or by default all of it."""
         # Not under the lock: a thread that is importing the library needs it to declare.
-        if library := self._library:
-            importlib.import_module(library)
-            self._library = None
+        if (path := self._library) and name not in self._common:
+            library = importlib.import_module(path)
+            if not self._common:
+                library.declare_families(rare=False)
+                with self._lock:
+                    self._common = self._common or set(self._operators)
+            if name not in self._common:
+                library.declare_families(rare=True)
+                self._library = None
 
     def operators_for(self, name: str) -> tuple[Operator, ...]:
         """Every overload of a name such as "aten::add", in the order of their declaration."""
-        self._load_library()
+        self._load_library(name)
         with self._lock:
             pending = self._pending.get(name, [])
             while pending:
@@ -113,7 +121,7 @@ class Registry:
         return [name.removeprefix(prefix) for name in self.names() if name.startswith(prefix)]
 
     def __contains__(self, name: str) -> bool:
-        self._load_library()
+        self._load_library(name)
         return name in self._operators
 
     def __iter__(self) -> Iterator[Operator]:

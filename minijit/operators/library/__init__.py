@@ -1,7 +1,18 @@
-"""Importing this declares every built-in operator. The registry does so at its first look-up."""
+"""Every built-in operator. The registry imports the families as it comes to need them."""
 
 import importlib
 import pkgutil
 
-for _family in pkgutil.walk_packages(__path__, f"{__name__}."):
-    importlib.import_module(_family.name)
+# Most programs use none of these. No other family may declare an overload of their names.
+_RARE = """
+algebra.einsum algebra.factorisations algebra.fourier algebra.norms algebra.solving algebra.spectra
+assertions foreach histograms moments polynomials scans segments
+nn.blocks nn.class_losses nn.distances nn.fake_quantisation nn.interpolation nn.losses nn.pooling
+nn.sampling structure.rearranging structure.scatter
+"""
+
+
+def declare_families(rare: bool) -> None:
+    for family in pkgutil.walk_packages(__path__, f"{__name__}."):
+        if (family.name.removeprefix(f"{__name__}.") in _RARE.split()) == rare:
+            importlib.import_module(family.name)
