@@ -57,10 +57,12 @@ def fits(double):
     log = of_root(lambda s: (2 * mp.atanh(s) - 2 * s) / s**3)
     sin = of_root(lambda r: (mp.sin(r) - r) / r**3)
     cos = of_root(lambda r: (mp.cos(r) - 1) / r**2)
+    atan = of_root(lambda r: (mp.atan(r) - r) / r**3)
     yield "exp", fit(exp, abs, -reach, reach, 10 if double else 5)
     yield "log", fit(log, lambda z: z / 2, 0, s2, 7 if double else 3)
     yield "sin", fit(sin, abs, 0, angle2, 6 if double else 3)
     yield "cos", fit(cos, abs, 0, angle2, 7 if double else 4)
+    yield "atan", fit(atan, abs, 0, 0.4143**2, 11 if double else 4)
     if not double:
         yield "tanh", odd_ratio(mp.tanh, 9.1, 4, 4)
         yield "erf", odd_ratio(mp.erf, 3.95, 5, 5)

@@ -20,13 +20,14 @@ ON_FLOATS = """
     x.sqrt(), x.rsqrt(), x.reciprocal(), x.frac(), x**-2, x**0.5, x.deg2rad(), x.copysign(y)
     x.lerp(y, s), x.addcdiv(x, y), F.relu6(x), F.hardtanh(x), F.leaky_relu(x, s), F.hardswish(x)
     F.hardsigmoid(x), F.hardshrink(x), F.softshrink(x), x // y, x % y, x.nan_to_num(1.0, 2.0, 3.0)
+    x.hypot(y)
 """
 TRANSCENDENTAL = """
     x.exp(), x.expm1(), x.log(), x.log2(), x.log10(), x.log1p(), x.tanh(), x.sigmoid(), x.erf()
     x.sin(), x.cos(), x.tan(), x.cosh(), x.sinh(), x.asin(), x.acos(), x.atan(), x.atan2(y)
     x.hypot(y), x**y, 2**x, x**s, x.logaddexp(y), x.logit(0.1), x.xlogy(y), F.gelu(x), F.silu(x)
     F.gelu(x, approximate="tanh"), F.mish(x), F.elu(x), F.selu(x), F.celu(x, 2.0), F.softplus(x)
-    F.logsigmoid(x), x.erfc(), x.asinh()
+    F.logsigmoid(x), x.erfc(), x.asinh(), x.atanh()
 """
 ON_INTEGERS = """
     x & y, x | y, x ^ 5, ~x, x << y, x >> y, x << 2, x // (y | 1), x % (y | 1), x.fmod(y | 1)

@@ -24,6 +24,8 @@ BOUNDS = {
     "sin": (2, 2),
     "cos": (2, 2),
     "pow": (0.51, 2),
+    "atan2": (3.5, 3.5),
+    "fmod": (0, 0),
 }
 ELEMENTS = {np.float32: "float", np.float64: "double"}
 
@@ -34,7 +36,9 @@ def loop_text(name, dtype, lanes):
     out, count, *inputs = code.parameters
     with code.loop(count, step=lanes) as index:
         loaded = [each.at(index, element).load(vector(element, lanes)) for each in inputs]
-        out.at(index, element).store(vector_math.call(name, *loaded[: 1 + (name == "pow")]))
+        out.at(index, element).store(
+            vector_math.call(name, *loaded[: 1 + (name in vector_math.BINARY)])
+        )
     return code.finish()
 
 
@@ -106,7 +110,7 @@ def powers(dtype, count):
 
 def measure(name, dtype, count):
     with np.errstate(all="ignore"):
-        arrays = powers(dtype, count) if name == "pow" else [samples(dtype, count)]
+        arrays = powers(dtype, count) if name in vector_math.BINARY else [samples(dtype, count)]
         return worst_error(native(name, *arrays), exact(name, *arrays))
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from minijit.dtypes import BOOL, INT32, DType
 from minijit.executors.native.codegen.text import Function, Register, type_name
-from minijit.executors.native.runtime import vector_math
 
 # operation: (on floats, on signed integers, on unsigned integers and bools)
 _INSTRUCTIONS = {
@@ -48,9 +47,9 @@ def operate(out: Function, op: str, *args: Register, detail: str = "") -> Regist
             return _extreme(out, op, *args)
         case "leading_zeros":
             return _call(out, f"llvm.ctlz.{first.suffix}", first, Register("false", BOOL))
-        case "math" if detail in vector_math.FUNCTIONS:
+        case "math":
             return _call(out, f"minijit.{detail}.{first.suffix}", *args)
-        case "math" | "libm":
+        case "libm":
             return _call_libm(out, detail, *args)
     raise AssertionError(f"there is no operation `{op}`")
 

@@ -56,7 +56,7 @@ def every(conditions: Iterable[Expr]) -> Expr:
 
 
 def function(name: str, first: Expr, *others: Operand) -> Expr:
-    """A function of the C library, or the runtime's vectorised version of it."""
+    """One of the runtime's vectorised functions."""
     return apply("math", first, *others, detail=name)
 
 
@@ -75,7 +75,7 @@ def truncated_quotient(a: Expr, b: Operand) -> Expr:
 
 
 def truncated_remainder(a: Expr, b: Expr) -> Expr:
-    return libm("fmod", a, b) if a.dtype.kind == "f" else a - truncated_quotient(a, b) * b
+    return function("fmod", a, b) if a.dtype.kind == "f" else a - truncated_quotient(a, b) * b
 
 
 def _is_power_of_two(x: Expr) -> bool:

@@ -269,7 +269,8 @@ def _polynomial_operation(op: str, first: Expr, second: Expr) -> Expr:
             left[factors] = left.get(factors, 0) + (times if op == "add" else -times)
         return polynomial(left)
     degree = max(map(len, left), default=0) + max(map(len, right), default=0)
-    if max(len(left) * len(right), degree) > _MOST_TERMS:
+    is_data = first.reads and second.reads and len(left) * len(right) > 1  # no address is such
+    if is_data or max(len(left) * len(right), degree) > _MOST_TERMS:
         return make("mul", INT64, (first, second))
     terms: Terms = {}
     for (these, times), (those, more) in itertools.product(left.items(), right.items()):

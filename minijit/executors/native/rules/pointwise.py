@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from minijit.dtypes import BOOL, DType
+from minijit.dtypes import BOOL, FLOAT64, DType
 from minijit.executors.native.form import arithmetic
 from minijit.executors.native.form.arithmetic import (
     absolute,
@@ -98,6 +98,25 @@ def _logit(x: Expr, eps: Expr | None) -> Expr:
     return function("log", x / (1 - x))
 
 
+def _atanh(x: Expr) -> Expr:
+    size = absolute(x)
+    return apply("copysign", function("log1p", (size + size) / (1 - size)) * 0.5, x)
+
+
+def _hypot(x: Expr, y: Expr) -> Expr:
+    if x.dtype == FLOAT64:
+        return arithmetic.libm("hypot", x, y)
+    a, b = x.to(FLOAT64), y.to(FLOAT64)  # where the squares neither overflow nor vanish
+    is_infinite = absolute(x).equals(math.inf) | absolute(y).equals(math.inf)
+    return select(is_infinite, math.inf, apply("sqrt", a * a + b * b).to(x.dtype))
+
+
+def _sinh(x: Expr) -> Expr:
+    less = function("expm1", absolute(x) * 0.5)
+    inverse = 1 / (less + 1)
+    return apply("copysign", less * (inverse + 1) * 0.5 * (less + 1 + inverse), x)
+
+
 def _cosh(x: Expr) -> Expr:
     root = function("exp", absolute(x) * 0.5)  # so that only a result that overflows does
     return root * 0.5 * root + 0.5 / root / root
@@ -128,7 +147,13 @@ FORMULAS: dict[str, Formula] = {
     "log10": lambda x: function("log", x) * (1 / math.log(10)),
     "exp2 special_exp2": lambda x: function("pow", x.like(2), x),
     "tan": lambda x: function("sin", x) / function("cos", x),
+    "asin": lambda x: function("atan2", x, apply("sqrt", (1 - x) * (x + 1))),
+    "acos": lambda x: function("atan2", apply("sqrt", (1 - x) * (x + 1)), x),
+    "atan": lambda x: function("atan2", x, 1),
+    "sinh": _sinh,
     "cosh": _cosh,
+    "atanh": _atanh,
+    "hypot": _hypot,
     "logaddexp": _logaddexp,
     "logit special_logit": _logit,
     "xlogy": lambda x, y: select(x.equals(0) & ~is_nan(y), 0, x * function("log", y)),
@@ -170,10 +195,22 @@ FORMULAS: dict[str, Formula] = {
 }
 for name, combine in BITWISE.items():
     FORMULAS[f"logical_{name}"] = lambda x, y, combine=combine: combine(x.to(BOOL), y.to(BOOL))
-for name in ["exp", "expm1", "log", "log2", "log1p", "sin", "cos", "tanh", "sigmoid", "erf"]:
+for name in (
+    "exp",
+    "expm1",
+    "log",
+    "log2",
+    "log1p",
+    "sin",
+    "cos",
+    "tanh",
+    "sigmoid",
+    "erf",
+    "atan2",
+):
     FORMULAS[name] = functools.partial(function, name)
 # The C library has these, one element at a time. numpy's own loops are no quicker.
-for name in ["asin", "acos", "atan", "atan2", "sinh", "asinh", "acosh", "atanh", "erfc", "hypot"]:
+for name in ("asinh", "acosh", "erfc"):
     FORMULAS[name] = functools.partial(arithmetic.libm, name)
 
 _DIVISIONS: dict[str, Formula] = {

@@ -10,8 +10,8 @@ Infinities, NaN, signed zeros and subnormals give what C gives, and an element's
 depend on its lane. `docs/native-runtime.md` has the error bounds. Each function is one long chain
 of dependent steps, so loops run faster on two registers' worth of lanes at a time.
 
-Only `sin` and `cos` branch: they hand huge arguments to the C library. Their scalar forms tell
-LLVM's vectoriser of their vector forms, so loops that call them still vectorise.
+Only `sin`, `cos` and `fmod` branch: they hand huge arguments to the C library. The scalar forms of
+the first two tell LLVM's vectoriser of their vector forms, so loops that call them still vectorise.
 """
 
 from __future__ import annotations
@@ -278,7 +278,7 @@ def _pow(x: Term, y: Term) -> Term:
 
 
 def _wave(x: Term, name: str) -> Term:
-    format, code = _FORMATS[x.element], x.code
+    format = _FORMATS[x.element]
     shifted = x.times_plus(2 / math.pi, format.rounder)
     turns, r = format.rounder - shifted, x
     for part in format.half_pi:
@@ -289,16 +289,45 @@ def _wave(x: Term, name: str) -> Term:
     quadrant = _bits(shifted) + int(name == "cos")
     size = (quadrant & 1).equals(0).choose(sine, cosine)
     usual = _real(_bits(size) ^ ((quadrant >> 1) << (format.width - 1)))
-    result = code.variable(x.equals(0).choose(x, usual) if name == "sin" else usual)
-    is_huge = abs(x) > format.largest_angle
-    with code.when(is_huge.any()):
-        lanes = code.stack(x.type)
-        lanes.store(x)
-        with code.loop(x.lanes) as lane:
-            at = lanes.at(lane, x.element)
-            at.store(at.load(x.element).intrinsic(name))
-        result.value = is_huge.choose(lanes.load(x.type), result.value)
+    usual = x.equals(0).choose(x, usual) if name == "sin" else usual
+    return _unless(abs(x) > format.largest_angle, usual, lambda each: each.intrinsic(name), x)
+
+
+def _unless(is_rare: Term, usual: Term, slowly: Callable[..., Term], *arguments: Term) -> Term:
+    """`usual`, but in the rare lanes what `slowly` gives for their numbers."""
+    code, result = usual.code, usual.code.variable(usual)
+    with code.when(is_rare.any()):
+        rows = [code.stack(each.type) for each in arguments]
+        for row, each in zip(rows, arguments):
+            row.store(each)
+        with code.loop(usual.lanes) as lane:
+            places = [row.at(lane, usual.element) for row in rows]
+            places[0].store(slowly(*(at.load(usual.element) for at in places)))
+        result.value = is_rare.choose(rows[0].load(usual.type), result.value)
     return result.value
+
+
+def _fmod(x: Term, y: Term) -> Term:
+    """Exact: the rounded quotient is at most one too large, and the fused product loses nothing."""
+    size, divisor = abs(x), abs(y)
+    whole = (size / divisor).intrinsic("trunc")
+    rest = (-whole).intrinsic("fma", divisor, size)
+    usual = (rest < 0).choose(rest + divisor, rest).intrinsic("copysign", x)
+    is_usual = (whole < 2.0 ** _FORMATS[x.element].fraction) & (divisor < math.inf)
+    return _unless(~is_usual, usual, lambda a, b: a.code.term(a.type, f"frem {a}, {b.name}"), x, y)
+
+
+def _atan2(y: Term, x: Term) -> Term:
+    is_steep = abs(y) > abs(x)
+    low, high = is_steep.choose(abs(x), abs(y)), is_steep.choose(abs(y), abs(x))
+    slope = low.equals(high).choose(high.equals(0).choose(high, 1), low / high)
+    is_wide = slope > math.sqrt(2) - 1
+    r = is_wide.choose((slope - 1) / (slope + 1), slope)
+    square = r * r
+    angle = _fitted("atan", square).times_plus(square * r, r)
+    angle = is_wide.choose(angle + math.pi / 4, angle)
+    angle = is_steep.choose(math.pi / 2 - angle, angle)
+    return (_bits(x) < 0).choose(math.pi - angle, angle).intrinsic("copysign", y)
 
 
 FUNCTIONS: dict[str, Callable[..., Term]] = {
@@ -313,7 +342,10 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
     "sin": lambda x: _wave(x, "sin"),
     "cos": lambda x: _wave(x, "cos"),
     "pow": _pow,
+    "atan2": _atan2,
+    "fmod": _fmod,
 }
+BINARY = ("pow", "atan2", "fmod")
 _BRANCHING = ("sin", "cos")
 _SYMBOL = re.compile(rf"minijit\.({'|'.join(FUNCTIONS)})\.(?:v(\d+))?(f32|f64)")
 
@@ -333,7 +365,7 @@ def definition_of(symbol: str) -> str | None:
 def _define(
     symbol: str, name: str, type: str, linkage: str = "internal", inlining: str = "alwaysinline"
 ) -> str:
-    code = Routine(symbol, **dict.fromkeys("xy" if name == "pow" else "x", type))
+    code = Routine(symbol, **dict.fromkeys("xy" if name in BINARY else "x", type))
     result = FUNCTIONS[name](*code.parameters)
     return code.finish(result, linkage, f"{inlining} willreturn memory(none)")
 
