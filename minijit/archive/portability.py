@@ -6,9 +6,11 @@ whose parameters `a`, `b`, `c`... are the node's inputs, and in which RESULT is 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from minijit import types
+from minijit.archive.dialect import quote
 from minijit.diagnostics import Error
 from minijit.ir import Node
 from minijit.types import BOOL, COMPLEX, FLOAT, INT, STR, TENSOR, Type
@@ -29,6 +31,7 @@ _REFUSED = {
     "py::format": "PyTorch formats only with a plain `{}`",
 }
 
+_MESSAGES = ("prim::RaiseException", "aten::warn")
 _READING = ("py::list", "py::len", "py::__getitem__")
 
 _SAME = "return a"
@@ -105,11 +108,29 @@ def respelt(node: Node, inputs: list[str]) -> str | None:
     """The expression for a node that PyTorch knows in another form."""
     if node.kind == "aten::percentFormat":
         return f"torch.percentFormat({inputs[0]}, ({''.join(f'{each}, ' for each in inputs[1:])}))"
+    # PyTorch would fold the cast of a constant None even where a `raise` keeps it from running.
+    if node.kind == "prim::unchecked_cast":
+        wide, narrow = (types.erase(each.type) for each in (node.inputs[0], node.output))
+        if wide != narrow and types.without_none(wide) == narrow:
+            return f"torch._unwrap_optional({inputs[0]})"
+    if node.kind in ("py::format", "py::repr") and _is_for_an_error(node):
+        is_repr = node.kind == "py::repr"
+        plain = "{}" if is_repr else re.sub(r"\{[!:][^{}]*\}", "{}", node.inputs[0].constant or "")
+        if plain and not set("{}") & set(plain.replace("{}", "")):
+            return f"torch.format({', '.join([quote(plain), *inputs[not is_repr :]])})"
     # A tuple that is only read, as in `x.view((*sizes, -1))`, may as well be a list.
     made = node if node.kind == "py::tuple" else node.inputs[0].node if node.inputs else node
-    if made.kind == "py::tuple" and all(user.kind in _READING for user in made.output.users):
-        return f"torch.{'list' if node is made else node.kind[4:]}({', '.join(inputs)})"
+    if node.kind in ("py::tuple", *_READING) and made.kind == "py::tuple":
+        if all(user.kind in _READING or _is_for_an_error(user) for user in made.output.users):
+            return f"torch.{'list' if node is made else node.kind[4:]}({', '.join(inputs)})"
     return None
+
+
+def _is_for_an_error(node: Node) -> bool:
+    """Whether it only helps to word a message, in which a value may be shown a little otherwise."""
+    is_pure = node.operator is not None and not node.operator.schema.writes
+    is_text = is_pure and [each.type for each in node.outputs] == [STR]
+    return node.kind in _MESSAGES or (is_text and all(map(_is_for_an_error, node.output.users)))
 
 
 def stand_in(node: Node, refusal: Callable[[str, Node], Error]) -> str | None:

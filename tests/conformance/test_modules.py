@@ -43,6 +43,18 @@ def test_eager_style(make):
     check(make().eval(), [call(X), call(X * 2)])
 
 
+def test_pytorch_can_optimise_what_was_saved():
+    module, stream = eager.Translator().eval(), io.BytesIO()
+    minijit.script(module).save(stream)
+    theirs, x = torch.jit.load(io.BytesIO(stream.getvalue())), torch.from_numpy(X)
+    for _ in range(3):
+        torch.testing.assert_close(theirs(x), module(x))
+
+
+def test_a_pooled_size_may_be_none():
+    check(nn.Sequential(nn.AdaptiveAvgPool2d((None, 2)), nn.LPPool1d(2, 2)), [call(X[None])])
+
+
 def test_it_outlives_pytorch(tmp_path):
     torch.manual_seed(0)
     (tmp_path / "model").write_bytes(pickle.dumps(minijit.script(eager.Packed())))

@@ -23,6 +23,8 @@ def f(x, scale: float = 2.0, *, dim: int = 1):
         """
 def f(x):
     sizes = (*x.shape[:-1], 1, -1)
+    if x.dim() > 5:
+        raise ValueError(f"{tuple(x.shape)} has {x.numel():,} items, " + repr("too many"))
     if len(sizes) > 2:
         x = x.view(sizes) * sizes[0]
     return x.split(1), "a b".split(), "%s has %d" % ("x", x.dim()), "%d%%" % x.numel()

@@ -173,7 +173,7 @@ class SourceFunction(SugaredValue):
             return CompiledFunction(self.function).call(build, args, kwargs, at)
         except CompileError:
             # PyTorch's functions may take more than they declare, such as None for a pooled size.
-            if self.definition.is_lenient and self.function.is_compiled:
+            if self.definition.is_lenient:
                 with contextlib.suppress(CompileError):
                     return closures.inline(build, self._unannotated, None, args, kwargs, at)
             raise
