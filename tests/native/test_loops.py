@@ -200,3 +200,30 @@ def test_an_endless_loop_can_be_interrupted():
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         spin(1)
+
+
+def test_dicts_of_numbers():
+    program = Program("""
+        def f(keys: List[int]):
+            counts, other = {7: 0.5}, {1: 1.0}
+            for key in keys:
+                counts[key] = counts.get(key, 0.0) + 1
+                if key % 5 == 0 and -key in counts and counts.get(key + 1) is None:
+                    counts, other = other, counts
+            return counts, other, [k * v for k, v in counts.items()], len(other), counts[1]
+    """)
+    program.is_native(lambda: ([1, *INTS, *(integers(300, 900) - 150).tolist(), 1],))
+    assert issubclass(program.agrees(lambda: ([],))[0], KeyError)
+
+
+def test_reading_strings():
+    program = Program("""
+        def f(text: str):
+            total = 0
+            for at, letter in enumerate(text):
+                if letter in "aeé" or letter == text[-1] or letter < "!":
+                    total += ord(letter) * at
+            return total
+    """)
+    for text in ("", "a café 🙂 and a 🙂"):
+        program.is_native(lambda text=text: (text,))

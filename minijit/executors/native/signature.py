@@ -42,7 +42,7 @@ class ArrayForm:
     packing: Packing
 
 
-# A tuple of forms stands for a tuple, and a type for None, a number or a list.
+# A tuple of forms stands for a tuple, and a type for None, a number, a string or a list.
 Form: TypeAlias = "ArrayForm | types.Type | Opaque | tuple[Form, ...]"
 
 
@@ -71,7 +71,7 @@ def declared_form(type: types.Type, takes_lists: bool) -> Form | None:
         return None
     if type in NUMBER_DTYPES or type is types.NONE:
         return type
-    if isinstance(type, types.ListType) and takes_lists and can_hold(type):
+    if takes_lists and (type is types.STR or (isinstance(type, types.ListType) and can_hold(type))):
         return type
     return Opaque(f"a `{type.python}` from outside the region")
 

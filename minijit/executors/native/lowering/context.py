@@ -26,11 +26,14 @@ from minijit.executors.native.lowering.planner import Planner
 from minijit.executors.native.lowering.values import (
     DTYPES,
     NUMBER_DTYPES,
+    Character,
     Items,
     List,
+    Maybe,
     Opaque,
     Pieces,
     Tensor,
+    Text,
     UnsupportedError,
 )
 from minijit.registry import Operator
@@ -177,7 +180,7 @@ class Context(Planner):
 def example(value: Any) -> Any:
     if isinstance(value, Tensor):
         return np.ones((1,) * value.ndim, value.dtype)
-    if isinstance(value, List | Pieces | Opaque):
+    if isinstance(value, List | Pieces | Maybe | Text | Character | Opaque):
         raise UnsupportedError("one of its arguments is known only when it runs")
     if isinstance(value, Expr):
         return value.like(1).value if value.value is None else value.value

@@ -8,6 +8,7 @@ from typing import Any
 from minijit import types
 from minijit.executors.native.form.expressions import ZERO, Expr, constant
 from minijit.executors.native.form.statements import If
+from minijit.executors.native.lowering import tables
 from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.holders import Holder, Variation, assign, blank, blank_like
 from minijit.executors.native.lowering.values import (
@@ -16,6 +17,7 @@ from minijit.executors.native.lowering.values import (
     Maybe,
     Memory,
     Opaque,
+    Table,
     Tensor,
     UnsupportedError,
 )
@@ -116,6 +118,13 @@ def _flattened(values: Sequence[Any], declared: Sequence[types.Type]) -> Iterato
             if not isinstance(each, Items):
                 raise UnsupportedError("native code cannot look into this tuple")
             yield from _flattened(each.values, type.elements)
+        elif list_types := tables.list_types(type):
+            if isinstance(each, Table):
+                yield from (each.keys, each.values, each.slots)
+            elif each is UNDEFINED:
+                yield from map(blank, list_types)
+            else:
+                raise UnsupportedError("it takes a dict from outside the region")
         else:
             yield each
 
@@ -125,6 +134,8 @@ def _rebuilt(type: types.Type, holders: Iterator[Holder]) -> Any:
         return Maybe(next(holders).value, _rebuilt(present, holders))
     if isinstance(type, types.TupleType):
         return Items([_rebuilt(each, holders) for each in type.elements], is_list=False)
+    if list_types := tables.list_types(type):
+        return Table(*(next(holders).value for _ in list_types))
     return next(holders).value
 
 

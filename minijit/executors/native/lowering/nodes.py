@@ -29,7 +29,7 @@ from minijit.values import Device
 _PRIMITIVES = kinds(
     "prim",
     "Constant Uninitialized If Loop ListConstruct ListUnpack TupleConstruct TupleUnpack "
-    "TupleIndex TupleSlice ConstantChunk unchecked_cast tolist",
+    "TupleIndex TupleSlice ConstantChunk unchecked_cast tolist DictConstruct",
 )
 _LONGEST_CONSTANT = 512
 
@@ -123,6 +123,8 @@ class Walker:
                 return flow.loop(self.context, self.block, node, first, inputs[1:])
             case "ListConstruct":
                 return [Items(inputs)]
+            case "DictConstruct":
+                return [rules.dicts.new_table(self.context, node.output.type, inputs)]
             case "TupleConstruct":
                 return [Items(inputs, is_list=False)]
             case "unchecked_cast":

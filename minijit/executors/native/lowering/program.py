@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from minijit import types
 from minijit.executors.native.form.expressions import Expr, select, variable
 from minijit.executors.native.form.statements import Block, Code, Program, word
-from minijit.executors.native.lowering import arrays, heap, lists
+from minijit.executors.native.lowering import arrays, heap, lists, tables
 from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.frame import Decisions, Frame, Held
 from minijit.executors.native.lowering.nodes import Walker
@@ -19,7 +19,9 @@ from minijit.executors.native.lowering.values import (
     List,
     Maybe,
     Opaque,
+    Table,
     Tensor,
+    Text,
     UnsupportedError,
 )
 from minijit.executors.native.runtime import layout
@@ -153,9 +155,22 @@ class _Attempt:
             return Items(self._unbox_all(form, target + layout.TUPLE_ITEMS), is_list=False)
         if isinstance(form, types.ListType):
             return self._unbox_list(form, target)
+        if form is types.STR:
+            return self._unbox_text(target)
         if form is types.NONE:
             return frame.check(target.equals(heap.python_object("None")))
         return frame.let(lists.unbox_number(frame, form, target), early=True)
+
+    def _unbox_text(self, target: Expr) -> Text:
+        frame, type = self.frame, types.ListType(types.INT)
+        frame.check(lists.is_instance(target, "str"))
+        count = frame.call("PyUnicode_GetLength", target)
+        codes = self.context.new_list(type, count)
+        frame.assign(heap.field(codes.header, heap.LENGTH), count)
+        with frame.count(count) as position:
+            code = frame.call("PyUnicode_ReadChar", target, position)
+            frame.assign(heap.item(codes.header, position), code)
+        return Text(codes)
 
     def _unbox_list(self, declared: types.ListType, target: Expr) -> List:
         frame, type = self.frame, _plain(declared)
@@ -212,6 +227,9 @@ class _Attempt:
         if isinstance(value, List):
             procedure = lists.box_list.of(_plain(value.type), self.changed)
             return frame.made(frame.call(procedure, value.header))
+        if isinstance(value, Table):
+            procedure = tables.box_table.of(value.values.type.element)
+            return frame.made(frame.call(procedure, value.keys.header, value.values.header))
         if not isinstance(value, Items):
             raise UnsupportedError("native code cannot give such a value")
         kind, items = "List" if value.is_list else "Tuple", [self._box(v) for v in value.values]

@@ -1,8 +1,8 @@
 """What a script's values are while a region is being lowered.
 
-A number is an `Expr`; None, strings and devices are themselves. A `Tensor` is a view, which is a
-map of indices, of a `Cell`. A cell holds either `Memory` or a `Formula`, which gives any element
-as an expression and takes no memory until something needs it to.
+A number is an `Expr`; None, devices and constant strings are themselves. A `Tensor` is a view,
+which is a map of indices, of a `Cell`. A cell holds either `Memory` or a `Formula`, which gives any
+element as an expression and takes no memory until something needs it to.
 """
 
 from __future__ import annotations
@@ -220,6 +220,27 @@ class List:
 
     type: types.ListType
     header: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A dict from ints to numbers. `tables` has its layout."""
+
+    keys: List
+    values: List
+    slots: List
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    """A string that is only read, as the codes of its characters."""
+
+    codes: List
+
+
+@dataclass(frozen=True, eq=False)
+class Character:
+    code: Expr
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from minijit.executors.native.rules import (
     containers,
+    dicts,
     factories,
     indexing,
     joining,
@@ -10,11 +11,13 @@ from minijit.executors.native.rules import (
     pointwise,
     products,
     reductions,
+    strings,
     views,
 )
 
 __all__ = [
     "containers",
+    "dicts",
     "factories",
     "indexing",
     "joining",
@@ -23,5 +26,6 @@ __all__ = [
     "pointwise",
     "products",
     "reductions",
+    "strings",
     "views",
 ]

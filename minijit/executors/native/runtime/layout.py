@@ -61,7 +61,7 @@ ARRAY_FLAGS = _offset(_array, "i", _array.flags.num)  # i32, of the bits below
 C_CONTIGUOUS, ALIGNED, WRITEABLE = 0x1, 0x100, 0x400
 
 _CLASSES = (
-    *(np.ndarray, bool, int, float, list, tuple),
+    *(np.ndarray, bool, int, float, str, list, tuple),
     *(IndexError, ValueError, RuntimeError, ZeroDivisionError, OverflowError, MemoryError),
 )
 OBJECTS: dict[str, object] = {
@@ -82,6 +82,10 @@ PYTHON_API = {
     "PyLong_FromLongLong": ("ptr", "i64"),
     "PyLong_AsLongLong": ("i64", "ptr"),
     "PyLong_AsLongLongAndOverflow": ("i64", "ptr, ptr"),
+    "PyDict_New": ("ptr", ""),
+    "PyDict_SetItem": ("i32", "ptr, ptr, ptr"),
+    "PyUnicode_GetLength": ("i64", "ptr"),
+    "PyUnicode_ReadChar": ("i32", "ptr, i64"),
     "PyList_New": ("ptr", "i64"),
     "PyList_Append": ("i32", "ptr, ptr"),
     "PyList_SetItem": ("i32", "ptr, i64, ptr"),

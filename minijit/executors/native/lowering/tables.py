@@ -1,0 +1,70 @@
+"""Dicts from ints to numbers, as three lists.
+
+Two hold the keys and the values, in the order of their insertion. The third is a hash table with
+open addressing, whose length is a power of two: each slot holds one more than a key's position, or
+zero. Nothing is ever removed.
+"""
+
+from __future__ import annotations
+
+from minijit import types
+from minijit.executors.native.form.expressions import Expr, apply, constant
+from minijit.executors.native.form.statements import Code, Procedure, rare_procedure
+from minijit.executors.native.lowering import heap, lists
+from minijit.executors.native.lowering.heap import LENGTH, TWIN, field, item, python_object
+from minijit.executors.native.lowering.values import NUMBER_DTYPES
+
+FIRST_SLOTS = 8
+_SCATTER = constant(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
+
+
+def list_types(type: types.Type) -> list[types.ListType] | None:
+    """Those of the three lists, if a table can stand for a value of this type."""
+    if isinstance(type, types.DictType) and type.key is types.INT and type.value in NUMBER_DTYPES:
+        return [types.ListType(each) for each in (types.INT, type.value, types.INT)]
+    return None
+
+
+def find_slot(code: Code, keys: Expr, slots: Expr, key: Expr) -> Expr:
+    """The place of the slot that leads to `key`, or of the empty one that would."""
+    mask, is_searching = field(slots, LENGTH) - 1, code.let(constant(True))
+    number = code.let(apply("shift_right", key * _SCATTER, 32) & mask)
+    slot = item(slots, number)
+    with code.repeat(is_searching & slot.differs(0)):
+        code.assign(is_searching, item(keys, slot - 1).differs(key))
+        with code.when(is_searching):
+            code.assign(number, (number + 1) & mask)
+    return slot
+
+
+@rare_procedure
+def rehash(code: Code, keys: Expr, slots: Expr, count: Expr) -> None:
+    """Make `count` slots. Gives 0 if memory runs out."""
+    code.check(code.call(heap.grow, slots, count).differs(0))
+    code.assign(field(slots, LENGTH), count)
+    with code.count(count) as number:
+        code.assign(item(slots, number), 0)
+    with code.count(field(keys, LENGTH)) as position:
+        code.assign(find_slot(code, keys, slots, item(keys, position)), position + 1)
+    code.give(1)
+
+
+@Procedure
+def box_table(code: Code, type: types.Type, keys: Expr, values: Expr) -> None:
+    """The dict, borrowed from `keys`. `type` is that of the values."""
+    with code.when(keys.equals(0)):  # no path has defined it
+        code.give(python_object("None"))
+    twin = field(keys, TWIN)
+    with code.when(twin.equals(0)):
+        code.assign(twin, code.call("PyDict_New"))
+        code.check(twin.differs(0))
+        with code.count(field(keys, LENGTH)) as position:
+            key = lists.box_number(code, item(keys, position))
+            value = lists.box_number(code, lists.from_word(type, item(values, position)))
+            status = code.let(-1)
+            with code.when(key.differs(0) & value.differs(0)):
+                code.assign(status, code.call("PyDict_SetItem", twin, key, value))
+            code.call("Py_DecRef", key)
+            code.call("Py_DecRef", value)
+            code.check(status.equals(0))
+    code.give(twin)

@@ -1,0 +1,56 @@
+"""Reading strings, a character at a time."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from minijit.executors.native.form.expressions import Expr, constant, select
+from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.heap import item
+from minijit.executors.native.lowering.values import Character, Text
+from minijit.executors.native.rules.containers import length_of
+from minijit.executors.native.rules.numbers import COMPARISONS
+
+_LONGEST_CONSTANT = 128
+
+
+def _code(value: Character | str) -> Expr | None:
+    if isinstance(value, Character):
+        return value.code
+    return constant(ord(value)) if len(value) == 1 else None
+
+
+@rule("len")
+def length(context: Context, s: Text) -> Expr:
+    return length_of(s.codes)
+
+
+@rule("__getitem__")
+def character_at(context: Context, s: Text, index: Expr) -> Character:
+    position = context.position(index, length_of(s.codes))
+    return Character(context.frame.let(item(s.codes.header, position)))
+
+
+@rule("ord")
+def code_of(context: Context, string: Character) -> Expr:
+    return string.code
+
+
+@rule(" ".join(COMPARISONS))
+def compare(context: Context, a: Character | str, b: Character | str) -> Any:
+    first, second = _code(a), _code(b)
+    return (
+        NotImplemented
+        if first is None or second is None
+        else COMPARISONS[context.name](first, second)
+    )
+
+
+@rule("find")
+def find(context: Context, self: str, substr: Character) -> Any:
+    if len(self) > _LONGEST_CONSTANT:
+        return NotImplemented
+    found = constant(-1)
+    for position in reversed(range(len(self))):
+        found = select(substr.code.equals(ord(self[position])), position, found)
+    return found
