@@ -128,7 +128,18 @@ def _cheapest_pair(terms: list[_Term], sizes: dict[str, int]) -> tuple[int, int]
 
 def _result_dtype(inputs: Sequence[str], output: str, tensors: Sequence[Any]) -> DType:
     dtype = dtypes.result_type(tensors)
-    return summed_dtype(dtype) if len(inputs) == 1 and set(inputs[0]) != set(output) else dtype
+    if dtype == summed_dtype(dtype):
+        return dtype
+    if len(inputs) == 1:
+        return dtype if set(inputs[0]) == set(output) else summed_dtype(dtype)
+    # PyTorch first sums what only one operand has, and a sum of narrow integers is int64.
+    spread = [
+        label
+        for labels, tensor in zip(inputs, tensors)
+        for label, size in dict(zip(labels, tensor.shape)).items()
+        if label not in output and shapes.certain(size) != 1
+    ]
+    return summed_dtype(dtype) if 1 in map(spread.count, spread) else dtype
 
 
 def _einsum_type(equation: str, tensors: Sequence[Any], path: Any) -> list[Type]:
