@@ -158,6 +158,8 @@ def main():
         parser.error(f"there is no {', '.join(unknown)}; choose from {GROUPS}")
     names = [name for name in GROUPS if not options.only or {name, GROUPS[name]} & {*options.only}]
 
+    if os.getloadavg()[0] > 1:
+        print("The machine is busy, which slows thread pools that spin most.", file=sys.stderr)
     warnings.simplefilter("ignore")
     torch.set_grad_enabled(False)
     torch.set_num_threads(1)  # or this process's pool would spin while another is timed

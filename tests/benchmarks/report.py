@@ -9,6 +9,10 @@ import statistics
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
+from minijit.diagnostics import plural
+
 START, END = "<!-- make bench: start -->", "<!-- make bench: end -->"
 OURS = ("minijit", "numpy backend")
 PACKAGES = ("numpy", "llvmlite", "torch", "jax", "numba", "onnxruntime")
@@ -59,7 +63,7 @@ def duration(seconds):
 
 
 def times(ratio):
-    return f"{figure(ratio)}x" if ratio >= 1 else f"**{ratio:.2f}x**"
+    return f"{figure(ratio)}x" if ratio >= 1 else f"**{np.format_float_positional(ratio, 2, False, False)}x**"
 
 
 def table(header, rows):
@@ -145,9 +149,9 @@ def markdown(results):
         f"Measured by `make bench` on {machine()}.",
         "Each engine runs in its own process with its default threads, and its answers are "
         "checked against eager PyTorch's. A time is the mean of the fastest batch of calls after "
-        f"a warm-up, in the best of {results.rounds} rounds. A speed-up is the other engine's time "
-        "over minijit's, so one below 1 is a loss; losses are in bold. TorchScript's models are "
-        "frozen.",
+        f"a warm-up, in the best of {plural(results.rounds, 'round')}. A speed-up is the other "
+        "engine's time over minijit's, so one below 1 is a loss; losses are in bold. TorchScript's "
+        "models are frozen.",
     ]
     if results.names:
         parts += ["## Warmed-up calls", summary(results)]
@@ -177,7 +181,7 @@ def chart(results):
     dots = [
         (row, engine, math.log10(results.speed_up(name, engine)))
         for row, name in enumerate(results.names)
-        for engine in reversed(results.engines(name))
+        for engine in results.engines(name)
         if engine in COLOURS
     ]
     low = math.floor(min(0, *(power for *_, power in dots)))
@@ -194,7 +198,7 @@ def chart(results):
         return f'<text x="{x}" y="{y + 4}" {style}>{words}</text>'
 
     def dot(x, y, engine):
-        radius = 6 if engine == "minijit" else 4.5
+        radius = 7 if engine == "minijit" else 4
         return f'<circle cx="{x}" cy="{y}" r="{radius}" fill="{COLOURS[engine]}" stroke="#fff"/>'
 
     title = "Speed-up over TorchScript (further right is faster)"
