@@ -224,7 +224,7 @@ def bernoulli_(self: Array, p: Array, *, generator: np.random.Generator | None =
 def bernoulli_(self: Array, p: _float = ..., *, generator: np.random.Generator | None = ...) -> Tensor: ...
 def bilinear(input1: Array, input2: Array, weight: Array, bias: Array | None = ...) -> Tensor: '`input1 @ weight[k] @ input2 + bias[k]` for each output feature k.'
 def binary_cross_entropy(self: Array, target: Array, weight: Array | None = ..., reduction: _int = ..., *, out: Any = ...) -> Tensor: 'The cross entropy of probabilities with their targets. Each logarithm is at least -100.'
-def binary_cross_entropy_with_logits(self: Array, target: Array, weight: Array | None = ..., pos_weight: Array | None = ..., reduction: _int = ...) -> Tensor: '`binary_cross_entropy` of `sigmoid(self)`, without its overflow.'
+def binary_cross_entropy_with_logits(self: Array, target: Array, weight: Array | None = ..., pos_weight: Array | None = ..., reduction: _int = ..., *, out: Any = ...) -> Tensor: '`binary_cross_entropy` of `sigmoid(self)`, without its overflow.'
 def bincount(self: Array, weights: Array | None = ..., minlength: _int = ..., *, out: Any = ...) -> Tensor: 'How often each integer from 0 up occurs, or the sum of its weights.'
 def binomial(count: Array, prob: Array, generator: np.random.Generator | None = ...) -> Tensor: 'The numbers of successes in `count` trials that each succeed with the chance `prob`.'
 @overload

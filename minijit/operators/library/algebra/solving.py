@@ -132,6 +132,7 @@ def inv(a: Array) -> Array:
 @op(
     "aten::linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True,"
     " bool unitriangular=False) -> Tensor",
+    infer=shaped(lambda a, b, *_: (*shapes.broadcast([a[:-2], b.shape[:-2]]), *b.shape[-2:])),
     variants=[OUT],
 )
 def solve_triangular(a: Array, b: Array, upper: bool, left: bool, unit: bool) -> Array:

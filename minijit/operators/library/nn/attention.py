@@ -23,7 +23,7 @@ from minijit.operators.pointwise import (
     widened,
 )
 from minijit.registry.inference import same_as_input
-from minijit.types import TensorType, Type
+from minijit.types import TENSOR, TensorType, Type
 
 # How many scores are held at a time: few enough for the passes over them to stay in the cache.
 _BLOCK = 1 << 18
@@ -118,7 +118,8 @@ def scaled_dot_product_attention(
     "aten::_native_multi_head_attention(Tensor query, Tensor key, Tensor value, int embed_dim, "
     "int num_head, Tensor qkv_weight, Tensor qkv_bias, Tensor proj_weight, Tensor proj_bias, "
     "Tensor? mask=None, bool need_weights=True, bool average_attn_weights=True, "
-    "int? mask_type=None) -> (Tensor, Tensor)"
+    "int? mask_type=None) -> (Tensor, Tensor)",
+    infer=lambda query, *_: [TensorType(query.dtype, query.shape), TENSOR],
 )
 def multi_head_attention(
     query: Array,

@@ -10,6 +10,7 @@ from minijit.dtypes import Array
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
 from minijit.operators.library.nn.common import per_dim, require_rank
+from minijit.operators.shapes import shaped
 from minijit.operators.variants import OUT
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
@@ -23,7 +24,11 @@ def _window(kernel: Ints, dilation: Ints, padding: Ints, stride: Ints) -> list[w
     return windows.slides(per_dim(kernel, 2, "kernel_size"), stride, padding, dilation)
 
 
-@op(f"aten::im2col(Tensor self, {_WINDOW}) -> Tensor", variants=[OUT])
+@op(
+    f"aten::im2col(Tensor self, {_WINDOW}) -> Tensor",
+    infer=shaped(lambda shape, *_: (*shape[:-3], None, None)),
+    variants=[OUT],
+)
 def im2col(self: Array, *geometry: Ints) -> Array:
     """Each window of an image, with all its channels, as a column."""
     require_rank(self, "input", 3, 4)
@@ -32,7 +37,11 @@ def im2col(self: Array, *geometry: Ints) -> Array:
     return patches.copy().reshape(*self.shape[:-3], rows, columns)
 
 
-@op(f"aten::col2im(Tensor self, SymInt[2] output_size, {_WINDOW}) -> Tensor", variants=[OUT])
+@op(
+    f"aten::col2im(Tensor self, SymInt[2] output_size, {_WINDOW}) -> Tensor",
+    infer=shaped(lambda shape, *_: (*shape[:-2], None, None, None)),
+    variants=[OUT],
+)
 def col2im(self: Array, output_size: Ints, *geometry: Ints) -> Array:
     """Add columns back into the windows of an image: the adjoint of `im2col`."""
     require_rank(self, "input", 2, 3)

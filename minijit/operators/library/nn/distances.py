@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from minijit.operators.pointwise import (
     require_same_dtype,
     widened,
 )
-from minijit.types import TensorType
+from minijit.types import TensorType, Type
 
 _BLOCK = 1 << 18  # how many differences are held at a time
 _FEW_ROWS = 25  # up to this many, PyTorch takes differences rather than a matrix product
@@ -66,7 +67,15 @@ def pdist(self: Array, p: float) -> Array:
     return cdist(self, self, p, _NEVER_MULTIPLY)[np.triu_indices(len(self), 1)]
 
 
-@op("aten::cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor")
+def _infer_similarity(x1: Any, x2: Any, dim: int, _: Any) -> list[Type]:
+    shape = shapes.replaced(shapes.broadcast([x1.shape, x2.shape]), dim)
+    return [TensorType(dtypes.promote_types(x1.dtype, x2.dtype), shape)]
+
+
+@op(
+    "aten::cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor",
+    infer=_infer_similarity,
+)
 def cosine_similarity(x1: Array, x2: Array, dim: int, eps: float) -> Array:
     """The cosine of the angle between the vectors along `dim`."""
     dtype = dtypes.promote_types(x1.dtype, x2.dtype)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from minijit import dtypes
@@ -21,7 +23,7 @@ from minijit.operators.pointwise import (
     widened,
 )
 from minijit.operators.variants import check_writable
-from minijit.types import TensorType
+from minijit.types import TENSOR, TensorType, Type
 
 _SUM, _MEAN, _MAX = range(3)
 
@@ -113,16 +115,22 @@ def embedding_bag(
     return like(result, weight), like(bags, indices), like(sizes, indices), np.zeros_like(offsets)
 
 
+def _infer_bags(weight: Any, *_: Any) -> list[Type]:
+    return [TensorType(weight.dtype, (None, weight.shape[1])), *[TENSOR] * 3]
+
+
 op(
     "aten::embedding_bag(Tensor weight, Tensor indices, Tensor offsets, "
     "bool scale_grad_by_freq=False, int mode=0, bool sparse=False, "
     "Tensor? per_sample_weights=None, bool include_last_offset=False)"
-    " -> (Tensor, Tensor, Tensor, Tensor)"
+    " -> (Tensor, Tensor, Tensor, Tensor)",
+    infer=_infer_bags,
 )(embedding_bag)
 op(
     "aten::embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, "
     "bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, "
-    "bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)"
+    "bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)",
+    infer=_infer_bags,
 )(embedding_bag)
 
 

@@ -114,7 +114,9 @@ def binary_cross_entropy(self: Array, target: Array, weight: Array | None, reduc
 
 @op(
     "aten::binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, "
-    "Tensor? pos_weight=None, int reduction=1) -> Tensor"
+    "Tensor? pos_weight=None, int reduction=1) -> Tensor",
+    infer=lambda self, target, *rest: [TensorType(target.dtype, _shape(self, target, rest[-1]))],
+    variants=[OUT],
 )
 def binary_cross_entropy_with_logits(
     self: Array, target: Array, weight: Array | None, pos_weight: Array | None, reduction: int

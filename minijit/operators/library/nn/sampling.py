@@ -21,6 +21,7 @@ from minijit.operators.pointwise import (
     require_same_dtype,
     widened,
 )
+from minijit.operators.shapes import shaped
 from minijit.types import TensorType
 
 _LINEAR, _NEAREST, _CUBIC = range(3)
@@ -92,7 +93,10 @@ op(
 )(grid_sampler)
 
 
-@op("aten::affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor")
+@op(
+    "aten::affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor",
+    infer=shaped(lambda _, size, __: (size[0], *size[2:], len(size) - 2)),
+)
 def affine_grid_generator(theta: Array, size: Sequence[int], align_corners: bool) -> Array:
     """The grid that `grid_sampler` needs to apply each affine map of `theta`."""
     require_kind(theta.dtype, FLOATING)
