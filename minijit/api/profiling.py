@@ -6,6 +6,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import PurePath
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -39,7 +40,7 @@ class Profile:
     """Print it, or read its rows, of which the slowest come first."""
 
     name: str
-    calls: int  # that the figures are the mean of
+    calls: int  # that each operator's figure is the best of
     lines: list[Row]
     operators: list[Row]
     backend: str
@@ -51,7 +52,7 @@ class Profile:
 
     def __str__(self) -> str:
         calls = plural(self.calls, "call")
-        text = [f"{self.name}: {_duration(self.seconds)}, one operator at a time ({calls})"]
+        text = [f"{self.name}: {_duration(self.seconds)}, one operator at a time (best of {calls})"]
         if self.backend_seconds is not None:
             text.append(f"The {self.backend} backend takes {_duration(self.backend_seconds)}.")
         return "\n".join(
@@ -90,19 +91,22 @@ def profile(fn: Any, /, *args: Any, **kwargs: Any) -> Profile:
     graph = executor.optimised(arguments)
     run = _TimingInterpreter(graph, executor.kernel_of_call, clock)
     calls, backend_seconds = 1, None
+
+    def timed_call() -> None:
+        run(*arguments)
+        clock.end_call()
+
     try:
         with np.errstate(all="ignore"), limits.deep_recursion():
-            run(*arguments)
+            timed_call()
             if _can_repeat(graph):
-                clock.seconds.clear()
-                clock.counts.clear()
-                calls = len(_repeat(lambda: run(*arguments)))
+                calls += len(_repeat(timed_call))
                 executor.warm_up()
                 function(*args, **kwargs)
                 backend_seconds = min(_repeat(lambda: function(*args, **kwargs)))
     finally:
         crossing.write_back()
-    lines, operators = clock.rows(_line_of, calls), clock.rows(lambda n: (n.kind, ""), calls)
+    lines, operators = clock.rows(_line_of), clock.rows(lambda node: (node.kind, ""))
     backend = executor.backend or best_backend()
     return Profile(function.__name__, calls, lines, operators, backend, backend_seconds)
 
@@ -132,7 +136,7 @@ def _line_of(node: Node) -> tuple[str, str]:
     """The innermost line of the user's: a built-in operator may be written in script."""
     stack = list(node.span.stack()) if node.span else []
     for span in (*(each for each in stack if each.source.is_program), *stack):
-        return f"{span.source.name}:{span.line}", span.line_text.strip()
+        return f"{PurePath(span.source.name).name}:{span.line}", span.line_text.strip()
     return "(no line)", ""
 
 
@@ -140,6 +144,15 @@ class _Clock:
     def __init__(self) -> None:
         self.seconds: defaultdict[Node, float] = defaultdict(float)
         self.counts: Counter[Node] = Counter()
+        self.best: dict[Node, tuple[float, int]] = {}
+
+    def end_call(self) -> None:
+        """Keep each node's best: a mean would charge it for imports and for other processes."""
+        for node, seconds in self.seconds.items():
+            latest = seconds, self.counts[node]
+            self.best[node] = min(self.best.get(node, latest), latest)
+        self.seconds.clear()
+        self.counts.clear()
 
     def timed(self, node: Node, kernel: Runner) -> Runner:
         def run(*inputs: Any) -> Any:
@@ -153,18 +166,13 @@ class _Clock:
 
         return run
 
-    def rows(self, label: Callable[[Node], tuple[str, str]], calls: int) -> list[Row]:
-        groups: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
-        for node in self.seconds:
-            groups[label(node)].append(node)
+    def rows(self, label: Callable[[Node], tuple[str, str]]) -> list[Row]:
+        groups: defaultdict[tuple[str, str], list[tuple[float, int]]] = defaultdict(list)
+        for node, best in self.best.items():
+            groups[label(node)].append(best)
         rows = [
-            Row(
-                name,
-                sum(self.seconds[node] for node in nodes) / calls,
-                sum(self.counts[node] for node in nodes) // calls,
-                source,
-            )
-            for (name, source), nodes in groups.items()
+            Row(name, sum(seconds for seconds, _ in bests), sum(n for _, n in bests), source)
+            for (name, source), bests in groups.items()
         ]
         return sorted(rows, key=lambda row: -row.seconds)
 

@@ -110,6 +110,23 @@ def test_a_dead_buffer_is_reused_but_a_live_one_is_not():
     assert f(X)[1].tolist() == [1, 2, 3, 4]
 
 
+def test_an_element_is_a_view_however_it_is_computed_with(backend):
+    f = compiled("""
+        def f(x):
+            first = x[0]
+            x[0] = x[1] * 2.0
+            least = torch.minimum(first, x[1])
+            x[1] = -first
+            return least, float(torch.maximum(x[2], x[1]))
+    """)
+    x = np.array([0, 3, np.nan], np.float32)
+    least, most = f(x)
+    assert (type(least), least, x[0], x[1]) == (np.ndarray, 3, 6, -6) and np.isnan(most)
+    x.flags.writeable = False
+    with pytest.raises(minijit.ExecutionError, match="read-only"):
+        f(x)
+
+
 def test_inlining_leaves_only_calls_that_recurse():
     f = compiled("""
         def down(n: int) -> int:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from minijit import limits
 from minijit.executors.failures import failure_at
+from minijit.executors.generated.elements import spell_element
 from minijit.executors.generated.names import Names, Spelling
 from minijit.executors.generated.scalars import spell_plain
 from minijit.executors.generated.tensors import spell_tensor
@@ -196,7 +197,8 @@ class _Writer:
         dying = self.dying[node]
         spelling: Spelling | None = None
         if not any(_is_misplaced_none(node, index) for index in range(len(node.inputs))):
-            spelling = spell_plain(node, self.names) or spell_tensor(node, self.names, dying)
+            spelling = spell_plain(node, self.names) or spell_element(node, self.names)
+            spelling = spelling or spell_tensor(node, self.names, dying)
         if spelling is not None and spelling.is_statement:
             target, dying = "", [value for value in dying if value.node is not node]
         else:
