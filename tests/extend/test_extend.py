@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import minijit
 from minijit import extend
+from minijit.cli import main
 from tests.support.compare import assert_same
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -244,3 +246,86 @@ def test_output_types_come_from_the_schema_and_are_checked():
         with pytest.raises(minijit.CompileError) as caught:
             graph_of(line, "return (%n)")
         assert line in str(caught.value) and word in str(caught.value).replace(line, "")
+
+
+# The rest of what the manual promises.
+
+
+def test_every_public_name_exists():
+    assert all(hasattr(extend, name) for name in extend.__all__)
+
+
+def test_a_python_resolver_reads_a_closure_globals_or_a_mapping():
+    gain = 3
+    of_function = extend.PythonResolver(lambda: gain)
+    assert compiled("return gain * math.floor(2.5)", "", of_function)() == 6
+    assert compiled("return gain", "", extend.PythonResolver({"gain": "a"}))() == "a"
+
+
+def test_script_asks_its_resolver_before_the_function_s_own_scope():
+    gain, offset = 3, 1
+
+    @minijit.script(resolver=extend.PythonResolver({"gain": 10}))
+    def f(n: int):
+        return n * gain + offset
+
+    assert f(2) == 21
+
+
+def test_a_sugared_value_does_what_it_overrides_and_refuses_the_rest():
+    class Powers(extend.SugaredValue):
+        def describe(self):
+            return "the table of powers"
+
+        def item(self, build, index, at):
+            return build.wrap(build.op("aten::__lshift__", 1, index.as_value(build, at)))
+
+    resolver = extend.PythonResolver({"powers": Powers()})
+    assert compiled("return powers[n]", "n: int", resolver)(4) == 16
+    for use, said in {"powers(1)": "called", "powers": "a value", "powers.a": "attribute"}.items():
+        with pytest.raises(minijit.CompileError, match=f"the table of powers .*{said}"):
+            compiled(f"return {use}", resolver=resolver)
+
+
+def test_a_view_and_a_side_effect_are_respected(backend):
+    calls = []
+    extend.register_operator(f"{backend}::row(Tensor(a) self) -> Tensor(a)")(lambda self: self[0])
+    extend.register_operator(f"{backend}::tick(int n) -> int", extend.OpSchema(side_effects=True))(
+        lambda n: calls.append(n) or n
+    )
+    ops = f"torch.ops.{backend}"
+    function = compiled(f"y = x * 2; {ops}.row(y).zero_(); {ops}.tick(1); {ops}.tick(1); return y")
+    assert (function(X).tolist(), calls) == ([[0, 0, 0], [6, 8, 10]], [1, 1])
+
+
+def test_a_kernel_s_error_shows_the_script_s_line(backend):
+    extend.register_operator(f"{backend}::fail(int n) -> int")(lambda n: [][n])
+    with pytest.raises(IndexError, match=rf"return torch\.ops\.{backend}\.fail") as caught:
+        compiled(f"return torch.ops.{backend}.fail(n)", "n: int")(0)
+    assert isinstance(caught.value, minijit.ExecutionError)
+
+
+def test_a_script_builtin_is_fused_and_may_write_to_its_argument(backend):
+    extend.register_script_builtin(backend, "def bump(x, by: float = 1.0): return x.add_(by)")
+    function = compiled(f"y = x * 2; torch.ops.{backend}.bump(y); return y * 2")
+    assert_same(function(X), X * 4 + 2)
+    kinds = [node.kind for node in function.graph_for(X).nodes]
+    assert ("prim::FusionGroup" in kinds) == (backend == "native")
+
+
+def test_a_function_with_a_custom_operator_pickles():
+    extend.register_operator("mine::half(float a) -> float")(lambda a: a / 2)
+    assert pickle.loads(pickle.dumps(compiled("return torch.ops.mine.half(3.0)", "")))() == 1.5
+
+
+def test_descriptions_reach_the_command_line(capsys):
+    described = {"arguments": {"a": "any"}, "inputs": ["first"], "outputs": ["same"]}
+    contract = extend.OpSchema(**described)
+
+    @extend.register_operator("mine::told(int a) -> int", contract)
+    def told(a):
+        """Its argument."""
+
+    assert main(["ops", "torch.ops.mine.told"]) == 0
+    lines = ["Its argument.", "a: any", "input 0: first", "output 0: same"]
+    assert capsys.readouterr().out.splitlines()[1:] == [f"    {line}" for line in lines]
