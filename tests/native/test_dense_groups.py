@@ -1,9 +1,11 @@
 """What joins a dense group, what the program then sees, and random networks."""
 
 import random
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +13,10 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
+import minijit
 from minijit import torch
 from minijit.executors.native.dense import planner
-from tests.support.dense import Lowered, channels_last, fused, normal
+from tests.support.dense import Lowered, OperatorError, channels_last, fused, normal
 
 
 @pytest.mark.parametrize(
@@ -59,6 +62,8 @@ def test_write_to_an_argument_or_through_a_view_ends_the_group():
 def test_sizes_may_be_arguments():
     lowered = fused("torch.max_pool2d(x, sizes)", x=normal(2, 6, 6), sizes=[2, 2])
     lowered.check(sizes=[3, 1])
+    strided = Lowered("torch.max_pool2d(x, 2, stride)", x=normal(2, 6, 6), stride=[1, 1])
+    assert strided.run(stride=[1 << 62, 1]) is NotImplemented
     for wrong in ([7, 1], [1 << 70, 1], [2.0, 2.0], [1] * 99):
         assert lowered.run(sizes=wrong) is NotImplemented
 
@@ -110,7 +115,7 @@ def random_line(rng, values, argument):
                 rng.choice(["add", "sub", "mul", "add_"]),
                 rng.choice([other, argument(*spread)]),
             ),
-            lambda: (rng.choice(["relu", "relu_", "tanh", "contiguous", "flatten"]), ""),
+            lambda: (rng.choice(["relu", "abs", "relu_", "tanh", "contiguous", "flatten"]), ""),
             lambda: (rng.choice(["softmax", "unsqueeze", "squeeze"]), dim),
             lambda: ("mean", f"{sorted({dim, to})}, {rng.random() < 0.5}"),
             lambda: ("layer_norm", f"{list(shape[dim:])}, {argument(*shape[dim:])}, None, 0.1"),
@@ -120,6 +125,13 @@ def random_line(rng, values, argument):
             lambda: (rng.choice(["view", "reshape"]), [*shape[:dim], -1]),
             lambda: ("pad", f"{[1, 2] * rank}, {rng.choice(['constant', 'reflect'])!r}"),
             lambda: ("cat", dim),
+            lambda: ("group_norm", f"{groups}, {argument(channels)}, None, 0.1"),
+            lambda: ("expand", [2, *shape]),
+            lambda: ("upsample_nearest2d", "None, [1.0, 2.0]"),
+            lambda: (
+                "gru_cell",
+                f"{argument(shape[0], 5)}, {argument(15, shape[-1])}, {argument(15, 5)}",
+            ),
         ]
     )()
     first = f"[{name}, {other}]" if call == "cat" else name
@@ -148,6 +160,8 @@ def random_network(seed):
     lines, values = [], {"a0": np.copy(arguments["a0"], order="K")}
     while len(lines) < 10:
         line = random_line(rng, values, argument)
+        if "_(" in line and any("expand" in each for each in lines):
+            continue  # a write to overlapping elements has no one answer
         try:
             result = eval(line, {"torch": torch}, arguments | values)
         except (RuntimeError, IndexError, ValueError):
@@ -155,7 +169,8 @@ def random_network(seed):
         if 0 < result.size < 200_000:
             values[f"v{len(lines)}"] = result
             lines.append(f"v{len(lines)} = {line}")
-    body = "; ".join([*lines, ", ".join(["v9", *rng.sample([*values], 2)])])
+    unused = [name for name in values if len(re.findall(rf"\b{name}\b", str(lines))) == 1]
+    body = "; ".join([*lines, ", ".join([*unused, rng.choice([*values])])])
     used = {
         name: each for name, each in arguments.items() if f"{name}," in f"{body},".replace(")", ",")
     }
@@ -165,22 +180,34 @@ def random_network(seed):
 def check_network(seed):
     """Gives whether the kernels took it."""
     body, fixed, arguments = random_network(seed)
-    lowered = Lowered(body, fixed, **arguments)
-    ours, theirs = (np.copy(arguments["a0"], order="K") for _ in range(2))
-    if (got := lowered.run(a0=ours)) is NotImplemented:
+    lowered, rng = Lowered(body, fixed, **arguments), random.Random(seed)
+    name = rng.choice([each for each in arguments if each not in fixed.split()])
+    cut = np.delete(arguments[name], 0, rng.randrange(arguments[name].ndim))
+    agrees(lowered, arguments | {name: cut}, body)  # most likely wrong now
+    return agrees(lowered, arguments, body)
+
+
+def agrees(lowered, arguments, body):
+    ours, theirs = (arguments | {"a0": np.copy(arguments["a0"], order="K")} for _ in range(2))
+    try:
+        want = lowered.reference(*theirs.values())
+    except minijit.ExecutionError:
+        with suppress(OperatorError):
+            assert lowered.run(**ours) is NotImplemented, body
         return False
-    got, want = [ours, *got], [theirs, *lowered.reference(*(arguments | {"a0": theirs}).values())]
-    for one, other in zip(got, want):
+    if (got := lowered.run(**ours)) is NotImplemented:
+        return False
+    for one, other in zip([ours["a0"], *got], [theirs["a0"], *want]):
         assert (one.dtype, one.shape) == (other.dtype, other.shape), body
-        tolerance = 1000 * np.finfo(one.dtype).eps * max(abs(other).max(), 1)
+        tolerance = 1000 * np.finfo(one.dtype).eps * np.nanmax(abs(other), initial=1)
         np.testing.assert_allclose(one, other, 0, tolerance, err_msg=body)
         assert one.flags.c_contiguous == other.flags.c_contiguous, body
-        assert np.shares_memory(one, ours) == np.shares_memory(other, theirs), body
+        assert np.shares_memory(one, ours["a0"]) == np.shares_memory(other, theirs["a0"]), body
     return True
 
 
 def test_random_networks_agree_with_the_interpreter(fuzz_rounds):
-    taken = [check_network(seed) for seed in range(30 * fuzz_rounds)]
+    taken = [check_network(seed) for seed in range(20 * fuzz_rounds)]
     assert sum(taken) > 0.7 * len(taken)
 
 

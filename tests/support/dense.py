@@ -22,6 +22,10 @@ def channels_last(x):
     return np.ascontiguousarray(x.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)
 
 
+class OperatorError(Exception):
+    """An operator outside the groups has failed."""
+
+
 class Lowered:
     """`body` is a function's lines, joined by `;`. The arguments named in `fixed` are constants."""
 
@@ -48,7 +52,13 @@ class Lowered:
         values = dict(zip(self.graph.inputs, (self.arguments | changes).values()))
         for node in self.graph.nodes:
             kernel = node.attributes.get("_kernel") or kernel_for(node)
-            result = kernel(*(values[each] for each in node.inputs))
+            try:
+                with np.errstate(all="ignore"):
+                    result = kernel(*(values[each] for each in node.inputs))
+            except Exception as error:
+                if "_kernel" in node.attributes:
+                    raise
+                raise OperatorError from error
             if result is NotImplemented:
                 return result
             several = len(node.outputs) > 1 or gives_sequence(node)

@@ -1,4 +1,4 @@
-"""Plans for convolutions in one and two dimensions: a choice among four ways."""
+"""Plans for convolutions in one and two dimensions, each by the way that does least work."""
 
 from __future__ import annotations
 

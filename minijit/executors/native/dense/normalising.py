@@ -64,7 +64,6 @@ def group_norm(
 ) -> Pending:
     require(source.rank >= 2 and groups > 0 and source.shape[1] % groups == 0)
     batch, channels, *sizes = source.shape
-    require(source.size > batch * groups)
     grouped = source.reshaped(batch, groups, channels // groups, *sizes)
     dims, ones = range(2, grouped.rank), [1] * len(sizes)
     centre = _average(plan, grouped, dims)

@@ -24,7 +24,7 @@ from minijit.ir import Graph, Node, Value
 
 _MOST_PLANS = 128
 _EAGER_PLANS = 16
-_MOST_DERIVED_BYTES = 4 << 20  # in one tensor that a plan computes from sizes, and keeps
+_MOST_KEPT_BYTES = 64 << 20  # of the tensors that plans compute from sizes, such as masks
 
 
 class Planner:
@@ -45,7 +45,7 @@ class Planner:
         self._plans: dict[bytes, runner.Program | None] = {}
         self._texts: dict[str, None] = {}
         self._seen: set[Hashable] = set()
-        self._repays_at_once = True
+        self._repays_at_once, self._kept_bytes = True, 0
 
     def kernel(self) -> Callable[..., Any]:
         return runner.dispatcher(self._plans, self._plan)
@@ -57,17 +57,22 @@ class Planner:
     def _plan(self, *arguments: Any) -> Any:
         if self._can_wait(arguments):
             return NotImplemented
-        if len(self._plans) >= _MOST_PLANS:
+        if self._kept_bytes > _MOST_KEPT_BYTES:
+            self._plans.clear()
+            self._kept_bytes = 0
+        elif len(self._plans) >= _MOST_PLANS:
             self._plans.pop(next(iter(self._plans.copy())), None)
         start = perf_counter()
         try:
             with np.errstate(all="ignore"):
                 plan = self._make(arguments)
-        except (Declined, RuntimeError):  # the operators' own checks of a window raise the second
+            program = plan.finish()
+        # The operators' own checks of a window raise the second, and an absurd stride the third.
+        except (Declined, RuntimeError, OverflowError):
             return None
         self._repays_at_once = plan.work > (perf_counter() - start) * WORK_PER_SECOND
         self._texts.update(dict.fromkeys(task.text for task in plan.tasks.values()))
-        return plan.finish()
+        return program
 
     def _can_wait(self, arguments: Sequence[Any]) -> bool:
         """Where shapes keep changing, one gets a plan only if it comes again."""
@@ -108,8 +113,8 @@ class Planner:
             return rearranging.by_kernel(kernel_for(node), *map(settled, given))
         if all(map(_is_known, given)):
             result = rearranging.by_kernel(kernel_for(node), *given)
-            is_new = isinstance(result, np.ndarray) and result.base is None
-            require(not is_new or result.nbytes <= _MOST_DERIVED_BYTES)
+            if isinstance(result, np.ndarray) and result.base is None:
+                self._kept_bytes += result.nbytes
             return result
         if found := pointwise.formula(node):
             name, operands = found
