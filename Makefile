@@ -6,7 +6,7 @@ PYTEST = -m pytest -q
 # Many tests start a Python, which would otherwise compile the package afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test conformance bench lint format fuzz goldens clean
+.PHONY: demo test conformance bench bench-operators lint format fuzz goldens clean
 .PRECIOUS: .venv/%/ready
 
 demo: .venv/demo/ready
@@ -20,6 +20,9 @@ conformance: .venv/conformance/ready
 
 bench: .venv/bench/ready
 	$(<D)/bin/python -m tests.benchmarks $(ARGS)
+
+bench-operators: .venv/bench/ready
+	$(<D)/bin/python -m tests.benchmarks.operators $(ARGS)
 
 lint: .venv/lint/ready
 	$(<D)/bin/ruff format --check .

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 
 from minijit import types
@@ -11,20 +12,7 @@ from minijit.registry import REGISTRY
 from minijit.schemas import Argument
 
 _KEYWORDS = {"input": "self", "axis": "dim", "keepdims": "keepdim"}
-_TAKE_A_NUMBER_FIRST = {
-    f"aten::{name}"
-    for name in [
-        "add",
-        "sub",
-        "subtract",
-        "mul",
-        "multiply",
-        "div",
-        "divide",
-        "true_divide",
-        "floor_divide",
-    ]
-}
+_TAKES_A_NUMBER_FIRST = re.compile("aten::(add|sub(tract)?|mul(tiply)?|div|(true_|floor_)?divide)")
 
 
 def respell(
@@ -35,7 +23,7 @@ def respell(
         return name, args, kwargs
     if name == "aten::tensor" and args and (data := _as_tensor(build, args[0])):
         name, args = "aten::_to_copy", [data, *args[1:]]
-    if name in _TAKE_A_NUMBER_FIRST and len(args) > 1:
+    if _TAKES_A_NUMBER_FIRST.fullmatch(name) and len(args) > 1:
         number, tensor, *rest = args
         if number.type in types.NUMBERS and isinstance(tensor.type, types.TensorType):
             dtype = _call(build, "aten::result_type", tensor, number)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -20,20 +21,7 @@ _FACTORY_OPTIONS = ("dtype", "layout", "device", "pin_memory")
 _COMPUTED_AS_OUT = ("aten::sum", "aten::prod", "aten::mean", "aten::cumsum", "aten::cumprod")
 
 # Most operators cast their result to the dtype of `out`. These refuse to.
-_NEVER_CAST = {
-    f"aten::{name}"
-    for name in [
-        "addmm",
-        "aminmax",
-        "bmm",
-        "complex",
-        "gather",
-        "index_select",
-        "mm",
-        "multinomial",
-        "polar",
-    ]
-}
+_NEVER_CAST = re.compile("aten::((add|b)?mm|aminmax|complex|gather|index_select|multinomial|polar)")
 
 # PyTorch mostly calls the variants of `x.name` `x_.name` and `x.name_out`. These it does not.
 _IN_PLACE_OVERLOADS = {
@@ -221,7 +209,7 @@ def outs(*names: str) -> Variant:
             results = run(*base_arguments(given))
             pairs = list(zip(results if len(names) > 1 else [results], given[len(kept) :]))
             for result, out in pairs:
-                if base.name in _NEVER_CAST and result.dtype != out.dtype:
+                if result.dtype != out.dtype and _NEVER_CAST.fullmatch(base.name):
                     raise RuntimeError(f"`out` must be {result.dtype}, not {out.dtype}")
             stored = tuple(_store_resizing(result, out) for result, out in pairs)
             return stored if len(names) > 1 else stored[0]

@@ -9,10 +9,10 @@ from minijit.torch._types import Array, DType
 from minijit.values import Device
 from minijit.torch._tensor import Tensor
 def airy_ai(x: Array, *, out: Any = ...) -> Tensor: 'The Airy function Ai of each element. Needs scipy.'
-def bessel_j0(self: Array, *, out: Any = ...) -> Tensor: 'The Bessel function J0 of each element. Needs scipy.'
-def bessel_j1(self: Array, *, out: Any = ...) -> Tensor: 'The Bessel function J1 of each element. Needs scipy.'
-def bessel_y0(self: Array, *, out: Any = ...) -> Tensor: 'The Bessel function Y0 of each element. Needs scipy.'
-def bessel_y1(self: Array, *, out: Any = ...) -> Tensor: 'The Bessel function Y1 of each element. Needs scipy.'
+def bessel_j0(input: Array, *, out: Any = ...) -> Tensor: 'The Bessel function J0 of each element. Needs scipy.'
+def bessel_j1(input: Array, *, out: Any = ...) -> Tensor: 'The Bessel function J1 of each element. Needs scipy.'
+def bessel_y0(input: Array, *, out: Any = ...) -> Tensor: 'The Bessel function Y0 of each element. Needs scipy.'
+def bessel_y1(input: Array, *, out: Any = ...) -> Tensor: 'The Bessel function Y1 of each element. Needs scipy.'
 @overload
 def chebyshev_polynomial_t(x: Array, n: Array, *, out: Any = ...) -> Tensor: 'The Chebyshev polynomial T of degree `n` at `x`.'
 @overload
@@ -37,18 +37,18 @@ def chebyshev_polynomial_w(x: Array, n: Array, *, out: Any = ...) -> Tensor: 'Th
 def chebyshev_polynomial_w(x: Array, n: _complex, *, out: Any = ...) -> Tensor: ...
 @overload
 def chebyshev_polynomial_w(x: _complex, n: Array, *, out: Any = ...) -> Tensor: ...
-def digamma(self: Array, *, out: Any = ...) -> Tensor: 'The derivative of `lgamma` of each element.'
-def entr(self: Array, *, out: Any = ...) -> Tensor: '`-x * log(x)` of each element.'
-def erf(self: Array, *, out: Any = ...) -> Tensor: 'The error function of each element.'
-def erfc(self: Array, *, out: Any = ...) -> Tensor: 'The complementary error function of each element.'
-def erfcx(self: Array, *, out: Any = ...) -> Tensor: '`exp(x * x) * erfc(x)` of each element.'
-def erfinv(self: Array, *, out: Any = ...) -> Tensor: 'The inverse error function of each element.'
-def exp2(self: Array, *, out: Any = ...) -> Tensor: 'Two to the power of each element.'
-def expit(self: Array, *, out: Any = ...) -> Tensor: '`1 / (1 + exp(-x))` for each element `x`.'
-def expm1(self: Array, *, out: Any = ...) -> Tensor: 'One less than the exponential of each element.'
-def gammainc(self: Array, other: Array, *, out: Any = ...) -> Tensor: 'The regularised lower incomplete gamma function. Needs scipy.'
-def gammaincc(self: Array, other: Array, *, out: Any = ...) -> Tensor: 'The regularised upper incomplete gamma function. Needs scipy.'
-def gammaln(self: Array, *, out: Any = ...) -> Tensor: 'The logarithm of the absolute gamma function of each element.'
+def digamma(input: Array, *, out: Any = ...) -> Tensor: 'The derivative of `lgamma` of each element.'
+def entr(input: Array, *, out: Any = ...) -> Tensor: '`-x * log(x)` of each element.'
+def erf(input: Array, *, out: Any = ...) -> Tensor: 'The error function of each element.'
+def erfc(input: Array, *, out: Any = ...) -> Tensor: 'The complementary error function of each element.'
+def erfcx(input: Array, *, out: Any = ...) -> Tensor: '`exp(x * x) * erfc(x)` of each element.'
+def erfinv(input: Array, *, out: Any = ...) -> Tensor: 'The inverse error function of each element.'
+def exp2(input: Array, *, out: Any = ...) -> Tensor: 'Two to the power of each element.'
+def expit(input: Array, *, out: Any = ...) -> Tensor: '`1 / (1 + exp(-x))` for each element `x`.'
+def expm1(input: Array, *, out: Any = ...) -> Tensor: 'One less than the exponential of each element.'
+def gammainc(input: Array, other: Array, *, out: Any = ...) -> Tensor: 'The regularised lower incomplete gamma function. Needs scipy.'
+def gammaincc(input: Array, other: Array, *, out: Any = ...) -> Tensor: 'The regularised upper incomplete gamma function. Needs scipy.'
+def gammaln(input: Array, *, out: Any = ...) -> Tensor: 'The logarithm of the absolute gamma function of each element.'
 @overload
 def hermite_polynomial_h(x: Array, n: Array, *, out: Any = ...) -> Tensor: 'The Hermite polynomial H of degree `n` at `x`.'
 @overload
@@ -61,10 +61,10 @@ def hermite_polynomial_he(x: Array, n: Array, *, out: Any = ...) -> Tensor: 'The
 def hermite_polynomial_he(x: Array, n: _complex, *, out: Any = ...) -> Tensor: ...
 @overload
 def hermite_polynomial_he(x: _complex, n: Array, *, out: Any = ...) -> Tensor: ...
-def i0(self: Array, *, out: Any = ...) -> Tensor: 'The Bessel function I0 of each element.'
-def i0e(self: Array, *, out: Any = ...) -> Tensor: '`exp(-abs(x)) * I0(x)` of each element. Needs scipy.'
-def i1(self: Array, *, out: Any = ...) -> Tensor: 'The Bessel function I1 of each element. Needs scipy.'
-def i1e(self: Array, *, out: Any = ...) -> Tensor: '`exp(-abs(x)) * I1(x)` of each element. Needs scipy.'
+def i0(input: Array, *, out: Any = ...) -> Tensor: 'The Bessel function I0 of each element.'
+def i0e(input: Array, *, out: Any = ...) -> Tensor: '`exp(-abs(x)) * I0(x)` of each element. Needs scipy.'
+def i1(input: Array, *, out: Any = ...) -> Tensor: 'The Bessel function I1 of each element. Needs scipy.'
+def i1e(input: Array, *, out: Any = ...) -> Tensor: '`exp(-abs(x)) * I1(x)` of each element. Needs scipy.'
 @overload
 def laguerre_polynomial_l(x: Array, n: Array, *, out: Any = ...) -> Tensor: 'The Laguerre polynomial L of degree `n` at `x`.'
 @overload
@@ -77,21 +77,21 @@ def legendre_polynomial_p(x: Array, n: Array, *, out: Any = ...) -> Tensor: 'The
 def legendre_polynomial_p(x: Array, n: _complex, *, out: Any = ...) -> Tensor: ...
 @overload
 def legendre_polynomial_p(x: _complex, n: Array, *, out: Any = ...) -> Tensor: ...
-def log1p(self: Array, *, out: Any = ...) -> Tensor: '`log(1 + x)` of each element.'
-def log_ndtr(self: Array, *, out: Any = ...) -> Tensor: 'The logarithm of the normal distribution function of each element.'
-def log_softmax(self: Array, dim: _int, *, dtype: DType | None = ...) -> Tensor: 'The logarithm of the softmax along `dim`, without underflow.'
-def logit(self: Array, eps: _float | None = ..., *, out: Any = ...) -> Tensor: '`log(x / (1 - x))` of each element, kept `eps` away from 0 and 1.'
-def logsumexp(self: Array, dim: _int | Sequence[_int], keepdim: _bool = ..., *, out: Any = ...) -> Tensor: '`log(sum(exp(self)))`, without overflow.'
-def modified_bessel_i0(self: Array, *, out: Any = ...) -> Tensor: 'The Bessel function I0 of each element.'
-def modified_bessel_i1(self: Array, *, out: Any = ...) -> Tensor: 'The Bessel function I1 of each element. Needs scipy.'
-def modified_bessel_k0(self: Array, *, out: Any = ...) -> Tensor: 'The Bessel function K0 of each element. Needs scipy.'
-def modified_bessel_k1(self: Array, *, out: Any = ...) -> Tensor: 'The Bessel function K1 of each element. Needs scipy.'
-def multigammaln(self: Array, p: _int, *, out: Any = ...) -> Tensor: 'The logarithm of the gamma function of `p` dimensions.'
-def ndtr(self: Array, *, out: Any = ...) -> Tensor: 'The normal distribution function of each element.'
-def ndtri(self: Array, *, out: Any = ...) -> Tensor: 'The inverse of the normal distribution function of each element.'
-def polygamma(n: _int, self: Array, *, out: Any = ...) -> Tensor: 'The `n`th derivative of `digamma` at each element. Needs scipy if `n` is above 1.'
-def psi(self: Array, *, out: Any = ...) -> Tensor: 'The derivative of `lgamma` of each element.'
-def round(self: Array, *, decimals: _int = ..., out: Any = ...) -> Tensor: 'Round each element to so many decimal places.'
+def log1p(input: Array, *, out: Any = ...) -> Tensor: '`log(1 + x)` of each element.'
+def log_ndtr(input: Array, *, out: Any = ...) -> Tensor: 'The logarithm of the normal distribution function of each element.'
+def log_softmax(input: Array, dim: _int, *, dtype: DType | None = ...) -> Tensor: 'The logarithm of the softmax along `dim`, without underflow.'
+def logit(input: Array, eps: _float | None = ..., *, out: Any = ...) -> Tensor: '`log(x / (1 - x))` of each element, kept `eps` away from 0 and 1.'
+def logsumexp(input: Array, dim: _int | Sequence[_int], keepdim: _bool = ..., *, out: Any = ...) -> Tensor: '`log(sum(exp(self)))`, without overflow.'
+def modified_bessel_i0(input: Array, *, out: Any = ...) -> Tensor: 'The Bessel function I0 of each element.'
+def modified_bessel_i1(input: Array, *, out: Any = ...) -> Tensor: 'The Bessel function I1 of each element. Needs scipy.'
+def modified_bessel_k0(input: Array, *, out: Any = ...) -> Tensor: 'The Bessel function K0 of each element. Needs scipy.'
+def modified_bessel_k1(input: Array, *, out: Any = ...) -> Tensor: 'The Bessel function K1 of each element. Needs scipy.'
+def multigammaln(input: Array, p: _int, *, out: Any = ...) -> Tensor: 'The logarithm of the gamma function of `p` dimensions.'
+def ndtr(input: Array, *, out: Any = ...) -> Tensor: 'The normal distribution function of each element.'
+def ndtri(input: Array, *, out: Any = ...) -> Tensor: 'The inverse of the normal distribution function of each element.'
+def polygamma(n: _int, input: Array, *, out: Any = ...) -> Tensor: 'The `n`th derivative of `digamma` at each element. Needs scipy if `n` is above 1.'
+def psi(input: Array, *, out: Any = ...) -> Tensor: 'The derivative of `lgamma` of each element.'
+def round(input: Array, *, decimals: _int = ..., out: Any = ...) -> Tensor: 'Round each element to so many decimal places.'
 def scaled_modified_bessel_k0(x: Array, *, out: Any = ...) -> Tensor: '`exp(x) * K0(x)`. Needs scipy.'
 def scaled_modified_bessel_k1(x: Array, *, out: Any = ...) -> Tensor: '`exp(x) * K1(x)`. Needs scipy.'
 @overload
@@ -118,24 +118,24 @@ def shifted_chebyshev_polynomial_w(x: Array, n: Array, *, out: Any = ...) -> Ten
 def shifted_chebyshev_polynomial_w(x: Array, n: _complex, *, out: Any = ...) -> Tensor: ...
 @overload
 def shifted_chebyshev_polynomial_w(x: _complex, n: Array, *, out: Any = ...) -> Tensor: ...
-def sinc(self: Array, *, out: Any = ...) -> Tensor: '`sin(pi x) / (pi x)` of each element.'
-def softmax(self: Array, dim: _int, dtype: DType | None = ...) -> Tensor: 'The exponentials of the elements, scaled to add up to one along `dim`.'
+def sinc(input: Array, *, out: Any = ...) -> Tensor: '`sin(pi x) / (pi x)` of each element.'
+def softmax(input: Array, dim: _int, dtype: DType | None = ...) -> Tensor: 'The exponentials of the elements, scaled to add up to one along `dim`.'
 def spherical_bessel_j0(x: Array, *, out: Any = ...) -> Tensor: '`sin(x) / x`, the spherical Bessel function of order 0.'
 @overload
-def xlog1py(self: Array, other: Array, *, out: Any = ...) -> Tensor: '`self * log1p(other)`, and 0 where `self` is.'
+def xlog1py(input: Array, other: Array, *, out: Any = ...) -> Tensor: '`self * log1p(other)`, and 0 where `self` is.'
 @overload
-def xlog1py(self: Array, other: _complex, *, out: Any = ...) -> Tensor: ...
+def xlog1py(input: Array, other: _complex, *, out: Any = ...) -> Tensor: ...
 @overload
-def xlog1py(self: _complex, other: Array, *, out: Any = ...) -> Tensor: ...
+def xlog1py(input: _complex, other: Array, *, out: Any = ...) -> Tensor: ...
 @overload
-def xlogy(self: Array, other: Array, *, out: Any = ...) -> Tensor: '`self * log(other)`, and 0 where `self` is.'
+def xlogy(input: Array, other: Array, *, out: Any = ...) -> Tensor: '`self * log(other)`, and 0 where `self` is.'
 @overload
-def xlogy(self: Array, other: _complex, *, out: Any = ...) -> Tensor: ...
+def xlogy(input: Array, other: _complex, *, out: Any = ...) -> Tensor: ...
 @overload
-def xlogy(self: _complex, other: Array, *, out: Any = ...) -> Tensor: ...
+def xlogy(input: _complex, other: Array, *, out: Any = ...) -> Tensor: ...
 @overload
-def zeta(self: Array, other: Array, *, out: Any = ...) -> Tensor: 'The Hurwitz zeta function. Needs scipy.'
+def zeta(input: Array, other: Array, *, out: Any = ...) -> Tensor: 'The Hurwitz zeta function. Needs scipy.'
 @overload
-def zeta(self: Array, other: _complex, *, out: Any = ...) -> Tensor: ...
+def zeta(input: Array, other: _complex, *, out: Any = ...) -> Tensor: ...
 @overload
-def zeta(self: _complex, other: Array, *, out: Any = ...) -> Tensor: ...
+def zeta(input: _complex, other: Array, *, out: Any = ...) -> Tensor: ...

@@ -20,7 +20,7 @@ import numpy as np
 import torch
 
 from tests.benchmarks import models, report
-from tests.benchmarks.engines import ENGINES, first_result
+from tests.benchmarks.engines import ENGINES, STEADY_ALLOCATOR, first_result
 from tests.benchmarks.workloads import WORKLOADS
 from tests.conformance.oracle import to_torch
 
@@ -57,9 +57,7 @@ def environment(caches, engine):
         **({"MINIJIT_BACKEND": BACKENDS[engine]} if engine in BACKENDS else {}),
         "MINIJIT_CACHE_DIR": str(caches / engine),
         "TORCHINDUCTOR_CACHE_DIR": str(caches / engine),
-        # Left alone, glibc returns large blocks to the system by chance, and page faults decide.
-        "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
-        "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
+        **STEADY_ALLOCATOR,
     }
 
 

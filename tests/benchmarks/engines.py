@@ -14,6 +14,8 @@ import numpy as np
 
 WARM_UP_SECONDS = 0.2
 TIMED_SECONDS = 0.25
+# Left alone, glibc returns large blocks to the system by chance, and page faults decide.
+STEADY_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 
 def best_seconds(call):

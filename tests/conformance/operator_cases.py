@@ -56,22 +56,7 @@ ANY_INDEX_AMONG_TIES = {"kthvalue", "median", "mode", "nanmedian", "sort", "topk
 # For these, op_db lists the first two arguments in the opposite order to the function.
 SWAPPED = {"einsum", "nn.functional.embedding", "nn.functional.embedding_bag", "polygamma",
            "special.polygamma", "where"}  # fmt: skip
-ON_NUMBERS_TOO = [
-    "atan2",
-    "copysign",
-    "eq",
-    "fmod",
-    "gcd",
-    "ge",
-    "gt",
-    "ldexp",
-    "le",
-    "lt",
-    "ne",
-    "polar",
-    "pow",
-    "remainder",
-]
+ON_NUMBERS_TOO = "atan2 copysign eq fmod gcd ge gt ldexp le lt ne polar pow remainder"
 ATTRIBUTES = {"H", "T", "mH", "mT"}
 REFLECTED = {"__radd__": "+", "__rand__": "&", "__rdiv__": "/", "__rmatmul__": "@",
              "__rmod__": "%", "__rmul__": "*", "__ror__": "|", "__rpow__": "**",
@@ -255,7 +240,7 @@ def make_refusal(name: str, label: str, sample: Any) -> Case:
     tensors: list[torch.Tensor] = []
     expressions = spellings(name, sample, tensors)
     inputs = as_inputs(tensors)
-    if name in ON_NUMBERS_TOO and not inputs:
+    if name in ON_NUMBERS_TOO.split() and not inputs:
         raise UnusableError("a script can apply it to two numbers")
     for source in (as_source(expression, inputs) for expression in expressions):
         exec(source, scope := {"torch": torch})

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import minijit.torch
 from minijit import dtypes, types
+from minijit.frontend.sugar import tensors
 from minijit.registry import REGISTRY
 
 PACKAGE = Path(minijit.torch.__file__).parent
@@ -46,32 +47,26 @@ SETTINGS = {"Size", "broadcast_shapes", "can_cast", "get_default_dtype", "is_gra
             "manual_seed", "promote_types", "set_grad_enabled"}  # fmt: skip
 
 # What the compiler gives a tensor besides its operators.
-ATTRIBUTES = {"shape": "List[_int]", "ndim": "_int", "dtype": "np.dtype[Any]"}
+ATTRIBUTES = {"shape": "List[_int]", "ndim": "_int", "is_leaf": "_bool", "dtype": "np.dtype[Any]"}
 ATTRIBUTES |= dict.fromkeys(("T", "H", "mT", "mH", "real", "imag"), "Tensor")
-CASTS = ["bool", "byte", "char", "double", "float", "half", "int", "long", "short"]
-BINARY = [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "matmul",
-    "and",
-    "or",
-    "xor",
-    "lshift",
-    "rshift",
-]
+BINARY = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
 PROTOCOLS = {
-    **{f"__{form}{name}__": "other: Any) -> Tensor" for name in BINARY for form in ("", "r", "i")},
+    **{
+        f"__{form}{name}__": "other: Any) -> Tensor"
+        for name in BINARY.split()
+        for form in ("", "r", "i")
+    },
     **{f"__{name}__": "other: Any) -> Tensor" for name in ("lt", "le", "gt", "ge")},
     **{f"__{name}__": "other: object) -> Any" for name in ("eq", "ne")},
     **{f"__{name}__": ") -> Tensor" for name in ("neg", "pos", "abs", "invert")},
     **{f"__{name}__": f") -> _{name}" for name in ("bool", "int", "float")},
     **dict.fromkeys(("__len__", "__index__", "__hash__"), ") -> _int"),
-    **dict.fromkeys(CASTS, ") -> Tensor"),
+    **dict.fromkeys(tensors.CASTS, ") -> Tensor"),
+    **dict.fromkeys(tensors.AS_FUNCTIONS, "*args: Any, **kwargs: Any) -> Any"),
+    **dict.fromkeys(("nelement", "ndimension"), ") -> _int"),
+    "new_tensor": "data: Any, *, dtype: DType | None = ..., device: Any = ...) -> Tensor",
+    "where": "condition: Array, other: Array | _complex) -> Tensor",
+    "numpy": ") -> np.ndarray[Any, Any]",
     "__iter__": ") -> Iterator[Tensor]",
     "__getitem__": "index: Any) -> Tensor",
     "__setitem__": "index: Any, value: Any) -> None",
@@ -132,7 +127,9 @@ def signatures(operator, is_method, has_out):
     positional = [each for each in arguments if not each.keyword_only]
     named = [parameter(each) for each in arguments if each.keyword_only]
     named += ["out: Any = ..."] * has_out
-    first = ["self"] * is_method + list(map(parameter, positional))
+    named += ["requires_grad: _bool = ..."] * any(each.name == "pin_memory" for each in arguments)
+    # PyTorch's functions call their `self` so.
+    first = ["self"] * is_method + [re.sub("^self:", "input:", parameter(a)) for a in positional]
     # A schema may have a required argument after an optional one, which Python does not.
     required = max((n for n, text in enumerate(first) if not text.endswith("...")), default=0)
     first = [text.removesuffix(" = ...") if n < required else text for n, text in enumerate(first)]

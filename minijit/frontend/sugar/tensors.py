@@ -19,13 +19,13 @@ _PROPERTIES = {
     **{"shape": "aten::size", "ndim": "aten::dim", "T": "aten::numpy_T", "H": "aten::matrix_H"},
     **{name: f"aten::{name}" for name in ("mT", "mH", "real", "imag", "is_leaf")},
 }
-_CASTS = {
+CASTS = {
     **{name: name for name in ("float", "double", "half", "bfloat16", "cfloat", "cdouble")},
     **{name: name for name in ("bool", "short", "int", "long")},
     **{"byte": "uint8", "char": "int8"},
 }
 _RENAMED = {"nelement": "numel", "ndimension": "dim", "type": "to", "numpy": "detach"}
-_AS_FUNCTIONS = ("norm", "unique", "nonzero", "lu")  # no one operator will do
+AS_FUNCTIONS = ("norm", "unique", "nonzero", "lu")  # no one operator will do
 _LIST_KINDS = (types.INT, types.FLOAT, types.BOOL, types.COMPLEX)  # as `prim::tolist` counts them
 
 
@@ -41,7 +41,7 @@ def _takes_tensor(name: str) -> bool:
 class TensorValue(Simple):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         def cast() -> SugaredValue:
-            return build.wrap(build.op("aten::to", self.value, dtypes.NAMED_CODES[_CASTS[name]]))
+            return build.wrap(build.op("aten::to", self.value, dtypes.NAMED_CODES[CASTS[name]]))
 
         def where(condition: SugaredValue, other: SugaredValue) -> SugaredValue:
             return build.call_operator(["aten::where"], [condition, self, other], {})
@@ -58,9 +58,9 @@ class TensorValue(Simple):
             return build.wrap(build.op(_PROPERTIES[name], self.value))
         if name != "abs" and _takes_tensor(f"prim::{name}"):
             return build.wrap(build.op(f"prim::{name}", self.value))
-        if name in _CASTS:
+        if name in CASTS:
             return Callback(name, cast)
-        if name in _AS_FUNCTIONS:
+        if name in AS_FUNCTIONS:
             return Callback(name, as_function)
         if name in ("where", "new_tensor"):
             return Callback(name, where if name == "where" else new_tensor)
@@ -69,7 +69,7 @@ class TensorValue(Simple):
         name = _RENAMED.get(name, name)
         if _takes_tensor(f"aten::{name}") or build.scope.definition.is_lenient:
             return OperatorMethod(self, name)
-        raise self.no_attribute(name, at, [*REGISTRY.names_in("aten"), *_PROPERTIES, *_CASTS])
+        raise self.no_attribute(name, at, [*REGISTRY.names_in("aten"), *_PROPERTIES, *CASTS])
 
     def _to_list(self, e: Emitter, at: Span) -> SugaredValue:
         *lists, element = types.without_none(e.expected or types.NONE).walk()
