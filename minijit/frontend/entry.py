@@ -35,7 +35,8 @@ def compile_function(
         extra[inner.__name__] = source
     definition = source.definition
     if hasattr(inner, "__wrapped__") and definition.is_generic:
-        definition = _through_wrapper(python.source_function(inspect.unwrap(inner), cache), source)
+        wrapped = python.source_function(inspect.unwrap(inner), cache)
+        definition = _through_wrapper(wrapped, functions.Decorated(source, wrapped))
         source = functions.SourceFunction(source.qualified_name, lambda: definition)
     if resolver is not None:
         definition.resolver = FirstOf(resolver, definition.resolver)
@@ -87,10 +88,8 @@ def compile_class(cls: type) -> None:
     )
     found = python_classes.sugar(cls, None, at)
     if isinstance(found, python.PythonObject):
-        raise CompileError(
-            f"the class `{cls.__name__}` cannot be compiled",
-            help="a module is scripted as an instance",
-        )
+        help = "a module is scripted as an instance"
+        raise found.problem or CompileError(f"`{cls.__name__}` is not a plain class", help=help)
     members = objects.members_of(found.type) if isinstance(found, objects.ClassValue) else None
     if isinstance(members, classes.ScriptClass):
         for name, source in members.outline.methods.items():

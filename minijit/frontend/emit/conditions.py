@@ -43,6 +43,14 @@ def narrow(e: Emitter, value: Value, state: State) -> Value:
     return narrower
 
 
+def assume(e: Emitter, known: Known) -> None:
+    """A test kept in a variable may know less than has been found out since."""
+    narrowed = e.state.narrowed
+    for subject, type in known.items():
+        if not types.is_subtype(narrowed.get(subject, types.ANY), type) or subject not in narrowed:
+            narrowed[subject] = type
+
+
 def read_attribute(e: Emitter, owner: Value, name: str, value: Value) -> Value:
     """Note where `value` comes from, and narrow it by what is known of that place."""
     e.paths[value] = (e.paths.get(owner, owner), name)

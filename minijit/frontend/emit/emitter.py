@@ -224,13 +224,12 @@ class Emitter(Builder):
     # Values.
 
     def wrap(self, value: Value) -> SugaredValue:
-        if members := objects.members_of(value.type):
-            return members.wrap(value)
-        return (
-            _sugar_classes().get(type(value.type), plain.PlainValue)(value)
-            if value.type is not types.STR
-            else containers.StringValue(value)
-        )
+        members = objects.members_of(value.type)
+        if members and (own := members.wrap(value)):
+            return own
+        if value.type is types.STR:
+            return containers.StringValue(value)
+        return _sugar_classes().get(type(value.type), plain.PlainValue)(value)
 
     def literal(self, constant: Any) -> SugaredValue:
         return ELLIPSIS if constant is ... else first_class.Constant(constant).load(self, self.span)

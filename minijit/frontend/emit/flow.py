@@ -17,6 +17,7 @@ from minijit.frontend.emit import conditions, emitter, untyped
 from minijit.frontend.sugar import choices, first_class
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.ir import Block, Node, Value
+from minijit.matching.conversions import READING_A_TENSOR, find_conversion, operand_type
 from minijit.passes.exits import remove_exits
 from minijit.types import Type
 
@@ -96,7 +97,7 @@ def join(
         }
     joined = []
     for key in keys:
-        result = _join_variable(e, key, edges)
+        result = _join_variable(e, key, edges, before)
         if isinstance(result, Joined):
             joined.append(result)
         else:
@@ -106,7 +107,9 @@ def join(
     ), joined
 
 
-def _join_variable(e: Emitter, key: Key, edges: Sequence[Edge]) -> Joined | SugaredValue:
+def _join_variable(
+    e: Emitter, key: Key, edges: Sequence[Edge], before: State
+) -> Joined | SugaredValue:
     found = [edge.state.variables.get(key) for edge in edges]
     held, name = [each for each in found if each is not None], key[1]
     for each in held:
@@ -122,9 +125,39 @@ def _join_variable(e: Emitter, key: Key, edges: Sequence[Edge]) -> Joined | Suga
         return _join_choices(e, key, edges, held)
     values = [edge.value(e, key) for edge in edges]
     type = common_type(e, values, e.declared.get(key))
+    earlier = before.variables.get(key)
+    wanted = e.declared.get(key) or (
+        earlier.value.type if isinstance(earlier, first_class.Variable) else None
+    )
+    if type is None or (wanted and not types.is_subtype(type, wanted)):
+        lists = [each.type for each in values if isinstance(each.type, types.ListType)]
+        for candidate in filter(None, (wanted, *lists)):
+            if all(keeps_type(each, candidate, reads_tensors=type is None) for each in values):
+                values = [_converted(e, edge, each, candidate) for edge, each in zip(edges, values)]
+                type = common_type(e, values, candidate)
+                break
     if type is None:
         return _conflict(name, [(each, value.type) for each, value in zip(variables, values)])
     return Joined(key, type, values)
+
+
+def keeps_type(value: Value, type: Type, reads_tensors: bool = True) -> bool:
+    """Whether a variable of some type can take the value, as in TorchScript, by a conversion.
+
+    So a tuple can be assigned to a list, and a 0-d tensor to a number. No fraction is ever dropped.
+    """
+    if value.type is types.NUMBER and types.INT in types.members(type):
+        return types.is_subtype(value.type, type)
+    found = find_conversion(operand_type(value), type, implicit=True)
+    return found is not None and (reads_tensors or found.cost < READING_A_TENSOR)
+
+
+def _converted(e: Emitter, edge: Edge, value: Value, type: Type) -> Value:
+    outer, e.span = e.span, e.spans.get(value, e.span)
+    with e.at(edge.node):
+        converted = e.convert(value, type, "this")
+    e.span = outer
+    return converted
 
 
 def _join_choices(
@@ -188,13 +221,13 @@ def branch(
     """Emit an `if`. A constant condition leaves the other side unread."""
     facts = e.facts.get(condition, conditions.NO_FACTS)
     if condition.is_constant:
-        e.state.narrowed.update(facts[0 if condition.constant else 1])
+        conditions.assume(e, facts[0 if condition.constant else 1])
         (on_true if condition.constant else on_false)()
         return
     node, before, edges = e.node("prim::If", [condition]), e.state, []
     for body, known in zip((on_true, on_false), facts):
         block, e.state = node.add_block(), before.copy()
-        e.state.narrowed.update(known)
+        conditions.assume(e, known)
         e.branch_depth += 1
         try:
             with e.at(block):

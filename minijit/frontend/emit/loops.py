@@ -146,11 +146,11 @@ def as_carried(e: Emitter, value: Value, type: Type) -> Value | None:
     """The value in a form that can be carried as a `type`: an int may start a float."""
     if types.is_subtype(value.type, type):
         return value
-    if value.type in (types.INT, types.BOOL) and types.without_none(type) in (
-        types.INT,
-        types.FLOAT,
-    ):
-        return e.convert(value, type, "this")
+    is_widened = value.type in (types.INT, types.BOOL) and types.without_none(type) in _REALS
+    if (is_widened or value.type not in types.NUMBERS) and flow.keeps_type(value, type):
+        outer, e.span = e.span, e.spans.get(value, e.span)
+        value, e.span = e.convert(value, type, "this"), outer
+        return value
     return None
 
 

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 def printable(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
     """The value, once the methods that printing it will call have been compiled."""
+    if not sugared.is_first_class and (named := sugared.as_generic() or sugared.as_type(at)):
+        name = named.lower() if isinstance(named, str) else named.python
+        return e.constant(f"<class '{name}'>")
     value = sugared.as_value(e, at)
     objects.compile_methods(value.type, ("__str__", "__repr__"), at)
     return value

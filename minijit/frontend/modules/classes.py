@@ -21,8 +21,9 @@ from minijit.frontend.names import python, pytorch
 from minijit.frontend.names.resolver import FirstOf, Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.sugar import functions, objects
+from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Group, SugaredValue
+from minijit.frontend.sugar.members import Members
 from minijit.ir import Function, Graph, Value
 from minijit.schemas import Argument, Schema
 from minijit.types import ClassType, Type
@@ -72,7 +73,7 @@ class Outline:
         )
 
 
-class ModuleClass(objects.Members):
+class ModuleClass(Members):
     """`shared` remembers the globals of the whole tree. `resolver` is the user's."""
 
     def __init__(

@@ -32,9 +32,10 @@ class Imported(SugaredValue):
         name, definition = self.node.module, build.scope.definition
         if definition.is_sandboxed or self.node.name == "*":
             raise CompileError("this import is not supported here", self.node.span)
-        if name == "torch":
+        is_at_hand = name in sys.modules and definition.defaults is not None  # in a live function
+        if name == "torch" and not is_at_hand:
             found: SugaredValue = namespaces.stand_in()
-        elif name in _KNOWN or (name in sys.modules and definition.defaults is not None):
+        elif name in _KNOWN or is_at_hand:
             found = python.PythonModule(importlib.import_module(name), definition.resolver)
         else:
             message = f"`{self.node.name}` comes from `{name}`, which a script cannot import"

@@ -119,6 +119,7 @@ def _names() -> dict[str, SugaredValue]:
     return {
         **names,
         **{name: reflection.TypeName(type) for name, type in named_types.items()},
+        "rangelist": namespaces.BuiltinFunction("prim::rangelist"),
         "frozenset": names["set"],
         "id": namespaces.BuiltinFunction("prim::id"),
         "ops": namespaces.BuiltinModule(),

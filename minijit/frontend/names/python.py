@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import inspect
 import sys
@@ -111,10 +112,17 @@ def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
         keywords = {keyword: sugar(each, resolver, at) for keyword, each in obj.keywords.items()}
         return functions.Partial(sugar(obj.func, resolver, at), given, keywords)
     if isinstance(unwrapped(obj), FunctionType):
-        return source_function(obj, resolver)
+        return _function(obj, resolver)
     if isinstance(obj, list | tuple | dict):
         return _Collection(obj, resolver)
     return PythonObject(obj, resolver)
+
+
+def _function(obj: Any, resolver: Resolver) -> SugaredValue:
+    outer = source_function(obj, resolver)
+    if outer.directive or not hasattr(unwrapped(obj), "__wrapped__"):
+        return outer
+    return functions.Decorated(outer, source_function(inspect.unwrap(obj), resolver))
 
 
 def _ours(obj: Any) -> SugaredValue | None:
@@ -258,6 +266,14 @@ class PythonObject(SugaredValue):
 
     obj: Any
     resolver: Resolver
+    problem: CompileError | None = None  # why a class is not a script class
+
+    def refuse(self, what: str, at: Span, help: str = "") -> CompileError:
+        if self.problem is None:
+            return super().refuse(what, at, help)
+        error = copy.copy(self.problem)
+        error.stack = [*(each for each in error.stack if each != at), at]
+        return error
 
     def describe(self) -> str:
         if callable(self.obj) and hasattr(self.obj, "__name__"):
@@ -285,7 +301,7 @@ class PythonObject(SugaredValue):
             return super().as_value(build, at)
         made = python_classes.sugar(type(self.obj), self.resolver, at)
         if not isinstance(made, objects.ClassValue):
-            return super().as_value(build, at)
+            return made.as_value(build, at)
         instance = build.wrap(build.node("prim::CreateObject", (), [made.type]).output)
         for name, declared in made.type.attributes.items():
             given = self.attr(build, name, at).load(build, at).as_value(build, at)

@@ -61,7 +61,10 @@ def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
         or any(each.__flags__ & _IMMUTABLE for each in bases)
     ):
         return python.PythonObject(cls, resolver or _resolver(cls))
-    return objects.ClassValue(script_class(cls, at).type)
+    try:
+        return objects.ClassValue(script_class(cls, at).type)
+    except CompileError as error:
+        return python.PythonObject(cls, resolver or _resolver(cls), error)
 
 
 def _resolver(cls: type) -> python.PythonResolver:

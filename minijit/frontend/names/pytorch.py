@@ -30,6 +30,7 @@ _ALWAYS_FALSE = """
     _utils.is_compiling _dynamo.is_compiling onnx.is_in_onnx_export _C._is_tracing
     _C._get_tracing_state overrides.has_torch_function overrides.has_torch_function_unary
     overrides.has_torch_function_variadic cuda.is_available fx._symbolic_trace.is_fx_tracing
+    _C._are_functorch_transforms_active are_deterministic_algorithms_enabled
     backends.mha.get_fastpath_enabled
 """
 _WITHOUT_EFFECT = "no_grad enable_grad inference_mode set_grad_enabled jit.strict_fusion"

@@ -18,6 +18,7 @@ from minijit.frontend.emit import untyped
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import functions, objects
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.frontend.sugar.members import Members
 from minijit.ir import Function, Value
 from minijit.types import ClassType, Type
 
@@ -46,7 +47,7 @@ class _FieldTypeLearnt(Exception):
         self.owner = owner
 
 
-class ScriptClass(objects.Members):
+class ScriptClass(Members):
     def __init__(self, outline: Outline) -> None:
         self.outline, self.type = outline, ClassType(outline.name, self)
         self.type.python_class = outline.python_class

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -224,6 +225,36 @@ class Partial(SugaredValue):
         given = [each.load(build, at) for each in self.args]
         keywords = {name: each.load(build, at) for name, each in self.kwargs.items()}
         return self.function.call(build, [*given, *args], {**keywords, **kwargs}, at)
+
+
+@dataclass(frozen=True)
+class Decorated(SugaredValue):
+    """A function inside a decorator's wrapper. TorchScript always leaves the wrapper out.
+
+    Here that is done only if the wrapper does not compile, and with a warning.
+    """
+
+    wrapper: SourceFunction
+    inner: SourceFunction
+
+    def describe(self) -> str:
+        return self.inner.describe()
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return self.inner.attr(build, name, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        key = at, "the wrapper fails"
+        if key not in build.learnt:
+            try:
+                return self.wrapper.call(build, args, kwargs, at)
+            except CompileError as error:
+                build.learn(key, error.message)
+        result = self.inner.call(build, args, kwargs, at)
+        warnings.warn(
+            f"the decorator of `{self.inner.name}` is left out: {build.learnt[key]}", stacklevel=1
+        )
+        return result
 
 
 @dataclass(frozen=True)

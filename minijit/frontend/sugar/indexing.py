@@ -60,7 +60,12 @@ def _as_tensor(e: Emitter, index: SugaredValue, kind: _Kind, at: Span) -> Value:
         return index.as_value(e, at)
     items = displays.as_list(e, index, at)
     *_, element = items.type.walk()
-    if items.made_by("prim::ListConstruct") and not items.node.inputs and not items.name:
+    if (
+        items.made_by("prim::ListConstruct")
+        and not items.node.inputs
+        and not items.uses
+        and not items.name
+    ):
         items, element = e.list_of([], types.INT), types.INT
     if element not in (types.INT, types.BOOL):
         raise CompileError(f"a `{items.type.python}` cannot index a tensor", at)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import abc
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,41 +13,12 @@ from minijit.frontend.emit import conditions, exceptions
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Indexed, Iteration, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant, Simple
-from minijit.ir import Function, Value
+from minijit.frontend.sugar.members import Members
+from minijit.ir import Value
 from minijit.types import ClassType, Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
-
-
-class Members(abc.ABC):
-    """A `ClassType.define` that has the class's source, and so knows more than its methods."""
-
-    @abc.abstractmethod
-    def __call__(self, name: str) -> Function | None:
-        """A method. The two halves of a property `p` are `__p_getter` and `__p_setter`."""
-
-    def source(self, name: str) -> functions.SourceFunction | None:
-        """A method as it was written, for the calls that cannot go to its graph."""
-        return None
-
-    def member(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
-        """What the class has under a name, other than a field or an ordinary method."""
-        return None
-
-    def wrap(self, value: Value) -> SugaredValue:
-        return ObjectValue(value)
-
-    def before_setting(self, e: Emitter, name: str, value: Value) -> None:
-        """The last chance to give the class a field."""
-        return
-
-    def after_reading(self, e: Emitter, name: str, value: Value) -> None:
-        return
-
-    def check_overrides(self, name: str, at: Span) -> None:
-        """Make sure that a call to a method is as right for every subclass."""
-        return
 
 
 def members_of(type: Type) -> Members | None:

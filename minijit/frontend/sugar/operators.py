@@ -29,9 +29,14 @@ def call(
 ) -> SugaredValue:
     values = _with_spreads_joined(e, args, is_method)
     keywords = {name: each.as_value(e, e.span) for name, each in kwargs.items()}
-    first, values, keywords = respell(e, names[0], values, keywords)
-    names = [first, *names[1:]]
-    result = emit(e, names, values, keywords, is_method, required=False)
+    kinds = [each.type in types.NUMBERS or types.erase(each.type) for each in values]
+    result = None
+    if kinds == [True, types.TENSOR] and not keywords and names[0] in arithmetic.SYMBOLS:
+        result = arithmetic.number_with_tensor(e, arithmetic.SYMBOLS[names[0]], *values)
+    if result is None:
+        first, values, keywords = respell(e, names[0], values, keywords)
+        names = [first, *names[1:]]
+        result = emit(e, names, values, keywords, is_method, required=False)
     if result is None and e.scope.definition.is_lenient:
         given = ", ".join(each.type.python for each in (*values, *keywords.values()))
         fail_as_missing(e, names[0], f" for arguments of types ({given})" * (names[0] in REGISTRY))
@@ -136,6 +141,20 @@ def _rebind(e: Emitter, old: Value, new: Value) -> None:
         e.bind(key, e.wrap(new))
 
 
+def _sources(value: Value) -> list[tuple[Node, Value]]:
+    """What a value that has come through a branch or a loop may be, and the node that passed it."""
+    maker, position = value.node, value.node.outputs.index(value)
+    if maker.kind == "prim::If":
+        return [(block.exit, block.outputs[position]) for block in maker.blocks]
+    is_inside = maker.kind == "prim::Param"
+    loop = maker.block.owner if is_inside else maker
+    return (
+        [(loop, loop.inputs[position + 2 - is_inside])]
+        if loop and loop.kind == "prim::Loop"
+        else []
+    )
+
+
 def _refuse_if_shared(e: Emitter, node: Node) -> None:
     tensor = _identity(node.inputs[0])
     is_kept = any(
@@ -143,9 +162,8 @@ def _refuse_if_shared(e: Emitter, node: Node) -> None:
         for user in tensor.users
     )
     is_shared = tensor.node.kind in _FETCHING or is_kept
-    if tensor.node.kind == "prim::If":
-        position = tensor.node.outputs.index(tensor)
-        is_shared = any(_holders(e, block.outputs[position]) for block in tensor.node.blocks)
+    for passer, source in _sources(tensor):
+        is_shared = is_shared or passer.inputs.count(source) > 1 or bool(_holders(e, source))
     if is_shared:
         name = node.kind.partition("::")[2]
         message = f"`{name}` changes the shape of a tensor that can be reached in another way"

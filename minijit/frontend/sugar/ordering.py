@@ -83,6 +83,13 @@ def extreme(
     known = given if rest else first.known_items(e)
     if known and not _is_given(e, key):
         values = [each.as_value(e, at) for each in known]
+        if any(each.type in types.NUMBERS for each in values):  # then a tensor stands for one too
+            values = [
+                v
+                if v.type in types.NUMBERS
+                else e.convert(v, types.NUMBER, f"what `{name}` compares with a number")
+                for v in values
+            ]
         if all(each.type in (types.INT, types.FLOAT, types.NUMBER) for each in values):
             return e.wrap(functools.reduce(functools.partial(_of_two, e, name), values))
     items = displays.as_list(e, Group(known) if known else first, at)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from minijit import types
+from minijit import dtypes, types
 from minijit.diagnostics import Span
 from minijit.frontend.emit import conditions, flow
 from minijit.frontend.names import python
@@ -21,6 +21,7 @@ _METHODS: dict[Type, list[str]] = {
     types.FLOAT: ["is_integer"],
     types.COMPLEX: ["conjugate"],
 }
+_DTYPE_KINDS = {"is_floating_point": "f", "is_complex": "c", "is_signed": "ifc"}
 _PROPERTIES: dict[tuple[Type, str], str] = {
     (types.COMPLEX, "real"): "py::real",
     (types.COMPLEX, "imag"): "py::imag",
@@ -38,6 +39,13 @@ class PlainValue(Simple):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         if operator := _PROPERTIES.get((self.value.type, name)):
             return build.wrap(build.op(operator, self.value))
+        if self.value.type is types.INT and name in _DTYPE_KINDS:  # a dtype is an int
+            codes = [
+                each.code
+                for dtype, each in dtypes.BY_DTYPE.items()
+                if dtype.kind in _DTYPE_KINDS[name]
+            ]
+            return build.wrap(build.literal(codes).contains(build, self, at))
         return super().attr(build, name, at)
 
     def truth(self, build: Emitter, at: Span) -> Value:

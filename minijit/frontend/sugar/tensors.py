@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _PROPERTIES = {
     **{"shape": "aten::size", "ndim": "aten::dim", "T": "aten::numpy_T", "H": "aten::matrix_H"},
-    **{name: f"aten::{name}" for name in ("mT", "mH", "real", "imag", "is_leaf")},
+    **{name: f"aten::{name}" for name in ("mT", "mH", "real", "imag", "is_leaf", "retains_grad")},
 }
 CASTS = {
     **{name: name for name in ("float", "double", "half", "bfloat16", "cfloat", "cdouble")},

@@ -26,6 +26,7 @@ _PLAIN: list[tuple[str, Callable[..., Any], str]] = [
     ("prim::index(Device self) -> int?", operator.attrgetter("index"), "A device's number."),
     ("aten::is_scripting() -> bool", lambda: True, "True."),
     ("aten::_get_tracing_state() -> bool", lambda: False, "False: minijit does not trace."),
+    ("aten::_get_cpu_capability() -> str", lambda: "DEFAULT", "What PyTorch calls a plain CPU."),
     ("aten::has_torch_function(...) -> bool", lambda *_: False, "False: arrays override nothing."),
 ]
 for schema, kernel, doc in _PLAIN:

@@ -1,0 +1,45 @@
+"""What the compiler may ask of a class whose source it has."""
+
+from __future__ import annotations
+
+import abc
+from typing import TYPE_CHECKING
+
+from minijit.diagnostics import Span
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.ir import Function, Value
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+    from minijit.frontend.sugar.functions import SourceFunction
+
+
+class Members(abc.ABC):
+    """A `ClassType.define` that has the class's source, and so knows more than its methods."""
+
+    @abc.abstractmethod
+    def __call__(self, name: str) -> Function | None:
+        """A method. The two halves of a property `p` are `__p_getter` and `__p_setter`."""
+
+    def source(self, name: str) -> SourceFunction | None:
+        """A method as it was written, for the calls that cannot go to its graph."""
+        return None
+
+    def member(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
+        """What the class has under a name, other than a field or an ordinary method."""
+        return None
+
+    def wrap(self, value: Value) -> SugaredValue | None:
+        """The sugar of an instance, if it is not that of any object."""
+        return None
+
+    def before_setting(self, e: Emitter, name: str, value: Value) -> None:
+        """The last chance to give the class a field."""
+        return
+
+    def after_reading(self, e: Emitter, name: str, value: Value) -> None:
+        return
+
+    def check_overrides(self, name: str, at: Span) -> None:
+        """Make sure that a call to a method is as right for every subclass."""
+        return
