@@ -127,6 +127,8 @@ class Crossing:
     def _instance(self, value: Any, type: types.ClassType) -> Instance:
         if isinstance(value, Wrapper) and types.is_subtype(value._instance.type, type):
             return value._instance
+        if isinstance(value, Instance) and types.is_subtype(value.type, type):  # a default
+            return value
         if id(value) in self._inside:
             return self._inside[id(value)]  # type: ignore[no-any-return]
         own = _class_type(value.__class__, type)

@@ -285,7 +285,9 @@ def augmented(
         return binary(e, symbol, left, right, at), False
     is_extending = isinstance(a.type, types.ListType) and symbol == "+"
     b = displays.as_list(e, right, at) if is_extending else right.as_value(e, at)
-    untyped.offer(e, a, b.type)
+    untyped.offer(e, a, b.type, is_write=True)
+    if is_extending:
+        b = displays.with_items_as(e, b, a.type.parts[0])
     result = _try(e, "floor_divide_" if symbol == "//" else operator.in_place, a, b)
     if result is None:
         message = f"`{symbol}=` cannot combine `{a.type.python}` and `{b.type.python}`"

@@ -43,12 +43,14 @@ def narrow(e: Emitter, value: Value, state: State) -> Value:
     return narrower
 
 
+def combined(known: Known, more: Known) -> Known:
+    """A test that was kept in a variable may know less than has been found out since."""
+    news = {s: t for s, t in more.items() if s not in known or not types.is_subtype(known[s], t)}
+    return {**known, **news}
+
+
 def assume(e: Emitter, known: Known) -> None:
-    """A test kept in a variable may know less than has been found out since."""
-    narrowed = e.state.narrowed
-    for subject, type in known.items():
-        if not types.is_subtype(narrowed.get(subject, types.ANY), type) or subject not in narrowed:
-            narrowed[subject] = type
+    e.state.narrowed.update(combined(e.state.narrowed, known))
 
 
 def read_attribute(e: Emitter, owner: Value, name: str, value: Value) -> Value:
@@ -123,7 +125,7 @@ def both(e: Emitter, operator: str, left: Value, right: Callable[[], Value]) -> 
 
     def ask_right() -> SugaredValue:
         value = right()
-        true, false = ({**e.state.narrowed, **facts} for facts in e.facts.get(value, NO_FACTS))
+        true, false = (combined(e.state.narrowed, facts) for facts in e.facts.get(value, NO_FACTS))
         endings.append((value, (true, false), e.state.copy()))
         return e.wrap(value)
 
@@ -136,7 +138,7 @@ def both(e: Emitter, operator: str, left: Value, right: Callable[[], Value]) -> 
         return e.constant(bool(goes_on))
     for key in state.variables.keys() - before:
         _carry_walrus(e, result.node, goes_on, key, state.variables[key], of_right[goes_on])
-    of_left = {**e.state.narrowed, **e.facts.get(left, NO_FACTS)[1 - goes_on]}
+    of_left = combined(e.state.narrowed, e.facts.get(left, NO_FACTS)[1 - goes_on])
     decided = of_left if value.is_constant else common([of_left, of_right[1 - goes_on]])
     e.facts[result] = (decided, of_right[1]) if goes_on else (of_right[0], decided)
     return result

@@ -10,6 +10,7 @@ function is emitted again.
 
 from __future__ import annotations
 
+import builtins
 import functools
 import inspect
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -202,7 +203,10 @@ class Emitter(Builder):
         found = self.state.variables[key] if key else self.resolve(name, at)
         if found is None:
             hint = did_you_mean(name, (known for _, known in self.state.variables))
-            error = UndefinedNameError(f"`{name}` is not defined", at, help=hint)
+            problem = (
+                "is not available in a script" if hasattr(builtins, name) else "is not defined"
+            )
+            error = UndefinedNameError(f"`{name}` {problem}", at, help=hint)
             error.name = name
             raise error
         return found.load(self, at)

@@ -72,6 +72,11 @@ def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
     key = e.scope.function, emitter.RESULT
     declared = e.declared.get(key)
     result = e.expression(node, declared) if node else e.literal(None)
+    if node is None and declared and not types.is_subtype(types.NONE, declared):
+        name = e.scope.function.definition.syntax.name
+        raise CompileError(f"`{name}` can end without returning a `{declared.python}`", e.span)
+    if not e.inlining:
+        result = e.wrap(result.as_value(e, e.place(node) if node else e.span))
     if declared is not None:
         result = e.wrap(e.convert(result.as_value(e, e.span), declared, "the result"))
     e.bind(key, result)

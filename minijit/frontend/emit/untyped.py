@@ -26,13 +26,15 @@ DEFAULTS: dict[str, Type] = {
 class Guess:
     retype: Callable[[Type], None]  # learns the type, and starts the function again
     is_firm: bool  # a use has agreed with it, so it can only get wider
+    holds_ints: bool = False  # they become floats only when a float is put in
 
 
 def guess(e: Emitter, kind: str, make: Callable[[Type], Value], first: Type | None = None) -> Value:
     """Make the container written here, with the type learnt for it, or else the `first` guess."""
     key = e.span, "holds"
     value = make(e.learnt.get(key, first or DEFAULTS[kind]))
-    e.untyped[value] = Guess(lambda type: e.learn(key, type), key in e.learnt or first is not None)
+    is_firm, holds_ints = key in e.learnt or first is not None, value.type.parts[-1] is types.INT
+    e.untyped[value] = Guess(lambda type: e.learn(key, type), is_firm, is_firm and holds_ints)
     return value
 
 
@@ -40,10 +42,10 @@ def is_guess(e: Emitter, value: Value) -> bool:
     return value in e.untyped and not e.untyped[value].is_firm
 
 
-def offer(e: Emitter, container: Value, wanted: Type) -> None:
+def offer(e: Emitter, container: Value, wanted: Type, is_write: bool = False) -> None:
     """Tell a container, if its type is a guess, that this use needs a `wanted`."""
     found, own = e.untyped.get(container), container.type
-    if found is None:
+    if found is None or (found.holds_ints and not is_write):
         return
     alike = [each for each in types.members(types.erase(wanted)) if type(each) is type(own)]
     if len(alike) != 1:
@@ -67,7 +69,7 @@ def before_reading(e: Emitter, container: Value) -> None:
 def offer_parts(e: Emitter, container: Value, *parts: Value) -> None:
     """Tell a container that it is about to hold these: an item, or a key and a value."""
     if container in e.untyped and len(parts) == len(container.type.parts):
-        offer(e, container, container.type.with_parts(tuple(part.type for part in parts)))
+        offer(e, container, container.type.with_parts(tuple(part.type for part in parts)), True)
     for part, type in zip(parts, container.type.parts):
         offer(e, part, type)
 

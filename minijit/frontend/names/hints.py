@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -145,7 +146,7 @@ def apply_generic(name: str, parts: Sequence[Type], at: Span) -> Type:
         case _:
             example = "str, int" if name == "Dict" else "int"
             help = f"write it as in `{name}[{example}]`"
-            raise CompileError(f"`{name}` needs to be told the types that it holds", at, help=help)
+            raise CompileError("this annotation does not say what is held", at, help=help)
     displays.check_keys(type, at)
     return type
 
@@ -179,7 +180,7 @@ def _tested(e: Emitter, sugared: SugaredValue, at: Span) -> list[Type]:
         return [_WITH_ANY_PARTS[generic], *[_WITH_ANY_PARTS["Tuple"]] * is_abstract]
     if (type := sugared.as_type(at)) is not None:
         return list(types.members(type))
-    if isinstance(sugared, python.PythonObject) and isinstance(sugared.obj, type):
+    if isinstance(sugared, python.PythonObject) and inspect.isclass(sugared.obj):
         return []  # no value in a script is one
     if (known := sugared.known_items(e)) is not None:
         return [type for each in known for type in _tested(e, each, at)]

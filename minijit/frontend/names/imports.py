@@ -38,8 +38,8 @@ class Imported(SugaredValue):
         elif name in _KNOWN or is_at_hand:
             found = python.PythonModule(importlib.import_module(name), definition.resolver)
         else:
-            message = f"`{self.node.name}` comes from `{name}`, which a script cannot import"
-            raise CompileError(message, at)
+            message = f"a script cannot import `{name}`"
+            raise CompileError(message, at, label="which this comes from")
         for step in filter(None, self.node.path.split(".")):
             found = found.attr(build, step, at)
         return found.load(build, at)

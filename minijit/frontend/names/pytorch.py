@@ -45,7 +45,14 @@ def _by_path() -> dict[str, SugaredValue]:
     ints = ("dtype", "layout", "memory_format", "SymInt")
     named = {"jit.Final": "Final", "jit.Future": "Future", "futures.Future": "Future"}
     named |= {f"jit.{name}": name for name in ("annotate", "isinstance", "fork", "wait")}
-    named |= {"jit._fork": "fork", "jit._wait": "wait", "Generator": "Generator"}
+    named |= {
+        "jit._fork": "fork",
+        "jit._wait": "wait",
+        "jit._awaitable": "fork",
+        "jit._awaitable_wait": "wait",
+        "_awaits._Await": "Future",
+        "Generator": "Generator",
+    }
     named |= dict.fromkeys(_TENSOR_CLASSES.split()[:2], "Tensor")
     return {
         **{path: language.constant_function(path, False) for path in _ALWAYS_FALSE.split()},
@@ -144,6 +151,12 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
                 return namespaces.BuiltinFunction(
                     getattr(obj, "overloadpacket", obj)._qualified_op_name
                 )
+    if inspect.isclass(obj) and issubclass(obj, _object_at("autograd.Function")):
+        return _AutogradFunction(obj, resolver)
+    if inspect.ismethod(obj) and isinstance(
+        owner := sugar(obj.__self__, resolver, at), _AutogradFunction
+    ):
+        return owner if obj.__name__ == "apply" else None
     if inspect.isbuiltin(obj) and (is_pytorchs(obj) or "_VariableFunctions" in obj.__qualname__):
         return namespaces.BuiltinFunction(f"aten::{obj.__name__}")
     if not inspect.isfunction(obj):
@@ -168,6 +181,40 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
         stubs = [python.source_function(each, resolver) for each in declared]
         return Overloaded(python.source_function(obj, resolver), stubs, schemas)
     return None
+
+
+@dataclasses.dataclass(frozen=True)
+class _AutogradFunction(SugaredValue):
+    """Without gradients, `apply` is just `forward`."""
+
+    cls: Any
+    resolver: Resolver
+
+    def describe(self) -> str:
+        return f"the autograd function `{self.cls.__name__}`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return self if name == "apply" else super().attr(build, name, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        has_context = self.cls.setup_context is _object_at("autograd.Function").setup_context
+        forward = python.source_function(self.cls.forward, self.resolver)
+        return forward.call_in_place(build, [*[_Context()] * has_context, *args], kwargs, at)
+
+
+class _Context(SugaredValue):
+    """What is kept in it is for a backward pass, so can be dropped."""
+
+    def describe(self) -> str:
+        return "an autograd context"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if not name.startswith(("save_for", "mark_", "set_")):
+            raise self.no_attribute(name, at)
+        return functions.Emitted(name, lambda e, *_: e.literal(None))
+
+    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+        return
 
 
 @dataclasses.dataclass(eq=False)

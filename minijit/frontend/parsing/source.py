@@ -15,7 +15,7 @@ from typing import Any
 from minijit import limits
 from minijit.diagnostics import CompileError, Position, Source, Span
 from minijit.frontend.parsing.lowering import Lowering
-from minijit.frontend.parsing.syntax import Evaluate, If, Syntax
+from minijit.frontend.parsing.syntax import Evaluate, Function, If, Syntax, check_function, walk
 
 _INDENTED = re.compile(r"(?:[ \t\f]*(?:#[^\n]*)?\n)*[ \t]")
 _TO_THE_END = 10_000
@@ -45,6 +45,9 @@ class PythonSource(Source):
         self._refuse_bad_syntax()
         with limits.deep_recursion():
             statements = self._lower(self._tree())[0]
+        for node in walk(statements):
+            if isinstance(node, Function):
+                check_function(node)
         if self._is_indented and isinstance(statements[0], If):
             return statements[0].body + statements[1:]
         return statements

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from inspect import _ParameterKind
 from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
-from minijit.diagnostics import Span
+from minijit.diagnostics import CompileError, Span
 
 T = TypeVar("T")
 
@@ -311,3 +311,25 @@ def assigned_names(tree: Any) -> set[str]:
             case Try():
                 names.update(name for each in node.handlers for name in target_names(each.target))
     return names
+
+
+def check_function(function: Function) -> None:
+    """What Python refuses only after parsing."""
+    names = [each.name for each in function.parameters]
+    for position, each in enumerate(function.parameters):
+        if each.name in names[:position]:
+            raise CompileError(f"there are two parameters named `{each.name}`", each.span)
+    pending = list(function.body)
+    for node in pending:
+        match node:
+            case Jump(kind="break" | "continue"):
+                raise CompileError(f"`{node.kind}` belongs in a loop", node.span)
+            case For() | While():
+                pending += node.orelse
+            case If():
+                pending += node.body + node.orelse
+            case With():
+                pending += node.body
+            case Try():
+                handled = [each for handler in node.handlers for each in handler.body]
+                pending += node.body + handled + node.orelse + node.final

@@ -72,7 +72,7 @@ class _Container(Simple):
         """The items of an iterable, in a list that this container can take."""
         listed = displays.as_list(e, items, e.span)
         if not untyped.is_guess(e, listed):
-            untyped.offer(e, self.value, self.value.type.with_parts(listed.type.parts))
+            untyped.offer(e, self.value, self.value.type.with_parts(listed.type.parts), True)
         return displays.with_items_as(e, listed, self.value.type.parts[0])
 
     def copy(self, e: Emitter) -> SugaredValue:

@@ -29,14 +29,9 @@ def call(
 ) -> SugaredValue:
     values = _with_spreads_joined(e, args, is_method)
     keywords = {name: each.as_value(e, e.span) for name, each in kwargs.items()}
-    kinds = [each.type in types.NUMBERS or types.erase(each.type) for each in values]
-    result = None
-    if kinds == [True, types.TENSOR] and not keywords and names[0] in arithmetic.SYMBOLS:
-        result = arithmetic.number_with_tensor(e, arithmetic.SYMBOLS[names[0]], *values)
-    if result is None:
-        first, values, keywords = respell(e, names[0], values, keywords)
-        names = [first, *names[1:]]
-        result = emit(e, names, values, keywords, is_method, required=False)
+    first, values, keywords = respell(e, names[0], values, keywords)
+    names = [first, *names[1:]]
+    result = emit(e, names, values, keywords, is_method, required=False)
     if result is None and e.scope.definition.is_lenient:
         given = ", ".join(each.type.python for each in (*values, *keywords.values()))
         fail_as_missing(e, names[0], f" for arguments of types ({given})" * (names[0] in REGISTRY))

@@ -298,3 +298,29 @@ def tensors_from_python_values(x: Tensor):
         torch.as_tensor(x, dtype=torch.int64),
         torch.tensor([x[0, 0], x[1, 1]]),
     )
+
+
+class Scaled(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, by):
+        ctx.save_for_backward(x)
+        ctx.by = by
+        return x * by
+
+
+scaled = Scaled.apply
+
+
+@case(counting(2), True)
+@case(counting(2), False)
+def library_idioms(x: Tensor, flag: bool):
+    size = x.shape
+    if flag:
+        size = (1, 2)
+    scale: Optional[float] = None  # noqa: UP045
+    if flag:
+        scale = x.max().item()
+    is_fine = scale is None or scale > 0
+    if scale is not None and is_fine:
+        x = x * scale
+    return Scaled.apply(x, 3).view(size), scaled(x, 0.5), int(max(x[1], 0))

@@ -46,6 +46,15 @@ def nested_empty_lists(n: int):
     return buckets, slots
 
 
+@case(2)
+def ints_make_room_for_floats(n: int):
+    sums, table, counts = [0] * n, {"a": 0}, [1, 2]
+    for i in range(n):
+        sums[i] += i / 2
+    table["a"] += 0.5
+    return sums, table, counts + [0.5] == [1.0], counts
+
+
 def fill(xs: list[float], n: int):
     xs.append(n / 2)
 
