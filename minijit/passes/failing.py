@@ -11,9 +11,10 @@ def kinds(namespace: str, names: str) -> frozenset[str]:
     return frozenset(f"{namespace}::{name}" for name in names.split())
 
 
+# A cast is not among them: it holds only after the check that it follows.
 _ALWAYS = kinds(
     "prim",
-    "Constant Uninitialized ListConstruct TupleConstruct TupleUnpack TupleSlice unchecked_cast "
+    "Constant Uninitialized ListConstruct TupleConstruct TupleUnpack TupleSlice "
     "isinstance EnumName EnumValue dtype device",
 ) | kinds("aten", "__is__ __isnot__ __not__ dim numel")
 _ON_REALS = kinds(

@@ -30,7 +30,7 @@ def assert_agrees_with_eager(got, program, call):
 
 
 def eager_outcome(source, arguments):
-    scope = {"torch": torch, "Tensor": torch.Tensor, "List": typing.List, "math": math}  # noqa: UP006
+    scope = {"torch": torch, "Tensor": torch.Tensor, "math": math, **vars(typing)}
     scope |= {"wrapped": _wrapped, "divided": _divided}
     tree = ast.fix_missing_locations(_ScriptArithmetic().visit(ast.parse(source)))
     exec(compile(tree, "<eager>", "exec"), scope)

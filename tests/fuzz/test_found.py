@@ -38,6 +38,18 @@ FOUND = {
         """,
         [X, False],
     ),
+    "an optional is not used before the check in a loop that allows it": Found(
+        """
+        def f(n: int):
+            step: Optional[int] = 1 if n > 0 else None
+            total = 0
+            for _ in range(n):
+                assert step is not None
+                total += step * 2
+            return total
+        """,
+        [0],
+    ),
 }
 
 

@@ -46,6 +46,9 @@ _KEEPING = {
     "float": ["floats.append({})"],
     "List[int]": ["ints.extend({})", "total = total * 31 + sum({})"],
     "List[float]": ["floats.extend({})"],
+    "Optional[int]": ["total = total * 31 + (7 if {0} is None else {0})"],
+    "Dict[int, int]": ["ints.extend(list({}.values()))"],
+    "List[List[int]]": ["ints.extend({0}[0] + {0}[1])"],
     "Tensor": ["tensors.append({})"],
     "rounded": ["tensors.append({})"],
 }
@@ -54,6 +57,25 @@ _ON_LISTS = [
     *("<floats>.append(<float>)", "<floats>[<index>] = <float>", "<ints>.insert(k, <int>)"),
     *("total = total + <ints>.pop()", "<ints>.reverse()", "ns[0], ns[-1] = ns[-1], ns[0]"),
 ]
+# How to make a value of each of the rarer types, and then what to do with one.
+_CONTAINERS = {
+    "Optional[int]": [
+        "<int> if <bool> else None",
+        "assert {0} is not None; total += {0} * <int>",
+        "if {0} is not None: total += {0} + <int>",
+    ],
+    "Dict[int, int]": [
+        "{1: <int>, 2: 5}",
+        "{}[<int> % 3] = <int>",
+        "total += {0}.get(k, 3) + len({0})",
+        "total += {}[k]",
+    ],
+    "List[List[int]]": [
+        "[<ints>, <new_ints>]",
+        "{}[k % 2].append(<int>)",
+        "total += {0}[0][-1] + len({0}[1])",
+    ],
+}
 _RETYPED = {"f": "{}.double()", "i": "{}.short()", "b": "{}.clone()"}
 _IN_PLACE = [
     *((each, "if", None) for each in ("{}.add_({})", "{}.mul_({})", "{}.sub_({}, alpha=2)")),
@@ -118,7 +140,7 @@ class Writer(Scalars, Tensors):
 
     def define(self, type, text, shape=(), kind=""):
         name = self.new_name("t" if kind else "x")
-        self.emit(f"{name} = {text}")
+        self.emit(f"{name}: {type} = {text}" if type in _CONTAINERS else f"{name} = {text}")
         self.scope.append(Variable(name, type, shape, kind))
 
     def used(self, term):
@@ -162,7 +184,9 @@ class Writer(Scalars, Tensors):
 
     def write_lists(self):
         rng = self.rng
-        if rng.random() < 0.6:
+        if rng.random() < 0.25:
+            self.container()
+        elif rng.random() < 0.6:
             self.emit(self.fill(rng.choice(_ON_LISTS), 1))
         elif (old := self.assignable("List[int]")) and rng.random() < 0.4:
             self.keep_one(target := rng.choice(old))
@@ -171,6 +195,15 @@ class Writer(Scalars, Tensors):
             self.define("List[int]", self.fill("<new_ints>", 1))
         else:
             self.define("List[float]", self.fill("<new_floats>", 1))
+
+    def container(self):
+        type = self.rng.choice(list(_CONTAINERS))
+        making, *uses = _CONTAINERS[type]
+        if not any(each.type == type for each in self.scope):
+            self.define(type, self.fill(making, 1))
+        use = self.fill(self.rng.choice(uses), 1).format(self.variable(type).name)
+        with self.block(self.fill(self.rng.choice(["if <bool>:", "for _ in range(k):"]), 0)):
+            self.emit(use)
 
     def write_elements(self):
         rng = self.rng
@@ -278,7 +311,7 @@ class Writer(Scalars, Tensors):
             self.may_leave = may_leave
 
     def risk(self):
-        self.emit(self.fill(self.rng.choice(["_ = n // k", "_ = ns[<int>]", "_ = a + b"]), 0))
+        self.emit(self.fill(self.rng.choice(["n // k", "ns[<int>]", "a + b"]), 0))
 
     def fail(self):
         with self.block(self.fill("if k == 1 and <bool>:", 1)):
