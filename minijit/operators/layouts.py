@@ -78,7 +78,7 @@ def as_images(result: Array, *sources: Array) -> Array:
     """Operators on images give channels-last results if one of their sources looks so."""
     if any(map(looks_channels_last, sources)):
         return contiguous(result.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)
-    return result
+    return contiguous(result)
 
 
 def strided(array: Array, shape: Sequence[int], strides: Sequence[int]) -> Array:

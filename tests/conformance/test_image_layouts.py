@@ -22,6 +22,7 @@ import minijit
         "upsample_nearest2d(x, None, [2.0, 2.0])",
         "upsample_bilinear2d(x, None, False, [2.0, 2.0])",
         "softmax(x, 1)",
+        "scaled_dot_product_attention(*[aten.permute(x, [0, 3, 2, 1])] * 3)",
     ],
 )
 def test_layout_of_the_result(call):

@@ -185,7 +185,9 @@ def test_attention(options, most_scores, monkeypatch):
     mask = normal(2, 1, 7, 11) > 0
     mask[0, 0, 3] = False
     body = f"torch.scaled_dot_product_attention(q, k, v, {options})"
-    fused(body, q=q, k=k, v=v, mask=mask, bias=normal(7, 11))
+    lowered = Lowered(body, q=q, k=k, v=v, mask=mask, bias=normal(7, 11))
+    assert lowered.kinds == ["FusionGroup"]
+    assert lowered.check(contiguous=False).strides == q.strides
 
 
 def test_softmax_keeps_nan_and_infinities():

@@ -25,7 +25,7 @@ from minijit.executors.native.dense.tasks import Compiled, Task
 from minijit.executors.native.dense.views import View, blocks, broadcast_shape, require
 from minijit.executors.native.runtime import vector_math
 from minijit.executors.native.runtime.assembler import Term
-from minijit.operators.library.nn.attention import KEY_PADDING
+from minijit.operators.library.nn.attention import KEY_PADDING, result_order
 
 _WORK_PER_SCORE = 30
 _LEAST_BAND, _MOST_BANDS = 96, 8
@@ -72,6 +72,7 @@ def attention(
     if enable_gqa:
         require(min(query.rank, key.rank, value.rank) >= 3)
         key, value = (_repeated(plan, each, query.shape[-3]) for each in (key, value))
+    order = result_order(query.as_seen(), key.as_seen(), value.as_seen())
     lead = broadcast_shape(query.shape[:-2], key.shape[:-2], value.shape[:-2])
     query, key, value = (each.expanded(lead + each.shape[-2:]) for each in (query, key, value))
     length, keys = query.shape[-2], key.shape[-2]
@@ -91,7 +92,7 @@ def attention(
 
     band = max(_LEAST_BAND, blocks(length, _MOST_BANDS)) if is_causal else length
     if math.prod(lead) * length * keys <= _MOST_SCORES and length <= band:
-        return attend(query, key, value, *masks)
+        return attend(query, key, value, *masks).seen_in(order)
     result = plan.temporary((*lead, length, value.shape[-1]))
     pending = []
     for first in range(0, length, band):  # no query in a band sees the keys that come after it
@@ -113,7 +114,7 @@ def attention(
             pending.append(
                 [v if n in uncut else v.narrowed(dim, *part) for n, v in enumerate(views)]
             )
-    return result
+    return result.seen_in(order)
 
 
 def _repeated(plan: Plan, source: View, heads: int) -> View:

@@ -85,4 +85,4 @@ class Images:
 
 
 def looks_channels_last(view: View) -> bool:
-    return layouts.looks_channels_last(view.strided(view.shape, view.seen or view.strides))
+    return layouts.looks_channels_last(view.as_seen())

@@ -21,7 +21,14 @@ from minijit.executors.native.dense.plan import (
     wanted_tasks,
 )
 from minijit.executors.native.dense.tasks import Compiled, Task
-from minijit.executors.native.dense.views import View, blocks, broadcast_shape, merged, require
+from minijit.executors.native.dense.views import (
+    View,
+    blocks,
+    broadcast_shape,
+    dense_strides,
+    merged,
+    require,
+)
 from minijit.ir import Node, Value
 from minijit.passes.failing import kinds
 
@@ -76,18 +83,30 @@ def apply(plan: Plan, name: str, *operands: Any) -> Pending:
     """Add a step to a pending operand if one has the result's shape, or else start afresh."""
     operands = tuple(map(epilogue.as_view, operands))
     shape = broadcast_shape(*(each.shape for each in operands))
-    whole = [each for each in operands if each.shape == shape]
-    order = whole[0].order if whole else tuple(range(len(shape)))
 
     def suitability(operand: View | Pending) -> tuple[bool, ...]:
         return operand.dtype == plan.dtype, operand.shape == shape, isinstance(operand, Pending)
 
+    order = _seen_order(operands)
     if name in _SWAPPED and suitability(operands[1]) > suitability(operands[0]):
         name, operands = _SWAPPED[name], operands[::-1]
     first, *others = operands
     if not isinstance(first, Pending) or first.shape != shape or len(first.steps) >= _MOST_STEPS:
         first = start(plan, settled(first).expanded(shape))
     return first.then(name, *others)._replace(order=order)
+
+
+def _seen_order(operands: Sequence[View | Pending]) -> tuple[int, ...]:
+    """The layout of a ufunc's result. numpy's iterator reads no element to choose it."""
+    models = []
+    for each in operands:
+        if isinstance(each, View):
+            strides = each.seen or each.strides
+        else:
+            strides = dense_strides(each.shape, 1, each.order)
+        shape = [min(size, 2) for size in each.shape]
+        models.append(np.lib.stride_tricks.as_strided(np.empty(1, np.uint8), shape, strides))
+    return View.of(np.nditer([*models, None]).operands[-1]).order
 
 
 def start(plan: Plan, source: View) -> Pending:

@@ -76,6 +76,10 @@ class View(NamedTuple):
     def memory_order(self) -> tuple[int, ...]:
         return _order(self.strides)
 
+    def as_seen(self) -> View:
+        """Only for its layout: these strides may not lead to its elements."""
+        return self.strided(self.shape, self.seen or self.strides)
+
     def seen_in(self, order: Ints | None) -> View:
         return self._replace(seen=dense_strides(self.shape, self.dtype.itemsize, order))
 

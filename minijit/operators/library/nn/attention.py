@@ -9,7 +9,7 @@ import numpy as np
 
 from minijit import dtypes
 from minijit.dtypes import Array
-from minijit.operators import shapes
+from minijit.operators import layouts, shapes
 from minijit.operators.declare import op
 from minijit.operators.library.activations import gelu
 from minijit.operators.library.dropout import dropped
@@ -111,7 +111,24 @@ def scaled_dot_product_attention(
     if is_causal:
         future = _additive(~np.tri(query.shape[-2], key.shape[-2], dtype=bool), scaled.dtype)
         mask = future if mask is None else mask + future
-    return like(_attend(scaled, widened(key), widened(value), mask, dropout), query)
+    result = like(_attend(scaled, widened(key), widened(value), mask, dropout), query)
+    order = result_order(query, key, value)
+    if order is None:
+        return layouts.contiguous(result)
+    return layouts.contiguous(result.transpose(order)).transpose(np.argsort(order))
+
+
+def result_order(query: Any, key: Any, value: Any) -> list[int] | None:
+    """Heads in a batch keep the query's layout in PyTorch, so they can be merged by a `view`."""
+    is_usual = all(
+        len(each.shape) == 4
+        and each.shape[:2] + each.shape[3:] == query.shape[:2] + query.shape[3:]
+        and each.strides[3] == each.dtype.itemsize
+        for each in (query, key, value)
+    )
+    if not is_usual or not all(query.strides[n] for n in range(3) if query.shape[n] > 1):
+        return None
+    return [*sorted(range(3), key=lambda dim: -abs(query.strides[dim])), 3]
 
 
 @op(

@@ -98,7 +98,7 @@ def _max_pool(rank: int, self: Array, *options: Any) -> Array:
     require_kind(self.dtype, REAL_NUMERIC)
     lowest = -np.inf if self.dtype.kind == "f" else np.iinfo(self.dtype).min
     result = _reduce(self, _window(rank, self, *options[:4]), options[4], np.maximum, lowest)
-    return layouts.as_images(result, self) if rank == 2 else result
+    return layouts.as_images(result, self) if rank == 2 else layouts.contiguous(result)
 
 
 def _max_pool_with_indices(rank: int, self: Array, *options: Any) -> tuple[Array, Array]:
@@ -137,7 +137,7 @@ def _avg_pool(
     if self.dtype.kind == "i":
         return like(np.sign(sums) * np.sign(divisor) * (abs(sums) // abs(divisor)), self)
     sums /= like(divisor, sums)
-    return like(layouts.as_images(sums, self) if rank == 2 else sums, self)
+    return like(layouts.as_images(sums, self) if rank == 2 else layouts.contiguous(sums), self)
 
 
 def _adaptive_sizes(rank: int, self: Any, output_size: Ints) -> Ints:
