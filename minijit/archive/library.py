@@ -94,8 +94,6 @@ class Library:
             return self._types.get(name)
 
     def require_type(self, name: str) -> Type:
-        if found := self.find_type(name):
-            return found
         if name.startswith(("__torch__.torch.classes.quantized", "__torch__.torch.classes.sparse")):
             raise ArchiveError(QUANTISED)
         if name.startswith("__torch__.torch.classes."):
@@ -103,6 +101,8 @@ class Library:
             raise ArchiveError(
                 f"the model needs `{cpp_name}`, a C++ class with no code in the file"
             )
+        if found := self.find_type(name):
+            return found
         raise damaged(f"its code does not define the type `{name[:200]}`")
 
     def _declare(self, name: str, definition: Statement) -> None:

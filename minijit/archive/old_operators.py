@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 
 from minijit.diagnostics import Span
+from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing.source import PythonSource
 from minijit.frontend.sugar.base import SugaredValue
-from minijit.frontend.text import Unit
 
 # A function with `**options` is compiled at each call, so it takes arguments of any type.
 _DIVISION = """
@@ -51,7 +51,9 @@ def old_operator(name: str, version: int, at: Span) -> SugaredValue | None:
 
 
 @functools.cache
-def _unit(name: str) -> Unit:
+def _unit(name: str) -> Resolver:
+    from minijit.frontend.text import Unit
+
     version, text = _OLD[name]
     unit = Unit()
     unit.define(PythonSource(f"<{name} up to version {version}>", text.format(name=name)))

@@ -120,9 +120,9 @@ def respelt(node: Node, inputs: list[str]) -> str | None:
             return f"torch.format({', '.join([quote(plain), *inputs[not is_repr :]])})"
     # A tuple that is only read, as in `x.view((*sizes, -1))`, may as well be a list.
     made = node if node.kind == "py::tuple" else node.inputs[0].node if node.inputs else node
-    if node.kind in ("py::tuple", *_READING) and made.kind == "py::tuple":
-        if all(user.kind in _READING or _is_for_an_error(user) for user in made.output.users):
-            return f"torch.{'list' if node is made else node.kind[4:]}({', '.join(inputs)})"
+    is_tuple = node.kind in ("py::tuple", *_READING) and made.kind == "py::tuple"
+    if is_tuple and all(u.kind in _READING or _is_for_an_error(u) for u in made.output.users):
+        return f"torch.{'list' if node is made else node.kind[4:]}({', '.join(inputs)})"
     return None
 
 

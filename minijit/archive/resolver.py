@@ -15,14 +15,17 @@ from minijit.frontend.emit import arithmetic
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.sugar import functions, namespaces, objects, tuples
+from minijit.frontend.sugar import functions, namespaces, objects, reflection, tuples
 from minijit.frontend.sugar.base import SugaredValue
-from minijit.ir import Function, Graph
+from minijit.ir import Builder, Function, Graph, Value
 from minijit.types import ClassType, Type
+from minijit.values import CPU
 
 if TYPE_CHECKING:
     from minijit.archive.library import Library
     from minijit.frontend.emit.emitter import Emitter
+
+_SETTINGS = ("no_grad", "enable_grad", "autocast", "record_function", "strict_fusion")
 
 
 def compile_definition(
@@ -31,8 +34,28 @@ def compile_definition(
     node, *_ = PythonSource(statement.file, as_python(statement.text), statement.line).parse()
     if not isinstance(node, syntax.Function):
         raise CompileError("expected a function", node.span)
+    if owner is not None and owner.is_interface:  # it only has a signature, and says `pass`
+        node.body = [syntax.Raise(node.span, syntax.Name(node.span, "NotImplementedError"))]
     resolver = _ArchiveResolver(library)
-    return Definition(node, resolver, owner, is_lenient=True, is_sandboxed=True).compile(function)
+    graph = Definition(node, resolver, owner, is_lenient=True, is_sandboxed=True).compile(function)
+    _place_on_cpu(graph)
+    return graph
+
+
+def _place_on_cpu(graph: Graph) -> None:
+    """A model from a GPU names that device in its code too, wherever it makes or moves a tensor."""
+    for node in graph.walk():
+        if node.kind == "aten::cuda":
+            node.replace_with(node.inputs)
+        elif node.operator is not None and [each.type for each in node.outputs] == [types.TENSOR]:
+            node.set_inputs(
+                [Builder(node).constant(CPU) if _may_be_gpu(v) else v for v in node.inputs]
+            )
+
+
+def _may_be_gpu(value: Value) -> bool:
+    is_device = types.without_none(value.type) is types.DEVICE
+    return is_device and not (value.made_by("prim::device") or value.constant == CPU)
 
 
 @dataclass(frozen=True)
@@ -88,6 +111,13 @@ class _Constants(SugaredValue):
         return build.literal(self.library.constants[index]).load(build, at)
 
 
+class _Setting(reflection.NoEffect):
+    """A class such as `no_grad`, or an instance of it. As a real `with` it would cost speed."""
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return self
+
+
 class _Class(objects.ClassValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         """A hook is called through its class."""
@@ -107,6 +137,8 @@ class _Package(SugaredValue):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         path = f"{self.path}.{name}"
+        if path.startswith("__torch__.torch.") and name in _SETTINGS:
+            return _Setting()
         if function := self.library.function(path):
             return functions.CompiledFunction(function)
         match self.library.find_type(path):

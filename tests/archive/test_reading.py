@@ -135,12 +135,43 @@ def test_code_reaches_only_operators(call):
         running([f"y = {call}", "return x"])(np.ones(1))
 
 
+def test_code_cannot_import_even_in_a_nested_function():
+    with pytest.raises(minijit.CompileError, match="import"):
+        running(["def inner():", "  import os", "  return os.sep", "y = inner()", "return x"]).graph
+
+
 def test_old_operators_keep_their_meaning():
     x = np.array([7, -7])
     assert_same(running(["return torch.div(x, 2)"], version=3)(x), np.array([3, -3]))
     assert_same(running(["return torch.div(x, 2)"], version=4)(x), np.float32([3.5, -3.5]))
     assert_same(running(["return torch.full([1], 7)"], version=4)(x), np.float32([7]))
     assert running(["return torch.linspace(0, 1)"], version=7)(x).shape == (100,)
+
+
+def test_code_as_the_oldest_versions_wrote_it():
+    code = """op_version_set = 1
+import __torch__.other
+class M(Module):
+  __parameters__ = []
+  __annotations__ = []
+  def forward(self: __torch__.M,
+    x: Tensor, bias: Optional[Tensor]=None) -> Tensor:
+    if torch.__isnot__(bias, None):
+      x0 = torch.add(torch.cuda(x), ops.prim.unchecked_unwrap_optional(bias), alpha=1)
+    else:
+      x0 = x
+    if torch.ne(torch.dim(x), 3):
+      ops.prim.RaiseException("Exception")
+    else:
+      pass
+    _0 = torch._convolution(x0, x, None, [1], [0], [1], False, [0], 1, False, False, True)
+    _1 = torch.to(_0, dtype=7, layout=0, device=torch.device("cuda:0"), pin_memory=False)
+    return torch.slice(torch.view(_1, [int(ops.prim.NumToTensor(1))]), 0, 0, 9223372036854775807, 1)
+"""
+    module, x = minijit.load(with_code(code, version=1)), np.float32([[[1, 2]]])
+    assert_same((module(x), module(x, x)), (np.array([5.0]), np.array([10.0])))
+    with pytest.raises(minijit.ExecutionError, match="Exception"):
+        module(x[0])
 
 
 def test_strings_are_bytes():

@@ -10,14 +10,16 @@ from torch import nn
 
 import minijit
 from minijit.archive.copying import objects_in
+from tests.conformance.models import dialect, eager
 from tests.conformance.models.cases import CASES, build
-from tests.conformance.models.steps import play_minijit, play_torch
+from tests.conformance.models.steps import call, play_minijit, play_torch
 from tests.conformance.oracle import assert_agrees, assert_same, to_torch
 from tests.support.archives import FIXTURES, edited
 from tests.support.printable import PORTABLE
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
+X = np.linspace(-1, 1, 6, dtype=np.float32).reshape(2, 3)
 FORMS = [(name, form) for name, case in CASES.items() for form in case.forms.split()]
 EDITS = {
     "cuda": ("data.pkl", b"X\x03\0\0\0cpu", b"X\x06\0\0\0cuda:0"),
@@ -68,11 +70,22 @@ def test_archive_loads_and_saves(name, form):
     assert_same(play_minijit(minijit.load(io.BytesIO(printed)), steps), want)
 
 
+@pytest.mark.parametrize("make", [*dialect.MODULES, eager.Packed], ids=lambda make: make.__name__)
+def test_rarer_constructs(make, backend):
+    theirs, steps = torch.jit.script(make().eval()), [call(X)]
+    assert_same(play_minijit(minijit.load(io.BytesIO(saved(theirs))), steps), play_torch(theirs, steps))
+
+
+def test_mobile_zip():
+    theirs = torch.jit.script(nn.Linear(3, 2))
+    ours = minijit.load(io.BytesIO(theirs._save_to_buffer_for_lite_interpreter()))
+    assert_same(ours(X), theirs(to_torch(X)))
+
+
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.pt")), ids=lambda path: path.name)
 def test_pytorch_agrees_on_the_fixtures(path):
-    x = np.linspace(-1, 1, 6, dtype=np.float32).reshape(2, 3)
     with torch.no_grad():
-        assert_same(minijit.load(path)(x, 0.5), torch.jit.load(path)(to_torch(x), 0.5))
+        assert_same(minijit.load(path)(X, 0.5), torch.jit.load(path)(to_torch(X), 0.5))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 import minijit
-from tests.conformance.models import eager
+from tests.conformance.models import dialect, eager
 from tests.conformance.models.cases import CASES, build
 from tests.conformance.models.steps import call, play_minijit, play_torch
 from tests.conformance.oracle import assert_same
@@ -37,7 +37,7 @@ def test_model(name):
     check(*build(name))
 
 
-@pytest.mark.parametrize("make", eager.MODULES, ids=lambda make: make.__name__)
+@pytest.mark.parametrize("make", [*eager.MODULES, *dialect.MODULES], ids=lambda make: make.__name__)
 def test_eager_style(make):
     torch.manual_seed(0)
     check(make().eval(), [call(X), call(X * 2)])

@@ -33,7 +33,10 @@ _ALWAYS_FALSE = """
     _C._are_functorch_transforms_active are_deterministic_algorithms_enabled
     backends.mha.get_fastpath_enabled
 """
-_WITHOUT_EFFECT = "no_grad enable_grad inference_mode set_grad_enabled jit.strict_fusion"
+_WITHOUT_EFFECT = """
+    no_grad enable_grad inference_mode set_grad_enabled jit.strict_fusion autocast
+    cuda.amp.autocast cpu.amp.autocast autograd.profiler.record_function
+"""
 _TENSOR_CLASSES = "Tensor nn.Parameter FloatTensor DoubleTensor LongTensor IntTensor BoolTensor"
 # The stand-in's versions take what eager PyTorch takes, which is more than TorchScript does.
 _FROM_STAND_IN = "finfo iinfo is_tensor from_numpy norm split tensordot unique unique_consecutive"

@@ -151,7 +151,22 @@ class ObjectValue(Simple):
         return result
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        held = self.type.attributes.items()
+        names = [name for name, each in held if isinstance(each, ClassType) and each.is_module]
+        if names and not has_method(self.type, "__getitem__") and not members_of(self.type):
+            return self._submodule(build, names, index, at)
         return self.special(build, "__getitem__", [index], "cannot be indexed", at)
+
+    def _submodule(
+        self, e: Emitter, names: list[str], index: SugaredValue, at: Span
+    ) -> SugaredValue:
+        """An archive indexes a container of modules where they all have one interface."""
+        children = [self.attr(e, name, at).as_value(e, at) for name in names]
+        position = index.as_value(e, at)
+        if position.type is types.STR:
+            position = e.op("aten::index", e.constant(names), position)
+        listed = e.list_of(children, types.union(each.type for each in children))
+        return e.wrap(e.op("aten::__getitem__", listed, position))
 
     def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
         self.special(build, "__setitem__", [index, value], "does not allow setting an item", at)
