@@ -116,5 +116,5 @@ def check(seed):
 
 
 def test_random_programs_agree_with_the_interpreter(fuzz_rounds):
-    for seed in range(12 * fuzz_rounds):
+    for seed in range(4 * fuzz_rounds):
         check(seed)

@@ -143,5 +143,7 @@ def test_large_products_go_to_blas():
 
 
 def test_work_that_threads_share():
-    program = of_expressions("x", "x.softmax(1), (x - x.mean(0)).exp().sum(), x + x.t()")
+    program = of_expressions(
+        "x", "x.softmax(1), (x - x.mean(0)).exp().sum(), x + x.t(), x.sum(1).cos()"
+    )
     program.is_native(lambda: (normal(701, 701),))

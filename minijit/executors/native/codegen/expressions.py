@@ -32,7 +32,7 @@ from minijit.executors.native.form.expressions import (
     stride_along,
     walk,
 )
-from minijit.executors.native.form.scheduling import prefers_vectors
+from minijit.executors.native.form.scheduling import STRIP, prefers_vectors
 from minijit.executors.native.form.statements import Loop, Store
 from minijit.executors.native.runtime.host import HOST
 
@@ -337,5 +337,7 @@ def _lanes(axis: Expr, parts: Sequence[Expr]) -> int:
         is_product = any(part.op == "reduce" and part.detail == "dot" for part in inside)
         is_huge = len(inside) > 150 or any(part.op == "libm" for part in inside)
         lanes *= 4 if is_product else 1 if is_huge else 2
+    else:
+        lanes = min(lanes, STRIP)
     known = axis.extent.value
     return lanes if known is None else max(2, min(lanes, 1 << (known - 1).bit_length()))

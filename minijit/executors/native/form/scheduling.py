@@ -41,7 +41,7 @@ WORTH_KEEPING = 8  # the cost at which a store and a load beat computing a value
 _TASK_WORK = 1 << 18  # in units of cost: some tens of microseconds
 _MOST_TASKS = 64
 _WHOLE_VECTORS = 64  # a multiple of every vector's length
-_STRIP = 32  # columns whose cache lines last until the next rows have used them
+STRIP = 8  # so many cache lines last until the next rows use them, even if they all share a set
 _TEMPORARY = frozenset(["temporary"])
 
 
@@ -96,7 +96,7 @@ def schedule(host: Host, axes: Sequence[Expr], stores: Sequence[Store]) -> None:
         axes, parts = _merge(axes, [substitute(part, copy) for copy in copies for part in parts])
     parts = _Hoister(host, axes, parts).parts
     if axes:
-        _emit_nest(host, axes, parts)
+        _emit_nest(host, axes, _reduce_first(host, axes, parts))
         return
     values = [host.let(value) for value in parts[1::2]]
     for place, value in zip(parts[::2], values):
@@ -167,7 +167,7 @@ class _Hoister:
         own = [axis for n, axis in enumerate(loops) if axis in part.free - set(loops[n + 1 :])]
         if len(own) < len(loops) and _is_slow(part, own[-1]):
             if part not in self.tables:
-                self.tables[part] = _tabulate(self.host, own, part)
+                (self.tables[part],) = _tabulate(self.host, own, [part])
             return self.tables[part]
         if part.op != "reduce":
             return with_args(part, [self.visit(arg, loops) for arg in part.args])
@@ -183,14 +183,24 @@ def _is_slow(part: Expr, axis: Expr) -> bool:
     return part.cost >= WORTH_KEEPING or any(scattered)
 
 
-def _tabulate(host: Host, axes: Sequence[Expr], part: Expr) -> Expr:
-    index = ZERO
+def _tabulate(host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> list[Expr]:
+    index, count = ZERO, product(axis.extent for axis in axes)
     for axis in axes:
         index = index * axis.extent + axis
-    pointer = host.temporary(part.dtype, product(axis.extent for axis in axes))
-    place = load(part.dtype, pointer, index, _TEMPORARY)
-    schedule(host, axes, [Store(place, part)])
-    return place
+    places = [load(p.dtype, host.temporary(p.dtype, count), index, _TEMPORARY) for p in parts]
+    schedule(host, axes, list(map(Store, places, parts)))
+    return places
+
+
+def _reduce_first(host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> Sequence[Expr]:
+    """Vectorised reductions give one number at a time, which is slow for costly work on them."""
+    last = axes[-1]
+    outside = list(walk(parts, lambda part: last in part.free and part.op != "reduce"))
+    if prefers_vectors(last, parts) or not any(part.op == "math" for part in outside):
+        return parts
+    inner = [arg for part in outside for arg in part.args if last in arg.free]
+    reductions = list(dict.fromkeys(part for part in inner if part.op == "reduce"))
+    return _replace(parts, dict(zip(reductions, _tabulate(host, axes, reductions))))
 
 
 def _reduce_in_tasks(host: Host, whole: Expr) -> Expr:
@@ -228,12 +238,12 @@ def _emit_nest(host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
         loops[position] = Loop(axis, start, minimum(start + step, axis.extent))
     if vectorized and _is_transposed(axes, parts):
         axis, start, stop = loops.pop()
-        strip = new_axis(ceil_divide(stop - start, _STRIP), [*axes, *walk(parts)])
-        start += strip * _STRIP
+        strip = new_axis(ceil_divide(stop - start, STRIP), [*axes, *walk(parts)])
+        start += strip * STRIP
         loops = [
             Loop(strip, ZERO, strip.extent),
             *loops,
-            Loop(axis, start, minimum(start + _STRIP, stop)),
+            Loop(axis, start, minimum(start + STRIP, stop)),
         ]
     tasks = product(counts)
     parts = _keep_rows(host, axes[-1], vectorized, parts, tasks)
@@ -313,7 +323,7 @@ def _keep_rows(
         length = axis.extent + _WHOLE_VECTORS  # tasks must not share a cache line
         room = host.temporary(shared.dtype, tasks * length) + TASK * length * shared.dtype.itemsize
         row = make("row", room.dtype, (axis, shared, room))
-        parts = _replace(parts, shared, load(shared.dtype, row, axis, _TEMPORARY))
+        parts = _replace(parts, {shared: load(shared.dtype, row, axis, _TEMPORARY)})
     return parts
 
 
@@ -324,8 +334,7 @@ def _parts_of_loop(axis: Expr, bodies: Sequence[Expr]) -> Iterable[Expr]:
     return [part for part in inside if part.free.isdisjoint(inner)]
 
 
-def _replace(parts: Sequence[Expr], old: Expr, new: Expr) -> list[Expr]:
-    done = {old: new}
+def _replace(parts: Sequence[Expr], done: dict[Expr, Expr]) -> list[Expr]:
 
     def visit(part: Expr) -> Expr:
         if part not in done:
