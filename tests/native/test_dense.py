@@ -96,7 +96,7 @@ def test_kernel_declines_what_numpy_must_refuse_or_do():
 def test_integers_stay_with_numpy_and_the_report_says_why():
     lowered = Lowered("a @ a", a=np.eye(3, dtype=np.int64))
     assert lowered.kinds == ["matmul"]
-    assert "int64" in lowered.report[0]
+    assert "int64" in lowered.report[0].text
 
 
 CONVOLUTIONS = [

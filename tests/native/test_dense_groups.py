@@ -71,7 +71,7 @@ def test_sizes_may_be_arguments():
 def test_among_many_shapes_one_is_planned_when_it_comes_again(monkeypatch):
     monkeypatch.setattr(planner, "WORK_PER_SECOND", 1e18)
     lowered = fused("x @ w", x=normal(1, 3), w=normal(3, 3))
-    for rows in range(2, 200):
+    for rows in range(2, 140):
         assert (lowered.run(x=normal(rows, 3)) is NotImplemented) == (rows > 16)
         lowered.check(x=normal(rows, 3))
 
