@@ -90,10 +90,15 @@ def _verify_node(node: Node) -> None:
     if implied is not None and (node.outputs or operator is None):
         if node.kind == "prim::TupleConstruct" and isinstance(node.output.type, types.TupleType):
             _expect(node, "takes", node.inputs, node.output.type.elements)
-        elif len(implied) != len(node.outputs) or not all(
-            types.is_subtype(type, value.type) for type, value in zip(implied, node.outputs)
-        ):
+        elif len(implied) != len(node.outputs) or not all(map(_may_give, implied, node.outputs)):
             raise _wrong(node, f"gives ({', '.join(map(str, implied))}) for these inputs")
+
+
+def _may_give(implied: Type, output: Value) -> bool:
+    """Inference may know which member of a union a tuple holds, and leaves the tuple's type."""
+    is_item = output.node.kind in ("prim::TupleIndex", "prim::TupleUnpack")
+    members = types.members(implied) if is_item else (implied,)
+    return any(types.is_subtype(each, output.type) for each in members)
 
 
 def _verify_primitive(node: Node) -> None:

@@ -102,8 +102,9 @@ def type_of(fact: Fact, declared: Type) -> Type:
     kind = type(fact)
     if kind is TensorType:
         return fact  # type: ignore[no-any-return]
-    if kind is Unknown:
-        return fact.type  # type: ignore[no-any-return]
+    if kind is Unknown:  # a method is called through an interface, and not through a union
+        is_interface = isinstance(declared, types.ClassType) and fact.type.parts
+        return declared if is_interface else fact.type
     if kind is tuple or kind is list:
         holder = types.TupleType if kind is tuple else types.ListType
         fitting = [each for each in types.members(declared) if isinstance(each, holder)]

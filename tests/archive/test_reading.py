@@ -137,7 +137,7 @@ def test_code_reaches_only_operators(call):
 
 def test_code_cannot_import_even_in_a_nested_function():
     with pytest.raises(minijit.CompileError, match="import"):
-        running(["def inner():", "  import os", "  return os.sep", "y = inner()", "return x"]).graph
+        running(["def inner():", "  import os", "  return os.sep", "return inner()"], "str")(1)
 
 
 def test_old_operators_keep_their_meaning():

@@ -328,7 +328,9 @@ class Emitter(Builder):
         self.node("prim::RaiseException", [text, self.constant(kind)])
         raise PathEnded
 
-    def require(self, condition: Value, message: str, kind: str = "builtins.TypeError") -> None:
+    def require(
+        self, condition: Value, message: str | Value, kind: str = "builtins.TypeError"
+    ) -> None:
         flow.branch(self, condition, lambda: None, lambda: self.fail(message, kind))
 
 

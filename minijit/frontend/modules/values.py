@@ -7,16 +7,15 @@ over a container is unrolled, and a function that is given a module is emitted i
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import flow
 from minijit.frontend.names import python
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import functions, objects
+from minijit.frontend.sugar import choices, functions, objects
 from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, Slice, SugaredValue
 from minijit.ir import Value
 
@@ -155,8 +154,9 @@ class _Container(ModuleValue):
         return [ModuleValue.attr(self, e, name, e.span) for name in names]
 
     def one_of(self, e: Emitter, position: Value) -> SugaredValue:
-        options = [functools.partial(ModuleValue.attr, self, e, n, e.span) for n in self.names]
-        return _choice(e, position, options)
+        if not self.names:
+            e.fail("the container is empty", "builtins.IndexError")
+        return choices.Choice(position, self.held(e, self.names)).load(e, e.span)
 
     def iterate(self, build: Emitter, at: Span) -> Iteration:
         return SugaredValue.iterate(self, build, at)
@@ -187,7 +187,8 @@ class _ByPosition(_Container):
         if position.is_constant:
             return self.held(build, [self.names[build.position(index, count, at)]])[0]
         for test, bound in (("aten::ge", -count), ("aten::lt", count)):
-            _require(build, build.op(test, position, bound), "index is out of range", "IndexError")
+            is_inside = build.op(test, position, bound)
+            build.require(is_inside, "index is out of range", "builtins.IndexError")
         return self.one_of(build, build.op("aten::remainder", position, count))
 
 
@@ -222,7 +223,7 @@ class _ByName(_Container):
             if key.constant not in self.names:
                 raise self.refuse(f"has no key {key.constant!r}", at)
             return self.held(build, [key.constant])[0]
-        _require(build, self.contains(build, index, at), key, "KeyError")
+        build.require(self.contains(build, index, at), key, "builtins.KeyError")
         return self.one_of(build, build.op("aten::index", self._keys(build), key))
 
 
@@ -243,57 +244,3 @@ class _Chain(Group):
         if len(args) != 1 or kwargs:
             raise self.refuse("takes one input", at)
         return args[0]
-
-
-def _require(e: Emitter, test: Value, message: str | Value, kind: str) -> None:
-    flow.branch(e, test, lambda: None, lambda: e.fail(message, f"builtins.{kind}"))
-
-
-_Option = Callable[[], SugaredValue]
-
-
-def _choice(e: Emitter, position: Value, options: Sequence[_Option]) -> SugaredValue:
-    if not options:
-        e.fail("the container is empty", "builtins.IndexError")
-    choice = _Choice(position, options)
-    return choice.each(e, lambda held: held) if options[0]().is_first_class else choice
-
-
-@dataclass(frozen=True)
-class _Choice(SugaredValue):
-    """`self.layers[i]`, where only running tells `i`. What is done with it is done in branches."""
-
-    position: Value
-    options: Sequence[_Option]
-    holds_values = True
-
-    def describe(self) -> str:
-        return "a module that is chosen while running"
-
-    def each(self, e: Emitter, action: Callable[[SugaredValue], SugaredValue]) -> SugaredValue:
-        def among(start: int, end: int) -> SugaredValue:
-            if end - start == 1:
-                return action(self.options[start]())
-            middle = (start + end) // 2
-            is_early = e.op("aten::lt", self.position, middle)
-            found = flow.choose(
-                e, is_early, lambda: among(start, middle), lambda: among(middle, end)
-            )
-            return found.load(e, e.span)
-
-        return among(0, len(self.options))
-
-    def _then(self, e: Emitter, step: Callable[[SugaredValue], SugaredValue]) -> SugaredValue:
-        def after(option: _Option) -> _Option:
-            return lambda: step(option())
-
-        return _choice(e, self.position, list(map(after, self.options)))
-
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return self._then(build, lambda held: held.attr(build, name, at))
-
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        return self._then(build, lambda held: held.item(build, index, at))
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        return self.each(build, lambda held: held.call(build, args, kwargs, at))

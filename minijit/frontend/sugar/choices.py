@@ -50,9 +50,12 @@ class Choice(SugaredValue):
         )
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return Choice(
-            self.position, [each.attr(build, name, at).load(build, at) for each in self.options]
-        )
+        found = [each.attr(build, name, at).load(build, at) for each in self.options]
+        return Choice(self.position, found).load(build, at)
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        items = [each.item(build, index, at) for each in self.options]
+        return Choice(self.position, items).load(build, at)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         return self._each(build, lambda each: each.call(build, args, kwargs, at), at)
