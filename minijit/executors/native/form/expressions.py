@@ -155,6 +155,8 @@ def constant(value: Any, dtype: DType | None = None) -> Expr:
         dtype = {bool: BOOL, int: INT64, float: FLOAT64}[type(value)]
     if type(value) is int and dtype == INT64:
         return make("constant", INT64, (), wrap_int(value))
+    if dtype == BOOL:
+        return make("constant", BOOL, (), bool(value))
     with np.errstate(all="ignore"):
         return make("constant", dtype, (), np.asarray(value).astype(dtype).item())
 
@@ -263,6 +265,9 @@ def _in_order(atoms: Iterable[Expr]) -> tuple[Expr, ...]:
 
 
 def _polynomial_operation(op: str, first: Expr, second: Expr) -> Expr:
+    neutral = ONE if op == "mul" else ZERO
+    if second is neutral or (first is neutral and op != "sub"):
+        return first if second is neutral else second
     left, right = terms_of(first), terms_of(second)
     if op != "mul":
         for factors, times in right.items():

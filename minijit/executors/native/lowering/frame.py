@@ -23,11 +23,12 @@ from minijit.executors.native.form.expressions import (
     variable,
     walk,
 )
-from minijit.executors.native.form.scheduling import Host
+from minijit.executors.native.form.scheduling import Host, schedule
 from minijit.executors.native.form.statements import (
     Block,
     Check,
     Failure,
+    Store,
     address_of,
     expressions_in,
     has_nest,
@@ -77,9 +78,10 @@ class _Slot(NamedTuple):
 
 
 class Frame(Host):
-    def __init__(self, decisions: Decisions) -> None:
+    def __init__(self, decisions: Decisions, is_trial: bool) -> None:
         super().__init__()
         self.decisions = decisions
+        self._is_trial, self._revisions = is_trial, decisions.revisions
         self.self = variable()  # the builtin's
         self.prologue: Block = []  # reads the arguments, and checks what can be known from them
         self.cleanup: Block = []
@@ -96,6 +98,11 @@ class Frame(Host):
 
     def held(self, which: Held) -> Expr:
         return word(self.self, layout.TUPLE_ITEMS + which * WORD)
+
+    def nest(self, axes: Sequence[Expr], stores: Sequence[Store]) -> None:
+        """Scheduling is slow and teaches nothing, so an attempt that will not be kept skips it."""
+        if not self._is_trial and self._revisions == self.decisions.revisions:
+            schedule(self, axes, stores)
 
     # Checks.
 

@@ -24,7 +24,7 @@ from minijit.executors.native.form.expressions import (
     variable,
     walk,
 )
-from minijit.executors.native.form.scheduling import WORTH_KEEPING, is_short, new_axes, schedule
+from minijit.executors.native.form.scheduling import WORTH_KEEPING, is_short, new_axes
 from minijit.executors.native.form.statements import Store
 from minijit.executors.native.lowering.frame import Frame
 from minijit.executors.native.lowering.values import (
@@ -84,7 +84,7 @@ class Planner:
         (value,) = self._evaluate([element], (ZERO,) * rank)
         if value.args:
             result = variable(value.dtype)
-            schedule(self.frame, [], [Store(result, value)])
+            self.frame.nest([], [Store(result, value)])
             value = result
         return lambda _: value
 
@@ -165,7 +165,7 @@ class Planner:
             index = new_axes(sizes)
             values = self._evaluate([element for _, element in group], index)
             stores = [Store(to.at(index), v.to(to.dtype)) for (to, _), v in zip(group, values)]
-            schedule(self.frame, [index[dim] for dim in order], stores)
+            self.frame.nest([index[dim] for dim in order], stores)
 
     def write(self, target: Tensor, element: Element) -> None:
         """Set every element of `target`, as if all the values were computed first."""
@@ -188,10 +188,10 @@ class Planner:
             spare = frame.allocate(memory.dtype, memory.sizes, memory.order, self.new_key()).at(
                 index
             )
-            schedule(frame, axes, [Store(spare, value)])
+            frame.nest(axes, [Store(spare, value)])
             value = spare
         frame.before_writing(memory)
-        schedule(frame, axes, [Store(place, value)])
+        frame.nest(axes, [Store(place, value)])
         self._writes.append(memory.origins)
 
     def refuse_overlap(self, target: Tensor, source: Tensor) -> None:

@@ -44,7 +44,7 @@ def lower_region(graph: Graph, signature: Signature) -> Lowered:
     decisions = _first_decisions(graph)
     for _ in range(_MOST_ATTEMPTS):
         revisions, equal, stored = decisions.revisions, len(decisions.equal), set(decisions.stored)
-        attempt = _Attempt(graph, signature, decisions)
+        attempt = _Attempt(graph, signature, Frame(decisions, is_trial=False))
         if decisions.revisions == revisions:
             return attempt.finish()
         if len(decisions.equal) > equal:  # what looked different may now prove the same
@@ -54,7 +54,7 @@ def lower_region(graph: Graph, signature: Signature) -> Lowered:
 
 def try_lowering(graph: Graph, signature: Signature) -> None:
     """Raise UnsupportedError if some node has no rule for its arguments."""
-    _Attempt(graph, signature, _first_decisions(graph))
+    _Attempt(graph, signature, Frame(_first_decisions(graph), is_trial=True))
 
 
 def _first_decisions(graph: Graph) -> Decisions:
@@ -93,8 +93,8 @@ def _plain(type: types.Type) -> types.Type:
 
 
 class _Attempt:
-    def __init__(self, graph: Graph, signature: Signature, decisions: Decisions) -> None:
-        self.frame = frame = Frame(decisions)
+    def __init__(self, graph: Graph, signature: Signature, frame: Frame) -> None:
+        self.frame = frame
         self.signature, self.changed = signature, changed_list_types(graph)
         self.context = Context(
             frame,
