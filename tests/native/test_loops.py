@@ -10,6 +10,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
+import minijit
 from tests.native.comparing import Program, integers, normal
 
 INTS = [0, 1, -1, 2, 7, -7, 63, 64, 2**53 + 1, 2**63 - 1, -(2**63)]
@@ -227,3 +228,20 @@ def test_reading_strings():
     """)
     for text in ("", "a café 🙂 and a 🙂"):
         program.is_native(lambda text=text: (text,))
+
+
+def test_a_kernel_that_copies_more_than_it_works_retires():
+    program = Program("""
+        def f(items: List[int], width: int):
+            names: Dict[str, int] = {}
+            for start in range(50):
+                total = 0
+                for at in range(start, start + width):
+                    total += items[at]
+                names[str(total)] = start
+            return names
+    """)
+    program.agrees(lambda: (list(range(100)), 3))
+    assert not program.declines
+    program.agrees(lambda: (list(range(20_000)), 3))
+    assert "repay copying" in str(minijit.explain(program.native, [1], 3).notes)

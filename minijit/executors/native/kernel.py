@@ -26,14 +26,22 @@ from minijit.ir.function import COMPILING
 _MOST_VERSIONS = 16
 _MOST_VERSIONS_WITH_SHORT_SIZES = 4
 
+_FIRST_CREDIT = 100_000
+
 _matmul = np.errstate(all="ignore")(np.matmul)
 
 
 class Kernel:
     """`call` goes to the newest version. One that declines calls the one before it."""
 
-    def __init__(self, graph: Graph, takes_lists: bool, report: Callable[[str], None]) -> None:
+    def __init__(
+        self, graph: Graph, takes_lists: bool, is_metered: bool, report: Callable[[str], None]
+    ) -> None:
         self._graph, self._takes_lists, self._report = graph, takes_lists, report
+        self._is_metered = is_metered
+        # A search in a long list does not repay copying it, and a loop of those would be quadratic.
+        # So each call adds what it saved, in items copied, and a kernel that is in debt retires.
+        self.credit = np.array(_FIRST_CREDIT)
         self._writes = writes_tensors(graph)
         self._newest: Callable[..., Any] = self._on_decline
         self._tried: dict[Signature, int] = {}  # with the caution to try next, if any
@@ -53,7 +61,10 @@ class Kernel:
             return f"; not compiled: {error}"
 
     def _on_decline(self, *arguments: Any) -> Any:
-        if len(self._tried) >= _MOST_VERSIONS:
+        if self.credit < 0:
+            self._report("a group runs on numpy: it did too little work to repay copying its lists")
+            self._point_to(lambda *_: NotImplemented)
+        if self.credit < 0 or len(self._tried) >= _MOST_VERSIONS:
             return NotImplemented
         try:
             signature = self._signature(arguments)
@@ -74,7 +85,8 @@ class Kernel:
         fixes_short = len(self._tried) < _MOST_VERSIONS_WITH_SHORT_SIZES
         pairs = zip(arguments, self._graph.inputs)
         forms = (form_of(value, each.type, self._takes_lists, fixes_short) for value, each in pairs)
-        return Signature(tuple(forms), self._writes and any_overlap(arguments))
+        overlaps = self._writes and any_overlap(arguments)
+        return Signature(tuple(forms), overlaps, is_metered=self._is_metered)
 
     def _compile(self, signature: Signature) -> None:
         try:
@@ -84,8 +96,11 @@ class Kernel:
             self._report(f"a group runs on numpy for some arguments: {error}")
             return
         code = compile_module(write_module(program), vectorize=False, quick=not has_scalar_loop)
-        self._newest = code.builtin(ENTRY, self._newest, _matmul)  # in the order of `Held`
+        self._newest = code.builtin(ENTRY, self._newest, _matmul, self.credit)  # as in `Held`
         self._tried[signature] = next_caution
         self._compiled.append(signature)
+        self._point_to(self._newest)
+
+    def _point_to(self, function: Callable[..., Any]) -> None:
         # A partial is the one callable that adds no frame and can be pointed elsewhere.
-        self.call.__setstate__((self._newest, (), None, None))  # type: ignore[attr-defined]
+        self.call.__setstate__((function, (), None, None))  # type: ignore[attr-defined]

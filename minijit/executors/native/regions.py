@@ -36,12 +36,12 @@ _CALLS = ("prim::CallFunction", "prim::CallMethod")
 
 def fuse_regions(graph: Graph, report: Report) -> None:
     is_recursive = any(node.kind in _CALLS for node in graph.walk())
-    _Fuser(report, is_recursive).block(graph.block, in_loop=False)
+    _Fuser(report).block(graph.block, in_loop=is_recursive)
 
 
 class _Fuser:
-    def __init__(self, report: Report, is_recursive: bool) -> None:
-        self.report, self.is_recursive = report, is_recursive
+    def __init__(self, report: Report) -> None:
+        self.report = report
 
     def block(self, block: Block, in_loop: bool) -> None:
         if raises(block):
@@ -75,7 +75,7 @@ class _Fuser:
         if sum(_saving(each) for node in nodes for each in _reached(node)) < _WORTH_COMPILING:
             return
         region = _Region(nodes)
-        takes_lists = self.repays_copying_lists(nodes, in_loop)
+        takes_lists = any(each.kind == "prim::Loop" for each in region.graph.walk())
         signature = declared_signature(region.graph, takes_lists)
         try:
             if signature is not None:
@@ -88,14 +88,8 @@ class _Fuser:
             return
         is_direct = all(is_checked(each.type, takes_lists) for each in region.inputs)
         is_direct &= not changed_list_types(region.graph)
-        region.replace_nodes(Kernel(region.graph, takes_lists, self.report.append), is_direct)
-
-    def repays_copying_lists(self, nodes: Sequence[Node], in_loop: bool) -> bool:
-        """A kernel copies each list that it is given, which a search in one would never repay."""
-        loops = [each for node in nodes for each in node.walk() if each.kind == "prim::Loop"]
-        if in_loop:
-            loops = [each for each in loops if each.inputs[0].constant != INT_MAX]
-        return bool(loops) and not self.is_recursive
+        kernel = Kernel(region.graph, takes_lists, in_loop, self.report.append)
+        region.replace_nodes(kernel, is_direct)
 
 
 def _reached(node: Node) -> Iterator[Node]:

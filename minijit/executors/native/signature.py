@@ -50,6 +50,7 @@ class Signature(NamedTuple):
     forms: tuple[Form, ...]
     overlaps: bool = False  # some of the arrays may share memory
     caution: int = 0  # see `Context.guess`
+    is_metered: bool = False  # see `Kernel.credit`
 
 
 class MismatchError(Exception):

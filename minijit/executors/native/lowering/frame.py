@@ -17,6 +17,7 @@ from minijit.executors.native.form.expressions import (
     ZERO,
     Expr,
     Operand,
+    apply,
     constant,
     product,
     symbol,
@@ -51,6 +52,7 @@ class Held(enum.IntEnum):
 
     SUCCESSOR = FIRST_HELD  # what it calls if it declines
     MATMUL = enum.auto()
+    CREDIT = enum.auto()
 
 
 @dataclass
@@ -94,7 +96,8 @@ class Frame(Host):
         self._branches = self._late_checks = self._input_writes = 0
         self._slots: list[_Slot] = []
         self._checked: set[Expr] = set()
-        self._journal, self._fuel = variable(), self.let(_WORK_BETWEEN_POLLS)
+        self._journal, self._polls = variable(), variable()
+        self._fuel = self.let(_WORK_BETWEEN_POLLS)
 
     def held(self, which: Held) -> Expr:
         return word(self.self, layout.TUPLE_ITEMS + which * WORD)
@@ -162,6 +165,7 @@ class Frame(Host):
             self.spend(constant(_WORK_OF_A_TURN))
             with self.when(self._fuel < 0, is_rare=True):
                 self.assign(self._fuel, _WORK_BETWEEN_POLLS)
+                self.assign(self._polls, self._polls + 1)
                 self.check(self.call(heap.poll).equals(0), Failure.RAISE)
         if self._late_checks > checks and self._input_writes > writes:
             self._need_journal()
@@ -170,6 +174,12 @@ class Frame(Host):
     def spend(self, work: Expr) -> None:
         if self.loop is not None:
             self.assign(self._fuel, self._fuel - work)
+
+    @property
+    def turns(self) -> Expr:
+        """How many the script's loops have made, or the like of that in other work."""
+        spent = (self._polls + 1) * _WORK_BETWEEN_POLLS - self._fuel
+        return apply("quotient", spent, _WORK_OF_A_TURN)
 
     # References.
 

@@ -93,11 +93,20 @@ def _box_tuple(code: Code, type: types.TupleType, header: Expr) -> None:
 
 @Procedure
 def unbox_list(
-    code: Code, type: types.ListType, changed: frozenset[types.Type], target: Expr, result: Expr
+    code: Code,
+    type: types.ListType,
+    changed: frozenset[types.Type],
+    target: Expr,
+    result: Expr,
+    copied: Expr,
 ) -> None:
-    """Copy a Python list. Gives 0 if it cannot, and leaves at `result` what must be released."""
+    """Copy a Python list, and count its items at `copied`.
+
+    Gives 0 if it cannot, and leaves at `result` what must be released.
+    """
     code.check(is_instance(target, "list"))
     length = code.let(word(target, layout.SEQUENCE_LENGTH))
+    code.assign(word(copied), word(copied) + length)
     header = code.call(heap.new_list, length)
     code.check(header.differs(0))
     code.assign(word(result), header)
@@ -110,7 +119,7 @@ def unbox_list(
             if type.element in changed:  # two copies of one list would not change together
                 code.check(heap.references(each).equals(1))
             inner = code.words([0])
-            done = code.call(unbox_list.of(type.element, changed), each, inner)
+            done = code.call(unbox_list.of(type.element, changed), each, inner, copied)
             value = word(inner)
         elif isinstance(type.element, types.TupleType):
             kinds = type.element.elements

@@ -31,6 +31,7 @@ from minijit.ir import Graph, Node, Value
 from minijit.passes.effects import Effects
 
 _MOST_ATTEMPTS = 40
+_COPIES_IN_A_TURN = 32  # items that are copied in the time that Python takes for a turn of a loop
 
 
 class Lowered(NamedTuple):
@@ -110,8 +111,15 @@ class _Attempt:
         self.boxes: dict[int, Expr] = {}
         with frame.inside(frame.prologue):
             frame.check(self.count.equals(len(signature.forms)))
+            self.copied = frame.words([0])  # how many items of lists and strings
+            if signature.is_metered:
+                frame.check(self._credit >= 0)
             inputs = self._unbox_all(signature.forms, self.arguments)
         self._give(graph.outputs, Walker(self.context).block(graph.block, inputs))
+
+    @property
+    def _credit(self) -> Expr:
+        return word(word(self.frame.held(Held.CREDIT), layout.ARRAY_DATA))
 
     def finish(self) -> Lowered:
         frame = self.frame
@@ -165,6 +173,7 @@ class _Attempt:
         frame, type = self.frame, types.ListType(types.INT)
         frame.check(lists.is_instance(target, "str"))
         count = frame.call("PyUnicode_GetLength", target)
+        frame.assign(word(self.copied), word(self.copied) + count)
         codes = self.context.new_list(type, count)
         frame.assign(heap.field(codes.header, heap.LENGTH), count)
         with frame.count(count) as position:
@@ -183,7 +192,7 @@ class _Attempt:
                     heap.retain(frame, type, made.header)
         with frame.when(made.header.equals(0)):
             result = frame.words([0])
-            done = frame.call(lists.unbox_list.of(type, self.changed), target, result)
+            done = frame.call(lists.unbox_list.of(type, self.changed), target, result, self.copied)
             frame.assign(made.header, word(result))
             frame.check(done.differs(0))
         self.lists.append((target, made))
@@ -204,6 +213,9 @@ class _Attempt:
         for _, each in self.lists:
             if not self.changed.isdisjoint(each.type.walk()):
                 self._box(each)
+        if self.signature.is_metered:
+            gain = frame.turns * _COPIES_IN_A_TURN - word(self.copied)
+            frame.assign(self._credit, self._credit + gain)
         frame.call("Py_IncRef", result)
         frame.give(result)
 
