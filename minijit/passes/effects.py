@@ -264,7 +264,8 @@ def _writes(node: Node) -> list[tuple[int, int]]:
         return []
     rules = _rules(node.operator)
     if rules.statistics and node.inputs[rules.statistics[-1]].constant is not False:
-        return rules.written + [(input, _TENSORS_WRITTEN) for input in rules.statistics[:-1]]
+        kept = [n for n in rules.statistics[:-1] if node.inputs[n].type is not types.NONE]
+        return rules.written + [(input, _TENSORS_WRITTEN) for input in kept]
     return rules.written
 
 

@@ -9,7 +9,7 @@ from minijit import types
 from minijit.ir import Block, Builder, Graph, Node, Value
 from minijit.ir.primitives import RAISING
 from minijit.passes.dead_code import keep_outputs
-from minijit.passes.effects import Effects
+from minijit.passes.effects import Effects, gives_new_tensors
 from minijit.passes.failing import is_inferred, kinds, rank_of
 from minijit.registry import OperatorSet
 from minijit.values import CPU, INT_MAX
@@ -18,6 +18,7 @@ Replacement: TypeAlias = Sequence[Value] | None
 Rule: TypeAlias = Callable[[Node, Effects], Replacement]
 
 _RULES: dict[str, list[Rule]] = {}
+_LONGEST_LOOK_BACK = 32
 
 
 def apply_peepholes(graph: Graph) -> None:
@@ -125,6 +126,54 @@ def constant_index(node: Node, effects: Effects) -> Replacement:
         return [_size(tensor, index % rank, node)] if -rank <= index < rank else None
     items = _items(container, effects) or []
     return [items[index]] if -len(items) <= index < len(items) else None
+
+
+@rule("aten::append")
+def append_to_a_literal(node: Node, effects: Effects) -> Replacement:
+    """`items = [a]` and then `items.append(b)` is `[a, b]`, as an unrolled comprehension leaves."""
+    items, item = node.inputs
+    literal, between = items.made_by("prim::ListConstruct"), node
+    if literal is None or literal.block is not node.block or item is items:
+        return None
+    for _ in range(_LONGEST_LOOK_BACK):
+        between = between.previous
+        if between is literal:
+            literal.add_input(item)
+            literal.move_before(node)
+            return [items]
+        if between.blocks or items in between.inputs:
+            break
+    return None
+
+
+@rule("aten::len")
+def length_of_an_empty_dict(node: Node, effects: Effects) -> Replacement:
+    (container,) = node.inputs
+    is_empty = container.node.kind == "prim::DictConstruct" and not container.node.inputs
+    is_only_measured = all(user.kind == "aten::len" for user in container.users)
+    return [Builder(node).constant(0)] if is_empty and is_only_measured else None
+
+
+@rule("aten::__is__", "aten::__isnot__")
+def identity_of_tensors(node: Node, effects: Effects) -> Replacement:
+    """Attention asks whether its query is its key."""
+    first, second = node.inputs
+    if not all(isinstance(each.type, types.TensorType) for each in node.inputs):
+        return None
+    are_new = [gives_new_tensors(each.node) for each in node.inputs]
+    are_given = [
+        each.node.kind == "prim::Param" and not each.node.block.owner for each in node.inputs
+    ]
+    if first is second or (any(are_new) and sum(are_new + are_given) == 2):
+        return [Builder(node).constant((first is second) == (node.kind == "aten::__is__"))]
+    return None
+
+
+@rule("aten::eq", "aten::ne")
+def sizes_equal_to_themselves(node: Node, effects: Effects) -> Replacement:
+    first, second = (_measured(each, effects) for each in node.inputs[:2])
+    is_same = first is not None and first is second and node.inputs[0].type != types.INT
+    return [Builder(node).constant(node.kind == "aten::eq")] if is_same else None
 
 
 @rule("prim::unchecked_cast", "aten::_unwrap_optional", "prim::unchecked_unwrap_optional")

@@ -24,6 +24,8 @@ from tests.support.dense import Lowered, OperatorError, channels_last, fused, no
     [
         "torch.layer_norm(y, [6, 7], None, None) * torch.rms_norm(y, [7], None, None)",
         "torch.group_norm(y, 3, g, g)",
+        "torch.instance_norm(y, g, None, None, None, True, 0.1, 1e-5, False)",
+        "torch.prelu(torch.glu(y, 2), g)",
         "torch.batch_norm(y, g, None, g, g * g, False, 0.1, 0.1, True)",
         "y * torch.adaptive_avg_pool2d(y, 1).sigmoid() - y.mean([0, 2], True)",
         "torch.log_softmax(y, 1) + torch.softmax(y, -2)",

@@ -77,6 +77,14 @@ def group_norm(
     return _affine(result, [channels], weight, bias, len(sizes), order)
 
 
+def instance_norm(
+    plan: Plan, source: View, weight: View | None, bias: View | None, *options: Any
+) -> Pending:
+    require(source.rank > 2 and source.size > source.shape[0] * source.shape[1])
+    result = group_norm(plan, source, source.shape[1], weight, bias, options[4], False)
+    return result._replace(order=tuple(range(source.rank)))
+
+
 def batch_norm(plan: Plan, source: View, *arguments: Any) -> Pending:
     weight, bias, centre, variance, _, _, eps, _ = arguments
     require(source.rank >= 2 and centre and variance)

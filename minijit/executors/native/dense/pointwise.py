@@ -96,6 +96,19 @@ def apply(plan: Plan, name: str, *operands: Any) -> Pending:
     return first.then(name, *others)._replace(order=order)
 
 
+def glu(plan: Plan, source: View, dim: int) -> Pending:
+    require(-source.rank <= dim < source.rank and source.shape[dim] % 2 == 0)
+    size = source.shape[dim] // 2
+    values, gates = (source.narrowed(dim, first, size) for first in (0, size))
+    return start(plan, values).then("gated", gates)._replace(order=source.order)
+
+
+def prelu(plan: Plan, source: View, slopes: View) -> Pending:
+    require(slopes.dtype == plan.dtype and slopes.shape in ((), (1,), source.shape[1:2]))
+    shape = [slopes.size, *[1] * (source.rank - 2)] if slopes.size > 1 else []
+    return start(plan, source).then("leaky_relu", slopes.reshaped(*shape))
+
+
 def _seen_order(operands: Sequence[View | Pending]) -> tuple[int, ...]:
     """The layout of a ufunc's result. numpy's iterator reads no element to choose it."""
     models = []

@@ -22,6 +22,7 @@ from minijit.executors.native.dense import (
 )
 from minijit.ir import Node, Value
 from minijit.passes.failing import rank_of
+from minijit.types import NONE
 
 Rule = Callable[..., Any]
 
@@ -58,6 +59,9 @@ LIGHT: dict[str, Rule] = {
     "aten::rms_norm": normalising.rms_norm,
     "aten::group_norm": normalising.group_norm,
     "aten::batch_norm": normalising.batch_norm,
+    "aten::instance_norm": normalising.instance_norm,
+    "aten::glu": pointwise.glu,
+    "aten::prelu": pointwise.prelu,
     "aten::mean": normalising.mean,
     **{f"aten::adaptive_avg_pool{n}d": partial(normalising.average_all, n) for n in (1, 2)},
     "aten::cat": rearranging.cat,
@@ -102,6 +106,9 @@ def obstacle(node: Node) -> str | None:
             return "its weights are used"
         case "einsum" if not products.einsum_terms(given["equation"].constant):
             return "it is not one plain product"
+        case "instance_norm":
+            is_plain = given["running_mean"].type is given["running_var"].type is NONE
+            return None if is_plain and given["use_input_stats"].constant else "it keeps statistics"
         case "mean":
             return None if "dim" in given and given["dim"].constant else "it names no dimension"
         case "adaptive_avg_pool1d" | "adaptive_avg_pool2d":
