@@ -71,9 +71,10 @@ class ScriptFunction:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         direct = self._executor.direct
-        if direct is not None and not kwargs:
-            result = direct(*args)
-            if result is not NotImplemented:
+        if direct is not None:
+            is_whole = not kwargs and len(args) == self._arity
+            given = args if is_whole else self._binder.arrange(args, kwargs)
+            if given is not None and (result := direct(*given)) is not NotImplemented:
                 return result
         plain = self._binder.bind(args, kwargs)
         if plain is not None:
@@ -91,6 +92,12 @@ class ScriptFunction:
     @functools.cached_property
     def _binder(self) -> PlainBinder:
         return PlainBinder(self._parameters)
+
+    @functools.cached_property
+    def _arity(self) -> int | None:
+        """How many parameters there are, if each takes one argument by position."""
+        are_plain = not any(each.keyword_only or each.collects for each in self._parameters)
+        return len(self._parameters) if are_plain else None
 
     @property
     def _parameters(self) -> tuple[Argument, ...]:

@@ -23,21 +23,32 @@ Convert = Callable[[Any], Any]
 
 class PlainBinder:
     def __init__(self, parameters: Sequence[Argument]) -> None:
-        self._parameters = parameters
-        self._converters = [_refuse if p.collects else _converter(p.type) for p in parameters]
+        self._converters = [_converter(each.type) for each in parameters]
+        self._defaults = [each.default if each.has_default else _NOT_PLAIN for each in parameters]
+        self._places = {p.name: n for n, p in enumerate(parameters) if not p.positional_only}
         self._positional = sum(not each.keyword_only for each in parameters)
+        self._collects = any(each.collects for each in parameters)
+
+    def arrange(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any] | None:
+        """What each parameter is given. One that is missing gets a value of no script type."""
+        count = len(args)
+        if count > self._positional or self._collects:
+            return None
+        arranged = [*args, *self._defaults[count:]]
+        for name, value in kwargs.items():
+            place = self._places.get(name, -1)
+            if place < count:
+                return None
+            arranged[place] = value
+        return arranged
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any] | None:
         """A value for each parameter, or None if that takes more than copying lists."""
-        if len(args) > self._positional:
+        arranged = self.arrange(args, kwargs)
+        if arranged is None:
             return None
-        if kwargs or len(args) < len(self._converters):
-            rest = self._parameters[len(args) :]
-            if sum(each.name in kwargs and not each.positional_only for each in rest) < len(kwargs):
-                return None
-            args = [*args, *(kwargs.get(each.name, each.default) for each in rest)]
         bound = []
-        for convert, value in zip(self._converters, args):
+        for convert, value in zip(self._converters, arranged):
             value = convert(value)
             if value is _NOT_PLAIN:
                 return None

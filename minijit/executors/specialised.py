@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from operator import itemgetter
 from typing import Any
 
 from minijit import limits
+from minijit.executors.entries import direct_entry
 from minijit.executors.folding import Folding
 from minijit.executors.generated.source import (
     CallKernel,
@@ -19,10 +19,9 @@ from minijit.executors.generated.source import (
 from minijit.executors.interpreter import Interpreter, Runner, call_depth
 from minijit.executors.report import Report
 from minijit.ir import Builder, Function, Graph, Node
-from minijit.passes.effects import Effects
 from minijit.passes.inference import example_type
 from minijit.passes.pipeline import Observer, inlined, optimise
-from minijit.types import NONE, erase
+from minijit.types import erase
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def specialised(graph: Graph, call_kernel: CallKernel, report: Report, skip: int
     run, text = runner_of(graph, call_kernel, report)
     if any(node.kind in ("prim::CallFunction", "prim::CallMethod") for node in graph.walk()):
         run = _with_deep_recursion(run)
-    return Specialised(graph, run, text, report, _direct_entry(graph, skip))
+    return Specialised(graph, run, text, report, direct_entry(graph, run, skip))
 
 
 def runner_of(graph: Graph, call_kernel: CallKernel, report: Report) -> Generated:
@@ -103,40 +102,3 @@ def _with_deep_recursion(run: Runner) -> Runner:
             return run(*arguments)
 
     return deep
-
-
-def _direct_entry(graph: Graph, skip: int) -> Callable[..., Any] | None:
-    """If the graph is one kernel that checks every argument, that is all that a call needs."""
-    work = [node for node in graph.nodes if node.kind != "prim::Constant"]
-    if not work or work[0].kind != "prim::FusionGroup" or not work[0].attributes.get("_direct"):
-        return None
-    (group, *rest), (result,), parameters = work, graph.outputs, graph.inputs[skip:]
-    if rest:
-        is_plain_tuple = result.node.kind == "prim::TupleConstruct" and not result.type.fields  # type: ignore[attr-defined]
-        if rest != [result.node] or not is_plain_tuple or len(group.outputs) < 2:
-            return None
-        if result.node.inputs != group.outputs:
-            return None
-    elif group.outputs != [result] and (group.outputs or result.type is not NONE):
-        return None
-    if {value for value in group.inputs if not value.is_constant} != set(parameters):
-        return None
-    effects = Effects(graph)
-    if any(effects.may_alias(a, b) for a in group.outputs for b in group.inputs):
-        return None  # it may be read-only, and then has to be copied
-    kernel: Runner = group.attributes["_kernel"]
-    if group.inputs == parameters and group.outputs:
-        return kernel
-    constants = tuple(value.constant for value in group.inputs if value.is_constant)
-    sources = [*parameters, *(value for value in group.inputs if value.is_constant)]
-    order, count = [sources.index(value) for value in group.inputs], len(parameters)
-    pick = itemgetter(*order) if len(order) > 1 else lambda given: given
-    gives_none = not group.outputs
-
-    def reordered(*arguments: Any) -> Any:
-        if len(arguments) != count:
-            return NotImplemented
-        result = kernel(*pick(arguments + constants))
-        return None if gives_none and result is not NotImplemented else result
-
-    return reordered

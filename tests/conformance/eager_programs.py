@@ -31,7 +31,7 @@ def assert_agrees_with_eager(got, program, call):
 
 def eager_outcome(source, arguments):
     scope = {"torch": torch, "Tensor": torch.Tensor, "math": math, **vars(typing)}
-    scope |= {"wrapped": _wrapped, "divided": _divided}
+    scope |= {"wrapped": _wrapped, "fitting": _fitting, "divided": _divided}
     tree = ast.fix_missing_locations(_ScriptArithmetic().visit(ast.parse(source)))
     exec(compile(tree, "<eager>", "exec"), scope)
     given, result, error = list(map(_shared, arguments)), None, None
@@ -56,17 +56,23 @@ class _RefusingOverlap(TorchDispatchMode):
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         if function._schema.is_mutable:
-            target, *others = (each.numpy() for each in args if isinstance(each, torch.Tensor))
-            layout = target.__array_interface__
-            if any(np.shares_memory(target, v) and v.__array_interface__ != layout for v in others):
+            target, *others = (each for each in args if isinstance(each, torch.Tensor))
+            shifted = [each.numpy() for each in others if not each.is_set_to(target)]
+            if any(np.shares_memory(target.numpy(), each) for each in shifted):
                 raise UndefinedError
-            if any(size > 1 and not step for size, step in zip(target.shape, target.strides)):
+            if any(size > 1 and not step for size, step in zip(target.shape, target.stride())):
                 raise UndefinedError
         return function(*args, **(kwargs or {}))
 
 
 def _wrapped(value):
     return wrap_int(value) if type(value) is int else value
+
+
+def _fitting(value):
+    if _wrapped(value) != value:
+        raise OverflowError
+    return value
 
 
 def _divided(name, left, right):
@@ -91,10 +97,12 @@ class _ScriptArithmetic(ast.NodeTransformer):
             return _call("divided", ast.Constant(type(node.op).__name__), node.left, node.right)
         return _call("wrapped", node)
 
-    def visit_Call(self, node):
+    def visit_UnaryOp(self, node):
         return _call("wrapped", self.generic_visit(node))
 
-    visit_UnaryOp = visit_Call
+    def visit_Call(self, node):
+        converts = ast.unparse(node.func) in ("int", "math.floor", "math.ceil")
+        return _call("fitting" if converts else "wrapped", self.generic_visit(node))
 
     def visit_AugAssign(self, node):
         self.generic_visit(node)

@@ -105,8 +105,10 @@ def test_a_wrong_argument_is_named(backend, x, indices, message):
     assert isinstance(caught.value, minijit.ExecutionError)
 
 
-def test_keywords_and_defaults(backend):
-    f = compiled("def f(a: int, b: int = 2, *, c: int = 3):\n    return a * 100 + b * 10 + c")
+@pytest.mark.parametrize("loop", ["", "for _ in range(1): "], ids=["plain", "fused"])
+def test_keywords_and_defaults(backend, loop):
+    head = "def f(a: int, b: int = 2, *, c: int = 3):"
+    f = compiled(f"{head}\n    {loop}a = a * 100 + b * 10 + c\n    return a")
     assert [f(1), f(1, 4), f(b=5, a=6), f(1, c=9)] == [123, 143, 653, 129]
     for args, kwargs in [((), {}), ((1, 2, 3), {}), ((1,), {"a": 1}), ((1,), {"d": 1})]:
         with pytest.raises(minijit.ExecutionError, match=r"`f`: .*argument"):

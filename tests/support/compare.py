@@ -32,6 +32,8 @@ def assert_same(got, want, tolerance=None):
     if isinstance(want, np.ndarray):
         assert isinstance(got, np.ndarray), f"got a {type(got).__name__}, not an ndarray"
         assert (got.dtype, got.shape) == (want.dtype, want.shape)
+        if got.tobytes() == want.tobytes():  # far quicker than numpy's assertions
+            return
         if want.dtype.kind in "fc":
             limit = TOLERANCE[want.real.dtype.itemsize] if tolerance is None else tolerance
             np.testing.assert_allclose(got, want, rtol=limit, atol=limit)

@@ -189,8 +189,8 @@ class Tensors:
         if choice == 1:
             return term.then(f"{{}}.cumsum({written})", kind="f" if term.kind == "f" else "i")
         if choice == 6 and shape[dim]:
-            picks = f"(torch.arange(3) * <int> % {shape[dim]})"
-            forms = [f"{{}}[{':, ' * dim}{picks}]", f"{{}}.index_select({written}, {picks})"]
+            picks = f"(torch.arange(3) * <int> % {{0}}.size({dim}))"
+            forms = [f"{{0}}[{':, ' * dim}{picks}]", f"{{0}}.index_select({written}, {picks})"]
             shape[dim] = 3
             return term.then(self.fill(rng.choice(forms), 0), shape)
         if choice == 7:

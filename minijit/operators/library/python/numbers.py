@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import operator
+import reprlib
 from collections.abc import Callable
 from typing import Any
 
@@ -154,7 +155,7 @@ def to_int(*arguments: Any) -> int:
     """`int(a)`. A value beyond 64 bits is an error."""
     result = int(*arguments)
     if not INT_MIN <= result <= INT_MAX:
-        raise OverflowError(f"{arguments[0]!r} does not fit in a 64-bit int")
+        raise OverflowError(f"{reprlib.repr(arguments[0])} does not fit in a 64-bit int")
     return result
 
 
