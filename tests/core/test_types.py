@@ -58,7 +58,7 @@ def test_what_can_be_written_to_is_invariant():
         ("Float(2)", "Long(3)", "Tensor"),
         ("(int, NoneType)", "(NoneType, str)", "(int?, str?)"),
         ("int", "str", None),
-        ("(int)", "(int, int)", None),
+        ("(int)", "(int, str)", None),
     ],
 )
 def test_unify(first, second, both):
