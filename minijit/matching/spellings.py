@@ -40,7 +40,11 @@ def _call(build: Builder, name: str, *args: Value, **kwargs: Value) -> Value:
 def _as_tensor(build: Builder, data: Value) -> Value | None:
     if isinstance(data.type, types.ListType) and isinstance(data.type.element, types.TensorType):
         display = data.made_by("prim::ListConstruct")  # `[]` too is a list of tensors
-        return _call(build, "aten::stack", data) if not display or display.inputs else None
+        return (
+            _call(build, "aten::stack", data)
+            if not display or display.inputs or data.uses
+            else None
+        )
     return data if isinstance(data.type, types.TensorType) else None
 
 

@@ -13,7 +13,6 @@ from minijit.frontend.names import python
 from minijit.frontend.names.resolver import NativeResolver
 from minijit.frontend.sugar import operators
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
-from minijit.ir import Value
 from minijit.registry import REGISTRY
 from minijit.types import Type
 
@@ -85,15 +84,8 @@ class BuiltinFunction(SugaredValue):
                 return arithmetic.compare(build, symbol, left, right, at)
             case "aten::__not__", [operand] if not kwargs:
                 return build.wrap(conditions.negate(build, operand.truth(build, at)))
-            case "aten::tensor" | "aten::as_tensor" | "aten::Size", [data, *rest]:
+            case "aten::tensor" | "aten::as_tensor", [data, *rest]:
                 args = [_as_nested_lists(build, data, at), *rest]
-                if (
-                    isinstance(args[0].as_value(build, at).type, types.TensorType)
-                    and self.name == "aten::tensor"
-                ):
-                    options = {k: v for k, v in kwargs.items() if k != "requires_grad"}
-                    same = operators.call(build, ["aten::as_tensor"], args, options)
-                    return operators.call(build, ["aten::clone"], [same], {})
             case "aten::str" | "aten::format" | "prim::Print", _:
                 args = [build.wrap(strings.printable(build, each, at)) for each in args]
         return operators.call(build, [self.name], args, kwargs)
@@ -108,24 +100,19 @@ class BuiltinFunction(SugaredValue):
 
 
 def _as_nested_lists(e: Emitter, data: SugaredValue, at: Span) -> SugaredValue:
+    """What `torch.tensor` is given, as lists of numbers. If it holds tensors, they are stacked."""
     known = data.known_items(e)
-    if known is not None:
-        data = e.wrap(displays.list_of(e, [_as_nested_lists(e, each, at) for each in known]))
-    if data.is_first_class and data.as_value(e, at).type == types.ListType(types.TENSOR):
-        return _stacked(e, data.as_value(e, at))
-    return data if data.is_first_class else e.wrap(displays.as_list(e, data, at))
-
-
-def _stacked(e: Emitter, items: Value) -> SugaredValue:
-    """`torch.tensor` takes a list of tensors of one element each. `[]` has that type too."""
-    if items.made_by("prim::ListConstruct") and not (items.node.inputs or items.uses):
-        return e.wrap(e.list_of([], types.FLOAT))
-    flat = displays.collect(
-        e,
-        "list",
-        e.wrap(items).iterate(e, e.span),
-        lambda item: [
-            e.wrap(e.op("aten::reshape", item.as_value(e, e.span), e.list_of([], types.INT)))
-        ],
-    )
-    return e.wrap(e.op("aten::stack", flat))
+    if known is None:
+        if not data.is_first_class:
+            return e.wrap(displays.as_list(e, data, at))
+        value = data.as_value(e, at)
+        is_untouched = all(user.kind.endswith("Construct") for user in value.users)
+        if not value.made_by("prim::ListConstruct") or value.name or not is_untouched:
+            return data
+        known = [e.wrap(each) for each in value.node.inputs]
+    items = [_as_nested_lists(e, each, at).as_value(e, at) for each in known]
+    tensors = [each for each in items if isinstance(each.type, types.TensorType)]
+    if not tensors:
+        return e.wrap(displays.construct(e, "list", items) if items else e.list_of([], types.FLOAT))
+    rows = [each if each in tensors else e.op("aten::tensor", each) for each in items]
+    return e.wrap(e.op("aten::stack", e.list_of(rows, types.TENSOR)))

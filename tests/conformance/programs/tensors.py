@@ -297,6 +297,8 @@ def tensors_from_python_values(x: Tensor):
         torch.tensor(x.shape),
         torch.as_tensor(x, dtype=torch.int64),
         torch.tensor([x[0, 0], x[1, 1]]),
+        torch.tensor([[x[0, 1], 0.5], [1, 2]]),
+        torch.tensor([row[0] for row in x]),
     )
 
 
