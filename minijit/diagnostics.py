@@ -149,9 +149,15 @@ class ExecutionError(Error):
     kind: type[Exception] = Exception
     kind_name = ""  # the qualified name of a class that the script raised
 
+    @property
+    def class_name(self) -> str:
+        return self.kind_name.rpartition(".")[2] or self.kind.__name__
+
     def headline(self) -> str:
-        name = self.kind_name.rpartition(".")[2] or self.kind.__name__
-        return f"{name}: {self.message}" if self.message else name
+        return f"{self.class_name}: {self.message}" if self.message else self.class_name
+
+    def __repr__(self) -> str:
+        return f"{self.class_name}({self.message!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         kind = next(base for base in self.kind.__mro__ if "<locals>" not in base.__qualname__)

@@ -39,6 +39,7 @@ class Outside(NamedTuple):
     scope: Scope
     passed: Mapping[Key, Type]
     fixed: Mapping[Key, SugaredValue]
+    given: Mapping[str, Type]  # at its first call, which stand for missing annotations
 
 
 def captured_name(key: Key) -> str:
@@ -82,12 +83,14 @@ class Definition:
     def is_generic(self) -> bool:
         """Whether only a call can tell what it does: its parameters' types, or whom it reshapes."""
         parameters = self.syntax.parameters
-        if self.syntax.name == "<lambda>":
+        if self.syntax.name in ("<lambda>", "__iter__"):
             return True
         if any(functions.is_star(each.kind) and each.annotation is None for each in parameters):
             return True
-        written = syntax.walk([each.annotation for each in parameters])
-        if any("Callable" in str(getattr(n, "name", getattr(n, "value", ""))) for n in written):
+        try:
+            for each in parameters:
+                self.annotation(self.scratch(), each.name, each.annotation)
+        except hints.OpenTypeError:
             return True
         if any(isinstance(each, syntax.Function) for each in _returned(self.syntax)):
             return True
@@ -95,7 +98,7 @@ class Definition:
         return self.receiver is None and any(each.name in reshaped for each in parameters)
 
     def annotation(
-        self, e: Emitter, name: str, node: Syntax | None, may_be_callable: bool = False
+        self, e: Emitter, name: str, node: Syntax | None, may_be_open: bool = False
     ) -> Type | None:
         if node is None:
             return None
@@ -105,8 +108,8 @@ class Definition:
             if isinstance(self.annotations.get(name, ""), str):
                 raise
             return python.annotation_type(self.annotations[name], self.resolver, e.place(node))
-        except hints.CallableTypeError:
-            if may_be_callable:
+        except hints.OpenTypeError:
+            if may_be_open:
                 return None
             raise
 
@@ -132,6 +135,8 @@ class Definition:
     def _argument(self, e: Emitter, parameter: Parameter) -> Argument:
         name, star = parameter.name, _STARS.get(parameter.kind, "")
         type, default = self.annotation(e, name, parameter.annotation), NO_DEFAULT
+        if type is None and self.outside is not None and not star:
+            type = self.outside.given.get(name)
         if parameter.default is not None:
             type, default = self._default(e, parameter, type)
         type = type or types.TENSOR

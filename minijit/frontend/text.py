@@ -206,9 +206,11 @@ class Unit(Resolver):
         )
         self._found[node.name] = sugared = objects.ClassValue(made.type)
         others = (each for each in self.statements.values() if isinstance(each, syntax.Class))
-        made.type.expects_subclasses = any(
-            node.name in map(_last_name, each.bases) for each in others
-        )
+        heirs = [each.name for each in others if node.name in map(_last_name, each.bases)]
+        made.type.expects_subclasses = bool(heirs)
+        made.outline.declare_subclasses = lambda: [
+            self.resolve_value(each, node.span) for each in heirs
+        ]
         self._fill_outline(made, node, declared)
         made.declare(node.span)
         made.type.method_names = [
@@ -296,7 +298,7 @@ def _top_level(statements: Sequence[syntax.Syntax], is_file: bool) -> Iterator[s
         if is_file and isinstance(node, syntax.Try | syntax.If):
             inner = _top_level(node.body, is_file)
             yield from (each for each in inner if isinstance(each, syntax.Import))
-        elif not (isinstance(node, syntax.Evaluate) and isinstance(node.value, syntax.Literal)):
+        elif not syntax.is_docstring(node):
             yield node
 
 

@@ -9,7 +9,7 @@ from tests.support.goldens import each_case
 @each_case(__file__, "goldens/errors.txt")
 def test_error(case, golden):
     with pytest.raises(minijit.CompileError) as caught:
-        minijit.CompilationUnit(case.given)
+        _ = minijit.CompilationUnit(case.given).f
     golden(case, str(caught.value))
     assert not any("minijit/frontend" in entry.path.as_posix() for entry in caught.traceback)
 

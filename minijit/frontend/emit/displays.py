@@ -57,7 +57,10 @@ def construct(e: Emitter, kind: str, values: Sequence[Value], hint: Type | None 
     def make(type: Type) -> Value:
         check_keys(type, e.span)
         items = [e.convert(v, type.parts[n % width], "this item") for n, v in enumerate(values)]
-        return e.node(f"prim::{kind.title()}Construct", items, [type]).output
+        made = e.node(f"prim::{kind.title()}Construct", items, [type]).output
+        if kind == "dict":
+            e.entries[made] = values
+        return made
 
     if not values:
         return make(hint) if hint else untyped.guess(e, kind, make)

@@ -36,6 +36,7 @@ from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import (
     choices,
     containers,
+    errors,
     first_class,
     objects,
     operators,
@@ -125,11 +126,12 @@ class Emitter(Builder):
         self.paths: dict[Value, Hashable] = {}  # the attribute that a value was just read from
         self.untyped: dict[Value, untyped.Guess] = {}
         self.snapshots: set[Value] = set()  # copies of global containers, not to be written to
+        self.entries: dict[Value, Sequence[Value]] = {}  # of each dict, as they were written
         self.cells: dict[Key, list[exceptions.Cell]] = {}
         self.handling: list[Value] = []  # the exceptions of the enclosing `except` clauses
         self.inlining: list[syntax.Function] = []
         self.unrollable: dict[Value, Hashable] = {}  # the counters of loops over constant ranges
-        self.unsettled: list[Callable[[], None]] = []  # each learns that a guess has to stand
+        self.unsettled: list[Callable[[], None]] = []  # what only the whole body can decide
         self.branch_depth = 0
         self.awaits_own_result = False  # a recursive call was met before any return
         self.is_abandoned = False
@@ -231,6 +233,8 @@ class Emitter(Builder):
         members = objects.members_of(value.type)
         if members and (own := members.wrap(value)):
             return own
+        if value.type is types.EXCEPTION:
+            return errors.CaughtException(value)
         if value.type is types.STR:
             return containers.StringValue(value)
         return _sugar_classes().get(type(value.type), plain.PlainValue)(value)

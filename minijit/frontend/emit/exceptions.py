@@ -10,8 +10,8 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import conditions, emitter, flow, loops, strings
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import first_class
-from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue, Unusable
+from minijit.frontend.sugar import errors, first_class
+from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.ir import Value
 from minijit.operators.library.python.effects import exception_name
 from minijit.passes.exits import remove_exits
@@ -20,39 +20,13 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter, Key
 
 
-@dataclass(frozen=True)
-class ExceptionClass(SugaredValue):
-    kind: type[Exception]
-
-    def describe(self) -> str:
-        return f"the exception class `{self.kind.__name__}`"
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        values = [strings.printable(build, each, at) for each in (*args, *kwargs.values())]
-        if len(values) > 1:
-            values = [build.tuple_of(values)]
-        return _Exception(
-            self.kind, strings.to_string(build, values[0] if values else build.constant(""))
-        )
-
-
-@dataclass(frozen=True)
-class _Exception(SugaredValue):
-    kind: type[Exception]
-    message: Value
-    holds_values = True
-
-    def describe(self) -> str:
-        return "an exception that has not been raised"
-
-
 def emit_raise(e: Emitter, node: syntax.Raise) -> None:
     if node.value is None and not e.handling:
         raise CompileError("a bare `raise` belongs in an `except` clause", e.span)
     raised = e.expression(node.value) if node.value else e.wrap(e.handling[-1])
-    if isinstance(raised, ExceptionClass):
+    if isinstance(raised, errors.ExceptionClass):
         raised = raised.call(e, (), {}, e.span)
-    if isinstance(raised, _Exception):
+    if isinstance(raised, errors.NewException):
         e.fail(raised.message, exception_name(raised.kind))
     if not raised.is_first_class or raised.as_value(e, e.span).type is not types.EXCEPTION:
         raise raised.refuse("is not an exception, so cannot be raised", e.span)
@@ -186,15 +160,8 @@ def _dispatch(e: Emitter, exception: Value, handlers: Sequence[syntax.Handler]) 
         finally:
             e.handling.pop()
 
-    caught = e.expression(handler.classes) if handler.classes else ExceptionClass(Exception)
-    names = []
-    for each in caught.known_items(e) or [caught]:
-        if not isinstance(each, ExceptionClass):
-            raise each.refuse("is not an exception class", e.span)
-        names.append(exception_name(each.kind))
-    if exception_name(Exception) in names:
-        return handle()
-    matches = e.op("py::exception_matches", exception, names)
+    caught = e.expression(handler.classes) if handler.classes else errors.ExceptionClass(Exception)
+    matches = errors.matches(e, exception, caught)
     return flow.branch(e, matches, handle, lambda: _dispatch(e, exception, handlers[1:]))
 
 

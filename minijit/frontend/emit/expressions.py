@@ -111,11 +111,21 @@ def arguments(e: Emitter, call: syntax.Call) -> tuple[Args, Kwargs]:
 
 
 def _entries(e: Emitter, node: syntax.Syntax) -> dict[str, SugaredValue]:
-    if isinstance(node, syntax.DictDisplay):
-        keys = [key.value if isinstance(key, syntax.Literal) else None for key, _ in node.entries]
-        if all(isinstance(key, str) for key in keys):
-            return {str(key): e.expression(value) for key, (_, value) in zip(keys, node.entries)}
-    table = e.expression(node)
-    if not isinstance(table, Table):
-        raise CompileError("`**` needs a dict whose keys are known when compiling", e.place(node))
-    return dict(table.entries)
+    """What `**node` passes. The keys have to be known, so nothing may change the dict."""
+    table, at = e.expression(node), e.place(node)
+    if isinstance(table, Table):
+        return dict(table.entries)
+    value = table.as_value(e, at)
+    if value.is_constant and isinstance(value.constant, dict):
+        return {key: e.literal(item) for key, item in value.constant.items()}
+    refusal = CompileError("`**` needs a dict whose keys are known when compiling", at)
+    written = e.entries.get(value)
+    if written is None or not all(isinstance(key.constant, str) for key in written[::2]):
+        raise refusal
+
+    def check_unchanged() -> None:
+        if any(user.operator is None or user.operator.schema.writes for user in value.users):
+            raise refusal
+
+    e.unsettled.append(check_unchanged)
+    return {key.constant: e.wrap(item) for key, item in zip(written[::2], written[1::2])}

@@ -18,7 +18,7 @@ from minijit.frontend.emit import (
 )
 from minijit.frontend.names import hints, imports
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import closures, first_class, indexing
+from minijit.frontend.sugar import closures, first_class, indexing, operators
 from minijit.frontend.sugar.base import Args, SugaredValue, Unusable
 from minijit.types import Type
 
@@ -31,7 +31,7 @@ def execute(e: Emitter, node: syntax.Syntax) -> None:
         case syntax.Assign():
             _assignment(e, node)
         case syntax.Evaluate():
-            if not isinstance(node.value, syntax.Literal):
+            if not syntax.is_docstring(node):
                 e.expression(node.value)
         case syntax.If():
             test = conditions.condition(e, node.test)
@@ -62,6 +62,8 @@ def execute(e: Emitter, node: syntax.Syntax) -> None:
             e.bind(e.key(node.name), imports.Imported(node).load(e, e.span))
         case syntax.Nonlocal():
             _nonlocal(e, node)
+        case syntax.Global() if e.scope.definition.local_names.intersection(node.names):
+            raise operators.changed_global(e.span)
         case syntax.Class():
             raise CompileError("a class cannot be defined inside a script function", e.span)
         case syntax.Unsupported():

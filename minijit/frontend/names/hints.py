@@ -29,11 +29,14 @@ _WITH_ANY_PARTS: dict[str, Type] = {
 _BROADCASTING = re.compile(r"BroadcastingList(\d)")
 
 
-class CallableTypeError(CompileError):
-    """No value has such a type. A function that takes one is compiled at each call instead."""
+class OpenTypeError(CompileError):
+    """An annotation that only a call can complete: `Callable`, a type variable, a bare `list`.
 
-    def __init__(self, at: Span) -> None:
-        super().__init__("a function cannot be passed in from Python, returned or stored", at)
+    A function that has one is compiled at each call.
+    """
+
+
+_NO_FUNCTIONS = "a function cannot be passed in from Python, returned or stored"
 
 
 def _dotted(node: syntax.Syntax | None) -> str | None:
@@ -107,7 +110,7 @@ def _subscripted(e: Emitter, node: syntax.Subscript) -> Type | None:
         case None:
             raise owner.refuse("is not a generic type", at)
         case "Callable":
-            raise CallableTypeError(at)
+            raise OpenTypeError(_NO_FUNCTIONS, at)
         case "ClassVar":
             return None
         case "Annotated":
@@ -142,11 +145,11 @@ def apply_generic(name: str, parts: Sequence[Type], at: Span) -> Type:
         case "Tuple", [_, *_]:
             type = types.TupleType(tuple(parts))
         case "Callable", _:
-            raise CallableTypeError(at)
+            raise OpenTypeError(_NO_FUNCTIONS, at)
         case _:
             example = "str, int" if name == "Dict" else "int"
             help = f"write it as in `{name}[{example}]`"
-            raise CompileError("this annotation does not say what is held", at, help=help)
+            raise OpenTypeError("this annotation does not say what is held", at, help=help)
     displays.check_keys(type, at)
     return type
 

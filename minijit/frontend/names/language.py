@@ -10,9 +10,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
-from minijit.frontend.emit import arithmetic, exceptions
+from minijit.frontend.emit import arithmetic
 from minijit.frontend.sugar import (
     builtins,
+    errors,
     functions,
     iterables,
     namespaces,
@@ -48,7 +49,7 @@ _SYMBOLS = {
 def resolve(name: str) -> SugaredValue | None:
     kind = vars(python_builtins).get(name)
     if isinstance(kind, type) and issubclass(kind, BaseException):
-        return exceptions.ExceptionClass(kind if issubclass(kind, Exception) else Exception)
+        return errors.ExceptionClass(kind if issubclass(kind, Exception) else Exception)
     return _names().get(name)
 
 

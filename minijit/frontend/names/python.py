@@ -18,11 +18,10 @@ import numpy as np
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
-from minijit.frontend.emit import exceptions
 from minijit.frontend.names import constants, hints, language, python_classes, pytorch
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import live, syntax
-from minijit.frontend.sugar import functions, namespaces, objects, reflection
+from minijit.frontend.sugar import errors, functions, namespaces, objects, operators, reflection
 from minijit.frontend.sugar.base import Args, Group, Kwargs, SugaredValue, Table
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Function
@@ -86,7 +85,7 @@ def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
         return found
     if isinstance(obj, ModuleType):
         return PythonModule(obj, resolver)
-    if typing.get_args(obj) or isinstance(obj, typing.NewType):
+    if typing.get_args(obj) or isinstance(obj, typing.NewType | typing.TypeVar):
         return _Alias(obj, resolver)
     if obj is np.ndarray or obj is type(None):
         return language.resolve("Tensor" if obj is np.ndarray else "NoneType") or SugaredValue()
@@ -96,7 +95,7 @@ def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
     if found := language.in_library(module, str(name)):
         return found
     if isinstance(obj, type) and issubclass(obj, Exception):
-        return exceptions.ExceptionClass(obj)
+        return errors.ExceptionClass(obj)
     if isinstance(obj, np.ufunc) or (callable(obj) and module.partition(".")[0] == "numpy"):
         return _NumpyFunction(name)
     if module.partition(".")[0] in sys.stdlib_module_names and not isinstance(obj, _OWN_PARTS):
@@ -190,6 +189,8 @@ def annotation_type(obj: Any, resolver: Resolver, at: Span) -> Type:
         return hints.required_type(definitions.without_body(resolver, at).scratch(), text)
     if isinstance(obj, typing.NewType):
         return annotation_type(obj.__supertype__, resolver, at)
+    if isinstance(obj, typing.TypeVar):
+        raise hints.OpenTypeError(f"only a call from another script can tell what `{obj}` is", at)
     if origin is typing.Literal:
         return types.union(map(types.type_of, parts))
     if origin is typing.Annotated:
@@ -287,14 +288,7 @@ class PythonObject(SugaredValue):
             raise self.no_attribute(name, at, dir(self.obj)) from None
 
     def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
-        help = "pass the object as an argument"
-        raise CompileError(
-            "a global is a constant in a script, so cannot be changed", at, help=help
-        )
-
-    def as_generic(self) -> str | None:
-        """Each module has a type of its own, so to name its class says no more than `Final`."""
-        return "Final" if isinstance(self.obj, type) and pytorch.is_module_class(self.obj) else None
+        raise operators.changed_global(at)
 
     def as_value(self, build: Emitter, at: Span) -> Any:
         if callable(self.obj) or not hasattr(self.obj, "__dict__"):

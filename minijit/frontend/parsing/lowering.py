@@ -24,7 +24,7 @@ _OPERATORS = {
 }
 _KEYWORDS = {"True": True, "False": False, "None": None}
 _COMPREHENSIONS = {"ListComp": "list", "SetComp": "set", "GeneratorExp": "generator"}
-_UNSUPPORTED = {"Yield": "yield", "Await": "await", "Global": "global", "TryStar": "except*"}
+_UNSUPPORTED = {"Yield": "yield", "Await": "await", "TryStar": "except*"}
 _SIGNATURE_COMMENT = re.compile(r"#\s*type:\s*\((.*)\)\s*->\s*([^#\n]*)")
 _PARAMETER_COMMENT = re.compile(r"#\s*type:\s*(?!ignore\b|\()([^#\n]*)")
 
@@ -134,8 +134,9 @@ class Lowering:
                 name, bases = self.name(node.name), [lower(each.value) for each in node.bases]
                 decorators = [lower(each.decorator) for each in node.decorators]
                 return s.Class(name.span, name.name, bases, self.block(node.body), decorators)
-            case "Nonlocal":
-                return s.Nonlocal(at, [_identifier(each.name) for each in node.names])
+            case "Nonlocal" | "Global":
+                names = [_identifier(each.name) for each in node.names]
+                return s.Nonlocal(at, names) if kind == "Nonlocal" else s.Global(at, names)
             case "TypeAlias":
                 return s.Assign(at, [lower(node.name)], lower(node.value))
             case other:

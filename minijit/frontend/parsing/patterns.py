@@ -34,9 +34,6 @@ def lower_match(lowering: Lowering, node: Any) -> list[s.Syntax]:
 def _test(lowering: Lowering, pattern: Any, subject: s.Syntax) -> s.Syntax:
     at, kind = lowering.span(pattern), type(pattern).__name__
 
-    def call(name: str, *args: s.Syntax) -> s.Syntax:
-        return s.Call(at, s.Name(at, name), list(args), [])
-
     match kind:
         case "MatchValue" | "MatchSingleton":
             value = lowering.expression(pattern.value)
@@ -49,28 +46,53 @@ def _test(lowering: Lowering, pattern: Any, subject: s.Syntax) -> s.Syntax:
         case "MatchAs":
             tests = [_test(lowering, pattern.pattern, subject)] if pattern.pattern else []
             if pattern.name is not None:
-                bound = [s.Walrus(at, lowering.name(pattern.name), subject), s.Literal(at, True)]
-                tests.append(s.Subscript(at, s.Display(at, "tuple", bound), s.Literal(at, 1)))
+                tests.append(_binding(lowering.name(pattern.name), subject))
             return _joined("and", tests or [s.Literal(at, True)], at)
-        case "MatchList" | "MatchTuple" if all(hasattr(p, "value") for p in pattern.patterns):
-            length = s.Literal(at, len(pattern.patterns))
-            sequences = s.Display(at, "tuple", [s.Name(at, "list"), s.Name(at, "tuple")])
-            tests = [call("isinstance", subject, sequences)]
-            tests.append(s.Compare(at, call("len", subject), [("==", length)]))
-            for index, each in enumerate(pattern.patterns):
-                item = s.Subscript(at, subject, s.Literal(at, index))
-                tests.append(_test(lowering, each.value, item))
-            return _joined("and", tests, at)
+        case "MatchList" | "MatchTuple":
+            return _sequence_test(lowering, pattern.patterns, subject, at)
         case "MatchClass" if not pattern.patterns or pattern.cls.value in _MATCH_THEMSELVES:
-            tests = [call("isinstance", subject, lowering.expression(pattern.cls))]
+            tests = [_call(at, "isinstance", subject, lowering.expression(pattern.cls))]
             tests += [_test(lowering, each.value, subject) for each in pattern.patterns]
             for each in pattern.kwds:
                 tests.append(
                     _test(lowering, each.pattern, s.Attribute(at, subject, each.key.value))
                 )
             return _joined("and", tests, at)
-    return s.Unsupported(at, "a pattern with `*`, a mapping, or fields by position")
+    return s.Unsupported(at, "a pattern of a mapping, or of fields by position,")
 
 
 def _joined(operator: str, tests: list[s.Syntax], at: Span) -> s.Syntax:
     return functools.reduce(lambda left, right: s.Boolean(at, operator, left, right), tests)
+
+
+def _sequence_test(lowering: Lowering, patterns: Any, subject: s.Syntax, at: Span) -> s.Syntax:
+    count = len(patterns)
+    star = next((n for n, each in enumerate(patterns) if not hasattr(each, "value")), count)
+    sequences = s.Display(at, "tuple", [s.Name(at, "list"), s.Name(at, "tuple")])
+    enough = ("==", s.Literal(at, count)) if star == count else (">=", s.Literal(at, count - 1))
+    tests = [
+        _call(at, "isinstance", subject, sequences),
+        s.Compare(at, _call(at, "len", subject), [enough]),
+    ]
+    for index, each in enumerate(patterns):
+        if index != star:
+            item = s.Subscript(at, subject, s.Literal(at, index - count * (index > star)))
+            tests.append(_test(lowering, each.value, item))
+        elif each.name is not None:
+            rest = s.Slice(at, [s.Literal(at, star), s.Literal(at, star + 1 - count or None), None])
+            tests.append(
+                _binding(
+                    lowering.name(each.name), _call(at, "list", s.Subscript(at, subject, rest))
+                )
+            )
+    return _joined("and", tests, at)
+
+
+def _binding(name: s.Name, value: s.Syntax) -> s.Syntax:
+    at = name.span
+    pair = s.Display(at, "tuple", [s.Walrus(at, name, value), s.Literal(at, True)])
+    return s.Subscript(at, pair, s.Literal(at, 1))
+
+
+def _call(at: Span, name: str, *args: s.Syntax) -> s.Syntax:
+    return s.Call(at, s.Name(at, name), list(args), [])

@@ -273,6 +273,11 @@ class Nonlocal(Syntax):
     names: list[str]
 
 
+@_node
+class Global(Syntax):
+    names: list[str]
+
+
 def walk(tree: Any, in_functions: bool = True) -> Iterator[Syntax]:
     """Every node in a node or list of nodes, and if asked those in the functions among them."""
     pending = [tree]
@@ -333,3 +338,8 @@ def check_function(function: Function) -> None:
             case Try():
                 handled = [each for handler in node.handlers for each in handler.body]
                 pending += node.body + handled + node.orelse + node.final
+
+
+def is_docstring(node: Syntax) -> bool:
+    """Whether a statement is a bare literal, such as a docstring or `...`."""
+    return isinstance(node, Evaluate) and isinstance(node.value, Literal)

@@ -114,6 +114,10 @@ class SugaredValue:
             raise self.refuse("cannot follow `in`", at)
         return build.equals_any(item, items)
 
+    def as_base(self) -> SugaredValue | None:
+        """What `super()` gives where this is `self`, if it is not an instance of a script class."""
+        return None
+
     def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
         """The answer to `isinstance`, for a value that has more to go by than a script's types."""
         return None

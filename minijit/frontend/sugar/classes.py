@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -17,12 +18,14 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import untyped
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import functions, objects
-from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.members import Members
-from minijit.ir import Function, Value
+from minijit.ir import Function, Graph, Value
+from minijit.schemas import Argument
 from minijit.types import ClassType, Type
 
 if TYPE_CHECKING:
+    from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
     from minijit.frontend.sugar.records import Field
 
@@ -40,6 +43,7 @@ class Outline:
     statics: Callable[[str, Span], SugaredValue | None] = lambda name, at: None
     record_fields: Mapping[str, Field] = field(default_factory=dict)  # of a dataclass
     is_frozen: bool = False
+    declare_subclasses: Callable[[], object] = lambda: None
 
 
 class _FieldTypeLearnt(Exception):
@@ -141,12 +145,26 @@ class ScriptClass(Members):
         source = self.source(name)
         if source is None:
             return None
-        return Function(
-            f"{self.type.name}.{name}",
-            lambda function: dataclasses.replace(source.definition, receiver=self.type).compile(
-                function
-            ),
-        )
+        return Function(f"{self.type.name}.{name}", functools.partial(self._compile, source, name))
+
+    def _compile(self, source: functions.SourceFunction, name: str, function: Function) -> Graph:
+        definition = dataclasses.replace(source.definition, receiver=self.type)
+        if name != "__init__" and _is_abstract(definition.syntax):
+            definition = self._left_to_subclasses(definition, name)
+        return definition.compile(function)
+
+    def _left_to_subclasses(self, definition: Definition, name: str) -> Definition:
+        """An abstract method raises. Unless it is annotated, it gives what its overrides give."""
+        node, schema = definition.syntax, definition.declared_schema(name)
+        if not any(isinstance(each, syntax.Raise) for each in node.body):
+            failure = syntax.Raise(node.span, syntax.Name(node.span, "NotImplementedError"))
+            node = dataclasses.replace(node, body=[failure])
+        if not schema.returns:
+            self.outline.declare_subclasses()
+            results = [each.method(name).schema.returns[0].type for each in self.type.subclasses]
+            given = [each for each in results if each is not types.NONE] or [types.NONE]
+            schema = dataclasses.replace(schema, returns=(Argument("", types.union(given)),))
+        return dataclasses.replace(definition, syntax=node, schema=schema)
 
     def member(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
         return _static_member(e, self, self, name, at)
@@ -172,6 +190,13 @@ class ScriptClass(Members):
                 at,
                 notes=[f"the base has {theirs}", f"the subclass has {ours}"],
             )
+
+
+def _is_abstract(method: syntax.Function) -> bool:
+    steps = [each for each in method.body if not syntax.is_docstring(each)]
+    if steps:
+        return len(steps) == 1 and isinstance(steps[0], syntax.Raise)
+    return any(getattr(each, "name", "") == "abstractmethod" for each in method.decorators)
 
 
 def _static_member(
@@ -207,18 +232,8 @@ class Super(SugaredValue):
         if getter := base.source(f"__{name}_getter"):
             return getter.call_in_place(build, [self.receiver], {}, at)
         if source := base.source(name):
-            return _InPlace(source, self.receiver)
+            return functions.Partial(functions.InPlace(source), [self.receiver], {})
         type = self.receiver.as_type(at) or self.receiver.as_value(build, at).type
         own = objects.members_of(type)
         found = _static_member(build, own, base, name, at) if isinstance(own, ScriptClass) else None
         return found or Super(None, self.receiver).attr(build, name, at)
-
-
-@dataclass(frozen=True)
-class _InPlace(SugaredValue):
-    source: functions.SourceFunction
-    receiver: SugaredValue
-    holds_values = True
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        return self.source.call_in_place(build, [self.receiver, *args], kwargs, at)

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from minijit import limits
+from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
 from minijit.frontend.emit import displays, emitter, flow, statements
@@ -47,14 +47,16 @@ class Closure(SugaredValue):
             if node in build.inlining:
                 build.learn((node.span, "is recursive"), True)
             return inline(build, self.definition, self.scope, args, kwargs, at, self.defaults)
-        function, keys = self.lifted = self.lifted or self._lift(build)
+        function, keys = self.lifted = self.lifted or self._lift(
+            build, _bind(build, node, args, kwargs, at)
+        )
         captured = {
             definitions.captured_name(key): build.state.variables[key].load(build, at)
             for key in keys
         }
         return functions.CompiledFunction(function).call(build, args, {**kwargs, **captured}, at)
 
-    def _lift(self, e: Emitter) -> tuple[Function, list[Key]]:
+    def _lift(self, e: Emitter, first_call: Kwargs) -> tuple[Function, list[Key]]:
         held: dict[Key, SugaredValue] = {}
         pending = [self]
         while pending:
@@ -70,7 +72,12 @@ class Closure(SugaredValue):
             key: each.as_value(e, e.span).type for key, each in held.items() if each.is_first_class
         }
         fixed = {key: each for key, each in held.items() if not each.holds_values or each is self}
-        outside = definitions.Outside(self.scope, passed, fixed)
+        outside = definitions.Outside(
+            self.scope,
+            passed,
+            fixed,
+            {name: types.erase(each.as_value(e, e.span).type) for name, each in first_call.items()},
+        )
         definition = dataclasses.replace(self.definition, outside=outside)
         return Function(f"__torch__.{definition.syntax.name}", definition.compile), list(passed)
 
@@ -114,7 +121,7 @@ def inline(
         with e.inside(scope):
             for parameter in node.parameters:
                 _pass(e, definition, parameter, given.get(parameter.name), at)
-            if returns := definition.annotation(e, "return", node.returns, may_be_callable=True):
+            if returns := definition.annotation(e, "return", node.returns, may_be_open=True):
                 e.declared[result_key] = returns
             flow.region(e, body, ("return",))
     finally:
@@ -164,7 +171,7 @@ def _pass(
     is_given = given is not None
     given = given or definition.default_sugar(e, parameter)
     if given.is_first_class and not functions.is_star(parameter.kind):
-        declared = definition.annotation(e, name, parameter.annotation, may_be_callable=True)
+        declared = definition.annotation(e, name, parameter.annotation, may_be_open=True)
         value = given.as_value(e, at)
         if declared is not None:
             e.declared[key] = declared

@@ -228,6 +228,19 @@ class Partial(SugaredValue):
 
 
 @dataclass(frozen=True)
+class InPlace(SugaredValue):
+    """A method that is reached through a class. Its body is emitted, so `self` keeps its type."""
+
+    source: SourceFunction
+
+    def describe(self) -> str:
+        return self.source.describe()
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        return self.source.call_in_place(build, args, kwargs, at)
+
+
+@dataclass(frozen=True)
 class Decorated(SugaredValue):
     """A function inside a decorator's wrapper. TorchScript always leaves the wrapper out.
 

@@ -179,8 +179,15 @@ class ObjectValue(Simple):
         return build.convert(result.as_value(build, at), types.INT, "the result of `__len__`")
 
     def iterate(self, build: Emitter, at: Span) -> Iteration:
+        members = members_of(self.type)
+        source = members.source("__iter__") if members and self.type.is_final else None
+        if source is not None:
+            items = source.call_in_place(build, [self], {}, at)
+            if not isinstance(items, ObjectValue):
+                return items.iterate(build, at)
         if not has_method(self.type, "__getitem__"):
-            raise self.refuse("cannot be iterated over", at, "it needs `__len__` and `__getitem__`")
+            help = "it needs `__len__` and `__getitem__`, or an `__iter__` that gives `iter(items)`"
+            raise self.refuse("cannot be iterated over", at, help)
         return Indexed(
             lambda: self.length(build, at), lambda n: self.item(build, build.wrap(n), at)
         )
@@ -227,8 +234,10 @@ class ClassValue(SugaredValue):
             return functions.Emitted(name, lambda e, _: e.wrap(self._create(e)))
         if name in self.type.constants:
             return Constant(self.type.constants[name]).load(build, at)
-        if found := members and (members.member(build, name, at) or members.source(name)):
+        if found := members and members.member(build, name, at):
             return found
+        if source := members and members.source(name):
+            return functions.InPlace(source)
         raise self.no_attribute(name, at)
 
     def _create(self, e: Emitter) -> Value:

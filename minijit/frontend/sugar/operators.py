@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from minijit import types
-from minijit.diagnostics import CompileError
+from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import displays, emitter, untyped
 from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
@@ -86,12 +86,14 @@ def _offer_parameter_type(e: Emitter, name: str, position: int, value: Value) ->
                 untyped.offer(e, value, argument.type)
 
 
+def changed_global(at: Span) -> CompileError:
+    help = "pass it as an argument, or change a copy of it"
+    return CompileError("a global is a constant in a script, so cannot be changed", at, help=help)
+
+
 def check_writable(e: Emitter, value: Value) -> None:
     if value in e.snapshots:
-        help = "pass it as an argument, or change a copy of it"
-        raise CompileError(
-            "a global is a constant in a script, so cannot be changed", e.span, help=help
-        )
+        raise changed_global(e.span)
 
 
 def _follow_effects(e: Emitter, node: Node) -> None:

@@ -11,7 +11,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import conditions, emitter
 from minijit.frontend.names import hints, language
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import classes, objects
+from minijit.frontend.sugar import classes, errors, objects
 from minijit.frontend.sugar.base import (
     Args,
     Group,
@@ -71,6 +71,8 @@ def uninitialized(e: Emitter, call: syntax.Call) -> Sugar:
 def isinstance_(e: Emitter, call: syntax.Call) -> Sugar:
     operand, written = _operands(e, call, "a value", "a type")
     subject = e.expression(operand)
+    if isinstance(subject, errors.CaughtException):
+        return e.wrap(errors.matches(e, subject.value, e.expression(written)))
     known = subject.is_instance_of(e, written)
     if known is not None:
         return e.literal(known)
@@ -115,7 +117,9 @@ def callable_(e: Emitter, operand: Sugar, /) -> Sugar:
 
 def type_(e: Emitter, operand: Sugar, /) -> Sugar:
     type = types.erase(operand.as_value(e, e.span).type)
-    if isinstance(type, types.ClassType) and not type.subclasses:
+    if type is types.EXCEPTION:
+        return operand.attr(e, "__class__", e.span)
+    if isinstance(type, types.ClassType) and type.is_final:
         return objects.ClassValue(type)
     if isinstance(type, types.UnionType | types.ClassType) or type in (types.ANY, types.NUMBER):
         raise CompileError(
@@ -147,6 +151,9 @@ class TypeName(SugaredValue):
 
 def super_(e: Emitter, *given: Sugar) -> Sugar:
     definition = e.scope.function.definition
+    first = [each.name for each in definition.syntax.parameters[:1]]
+    if first and (own := e.lookup(first[0], e.span).as_base()):
+        return own
     home = objects.members_of(given[0].as_type(e.span) or types.NONE) if given else definition.home
     if not isinstance(home, classes.ScriptClass) or not definition.syntax.parameters:
         raise CompileError("`super()` can be used only in a method of a script class", e.span)

@@ -1,5 +1,6 @@
 """Classes, dataclasses, named tuples and enums."""
 
+import abc
 import enum
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple, Optional
@@ -135,7 +136,15 @@ def dataclasses_get_their_methods(n: int):
     tests = a == Task(n), a != b, b < a, Task(n) in [b, a]
     seen = {Cell(0, 1), Cell(0, 1), replace(Cell(0, 1), column=n)}
     print(a, [b])
-    return tests, Task(1).tags, a.cost, Task.limit, sorted([a, b])[0].name, len(seen), Timed(1, hours=2.0).hours
+    return (
+        tests,
+        Task(1).tags,
+        a.cost,
+        Task.limit,
+        sorted([a, b])[0].name,
+        len(seen),
+        Timed(1, hours=2.0).hours,
+    )
 
 
 @case(Task(2, "in"))
@@ -178,7 +187,13 @@ class Money:
 def special_methods(cents: int):
     money = same = 5 + Money(cents)
     money += Money(1)
-    return float(abs(same)), Money(1) < Money(2), f"{money}", str([money]), max(Money(1), Money(2)).cents
+    return (
+        float(abs(same)),
+        Money(1) < Money(2),
+        f"{money}",
+        str([money]),
+        max(Money(1), Money(2)).cents,
+    )
 
 
 class Point(NamedTuple):
@@ -218,3 +233,42 @@ def enums(colour: Colour, n: int, level: Level = Level.HIGH):
     costs = {Colour.RED: 1, Colour.GREEN: 2}
     tests = colour.is_warm(), colour in (Colour.RED,), level > Level.LOW, level + 1
     return tests, costs[colour], Colour(n), Colour["GREEN"], len(Colour), str(colour), int(level)
+
+
+class Doubled(Square):
+    def __init__(self):
+        Square.__init__(self, 2.0)
+        self.extras = [1.0, 2.0]
+
+    def area(self) -> float:
+        return Square.area(self) * 2
+
+    def __iter__(self):
+        return iter(self.extras)
+
+
+@case()
+def methods_reached_through_a_class():
+    return Doubled().describe(), list(Doubled())
+
+
+class Rule(abc.ABC):
+    @abc.abstractmethod
+    def weight(self) -> float: ...
+
+    def label(self, n: int):
+        """Left to subclasses."""
+        raise NotImplementedError
+
+
+class Even(Rule):
+    def weight(self) -> float:
+        return 2.0
+
+    def label(self, n: int):
+        return f"even {n}"
+
+
+@case(Even())
+def abstract_methods(rule: Rule):
+    return rule.weight(), rule.label(2)

@@ -242,3 +242,30 @@ def loop_counter_indexes_a_mixed_tuple(n: int):
     for i in range(len(row)):
         texts.append(str(row[i]))
     return texts
+
+
+class CodeError(TooLargeError):
+    def __init__(self, code: int):
+        self.code = code
+        super().__init__(f"code {self.code}")
+
+
+@case(1)
+def exceptions_are_looked_at(n: int):
+    try:
+        raise CodeError(n)
+    except Exception as error:
+        kinds = isinstance(error, ValueError), isinstance(error, (KeyError, IndexError))
+        return error.args[0], type(error).__name__, repr(error), kinds
+
+
+@case([])
+@case([1])
+@case([1, 2, 3, 4])
+def match_on_a_list(xs: list[int]):
+    match xs:
+        case [only]:
+            return [only]
+        case [1, *middle, last]:
+            return [last, *middle]
+    return []

@@ -4,7 +4,7 @@ import functools
 import math
 import types
 from collections.abc import Callable
-from typing import Final, Literal, NewType, Optional
+from typing import Final, Literal, NewType, Optional, TypeVar
 
 from tests.support.programs import case
 
@@ -46,7 +46,12 @@ def total(first: int, *rest: int, **named: int):
 @case([1, 2])
 def every_kind_of_parameter(xs: list[int]):
     options = {"shift": 1}
-    calls = scaled(1.0), scaled(2, by=3), scaled(*(1.5, 2.0), **{"shift": 1}), scaled(1, shift=options["shift"])
+    calls = (
+        scaled(1.0),
+        scaled(2, by=3),
+        scaled(*(1.5, 2.0), **{"shift": 1}),
+        scaled(1, shift=options["shift"]),
+    )
     return calls, total(1), total(1, 2, 3, a=4), total(0, *xs, 5)
 
 
@@ -184,3 +189,27 @@ def defaults_give_types(n=1, text="a", pair=(1, 2)):
 
 
 first_of_two, second_of_two = case(1)(lambda n=0: n + 1), case(1)(lambda n=0: (n, "é", n + 2))
+
+
+Item = TypeVar("Item")
+SHIFTED = {"shift": 2}
+
+
+def first_of(items: list[Item]) -> Item:
+    return items[0]
+
+
+def count_of(items: list):
+    return len(items)
+
+
+@case(5)
+def types_from_the_call(n: int):
+    global SCALE
+
+    def factorial(k):
+        return 1 if k < 2 else k * factorial(k - 1)
+
+    options = {"by": 1.5, "shift": n}
+    spread = scaled(1.0, **options), scaled(1.0, **SHIFTED)
+    return factorial(n) * SCALE, first_of([n]), first_of(["a"]), count_of([0.5]), spread

@@ -52,6 +52,12 @@ def exception_matches(error: ExecutionError, classes: list[str]) -> bool:
     return error.kind_name in classes or not names.isdisjoint(classes)
 
 
+@op("py::class_name(Exception error) -> str")
+def class_name(error: ExecutionError) -> str:
+    """`type(error).__name__`."""
+    return error.class_name
+
+
 @op("prim::Print(...) -> ()", side_effects=True)
 def print_values(*values: Any) -> None:
     """`print(...)`."""

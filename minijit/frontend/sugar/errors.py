@@ -1,0 +1,120 @@
+"""Exception classes, and exceptions before they are raised and after they are caught.
+
+While a script runs, an exception is no more than its class and its message.
+"""
+
+from __future__ import annotations
+
+import inspect
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from minijit.diagnostics import Span
+from minijit.frontend.emit import emitter, strings
+from minijit.frontend.names import python
+from minijit.frontend.sugar.base import Args, Callback, Kwargs, SugaredValue
+from minijit.frontend.sugar.first_class import Simple
+from minijit.ir import Value
+from minijit.operators.library.python.effects import exception_name
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter, Key
+
+
+@dataclass(frozen=True)
+class ExceptionClass(SugaredValue):
+    kind: type[Exception]
+
+    def describe(self) -> str:
+        return f"the exception class `{self.kind.__name__}`"
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        message = emitter.Scope(build.scope.definition), "message"
+        build.bind(message, _message(build, args, at))
+        _Unfinished(self.kind.__mro__, message).initialise(build, args, kwargs, at)
+        return NewException(self.kind, build.state.variables.pop(message).as_value(build, at))
+
+
+def _message(e: Emitter, args: Args, at: Span) -> SugaredValue:
+    values = [strings.printable(e, each, at) for each in args] or [e.constant("")]
+    return e.wrap(strings.to_string(e, e.tuple_of(values) if values[1:] else values[0]))
+
+
+@dataclass(frozen=True)
+class _Unfinished(SugaredValue):
+    """The `self` of an exception's `__init__`, which is run for the message that it passes on."""
+
+    classes: tuple[type, ...]
+    message: Key
+
+    def describe(self) -> str:
+        return "an exception"
+
+    def initialise(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        position, own = next(
+            (n, vars(c)["__init__"]) for n, c in enumerate(self.classes) if "__init__" in vars(c)
+        )
+        if inspect.isfunction(own):
+            rest = _Unfinished(self.classes[position + 1 :], self.message)
+            source = python.source_function(own, e.scope.definition.resolver)
+            return source.call_in_place(e, [rest, *args], kwargs, at)
+        e.bind(self.message, _message(e, args, at))
+        return e.literal(None)
+
+    def as_base(self) -> SugaredValue:
+        return self
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if name == "__init__":
+            return Callback(name, lambda *args, **kwargs: self.initialise(build, args, kwargs, at))
+        found = build.state.variables.get((self.message[0], f".{name}"))
+        return found or super().attr(build, name, at)
+
+    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+        build.bind((self.message[0], f".{name}"), value)
+
+
+@dataclass(frozen=True)
+class NewException(SugaredValue):
+    kind: type[Exception]
+    message: Value
+    holds_values = True
+
+    def describe(self) -> str:
+        return "an exception that has not been raised"
+
+
+class CaughtException(Simple):
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if name == "args":
+            return build.wrap(build.tuple_of([strings.to_string(build, self.value)]))
+        return ClassOf(self.value) if name == "__class__" else super().attr(build, name, at)
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        return build.constant(True)
+
+
+@dataclass(frozen=True)
+class ClassOf(SugaredValue):
+    exception: Value
+    holds_values = True
+
+    def describe(self) -> str:
+        return "the class of an exception"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if name != "__name__":
+            raise self.no_attribute(name, at)
+        return build.wrap(build.op("py::class_name", self.exception))
+
+
+def matches(e: Emitter, exception: Value, classes: SugaredValue) -> Value:
+    """Whether an exception is of a class, or of one of a tuple of them."""
+    names = []
+    for each in classes.known_items(e) or [classes]:
+        if not isinstance(each, ExceptionClass):
+            raise each.refuse("is not an exception class", e.span)
+        names.append(exception_name(each.kind))
+    if exception_name(Exception) in names:
+        return e.constant(True)
+    return e.op("py::exception_matches", exception, names)
