@@ -137,11 +137,10 @@ class Reader:
 
     def read_into(self, name: str, target: Array) -> None:
         """Fill a flat array from the start of a record, with no second copy of the whole."""
-        space = target.view(np.uint8)
         for chunk in self._chunks(name):
-            taken = min(len(chunk), len(space))
-            space[:taken] = np.frombuffer(chunk, np.uint8, taken)
-            space = space[taken:]
+            taken = min(len(chunk) // target.itemsize, len(target))
+            target[:taken] = np.frombuffer(chunk, target.dtype, taken)
+            target = target[taken:]
 
     def _chunks(self, name: str) -> Iterator[bytes]:
         entry, total = self._records[name], 0

@@ -168,16 +168,13 @@ class Unpickler:
         size = self._reader.size_of(record)
         if count * dtype.itemsize > size:
             raise damaged(f"`{record}` has {size:,} bytes, too few for {count:,} of {dtype}")
-        elements = np.empty(count, dtype)
-        self._reader.read_into(record, elements)
+        self.has_widened |= is_narrow
+        elements = np.zeros(count, np.float32 if is_narrow else dtype)
+        # A bfloat16 is the upper half of a float32.
+        self._reader.read_into(record, elements.view(dtype)[1::2] if is_narrow else elements)
         if dtype == dtypes.BOOL:  # generated code counts on a bool being 0 or 1
             np.minimum(elements.view(np.uint8), 1, out=elements.view(np.uint8))
-        if not is_narrow:
-            return elements
-        self.has_widened = True
-        widened = np.zeros(count, np.float32)
-        widened.view(np.int16)[1::2] = elements  # a bfloat16 is the upper half of a float32
-        return widened
+        return elements
 
 
 def _collect(code: bytes, items: list[Any], stack: list[Any]) -> None:

@@ -5,6 +5,7 @@ import io
 import random
 import re
 
+import numpy as np
 import pytest
 
 import minijit
@@ -62,6 +63,8 @@ def test_only_success_or_a_minijit_error(part, fuzz_rounds):
             refused += 1
             continue
         repr(module), module.state_dict()
+        with contextlib.suppress(minijit.Error):
+            module(np.ones((1, 3), np.float32))
         for type in {each.type for each in objects_in(module._instance) if part == "code"}:
             for name in type.method_names:
                 with contextlib.suppress(minijit.Error):
