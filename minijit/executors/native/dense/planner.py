@@ -7,7 +7,7 @@ still add steps to.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Any
 
@@ -44,7 +44,7 @@ class Planner:
                     self._memories[id(_owner(array))] = Memory(array=_owner(array))
         self._plans: dict[bytes, runner.Program | None] = {}
         self._texts: dict[str, None] = {}
-        self._seen: set[Hashable] = set()
+        self._seen: set[str] = set()
         self._repays_at_once, self._kept_bytes = True, 0
 
     def kernel(self) -> Callable[..., Any]:
@@ -78,7 +78,7 @@ class Planner:
         """Where shapes keep changing, one gets a plan only if it comes again."""
         if len(self._plans) < _EAGER_PLANS or self._repays_at_once:
             return False
-        key = tuple(getattr(each, "shape", type(each) is float or str(each)) for each in arguments)
+        key = str([getattr(each, "shape", each) for each in arguments if type(each) is not float])
         if key in self._seen:
             self._seen.discard(key)
             return False
