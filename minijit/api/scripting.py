@@ -125,7 +125,10 @@ class CompilationUnit:
             error = execution_error(AttributeError, f"the unit has no function `{name}`")
             error.help = "" if name.startswith("_") else did_you_mean(name, self._unit.statements)
             raise error
-        source.function.compile()
+        try:
+            source.function.compile()
+        except CompileError as error:
+            raise error.with_traceback(None) from None
         compiled = self.__dict__[name] = ScriptFunction(source.function, self._backend)
         compiled._source, compiled.__doc__ = source, source.definition.docstring
         return compiled

@@ -169,7 +169,7 @@ def _fill_outline(made: classes.ScriptClass, cls: type, at: Span) -> None:
             if not is_generated and not isinstance(found, staticmethod):
                 outline.methods[name] = method(found)
     outline.statics = static
-    outline.declare_subclasses = lambda: [sugar(each, None, at) for each in cls.__subclasses__()]
+    outline.declare_subclasses = lambda: [sugar(each, None, at) for each in type.__subclasses__(cls)]
     outline.fields = {
         name: functools.partial(_field_type, written, resolver, at)
         for name, written in inspect.get_annotations(cls).items()
