@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from minijit.executors.native.dense import copying, dots, epilogue, gemm
-from minijit.executors.native.dense.epilogue import Pending, Step, settled
+from minijit.executors.native.dense.epilogue import Ending, Pending, Step, settled
 from minijit.executors.native.dense.plan import Plan
 from minijit.executors.native.dense.views import Ints, View, blocks, broadcast_shape, require
 
@@ -27,10 +27,8 @@ def matmul(plan: Plan, left: View, right: View) -> Pending:
     require(left.shape[-1] == right.shape[-2])
     shape = (*broadcast_shape(left.shape[:-2], right.shape[:-2]), *kept)
     if right.shape[-1] == 1 and left.shape[-1] >= _LONG_DEPTH and left.runs_along(-1):
-        left, right = (
-            right.transposed(),
-            left.transposed(),
-        )  # a row fills vectors; a column does not
+        # A row of results fills the vectors, and a column does not.
+        left, right = right.transposed(), left.transposed()
     make = partial(multiply, plan, left, right, shape)
     return Pending(plan.dtype, shape, tuple(range(len(shape))), make)
 
@@ -50,7 +48,13 @@ def multiply(plan: Plan, left: View, right: View, shape: Ints, steps: Sequence[S
         right = right if right.strides[dim] else right.narrowed(dim, 0, 1)
     if right.shape[:2] == (1, 1) and ending.try_reshaped(math.prod(batch) * rows, columns):
         batch, rows, left = (1, 1), math.prod(batch) * rows, left.reshaped(1, 1, *left.shape)
-    ending = ending.reshaped(plan, *batch, rows, columns)
+    _choose(plan, left, right, ending.reshaped(plan, *batch, rows, columns))
+    return result
+
+
+def _choose(plan: Plan, left: View, right: View, ending: Ending) -> None:
+    """Packing the right factor is best, unless it must be done in each call for few rows."""
+    (*batch, rows, columns), depth = ending.result.shape, left.shape[-1]
     packing = 0 if right.is_constant else blocks(right.size * _PACKING_WORK, math.prod(batch))
     whole = columns - columns % gemm.panel_width(plan)
     by_dots = dots.cost(plan, rows, depth, columns) + (0 if right.runs_along(-2) else 2 * packing)
@@ -60,16 +64,13 @@ def multiply(plan: Plan, left: View, right: View, shape: Ints, steps: Sequence[S
     elif flat and packing and rows <= _FEW_ROWS and right.runs_along(-1):
         dots.multiply(plan, flat, right, ending)
     elif packing and whole and rows < _MANY_ROWS and right.runs_along(-1):
-        for first, count, panels in (
-            (0, whole, gemm.in_place),
-            (whole, columns - whole, gemm.packed),
-        ):
+        parts = (0, whole, gemm.in_place), (whole, columns - whole, gemm.packed)
+        for first, count, panels in parts:
             if count:
                 part = partial(View.narrowed, dim=-1, start=first, length=count)
                 gemm.multiply(plan, left, 1, panels(plan, part(right)), ending.map(part))
     else:
         gemm.multiply(plan, left, 1, gemm.packed(plan, right), ending)
-    return result
 
 
 def _dense_rows(plan: Plan, factor: View) -> View:
@@ -104,11 +105,8 @@ def einsum_terms(equation: object) -> tuple[str, str, str] | None:
     if not found or any(len(set(term)) < len(term) for term in found.groups()):
         return None
     left, right, result = map(set, found.groups())
-    return (
-        (found[1], found[2], found[3])
-        if left ^ right <= result <= left | right and left & right - result
-        else None
-    )
+    is_product = left ^ right <= result <= left | right and (left & right) - result
+    return (found[1], found[2], found[3]) if is_product else None
 
 
 def einsum(plan: Plan, equation: str, operands: list[View], _: object) -> View:

@@ -116,12 +116,6 @@ def optimized_text(text: str, *, vectorize: bool = True, quick: bool = False) ->
     return str(_translate(library.complete(text), vectorize, quick, lambda module, _: str(module)))
 
 
-def assembly(text: str, *, vectorize: bool = True, quick: bool = False) -> str:
-    """The machine code as text, for people to read."""
-    whole = library.complete(text)
-    return str(_translate(whole, vectorize, quick, lambda module, to: to.emit_assembly(module)))
-
-
 def _quick_passes() -> Any:
     passes = llvm.create_new_module_pass_manager()
     for name in _QUICK_PASSES.split():

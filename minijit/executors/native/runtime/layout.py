@@ -54,7 +54,6 @@ ARRAY_DATA = _offset(_array, "P", _array.ctypes.data)  # ptr
 ARRAY_RANK = _offset(_array, "i", 5)  # i32
 ARRAY_SHAPE = _confirm(_array, ARRAY_RANK + WORD, _array.shape)  # ptr to i64s
 ARRAY_STRIDES = _confirm(_array, ARRAY_SHAPE + WORD, _array.strides)  # ptr to i64s, in bytes
-ARRAY_BASE = _offset(_array, "P", id(_array.base))  # ptr, or null
 ARRAY_DTYPE = _offset(_array, "P", id(_array.dtype))  # ptr
 ARRAY_FLAGS = _offset(_array, "i", _array.flags.num)  # i32, of the bits below
 
