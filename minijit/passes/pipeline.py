@@ -14,6 +14,7 @@ from minijit.passes.duplicates import merge_duplicates
 from minijit.passes.hoisting import hoist_invariants
 from minijit.passes.inlining import inline_calls
 from minijit.passes.mutation import remove_mutation
+from minijit.passes.peeling import peel_loops
 from minijit.passes.peepholes import apply_peepholes
 from minijit.types import Type
 
@@ -29,6 +30,7 @@ PASSES: tuple[Pass, ...] = (
     propagate_constants,
     pool_constants,
     apply_peepholes,
+    peel_loops,
     fold_batch_norm,
     merge_duplicates,
     hoist_invariants,
