@@ -245,3 +245,26 @@ def test_a_kernel_that_copies_more_than_it_works_retires():
     assert not program.declines
     program.agrees(lambda: (list(range(20_000)), 3))
     assert "repay copying" in str(minijit.explain(program.native, [1], 3).notes)
+
+
+def test_the_first_turn_may_change_a_shape_or_dtype():
+    program = Program("""
+        def f(x, start):
+            for i in range(len(x)):
+                start = torch.max(start, x[i]) + i
+            return start
+    """)
+    program.is_native(lambda: (normal(4, 7), normal(1)))
+    for rows in (4, 0):
+        program.agrees(lambda rows=rows: (normal(rows, 7), np.array(0)))
+
+
+def test_a_list_of_tensors_is_read_while_another_tensor_is_written():
+    program = Program("""
+        def f(items: List[Tensor]):
+            total = torch.zeros_like(items[0])
+            for item in items:
+                total += item * item
+            return total
+    """)
+    program.is_native(lambda: ([normal(9), normal(18)[::2], normal(9)],))

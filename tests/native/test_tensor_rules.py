@@ -77,7 +77,7 @@ def test_dtypes_are_promoted_as_in_pytorch():
         "x.sum(), x.mean(1), x.prod(-1), x.sum([0, 2], keepdim=True), x.var(0), (x > 0).all(2)",
         "x.max(), x.min(1)[0], x.min(1)[1], x.argmax(), x.amax([1, 2]), x.count_nonzero(0)",
         "x.norm(), x.norm(1, 1), x.norm(math.inf, 0), x.logsumexp(1), x.cumsum(1), x[0].trace()",
-        "x.softmax(-1), x.log_softmax(1), F.mse_loss(x, y), F.cosine_similarity(x, y, 2)",
+        "x.softmax(-1), x.log_softmax(1), F.cosine_similarity(x, y, 2)",
         "F.layer_norm(x, [19], y[0, 0], y[0, 1]), F.rms_norm(x, [19]), F.glu(x, 1)",
         "F.group_norm(x, 2, y[0, :, 0]), F.prelu(x, y[0, :, 1]), F.normalize(x)",
         "F.batch_norm(x, y[0, :, 0], y[0, :, 1].abs(), y[1, :, 0], y[1, :, 1])",
@@ -85,6 +85,9 @@ def test_dtypes_are_promoted_as_in_pytorch():
         "torch.cat([x, y.double()], 1), torch.stack([x, y], -1), F.pad(x, [1, 2, 3, 0], value=4.0)",
         "x.roll(3, 1), x.flip([0, 2]), x.triu(1), x.repeat(2, 1, 1), x.diff(), x.mT.contiguous()",
         "x[i], x[:, i, i], x.index_select(2, i), F.embedding(i, x[0]), F.one_hot(i, 5)",
+        "F.mse_loss(x, y), F.smooth_l1_loss(x, y), F.binary_cross_entropy_with_logits(x, y)",
+        "F.cross_entropy(x[0], i[1:], ignore_index=2), F.nll_loss(x[1], i[1:], reduction='none')",
+        "torch.meshgrid(torch.linspace(1, 2, 9), torch.arange(0.5, len(i), 0.3), indexing='xy')",
         "torch.eye(3) + torch.arange(3), x.new_ones(2), torch.tensor([[1.5], [x.size(0) * 1.0]])",
     ],
 )
@@ -147,3 +150,8 @@ def test_work_that_threads_share():
         "x", "x.softmax(1), (x - x.mean(0)).exp().sum(), x + x.t(), x.sum(1).cos()"
     )
     program.is_native(lambda: (normal(701, 701),))
+
+
+def test_a_long_chain_of_reductions_is_cut():
+    steps = "    x = x - x.mean(0)\n    x = x / x.norm(2, 1, keepdim=True)\n" * 6
+    Program(f"def f(x):\n{steps}    return x").is_native(lambda: (normal(10, 11, dtype=float),))

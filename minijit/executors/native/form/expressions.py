@@ -36,7 +36,7 @@ class Expr:
 
     __slots__ = (
         *("op", "dtype", "args", "detail", "serial"),
-        *("free", "reads", "cost", "reduces", "early", "__weakref__"),
+        *("free", "reads", "cost", "depth", "early", "__weakref__"),
     )
 
     def __init__(self, op: str, dtype: DType, args: tuple[Expr, ...], detail: Any) -> None:
@@ -44,16 +44,16 @@ class Expr:
         self.serial = next(_serials)
         self.free: frozenset[Expr] = frozenset([self] if op == "axis" else ())
         self.reads: frozenset[Hashable] = detail if op == "load" else frozenset()  # see `load`
-        self.reduces: bool = op == "reduce"
         self.early: bool = op not in ("variable", "load", "axis")  # known from the arguments alone
-        cost = COSTS.get(op, 1) if args else 0
+        cost, depth = COSTS.get(op, 1) if args else 0, 0
         for arg in args:
             self.free |= arg.free
             self.reads |= arg.reads
-            self.reduces |= arg.reduces
+            depth = max(depth, arg.depth)
             self.early &= arg.early
             cost += arg.cost if op != "load" or arg.reads else 0  # addresses come for nothing
         self.cost: int = 0 if op == "axis" else min(cost, MOST_COST)
+        self.depth: int = depth + (op == "reduce")  # of reductions within one another
         if op in BINDERS:
             self.free -= {args[0]}
 
@@ -61,6 +61,10 @@ class Expr:
     def value(self) -> Any:
         """The number, if this is a constant, or else None."""
         return self.detail if self.op == "constant" else None
+
+    @property
+    def reduces(self) -> bool:
+        return self.depth > 0
 
     @property
     def extent(self) -> Expr:

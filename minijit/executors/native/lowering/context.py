@@ -36,6 +36,7 @@ from minijit.executors.native.lowering.values import (
     Text,
     UnsupportedError,
 )
+from minijit.passes.effects import Effects
 from minijit.registry import Operator
 from minijit.schemas import Argument
 from minijit.values import Device
@@ -50,12 +51,17 @@ _LARGEST_EXPRESSION = 24  # a number that costs more is kept in a variable
 
 
 class Context(Planner):
-    def __init__(self, frame: Frame, caution: int, writes_tensors: bool, drops_items: bool) -> None:
+    def __init__(self, frame: Frame, caution: int, effects: Effects, drops_items: bool) -> None:
         super().__init__(frame)
-        self.writes_tensors = writes_tensors  # somewhere in the region
+        self._effects = effects
         self.drops_items = drops_items  # somewhere in the region, a list lets go of a reference
         self._caution, self.next_caution = caution, 0
         self.call: tuple[Operator, Sequence[Any]]  # what the current rule stands for
+
+    @property
+    def gives_written(self) -> bool:
+        """Whether a result of the current node may share memory with a tensor that is written."""
+        return any(map(self._effects.is_written, self.node.outputs))
 
     def check(self, condition: Expr) -> None:
         self.frame.check(condition)

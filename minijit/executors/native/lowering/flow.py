@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from minijit import types
-from minijit.executors.native.form.expressions import ZERO, Expr, constant
+from minijit.executors.native.form.expressions import ONE, ZERO, Expr, constant
 from minijit.executors.native.form.statements import If
 from minijit.executors.native.lowering import tables
 from minijit.executors.native.lowering.context import Context
@@ -71,10 +71,14 @@ def loop(
 ) -> Sequence[Any]:
     frame, decisions, (body,) = context.frame, context.frame.decisions, node.blocks
     initial = [ZERO, *initial]  # the turn, the condition, and what the script carries
+    if node in decisions.peeled and context.guess(initial[1] & (most > 0), until_caution=2):
+        initial = [ONE, *lower(body, [ZERO, *initial[2:]])]
+    context.node = node
+    key = context.new_key()
     declared = [types.INT, types.BOOL, *(each.type for each in body.inputs[1:])]
     holders, leaves = [], _leaves(context, initial, declared)
     for position, leaf in enumerate(leaves):
-        first, variation = decisions.variations.get((node, position), (leaf, Variation()))
+        first, variation = decisions.variations.get((key, position), (leaf, Variation()))
         first = first if leaf is UNDEFINED else leaf
         holders.append(Holder(frame, first, _variation(variation, first, [first])))
     assign(frame, holders, leaves)
@@ -84,12 +88,21 @@ def loop(
         revisions = decisions.revisions
         for position, (holder, result) in enumerate(zip(holders, results)):
             first = blank_like(result) if holder.first is UNDEFINED else holder.first
+            if _is_stretched(first, result):
+                decisions.add(decisions.peeled, node)
             wider = _variation(holder.variation, first, [result])
-            decisions.variations[node, position] = first, wider
+            decisions.variations[key, position] = first, wider
             decisions.revisions += first is not holder.first or wider != holder.variation
         if decisions.revisions == revisions:
             assign(frame, holders, results)
     return _all_rebuilt(declared, holders)[2:]
+
+
+def _is_stretched(first: Any, later: Any) -> bool:
+    """As in `total = torch.zeros(1)`: a size that varies could not be known to broadcast."""
+    if not (isinstance(first, Memory) and isinstance(later, Memory)):
+        return False
+    return any(a is ONE and b is not ONE for a, b in zip(first.sizes, later.sizes))
 
 
 def _variation(variation: Variation, first: Any, others: Sequence[Any]) -> Variation:

@@ -63,6 +63,7 @@ class Decisions:
     lists: set[Hashable] = field(default_factory=set)  # lists that exist at run time
     equal: dict[tuple[int, int], Any] = field(default_factory=dict)  # see `Frame.same_size`
     variations: dict[Hashable, Any] = field(default_factory=dict)  # of what loops carry
+    peeled: set[Hashable] = field(default_factory=set)  # loops whose first turn stands apart
     keeps_journal: bool = False
     revisions: int = 0
 

@@ -17,6 +17,7 @@ from minijit.executors.native.form import scheduling
 from minijit.executors.native.form.arithmetic import every
 from minijit.executors.native.form.expressions import (
     FALSE,
+    MOST_COST,
     ONE,
     ZERO,
     Expr,
@@ -41,6 +42,8 @@ from minijit.executors.native.lowering.values import (
     row_major,
 )
 from minijit.ir import Node
+
+_MOST_DEPTH = 4
 
 
 class Planner:
@@ -76,9 +79,16 @@ class Planner:
         tensor = Tensor.of(
             Formula(dtype, sizes, order, lambda at: element(at).to(dtype), key, *place)
         )
-        if key in frame.decisions.stored:
+        if key in frame.decisions.stored or self._is_unwieldy(tensor):
             self.memories([tensor])
         return tensor
+
+    def _is_unwieldy(self, tensor: Tensor) -> bool:
+        """The time to schedule and compile a formula grows much faster than it does."""
+        self._trace.append([])
+        value = tensor.reader()(new_axes(tensor.sizes))
+        self._trace.pop()
+        return value.cost >= MOST_COST or value.depth > _MOST_DEPTH
 
     def _computed_now(self, element: Element, rank: int) -> Element:
         (value,) = self._evaluate([element], (ZERO,) * rank)

@@ -44,11 +44,12 @@ def lower_region(graph: Graph, signature: Signature) -> Lowered:
     """Lower again and again, until an attempt learns nothing that it should have known sooner."""
     decisions = _first_decisions(graph)
     for _ in range(_MOST_ATTEMPTS):
-        revisions, equal, stored = decisions.revisions, len(decisions.equal), set(decisions.stored)
+        revisions, stored = decisions.revisions, set(decisions.stored)
+        basics = len(decisions.equal) + len(decisions.peeled)
         attempt = _Attempt(graph, signature, Frame(decisions, is_trial=False))
         if decisions.revisions == revisions:
             return attempt.finish()
-        if len(decisions.equal) > equal:  # what looked different may now prove the same
+        if len(decisions.equal) + len(decisions.peeled) > basics:  # the rest may now differ
             decisions.stored, decisions.variations = stored, {}
     raise UnsupportedError("its memory could not be planned")
 
@@ -100,7 +101,7 @@ class _Attempt:
         self.context = Context(
             frame,
             caution=signature.caution,
-            writes_tensors=writes_tensors(graph),
+            effects=Effects(graph),
             drops_items=any(
                 node.kind != "aten::append" and any(map(heap.is_counted, each.type.parts))
                 for node, each in written_values(graph)

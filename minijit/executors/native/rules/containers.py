@@ -60,7 +60,7 @@ def item_at(context: Context, items: List, position: Expr, type: types.Type) -> 
         header = frame.let(item(items.header, position))
         return Items(lists.tuple_fields(frame, element, header), is_list=False)
     is_list = isinstance(element, types.ListType)
-    if context.writes_tensors and not is_list:
+    if context.gives_written and not is_list:
         raise UnsupportedError("a tensor in a list may be one that is written")
     word = frame.let(item(items.header, position))
     if context.drops_items:

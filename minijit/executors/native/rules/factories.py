@@ -20,6 +20,7 @@ from minijit.executors.native.lowering.values import (
     dense_strides,
     row_major,
 )
+from minijit.executors.native.rules.numbers import to_int
 from minijit.executors.native.rules.pointwise import fill_value as as_filler
 from minijit.executors.native.rules.views import picked
 from minijit.operators.layouts import CONTIGUOUS, PRESERVE
@@ -108,14 +109,38 @@ def arange(
     context: Context, end: Expr, dtype: int | None, start: Expr = ZERO, step: Expr | None = None
 ) -> Any:
     stride = constant(1) if step is None else step
-    chosen = _dtype(dtype, INT64)
-    if any(each.dtype != INT64 for each in (start, end, stride)) or chosen.kind == "b":
+    is_whole = all(each.dtype == INT64 for each in (start, end, stride))
+    chosen = _dtype(dtype, INT64 if is_whole else dtypes.FLOAT32)
+    if chosen.kind not in ("iuf" if is_whole else "f"):
         return NotImplemented
+    if not is_whole:
+        start, end, stride = (each.to(FLOAT64) for each in (start, end, stride))
     small = arithmetic.every((each < 2**52) & (each > -(2**52)) for each in (start, end, stride))
     context.check(small & select(stride > 0, end >= start, (stride < 0) & (end <= start)))
-    count = end - start if stride.value == 1 else -arithmetic.floor_divide(start - end, stride)
+    if not is_whole:
+        count = context.settled(to_int(context, (end - start) / stride, "ceil"))
+    else:
+        count = end - start if stride.value == 1 else -arithmetic.floor_divide(start - end, stride)
     context.frame.check_shape([count])
-    return context.define(chosen, [count], lambda at: start + at[0] * stride)
+    return context.define(chosen, [count], lambda at: start + at[0].to(start.dtype) * stride)
+
+
+@rule("linspace")
+def linspace(context: Context, start: Expr, end: Expr, steps: Expr, dtype: int | None) -> Any:
+    chosen, first, last = _dtype(dtype, dtypes.FLOAT32), start.to(FLOAT64), end.to(FLOAT64)
+    if chosen.kind != "f":
+        return NotImplemented
+    context.frame.check_shape([steps])
+    context.check((steps > 1) & arithmetic.is_finite(last - first))
+    step = (last - first) / (steps - 1).to(FLOAT64)
+
+    def element(at: tuple[Expr, ...]) -> Expr:
+        left = steps - 1 - at[0]  # from the nearer end, so that both are exact
+        return select(
+            at[0] < left, first + step * at[0].to(FLOAT64), last - step * left.to(FLOAT64)
+        )
+
+    return context.define(chosen, [steps], element)
 
 
 @rule("eye")

@@ -22,12 +22,16 @@ def _in_row_major(context: Context, tensor: Tensor) -> Tensor:
 
 @rule("softmax log_softmax special_softmax special_log_softmax")
 def softmax(context: Context, self: Tensor, dim: int, dtype: int | None) -> Tensor:
-    chosen, dims = context.result_dtype(), dims_of(self, dim)
-    scores = cast(context, self, chosen)
+    scores = cast(context, self, context.result_dtype())
+    return softmax_of(context, scores, dims_of(self, dim), is_log="log" in context.name)
+
+
+def softmax_of(context: Context, scores: Tensor, dims: Sequence[int], is_log: bool) -> Tensor:
+    chosen = scores.dtype
     below = context.map(chosen, Expr.__sub__, scores, context.reduce("max", scores, dims))
     grown = context.map(chosen, lambda x: function("exp", x), below)
     sums = context.reduce("sum", grown, dims)
-    if "log" in context.name:
+    if is_log:
         result = context.map(chosen, lambda x, total: x - function("log", total), below, sums)
     else:
         result = context.map(chosen, lambda x, total: x * (1 / total), grown, sums)

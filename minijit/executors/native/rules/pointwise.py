@@ -73,7 +73,7 @@ def _elu(x: Expr, alpha: Operand, scale: Operand, input_scale: Operand) -> Expr:
     return (function("expm1", minimum(x, 0) * input_scale) * alpha + maximum(x, 0)) * scale
 
 
-def _log_sigmoid(x: Expr) -> Expr:
+def log_sigmoid(x: Expr) -> Expr:
     return minimum(x, 0) - function("log1p", function("exp", -absolute(x)))
 
 
@@ -186,8 +186,8 @@ FORMULAS: dict[str, Formula] = {
     "hardsigmoid": lambda x: clamp(x + 3, 0, 6) / 6,
     "hardswish": lambda x: clamp(x + 3, 0, 6) * x / 6,
     "threshold": lambda x, threshold, value: select(x <= threshold, value, x),
-    "softplus": lambda x, beta, top: select(x * beta > top, x, _log_sigmoid(-(x * beta)) / -beta),
-    "log_sigmoid": _log_sigmoid,
+    "softplus": lambda x, beta, top: select(x * beta > top, x, log_sigmoid(-(x * beta)) / -beta),
+    "log_sigmoid": log_sigmoid,
     "hardshrink": lambda x, lambd: select(absolute(x) <= lambd, 0, x),
     "softshrink": lambda x, lambd: x - clamp(x, -lambd, lambd),
     **COMPARISONS,

@@ -38,7 +38,7 @@ def mean_of(context: Context, tensor: Tensor, dims: Sequence[int]) -> Tensor:
     return context.map(tensor.dtype, lambda x: x / count, context.reduce("sum", tensor, dims))
 
 
-def _finished(context: Context, tensor: Tensor, dims: Sequence[int], keepdim: bool) -> Tensor:
+def finished(context: Context, tensor: Tensor, dims: Sequence[int], keepdim: bool) -> Tensor:
     """The result as a tensor of its own, and not as a view of one with more dimensions."""
     kept = tensor if keepdim else without(tensor, dims)
     return context.map(kept.dtype, lambda x: x, kept)
@@ -50,8 +50,8 @@ def total(
 ) -> Tensor:
     terms, dims = cast(context, self, context.result_dtype()), dims_of(self, dim)
     if context.name == "mean":
-        return _finished(context, mean_of(context, terms, dims), dims, keepdim)
-    return _finished(context, context.reduce(context.name, terms, dims), dims, keepdim)
+        return finished(context, mean_of(context, terms, dims), dims, keepdim)
+    return finished(context, context.reduce(context.name, terms, dims), dims, keepdim)
 
 
 @rule("count_nonzero")
@@ -60,7 +60,7 @@ def count_nonzero(context: Context, self: Tensor, dim: Dims) -> Tensor:
         context.map(context.result_dtype(), lambda x: x.to(BOOL), self),
         dims_of(self, dim),
     )
-    return _finished(context, context.reduce("sum", flags, dims), dims, False)
+    return finished(context, context.reduce("sum", flags, dims), dims, False)
 
 
 @rule("any all")
@@ -69,7 +69,7 @@ def truth(context: Context, self: Tensor, dim: Dims = None, keepdim: bool = Fals
     found = context.reduce(
         "max" if context.name == "any" else "min", cast(context, self, BOOL), dims
     )
-    return _finished(context, cast(context, found, dtype), dims, keepdim)
+    return finished(context, cast(context, found, dtype), dims, keepdim)
 
 
 def _extreme(context: Context, kind: str, tensor: Tensor, dims: Sequence[int]) -> Tensor:
@@ -100,7 +100,7 @@ def extreme(context: Context, self: Tensor, dim: Dims = None, keepdim: bool = Fa
     if gives_both or context.name.startswith("arg"):
         results.append(_position(context, self, results[0], dims))
     results = [
-        _finished(context, each, dims, keepdim) for each in results[0 if gives_both else -1 :]
+        finished(context, each, dims, keepdim) for each in results[0 if gives_both else -1 :]
     ]
     return results if gives_both else results[0]
 
@@ -123,8 +123,8 @@ def spread(
     result = context.map(dtype, lambda x: x / freedom, context.reduce("sum", squares, dims))
     if context.name.startswith("std"):
         result = context.map(dtype, lambda x: apply("sqrt", x), result)
-    result = _finished(context, result, dims, keepdim)
-    return [result, _finished(context, mean, dims, keepdim)] if "mean" in context.name else result
+    result = finished(context, result, dims, keepdim)
+    return [result, finished(context, mean, dims, keepdim)] if "mean" in context.name else result
 
 
 def norm_of(context: Context, tensor: Tensor, order: float, dims: Sequence[int]) -> Tensor:
@@ -152,7 +152,7 @@ def norm(
     dtype: int | None = None,
 ) -> Tensor:
     terms, dims = cast(context, self, context.result_dtype()), dims_of(self, dim)
-    return _finished(context, norm_of(context, terms, ord if p is None else p, dims), dims, keepdim)
+    return finished(context, norm_of(context, terms, ord if p is None else p, dims), dims, keepdim)
 
 
 @rule("linalg_norm")
@@ -173,26 +173,13 @@ def logsumexp(context: Context, self: Tensor, dim: Dims, keepdim: bool) -> Tenso
     grown = context.map(dtype, lambda x, top: function("exp", x - top), terms, peak)
     sums = context.reduce("sum", grown, dims)
     result = context.map(dtype, lambda x, top: function("log", x) + top, sums, peak)
-    return _finished(context, result, dims, keepdim)
-
-
-@rule("mse_loss")
-def mse_loss(context: Context, self: Tensor, target: Tensor, reduction: int) -> Any:
-    dtype = context.result_dtype()
-    if self.dtype != target.dtype:
-        return NotImplemented
-    squares = context.map(dtype, lambda x, y: (x - y) * (x - y), self, target)
-    dims = dims_of(squares, None)
-    if reduction == 1:
-        return _finished(context, mean_of(context, squares, dims), dims, False)
-    sums = context.reduce("sum", squares, dims) if reduction else None
-    return squares if sums is None else _finished(context, sums, dims, False)
+    return finished(context, result, dims, keepdim)
 
 
 @rule("trace")
 def trace(context: Context, self: Tensor) -> Tensor:
     terms = diagonal(context, cast(context, self, context.result_dtype()), 0, 0, 1)
-    return _finished(context, context.reduce("sum", terms, [0]), [0], False)
+    return finished(context, context.reduce("sum", terms, [0]), [0], False)
 
 
 @rule("cosine_similarity")
@@ -205,7 +192,7 @@ def cosine_similarity(context: Context, x1: Tensor, x2: Tensor, dim: int, eps: f
     result = context.map(
         dtype, lambda x, a, b: x / maximum(a, eps) / maximum(b, eps), products, *norms
     )
-    return _finished(context, result, dims, False)
+    return finished(context, result, dims, False)
 
 
 @rule("cumsum cumprod")

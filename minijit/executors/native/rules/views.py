@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from minijit.executors.native.form import arithmetic
@@ -184,6 +185,18 @@ def expand_as(context: Context, self: Tensor, other: Tensor) -> Tensor:
     return expand(context, self, list(other.sizes))
 
 
+@rule("meshgrid")
+def meshgrid(context: Context, tensors: list[Tensor], indexing: str = "ij") -> Any:
+    context.probe()
+    if any(each.ndim != 1 for each in tensors):
+        return NotImplemented
+    dims = list(range(len(tensors)))
+    if indexing == "xy":
+        dims[:2] = dims[:2][::-1]
+    sizes = [tensors[dim].sizes[0] for dim in dims]
+    return Items([t.view(sizes, itemgetter(slice(dim, dim + 1))) for t, dim in zip(tensors, dims)])
+
+
 @rule("diagonal")
 def diagonal(context: Context, self: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
     context.probe()
@@ -198,8 +211,8 @@ def diagonal(context: Context, self: Tensor, offset: int, dim1: int, dim2: int) 
 
 @rule("unfold")
 def unfold(context: Context, self: Tensor, dimension: int, size: Expr, step: Expr) -> Tensor:
-    if context.writes_tensors:
-        raise UnsupportedError("its windows may overlap, and tensors are written")
+    if context.gives_written:
+        raise UnsupportedError("its windows may overlap, and are written")
     dim = wrap(dimension, self.ndim)
     context.check((step > 0) & (size >= 0) & (size <= self.sizes[dim]))
     count = arithmetic.truncated_quotient(self.sizes[dim] - size, step) + 1
