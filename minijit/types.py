@@ -456,9 +456,22 @@ def is_subtype(narrow: Type, wide: Type) -> bool:
             return is_subtype(narrow.element, wide.element)
         case ClassType() if isinstance(narrow, ClassType):
             if wide.is_interface:
-                return all(narrow.method(name) for name in (*wide.methods, *wide.method_names))
+                return all(_implements(narrow, wide, name) for name in wide.method_names)
             return narrow.base is not None and is_subtype(narrow.base, wide)
     return type(narrow) is type(wide) and erase(narrow) == erase(wide)
+
+
+def _implements(type: ClassType, interface: ClassType, name: str) -> bool:
+    own, wanted = type.method(name), interface.method(name)
+    if own is None or (own.is_compiling and own.declared is None):
+        return False
+    given, promised = own.schema, wanted.schema
+    pairs = zip(promised.arguments[1:], given.arguments[1:])
+    return (
+        len(given.arguments) == len(promised.arguments)
+        and all(is_subtype(passed.type, taken.type) for passed, taken in pairs)
+        and is_subtype(given.returns[0].type, promised.returns[0].type)
+    )
 
 
 def unify(first: Type, second: Type) -> Type | None:

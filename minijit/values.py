@@ -134,3 +134,16 @@ def enum_class(name: str, members: tuple[tuple[str, Any], ...]) -> type[enum.Enu
 
 def _enum_member(name: str, members: tuple[tuple[str, Any], ...], member: str) -> enum.Enum:
     return enum_class(name, members)[member]
+
+
+@dataclass(frozen=True, eq=False)
+class TensorKey:
+    """A tensor as a dict holds it for a key. It is equal only to the same tensor."""
+
+    tensor: Any
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TensorKey) and self.tensor is other.tensor
+
+    def __hash__(self) -> int:
+        return id(self.tensor)

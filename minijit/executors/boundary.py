@@ -16,7 +16,7 @@ from minijit import dtypes, types
 from minijit.diagnostics import ExecutionError, Span, execution_error
 from minijit.dtypes import Array
 from minijit.types import Type
-from minijit.values import INT_MAX, INT_MIN, Device, Future, Instance
+from minijit.values import INT_MAX, INT_MIN, Device, Future, Instance, TensorKey
 
 _IMMUTABLE = frozenset((int, float, bool, complex, str, type(None)))
 
@@ -70,7 +70,8 @@ class Crossing:
                 return {self._enter(item, type.element) for item in value}
             case types.DictType() if isinstance(value, dict):
                 key, item = type.parts
-                return {self._enter(k, key): self._enter(v, item) for k, v in value.items()}
+                held = TensorKey if isinstance(key, types.TensorType) else lambda each: each
+                return {held(self._enter(k, key)): self._enter(v, item) for k, v in value.items()}
             case types.TupleType() if isinstance(value, tuple | list):
                 if len(value) == len(type.elements):
                     return type.make(map(self._enter, value, type.elements))
@@ -154,6 +155,10 @@ class Crossing:
             case list() | tuple() | set():
                 items = [self.to_python(item, copy_constants) for item in value]
                 return getattr(kind, "_make", kind)(items)
+            case dict() if isinstance(next(iter(value), None), TensorKey):
+                raise execution_error(
+                    TypeError, "a dict whose keys are tensors cannot go to Python"
+                )
             case dict():
                 return {key: self.to_python(item, copy_constants) for key, item in value.items()}
             case Instance():

@@ -12,7 +12,7 @@ from minijit.diagnostics import plural
 from minijit.executors.boundary import Crossing
 from minijit.ir import Function, Node
 from minijit.registry import REGISTRY
-from minijit.values import Future, Instance
+from minijit.values import Future, Instance, TensorKey
 
 Kernel = Callable[..., Any]
 
@@ -41,6 +41,8 @@ def kernel_for(node: Node) -> Kernel:
             return lambda *items: list(items)
         case "SetConstruct":
             return lambda *items: set(items)
+        case "DictConstruct" if isinstance(result.parts[0], types.TensorType):
+            return lambda *entries: dict(zip(map(TensorKey, entries[::2]), entries[1::2]))
         case "DictConstruct":
             return lambda *entries: dict(zip(entries[::2], entries[1::2]))
         case "TupleConstruct":

@@ -74,7 +74,8 @@ def construct(e: Emitter, kind: str, values: Sequence[Value], hint: Type | None 
 
 
 def check_keys(type: Type, at: Span) -> None:
-    if isinstance(type, types.DictType | types.SetType):
+    is_by_identity = isinstance(type, types.DictType) and isinstance(type.key, types.TensorType)
+    if isinstance(type, types.DictType | types.SetType) and not is_by_identity:
         unhashable = types.TensorType | types.ListType | types.DictType | types.SetType
         if any(isinstance(part, unhashable) for part in type.parts[0].walk()):
             raise CompileError(f"a `{type.parts[0].python}` cannot be a key or a set's member", at)

@@ -18,7 +18,7 @@ from minijit.frontend.emit import (
 )
 from minijit.frontend.names import hints, imports
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import closures, first_class, indexing, operators
+from minijit.frontend.sugar import choices, closures, first_class, indexing, operators
 from minijit.frontend.sugar.base import Args, SugaredValue, Unusable
 from minijit.types import Type
 
@@ -92,7 +92,8 @@ def _assignment(e: Emitter, node: syntax.Assign) -> None:
     if node.value is None:
         return
     result = e.expression(node.value, declared or _expected(e, target))
-    if declared is not None:
+    is_picked = isinstance(declared, types.ClassType) and isinstance(result, choices.Choice)
+    if declared is not None and not is_picked:
         value = e.convert(result.as_value(e, e.span), declared, "this value")
         result = e.wrap(e.cast(value, declared))
     for each in node.targets:

@@ -79,6 +79,7 @@ def _names() -> dict[str, SugaredValue]:
         **{name: getattr(reflection, f"{name}_") for name in ("getattr", "hasattr", "setattr")},
         **{name: getattr(reflection, f"{name}_") for name in ("callable", "type", "super")},
         **{name: functools.partial(ordering.extreme, name) for name in ("min", "max")},
+        **{name: functools.partial(builtins.in_base, name) for name in ("hex", "oct")},
         "range": iterables.make_range,
         "reversed": iterables.reversed_,
         "sorted": ordering.sorted_,
@@ -108,7 +109,7 @@ def _names() -> dict[str, SugaredValue]:
     for name in ("list", "tuple", "set", "dict"):
         found.append(functions.Emitted(name, getattr(builtins, f"{name}_"), generic=name.title()))
     names: dict[str, SugaredValue] = {each.name: each for each in found}
-    for name in ("divmod", "ord", "chr", "hex", "oct", "bin", "wait"):
+    for name in ("divmod", "ord", "chr", "bin", "wait"):
         names[name] = namespaces.BuiltinFunction(f"aten::{name}")
     named_types = {
         "Any": types.ANY,

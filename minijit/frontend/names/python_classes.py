@@ -16,8 +16,10 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
 from minijit.frontend.names import constants, python, pytorch
+from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import classes, functions, objects, records, tuples
 from minijit.frontend.sugar.base import SugaredValue
+from minijit.ir import Function
 from minijit.ir.function import COMPILING
 from minijit.types import Type
 
@@ -54,6 +56,8 @@ def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
         return objects.EnumClass(enum_type(cls, at))
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return named_tuple(cls, at)
+    if "__torch_script_interface__" in vars(cls):
+        return _kept(cls) or _interface(cls)
     bases = [each for each in cls.__mro__ if each not in _EMPTY_BASES]
     if (
         pytorch.is_module_class(cls)
@@ -65,6 +69,31 @@ def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
         return objects.ClassValue(script_class(cls, at).type)
     except CompileError as error:
         return python.PythonObject(cls, resolver or _resolver(cls), error)
+
+
+def _interface(cls: type) -> SugaredValue:
+    """A class marked `torch.jit.interface`: any class that has its methods will do for it."""
+    resolver = _resolver(cls)
+    stubs = {
+        name: each
+        for name, each in vars(cls).items()
+        if inspect.isfunction(each) and name != "__init__"
+    }
+
+    def define(name: str) -> Function | None:
+        if name not in stubs:
+            return None
+        stub = python.source_function(stubs[name], resolver, resolver.extra).definition
+        definition = dataclasses.replace(stub, syntax=syntax.raising(stub.syntax), receiver=made)
+        return Function(f"{made.name}.{name}", definition.compile)
+
+    made = types.ClassType(python.qualified_name(cls), define)
+    made.is_interface, made.is_module, made.method_names = (
+        True,
+        pytorch.is_module_class(cls),
+        [*stubs],
+    )
+    return _keep(cls, objects.ClassValue(made))  # type: ignore[no-any-return]
 
 
 def _resolver(cls: type) -> python.PythonResolver:
@@ -169,7 +198,9 @@ def _fill_outline(made: classes.ScriptClass, cls: type, at: Span) -> None:
             if not is_generated and not isinstance(found, staticmethod):
                 outline.methods[name] = method(found)
     outline.statics = static
-    outline.declare_subclasses = lambda: [sugar(each, None, at) for each in type.__subclasses__(cls)]
+    outline.declare_subclasses = lambda: [
+        sugar(each, None, at) for each in type.__subclasses__(cls)
+    ]
     outline.fields = {
         name: functools.partial(_field_type, written, resolver, at)
         for name, written in inspect.get_annotations(cls).items()
@@ -183,6 +214,11 @@ def _fill_outline(made: classes.ScriptClass, cls: type, at: Span) -> None:
         records.add_methods(
             made, [_field(each, resolver, at) for each in dataclasses.fields(cls)], options
         )
+
+
+def _declare_subclasses(cls: Any, at: Span) -> None:
+    for each in cls.__subclasses__():
+        sugar(each, None, at)
 
 
 def _is_set_on_self(made: classes.ScriptClass, name: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import _ParameterKind
 from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
@@ -343,3 +343,8 @@ def check_function(function: Function) -> None:
 def is_docstring(node: Syntax) -> bool:
     """Whether a statement is a bare literal, such as a docstring or `...`."""
     return isinstance(node, Evaluate) and isinstance(node.value, Literal)
+
+
+def raising(stub: Function) -> Function:
+    """The function with a body that raises NotImplementedError."""
+    return replace(stub, body=[Raise(stub.span, Name(stub.span, "NotImplementedError"))])

@@ -113,6 +113,13 @@ def abs_(e: Emitter, operand: Sugar, /) -> Sugar:
     return e.call_operator(["aten::abs" if is_tensor else "prim::abs"], [operand], {})
 
 
+def in_base(name: str, e: Emitter, operand: Sugar, /) -> Sugar:
+    """`hex` or `oct`, for which TorchScript's classes may have a method."""
+    return _own_method(e, operand, f"__{name}__") or e.call_operator(
+        [f"aten::{name}"], [operand], {}
+    )
+
+
 def round_(e: Emitter, number: Sugar, ndigits: Sugar | None = None) -> Sugar:
     if ndigits is None:
         return e.call_operator(["aten::round"], [number], {})

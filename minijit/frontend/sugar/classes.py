@@ -157,8 +157,7 @@ class ScriptClass(Members):
         """An abstract method raises. Unless it is annotated, it gives what its overrides give."""
         node, schema = definition.syntax, definition.declared_schema(name)
         if not any(isinstance(each, syntax.Raise) for each in node.body):
-            failure = syntax.Raise(node.span, syntax.Name(node.span, "NotImplementedError"))
-            node = dataclasses.replace(node, body=[failure])
+            node = syntax.raising(node)
         if not schema.returns:
             self.outline.declare_subclasses()
             results = [each.method(name).schema.returns[0].type for each in self.type.subclasses]

@@ -57,7 +57,8 @@ class _Container(Simple):
         value, type = item.as_value(build, at), self.value.type
         objects.compile_methods(value.type, ("__eq__", "__hash__"), at)
         is_exact = types.is_subtype(value.type, type.parts[0])
-        if is_exact and not any(isinstance(each, types.TensorType) for each in value.type.walk()):
+        holds_tensors = any(isinstance(each, types.TensorType) for each in value.type.walk())
+        if is_exact and (isinstance(type, types.DictType) or not holds_tensors):
             return self.run(build, "__contains__", value)
         return build.op("py::contains", self.value, value)
 

@@ -326,3 +326,40 @@ def library_idioms(x: Tensor, flag: bool):
     if scale is not None and is_fine:
         x = x * scale
     return Scaled.apply(x, 3).view(size), scaled(x, 0.5), int(max(x[1], 0))
+
+
+@torch.jit.interface
+class Step:
+    def run(self, x: Tensor) -> Tensor:
+        pass
+
+
+class Negate:
+    def run(self, x: Tensor) -> Tensor:
+        return -x
+
+
+class Shift:
+    def __init__(self, by: int):
+        self.by = by
+
+    def run(self, x: Tensor) -> Tensor:
+        return x + self.by
+
+
+@case(counting(2))
+def interfaces(x: Tensor):
+    steps: list[Step] = [Negate(), Shift(2)]
+    for step in steps:
+        x = step.run(x)
+    return x
+
+
+@case(counting(2))
+def tensors_as_keys(x: Tensor):
+    a, b = x + 1, x + 1
+    table = {a: 1}
+    table[b] = 2
+    table[a] += 5
+    found = table[a], table.get(x), x in table, len(table), list(table.items())
+    return found, table.pop(b), list(table)

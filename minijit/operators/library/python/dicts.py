@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
 from minijit.operators.declare import op
+from minijit.values import TensorKey
 
 _DICT, _WRITTEN_DICT = "Dict(k, t) self", "Dict(k, t)(a!) self"
 _SET, _WRITTEN_SET, _OTHER = "Set(t) self", "Set(t)(a!) self", "Set(t) other"
@@ -46,8 +48,29 @@ _DICTS: list[tuple[str, Callable[..., Any], str]] = [
         "`l[idx] = v`.",
     ),
 ]
+
+
+def _by_identity(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, key, *rest: kernel(self, TensorKey(key), *rest)
+
+
+def _for_tensor_keys(schema: str) -> str:
+    name, arguments = schema.split("(", 1)
+    arguments = re.sub(r"\bk\b", "Tensor", arguments)
+    return f"aten::{name.partition('.')[0]}.Tensor_key({arguments}"
+
+
+_GIVING_KEYS: dict[str, Callable[..., Any]] = {
+    "keys": lambda self: [key.tensor for key in self],
+    "items": lambda self: [(key.tensor, value) for key, value in self.items()],
+    "popitem": lambda self: next((key.tensor, value) for key, value in [self.popitem()]),
+    "dict.pairs": lambda pairs: {TensorKey(key): value for key, value in pairs},
+}
 for schema, kernel, doc in _DICTS:
     op(f"aten::{schema}", doc=doc)(kernel)
+    takes_key = re.search(r", k(\(b -> \*\))? (key|idx)", schema)
+    if twin := _by_identity(kernel) if takes_key else _GIVING_KEYS.get(schema.partition("(")[0]):
+        op(_for_tensor_keys(schema), doc=f"{doc} Tensors are keys by identity.")(twin)
 
 _BEYOND_PYTORCH: list[tuple[str, Callable[..., Any], str]] = [
     (f"get({_DICT}, k key, t? default_value) -> t(*)?", dict.get, "A key's value, or a default."),
