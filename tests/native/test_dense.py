@@ -160,6 +160,7 @@ def test_winograd_in_bands_and_never_with_an_infinity(tile, monkeypatch):
         "max_pool2d(x, 3, 2, 1)",
         "max_pool2d(x, [2, 3], [3, 2], [1, 0], [2, 1], True)",
         "avg_pool2d(x, 2)",
+        "avg_pool2d(x, 500, 500, 1, True)",
         "avg_pool2d(x, 3, 2, 1, True, False)",
         "avg_pool2d(x, 3, 2, 1, True, True, 5)",
     ],

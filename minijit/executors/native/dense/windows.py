@@ -229,6 +229,11 @@ def avg_pool(
 ) -> Pending:
     require(divisor != 0)
     images = Images(plan, input, _pool_window(rank, kernel, stride, padding, [1]), ceil_mode)
+    # With `ceil_mode` one window may be far larger than the image, to average all of it.
+    images.window = [
+        each._replace(kernel=min(each.kernel, size + 2 * each.before))
+        for each, size in zip(images.window, images.sizes)
+    ]
     lengths = []
     for slide, count, size in zip(images.window, images.counts, images.sizes):
         starts, margin = (
