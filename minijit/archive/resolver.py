@@ -15,7 +15,14 @@ from minijit.frontend.emit import arithmetic
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.sugar import functions, namespaces, objects, reflection, tuples
+from minijit.frontend.sugar import (
+    callables,
+    class_values,
+    functions,
+    namespaces,
+    reflection,
+    tuples,
+)
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Builder, Function, Graph, Value
 from minijit.types import ClassType, Type
@@ -87,7 +94,7 @@ class _Operators(SugaredValue):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         if name == "percentFormat":
-            return functions.Emitted(name, _percent_format)
+            return callables.Emitted(name, _percent_format)
         old = old_operator(name, self.version, at)
         return old or namespaces.BuiltinModule("aten").attr(build, name, at)
 
@@ -118,7 +125,7 @@ class _Setting(reflection.NoEffect):
         return self
 
 
-class _Class(objects.ClassValue):
+class _Class(class_values.ClassValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         """A hook is called through its class."""
         method = self.type.method(name)
@@ -145,7 +152,7 @@ class _Package(SugaredValue):
             case ClassType() as type:
                 return _Class(type)
             case types.EnumType() as type:
-                return objects.EnumClass(type)
+                return class_values.EnumClass(type)
             case types.TupleType() as type:
                 return tuples.NamedTupleClass(type)
         if not self.library.has_module(path):

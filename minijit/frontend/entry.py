@@ -11,10 +11,10 @@ from typing import Any
 from minijit.diagnostics import CompileError, Source, Span
 from minijit.frontend import definitions
 from minijit.frontend.emit.emitter import UndefinedNameError
-from minijit.frontend.names import python, python_classes
+from minijit.frontend.names import python, python_classes, python_objects
 from minijit.frontend.names.resolver import FirstOf, Resolver
 from minijit.frontend.parsing import live, syntax
-from minijit.frontend.sugar import classes, functions, objects
+from minijit.frontend.sugar import callables, class_values, classes, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 
 _Kinds = inspect.Parameter
@@ -36,7 +36,7 @@ def compile_function(
     definition = source.definition
     if hasattr(inner, "__wrapped__") and definition.is_generic:
         wrapped = python.source_function(inspect.unwrap(inner), cache)
-        definition = _through_wrapper(wrapped, functions.Decorated(source, wrapped))
+        definition = _through_wrapper(wrapped, callables.Decorated(source, wrapped))
         source = functions.SourceFunction(source.qualified_name, lambda: definition)
     if resolver is not None:
         definition.resolver = FirstOf(resolver, definition.resolver)
@@ -87,10 +87,10 @@ def compile_class(cls: type) -> None:
         Source(f"<class {cls.__name__}>", f"class {cls.__name__}"), (6, 6 + len(cls.__name__))
     )
     found = python_classes.sugar(cls, None, at)
-    if isinstance(found, python.PythonObject):
+    if isinstance(found, python_objects.PythonObject):
         help = "a module is scripted as an instance"
         raise found.problem or CompileError(f"`{cls.__name__}` is not a plain class", help=help)
-    members = objects.members_of(found.type) if isinstance(found, objects.ClassValue) else None
+    members = objects.members_of(found.type) if isinstance(found, class_values.ClassValue) else None
     if isinstance(members, classes.ScriptClass):
         for name, source in members.outline.methods.items():
             try:

@@ -21,7 +21,7 @@ from minijit.frontend.names import python, pytorch
 from minijit.frontend.names.resolver import FirstOf, Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.sugar import functions
+from minijit.frontend.sugar import callables, functions
 from minijit.frontend.sugar.base import Group, SugaredValue
 from minijit.frontend.sugar.members import Members
 from minijit.ir import Function, Graph, Value
@@ -128,7 +128,7 @@ class ModuleClass(Members):
 
     def _source(self, home: type, function: Any) -> functions.SourceFunction:
         if (home, function) not in self._sources:
-            extra = {"super": functions.Emitted("super", functools.partial(self._super, home))}
+            extra = {"super": callables.Emitted("super", functools.partial(self._super, home))}
             source = python.source_function(function, self.shared, extra)
             if self._resolver is not None and not pytorch.is_pytorchs(home):
                 source.read = functools.partial(_asking_first, self._resolver, source.read)
@@ -229,7 +229,7 @@ class ModuleClass(Members):
             changed = module.before_hook(e, hook, given)
             return Group([*changed, *given[len(changed) :]])
 
-        callee = functions.Emitted(function.name, run)
+        callee = callables.Emitted(function.name, run)
         return _compile_call(function, callee, Schema(function.name, tuple(arguments), ()))
 
     # What `objects.ObjectValue` asks.
@@ -245,7 +245,7 @@ class ModuleClass(Members):
         if isinstance(found, staticmethod | classmethod):
             given = [self.outline.python_class] * isinstance(found, classmethod)
             owner = [python.sugar(each, self.shared, at) for each in given]
-            return functions.Partial(self._source(home, found.__func__), owner, {})
+            return callables.Partial(self._source(home, found.__func__), owner, {})
         if found is _ABSENT or inspect.isfunction(found) or isinstance(found, property):
             return None
         return python.sugar(found, self.shared, at).load(e, at)

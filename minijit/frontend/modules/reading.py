@@ -18,7 +18,7 @@ from minijit.dtypes import Array
 from minijit.frontend.modules.classes import Learnt, ModuleClass, Outline
 from minijit.frontend.names import constants, python, python_classes, pytorch
 from minijit.frontend.names.resolver import Resolver
-from minijit.frontend.sugar import objects
+from minijit.frontend.sugar import class_values
 from minijit.types import Type
 from minijit.values import INT_MAX, INT_MIN, Instance
 
@@ -220,7 +220,9 @@ class Reader:
             made = python.sugar(type(held), self._globals, _NOWHERE)
         except CompileError:
             raise _NotAValue from None
-        if not isinstance(made, objects.ClassValue) or set(vars(held)) != set(made.type.attributes):
+        if not isinstance(made, class_values.ClassValue) or set(vars(held)) != set(
+            made.type.attributes
+        ):
             raise _NotAValue
         fields = {name: self._value(each, f"{path}.{name}")[0] for name, each in vars(held).items()}
         if not all(types.has_type(fields[name], t) for name, t in made.type.attributes.items()):

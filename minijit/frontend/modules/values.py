@@ -15,7 +15,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.names import python
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import choices, functions, objects
+from minijit.frontend.sugar import callables, choices, functions, objects
 from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, Slice, SugaredValue
 from minijit.ir import Value
 
@@ -44,7 +44,7 @@ class ModuleValue(objects.ObjectValue):
         if name == "__class__":
             return python.sugar(outline.python_class, self.made.shared, at)
         if name.removeprefix("named_") in outline.walks and not self.made.source(name):
-            return functions.Emitted(name, functools.partial(self._walk, name))
+            return callables.Emitted(name, functools.partial(self._walk, name))
         found = super().attr(build, name, at)
         source = self.made.source(name) if isinstance(found, objects.Method) else None
         return _Method(source, self, found) if source else found
@@ -205,7 +205,7 @@ class _ByName(_Container):
             return Group({"keys": keys, "values": held, "items": pairs}[name])
 
         if name in ("keys", "values", "items"):
-            return functions.Emitted(name, view)
+            return callables.Emitted(name, view)
         return super().attr(build, name, at)
 
     def _keys(self, e: Emitter) -> Value:

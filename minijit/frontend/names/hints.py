@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import displays, emitter
-from minijit.frontend.names import python
+from minijit.frontend.names import python_objects
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import parse_expression
 from minijit.frontend.sugar.base import SugaredValue
@@ -183,7 +183,7 @@ def _tested(e: Emitter, sugared: SugaredValue, at: Span) -> list[Type]:
         return [_WITH_ANY_PARTS[generic], *[_WITH_ANY_PARTS["Tuple"]] * is_abstract]
     if (type := sugared.as_type(at)) is not None:
         return list(types.members(type))
-    if isinstance(sugared, python.PythonObject) and inspect.isclass(sugared.obj):
+    if isinstance(sugared, python_objects.PythonObject) and inspect.isclass(sugared.obj):
         return []  # no value in a script is one
     if (known := sugared.known_items(e)) is not None:
         return [type for each in known for type in _tested(e, each, at)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.names import python
+from minijit.frontend.names import python_objects
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import namespaces
 from minijit.frontend.sugar.base import SugaredValue
@@ -36,7 +36,7 @@ class Imported(SugaredValue):
         if name == "torch" and not is_at_hand:
             found: SugaredValue = namespaces.stand_in()
         elif name in _KNOWN or is_at_hand:
-            found = python.PythonModule(importlib.import_module(name), definition.resolver)
+            found = python_objects.PythonModule(importlib.import_module(name), definition.resolver)
         else:
             message = f"a script cannot import `{name}`"
             raise CompileError(message, at, label="which this comes from")

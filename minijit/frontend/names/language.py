@@ -13,8 +13,8 @@ from minijit import types
 from minijit.frontend.emit import arithmetic
 from minijit.frontend.sugar import (
     builtins,
+    callables,
     errors,
-    functions,
     iterables,
     namespaces,
     ordering,
@@ -93,21 +93,21 @@ def _names() -> dict[str, SugaredValue]:
         "unchecked_cast": reflection.unchecked_cast,
         "uninitialized": reflection.uninitialized,
     }
-    found = [functions.Emitted(name, emit) for name, emit in on_values.items()]
-    found += [functions.Emitted(name, emit, takes_syntax=True) for name, emit in on_syntax.items()]
-    found += [functions.Emitted(name, generic=generic) for name, generic in GENERICS.items()]
+    found = [callables.Emitted(name, emit) for name, emit in on_values.items()]
+    found += [callables.Emitted(name, emit, takes_syntax=True) for name, emit in on_syntax.items()]
+    found += [callables.Emitted(name, generic=generic) for name, generic in GENERICS.items()]
     for type in (types.INT, types.FLOAT, types.COMPLEX):
         found.append(
-            functions.Emitted(type.python, functools.partial(builtins.number, type), type=type)
+            callables.Emitted(type.python, functools.partial(builtins.number, type), type=type)
         )
     for name, emit, named in (
         ("bool", builtins.bool_, types.BOOL),
         ("str", builtins.str_, types.STR),
     ):
-        found.append(functions.Emitted(name, emit, type=named))
-    found.append(functions.Emitted("Tensor", _tensor, type=types.TENSOR))
+        found.append(callables.Emitted(name, emit, type=named))
+    found.append(callables.Emitted("Tensor", _tensor, type=types.TENSOR))
     for name in ("list", "tuple", "set", "dict"):
-        found.append(functions.Emitted(name, getattr(builtins, f"{name}_"), generic=name.title()))
+        found.append(callables.Emitted(name, getattr(builtins, f"{name}_"), generic=name.title()))
     names: dict[str, SugaredValue] = {each.name: each for each in found}
     for name in ("divmod", "ord", "chr", "bin", "wait"):
         names[name] = namespaces.BuiltinFunction(f"aten::{name}")
@@ -149,7 +149,7 @@ def in_library(module: str, name: str) -> SugaredValue | None:
         case "functools", "reduce":
             emit = builtins.reduce
         case "functools", "partial":
-            emit = lambda e, function, /, *args, **kwargs: functions.Partial(function, args, kwargs)  # noqa: E731
+            emit = lambda e, function, /, *args, **kwargs: callables.Partial(function, args, kwargs)  # noqa: E731
         case "itertools", "chain" | "product":
             emit = getattr(iterables, name)
         case "warnings", "warn":
@@ -163,7 +163,7 @@ def in_library(module: str, name: str) -> SugaredValue | None:
         case "contextlib", "nullcontext":
             return reflection.NoEffect()
         case "typing", "cast":
-            return functions.Emitted(name, reflection.cast, takes_syntax=True)
+            return callables.Emitted(name, reflection.cast, takes_syntax=True)
         case "typing" | "typing_extensions" | "collections.abc", _ if name in (*GENERICS, "Any"):
             return resolve(name)
         case "numbers", "Number" | "Complex" | "Real" | "Integral":
@@ -175,12 +175,12 @@ def in_library(module: str, name: str) -> SugaredValue | None:
             return constant_function(name, True)
         case "minijit.frontend.directives", "annotate" | "fork" | "wait":
             return resolve(name)
-    return functions.Emitted(name, emit) if emit else None
+    return callables.Emitted(name, emit) if emit else None
 
 
 def constant_function(name: str, result: Any) -> SugaredValue:
     """A function whose result is known, so that the branch which it rules out is not compiled."""
-    return functions.Emitted(name, lambda e, call: e.literal(result), takes_syntax=True)
+    return callables.Emitted(name, lambda e, call: e.literal(result), takes_syntax=True)
 
 
 def _math_function(name: str) -> SugaredValue | None:
@@ -195,7 +195,7 @@ def _math_function(name: str) -> SugaredValue | None:
         ]
         return e.call_operator(names[:1], [*map(e.wrap, values)], kwargs)
 
-    return functions.Emitted(name, emit) if names else None
+    return callables.Emitted(name, emit) if names else None
 
 
 def _getter(kind: str, e: Emitter, key: SugaredValue, /) -> SugaredValue:
@@ -206,4 +206,4 @@ def _getter(kind: str, e: Emitter, key: SugaredValue, /) -> SugaredValue:
             else reflection.getattr_(e, owner, key)
         )
 
-    return functions.Partial(functions.Emitted(kind, get), [key], {})
+    return callables.Partial(callables.Emitted(kind, get), [key], {})

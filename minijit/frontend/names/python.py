@@ -3,29 +3,38 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import functools
 import inspect
 import sys
 import typing
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from types import FunctionType, MethodType, ModuleType, UnionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from minijit import types
-from minijit.diagnostics import CompileError, Span
+from minijit.diagnostics import Span
 from minijit.frontend import definitions, directives
-from minijit.frontend.names import constants, hints, language, python_classes, pytorch
+from minijit.frontend.names import (
+    constants,
+    hints,
+    language,
+    python_classes,
+    python_objects,
+    pytorch,
+)
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import live, syntax
-from minijit.frontend.sugar import errors, functions, namespaces, objects, operators, reflection
-from minijit.frontend.sugar.base import Args, Group, Kwargs, SugaredValue, Table
+from minijit.frontend.sugar import (
+    callables,
+    errors,
+    functions,
+    namespaces,
+)
+from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Function
-from minijit.registry import REGISTRY
 from minijit.types import Type
 from minijit.values import Instance
 
@@ -84,9 +93,9 @@ def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
     if found := constants.of_python(obj, at) or pytorch.sugar(obj, resolver, at) or _ours(obj):
         return found
     if isinstance(obj, ModuleType):
-        return PythonModule(obj, resolver)
+        return python_objects.PythonModule(obj, resolver)
     if typing.get_args(obj) or isinstance(obj, typing.NewType | typing.TypeVar):
-        return _Alias(obj, resolver)
+        return python_objects.Alias(obj, resolver)
     if obj is np.ndarray or obj is type(None):
         return language.resolve("Tensor" if obj is np.ndarray else "NoneType") or SugaredValue()
     module = getattr(obj, "__module__", None) or ""
@@ -97,31 +106,31 @@ def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
     if isinstance(obj, type) and issubclass(obj, Exception):
         return errors.ExceptionClass(obj)
     if isinstance(obj, np.ufunc) or (callable(obj) and module.partition(".")[0] == "numpy"):
-        return _NumpyFunction(name)
+        return python_objects.NumpyFunction(name)
     if module.partition(".")[0] in sys.stdlib_module_names and not isinstance(obj, _OWN_PARTS):
-        return PythonObject(obj, resolver)
+        return python_objects.PythonObject(obj, resolver)
     if isinstance(obj, type):
         return python_classes.sugar(obj, resolver, at)
     if isinstance(obj, MethodType):
-        return functions.Partial(
+        return callables.Partial(
             sugar(obj.__func__, resolver, at), [sugar(obj.__self__, resolver, at)], {}
         )
     if isinstance(obj, functools.partial):
         given = [sugar(each, resolver, at) for each in obj.args]
         keywords = {keyword: sugar(each, resolver, at) for keyword, each in obj.keywords.items()}
-        return functions.Partial(sugar(obj.func, resolver, at), given, keywords)
+        return callables.Partial(sugar(obj.func, resolver, at), given, keywords)
     if isinstance(unwrapped(obj), FunctionType):
         return _function(obj, resolver)
     if isinstance(obj, list | tuple | dict):
-        return _Collection(obj, resolver)
-    return PythonObject(obj, resolver)
+        return python_objects.Collection(obj, resolver)
+    return python_objects.PythonObject(obj, resolver)
 
 
 def _function(obj: Any, resolver: Resolver) -> SugaredValue:
     outer = source_function(obj, resolver)
     if outer.directive or not hasattr(unwrapped(obj), "__wrapped__"):
         return outer
-    return functions.Decorated(outer, source_function(inspect.unwrap(obj), resolver))
+    return callables.Decorated(outer, source_function(inspect.unwrap(obj), resolver))
 
 
 def _ours(obj: Any) -> SugaredValue | None:
@@ -137,7 +146,7 @@ def _ours(obj: Any) -> SugaredValue | None:
         return None
     compiled = own.get("_source") or functions.CompiledFunction(own["_function"])
     receiver = own["_receiver"]
-    return compiled if receiver is None else functions.Partial(compiled, [Constant(receiver)], {})
+    return compiled if receiver is None else callables.Partial(compiled, [Constant(receiver)], {})
 
 
 def unwrapped(function: Any) -> Any:
@@ -229,148 +238,7 @@ def bound_member(
         return method(found.fget).call(e, [receiver], {}, at)
     if isinstance(found, staticmethod | classmethod) and inspect.isfunction(found.__func__):
         given = [sugar(owner, resolver, at)] * isinstance(found, classmethod)
-        return functions.Partial(method(found.__func__), given, {})
+        return callables.Partial(method(found.__func__), given, {})
     if isinstance(found, FunctionType):
-        return functions.Partial(method(found), [receiver] if receiver else [], {})
+        return callables.Partial(method(found), [receiver] if receiver else [], {})
     return None if name.startswith("__") else constants.of_python(found, at)
-
-
-@dataclass(frozen=True)
-class PythonModule(SugaredValue):
-    module: ModuleType
-    resolver: Resolver = field(compare=False)
-
-    def describe(self) -> str:
-        return f"the module `{self.module.__name__.removeprefix('minijit.')}`"
-
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        own, path = vars(self.module), f"{self.module.__name__}.{name}"
-        is_stand_in, path = path.startswith("minijit.torch."), path.removeprefix("minijit.torch.")
-        if found := is_stand_in and pytorch.at_path(path, or_on_the_way=name not in own):
-            return found
-        if "__minijit_namespace__" in own and name not in own:
-            return namespaces.BuiltinModule(*own["__minijit_namespace__"].split("::")).attr(
-                build, name, at
-            )
-        return self.member(name, at)
-
-    def member(self, name: str, at: Span) -> SugaredValue:
-        try:
-            return sugar(getattr(self.module, name), self.resolver, at)
-        except AttributeError:
-            raise self.no_attribute(name, at, dir(self.module)) from None
-
-
-@dataclass(frozen=True, eq=False)
-class PythonObject(SugaredValue):
-    """Any other object, such as a global of settings. What it has when compiling is constant."""
-
-    obj: Any
-    resolver: Resolver
-    problem: CompileError | None = None  # why a class is not a script class
-
-    def refuse(self, what: str, at: Span, help: str = "") -> CompileError:
-        if self.problem is None:
-            return super().refuse(what, at, help)
-        error = copy.copy(self.problem)
-        error.stack = [*(each for each in error.stack if each != at), at]
-        return error
-
-    def describe(self) -> str:
-        if callable(self.obj) and hasattr(self.obj, "__name__"):
-            return f"Python's `{self.obj.__name__}`"
-        return f"a Python object of class `{type(self.obj).__name__}`"
-
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        try:
-            return sugar(getattr(self.obj, name), self.resolver, at)
-        except AttributeError:
-            raise self.no_attribute(name, at, dir(self.obj)) from None
-
-    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
-        raise operators.changed_global(at)
-
-    def as_value(self, build: Emitter, at: Span) -> Any:
-        if callable(self.obj) or not hasattr(self.obj, "__dict__"):
-            return super().as_value(build, at)
-        made = python_classes.sugar(type(self.obj), self.resolver, at)
-        if not isinstance(made, objects.ClassValue):
-            return made.as_value(build, at)
-        instance = build.wrap(build.node("prim::CreateObject", (), [made.type]).output)
-        for name, declared in made.type.attributes.items():
-            given = self.attr(build, name, at).load(build, at).as_value(build, at)
-            given = build.convert(given, declared, f"`{made.type.python}.{name}`")
-            build.node("prim::SetAttr", [instance.as_value(build, at), given], name=name)
-        return instance.as_value(build, at)
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        if pytorch.is_module_class(type(self.obj)):
-            help = "script it first, or make it a submodule: a list of them is an `nn.ModuleList`"
-            raise self.refuse("is not part of what is being compiled", at, help)
-        if found := bound_member(build, type(self.obj), "__call__", self, at):
-            return found.call(build, args, kwargs, at)
-        raise self.refuse(
-            "cannot be called in a script", at, "call it from a function marked `ignore`"
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class _Collection(SugaredValue):
-    """A container that holds functions, or values with no type in common."""
-
-    obj: Any
-    resolver: Resolver
-
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
-        def load(item: Any) -> SugaredValue:
-            return sugar(item, self.resolver, at).load(build, at)
-
-        if isinstance(self.obj, dict):
-            return Table({key: load(item) for key, item in self.obj.items()})
-        if hasattr(self.obj, "_fields"):
-            return PythonObject(self.obj, self.resolver)
-        return Group([load(item) for item in self.obj])
-
-
-@dataclass(frozen=True, eq=False)
-class _Alias(SugaredValue):
-    obj: Any
-    resolver: Resolver
-
-    def describe(self) -> str:
-        return f"the type `{self.obj}`"
-
-    def as_type(self, at: Span) -> Type:
-        return annotation_type(self.obj, self.resolver, at)
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        if isinstance(self.obj, typing.NewType) and len(args) == 1:
-            return args[0]
-        return reflection.TypeName(self.as_type(at)).call(build, args, kwargs, at)
-
-
-@dataclass(frozen=True)
-class _NumpyFunction(SugaredValue):
-    name: str
-
-    def describe(self) -> str:
-        return f"numpy's `{self.name}`"
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        spelt = {
-            "array": "tensor",
-            "asarray": "as_tensor",
-            "power": "pow",
-            "expand_dims": "unsqueeze",
-        }
-        name = spelt.get(self.name, self.name)
-        found = [
-            f"{part}{name}" for part in ("", "linalg_", "fft_") if f"aten::{part}{name}" in REGISTRY
-        ]
-        theirs = found[0].replace("_", ".", found[0] != name) if found else ""
-        help = (
-            f"write `torch.{theirs}`"
-            if theirs
-            else "use `torch`'s operators, or a function marked `ignore`"
-        )
-        raise self.refuse("cannot be called in a script", at, help)

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
-from minijit.frontend.names import constants, python, pytorch
+from minijit.frontend.names import constants, python, python_objects, pytorch
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import classes, functions, objects, records, tuples
+from minijit.frontend.sugar import class_values, classes, functions, records, tuples
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Function
 from minijit.ir.function import COMPILING
@@ -53,7 +53,7 @@ def _keep(cls: type, sugared: Any) -> Any:
 
 def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
     if issubclass(cls, enum.Enum):
-        return objects.EnumClass(enum_type(cls, at))
+        return class_values.EnumClass(enum_type(cls, at))
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return named_tuple(cls, at)
     if "__torch_script_interface__" in vars(cls):
@@ -64,11 +64,11 @@ def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
         or not bases
         or any(each.__flags__ & _IMMUTABLE for each in bases)
     ):
-        return python.PythonObject(cls, resolver or _resolver(cls))
+        return python_objects.PythonObject(cls, resolver or _resolver(cls))
     try:
-        return objects.ClassValue(script_class(cls, at).type)
+        return class_values.ClassValue(script_class(cls, at).type)
     except CompileError as error:
-        return python.PythonObject(cls, resolver or _resolver(cls), error)
+        return python_objects.PythonObject(cls, resolver or _resolver(cls), error)
 
 
 def _interface(cls: type) -> SugaredValue:
@@ -93,7 +93,7 @@ def _interface(cls: type) -> SugaredValue:
         pytorch.is_module_class(cls),
         [*stubs],
     )
-    return _keep(cls, objects.ClassValue(made))  # type: ignore[no-any-return]
+    return _keep(cls, class_values.ClassValue(made))  # type: ignore[no-any-return]
 
 
 def _resolver(cls: type) -> python.PythonResolver:
@@ -198,9 +198,7 @@ def _fill_outline(made: classes.ScriptClass, cls: type, at: Span) -> None:
             if not is_generated and not isinstance(found, staticmethod):
                 outline.methods[name] = method(found)
     outline.statics = static
-    outline.declare_subclasses = lambda: [
-        sugar(each, None, at) for each in type.__subclasses__(cls)
-    ]
+    outline.declare_subclasses = functools.partial(_declare_subclasses, cls, at)
     outline.fields = {
         name: functools.partial(_field_type, written, resolver, at)
         for name, written in inspect.get_annotations(cls).items()

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.names import language, python
-from minijit.frontend.sugar import builtins, functions, namespaces, reflection
+from minijit.frontend.sugar import builtins, callables, functions, namespaces, reflection
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Function
 from minijit.registry import REGISTRY
@@ -68,7 +68,7 @@ def _by_path() -> dict[str, SugaredValue]:
         ),
         **{path: found for path, name in named.items() if (found := language.resolve(name))},
         **{name: namespaces.BuiltinFunction(f"aten::{name}") for name in ("Size", "device")},
-        **{name: functions.Emitted(name, builtins.assert_) for name in ("_assert", "_check")},
+        **{name: callables.Emitted(name, builtins.assert_) for name in ("_assert", "_check")},
         "jit.is_scripting": language.constant_function("is_scripting", True),
         "jit._unwrap_optional": namespaces.BuiltinFunction("aten::_unwrap_optional"),
         "ops": namespaces.BuiltinModule(),
@@ -173,7 +173,7 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
             flag: python.sugar(dispatch[f"if_{flag}".lower()], resolver, at)
             for flag in (True, False)
         }
-        return functions.Dispatch(
+        return callables.Dispatch(
             dispatch["arg_name"], dispatch["index"], dispatch["default"], choices
         )
     # PyTorch empties the first table into the second when it compiles a function itself.
@@ -214,7 +214,7 @@ class _Context(SugaredValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         if not name.startswith(("save_for", "mark_", "set_")):
             raise self.no_attribute(name, at)
-        return functions.Emitted(name, lambda e, *_: e.literal(None))
+        return callables.Emitted(name, lambda e, *_: e.literal(None))
 
     def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         return

@@ -17,7 +17,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import untyped
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import functions, objects
+from minijit.frontend.sugar import callables, class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.members import Members
 from minijit.ir import Function, Graph, Value
@@ -203,8 +203,8 @@ def _static_member(
 ) -> SugaredValue | None:
     for each in start.lineage:
         if name in each.outline.class_methods:
-            return functions.Partial(
-                each.outline.class_methods[name], [objects.ClassValue(own.type)], {}
+            return callables.Partial(
+                each.outline.class_methods[name], [class_values.ClassValue(own.type)], {}
             )
         if found := each.outline.statics(name, at):
             return found.load(e, at)
@@ -226,12 +226,12 @@ class Super(SugaredValue):
         base = self.base
         if base is None:
             if name == "__init__":
-                return functions.Emitted(name, lambda e: e.literal(None))
+                return callables.Emitted(name, lambda e: e.literal(None))
             raise self.no_attribute(name, at)
         if getter := base.source(f"__{name}_getter"):
             return getter.call_in_place(build, [self.receiver], {}, at)
         if source := base.source(name):
-            return functions.Partial(functions.InPlace(source), [self.receiver], {})
+            return callables.Partial(callables.InPlace(source), [self.receiver], {})
         type = self.receiver.as_type(at) or self.receiver.as_value(build, at).type
         own = objects.members_of(type)
         found = _static_member(build, own, base, name, at) if isinstance(own, ScriptClass) else None

@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,6 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
 from minijit.frontend.emit import conditions, displays, emitter, untyped
-from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import closures
 from minijit.frontend.sugar.base import Args, Group, Kwargs, Spread, SugaredValue
 from minijit.ir import Function, Node, Value
@@ -206,127 +204,5 @@ def _can_be_passed(argument: SugaredValue) -> bool:
     return argument.is_first_class or isinstance(argument, Spread)
 
 
-@dataclass(frozen=True)
-class Partial(SugaredValue):
-    """A callable with some arguments given already: a bound method, or `functools.partial`."""
-
-    function: SugaredValue
-    args: Args
-    kwargs: Kwargs
-
-    @property
-    def holds_values(self) -> bool:  # type: ignore[override]
-        return any(each.holds_values for each in (self.function, *self.args, *self.kwargs.values()))
-
-    def describe(self) -> str:
-        return self.function.describe()
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        given = [each.load(build, at) for each in self.args]
-        keywords = {name: each.load(build, at) for name, each in self.kwargs.items()}
-        return self.function.call(build, [*given, *args], {**keywords, **kwargs}, at)
-
-
-@dataclass(frozen=True)
-class InPlace(SugaredValue):
-    """A method that is reached through a class. Its body is emitted, so `self` keeps its type."""
-
-    source: SourceFunction
-
-    def describe(self) -> str:
-        return self.source.describe()
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        return self.source.call_in_place(build, args, kwargs, at)
-
-
-@dataclass(frozen=True)
-class Decorated(SugaredValue):
-    """A function inside a decorator's wrapper. TorchScript always leaves the wrapper out.
-
-    Here that is done only if the wrapper does not compile, and with a warning.
-    """
-
-    wrapper: SourceFunction
-    inner: SourceFunction
-
-    def describe(self) -> str:
-        return self.inner.describe()
-
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return self.inner.attr(build, name, at)
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        key = at, "the wrapper fails"
-        if key not in build.learnt:
-            try:
-                return self.wrapper.call(build, args, kwargs, at)
-            except CompileError as error:
-                build.learn(key, error.message)
-        result = self.inner.call(build, args, kwargs, at)
-        warnings.warn(
-            f"the decorator of `{self.inner.name}` is left out: {build.learnt[key]}", stacklevel=1
-        )
-        return result
-
-
-@dataclass(frozen=True)
-class Dispatch(SugaredValue):
-    """One of two functions, as a constant bool among the arguments says."""
-
-    name: str
-    position: int
-    default: bool
-    choices: Mapping[bool, SugaredValue]
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        given = args[self.position] if self.position < len(args) else kwargs.get(self.name)
-        flag = self.default if given is None else build.constant_of(given, f"`{self.name}`", at)
-        return self.choices[bool(flag)].call(build, args, kwargs, at)
-
-
 def is_star(kind: Any) -> bool:
     return kind in (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-
-
-@dataclass(frozen=True)
-class Emitted(SugaredValue):
-    """A builtin. `emit` takes the emitter and the sugared arguments, or else the call's syntax."""
-
-    name: str
-    emit: Callable[..., SugaredValue] | None = None
-    takes_syntax: bool = False
-    type: types.Type | None = None  # that it names in an annotation
-    generic: str | None = None
-
-    def describe(self) -> str:
-        return f"`{self.name}`"
-
-    def as_type(self, at: Span) -> types.Type | None:
-        return self.type
-
-    def as_generic(self) -> str | None:
-        return self.generic
-
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        def as_method(
-            e: Emitter, receiver: SugaredValue, *args: SugaredValue, **kwargs: SugaredValue
-        ) -> SugaredValue:
-            return receiver.attr(e, name, at).call(e, args, kwargs, at)
-
-        if name == "__name__":
-            return build.literal(self.name)
-        if self.type is None and self.generic is None:
-            raise self.no_attribute(name, at)
-        return Emitted(f"{self.name}.{name}", as_method)  # as in `key=str.lower`
-
-    def call_syntax(self, build: Emitter, call: syntax.Call, at: Span) -> SugaredValue:
-        if self.takes_syntax and self.emit:
-            return self.emit(build, call)
-        return super().call_syntax(build, call, at)
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        if self.emit is None or self.takes_syntax:
-            raise self.refuse("cannot be called in this way", at)
-        build.check_arguments(self.name, self.emit, [build, *args], kwargs, at)
-        return self.emit(build, *args, **kwargs)

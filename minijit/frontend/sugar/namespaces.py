@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span, did_you_mean
 from minijit.frontend.emit import arithmetic, conditions, displays, strings
-from minijit.frontend.names import python
+from minijit.frontend.names import python_objects
 from minijit.frontend.names.resolver import NativeResolver
 from minijit.frontend.sugar import operators
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 _AS_TYPES: dict[str, Type] = {"aten::device": types.DEVICE, "aten::Size": types.ListType(types.INT)}
 
 
-def stand_in() -> python.PythonModule:
+def stand_in() -> python_objects.PythonModule:
     """`minijit.torch`. It is a later layer, since its functions also run outside a script."""
-    return python.PythonModule(importlib.import_module("minijit.torch"), NativeResolver())
+    return python_objects.PythonModule(importlib.import_module("minijit.torch"), NativeResolver())
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from minijit.frontend import definitions
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.sugar import classes, functions, objects
+from minijit.frontend.sugar import callables, class_values, classes, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.types import Type
 
@@ -45,7 +45,7 @@ class _Names(Resolver):
 
     def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
         if name == "__static_class":
-            return functions.Emitted(name, lambda e, x: e.literal(str(x.as_value(e, at).type)))
+            return callables.Emitted(name, lambda e, x: e.literal(str(x.as_value(e, at).type)))
         kind, _, number = name.rpartition("_")
         field = self.fields[int(number)] if kind == "__default" else None
         return field and (field.default or field.factory)
@@ -85,7 +85,7 @@ def replace(e: Emitter, record: SugaredValue, /, **changes: SugaredValue) -> Sug
         raise record.refuse("has subclasses, so it is not known which class to make", e.span)
     names = [each.name for each in owner.outline.record_fields.values() if each.init]
     kept = {name: record.attr(e, name, e.span) for name in names if name not in changes}
-    return objects.ClassValue(owner.type).call(e, (), kept | changes, e.span)
+    return class_values.ClassValue(owner.type).call(e, (), kept | changes, e.span)
 
 
 def add_methods(

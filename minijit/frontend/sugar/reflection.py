@@ -11,7 +11,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import conditions, emitter
 from minijit.frontend.names import hints, language
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import classes, errors, objects
+from minijit.frontend.sugar import class_values, classes, errors, objects
 from minijit.frontend.sugar.base import (
     Args,
     Group,
@@ -120,7 +120,7 @@ def type_(e: Emitter, operand: Sugar, /) -> Sugar:
     if type is types.EXCEPTION:
         return operand.attr(e, "__class__", e.span)
     if isinstance(type, types.ClassType) and type.is_final:
-        return objects.ClassValue(type)
+        return class_values.ClassValue(type)
     if isinstance(type, types.UnionType | types.ClassType) or type in (types.ANY, types.NUMBER):
         raise CompileError(
             "this value's type is not known when compiling", e.span, help="use `isinstance`"

@@ -1,0 +1,96 @@
+"""Script classes and enums, as what their names stand for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import Span
+from minijit.frontend.sugar import callables, objects
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.frontend.sugar.first_class import Constant
+from minijit.ir import Value
+from minijit.types import ClassType, Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+@dataclass(frozen=True)
+class ClassValue(SugaredValue):
+    """A class, as what makes instances and names their type."""
+
+    type: ClassType
+
+    def describe(self) -> str:
+        return f"the class `{self.type.python}`"
+
+    def as_type(self, at: Span) -> Type:
+        return self.type
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        members = objects.members_of(self.type)
+        if name == "__name__":
+            return build.literal(self.type.python)
+        if name == "__new__":
+            return callables.Emitted(name, lambda e, _: e.wrap(self._create(e)))
+        if name in self.type.constants:
+            return Constant(self.type.constants[name]).load(build, at)
+        if found := members and members.member(build, name, at):
+            return found
+        if source := members and members.source(name):
+            return callables.InPlace(source)
+        raise self.no_attribute(name, at)
+
+    def _create(self, e: Emitter) -> Value:
+        if self.type.is_interface:
+            raise self.refuse("is an interface, so has no instances of its own", e.span)
+        return e.node("prim::CreateObject", (), [self.type]).output
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if self.type.is_module:
+            raise self.refuse("is a module, so cannot be made in a script", at)
+        instance = self._create(build)
+        if objects.has_method(self.type, "__init__"):
+            objects.call_method(build, instance, "__init__", args, kwargs, at)
+        elif args or kwargs:
+            raise self.refuse("takes no arguments", at)
+        return build.wrap(instance)
+
+
+@dataclass(frozen=True)
+class EnumClass(SugaredValue):
+    type: types.EnumType
+
+    def describe(self) -> str:
+        return f"the enum `{self.type.python}`"
+
+    def as_type(self, at: Span) -> Type:
+        return self.type
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        members = self.type.python_class.__members__
+        if name not in members:
+            raise self.no_attribute(name, at, [*members])
+        return Constant(members[name], self.type).load(build, at)
+
+    def known_items(self, build: Emitter) -> Args:
+        return [self.attr(build, each.name, build.span) for each in self.type.python_class]
+
+    def _find(self, e: Emitter, by: str, key: SugaredValue, at: Span) -> SugaredValue:
+        kind = types.STR if by == "name" else self.type.value_type
+        keys = e.constant(
+            [getattr(each, by) for each in self.type.python_class], types.ListType(kind)
+        )
+        wanted = e.convert(key.as_value(e, at), kind, f"the {by} of a member")
+        members = e.list_of([each.as_value(e, at) for each in self.known_items(e)], self.type)
+        return e.wrap(e.op("aten::__getitem__", members, e.op("aten::index", keys, wanted)))
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        return self._find(build, "name", index, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if len(args) != 1 or kwargs:
+            raise self.refuse("takes the value of one member", at)
+        return self._find(build, "value", args[0], at)

@@ -1,0 +1,164 @@
+"""Classes, named tuples and enums that are given as text."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.diagnostics import CompileError
+from minijit.frontend import definitions
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import (
+    class_values,
+    classes,
+    objects,
+    records,
+    tuples,
+)
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.first_class import Constant
+from minijit.frontend.text.reading import Again, last_name, read_constant, read_function, read_type
+
+if TYPE_CHECKING:
+    from minijit.frontend.text.unit import Unit
+
+_EMPTY_BASES = ("object", "ABC", "Generic")
+_ENUMS = ("Enum", "IntEnum", "StrEnum")
+
+
+def _value(unit: Unit, node: syntax.Assign) -> Any:
+    assert node.value is not None
+    found = read_constant(unit.resolver, node.value, node.annotation)
+    if not isinstance(found, Constant):
+        raise CompileError("this must be a constant", node.value.span)
+    return found.value
+
+
+def read_class(unit: Unit, node: syntax.Class) -> SugaredValue:
+    name, kinds = f"__torch__.{node.name}", [last_name(each) for each in node.bases]
+    declared = {
+        target.name: each
+        for each in node.body
+        if isinstance(each, syntax.Assign)
+        for target in each.targets
+        if isinstance(target, syntax.Name)
+    }
+    if "NamedTuple" in kinds:
+        elements = tuple(
+            read_type(unit.resolver, each.annotation) or types.TENSOR for each in declared.values()
+        )
+        defaults = {field: _value(unit, each) for field, each in declared.items() if each.value}
+        return tuples.NamedTupleClass(types.TupleType(elements, tuple(declared), name), defaults)
+    if set(kinds) & set(_ENUMS):
+        return _enum(unit, node, declared)
+    bases = [
+        read_type(unit.resolver, each)
+        for each, kind in zip(node.bases, kinds)
+        if kind not in _EMPTY_BASES
+    ]
+    base = objects.members_of(bases[0]) if bases and bases[0] else None
+    if len(bases) > 1 or (bases and not isinstance(base, classes.ScriptClass)):
+        raise CompileError("a script class may have one base, which is a script class", node.span)
+    made = classes.ScriptClass(
+        classes.Outline(name, base if isinstance(base, classes.ScriptClass) else None)
+    )
+    sugared = class_values.ClassValue(made.type)
+    unit.announce(node.name, sugared)
+    others = (each for each in unit.statements.values() if isinstance(each, syntax.Class))
+    heirs = [each.name for each in others if node.name in map(last_name, each.bases)]
+    made.type.expects_subclasses = bool(heirs)
+    made.outline.declare_subclasses = lambda: [
+        unit.resolve_value(each, node.span) for each in heirs
+    ]
+    _fill_outline(unit, made, node, declared)
+    made.declare(node.span)
+    made.type.method_names = [
+        each for each, source in made.outline.methods.items() if source.stands_alone()
+    ]
+    return sugared
+
+
+def _enum(unit: Unit, node: syntax.Class, declared: dict[str, syntax.Assign]) -> SugaredValue:
+    members: dict[str, Any] = {}
+    for name, each in declared.items():
+        is_next = last_name(each.value) == "auto"
+        members[name] = max(members.values(), default=0) + 1 if is_next else _value(unit, each)
+    kinds = set(map(types.type_of, members.values()))
+    if len(kinds) != 1 or not kinds <= {types.INT, types.FLOAT, types.STR}:
+        raise CompileError(
+            f"the members of `{node.name}` must be all ints, floats or strings", node.span
+        )
+    try:
+        return class_values.EnumClass(
+            types.declare_enum(f"__torch__.{node.name}", members, kinds.pop())
+        )
+    except (ValueError, TypeError) as error:
+        raise CompileError(f"this is not a valid enum: {error}", node.span) from None
+
+
+def _fill_outline(
+    unit: Unit, made: classes.ScriptClass, node: syntax.Class, declared: dict[str, syntax.Assign]
+) -> None:
+    outline = made.outline
+    statics: dict[str, Callable[[], SugaredValue]] = {}
+    for each in (each for each in node.body if isinstance(each, syntax.Function)):
+        kinds, source = (
+            set(map(last_name, each.decorators)),
+            read_function(unit.resolver, each, made),
+        )
+        half = "getter" if "property" in kinds else "setter" if "setter" in kinds else ""
+        if "staticmethod" in kinds:
+            statics[each.name] = lambda source=source: source  # type: ignore[misc]
+        elif "classmethod" in kinds:
+            outline.class_methods[each.name] = source
+        else:
+            outline.methods[f"__{each.name}_{half}" if half else each.name] = source
+    record = next((each for each in node.decorators if last_name(each) == "dataclass"), None)
+    fields = {}
+    for name, line in declared.items():
+        if (
+            line.annotation
+            and last_name(line.annotation) != "ClassVar"
+            and (record or not line.value)
+        ):
+            fields[name] = functools.partial(read_type, unit.resolver, line.annotation)
+        elif line.value:
+            statics[name] = functools.cache(
+                functools.partial(read_constant, unit.resolver, line.value, line.annotation)
+            )
+    outline.fields = fields
+    outline.statics = lambda name, at: statics[name]() if name in statics else None
+    if record is not None:
+        own = {name: _field(unit, name, declared[name]) for name in fields}
+        inherited = outline.base.outline.record_fields if outline.base else {}
+        records.add_methods(made, list({**inherited, **own}.values()), _flags(record))
+
+
+def _field(unit: Unit, name: str, line: syntax.Assign) -> records.Field:
+    if not isinstance(line.value, syntax.Call) or last_name(line.value) != "field":
+        return records.Field(
+            name, read_constant(unit.resolver, line.value, line.annotation) if line.value else None
+        )
+    given = {each.name: each.value for each in line.value.keywords}
+    default = (
+        read_constant(unit.resolver, given["default"], line.annotation)
+        if "default" in given
+        else None
+    )
+    outside = definitions.without_body(unit.resolver, line.span)
+    factory = Again(given["default_factory"], outside) if "default_factory" in given else None
+    flags = {
+        flag: value
+        for flag, value in _flags(line.value).items()
+        if flag in records.Field._fields[3:]
+    }
+    return records.Field(name, default, factory, **flags)
+
+
+def _flags(call: syntax.Syntax) -> dict[str, bool]:
+    keywords = call.keywords if isinstance(call, syntax.Call) else ()
+    return {
+        str(name): bool(each.value) for name, each in keywords if isinstance(each, syntax.Literal)
+    }
