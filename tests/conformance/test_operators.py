@@ -73,7 +73,7 @@ def test_outside_a_script():
                 scope = {"torch": minijit.torch}
                 exec(case.source, scope)
                 # A list of tensors in a script is a tuple outside one.
-                result = tuple(case.result) if type(case.result) is list else case.result
-                check(case._replace(result=result), scope["f"])
+                wrap = list if type(case.result) is list else lambda result: result
+                check(case, lambda *arrays, f=scope["f"], wrap=wrap: wrap(f(*arrays)))
                 checked += 1
     assert checked > 1000
