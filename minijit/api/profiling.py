@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
     name: str
     seconds: float
-    count: int  # of the nodes that ran
+    nodes: int  # how many ran
     source: str = ""
 
 
@@ -64,11 +64,11 @@ class Profile:
     def _table(self, title: str, rows: list[Row]) -> list[str]:
         shown, total = rows[:_SHOWN_ROWS], self.seconds or 1.0
         if rest := rows[_SHOWN_ROWS:]:
-            seconds, count = sum(row.seconds for row in rest), sum(row.count for row in rest)
+            seconds, count = sum(row.seconds for row in rest), sum(row.nodes for row in rest)
             shown.append(Row(f"{len(rest)} more", seconds, count))
         width = max((len(row.name) for row in shown), default=0)
         return ["", f"{'time':>10} {'share':>6} {'nodes':>8}  {title}"] + [
-            f"{_duration(row.seconds):>10} {row.seconds / total:>6.1%} {row.count:>8}  "
+            f"{_duration(row.seconds):>10} {row.seconds / total:>6.1%} {row.nodes:>8}  "
             f"{row.name:<{width}}  {row.source[:_SHOWN_COLUMNS]}".rstrip()
             for row in shown
         ]

@@ -42,9 +42,9 @@ def test_explain_does_not_run_the_function(backend, capsys):
 
 def test_profile_counts_by_line_and_by_operator(backend):
     profile = minijit.profile(compiled(PROGRAM), X, steps=3)
-    lines = {row.source: row.count for row in profile.lines}
+    lines = {row.source: row.nodes for row in profile.lines}
     assert (lines["return x * x"], lines["x = torch.tanh(square(x)) + 0.5"]) == (3, 6)
-    assert {row.name: row.count for row in profile.operators}["aten::tanh"] == 3
+    assert {row.name: row.nodes for row in profile.operators}["aten::tanh"] == 3
     assert sum(row.seconds for row in profile.lines) == pytest.approx(profile.seconds)
     assert f"The {backend} backend takes" in str(profile)
 
