@@ -63,7 +63,11 @@ def duration(seconds):
 
 
 def times(ratio):
-    return f"{figure(ratio)}x" if ratio >= 1 else f"**{np.format_float_positional(ratio, 2, False, False)}x**"
+    return (
+        f"{figure(ratio)}x"
+        if ratio >= 1
+        else f"**{np.format_float_positional(ratio, 2, False, False)}x**"
+    )
 
 
 def table(header, rows):

@@ -73,7 +73,9 @@ def test_archive_loads_and_saves(name, form):
 @pytest.mark.parametrize("make", [*dialect.MODULES, eager.Packed], ids=lambda make: make.__name__)
 def test_rarer_constructs(make, backend):
     theirs, steps = torch.jit.script(make().eval()), [call(X)]
-    assert_same(play_minijit(minijit.load(io.BytesIO(saved(theirs))), steps), play_torch(theirs, steps))
+    assert_same(
+        play_minijit(minijit.load(io.BytesIO(saved(theirs))), steps), play_torch(theirs, steps)
+    )
 
 
 def test_mobile_zip():

@@ -100,7 +100,11 @@ def test_a_bad_choice_of_layer_raises_as_in_python():
 
     scripted = minijit.script(Choosing())
     assert_same(scripted(X, -2, "sum"), np.tanh(X))
-    for arguments, kind in (((3, "sum"), IndexError), ((-4, "sum"), IndexError), ((0, ""), KeyError)):
+    for arguments, kind in (
+        ((3, "sum"), IndexError),
+        ((-4, "sum"), IndexError),
+        ((0, ""), KeyError),
+    ):
         with pytest.raises(kind):
             scripted(X, *arguments)
 
@@ -157,7 +161,10 @@ def test_a_loaded_module_inside_a_module():
         def forward(self, x):
             return self.inner(x).relu()
 
-    scripted, again = minijit.script(Outer(minijit.load(io.BytesIO(stream.getvalue())))), io.BytesIO()
+    scripted, again = (
+        minijit.script(Outer(minijit.load(io.BytesIO(stream.getvalue())))),
+        io.BytesIO(),
+    )
     scripted.save(again)
     want = play_torch(Outer(inner), [call(X)])
     assert_same([scripted(X)], want)

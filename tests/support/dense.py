@@ -38,7 +38,10 @@ class Lowered:
         for value, (name, given) in zip(self.graph.inputs, arguments.items()):
             if name in fixed.split():
                 value.replace_uses_with(Builder(self.graph.nodes[0]).constant(given))
-        optimise(self.graph, [*map(example_type, arguments.values(), (v.type for v in self.graph.inputs))])
+        optimise(
+            self.graph,
+            [*map(example_type, arguments.values(), (v.type for v in self.graph.inputs))],
+        )
         dense.lower(self.graph, self.report)
         verify(self.graph)
 
