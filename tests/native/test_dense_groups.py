@@ -201,7 +201,7 @@ def agrees(lowered, arguments, body):
         return False
     for one, other in zip([ours["a0"], *got], [theirs["a0"], *want]):
         assert (one.dtype, one.shape) == (other.dtype, other.shape), body
-        tolerance = 1000 * np.finfo(one.dtype).eps * np.nanmax(abs(other), initial=1)
+        tolerance = 1000 * np.finfo(one.dtype).eps * abs(other[np.isfinite(other)]).max(initial=1)
         np.testing.assert_allclose(one, other, 0, tolerance, err_msg=body)
         assert one.flags.c_contiguous == other.flags.c_contiguous, body
         assert np.shares_memory(one, ours["a0"]) == np.shares_memory(other, theirs["a0"]), body
