@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from minijit.dtypes import FLOAT64, DType
 from minijit.executors.native.form import arithmetic
-from minijit.executors.native.form.arithmetic import ceil_divide, clamp, maximum, minimum
+from minijit.executors.native.form.arithmetic import ceil_divide, maximum, minimum
 from minijit.executors.native.form.expressions import (
     BINDERS,
     COSTS,
@@ -33,14 +33,11 @@ from minijit.executors.native.form.expressions import (
     walk,
     with_args,
 )
-from minijit.executors.native.form.statements import TASK, Code, Loop, Nest, Procedure, Store, word
-from minijit.executors.native.runtime.layout import WORD
+from minijit.executors.native.form.statements import TASK, Code, Loop, Nest, Store
+from minijit.executors.native.form.tasks import MOST_TASKS, WHOLE_VECTORS, own_cost, shares, work_of
 
 SHORT = 4  # an axis that is known to be no longer is unrolled
 WORTH_KEEPING = 8  # the cost at which a store and a load beat computing a value again
-_TASK_WORK = 1 << 18  # in units of cost: some tens of microseconds
-_MOST_TASKS = 64
-_WHOLE_VECTORS = 64  # a multiple of every vector's length
 STRIP = 8  # so many cache lines last until the next rows use them, even if they all share a set
 _TEMPORARY = frozenset(["temporary"])
 
@@ -206,12 +203,12 @@ def _reduce_first(host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> Se
 def _reduce_in_tasks(host: Host, whole: Expr) -> Expr:
     """A reduction to one number. Its pieces depend on the sizes alone, and so does its rounding."""
     (axis, body), kind = whole.args, whole.detail
-    work = _work([], [whole])
-    (step,), (tasks,) = _shares(host, work, [axis], in_vectors=not body.reduces)
+    work = work_of([], [whole])
+    (step,), (tasks,) = shares(host, work, [axis], in_vectors=not body.reduces)
     start = TASK * step
     within = new_axis(minimum(step, axis.extent - start))
     piece = arithmetic.reduce(kind, within, substitute(body, {axis: start + within}))
-    pieces = host.words([], spare=_MOST_TASKS)
+    pieces = host.words([], spare=MOST_TASKS)
     place = load(whole.dtype, pieces, TASK, _TEMPORARY)
     host.emit(Nest([], [Store(place, piece)], tasks, vectorized=False))
     host.spend(work)
@@ -226,11 +223,11 @@ def _reduce_in_tasks(host: Host, whole: Expr) -> Expr:
 def _emit_nest(host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
     first = axes[0]
     vectorized = prefers_vectors(axes[-1], parts)
-    work = _work(axes, parts)
+    work = work_of(axes, parts)
     # The second loop is cut too when the first is short, unless that would repeat a reduction.
     at_first = (part.op == "reduce" and part.free <= {first} for part in walk(parts))
     cut = axes[: 1 if any(at_first) else 2]
-    steps, counts = _shares(host, work, cut, vectorized and cut[-1] is axes[-1])
+    steps, counts = shares(host, work, cut, vectorized and cut[-1] is axes[-1])
     row = apply("quotient", TASK, maximum(counts[-1], 1)) if len(cut) == 2 else TASK
     starts = [share * step for share, step in zip((row, TASK - row * counts[-1]), steps)]
     loops = [Loop(axis, ZERO, axis.extent) for axis in axes]
@@ -263,47 +260,6 @@ def _is_transposed(axes: Sequence[Expr], parts: Sequence[Expr]) -> bool:
     return False
 
 
-def _shares(
-    host: Host, work: Expr, axes: Sequence[Expr], in_vectors: bool
-) -> tuple[list[Expr], list[Expr]]:
-    """How much of each axis a task takes, and into how many pieces that cuts it."""
-    steps, counts = [host.let(axis.extent) for axis in axes], [host.let(1) for _ in axes]
-    with host.when(work >= 2 * _TASK_WORK, is_rare=True):
-        found = host.words([], spare=2)
-        for axis, step, count in zip(axes, steps, counts):
-            unit = _WHOLE_VECTORS if in_vectors and axis is axes[-1] else 1
-            host.call(_share, found, work, counts[0], axis.extent, unit)
-            host.assign(step, word(found))
-            host.assign(count, word(found, WORD))
-    return steps, counts
-
-
-@Procedure
-def _share(code: Code, found: Expr, work: Expr, so_far: Expr, extent: Expr, unit: Expr) -> None:
-    """Aims at a power of two of tasks, which shares out evenly among most numbers of threads."""
-    most = clamp(apply("quotient", work, _TASK_WORK), 1, _MOST_TASKS)
-    tasks = apply("quotient", apply("shift_left", ONE, 63 - apply("leading_zeros", most)), so_far)
-    step = code.let((ceil_divide(extent, tasks) + unit - 1) & -unit)
-    code.assign(word(found), step)
-    code.assign(word(found, WORD), maximum(ceil_divide(extent, step), 1))
-
-
-def _own_cost(parts: Iterable[Expr], axis: Expr) -> int:
-    """The cost of one step of the loop over `axis`, with shared parts counted once."""
-    inside = walk(parts, lambda part: axis in part.free and part.op != "polynomial")
-    return sum(COSTS.get(part.op, 1) for part in inside if part is not axis)
-
-
-def _work(axes: Sequence[Expr], parts: Sequence[Expr]) -> Expr:
-    work = product(axis.extent for axis in axes) * _own_cost(parts, axes[-1]) if axes else ZERO
-    for part in walk(parts, lambda part: part.reduces):
-        if part.op == "reduce":
-            axis, body = part.args
-            turns = product(each.extent for each in (*part.free, axis))
-            work += turns * max(_own_cost([body], axis), 1)
-    return work
-
-
 def _keep_rows(
     host: Host, last: Expr, vectorized: bool, parts: Sequence[Expr], tasks: Expr
 ) -> Sequence[Expr]:
@@ -316,11 +272,11 @@ def _keep_rows(
             for part in _parts_of_loop(axis, bodies)
             if axis is last or not (vectorized and last in part.free)
         )
-        costs = {key: _own_cost([key[1]], key[0]) for key, count in uses.items() if count > 1}
+        costs = {key: own_cost([key[1]], key[0]) for key, count in uses.items() if count > 1}
         if max(costs.values(), default=0) < COSTS["math"]:
             break
         axis, shared = max(costs, key=costs.__getitem__)
-        length = axis.extent + _WHOLE_VECTORS  # tasks must not share a cache line
+        length = axis.extent + WHOLE_VECTORS  # tasks must not share a cache line
         room = host.temporary(shared.dtype, tasks * length) + TASK * length * shared.dtype.itemsize
         row = make("row", room.dtype, (axis, shared, room))
         parts = _replace(parts, {shared: load(shared.dtype, row, axis, _TEMPORARY)})

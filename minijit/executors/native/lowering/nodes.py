@@ -9,7 +9,8 @@ from minijit import dtypes, types
 from minijit.executors.native import rules
 from minijit.executors.native.form.expressions import Expr, constant, select
 from minijit.executors.native.lowering import flow, heap
-from minijit.executors.native.lowering.context import Context, apply_rule, has_rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import apply_rule, has_rule
 from minijit.executors.native.lowering.holders import blank
 from minijit.executors.native.lowering.values import (
     NUMBER_DTYPES,

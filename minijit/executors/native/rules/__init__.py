@@ -1,4 +1,4 @@
-"""What each operator means in the loop-nest form. `lowering.context` says how a rule is found."""
+"""What each operator means in the loop-nest form. `lowering.dispatch` says how a rule is found."""
 
 from minijit.executors.native.rules import (
     containers,

@@ -11,7 +11,8 @@ from minijit.executors.native.form import arithmetic
 from minijit.executors.native.form.arithmetic import clamp, maximum
 from minijit.executors.native.form.expressions import ONE, ZERO, Expr, constant, select
 from minijit.executors.native.lowering import arrays, heap, lists
-from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.heap import CAPACITY, ITEMS, LENGTH, field, item
 from minijit.executors.native.lowering.values import (
     DTYPES,

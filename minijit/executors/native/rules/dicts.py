@@ -9,7 +9,8 @@ from minijit import types
 from minijit.dtypes import INT64
 from minijit.executors.native.form.expressions import ZERO, Expr, select
 from minijit.executors.native.lowering import lists, tables
-from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.heap import item
 from minijit.executors.native.lowering.values import Items, List, Maybe, Table, UnsupportedError
 from minijit.executors.native.rules.containers import append, concatenation, item_at, length_of

@@ -10,7 +10,8 @@ from minijit.dtypes import FLOAT64, INT64, DType
 from minijit.executors.native.form import arithmetic
 from minijit.executors.native.form.expressions import ZERO, Expr, constant, select
 from minijit.executors.native.lowering import heap, lists
-from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import (
     NUMBER_DTYPES,
     Items,

@@ -7,7 +7,8 @@ from typing import Any
 
 from minijit.dtypes import BOOL, INT32, INT64
 from minijit.executors.native.form.expressions import ONE, ZERO, Expr, select
-from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import Index, Tensor, UnsupportedError
 from minijit.executors.native.rules.factories import copy_
 from minijit.executors.native.rules.views import picked, spliced, window, wrap

@@ -11,7 +11,8 @@ from minijit import dtypes
 from minijit.executors.native.form.arithmetic import maximum, remainder
 from minijit.executors.native.form.expressions import ONE, ZERO, Expr
 from minijit.executors.native.lowering import heap
-from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import List, Tensor, UnsupportedError
 from minijit.executors.native.rules.containers import tensor_at
 from minijit.executors.native.rules.views import spliced, unsqueeze, window, wrap

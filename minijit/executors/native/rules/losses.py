@@ -8,7 +8,8 @@ from typing import Any
 from minijit.dtypes import INT64
 from minijit.executors.native.form.arithmetic import absolute
 from minijit.executors.native.form.expressions import Expr, select
-from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import Tensor
 from minijit.executors.native.rules.normalising import softmax_of
 from minijit.executors.native.rules.pointwise import log_sigmoid

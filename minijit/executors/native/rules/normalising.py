@@ -10,7 +10,8 @@ import numpy as np
 from minijit.executors.native.form import arithmetic
 from minijit.executors.native.form.arithmetic import function
 from minijit.executors.native.form.expressions import ONE, Expr, apply, select
-from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import Tensor, UnsupportedError
 from minijit.executors.native.rules.reductions import cast, dims_of, mean_of
 from minijit.executors.native.rules.views import chunk, reshaped, spliced

@@ -11,7 +11,8 @@ from minijit.dtypes import BOOL, FLOAT64, INT64
 from minijit.executors.native.form import arithmetic
 from minijit.executors.native.form.arithmetic import absolute, libm, maximum, minimum
 from minijit.executors.native.form.expressions import Expr, apply, constant, select
-from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import Maybe, Opaque, Tensor, UnsupportedError
 from minijit.values import INT_MIN
 

@@ -20,7 +20,8 @@ from minijit.executors.native.form.arithmetic import (
     minimum,
 )
 from minijit.executors.native.form.expressions import FALSE, Expr, Operand, apply, select
-from minijit.executors.native.lowering.context import Context, example, rule
+from minijit.executors.native.lowering.context import Context, example
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import DTYPES, Tensor, UnsupportedError
 from minijit.executors.native.rules.numbers import BITWISE, COMPARISONS, only_element
 from minijit.operators.library.activations import SELU_ALPHA, SELU_SCALE

@@ -8,7 +8,8 @@ from minijit.dtypes import FLOAT64
 from minijit.executors.native.form import scheduling
 from minijit.executors.native.form.expressions import ONE, Expr, constant, product
 from minijit.executors.native.form.statements import Code, Failure, If, Procedure
-from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.frame import Held
 from minijit.executors.native.lowering.values import Index, Tensor, UnsupportedError
 from minijit.executors.native.rules.joining import stacked

@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 from minijit.dtypes import BOOL, FLOAT64, INT64, DType
 from minijit.executors.native.form.arithmetic import absolute, every, function, is_nan, maximum
 from minijit.executors.native.form.expressions import ZERO, Expr, apply, constant, product, select
-from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import Tensor, dense_strides, row_major
 from minijit.executors.native.rules.pointwise import power
 from minijit.executors.native.rules.views import diagonal, expand, spliced, without, wrap

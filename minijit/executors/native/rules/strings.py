@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from minijit.executors.native.form.expressions import Expr, constant, select
-from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.heap import item
 from minijit.executors.native.lowering.values import Character, Text
 from minijit.executors.native.rules.containers import length_of

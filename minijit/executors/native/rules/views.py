@@ -19,8 +19,8 @@ from minijit.executors.native.form.expressions import (
     product,
     select,
 )
-from minijit.executors.native.form.scheduling import SHORT
-from minijit.executors.native.lowering.context import Context, rule
+from minijit.executors.native.lowering.context import Context
+from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import (
     Index,
     Items,
@@ -32,6 +32,8 @@ from minijit.executors.native.lowering.values import (
     row_major,
 )
 from minijit.values import CPU, INT_MAX
+
+_MOST_CHUNKS = 64
 
 
 def wrap(dim: int, rank: int) -> int:
@@ -329,7 +331,7 @@ def unbind(context: Context, self: Tensor, dim: int) -> Pieces:
 def chunk(context: Context, self: Tensor, chunks: int, dim: int) -> Items | Pieces:
     dim = wrap(dim, self.ndim)
     size = self.sizes[dim]
-    if not 0 < chunks <= 16 * SHORT:
+    if not 0 < chunks <= _MOST_CHUNKS:
         raise UnsupportedError("the number of chunks is out of range")
     piece = arithmetic.divide_sizes(size, constant(chunks))
     is_even = (piece * chunks).equals(size)
