@@ -52,6 +52,7 @@ class Outline:
     python_class: type
     parameters: list[str]
     buffers: list[str]
+    submodules: list[str]
     walks: dict[str, tuple[str, ...]]  # the paths that `named_children()` and its kin give
     pre_hooks: list[Any]
     hooks: list[Any]
@@ -66,7 +67,10 @@ class Outline:
     def key(self) -> Hashable:
         return (
             *(self.python_class, self.items, repr(self.constants)),
-            *(tuple(each) for each in (self.parameters, self.buffers, self.guessed)),
+            *(
+                tuple(each)
+                for each in (self.parameters, self.buffers, self.submodules, self.guessed)
+            ),
             *(tuple(each.items()) for each in (self.attributes, self.walks, self.own_methods)),
             *(tuple(map(id, each)) for each in (self.pre_hooks, self.hooks, self.fixed.values())),
             tuple(self.fixed),

@@ -47,11 +47,19 @@ class Reader:
         self.warnings: dict[str, None] = {}
         self.root = self._module(root, type(root).__name__)
 
-    def _module(self, module: Any, path: str) -> Instance:
-        if id(module) in self._read:
-            return self._read[id(module)][1]  # type: ignore[no-any-return]
+    def _module(self, given: Any, path: str) -> Instance:
+        if id(given) in self._open:
+            raise CompileError(f"`{path}` is a module that holds itself")
+        if id(given) not in self._read:
+            self._open.add(id(given))
+            prepare = getattr(given, "__prepare_scriptable__", lambda: given)
+            module = prepare()  # a class may offer a stand-in, as it would to TorchScript
+            self._read[id(given)] = given, self._instance(module, path)
+            self._open.remove(id(given))
+        return self._read[id(given)][1]  # type: ignore[no-any-return]
+
+    def _instance(self, module: Any, path: str) -> Instance:
         self._check(module, path)
-        self._open.add(id(module))
         outline, fields = self._outline(module), dict[str, Any]()
         for name, held in (module._parameters | module._buffers).items():
             fields[name] = None if held is None else self._tensor(held, f"{path}.{name}")
@@ -69,14 +77,12 @@ class Reader:
         for name, child in module._modules.items():
             fields[name] = None if child is None else self._module(child, f"{path}.{name}")
             outline.attributes[name] = types.type_of(fields[name])
-        self._open.remove(id(module))
         key = outline.key()
         if key not in self.classes:
             self.classes[key] = ModuleClass(
                 outline, self._learnt, self._globals, self._own_resolver
             )
-        self._read[id(module)] = module, Instance(self.classes[key].type, fields)
-        return self._read[id(module)][1]  # type: ignore[no-any-return]
+        return Instance(self.classes[key].type, fields)
 
     def _check(self, module: Any, path: str) -> None:
         if isinstance(module, self._torch.jit.ScriptModule):
@@ -84,8 +90,6 @@ class Reader:
             raise CompileError(f"PyTorch has already compiled `{path}`", help=help)
         if "_modules" not in vars(module):
             raise CompileError(f"`{path}` has not called `super().__init__()`")
-        if id(module) in self._open:
-            raise CompileError(f"`{path}` is a module that holds itself")
         if type(module).__call__ is not self._torch.nn.Module.__call__:
             name = type(module).__name__
             self.warnings[f"a scripted `{name}` runs `forward`, and not its own `__call__`"] = None
@@ -97,6 +101,7 @@ class Reader:
             type(module),
             parameters=list(module._parameters),
             buffers=list(module._buffers),
+            submodules=list(module._modules),
             walks={walk: tuple(path for path, _ in found) for walk, found in walks.items()},
             pre_hooks=list(module._forward_pre_hooks.values()),
             hooks=list(module._forward_hooks.values()),
@@ -179,9 +184,9 @@ class Reader:
                 if type(constant.value) is int and not INT_MIN <= constant.value <= INT_MAX:
                     raise _NotAValue
                 return constant.value, constant.type or types.type_of(constant.value)
-        if id(held) in self._open:
+        if id(held) in self._open or isinstance(held, self._torch.nn.Module):
             raise _NotAValue
-        if id(held) not in self._read or isinstance(held, self._torch.nn.Module):
+        if id(held) not in self._read:
             self._open.add(id(held))
             try:
                 self._read[id(held)] = held, self._compound(held, path)

@@ -16,7 +16,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend.names import python
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, choices, functions, objects
-from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, Slice, SugaredValue
+from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, Slice, SugaredValue, Table
 from minijit.ir import Value
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ class ModuleValue(objects.ObjectValue):
         outline = self.made.outline
         if name in outline.fixed:
             return python.sugar(outline.fixed[name], self.made.shared, at).load(build, at)
+        if name == "_modules":
+            return Table({each: self.attr(build, each, at) for each in outline.submodules})
         if name == "__class__":
             return python.sugar(outline.python_class, self.made.shared, at)
         if name.removeprefix("named_") in outline.walks and not self.made.source(name):
@@ -64,7 +66,7 @@ class ModuleValue(objects.ObjectValue):
     def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         if name in self.made.outline.settings and not self.made.is_settled:
             self.made.learn(name, types.type_of(self.type.constants[name]))
-        if name in self.made.outline.fixed or name in self.made.outline.walks["children"]:
+        if name in self.made.outline.fixed or name in self.made.outline.submodules:
             raise CompileError(f"`{self.type.python}.{name}` is fixed when compiling", at)
         super().set_attr(build, name, value, at)
 

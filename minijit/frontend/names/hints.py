@@ -181,10 +181,10 @@ def _tested(e: Emitter, sugared: SugaredValue, at: Span) -> list[Type]:
     if (generic := sugared.as_generic()) in _WITH_ANY_PARTS:
         is_abstract = sugared.describe() in ("`Sequence`", "`Iterable`", "`Collection`")
         return [_WITH_ANY_PARTS[generic], *[_WITH_ANY_PARTS["Tuple"]] * is_abstract]
-    if (type := sugared.as_type(at)) is not None:
-        return list(types.members(type))
     if isinstance(sugared, python_objects.PythonObject) and inspect.isclass(sugared.obj):
         return []  # no value in a script is one
+    if (type := sugared.as_type(at)) is not None:
+        return list(types.members(type))
     if (known := sugared.known_items(e)) is not None:
         return [type for each in known for type in _tested(e, each, at)]
     raise sugared.refuse("is not a type", at)

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.names import python, python_classes, pytorch
+from minijit.frontend.names import hints, python, python_classes, pytorch
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.sugar import (
     class_values,
@@ -70,6 +70,11 @@ class PythonObject(SugaredValue):
         if callable(self.obj) and hasattr(self.obj, "__name__"):
             return f"Python's `{self.obj.__name__}`"
         return f"a Python object of class `{type(self.obj).__name__}`"
+
+    def as_type(self, at: Span) -> Type | None:
+        if isinstance(self.obj, type) and pytorch.is_module_class(self.obj):
+            raise hints.OpenTypeError("a module can be passed only by another script", at)
+        return None
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         try:

@@ -51,6 +51,30 @@ class Sliced(nn.Module):
         return torch.stack([layer(x) for layer in self.down])
 
 
+class Unscriptable(nn.Module):
+    def forward(self, x):
+        return torch.from_numpy(x.numpy().clip(0))
+
+    def __prepare_scriptable__(self):
+        return nn.ReLU()
+
+
+class Picking(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.left, self.right, self.act = nn.Linear(3, 3), nn.Linear(3, 3), Unscriptable()
+        self.absent = None
+
+    def maybe(self, layer: nn.Module | None, x):
+        return layer(x) if isinstance(layer, nn.Module) else x
+
+    def forward(self, x):
+        layer = self.left if x.max() > 1.5 else self.right
+        for each in self._modules.values():
+            x = self.maybe(self.absent, self.maybe(each, x))
+        return layer(x)
+
+
 class Walking(nn.Module):
     def __init__(self):
         super().__init__()
@@ -274,6 +298,6 @@ class Declared(nn.Module):
 
 
 MODULES = [
-    *(Indexed, Sliced, Walking, Derived, lambda: ScaledLinear(3, 2), Configured, Passing),
-    *(Remembering, Normalised, Hooked, Packed, Translator, Declared),
+    *(Indexed, Sliced, Picking, Walking, Derived, lambda: ScaledLinear(3, 2), Configured),
+    *(Passing, Remembering, Normalised, Hooked, Packed, Translator, Declared),
 ]
