@@ -13,7 +13,7 @@ from minijit.diagnostics import plural
 from minijit.executors.boundary import Crossing
 from minijit.executors.executor import best_backend
 from minijit.executors.report import Remark
-from minijit.ir import Graph, Node
+from minijit.ir import Block, Graph, Node
 
 if TYPE_CHECKING:
     from minijit.executors.specialised import Specialised
@@ -140,7 +140,7 @@ class _Log:
     def __init__(self, graph: Graph) -> None:
         self.changes: list[Change] = []
         self._kinds = _kinds(graph.walk())
-        self._homes: dict[Node, object] = {}
+        self._homes: dict[Node, Block] = {}
 
     def record(self, name: str, graph: Graph) -> None:
         kinds, homes = _kinds(graph.walk()), {node: node.block for node in graph.walk()}
