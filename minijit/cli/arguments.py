@@ -17,19 +17,23 @@ from minijit.cli.terminal import UsageError
 from minijit.diagnostics import Error, ExecutionError
 from minijit.dtypes import Array
 from minijit.executors.boundary import Crossing
+from minijit.schemas import Argument
 from minijit.types import Type
 
 
 def read(words: Sequence[str], function: ScriptFunction) -> tuple[list[Any], dict[str, Any]]:
-    declared = {each.name: each.type for each in function._parameters}
-    in_order = iter(declared.values())
+    declared = {each.name: each.type for each in function._parameters if not each.collects}
+    stars = {each.collects: _written_type(each) for each in function._parameters if each.collects}
+    in_order = (declared[each.name] for each in function._parameters if _is_positional(each))
     args, kwargs = [], {}
     for word in words:
         name, equals, rest = word.partition("=")
-        if equals and name in declared:
-            kwargs[name] = _value(rest, declared[name])
+        if not (equals and (name in declared or ("**" in stars and name.isidentifier()))):
+            args.append(_value(word, next(in_order, stars.get("*", types.ANY))))
+        elif name in kwargs:
+            raise UsageError(f"the argument `{name}` is given twice")
         else:
-            args.append(_value(word, next(in_order, types.ANY)))
+            kwargs[name] = _value(rest, declared.get(name) or stars["**"])
     try:
         function._script_arguments(Crossing(), tuple(args), kwargs)
     except ExecutionError as error:
@@ -40,12 +44,21 @@ def read(words: Sequence[str], function: ScriptFunction) -> tuple[list[Any], dic
 def signature(function: ScriptFunction) -> str:
     """As Python spells it, and without `self`."""
     parameters = ", ".join(
-        f"{each.collects}{each.name}: {each.type.python}"
+        f"{each.collects}{each.name}: {_written_type(each).python}"
         + (f" = {'...' if isinstance(each.default, np.ndarray) else repr(each.default)}")
         * each.has_default
         for each in function._parameters
     )
     return f"{function.__name__}({parameters}) -> {function.schema.returns[0].type.python}"
+
+
+def _is_positional(parameter: Argument) -> bool:
+    return not (parameter.collects or parameter.keyword_only)
+
+
+def _written_type(parameter: Argument) -> Type:
+    """A star parameter is annotated with the type of one item."""
+    return parameter.type.parts[-1] if parameter.collects else parameter.type
 
 
 def _value(word: str, type: Type) -> Any:

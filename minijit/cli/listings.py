@@ -95,7 +95,9 @@ def _bare_name(query: str) -> str:
 
 
 def _summary(name: str) -> str:
-    doc = REGISTRY.operators_for(name)[0].doc.partition("\n\n")[0]
+    """Most names are better known for what they do to tensors than to numbers."""
+    chosen = max(REGISTRY.operators_for(name), key=lambda each: "Tensor" in each.schema.signature)
+    doc = chosen.doc.partition("\n\n")[0]
     return f"{name:<36} {textwrap.shorten(doc, _WIDTH - 37, placeholder=' ...')}"
 
 

@@ -55,6 +55,12 @@ def test_an_argument_is_read_as_its_parameter_needs(cli, type, word, printed):
     assert cli("run", program(f"def f(a: {type}): return a"), word).out.strip() == printed
 
 
+def test_star_parameters(cli):
+    target = program("def f(n: int, *xs: Tensor, k: str, **more: Tensor): return xs[n], k, more")
+    printed = cli("run", target, 1, "[1]", "[2]", "k=3", "z=4").out
+    assert printed == "(array([2]), '3', {'z': array(4)})\n"
+
+
 def test_arguments_keep_their_order_around_options(cli):
     target = program("def f(a: float, b: float, c: float, d: float): return [a, b, c, d]")
     printed = cli("run", target, "1", "-2e0", "--backend", "numpy", "3", "-4").out
@@ -68,6 +74,7 @@ def test_arguments_keep_their_order_around_options(cli):
         (["x.npy", "1", "2"], "too many"),
         (["x.npy", "1.5"], "`steps` of `decay` must be `int`"),
         (["x.npy", "step=1"], "decay(x: Tensor, steps: int = 3) -> Tensor"),
+        (["x.npy", "steps=1", "steps=2"], "given twice"),
         (["x.csv"], "neither a .npy file nor a Python literal"),
         (["[[1], [1, 2]]"], "differ in length"),
         (["x.npy", "--fast"], "unrecognized arguments: --fast"),
