@@ -52,3 +52,10 @@ CALLS = {
 def test_agrees_with_double_precision(name):
     call, want = CALLS[name]
     assert_same(call(), want.astype(np.float32))
+
+
+@pytest.mark.parametrize("largest", [True, False])
+@pytest.mark.parametrize("x", [X, X.round(), np.where(Y > 3, np.nan, X), (X * 1e6).astype(int)])
+def test_topk_is_the_start_of_a_stable_sort(x, largest):
+    in_order = torch.sort(x, stable=True, descending=largest)
+    assert_same(tuple(torch.topk(x, 5, largest=largest)), tuple(each[:, :5] for each in in_order))

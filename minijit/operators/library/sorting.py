@@ -58,9 +58,23 @@ def _packed(rows: Array, descending: bool) -> Array:
     return keys
 
 
+def _foremost(rows: Array, descending: bool, count: int) -> Array | None:
+    """Where the first `count` of each sorted row are, unless a tie or NaN leaves that open."""
+    rank = -count if descending else count - 1
+    limit = np.partition(rows, rank)[..., rank, None]
+    places = np.flatnonzero(~(rows < limit if descending else rows > limit))
+    if places.size * rows.shape[-1] != rows.size * count:
+        return None
+    return np.asarray(places.reshape(*rows.shape[:-1], count) % rows.shape[-1])
+
+
 def _order(rows: Array, descending: bool = False, count: int | None = None) -> Array:
     """The indices of the first `count` elements of each row, once sorted."""
     length = rows.shape[-1]
+    is_few = 8 * (count or 0) < length and rows.size >= _WORTH_PACKING
+    if count and is_few and (places := _foremost(rows, descending, count)) is not None:
+        order = _order(np.take_along_axis(rows, places, -1), descending)
+        return np.take_along_axis(places, order, -1)
     if rows.dtype in (FLOAT32, FLOAT16) and rows.size >= _WORTH_PACKING and length < 1 << 32:
         keys = _packed(widened(rows), descending)
         if count and count < length // 2:
