@@ -12,6 +12,7 @@ SYNTAX_DEPTH = 600  # statements and expressions inside one another; each `elif`
 TYPE_DEPTH = 100  # brackets in a type or literal of schema and graph text
 BLOCK_DEPTH = 1000  # blocks inside one another; each early exit adds one
 COMPILE_DEPTH = 100  # functions being compiled because another calls them
+UNROLLED_STATEMENTS = 10_000  # that one statement of a function may grow to
 CALL_DEPTH = 1000  # script functions running inside one another
 # An archive may unpack to this many bytes, plus so many times the size of its file.
 ARCHIVE_BYTES, ARCHIVE_GROWTH = 2**30, 20

@@ -6,13 +6,13 @@ import contextlib
 import dataclasses
 import functools
 import inspect
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import emitter, flow, loops, statements
+from minijit.frontend.emit import attempts, emitter, flow, loops, statements
 from minijit.frontend.names import constants, hints, python
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.syntax import Parameter, Syntax
@@ -191,7 +191,7 @@ class Definition:
 
     def compile(self, function: Function) -> Graph:
         with _nested(function, self.syntax.span), limits.deep_recursion():
-            schema, learnt = self.declared_schema(function.name), dict[Hashable, Any]()
+            schema, learnt = self.declared_schema(function.name), attempts.Learnt()
             while True:
                 function.declare(schema if schema.returns else None)
                 graph = Graph()
@@ -200,7 +200,7 @@ class Definition:
                     result = self._emit(e, graph, schema)
                     for settle in e.unsettled:
                         settle()
-                except emitter.Restart:
+                except attempts.Restart:
                     e.is_abandoned = True
                     continue
                 if not schema.returns:
@@ -231,7 +231,7 @@ class Definition:
             e.declared[key] = schema.returns[0].type
 
         def body() -> None:
-            e.statements(self.syntax.body)
+            attempts.emit_body(e, self.syntax.body)
             statements.set_result(e, None)
 
         try:

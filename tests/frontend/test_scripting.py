@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import minijit
-from minijit import Tensor, torch
+from minijit import Tensor, limits, torch
 from tests.support.compare import assert_same
 
 X = np.arange(3, dtype=np.float32)
@@ -285,3 +285,16 @@ def test_a_unit_grows_and_a_failed_definition_adds_nothing():
 def test_text_sees_the_callers_names():
     factor = 3
     assert minijit.CompilationUnit("def f():\n    return is_even(factor)\n").f() == (factor == 2)
+
+
+def test_inlining_that_doubles_at_each_step_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "UNROLLED_STATEMENTS", 100)
+    steps = "".join(f"    g{n + 1} = lambda n: g{n}(n) + g{n}(n)\n" for n in range(40))
+    with pytest.raises(minijit.CompileError, match="too long"):
+        minijit.CompilationUnit(f"def f(n: int):\n    g0 = abs\n{steps}    return g40(n)\n")
+
+
+def test_a_guess_far_above_is_still_corrected():
+    between = "    n += 1\n" * 100
+    unit = minijit.CompilationUnit(f"def f(n: int):\n    xs = []\n{between}    return xs + [n]\n")
+    assert unit.f(0) == [100]

@@ -48,6 +48,7 @@ _OPERATORS = {
     ">": _Operator("gt", "gt", "lt"),
     ">=": _Operator("ge", "ge", "le"),
 }
+_MOST_ITEMS = 1000  # in a tuple or string that is worked out when compiling
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _SEQUENCES = types.ListType | types.TupleType | types.SequenceType
 
@@ -83,12 +84,12 @@ def _on_known_items(
         items = [*first, *second]
     elif symbol == "*" and (first is None) != (second is None):
         count = (right if second is None else left).as_value(e, at)
-        if not count.is_constant or count.type is not types.INT or count.constant > 1000:
+        if not count.is_constant or count.type is not types.INT or count.constant > _MOST_ITEMS:
             return None
         items = list(first or second or ()) * count.constant
     else:
         return None
-    return displays.tuple_of(e, items)
+    return displays.tuple_of(e, items) if len(items) <= _MOST_ITEMS else None
 
 
 def _on_objects(e: Emitter, symbol: str, a: Value, b: Value, at: Span) -> Value | None:
@@ -214,6 +215,8 @@ def folded(e: Emitter, result: Value) -> Value:
         constant = node.operator.run(*(each.constant for each in node.inputs))
     except (ArithmeticError, ValueError, TypeError):  # to be raised if and when it is reached
         return result
+    if isinstance(constant, str) and len(constant) > _MOST_ITEMS:
+        return result
     node.remove()
     return e.constant(constant)
 
@@ -241,13 +244,15 @@ def compare(
 
 
 def equals_any(e: Emitter, item: SugaredValue, others: Args) -> Value:
-    if not others:
-        return e.constant(False)
-    first = compare(e, "==", item, others[0], e.span).truth(e, e.span)
-    return (
-        conditions.both(e, "or", first, lambda: equals_any(e, item, others[1:]))
-        if others[1:]
-        else first
+    if len(others) < 2:
+        return (
+            compare(e, "==", item, others[0], e.span).truth(e, e.span)
+            if others
+            else e.constant(False)
+        )
+    half = len(others) // 2
+    return conditions.both(
+        e, "or", equals_any(e, item, others[:half]), lambda: equals_any(e, item, others[half:])
     )
 
 

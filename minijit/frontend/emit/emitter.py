@@ -2,10 +2,6 @@
 
 SSA comes straight from the variables: a name is bound to the value last assigned, and where paths
 meet, `flow` makes outputs for the names that differ.
-
-Some types depend on code further down: that of `[]` on its first `append`, that of a loop's
-variable on the loop's body. When a guess proves wrong, `learn` records the right type and the
-function is emitted again.
 """
 
 from __future__ import annotations
@@ -18,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
-from minijit import types
+from minijit import limits, types
 from minijit.diagnostics import CompileError, Span, did_you_mean
 from minijit.frontend import definitions
 from minijit.frontend.emit import (
@@ -31,6 +27,7 @@ from minijit.frontend.emit import (
     statements,
     untyped,
 )
+from minijit.frontend.emit.attempts import Learnt, Restart
 from minijit.frontend.names import language
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import (
@@ -58,10 +55,6 @@ RESULT = "<result>"  # the variable that holds what is being returned
 
 class PathEnded(Exception):
     """The code being emitted returns, breaks or raises: what follows it is not reached."""
-
-
-class Restart(Exception):
-    """Something was learnt that the code emitted so far did not know."""
 
 
 class ResultUnknown(Exception):
@@ -111,11 +104,11 @@ class Emitter(Builder):
         block: Block,
         definition: definitions.Definition,
         function: Function | None = None,
-        learnt: dict[Hashable, Any] | None = None,
+        learnt: Learnt | None = None,
     ) -> None:
         super().__init__(block, definition.syntax.span)
         self.function = function
-        self.learnt = {} if learnt is None else learnt
+        self.learnt = learnt or Learnt()
         self.scope = Scope(definition)
         self.state = State({}, {})
         self.frames: list[Frame] = []
@@ -134,7 +127,8 @@ class Emitter(Builder):
         self.unsettled: list[Callable[[], None]] = []  # what only the whole body can decide
         self.branch_depth = 0
         self.awaits_own_result = False  # a recursive call was met before any return
-        self.is_abandoned = False
+        self.has_declared_fields = self.is_abandoned = False  # for the class whose `__init__` it is
+        self.statements_left = limits.UNROLLED_STATEMENTS
 
     # The constructs, for sugared values to come back to.
 
@@ -156,6 +150,11 @@ class Emitter(Builder):
         try:
             for node in nodes:
                 self.span = self.place(node)
+                self.statements_left -= 1
+                if self.statements_left < 0:
+                    raise CompileError(
+                        "a statement is too long once it is unrolled and inlined", self.span
+                    )
                 statements.execute(self, node)
         finally:
             self.span = outer
@@ -167,8 +166,8 @@ class Emitter(Builder):
         return node.span.called_from(self.scope.caller) if self.scope.caller else node.span
 
     def learn(self, key: Hashable, fact: Any) -> NoReturn:
-        self.learnt[key] = fact
-        raise Restart
+        self.learnt.facts[key] = fact
+        raise Restart(key)
 
     def new_scope(self, definition: definitions.Definition, caller: Span) -> Scope:
         return Scope(definition, caller=caller)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, ExecutionError, Span
-from minijit.frontend.emit import emitter, untyped
+from minijit.frontend.emit import attempts, emitter, untyped
 from minijit.frontend.names import python_classes, pytorch
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Function, Graph, Value
@@ -27,13 +27,13 @@ _PLAIN: tuple[type, ...] = (int, float, complex, str)
 
 def evaluate(definition: Definition, emit: Callable[[Emitter], Value]) -> tuple[Any, Type]:
     """Emit a value into a graph of its own, and run that if need be."""
-    learnt: dict[Hashable, Any] = {}
+    learnt = attempts.Learnt()
     while True:
         graph = Graph()
         try:
             value = emit(emitter.Emitter(graph.block, definition, None, learnt))
             break
-        except emitter.Restart:
+        except attempts.Restart:
             continue
         except emitter.PathEnded:
             raise CompileError("a constant cannot raise", definition.syntax.span) from None

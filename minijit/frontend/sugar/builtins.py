@@ -190,7 +190,7 @@ def _fold(
 ) -> Sugar:
     key = emitter.Scope(e.scope.definition), "running_total"
     e.bind(key, initial)
-    e.learnt.setdefault((e.span, "also sets"), {key[1]})
+    e.learnt.facts.setdefault((e.span, "also sets"), {key[1]})
     loops.for_each(
         e,
         displays.settled(iterable.iterate(e, e.span)),

@@ -76,7 +76,8 @@ class Decorated(SugaredValue):
                 build.learn(key, error.message)
         result = self.inner.call(build, args, kwargs, at)
         warnings.warn(
-            f"the decorator of `{self.inner.name}` is left out: {build.learnt[key]}", stacklevel=1
+            f"the decorator of `{self.inner.name}` is left out: {build.learnt.get(key)}",
+            stacklevel=1,
         )
         return result
 

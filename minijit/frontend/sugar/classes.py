@@ -118,6 +118,7 @@ class ScriptClass(Members):
             raise CompileError(f"`{self.type.python}` is frozen, so `{name}` cannot be set", e.span)
         is_stale = name in self._setters and self._setters[name].is_abandoned
         if self._is_open and (name not in attributes or is_stale):
+            e.has_declared_fields = True
             attributes[name], self._setters[name] = self._learnt.get(name, new), e
             if name not in self._learnt and (new is types.NONE or untyped.is_guess(e, value)):
                 self._guessed.add(name)
