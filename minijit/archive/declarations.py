@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 from minijit import types
 from minijit.archive.dialect import STRING, unquote
+from minijit.schemas import Argument, Schema
 from minijit.schemas.scanner import DOTTED_NAME, NAME, Scanner
 from minijit.types import Type
 from minijit.values import Device
@@ -91,6 +92,25 @@ class DeclarationReader:
         value = self._value() if has_value else None
         scanner.finish()
         return Declaration(name, type, has_value, value)
+
+    def plain_schema(self, receiver: Type | None) -> Schema:
+        """That of a `def` without defaults or stars, whose every type is written out."""
+        scanner = self._scanner
+
+        def parameter() -> Argument:
+            name = scanner.read(NAME, "a parameter")
+            scanner.expect(":")
+            return Argument(name, self._type())
+
+        scanner.expect("def")
+        name = scanner.read(NAME, "a name")
+        arguments = scanner.items("(", parameter, ")")
+        if receiver is not None:
+            arguments[:1] = [Argument(each.name, receiver) for each in arguments[:1]]
+        scanner.expect("->")
+        result = Argument("", self._type())
+        scanner.expect(":")
+        return Schema(name, tuple(arguments), (result,))
 
     def _type(self) -> Type:
         scanner = self._scanner

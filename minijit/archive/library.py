@@ -6,6 +6,7 @@ first named, and a function is parsed and compiled when it is first needed.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from typing import Any
 
@@ -15,7 +16,7 @@ from minijit import types
 from minijit.archive.container import damaged
 from minijit.archive.declarations import Declaration, DeclarationReader, Statement, statements
 from minijit.archive.unpickler import QUANTISED
-from minijit.diagnostics import ArchiveError
+from minijit.diagnostics import ArchiveError, Error
 from minijit.ir import Function
 from minijit.ir.function import COMPILING
 from minijit.types import ClassType, Type
@@ -85,12 +86,21 @@ class Library:
 
             return compile_definition(function, definition, self, owner)
 
-        return Function(name, build)
+        function = Function(name, build)
+        # A heading that is not plain is left to the frontend, which also reports any error in it.
+        with contextlib.suppress(Error):
+            reader = DeclarationReader(definition, self.require_type, self.constants)
+            function.promised = reader.plain_schema(owner)
+        return function
 
     def find_type(self, name: str) -> Type | None:
         with COMPILING:
             if name not in self._types and (definition := self._definition(name, "class")):
-                self._declare(name, definition)
+                try:
+                    self._declare(name, definition)
+                except BaseException:
+                    self._types.pop(name, None)  # half a class must not be found next time
+                    raise
             return self._types.get(name)
 
     def require_type(self, name: str) -> Type:

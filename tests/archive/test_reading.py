@@ -135,6 +135,22 @@ def test_code_reaches_only_operators(call):
         running([f"y = {call}", "return x"])(np.ones(1))
 
 
+def test_a_method_is_compiled_only_when_a_call_reaches_it(monkeypatch):
+    monkeypatch.delenv("MINIJIT_BACKEND", raising=False)
+    code = """class M(Module):
+  def forward(self: __torch__.M,
+    n: int) -> int:
+    return (self).broken(n, ) if torch.gt(n, 0) else n
+  def broken(self: __torch__.M,
+    n: int) -> int:
+    return undefined
+"""
+    module = minijit.load(with_code(code))
+    assert module(0) == 0
+    with pytest.raises(minijit.Error, match=r"(?s)`undefined` is not.*__torch__\.py:7"):
+        module(1)
+
+
 def test_code_cannot_import_even_in_a_nested_function():
     with pytest.raises(minijit.CompileError, match="import"):
         running(["def inner():", "  import os", "  return os.sep", "return inner()"], "str")(1)

@@ -197,7 +197,7 @@ class Emitter(Builder):
     def lookup(self, name: str, at: Span) -> SugaredValue:
         key = self.find(name)
         definition = self.scope.definition
-        if key is None and name in definition.local_names and not definition.is_lenient:
+        if key is None and not definition.is_lenient and name in definition.local_names:
             raise CompileError(
                 f"`{name}` may not have been set here", at, help="give it a value beforehand"
             )

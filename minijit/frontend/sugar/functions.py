@@ -44,6 +44,8 @@ def emit_call(e: Emitter, function: Function, inputs: Sequence[Value], at: Span)
 
 def schema_of(e: Emitter, function: Function, at: Span) -> Schema:
     """Compile a callee. Its errors show the call."""
+    if function.promised is not None:
+        return function.promised
     try:
         if function.is_compiling and function.declared is None:
             raise emitter.ResultUnknown(function)
