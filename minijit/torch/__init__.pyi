@@ -449,10 +449,6 @@ def diagflat(input: Array, offset: _int = ...) -> Tensor: 'The matrix with all o
 def diagonal(input: Array, offset: _int = ..., dim1: _int = ..., dim2: _int = ...) -> Tensor: 'The view of a diagonal of two dimensions, as the last one. `offset` counts upwards.'
 def diagonal_copy(input: Array, offset: _int = ..., dim1: _int = ..., dim2: _int = ..., *, out: Any = ...) -> Tensor: 'The view of a diagonal of two dimensions, as the last one. `offset` counts upwards. As a copy.'
 def diagonal_scatter(input: Array, src: Array, offset: _int = ..., dim1: _int = ..., dim2: _int = ..., *, out: Any = ...) -> Tensor: 'A copy with `src` in the place of what `diagonal` would give.'
-@overload
-def dict() -> Any: 'A new, empty dict.'
-@overload
-def dict(inputs: Sequence[Any]) -> Any: ...
 def diff(input: Array, n: _int = ..., dim: _int = ..., prepend: Array | None = ..., append: Array | None = ..., *, out: Any = ...) -> Tensor: 'The differences between neighbours along `dim`, taken `n` times.'
 def digamma(input: Array, *, out: Any = ...) -> Tensor: 'The derivative of `lgamma` of each element.'
 def digamma_(input: Array) -> Tensor: 'The derivative of `lgamma` of each element. In place.'
@@ -649,10 +645,6 @@ def geometric(input: Array, p: _float, *, generator: np.random.Generator | None 
 def geometric_(input: Array, p: _float, *, generator: np.random.Generator | None = ...) -> Tensor: 'Fill with draws from the geometric distribution.'
 def geqrf(input: Array, *, out: Any = ...) -> Any: 'The QR factors as LAPACK packs them: R over Householder vectors, and their scales.'
 def ger(input: Array, vec2: Array, *, out: Any = ...) -> Tensor: 'The matrix of the products of each element of one vector with each of another.'
-@overload
-def get(input: Any, key: Array) -> Any: 'The value of a key, or None. Tensors are keys by identity.'
-@overload
-def get(input: Any, key: Array, default_value: Any) -> Any: ...
 def get_default_dtype() -> _int: '`torch.float32`.'
 def get_device(input: Array) -> _int: '-1, which stands for the CPU.'
 def glu(input: Array, dim: _int = ..., *, out: Any = ...) -> Tensor: 'The first half along `dim`, times the sigmoid of the second half.'
@@ -816,14 +808,12 @@ def isposinf(input: Array, *, out: Any = ...) -> Tensor: 'Whether each element i
 def isreal(input: Array) -> Tensor: 'Whether each element has no imaginary part.'
 def istft(input: Array, n_fft: _int, hop_length: _int | None = ..., win_length: _int | None = ..., window: Array | None = ..., center: _bool = ..., normalized: _bool = ..., onesided: _bool | None = ..., length: _int | None = ..., return_complex: _bool = ...) -> Tensor: 'The signal whose `stft` is nearest to a complex spectrogram.'
 def item(input: Array) -> Any: 'The only element, as a number.'
-def items(input: Any) -> List[Any]: 'The (key, value) pairs. Tensors are keys by identity.'
 @overload
 def kaiser_window(window_length: _int, *, dtype: DType | None = ..., layout: _int | None = ..., device: Device | _str | None = ..., pin_memory: _bool | None = ..., out: Any = ..., requires_grad: _bool = ...) -> Tensor: 'The Kaiser window. Unless `periodic`, it is symmetric.'
 @overload
 def kaiser_window(window_length: _int, periodic: _bool, *, dtype: DType | None = ..., layout: _int | None = ..., device: Device | _str | None = ..., pin_memory: _bool | None = ..., out: Any = ..., requires_grad: _bool = ...) -> Tensor: ...
 @overload
 def kaiser_window(window_length: _int, periodic: _bool, beta: _float, *, dtype: DType | None = ..., layout: _int | None = ..., device: Device | _str | None = ..., pin_memory: _bool | None = ..., out: Any = ..., requires_grad: _bool = ...) -> Tensor: ...
-def keys(input: Any) -> List[Tensor]: 'The keys, in the order of their insertion. Tensors are keys by identity.'
 def kl_div(input: Array, target: Array, reduction: _int = ..., *, log_target: _bool = ...) -> Tensor: 'The Kullback-Leibler divergence of `target` from the log-probabilities in `self`.'
 def kron(input: Array, other: Array, *, out: Any = ...) -> Tensor: 'The Kronecker product: a copy of `other` for each element of `self`, scaled by it.'
 def kthvalue(input: Array, k: _int, dim: _int = ..., keepdim: _bool = ..., *, out: Any = ...) -> Any: 'The `k`th smallest element along `dim`, counting from 1, and its index.'
@@ -1138,11 +1128,6 @@ def poisson_nll_loss(input: Array, target: Array, log_input: _bool, full: _bool,
 def polar(abs: Array, angle: Array, *, out: Any = ...) -> Tensor: 'Complex numbers from their magnitudes and angles.'
 def polygamma(n: _int, input: Array, *, out: Any = ...) -> Tensor: 'The `n`th derivative of `digamma` at each element. Needs scipy if `n` is above 1.'
 def polygamma_(input: Array, n: _int) -> Tensor: 'The `n`th derivative of `digamma` at each element. In place.'
-@overload
-def pop(input: Any, key: Array) -> Any: 'Remove a key, and give its value. Tensors are keys by identity.'
-@overload
-def pop(input: Any, key: Array, default_value: Any) -> Any: ...
-def popitem(input: Any) -> Any: 'Remove the last entry, and give it. Tensors are keys by identity.'
 def positive(input: Array) -> Tensor: 'The tensor itself.'
 @overload
 def pow(input: Array, exponent: Array, *, out: Any = ...) -> Tensor: '`self ** exponent`.'
@@ -1365,7 +1350,6 @@ def selu(input: Array) -> Tensor: '`elu(x, 1.673, 1.051)` for each element `x`.'
 def selu_(input: Array) -> Tensor: '`elu(x, 1.673, 1.051)` for each element `x`. In place.'
 def set_(input: Array, source: Array) -> Tensor: 'A view of the whole of `source`. Rebinds the variable.'
 def set_grad_enabled(val: _bool) -> None: 'Does nothing: minijit has no autograd.'
-def setdefault(input: Any, key: Array, default_value: Any) -> Any: 'The value of a key, which is first set to the default if it is missing. Tensors are keys by identity.'
 def sgn(input: Array, *, out: Any = ...) -> Tensor: 'The sign, or the complex direction, of each element.'
 def sgn_(input: Array) -> Tensor: 'The sign, or the complex direction, of each element. In place.'
 def sigmoid(input: Array, *, out: Any = ...) -> Tensor: '`1 / (1 + exp(-x))` for each element `x`.'

@@ -75,7 +75,7 @@ def is_compared(operator):
         has_tensors(operator)
         and operator.name.startswith("aten::")
         # PyTorch can crash on a layer's invalid arguments, and random ones are seldom valid.
-        and Path(operator.file).parent.name not in ("python", "nn")
+        and Path(operator.file).parent.name != "nn"
         and not (operator.contract.side_effects or schema.any_arguments)
         and not is_among(operator, " ".join(LEFT_OUT.values()))
     )

@@ -44,7 +44,7 @@ def row(name, in_place):
 def reference():
     files = {}
     for each in REGISTRY:
-        if each.is_builtin and has_tensors(each) and Path(each.file).parent.name != "python":
+        if each.is_builtin and has_tensors(each):
             files.setdefault(each.name, each.file)
     # An in-place form is a mark in the row of the operator that it belongs to.
     in_place = {name: IN_PLACE.name(name) for name in files}

@@ -80,8 +80,11 @@ PLAIN = {types.INT: "_int", types.FLOAT: "_float", types.BOOL: "_bool", types.ST
 
 
 def has_tensors(operator):
+    """Whether it is a tensor operator, and not one on a list or a dict that may hold tensors."""
     schema = operator.schema
-    return any(types.TENSOR in each.type.walk() for each in (*schema.arguments, *schema.returns))
+    return Path(operator.file).parent.name != "python" and any(
+        types.TENSOR in each.type.walk() for each in (*schema.arguments, *schema.returns)
+    )
 
 
 def taken(type):
