@@ -25,6 +25,7 @@ LAYOUTS = [
     lambda x: x[:, :1],
     lambda x: np.broadcast_to(x[0], x.shape),
     lambda x: x.astype(x.dtype.newbyteorder()),
+    lambda x: np.lib.stride_tricks.as_strided(x, x.shape, (4, 4)),
     unaligned,
     read_only,
 ]

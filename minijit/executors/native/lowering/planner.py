@@ -14,7 +14,6 @@ from collections.abc import Callable, Hashable, Sequence
 
 from minijit.dtypes import DType
 from minijit.executors.native.form import scheduling
-from minijit.executors.native.form.arithmetic import every
 from minijit.executors.native.form.expressions import (
     FALSE,
     MOST_COST,
@@ -186,8 +185,7 @@ class Planner:
             return
         (memory,) = self.memories([target])
         if not memory.is_dense():
-            shared = ((n > 1) & s.equals(0) for n, s in zip(memory.sizes, memory.strides))
-            frame.check(every(~each for each in shared))
+            frame.check(memory.is_distinct())
         index = new_axes(memory.sizes)
         axes, place = [index[dim] for dim in memory.order], memory.at(index)
         value = self._evaluate([element], index)[0].to(memory.dtype)

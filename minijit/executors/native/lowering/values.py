@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from minijit import dtypes, types
 from minijit.dtypes import DType
-from minijit.executors.native.form.arithmetic import maximum, minimum
+from minijit.executors.native.form.arithmetic import absolute, every, maximum, minimum
 from minijit.executors.native.form.expressions import ONE, ZERO, Expr, load, product, select
 from minijit.executors.native.form.statements import Block
 from minijit.ir import Node, Value
@@ -74,6 +74,15 @@ class Memory:
 
     def is_dense(self, order: Order | None = None) -> bool:
         return self.strides == dense_strides(self.sizes, self.order if order is None else order)
+
+    def is_distinct(self) -> Expr:
+        """Whether no two elements can share an address, as they do after `unfold`."""
+        reach, conditions = ZERO, []
+        for dim in reversed(self.order):
+            size, stride = self.sizes[dim], absolute(self.strides[dim])
+            conditions.append((size <= 1) | (stride > reach))
+            reach += (size - 1) * stride
+        return every(conditions)
 
     def span(self) -> tuple[Expr, Expr]:
         """The lowest address of an element, and the first after the highest."""
