@@ -65,6 +65,23 @@ def copied(array: Array, dtype: DType | None = None, memory_format: int | None =
     return array.transpose(order).astype(dtype, order="C").transpose(back)
 
 
+def like_first(result: Array, first: Any) -> Array:
+    """A pointwise result in the layout of its first operand.
+
+    Where the operands' layouts differ, numpy chooses C order and PyTorch that of the first.
+    """
+    if type(first) is not np.ndarray or first.ndim < 2 or first.shape != result.shape:
+        return result
+    moving = [dim for dim, size in enumerate(first.shape) if size > 1]
+    wanted, found = (
+        sorted(moving, key=lambda dim: -abs(each.strides[dim])) for each in (first, result)
+    )
+    if wanted == found or not result.size or not all(first.strides[dim] for dim in moving):
+        return result
+    order = [*wanted, *(dim for dim in range(first.ndim) if dim not in moving)]
+    return result.transpose(order).copy().transpose(np.argsort(order))
+
+
 def looks_channels_last(tensor: Any) -> bool:
     """Whether PyTorch would take it for images whose channels lie side by side."""
     shape, strides = tensor.shape, tensor.strides

@@ -15,6 +15,7 @@ from minijit import dtypes
 from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, Array, DType, Scalar
 from minijit.operators import shapes
 from minijit.operators.declare import op
+from minijit.operators.layouts import like_first
 from minijit.operators.variants import IN_PLACE, OUT, Variant
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
@@ -144,7 +145,8 @@ class Pointwise:
         except ValueError:
             broadcast_shape(operands)
             raise
-        return cast(computed, result)
+        computed = cast(computed, result)
+        return like_first(computed, operands[0]) if self.arity > 1 else computed
 
     def infer(self, *arguments: Any) -> list[Type]:
         operands = examples(arguments[: self.arity])
@@ -186,11 +188,14 @@ class Pointwise:
                 if second.dtype is dtype if kind is ndarray else kind in numbers:
                     try:
                         if ufunc is not None and rest == plain:
-                            return ufunc(first, second)
-                        return function(first, np.asarray(second, dtype), *rest)
+                            result = ufunc(first, second)
+                        else:
+                            result = function(first, np.asarray(second, dtype), *rest)
                     except ValueError:
                         broadcast_shape([first, second])
                         raise
+                    is_usual = kind is not ndarray or first.flags.c_contiguous
+                    return result if is_usual else like_first(result, first)
             return general(first, second, *rest)
 
         return unary if self.arity == 1 else binary

@@ -11,6 +11,7 @@ from minijit import types
 from minijit.dtypes import FLOAT32, FLOAT64, DType
 from minijit.executors.generated.names import Names, Spelling
 from minijit.ir import Node, Value
+from minijit.operators.layouts import like_first
 from minijit.operators.pointwise import Pointwise, cast
 from minijit.passes.effects import gives_new_tensors, only_reads
 from minijit.passes.failing import is_inferred, may_fail, rank_of
@@ -61,6 +62,10 @@ def _pointwise(
         code = f"{function}({', '.join([*filter(None, given), *(names[v] for v in rest)])})"
     else:
         return None
+    have_layouts = [(rank_of(each) or 0) > 1 for each in operands]
+    if have_layouts[0] and any(have_layouts[1:]):
+        first, adjust = names[operands[0]], names.data(like_first, "like_first")
+        code = f"({code} if {first}.flags.c_contiguous else {adjust}({code}, {first}))"
     return Spelling(_as_array(code, node, names), may_fail(node))
 
 

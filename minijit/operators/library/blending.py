@@ -10,6 +10,7 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import BOOL, FLOAT32, FLOAT64, UINT8, Array, DType, Scalar
 from minijit.operators.declare import op
+from minijit.operators.layouts import like_first
 from minijit.operators.library.arithmetic import scaled
 from minijit.operators.pointwise import (
     BOTH,
@@ -107,10 +108,11 @@ def where(condition: Array, self: Any, other: Any) -> Array:
         raise RuntimeError(f"the condition must be a bool tensor, not a {condition.dtype} one")
     dtype = dtypes.result_type((self, other))
     try:
-        return np.where(condition, _operand(self, dtype), _operand(other, dtype))
+        chosen = np.where(condition, _operand(self, dtype), _operand(other, dtype))
     except ValueError:
         broadcast_shape([condition, self, other])
         raise
+    return like_first(chosen, condition)
 
 
 for overload, left, right in [

@@ -363,3 +363,15 @@ def tensors_as_keys(x: Tensor):
     table[a] += 5
     found = table[a], table.get(x), x in table, len(table), list(table.items())
     return found, table.pop(b), list(table)
+
+
+@case(CUBE, counting(4, 3, 5))
+def a_result_is_laid_out_as_the_first_operand(x: Tensor, y: Tensor):
+    turned = x.transpose(0, 1)
+    sums = (
+        turned * 2 + y,
+        torch.maximum(turned, y[0]),
+        turned > y,
+        torch.where(turned > 9, turned, y),
+    )
+    return [each.transpose(0, 1).view(-1).float() for each in sums], (y + turned).view(-1)

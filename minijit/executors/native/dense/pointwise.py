@@ -30,6 +30,7 @@ from minijit.executors.native.dense.views import (
     require,
 )
 from minijit.ir import Node, Value
+from minijit.operators.layouts import like_first
 from minijit.passes.failing import kinds
 
 _UNARY = kinds(
@@ -119,7 +120,7 @@ def _seen_order(operands: Sequence[View | Pending]) -> tuple[int, ...]:
             strides = dense_strides(each.shape, 1, each.order)
         shape = [min(size, 2) for size in each.shape]
         models.append(np.lib.stride_tricks.as_strided(np.empty(1, np.uint8), shape, strides))
-    return View.of(np.nditer([*models, None]).operands[-1]).order
+    return View.of(like_first(np.nditer([*models, None]).operands[-1], models[0])).order
 
 
 def start(plan: Plan, source: View) -> Pending:

@@ -121,7 +121,7 @@ class Planner:
                 self.frame.same_size(own, wanted)
 
     def map(self, dtype: DType, function: Callable[..., Expr], *operands: Tensor | Expr) -> Tensor:
-        """`function` of the operands' elements, laid out as they are if they agree."""
+        """`function` of the operands' elements, laid out as they all are, or as the first is."""
         tensors = [each for each in operands if isinstance(each, Tensor)]
         sizes = self.broadcast([each.sizes for each in tensors])
         readers = [each.reader() if isinstance(each, Tensor) else each for each in operands]
@@ -132,6 +132,8 @@ class Planner:
         rankings = [[dim + len(sizes) - t.ndim for dim in t.ranked_dims()] for t in tensors]
         fullest = max(rankings, key=len, default=[])
         agree = all(each == [dim for dim in fullest if dim in each] for each in rankings)
+        if isinstance(operands[0], Tensor) and operands[0].ndim == len(sizes):
+            agree = agree or len(rankings[0]) == sum(size is not ONE for size in sizes)
         return self.define(dtype, sizes, element, order_with(fullest if agree else [], len(sizes)))
 
     def reduce(self, kind: str, tensor: Tensor, dims: Sequence[int]) -> Tensor:
