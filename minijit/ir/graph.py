@@ -113,9 +113,6 @@ class Node:
         for value in values:
             self.add_input(value)
 
-    def remove_input(self, index: int) -> None:
-        self.set_inputs(self.inputs[:index] + self.inputs[index + 1 :])
-
     def add_output(self, type: Type, name: str = "") -> Value:
         self.outputs.append(Value(self, type, name))
         return self.outputs[-1]

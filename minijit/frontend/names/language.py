@@ -6,7 +6,7 @@ import builtins as python_builtins
 import functools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
@@ -39,6 +39,15 @@ GENERICS = {
     **dict.fromkeys(("Mapping", "MutableMapping", "OrderedDict"), "Dict"),
     **dict.fromkeys(("FrozenSet", "AbstractSet", "MutableSet"), "Set"),
 }
+_PLAIN_TYPES = {
+    **{"Any": types.ANY, "object": types.ANY, "NoneType": types.NONE, "number": types.NUMBER},
+    **{"Device": types.DEVICE, "Generator": types.GENERATOR},
+}
+# The builtins that are just the operator of their name.
+_OPERATORS = (
+    *("aten::bin", "aten::chr", "aten::divmod", "aten::ord", "aten::wait"),
+    *("prim::id", "prim::rangelist"),
+)
 _SYMBOLS = {
     **{"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"},
     **{"pow": "**", "matmul": "@", "and_": "&", "or_": "|", "xor": "^"},
@@ -67,63 +76,73 @@ def _tensor(e: Emitter, data: SugaredValue, /) -> SugaredValue:
     return namespaces.BuiltinFunction("aten::tensor").call(e, [data], {"dtype": float32}, e.span)
 
 
-@functools.cache
-def _names() -> dict[str, SugaredValue]:
+def _builtins() -> Iterator[callables.Emitted]:
     on_values: dict[str, Callable[..., SugaredValue]] = {
-        **{name: getattr(builtins, f"{name}_") for name in ("len", "abs", "round", "hash", "sum")},
-        **{
-            name: getattr(builtins, f"{name}_")
-            for name in ("repr", "format", "print", "slice", "iter")
-        },
-        **{name: getattr(iterables, f"{name}_") for name in ("zip", "map", "filter", "enumerate")},
-        **{name: getattr(reflection, f"{name}_") for name in ("getattr", "hasattr", "setattr")},
-        **{name: getattr(reflection, f"{name}_") for name in ("callable", "type", "super")},
-        **{name: functools.partial(ordering.extreme, name) for name in ("min", "max")},
-        **{name: functools.partial(builtins.in_base, name) for name in ("hex", "oct")},
-        "range": iterables.make_range,
-        "reversed": iterables.reversed_,
-        "sorted": ordering.sorted_,
-        "pow": _operator("**"),
+        "abs": builtins.abs_,
+        "callable": reflection.callable_,
+        "enumerate": iterables.enumerate_,
+        "filter": iterables.filter_,
         "fork": reflection.fork,
+        "format": builtins.format_,
+        "getattr": reflection.getattr_,
+        "hasattr": reflection.hasattr_,
+        "hash": builtins.hash_,
+        "hex": functools.partial(builtins.in_base, "hex"),
+        "iter": builtins.iter_,
+        "len": builtins.len_,
+        "map": iterables.map_,
+        "max": functools.partial(ordering.extreme, "max"),
+        "min": functools.partial(ordering.extreme, "min"),
+        "oct": functools.partial(builtins.in_base, "oct"),
+        "pow": builtins.pow_,
+        "print": builtins.print_,
+        "range": iterables.make_range,
+        "repr": builtins.repr_,
+        "reversed": iterables.reversed_,
+        "round": builtins.round_,
+        "setattr": reflection.setattr_,
+        "slice": builtins.slice_,
+        "sorted": ordering.sorted_,
+        "sum": builtins.sum_,
+        "super": reflection.super_,
+        "type": reflection.type_,
+        "zip": iterables.zip_,
     }
     on_syntax: dict[str, Callable[..., SugaredValue]] = {
         **{name: functools.partial(builtins.search, name) for name in ("any", "all", "next")},
-        "isinstance": reflection.isinstance_,
         "annotate": reflection.annotate,
+        "isinstance": reflection.isinstance_,
         "unchecked_cast": reflection.unchecked_cast,
         "uninitialized": reflection.uninitialized,
     }
-    found = [callables.Emitted(name, emit) for name, emit in on_values.items()]
-    found += [callables.Emitted(name, emit, takes_syntax=True) for name, emit in on_syntax.items()]
-    found += [callables.Emitted(name, generic=generic) for name, generic in GENERICS.items()]
+    yield from (callables.Emitted(name, emit) for name, emit in on_values.items())
+    yield from (
+        callables.Emitted(name, emit, takes_syntax=True) for name, emit in on_syntax.items()
+    )
+
+
+def _classes() -> Iterator[callables.Emitted]:
+    """The names of types, of which some can also be called."""
     for type in (types.INT, types.FLOAT, types.COMPLEX):
-        found.append(
-            callables.Emitted(type.python, functools.partial(builtins.number, type), type=type)
-        )
-    for name, emit, named in (
-        ("bool", builtins.bool_, types.BOOL),
-        ("str", builtins.str_, types.STR),
-    ):
-        found.append(callables.Emitted(name, emit, type=named))
-    found.append(callables.Emitted("Tensor", _tensor, type=types.TENSOR))
-    for name in ("list", "tuple", "set", "dict"):
-        found.append(callables.Emitted(name, getattr(builtins, f"{name}_"), generic=name.title()))
-    names: dict[str, SugaredValue] = {each.name: each for each in found}
-    for name in ("divmod", "ord", "chr", "bin", "wait"):
-        names[name] = namespaces.BuiltinFunction(f"aten::{name}")
-    named_types = {
-        "Any": types.ANY,
-        "object": types.ANY,
-        "NoneType": types.NONE,
-        "number": types.NUMBER,
-    }
-    named_types |= {"Device": types.DEVICE, "Generator": types.GENERATOR}
+        yield callables.Emitted(type.python, functools.partial(builtins.number, type), type=type)
+    yield callables.Emitted("bool", builtins.bool_, type=types.BOOL)
+    yield callables.Emitted("str", builtins.str_, type=types.STR)
+    yield callables.Emitted("Tensor", _tensor, type=types.TENSOR)
+    yield callables.Emitted("list", builtins.list_, generic="List")
+    yield callables.Emitted("tuple", builtins.tuple_, generic="Tuple")
+    yield callables.Emitted("dict", builtins.dict_, generic="Dict")
+    yield from (
+        callables.Emitted(name, builtins.set_, generic="Set") for name in ("set", "frozenset")
+    )
+    yield from (callables.Emitted(name, generic=generic) for name, generic in GENERICS.items())
+    yield from (callables.Emitted(name, type=type) for name, type in _PLAIN_TYPES.items())
+
+
+@functools.cache
+def _names() -> dict[str, SugaredValue]:
     return {
-        **names,
-        **{name: reflection.TypeName(type) for name, type in named_types.items()},
-        "rangelist": namespaces.BuiltinFunction("prim::rangelist"),
-        "frozenset": names["set"],
-        "id": namespaces.BuiltinFunction("prim::id"),
+        **{each.name: each for each in (*_builtins(), *_classes())},
+        **{each.partition("::")[2]: namespaces.BuiltinFunction(each) for each in _OPERATORS},
         "ops": namespaces.BuiltinModule(),
         "inf": Constant(math.inf),
         "nan": Constant(math.nan),

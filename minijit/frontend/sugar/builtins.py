@@ -113,6 +113,12 @@ def abs_(e: Emitter, operand: Sugar, /) -> Sugar:
     return e.call_operator(["aten::abs" if is_tensor else "prim::abs"], [operand], {})
 
 
+def pow_(e: Emitter, base: Sugar, exp: Sugar, mod: Sugar | None = None) -> Sugar:
+    if mod is None:
+        return arithmetic.binary(e, "**", base, exp, e.span)
+    return e.call_operator(["py::modular_power"], [base, exp, mod], {})
+
+
 def in_base(name: str, e: Emitter, operand: Sugar, /) -> Sugar:
     """`hex` or `oct`, for which TorchScript's classes may have a method."""
     return _own_method(e, operand, f"__{name}__") or e.call_operator(

@@ -208,7 +208,7 @@ def anything(value: object):
 
 @case(2.567, -7)
 def number_builtins(x: float, n: int):
-    rounded = round(x, 1), int(x), math.trunc(-x), math.floor(x), divmod(n, 2), abs(n)
+    rounded = round(x, 1), int(x), math.trunc(-x), math.floor(x), divmod(n, 2), pow(n, 5, 11)
     others = math.log2(8), math.hypot(3, 4), math.isclose(x, 2.567), n.bit_length(), int("ff", 16)
     return rounded, others, float("inf") > x, (1 + 2j).imag, n in range(-9, 0), len(range(n, 0, 2))
 

@@ -103,6 +103,9 @@ def factorial(a: int) -> int:
     return wrap_int(math.factorial(min(a, 66)))  # from there on, 2**64 divides it
 
 
+op("py::modular_power(int base, int exp, int mod) -> int", doc="`pow(base, exp, mod)`.")(pow)
+
+
 @op("py::isclose(float a, float b, *, float rel_tol=1e-09, float abs_tol=0.) -> bool")
 def isclose(a: Any, b: Any, rel_tol: float, abs_tol: float) -> bool:
     """`math.isclose`."""
