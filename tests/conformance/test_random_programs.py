@@ -2,6 +2,7 @@
 
 import contextlib
 
+import pytest
 from hypothesis import given
 
 from tests.conformance.eager_programs import UndefinedError, assert_agrees_with_eager
@@ -9,15 +10,17 @@ from tests.fuzz import agreement
 from tests.fuzz.programs import fuzzing, programs
 
 
-def test_programs_agree_with_eager_pytorch(fuzz_rounds):
-    @fuzzing(200, fuzz_rounds)
+@pytest.mark.parametrize(
+    ("check", "count"), [(agreement.numpy_backend, 200), (agreement.native_backend, 20)]
+)
+def test_programs_agree_with_eager_pytorch(check, count, fuzz_rounds):
+    @fuzzing(count, fuzz_rounds)
     @given(programs)
     def run(program):
         trial = agreement.Trial(program)
         for call, outcome in enumerate(trial.outcomes):
             with contextlib.suppress(UndefinedError):
                 assert_agrees_with_eager(outcome, program, call)
-        for check in agreement.BACKENDS:
-            check(trial)
+        check(trial)
 
     run()

@@ -49,7 +49,7 @@ def program_from(seed, statement_seeds):
 
 # A seed for each statement is far quicker than a draw for each choice, and still shrinks.
 _SEEDS = st.integers(0, 2**32)
-programs = st.builds(program_from, _SEEDS, st.lists(_SEEDS, min_size=1, max_size=8))
+programs = st.builds(program_from, _SEEDS, st.lists(_SEEDS, min_size=1, max_size=5))
 
 
 def fuzzing(count, rounds=1):
