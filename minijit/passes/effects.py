@@ -126,10 +126,6 @@ class Effects:
         """Whether the node, or one inside it, must run even if nothing uses its results."""
         return node in self._effectful
 
-    def is_guarded(self, node: Node) -> bool:
-        """Whether the node is inside a `try`, which would see it fail."""
-        return node in self._guarded
-
     def is_pure(self, node: Node) -> bool:
         """Whether the node only computes, and would compute the same at any other time."""
         if node.blocks or node in self._effectful:

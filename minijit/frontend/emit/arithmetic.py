@@ -213,7 +213,12 @@ def folded(e: Emitter, result: Value) -> Value:
         return result
     try:
         constant = node.operator.run(*(each.constant for each in node.inputs))
-    except (ArithmeticError, ValueError, TypeError):  # to be raised if and when it is reached
+    except (
+        ArithmeticError,
+        LookupError,
+        ValueError,
+        TypeError,
+    ):  # to be raised if and when it is reached
         return result
     if isinstance(constant, str) and len(constant) > _MOST_ITEMS:
         return result

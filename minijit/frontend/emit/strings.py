@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import arithmetic
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
@@ -54,7 +55,9 @@ def f_string(e: Emitter, node: syntax.FString) -> Value:
 
 def _format(e: Emitter, template: str, values: Sequence[Value]) -> Value:
     is_plain = not set("{}") & set(template.replace("{}", ""))
-    return e.op("aten::format" if is_plain else "py::format", template, *values)
+    if not is_plain:
+        return e.op("py::format", template, *values)
+    return arithmetic.folded(e, e.op("aten::format", template, *values))
 
 
 def format_method(e: Emitter, template: Value, args: Args, kwargs: Kwargs, at: Span) -> Value:

@@ -42,6 +42,14 @@ _TENSOR_CLASSES = "Tensor nn.Parameter FloatTensor DoubleTensor LongTensor IntTe
 _FROM_STAND_IN = "finfo iinfo is_tensor from_numpy norm split tensordot unique unique_consecutive"
 
 
+def _checkpoint(
+    e: Emitter, function: SugaredValue, /, *args: SugaredValue, **kwargs: SugaredValue
+) -> SugaredValue:
+    """It saves memory in a backward pass, so here it is just the call."""
+    own = ("use_reentrant", "preserve_rng_state", "context_fn", "determinism_check", "debug")
+    return function.call(e, args, {k: v for k, v in kwargs.items() if k not in own}, e.span)
+
+
 @functools.cache
 def _by_path() -> dict[str, SugaredValue]:
     """What is not an operator and cannot be compiled from its source, by its place in `torch`."""
@@ -71,6 +79,7 @@ def _by_path() -> dict[str, SugaredValue]:
         **{name: callables.Emitted(name, builtins.assert_) for name in ("_assert", "_check")},
         "jit.is_scripting": language.constant_function("is_scripting", True),
         "jit._unwrap_optional": namespaces.BuiltinFunction("aten::_unwrap_optional"),
+        "utils.checkpoint.checkpoint": callables.Emitted("checkpoint", _checkpoint),
         "ops": namespaces.BuiltinModule(),
     }
 
@@ -105,8 +114,9 @@ def _object_at(path: str) -> Any:
     return found
 
 
-@functools.cache
-def _by_identity() -> dict[int, str]:
+@functools.lru_cache(maxsize=1)
+def _by_identity(modules_imported: int) -> dict[int, str]:
+    """Parts of PyTorch are imported late, so this is made again when there are more modules."""
     paths = [*_by_path(), *_FROM_STAND_IN.split()]
     return {id(found): path for path in paths if (found := _object_at(path)) is not None}
 
@@ -142,7 +152,7 @@ def source_of(obj: Any, at: Span | None) -> Any:
 def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
     if "torch.jit" not in sys.modules:
         return None
-    if path := _by_identity().get(id(obj)):
+    if path := _by_identity(len(sys.modules)).get(id(obj)):
         return at_path(path) or namespaces.stand_in().member(path, at)
     if (function := source_of(obj, at)) is not obj:
         return python.sugar(function, resolver, at)

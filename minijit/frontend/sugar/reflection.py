@@ -105,7 +105,7 @@ def setattr_(e: Emitter, owner: Sugar, name: Sugar, value: Sugar, /) -> Sugar:
 
 
 def _name(e: Emitter, name: Sugar) -> str:
-    return str(e.constant_of(name, "the name of an attribute", e.span))
+    return str(e.constant_of(e.unrolled(name, e.span), "the name of an attribute", e.span))
 
 
 def callable_(e: Emitter, operand: Sugar, /) -> Sugar:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from tests.support.programs import case
 
@@ -266,7 +267,7 @@ def scripted_before(x: Tensor):
 def decorated_callees(x: Tensor):
     with torch.inference_mode(), torch.set_grad_enabled(False):
         return (
-            doubled(scripted_before(x)),
+            checkpoint(doubled, scripted_before(x), use_reentrant=False),
             torch.einsum("i,i", *[x, x]),
             list(torch.broadcast_tensors(x, x[0])),
         )

@@ -153,6 +153,17 @@ def instances_pass_in_and_out(task: Task):
     return task, Cell(task.priority, 0)
 
 
+class Numbered:
+    def __init__(self):
+        self.item0, self.item1 = "a", 2
+
+
+@case()
+def attributes_named_by_a_counter():
+    numbered = Numbered()
+    return [str(getattr(numbered, f"item{i}")) for i in range(2)]
+
+
 @case()
 def default_equality_is_identity():
     a, b = Link(1), Link(1)
