@@ -2,6 +2,8 @@
 
 import functools
 
+import signal
+
 import pytest
 
 from minijit import CompileError
@@ -9,6 +11,11 @@ from minijit.ir.verify import verify
 from minijit.passes import pipeline
 
 pytest.register_assert_rewrite("tests.support")
+
+
+def pytest_configure():
+    # A background job ignores SIGINT, and a test that interrupts an endless loop would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
