@@ -1,7 +1,6 @@
 """What all tests share. Helpers to import are in `tests.support`."""
 
 import functools
-
 import signal
 
 import pytest
