@@ -20,7 +20,7 @@ def _listed(view: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
 
 _DICTS: list[tuple[str, Callable[..., Any], str]] = [
     ("dict() -> Dict(str, Tensor)", dict, "A new, empty dict."),
-    ("dict.pairs((k, t)[] inputs) -> Dict(k, t)", dict, "A dict of (key, value) pairs."),
+    ("dict.pairs((k, tVal)[] inputs) -> Dict(k, tVal)", dict, "A dict of (key, value) pairs."),
     ("dict.Dict(Dict(k, t)(a) self) -> Dict(k, t)", dict, "A new dict of the same entries."),
     ("copy.Dict(Dict(k, t)(a) self) -> Dict(k, t)", dict, "A new dict of the same entries."),
     (f"len.Dict({_DICT}) -> int", len, "The number of entries."),
