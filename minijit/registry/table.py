@@ -65,7 +65,7 @@ class Registry:
                 library.declare_families(rare=False)
                 with self._lock:
                     self._common = self._common or set(self._operators)
-            if name not in self._common:
+            if name not in self._common and not name.startswith(("prim::", "py::")):
                 library.declare_families(rare=True)
                 self._library = None
 

@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 
-# Most programs use none of these. No other family may declare an overload of their names.
+# Most programs use none of these. Their names are all in `aten`, and no other family has any.
 _RARE = """
 algebra.einsum algebra.factorisations algebra.fourier algebra.norms algebra.solving algebra.spectra
 assertions foreach histograms moments polynomials scans segments
