@@ -8,6 +8,7 @@ REGISTRY.operators_for("aten::add")
 early = {name: REGISTRY.operators_for(name) for name in REGISTRY._common}
 assert "minijit.operators.library.algebra.fourier" not in sys.modules
 assert REGISTRY.operators_for("aten::fft_fft")
+assert all(name in early or name.startswith("aten::") for name in REGISTRY.names())
 print([name for name in early if REGISTRY.operators_for(name) != early[name]])
 """
 

@@ -8,7 +8,7 @@ import pytest
 import minijit
 from minijit.registry import REGISTRY, Operator, OperatorSet, OpSchema, Registry
 from minijit.schemas import parse_type as T
-from tests.support.manual import ROOT, run_python
+from tests.support.manual import ROOT
 
 
 def operator(schema, kernel=None, line=1):
@@ -107,16 +107,3 @@ def test_every_built_in_operator_has_a_description_a_home_and_a_schema_that_read
     assert not [each for each in built_in if not each.doc]
     assert not [each for each in built_in if "library" not in each.file or each.line < 1]
     assert not [each for each in built_in if minijit.parse_schema(str(each.schema)) != each.schema]
-
-
-def test_the_families_that_load_late_add_only_new_names_in_aten(tmp_path):
-    program = """
-from minijit.operators import library
-from minijit.registry import REGISTRY
-library.declare_families(rare=False)
-before = {name: len(makers) for name, makers in REGISTRY._pending.items()}
-library.declare_families(rare=True)
-grown = [name for name, makers in REGISTRY._pending.items() if len(makers) != before.get(name)]
-print(bool(grown), [name for name in grown if name in before or not name.startswith("aten::")])
-"""
-    assert run_python("-c", program, folder=tmp_path).strip() == "True []"
