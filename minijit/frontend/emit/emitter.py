@@ -232,6 +232,12 @@ class Emitter(Builder):
         members = objects.members_of(value.type)
         if members and (own := members.wrap(value)):
             return own
+        # In an `__init__`, the key's class may be this one, and still lack some of its fields.
+        if (
+            isinstance(value.type, types.DictType | types.SetType)
+            and self.scope.definition.syntax.name != "__init__"
+        ):
+            objects.compile_methods(value.type.parts[0], ("__eq__", "__hash__"), self.span)
         if value.type is types.EXCEPTION:
             return errors.CaughtException(value)
         if value.type is types.STR:

@@ -206,7 +206,6 @@ class DictValue(_Unordered):
         return None if untyped.is_guess(e, self.value) else self.value.type
 
     def _key(self, e: Emitter, index: SugaredValue, at: Span) -> Value:
-        objects.compile_methods(self.value.type.parts[0], ("__eq__", "__hash__"), at)
         return e.convert(index.as_value(e, at), self.value.type.parts[0], "the key")
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
