@@ -20,6 +20,7 @@ from tests.support.goldens import each_case
 def call(monkeypatch):
     """Declares a case's operators, and gives an empty graph and what adds the call to it."""
     REGISTRY.names()
+    list(REGISTRY)  # or what it makes late would be made into the copy, and lost with it
     monkeypatch.setattr(REGISTRY, "_operators", dict(REGISTRY._operators))
 
     def prepare(text):
