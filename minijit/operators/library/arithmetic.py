@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import COMPLEX64, FLOAT32, FLOAT64, Array, Scalar
-from minijit.operators.declare import op
+from minijit.operators.declare import composite, op
 from minijit.operators.pointwise import (
     BOTH,
     EVERY,
@@ -137,13 +137,31 @@ def _heaviside(x: Array, values: Array) -> Any:
 for names, function, ufunc, kinds, derived, doc in [
     ("add", _add, np.add, EVERY, BOTH, "`self + alpha * other`."),
     ("sub subtract", _sub, np.subtract, NUMERIC, BOTH, "`self - alpha * other`."),
-    ("rsub", _rsub, None, NUMERIC, (OUT,), "`other - alpha * self`."),
 ]:
     for name in names.split():
         for form in ("Tensor(Tensor self, Tensor other, *,", "Scalar(Tensor self, Scalar other,"):
             schema = f"aten::{name}.{form} Scalar alpha=1) -> Tensor"
             options: dict[str, Any] = {"ufunc": ufunc, "plain": (1,), "variants": derived}
             pointwise(schema, function, Promote.KEEP, 2, kinds, doc=doc, **options)
+
+_RSUB = "`other - alpha * self`."
+# Between tensors it is `other` that gives the result its layout.
+composite(
+    "aten::rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
+    _RSUB,
+    "return torch.sub(other, self, alpha=alpha)",
+    variants=(OUT,),
+)
+pointwise(
+    "aten::rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor",
+    _rsub,
+    Promote.KEEP,
+    2,
+    NUMERIC,
+    doc=_RSUB,
+    plain=(1,),
+    variants=(OUT,),
+)
 
 binary("mul multiply", np.multiply, Promote.KEEP, EVERY, "`self * other`.")
 binary("div divide true_divide", np.divide, Promote.TO_FLOAT, EVERY, "`self / other`.")
