@@ -134,14 +134,14 @@ def _heaviside(x: Array, values: Array) -> Any:
     return np.where(x == 0, values, x > 0)
 
 
-for names, function, ufunc, kinds, derived, doc in [
-    ("add", _add, np.add, EVERY, BOTH, "`self + alpha * other`."),
-    ("sub subtract", _sub, np.subtract, NUMERIC, BOTH, "`self - alpha * other`."),
+for names, function, ufunc, kinds, doc in [
+    ("add", _add, np.add, EVERY, "`self + alpha * other`."),
+    ("sub subtract", _sub, np.subtract, NUMERIC, "`self - alpha * other`."),
 ]:
     for name in names.split():
         for form in ("Tensor(Tensor self, Tensor other, *,", "Scalar(Tensor self, Scalar other,"):
             schema = f"aten::{name}.{form} Scalar alpha=1) -> Tensor"
-            options: dict[str, Any] = {"ufunc": ufunc, "plain": (1,), "variants": derived}
+            options: dict[str, Any] = {"ufunc": ufunc, "plain": (1,), "variants": BOTH}
             pointwise(schema, function, Promote.KEEP, 2, kinds, doc=doc, **options)
 
 _RSUB = "`other - alpha * self`."
