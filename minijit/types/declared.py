@@ -1,0 +1,116 @@
+"""The types that a program declares: enums, classes and modules. Each is equal only to itself."""
+
+from __future__ import annotations
+
+import enum
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from minijit import values
+from minijit.types.basic import (
+    Type,
+)
+
+
+class EnumType(Type):
+    """An enum. Its values are the members of `python_class`."""
+
+    def __init__(self, name: str, python_class: type[enum.Enum], value_type: Type) -> None:
+        self.name, self.python_class, self.value_type = name, python_class, value_type
+
+    @property
+    def python(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    def __str__(self) -> str:
+        return f"Enum<{self.name}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if portable_class(self.python_class):
+            return EnumType, (self.name, self.python_class, self.value_type)
+        members = {member.name: member.value for member in self.python_class}
+        return declare_enum, (self.name, members, self.value_type)
+
+
+def declare_enum(name: str, members: Mapping[str, Any], value_type: Type) -> EnumType:
+    """An enum that no Python class stands behind."""
+    made = values.enum_class(name.rpartition(".")[2], tuple(members.items()))
+    return EnumType(name, made, value_type)
+
+
+class ClassType(Type):
+    """A script class or module. Its values are `values.Instance`s.
+
+    `define(name)` gives the `ir.Function` of a method, or None. It is asked once for each name,
+    so that only the methods in use are ever compiled.
+    """
+
+    def __init__(self, name: str, define: Callable[[str], Any] | None = None) -> None:
+        self.name = name
+        self.define = define
+        self.attributes: dict[str, Type] = {}
+        self.constants: dict[str, Any] = {}
+        self.methods: dict[str, Any] = {}
+        self.python_class: type | None = None  # what instances become outside a script
+        self.base: ClassType | None = None
+        self.subclasses: list[ClassType] = []
+        self.declare_subclass: Callable[[type], ClassType] | None = None  # for a Python subclass
+        self.expects_subclasses = False  # the text that defines it has some, not yet declared
+        self.is_sealed = False  # code relies on its having no subclasses, so it can get none
+        self.is_module = False
+        self.is_interface = False  # any class with its methods will do
+        self.method_names: list[str] = []  # what is listed, saved and pickled, compiled or not
+        self.origin: Any = None  # the code of the archive that it was loaded from
+        # Of a module: which attributes are weights, and which methods run around a call to it.
+        self.parameters: list[str] = []
+        self.buffers: list[str] = []
+        self.pre_hooks: list[str] = []
+        self.hooks: list[str] = []
+
+    @property
+    def is_final(self) -> bool:
+        """Whether every value of this type has exactly these methods."""
+        watched = self.python_class if self.declare_subclass else None
+        may_grow = self.expects_subclasses or bool(watched and watched.__subclasses__())
+        self.is_sealed = self.is_sealed or not (self.subclasses or self.is_interface or may_grow)
+        return self.is_sealed
+
+    def method(self, name: str) -> Any:
+        if name not in self.methods and self.define is not None:
+            function = self.define(name)
+            if function is not None:
+                self.methods.setdefault(name, function)
+        return self.methods.get(name)
+
+    @property
+    def python(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self.origin is not None:  # its text travels with it
+            return {**self.__dict__, "methods": {}}
+        for name in self.method_names:
+            self.method(name).compile()
+        compiled = {name: each for name, each in self.methods.items() if each.is_compiled}
+        portable = portable_class(self.python_class)
+        return {
+            **self.__dict__,
+            "define": None,
+            "declare_subclass": None,
+            "methods": compiled,
+            "python_class": portable,
+        }
+
+
+def portable_class(python_class: type | None) -> type | None:
+    """The class, if pickle could find it again by its name, and without PyTorch."""
+    if python_class is None or python_class.__module__.partition(".")[0] == "torch":
+        return None
+    found: Any = sys.modules.get(python_class.__module__)
+    for step in python_class.__qualname__.split("."):
+        found = getattr(found, step, None)
+    return python_class if found is python_class else None
