@@ -34,7 +34,7 @@ format: .venv/lint/ready
 	$(<D)/bin/ruff check --fix .
 
 fuzz: .venv/test/ready
-	$(<D)/bin/python $(PYTEST) -n auto tests/fuzz --fuzz-rounds 100 $(ARGS)
+	$(<D)/bin/python $(PYTEST) -n auto tests/fuzz --fuzz-programs 50000 --fuzz-rounds 100 $(ARGS)
 
 goldens: .venv/test/ready
 	$(<D)/bin/python $(PYTEST) --update-goldens $(ARGS)

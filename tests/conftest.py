@@ -24,6 +24,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--fuzz-rounds", type=int, default=1, metavar="N", help="run fuzz tests N times as long"
     )
+    parser.addoption(
+        "--fuzz-programs", type=int, default=50, metavar="N", help="try N random programs"
+    )
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -14,8 +14,8 @@ from tests.fuzz.programs import fuzzing, programs
     ("check", "count"), [(agreement.numpy_backend, 200), (agreement.native_backend, 20)]
 )
 def test_programs_agree_with_eager_pytorch(check, count, fuzz_rounds):
-    @fuzzing(count, fuzz_rounds)
-    @given(programs)
+    @fuzzing(count * fuzz_rounds, is_fixed=fuzz_rounds == 1)
+    @given(programs(batch=0))
     def run(program):
         trial = agreement.Trial(program)
         for call, outcome in enumerate(trial.outcomes):

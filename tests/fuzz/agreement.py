@@ -6,6 +6,7 @@ from unittest import mock
 import minijit
 from minijit.api.functions import ScriptFunction
 from minijit.executors import warming
+from minijit.executors.native import kernel
 from tests.support.outcomes import assert_same_outcome, outcome_of
 
 CALLS = 3
@@ -20,8 +21,9 @@ class Trial:
     def on(self, backend):
         return ScriptFunction(self.function._function, backend)
 
-    def assert_agrees(self, other, same_source=True):
-        for call, want in enumerate(self.outcomes):
+    def assert_agrees(self, other, same_source=True, first_call=0):
+        for call in [*range(first_call, CALLS), *range(first_call)]:
+            want = self.outcomes[call]
             got = outcome_of(other, self.program.arguments(call))
             try:
                 assert_same_outcome(got, want, self.program.tolerance)
@@ -41,6 +43,12 @@ def numpy_backend(trial):
 
 def native_backend(trial):
     trial.assert_agrees(trial.on("native"))
+
+
+def one_native_version(trial):
+    """Compile for any one of the calls. That code has to take the others rightly, or decline."""
+    with mock.patch.object(kernel, "_MOST_VERSIONS", 1):
+        trial.assert_agrees(trial.on("native"), first_call=trial.program.parameters.seed % CALLS)
 
 
 def loops_handed_over(trial):

@@ -1,29 +1,35 @@
 """Random programs do the same on every backend, and after being written out and read again."""
 
-import pytest
 from hypothesis import given
 
 from tests.fuzz import agreement
 from tests.fuzz.programs import fuzzing, programs
 
+BATCH = 25  # so that a long run spreads over the cores
+FIXED_BATCHES = 2
+THOROUGH_EVERY = 20
 
-@pytest.mark.parametrize(
-    ("checks", "count"),
-    [
-        ([agreement.numpy_backend, *agreement.ROUND_TRIPS], 30),
-        ([agreement.native_backend], 12),
-        ([agreement.loops_handed_over], 6),
-    ],
-    ids=["numpy and round trips", "native", "default"],
-)
-def test_programs_agree(checks, count, fuzz_rounds, monkeypatch):
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("batch", range(metafunc.config.getoption("--fuzz-programs") // BATCH))
+
+
+def checks_of(batch):
+    """Compiling is nearly all of the cost, so most batches do less of it."""
+    trips = agreement.ROUND_TRIPS
+    if batch % THOROUGH_EVERY == 0:
+        return [*agreement.BACKENDS, agreement.loops_handed_over, *trips]
+    return [agreement.numpy_backend, agreement.one_native_version, trips[batch % len(trips)]]
+
+
+def test_programs_agree(batch, monkeypatch):
     monkeypatch.delenv("MINIJIT_BACKEND", raising=False)
 
-    @fuzzing(count, fuzz_rounds)
-    @given(programs)
+    @fuzzing(BATCH, is_fixed=batch < FIXED_BATCHES)
+    @given(programs(batch))
     def run(program):
         trial = agreement.Trial(program)
-        for check in checks:
+        for check in checks_of(batch):
             check(trial)
 
     run()

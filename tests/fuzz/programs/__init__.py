@@ -47,16 +47,19 @@ def program_from(seed, statement_seeds):
     return Program(source, parameters, names)
 
 
-# A seed for each statement is far quicker than a draw for each choice, and still shrinks.
-_SEEDS = st.integers(0, 2**32)
-programs = st.builds(program_from, _SEEDS, st.lists(_SEEDS, min_size=1, max_size=5))
+def programs(batch):
+    """The strategy. Hypothesis favours the same few numbers, so `batch` is mixed into them."""
+    # A seed for each statement is far quicker than a draw for each choice, and still shrinks.
+    seeds = st.integers(0, 2**32 - 1)
+    first = seeds.map(lambda seed: batch << 32 | seed)
+    return st.builds(program_from, first, st.lists(seeds, min_size=1, max_size=5))
 
 
-def fuzzing(count, rounds=1):
-    """Hypothesis's settings. One round is the same each time; more rounds try new programs."""
+def fuzzing(count, is_fixed):
+    """Hypothesis's settings, for `count` programs that are the same or new on each run."""
     return settings(
-        max_examples=count * rounds,
-        derandomize=rounds == 1,
+        max_examples=count,
+        derandomize=is_fixed,
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
