@@ -97,7 +97,7 @@ def explain(fn: Any, /, *args: Any, **kwargs: Any) -> Explanation:
     It tells the inferred types, what each pass changed, what was fused and why the rest was not,
     and the generated code. The function is not run.
     """
-    from minijit.passes.inference import infer_types
+    from minijit.passes.pipeline import infer_types
 
     function = function_of(fn)
     executor, arguments = function._executor, function._script_arguments(Crossing(), args, kwargs)

@@ -120,7 +120,7 @@ def _repeat(call: Callable[[], object]) -> list[float]:
 
 
 def _can_repeat(graph: Graph) -> bool:
-    from minijit.passes.effects import Effects, written_inputs
+    from minijit.analysis.effects import Effects, written_inputs
 
     effects = Effects(graph)
     for node in graph.walk():

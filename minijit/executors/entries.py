@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from minijit.analysis.effects import Effects
+from minijit.analysis.tensors import is_inferred
 from minijit.executors.boundary import Crossing
 from minijit.executors.generated.names import Names
 from minijit.executors.interpreter import Runner
 from minijit.ir import Graph, Value
-from minijit.passes.effects import Effects
-from minijit.passes.failing import is_inferred
 from minijit.types import BOOL, FLOAT, INT, NONE, STR, TensorType
 from minijit.values import INT_MAX, INT_MIN
 

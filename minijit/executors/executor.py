@@ -208,7 +208,7 @@ class Executor:
 
 
 def _key(values: Sequence[Any]) -> Hashable:
-    """Equal for arguments that `passes.inference.example_type` gives the same types."""
+    """Equal for arguments that `analysis.inference.example_type` gives the same types."""
     key: list[Any] = []
     for value in values:
         kind = type(value)

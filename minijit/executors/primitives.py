@@ -82,17 +82,17 @@ def kernel_for(node: Node) -> Kernel:
     raise NotImplementedError(f"`{node.kind}` has no kernel")
 
 
-def is_mutable(constant: Any) -> bool:
+def needs_copying(constant: Any) -> bool:
     """Whether each use of a constant needs a copy of its own."""
     if isinstance(constant, tuple):
-        return any(map(is_mutable, constant))
+        return any(map(needs_copying, constant))
     return isinstance(constant, list | dict | set)
 
 
 def _constant(value: Any) -> Kernel:
-    if isinstance(value, list) and not any(map(is_mutable, value)):
+    if isinstance(value, list) and not any(map(needs_copying, value)):
         return value.copy
-    return (lambda: copy.deepcopy(value)) if is_mutable(value) else (lambda: value)
+    return (lambda: copy.deepcopy(value)) if needs_copying(value) else (lambda: value)
 
 
 def _exactly(count: int, items: list[Any]) -> list[Any]:

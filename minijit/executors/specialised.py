@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from minijit import limits
+from minijit.analysis.inference import example_type
 from minijit.executors.entries import direct_entry
 from minijit.executors.folding import Folding
 from minijit.executors.generated.source import (
@@ -19,7 +20,6 @@ from minijit.executors.generated.source import (
 from minijit.executors.interpreter import Interpreter, Runner, call_depth
 from minijit.executors.report import Report
 from minijit.ir import Builder, Function, Graph, Node
-from minijit.passes.inference import example_type
 from minijit.passes.pipeline import Observer, inlined, optimise
 from minijit.types import erase
 

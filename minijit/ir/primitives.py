@@ -10,6 +10,11 @@ from typing import Any
 from minijit.registry import OpSchema
 
 
+def kinds(namespace: str, names: str) -> frozenset[str]:
+    """The kinds of node with these names, which spaces separate."""
+    return frozenset(f"{namespace}::{name}" for name in names.split())
+
+
 def _primitive(doc: str, inputs: Any = None, outputs: Any = None, **contract: Any) -> OpSchema:
     return OpSchema(doc=doc, num_inputs=inputs, num_outputs=outputs, **contract)
 

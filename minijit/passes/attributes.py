@@ -14,11 +14,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minijit import types
+from minijit.analysis import facts
+from minijit.analysis.effects import Effects
 from minijit.dtypes import Array
 from minijit.ir import Builder, Graph, Node, Value
-from minijit.passes import facts
 from minijit.passes.contents import contents
-from minijit.passes.effects import Effects
 from minijit.passes.inlining import inline_calls
 from minijit.types import TensorType, Type
 from minijit.values import Instance

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes
+from minijit.analysis.tensors import rank_of
 from minijit.dtypes import Array
 from minijit.ir import Builder, Graph, Node
-from minijit.passes.failing import kinds, rank_of
+from minijit.ir.primitives import kinds
 from minijit.types import TensorType
 
 _LAYERS = kinds("aten", "conv1d conv2d conv3d convolution _convolution linear")

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from minijit import types
+from minijit.analysis import facts
+from minijit.analysis.effects import Effects, gives_existing_memory, is_mutable
+from minijit.analysis.inference import Inference
 from minijit.ir import Block, Builder, Graph, Node, Value
 from minijit.ir.primitives import RAISING
-from minijit.passes import facts
-from minijit.passes.effects import Effects, gives_existing_memory, is_mutable
-from minijit.passes.inference import Inference
 
 # A constant lives as long as its function, so one may not be much larger than what it came from.
 _SMALL_TENSOR = 1 << 16

@@ -6,8 +6,8 @@ itself goes too, along with the outputs and carried values that held it.
 
 from __future__ import annotations
 
+from minijit.analysis.effects import Effects
 from minijit.ir import Block, Graph, Node, Value
-from minijit.passes.effects import Effects
 
 
 def remove_dead_code(graph: Graph) -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from minijit.analysis.effects import Effects, gives_existing_memory
 from minijit.ir import Block, Graph, Node
 from minijit.passes.constants import constant_key
-from minijit.passes.effects import Effects, gives_existing_memory
 
 
 def merge_duplicates(graph: Graph) -> None:

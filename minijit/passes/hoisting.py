@@ -6,9 +6,9 @@ that can fail moves only if it is the first thing that a loop which surely turns
 
 from __future__ import annotations
 
+from minijit.analysis.effects import Effects, gives_existing_memory
+from minijit.analysis.failing import may_fail
 from minijit.ir import Block, Graph, Node
-from minijit.passes.effects import Effects, gives_existing_memory
-from minijit.passes.failing import may_fail
 
 
 def hoist_invariants(graph: Graph) -> None:

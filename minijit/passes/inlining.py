@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from minijit.analysis.inference import choose_overloads
 from minijit.diagnostics import CompileError
 from minijit.ir import Builder, Function, Graph, Node, Value
 from minijit.ir.function import callee
@@ -45,8 +46,7 @@ def _body_of(node: Node, operators: bool) -> Function | None:
 def _inline(call: Node, function: Function) -> list[Node]:
     """Gives the new nodes, at every depth."""
     body = function.graph
-    for node in body.walk():
-        node.operator  # noqa: B018  (chosen now: the arguments may have narrower types)
+    choose_overloads(body)
     arguments = call.inputs[call.kind == "prim::CallFunction" :]
     copies: dict[Value, Value] = dict(zip(body.inputs, arguments))
     added = [each for top in body.block.copy_nodes(call, copies) for each in top.walk()]

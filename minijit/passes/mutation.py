@@ -9,11 +9,11 @@ What is never written can be merged, moved and fused, and backends reuse the buf
 
 from __future__ import annotations
 
+from minijit.analysis import facts
+from minijit.analysis.effects import gives_new_tensors, only_reads
+from minijit.analysis.tensors import is_inferred
+from minijit.analysis.transfer import transfer
 from minijit.ir import Block, Graph, Node, Value
-from minijit.passes import facts
-from minijit.passes.effects import gives_new_tensors, only_reads
-from minijit.passes.failing import is_inferred
-from minijit.passes.transfer import transfer
 from minijit.types import TENSOR, TensorType
 
 

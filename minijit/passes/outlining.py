@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from minijit import types
+from minijit.analysis.effects import only_reads
+from minijit.analysis.tensors import is_inferred
 from minijit.ir import Block, Builder, Function, Graph, Node, Value
-from minijit.passes.effects import only_reads
-from minijit.passes.failing import is_inferred
 from minijit.types import BOOL, INT, TensorType
 
 _LEAST_OPERATORS = 4  # fewer would not repay the call

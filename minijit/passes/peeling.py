@@ -11,9 +11,9 @@ The other turns can then be compiled for the types that they really have.
 
 from __future__ import annotations
 
+from minijit.analysis.inference import refine_types
+from minijit.analysis.tensors import is_inferred
 from minijit.ir import Builder, Graph, Node
-from minijit.passes.failing import is_inferred
-from minijit.passes.inference import refine_types
 from minijit.types import BOOL, INT, erase
 from minijit.values import INT_MAX
 

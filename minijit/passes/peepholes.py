@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from minijit import types
+from minijit.analysis.effects import Effects, gives_new_tensors
+from minijit.analysis.tensors import is_inferred, rank_of
 from minijit.ir import Block, Builder, Graph, Node, Value
-from minijit.ir.primitives import RAISING
+from minijit.ir.primitives import RAISING, kinds
 from minijit.passes.dead_code import keep_outputs
-from minijit.passes.effects import Effects, gives_new_tensors
-from minijit.passes.failing import is_inferred, kinds, rank_of
 from minijit.registry import OperatorSet
 from minijit.values import CPU, INT_MAX
 

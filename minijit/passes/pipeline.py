@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+from minijit.analysis.inference import choose_overloads, example_type, refine_types
+from minijit.diagnostics import CompileError, plural
 from minijit.ir import Function, Graph
 from minijit.limits import deep_recursion
 from minijit.passes.batch_norm import fold_batch_norm
@@ -46,11 +48,25 @@ def inlined(function: Function, *, operators: bool = False) -> Graph:
     return graph
 
 
+def infer_types(graph: Graph, *example_args: Any) -> Graph:
+    """A copy of the graph, with its calls inlined and the types that these arguments lead to."""
+    if len(example_args) != len(graph.inputs):
+        taken = plural(len(graph.inputs), "argument")
+        raise CompileError(f"the graph takes {taken}, not {len(example_args)}")
+    graph = graph.copy()
+    with deep_recursion():
+        inline_calls(graph, operators=True)
+        choose_overloads(graph)
+        for value, example in zip(graph.inputs, example_args):
+            value.type = example_type(example, value.type, sizes=True)
+        refine_types(graph)
+    return graph
+
+
 def optimise(graph: Graph, input_types: Sequence[Type], observe: Observer | None = None) -> None:
     """Specialise an inlined graph to inputs of these types, in place."""
     with deep_recursion():
-        for node in graph.walk():
-            node.operator  # noqa: B018  (chosen now, by the types as they were declared)
+        choose_overloads(graph)
         for value, type in zip(graph.inputs, input_types):
             value.type = type
         for run in PASSES:

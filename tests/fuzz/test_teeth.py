@@ -2,8 +2,9 @@
 
 import pytest
 
+from minijit.analysis import effects
 from minijit.executors.generated import scalars, tensors
-from minijit.passes import duplicates, effects, hoisting
+from minijit.passes import duplicates, hoisting
 from tests.fuzz import agreement
 from tests.fuzz.programs import program_from
 

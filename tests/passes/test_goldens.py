@@ -9,9 +9,9 @@ import numpy as np
 
 import minijit
 from minijit import types
+from minijit.analysis.inference import refine_types
 from minijit.ir.verify import verify
 from minijit.passes import pipeline
-from minijit.passes.inference import refine_types
 from tests.support.goldens import each_case
 from tests.support.outcomes import assert_same_outcome, outcome_of
 

@@ -11,7 +11,7 @@ import minijit
 PACKAGE = Path(minijit.__file__).parent
 LAYERS = [
     *("limits", "diagnostics", "dtypes", "values", "types", "schemas", "registry", "operators"),
-    *("ir", "matching", "passes", "frontend", "executors", "archive", "api"),
+    *("ir", "matching", "analysis", "passes", "frontend", "executors", "archive", "api"),
     *("extend", "__init__", "torch", "cli", "__main__"),
 ]
 

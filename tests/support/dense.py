@@ -3,11 +3,11 @@
 import numpy as np
 
 import minijit
+from minijit.analysis.inference import example_type
 from minijit.executors.native import dense
 from minijit.executors.primitives import gives_sequence, kernel_for
 from minijit.ir import Builder
 from minijit.ir.verify import verify
-from minijit.passes.inference import example_type
 from minijit.passes.pipeline import optimise
 
 _ANNOTATIONS = {float: ": float", int: ": int", list: ": List[int]"}

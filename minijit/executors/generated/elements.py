@@ -9,10 +9,10 @@ from __future__ import annotations
 import numpy as np
 
 from minijit import types
+from minijit.analysis.tensors import rank_of
 from minijit.dtypes import FLOAT32, FLOAT64, DType
 from minijit.executors.generated.names import Names, Spelling
 from minijit.ir import Node, Value
-from minijit.passes.failing import rank_of
 
 _LESSER, _GREATER = (f"{{0}} if {{0}} {sign} {{1}} or {{0}} != {{0}} else {{1}}" for sign in "<>")
 _ARITHMETIC = {

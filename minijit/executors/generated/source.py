@@ -12,17 +12,16 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from minijit import limits
+from minijit.analysis.effects import is_mutable, only_reads
+from minijit.analysis.tensors import rank_of
 from minijit.executors.failures import failure_at
 from minijit.executors.generated.elements import spell_element
 from minijit.executors.generated.names import Names, Spelling
 from minijit.executors.generated.scalars import spell_plain
 from minijit.executors.generated.tensors import spell_tensor
 from minijit.executors.interpreter import Runner
-from minijit.executors.primitives import gives_sequence, kernel_for
-from minijit.executors.primitives import is_mutable as needs_copying
+from minijit.executors.primitives import gives_sequence, kernel_for, needs_copying
 from minijit.ir import Block, Graph, Node, Value
-from minijit.passes.effects import is_mutable, only_reads
-from minijit.passes.failing import rank_of
 from minijit.values import INT_MAX, wrap_int
 
 CallKernel: TypeAlias = Callable[[Node], Runner]

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from minijit import types
+from minijit.analysis.effects import gives_new_tensors, only_reads
+from minijit.analysis.failing import may_fail
+from minijit.analysis.tensors import is_inferred, rank_of
 from minijit.dtypes import FLOAT32, FLOAT64, DType
 from minijit.executors.generated.names import Names, Spelling
 from minijit.ir import Node, Value
 from minijit.operators.layouts import like_first
 from minijit.operators.pointwise import Pointwise, cast
-from minijit.passes.effects import gives_new_tensors, only_reads
-from minijit.passes.failing import is_inferred, may_fail, rank_of
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType
 

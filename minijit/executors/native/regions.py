@@ -9,17 +9,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from minijit import types
+from minijit.analysis.effects import gives_existing_memory, only_reads
 from minijit.executors.native.kernel import Kernel
 from minijit.executors.native.lowering.flow import raises
 from minijit.executors.native.lowering.nodes import may_lower
 from minijit.executors.native.lowering.program import changed_list_types, try_lowering
 from minijit.executors.native.lowering.values import UnsupportedError
 from minijit.executors.native.signature import declared_signature, is_checked
-from minijit.executors.primitives import is_mutable
+from minijit.executors.primitives import needs_copying
 from minijit.executors.report import Remark, Report
 from minijit.ir import Block, Graph, Node, Value
-from minijit.passes.effects import gives_existing_memory, only_reads
-from minijit.passes.failing import kinds
+from minijit.ir.primitives import kinds
 from minijit.values import INT_MAX
 
 _MOST_NODES = 400  # in a row: the time to compile grows faster than their number
@@ -121,7 +121,7 @@ def _is_repeatable(node: Node) -> bool:
     if node.kind == "prim::Constant":
         value = node.output
         is_flat = not any(each.parts for each in value.type.parts)
-        return not is_mutable(value.constant) or (is_flat and _is_only_read(value))
+        return not needs_copying(value.constant) or (is_flat and _is_only_read(value))
     if node.kind == "prim::ListConstruct":
         return all(only_reads(*use) for use in node.output.uses)
     return node.kind == "prim::Uninitialized"

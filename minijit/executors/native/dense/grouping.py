@@ -13,12 +13,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from minijit import types
+from minijit.analysis.effects import Effects, only_reads, written_inputs
+from minijit.analysis.failing import may_fail
+from minijit.analysis.tensors import is_inferred
 from minijit.executors.native.dense import pointwise, rearranging, rules
 from minijit.executors.native.dense.planner import Planner
 from minijit.executors.report import Remark, Report
 from minijit.ir import Block, Graph, Node, Value
-from minijit.passes.effects import Effects, only_reads, written_inputs
-from minijit.passes.failing import is_inferred, may_fail
 
 _LEAST_WEIGHTS_IN_A_LOOP = 1 << 14
 _MOST_NODES = 2000

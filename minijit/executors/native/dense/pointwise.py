@@ -30,8 +30,8 @@ from minijit.executors.native.dense.views import (
     require,
 )
 from minijit.ir import Node, Value
+from minijit.ir.primitives import kinds
 from minijit.operators.layouts import like_first
-from minijit.passes.failing import kinds
 
 _UNARY = kinds(
     "aten", "neg abs sqrt rsqrt exp log tanh sigmoid relu relu6 silu hardsigmoid hardswish"

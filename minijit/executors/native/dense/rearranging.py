@@ -15,7 +15,7 @@ from minijit.executors.native.dense.plan import Plan
 from minijit.executors.native.dense.views import CHANNELS_LAST, Declined, Ints, View, require
 from minijit.executors.primitives import kernel_for
 from minijit.ir import Node
-from minijit.passes.failing import kinds
+from minijit.ir.primitives import kinds
 
 # These work on any layout.
 VIEWS = {"prim::ConstantChunk"} | kinds(

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from minijit.analysis.tensors import rank_of
 from minijit.executors.native.dense import (
     attention,
     convolution,
@@ -21,7 +22,6 @@ from minijit.executors.native.dense import (
     windows,
 )
 from minijit.ir import Node, Value
-from minijit.passes.failing import rank_of
 from minijit.types import NONE
 
 Rule = Callable[..., Any]

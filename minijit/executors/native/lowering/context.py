@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes, types
+from minijit.analysis.effects import Effects
 from minijit.dtypes import INT32, INT64, DType
 from minijit.executors.native.form.arithmetic import absolute, is_finite
 from minijit.executors.native.form.expressions import Expr, apply, constant, select
@@ -27,7 +28,6 @@ from minijit.executors.native.lowering.values import (
     Text,
     UnsupportedError,
 )
-from minijit.passes.effects import Effects
 from minijit.registry import Operator
 
 _LARGEST_EXPRESSION = 24  # a number that costs more is kept in a variable

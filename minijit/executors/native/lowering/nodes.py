@@ -23,7 +23,7 @@ from minijit.executors.native.lowering.values import (
     UnsupportedError,
 )
 from minijit.ir import Block, Node, Value
-from minijit.passes.failing import kinds
+from minijit.ir.primitives import kinds
 from minijit.registry import Operator
 from minijit.values import Device
 

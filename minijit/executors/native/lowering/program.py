@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from minijit import types
+from minijit.analysis.effects import Effects
 from minijit.executors.native.form.expressions import Expr, select, variable
 from minijit.executors.native.form.statements import Block, Code, Program, word
 from minijit.executors.native.lowering import arrays, heap, lists, tables
@@ -28,7 +29,6 @@ from minijit.executors.native.runtime import layout
 from minijit.executors.native.runtime.layout import WORD
 from minijit.executors.native.signature import ArrayForm, Form, Signature
 from minijit.ir import Graph, Node, Value
-from minijit.passes.effects import Effects
 
 _MOST_ATTEMPTS = 40
 _COPIES_IN_A_TURN = 32  # items that are copied in the time that Python takes for a turn of a loop

@@ -14,8 +14,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from minijit import types
+from minijit.analysis.failing import may_fail
 from minijit.ir import Block, Graph, Node, Value
-from minijit.passes.failing import kinds, may_fail
+from minijit.ir.primitives import kinds
 from minijit.registry import Operator
 from minijit.types import TensorType, Type
 from minijit.values import INT_MAX
@@ -319,13 +320,17 @@ def _rules(operator: Operator) -> _Rules:
         if schema.any_returns:
             shared.append((input, slice(None)))
         if argument.is_written:
-            written.append((input, _WRITTEN if _holds(argument.type) else _CONTAINERS_WRITTEN))
-            if isinstance(argument.type, TensorType):
-                written[-1] = (input, _TENSORS_WRITTEN)
+            written.append((input, _what_is_written(argument.type)))
     is_generic = any(_holds(each.type, types.TypeVariable) for each in schema.arguments)
     gives_nothing = not schema.returns and not schema.any_returns
     acts = contract.side_effects or gives_nothing
     return _Rules(shared, written, _statistics(operator), is_generic, acts)
+
+
+def _what_is_written(type: Type) -> int:
+    if isinstance(type, TensorType):
+        return _TENSORS_WRITTEN
+    return _WRITTEN if _holds(type) else _CONTAINERS_WRITTEN
 
 
 def _statistics(operator: Operator) -> list[int]:

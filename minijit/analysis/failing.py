@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from minijit import types
-from minijit.ir import Node, Value
+from minijit.analysis.tensors import is_inferred, rank_of
+from minijit.ir import Node
+from minijit.ir.primitives import kinds
 from minijit.types import TensorType
-
-
-def kinds(namespace: str, names: str) -> frozenset[str]:
-    return frozenset(f"{namespace}::{name}" for name in names.split())
-
 
 # A cast is not among them: it holds only after the check that it follows.
 _ALWAYS = kinds(
@@ -49,13 +46,3 @@ def may_fail(node: Node) -> bool:
     are_floats = all(each.dtype is not None and each.dtype.kind == "f" for each in tensors.values())
     is_plain = tuple(value.constant for value in inputs[rule.arity :]) == rule.plain
     return not (are_floats and is_plain and sum(each.ndim != 0 for each in tensors.values()) <= 1)
-
-
-def is_inferred(value: Value) -> bool:
-    """Whether the value is a tensor of known dtype and rank."""
-    type = value.type
-    return isinstance(type, TensorType) and type.dtype is not None and type.shape is not None
-
-
-def rank_of(value: Value) -> int | None:
-    return value.type.ndim if isinstance(value.type, TensorType) else None

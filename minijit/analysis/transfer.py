@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from minijit import dtypes, types
+from minijit.analysis import facts
+from minijit.analysis.facts import NEVER, Fact
 from minijit.ir import Node
-from minijit.passes import facts
-from minijit.passes.facts import NEVER, Fact
 from minijit.registry import Operator
 from minijit.registry.inference import NotKnownError, Unknown
 from minijit.types import TensorType, Type

@@ -14,36 +14,18 @@ from typing import Any
 import numpy as np
 
 from minijit import types
+from minijit.analysis import facts
+from minijit.analysis.effects import Effects
+from minijit.analysis.facts import NEVER, Fact
+from minijit.analysis.transfer import transfer
 from minijit.ir import Block, Graph, Node, Value
 from minijit.ir.primitives import RAISING
-from minijit.limits import deep_recursion
-from minijit.passes import facts
-from minijit.passes.effects import Effects
-from minijit.passes.facts import NEVER, Fact
-from minijit.passes.transfer import transfer
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
 
 # The list is the first input, and the new item the last.
 _ADDING = ("aten::append", "aten::insert", "aten::_set_item")
 _READING = ("aten::__getitem__", "aten::len", "aten::stack", "aten::cat", "aten::pop")
-
-
-def infer_types(graph: Graph, *example_args: Any) -> Graph:
-    """A copy of the graph, with its calls inlined and the types that these arguments lead to."""
-    from minijit.diagnostics import CompileError, plural
-    from minijit.passes.inlining import inline_calls
-
-    if len(example_args) != len(graph.inputs):
-        taken = plural(len(graph.inputs), "argument")
-        raise CompileError(f"the graph takes {taken}, not {len(example_args)}")
-    graph = graph.copy()
-    with deep_recursion():
-        inline_calls(graph, operators=True)
-        for value, example in zip(graph.inputs, example_args):
-            value.type = example_type(example, value.type, sizes=True)
-        refine_types(graph)
-    return graph
 
 
 def example_type(example: Any, declared: Type, sizes: bool = False) -> Type:
@@ -64,6 +46,12 @@ def example_type(example: Any, declared: Type, sizes: bool = False) -> Type:
     return types.erase(declared)
 
 
+def choose_overloads(graph: Graph) -> None:
+    """A node picks its overload when first asked, which has to be before its inputs narrow."""
+    for node in graph.walk():
+        _ = node.operator
+
+
 def refine_types(graph: Graph) -> None:
     """Give each value the narrowest type that follows from those of the graph's inputs."""
     Inference(graph, Effects(graph))
@@ -79,8 +67,7 @@ class Inference:
         self._carried: dict[Node, list[Fact]] = {}  # kept, so that nested loops stay linear
         self._items: dict[Value, Fact] = {}  # of the lists of tensors that are only added to
         self._widenings = 0
-        for node in graph.walk():
-            node.operator  # noqa: B018  (chosen now, by the types as they were declared)
+        choose_overloads(graph)
         for value in graph.inputs:
             self._set(value, facts.of_type(value.type))
         self._visit(graph.block)
