@@ -21,7 +21,7 @@ from minijit.registry import Operator
 from minijit.types import TensorType, Type
 from minijit.values import INT_MAX
 
-_TENSORS_WRITTEN, _CONTAINERS_WRITTEN, _ESCAPES = 1, 2, 4
+_TENSORS_WRITTEN, _CONTAINERS_WRITTEN, _ESCAPES, _IDENTIFIED = 1, 2, 4, 8
 _WRITTEN = _TENSORS_WRITTEN | _CONTAINERS_WRITTEN
 _MUTABLE_PRIMITIVES = (types.ANY, types.ANY_CLASS, types.GENERATOR)
 _OPAQUE = ("prim::CallFunction", "prim::CallMethod", "prim::PythonOp", "prim::fork")
@@ -119,6 +119,10 @@ class Effects:
         """Whether the caller, or a later call, may see the value's memory."""
         return self._has(value, _ESCAPES)
 
+    def is_identified(self, value: Value) -> bool:
+        """Whether `is`, `id` or `hash` may tell the value from another view of its memory."""
+        return self._has(value, _IDENTIFIED)
+
     def is_private(self, value: Value) -> bool:
         """Whether nobody could tell the value from an equal one."""
         return not (self.is_written(value) or self.escapes(value))
@@ -135,6 +139,12 @@ class Effects:
             is_tensor = isinstance(node.inputs[0].type, TensorType)
             return not any(map(self.is_written, node.inputs[is_tensor:]))
         return not any(map(self.is_written, node.inputs))
+
+    def makes_nothing_new(self, node: Node) -> bool:
+        """Whether the node only fetches a value, or makes a view that any like it could replace."""
+        if node.kind in _FETCHING:
+            return True
+        return gives_existing_memory(node) and not self.is_identified(node.output)
 
     def merge(self, first: Value, second: Value) -> None:
         """Record that a pass has made one value stand for another."""
@@ -235,7 +245,7 @@ class Effects:
         if not mutable and operator.is_builtin:
             return rules.acts
         if node.kind in _IDENTITY and len(mutable) == len(inputs):
-            self._mark(inputs, _ESCAPES)  # it could tell a tensor from an equal one
+            self._mark(inputs, _ESCAPES | _IDENTIFIED)  # it could tell a tensor from an equal one
         if node.kind not in _IDENTITY[:2] and any(_runs_methods(each.type) for each in mutable):
             return self._visit_opaque(node)
         if not operator.is_builtin:

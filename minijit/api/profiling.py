@@ -17,7 +17,7 @@ from minijit.api.functions import function_of
 from minijit.diagnostics import plural
 from minijit.executors.boundary import Crossing
 from minijit.executors.executor import best_backend
-from minijit.executors.interpreter import Interpreter, Runner
+from minijit.executors.interpreter import CallKernel, Interpreter, Runner
 from minijit.ir import Graph, Node
 from minijit.ir.primitives import RAISING
 
@@ -89,7 +89,7 @@ def profile(fn: Any, /, *args: Any, **kwargs: Any) -> Profile:
     executor, crossing, clock = function._executor, Crossing(), _Clock()
     arguments = function._script_arguments(crossing, args, kwargs)
     graph = executor.optimised(arguments)
-    run = _TimingInterpreter(graph, executor.kernel_of_call, clock)
+    run = _TimingInterpreter(graph, executor.compiled_call, clock)
     calls, backend_seconds = 1, None
 
     def timed_call() -> None:
@@ -178,12 +178,11 @@ class _Clock:
 
 
 class _TimingInterpreter(Interpreter):
-    def __init__(self, graph: Graph, call_kernel: Callable[[Node], Runner], clock: _Clock) -> None:
-        self._call_kernel, self._clock = call_kernel, clock
-        super().__init__(graph, lambda function: function.run)
+    def __init__(self, graph: Graph, call_kernel: CallKernel, clock: _Clock) -> None:
+        self._clock = clock
+        super().__init__(graph, call_kernel)
 
     def _kernel(self, node: Node, blocks: list[Runner]) -> Runner:
-        is_call = node.kind in ("prim::CallFunction", "prim::CallMethod")
-        kernel = self._call_kernel(node) if is_call else super()._kernel(node, blocks)
+        kernel = super()._kernel(node, blocks)
         is_free = node.blocks or node.kind == "prim::Constant"
         return kernel if is_free else self._clock.timed(node, kernel)

@@ -19,9 +19,10 @@ import numpy as np
 from minijit import limits
 from minijit.diagnostics import CompileError
 from minijit.executors import folding
-from minijit.executors.interpreter import Interpreter, Runner, call_kernel
+from minijit.executors.guarding import guarded, is_inside_try
+from minijit.executors.interpreter import Interpreter, Runner, kernel_of_call
 from minijit.executors.report import Report
-from minijit.executors.warming import PATIENCE, WarmingInterpreter, is_inside_try
+from minijit.executors.warming import PATIENCE, WarmingInterpreter
 from minijit.ir import Function, Graph, Node
 from minijit.ir.function import COMPILING, callee
 from minijit.values import Instance
@@ -71,8 +72,11 @@ class Executor:
         self._module = module
         self._has_entered = module is None
         self._splits = 0
-        self._callees: dict[Function, Executor] = {} if module else {function: self}
-        self._interpreters: dict[Function, Runner] = {}
+        # Each by the function, and whether it is called inside a `try`.
+        self._callees: dict[tuple[Function, bool], Executor] = {}
+        self._interpreters: dict[tuple[Function, bool], Runner] = {}
+        if module is None:
+            self._callees[function, False] = self
         self._forget()
 
     def _forget(self) -> None:
@@ -112,34 +116,47 @@ class Executor:
         largest = max((each.size for each in arguments if type(each) is np.ndarray), default=0)
         return largest > 100_000 and largest * len(self.function.graph.nodes) > _LONG_CALL
 
-    def _interpreter(self, function: Function) -> Runner:
-        if function not in self._interpreters:
+    def _interpreter(self, function: Function, in_try: bool = False) -> Runner:
+        key = function, in_try
+        if key not in self._interpreters:
             if self.backend is None:
-                made: Runner = WarmingInterpreter(function.graph, self._warming, self._compiled)
+                graph = (guarded(function) if in_try else function).graph
+                made: Runner = WarmingInterpreter(graph, self._warming_call, _compiled)
             else:
-                made = Interpreter(function.graph, self._interpreter)
-            self._interpreters[function] = made
-        return self._interpreters[function]
+                made = Interpreter(function.graph, self._interpreted_call)
+            self._interpreters[key] = made
+        return self._interpreters[key]
 
-    def _warming(self, function: Function) -> Runner:
-        """A callee is compiled with its caller, unless recursion makes one call of that long."""
-        if function not in self._interpreters:
-            is_recursive = any(callee(node) is function for node in function.graph.walk())
-            if not is_recursive:
-                return self._interpreter(function)
-        elif function not in self._callees:
-            return self._interpreters[function]
-        return self._callee(function).run
-
-    def _compiled(self, function: Function) -> Runner:
-        return Executor(function, best_backend()).run
-
-    def _callee(self, function: Function) -> Executor:
-        if function not in self._callees:
-            made = Executor(function, self.backend)
+    def _callee(self, function: Function, in_try: bool) -> Executor:
+        key = function, in_try
+        if key not in self._callees:
+            made = Executor(guarded(function) if in_try else function, self.backend)
             made._callees = self._callees
-            self._callees[function] = made
-        return self._callees[function]
+            self._callees[key] = made
+        return self._callees[key]
+
+    def _interpreted_call(self, node: Node) -> Runner:
+        return kernel_of_call(node, self._interpreter)
+
+    def _warming_call(self, node: Node) -> Runner:
+        """A callee is compiled with its caller, unless recursion makes one call of that long."""
+        in_try = is_inside_try(node)
+
+        @functools.cache
+        def runner_for(function: Function) -> Runner:
+            if function is self.function or _calls_itself(function):
+                return self._callee(function, in_try).run
+            return self._interpreter(function, in_try)
+
+        return kernel_of_call(node, runner_for)
+
+    def compiled_call(self, node: Node, parts: dict[Function, Executor] | None = None) -> Runner:
+        """What runs a call that was not inlined."""
+        if parts and (function := callee(node)) in parts:
+            run = parts[function].run
+            return lambda _, *arguments: run(*arguments)
+        in_try = is_inside_try(node)
+        return kernel_of_call(node, lambda function: self._callee(function, in_try).run)
 
     def _compile(self, key: Hashable, arguments: Sequence[Any]) -> Specialised:
         with COMPILING:
@@ -176,19 +193,10 @@ class Executor:
                 from minijit.executors.native import lower
 
                 lower(graph, report)
-            kernel = functools.partial(self.kernel_of_call, parts=parts)
+            kernel = functools.partial(self.compiled_call, parts=parts)
             version = specialised(graph, kernel, report, skip=self._module is not None)
             version.parts.extend(parts.values())
             return version
-
-    def kernel_of_call(self, node: Node, parts: dict[Function, Executor] | None = None) -> Runner:
-        """What runs a call that compiled code still has."""
-        if parts and (function := callee(node)) in parts:
-            run = parts[function].run
-            return lambda _, *arguments: run(*arguments)
-        if is_inside_try(node):
-            return call_kernel(node, Executor(self.function, "interpreter")._interpreter)
-        return call_kernel(node, lambda function: self._callee(function).run)
 
     @property
     def versions(self) -> list[Specialised]:
@@ -205,6 +213,14 @@ class Executor:
     def warm_up(self) -> None:
         """Take the fastest tier from now on."""
         self._is_hot = self.backend != "interpreter"
+
+
+def _calls_itself(function: Function) -> bool:
+    return any(callee(node) is function for node in function.graph.walk())
+
+
+def _compiled(function: Function) -> Runner:
+    return Executor(function, best_backend()).run
 
 
 def _key(values: Sequence[Any]) -> Hashable:

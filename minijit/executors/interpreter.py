@@ -19,6 +19,7 @@ from minijit.ir.function import callee
 
 Frame: TypeAlias = dict[Value, Any]
 Runner: TypeAlias = Callable[..., Any]
+CallKernel: TypeAlias = Callable[[Node], Runner]  # says what runs a call of a script function
 
 call_depth = contextvars.ContextVar("call_depth", default=0)
 
@@ -34,8 +35,8 @@ class _Step(NamedTuple):
 class Interpreter:
     """Call it with script values. numpy's warnings are the caller's to silence."""
 
-    def __init__(self, graph: Graph, runner_for: Callable[[Function], Runner]) -> None:
-        self._runner_for = runner_for
+    def __init__(self, graph: Graph, call_kernel: CallKernel) -> None:
+        self._call_kernel = call_kernel
         with limits.deep_recursion():
             self._body = self._prepare(graph.block)[0]
 
@@ -80,7 +81,7 @@ class Interpreter:
             case "prim::Try":
                 return lambda frame: _try(blocks[0], blocks[1], frame)
             case "prim::CallFunction" | "prim::CallMethod":
-                return call_kernel(node, self._runner_for)
+                return self._call_kernel(node)
         return kernel_for(node)
 
 
@@ -116,7 +117,7 @@ def _try(body: Runner, handler: Runner, frame: Frame) -> Any:
         return handler(frame, (error,))
 
 
-def call_kernel(node: Node, runner_for: Callable[[Function], Runner]) -> Runner:
+def kernel_of_call(node: Node, runner_for: Callable[[Function], Runner]) -> Runner:
     """A kernel for a node that calls a script function or method."""
     known, is_method = callee(node), node.kind == "prim::CallMethod"
 

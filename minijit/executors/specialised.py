@@ -10,14 +10,8 @@ from minijit import limits
 from minijit.analysis.inference import example_type
 from minijit.executors.entries import direct_entry
 from minijit.executors.folding import Folding
-from minijit.executors.generated.source import (
-    CallKernel,
-    Generated,
-    TooDeepError,
-    generate,
-    unfused_kernel,
-)
-from minijit.executors.interpreter import Interpreter, Runner, call_depth
+from minijit.executors.generated.source import Generated, TooDeepError, generate, unfused_kernel
+from minijit.executors.interpreter import CallKernel, Interpreter, Runner, call_depth
 from minijit.executors.report import Report
 from minijit.ir import Builder, Function, Graph, Node
 from minijit.passes.pipeline import Observer, inlined, optimise
@@ -75,13 +69,7 @@ def runner_of(graph: Graph, call_kernel: CallKernel, report: Report) -> Generate
 
 
 class _FusingInterpreter(Interpreter):
-    def __init__(self, graph: Graph, call_kernel: CallKernel) -> None:
-        self._call_kernel = call_kernel
-        super().__init__(graph, lambda function: function.run)
-
     def _kernel(self, node: Node, blocks: list[Runner]) -> Runner:
-        if node.kind in ("prim::CallFunction", "prim::CallMethod"):
-            return self._call_kernel(node)
         if node.kind != "prim::FusionGroup":
             return super()._kernel(node, blocks)
         fused, unfused = node.attributes["_kernel"], unfused_kernel(node, self._call_kernel)

@@ -7,7 +7,8 @@ from time import perf_counter
 from typing import Any
 
 from minijit import limits
-from minijit.executors.interpreter import Frame, Interpreter, Runner
+from minijit.executors.guarding import guarded, is_inside_try, owners
+from minijit.executors.interpreter import CallKernel, Frame, Interpreter, Runner
 from minijit.ir import Function, Graph, Node, Value
 
 # About what a compilation costs. To wait as long as that loses at most half, whatever follows.
@@ -18,38 +19,22 @@ class WarmingInterpreter(Interpreter):
     """`compiled` gives the quickest way to run a function."""
 
     def __init__(
-        self,
-        graph: Graph,
-        runner_for: Callable[[Function], Runner],
-        compiled: Callable[[Function], Runner],
+        self, graph: Graph, call_kernel: CallKernel, compiled: Callable[[Function], Runner]
     ) -> None:
         self._compiled = compiled
-        super().__init__(graph, runner_for)
+        super().__init__(graph, call_kernel)
 
     def _kernel(self, node: Node, blocks: list[Runner]) -> Runner:
-        if node.kind == "prim::Loop" and not is_inside_try(node):
+        if node.kind == "prim::Loop":
             return _Loop(node, blocks[0], self._compiled).run
         return super()._kernel(node, blocks)
-
-
-def _owners(node: Node) -> list[str]:
-    kinds = []
-    while node.block.owner is not None:
-        node = node.block.owner
-        kinds.append(node.kind)
-    return kinds
-
-
-def is_inside_try(node: Node) -> bool:
-    """Compiled apart from its `try`, code could drop an unused result along with its error."""
-    return "prim::Try" in _owners(node)
 
 
 class _Loop:
     def __init__(self, node: Node, body: Runner, compiled: Callable[[Function], Runner]) -> None:
         self._node, self._body, self._compiled = node, body, compiled
         # An inner loop waits longer, so that the loop around it gets the first chance.
-        self._patience = PATIENCE * (1 + _owners(node).count("prim::Loop"))
+        self._patience = PATIENCE * (1 + owners(node).count("prim::Loop"))
         self._rest: tuple[Runner, list[Value]] | None = None
 
     def run(self, frame: Frame, most: int, condition: bool, *initial: Any) -> Sequence[Any]:
@@ -80,6 +65,8 @@ class _Loop:
 
             with limits.deep_recursion():
                 function, passed = rest_of_loop(self._node)
+            if is_inside_try(self._node):
+                function = guarded(function)
             self._rest = self._compiled(function), passed
         run, passed = self._rest
         results: Sequence[Any] = run(turn, most - turn, *carried, *(frame[v] for v in passed))

@@ -10,7 +10,7 @@ import numpy as np
 
 from minijit import types
 from minijit.analysis import facts
-from minijit.analysis.effects import Effects, gives_existing_memory, is_mutable
+from minijit.analysis.effects import Effects, is_mutable
 from minijit.analysis.inference import Inference
 from minijit.ir import Block, Builder, Graph, Node, Value
 from minijit.ir.primitives import RAISING
@@ -100,7 +100,7 @@ class _Propagation:
         result, effects = node.output, self.effects
         if node.kind in ("prim::id", "aten::hash") or effects.is_written(result):
             return False
-        return gives_existing_memory(node) or not effects.escapes(result)
+        return effects.makes_nothing_new(node) or not effects.escapes(result)
 
 
 def _is_literal(value: Value) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from minijit.analysis.effects import Effects, gives_existing_memory
+from minijit.analysis.effects import Effects
 from minijit.ir import Block, Graph, Node
 from minijit.passes.constants import constant_key
 
@@ -20,7 +20,7 @@ def _visit(block: Block, effects: Effects, seen: dict[Hashable, Node]) -> None:
             _visit(inner, effects, seen)
         if not node.inputs or not effects.is_pure(node):
             continue
-        if not gives_existing_memory(node) and any(map(effects.is_written, node.outputs)):
+        if not effects.makes_nothing_new(node) and any(map(effects.is_written, node.outputs)):
             continue
         key = _key(node)
         first = seen.setdefault(key, node)
@@ -43,6 +43,6 @@ def _key(node: Node) -> Hashable:
 
 def _can_stand_for(first: Node, second: Node, effects: Effects) -> bool:
     """A caller given `(x + 1, x + 1)` may write to one and not the other."""
-    if gives_existing_memory(second) or not any(map(effects.escapes, second.outputs)):
+    if effects.makes_nothing_new(second) or not any(map(effects.escapes, second.outputs)):
         return True
     return first.block is second.block and not any(map(effects.escapes, first.outputs))

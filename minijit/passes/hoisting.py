@@ -6,7 +6,7 @@ that can fail moves only if it is the first thing that a loop which surely turns
 
 from __future__ import annotations
 
-from minijit.analysis.effects import Effects, gives_existing_memory
+from minijit.analysis.effects import Effects
 from minijit.analysis.failing import may_fail
 from minijit.ir import Block, Graph, Node
 
@@ -37,4 +37,4 @@ def _hoist(loop: Node, effects: Effects) -> None:
 def _is_invariant(node: Node, body: Block, effects: Effects) -> bool:
     if any(value.node.block is body for value in node.inputs) or not effects.is_pure(node):
         return False
-    return gives_existing_memory(node) or all(map(effects.is_private, node.outputs))
+    return effects.makes_nothing_new(node) or all(map(effects.is_private, node.outputs))

@@ -210,28 +210,26 @@ def conversion_to_the_same(node: Node, effects: Effects) -> Replacement:
 
 @rule("aten::detach", "aten::alias", "aten::cpu", "prim::data")
 def view_of_the_whole(node: Node, effects: Effects) -> Replacement:
-    return None if _is_identified(node.output) else node.inputs
+    return None if effects.is_identified(node.output) else node.inputs
 
 
 @rule("aten::slice")
 def slice_of_the_whole(node: Node, effects: Effects) -> Replacement:
     tensor, *bounds = node.inputs
     rank = rank_of(tensor)
-    if not rank or not all(value.is_constant for value in bounds) or _is_identified(node.output):
+    if not rank or effects.is_identified(node.output) or not all(v.is_constant for v in bounds):
         return None
     dim, start, end, step = (value.constant for value in bounds)
     is_whole = start in (None, 0) and end in (None, INT_MAX) and step == 1
     return [tensor] if is_whole and -rank <= dim < rank else None
 
 
-def _is_identified(view: Value) -> bool:
-    return any(user.kind in ("aten::__is__", "aten::__isnot__", "prim::id") for user in view.users)
-
-
 @rule("aten::t")
 def double_transpose(node: Node, effects: Effects) -> Replacement:
     inner = node.inputs[0].made_by("aten::t")
-    return inner.inputs if inner and rank_of(inner.inputs[0]) in (0, 1, 2) else None
+    if inner is None or effects.is_identified(node.output):
+        return None
+    return inner.inputs if rank_of(inner.inputs[0]) in (0, 1, 2) else None
 
 
 @rule("aten::Int", "aten::IntImplicit", "aten::ScalarImplicit")

@@ -94,3 +94,21 @@ def test_an_unknown_backend_is_refused(monkeypatch):
     monkeypatch.setenv("MINIJIT_BACKEND", "cuda")
     with pytest.raises(minijit.CompileError, match="no backend `cuda`"):
         compiled(SCALE)
+
+
+@pytest.mark.parametrize("backend", [None, "numpy", "native"])
+def test_a_recursion_inside_a_try_is_compiled_and_keeps_its_errors(backend, compilations):
+    source = """
+        def down(x, n: int) -> int:
+            unused = x[n]
+            return 0 if n == -100 else down(x, n - 1)
+
+        def f(x):
+            try:
+                return down(x, 0)
+            except IndexError:
+                return 1
+    """
+    f = compiled(source, backend)
+    assert [f(np.ones(size)) for size in (100, 99) * 20] == [0, 1] * 20
+    assert "down" in compilations

@@ -50,6 +50,35 @@ FOUND = {
         """,
         [0],
     ),
+    "a view is not what it is a view of, nor another view of that": Found(
+        """
+        def f(x, p: bool):
+            y = x * 2 + 1
+            held = [y.detach(), y[:], y.t().t(), y.view(2, 3), y.t(), y.t(), y.contiguous(), y]
+            for _ in range(2):
+                held.append(y.unsqueeze(0))
+            either = x.detach() if p else x
+            return [a is b for a in held for b in held], either is x, x.t() is x.t()
+        """,
+        [X, True],
+    ),
+    "what a callee's loop does not use still fails, for a `try` around the call": Found(
+        """
+        def g(x, n: int):
+            for i in range(n):
+                unused = x[i]
+            return n
+
+        def f(x, n: int):
+            caught = 0
+            try:
+                g(x, n)
+            except IndexError:
+                caught += 1
+            return caught
+        """,
+        [X, 3],
+    ),
 }
 
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from minijit import limits
 from minijit.analysis.effects import is_mutable, only_reads
@@ -19,12 +19,10 @@ from minijit.executors.generated.elements import spell_element
 from minijit.executors.generated.names import Names, Spelling
 from minijit.executors.generated.scalars import spell_plain
 from minijit.executors.generated.tensors import spell_tensor
-from minijit.executors.interpreter import Runner
+from minijit.executors.interpreter import CallKernel, Runner
 from minijit.executors.primitives import gives_sequence, kernel_for, needs_copying
 from minijit.ir import Block, Graph, Node, Value
 from minijit.values import INT_MAX, wrap_int
-
-CallKernel: TypeAlias = Callable[[Node], Runner]
 
 _RETRIED = (ValueError, LookupError, ArithmeticError, TypeError)
 _ONE_DIGIT = 2**30 - 1  # CPython compares ints up to this quickest
