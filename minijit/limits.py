@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from minijit.locks import inner_lock
 
 SOURCE_CHARACTERS = 20_000_000
 SYNTAX_DEPTH = 600  # statements and expressions inside one another; each `elif` counts
@@ -20,7 +21,7 @@ PICKLE_BYTES = 2**27  # of an archive's attributes, apart from its tensors
 PICTURE_NODES = 2000  # calls in a graph that is drawn; Graphviz takes minutes for more
 
 _PYTHON_FRAMES = 30_000
-_lock = threading.Lock()
+_lock = inner_lock()
 _users = 0
 _usual_limit = 0
 

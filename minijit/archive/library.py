@@ -18,7 +18,7 @@ from minijit.archive.declarations import Declaration, DeclarationReader, Stateme
 from minijit.archive.unpickler import QUANTISED
 from minijit.diagnostics import ArchiveError, Error
 from minijit.ir import Function
-from minijit.ir.function import COMPILING
+from minijit.locks import COMPILING
 from minijit.types import ClassType, Type
 
 _NAME_LISTS = {

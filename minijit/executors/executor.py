@@ -24,7 +24,8 @@ from minijit.executors.interpreter import Interpreter, Runner, kernel_of_call
 from minijit.executors.report import Report
 from minijit.executors.warming import PATIENCE, WarmingInterpreter
 from minijit.ir import Function, Graph, Node
-from minijit.ir.function import COMPILING, callee
+from minijit.ir.function import callee
+from minijit.locks import COMPILING
 from minijit.values import Instance
 
 if TYPE_CHECKING:
@@ -36,14 +37,6 @@ BACKENDS = ("interpreter", "numpy", "native")
 _MOST_VERSIONS = 32  # of one function; other arguments share one that assumes nothing
 _MOST_SPLITS = 12  # inside one another: each compiles the rest of the graph again
 _LONG_CALL = 200_000_000  # elements times nodes
-
-if hasattr(os, "register_at_fork"):
-    # A child must not inherit the lock from a thread that it does not have.
-    os.register_at_fork(
-        before=COMPILING.acquire,
-        after_in_parent=COMPILING.release,
-        after_in_child=COMPILING.release,
-    )
 
 
 def chosen_backend(backend: str | None) -> str | None:

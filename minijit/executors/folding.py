@@ -17,7 +17,7 @@ import numpy as np
 
 from minijit.dtypes import Array
 from minijit.ir import Function, Graph
-from minijit.ir.function import COMPILING
+from minijit.locks import COMPILING
 from minijit.passes.contents import contents
 from minijit.values import Instance
 

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import functools
 import gc
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from minijit.ir.graph import Graph, Node
+from minijit.locks import COMPILING
 from minijit.schemas import Argument, Schema
 from minijit.types import ClassType, FunctionType
-
-# One for all functions: they compile one another, in any order.
-COMPILING = threading.RLock()
 
 
 class Function:

@@ -8,12 +8,12 @@ parsed when that name is first asked for, so start-up does not grow with the lib
 from __future__ import annotations
 
 import importlib
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span, UnknownOperatorError, did_you_mean
+from minijit.locks import inner_lock
 from minijit.registry.operator import Operator, vagueness
 from minijit.schemas import parse_schema
 from minijit.types import Type
@@ -28,7 +28,7 @@ class Registry:
     def __init__(self, library: str | None = None) -> None:
         self._library = library
         self._common: set[str] = set()  # the names outside the library's rare families
-        self._lock = threading.RLock()
+        self._lock = inner_lock()
         self._pending: dict[str, list[Callable[[], Operator]]] = {}
         self._operators: dict[str, tuple[Operator, ...]] = {}
         self._by_signature: dict[str, Operator] = {}

@@ -3,8 +3,10 @@
 import copy
 import gc
 import multiprocessing
+import os
 import pickle
 import signal
+import subprocess
 import sys
 import tracemalloc
 import weakref
@@ -112,3 +114,25 @@ def test_a_function_goes_when_it_is_dropped(backend):
     del f
     gc.collect()
     assert [graph() for graph in graphs] == [None, None]
+
+
+FORK_WHILE_COMPILING = """
+import os, threading, numpy, minijit
+
+def compile_and_run(n):
+    f = minijit.CompilationUnit(f"def f(x): return x.tanh() * {n} + x", backend="native").f
+    return f(numpy.zeros(9)).sum() == 0
+
+compile_and_run(0)
+thread = threading.Thread(target=lambda: all(map(compile_and_run, range(1, 12))))
+thread.start()
+while thread.is_alive():
+    if not (child := os.fork()):
+        os._exit(not compile_and_run(-1))
+    assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_process_can_fork_while_a_thread_compiles():
+    subprocess.run([sys.executable, "-c", FORK_WHILE_COMPILING], check=True, timeout=120)

@@ -10,8 +10,18 @@ import minijit
 
 PACKAGE = Path(minijit.__file__).parent
 LAYERS = [
-    *("limits", "diagnostics", "dtypes", "values", "types", "schemas", "registry", "operators"),
-    *("ir", "matching", "analysis", "passes", "frontend", "executors", "archive", "api"),
+    *("locks", "limits", "diagnostics", "dtypes", "values", "types", "schemas", "registry"),
+    *(
+        "operators",
+        "ir",
+        "matching",
+        "analysis",
+        "passes",
+        "frontend",
+        "executors",
+        "archive",
+        "api",
+    ),
     *("extend", "__init__", "torch", "cli", "__main__"),
 ]
 

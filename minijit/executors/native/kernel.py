@@ -21,7 +21,7 @@ from minijit.executors.native.signature import (
     form_of,
 )
 from minijit.ir import Graph
-from minijit.ir.function import COMPILING
+from minijit.locks import COMPILING
 
 _MOST_VERSIONS = 16
 _MOST_VERSIONS_WITH_SHORT_SIZES = 4

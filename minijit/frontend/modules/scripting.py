@@ -10,7 +10,7 @@ from minijit.diagnostics import CompileError
 from minijit.frontend.modules.classes import AttributeTypeLearnt, Learnt, ModuleClass
 from minijit.frontend.modules.reading import Reader
 from minijit.frontend.names.resolver import Resolver
-from minijit.ir.function import COMPILING
+from minijit.locks import COMPILING
 from minijit.values import Instance
 
 

@@ -20,7 +20,7 @@ from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import class_values, classes, functions, records, tuples
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Function
-from minijit.ir.function import COMPILING
+from minijit.locks import COMPILING
 from minijit.types import Type
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.text.classes import read_class
 from minijit.frontend.text.reading import read_constant, read_function
 from minijit.ir import Function
-from minijit.ir.function import COMPILING
+from minijit.locks import COMPILING
 
 if TYPE_CHECKING:
     pass

@@ -16,9 +16,7 @@ builtin made from it.
 from __future__ import annotations
 
 import ctypes
-import os
 import struct
-import threading
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -28,6 +26,7 @@ import llvmlite.binding as llvm
 
 from minijit.executors.native.runtime import cache, library
 from minijit.executors.native.runtime.host import HOST
+from minijit.locks import inner_lock
 
 FIRST_HELD = 3  # where `held` starts in a builtin's `%self`
 
@@ -41,13 +40,8 @@ _new_builtin = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.c_char_p, ctypes.py_object, ctypes.c_void_p
 )(("PyCFunction_NewEx", ctypes.pythonapi))
 
-_lock = threading.RLock()
+_lock = inner_lock()
 _live: weakref.WeakValueDictionary[str, Code] = weakref.WeakValueDictionary()
-if hasattr(os, "register_at_fork"):
-    # A child must not inherit LLVM in the middle of another thread's work.
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
 
 
 class Code:
