@@ -1,7 +1,7 @@
 """The locks that minijit's threads share.
 
 `fork` waits until it holds them all, or the child could inherit one from a thread that it does not
-have. Like everyone else it takes `COMPILING` first, and so cannot deadlock.
+have. It takes them in the same order as everyone else, and so cannot deadlock.
 """
 
 from __future__ import annotations
@@ -11,24 +11,26 @@ import threading
 
 # One for all functions: they compile one another, in any order.
 COMPILING = threading.RLock()
-_locks = [COMPILING]
+_locks = [COMPILING]  # in the order in which a thread may take them
+_held: list[threading.RLock] = []
 
 
 def inner_lock() -> threading.RLock:
-    """A new lock, whose holder takes no other."""
-    with COMPILING:
-        _locks.append(threading.RLock())
-        return _locks[-1]
+    """A new lock, whose holder may take only the inner locks that were made before it."""
+    lock = threading.RLock()
+    _locks.insert(1, lock)
+    return lock
 
 
 def _acquire_all() -> None:
-    for lock in _locks:
+    for lock in _locks.copy():
         lock.acquire()
+        _held.append(lock)
 
 
 def _release_all() -> None:
-    for lock in _locks[::-1]:
-        lock.release()
+    for _ in range(len(_held)):
+        _held.pop().release()
 
 
 if hasattr(os, "register_at_fork"):
