@@ -10,7 +10,7 @@ from minijit.analysis.effects import Effects, gives_new_tensors
 from minijit.analysis.tensors import is_inferred, rank_of
 from minijit.ir import Block, Builder, Graph, Node, Value
 from minijit.ir.primitives import RAISING, kinds
-from minijit.passes.dead_code import keep_outputs
+from minijit.passes.joins import keep_outputs, unchanged
 from minijit.registry import OperatorSet
 from minijit.values import CPU, INT_MAX
 
@@ -51,7 +51,7 @@ def _unnest_after_check(node: Node) -> None:
             each.move_before(following)
         for output, value in zip(node.outputs, other.outputs):
             output.replace_uses_with(value)
-        keep_outputs(node, [])
+        keep_outputs(node, set())
 
 
 def _raises(block: Block) -> bool:
@@ -60,19 +60,13 @@ def _raises(block: Block) -> bool:
 
 def _forward_outputs(node: Node) -> None:
     """Bypass the outputs of an `if` or loop that are always a value from before it."""
-    if node.kind == "prim::Loop":
-        (body,) = node.blocks
-        rows = zip(node.inputs[2:], body.inputs[1:], list(body.outputs[1:]), node.outputs)
-        for initial, parameter, result, output in rows:
-            if result is parameter or result is initial:
-                parameter.replace_uses_with(initial)
-                output.replace_uses_with(initial)
-        return
-    for output, first, second in zip(node.outputs, *(block.outputs for block in node.blocks)):
-        if first is second:
-            output.replace_uses_with(first)
-        elif node.inputs and first.constant is True and second.constant is False:
-            output.replace_uses_with(node.inputs[0])
+    for names, source in unchanged(node):
+        for name in names:
+            name.replace_uses_with(source)
+    if node.kind == "prim::If":
+        for output, first, second in zip(node.outputs, *(each.outputs for each in node.blocks)):
+            if first.constant is True and second.constant is False:
+                output.replace_uses_with(node.inputs[0])
 
 
 def rule(*names: str) -> Callable[[Rule], Rule]:

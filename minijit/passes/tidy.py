@@ -7,9 +7,8 @@ touched: that takes the effect analysis.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from minijit.ir import Graph, Node, Value
+from minijit.ir import Graph, Node
+from minijit.passes.joins import keep_outputs, needed_for, unchanged
 
 _SCAFFOLDING = {
     *("prim::Constant", "prim::Uninitialized", "prim::unchecked_cast"),
@@ -21,11 +20,14 @@ def tidy(graph: Graph) -> None:
     _gather_constants(graph)
     nodes = list(graph.walk())
     for node in reversed(nodes):
-        _skip_unchanged(node)
-    needed = _needed_values(graph, nodes)
+        for names, source in unchanged(node):
+            if source.type == names[0].type:
+                for name in names:
+                    name.replace_uses_with(source)
+    _, needed = needed_for(graph, lambda node: node.kind not in _SCAFFOLDING)
     for node in reversed(nodes):
         if node.blocks:
-            _drop_outputs(node, needed)
+            keep_outputs(node, needed)
         is_empty_if = node.kind == "prim::If" and not any(block.nodes for block in node.blocks)
         if (is_empty_if or node.kind in _SCAFFOLDING) and needed.isdisjoint(node.outputs):
             node.remove()
@@ -48,57 +50,3 @@ def _gather_constants(graph: Graph) -> None:
             if last.next is not node:
                 node.move_before(last.next)
             last = node
-
-
-def _sources(node: Node, index: int) -> Iterator[Value]:
-    """What an output of a node with blocks may be."""
-    is_loop = node.kind == "prim::Loop"
-    if is_loop:
-        yield node.inputs[index + 2]
-    for block in node.blocks:
-        yield block.outputs[index + is_loop]
-
-
-def _skip_unchanged(node: Node) -> None:
-    for index, output in enumerate(node.outputs if node.blocks else ()):
-        aliases = [output, *node.blocks[0].inputs[index + 1 : index + 2]]
-        sources = set(_sources(node, index)).difference(aliases)
-        if len(sources) == 1 and (only := sources.pop()).type == output.type:
-            for alias in aliases:
-                alias.replace_uses_with(only)
-
-
-def _needed_values(graph: Graph, nodes: list[Node]) -> set[Value]:
-    pending = list(graph.outputs)
-    for node in nodes:
-        if node.kind == "prim::Loop":
-            pending += [*node.inputs[:2], node.blocks[0].outputs[0]]
-        elif node.kind not in _SCAFFOLDING:
-            pending += node.inputs
-    needed: set[Value] = set()
-    while pending:
-        value = pending.pop()
-        if value in needed:
-            continue
-        needed.add(value)
-        maker, owner = value.node, value.node.block.owner
-        if maker.blocks:
-            pending += _sources(maker, maker.outputs.index(value))
-        elif maker.kind == "prim::Param" and owner is not None and owner.kind == "prim::Loop":
-            if value is not maker.outputs[0]:
-                pending.append(owner.outputs[maker.outputs.index(value) - 1])
-        else:
-            pending += maker.inputs
-    return needed
-
-
-def _drop_outputs(node: Node, needed: set[Value]) -> None:
-    kept = [index for index, value in enumerate(node.outputs) if value in needed]
-    node.outputs[:] = [node.outputs[index] for index in kept]
-    if node.kind == "prim::Loop":
-        (body,) = node.blocks
-        node.set_inputs([*node.inputs[:2], *(node.inputs[index + 2] for index in kept)])
-        kept = [0, *(index + 1 for index in kept)]
-        body.inputs[:] = [body.inputs[index] for index in kept]
-    for block in node.blocks:
-        block.outputs = [block.outputs[index] for index in kept]
