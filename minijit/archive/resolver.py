@@ -10,19 +10,13 @@ from minijit.archive.declarations import Statement, constant_index
 from minijit.archive.dialect import as_python
 from minijit.archive.old_operators import old_operator
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.builtins import reflection
 from minijit.frontend.definitions import Definition
 from minijit.frontend.emit import arithmetic
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.sugar import (
-    callables,
-    class_values,
-    functions,
-    namespaces,
-    reflection,
-    tuples,
-)
+from minijit.frontend.sugar import callables, class_values, functions, namespaces, tuples
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Builder, Function, Graph, Value
 from minijit.types import ClassType, Type
@@ -94,7 +88,7 @@ class _Operators(SugaredValue):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         if name == "percentFormat":
-            return callables.Emitted(name, _percent_format)
+            return callables.Builtin(name, _percent_format)
         old = old_operator(name, self.version, at)
         return old or namespaces.BuiltinModule("aten").attr(build, name, at)
 

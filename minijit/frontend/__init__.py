@@ -3,6 +3,8 @@
     parsing/   text to `syntax` trees, by libcst
     names/     Resolvers, which say what a function's free names mean
     sugar/     sugared values: what an expression stands for, and how it behaves
+    builtins/  `len`, `zip`, `isinstance` and the other functions that the compiler itself knows
+    classes/   the fields and methods of script classes
     emit/      a module for each construct, adding nodes through one `Emitter`
 
 `definitions` compiles one function. Definitions come from `entry` for a live function or class,

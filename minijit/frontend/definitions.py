@@ -24,9 +24,9 @@ from minijit.schemas import NO_DEFAULT, Argument, Schema
 from minijit.types import Type
 
 if TYPE_CHECKING:
+    from minijit.frontend.classes.script_class import ScriptClass
     from minijit.frontend.emit.emitter import Emitter, Key, Scope
     from minijit.frontend.names.resolver import Resolver
-    from minijit.frontend.sugar.classes import ScriptClass
 
 _Kinds = inspect.Parameter
 _STARS: dict[Any, str] = {_Kinds.VAR_POSITIONAL: "*", _Kinds.VAR_KEYWORD: "**"}
@@ -226,7 +226,7 @@ class Definition:
             if argument.collects == "*" and _is_seen_as_tuple(self.syntax, argument.name):
                 value = e.op("py::tuple", value)
             e.declared[own] = value.type
-            e.bind(own, first_class.Simple(value))
+            e.bind(own, first_class.GraphValue(value))
         if schema.returns:
             e.declared[key] = schema.returns[0].type
 

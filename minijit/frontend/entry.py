@@ -10,11 +10,12 @@ from typing import Any
 
 from minijit.diagnostics import CompileError, Source, Span
 from minijit.frontend import definitions
+from minijit.frontend.classes import script_class
 from minijit.frontend.emit.emitter import UndefinedNameError
 from minijit.frontend.names import python, python_classes, python_objects
 from minijit.frontend.names.resolver import FirstOf, Resolver
 from minijit.frontend.parsing import live, syntax
-from minijit.frontend.sugar import callables, class_values, classes, functions, objects
+from minijit.frontend.sugar import callables, class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 
 _Kinds = inspect.Parameter
@@ -91,7 +92,7 @@ def compile_class(cls: type) -> None:
         help = "a module is scripted as an instance"
         raise found.problem or CompileError(f"`{cls.__name__}` is not a plain class", help=help)
     members = objects.members_of(found.type) if isinstance(found, class_values.ClassValue) else None
-    if isinstance(members, classes.ScriptClass):
+    if isinstance(members, script_class.ScriptClass):
         for name, source in members.outline.methods.items():
             try:
                 if source.stands_alone():

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import conditions, displays, strings, untyped
-from minijit.frontend.sugar import objects, operators, plain
+from minijit.frontend.emit import conditions, displays, operator_calls, strings, untyped
+from minijit.frontend.sugar import objects, scalars
 from minijit.frontend.sugar.base import Args, SugaredValue
 from minijit.ir import Value
 from minijit.matching.errors import conversion_hint
@@ -64,7 +64,7 @@ def binary(
         return e.wrap(e.op("aten::percentFormat", text, *values))
     a, b = left.as_value(e, at), right.as_value(e, at)
     if a.type != b.type or symbol not in ("==", "!="):
-        a, b = plain.mixed_in_value(e, a), plain.mixed_in_value(e, b)
+        a, b = scalars.mixed_in_value(e, a), scalars.mixed_in_value(e, b)
     result = _on_objects(e, symbol, a, b, at) or _on_values(e, symbol, a, b)
     if result is None:
         message = f"`{symbol}` cannot combine `{a.type.python}` and `{b.type.python}`"
@@ -190,7 +190,7 @@ def can_be_ordered(first: Type, second: Type) -> bool:
 
 
 def _try(e: Emitter, name: str, *operands: Value) -> Value | None:
-    result = operators.emit(e, (f"aten::{name}", f"py::{name}"), operands, {}, required=False)
+    result = operator_calls.emit(e, (f"aten::{name}", f"py::{name}"), operands, {}, required=False)
     return result and folded(e, result)
 
 

@@ -24,6 +24,7 @@ from minijit.frontend.emit import (
     exceptions,
     expressions,
     flow,
+    operator_calls,
     statements,
     untyped,
 )
@@ -33,11 +34,10 @@ from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import (
     choices,
     containers,
-    errors,
+    exception_values,
     first_class,
     objects,
-    operators,
-    plain,
+    scalars,
     tensors,
     tuples,
 )
@@ -136,7 +136,7 @@ class Emitter(Builder):
         outer, self.span = self.span, self.place(node)
         try:
             result = expressions.evaluate(self, node, expected)
-            if isinstance(result, first_class.Simple):
+            if isinstance(result, first_class.GraphValue):
                 self.spans[result.value] = self.span
             return result
         finally:
@@ -168,9 +168,6 @@ class Emitter(Builder):
     def learn(self, key: Hashable, fact: Any) -> NoReturn:
         self.learnt.facts[key] = fact
         raise Restart(key)
-
-    def new_scope(self, definition: definitions.Definition, caller: Span) -> Scope:
-        return Scope(definition, caller=caller)
 
     @contextmanager
     def inside(self, scope: Scope) -> Iterator[None]:
@@ -239,10 +236,10 @@ class Emitter(Builder):
         ):
             objects.compile_methods(value.type.parts[0], ("__eq__", "__hash__"), self.span)
         if value.type is types.EXCEPTION:
-            return errors.CaughtException(value)
+            return exception_values.CaughtException(value)
         if value.type is types.STR:
             return containers.StringValue(value)
-        return _sugar_classes().get(type(value.type), plain.PlainValue)(value)
+        return _sugar_classes().get(type(value.type), scalars.ScalarValue)(value)
 
     def literal(self, constant: Any) -> SugaredValue:
         return ELLIPSIS if constant is ... else first_class.Constant(constant).load(self, self.span)
@@ -261,7 +258,7 @@ class Emitter(Builder):
         self, names: Sequence[str], args: Args, kwargs: Kwargs, is_method: bool = False
     ) -> SugaredValue:
         """Call the first of some operators that fits the arguments."""
-        return operators.call(self, names, args, kwargs, is_method)
+        return operator_calls.call(self, names, args, kwargs, is_method)
 
     def op(self, name: str, *args: Any, **kwargs: Any) -> Value:
         """Call an operator on values and Python constants."""
@@ -278,7 +275,7 @@ class Emitter(Builder):
         """The value as a `wanted`, or as a subtype of it. `what` names it for the error."""
         untyped.offer(self, value, wanted)
         converted = emit_conversion(self, value, wanted)
-        converted = converted or emit_conversion(self, plain.mixed_in_value(self, value), wanted)
+        converted = converted or emit_conversion(self, scalars.mixed_in_value(self, value), wanted)
         if converted is None:
             message = f"{what} must be `{wanted.python}`, not `{value.type.python}`"
             at = self.spans.get(value, self.span)
@@ -344,7 +341,7 @@ class Emitter(Builder):
 
 
 @functools.cache
-def _sugar_classes() -> dict[type[Type], type[first_class.Simple]]:
+def _sugar_classes() -> dict[type[Type], type[first_class.GraphValue]]:
     return {
         types.TensorType: tensors.TensorValue,
         types.ListType: containers.ListValue,
@@ -352,7 +349,7 @@ def _sugar_classes() -> dict[type[Type], type[first_class.Simple]]:
         types.SetType: containers.SetValue,
         types.TupleType: tuples.TupleValue,
         types.SequenceType: tuples.SequenceValue,
-        types.UnionType: plain.UnionValue,
-        types.EnumType: plain.EnumValue,
+        types.UnionType: scalars.UnionValue,
+        types.EnumType: scalars.EnumValue,
         types.ClassType: objects.ObjectValue,
     }

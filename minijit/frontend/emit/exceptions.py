@@ -10,7 +10,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import conditions, emitter, flow, loops, strings
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import errors, first_class
+from minijit.frontend.sugar import exception_values, first_class
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.ir import Value
 from minijit.operators.library.python.effects import exception_name
@@ -24,9 +24,9 @@ def emit_raise(e: Emitter, node: syntax.Raise) -> None:
     if node.value is None and not e.handling:
         raise CompileError("a bare `raise` belongs in an `except` clause", e.span)
     raised = e.expression(node.value) if node.value else e.wrap(e.handling[-1])
-    if isinstance(raised, errors.ExceptionClass):
+    if isinstance(raised, exception_values.ExceptionClass):
         raised = raised.call(e, (), {}, e.span)
-    if isinstance(raised, errors.NewException):
+    if isinstance(raised, exception_values.NewException):
         e.fail(raised.message, exception_name(raised.kind))
     if not raised.is_first_class or raised.as_value(e, e.span).type is not types.EXCEPTION:
         raise raised.refuse("is not an exception, so cannot be raised", e.span)
@@ -160,8 +160,12 @@ def _dispatch(e: Emitter, exception: Value, handlers: Sequence[syntax.Handler]) 
         finally:
             e.handling.pop()
 
-    caught = e.expression(handler.classes) if handler.classes else errors.ExceptionClass(Exception)
-    matches = errors.matches(e, exception, caught)
+    caught = (
+        e.expression(handler.classes)
+        if handler.classes
+        else exception_values.ExceptionClass(Exception)
+    )
+    matches = exception_values.matches(e, exception, caught)
     return flow.branch(e, matches, handle, lambda: _dispatch(e, exception, handlers[1:]))
 
 

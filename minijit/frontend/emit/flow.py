@@ -122,7 +122,7 @@ def _join_variable(
     if len(variables) < len(held):
         if not held[0].holds_values and all(each == held[0] for each in held):
             return held[0]
-        holders = first_class.Simple | first_class.Variable
+        holders = first_class.GraphValue | first_class.Variable
         modules = [each.value for each in held if isinstance(each, holders)]
         if len(modules) == len(held) and len({each.type for each in modules}) == 1:
             return Joined(key, modules[0].type, modules)

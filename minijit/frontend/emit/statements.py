@@ -14,11 +14,13 @@ from minijit.frontend.emit import (
     emitter,
     exceptions,
     flow,
+    indexing,
     loops,
+    writes,
 )
 from minijit.frontend.names import hints, imports
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import choices, closures, first_class, indexing, operators
+from minijit.frontend.sugar import choices, closures, first_class
 from minijit.frontend.sugar.base import Args, SugaredValue, Unusable
 from minijit.types import Type
 
@@ -63,7 +65,7 @@ def execute(e: Emitter, node: syntax.Syntax) -> None:
         case syntax.Nonlocal():
             _nonlocal(e, node)
         case syntax.Global() if e.scope.definition.local_names.intersection(node.names):
-            raise operators.changed_global(e.span)
+            raise writes.changed_global(e.span)
         case syntax.Class():
             raise CompileError("a class cannot be defined inside a script function", e.span)
         case syntax.Unsupported():

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
+from minijit.frontend.classes.members import Members
 from minijit.frontend.emit import untyped
 from minijit.frontend.modules import values
 from minijit.frontend.names import python, pytorch
@@ -23,7 +24,6 @@ from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
 from minijit.frontend.sugar import callables, functions
 from minijit.frontend.sugar.base import Group, SugaredValue
-from minijit.frontend.sugar.members import Members
 from minijit.ir import Function, Graph, Value
 from minijit.schemas import Argument, Schema
 from minijit.types import ClassType, Type
@@ -132,7 +132,7 @@ class ModuleClass(Members):
 
     def _source(self, home: type, function: Any) -> functions.SourceFunction:
         if (home, function) not in self._sources:
-            extra = {"super": callables.Emitted("super", functools.partial(self._super, home))}
+            extra = {"super": callables.Builtin("super", functools.partial(self._super, home))}
             source = python.source_function(function, self.shared, extra)
             if self._resolver is not None and not pytorch.is_pytorchs(home):
                 source.read = functools.partial(_asking_first, self._resolver, source.read)
@@ -233,7 +233,7 @@ class ModuleClass(Members):
             changed = module.before_hook(e, hook, given)
             return Group([*changed, *given[len(changed) :]])
 
-        callee = callables.Emitted(function.name, run)
+        callee = callables.Builtin(function.name, run)
         return _compile_call(function, callee, Schema(function.name, tuple(arguments), ()))
 
     # What `objects.ObjectValue` asks.

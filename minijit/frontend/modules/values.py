@@ -46,7 +46,7 @@ class ModuleValue(objects.ObjectValue):
         if name == "__class__":
             return python.sugar(outline.python_class, self.made.shared, at)
         if name.removeprefix("named_") in outline.walks and not self.made.source(name):
-            return callables.Emitted(name, functools.partial(self._walk, name))
+            return callables.Builtin(name, functools.partial(self._walk, name))
         found = super().attr(build, name, at)
         source = self.made.source(name) if isinstance(found, objects.Method) else None
         return _Method(source, self, found) if source else found
@@ -207,7 +207,7 @@ class _ByName(_Container):
             return Group({"keys": keys, "values": held, "items": pairs}[name])
 
         if name in ("keys", "values", "items"):
-            return callables.Emitted(name, view)
+            return callables.Builtin(name, view)
         return super().attr(build, name, at)
 
     def _keys(self, e: Emitter) -> Value:

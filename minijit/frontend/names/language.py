@@ -10,17 +10,10 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
+from minijit.frontend.builtins import basics, futures, iterables, ordering, reductions, reflection
+from minijit.frontend.classes import dataclass_methods
 from minijit.frontend.emit import arithmetic
-from minijit.frontend.sugar import (
-    builtins,
-    callables,
-    errors,
-    iterables,
-    namespaces,
-    ordering,
-    records,
-    reflection,
-)
+from minijit.frontend.sugar import callables, exception_values, namespaces
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
 from minijit.registry import REGISTRY
@@ -58,7 +51,7 @@ _SYMBOLS = {
 def resolve(name: str) -> SugaredValue | None:
     kind = vars(python_builtins).get(name)
     if isinstance(kind, type) and issubclass(kind, BaseException):
-        return errors.ExceptionClass(kind if issubclass(kind, Exception) else Exception)
+        return exception_values.ExceptionClass(kind if issubclass(kind, Exception) else Exception)
     return _names().get(name)
 
 
@@ -76,66 +69,66 @@ def _tensor(e: Emitter, data: SugaredValue, /) -> SugaredValue:
     return namespaces.BuiltinFunction("aten::tensor").call(e, [data], {"dtype": float32}, e.span)
 
 
-def _builtins() -> Iterator[callables.Emitted]:
+def _builtins() -> Iterator[callables.Builtin]:
     on_values: dict[str, Callable[..., SugaredValue]] = {
-        "abs": builtins.abs_,
+        "abs": basics.abs_,
         "callable": reflection.callable_,
         "enumerate": iterables.enumerate_,
         "filter": iterables.filter_,
-        "fork": reflection.fork,
-        "format": builtins.format_,
+        "fork": futures.fork,
+        "format": basics.format_,
         "getattr": reflection.getattr_,
         "hasattr": reflection.hasattr_,
-        "hash": builtins.hash_,
-        "hex": functools.partial(builtins.in_base, "hex"),
-        "iter": builtins.iter_,
-        "len": builtins.len_,
+        "hash": basics.hash_,
+        "hex": functools.partial(basics.in_base, "hex"),
+        "iter": iterables.iter_,
+        "len": basics.len_,
         "map": iterables.map_,
         "max": functools.partial(ordering.extreme, "max"),
         "min": functools.partial(ordering.extreme, "min"),
-        "oct": functools.partial(builtins.in_base, "oct"),
-        "pow": builtins.pow_,
-        "print": builtins.print_,
+        "oct": functools.partial(basics.in_base, "oct"),
+        "pow": basics.pow_,
+        "print": basics.print_,
         "range": iterables.make_range,
-        "repr": builtins.repr_,
+        "repr": basics.repr_,
         "reversed": iterables.reversed_,
-        "round": builtins.round_,
+        "round": basics.round_,
         "setattr": reflection.setattr_,
-        "slice": builtins.slice_,
+        "slice": basics.slice_,
         "sorted": ordering.sorted_,
-        "sum": builtins.sum_,
+        "sum": reductions.sum_,
         "super": reflection.super_,
         "type": reflection.type_,
         "zip": iterables.zip_,
     }
     on_syntax: dict[str, Callable[..., SugaredValue]] = {
-        **{name: functools.partial(builtins.search, name) for name in ("any", "all", "next")},
+        **{name: functools.partial(reductions.search, name) for name in ("any", "all", "next")},
         "annotate": reflection.annotate,
         "isinstance": reflection.isinstance_,
         "unchecked_cast": reflection.unchecked_cast,
         "uninitialized": reflection.uninitialized,
     }
-    yield from (callables.Emitted(name, emit) for name, emit in on_values.items())
+    yield from (callables.Builtin(name, emit) for name, emit in on_values.items())
     yield from (
-        callables.Emitted(name, emit, takes_syntax=True) for name, emit in on_syntax.items()
+        callables.Builtin(name, emit, takes_syntax=True) for name, emit in on_syntax.items()
     )
 
 
-def _classes() -> Iterator[callables.Emitted]:
+def _classes() -> Iterator[callables.Builtin]:
     """The names of types, of which some can also be called."""
     for type in (types.INT, types.FLOAT, types.COMPLEX):
-        yield callables.Emitted(type.python, functools.partial(builtins.number, type), type=type)
-    yield callables.Emitted("bool", builtins.bool_, type=types.BOOL)
-    yield callables.Emitted("str", builtins.str_, type=types.STR)
-    yield callables.Emitted("Tensor", _tensor, type=types.TENSOR)
-    yield callables.Emitted("list", builtins.list_, generic="List")
-    yield callables.Emitted("tuple", builtins.tuple_, generic="Tuple")
-    yield callables.Emitted("dict", builtins.dict_, generic="Dict")
+        yield callables.Builtin(type.python, functools.partial(basics.number, type), type=type)
+    yield callables.Builtin("bool", basics.bool_, type=types.BOOL)
+    yield callables.Builtin("str", basics.str_, type=types.STR)
+    yield callables.Builtin("Tensor", _tensor, type=types.TENSOR)
+    yield callables.Builtin("list", basics.list_, generic="List")
+    yield callables.Builtin("tuple", basics.tuple_, generic="Tuple")
+    yield callables.Builtin("dict", basics.dict_, generic="Dict")
     yield from (
-        callables.Emitted(name, builtins.set_, generic="Set") for name in ("set", "frozenset")
+        callables.Builtin(name, basics.set_, generic="Set") for name in ("set", "frozenset")
     )
-    yield from (callables.Emitted(name, generic=generic) for name, generic in GENERICS.items())
-    yield from (callables.Emitted(name, type=type) for name, type in _PLAIN_TYPES.items())
+    yield from (callables.Builtin(name, generic=generic) for name, generic in GENERICS.items())
+    yield from (callables.Builtin(name, type=type) for name, type in _PLAIN_TYPES.items())
 
 
 @functools.cache
@@ -156,7 +149,7 @@ def in_library(module: str, name: str) -> SugaredValue | None:
         case "builtins", _:
             return resolve(name)
         case "math", "prod":
-            emit = builtins.prod
+            emit = reductions.prod
         case "math" | "cmath", _:
             return _math_function(name)
         case "operator", "itemgetter" | "attrgetter":
@@ -166,23 +159,23 @@ def in_library(module: str, name: str) -> SugaredValue | None:
         case "operator", "neg":
             emit = lambda e, operand: arithmetic.unary(e, "-", operand, e.span)  # noqa: E731
         case "functools", "reduce":
-            emit = builtins.reduce
+            emit = reductions.reduce
         case "functools", "partial":
             emit = lambda e, function, /, *args, **kwargs: callables.Partial(function, args, kwargs)  # noqa: E731
         case "itertools", "chain" | "product":
             emit = getattr(iterables, name)
         case "warnings", "warn":
-            emit = builtins.warn
+            emit = basics.warn
         case "copy", "copy":
-            emit = builtins.copy
+            emit = basics.copy
         case "dataclasses", "replace":
-            emit = records.replace
+            emit = dataclass_methods.replace
         case "collections", "OrderedDict":
             return resolve("dict")
         case "contextlib", "nullcontext":
             return reflection.NoEffect()
         case "typing", "cast":
-            return callables.Emitted(name, reflection.cast, takes_syntax=True)
+            return callables.Builtin(name, reflection.cast, takes_syntax=True)
         case "typing" | "typing_extensions" | "collections.abc", _ if name in (*GENERICS, "Any"):
             return resolve(name)
         case "numbers", "Number" | "Complex" | "Real" | "Integral":
@@ -194,12 +187,12 @@ def in_library(module: str, name: str) -> SugaredValue | None:
             return constant_function(name, True)
         case "minijit.frontend.directives", "annotate" | "fork" | "wait":
             return resolve(name)
-    return callables.Emitted(name, emit) if emit else None
+    return callables.Builtin(name, emit) if emit else None
 
 
 def constant_function(name: str, result: Any) -> SugaredValue:
     """A function whose result is known, so that the branch which it rules out is not compiled."""
-    return callables.Emitted(name, lambda e, call: e.literal(result), takes_syntax=True)
+    return callables.Builtin(name, lambda e, call: e.literal(result), takes_syntax=True)
 
 
 def _math_function(name: str) -> SugaredValue | None:
@@ -214,7 +207,7 @@ def _math_function(name: str) -> SugaredValue | None:
         ]
         return e.call_operator(names[:1], [*map(e.wrap, values)], kwargs)
 
-    return callables.Emitted(name, emit) if names else None
+    return callables.Builtin(name, emit) if names else None
 
 
 def _getter(kind: str, e: Emitter, key: SugaredValue, /) -> SugaredValue:
@@ -225,4 +218,4 @@ def _getter(kind: str, e: Emitter, key: SugaredValue, /) -> SugaredValue:
             else reflection.getattr_(e, owner, key)
         )
 
-    return callables.Partial(callables.Emitted(kind, get), [key], {})
+    return callables.Partial(callables.Builtin(kind, get), [key], {})

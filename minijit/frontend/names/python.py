@@ -26,12 +26,7 @@ from minijit.frontend.names import (
 )
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import live, syntax
-from minijit.frontend.sugar import (
-    callables,
-    errors,
-    functions,
-    namespaces,
-)
+from minijit.frontend.sugar import callables, exception_values, functions, namespaces
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Function
@@ -104,7 +99,7 @@ def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
     if found := language.in_library(module, str(name)):
         return found
     if isinstance(obj, type) and issubclass(obj, Exception):
-        return errors.ExceptionClass(obj)
+        return exception_values.ExceptionClass(obj)
     if isinstance(obj, np.ufunc) or (callable(obj) and module.partition(".")[0] == "numpy"):
         return python_objects.NumpyFunction(name)
     if module.partition(".")[0] in sys.stdlib_module_names and not isinstance(obj, _OWN_PARTS):

@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
+from minijit.frontend.classes import dataclass_methods, script_class
 from minijit.frontend.names import constants, python, python_objects, pytorch
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import class_values, classes, functions, records, tuples
+from minijit.frontend.sugar import class_values, functions, tuples
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Function
 from minijit.locks import COMPILING
@@ -66,7 +67,7 @@ def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
     ):
         return python_objects.PythonObject(cls, resolver or _resolver(cls))
     try:
-        return class_values.ClassValue(script_class(cls, at).type)
+        return class_values.ClassValue(declare_class(cls, at).type)
     except CompileError as error:
         return python_objects.PythonObject(cls, resolver or _resolver(cls), error)
 
@@ -142,7 +143,7 @@ def _default(value: Any, at: Span) -> Any:
     return constant.value
 
 
-def script_class(cls: type, at: Span) -> classes.ScriptClass:
+def declare_class(cls: type, at: Span) -> script_class.ScriptClass:
     with COMPILING:
         if _kept(cls) is not None:
             return _kept(cls)  # type: ignore[no-any-return]
@@ -151,13 +152,14 @@ def script_class(cls: type, at: Span) -> classes.ScriptClass:
             raise CompileError(
                 f"`{cls.__name__}` has several bases, and a script class may have one", at
             )
-        base = script_class(bases[0], at) if bases else None
+        base = declare_class(bases[0], at) if bases else None
         if _kept(cls) is not None:  # its base mentions it
             return _kept(cls)  # type: ignore[no-any-return]
-        made: classes.ScriptClass = _keep(
-            cls, classes.ScriptClass(classes.Outline(python.qualified_name(cls), base, cls))
+        made: script_class.ScriptClass = _keep(
+            cls,
+            script_class.ScriptClass(script_class.Outline(python.qualified_name(cls), base, cls)),
         )
-        made.type.declare_subclass = lambda subclass: script_class(subclass, at).type
+        made.type.declare_subclass = lambda subclass: declare_class(subclass, at).type
         try:
             _fill_outline(made, cls, at)
             made.declare(at)
@@ -167,7 +169,7 @@ def script_class(cls: type, at: Span) -> classes.ScriptClass:
         return made
 
 
-def _fill_outline(made: classes.ScriptClass, cls: type, at: Span) -> None:
+def _fill_outline(made: script_class.ScriptClass, cls: type, at: Span) -> None:
     outline, resolver = made.outline, _resolver(cls)
 
     def method(function: Any) -> functions.SourceFunction:
@@ -209,7 +211,7 @@ def _fill_outline(made: classes.ScriptClass, cls: type, at: Span) -> None:
         options = {
             name: getattr(parameters, name) for name in ("init", "repr", "eq", "order", "frozen")
         }
-        records.add_methods(
+        dataclass_methods.add_methods(
             made, [_field(each, resolver, at) for each in dataclasses.fields(cls)], options
         )
 
@@ -219,7 +221,7 @@ def _declare_subclasses(cls: Any, at: Span) -> None:
         sugar(each, None, at)
 
 
-def _is_set_on_self(made: classes.ScriptClass, name: str) -> bool:
+def _is_set_on_self(made: script_class.ScriptClass, name: str) -> bool:
     """A class attribute with a value is a constant, unless a method sets it on an instance."""
     codes = (python.unwrapped(each.python).__code__ for each in made.outline.methods.values())
     steps = (step for code in codes for step in dis.get_instructions(code))
@@ -237,11 +239,11 @@ def _field_type(written: Any, resolver: Resolver, at: Span) -> Type | None:
     return python.annotation_type(written, resolver, at)
 
 
-def _field(field: dataclasses.Field[Any], resolver: Resolver, at: Span) -> records.Field:
+def _field(field: dataclasses.Field[Any], resolver: Resolver, at: Span) -> dataclass_methods.Field:
     default, factory = (
         None if each is dataclasses.MISSING else python.sugar(each, resolver, at)
         for each in (field.default, field.default_factory)
     )
-    return records.Field(
+    return dataclass_methods.Field(
         field.name, default, factory, field.init, field.repr, field.compare, field.kw_only is True
     )

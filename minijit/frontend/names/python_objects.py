@@ -9,14 +9,11 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.builtins import reflection
+from minijit.frontend.emit import writes
 from minijit.frontend.names import hints, python, python_classes, pytorch
 from minijit.frontend.names.resolver import Resolver
-from minijit.frontend.sugar import (
-    class_values,
-    namespaces,
-    operators,
-    reflection,
-)
+from minijit.frontend.sugar import class_values, namespaces
 from minijit.frontend.sugar.base import Args, Group, Kwargs, SugaredValue, Table
 from minijit.registry import REGISTRY
 from minijit.types import Type
@@ -83,7 +80,7 @@ class PythonObject(SugaredValue):
             raise self.no_attribute(name, at, dir(self.obj)) from None
 
     def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
-        raise operators.changed_global(at)
+        raise writes.changed_global(at)
 
     def as_value(self, build: Emitter, at: Span) -> Any:
         if callable(self.obj) or not hasattr(self.obj, "__dict__"):

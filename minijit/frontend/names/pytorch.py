@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.builtins import basics, reflection
 from minijit.frontend.names import language, python
-from minijit.frontend.sugar import builtins, callables, functions, namespaces, reflection
+from minijit.frontend.sugar import callables, functions, namespaces
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Function
 from minijit.registry import REGISTRY
@@ -76,10 +77,10 @@ def _by_path() -> dict[str, SugaredValue]:
         ),
         **{path: found for path, name in named.items() if (found := language.resolve(name))},
         **{name: namespaces.BuiltinFunction(f"aten::{name}") for name in ("Size", "device")},
-        **{name: callables.Emitted(name, builtins.assert_) for name in ("_assert", "_check")},
+        **{name: callables.Builtin(name, basics.assert_) for name in ("_assert", "_check")},
         "jit.is_scripting": language.constant_function("is_scripting", True),
         "jit._unwrap_optional": namespaces.BuiltinFunction("aten::_unwrap_optional"),
-        "utils.checkpoint.checkpoint": callables.Emitted("checkpoint", _checkpoint),
+        "utils.checkpoint.checkpoint": callables.Builtin("checkpoint", _checkpoint),
         "ops": namespaces.BuiltinModule(),
     }
 
@@ -224,7 +225,7 @@ class _Context(SugaredValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         if not name.startswith(("save_for", "mark_", "set_")):
             raise self.no_attribute(name, at)
-        return callables.Emitted(name, lambda e, *_: e.literal(None))
+        return callables.Builtin(name, lambda e, *_: e.literal(None))
 
     def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         return

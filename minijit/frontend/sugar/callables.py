@@ -98,7 +98,7 @@ class Dispatch(SugaredValue):
 
 
 @dataclass(frozen=True)
-class Emitted(SugaredValue):
+class Builtin(SugaredValue):
     """A builtin. `emit` takes the emitter and the sugared arguments, or else the call's syntax."""
 
     name: str
@@ -126,7 +126,7 @@ class Emitted(SugaredValue):
             return build.literal(self.name)
         if self.type is None and self.generic is None:
             raise self.no_attribute(name, at)
-        return Emitted(f"{self.name}.{name}", as_method)  # as in `key=str.lower`
+        return Builtin(f"{self.name}.{name}", as_method)  # as in `key=str.lower`
 
     def call_syntax(self, build: Emitter, call: syntax.Call, at: Span) -> SugaredValue:
         if self.takes_syntax and self.emit:

@@ -34,7 +34,7 @@ class ClassValue(SugaredValue):
         if name == "__name__":
             return build.literal(self.type.python)
         if name == "__new__":
-            return callables.Emitted(name, lambda e, _: e.wrap(self._create(e)))
+            return callables.Builtin(name, lambda e, _: e.wrap(self._create(e)))
         if name in self.type.constants:
             return Constant(self.type.constants[name]).load(build, at)
         if found := members and members.member(build, name, at):

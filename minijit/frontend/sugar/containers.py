@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.builtins import ordering
 from minijit.frontend.emit import displays, strings, untyped
-from minijit.frontend.sugar import objects, ordering
+from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import (
     Args,
     Callback,
@@ -17,7 +18,7 @@ from minijit.frontend.sugar.base import (
     Slice,
     SugaredValue,
 )
-from minijit.frontend.sugar.first_class import OperatorMethod, Simple
+from minijit.frontend.sugar.first_class import GraphValue, OperatorMethod
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -36,7 +37,7 @@ def _slice_bounds(e: Emitter, index: Slice) -> list[Value]:
     return [start, stop, e.constant(1) if step.type is types.NONE else step]
 
 
-class _Container(Simple):
+class _Container(GraphValue):
     def run(self, e: Emitter, name: str, *args: Value) -> Value:
         return (
             OperatorMethod(self, name).call(e, [*map(e.wrap, args)], {}, e.span).as_value(e, e.span)

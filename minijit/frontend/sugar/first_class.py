@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Simple(SugaredValue):
+class GraphValue(SugaredValue):
     """A value of the graph. Its methods are the operators that take it first."""
 
     value: Value
@@ -55,7 +55,7 @@ class Simple(SugaredValue):
 class OperatorMethod(SugaredValue):
     """The `x.add` of `x.add(y)`."""
 
-    receiver: Simple
+    receiver: GraphValue
     name: str
     holds_values = True
 

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
-from minijit.frontend.emit import conditions, displays, emitter, untyped
-from minijit.frontend.sugar import closures
+from minijit.frontend.emit import conditions, displays, emitter, inlining, untyped
 from minijit.frontend.sugar.base import Args, Group, Kwargs, Spread, SugaredValue
 from minijit.ir import Function, Node, Value
 from minijit.ir.function import callee
@@ -176,7 +175,7 @@ class SourceFunction(SugaredValue):
             # PyTorch's functions may take more than they declare, such as None for a pooled size.
             if self.definition.is_lenient:
                 with contextlib.suppress(CompileError):
-                    return closures.inline(build, self._unannotated, None, args, kwargs, at)
+                    return inlining.inline(build, self._unannotated, None, args, kwargs, at)
             raise
 
     @property
@@ -189,7 +188,7 @@ class SourceFunction(SugaredValue):
         if self.directive == "unused":
             e.fail(f"`{self.name}` is marked `unused`, so was not compiled")
         if self.directive != "ignore":
-            return closures.inline(e, self.definition, None, args, kwargs, at)
+            return inlining.inline(e, self.definition, None, args, kwargs, at)
         if self.python is None:
             raise self.refuse("is marked `ignore`, but text has no Python function to call", at)
         inputs = [each.as_value(e, at) for each in (*args, *kwargs.values())]

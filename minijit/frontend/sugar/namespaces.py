@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span, did_you_mean
-from minijit.frontend.emit import arithmetic, conditions, displays, strings
+from minijit.frontend.emit import arithmetic, conditions, displays, operator_calls, strings
 from minijit.frontend.names import python_objects
 from minijit.frontend.names.resolver import NativeResolver
-from minijit.frontend.sugar import operators
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.registry import REGISTRY
 from minijit.types import Type
@@ -88,12 +87,12 @@ class BuiltinFunction(SugaredValue):
                 args = [_as_nested_lists(build, data, at), *rest]
             case "aten::str" | "aten::format" | "prim::Print", _:
                 args = [build.wrap(strings.printable(build, each, at)) for each in args]
-        return operators.call(build, [self.name], args, kwargs)
+        return operator_calls.call(build, [self.name], args, kwargs)
 
     def _lacking(self, e: Emitter, at: Span) -> None:
         """PyTorch has the operator. In a branch it may never be needed, so it fails only there."""
         if e.scope.definition.is_lenient or e.branch_depth:
-            operators.fail_as_missing(e, self.name)
+            operator_calls.fail_as_missing(e, self.name)
         namespace, _, name = self.name.partition("::")
         hint = did_you_mean(name, REGISTRY.names_in(namespace))
         raise CompileError(f"minijit has no operator `{self.name}`", at, help=hint)

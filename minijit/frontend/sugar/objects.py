@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.classes.members import Members
 from minijit.frontend.emit import conditions, exceptions
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Indexed, Iteration, Kwargs, SugaredValue
-from minijit.frontend.sugar.first_class import Constant, Simple
-from minijit.frontend.sugar.members import Members
+from minijit.frontend.sugar.first_class import Constant, GraphValue
 from minijit.ir import Value
 from minijit.types import ClassType, Type
 
@@ -59,7 +59,7 @@ class Method(SugaredValue):
         type, members, given = (
             self.owner.type,
             members_of(self.owner.type),
-            [Simple(self.owner), *args],
+            [GraphValue(self.owner), *args],
         )
         assert isinstance(type, ClassType)
         source = members and members.source(self.names[0])
@@ -78,7 +78,7 @@ class Method(SugaredValue):
         return functions.result_of(build, call)
 
 
-class ObjectValue(Simple):
+class ObjectValue(GraphValue):
     @property
     def type(self) -> ClassType:
         assert isinstance(self.value.type, ClassType)

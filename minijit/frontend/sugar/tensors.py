@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.sugar import indexing, namespaces
+from minijit.frontend.emit import indexing
+from minijit.frontend.sugar import namespaces
 from minijit.frontend.sugar.base import Callback, Indexed, Iteration, SugaredValue
-from minijit.frontend.sugar.first_class import OperatorMethod, Simple
+from minijit.frontend.sugar.first_class import GraphValue, OperatorMethod
 from minijit.ir import Value
 from minijit.registry import REGISTRY
 
@@ -38,7 +39,7 @@ def _takes_tensor(name: str) -> bool:
     )
 
 
-class TensorValue(Simple):
+class TensorValue(GraphValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         def cast() -> SugaredValue:
             return build.wrap(build.op("aten::to", self.value, dtypes.NAMED_CODES[CASTS[name]]))

@@ -21,7 +21,7 @@ from minijit.frontend.sugar.base import (
     SugaredValue,
     Table,
 )
-from minijit.frontend.sugar.first_class import Simple
+from minijit.frontend.sugar.first_class import GraphValue
 from minijit.ir import Value
 from minijit.schemas import NO_DEFAULT, Argument, Schema
 from minijit.types import TupleType, Type
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _MOST_UNROLLED = 64
 
 
-class SequenceValue(Simple):
+class SequenceValue(GraphValue):
     """A `tuple[T, ...]`. Most of what it does is done on a list of its items."""
 
     def listed(self, e: Emitter) -> SugaredValue:

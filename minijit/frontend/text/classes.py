@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError
 from minijit.frontend import definitions
+from minijit.frontend.classes import dataclass_methods, script_class
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import (
-    class_values,
-    classes,
-    objects,
-    records,
-    tuples,
-)
+from minijit.frontend.sugar import class_values, objects, tuples
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
-from minijit.frontend.text.reading import Again, last_name, read_constant, read_function, read_type
+from minijit.frontend.text.reading import (
+    Reemitted,
+    last_name,
+    read_constant,
+    read_function,
+    read_type,
+)
 
 if TYPE_CHECKING:
     from minijit.frontend.text.unit import Unit
@@ -59,10 +60,10 @@ def read_class(unit: Unit, node: syntax.Class) -> SugaredValue:
         if kind not in _EMPTY_BASES
     ]
     base = objects.members_of(bases[0]) if bases and bases[0] else None
-    if len(bases) > 1 or (bases and not isinstance(base, classes.ScriptClass)):
+    if len(bases) > 1 or (bases and not isinstance(base, script_class.ScriptClass)):
         raise CompileError("a script class may have one base, which is a script class", node.span)
-    made = classes.ScriptClass(
-        classes.Outline(name, base if isinstance(base, classes.ScriptClass) else None)
+    made = script_class.ScriptClass(
+        script_class.Outline(name, base if isinstance(base, script_class.ScriptClass) else None)
     )
     sugared = class_values.ClassValue(made.type)
     unit.announce(node.name, sugared)
@@ -99,7 +100,10 @@ def _enum(unit: Unit, node: syntax.Class, declared: dict[str, syntax.Assign]) ->
 
 
 def _fill_outline(
-    unit: Unit, made: classes.ScriptClass, node: syntax.Class, declared: dict[str, syntax.Assign]
+    unit: Unit,
+    made: script_class.ScriptClass,
+    node: syntax.Class,
+    declared: dict[str, syntax.Assign],
 ) -> None:
     outline = made.outline
     statics: dict[str, Callable[[], SugaredValue]] = {}
@@ -133,12 +137,12 @@ def _fill_outline(
     if record is not None:
         own = {name: _field(unit, name, declared[name]) for name in fields}
         inherited = outline.base.outline.record_fields if outline.base else {}
-        records.add_methods(made, list({**inherited, **own}.values()), _flags(record))
+        dataclass_methods.add_methods(made, list({**inherited, **own}.values()), _flags(record))
 
 
-def _field(unit: Unit, name: str, line: syntax.Assign) -> records.Field:
+def _field(unit: Unit, name: str, line: syntax.Assign) -> dataclass_methods.Field:
     if not isinstance(line.value, syntax.Call) or last_name(line.value) != "field":
-        return records.Field(
+        return dataclass_methods.Field(
             name, read_constant(unit.resolver, line.value, line.annotation) if line.value else None
         )
     given = {each.name: each.value for each in line.value.keywords}
@@ -148,13 +152,13 @@ def _field(unit: Unit, name: str, line: syntax.Assign) -> records.Field:
         else None
     )
     outside = definitions.without_body(unit.resolver, line.span)
-    factory = Again(given["default_factory"], outside) if "default_factory" in given else None
+    factory = Reemitted(given["default_factory"], outside) if "default_factory" in given else None
     flags = {
         flag: value
         for flag, value in _flags(line.value).items()
-        if flag in records.Field._fields[3:]
+        if flag in dataclass_methods.Field._fields[3:]
     }
-    return records.Field(name, default, factory, **flags)
+    return dataclass_methods.Field(name, default, factory, **flags)
 
 
 def _flags(call: syntax.Syntax) -> dict[str, bool]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import Span
@@ -11,15 +10,10 @@ from minijit.frontend import definitions
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.sugar import (
-    namespaces,
-)
+from minijit.frontend.sugar import namespaces
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Function
 from minijit.schemas import parse_schema
-
-if TYPE_CHECKING:
-    pass
 
 
 class _Operators(Resolver):

@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
+from minijit.frontend.builtins.reflection import TypeName
+from minijit.frontend.classes import script_class
+from minijit.frontend.emit import emitter
 from minijit.frontend.names import constants, hints
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import (
-    classes,
-    functions,
-)
+from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
-from minijit.frontend.sugar.reflection import TypeName
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -39,7 +38,7 @@ def last_name(node: syntax.Syntax | None) -> str:
 
 
 def read_function(
-    resolver: Resolver, node: syntax.Function, home: classes.ScriptClass | None = None
+    resolver: Resolver, node: syntax.Function, home: script_class.ScriptClass | None = None
 ) -> functions.SourceFunction:
     names = [last_name(each) for each in node.decorators]
 
@@ -72,7 +71,7 @@ def read_constant(
     def emit(e: Emitter) -> Value:
         sugared = e.expression(node, declared)
         if not sugared.is_first_class:
-            fixed[:] = [Again(node, outside) if sugared.holds_values else sugared]
+            fixed[:] = [Reemitted(node, outside) if sugared.holds_values else sugared]
             return e.constant(None)
         value = sugared.as_value(e, e.span)
         return e.convert(value, declared, "this value") if declared else value
@@ -99,12 +98,12 @@ def _is_type_expression(e: Emitter, node: syntax.Syntax) -> bool:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Again(SugaredValue):
+class Reemitted(SugaredValue):
     """A global that mixes values and functions. It is emitted wherever it is read."""
 
     node: syntax.Syntax
     outside: definitions.Definition
 
     def load(self, build: Emitter, at: Span) -> SugaredValue:
-        with build.inside(build.new_scope(self.outside, at)):
+        with build.inside(emitter.Scope(self.outside, caller=at)):
             return build.expression(self.node)

@@ -3,27 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.classes import script_class
 from minijit.frontend.names import imports
 from minijit.frontend.names.resolver import FirstOf, NativeResolver, Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.sugar import (
-    class_values,
-    classes,
-    functions,
-    objects,
-)
+from minijit.frontend.sugar import class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.text.classes import read_class
 from minijit.frontend.text.reading import read_constant, read_function
 from minijit.ir import Function
 from minijit.locks import COMPILING
-
-if TYPE_CHECKING:
-    pass
 
 
 class Unit(Resolver):
@@ -100,7 +92,7 @@ class Unit(Resolver):
         members = (
             objects.members_of(found.type) if isinstance(found, class_values.ClassValue) else None
         )
-        if not isinstance(members, classes.ScriptClass):
+        if not isinstance(members, script_class.ScriptClass):
             return []
         own = members.outline.methods
         return [members.type.method(each) for each, source in own.items() if source.stands_alone()]

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from minijit import types
 from minijit.diagnostics import Span
 from minijit.frontend import definitions
+from minijit.frontend.classes import script_class
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.sugar import callables, class_values, classes, functions, objects
+from minijit.frontend.sugar import callables, class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.types import Type
 
@@ -40,12 +41,12 @@ class Field(NamedTuple):
 class _Names(Resolver):
     """What the generated text refers to. No field's name can hide these."""
 
-    def __init__(self, owner: classes.ScriptClass, fields: Sequence[Field]) -> None:
+    def __init__(self, owner: script_class.ScriptClass, fields: Sequence[Field]) -> None:
         self.owner, self.fields = owner, fields
 
     def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
         if name == "__static_class":
-            return callables.Emitted(name, lambda e, x: e.literal(str(x.as_value(e, at).type)))
+            return callables.Builtin(name, lambda e, x: e.literal(str(x.as_value(e, at).type)))
         kind, _, number = name.rpartition("_")
         field = self.fields[int(number)] if kind == "__default" else None
         return field and (field.default or field.factory)
@@ -79,7 +80,7 @@ def _initialiser(fields: Sequence[Field], has_post_init: bool) -> str:
 def replace(e: Emitter, record: SugaredValue, /, **changes: SugaredValue) -> SugaredValue:
     """`dataclasses.replace`."""
     owner = objects.members_of(record.as_value(e, e.span).type)
-    if not isinstance(owner, classes.ScriptClass) or not owner.outline.record_fields:
+    if not isinstance(owner, script_class.ScriptClass) or not owner.outline.record_fields:
         raise record.refuse("is not a dataclass", e.span)
     if not owner.type.is_final:
         raise record.refuse("has subclasses, so it is not known which class to make", e.span)
@@ -89,7 +90,7 @@ def replace(e: Emitter, record: SugaredValue, /, **changes: SugaredValue) -> Sug
 
 
 def add_methods(
-    owner: classes.ScriptClass, fields: Sequence[Field], options: Mapping[str, bool]
+    owner: script_class.ScriptClass, fields: Sequence[Field], options: Mapping[str, bool]
 ) -> None:
     """`options` are those of the decorator. A method that the class has itself is left alone."""
     compared = "".join(f"{{0}}.{each.name}, " for each in fields if each.compare)

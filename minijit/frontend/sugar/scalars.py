@@ -9,7 +9,7 @@ from minijit.diagnostics import Span
 from minijit.frontend.emit import conditions, flow
 from minijit.frontend.names import python
 from minijit.frontend.sugar.base import SugaredValue
-from minijit.frontend.sugar.first_class import Simple
+from minijit.frontend.sugar.first_class import GraphValue
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -30,7 +30,7 @@ _PROPERTIES: dict[tuple[Type, str], str] = {
 }
 
 
-class PlainValue(Simple):
+class ScalarValue(GraphValue):
     def method_names(self) -> list[str]:
         if isinstance(self.value.type, types.FutureType):
             return ["wait"]
@@ -63,7 +63,7 @@ class PlainValue(Simple):
         return build.constant(True)
 
 
-class UnionValue(Simple):
+class UnionValue(GraphValue):
     def truth(self, build: Emitter, at: Span) -> Value:
         """Each member has a truth of its own, so `if x:` also tells that `x` is not None."""
 
@@ -79,7 +79,7 @@ class UnionValue(Simple):
         return flow.choose(build, is_first, sides[0], sides[1]).as_value(build, at)
 
 
-class EnumValue(Simple):
+class EnumValue(GraphValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         value, type = self.value, self.value.type
         assert isinstance(type, types.EnumType)

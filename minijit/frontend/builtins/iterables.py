@@ -244,3 +244,7 @@ def product(e: Emitter, first: SugaredValue, /, *rest: SugaredValue) -> SugaredV
         return displays.tuple_of(e, items[::-1])
 
     return Lazy("product", Indexed(lambda: count, row))
+
+
+def iter_(e: Emitter, iterable: SugaredValue, /) -> SugaredValue:
+    return Lazy("iter", iterable.iterate(e, e.span))

@@ -13,7 +13,7 @@ from minijit.diagnostics import Span
 from minijit.frontend.emit import emitter, strings
 from minijit.frontend.names import python
 from minijit.frontend.sugar.base import Args, Callback, Kwargs, SugaredValue
-from minijit.frontend.sugar.first_class import Simple
+from minijit.frontend.sugar.first_class import GraphValue
 from minijit.ir import Value
 from minijit.operators.library.python.effects import exception_name
 
@@ -84,7 +84,7 @@ class NewException(SugaredValue):
         return "an exception that has not been raised"
 
 
-class CaughtException(Simple):
+class CaughtException(GraphValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         if name == "args":
             return build.wrap(build.tuple_of([strings.to_string(build, self.value)]))

@@ -15,19 +15,19 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.classes.members import Members
 from minijit.frontend.emit import untyped
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
-from minijit.frontend.sugar.members import Members
 from minijit.ir import Function, Graph, Value
 from minijit.schemas import Argument
 from minijit.types import ClassType, Type
 
 if TYPE_CHECKING:
+    from minijit.frontend.classes.dataclass_methods import Field
     from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
-    from minijit.frontend.sugar.records import Field
 
 
 @dataclass
@@ -227,7 +227,7 @@ class Super(SugaredValue):
         base = self.base
         if base is None:
             if name == "__init__":
-                return callables.Emitted(name, lambda e: e.literal(None))
+                return callables.Builtin(name, lambda e: e.literal(None))
             raise self.no_attribute(name, at)
         if getter := base.source(f"__{name}_getter"):
             return getter.call_in_place(build, [self.receiver], {}, at)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend.emit import arithmetic, displays, flow
-from minijit.frontend.sugar import objects, operators
+from minijit.frontend.emit import arithmetic, displays, flow, operator_calls
+from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Group, Spread, SugaredValue
 from minijit.ir import Value
 
@@ -50,7 +50,7 @@ def sort_in_place(
         reverse.truth(e, e.span) if reverse else e.constant(False),
     )
     name, inputs = ("aten::sort", [items]) if keys is items else ("py::sort_by", [items, keys])
-    operators.emit(e, [name], [*inputs, descending], {})
+    operator_calls.emit(e, [name], [*inputs, descending], {})
     return e.literal(None)
 
 

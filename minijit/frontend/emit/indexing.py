@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import arithmetic, displays
-from minijit.frontend.sugar import operators
+from minijit.frontend.emit import arithmetic, displays, writes
 from minijit.frontend.sugar.base import ELLIPSIS, Args, Slice, SugaredValue
 from minijit.ir import Value
 
@@ -174,7 +173,7 @@ def read(e: Emitter, tensor: Value, index: SugaredValue, at: Span) -> Value:
 
 
 def write(e: Emitter, tensor: Value, index: SugaredValue, new: SugaredValue, at: Span) -> None:
-    operators.check_writable(e, tensor)
+    writes.check_writable(e, tensor)
     view, picks = _Walk(e, tensor, at).run(_parts(e, index))
     value = new.as_value(e, at)
     if not isinstance(value.type, types.TensorType):

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import conditions, emitter
+from minijit.frontend.classes import script_class
+from minijit.frontend.emit import conditions
 from minijit.frontend.names import hints, language
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import class_values, classes, errors, objects
+from minijit.frontend.sugar import class_values, exception_values, objects
 from minijit.frontend.sugar.base import (
     Args,
     Group,
@@ -19,8 +20,6 @@ from minijit.frontend.sugar.base import (
     MissingAttributeError,
     SugaredValue,
 )
-from minijit.ir import Block, Graph, Node, Value
-from minijit.passes.tidy import tidy
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -71,8 +70,8 @@ def uninitialized(e: Emitter, call: syntax.Call) -> Sugar:
 def isinstance_(e: Emitter, call: syntax.Call) -> Sugar:
     operand, written = _operands(e, call, "a value", "a type")
     subject = e.expression(operand)
-    if isinstance(subject, errors.CaughtException):
-        return e.wrap(errors.matches(e, subject.value, e.expression(written)))
+    if isinstance(subject, exception_values.CaughtException):
+        return e.wrap(exception_values.matches(e, subject.value, e.expression(written)))
     known = subject.is_instance_of(e, written)
     if known is not None:
         return e.literal(known)
@@ -155,10 +154,10 @@ def super_(e: Emitter, *given: Sugar) -> Sugar:
     if first and (own := e.lookup(first[0], e.span).as_base()):
         return own
     home = objects.members_of(given[0].as_type(e.span) or types.NONE) if given else definition.home
-    if not isinstance(home, classes.ScriptClass) or not definition.syntax.parameters:
+    if not isinstance(home, script_class.ScriptClass) or not definition.syntax.parameters:
         raise CompileError("`super()` can be used only in a method of a script class", e.span)
     receiver = given[1] if given[1:] else e.lookup(definition.syntax.parameters[0].name, e.span)
-    return classes.Super(home.outline.base, receiver)
+    return script_class.Super(home.outline.base, receiver)
 
 
 @dataclass(frozen=True)
@@ -176,33 +175,3 @@ class NoEffect(SugaredValue):
         self, build: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span
     ) -> None:
         body(build.literal(None))
-
-
-def fork(e: Emitter, function: Sugar, /, *args: Sugar, **kwargs: Sugar) -> Sugar:
-    """The call is emitted aside, and becomes a graph whose inputs are the values that it uses."""
-    aside, before = Block(), e.state.copy()
-    try:
-        with e.at(aside):
-            aside.outputs = [function.call(e, args, kwargs, e.span).as_value(e, e.span)]
-    except emitter.PathEnded:
-        for node in aside.nodes:
-            node.move_before(e.before)
-        raise
-    e.state, graph, nodes = before, Graph(), [*aside.walk()]
-    inner = {value for node in nodes for value in node.outputs}
-    inner |= {value for node in nodes for block in node.blocks for value in block.inputs}
-    exits = [aside.exit, *(block.exit for node in nodes for block in node.blocks)]
-    copies: dict[Value, Value] = {}
-    captured = []
-    for value in (value for node in (*nodes, *exits) for value in node.inputs):
-        if value not in inner and value not in copies:
-            copies[value] = graph.block.add_input(value.type, value.name)
-            captured.append(value)
-    aside.copy_into(graph.block, copies)
-    holder = Node("prim::fork")
-    holder.blocks.append(aside)
-    holder.remove()
-    tidy(graph)
-    future = types.FutureType(types.erase(graph.outputs[0].type))
-    conditions.forget_attributes(e, None)
-    return e.wrap(e.node("prim::fork", captured, [future], Subgraph=graph).output)

@@ -1,16 +1,12 @@
-"""Python's builtin functions on values. Each takes the emitter, and then the call's arguments."""
+"""The builtins that convert, measure or print a value."""
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.diagnostics import CompileError
-from minijit.frontend.emit import arithmetic, displays, emitter, flow, loops, strings
-from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import closures, iterables, objects
+from minijit.frontend.emit import arithmetic, displays, flow, strings
+from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Group, Slice, Spread, SugaredValue
 from minijit.ir import Value
 from minijit.types import Type
@@ -176,103 +172,6 @@ def dict_(e: Emitter, source: Sugar | None = None, /, **entries: Sugar) -> Sugar
     result = displays.as_dict(e, source, entries, displays.hinted("dict", e.expected))
     is_same = source is not None and source.is_first_class and source.as_value(e, e.span) is result
     return e.wrap(e.op("aten::copy", result) if is_same else result)
-
-
-def reduce(e: Emitter, function: Sugar, iterable: Sugar, initial: Sugar | None = None, /) -> Sugar:
-    known = iterable.known_items(e)
-    if initial is None and known:
-        initial, iterable = known[0], Group(known[1:])
-    elif initial is None:
-        items = e.wrap(displays.as_list(e, iterable, e.span))
-        initial = items.item(e, e.literal(0), e.span)
-        iterable = items.item(e, slice_(e, e.literal(1), e.literal(None)), e.span)
-    return _fold(
-        e, lambda total, item: function.call(e, [total, item], {}, e.span), iterable, initial
-    )
-
-
-def _fold(
-    e: Emitter, step: Callable[[Sugar, Sugar], Sugar], iterable: Sugar, initial: Sugar
-) -> Sugar:
-    key = emitter.Scope(e.scope.definition), "running_total"
-    e.bind(key, initial)
-    e.learnt.facts.setdefault((e.span, "also sets"), {key[1]})
-    loops.for_each(
-        e,
-        displays.settled(iterable.iterate(e, e.span)),
-        lambda item: e.bind(key, step(e.state.variables[key].load(e, e.span), item)),
-    )
-    return e.state.variables.pop(key).load(e, e.span)
-
-
-def sum_(e: Emitter, iterable: Sugar, /, start: Sugar | None = None) -> Sugar:
-    def add(total: Sugar, item: Sugar) -> Sugar:
-        return arithmetic.binary(e, "+", total, item, e.span)
-
-    if iterable.known_items(e) is None:
-        items = displays.as_list(e, iterable, e.span)
-        iterable, element = e.wrap(items), items.type.parts[0]
-        if start is None and element in types.NUMBERS and element is not types.NUMBER:
-            return e.wrap(e.op("aten::sum", items))
-        is_number = start is None or start.as_value(e, e.span).type in types.NUMBERS
-        if isinstance(element, types.TensorType) and is_number:  # the total has one type throughout
-            start = e.wrap(e.op("aten::tensor", start.as_value(e, e.span) if start else 0))
-    return _fold(e, add, iterable, start or e.literal(0))
-
-
-def prod(e: Emitter, iterable: Sugar, /, *, start: Sugar | None = None) -> Sugar:
-    def multiply(total: Sugar, item: Sugar) -> Sugar:
-        return arithmetic.binary(e, "*", total, item, e.span)
-
-    return _fold(e, multiply, iterable, start or e.literal(1))
-
-
-# Calls that give a new iterator, so that `next` of it is the first item.
-_FRESH = ("iter", "parameters", "buffers", "children", "modules")
-
-
-def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
-    """`any`, `all` and `next`. They stop early, so each becomes a function with a loop in it."""
-    at = call.span
-    if call.keywords or not 1 <= len(call.args) <= 1 + (name == "next"):
-        raise CompileError(f"`{name}` takes one iterable", e.span)
-    source, item = call.args[0], syntax.Name(at, "<item>")
-    if isinstance(source, syntax.Comprehension) and source.kind == "generator":
-        element, clauses = source.elements[0], source.clauses
-    elif name == "next" and getattr(getattr(source, "callee", None), "name", "") not in _FRESH:
-        raise CompileError(
-            "`next` takes a generator expression or `iter(...)`, written in the call", e.span
-        )
-    else:
-        element, clauses = item, [syntax.Clause(item, source, [])]
-
-    def giving(value: syntax.Syntax) -> list[syntax.Syntax]:
-        return [syntax.Jump(at, "return", value)]
-
-    if name == "next":
-        exhausted = syntax.Raise(at, syntax.Name(at, "StopIteration"))
-        body, ending = giving(element), giving(call.args[1]) if call.args[1:] else [exhausted]
-    else:
-        test = element if name == "any" else syntax.Unary(at, "not", element)
-        body = [syntax.If(at, test, giving(syntax.Literal(at, name == "any")), [])]
-        ending = giving(syntax.Literal(at, name == "all"))
-    first = e.expression(clauses[0].iterable)
-    clauses = [clauses[0]._replace(iterable=syntax.Name(at, "<items>")), *clauses[1:]]
-    for clause in reversed(clauses):
-        for condition in reversed(clause.filters):
-            body = [syntax.If(at, condition, body, [])]
-        body = [syntax.For(clause.target.span, clause.target, clause.iterable, body, [])]
-    function = syntax.Function(at, name, [], None, [*body, *ending], [])
-    scope = emitter.Scope(e.scope.definition, e.scope, caller=e.scope.caller)
-    e.bind((scope, "<items>"), first)
-    definition = dataclasses.replace(
-        e.scope.definition, syntax=function, receiver=None, schema=None
-    )
-    return closures.inline(e, definition, scope, (), {}, None)
-
-
-def iter_(e: Emitter, iterable: Sugar, /) -> Sugar:
-    return iterables.Lazy("iter", iterable.iterate(e, e.span))
 
 
 def copy(e: Emitter, operand: Sugar, /) -> Sugar:

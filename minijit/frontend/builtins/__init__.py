@@ -1,0 +1,1 @@
+"""Python's builtin functions. Each takes the emitter, and then the call's arguments."""

@@ -1,0 +1,1 @@
+"""The fields and methods of script classes, be they live Python or text."""

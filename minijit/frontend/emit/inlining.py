@@ -1,0 +1,107 @@
+"""Emits a function's body at a call, with the arguments' own types."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from minijit import limits
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend import definitions
+from minijit.frontend.emit import displays, emitter, flow, statements
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import functions
+from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue, Table
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter, Scope
+
+_Kinds = inspect.Parameter
+
+
+def inline(
+    e: Emitter,
+    definition: definitions.Definition,
+    parent: Scope | None,
+    args: Args,
+    kwargs: Kwargs,
+    at: Span | None,
+    defaults: Mapping[str, SugaredValue] | None = None,
+) -> SugaredValue:
+    """Emit a function's body for one call. `parent` is where its free names are looked for."""
+    node, scope = definition.syntax, emitter.Scope(definition, parent, caller=at or e.scope.caller)
+    at = at or e.span
+    if e.inlining.count(node) > limits.COMPILE_DEPTH // 4:
+        message = f"`{node.name}` is compiled anew at each call, so cannot call itself without end"
+        raise CompileError(message, at)
+    given = {**(defaults or {}), **bind_arguments(e, node, args, kwargs, at)}
+    result_key = scope, emitter.RESULT
+
+    def body() -> None:
+        e.statements(node.body)
+        statements.set_result(e, None)
+
+    e.inlining.append(node)
+    try:
+        with e.inside(scope):
+            for parameter in node.parameters:
+                _pass(e, definition, parameter, given.get(parameter.name), at)
+            if returns := definition.annotation(e, "return", node.returns, may_be_open=True):
+                e.declared[result_key] = returns
+            flow.region(e, body, ("return",))
+    finally:
+        e.inlining.pop()
+    result = e.state.variables.pop(result_key).load(e, at)
+    if result.is_first_class:  # otherwise it may be a closure over these
+        for key in [key for key in e.state.variables if key[0] is scope]:
+            del e.state.variables[key]
+    return result
+
+
+def bind_arguments(
+    e: Emitter, node: syntax.Function, args: Args, kwargs: Kwargs, at: Span
+) -> dict[str, SugaredValue]:
+    parameters = [
+        _Kinds(each.name, each.kind, default=None if each.default else _Kinds.empty)
+        for each in node.parameters
+    ]
+    try:
+        bound = inspect.Signature(parameters).bind(*args, **kwargs).arguments
+    except (TypeError, ValueError) as error:
+        raise CompileError(f"in this call to `{node.name}`: {error}", at) from None
+    for each in node.parameters:
+        if each.kind is _Kinds.VAR_KEYWORD:
+            bound[each.name] = Table(bound.get(each.name, {}))
+        elif each.kind is _Kinds.VAR_POSITIONAL:
+            bound[each.name] = _packed(e, bound.get(each.name, ()), at)
+        elif isinstance(bound.get(each.name), Spread):
+            bound[each.name].as_value(e, at)
+    return bound
+
+
+def _packed(e: Emitter, items: Args, at: Span) -> SugaredValue:
+    if any(isinstance(each, Spread) for each in items):
+        return e.wrap(displays.joined(e, items))
+    return displays.tuple_of(e, items)
+
+
+def _pass(
+    e: Emitter,
+    definition: definitions.Definition,
+    parameter: syntax.Parameter,
+    given: SugaredValue | None,
+    at: Span,
+) -> None:
+    name, key = parameter.name, (e.scope, parameter.name)
+    is_given = given is not None
+    given = given or definition.default_sugar(e, parameter)
+    if given.is_first_class and not functions.is_star(parameter.kind):
+        declared = definition.annotation(e, name, parameter.annotation, may_be_open=True)
+        value = given.as_value(e, at)
+        if declared is not None:
+            e.declared[key] = declared
+            if is_given or not definitions.is_none(value):
+                value = definitions.fit(e, value, declared, parameter, f"the argument `{name}`")
+        given = e.wrap(value)
+    e.bind(key, given)
