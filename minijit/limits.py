@@ -17,7 +17,10 @@ UNROLLED_STATEMENTS = 10_000  # that one statement of a function may grow to
 CALL_DEPTH = 1000  # script functions running inside one another
 # An archive may unpack to this many bytes, plus so many times the size of its file.
 ARCHIVE_BYTES, ARCHIVE_GROWTH = 2**30, 20
-PICKLE_BYTES = 2**27  # of an archive's attributes, apart from its tensors
+# A pickle holds an archive's attributes, apart from its tensors. It may have this many bytes, plus
+# the same growth, up to the most.
+PICKLE_BYTES, MOST_PICKLE_BYTES = 2**20, 2**27
+ARCHIVE_DEPTH = 100  # objects and containers inside one another
 PICTURE_NODES = 2000  # calls in a graph that is drawn; Graphviz takes minutes for more
 
 _PYTHON_FRAMES = 30_000

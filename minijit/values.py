@@ -10,18 +10,34 @@ import collections
 import enum
 import functools
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 if TYPE_CHECKING:
     from minijit.types import ClassType
 
 INT_MIN, INT_MAX = -(2**63), 2**63 - 1
+DEVICE_NAME = re.compile(r"([a-z_]+)(?::([0-9]{1,9}))?")
 
 
 def wrap_int(number: int) -> int:
     """The 64-bit int that an exact result wraps around to."""
     return number if INT_MIN <= number <= INT_MAX else (number - INT_MIN) % 2**64 + INT_MIN
+
+
+def make_read_only(constant: Any) -> None:
+    """Protect the tensors in a constant, which all calls share."""
+    pending, seen = [constant], set[int]()
+    while pending:
+        value = pending.pop()
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False
+        elif isinstance(value, list | tuple | dict) and id(value) not in seen:
+            seen.add(id(value))
+            pending += value.values() if isinstance(value, dict) else value
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +49,7 @@ class Device:
 
     @staticmethod
     def parse(text: str) -> Device:
-        found = re.fullmatch(r"([a-z_]+)(?::(\d+))?", text)
+        found = DEVICE_NAME.fullmatch(text)
         if found is None:
             raise RuntimeError(f"{text!r} is not a device")
         return Device(found[1], int(found[2]) if found[2] else None)
@@ -121,18 +137,22 @@ def _named_tuple(name: str, fields: tuple[str, ...], items: tuple[Any, ...]) -> 
     return named_tuple_class(name, fields)._make(items)
 
 
-@functools.cache
-def enum_class(name: str, members: tuple[tuple[str, Any], ...]) -> type[enum.Enum]:
+def enum_class(name: str, members: Mapping[str, Any]) -> type[enum.Enum]:
     """A class for an enum that no Python class declares. Its members pickle."""
+    # The cache alone would take `1` and `1.0` for the same value.
+    return _enum_class(name, tuple(members.items()), tuple(map(type, members.values())))
 
+
+@functools.cache
+def _enum_class(name: str, members: tuple[tuple[str, Any], ...], _: object) -> type[enum.Enum]:
     class Pickling(enum.Enum):
         def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
-            return _enum_member, (name, members, self.name)
+            return _enum_member, (name, dict(members), self.name)
 
     return Pickling(name, members)  # type: ignore[return-value, call-arg]
 
 
-def _enum_member(name: str, members: tuple[tuple[str, Any], ...], member: str) -> enum.Enum:
+def _enum_member(name: str, members: Mapping[str, Any], member: str) -> enum.Enum:
     return enum_class(name, members)[member]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 from collections.abc import Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,8 @@ from minijit.diagnostics import ArchiveError
 
 if TYPE_CHECKING:
     from minijit.archive.container import File
+
+_LONGEST_NAME = 4096
 
 
 def load(f: File, extra_files: MutableMapping[str, Any] | None = None) -> ScriptModule:
@@ -29,8 +32,6 @@ def load(f: File, extra_files: MutableMapping[str, Any] | None = None) -> Script
             f"`extra_files` must be a dict, not `{type(extra_files).__name__}`",
             help="there is no `map_location`: every model is loaded for the CPU",
         )
-    if not isinstance(f, str | os.PathLike) and not _can_seek(f):
-        f = io.BytesIO(f.read())
     root, extras = read_archive(f, extra_files or ())
     if extra_files is not None:
         extra_files.update(extras)
@@ -56,14 +57,20 @@ def save(obj: Any, f: File, extra_files: Mapping[str, str | bytes] | None = None
             f"a `{type(obj).__name__}` cannot be saved: minijit has not compiled it",
             help="pass it to `minijit.script` first",
         )
-    write_archive(root, f, dict(map(_extra_file, (extra_files or {}).items())))
+    _check_extra_files(extra_files or {})
+    write_archive(root, f, extra_files or {})
 
 
-def _extra_file(entry: tuple[Any, Any]) -> tuple[str, bytes]:
-    match entry:
-        case str(name), str() | bytes() as content if name and name[-1] != "/" and "\0" not in name:
-            return name, content.encode() if isinstance(content, str) else content
-    raise ArchiveError(f"the extra file {entry[0]!r} needs a file's name, and text or bytes")
+def _check_extra_files(files: Any) -> None:
+    if not isinstance(files, Mapping):
+        raise ArchiveError(f"`extra_files` must be a dict, not `{type(files).__name__}`")
+    for name, content in files.items():
+        is_name = isinstance(name, str) and 0 < len(name) <= _LONGEST_NAME and name[-1] != "/"
+        is_storable = is_name and not re.search(r"[\0\ud800-\udfff]", name)
+        if not (is_storable and isinstance(content, str | bytes)):
+            raise ArchiveError(
+                f"the extra file {name!r:.80} needs a file's name, and text or bytes"
+            )
 
 
 def _check_file(f: Any, method: str) -> None:
@@ -71,7 +78,3 @@ def _check_file(f: Any, method: str) -> None:
     if not (is_stream or isinstance(f, str | os.PathLike)):
         hint = "wrap it in `io.BytesIO`" if isinstance(f, bytes) else ""
         raise ArchiveError(f"expected a path or a binary file, not `{type(f).__name__}`", help=hint)
-
-
-def _can_seek(stream: Any) -> bool:
-    return hasattr(stream, "seekable") and stream.seekable()

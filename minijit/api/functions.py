@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import inspect
-from typing import IO, TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from minijit.types import ANY, ClassType
 from minijit.values import Instance
 
 if TYPE_CHECKING:
-    import os
+    from minijit.archive.container import File
 
 
 class ScriptFunction:
@@ -63,11 +64,11 @@ class ScriptFunction:
         """The optimised graph that a call with these arguments runs."""
         return self._executor.graph_for(*self._script_arguments(Crossing(), args, kwargs))
 
-    def save(self, f: str | os.PathLike[str] | IO[bytes]) -> None:
+    def save(self, f: File, extra_files: Mapping[str, str | bytes] | None = None) -> None:
         """Write an archive that `minijit.load` and `torch.jit.load` open."""
         from minijit.api.archives import save
 
-        save(self, f)
+        save(self, f, extra_files)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         direct = self._executor.direct

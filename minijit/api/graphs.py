@@ -5,6 +5,7 @@ from __future__ import annotations
 import keyword
 
 from minijit.api.functions import ScriptFunction
+from minijit.diagnostics import CompileError
 from minijit.ir import Builder, Function, Graph
 from minijit.ir.verify import verify
 
@@ -14,6 +15,9 @@ def from_graph(graph: Graph, *, backend: str | None = None) -> ScriptFunction:
 
     Several outputs are returned as a tuple, and none as None.
     """
+    if not isinstance(graph, Graph):
+        hint = "`parse_ir` makes one of text" if isinstance(graph, str) else ""
+        raise CompileError(f"expected a graph, not `{type(graph).__name__}`", help=hint)
     verify(graph)
     graph = graph.copy()
     if len(graph.outputs) != 1:
@@ -24,4 +28,6 @@ def from_graph(graph: Graph, *, backend: str | None = None) -> ScriptFunction:
     for number, (value, name) in enumerate(zip(graph.inputs, names)):
         if not name.isidentifier() or keyword.iskeyword(name) or names.count(name) > 1:
             value.name = f"input_{number}"
+            while value.name in names:
+                value.name += "_"
     return ScriptFunction(Function.of_graph("graph", graph), backend)

@@ -102,26 +102,52 @@ class ScriptModule(ScriptObject):
     def get_submodule(self, target: str) -> ScriptModule:
         module = self
         for name in filter(None, target.split(".")):
-            module = ScriptModule.__getattr__(module, name)
+            children = dict(module.named_children())
+            if name not in children:
+                message = f"`{module.original_name}` has no submodule `{name}`"
+                raise execution_error(AttributeError, message)
+            module = children[name]
         return module
 
-    def __len__(self) -> int:
-        return super().__len__() if self._method("__len__") else len(list(self.children()))
+    # As a container, such as a `Sequential`, a `ModuleDict` or a `ParameterList`.
 
-    def __iter__(self) -> Iterator[ScriptModule]:
-        return self.children()
+    def _entries(self) -> dict[str, Any]:
+        if self.original_name in ("ParameterList", "ParameterDict"):
+            return {name: self._read(name) for name in self._weight_names("parameters")}
+        return dict(self.named_children())
+
+    @property
+    def _is_dict(self) -> bool:
+        return self.original_name in ("ModuleDict", "ParameterDict")
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("keys", "values", "items") and self._is_dict:
+            return getattr(self._entries(), name)
+        return super().__getattr__(name)
+
+    def __len__(self) -> int:
+        return super().__len__() if self._method("__len__") else len(self._entries())
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._entries() if self._is_dict else self._entries().values())
 
     def __getitem__(self, key: Any) -> Any:
-        """A child by its name or position, as of a `ModuleDict` or `Sequential`."""
+        """An entry by its name or position."""
         if self._method("__getitem__"):
             return super().__getitem__(key)
-        children = dict(self.named_children())
-        return children[key] if isinstance(key, str) else list(children.values())[key]
+        entries = self._entries()
+        try:
+            return entries[key] if isinstance(key, str) else list(entries.values())[key]
+        except (LookupError, TypeError) as error:
+            message = f"`{self.original_name}` has no entry {key!r}"
+            raise execution_error(type(error), message) from None
 
     def __contains__(self, item: Any) -> bool:
         if self._method("__contains__"):
             return super().__contains__(item)
-        return any(item in entry for entry in self.named_children())
+        if isinstance(item, str):
+            return item in self._entries()
+        return isinstance(item, ScriptModule) and item in self.children()
 
     def __bool__(self) -> bool:
         return True
@@ -179,6 +205,9 @@ class ScriptModule(ScriptObject):
         self, state_dict: Mapping[str, Any], strict: bool = True
     ) -> IncompatibleKeys:
         """Copy values into the weights. If any does not fit, none is changed."""
+        if not isinstance(state_dict, Mapping):
+            message = f"the state must be a dict, not `{type(state_dict).__name__}`"
+            raise execution_error(TypeError, message)
         own = self.state_dict()
         keys = IncompatibleKeys(
             [name for name in own if name not in state_dict],

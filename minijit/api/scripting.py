@@ -42,20 +42,22 @@ def script(obj: Any = None, *, resolver: Resolver | None = None, backend: str | 
     try:
         return _script(obj, resolver, backend, sys._getframe(1))
     except CompileError as error:
-        raise error.with_traceback(
-            None
-        ) from None  # it says where it is: our frames would bury that
+        # It says where it is: our frames would bury that.
+        raise error.with_traceback(None) from None
 
 
 def _script(obj: Any, resolver: Resolver | None, backend: str | None, caller: FrameType) -> Any:
     from minijit.frontend import entry
     from minijit.frontend.names import pytorch
 
-    chosen_backend(backend)
-    if isinstance(obj, ScriptFunction) and backend is not None:
-        return _described(ScriptFunction(obj._function, backend, obj._receiver), obj)
-    if isinstance(obj, ScriptFunction | Wrapper):
+    _check_options(resolver, backend)
+    if isinstance(obj, ScriptFunction | Wrapper) and backend is None:
         return obj
+    if isinstance(obj, Wrapper):
+        return wrap(obj._instance, backend)
+    if isinstance(obj, ScriptFunction):
+        compiled = ScriptFunction(obj._function, backend, obj._receiver)
+        return _standing_for(obj, compiled, obj._source)
     if isinstance(obj, type):
         entry.compile_class(obj)
         return obj
@@ -70,12 +72,20 @@ def _script(obj: Any, resolver: Resolver | None, backend: str | None, caller: Fr
             f"`script` takes a Python function, a class or a module, not `{type(obj).__name__}`"
         )
     source = entry.compile_function(obj, resolver, caller)
-    compiled = ScriptFunction(source.function, backend)
+    return _standing_for(obj, ScriptFunction(source.function, backend), source)
+
+
+def _check_options(resolver: Resolver | None, backend: str | None) -> None:
+    chosen_backend(backend)
+    if resolver is not None and not hasattr(resolver, "resolve_value"):
+        raise CompileError(
+            f"`resolver` must be a `Resolver`, not `{type(resolver).__name__}`",
+            help="`extend.PythonResolver` makes one of a dict",
+        )
+
+
+def _standing_for(original: Any, compiled: ScriptFunction, source: Any) -> ScriptFunction:
     compiled._source = source
-    return _described(compiled, obj)
-
-
-def _described(compiled: ScriptFunction, original: Any) -> ScriptFunction:
     functools.update_wrapper(compiled, original, updated=())
     return compiled
 
@@ -94,7 +104,8 @@ class CompilationUnit:
         from minijit.frontend.names.resolver import FirstOf, NativeResolver
         from minijit.frontend.text import Unit
 
-        self._backend, self._callers = chosen_backend(backend) and backend, dict[str, Any]()
+        _check_options(resolver, backend)
+        self._backend, self._callers = backend, dict[str, Any]()
         self._unit = Unit(resolver or FirstOf(NativeResolver(), PythonResolver(self._callers)))
         self._define(source, sys._getframe(1))
 

@@ -6,6 +6,7 @@ method is nothing without its weights, and is printed alone.
 
 from __future__ import annotations
 
+import keyword
 from collections.abc import Sequence
 from typing import Any
 
@@ -69,6 +70,9 @@ class _ReadableProgram(Program):
         is_entry = function is self._entry
         return self._entry.schema.arguments if is_entry else super().parameters_of(function)
 
+    def is_name(self, text: str) -> bool:
+        return text.isidentifier() and not keyword.iskeyword(text)
+
     def quote(self, text: str) -> str:
         escaped = (
             each if each.isprintable() and each != "\\" else repr(each)[1:-1] for each in text
@@ -103,6 +107,11 @@ class _ReadableProgram(Program):
         dtype = f"dtype=torch.{dtypes.BY_DTYPE[array.dtype].names[0]}"
         if array.size == 0:
             return f"torch.empty({list(array.shape)}, {dtype})"
+        # Whether a later `view` works depends on the order of the dimensions in memory.
+        order = sorted(range(array.ndim), key=lambda dim: -array.strides[dim])
+        if not array.flags.c_contiguous and array.transpose(order).flags.c_contiguous:
+            inverse = np.argsort(order).tolist()
+            return f"torch.permute({self._tensor(array.transpose(order))}, {inverse})"
         return f"torch.tensor({loose_literal(self, array.tolist(), types.ANY)}, {dtype})"
 
     def refusal(self, problem: str, node: Node | None = None) -> Error:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import shutil
 import struct
 import zipfile
 import zlib
@@ -14,6 +12,8 @@ from typing import IO, TypeAlias
 import numpy as np
 
 from minijit import limits
+from minijit.archive import other_formats
+from minijit.archive.replacing import replacing
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
 
@@ -24,48 +24,15 @@ _CHUNK = 2**20
 _ALIGNMENT = 64  # of each record's data, so that a reader can map storages into memory
 _LOCAL_HEADER, _EXTRA_HEADER, _ZIP64_FIELD = 30, 4, 20
 
-# What `zipfile` raises on bad bytes. A bad offset reaches `seek` as a ValueError or an OSError.
+# What `zipfile` raises on bad bytes. A bad offset reaches `seek` as a ValueError.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, struct.error, EOFError, NotImplementedError),
     *(RuntimeError, ValueError, OverflowError),
 )
 
-_CHECKPOINT = (
-    "a checkpoint written by `torch.save`, which holds weights but no code",
-    "build the model in PyTorch, load these weights into it, and save `minijit.script(model)`",
-)
-# What a file that is no zip is, going by (offset, bytes).
-_SIGNATURES = {
-    (0, b"version https://git-lfs"): (
-        "a Git LFS pointer, which only stands for the model",
-        "fetch the real file with `git lfs pull`",
-    ),
-    (0, b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"): _CHECKPOINT,
-    (0, b"\x80"): ("a Python pickle", ""),
-    (4, b"PTMF"): ("a mobile flatbuffer", "save the model again with `torch.jit.save`"),
-    (8, b'{"'): ("a safetensors file, which holds weights but no code", ""),
-    (0, b"\x93NUMPY"): ("a numpy array", ""),
-    (0, b"\x08"): ("probably an ONNX model", ""),
-    (0, b"<"): ("a web page", "the download probably failed: fetch the raw file"),
-}
-# What a zip of another kind is, going by a record that it has.
-_MARKERS = {
-    ".data/extern_modules": ("a `torch.package`, which holds Python code", ""),
-    "archive_format": ("a `.pt2` program written by `torch.export`", ""),
-    "serialized_exported_program.json": ("a `.pt2` program written by `torch.export`", ""),
-    "model.json": (
-        "in the format of PyTorch 1.2 and before",
-        "load and save it again with a PyTorch from 1.3 to 1.13",
-    ),
-}
-
 
 def damaged(problem: str) -> ArchiveError:
     return ArchiveError(f"the archive is damaged: {problem}")
-
-
-def _something_else(what: str, help: str = "") -> ArchiveError:
-    return ArchiveError(f"this is not a TorchScript archive: it is {what}", help=help)
 
 
 class Reader:
@@ -73,10 +40,9 @@ class Reader:
 
     def __init__(self, stream: IO[bytes]) -> None:
         start = stream.tell()
-        head = stream.read(32)
-        size = stream.seek(0, os.SEEK_END) - start
-        if not head.startswith(b"PK"):
-            raise _something_else(*_identify(head))
+        other_formats.check_start(stream.read(32))
+        # How much larger than their limits the records of a file of this size may unpack.
+        self.growth = limits.ARCHIVE_GROWTH * (stream.seek(0, os.SEEK_END) - start)
         try:
             self._zip = zipfile.ZipFile(stream)
         except _DAMAGE as error:
@@ -86,26 +52,17 @@ class Reader:
             for entry in self._zip.infolist()
             if not entry.filename.endswith("/")
         }
-        self._check_kind()
+        other_formats.check_records(self._records)
+        if "byteorder" in self and self.read("byteorder", 16).strip() != b"little":
+            raise ArchiveError("the archive was not written on a little-endian machine")
         unpacked = sum(entry.file_size for entry in self._records.values())
-        allowed = limits.ARCHIVE_BYTES + limits.ARCHIVE_GROWTH * size
+        allowed = limits.ARCHIVE_BYTES + self.growth
         if unpacked > allowed:
             raise ArchiveError(
                 f"the archive unpacks to {unpacked:,} bytes, and the limit for a file of its size "
                 f"is {allowed:,}",
                 help="if it really is that large, zip it again without compression",
             )
-
-    def _check_kind(self) -> None:
-        for marker, description in _MARKERS.items():
-            if marker in self:
-                raise _something_else(*description)
-        if "data.pkl" not in self:
-            raise _something_else("a zip file without a `data.pkl`")
-        if "constants.pkl" not in self and not self.names_under("code/"):
-            raise _something_else(*_CHECKPOINT)
-        if "byteorder" in self and self.read("byteorder", 16).strip() != b"little":
-            raise ArchiveError("the archive was not written on a little-endian machine")
 
     def __contains__(self, name: str) -> bool:
         return name in self._records
@@ -159,43 +116,13 @@ class Reader:
             raise damaged(f"the record `{name}` is cut short")
 
 
-def _identify(head: bytes) -> tuple[str, str]:
-    for (offset, signature), description in _SIGNATURES.items():
-        if head.startswith(signature, offset):
-            return description
-    return ("not a zip file" if head else "an empty file"), ""
-
-
 def write(file: File, records: Mapping[str, bytes | Array]) -> None:
     """Write records, of which the arrays are flat. A path is replaced only by a whole archive."""
     if not isinstance(file, str | os.PathLike):
         _write_zip(file, records)
         return
-    with _replacing(file) as stream:
+    with replacing(file) as stream:
         _write_zip(stream, records)
-
-
-@contextlib.contextmanager
-def _replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or device must stay one
-        with open(path, "wb") as stream:
-            yield stream
-        return
-    target = os.path.realpath(path)
-    scratch = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.tmp")
-    try:
-        with open(scratch, "xb") as stream:
-            if os.path.exists(target):
-                shutil.copymode(target, scratch)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(scratch, target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            os.unlink(scratch)
 
 
 def _write_zip(stream: IO[bytes], records: Mapping[str, bytes | Array]) -> None:

@@ -9,7 +9,10 @@ import numpy as np
 
 from minijit.archive.storages import View, views_of
 from minijit.dtypes import Array
+from minijit.types.portable import portable_item
 from minijit.values import Instance
+
+Convert = Callable[[Any], Any]
 
 
 def deep_copy(instance: Instance) -> Instance:
@@ -22,13 +25,13 @@ def deep_copy(instance: Instance) -> Instance:
         view = views[id(tensor)]
         return view._replace(storage=copies[id(view.storage)]).tensor()
 
-    return map_tensors(instance, copy_tensor)
+    return _copied(instance, copy_tensor)
 
 
 def for_pickle(instance: Instance) -> Instance:
     """What unpickles as a deep copy. numpy by itself would pickle each view as a separate array."""
     views = _views_in(instance)
-    return map_tensors(instance, lambda tensor: _PickledView(views[id(tensor)]))
+    return _copied(instance, lambda tensor: _PickledView(views[id(tensor)]), portable_item)
 
 
 class _PickledView:
@@ -41,22 +44,12 @@ class _PickledView:
 
 def _views_in(instance: Instance) -> dict[int, View]:
     tensors: list[Array] = []
-    map_tensors(instance, tensors.append)
+    _copied(instance, tensors.append)
     return views_of(tensors)
 
 
-def objects_in(root: Instance) -> list[Instance]:
-    """The root and every object that it holds, at any depth."""
-    return [each for each in _copies(root, id).values() if isinstance(each, Instance)]
-
-
-def map_tensors(root: Instance, convert: Callable[[Array], Any]) -> Instance:
+def _copied(root: Instance, on_tensor: Convert, on_other: Convert = lambda each: each) -> Instance:
     """A copy of the objects and containers, with each tensor converted once."""
-    twin: Instance = _copies(root, convert)[id(root)]
-    return twin
-
-
-def _copies(root: Instance, convert: Callable[[Array], Any]) -> dict[int, Any]:
     copies: dict[int, Any] = {}
 
     def copy(value: Any) -> Any:
@@ -64,17 +57,18 @@ def _copies(root: Instance, convert: Callable[[Array], Any]) -> dict[int, Any]:
             return copies[id(value)]
         match value:
             case np.ndarray():
-                copies[id(value)] = convert(value)
+                copies[id(value)] = on_tensor(value)
             case Instance():
                 copies[id(value)] = twin = Instance(value.type)
                 twin.fields.update(copy(value.fields))
             case dict():
-                copies[id(value)] = {key: copy(item) for key, item in value.items()}
+                copies[id(value)] = {copy(key): copy(item) for key, item in value.items()}
             case list() | set() | tuple():
-                copies[id(value)] = getattr(value, "_make", type(value))(map(copy, value))
+                made = getattr(value, "_make", type(value))(map(copy, value))
+                copies[id(value)] = on_other(made)
             case _:
-                return value
+                return on_other(value)
         return copies[id(value)]
 
-    copy(root)
-    return copies
+    twin: Instance = copy(root)
+    return twin

@@ -21,7 +21,7 @@ from minijit.archive.dialect import STRING, unquote
 from minijit.schemas import Argument, Schema
 from minijit.schemas.scanner import DOTTED_NAME, NAME, Scanner
 from minijit.types import Type
-from minijit.values import Device
+from minijit.values import DEVICE_NAME, Device
 
 _HEADING = re.compile(r" *(class|def) +(\w+)(?:\((\w*)\) *:)?")
 _REAL = r"(?:inf|nan|\d+\.?\d*(?:e[-+]?\d+)?)"
@@ -175,7 +175,7 @@ class DeclarationReader:
             scanner.expect(")")
             return value
         match name, self._value() if scanner.at("(") else None:
-            case "torch.device", (str(text),) if re.fullmatch(r"[a-z_]+(:[0-9]{1,9})?", text):
+            case "torch.device", (str(text),) if DEVICE_NAME.fullmatch(text):
                 return Device.parse(text)
             case "complex", (float(real), float(imaginary)):
                 return complex(real, imaginary)

@@ -89,11 +89,3 @@ class Fitter:
             case tuple(), types.TupleType(elements) as tuple_type if len(value) == len(elements):
                 return tuple_type.make([fit(*pair) for pair in zip(value, elements)])
         raise _MisfitError
-
-
-def own_type(value: Any, declared: Type) -> Type:
-    """Which type a value has, of those that its declaration allows."""
-    members = [each for each in types.members(declared) if each is not types.ANY]
-    if len(members) > 1 or declared is types.NUMBER:
-        members = [t for t in members if t is not types.NUMBER and types.has_type(value, t)]
-    return members[0] if members else types.type_of(value)

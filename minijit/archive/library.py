@@ -10,8 +10,6 @@ import contextlib
 import functools
 from typing import Any
 
-import numpy as np
-
 from minijit import types
 from minijit.archive.container import damaged
 from minijit.archive.declarations import Declaration, DeclarationReader, Statement, statements
@@ -20,6 +18,7 @@ from minijit.diagnostics import ArchiveError, Error
 from minijit.ir import Function
 from minijit.locks import COMPILING
 from minijit.types import ClassType, Type
+from minijit.values import make_read_only
 
 _NAME_LISTS = {
     "__parameters__": "parameters",
@@ -40,7 +39,7 @@ class Library:
 
     def set_constants(self, constants: tuple[Any, ...]) -> None:
         self.constants = constants
-        _make_read_only(constants, set())
+        make_read_only(constants)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_functions": {}}
@@ -169,12 +168,3 @@ def _check_names(type: ClassType) -> None:
     for name in (*type.pre_hooks, *type.hooks):
         if name not in type.method_names:
             raise damaged(f"the hook `{type.python}.{name}` is not defined")
-
-
-def _make_read_only(value: Any, seen: set[int]) -> None:
-    if isinstance(value, np.ndarray):
-        value.flags.writeable = False
-    elif isinstance(value, list | tuple | dict) and id(value) not in seen:
-        seen.add(id(value))
-        for item in value.values() if isinstance(value, dict) else value:
-            _make_read_only(item, seen)

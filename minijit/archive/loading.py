@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import warnings
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from typing import IO
 from minijit import dtypes, limits
 from minijit.archive.container import File, Reader, damaged
 from minijit.archive.library import Library
+from minijit.archive.nesting import objects_in
 from minijit.archive.unpickler import Unpickler
 from minijit.diagnostics import ArchiveError, CompileError
 from minijit.values import Instance
@@ -28,7 +30,8 @@ def read_archive(file: File, extra_names: Iterable[str]) -> tuple[Instance, dict
 
 
 def _read(stream: IO[bytes], extra_names: Iterable[str]) -> tuple[Instance, dict[str, bytes]]:
-    reader = Reader(stream)
+    can_seek = hasattr(stream, "seekable") and stream.seekable()
+    reader = Reader(stream if can_seek else io.BytesIO(stream.read()))
     sources = [name for name in reader.names_under("code/") if name.endswith(".py")]
     if sum(map(reader.size_of, sources)) > limits.SOURCE_CHARACTERS:
         raise ArchiveError(f"its code is longer than {limits.SOURCE_CHARACTERS:,} characters")
@@ -54,6 +57,8 @@ def _read_values(reader: Reader, library: Library) -> Instance:
     root = pickles[1].load()
     if not (isinstance(root, Instance) and root.type.is_module):
         raise damaged("`data.pkl` does not hold a module")
+    for held in (root, constants):
+        objects_in(held)  # for its limit
     if any(each.has_widened for each in pickles):
         warnings.warn(dtypes.WIDENED, stacklevel=5)
     return root

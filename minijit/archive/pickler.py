@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes, types
-from minijit.archive.fitting import own_type
 from minijit.archive.storages import View, views_of
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
-from minijit.types import Type
+from minijit.types import Type, own_type
 from minijit.values import Device, Instance
 
 

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 
 from minijit import limits, types
-from minijit.archive import container, copying, dialect
+from minijit.archive import container, dialect
 from minijit.archive.library import Library
+from minijit.archive.nesting import objects_in
 from minijit.archive.pickler import Pickler
 from minijit.archive.portability import obstacle, respelt, stand_in
 from minijit.archive.printing.literals import loose_literal
@@ -31,14 +32,20 @@ from minijit.values import Instance
 _ADVICE = "`pickle` can store it for minijit alone"
 
 
-def write_archive(root: Instance, file: container.File, extra_files: Mapping[str, bytes]) -> None:
-    origins = {each.type.origin for each in copying.objects_in(root)}
-    with limits.deep_recursion():
-        records = (
-            _kept(root, *origins) if origins == {root.type.origin} - {None} else _printed(root)
-        )
-    extras = {f"extra/{name}": content for name, content in extra_files.items()}
-    container.write(file, {**records, **extras, "byteorder": b"little"})
+def write_archive(
+    root: Instance, file: container.File, extra_files: Mapping[str, str | bytes]
+) -> None:
+    origins = {each.type.origin for each in objects_in(root)}
+    is_from_one_archive = origins == {root.type.origin} - {None}
+    try:
+        with limits.deep_recursion():
+            records = _kept(root, root.type.origin) if is_from_one_archive else _printed(root)
+        for name, content in extra_files.items():
+            records[f"extra/{name}"] = content.encode() if isinstance(content, str) else content
+    except UnicodeEncodeError as error:
+        character = error.object[error.start]
+        raise ArchiveError(f"this cannot be saved: UTF-8 has no {character!r}") from None
+    container.write(file, {**records, "byteorder": b"little"})
 
 
 def as_module(function: Function) -> Instance:
@@ -102,6 +109,9 @@ class _ArchiveProgram(Program):
     def new_scope(self) -> Names:
         return Names({"__torch__"})
 
+    def is_name(self, text: str) -> bool:
+        return is_plain(text)
+
     def quote(self, text: str) -> str:
         return dialect.quote(text)
 
@@ -164,10 +174,8 @@ class _ArchiveProgram(Program):
         ]
         lines *= type.is_module
         for name, attribute in type.attributes.items():
-            if not (is_plain(name) or type.is_module):
-                raise self.refusal(
-                    f"PyTorch reads only ASCII names, and not `{type.python}.{name}`"
-                )
+            if not type.is_module:
+                self.require_name(type, name)
             left = f"{name} :" if is_plain(name) else f"__annotations__[{self.quote(name)}] ="
             lines.append(f"{left} {self.spell(attribute)}")
         # Methods hold their constants' values, so these lines only let users read them.

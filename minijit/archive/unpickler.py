@@ -59,7 +59,8 @@ class Unpickler:
 
     def __init__(self, reader: Reader, name: str, find_type: Callable[[str], Type]) -> None:
         self._reader, self._name, self._find_type = reader, name, find_type
-        self._stream = io.BytesIO(reader.read(f"{name}.pkl", limits.PICKLE_BYTES))
+        limit = min(limits.PICKLE_BYTES + reader.growth, limits.MOST_PICKLE_BYTES)
+        self._stream = io.BytesIO(reader.read(f"{name}.pkl", limit))
         self._storages: dict[tuple[str, str], _Storage] = {}
         self._fitter = Fitter()
         self.has_widened = False  # whether it met bfloat16

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import re
 import tokenize
 import warnings
 from collections.abc import Sequence
@@ -65,7 +66,7 @@ def _value(word: str, type: Type) -> Any:
     if type is types.ANY and _is_array_file(word):
         return _load(word)
     value = _literal(word)
-    if types.without_none(type) is types.STR and not isinstance(value, str | None):
+    if types.without_none(type) is types.STR and not types.has_type(value, type):
         return word
     if value is word and types.TENSOR in types.members(type) and not _is_array_file(word):
         raise UsageError(f"`{word}` is neither a .npy file nor a Python literal")
@@ -79,7 +80,7 @@ def _literal(word: str) -> Any:
         warnings.catch_warnings(action="ignore"),
     ):
         return ast.literal_eval(word)
-    if word.lstrip("+-") in ("inf", "nan"):
+    if re.fullmatch("[-+]?(inf|nan)", word):
         return float(word)
     return dtypes.NAMED_CODES.get(word.removeprefix("torch."), word) if "." in word else word
 
@@ -106,7 +107,8 @@ def _tensor(literal: Any) -> Array:
         array = np.array(literal)
     except ValueError:
         raise UsageError(f"the rows of {literal} differ in length") from None
-    return array.astype({"f": np.float32, "c": np.complex64}.get(array.dtype.kind, array.dtype))
+    with np.errstate(over="ignore"):
+        return array.astype({"f": np.float32, "c": np.complex64}.get(array.dtype.kind, array.dtype))
 
 
 def _is_array_file(word: str) -> bool:
@@ -121,4 +123,5 @@ def _load(path: str) -> Array:
             raise Error(f"cannot read {path} as an array: {error}") from None
     if array.dtype.newbyteorder("=") not in dtypes.BY_DTYPE:
         raise Error(f"{path} has the dtype {array.dtype}, which a tensor cannot have")
-    return array
+    # How the file was laid out must not decide whether a `view` works.
+    return array.astype(array.dtype.newbyteorder("="), order="C", copy=False)

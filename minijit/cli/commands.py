@@ -8,7 +8,16 @@ from typing import Any
 
 import minijit
 from minijit.api.functions import ScriptFunction
-from minijit.cli import arguments, checking, listings, results, targets, terminal
+from minijit.archive.replacing import replacing
+from minijit.cli import (
+    arguments,
+    checking,
+    module_listing,
+    operator_listing,
+    results,
+    targets,
+    terminal,
+)
 from minijit.diagnostics import Error, plural
 from minijit.ir import picture
 
@@ -28,7 +37,9 @@ def graph(options: Namespace) -> None:
     else:
         shown = targets.graph(options.target, options.inline)
     if options.output:
-        options.output.write_bytes(picture.draw(shown, options.output.suffix[1:].lower()))
+        drawn = picture.draw(shown, options.output.suffix[1:].lower())
+        with replacing(options.output) as file:
+            file.write(drawn)
     elif options.dot:
         terminal.show(picture.to_dot(shown))
     else:
@@ -88,13 +99,15 @@ def _check(path: Path) -> bool:
     if found.lacking:
         verdicts.append(f"needs {', '.join(sorted(found.lacking))}")
     functions = plural(len(found.functions), "function")
-    terminal.show(f"{path}: {functions}, {', '.join(verdicts) or 'no errors'}")
+    skipped = f", {plural(len(found.skipped), 'module')} not checked" if found.skipped else ""
+    terminal.show(f"{path}: {functions}, {', '.join(verdicts) or 'no errors'}{skipped}")
     return not verdicts
 
 
 def inspect(options: Namespace) -> None:
     """Show an archive's modules, methods and weights."""
-    terminal.show("\n".join(listings.module(minijit.load(options.archive))), listings.MODULE_STYLE)
+    lines = module_listing.lines(minijit.load(options.archive))
+    terminal.show("\n".join(lines), module_listing.STYLE)
 
 
 def ops(options: Namespace) -> None:
@@ -103,7 +116,7 @@ def ops(options: Namespace) -> None:
     A whole name shows its schemas and descriptions. Other text is looked for in names and
     descriptions.
     """
-    terminal.show("\n".join(listings.operators(options.name)), listings.OPERATOR_STYLE)
+    terminal.show("\n".join(operator_listing.lines(options.name)), operator_listing.STYLE)
 
 
 def _call(options: Namespace) -> tuple[ScriptFunction, list[Any], dict[str, Any]]:

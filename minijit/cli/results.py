@@ -6,10 +6,11 @@ import io
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
+from minijit.archive.replacing import replacing
 from minijit.cli.terminal import UsageError
 from minijit.dtypes import Array
 
@@ -21,28 +22,39 @@ def text_of(result: Any) -> str:
 
 
 def save(result: Any, path: Path) -> None:
-    """A result that does not fit is refused before the file is touched."""
     arrays = list(_arrays(result, ()))
     content = io.BytesIO()
     if path.suffix.lower() == ".npz":
-        # Not `np.savez`, to which a key such as "file" would be an option.
-        with zipfile.ZipFile(content, "w") as archive:
-            for name, array in arrays:
-                with archive.open(f"{name or 0}.npy", "w", force_zip64=True) as member:
-                    np.save(member, array)
+        _write_npz(content, arrays)
     elif len(arrays) == 1:
         np.save(content, arrays[0][1])
     else:
         message = f"the result has {len(arrays)} arrays, and a .npy file holds one"
         raise UsageError(message, help=f"write it to {path.with_suffix('.npz')}")
-    path.write_bytes(content.getbuffer())
+    with replacing(path) as file:
+        file.write(content.getbuffer())
+
+
+def _write_npz(file: IO[bytes], arrays: list[tuple[str, Array]]) -> None:
+    """Not `np.savez`, to which a key such as "file" would be an option."""
+    names: set[str] = set()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays:
+            if name in names or not name.isprintable():
+                raise UsageError(f"{name!r} cannot name just one array of a .npz file")
+            names.add(name)
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)
 
 
 def _arrays(value: Any, path: tuple[object, ...]) -> Iterator[tuple[str, Array]]:
     """Each array, named by the positions, fields and keys that lead to it. None is left out."""
-    is_vector = isinstance(value, list) and all(isinstance(item, _PLAIN) for item in value)
+    # numpy would convert a mixture to one dtype: `[1, "a"]` to strings.
+    is_vector = isinstance(value, list) and any(
+        all(type(item) is kind for item in value) for kind in (bool, *_PLAIN)
+    )
     if is_vector or isinstance(value, (np.ndarray, *_PLAIN)):
-        yield ".".join(map(str, path)), np.asarray(value)
+        yield ".".join(map(str, path or [0])), np.asarray(value)
     elif isinstance(value, dict):
         for key, item in value.items():
             yield from _arrays(item, (*path, key))

@@ -16,11 +16,12 @@ from minijit.ir import Graph
 from minijit.ir.parser import read_graph
 
 if TYPE_CHECKING:
+    from minijit.frontend.parsing.syntax import Syntax
     from minijit.frontend.text import Unit
 
 PYTHON, GRAPH = ".py", ".ir"
 NEEDS_INSTANCE = "a module's types come from an instance, so script one and save it as an archive"
-_MODULE_BASES = {"Module", "ScriptModule", "Sequential", "ModuleList", "ModuleDict"}
+_MODULE_BASES = ("torch.nn.", "torch.jit.ScriptModule")
 _SHOWN_NAMES = 20
 
 
@@ -60,8 +61,22 @@ def is_module_class(unit: Unit, name: str) -> bool:
     ancestors = [name]
     for each in ancestors:
         bases = getattr(unit.statements.get(each), "bases", ())
-        ancestors += {getattr(base, "name", "") for base in bases} - {*ancestors}
-    return not _MODULE_BASES.isdisjoint(ancestors[1:])
+        ancestors += {_dotted_name(unit, base) for base in bases} - {*ancestors}
+    return any(each.startswith(_MODULE_BASES) for each in ancestors)
+
+
+def _dotted_name(unit: Unit, node: Syntax) -> str:
+    """With the file's imports spelt out: `nn.Linear` is `torch.nn.Linear`."""
+    from minijit.frontend.parsing import syntax
+
+    match node:
+        case syntax.Attribute():
+            return f"{_dotted_name(unit, node.value)}.{node.name}"
+        case syntax.Name() if isinstance(bound := unit.statements.get(node.name), syntax.Import):
+            return f"{bound.module}.{bound.path}".rstrip(".")
+        case syntax.Name():
+            return node.name
+    return ""
 
 
 def _split(target: str) -> tuple[Path, str]:

@@ -15,7 +15,7 @@ from minijit.schemas.literals import read_number, read_string
 from minijit.schemas.scanner import Scanner
 from minijit.schemas.type_text import SpelledTensorType, read_type
 from minijit.types import Type
-from minijit.values import Device
+from minijit.values import DEVICE_NAME, Device
 
 _WORDS = {"True": True, "False": False, "None": None}
 _WORD = re.compile(r"(True|False|None)\b")
@@ -107,7 +107,7 @@ def as_value_of(value: Any, type: Type, at: Span, zeros: bool) -> Any:
             return _tensor(value, type, at, zeros)
         case int() if type in (types.BOOL, types.FLOAT):
             return bool(value) if type is types.BOOL else float(value)
-        case str() if type is types.DEVICE and re.fullmatch(r"[a-z_]+(:[0-9]{1,9})?", value):
+        case str() if type is types.DEVICE and DEVICE_NAME.fullmatch(value):
             return Device.parse(value)
         case list():
             return each(value, type.element if isinstance(type, types.ListType) else types.ANY)

@@ -6,12 +6,15 @@ import functools
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from minijit.ir.graph import Graph, Node
 from minijit.locks import COMPILING
 from minijit.schemas import Argument, Schema
 from minijit.types import ClassType, FunctionType
+from minijit.types.portable import portable_value
+from minijit.values import make_read_only
 
 
 class Function:
@@ -91,8 +94,15 @@ class Function:
         return Function.make_runner(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        self.compile()
-        return {name: value for name, value in self.__dict__.items() if name != "run"}
+        arguments = tuple(
+            replace(each, default=portable_value(each.default)) for each in self.schema.arguments
+        )
+        state = {name: value for name, value in self.__dict__.items() if name != "run"}
+        return {**state, "_schema": replace(self.schema, arguments=arguments)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        make_read_only([each.default for each in state["_schema"].arguments])
 
     def __repr__(self) -> str:
         return f"<function {self.qualified_name}>"

@@ -6,7 +6,8 @@ from typing import Any
 
 from minijit.ir.graph import Block, Graph, Node, Value
 from minijit.limits import deep_recursion
-from minijit.types import EnumType
+from minijit.types.portable import portable_value
+from minijit.values import make_read_only
 
 Step = tuple[Any, ...]
 
@@ -17,9 +18,8 @@ def flatten(graph: Graph) -> list[Step]:
 
     def visit(block: Block) -> None:
         for node in (block.entry, *block.nodes, block.exit):
-            attributes = node.attributes
-            if node.kind == "prim::Constant" and isinstance(node.output.type, EnumType):
-                attributes = {"value": attributes["value"].name}  # its class may not pickle
+            is_constant = node.kind == "prim::Constant"
+            attributes = portable_value(node.attributes) if is_constant else node.attributes
             inputs = [numbers[value] for value in node.inputs]
             outputs = [(value.type, value.name) for value in node.outputs]
             for value in node.outputs:
@@ -51,8 +51,5 @@ def rebuild(steps: list[Step]) -> Block:
         node.set_inputs(values[number] for number in inputs)
         values += [node.add_output(type, name) for type, name in outputs]
         if kind == "prim::Constant":
-            if isinstance(node.output.type, EnumType):
-                node.attributes["value"] = node.output.type.python_class[attributes["value"]]
-            elif hasattr(node.output.constant, "flags"):
-                node.output.constant.flags.writeable = False
+            make_read_only(attributes)  # pickle forgets that
     return top

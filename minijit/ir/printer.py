@@ -35,9 +35,9 @@ def unique_names(graph: Graph) -> dict[Value, str]:
     return names
 
 
-def print_graph(graph: Graph, *, locations: bool = True) -> str:
+def print_graph(graph: Graph) -> str:
     with deep_recursion():
-        return _Printer(graph, locations).text()
+        return _Printer(graph).text()
 
 
 def format_attribute(value: Any, type: Type | None = None) -> str:
@@ -75,8 +75,8 @@ def _shown_type(value: Value) -> Type:
 
 
 class _Printer:
-    def __init__(self, graph: Graph, locations: bool) -> None:
-        self.graph, self.locations = graph, locations
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
         self.names = unique_names(graph)
         self.lines: list[str] = []
         self.subgraphs: dict[str, Graph] = {}
@@ -86,7 +86,7 @@ class _Printer:
         self.lines.append(f"graph({inputs}):")
         self.block(self.graph.block, "  ", "return")
         for name, subgraph in self.subgraphs.items():
-            self.lines.append(f"with {name} = {_Printer(subgraph, self.locations).text()}".rstrip())
+            self.lines.append(f"with {name} = {_Printer(subgraph).text()}".rstrip())
         return "\n".join(self.lines) + "\n"
 
     def declared(self, values: Iterable[Value], separator: str = ", ") -> str:
@@ -120,6 +120,6 @@ class _Printer:
 
     def comment(self, node: Node) -> str:
         place = node.comment
-        if node.span is not None and node.span.source.is_program and self.locations:
+        if node.span is not None and node.span.source.is_program:
             place = " ".join(str(node.span).splitlines())
-        return f" # {place}" if place and self.locations else ""
+        return f" # {place}" if place else ""

@@ -8,8 +8,8 @@ from minijit import types
 from minijit.diagnostics import CompileError, plural
 from minijit.ir.attribute_text import Absent
 from minijit.ir.graph import Block, Graph, Node, Value
+from minijit.ir.output_types import implied_output_types
 from minijit.ir.primitives import PRIMITIVES
-from minijit.ir.signatures import implied_output_types
 from minijit.limits import deep_recursion
 from minijit.schemas.type_text import SpelledTensorType
 from minijit.types import BOOL, INT, Type

@@ -23,6 +23,8 @@ class Scanner:
     """Stands at the next token: space and `#` comments are skipped after each one."""
 
     def __init__(self, name: str, text: str) -> None:
+        if not isinstance(text, str):
+            raise CompileError(f"the text must be a `str`, not `{type(text).__name__}`")
         if len(text) > limits.SOURCE_CHARACTERS:
             raise CompileError(f"the text is longer than {limits.SOURCE_CHARACTERS:,} characters")
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n")

@@ -37,7 +37,7 @@ from minijit.types.containers import (
     TupleType,
 )
 from minijit.types.declared import ClassType, EnumType, declare_enum
-from minijit.types.of_values import has_type, type_of
+from minijit.types.of_values import has_type, own_type, type_of
 from minijit.types.subtyping import (
     UnionType,
     erase,
@@ -87,6 +87,7 @@ __all__ = [
     "is_subtype",
     "members",
     "optional",
+    "own_type",
     "substitute",
     "type_of",
     "unify",

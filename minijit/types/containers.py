@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from minijit import values
-from minijit.types.basic import (
-    Type,
-)
-from minijit.types.declared import portable_class
+from minijit.types.basic import Type
+from minijit.types.portable import portable_class
 
 
 @dataclass(frozen=True, repr=False)

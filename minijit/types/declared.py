@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import enum
-import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from minijit import values
-from minijit.types.basic import (
-    Type,
-)
+from minijit.types.basic import Type
+from minijit.types.portable import members_of, portable_class, portable_value
 
 
 class EnumType(Type):
@@ -29,13 +27,12 @@ class EnumType(Type):
     def __reduce__(self) -> tuple[Any, ...]:
         if portable_class(self.python_class):
             return EnumType, (self.name, self.python_class, self.value_type)
-        members = {member.name: member.value for member in self.python_class}
-        return declare_enum, (self.name, members, self.value_type)
+        return declare_enum, (self.name, members_of(self.python_class), self.value_type)
 
 
 def declare_enum(name: str, members: Mapping[str, Any], value_type: Type) -> EnumType:
     """An enum that no Python class stands behind."""
-    made = values.enum_class(name.rpartition(".")[2], tuple(members.items()))
+    made = values.enum_class(name.rpartition(".")[2], members)
     return EnumType(name, made, value_type)
 
 
@@ -96,21 +93,11 @@ class ClassType(Type):
         for name in self.method_names:
             self.method(name).compile()
         compiled = {name: each for name, each in self.methods.items() if each.is_compiled}
-        portable = portable_class(self.python_class)
         return {
             **self.__dict__,
             "define": None,
             "declare_subclass": None,
             "methods": compiled,
-            "python_class": portable,
+            "constants": portable_value(self.constants),
+            "python_class": portable_class(self.python_class),
         }
-
-
-def portable_class(python_class: type | None) -> type | None:
-    """The class, if pickle could find it again by its name, and without PyTorch."""
-    if python_class is None or python_class.__module__.partition(".")[0] == "torch":
-        return None
-    found: Any = sys.modules.get(python_class.__module__)
-    for step in python_class.__qualname__.split("."):
-        found = getattr(found, step, None)
-    return python_class if found is python_class else None

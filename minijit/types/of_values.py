@@ -16,6 +16,7 @@ from minijit.types.basic import (
     GENERATOR,
     INT,
     NONE,
+    NUMBER,
     STR,
     TENSOR,
     Type,
@@ -29,11 +30,7 @@ from minijit.types.containers import (
     TupleType,
 )
 from minijit.types.declared import EnumType
-from minijit.types.subtyping import (
-    UnionType,
-    is_subtype,
-    union,
-)
+from minijit.types.subtyping import UnionType, is_subtype, members, union
 
 _TYPES_OF_CLASSES: dict[type, Type] = {
     bool: BOOL,
@@ -93,3 +90,12 @@ def has_type(value: Any, expected: Type) -> bool:
         case EnumType():
             return isinstance(value, expected.python_class)
     return is_subtype(type_of(value), expected)
+
+
+def own_type(value: Any, declared: Type) -> Type:
+    """Which type a value has, of those that its declaration allows."""
+    allowed = [each for each in members(declared) if each is not ANY]
+    if len(allowed) > 1 or declared is NUMBER:
+        allowed = [each for each in allowed if each is not NUMBER and has_type(value, each)]
+    own = allowed[0] if allowed else type_of(value)
+    return TupleType(own.parts * len(value)) if isinstance(own, SequenceType) else own

@@ -17,11 +17,7 @@ from minijit.types.basic import (
     TensorType,
     Type,
 )
-from minijit.types.containers import (
-    FutureType,
-    SequenceType,
-    TupleType,
-)
+from minijit.types.containers import FutureType, SequenceType, TupleType
 from minijit.types.declared import ClassType, EnumType
 
 

@@ -4,19 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from minijit.types.basic import (
-    NONE,
-    NUMBER,
-    NUMBERS,
-    TENSOR,
-    Type,
-    TypeVariable,
-)
-from minijit.types.containers import (
-    ListType,
-    SequenceType,
-    TupleType,
-)
+from minijit.types.basic import NONE, NUMBER, NUMBERS, TENSOR, Type, TypeVariable
+from minijit.types.containers import ListType, SequenceType, TupleType
 from minijit.types.declared import ClassType
 from minijit.types.subtyping import (
     UnionType,

@@ -12,6 +12,7 @@ from tests.support.printable import BEYOND_PYTORCH, PORTABLE
 
 PROGRAMS = PORTABLE | BEYOND_PYTORCH
 TABLE = np.arange(12, dtype=np.float64).reshape(3, 4) / 7
+COLUMNS = np.asfortranarray(TABLE)
 MASK = np.array([True, False, True])
 
 
@@ -53,3 +54,22 @@ def test_code_carries_its_arrays():
         return TABLE[MASK] * scale
 
     assert_same(minijit.CompilationUnit(rows.code).rows(2.0), rows(2.0), tolerance=0)
+
+
+def test_code_keeps_the_layout_of_its_arrays():
+    @minijit.script
+    def flat():
+        return COLUMNS.t().view(-1)
+
+    assert_same(minijit.CompilationUnit(flat.code).flat(), flat(), tolerance=0)
+
+
+def test_parameters_keep_their_names():
+    function = minijit.CompilationUnit("def f(number: int, range: int): return number - range").f
+    stream = io.BytesIO()
+    function.save(stream)
+    for twin in (
+        minijit.CompilationUnit(function.code).f,
+        minijit.load(io.BytesIO(stream.getvalue())),
+    ):
+        assert twin(range=1, number=5) == 4

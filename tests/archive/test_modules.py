@@ -83,6 +83,24 @@ def test_the_tree(meter):
     assert "def forward(self: Meter" in meter.code and "prim::CallMethod" in str(meter.graph)
 
 
+def test_a_module_dict_is_a_dict(meter):
+    assert list(meter.layers) == list(meter.layers.keys()) == ["0", "lambda"]
+    assert dict(meter.layers.items())["0"] is meter.layers["0"]
+    for key, kind in (("absent", KeyError), (2, IndexError)):
+        with pytest.raises(kind, match="has no entry"):
+            meter.layers[key]
+    with pytest.raises(AttributeError, match="no submodule `table`"):
+        meter.get_submodule("table")
+
+
+def test_script_gives_the_same_module_on_another_backend(meter):
+    twin = minijit.script(meter, backend="numpy")
+    assert minijit.explain(twin, X).backend == "numpy"
+    assert_same(twin(X).level, LEVEL)
+    meter.gain = 2.0
+    assert_same(twin(X).level, LEVEL * 2)
+
+
 def test_a_tied_weight_is_one_parameter_with_two_names(meter):
     assert list(dict(meter.named_parameters())) == ["layers.0.weight", "layers.0.bias"]
     state = meter.state_dict()

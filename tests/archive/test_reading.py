@@ -72,6 +72,12 @@ DAMAGED = {
     "`M.held` is missing": lambda: with_code(HOLDER.format("int")),
     "malformed": lambda: holding("int", b"h\7"),
     "without end": lambda: holding("Any", b"]q\0(h\0e"),
+    "more than 100 deep": lambda: holding(
+        "Optional[__torch__.M]", b"c__torch__\nM\n)\x81}(X\4\0\0\0held" * 2000 + b"N" + b"ub" * 2000
+    ),
+    "`data.pkl` has": lambda: zipped(
+        records_of(holding("int", b"(" * 2**22).read()), zipfile.ZIP_DEFLATED
+    ),
     "`os.mkdir`": lambda: holding("int", b"cos\nmkdir\nX\1\0\0\0a\x85R"),
     "does not define the type `__torch__.N`": lambda: holding("__torch__.N", b"N"),
     "code is not valid": lambda: holding("List[int", b"N"),

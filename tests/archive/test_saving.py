@@ -31,6 +31,18 @@ def test_what_pytorch_could_not_load_is_refused_with_its_line(words, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(*, größe: int): return größe",
+        "class C:\n def größe(self): return 1\ndef f(c: C): return c.größe()",
+    ],
+)
+def test_a_name_that_pytorch_could_not_read_is_refused(source):
+    with pytest.raises(minijit.ArchiveError, match="größe"):
+        minijit.CompilationUnit(source).f.save(io.BytesIO())
+
+
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     def full(descriptor):
         raise OSError(28, "No space left on device")
@@ -75,6 +87,9 @@ def test_only_overlapping_tensors_share_a_storage():
         (lambda m: minijit.save(m.total, io.BytesIO()), "not a method"),
         (lambda m: minijit.save(m, io.StringIO()), "binary file"),
         (lambda m: minijit.save(m, io.BytesIO(), {"a": 1}), "text or bytes"),
+        (lambda m: minijit.save(m, io.BytesIO(), ["a"]), "must be a dict"),
+        (lambda m: minijit.save(m, io.BytesIO(), {"\udc80": ""}), "a file's name"),
+        (lambda m: minijit.save(m, io.BytesIO(), {"a": "\ud800"}), "UTF-8"),
         (lambda m: minijit.load(b"PK"), "BytesIO"),
         (lambda m: minijit.load("model.pt", "cpu"), "map_location"),
     ],

@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from tests.conformance.models.networks import Residual
 from tests.conformance.oracle import to_torch
 
 NAMES = ("silero-vad", "resnet18", "minilm")
@@ -42,28 +43,6 @@ def silero(suffix):
             path.write_bytes(wheel.read(f"silero_vad/data/silero_vad.{suffix}"))
 
     return cached(f"silero-vad-{SILERO_VERSION}.{suffix}", write)
-
-
-class Residual(nn.Module):
-    def __init__(self, inputs, outputs, stride):
-        super().__init__()
-        self.conv1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
-        self.bn1 = nn.BatchNorm2d(outputs)
-        self.conv2 = nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False)
-        self.bn2 = nn.BatchNorm2d(outputs)
-        self.act = nn.ReLU(inplace=True)
-        self.downsample = None
-        if stride != 1 or inputs != outputs:
-            self.downsample = nn.Sequential(
-                nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs)
-            )
-
-    def forward(self, x):
-        y = self.bn2(self.conv2(self.act(self.bn1(self.conv1(x)))))
-        if self.downsample is not None:
-            x = self.downsample(x)
-        y += x
-        return self.act(y)
 
 
 def build_resnet18():

@@ -136,9 +136,10 @@ def test_check_lists_every_operator_that_an_archive_lacks(cli):
 
 
 def test_a_module_class_needs_an_instance(cli):
-    Path("net.py").write_text("from torch import nn\nclass A(nn.Module): ...\nclass B(A): ...\n")
+    Path("net.py").write_text("from torch import nn\nclass A(nn.Linear): ...\nclass B(A): ...\n")
     assert "instance" in cli("graph", "net.py:B.forward", status=1).err
-    assert cli("check", "net.py", warns=True).err.count("is not checked") == 2
+    _, out, err = cli("check", "net.py", warns=True)
+    assert out.endswith("2 modules not checked\n") and err.count("is not checked") == 2
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`run`: targets, arguments and results."""
 
 import codecs
+import os
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,7 @@ def test_the_file_is_never_executed(cli):
         ("str", "12", "12"),
         ("str", "'a b'", "a b"),
         ("str", "x.npy", "x.npy"),
+        ("str", "None", "None"),
         ("str", "b=c", "b=c"),
         ("Optional[str]", "12", "12"),
         ("Optional[Tensor]", "None", ""),
@@ -75,6 +77,7 @@ def test_arguments_keep_their_order_around_options(cli):
         (["x.npy", "1.5"], "`steps` of `decay` must be `int`"),
         (["x.npy", "step=1"], "decay(x: Tensor, steps: int = 3) -> Tensor"),
         (["x.npy", "steps=1", "steps=2"], "given twice"),
+        (["x.npy", "+-inf"], "must be `int`"),
         (["x.csv"], "neither a .npy file nor a Python literal"),
         (["[[1], [1, 2]]"], "differ in length"),
         (["x.npy", "--fast"], "unrecognized arguments: --fast"),
@@ -105,6 +108,25 @@ def test_a_failure_leaves_the_old_output(cli, body, status):
     assert Path("out.npy").read_text() == "old"
 
 
+def test_a_full_disk_leaves_the_old_output(cli, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    Path("out.npy").write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    said = cli("run", "model.py:decay", "x.npy", "-o", "out.npy", status=1).err
+    assert "out.npy: No space" in said and Path("out.npy").read_text() == "old"
+
+
+def test_no_part_of_a_result_is_lost_in_a_file(cli):
+    mixed = program("def f(): return annotate(List[Union[int, str]], [1, 'a'])")
+    cli("run", mixed, "-o", "out.npz")
+    with np.load("out.npz") as saved:
+        assert [array.item() for array in saved.values()] == [1, "a"]
+    clashing = program("def f(): return {'a.b': {'c': 1}, 'a': {'b.c': 2}}")
+    assert "'a.b.c'" in cli("run", clashing, "-o", "out.npz", status=2).err
+
+
 def test_a_failing_call_shows_its_line(cli):
     said = cli("run", program("def f(x):\n    return x[5]\n"), "x.npy", status=1).err
     assert said.startswith("error: IndexError") and "f.py:2:12" in said and "Traceback" not in said
@@ -119,8 +141,8 @@ def test_a_failing_call_shows_its_line(cli):
 )
 def test_arrays_in_any_byte_order_and_layout(cli, array):
     np.save("odd.npy", array)
-    cli("run", "model.py:decay", "odd.npy", "-o", "out.npy")
-    assert_same(np.load("out.npy"), np.array([[0, 1], [2, 3]], np.float32))
+    cli("run", program("def f(x): return x.view(-1) / 8"), "odd.npy", "-o", "out.npy")
+    assert_same(np.load("out.npy"), np.array([-1, 1, 2, 3], np.float32))
 
 
 def test_bad_array_files_are_named(cli):

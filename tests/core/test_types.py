@@ -96,7 +96,7 @@ def test_ints_wrap_at_64_bits():
 
 def test_values_of_classes_that_python_never_saw_pickle():
     pair = values.named_tuple_class("Pair", ("low", "high"))(1, 2)
-    member = values.enum_class("Colour", (("RED", 1),)).RED
+    member = values.enum_class("Colour", {"RED": 1}).RED
     pair_copy, member_copy = pickle.loads(pickle.dumps((pair, member)))
     assert pair_copy.high == 2 and member_copy is member
 

@@ -129,3 +129,15 @@ def test_from_graph_takes_a_copy():
     function = minijit.from_graph(graph)
     graph.nodes[0].replace_with(graph.inputs)
     assert_same(function(X), -X)
+
+
+def test_inputs_without_names_get_ones_of_their_own():
+    text = "graph(%input_1 : int, %0 : int): %r = aten::sub(%input_1, %0) return (%r)"
+    assert minijit.from_graph(minijit.parse_ir(text))(5, np.int64(2)) == 3
+
+
+def test_bytes_are_not_text_and_text_is_not_a_graph():
+    with pytest.raises(CompileError, match="must be a `str`"):
+        minijit.parse_ir(GRAPHS[0].encode())
+    with pytest.raises(CompileError, match="parse_ir"):
+        minijit.from_graph(GRAPHS[0])

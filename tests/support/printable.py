@@ -100,6 +100,21 @@ def f(f: int, größe: int, self: int):
 """,
         (1, 2, 3),
     ),
+    "keywords that printed code also uses": (
+        """
+class Counter:
+    def __init__(self):
+        self.number = 0
+
+    def add(self, *, number: int, range: int = 1):
+        self.number += number * range
+        return self.number
+
+def f(n: int):
+    return Counter().add(range=3, number=n)
+""",
+        (2,),
+    ),
     "classes": (
         """
 class Colour(Enum):
@@ -200,6 +215,7 @@ def f(n: int, /, *rest: int, scale: float = 1.5) -> Tuple[bool, str]:
 """,
         (4, 5, 5),
     ),
+    "a default of any length": ("def f(dims: Tuple[int, ...] = (1, 2, 3)): return dims", ()),
     "inheritance": (
         """
 class Shape:

@@ -26,8 +26,8 @@ from minijit.archive.printing.expressions import (
     operand,
     widened,
 )
-from minijit.archive.printing.names import Names, is_plain
-from minijit.archive.printing.shapes import With, find_withs, outline
+from minijit.archive.printing.names import Names
+from minijit.archive.printing.stretches import With, find_withs, outline
 from minijit.ir import Block, Node, Value
 from minijit.types import Type
 from minijit.values import INT_MAX
@@ -169,8 +169,8 @@ class Body:
     def _set_attribute(self, node: Node) -> None:
         text, owner = self._take(node.inputs[::-1])
         name = node.attributes["name"]
-        if not (name.isidentifier() if self._program.is_for_reading else is_plain(name)):
-            raise self._program.refusal(f"PyTorch cannot assign to an attribute named `{name}`")
+        if not self._program.is_name(name):
+            raise self._program.refusal(f"its source cannot assign to an attribute named `{name}`")
         self._line(f"{operand(owner)}.{name} = {loosely(self._program, node.inputs[1], text)}")
 
     def _results(self, block: Block, wanted: Sequence[Type]) -> list[str]:

@@ -7,8 +7,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
-from minijit.archive.fitting import own_type
-from minijit.types import Type
+from minijit.types import Type, own_type
 from minijit.values import Device
 
 if TYPE_CHECKING:

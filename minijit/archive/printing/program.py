@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import abc
+import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from minijit import limits, types
+from minijit.archive.dialect import STRING
 from minijit.archive.printing.bodies import Body
 from minijit.archive.printing.literals import loose_literal
-from minijit.archive.printing.names import Names, is_plain
+from minijit.archive.printing.names import Names
 from minijit.diagnostics import Error, Span
 from minijit.ir import Function, Node
 from minijit.schemas import Argument
@@ -44,6 +46,10 @@ class Program(abc.ABC):
     @abc.abstractmethod
     def new_scope(self) -> Names:
         """Names for one function's variables."""
+
+    @abc.abstractmethod
+    def is_name(self, text: str) -> bool:
+        """Whether the program's reader takes it as a name."""
 
     @abc.abstractmethod
     def quote(self, text: str) -> str: ...
@@ -125,6 +131,10 @@ class Program(abc.ABC):
     def define(self, name: str, lines: list[str]) -> None:
         self.definitions[name] = lines
 
+    def require_name(self, owner: Type, name: str) -> None:
+        if not self.is_name(name):
+            raise self.refusal(f"`{owner.python}.{name}` is not a name that its source can have")
+
     def finish(self) -> None:
         """Print all that has been mentioned, and all that it mentions in turn."""
         done: set[ClassType] = set()
@@ -159,11 +169,12 @@ class Program(abc.ABC):
         else:
             texts = (f": {self.spell(each)}" for each in type.elements)
             base, body = "NamedTuple", dict(zip(type.fields or (), texts))
-        if not self.is_for_reading and not all(map(is_plain, body)):
-            raise self.refusal(f"PyTorch reads only ASCII names, and `{type.python}` has others")
+        for name in body:
+            self.require_name(type, name)
         self._define_class(type, f"({base})", [name + rest for name, rest in body.items()])
 
     def _print_method(self, type: ClassType, name: str, method: Function) -> None:
+        self.require_name(type, name)
         receiver, *rest = method.schema.arguments
         parameters = [Argument(receiver.name, type), *rest]
         lines = self.function(method, name, parameters, type.is_interface)
@@ -176,12 +187,33 @@ class Program(abc.ABC):
         graph, scope = function.graph, self.new_scope()
         self.current, self.place = function, graph.block.entry.span or self.place
         names = [scope.claim(each.name, may_hide=name) for each in parameters]
-        signature = self._signature(names, parameters)
-        result = self.spell(function.schema.returns[0].type)
-        heading = f"def {name.rpartition('.')[2]}({signature}) -> {result}:"
+        place = self.place
         variables = dict(zip(graph.inputs[::-1], names[::-1]))
-        body = ["pass"] if is_stub else Body(self, scope, variables).print(graph.block)
-        return [heading, *(self.indent + line for line in body)]
+        body = [] if is_stub else Body(self, scope, variables).print(graph.block)
+        self.place = place
+        public = self._public_names(names, parameters, body)
+        renamings = [f"{own} = {given}" for own, given in zip(names, public) if own != given]
+        result = self.spell(function.schema.returns[0].type)
+        signature = self._signature(public, parameters)
+        heading = f"def {name.rpartition('.')[2]}({signature}) -> {result}:"
+        lines = ["pass"] if is_stub else renamings + body
+        return [heading, *(self.indent + line for line in lines)]
+
+    def _public_names(
+        self, names: list[str], parameters: Sequence[Argument], body: list[str]
+    ) -> list[str]:
+        """For keyword calls, a parameter such as `range` keeps its name if that hides nothing."""
+        if names == [each.name for each in parameters]:
+            return names
+        in_use = {*names, *re.findall(r"(?<![\w.])\w+", STRING.sub("", "\n".join(body)))}
+        public = []
+        for name, each in zip(names, parameters):
+            is_free = self.is_name(each.name) and each.name not in in_use
+            public.append(each.name if is_free else name)
+            in_use.add(each.name)
+            if each.keyword_only and not each.collects and public[-1] != each.name:
+                raise self.refusal(f"its source cannot have the keyword parameter `{each.name}`")
+        return public
 
     def _signature(self, names: list[str], parameters: Sequence[Argument]) -> str:
         items: list[str] = []
