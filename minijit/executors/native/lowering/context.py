@@ -10,7 +10,7 @@ import numpy as np
 from minijit import dtypes, types
 from minijit.analysis.effects import Effects
 from minijit.dtypes import INT32, INT64, DType
-from minijit.executors.native.form.arithmetic import absolute, is_finite
+from minijit.executors.native.form.arithmetic import absolute, every, is_finite
 from minijit.executors.native.form.expressions import Expr, apply, constant, select
 from minijit.executors.native.lowering import heap, lists
 from minijit.executors.native.lowering.frame import Frame
@@ -51,6 +51,10 @@ class Context(Planner):
 
     def check_all(self, holds: Callable[[Expr], Expr], tensor: Tensor) -> None:
         flags = self.map(INT32, holds, tensor)
+        # What does not vary along a loop is computed before it, even if the loop has no turns. So
+        # an index that is expanded to no elements would be used without having been checked.
+        index, flag = self.any_element(flags)
+        self.check(every(n > 0 for axis, n in zip(index, flags.sizes) if axis not in flag.free))
         self.check(self.number(self.reduce("min", flags, range(flags.ndim))) > 0)
 
     def guess(self, condition: Expr, until_caution: int = 1) -> bool:

@@ -84,10 +84,16 @@ class Planner:
 
     def _is_unwieldy(self, tensor: Tensor) -> bool:
         """The time to schedule and compile a formula grows much faster than it does."""
-        self._trace.append([])
-        value = tensor.reader()(new_axes(tensor.sizes))
-        self._trace.pop()
+        _, value = self.any_element(tensor)
         return value.cost >= MOST_COST or value.depth > _MOST_DEPTH
+
+    def any_element(self, tensor: Tensor) -> tuple[Index, Expr]:
+        """An axis for each dimension, and the element there. Looking is not a use of a formula."""
+        index = new_axes(tensor.sizes)
+        self._trace.append([])
+        value = tensor.reader()(index)
+        self._trace.pop()
+        return index, value
 
     def _computed_now(self, element: Element, rank: int) -> Element:
         (value,) = self._evaluate([element], (ZERO,) * rank)
