@@ -103,6 +103,19 @@ def test_errors_are_those_of_the_interpreter(expression, kind):
     assert issubclass(raised, kind) and expression in message and program.declines
 
 
+def test_an_index_that_is_expanded_to_nothing_is_not_used():
+    for expression in ("x[torch.full([n], k)]", "x.gather(1, y.unsqueeze(1).expand(-1, n))"):
+        program = of_expressions("x, y, k: int, n: int", f"{expression} * 2 + 1")
+        assert not program.agrees(lambda: (normal(5, 5), np.full(5, 1 << 40), 1 << 40, 0))
+        program.is_native(lambda: (normal(5, 5), integers(5, 5), 2, 3))
+
+
+def test_lack_of_memory_is_blamed_on_its_operator():
+    row = np.broadcast_to(np.float32(1), (2, 1 << 23))
+    _, message = of_expressions("x", "(x @ x.t()).sum() + x.t() @ x").agrees(lambda: (row,))
+    assert "MemoryError" in message
+
+
 def test_writes_before_an_error_happen_once():
     program = Program("""
         def f(x, at: List[int]):

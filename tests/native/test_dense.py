@@ -172,6 +172,13 @@ def test_pooling(call):
         fused(f"torch.{call}", x=x)
 
 
+@pytest.mark.parametrize("name", ["conv2d", "conv_transpose2d"])
+def test_channels_last_weights_turn_an_image_without_a_batch(name):
+    x, w = normal(3, 5, 6), channels_last(normal(3, 3, 2, 2))
+    result = Lowered(f"torch.{name}(x, w)", x=x, w=w).check(contiguous=False)
+    assert result.transpose(1, 2, 0).flags.c_contiguous
+
+
 def test_channels_last_results_inside_a_group_are_not_seen():
     body = "y = torch.conv2d(x, w).relu_(); y, torch.max_pool2d(y, 2)"
     fused(body, x=normal(2, 5, 8, 8), w=normal(16, 5, 1, 1))
@@ -189,6 +196,16 @@ def test_attention(options, most_scores, monkeypatch):
     lowered = Lowered(body, q=q, k=k, v=v, mask=mask, bias=normal(7, 11))
     assert lowered.kinds == ["FusionGroup"]
     assert lowered.check(contiguous=False).strides == q.strides
+
+
+def test_shapes_that_disagree_are_declined_where_a_kernel_would_not_notice():
+    q, k = normal(200, 8), normal(200, 8)
+    causal = fused("torch.scaled_dot_product_attention(q, k, v, is_causal=True)", q=q, k=k, v=k)
+    for length in (100, 300):
+        assert causal.run(v=normal(length, 8)) is NotImplemented
+    body = "torch.lstm(x, [h, c], [w, u], False, 1, 0.0, False, False, False)"
+    state = {"x": normal(2, 3, 4), "h": normal(1, 3, 5), "c": normal(1, 3, 1)}
+    assert Lowered(body, **state, w=normal(4, 4), u=normal(4, 5)).run() is NotImplemented
 
 
 def test_softmax_keeps_nan_and_infinities():
@@ -237,4 +254,4 @@ def test_encoder_layer(options):
     first, rest = ", ".join([*weights][:4]), options.format("1e-5, " + ", ".join([*weights][4:]))
     mask = np.arange(5) >= np.array([[5], [3]])
     body = f"torch._transformer_encoder_layer_fwd(x, 8, 2, {first}, {rest})"
-    fused(body, x=normal(2, 5, 8), mask=mask, **weights)
+    fused(body, x=normal(2, 5, 8), mask=mask, **weights).check(x=normal(8, 5, 2).T)

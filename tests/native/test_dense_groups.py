@@ -4,6 +4,7 @@ import random
 import re
 import subprocess
 import sys
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -76,6 +77,20 @@ def test_among_many_shapes_one_is_planned_when_it_comes_again(monkeypatch):
     for rows in range(2, 140):
         assert (lowered.run(x=normal(rows, 3)) is NotImplemented) == (rows > 16)
         lowered.check(x=normal(rows, 3))
+
+
+def test_weights_that_are_cut_to_each_new_size_do_not_pile_up(monkeypatch):
+    monkeypatch.setattr(planner, "_MOST_KEPT_BYTES", 0)
+    weight = normal(256, 200)
+    lowered = Lowered("x @ w[:, : x.size(0)]", "w", x=normal(100, 256), w=weight)
+    lowered.check()
+    tracemalloc.start()
+    for rows in range(100, 200):
+        lowered.run(x=normal(rows, 256))
+        lowered.check(x=normal(rows, 256))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 30 * weight.nbytes
 
 
 def test_threads_share_a_kernel():

@@ -68,7 +68,7 @@ def attention(
     scale: View | float | None,
     enable_gqa: bool,
 ) -> View:
-    require(min(query.rank, key.rank, value.rank) >= 2)
+    require(min(query.rank, key.rank, value.rank) >= 2 and key.shape[-2] == value.shape[-2])
     if enable_gqa:
         require(min(query.rank, key.rank, value.rank) >= 3)
         key, value = (_repeated(plan, each, query.shape[-3]) for each in (key, value))
@@ -167,7 +167,7 @@ def encoder_layer(plan: Plan, source: View, *arguments: Any) -> View:
         change = block(normalised(source, affine) if is_norm_first else source)
         source = settled(pointwise.apply(plan, "add", source, change))
         source = source if is_norm_first else normalised(source, affine)
-    return source
+    return source.seen_in(None)
 
 
 @cache

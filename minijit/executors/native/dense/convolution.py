@@ -10,7 +10,7 @@ from typing import Any
 
 from minijit.executors.native.dense import copying, gemm, pointwise, windows, winograd
 from minijit.executors.native.dense.epilogue import Pending, Step, settled, step
-from minijit.executors.native.dense.images import STILL, Images, looks_channels_last
+from minijit.executors.native.dense.images import STILL, Images, image_order, looks_channels_last
 from minijit.executors.native.dense.plan import Plan
 from minijit.executors.native.dense.products import matmul, multiply
 from minijit.executors.native.dense.views import CHANNELS_LAST, Ints, View, require
@@ -31,7 +31,7 @@ def convolve(
 ) -> Pending:
     require(weight.rank - 2 in ((rank,) if rank else (1, 2)) and weight.dtype == plan.dtype)
     images = Images(plan, input, window_of(weight, stride, padding, dilation))
-    images.looks_channels_last |= input.rank == 4 and looks_channels_last(weight)
+    images.looks_channels_last |= looks_channels_last(weight)
     outputs, inputs = weight.shape[:2]
     require(groups > 0 and outputs % groups == 0 and inputs * groups == images.channels)
     weight = weight.reshaped(outputs, inputs, *(each.kernel for each in images.window))
@@ -106,8 +106,7 @@ def spread(
         pointwise.run(plan, piece, [step("add", target)], target)
     kept = sums.narrowed(1, down.before, sizes[0]).narrowed(2, across.before, sizes[1])
     kept = kept.permuted(0, 3, 1, 2).reshaped(*input.shape[: -rank - 1], outputs, *sizes[-rank:])
-    is_turned = input.rank == 4 and any(map(looks_channels_last, (input, weight)))
-    seen = kept.seen_in(CHANNELS_LAST if is_turned else None)
+    seen = kept.seen_in(image_order(input.rank, any(map(looks_channels_last, (input, weight)))))
     return _with_bias(pointwise.start(plan, seen), bias, rank)
 
 

@@ -26,7 +26,7 @@ _SMALL_ELEMENTS = 1 << 14
 
 
 def copy(plan: Plan, source: View, target: View) -> None:
-    require(source.dtype == target.dtype)
+    require((source.dtype, source.shape) == (target.dtype, target.shape))
     order = sorted(range(target.rank), key=lambda dim: -target.strides[dim])
     source, target = source.permuted(*order), target.permuted(*order)
     loops = merged(target.shape, [source.strides, target.strides])

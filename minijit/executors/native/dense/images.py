@@ -70,7 +70,7 @@ class Images:
         return *whole[2 + self.rank - self.input.rank : 2], *whole[-self.rank :]
 
     def pending(self, channels: int, make: Callable[[Sequence[Step]], View]) -> Pending:
-        order = CHANNELS_LAST if self.looks_channels_last else tuple(range(self.input.rank))
+        order = image_order(self.input.rank, self.looks_channels_last)
         return Pending(self.plan.dtype, self.shape(channels), order, make)
 
     def result(
@@ -82,6 +82,13 @@ class Images:
         result = memory.reshaped(*self.shape(channels))
         ending = epilogue.ending(self.plan, steps, result).map(lambda view: view.reshaped(*whole))
         return result, ending
+
+
+def image_order(rank: int, is_channels_last: bool) -> tuple[int, ...]:
+    """That of the dimensions of images, or of one image without a batch."""
+    if not is_channels_last:
+        return tuple(range(rank))
+    return CHANNELS_LAST if rank == 4 else (1, 2, 0)
 
 
 def looks_channels_last(view: View) -> bool:

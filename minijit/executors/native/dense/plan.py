@@ -45,6 +45,7 @@ class Plan:
         self._steps: list[int] = []
         self._results: list[int] = []
         self._result_count = self.work = 0
+        self.kept_bytes = 0  # of the new arrays that outlast the planning
 
     @property
     def failure_flag(self) -> View:
@@ -78,6 +79,7 @@ class Plan:
             runner.run_once(early.finish())
             derived[key] = made
             self.tasks.update(early.tasks)
+            self.kept_bytes += room.nbytes
         elif key not in derived:
             derived[key] = make(self)
         return derived[key]

@@ -24,7 +24,9 @@ from minijit.ir import Graph, Node, Value
 
 _MOST_PLANS = 128
 _EAGER_PLANS = 16
-_MOST_KEPT_BYTES = 64 << 20  # of the tensors that plans compute from sizes, such as masks
+# Plans keep what they compute from sizes and constants: masks, and weights in other layouts.
+_MOST_KEPT_BYTES = 64 << 20
+_MOST_KEPT_PER_CONSTANT_BYTE = 16  # in addition: more than all layouts of a whole weight take
 
 
 class Planner:
@@ -37,15 +39,25 @@ class Planner:
             if node.kind == "prim::Constant"
         }
         self._first = rules.main_operand(next(n for n in self._nodes if n.kind in rules.HEAVY))
-        self._memories: dict[int, Memory] = {}  # of the constants, with their prepared weights
-        for constant in self._constants.values():
-            for array in constant if isinstance(constant, list) else [constant]:
-                if isinstance(array, np.ndarray):
-                    self._memories[id(_owner(array))] = Memory(array=_owner(array))
+        self._owners = {
+            id(_owner(array)): _owner(array)
+            for constant in self._constants.values()
+            for array in (constant if isinstance(constant, list) else [constant])
+            if isinstance(array, np.ndarray)
+        }
+        constant_bytes = sum(each.nbytes for each in self._owners.values())
+        self._most_kept_bytes = _MOST_KEPT_BYTES + _MOST_KEPT_PER_CONSTANT_BYTE * constant_bytes
         self._plans: dict[bytes, runner.Program | None] = {}
         self._texts: dict[str, None] = {}
         self._seen: set[str] = set()
-        self._repays_at_once, self._kept_bytes = True, 0
+        self._repays_at_once = True
+        self._forget()
+
+    def _forget(self) -> None:
+        """Drop the plans, and the weights that they have prepared."""
+        self._plans.clear()
+        self._memories = {key: Memory(array=owner) for key, owner in self._owners.items()}
+        self._kept_bytes = 0
 
     def kernel(self) -> Callable[..., Any]:
         return runner.dispatcher(self._plans, self._plan)
@@ -57,9 +69,8 @@ class Planner:
     def _plan(self, *arguments: Any) -> Any:
         if self._can_wait(arguments):
             return NotImplemented
-        if self._kept_bytes > _MOST_KEPT_BYTES:
-            self._plans.clear()
-            self._kept_bytes = 0
+        if self._kept_bytes > self._most_kept_bytes:
+            self._forget()
         elif len(self._plans) >= _MOST_PLANS:
             self._plans.pop(next(iter(self._plans.copy())), None)
         start = perf_counter()
@@ -70,6 +81,9 @@ class Planner:
         # The operators' own checks of a window raise the second, and an absurd stride the third.
         except (Declined, RuntimeError, OverflowError):
             return None
+        except MemoryError:
+            return NotImplemented
+        self._kept_bytes += plan.kept_bytes
         self._repays_at_once = plan.work > (perf_counter() - start) * WORK_PER_SECOND
         self._texts.update(dict.fromkeys(task.text for task in plan.tasks.values()))
         return program
@@ -114,7 +128,7 @@ class Planner:
         if all(map(_is_known, given)):
             result = rearranging.by_kernel(kernel_for(node), *given)
             if isinstance(result, np.ndarray) and result.base is None:
-                self._kept_bytes += result.nbytes
+                plan.kept_bytes += result.nbytes
             return result
         if found := pointwise.formula(node):
             name, operands = found

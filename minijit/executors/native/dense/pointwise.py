@@ -129,8 +129,8 @@ def start(plan: Plan, source: View) -> Pending:
 
 def run(plan: Plan, source: View, steps: Sequence[Step], into: View | None = None) -> View:
     """Take the steps from `source`. The result may be put `into` it, or into an operand."""
-    require(source.dtype == plan.dtype)
     result = into or plan.temporary(source.shape, source.memory_order)
+    require(source.dtype == plan.dtype and source.shape == result.shape)
     ending = epilogue.ending(plan, steps, result)
     turned = [each.permuted(*result.memory_order) for each in (source, *ending.views)]
     inner = max((dim for dim, size in enumerate(turned[0].shape) if size > 1), default=None)

@@ -73,9 +73,7 @@ def cat(plan: Plan, parts: list[View], dim: int) -> View:
     shape[dim] = sum(each.shape[dim] for each in parts)
     result, start = plan.temporary(shape, max(parts, key=lambda each: each.size).memory_order), 0
     for part in parts:
-        place = result.narrowed(dim, start, part.shape[dim])
-        require(place.shape == part.shape)
-        copying.copy(plan, part, place)
+        copying.copy(plan, part, result.narrowed(dim, start, part.shape[dim]))
         start += part.shape[dim]
     return _seen_like(result, *parts)
 
@@ -109,9 +107,10 @@ def pad(plan: Plan, source: View, amounts: Ints, mode: str, value: float | None)
 
 def _ray(view: View, dim: int, start: int, count: int, step: int) -> View:
     """The `count` places along `dim` that follow `start`, `step` apart."""
-    ray, strides = view.narrowed(dim, start + step, count), list(view.strides)
-    strides[dim] *= step
-    return ray.strided(ray.shape, strides)
+    first = view.narrowed(dim, start + step, 1)
+    shape, strides = list(first.shape), list(first.strides)
+    shape[dim], strides[dim] = count, strides[dim] * step
+    return first.strided(shape, strides)
 
 
 def upsample(rank: int, plan: Plan, source: View, size: None, scales: list[float]) -> View:

@@ -89,9 +89,7 @@ def _advance(
         steps = [step("tanh"), step("gated", exit)]
         hidden = pointwise.run(plan, after[1], steps, None if projection else after[0])
         if projection:
-            hidden = settled(linear(plan, hidden, projection, None))
-            require(hidden.shape == after[0].shape)
-            copying.copy(plan, hidden, after[0])
+            copying.copy(plan, settled(linear(plan, hidden, projection, None)), after[0])
     elif name == "gru":
         (*inputs, input_fresh), (*hiddens, fresh) = gates(from_input), gates(settled(from_hidden))
         reset, keep = (pointwise.run(plan, a, [step("add", b)]) for a, b in zip(inputs, hiddens))

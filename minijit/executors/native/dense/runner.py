@@ -44,7 +44,8 @@ def dispatcher(plans: dict[bytes, Any], make: Callable[..., Program | None]) -> 
 
 
 def run_once(program: Program) -> None:
-    dispatcher({}, lambda: program)()
+    if dispatcher({}, lambda: program)() is NotImplemented:
+        raise MemoryError
 
 
 @cache
@@ -61,7 +62,9 @@ def _item(items: Term, index: int) -> Term:
     return items.at(layout.TUPLE_ITEMS + 8 * index).load("ptr")
 
 
-def _decline(code: Routine) -> None:
+def _decline(code: Routine, *owned: Term) -> None:
+    for reference in owned:
+        code.call("void", "Py_DecRef", reference)
     code.call("void", "Py_IncRef", _object(code, "NotImplemented"))
     code.leave(_object(code, "NotImplemented"))
 
@@ -95,8 +98,7 @@ def _dispatch() -> str:
     with code.when(plan.value.equals(0) | plan.value.equals(_object(code, "NotImplemented"))):
         code.leave(plan.value)
     with code.when(plan.value.equals(_object(code, "None"))):
-        code.call("void", "Py_DecRef", plan.value)
-        _decline(code)
+        _decline(code, plan.value)
     words = code.call("ptr", "PyBytes_AsString", _item(plan.value, 0))
     result = code.call("ptr", "execute", words, arguments, count)
     code.call("void", "Py_DecRef", plan.value)
@@ -155,6 +157,7 @@ def _header(words: Term, name: str) -> Term:
 
 
 def _execute() -> str:
+    """Without the memory for a plan it declines: numpy may need less, or names the operator."""
     code = Routine("execute", words="ptr", arguments="ptr", count="i64")
     words, arguments, count = code.parameters
     null, result_count = code.constant(0, "ptr"), _header(words, "result_count")
@@ -180,8 +183,8 @@ def _execute() -> str:
         short_rank, strides = rank.cast("trunc", "i32"), shape.at(rank, "i64")
         array = code.call("ptr", "minijit.new_array", dtype, short_rank, shape, strides)
         with code.when(array.equals(0)):
-            code.call("void", "Py_DecRef", results)
-            code.leave(null)
+            code.call("void", "PyErr_Clear")
+            _decline(code, results)
         code.call("i32", "PyTuple_SetItem", results, index, array)
         slot = slots.at(count + index + FIRST_ARGUMENT_SLOT, "ptr")
         slot.store(array.at(layout.ARRAY_DATA).load("ptr"))
@@ -189,8 +192,7 @@ def _execute() -> str:
     copied = _header(words, "copied") * 8
     copy = code.call("ptr", "PyMem_RawMalloc", copied + _header(words, "workspace") + ALIGNMENT)
     with code.when(copy.equals(0)):
-        code.call("void", "Py_DecRef", results)
-        code.leave(code.call("ptr", "PyErr_NoMemory"))
+        _decline(code, results)
     code.call("void", "llvm.memcpy.p0.p0.i64", copy, words, copied, code.constant(0, "i1"))
     slots.at(PLAN_SLOT, "ptr").store(copy)
     skip = -copy.at(copied).cast("ptrtoint", "i64") & (ALIGNMENT - 1)
@@ -199,8 +201,7 @@ def _execute() -> str:
     failed = _header(copy, "failed")
     code.call("void", "PyMem_RawFree", copy)
     with code.when(failed.differs(0)):
-        code.call("void", "Py_DecRef", results)
-        _decline(code)
+        _decline(code, results)
     with code.when(result_count.equals(1)):
         only = _item(results, 0)
         code.call("void", "Py_IncRef", only)

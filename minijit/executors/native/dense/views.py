@@ -34,7 +34,11 @@ class Memory:
 
 
 class View(NamedTuple):
-    """Strides and the offset are in bytes."""
+    """Strides and the offset are in bytes.
+
+    Kernels check no bounds. So each way to derive a view declines to leave the elements of this
+    one, except `strided`, whose caller answers for that.
+    """
 
     memory: Memory
     dtype: DType
@@ -97,11 +101,13 @@ class View(NamedTuple):
         return self.permuted(*range(self.rank - 2), -1, -2)
 
     def narrowed(self, dim: int, start: int, length: int) -> View:
+        require(0 <= start <= start + length <= self.shape[dim])
         shape = list(self.shape)
         shape[dim] = length
         return self.strided(shape, self.strides, start * self.strides[dim])
 
     def selected(self, index: int) -> View:
+        require(0 <= index < self.shape[0])
         return self.strided(self.shape[1:], self.strides[1:], index * self.strides[0])
 
     def expanded(self, shape: Ints) -> View:
@@ -120,6 +126,7 @@ class View(NamedTuple):
 
     def try_reshaped(self, *shape: int) -> View | None:
         """The same elements in another shape, if strides can express that."""
+        require(math.prod(shape) == self.size)
         runs = merged(self.shape, [self.strides])
         strides, left, step = [], 1, self.dtype.itemsize
         for size in reversed(shape):
