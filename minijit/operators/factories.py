@@ -11,7 +11,7 @@ from minijit import dtypes
 from minijit.dtypes import FLOAT32, MEMORY_FORMATS, Array, DType
 from minijit.operators.declare import op
 from minijit.operators.reducing import chosen
-from minijit.operators.shapes import Shape
+from minijit.operators.shapes import Shape, checked_size
 from minijit.operators.variants import OUT
 from minijit.types import TensorType, Type
 from minijit.values import Device
@@ -25,12 +25,6 @@ def check_placement(layout: int | None, device: Device | None) -> None:
         raise NotImplementedError("minijit has no sparse tensors")
     if device is not None and device.type != "cpu":
         raise RuntimeError(f"minijit has tensors only on the CPU, not on '{device}'")
-
-
-def checked_size(size: Sequence[int]) -> Sequence[int]:
-    if size and min(size) < 0:
-        raise RuntimeError(f"a tensor cannot have the negative size {list(size)}")
-    return size
 
 
 def known_sizes(size: Sequence[Any]) -> Shape:

@@ -76,6 +76,39 @@ def total(tensor: Array, axes: Axes, keepdim: bool = False) -> Any:
     return _add_up(tensor, axes, double(dtype), keepdims=keepdim).astype(dtype)
 
 
+def p_norm(x: Array, p: float, axes: Axes, keepdim: bool = False) -> Any:
+    """`sum(abs(x) ** p) ** (1 / p)`, or its limit for a `p` of zero or infinity."""
+    if p == 0:
+        return np.asarray(np.count_nonzero(x, axes, keepdims=keepdim), x.real.dtype)
+    if count_of(x, axes) == 1:  # a power could overflow, and is not needed
+        return np.abs(x if keepdim else x.squeeze(axes))
+    if p == 2:
+        return np.sqrt(total(squared(x), axes, keepdim))
+    size = np.abs(x)
+    if p == math.inf:
+        return size.max(axes, keepdims=keepdim, initial=0)
+    if p == -math.inf:
+        return size.min(axes, keepdims=keepdim, initial=math.inf)
+    return total(size if p == 1 else size**p, axes, keepdim) ** (1 / p)
+
+
+def squared(x: Any) -> Any:
+    """The square of each magnitude."""
+    return x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x
+
+
+def is_nearly_constant(mean: Array, variance: Array) -> bool:
+    """Whether anywhere the rounding of the mean would show in the deviations from it."""
+    return bool(np.count_nonzero(np.sqrt(variance) * 1024 < np.abs(mean)))
+
+
+def exact_mean(x: Array, axes: Axes) -> Any:
+    """In double precision, with the dimensions kept. That of equal elements is that element."""
+    x, count = x.astype(double(x.dtype)), count_of(x, axes)
+    mean = total(x, axes, True) / count
+    return mean + total(x - mean, axes, True) / count
+
+
 def narrow_columns(tensor: Array, axes: Axes, keepdim: bool) -> Array | None:
     """For a reduction down a few long columns, at which numpy is slow: a copy with them last."""
     kept = tensor.shape[len(axes) :]

@@ -10,6 +10,19 @@ from minijit.registry.inference import Infer, NotKnownError, Unknown
 from minijit.types import TensorType
 
 Shape: TypeAlias = tuple[int | None, ...]
+_MOST_ELEMENTS = 2**60
+
+
+def checked_size(size: Sequence[int]) -> Sequence[int]:
+    """The shape of a tensor that is about to be made.
+
+    Near 2**63 numpy's counts overflow: `arange` gives nothing, and `repeat` overruns its result.
+    """
+    if size and min(size) < 0:
+        raise RuntimeError(f"a tensor cannot have the negative size {list(size)}")
+    if math.prod(size) > _MOST_ELEMENTS:
+        raise RuntimeError(f"a tensor of shape {list(size)} is too large")
+    return size
 
 
 def wrap_dim(dim: int, ndim: int) -> int:

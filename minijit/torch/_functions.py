@@ -37,7 +37,7 @@ __all__ = [
 def _into(result: Tensor, out: Array | None) -> Tensor:
     if out is None:
         return result
-    return aten.copy_(out, result)
+    return aten.clone(result, out=out)
 
 
 def from_numpy(array: Array) -> Tensor:

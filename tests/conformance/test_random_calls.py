@@ -47,7 +47,7 @@ ANY_INDEX_AMONG_TIES = "kthvalue median mode nanmedian topk sort"
 # What an infinity or a NaN turns into depends on the formula, or on LAPACK.
 FINITE_ONLY = (
     "mode (std|var)_mean .*trap.* .*polynomial.* .*(polygamma|igammac?|gammaincc?|zeta) unique_dim "
-    "bucketize searchsorted cumprod r?sub subtract add"
+    "bucketize searchsorted cumprod r?sub subtract add gelu"
 )
 # These take some arguments that PyTorch refuses, and give the obvious result.
 LENIENT = (

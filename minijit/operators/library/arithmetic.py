@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minijit.dtypes import COMPLEX64, FLOAT32, FLOAT64, Array, Scalar
+from minijit.dtypes import COMPLEX64, FLOAT32, FLOAT64, INT32, Array, Scalar
 from minijit.operators.declare import composite, op
 from minijit.operators.pointwise import (
     BOTH,
@@ -23,6 +23,7 @@ from minijit.operators.pointwise import (
     binary,
     broadcast_shape,
     cast,
+    cast_exactly,
     pointwise,
     require_same_dtype,
 )
@@ -109,8 +110,12 @@ _EASY_POWERS: dict[float, Callable[[Array], Any]] = {
 
 
 def _check_exponent(x: Any, exponent: Any) -> None:
-    if x.dtype.kind not in INEXACT and type(exponent) is int and exponent < 0:
+    if x.dtype.kind in INEXACT or type(exponent) is not int:
+        return
+    if exponent < 0:
         raise RuntimeError("integers cannot be raised to a negative integer power")
+    if exponent > 127:  # which every integer dtype holds
+        cast_exactly(exponent, x.dtype)
 
 
 def _power_of_number(x: Array, y: Array) -> Any:
@@ -128,6 +133,14 @@ def complex_logaddexp(x: Array, y: Array) -> Any:
 
 def _logaddexp(x: Array, y: Array) -> Any:
     return complex_logaddexp(x, y) if x.dtype.kind == "c" else np.logaddexp(x, y)
+
+
+def _ldexp(x: Array, y: Array) -> Any:
+    result = x * np.exp2(y)
+    if x.dtype.kind == "c" or (np.abs(y) < 127).all():
+        return result
+    # The power of two may be out of range where the result is not.
+    return np.where(y % 1 == 0, np.ldexp(x, y.clip(-4096, 4096).astype(INT32)), result)
 
 
 def _heaviside(x: Array, values: Array) -> Any:
@@ -230,7 +243,7 @@ for names, combine, promote, kinds, doc in OF_TENSORS:
     binary(names, combine, promote, kinds, doc, [""])
 
 doc = "`self * 2 ** other`."
-binary("ldexp", lambda x, y: x * np.exp2(y), Promote.TO_FLOAT, EVERY, doc, ["Tensor"])
+binary("ldexp", _ldexp, Promote.TO_FLOAT, EVERY, doc, ["Tensor"])
 doc = "The next float after `self` in the direction of `other`."
 binary("nextafter", np.nextafter, Promote.KEEP, FLOATING, doc, [""], widens=False)
 doc = "The magnitude of `self` with the sign of `other`."

@@ -14,15 +14,15 @@ from minijit.operators.factories import (
     FORMAT,
     OPTIONS,
     check_placement,
-    checked_size,
     factory,
     factory_like,
     in_format,
     known_sizes,
 )
 from minijit.operators.library.blending import fill_value
-from minijit.operators.pointwise import cast_exactly, examples
+from minijit.operators.pointwise import INTEGER, cast_exactly, examples
 from minijit.operators.reducing import chosen, converted
+from minijit.operators.shapes import checked_size
 from minijit.operators.variants import OUT, check_writable
 from minijit.registry.inference import NotKnownError, Unknown, same_as_input
 from minijit.types import TensorType, Type
@@ -47,7 +47,11 @@ def _from_data(empty: DType) -> Callable[..., Array]:
             first = first[0]
         if exact.dtype.kind not in _DEFAULTS or isinstance(first, np.ndarray):
             raise RuntimeError(f"a tensor is made of numbers, not of {type(first).__name__}")
-        return converted(exact, chosen(dtype, _DEFAULTS[exact.dtype.kind] if exact.size else empty))
+        wanted = chosen(dtype, _DEFAULTS[exact.dtype.kind] if exact.size else empty)
+        if wanted.kind in INTEGER and wanted != exact.dtype and exact.size:
+            for extreme in (exact.min(), exact.max()):
+                cast_exactly(extreme.item(), wanted)
+        return converted(exact, wanted)
 
     return tensor
 
@@ -109,7 +113,9 @@ def _empty(dtype: DType, size: list[int]) -> Array:
 def _empty_strided(dtype: DType, size: list[int], stride: list[int]) -> Array:
     if len(size) != len(stride) or any(step < 0 for step in stride):
         raise RuntimeError(f"a tensor of shape {size} cannot have the strides {stride}")
-    extent = 1 + sum(max(n - 1, 0) * step for n, step in zip(checked_size(size), stride))
+    if 0 in checked_size(size):
+        return np.empty(size, dtype)
+    extent = 1 + sum((n - 1) * step for n, step in zip(size, stride))
     in_bytes = [step * dtype.itemsize for step in stride]
     return np.ndarray(size, dtype, np.empty(extent, dtype), strides=in_bytes)
 
@@ -168,7 +174,9 @@ factory(
     infer=lambda size, dtype, *_: [TensorType(chosen(dtype, FLOAT32), known_sizes(size))],
     variants=[OUT],
 )
-def empty_(size: list[int], dtype: int | None, layout: Any, device: Any, *rest: Any) -> Array:
+def empty_in_format(
+    size: list[int], dtype: int | None, layout: Any, device: Any, *rest: Any
+) -> Array:
     """Uninitialised memory in the given shape."""
     check_placement(layout, device)
     return in_format(size, chosen(dtype, FLOAT32), rest[-1])

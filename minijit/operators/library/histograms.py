@@ -10,6 +10,7 @@ import numpy as np
 from minijit.dtypes import FLOAT32, FLOAT64, INT64, Array
 from minijit.operators.declare import op
 from minijit.operators.pointwise import FLOATING, INTEGER, cast, require_kind, widened
+from minijit.operators.shapes import checked_size
 from minijit.operators.variants import OUT, outs
 from minijit.types import TensorType
 
@@ -27,6 +28,7 @@ def bincount(self: Array, weights: Array | None, minlength: int) -> Array:
         raise RuntimeError(
             f"{len(self)} elements cannot have weights of shape {list(weights.shape)}"
         )
+    checked_size([int(self.max(initial=0)) + 1])
     counts = np.bincount(self, weights, minlength)
     if weights is None or not self.size:
         return cast(counts, INT64)
@@ -38,6 +40,7 @@ def _range(x: Array, bins: int, given: list[float] | None, margin: float) -> tup
     low, high = given or ((float(x.min()), float(x.max())) if x.size else (0, 1))
     if bins < 1 or not -math.inf < low <= high < math.inf:
         raise RuntimeError(f"cannot divide the range from {low} to {high} into {bins} bins")
+    checked_size([bins])
     return (low - margin, high + margin) if low == high else (low, high)
 
 
@@ -51,6 +54,10 @@ def histc(self: Array, bins: int, min: float, max: float) -> Array:
     require_kind(self.dtype, FLOATING)
     x = widened(self).ravel()
     low, high = map(x.dtype.type, _range(x, bins, None if min == max else [min, max], 1))
+    if low == high:  # too large for the margin to count
+        low, high = np.nextafter(low, -math.inf), np.nextafter(high, math.inf)
+    if np.isinf((high - low) * bins):
+        x, low, high = cast(x, FLOAT64), float(low), float(high)
     found = ((x[(x >= low) & (x <= high)] - low) * bins / (high - low)).astype(INT64)
     return cast(np.bincount(np.minimum(found, bins - 1), minlength=bins), self.dtype)
 

@@ -30,21 +30,21 @@ from minijit.operators.reducing import (
     chosen,
     count_of,
     double,
+    exact_mean,
     float_dtype,
+    is_nearly_constant,
     overload,
     own_dtype,
+    p_norm,
     real_dtype,
     reduced,
     require_elements,
+    squared,
     total,
 )
 from minijit.operators.shapes import wrap_dim
 from minijit.operators.variants import OUT
 from minijit.registry.inference import same_as_input
-
-
-def _squared(x: Any) -> Any:
-    return x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x
 
 
 def _spread(
@@ -55,7 +55,11 @@ def _spread(
     count = count_of(x, axes)
     mean = total(x, axes, True) / count
     freedom = count and max(count - (1 if correction is None else correction), 0)
-    spread = total(_squared(x - mean), axes, keepdim) / freedom
+    squares = total(squared(x - mean), axes, True)
+    if count > 1 and (is_nearly_constant(mean, squares / count) or np.isinf(squares).any()):
+        mean = exact_mean(x, axes)
+        squares = total(squared(cast(x, mean.dtype) - mean), axes, True)
+    spread = (squares if keepdim else squares.squeeze(axes)) / freedom
     result = cast(np.sqrt(spread) if root else spread, real_dtype(self.dtype))
     return (result, cast(mean, self.dtype).reshape(result.shape)) if with_mean else result
 
@@ -109,14 +113,7 @@ def vector_norm(self: Array, dim: Dims, keepdim: bool, order: Any, dtype: int | 
     axes, x = axes_of(dim, self.ndim), widened(cast(self, chosen(dtype, self.dtype)))
     if order < 0 or order == math.inf:
         require_elements(x, axes)
-    if order == 2:
-        return cast(np.sqrt(total(_squared(x), axes, keepdim)), result)
-    if order == 0:
-        return cast(np.count_nonzero(x, axes, keepdims=keepdim), result)
-    size = np.abs(x)
-    if math.isinf(order):
-        return cast((np.max if order > 0 else np.min)(size, axes, keepdims=keepdim), result)
-    return cast(total(size if order == 1 else size**order, axes, keepdim) ** (1 / order), result)
+    return cast(p_norm(x, order, axes, keepdim), result)
 
 
 def _by_order(

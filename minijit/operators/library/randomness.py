@@ -10,13 +10,7 @@ import numpy as np
 
 from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, Array, DType
 from minijit.operators.declare import op
-from minijit.operators.factories import (
-    OPTIONS,
-    check_placement,
-    checked_size,
-    factory,
-    factory_like,
-)
+from minijit.operators.factories import OPTIONS, check_placement, factory, factory_like
 from minijit.operators.library.sets import searchsorted
 from minijit.operators.pointwise import (
     FLOATING,
@@ -27,6 +21,7 @@ from minijit.operators.pointwise import (
     require_kind,
 )
 from minijit.operators.reducing import real_dtype
+from minijit.operators.shapes import checked_size
 from minijit.operators.variants import OUT, check_writable
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType
@@ -123,8 +118,12 @@ def _integers(dtype: DType, size: Any, low: int, high: int | None, generator: An
     lowest, highest = _integer_limits(dtype)
     high = highest if high is None else high
     _require(low < high, f"there are no integers from {low} up to {high}")
-    fits = dtype.kind == "f" or (lowest <= low and high <= highest)
-    _require(fits, f"{dtype} cannot hold the integers from {low} up to {high}")
+    if dtype.kind == "f":  # it may round them, but not to infinity
+        lowest, highest = int(np.finfo(dtype).min), int(np.finfo(dtype).max) + 1
+    _require(
+        lowest <= low and high <= highest,
+        f"{dtype} cannot hold the integers from {low} up to {high}",
+    )
     return cast(source(generator).integers(low, high, checked_size(size)), dtype)
 
 
@@ -143,7 +142,7 @@ def _randint_shape(*given: Any) -> Any:
 def randperm(dtype: DType, n: int, generator: Generator | None = None) -> Array:
     """The integers below `n` in a random order."""
     _require(0 <= n <= _integer_limits(dtype)[1], f"cannot permute {n} integers as {dtype}")
-    return cast(source(generator).permutation(n), dtype)
+    return cast(source(generator).permutation(*checked_size([n])), dtype)
 
 
 def _like(make: Callable[..., Array], bounds: int = 0) -> Callable[..., None]:
@@ -178,8 +177,14 @@ for with_source in (False, True):
 
 def _uniform(dtype: DType, size: Any, low: float, high: float, generator: Any) -> Any:
     _require(low <= high, f"there are no numbers from {low} up to {high}")
-    corner = complex(low, low) if dtype.kind == "c" else low
-    return rand(dtype, size, generator) * (high - low) + corner
+    drawn = rand(dtype, size, generator)
+    if high - low > float(np.finfo(dtype).max):
+        raise RuntimeError(f"the range from {low} to {high} is too wide for {dtype}")
+    if dtype.kind == "c":
+        return drawn * (high - low) + complex(low, low)
+    drawn = np.asarray(drawn * (high - low) + low)
+    drawn[drawn >= high] = low  # rounding can reach the end, which is not in the range
+    return drawn
 
 
 def _normal(dtype: DType, size: Any, mean: Any, std: Any, generator: Any) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from minijit.dtypes import COMPLEX64, FLOAT32, INT64, Array, DType
 from minijit.operators.declare import op
-from minijit.operators.factories import checked_size, factory
+from minijit.operators.factories import factory
 from minijit.operators.library.structure.properties import size
 from minijit.operators.pointwise import (
     EVERY,
@@ -21,6 +21,7 @@ from minijit.operators.pointwise import (
     examples,
     require_kind,
 )
+from minijit.operators.shapes import checked_size
 from minijit.registry.inference import Unknown
 
 
@@ -47,7 +48,7 @@ def _stepping(dtype: DType, start: Any, step: Any, length: int) -> Array:
     require_kind(dtype, REAL_NUMERIC)
     if dtype.kind != "f":
         start, step = int(start), int(step)
-    counts = np.arange(length, dtype=np.float64 if dtype.kind == "f" else np.int64)
+    counts = np.arange(*checked_size([length]), dtype=np.float64 if dtype.kind == "f" else np.int64)
     return (counts if (start, step) == (0, 1) else start + step * counts).astype(dtype, copy=False)
 
 

@@ -22,7 +22,7 @@ from minijit.operators.declare import op
 from minijit.operators.library.algebra.products import check_dtypes
 from minijit.operators.library.structure.strides import diagonal
 from minijit.operators.pointwise import widened
-from minijit.operators.reducing import summed_dtype
+from minijit.operators.reducing import summed_dtype, total
 from minijit.types import TensorType, Type
 
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
@@ -95,7 +95,7 @@ def _summed(term: _Term, needed: str) -> _Term:
     if not dims:
         return term
     kept = "".join(label for label in term.labels if label in needed)
-    return _Term(kept, np.asarray(term.array.sum(dims, term.array.dtype)))
+    return _Term(kept, np.asarray(total(term.array, dims)))
 
 
 def _arranged(term: _Term, labels: str) -> Array:

@@ -42,7 +42,7 @@ def _signal(kind: _Kind, shape: Any, sizes: Any, dims: Any) -> tuple[list[Any], 
         dims = range(len(shape) - (len(shape) if sizes is None else len(sizes)), len(shape))
     if len(dims) and not shape:
         raise IndexError("a 0-d tensor has no dimension to transform")
-    if len(dims) > len(shape) or len(sizes or dims) != len(dims):
+    if len(sizes or dims) != len(dims):
         raise RuntimeError(f"sizes {sizes} along {list(dims)} do not fit shape {list(shape)}")
     dims = wrap_dims(dims, len(shape))
     given = [-1] * len(dims) if sizes is None else [shapes.known(size) for size in sizes]
@@ -141,7 +141,7 @@ _declare_shift("ifftshift", -1, "The spectrum rolled back, so that frequency zer
 def _frequencies(dtype: DType, n: int, d: float, count: int) -> Array:
     if n < 0 or dtype.kind not in "fc":
         raise RuntimeError(f"there are no {dtype} frequencies for a signal of length {n}")
-    steps = np.arange(count)
+    steps = np.arange(*shapes.checked_size([count]))
     if count == n:
         steps[(n + 1) // 2 :] -= n
     return np.asarray(steps / np.float64(n * d), dtype)

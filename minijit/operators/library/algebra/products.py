@@ -13,6 +13,7 @@ from minijit.dtypes import Array, DType, Scalar
 from minijit.operators import layouts, shapes
 from minijit.operators.declare import op
 from minijit.operators.pointwise import INEXACT, require_kind, require_same_dtype, widened
+from minijit.operators.reducing import total
 from minijit.operators.shapes import Shape, describe, shaped, wrap_dim, wrap_dims
 from minijit.operators.variants import IN_PLACE, OUT
 from minijit.types import TensorType, Type
@@ -106,7 +107,7 @@ def outer(self: Array, vec2: Array) -> Array:
 
 def _summed_bmm(batch1: Array, batch2: Array) -> Array:
     products = bmm(batch1, batch2)
-    return np.asarray(products.sum(0, products.dtype))
+    return np.asarray(total(products, (0,)))
 
 
 def _scaled(array: Array, factor: Scalar, dtype: DType) -> Array:
@@ -168,9 +169,9 @@ def tensordot(self: Array, other: Array, dims_self: list[int], dims_other: list[
     first, second = widened(self), widened(other)
     for a, b in zip(mine, theirs):
         if first.shape[a] == 1:  # a size of 1 broadcasts
-            second = second.sum(b, second.dtype, keepdims=True)
+            second = total(second, (b,), True)
         elif second.shape[b] == 1:
-            first = first.sum(a, first.dtype, keepdims=True)
+            first = total(first, (a,), True)
     if [first.shape[a] for a in mine] != [second.shape[b] for b in theirs]:
         raise RuntimeError(
             f"dimensions {dims_self} and {dims_other} of shapes {describe(self, other)} differ"
@@ -247,7 +248,7 @@ def vecdot(x: Array, y: Array, dim: int) -> Array:
     require_kind(x.dtype, INEXACT)
     rank = len(shapes.broadcast([x.shape, y.shape]))
     products = np.atleast_1d(widened(x).conj() * widened(y))
-    return np.asarray(products.sum(wrap_dim(dim, rank)), x.dtype, order="C")
+    return np.asarray(total(products, (wrap_dim(dim, rank),)), x.dtype, order="C")
 
 
 @op("aten::linalg_multi_dot(Tensor[] tensors) -> Tensor", variants=[OUT])

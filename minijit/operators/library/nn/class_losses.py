@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes
+from minijit.diagnostics import execution_error
 from minijit.dtypes import Array
 from minijit.operators.declare import op
 from minijit.operators.library.nn.common import along, require_indices, require_rank, require_shape
@@ -45,6 +46,8 @@ def _likelihoods(
         raise RuntimeError(f"classes must be int64, not {target.dtype}")
     if logs.ndim == 1 and target.size == 1:
         target = target.reshape(())
+    if dim and target.ndim and len(target) != len(logs):
+        raise execution_error(ValueError, f"{len(logs)} samples cannot have {len(target)} targets")
     require_shape(target, "target", logs.shape[:dim] + logs.shape[dim + 1 :])
     counts = target.astype(dtypes.INT64) != ignore_index
     classes = np.where(counts, target, 0)
@@ -53,7 +56,7 @@ def _likelihoods(
     if weight is None:
         return np.where(counts, -picked, 0), counts, int(counts.sum())
     weights = widened(weight)[classes]
-    return np.where(counts, -picked * weights, 0), counts, np.sum(weights * counts)
+    return np.where(counts, -picked * weights, 0), counts, np.where(counts, weights, 0).sum()
 
 
 def _infer(self: Any, target: Any, _: Any, reduction: int, *__: Any) -> list[Type]:

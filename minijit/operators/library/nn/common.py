@@ -54,18 +54,3 @@ def like(result: Any, tensor: Array) -> Array:
 def along(vector: Array, dim: int, ndim: int) -> Array:
     """A vector shaped so that it broadcasts along one dimension."""
     return vector.reshape(vector.size, *[1] * (ndim - 1 - dim % ndim))
-
-
-def p_norm(x: Array, p: float, axis: Any = -1, keepdims: bool = False) -> Array:
-    """The p-norm of the vectors along `axis`."""
-    options = {"axis": axis, "keepdims": keepdims}
-    magnitude: Any = x if p == 2 and x.dtype.kind == "f" else np.abs(x)
-    if p == 0:
-        result = (magnitude != 0).sum(dtype=magnitude.dtype, **options)
-    elif p == np.inf:
-        result = magnitude.max(initial=0, **options)
-    elif p == -np.inf:
-        result = magnitude.min(initial=np.inf, **options)
-    else:
-        result = (magnitude**p).sum(**options) ** (1 / p)
-    return np.asarray(result)

@@ -11,13 +11,14 @@ from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import shapes
 from minijit.operators.declare import composite, op
-from minijit.operators.library.nn.common import like, p_norm, require_rank
+from minijit.operators.library.nn.common import like, require_rank
 from minijit.operators.pointwise import (
     FLOATING,
     require_kind,
     require_same_dtype,
     widened,
 )
+from minijit.operators.reducing import p_norm, total
 from minijit.types import TensorType, Type
 
 _BLOCK = 1 << 18  # how many differences are held at a time
@@ -56,7 +57,7 @@ def cdist(x1: Array, x2: Array, p: float, compute_mode: int | None) -> Array:
     step = _BLOCK // max(math.prod(lead) * columns * a.shape[-1], 1) + 1
     for start in range(0, rows, step):
         differences = a[..., start : start + step, None, :] - b[..., None, :, :]
-        result[..., start : start + step, :] = p_norm(differences, p)
+        result[..., start : start + step, :] = p_norm(differences, p, (differences.ndim - 1,))
     return result
 
 
@@ -82,8 +83,8 @@ def cosine_similarity(x1: Array, x2: Array, dim: int, eps: float) -> Array:
     a, b = np.broadcast_arrays(*(widened(np.asarray(x, dtype)) for x in (x1, x2)))
     require_kind(a.dtype, FLOATING)
     dim = shapes.wrap_dim(dim, a.ndim)
-    a, b = (x / np.maximum(p_norm(x, 2, dim, keepdims=True), eps) for x in np.atleast_1d(a, b))
-    return np.asarray((a * b).sum(dim), dtype, order="C")
+    a, b = (x / np.maximum(p_norm(x, 2, (dim,), True), eps) for x in np.atleast_1d(a, b))
+    return np.asarray(total(a * b, (dim,)), dtype, order="C")
 
 
 composite(

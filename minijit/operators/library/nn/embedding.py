@@ -9,19 +9,14 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import (
-    like,
-    p_norm,
-    require_indices,
-    require_rank,
-    require_shape,
-)
+from minijit.operators.library.nn.common import like, require_indices, require_rank, require_shape
 from minijit.operators.pointwise import (
     FLOATING,
     require_kind,
     require_same_dtype,
     widened,
 )
+from minijit.operators.reducing import p_norm
 from minijit.operators.variants import check_writable
 from minijit.types import TENSOR, TensorType, Type
 
@@ -58,7 +53,7 @@ def embedding_renorm_(self: Array, indices: Array, max_norm: float, norm_type: f
     _check(self, np.where(indices < 0, indices + len(self), indices))
     check_writable(self)
     rows = np.unique(indices)
-    norms = p_norm(widened(self[rows]), norm_type, keepdims=True)
+    norms = p_norm(widened(self[rows]), norm_type, (1,), True)
     self[rows] *= np.where(norms > max_norm, max_norm / (norms + 1e-7), 1)
     return self
 
@@ -88,7 +83,7 @@ def embedding_bag(
     require_rank(offsets, "offsets", 1)
     indices = indices.ravel()
     edges = offsets if include_last_offset else np.append(offsets, len(indices))
-    if not len(edges) or (len(offsets) and edges[0]) or (np.diff(edges) < 0).any():
+    if not len(edges) or (len(offsets) and edges[0]) or (edges[1:] < edges[:-1]).any():
         raise RuntimeError(f"`offsets` must rise from 0 to at most {len(indices)}")
     if mode not in (_SUM, _MEAN, _MAX) or edges[-1] > len(indices):
         raise RuntimeError(f"cannot make bags in mode {mode} up to offset {edges[-1]}")

@@ -24,6 +24,7 @@ from minijit.operators.pointwise import (
     require_kind,
     widened,
 )
+from minijit.operators.shapes import checked_size
 from minijit.operators.variants import OUT
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
@@ -148,12 +149,23 @@ def _target_sizes(self: Any, rank: int, sizes: Any, factors: Any) -> list[Any]:
     return [size and math.floor(size * factor) for size, factor in zip(self.shape[2:], factors)]
 
 
+def _snaps(self: Array, counts: Sequence[int]) -> bool:
+    """Whether PyTorch picks its kernel that ignores a factor if a size stays or just doubles."""
+    if len(counts) == 2 and sum(counts) <= 128:
+        return True
+    return len(counts) > 1 and self.shape[1] > 3 and np.moveaxis(self, 1, -1).flags.c_contiguous
+
+
 def _resize(
     rule: Rule, self: Array, counts: Sequence[int], align_corners: bool, factors: Sequence[Any]
 ) -> Array:
     require_kind(self.dtype, "fu")
     if min(*counts, *self.shape[2:]) < 1:
         raise RuntimeError(f"cannot resize shape {list(self.shape)} to {list(counts)}")
+    checked_size(counts)
+    if rule is _NEAREST and _snaps(self, counts):
+        sizes = zip(self.shape[2:], counts, factors)
+        factors = [None if count in (size, 2 * size) else factor for size, count, factor in sizes]
     is_nearest = getattr(rule, "func", None) is _nearest
     in_bytes = self.dtype == dtypes.UINT8 and not is_nearest
     precise = dtypes.FLOAT64 if in_bytes or self.dtype == dtypes.FLOAT64 else dtypes.FLOAT32

@@ -76,6 +76,8 @@ def prelu(self: Array, weight: Array) -> Array:
     if weight.size != 1:
         require_shape(weight, "weight", self.shape[1:2] or (1,))
     slope = weight.reshape(()) if weight.size == 1 else along(weight, 1, self.ndim)
+    if not np.isfinite(weight).all():  # times zero, it would spoil the positive elements
+        return np.where(self > 0, self, self * slope)
     return like(np.maximum(self, 0) + np.minimum(self, 0) * slope, self)
 
 

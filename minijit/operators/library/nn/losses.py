@@ -59,7 +59,8 @@ def _smooth_l1(x: Array, y: Array, beta: float) -> Any:
 def _huber(x: Array, y: Array, delta: float) -> Any:
     if delta <= 0:
         raise RuntimeError(f"`delta` must be positive, but is {delta}")
-    return _smooth_l1(x, y, delta) * delta
+    error = abs(x - y)
+    return np.where(error < delta, 0.5 * error * error, delta * (error - 0.5 * delta))
 
 
 def _compare(loss: Any, self: Array, target: Array, reduction: int, *options: Any) -> Array:
@@ -151,7 +152,7 @@ _scripted(
 _scripted(
     "soft_margin_loss(Tensor self, Tensor target, int reduction=1)",
     "`log(1 + exp(-self * target))`.",
-    "losses = (-self * target).exp().log1p()",
+    "losses = (-self).mul_(target).exp().log1p()",
 )
 _scripted(
     "kl_div(Tensor self, Tensor target, int reduction=1, *, bool log_target=False)",

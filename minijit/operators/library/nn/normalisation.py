@@ -12,13 +12,14 @@ from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import along, like, p_norm, require_shape
+from minijit.operators.library.nn.common import along, like, require_shape
 from minijit.operators.pointwise import (
     FLOATING,
     require_kind,
     require_same_dtype,
     widened,
 )
+from minijit.operators.reducing import axes_of, exact_mean, is_nearly_constant, p_norm, total
 from minijit.operators.shapes import wrap_dim
 from minijit.operators.variants import store
 from minijit.registry.inference import same_as_input
@@ -50,8 +51,16 @@ def _centre(rows: Array) -> Three:
     """The rows less their means, and those means and the variances as columns."""
     rows = np.ascontiguousarray(rows)
     mean = np.add.reduce(rows, -1, keepdims=True) / max(rows.shape[-1], 1)
+    centred, variance = _deviations(rows, mean)
+    if is_nearly_constant(mean, variance):
+        mean = like(exact_mean(rows, (rows.ndim - 1,)), rows)
+        centred, variance = _deviations(rows, mean)
+    return centred, mean, variance
+
+
+def _deviations(rows: Array, mean: Array) -> tuple[Array, Array]:
     centred = rows - mean
-    return centred, mean, np.vecdot(centred, centred)[..., None] / rows.shape[-1]
+    return centred, np.vecdot(centred, centred)[..., None] / rows.shape[-1]
 
 
 def _scale_and_shift(x: Array, scale: Array, weight: Maybe, bias: Maybe) -> Array:
@@ -95,7 +104,7 @@ def native_batch_norm(
         return like(result, input), np.empty(0, input.dtype), np.empty(0, input.dtype)
     x = x.reshape(len(x), channels, math.prod(x.shape[2:]))
     count = x.shape[0] * x.shape[2]
-    mean = like(x.sum(2).sum(0, dtype=dtypes.FLOAT64) / count, x)
+    mean = like(total(x, (2,)).sum(0, dtype=dtypes.FLOAT64) / count, x)
     centred = np.subtract(x, mean[:, None], order="C")
     variance = like(np.vecdot(centred, centred).sum(0, dtype=dtypes.FLOAT64) / count, x)
     if count:
@@ -279,9 +288,9 @@ def norm_except_dim(v: Array, pow: int, dim: int) -> Array:
     """The norm of each slice along `dim`, or of the whole tensor if `dim` is -1."""
     require_kind(v.dtype, FLOATING)
     if dim == -1:
-        return like(p_norm(widened(v), pow, None), v)
+        return like(p_norm(widened(v), pow, axes_of(None, v.ndim)), v)
     others = tuple(each for each in range(v.ndim) if each != wrap_dim(dim, v.ndim))
-    return like(p_norm(widened(v), pow, others, keepdims=True), v)
+    return like(p_norm(widened(v), pow, others, True), v)
 
 
 @op("aten::_weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor", infer=same_as_input(0))

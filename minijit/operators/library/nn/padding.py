@@ -16,6 +16,7 @@ from minijit.operators.library.nn.common import require_rank
 from minijit.operators.pointwise import (
     cast_exactly,
 )
+from minijit.operators.shapes import checked_size
 from minijit.operators.variants import OUT
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
@@ -89,6 +90,7 @@ def _pad_with_own(mode: str, self: Array, pad: Sequence[int]) -> Array:
             raise RuntimeError(
                 f"{mode} padding ({before}, {after}) does not fit a dimension of size {size}"
             )
+        checked_size([size + before + after])
         self = self.take(source(np.arange(-before, size + after), size), dim, mode="clip")
     return layouts.as_images(self, given) if len(widths) == 2 and mode != "circular" else self
 

@@ -30,6 +30,8 @@ from minijit.operators.pointwise import (
     require_same_dtype,
     widened,
 )
+from minijit.operators.reducing import total
+from minijit.operators.shapes import checked_size
 from minijit.operators.variants import outs
 from minijit.types import TensorType, Type
 
@@ -94,23 +96,31 @@ def _max_at(self: Array, places: Sequence[Array]) -> tuple[Array, Array]:
     return values.reshape(*lead, *counts), indices.reshape(*lead, *counts)
 
 
+def _lowest(self: Array) -> float:
+    return -np.inf if self.dtype.kind == "f" else np.iinfo(self.dtype).min
+
+
 def _max_pool(rank: int, self: Array, *options: Any) -> Array:
     require_kind(self.dtype, REAL_NUMERIC)
-    lowest = -np.inf if self.dtype.kind == "f" else np.iinfo(self.dtype).min
-    result = _reduce(self, _window(rank, self, *options[:4]), options[4], np.maximum, lowest)
+    result = _reduce(self, _window(rank, self, *options[:4]), options[4], np.maximum, _lowest(self))
     return layouts.as_images(result, self) if rank == 2 else layouts.contiguous(result)
 
 
 def _max_pool_with_indices(rank: int, self: Array, *options: Any) -> tuple[Array, Array]:
     require_kind(self.dtype, REAL_NUMERIC)
-    places = []
+    places, missing = [], []
     for slide, size in zip(_window(rank, self, *options[:4]), self.shape[-rank:]):
         starts = np.arange(slide.positions(size, options[4]))[:, None] * slide.stride - slide.before
         # A tap that falls in the padding repeats the nearest one that does not.
         first, last = -(starts // slide.dilation), (size - 1 - starts) // slide.dilation
         taps = np.clip(np.arange(slide.kernel), first, last)
         places.append(np.clip(starts + taps * slide.dilation, 0, size - 1))
-    return _max_at(self, places)
+        missing.append(np.maximum(first, 0)[:, 0] > np.minimum(last, slide.kernel - 1)[:, 0])
+    values, indices = _max_at(self, places)
+    for dim, steps_over in enumerate(missing, -rank):  # a dilated window can miss every element
+        if steps_over.any():
+            np.copyto(values, _lowest(self), where=along(steps_over, dim, rank))
+    return values, indices
 
 
 def _avg_pool(
@@ -144,7 +154,7 @@ def _adaptive_sizes(rank: int, self: Any, output_size: Ints) -> Ints:
     _check_input(rank, self)
     if len(output_size) != rank or min(output_size) < 0:
         raise RuntimeError(f"`output_size` must be {rank} sizes, not {output_size}")
-    return output_size
+    return checked_size(output_size)
 
 
 def _bins(size: int, count: int) -> tuple[Array, Array]:
@@ -159,7 +169,7 @@ def adaptive_avg_pool(rank: int, self: Array, output_size: Ints) -> Array:
     x = widened(self)
     if math.prod(output_size) == 1 and len(output_size) == rank <= self.ndim:
         lead, area = self.shape[:-rank], math.prod(self.shape[-rank:])
-        sums = np.asarray(x.reshape(*lead, area).sum(-1), order="C")
+        sums = np.asarray(total(x.reshape(*lead, area), (len(lead),)), order="C")
         return like(sums / area, self).reshape(*lead, *output_size)
     for dim, count in enumerate(_adaptive_sizes(rank, self, output_size), -rank):
         starts, lengths = _bins(x.shape[dim], count)

@@ -77,6 +77,18 @@ for name, namespace in (("floor", "aten"), ("ceil", "aten"), ("trunc", "py")):
         schema = f"{namespace}::{name}.{kind}({kind} a) -> {result}"
         op(schema, doc=f"`math.{name}(a)`.")(_integer(getattr(math, name)))
 
+
+def _counting(count: Function, factors: Function) -> Function:
+    """Python would take hours over a huge count, and cannot be interrupted meanwhile."""
+
+    def kernel(n: int, k: int) -> int:
+        if factors(n, k) > 64:
+            raise OverflowError(f"{count.__name__}({n}, {k}) does not fit in a 64-bit int")
+        return to_int(count(n, k))
+
+    return kernel
+
+
 _OTHERS: dict[str, Function] = {
     "aten::gcd.int(int a, int b) -> int": _integer(math.gcd),
     "aten::ldexp(float x, int i) -> float": ieee(math.ldexp, lambda x, _: x * math.inf),
@@ -84,8 +96,8 @@ _OTHERS: dict[str, Function] = {
     "aten::modf(float a) -> (float, float)": math.modf,
     "py::lcm(int a, int b) -> int": _integer(math.lcm),
     "py::isqrt(int a) -> int": math.isqrt,
-    "py::comb(int n, int k) -> int": _integer(math.comb),
-    "py::perm(int n, int k) -> int": _integer(math.perm),
+    "py::comb(int n, int k) -> int": _counting(math.comb, lambda n, k: min(k, n - k)),
+    "py::perm(int n, int k) -> int": _counting(math.perm, lambda n, k: k if k <= n else 0),
     "py::hypot(float a, float b) -> float": math.hypot,
     "py::dist(float[] p, float[] q) -> float": math.dist,
     "py::fsum(float[] numbers) -> float": math.fsum,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes
+from minijit.diagnostics import execution_error
 from minijit.dtypes import Array, DType
 from minijit.operators import layouts, shapes
 from minijit.operators.declare import op
@@ -21,6 +22,7 @@ from minijit.registry.inference import NotKnownError, Unknown
 from minijit.types import ListType, TensorType, Type
 
 _SHAPES_SHOWN = 8
+_NOT_STACKED = "0-d tensors cannot be concatenated; stack() them"
 
 
 def _common_dtype(tensors: Sequence[Any]) -> DType:
@@ -62,10 +64,16 @@ def _cat_type(tensors: Any, dim: int) -> list[Type]:
 )
 def cat(tensors: Sequence[Array], dim: int) -> Array:
     """The tensors end to end along a dimension. Empty vectors are skipped, whatever the rank."""
+    if not tensors:
+        raise execution_error(ValueError, "cat: the list of tensors is empty")
     dtype = _common_dtype(tensors)
     joined = [each for each in tensors if each.shape != (0,)]
     if not joined:
         return np.empty(0, dtype)
+    if not 0 <= dim < joined[0].ndim:
+        if not joined[0].ndim:
+            raise RuntimeError(_NOT_STACKED)
+        dim = wrap_dim(dim, joined[0].ndim)
     try:
         result = np.concatenate(joined, dim, dtype=dtype, casting="unsafe")
         if result.ndim == 4 and all(map(layouts.looks_channels_last, tensors)):
@@ -73,8 +81,7 @@ def cat(tensors: Sequence[Array], dim: int) -> Array:
         return layouts.contiguous(result)
     except ValueError:
         if not all(each.ndim for each in joined):
-            raise RuntimeError("0-d tensors cannot be concatenated; stack() them") from None
-        wrap_dim(dim, joined[0].ndim)
+            raise RuntimeError(_NOT_STACKED) from None
         raise _mismatch(joined, f"be equal except in dimension {dim}") from None
 
 
@@ -102,6 +109,7 @@ def _declare_stack(names: str, padded: Callable[[Any], Any], dim: int, doc: str)
         return min(dim, tensors[0].ndim - 1) if tensors else 0
 
     def kernel(tensors: Sequence[Array]) -> Array:
+        _common_dtype(tensors)
         views = [each.reshape(padded(each.shape)) for each in tensors]
         return cat(views, along(views))
 

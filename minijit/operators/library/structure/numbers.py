@@ -133,6 +133,8 @@ def tensor_to_list(self: Array) -> Any:
 @op("aten::broadcast_shapes(int[] a, int[] b) -> int[]", aliases=["_infer_size"])
 def broadcast_shapes(a: list[int], b: list[int]) -> list[int | None]:
     """The shape that tensors of the two shapes broadcast to."""
+    if min([*a, *b], default=0) < 0:
+        raise RuntimeError(f"the shapes {a} and {b} have a negative size")
     return list(shapes.broadcast([a, b]))
 
 

@@ -14,7 +14,15 @@ from minijit.operators.declare import op
 from minijit.operators.factories import OPTIONS, factory
 from minijit.operators.library.structure.strides import diagonal
 from minijit.operators.reducing import summed_dtype
-from minijit.operators.shapes import Shape, describe, replaced, shaped, wrap_dim, wrap_dims
+from minijit.operators.shapes import (
+    Shape,
+    checked_size,
+    describe,
+    replaced,
+    shaped,
+    wrap_dim,
+    wrap_dims,
+)
 from minijit.operators.variants import IN_PLACE, OUT
 from minijit.registry.inference import Unknown, same_as_input
 from minijit.types import TensorType
@@ -86,7 +94,7 @@ def roll(self: Array, shifts: Sequence[int], dims: Sequence[int]) -> Array:
     return layouts.contiguous(np.roll(self, shifts, axes or None))
 
 
-def _tiled(shape: Shape, repeats: Any) -> list[int | None]:
+def _tiled(shape: Shape, repeats: Any) -> list[Any]:
     rank = max(len(shape), len(repeats))
     padded = ([1] * (rank - len(each)) + list(each) for each in (shape, repeats))
     return [shapes.product(pair) for pair in zip(*padded)]
@@ -97,6 +105,7 @@ def tile(self: Array, dims: Sequence[int]) -> Array:
     """So many copies of the whole tensor along each of its last dimensions."""
     if min(dims, default=0) < 0:
         raise RuntimeError(f"shape {describe(self)} cannot be repeated {list(dims)} times")
+    checked_size(_tiled(self.shape, dims))
     return layouts.contiguous(np.tile(self, dims))
 
 
@@ -127,6 +136,7 @@ def repeat_interleave(self: Array, repeats: Any, dim: int | None, output_size: i
         raise RuntimeError(
             f"repeats of shape {describe(counts)} do not fit dimension {dim} of {describe(self)}"
         )
+    checked_size([int(counts.sum(dtype=float)) * (self.shape[dim] if counts.size == 1 else 1)])
     result = self.repeat(counts, dim)
     if output_size not in (None, result.shape[dim]):
         raise RuntimeError(f"the repeats give {result.shape[dim]} slices, not {output_size}")
@@ -170,7 +180,12 @@ def _declare_triangle(name: str, side: str, lower: bool) -> None:
     def indices(dtype: DType, rows: int, columns: int, offset: int) -> Array:
         if min(rows, columns) < 0:
             raise RuntimeError(f"a matrix cannot have the shape {[rows, columns]}")
-        return np.array(_triangle(rows, columns, offset, lower).nonzero(), dtype)
+        row = np.arange(*checked_size([rows]))
+        edges = (row + max(min(offset, columns), -rows) + lower).clip(0, columns)
+        firsts, counts = (0, edges) if lower else (edges, columns - edges)
+        (total,) = checked_size([int(counts.sum(dtype=float))])
+        column = np.arange(total) + (firsts + counts - counts.cumsum()).repeat(counts)
+        return np.array([row.repeat(counts), column], dtype)
 
     op(
         f"aten::{name}(Tensor self, SymInt diagonal=0) -> Tensor",

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from minijit.dtypes import Array, Scalar
+from minijit.dtypes import FLOAT16, Array, Scalar
 from minijit.operators import layouts, shapes
 from minijit.operators.declare import op
 from minijit.operators.library.structure import strides, views
 from minijit.operators.library.structure.forms import update
 from minijit.operators.library.structure.indexing import check_indices, check_mask, positions
 from minijit.operators.library.structure.numbers import as_number
-from minijit.operators.pointwise import cast_exactly, require_same_dtype
+from minijit.operators.pointwise import cast_exactly, require_same_dtype, widened
 from minijit.operators.shapes import describe, replaced, shaped, wrap_dim
 from minijit.operators.variants import OUT, check_writable
 from minijit.registry.inference import same_as_input
@@ -47,6 +47,11 @@ def _write(
     self: Array, places: Array, values: Array, reduce: str | None, include_self: bool = True
 ) -> None:
     """Put `values` at flat positions, or combine them with what is there."""
+    if reduce is not None and self.dtype == FLOAT16:  # in which a count would stop at 2048
+        wide = widened(self)
+        _write(wide, places, widened(values), reduce, include_self)
+        self[...] = wide
+        return
     places, values = places.ravel(), values.ravel()
     with _flattened(self) as flat:
         if reduce is None:

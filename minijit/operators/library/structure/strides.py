@@ -12,11 +12,19 @@ from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts
 from minijit.operators.declare import op
-from minijit.operators.factories import FORMAT, checked_size
+from minijit.operators.factories import FORMAT
 from minijit.operators.library.structure.forms import COPIES, RESHAPING
 from minijit.operators.pointwise import require_same_dtype
 from minijit.operators.reducing import real_dtype
-from minijit.operators.shapes import Shape, describe, known, replaced, shaped, wrap_dim
+from minijit.operators.shapes import (
+    Shape,
+    checked_size,
+    describe,
+    known,
+    replaced,
+    shaped,
+    wrap_dim,
+)
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
 

@@ -138,6 +138,8 @@ for schema in (
 )
 def permute(self: Array, dims: Sequence[int]) -> Array:
     """The view with the dimensions in the order `dims`."""
+    if dims and not -_MOST_DIMENSIONS <= min(dims) <= max(dims) < _MOST_DIMENSIONS:
+        wrap_dims(dims, self.ndim)  # numpy would cut such a number down to 32 bits
     try:
         return self.transpose(dims)
     except ValueError:

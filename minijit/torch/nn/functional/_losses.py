@@ -59,6 +59,8 @@ def _reduced(losses: Tensor, code: int) -> Tensor:
 
 def _weighted(losses: Tensor, weight: Array, code: int) -> Tensor:
     """A mean divides by the total weight."""
+    if weight.shape != losses.shape:
+        raise ValueError(f"the weight's shape {weight.shape} is not the input's, {losses.shape}")
     weighted = aten.mul(losses, weight)
     return aten.div(aten.sum(weighted), aten.sum(weight)) if code == 1 else _reduced(weighted, code)
 
@@ -398,8 +400,10 @@ def gaussian_nll_loss(
     spread = aten.full_like(input, var) if isinstance(var, (int, float)) else var
     if aten.Bool(aten.any(aten.lt(spread, 0))):
         raise ValueError("a variance is negative")
-    if spread.ndim == input.ndim - 1:
+    if input.ndim > 0 and spread.shape == input.shape[:-1]:
         spread = aten.unsqueeze(spread, -1)
+    if spread.ndim != input.ndim:
+        raise ValueError(f"variances of shape {spread.shape} do not fit shape {input.shape}")
     spread = aten.clamp_min(spread, eps)
     losses = aten.add(aten.log(spread), aten.div(aten.square(aten.sub(input, target)), spread))
     if full:

@@ -387,8 +387,11 @@ def lp_pool1d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """The p-norm of each 1-d window."""
-    powers, steps = aten.pow(input, norm_type), _stride(kernel_size, stride)
-    means = aten.avg_pool1d(powers, kernel_size, steps, 0, ceil_mode)
+    steps = _stride(kernel_size, stride)
+    if abs(norm_type) == float("inf"):
+        signed = aten.copysign(input, norm_type)  # the largest is then the extreme magnitude
+        return aten.abs(aten.max_pool1d(signed, kernel_size, steps, 0, 1, ceil_mode))
+    means = aten.avg_pool1d(aten.pow(input, norm_type), kernel_size, steps, 0, ceil_mode)
     return _root_of_sum(means, _each(kernel_size, 1), norm_type)
 
 
@@ -401,8 +404,11 @@ def lp_pool2d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """The p-norm of each 2-d window."""
-    powers, steps = aten.pow(input, norm_type), _stride(kernel_size, stride)
-    means = aten.avg_pool2d(powers, kernel_size, steps, 0, ceil_mode)
+    steps = _stride(kernel_size, stride)
+    if abs(norm_type) == float("inf"):
+        signed = aten.copysign(input, norm_type)  # the largest is then the extreme magnitude
+        return aten.abs(aten.max_pool2d(signed, kernel_size, steps, 0, 1, ceil_mode))
+    means = aten.avg_pool2d(aten.pow(input, norm_type), kernel_size, steps, 0, ceil_mode)
     return _root_of_sum(means, _each(kernel_size, 2), norm_type)
 
 
@@ -415,6 +421,9 @@ def lp_pool3d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """The p-norm of each 3-d window."""
-    powers, steps = aten.pow(input, norm_type), _stride(kernel_size, stride)
-    means = aten.avg_pool3d(powers, kernel_size, steps, 0, ceil_mode)
+    steps = _stride(kernel_size, stride)
+    if abs(norm_type) == float("inf"):
+        signed = aten.copysign(input, norm_type)  # the largest is then the extreme magnitude
+        return aten.abs(aten.max_pool3d(signed, kernel_size, steps, 0, 1, ceil_mode))
+    means = aten.avg_pool3d(aten.pow(input, norm_type), kernel_size, steps, 0, ceil_mode)
     return _root_of_sum(means, _each(kernel_size, 3), norm_type)
