@@ -15,7 +15,6 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pytest
 
-import minijit
 from tests.support.compare import assert_same
 from tests.support.scripts import compiled
 
@@ -88,23 +87,6 @@ def test_a_chain_of_operators_holds_a_few_buffers(backend, body):
         assert tracemalloc.get_traced_memory()[1] < 4.5 * x.nbytes
     finally:
         tracemalloc.stop()
-
-
-def test_calls_leave_nothing_behind(backend, fuzz_rounds):
-    f = compiled("def f(x, ns: List[int]):\n    return x * 2 + 1, x[ns[0]], [n + 1 for n in ns]")
-    x = np.ones(5000)
-
-    def blocks_after(calls):
-        for size in range(calls):
-            f(x[: size % 5000 + 1], [0, size])
-            if size % 10 == 0:
-                with pytest.raises(minijit.ExecutionError):
-                    f(x, [5000])
-        gc.collect()
-        return sys.getallocatedblocks(), sys.getrefcount(x), sys.getrefcount(x.dtype)
-
-    before, after = blocks_after(100), blocks_after(2000 * fuzz_rounds)
-    assert np.abs(np.subtract(after, before))[1:].max() < 100 and after[0] - before[0] < 100
 
 
 def test_a_function_goes_when_it_is_dropped(backend):

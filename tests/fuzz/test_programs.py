@@ -3,6 +3,7 @@
 from hypothesis import given
 
 from tests.fuzz import agreement
+from tests.fuzz.inferred import inferred_types
 from tests.fuzz.programs import fuzzing, programs
 
 BATCH = 25  # so that a long run spreads over the cores
@@ -29,7 +30,7 @@ def test_programs_agree(batch, monkeypatch):
     @given(programs(batch))
     def run(program):
         trial = agreement.Trial(program)
-        for check in checks_of(batch):
+        for check in (inferred_types, *checks_of(batch)):
             check(trial)
 
     run()

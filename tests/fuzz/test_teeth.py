@@ -2,21 +2,35 @@
 
 import pytest
 
-from minijit.analysis import effects
+from minijit.analysis import effects, facts
 from minijit.executors.generated import scalars, tensors
-from minijit.passes import duplicates, hoisting
+from minijit.passes import duplicates, hoisting, mutation
+from minijit.types import TensorType
 from tests.fuzz import agreement
+from tests.fuzz.inferred import inferred_types
 from tests.fuzz.programs import program_from
+
+
+def _first_tensor(first, second, declared, join=facts.join):
+    return first if type(first) is TensorType else join(first, second, declared)
+
 
 # The search starts at a seed that is known to notice, and goes on if the generator has changed.
 FAULTS = {
-    "nothing is ever written": (173, effects.Effects, "is_written", lambda *_: False),
-    "lists never change": (477, effects.Effects, "is_resized", lambda *_: False),
+    "nothing is ever written": (87, effects.Effects, "is_written", lambda *_: False),
+    "lists never change": (24, effects.Effects, "is_resized", lambda *_: False),
     "results may share memory": (106, duplicates, "_can_stand_for", lambda *_: True),
     "anything may leave a loop": (91, hoisting, "may_fail", lambda _: False),
+    "a write is never seen by a view": (264, mutation, "only_reads", lambda *_: True),
+    "both branches give one dtype": (129, facts, "join", _first_tensor),
     "every buffer may be reused": (4, tensors, "_is_unshared", lambda _: True),
-    "sums of ints never wrap": (131, scalars, "_is_small", lambda _: True),
+    "sums of ints never wrap": (58, scalars, "_is_small", lambda _: True),
 }
+
+
+def _check(trial):
+    agreement.numpy_backend(trial)
+    inferred_types(trial)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -27,9 +41,9 @@ def test_a_broken_pass_is_caught(fault, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(*breaking)
             try:
-                agreement.numpy_backend(trial)
+                _check(trial)
             except AssertionError:
                 break
     else:
         pytest.fail("no program noticed")
-    agreement.numpy_backend(trial)
+    _check(trial)

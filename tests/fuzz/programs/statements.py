@@ -233,7 +233,7 @@ class Writer(Scalars, Tensors):
                 self.keep_one(target.uses[0])
         else:
             term = self.view(self.named()) if rng.random() < 0.2 else self.tensor()
-            self.define("Tensor", self.used(term), term.shape, term.kind)
+            self.define_tensor(term)
             if rng.random() < 0.1:
                 self.define("Tensor", term.text, term.shape, term.kind)
 
@@ -244,8 +244,16 @@ class Writer(Scalars, Tensors):
 
         return self.fitting(fits, self.rng.randint(1, 2), target.then("{}.clone()"))
 
+    def define_tensor(self, term):
+        self.define("Tensor", self.used(term), term.shape, term.kind)
+        return Term(self.scope[-1].name, term.shape, term.kind)
+
     def write_writes(self):
         target = self.named()
+        if self.rng.random() < 0.2:  # a new tensor, which something sees from before the write
+            target = self.define_tensor(self.unary(target, 0))
+            held = target.then(self.rng.choice(["[{0}, {0}][k % 2]", "({}, 1)[0]"]))
+            self.define_tensor(self.rng.choice([self.view(target), self.view(target), held]))
         if self.rng.random() < 0.5:
             target = self.view(target)
         others = [self.operand_for(target)] if self.rng.random() < 0.7 else []
@@ -328,7 +336,8 @@ class Writer(Scalars, Tensors):
         if self.rng.random() < 0.5:
             second = second.then(_RETYPED[second.kind])
         forms = ["{} if p else {}", "{} if k > 1 else {}", "[{}, {}][k % 2]", "({}, {})[1]"]
-        self.define("Tensor", self.rng.choice(forms).format(first.text, second.text), *first[1:3])
+        either = Term(self.rng.choice(forms).format(first.text, second.text), *first[1:3])
+        self.define_tensor(self.unary(self.define_tensor(either), 0))
 
     def unpack(self):
         term = self.tensor(1)

@@ -1,0 +1,52 @@
+"""Holds inference to its word: a wrong dtype or size can go unnoticed in the results."""
+
+import contextlib
+import io
+
+import numpy as np
+
+import minijit
+from minijit.executors.interpreter import Interpreter
+from minijit.executors.primitives import gives_sequence
+
+
+class _Comparing(Interpreter):
+    def __init__(self, graph, call_kernel, wrong):
+        self.wrong = wrong
+        super().__init__(graph, call_kernel)
+
+    def _kernel(self, node, blocks):
+        kernel = super()._kernel(node, blocks)
+
+        def run(*inputs):
+            result = kernel(*inputs)
+            results = result if node.blocks or gives_sequence(node) else [result]
+            for value, array in zip(node.outputs, results):
+                if isinstance(array, np.ndarray) and not _fits(array, value.type):
+                    self.wrong.append(f"{node.kind}: {array.dtype}{array.shape}, not {value.type}")
+            return result
+
+        return run
+
+
+def _fits(array, type):
+    dtype, shape = getattr(type, "dtype", None), getattr(type, "shape", None)
+    if dtype is not None and dtype != array.dtype:
+        return False
+    return shape is None or (
+        len(shape) == array.ndim and all(n in (None, m) for n, m in zip(shape, array.shape))
+    )
+
+
+def inferred_types(trial):
+    executor, wrong = trial.function._executor, []
+    graph = executor.optimised(trial.program.arguments(0))
+    run = _Comparing(graph, executor.compiled_call, wrong)
+    for call in range(len(trial.outcomes)):
+        with (
+            np.errstate(all="ignore"),
+            contextlib.suppress(minijit.ExecutionError),
+            contextlib.redirect_stdout(io.StringIO()),
+        ):
+            run(*trial.program.arguments(call))
+    assert not wrong
