@@ -1,5 +1,9 @@
-"""The built-in operators, as numpy kernels.
+"""The built-in operators, as numpy kernels. Kernels know nothing of the IR.
 
-`declare`, `variants`, `pointwise` and `shapes` hold what all of them share. The families are
-under `library`, a file each. Kernels know nothing of the IR.
+The families are under `library`, a file each. What they share is here:
+
+    declare, variants               register a kernel, and derive its in-place and `out=` forms
+    shapes, casting, layouts        PyTorch's rules for sizes, dtypes and strides
+    pointwise, reducing, factories  whole kinds of operator, solved once
+    numerics, optional              the mathematics that numpy lacks
 """

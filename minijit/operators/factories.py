@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes
-from minijit.dtypes import FLOAT32, MEMORY_FORMATS, Array, DType
+from minijit.dtypes import FLOAT32, Array, DType
+from minijit.operators.casting import chosen
 from minijit.operators.declare import op
-from minijit.operators.reducing import chosen
-from minijit.operators.shapes import Shape, checked_size
+from minijit.operators.layouts import PRESERVE, uninitialised
+from minijit.operators.shapes import known_sizes
 from minijit.operators.variants import OUT
 from minijit.types import TensorType, Type
 from minijit.values import Device
@@ -25,21 +26,6 @@ def check_placement(layout: int | None, device: Device | None) -> None:
         raise NotImplementedError("minijit has no sparse tensors")
     if device is not None and device.type != "cpu":
         raise RuntimeError(f"minijit has tensors only on the CPU, not on '{device}'")
-
-
-def known_sizes(size: Sequence[Any]) -> Shape:
-    return tuple(each if isinstance(each, int) else None for each in size)
-
-
-def in_format(size: Sequence[int], dtype: DType, memory_format: int | None) -> Array:
-    """Uninitialised memory, in C order unless the channels are to come last."""
-    ranks = {MEMORY_FORMATS["channels_last"]: 4, MEMORY_FORMATS["channels_last_3d"]: 5}
-    if memory_format is None or memory_format not in ranks:
-        return np.empty(checked_size(size), dtype)
-    if len(size) != ranks[memory_format]:
-        raise RuntimeError(f"this memory format is not for tensors of shape {list(size)}")
-    batch, channels, *space = checked_size(size)
-    return np.moveaxis(np.empty((batch, *space, channels), dtype), -1, 1)
 
 
 def factory(
@@ -85,8 +71,8 @@ def factory_like(head: str, fill: Callable[..., object], **declaration: Any) -> 
         *own, code, layout, device, _, memory_format = arguments
         check_placement(layout, device)
         dtype = chosen(code, self.dtype)
-        if memory_format not in (None, MEMORY_FORMATS["preserve_format"]):
-            result = in_format(self.shape, dtype, memory_format)
+        if memory_format not in (None, PRESERVE):
+            result = uninitialised(self.shape, dtype, memory_format)
         else:
             # numpy would put the dimensions of a broadcast last.
             result = np.empty_like(self, dtype, "C" if 0 in self.strides else "K")

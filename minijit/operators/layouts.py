@@ -13,6 +13,7 @@ import numpy as np
 
 from minijit import dtypes
 from minijit.dtypes import Array, DType
+from minijit.operators.casting import castable
 
 CONTIGUOUS = dtypes.MEMORY_FORMATS["contiguous_format"]
 PRESERVE = dtypes.MEMORY_FORMATS["preserve_format"]
@@ -25,11 +26,6 @@ CHANNELS_LAST_ORDERS = {
 def contiguous(array: Any) -> Array:
     """The array itself or a copy, in C order. `np.ascontiguousarray` would make 0-d into 1-d."""
     return np.asarray(array, order="C")
-
-
-def castable(array: Array, dtype: DType) -> Array:
-    """What is kept of `array` in a cast: numpy would warn of dropping an imaginary part."""
-    return array.real if array.dtype.kind == "c" and dtype.kind not in "cb" else array
 
 
 def memory_order(array: Array, memory_format: int | None) -> Sequence[int]:
@@ -63,6 +59,23 @@ def copied(array: Array, dtype: DType | None = None, memory_format: int | None =
     order = memory_order(array, memory_format)
     back = sorted(range(array.ndim), key=order.__getitem__)
     return array.transpose(order).astype(dtype, order="C").transpose(back)
+
+
+def uninitialised(size: Sequence[int], dtype: DType, memory_format: int | None) -> Array:
+    """Fresh memory, in C order unless the channels are to come last."""
+    result = np.empty(size, dtype)
+    return result if memory_format not in CHANNELS_LAST_ORDERS else reread(result, memory_format)
+
+
+def reread(dense: Array, memory_format: int | None) -> Array:
+    """The memory of a contiguous array, read as if it had been in that format."""
+    order = memory_order(dense, memory_format)
+    return dense.reshape([dense.shape[dim] for dim in order]).transpose(np.argsort(order))
+
+
+def is_dense(array: Array) -> bool:
+    """Whether the elements fill their memory exactly once, in some order of dimensions."""
+    return bool(array.transpose(np.argsort(array.strides)).flags.f_contiguous)
 
 
 def like_first(result: Array, first: Any) -> Array:

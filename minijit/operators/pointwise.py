@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 import functools
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,19 +11,14 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes
-from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, Array, DType, Scalar
+from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, Array, DType
 from minijit.operators import shapes
+from minijit.operators.casting import EVERY, INEXACT, cast, require_kind
 from minijit.operators.declare import op
 from minijit.operators.layouts import like_first
-from minijit.operators.variants import IN_PLACE, OUT, Variant
+from minijit.operators.variants import BOTH, IN_PLACE, Variant
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
-
-# Sets of dtypes, by numpy's letters for their kinds.
-EVERY, NUMERIC, REAL, REAL_NUMERIC = "buifc", "uifc", "buif", "uif"
-INTEGRAL, INTEGER, INEXACT, FLOATING = "bui", "ui", "fc", "f"
-
-BOTH = (IN_PLACE, OUT)
 
 # The commonest dtypes, each with the numbers that numpy combines with it just as PyTorch does.
 _NUMBERS_WITHIN: dict[DType, tuple[type, ...]] = {
@@ -59,50 +53,6 @@ class Promote(enum.Enum):
         elif kind == "b" and self is Promote.TO_NUMBER:
             common = INT64
         return common, dtypes.BOOL if self is Promote.COMPARE else common
-
-
-def cast(operand: Any, dtype: DType) -> Array:
-    """A tensor or number as an array of `dtype`. A number that does not fit wraps around."""
-    return np.asarray(operand).astype(dtype, copy=False)
-
-
-def cast_exactly(number: Scalar, dtype: DType) -> Array:
-    """A number as a 0-d array of `dtype`, for the operators that refuse one that does not fit."""
-    kind, fits = dtype.kind, True
-    if isinstance(number, complex) and kind in REAL_NUMERIC:
-        if number.imag:
-            raise RuntimeError(f"the complex value {number} cannot be converted to {dtype}")
-        number = number.real
-    if kind == "f" and dtype != FLOAT64:
-        fits = not _LARGEST[dtype] < abs(number) < math.inf
-    elif kind in INTEGER:
-        limits = np.iinfo(dtype)
-        # PyTorch lets a negative integer wrap into an unsigned one.
-        lowest = -limits.max if kind == "u" and isinstance(number, int) else limits.min
-        fits = lowest <= number.real <= limits.max
-    if not fits:
-        raise RuntimeError(f"the value {number} cannot be converted to {dtype} without overflow")
-    return cast(number, dtype)
-
-
-_LARGEST = {each: float(np.finfo(each).max) for each in (FLOAT16, FLOAT32)}
-
-
-def widened(tensor: Array) -> Array:
-    """The tensor in the dtype that PyTorch does its arithmetic in: float32 for float16."""
-    return tensor.astype(FLOAT32) if tensor.dtype == FLOAT16 else tensor
-
-
-def require_kind(dtype: DType, kinds: str) -> None:
-    if dtype.kind not in kinds:
-        raise NotImplementedError(f"this operator does not take {dtype} tensors")
-
-
-def require_same_dtype(first: Any, *others: Any) -> None:
-    """For the operators that do not promote. An absent tensor is passed over."""
-    for other in others:
-        if other is not None and other.dtype != first.dtype:
-            raise RuntimeError(f"the dtypes must be equal, not {first.dtype} and {other.dtype}")
 
 
 def broadcast_shape(operands: Sequence[Any]) -> shapes.Shape:

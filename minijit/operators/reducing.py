@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from minijit import dtypes
 from minijit.dtypes import COMPLEX64, FLOAT16, FLOAT32, INT64, Array, DType
+from minijit.operators.casting import double
 from minijit.operators.declare import op
 from minijit.operators.layouts import contiguous
 from minijit.operators.shapes import Shape, wrap_dim, wrap_dims
@@ -26,6 +27,7 @@ PAIR_OUT = outs("values", "indices")
 
 _add_up: Callable[..., Any] = np.add.reduce  # `ndarray.sum` is slower to call
 _SHORT_SUM = 64  # terms that can be added one by one without a visible loss
+_SHORT_ROW = 16
 _MANY = 2048  # elements from which the speed of a loop matters more than that of the call
 
 
@@ -70,7 +72,7 @@ def total(tensor: Array, axes: Axes, keepdim: bool = False) -> Any:
         return sums[..., None] if keepdim else sums
     if is_run or count <= _SHORT_SUM:
         return _add_up(tensor, axes, dtype, keepdims=keepdim)
-    if (columns := narrow_columns(tensor, axes, keepdim)) is not None:
+    if (columns := _narrow_columns(tensor, axes, keepdim)) is not None:
         return _add_up(columns, -1)
     # numpy adds pairwise only along the axis that is contiguous.
     return _add_up(tensor, axes, double(dtype), keepdims=keepdim).astype(dtype)
@@ -109,42 +111,24 @@ def exact_mean(x: Array, axes: Axes) -> Any:
     return mean + total(x - mean, axes, True) / count
 
 
-def narrow_columns(tensor: Array, axes: Axes, keepdim: bool) -> Array | None:
+def combined(ufunc: np.ufunc, x: Array, axes: Axes, keepdim: bool) -> Any:
+    """`ufunc.reduce`, for a ufunc to which the order of the elements makes no difference."""
+    if axes == (x.ndim - 1,) and 1 < x.shape[-1] <= _SHORT_ROW and x.size > 4096:
+        # A reduction pays for each row, so take short ones a column at a time.
+        result = functools.reduce(ufunc, np.moveaxis(x, -1, 0))
+        return result[..., None] if keepdim else result
+    if (columns := _narrow_columns(x, axes, keepdim)) is not None:
+        return ufunc.reduce(columns, -1)
+    return ufunc.reduce(x, axes, None, keepdims=keepdim)
+
+
+def _narrow_columns(tensor: Array, axes: Axes, keepdim: bool) -> Array | None:
     """For a reduction down a few long columns, at which numpy is slow: a copy with them last."""
     kept = tensor.shape[len(axes) :]
     if tensor.size < _MANY or math.prod(kept) > 8 or axes != tuple(range(len(axes))) or not kept:
         return None
     columns = np.ascontiguousarray(tensor.reshape(-1, math.prod(kept)).T)
     return columns.reshape(*[1] * (len(axes) * keepdim), *kept, -1)
-
-
-def double(dtype: DType) -> DType:
-    return np.promote_types(dtype, dtypes.FLOAT64)
-
-
-def chosen(code: int | None, default: DType) -> DType:
-    """The dtype that an optional `dtype` argument asks for."""
-    return default if code is None else dtypes.from_code(code)
-
-
-def summed_dtype(dtype: DType, code: int | None = None) -> DType:
-    return chosen(code, dtype if dtype.kind in "fc" else INT64)
-
-
-def float_dtype(dtype: DType) -> DType:
-    return dtype if dtype.kind in "fc" else FLOAT32
-
-
-def real_dtype(dtype: DType) -> DType:
-    return np.finfo(dtype).dtype if dtype.kind == "c" else dtype
-
-
-def converted(tensor: Array, dtype: DType) -> Array:
-    """The tensor in `dtype`, without numpy's warning where an imaginary part is dropped."""
-    if tensor.dtype is dtype:
-        return tensor
-    drops = tensor.dtype.kind == "c" and dtype.kind in "uif"
-    return (tensor.real if drops else tensor).astype(dtype, copy=False)
 
 
 def reduced_shape(shape: Shape, dim: Dims, keepdim: bool) -> Shape:

@@ -10,6 +10,7 @@ from minijit.registry.inference import Infer, NotKnownError, Unknown
 from minijit.types import TensorType
 
 Shape: TypeAlias = tuple[int | None, ...]
+Ints: TypeAlias = Sequence[int]
 _MOST_ELEMENTS = 2**60
 
 
@@ -56,6 +57,13 @@ def known(size: Any) -> int | None:
     return None if isinstance(size, Unknown) else size
 
 
+def known_sizes(sizes: Any, count: int | None = None) -> Shape:
+    """A list of inference as a shape. `count` is its length, for when even that is unknown."""
+    if count is not None and isinstance(sizes, Unknown):
+        return (None,) * count
+    return tuple(map(known, sizes))
+
+
 def certain(size: int | None) -> int:
     """A size on which the rank of the result depends."""
     if size is None:
@@ -91,11 +99,22 @@ def inserted(shape: Sequence[Any], dim: int, size: Any) -> tuple[Any, ...]:
 
 def shaped(rule: Callable[..., Iterable[Any]]) -> Infer:
     """Inference that keeps the first argument's dtype. `rule` gets its shape, then the rest."""
-    return lambda first, *rest: [
-        TensorType(first.dtype, tuple(map(known, rule(first.shape, *rest))))
-    ]
+    return lambda first, *rest: [TensorType(first.dtype, known_sizes(rule(first.shape, *rest)))]
 
 
 def describe(*tensors: Any) -> str:
     """The tensors' shapes, for a message."""
     return " and ".join(str(list(tensor.shape)) for tensor in tensors)
+
+
+def require_rank(tensor: Any, name: str, *ranks: int) -> None:
+    if tensor.ndim not in ranks:
+        allowed = " or ".join(map(str, ranks))
+        raise RuntimeError(
+            f"`{name}` must have {allowed} dimensions, but its shape is {list(tensor.shape)}"
+        )
+
+
+def require_shape(tensor: Any, name: str, shape: Sequence[int | None]) -> None:
+    if tensor is not None and tensor.shape != tuple(shape):
+        raise RuntimeError(f"`{name}` must have shape {list(shape)}, not {list(tensor.shape)}")

@@ -11,7 +11,9 @@ import numpy as np
 
 from minijit import dtypes
 from minijit.dtypes import Array
+from minijit.operators.layouts import is_dense
 from minijit.registry import Operator
+from minijit.registry.inference import same_as_input
 from minijit.schemas import Alias, Argument
 from minijit.types import TENSOR, TensorType, Type
 
@@ -89,17 +91,13 @@ def check_no_overlap(target: Array, source: Any) -> None:
         return
     if (source.base is None and target.base is None) or not np.may_share_memory(target, source):
         return
-    if not (_is_dense(target) and _is_dense(source)):
+    if not (is_dense(target) and is_dense(source)):
         return
     same_memory = target.ctypes.data == source.ctypes.data and target.nbytes == source.nbytes
     if not (same_memory and target.squeeze().strides == source.squeeze().strides):
         raise RuntimeError(
             "the tensor that is written to partly overlaps one that is read; clone() that first"
         )
-
-
-def _is_dense(tensor: Array) -> bool:
-    return bool(tensor.transpose(np.argsort(tensor.strides)).flags.f_contiguous)
 
 
 def store(result: Array, into: Array) -> Array:
@@ -236,3 +234,6 @@ def outs(*names: str) -> Variant:
 
 IN_PLACE = in_place()
 OUT = outs("out")
+BOTH = (IN_PLACE, OUT)
+# The contract of an in-place operator that is not derived from another.
+OVER_SELF: dict[str, Any] = {"infer": same_as_input(0), "enforce_inplace": {(0, 0)}}

@@ -14,8 +14,9 @@ from minijit.analysis.tensors import is_inferred, rank_of
 from minijit.dtypes import FLOAT32, FLOAT64, DType
 from minijit.executors.generated.names import Names, Spelling
 from minijit.ir import Node, Value
+from minijit.operators.casting import cast
 from minijit.operators.layouts import like_first
-from minijit.operators.pointwise import Pointwise, cast
+from minijit.operators.pointwise import Pointwise
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType
 

@@ -5,8 +5,9 @@ import pkgutil
 
 # Most programs use none of these. Their names are all in `aten`, and no other family has any.
 _RARE = """
-algebra.einsum algebra.factorisations algebra.fourier algebra.norms algebra.solving algebra.spectra
-assertions foreach histograms moments polynomials scans segments
+algebra.eigenvalues algebra.einsum algebra.factorisations algebra.fourier algebra.matrix_norms
+algebra.solving algebra.spectrograms
+assertions foreach histograms moments polynomials scans segments vector_norms window_functions
 nn.blocks nn.class_losses nn.distances nn.fake_quantisation nn.interpolation nn.losses nn.pooling
 nn.sampling structure.rearranging structure.scatter
 """

@@ -9,23 +9,13 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import Array
-from minijit.operators.blockwise import blockwise
-from minijit.operators.error_function import erf
+from minijit.operators.casting import EVERY, FLOATING, INEXACT, REAL_NUMERIC, cast, cast_exactly
 from minijit.operators.library.arithmetic import scaled
 from minijit.operators.library.blending import clip, clipping_in_place
-from minijit.operators.pointwise import (
-    BOTH,
-    EVERY,
-    FLOATING,
-    INEXACT,
-    REAL_NUMERIC,
-    Promote,
-    cast,
-    cast_exactly,
-    pointwise,
-    unary,
-)
-from minijit.operators.variants import IN_PLACE, OUT, Variant
+from minijit.operators.numerics.blockwise import blockwise
+from minijit.operators.numerics.error_function import erf
+from minijit.operators.pointwise import Promote, pointwise, unary
+from minijit.operators.variants import BOTH, IN_PLACE, OUT, Variant
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import COMPLEX64, FLOAT32, FLOAT64, INT32, Array, Scalar
-from minijit.operators.declare import composite, op
-from minijit.operators.pointwise import (
-    BOTH,
+from minijit.operators.casting import (
     EVERY,
     FLOATING,
     INEXACT,
@@ -18,17 +16,14 @@ from minijit.operators.pointwise import (
     NUMERIC,
     REAL,
     REAL_NUMERIC,
-    Pointwise,
-    Promote,
-    binary,
-    broadcast_shape,
     cast,
     cast_exactly,
-    pointwise,
     require_same_dtype,
 )
-from minijit.operators.variants import OUT
-from minijit.operators.vectorised import arctan2
+from minijit.operators.declare import composite, op
+from minijit.operators.numerics.trigonometry import arctan2
+from minijit.operators.pointwise import Pointwise, Promote, binary, broadcast_shape, pointwise
+from minijit.operators.variants import BOTH, OUT
 from minijit.types import TensorType, Type
 
 

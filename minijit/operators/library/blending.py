@@ -9,24 +9,21 @@ import numpy as np
 
 from minijit import dtypes
 from minijit.dtypes import BOOL, FLOAT32, FLOAT64, UINT8, Array, DType, Scalar
-from minijit.operators.declare import op
-from minijit.operators.layouts import like_first
-from minijit.operators.library.arithmetic import scaled
-from minijit.operators.pointwise import (
-    BOTH,
+from minijit.operators.casting import (
     INEXACT,
     NUMERIC,
     REAL,
-    Promote,
-    broadcast_shape,
     cast,
     cast_exactly,
-    examples,
-    pointwise,
+    fill_value,
     require_kind,
     require_same_dtype,
 )
-from minijit.operators.variants import OUT, Variant, in_place
+from minijit.operators.declare import op
+from minijit.operators.layouts import like_first
+from minijit.operators.library.arithmetic import scaled
+from minijit.operators.pointwise import Promote, broadcast_shape, examples, pointwise
+from minijit.operators.variants import BOTH, OUT, Variant, in_place
 from minijit.types import TensorType, Type
 
 _PLAIN = (int, float, type(None))
@@ -126,15 +123,6 @@ for overload, left, right in [
         infer=lambda condition, *operands: _promoted(operands, condition),
         variants=[OUT] * (overload == "self"),
     )(where)
-
-
-def fill_value(value: Any, dtype: DType) -> Array:
-    """A number, or a 0-d tensor that stands for one, as a 0-d array of `dtype`."""
-    if type(value) is np.ndarray:
-        if value.ndim:
-            raise RuntimeError(f"the value must be 0-d, but has shape {list(value.shape)}")
-        value = value.item()
-    return cast_exactly(value, dtype)
 
 
 def masked_fill(self: Array, mask: Array, value: Any) -> Array:

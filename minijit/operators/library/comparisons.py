@@ -8,17 +8,9 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import BOOL, FLOAT32, Array
+from minijit.operators.casting import EVERY, INEXACT, INTEGER, INTEGRAL, REAL
 from minijit.operators.declare import op
-from minijit.operators.pointwise import (
-    EVERY,
-    INEXACT,
-    INTEGER,
-    INTEGRAL,
-    REAL,
-    Promote,
-    binary,
-    broadcast_shape,
-)
+from minijit.operators.pointwise import Promote, binary, broadcast_shape
 from minijit.operators.variants import IN_PLACE, OUT
 from minijit.types import TensorType
 

@@ -9,21 +9,13 @@ import numpy as np
 
 from minijit import dtypes, types
 from minijit.dtypes import BOOL, FLOAT32, INT64, NUMBER_DTYPES, Array, DType, Scalar
+from minijit.operators.casting import INTEGER, cast_exactly, chosen, converted, fill_value
 from minijit.operators.declare import op
-from minijit.operators.factories import (
-    FORMAT,
-    OPTIONS,
-    check_placement,
-    factory,
-    factory_like,
-    in_format,
-    known_sizes,
-)
-from minijit.operators.library.blending import fill_value
-from minijit.operators.pointwise import INTEGER, cast_exactly, examples
-from minijit.operators.reducing import chosen, converted
-from minijit.operators.shapes import checked_size
-from minijit.operators.variants import OUT, check_writable
+from minijit.operators.factories import FORMAT, OPTIONS, check_placement, factory, factory_like
+from minijit.operators.layouts import uninitialised
+from minijit.operators.pointwise import examples
+from minijit.operators.shapes import checked_size, known_sizes
+from minijit.operators.variants import OUT, OVER_SELF, check_writable
 from minijit.registry.inference import NotKnownError, Unknown, same_as_input
 from minijit.types import TensorType, Type
 from minijit.values import Device
@@ -179,7 +171,7 @@ def empty_in_format(
 ) -> Array:
     """Uninitialised memory in the given shape."""
     check_placement(layout, device)
-    return in_format(size, chosen(dtype, FLOAT32), rest[-1])
+    return uninitialised(checked_size(size), chosen(dtype, FLOAT32), rest[-1])
 
 
 def fill_(self: Array, value: Any = 0) -> Array:
@@ -204,12 +196,12 @@ LIKE: list[tuple[str, Callable[..., object], str]] = [
 for head, fill_new, what in LIKE:
     factory_like(head, fill_new, doc=f"{what} in the shape and layout of `self`.")
 
-_OVER_SELF: dict[str, Any] = {"infer": same_as_input(0), "enforce_inplace": {(0, 0)}}
+
 for kind in ("Scalar", "Tensor"):
     schema = f"aten::fill.{kind}(Tensor self, {kind} value) -> Tensor"
     op(schema, infer=same_as_input(0), variants=[OUT])(fill)
-    op(f"aten::fill_.{kind}(Tensor(a!) self, {kind} value) -> Tensor(a!)", **_OVER_SELF)(fill_)
-op("aten::_no_grad_fill_(Tensor(a!) tensor, float val) -> Tensor(a!)", **_OVER_SELF)(fill_)
+    op(f"aten::fill_.{kind}(Tensor(a!) self, {kind} value) -> Tensor(a!)", **OVER_SELF)(fill_)
+op("aten::_no_grad_fill_(Tensor(a!) tensor, float val) -> Tensor(a!)", **OVER_SELF)(fill_)
 for head in ("zero_(Tensor(a!) self)", "_no_grad_zero_(Tensor(a!) tensor)"):
-    op(f"aten::{head} -> Tensor(a!)", doc="Set every element to zero.", **_OVER_SELF)(fill_)
+    op(f"aten::{head} -> Tensor(a!)", doc="Set every element to zero.", **OVER_SELF)(fill_)
 op("aten::zero(Tensor self) -> Tensor", doc="Zeros like `self`.", infer=same_as_input(0))(fill)

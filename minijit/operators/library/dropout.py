@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import BOOL, FLOAT32, Array
+from minijit.operators.casting import FLOATING, INEXACT, cast, require_kind
 from minijit.operators.declare import op
 from minijit.operators.library.activations import SELU_ALPHA, SELU_SCALE, leaky_relu
 from minijit.operators.library.randomness import rand
-from minijit.operators.pointwise import FLOATING, INEXACT, cast, require_kind
 from minijit.operators.variants import IN_PLACE
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType

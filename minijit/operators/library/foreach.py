@@ -10,8 +10,8 @@ import numpy as np
 
 from minijit import types
 from minijit.operators.declare import op
-from minijit.operators.library.moments import vector_norm
-from minijit.operators.library.nn.common import require_rank
+from minijit.operators.library.vector_norms import vector_norm
+from minijit.operators.shapes import require_rank
 from minijit.registry import REGISTRY
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import FLOAT32, FLOAT64, INT64, Array
+from minijit.operators.casting import FLOATING, INTEGER, cast, require_kind, widened
 from minijit.operators.declare import op
-from minijit.operators.pointwise import FLOATING, INTEGER, cast, require_kind, widened
 from minijit.operators.shapes import checked_size
 from minijit.operators.variants import OUT, outs
 from minijit.types import TensorType

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minijit.dtypes import FLOAT64, INT64, Array
-from minijit.operators.pointwise import REAL, Promote, binary
+from minijit.operators.casting import REAL
+from minijit.operators.pointwise import Promote, binary
 
 # The polynomial of degree k + 1, from x, k, and those of degrees k and k - 1.
 Step: TypeAlias = Callable[[Array, int, Array, Array], Any]

@@ -9,20 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, Array, DType
+from minijit.operators.casting import FLOATING, INEXACT, REAL, cast, real_dtype, require_kind
 from minijit.operators.declare import op
 from minijit.operators.factories import OPTIONS, check_placement, factory, factory_like
 from minijit.operators.library.sets import searchsorted
-from minijit.operators.pointwise import (
-    FLOATING,
-    INEXACT,
-    REAL,
-    broadcast_shape,
-    cast,
-    require_kind,
-)
-from minijit.operators.reducing import real_dtype
+from minijit.operators.pointwise import broadcast_shape
 from minijit.operators.shapes import checked_size
-from minijit.operators.variants import OUT, check_writable
+from minijit.operators.variants import OUT, OVER_SELF, check_writable
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType
 from minijit.values import Device
@@ -232,11 +225,6 @@ def _filler(draw: Callable[..., Any]) -> Callable[..., Array]:
     return fill
 
 
-_OVER_SELF: dict[str, Any] = {
-    "side_effects": True,
-    "infer": same_as_input(0),
-    "enforce_inplace": {(0, 0)},
-}
 FILLERS: list[tuple[str, str, Callable[..., Any], str]] = [
     ("uniform_", "float from=0., float to=1., ", _uniform, "uniform"),
     ("normal_", "float mean=0., float std=1., ", _normal, "normal"),
@@ -252,7 +240,9 @@ FILLERS: list[tuple[str, str, Callable[..., Any], str]] = [
 ]
 for name, parameters, sampler, what in FILLERS:
     schema = f"aten::{name}(Tensor(a!) self, {parameters}*, {_SOURCE}=None) -> Tensor(a!)"
-    op(schema, doc=f"Fill with draws from the {what} distribution.", **_OVER_SELF)(_filler(sampler))
+    op(
+        schema, doc=f"Fill with draws from the {what} distribution.", side_effects=True, **OVER_SELF
+    )(_filler(sampler))
 
 
 def _drawn_like(draw: Callable[..., Any]) -> Callable[..., Array]:
@@ -275,7 +265,9 @@ for name, parameters, sampler in INITIALISERS:
     schema = (
         f"aten::_no_grad_{name}_(Tensor(a!) tensor, {parameters}, {_SOURCE}=None) -> Tensor(a!)"
     )
-    op(schema, doc=f"Fill with draws from the {name} distribution.", **_OVER_SELF)(_filler(sampler))
+    op(
+        schema, doc=f"Fill with draws from the {name} distribution.", side_effects=True, **OVER_SELF
+    )(_filler(sampler))
 
 
 def bernoulli(self: Array, *given: Any) -> Array:

@@ -1,4 +1,4 @@
-"""Sums, means, extremes and truth along dimensions, and the softmax."""
+"""Sums, means, extremes and truth along dimensions."""
 
 from __future__ import annotations
 
@@ -10,31 +10,34 @@ import numpy as np
 
 from minijit import dtypes
 from minijit.dtypes import BOOL, INT64, UINT8, Array, DType
-from minijit.operators.declare import op
-from minijit.operators.pointwise import FLOATING, INEXACT, REAL, cast, require_kind, widened
-from minijit.operators.reducing import (
-    PAIR,
-    Axes,
-    Dims,
-    axes_of,
+from minijit.operators.casting import (
+    INEXACT,
+    REAL,
+    cast,
     chosen,
     converted,
+    require_kind,
+    summed_dtype,
+    widened,
+)
+from minijit.operators.declare import op
+from minijit.operators.reducing import (
+    PAIR,
+    Dims,
+    axes_of,
+    combined,
     count_of,
-    float_dtype,
     index_dtype,
-    narrow_columns,
     overload,
     own_dtype,
     reduced,
     require_elements,
-    summed_dtype,
     total,
 )
 from minijit.operators.variants import outs
-from minijit.types import TensorType, Type
+from minijit.types import TensorType
 
 _DTYPE = "*, ScalarType? dtype=None"
-_SHORT_ROW = 16
 
 
 def sum_(self: Array, dim: Dims, keepdim: bool, dtype: int | None) -> Any:
@@ -110,21 +113,11 @@ def sum_to_size(self: Array, size: list[int]) -> Any:
     return sum_(self, axes, True, None).reshape(size)
 
 
-def _fold(ufunc: np.ufunc, x: Array, axes: Axes, keepdim: bool) -> Any:
-    if axes == (x.ndim - 1,) and 1 < x.shape[-1] <= _SHORT_ROW and x.size > 4096:
-        # A reduction pays for each row, so take short ones a column at a time.
-        result = functools.reduce(ufunc, np.moveaxis(x, -1, 0))
-        return result[..., None] if keepdim else result
-    if (columns := narrow_columns(x, axes, keepdim)) is not None:
-        return ufunc.reduce(columns, -1)
-    return ufunc.reduce(x, axes, None, keepdims=keepdim)
-
-
 def _extreme(ufunc: np.ufunc, self: Array, dim: Dims = None, keepdim: bool = False) -> Any:
     axes = axes_of(dim, self.ndim)
     require_kind(self.dtype, REAL)
     require_elements(self, axes)
-    return _fold(ufunc, self, axes, keepdim)
+    return combined(ufunc, self, axes, keepdim)
 
 
 def _position(find: Callable[..., Any], self: Array, dim: int | None, keepdim: bool) -> Any:
@@ -192,7 +185,7 @@ def _truth_dtype(dtype: DType) -> DType:
 def _truth(ufunc: np.ufunc, self: Array, dim: Dims = None, keepdim: bool = False) -> Any:
     # Here alone, an empty list of dimensions means none of them.
     axes = () if dim == [] else axes_of(dim, self.ndim)
-    return cast(_fold(ufunc, cast(self, BOOL), axes, keepdim), _truth_dtype(self.dtype))
+    return cast(combined(ufunc, cast(self, BOOL), axes, keepdim), _truth_dtype(self.dtype))
 
 
 def _infer_truth(self: Any, dim: Dims = None, keepdim: bool = False) -> Any:
@@ -229,74 +222,4 @@ def hash_tensor(self: Array, dim: list[int], keepdim: bool, mode: int) -> Any:
         raise RuntimeError(f"the only mode is 0, not {mode}")
     require_elements(self, axes_of(dim, self.ndim))
     bits = cast(self, dtypes.FLOAT64 if self.dtype.kind == "f" else INT64).view(np.uint64)
-    return _fold(np.bitwise_xor, bits, axes_of(dim, self.ndim), keepdim)
-
-
-def logsumexp(self: Array, dim: list[int], keepdim: bool) -> Any:
-    """`log(sum(exp(self)))`, without overflow."""
-    axes, result = axes_of(dim, self.ndim), float_dtype(self.dtype)
-    x = widened(cast(self, result))
-    peak = np.maximum.reduce(x.real, axes, keepdims=True, initial=-np.inf)
-    peak = np.where(np.isinf(peak), 0, peak)
-    sums = np.log(total(np.exp(x - peak), axes, keepdim))
-    return cast(sums + peak.reshape(sums.shape), result)
-
-
-overload(
-    "aten::logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor",
-    logsumexp,
-    reduced(float_dtype),
-    aliases=["special_logsumexp"],
-)
-
-
-def _below_peak(self: Array, dim: int, dtype: int | None) -> tuple[Array, Axes, DType]:
-    """A new array of the elements less the largest along `dim`; its axes; the result's dtype."""
-    axes, result = axes_of(dim, self.ndim), chosen(dtype, self.dtype)
-    require_kind(result, FLOATING)
-    x = widened(converted(self, result))
-    peak = _fold(np.maximum, x, axes, True) if x.size else 0
-    return np.asarray(np.subtract(x, peak, order="C")), axes, result
-
-
-def softmax(self: Array, dim: int, dtype: int | None = None) -> Array:
-    """The exponentials of the elements, scaled to add up to one along `dim`."""
-    x, axes, result = _below_peak(self, dim, dtype)
-    np.exp(x, out=x)
-    x /= total(x, axes, True)
-    return cast(x, result)
-
-
-def log_softmax(self: Array, dim: int, dtype: int | None = None) -> Array:
-    """The logarithm of the softmax along `dim`, without underflow."""
-    x, axes, result = _below_peak(self, dim, dtype)
-    x -= np.log(total(np.exp(x), axes, True))
-    return cast(x, result)
-
-
-def _infer_softmax(self: Any, dim: int, dtype: int | None) -> list[Type]:
-    return [TensorType(chosen(dtype, self.dtype), self.shape)]
-
-
-def _half_to_float(self: Any, dim: int, half_to_float: bool) -> tuple[Any, ...]:
-    return self, dim, dtypes.to_code(dtypes.FLOAT32) if half_to_float else None
-
-
-for normalise, star in ((softmax, ""), (log_softmax, "*, ")):
-    name = normalise.__name__
-    schema = f"aten::{name}.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor"
-    overload(schema, normalise, _infer_softmax)
-    schema = f"aten::special_{name}(Tensor self, int dim, {star}ScalarType? dtype=None) -> Tensor"
-    overload(schema, normalise, _infer_softmax, variants=[])
-    schema = f"aten::_{name}(Tensor self, int dim, bool half_to_float) -> Tensor"
-    overload(schema, normalise, _infer_softmax, _half_to_float)
-
-
-@op(
-    "aten::_safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor",
-    infer=_infer_softmax,
-)
-def safe_softmax(self: Array, dim: int, dtype: int | None) -> Array:
-    """The softmax, but zero where every element along `dim` is minus infinity."""
-    masked = np.all(self == -np.inf, axes_of(dim, self.ndim), keepdims=True)
-    return np.where(masked, 0, softmax(self, dim, dtype))
+    return combined(np.bitwise_xor, bits, axes_of(dim, self.ndim), keepdim)

@@ -11,29 +11,24 @@ import numpy as np
 
 from minijit import dtypes
 from minijit.dtypes import INT64, Array, DType
-from minijit.operators.declare import op
-from minijit.operators.layouts import contiguous
-from minijit.operators.library.arithmetic import complex_logaddexp
-from minijit.operators.pointwise import (
+from minijit.operators.casting import (
     INEXACT,
     NUMERIC,
     REAL,
-    Pointwise,
-    Promote,
     cast,
-    require_kind,
-)
-from minijit.operators.reducing import (
-    PAIR,
-    PAIR_OUT,
     converted,
     double,
     float_dtype,
+    require_kind,
     summed_dtype,
-    total,
 )
+from minijit.operators.declare import op
+from minijit.operators.layouts import contiguous
+from minijit.operators.library.arithmetic import complex_logaddexp
+from minijit.operators.pointwise import Pointwise, Promote
+from minijit.operators.reducing import PAIR, PAIR_OUT, total
 from minijit.operators.shapes import wrap_dim, wrap_dims
-from minijit.operators.variants import OUT, store
+from minijit.operators.variants import OUT, OVER_SELF, store
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
 
@@ -80,8 +75,7 @@ for name, ufunc, what in SCANS:
     op(
         f"aten::cum{name}_(Tensor(a!) self, {parameters}) -> Tensor(a!)",
         doc=f"The running {what} along `dim`. In place.",
-        infer=same_as_input(0),
-        enforce_inplace={(0, 0)},
+        **OVER_SELF,
     )(functools.partial(_scan_over, ufunc))
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import Array
+from minijit.operators.casting import FLOATING, INTEGER, cast, require_kind, widened
 from minijit.operators.declare import op
 from minijit.operators.layouts import contiguous
-from minijit.operators.pointwise import FLOATING, INTEGER, cast, require_kind, widened
 from minijit.operators.shapes import describe, wrap_dim
 from minijit.operators.variants import OUT
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from minijit import dtypes
 from minijit.dtypes import BOOL, INT32, INT64, Array
+from minijit.operators.casting import REAL, REAL_NUMERIC, cast, require_kind
 from minijit.operators.declare import op
-from minijit.operators.pointwise import REAL, REAL_NUMERIC, cast, require_kind
 from minijit.operators.shapes import wrap_dim
 from minijit.operators.variants import OUT
 from minijit.types import TensorType, Type

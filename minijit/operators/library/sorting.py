@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array
+from minijit.operators.casting import REAL, cast, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
 from minijit.operators.library.blending import lerp
-from minijit.operators.pointwise import REAL, cast, require_kind, require_same_dtype, widened
 from minijit.operators.reducing import (
     PAIR,
     PAIR_OUT,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,21 +9,12 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import FLOAT64, Array
+from minijit.operators.casting import FLOATING, REAL, REAL_NUMERIC, cast, require_kind
 from minijit.operators.declare import op
-from minijit.operators.error_function import erf, erfc, erfcx, erfinv, ndtri
-from minijit.operators.pointwise import (
-    FLOATING,
-    REAL,
-    REAL_NUMERIC,
-    Pointwise,
-    Promote,
-    binary,
-    cast,
-    require_kind,
-    unary,
-)
-from minijit.operators.variants import OUT, store
-from minijit.registry.inference import same_as_input
+from minijit.operators.numerics.error_function import erf, erfc, erfcx, erfinv, ndtri
+from minijit.operators.optional import from_scipy
+from minijit.operators.pointwise import Pointwise, Promote, binary, unary
+from minijit.operators.variants import OUT, OVER_SELF, store
 
 _SHIFT = 10  # from here on, the asymptotic series of the gamma function are good to float64
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # B2, B4, ...
@@ -37,14 +27,7 @@ def _in_double(function: Callable[..., Any]) -> Callable[..., Array]:
 
 
 def _scipy(name: str) -> Callable[..., Array]:
-    def function(*operands: Array) -> Any:
-        try:
-            special = importlib.import_module("scipy.special")
-        except ImportError:
-            raise RuntimeError("this operator needs scipy: install `minijit[scipy]`") from None
-        return getattr(special, name)(*operands)
-
-    return _in_double(function)
+    return _in_double(lambda *operands: getattr(from_scipy("special"), name)(*operands))
 
 
 def _raised(x: Array) -> tuple[Array, Array]:
@@ -211,8 +194,7 @@ def polygamma(n: int, self: Array) -> Array:
 
 @op(
     "aten::polygamma_(Tensor(a!) self, int n) -> Tensor(a!)",
-    infer=same_as_input(0),
-    enforce_inplace={(0, 0)},
+    **OVER_SELF,
 )
 def polygamma_(self: Array, n: int) -> Array:
     """The `n`th derivative of `digamma` at each element. In place."""

@@ -9,21 +9,19 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import INT32, Array
-from minijit.operators import vectorised
-from minijit.operators.declare import op
-from minijit.operators.pointwise import (
-    BOTH,
+from minijit.operators.casting import (
     EVERY,
     FLOATING,
     INTEGRAL,
     NUMERIC,
     REAL,
     REAL_NUMERIC,
-    Promote,
     require_kind,
-    unary,
 )
-from minijit.operators.variants import OUT, outs
+from minijit.operators.declare import op
+from minijit.operators.numerics import trigonometry
+from minijit.operators.pointwise import Promote, unary
+from minijit.operators.variants import BOTH, OUT, outs
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType
 
@@ -81,7 +79,7 @@ ELEMENTARY: list[tuple[str, Callable[..., Any], str]] = [
     ("log1p special_log1p", np.log1p, "`log(1 + x)`"),
     ("sin", np.sin, "The sine"),
     ("cos", np.cos, "The cosine"),
-    ("tan", vectorised.tan, "The tangent"),
+    ("tan", trigonometry.tan, "The tangent"),
     ("asin arcsin", np.arcsin, "The inverse sine"),
     ("acos arccos", np.arccos, "The inverse cosine"),
     ("atan arctan", np.arctan, "The inverse tangent"),

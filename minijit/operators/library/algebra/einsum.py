@@ -18,11 +18,11 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array, DType
 from minijit.operators import shapes
+from minijit.operators.casting import summed_dtype, widened
 from minijit.operators.declare import op
 from minijit.operators.library.algebra.products import check_dtypes
 from minijit.operators.library.structure.strides import diagonal
-from minijit.operators.pointwise import widened
-from minijit.operators.reducing import summed_dtype, total
+from minijit.operators.reducing import total
 from minijit.types import TensorType, Type
 
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")

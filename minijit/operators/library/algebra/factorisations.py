@@ -22,6 +22,7 @@ from minijit.operators.library.algebra.matrices import (
     row_order,
 )
 from minijit.operators.library.algebra.solving import SAME, SINGULAR
+from minijit.operators.optional import from_scipy
 from minijit.operators.shapes import describe
 from minijit.operators.variants import OUT, outs
 
@@ -131,12 +132,8 @@ def lu(a: Array, pivot: bool) -> list[Array]:
 
 
 def _ldl_routine(step: str, a: Array, hermitian: bool) -> Any:
-    try:
-        from scipy.linalg import get_lapack_funcs
-    except ImportError:
-        raise RuntimeError("this operator needs scipy: install `minijit[scipy]`") from None
     family = "he" if hermitian and a.dtype.kind == "c" else "sy"
-    return get_lapack_funcs(family + step, dtype=a.dtype)
+    return from_scipy("linalg").get_lapack_funcs(family + step, dtype=a.dtype)
 
 
 @op(

@@ -12,7 +12,7 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts
-from minijit.operators.pointwise import require_same_dtype
+from minijit.operators.casting import require_same_dtype
 from minijit.operators.shapes import describe
 
 _SMALL = 8  # up to this size, working row by row beats halving the problem

@@ -11,8 +11,8 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array, DType, Scalar
 from minijit.operators import layouts, shapes
+from minijit.operators.casting import INEXACT, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
-from minijit.operators.pointwise import INEXACT, require_kind, require_same_dtype, widened
 from minijit.operators.reducing import total
 from minijit.operators.shapes import Shape, describe, shaped, wrap_dim, wrap_dims
 from minijit.operators.variants import IN_PLACE, OUT

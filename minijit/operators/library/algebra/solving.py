@@ -11,6 +11,7 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts, shapes
+from minijit.operators.casting import double, real_dtype
 from minijit.operators.declare import op
 from minijit.operators.library.algebra.matrices import (
     adjoint,
@@ -25,7 +26,6 @@ from minijit.operators.library.algebra.matrices import (
     row_order,
     solve_triangle,
 )
-from minijit.operators.reducing import double, real_dtype
 from minijit.operators.shapes import describe, shaped
 from minijit.operators.variants import OUT, outs
 from minijit.registry.inference import same_as_input

@@ -10,18 +10,14 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts, shapes
+from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
 from minijit.operators.library.activations import gelu
 from minijit.operators.library.dropout import dropped
-from minijit.operators.library.nn.common import like, require_rank
+from minijit.operators.library.nn.common import like
 from minijit.operators.library.nn.linear import linear
 from minijit.operators.library.nn.normalisation import layer_norm
-from minijit.operators.pointwise import (
-    FLOATING,
-    require_kind,
-    require_same_dtype,
-    widened,
-)
+from minijit.operators.shapes import require_rank
 from minijit.registry.inference import same_as_input
 from minijit.types import TENSOR, TensorType, Type
 

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 from minijit.dtypes import Array
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
-from minijit.operators.library.nn.common import per_dim, require_rank
-from minijit.operators.shapes import shaped
+from minijit.operators.library.nn.common import per_dim
+from minijit.operators.shapes import Ints, require_rank, shaped
 from minijit.operators.variants import OUT
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
-
-Ints = Sequence[int]
 
 _WINDOW = "int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride"
 

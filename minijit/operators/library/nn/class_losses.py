@@ -9,16 +9,12 @@ import numpy as np
 from minijit import dtypes
 from minijit.diagnostics import execution_error
 from minijit.dtypes import Array
+from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import along, require_indices, require_rank, require_shape
+from minijit.operators.library.nn.common import along, require_indices
 from minijit.operators.library.nn.losses import MEAN, reduce
-from minijit.operators.library.reductions import log_softmax
-from minijit.operators.pointwise import (
-    FLOATING,
-    require_kind,
-    require_same_dtype,
-    widened,
-)
+from minijit.operators.library.softmax import log_softmax
+from minijit.operators.shapes import require_rank, require_shape
 from minijit.operators.variants import OUT
 from minijit.types import TensorType, Type
 

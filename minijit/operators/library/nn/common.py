@@ -8,22 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from minijit.dtypes import Array
-from minijit.registry.inference import Unknown
 
 T = TypeVar("T")
-
-
-def require_rank(tensor: Any, name: str, *ranks: int) -> None:
-    if tensor.ndim not in ranks:
-        allowed = " or ".join(map(str, ranks))
-        raise RuntimeError(
-            f"`{name}` must have {allowed} dimensions, but its shape is {list(tensor.shape)}"
-        )
-
-
-def require_shape(tensor: Array | None, name: str, shape: Sequence[int | None]) -> None:
-    if tensor is not None and tensor.shape != tuple(shape):
-        raise RuntimeError(f"`{name}` must have shape {list(shape)}, not {list(tensor.shape)}")
 
 
 def require_indices(indices: Array, count: int, name: str) -> None:
@@ -37,13 +23,6 @@ def per_dim(values: Sequence[T], count: int, name: str) -> list[T]:
     if len(values) not in (1, count):
         raise RuntimeError(f"`{name}` must have 1 or {count} values, not {list(values)}")
     return list(values) * (count // len(values))
-
-
-def known_sizes(sizes: Any, count: int) -> list[int | None]:
-    """For inference: `count` sizes, with None for each that only running would tell."""
-    if isinstance(sizes, Unknown):
-        return [None] * count
-    return [size if isinstance(size, int) else None for size in sizes]
 
 
 def like(result: Any, tensor: Array) -> Array:

@@ -10,24 +10,18 @@ import numpy as np
 
 from minijit.dtypes import Array
 from minijit.operators import layouts
+from minijit.operators.casting import NUMERIC, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
-from minijit.operators.library.nn.common import along, like, per_dim, require_rank, require_shape
+from minijit.operators.library.nn.common import along, like, per_dim
 from minijit.operators.library.nn.windows import Slide
-from minijit.operators.pointwise import (
-    NUMERIC,
-    require_kind,
-    require_same_dtype,
-    widened,
-)
+from minijit.operators.shapes import Ints, require_rank, require_shape
 from minijit.types import TensorType, Type
 
 # How many elements of the windows are copied out at a time: few enough to stay in the cache.
 _BLOCK = 1 << 18
 # Below this many columns a product spends its time in repacking the weights.
 _FEWEST_COLUMNS = 1024
-
-Ints = Sequence[int]
 
 
 def window_of(weight: Any, stride: Ints, padding: Ints | str, dilation: Ints) -> list[Slide]:

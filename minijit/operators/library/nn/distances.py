@@ -10,15 +10,11 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import shapes
+from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import composite, op
-from minijit.operators.library.nn.common import like, require_rank
-from minijit.operators.pointwise import (
-    FLOATING,
-    require_kind,
-    require_same_dtype,
-    widened,
-)
+from minijit.operators.library.nn.common import like
 from minijit.operators.reducing import p_norm, total
+from minijit.operators.shapes import require_rank
 from minijit.types import TensorType, Type
 
 _BLOCK = 1 << 18  # how many differences are held at a time

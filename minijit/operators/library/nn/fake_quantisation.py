@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import FLOAT32, Array
+from minijit.operators.casting import FLOATING, cast, require_kind, widened
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import along, like, require_shape
-from minijit.operators.pointwise import FLOATING, cast, require_kind, widened
-from minijit.operators.shapes import wrap_dim
+from minijit.operators.library.nn.common import along, like
+from minijit.operators.shapes import require_shape, wrap_dim
 from minijit.registry.inference import same_as_input
 
 _LEVELS = "int quant_min, int quant_max) -> Tensor"

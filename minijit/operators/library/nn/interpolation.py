@@ -17,14 +17,11 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array, DType
 from minijit.operators import layouts
+from minijit.operators.casting import require_kind, widened
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import along, known_sizes, like, require_rank
+from minijit.operators.library.nn.common import along, like
 from minijit.operators.library.nn.pooling import adaptive_avg_pool
-from minijit.operators.pointwise import (
-    require_kind,
-    widened,
-)
-from minijit.operators.shapes import checked_size
+from minijit.operators.shapes import checked_size, known_sizes, require_rank
 from minijit.operators.variants import OUT
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
@@ -145,7 +142,7 @@ def _target_sizes(self: Any, rank: int, sizes: Any, factors: Any) -> list[Any]:
     if len(given) != rank:
         raise RuntimeError(f"{list(given)} must have a value for each of {rank} dimensions")
     if sizes is not None:
-        return known_sizes(sizes, rank)
+        return list(known_sizes(sizes))
     return [size and math.floor(size * factor) for size, factor in zip(self.shape[2:], factors)]
 
 

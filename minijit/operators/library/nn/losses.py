@@ -12,15 +12,11 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array, DType
 from minijit.operators import layouts, shapes
+from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import composite, op
 from minijit.operators.library.activations import log_sigmoid
-from minijit.operators.library.nn.common import like, require_shape
-from minijit.operators.pointwise import (
-    FLOATING,
-    require_kind,
-    require_same_dtype,
-    widened,
-)
+from minijit.operators.library.nn.common import like
+from minijit.operators.shapes import require_shape
 from minijit.operators.variants import OUT
 from minijit.types import TensorType, Type
 

@@ -11,16 +11,11 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts
+from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import along, like, require_shape
-from minijit.operators.pointwise import (
-    FLOATING,
-    require_kind,
-    require_same_dtype,
-    widened,
-)
+from minijit.operators.library.nn.common import along, like
 from minijit.operators.reducing import axes_of, exact_mean, is_nearly_constant, p_norm, total
-from minijit.operators.shapes import wrap_dim
+from minijit.operators.shapes import require_shape, wrap_dim
 from minijit.operators.variants import store
 from minijit.registry.inference import same_as_input
 

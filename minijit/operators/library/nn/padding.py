@@ -10,13 +10,10 @@ import numpy as np
 
 from minijit.dtypes import Array, Scalar
 from minijit.operators import layouts
+from minijit.operators.casting import cast_exactly
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
-from minijit.operators.library.nn.common import require_rank
-from minijit.operators.pointwise import (
-    cast_exactly,
-)
-from minijit.operators.shapes import checked_size
+from minijit.operators.shapes import checked_size, require_rank
 from minijit.operators.variants import OUT
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type

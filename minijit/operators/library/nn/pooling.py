@@ -12,30 +12,21 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts
-from minijit.operators.declare import op
-from minijit.operators.library.nn import windows
-from minijit.operators.library.nn.common import (
-    along,
-    known_sizes,
-    like,
-    per_dim,
-    require_rank,
-    require_shape,
-)
-from minijit.operators.library.nn.windows import Slide
-from minijit.operators.pointwise import (
+from minijit.operators.casting import (
     FLOATING,
     REAL_NUMERIC,
     require_kind,
     require_same_dtype,
     widened,
 )
+from minijit.operators.declare import op
+from minijit.operators.library.nn import windows
+from minijit.operators.library.nn.common import along, like, per_dim
+from minijit.operators.library.nn.windows import Slide
 from minijit.operators.reducing import total
-from minijit.operators.shapes import checked_size
+from minijit.operators.shapes import Ints, checked_size, known_sizes, require_rank, require_shape
 from minijit.operators.variants import outs
 from minijit.types import TensorType, Type
-
-Ints = Sequence[int]
 
 
 def _window(

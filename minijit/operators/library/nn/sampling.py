@@ -11,17 +11,12 @@ import numpy as np
 
 from minijit import dtypes
 from minijit.dtypes import Array
+from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
-from minijit.operators.library.nn.common import like, require_rank, require_shape
+from minijit.operators.library.nn.common import like
 from minijit.operators.library.nn.interpolation import cubic
-from minijit.operators.pointwise import (
-    FLOATING,
-    require_kind,
-    require_same_dtype,
-    widened,
-)
-from minijit.operators.shapes import shaped
+from minijit.operators.shapes import require_rank, require_shape, shaped
 from minijit.types import TensorType
 
 _LINEAR, _NEAREST, _CUBIC = range(3)

@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from minijit import dtypes
 from minijit.dtypes import Array, DType
 from minijit.operators import layouts, shapes
+from minijit.operators.casting import castable, chosen
 from minijit.operators.declare import op
 from minijit.operators.factories import FORMAT, OPTIONS, check_placement
 from minijit.operators.library.structure.forms import COPIES, update
 from minijit.operators.library.structure.properties import is_contiguous
-from minijit.operators.reducing import chosen
-from minijit.operators.variants import OUT, check_no_overlap, check_writable
+from minijit.operators.variants import OUT, OVER_SELF, check_no_overlap, check_writable
 from minijit.registry.inference import fixed_dtype, same_as_input
 from minijit.types import TensorType, Type
 from minijit.values import Device
 
 SAME = same_as_input(0)
-NO_GPU = "minijit runs on the CPU only"
-NO_AUTOGRAD = "minijit has no autograd"
-NO_SPARSE = "minijit has no sparse tensors"
-NO_QUANTISED = "minijit has no quantised tensors"
 
 
 def _dtype_at(position: int) -> Callable[..., list[Type]]:
@@ -186,7 +182,7 @@ def copy(self: Array, src: Array, non_blocking: bool = False) -> None:
     """The elements of `src`, broadcast to the shape of `self` and cast to its dtype."""
     check_no_overlap(self, src)
     try:
-        self[...] = src if src.dtype is self.dtype else layouts.castable(src, self.dtype)
+        self[...] = src if src.dtype is self.dtype else castable(src, self.dtype)
     except ValueError:
         raise RuntimeError(
             f"shape {shapes.describe(src)} cannot be broadcast to {shapes.describe(self)}"
@@ -195,8 +191,7 @@ def copy(self: Array, src: Array, non_blocking: bool = False) -> None:
 
 @op(
     "aten::copy_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)",
-    infer=SAME,
-    enforce_inplace={(0, 0)},
+    **OVER_SELF,
 )
 def copy_tensor(self: Array, other: Array) -> Array:
     """Set the elements to those of `other`."""
@@ -214,7 +209,7 @@ def copy_number(self: Array, other: float) -> Array:
 
 for kind in ("int", "float"):
     schema = f"aten::copy_.{kind}(Tensor(a!) self, {kind} other) -> Tensor(a!)"
-    op(schema, infer=SAME, enforce_inplace={(0, 0)})(copy_number)
+    op(schema, **OVER_SELF)(copy_number)
 
 
 def _itself(self: Array, *_: Any) -> Array:
@@ -257,57 +252,3 @@ op(
     may_alias={(0, 0)},
 )(_new_view)
 op("aten::lift_fresh_copy(Tensor self) -> Tensor", doc="A copy.", infer=SAME)(np.ndarray.copy)
-
-
-def _refuse(schema: str, reason: str) -> None:
-    def refusal(*_: Any) -> NoReturn:
-        raise NotImplementedError(reason)
-
-    op(schema, doc=f"Fails when it is reached: {reason}.", side_effects=True)(refusal)
-
-
-_GRAPH = "bool? retain_graph=None, bool create_graph=False"
-REFUSED = {
-    NO_GPU: ["aten::cuda(Tensor(a) self) -> Tensor(b|a)"],
-    NO_AUTOGRAD: [
-        "prim::grad(Tensor a) -> Tensor(*)",
-        "aten::retain_grad(Tensor(a!) self) -> ()",
-        f"aten::backward(Tensor self, Tensor? gradient=None, {_GRAPH}) -> ()",
-        f"aten::backward.TensorList(Tensor[] tensors, Tensor?[]? grad_tensors=None, {_GRAPH})"
-        " -> ()",
-        f"aten::grad(Tensor[] outputs, Tensor[] inputs, Tensor?[]? grad_outputs=None, {_GRAPH},"
-        " bool allow_unused=False) -> Tensor?[]",
-    ],
-    NO_SPARSE: [
-        "aten::to_sparse.sparse_dim(Tensor self, int sparse_dim) -> Tensor",
-        "aten::to_sparse(Tensor self, *, Layout? layout=None, int[2]? blocksize=None,"
-        " int? dense_dim=None) -> Tensor",
-        "aten::to_sparse_csr(Tensor self, int? dense_dim=None) -> Tensor",
-        f"aten::sparse_coo_tensor.indices(Tensor indices, Tensor values, *, {OPTIONS},"
-        " bool? is_coalesced=None) -> Tensor",
-        "aten::sparse_coo_tensor.indices_size(Tensor indices, Tensor values, int[] size, *,"
-        f" {OPTIONS}, bool? is_coalesced=None) -> Tensor",
-        "aten::sparse_mask(Tensor self, Tensor mask) -> Tensor",
-        "aten::_sparse_mm(Tensor sparse, Tensor dense) -> Tensor",
-        "aten::_sparse_sum(Tensor self) -> Tensor",
-        "aten::_sparse_sum.dim(Tensor self, int[1] dim) -> Tensor",
-        "aten::is_coalesced(Tensor self) -> bool",
-        *(
-            f"aten::{name}(Tensor(a) self) -> Tensor(a)"
-            for name in ("coalesce", "indices", "values", "_indices", "_values")
-        ),
-    ],
-    NO_QUANTISED: [
-        "aten::quantize_per_tensor(Tensor self, float scale, int zero_point, ScalarType dtype)"
-        " -> Tensor",
-        "aten::quantize_per_channel(Tensor self, Tensor scales, Tensor zero_points, int axis,"
-        " ScalarType dtype) -> Tensor",
-        "aten::int_repr(Tensor self) -> Tensor",
-        "aten::q_scale(Tensor self) -> float",
-        "aten::q_zero_point(Tensor self) -> int",
-    ],
-}
-
-for reason, schemas in REFUSED.items():
-    for schema in schemas:
-        _refuse(schema, reason)

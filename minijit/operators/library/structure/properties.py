@@ -56,12 +56,6 @@ def is_contiguous(self: Array, memory_format: int = layouts.CONTIGUOUS) -> bool:
     return self.ndim == len(order) and self.transpose(order).flags.c_contiguous
 
 
-@op("aten::is_non_overlapping_and_dense(Tensor self) -> bool")
-def is_dense(self: Array) -> bool:
-    """Whether the elements fill their memory exactly once, in some order of dimensions."""
-    return self.transpose(layouts.memory_order(self, layouts.PRESERVE)).flags.c_contiguous
-
-
 @op("aten::is_same_size(Tensor self, Tensor other) -> bool")
 def is_same_size(self: Array, other: Array) -> bool:
     """Whether the shapes are equal."""
@@ -89,6 +83,8 @@ METHODS: list[tuple[str, str, Callable[..., Any], str]] = [
     ("stride sym_stride", "int[]", layouts.element_strides, "The strides, in elements."),
     ("storage_offset sym_storage_offset", "int", lambda self: layouts.storage(self)[1],
      "How many elements into the memory that it views the tensor starts."),
+    ("is_non_overlapping_and_dense", "bool", layouts.is_dense,
+     "Whether the elements fill their memory exactly once, in some order of dimensions."),
     ("element_size", "int", _get("itemsize"), "The bytes in one element."),
     ("is_floating_point", "bool", lambda self: self.dtype.kind == "f",
      "Whether the elements are real floating-point numbers."),

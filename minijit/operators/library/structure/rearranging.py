@@ -10,10 +10,10 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array, DType
 from minijit.operators import layouts, shapes
+from minijit.operators.casting import summed_dtype
 from minijit.operators.declare import op
 from minijit.operators.factories import OPTIONS, factory
 from minijit.operators.library.structure.strides import diagonal
-from minijit.operators.reducing import summed_dtype
 from minijit.operators.shapes import (
     Shape,
     checked_size,

@@ -14,14 +14,19 @@ import numpy as np
 
 from minijit.dtypes import FLOAT16, Array, Scalar
 from minijit.operators import layouts, shapes
+from minijit.operators.casting import (
+    cast_exactly,
+    castable,
+    fill_value,
+    require_same_dtype,
+    widened,
+)
 from minijit.operators.declare import op
 from minijit.operators.library.structure import strides, views
 from minijit.operators.library.structure.forms import update
 from minijit.operators.library.structure.indexing import check_indices, check_mask, positions
-from minijit.operators.library.structure.numbers import as_number
-from minijit.operators.pointwise import cast_exactly, require_same_dtype, widened
 from minijit.operators.shapes import describe, replaced, shaped, wrap_dim
-from minijit.operators.variants import OUT, check_writable
+from minijit.operators.variants import OUT, OVER_SELF, check_writable
 from minijit.registry.inference import same_as_input
 
 _COMBINE: dict[str, np.ufunc] = {
@@ -173,8 +178,7 @@ def index_fill(self: Array, dim: int, index: Array, value: Any) -> None:
     if index.ndim > 1:
         raise RuntimeError(f"expected a vector of indices, but the shape is {describe(index)}")
     check_indices(index, target.shape[dim], negative=True)
-    number = as_number(value) if isinstance(value, np.ndarray) else value
-    target[views.BEFORE[dim] + (index.astype(np.intp),)] = cast_exactly(number, self.dtype)
+    target[views.BEFORE[dim] + (index.astype(np.intp),)] = fill_value(value, self.dtype)
 
 
 @update(
@@ -196,8 +200,7 @@ _MASKED_DOC = "The tensor with the first elements of `source` put, in order, whe
 @op(
     f"aten::masked_scatter_(Tensor(a!) self, {_MASKED}) -> Tensor(a!)",
     doc=f"{_MASKED_DOC} In place.",
-    infer=same_as_input(0),
-    enforce_inplace={(0, 0)},
+    **OVER_SELF,
 )
 def masked_scatter_(self: Array, mask: Array, source: Array) -> Array:
     check_writable(self)
@@ -224,22 +227,21 @@ def masked_scatter(self: Array, mask: Array, source: Array) -> Array:
 
 @op(
     "aten::fill_diagonal_(Tensor(a!) self, Scalar fill_value, bool wrap=False) -> Tensor(a!)",
-    infer=same_as_input(0),
-    enforce_inplace={(0, 0)},
+    **OVER_SELF,
 )
-def fill_diagonal_(self: Array, fill_value: Scalar, wrap: bool) -> Array:
+def fill_diagonal_(self: Array, value: Scalar, wrap: bool) -> Array:
     """Set the main diagonal to one value. With `wrap`, it starts again down a tall matrix."""
     check_writable(self)
     if self.ndim < 2 or (self.ndim > 2 and len(set(self.shape)) > 1):
         raise RuntimeError(f"shape {describe(self)} has no main diagonal")
-    np.fill_diagonal(self, cast_exactly(fill_value, self.dtype), wrap)
+    np.fill_diagonal(self, cast_exactly(value, self.dtype), wrap)
     return self
 
 
 def _fill(part: Array, src: Array) -> None:
     if part.shape != src.shape:
         raise RuntimeError(f"values of shape {describe(src)} cannot replace shape {describe(part)}")
-    part[...] = layouts.castable(src, part.dtype)
+    part[...] = castable(src, part.dtype)
 
 
 def _declare_into_view(name: str, parameters: str, view: Callable[..., Array]) -> None:

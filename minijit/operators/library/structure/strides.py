@@ -11,11 +11,10 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts
+from minijit.operators.casting import real_dtype, require_same_dtype
 from minijit.operators.declare import op
 from minijit.operators.factories import FORMAT
 from minijit.operators.library.structure.forms import COPIES, RESHAPING
-from minijit.operators.pointwise import require_same_dtype
-from minijit.operators.reducing import real_dtype
 from minijit.operators.shapes import (
     Shape,
     checked_size,
@@ -75,9 +74,7 @@ def resize(self: Array, size: Sequence[int], memory_format: int | None) -> Array
     kept = memory[start : start + count]
     if kept.size < count:
         kept = np.concatenate([kept, np.zeros(count - kept.size, self.dtype)])
-    result = kept.reshape(size)
-    order = layouts.memory_order(result, memory_format or layouts.CONTIGUOUS)
-    return kept.reshape([size[dim] for dim in order]).transpose(np.argsort(order))
+    return layouts.reread(kept.reshape(size), memory_format or layouts.CONTIGUOUS)
 
 
 @op(

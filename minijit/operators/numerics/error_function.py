@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from minijit.dtypes import FLOAT32, FLOAT64, Array
-from minijit.operators.blockwise import blockwise, polynomial
+from minijit.operators.numerics.blockwise import blockwise, polynomial
 
 _SATURATED = 4.0  # from here on erf is 1 in float32
 _CENTRE = 3.75  # (x - _CENTRE) / (x + _CENTRE) maps the positive axis onto (-1, 1)

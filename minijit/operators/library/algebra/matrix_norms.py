@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import Array
+from minijit.operators.casting import cast, chosen, real_dtype
 from minijit.operators.declare import op
 from minijit.operators.layouts import contiguous
+from minijit.operators.library.algebra.eigenvalues import svdvals
 from minijit.operators.library.algebra.matrices import check_matrices
 from minijit.operators.library.algebra.solving import inv_ex
-from minijit.operators.library.algebra.spectra import svdvals
-from minijit.operators.library.moments import norm_dtype, vector_norm
-from minijit.operators.pointwise import cast
-from minijit.operators.reducing import chosen, real_dtype, reduced_shape
+from minijit.operators.library.vector_norms import norm_dtype, vector_norm
+from minijit.operators.reducing import reduced_shape
 from minijit.operators.shapes import describe, wrap_dims
 from minijit.operators.variants import OUT
 from minijit.types import TensorType, Type

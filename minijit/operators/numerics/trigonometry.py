@@ -1,4 +1,4 @@
-"""What numpy does an element at a time on most processors, out of steps that it vectorises."""
+"""`tan` and `arctan2` out of steps that numpy vectorises. Its own take an element at a time."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import FLOAT32, INT32, Array
-from minijit.operators.blockwise import blockwise, polynomial
+from minijit.operators.numerics.blockwise import blockwise, polynomial
 
 _MANY = 8192  # elements, from which the further passes cost less than they save
 _SIGN_BIT = -1 << 31

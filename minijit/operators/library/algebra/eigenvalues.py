@@ -10,6 +10,7 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts
+from minijit.operators.casting import double, real_dtype
 from minijit.operators.declare import op
 from minijit.operators.library.algebra.matrices import (
     adjoint,
@@ -17,7 +18,6 @@ from minijit.operators.library.algebra.matrices import (
     by_columns,
     check_matrices,
 )
-from minijit.operators.reducing import double, real_dtype
 from minijit.operators.shapes import describe, shaped
 from minijit.operators.variants import OUT, outs
 from minijit.registry.inference import NotKnownError

@@ -1,0 +1,67 @@
+"""Operators that compile, so that a program may mention them, and fail if they are reached."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+from minijit.operators.declare import op
+from minijit.operators.factories import OPTIONS
+
+NO_GPU = "minijit runs on the CPU only"
+NO_AUTOGRAD = "minijit has no autograd"
+NO_SPARSE = "minijit has no sparse tensors"
+NO_QUANTISED = "minijit has no quantised tensors"
+
+
+def _refuse(schema: str, reason: str) -> None:
+    def refusal(*_: Any) -> NoReturn:
+        raise NotImplementedError(reason)
+
+    op(schema, doc=f"Fails when it is reached: {reason}.", side_effects=True)(refusal)
+
+
+_GRAPH = "bool? retain_graph=None, bool create_graph=False"
+REFUSED = {
+    NO_GPU: ["aten::cuda(Tensor(a) self) -> Tensor(b|a)"],
+    NO_AUTOGRAD: [
+        "prim::grad(Tensor a) -> Tensor(*)",
+        "aten::retain_grad(Tensor(a!) self) -> ()",
+        f"aten::backward(Tensor self, Tensor? gradient=None, {_GRAPH}) -> ()",
+        f"aten::backward.TensorList(Tensor[] tensors, Tensor?[]? grad_tensors=None, {_GRAPH})"
+        " -> ()",
+        f"aten::grad(Tensor[] outputs, Tensor[] inputs, Tensor?[]? grad_outputs=None, {_GRAPH},"
+        " bool allow_unused=False) -> Tensor?[]",
+    ],
+    NO_SPARSE: [
+        "aten::to_sparse.sparse_dim(Tensor self, int sparse_dim) -> Tensor",
+        "aten::to_sparse(Tensor self, *, Layout? layout=None, int[2]? blocksize=None,"
+        " int? dense_dim=None) -> Tensor",
+        "aten::to_sparse_csr(Tensor self, int? dense_dim=None) -> Tensor",
+        f"aten::sparse_coo_tensor.indices(Tensor indices, Tensor values, *, {OPTIONS},"
+        " bool? is_coalesced=None) -> Tensor",
+        "aten::sparse_coo_tensor.indices_size(Tensor indices, Tensor values, int[] size, *,"
+        f" {OPTIONS}, bool? is_coalesced=None) -> Tensor",
+        "aten::sparse_mask(Tensor self, Tensor mask) -> Tensor",
+        "aten::_sparse_mm(Tensor sparse, Tensor dense) -> Tensor",
+        "aten::_sparse_sum(Tensor self) -> Tensor",
+        "aten::_sparse_sum.dim(Tensor self, int[1] dim) -> Tensor",
+        "aten::is_coalesced(Tensor self) -> bool",
+        *(
+            f"aten::{name}(Tensor(a) self) -> Tensor(a)"
+            for name in ("coalesce", "indices", "values", "_indices", "_values")
+        ),
+    ],
+    NO_QUANTISED: [
+        "aten::quantize_per_tensor(Tensor self, float scale, int zero_point, ScalarType dtype)"
+        " -> Tensor",
+        "aten::quantize_per_channel(Tensor self, Tensor scales, Tensor zero_points, int axis,"
+        " ScalarType dtype) -> Tensor",
+        "aten::int_repr(Tensor self) -> Tensor",
+        "aten::q_scale(Tensor self) -> float",
+        "aten::q_zero_point(Tensor self) -> int",
+    ],
+}
+
+for reason, schemas in REFUSED.items():
+    for schema in schemas:
+        _refuse(schema, reason)

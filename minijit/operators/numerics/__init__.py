@@ -1,0 +1,1 @@
+"""Functions of each element that numpy lacks, or is slow at."""
