@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend import global_writes
 from minijit.frontend.emit import attempts, emitter, flow, loops, statements
 from minijit.frontend.names import constants, hints, python
 from minijit.frontend.parsing import syntax
@@ -209,6 +210,7 @@ class Definition:
                     break
             function.declare(schema)
             tidy(graph)
+            global_writes.check(function, graph, e.global_copies)
             return graph
 
     def _emit(self, e: Emitter, graph: Graph, schema: Schema) -> Type:

@@ -118,7 +118,7 @@ class Emitter(Builder):
         self.facts: dict[Value, conditions.Facts] = {}
         self.paths: dict[Value, Hashable] = {}  # the attribute that a value was just read from
         self.untyped: dict[Value, untyped.Guess] = {}
-        self.snapshots: set[Value] = set()  # copies of global containers, not to be written to
+        self.global_copies: set[Value] = set()  # copies of globals, not to be written to
         self.entries: dict[Value, Sequence[Value]] = {}  # of each dict, as they were written
         self.cells: dict[Key, list[exceptions.Cell]] = {}
         self.handling: list[Value] = []  # the exceptions of the enclosing `except` clauses

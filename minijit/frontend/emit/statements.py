@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Label, plural
+from minijit.frontend import global_writes
 from minijit.frontend.emit import (
     arithmetic,
     conditions,
@@ -16,7 +17,6 @@ from minijit.frontend.emit import (
     flow,
     indexing,
     loops,
-    writes,
 )
 from minijit.frontend.names import hints, imports
 from minijit.frontend.parsing import syntax
@@ -65,7 +65,7 @@ def execute(e: Emitter, node: syntax.Syntax) -> None:
         case syntax.Nonlocal():
             _nonlocal(e, node)
         case syntax.Global() if e.scope.definition.local_names.intersection(node.names):
-            raise writes.changed_global(e.span)
+            raise global_writes.refusal(e.span)
         case syntax.Class():
             raise CompileError("a class cannot be defined inside a script function", e.span)
         case syntax.Unsupported():

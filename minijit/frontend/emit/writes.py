@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.diagnostics import CompileError, Span
+from minijit.diagnostics import CompileError
+from minijit.frontend import global_writes
 from minijit.frontend.emit import emitter
 from minijit.frontend.sugar import first_class
 from minijit.ir import Node, Value
@@ -18,14 +19,9 @@ _GATHERING = ("prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruc
 _FETCHING = ("prim::GetAttr", "aten::__getitem__", "prim::TupleIndex", "prim::ListUnpack")
 
 
-def changed_global(at: Span) -> CompileError:
-    help = "pass it as an argument, or change a copy of it"
-    return CompileError("a global is a constant in a script, so cannot be changed", at, help=help)
-
-
 def check_writable(e: Emitter, value: Value) -> None:
-    if value in e.snapshots:
-        raise changed_global(e.span)
+    if value in e.global_copies:
+        raise global_writes.refusal(e.span)
 
 
 def follow(e: Emitter, node: Node) -> None:

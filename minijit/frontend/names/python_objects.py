@@ -9,8 +9,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend import global_writes
 from minijit.frontend.builtins import reflection
-from minijit.frontend.emit import writes
 from minijit.frontend.names import hints, python, python_classes, pytorch
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.sugar import class_values, namespaces
@@ -80,7 +80,7 @@ class PythonObject(SugaredValue):
             raise self.no_attribute(name, at, dir(self.obj)) from None
 
     def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
-        raise writes.changed_global(at)
+        raise global_writes.refusal(at)
 
     def as_value(self, build: Emitter, at: Span) -> Any:
         if callable(self.obj) or not hasattr(self.obj, "__dict__"):
@@ -93,6 +93,7 @@ class PythonObject(SugaredValue):
             given = self.attr(build, name, at).load(build, at).as_value(build, at)
             given = build.convert(given, declared, f"`{made.type.python}.{name}`")
             build.node("prim::SetAttr", [instance.as_value(build, at), given], name=name)
+        build.global_copies.add(instance.as_value(build, at))
         return instance.as_value(build, at)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:

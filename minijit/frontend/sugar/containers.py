@@ -50,8 +50,8 @@ class _Container(GraphValue):
 
     def read(self, e: Emitter, item: Value) -> SugaredValue:
         untyped.follow_item(e, self.value, item)
-        if self.value in e.snapshots:
-            e.snapshots.add(item)
+        if self.value in e.global_copies:
+            e.global_copies.add(item)
         return e.wrap(item)
 
     def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:

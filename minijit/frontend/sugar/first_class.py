@@ -116,5 +116,5 @@ class Constant(SugaredValue):
             value.flags.writeable = False
         result = build.constant(value, type)
         if isinstance(value, list | dict | set | np.ndarray):
-            build.snapshots.add(result)
+            build.global_copies.add(result)
         return result
