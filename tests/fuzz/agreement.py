@@ -1,5 +1,6 @@
 """Other ways to run a random program, which must all do what the interpreter does."""
 
+import functools
 import io
 from unittest import mock
 
@@ -47,7 +48,8 @@ def native_backend(trial):
 
 def one_native_version(trial):
     """Compile for any one of the calls. That code has to take the others rightly, or decline."""
-    with mock.patch.object(kernel, "_MOST_VERSIONS", 1):
+    hasty = functools.partial(kernel.compile_module, rough=True)  # LLVM is not what is tested
+    with mock.patch.multiple(kernel, _MOST_VERSIONS=1, compile_module=hasty):
         trial.assert_agrees(trial.on("native"), first_call=trial.program.parameters.seed % CALLS)
 
 

@@ -17,10 +17,10 @@ def pytest_generate_tests(metafunc):
 
 def checks_of(batch):
     """Compiling is nearly all of the cost, so most batches do less of it."""
-    trips = agreement.ROUND_TRIPS
+    others = [*agreement.ROUND_TRIPS, inferred_types]
     if batch % THOROUGH_EVERY == 0:
-        return [*agreement.BACKENDS, agreement.loops_handed_over, *trips]
-    return [agreement.numpy_backend, agreement.one_native_version, trips[batch % len(trips)]]
+        return [*agreement.BACKENDS, agreement.loops_handed_over, *others]
+    return [agreement.numpy_backend, agreement.one_native_version, others[batch % len(others)]]
 
 
 def test_programs_agree(batch, monkeypatch):
@@ -30,7 +30,7 @@ def test_programs_agree(batch, monkeypatch):
     @given(programs(batch))
     def run(program):
         trial = agreement.Trial(program)
-        for check in (inferred_types, *checks_of(batch)):
+        for check in checks_of(batch):
             check(trial)
 
     run()
