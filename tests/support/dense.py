@@ -4,7 +4,7 @@ import numpy as np
 
 import minijit
 from minijit.analysis.inference import example_type
-from minijit.executors.native import dense
+from minijit.executors.native.dense.grouping import group_graph
 from minijit.executors.primitives import gives_sequence, kernel_for
 from minijit.ir import Builder
 from minijit.ir.verify import verify
@@ -42,7 +42,7 @@ class Lowered:
             self.graph,
             [*map(example_type, arguments.values(), (v.type for v in self.graph.inputs))],
         )
-        dense.lower(self.graph, self.report)
+        group_graph(self.graph, self.report)
         verify(self.graph)
 
     @property

@@ -19,13 +19,44 @@ on its first call, and needs no `np.errstate`.
 
 from __future__ import annotations
 
+import functools
+import platform
+import re
+import sys
+import sysconfig
+
 from minijit.executors.report import Report
 from minijit.ir import Graph
+
+LLVMLITE_VERSIONS = (0, 45), (0, 51)  # from the first, and before the second
+
+
+@functools.cache
+def missing_requirement() -> str | None:
+    """What native code needs, and this process lacks."""
+    if platform.python_implementation() != "CPython" or sys.maxsize < 2**32:
+        return "a 64-bit CPython"
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        return "a Python that is not free-threaded"
+    try:
+        import llvmlite.binding
+    except ImportError:
+        return "llvmlite"
+    # Another package may have brought it, in a version that the `native` extra would not allow.
+    first, end = LLVMLITE_VERSIONS
+    if not first <= tuple(map(int, re.findall(r"\d+", llvmlite.__version__)[:2])) < end:
+        return f"another version of llvmlite than {llvmlite.__version__}"
+    try:
+        llvmlite.binding.check_jit_execution()
+    except OSError:
+        return "a system that lets it make executable memory"
+    return None
 
 
 def lower(graph: Graph, report: Report) -> None:
     """Replace regions of `graph` by kernels, and tell `report` why the rest was left."""
-    from minijit.executors.native import dense, regions
+    from minijit.executors.native import regions
+    from minijit.executors.native.dense import grouping
 
-    dense.lower(graph, report)
+    grouping.group_graph(graph, report)
     regions.fuse_regions(graph, report)

@@ -12,7 +12,7 @@ from minijit import limits
 from minijit.executors.native.codegen import ENTRY, write_module
 from minijit.executors.native.lowering.program import lower_region, writes_tensors
 from minijit.executors.native.lowering.values import UnsupportedError
-from minijit.executors.native.runtime.engine import compile_module
+from minijit.executors.native.runtime.engine import Effort, compile_module
 from minijit.executors.native.signature import (
     MismatchError,
     Signature,
@@ -95,7 +95,9 @@ class Kernel:
             self._tried[signature] = 0
             self._report(f"a group runs on numpy for some arguments: {error}")
             return
-        code = compile_module(write_module(program), vectorize=False, quick=not has_scalar_loop)
+        code = compile_module(
+            write_module(program), Effort.FULL if has_scalar_loop else Effort.QUICK
+        )
         self._newest = code.builtin(ENTRY, self._newest, _matmul, self.credit)  # as in `Held`
         self._tried[signature] = next_caution
         self._compiled.append(signature)

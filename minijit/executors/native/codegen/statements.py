@@ -31,14 +31,14 @@ from minijit.executors.native.form.statements import (
     While,
     expressions_in,
 )
-from minijit.executors.native.runtime import layout
+from minijit.executors.native.runtime import symbols
 
 ENTRY = "kernel"
 
 # name: (result, parameters)
 _SIGNATURES = {
-    **layout.PYTHON_API,
-    **{name: signature[:2] for name, signature in layout.NUMPY_API.items()},
+    **symbols.PYTHON_API,
+    **{name: signature[:2] for name, signature in symbols.NUMPY_API.items()},
     "minijit.is_array": ("i1", "ptr, ptr, i32"),
     "minijit.new_array": ("ptr", "ptr, i32, ptr, ptr"),
     "llvm.memmove.p0.p0.i64": ("void", "ptr, ptr, i64, i1"),

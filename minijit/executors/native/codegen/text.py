@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from minijit.dtypes import BOOL, INT64, DType
+from minijit.executors.native.runtime import assembler
 
 # Which way a branch usually goes, and which memory is apart from which.
 METADATA = """
@@ -31,7 +32,7 @@ def type_name(dtype: DType, lanes: int = 1) -> str:
         element = "float" if dtype.itemsize == 4 else "double"
     else:
         element = "i1" if dtype == BOOL else f"i{dtype.itemsize * 8}"
-    return element if lanes == 1 else f"<{lanes} x {element}>"
+    return assembler.vector(element, lanes)
 
 
 class Register(NamedTuple):
@@ -48,8 +49,7 @@ class Register(NamedTuple):
     @property
     def suffix(self) -> str:
         """The type, as the names of intrinsics spell it."""
-        element = f"f{self.dtype.itemsize * 8}" if self.dtype.kind == "f" else type_name(self.dtype)
-        return element if self.lanes == 1 else f"v{self.lanes}{element}"
+        return assembler.suffix(self.type)
 
     def __str__(self) -> str:
         return f"{self.type} {self.name}"

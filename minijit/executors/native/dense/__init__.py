@@ -6,15 +6,3 @@
 take all sizes as data. So a new shape rarely compiles anything, and `runner` carries out a known
 one without Python. Constant weights are laid out once.
 """
-
-from __future__ import annotations
-
-from minijit.executors.report import Report
-from minijit.ir import Graph
-
-
-def lower(graph: Graph, report: Report) -> None:
-    """Replace dense operators by groups, and tell `report` why any was left."""
-    from minijit.executors.native.dense.grouping import group_graph
-
-    group_graph(graph, report)

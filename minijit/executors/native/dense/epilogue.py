@@ -15,10 +15,7 @@ import numpy as np
 
 from minijit.dtypes import DType
 from minijit.executors.native.dense import copying
-from minijit.executors.native.dense.plan import (
-    Plan,
-    strided_fields,
-)
+from minijit.executors.native.dense.plan import Plan, strided_fields
 from minijit.executors.native.dense.tasks import ELEMENTS, Compiled, Task
 from minijit.executors.native.dense.views import View, require
 from minijit.executors.native.runtime.assembler import Operand, Term

@@ -28,6 +28,7 @@ _PASSED = (types.INT, types.BOOL, types.FLOAT, types.NONE, types.ListType(types.
 
 
 def group_graph(graph: Graph, report: Report) -> None:
+    """Replace dense operators by groups, and tell `report` why any was left."""
     finder = _Finder(graph, report)
     # The last first: a group may copy nodes that an earlier one is about to take away.
     for nodes in reversed(list(finder.runs(graph.block, in_loop=False))):

@@ -14,12 +14,13 @@ from minijit.analysis.tensors import rank_of
 from minijit.executors.native.dense import (
     attention,
     convolution,
+    joining,
     normalising,
     pointwise,
+    pooling,
     products,
-    rearranging,
     recurrent,
-    windows,
+    softmax,
 )
 from minijit.ir import Node, Value
 from minijit.types import NONE
@@ -43,8 +44,8 @@ HEAVY: dict[str, Rule] = {
     "aten::_convolution_mode": partial(convolution.convolve, None),
     **{f"aten::conv{rank}d": partial(convolution.convolve, rank) for rank in (1, 2)},
     **{f"aten::conv_transpose{rank}d": partial(convolution.spread, rank) for rank in (1, 2)},
-    **{f"aten::max_pool{rank}d": partial(windows.max_pool, rank) for rank in (1, 2)},
-    **{f"aten::avg_pool{rank}d": partial(windows.avg_pool, rank) for rank in (1, 2)},
+    **{f"aten::max_pool{rank}d": partial(pooling.max_pool, rank) for rank in (1, 2)},
+    **{f"aten::avg_pool{rank}d": partial(pooling.avg_pool, rank) for rank in (1, 2)},
     "aten::scaled_dot_product_attention": attention.attention,
     "aten::_native_multi_head_attention": attention.multi_head,
     "aten::_transformer_encoder_layer_fwd": attention.encoder_layer,
@@ -53,8 +54,8 @@ HEAVY: dict[str, Rule] = {
 }
 # These join the heavy ones around them, as do pointwise operators and views.
 LIGHT: dict[str, Rule] = {
-    "aten::softmax": partial(attention.softmax, "plain"),
-    "aten::log_softmax": partial(attention.softmax, "log"),
+    "aten::softmax": partial(softmax.softmax, "plain"),
+    "aten::log_softmax": partial(softmax.softmax, "log"),
     "aten::layer_norm": normalising.layer_norm,
     "aten::rms_norm": normalising.rms_norm,
     "aten::group_norm": normalising.group_norm,
@@ -64,9 +65,9 @@ LIGHT: dict[str, Rule] = {
     "aten::prelu": pointwise.prelu,
     "aten::mean": normalising.mean,
     **{f"aten::adaptive_avg_pool{n}d": partial(normalising.average_all, n) for n in (1, 2)},
-    "aten::cat": rearranging.cat,
-    "aten::pad": rearranging.pad,
-    **{f"aten::upsample_nearest{n}d": partial(rearranging.upsample, n) for n in (1, 2)},
+    "aten::cat": joining.cat,
+    "aten::pad": joining.pad,
+    **{f"aten::upsample_nearest{n}d": partial(joining.upsample, n) for n in (1, 2)},
 }
 PLANNERS = HEAVY | LIGHT
 

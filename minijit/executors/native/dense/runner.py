@@ -28,12 +28,6 @@ ALIGNMENT = 64
 
 _MOST_RANK = 8
 _DTYPES = ("float32", "float64", "bool_")
-_DECLARATIONS = """
-declare ptr @PyBytes_FromStringAndSize(ptr, i64)
-declare ptr @PyBytes_AsString(ptr)
-declare ptr @PyDict_GetItem(ptr, ptr)
-declare i32 @PyDict_SetItem(ptr, ptr, ptr)
-"""
 
 
 def dispatcher(plans: dict[bytes, Any], make: Callable[..., Program | None]) -> Callable[..., Any]:
@@ -50,8 +44,8 @@ def run_once(program: Program) -> None:
 
 @cache
 def _code() -> engine.Code:
-    text = "\n".join([_DECLARATIONS, _dispatch(), _describe(), _execute(), _run_steps()])
-    return engine.compile_module(text, quick=True, rough=True)
+    text = "\n".join([_dispatch(), _describe(), _execute(), _run_steps()])
+    return engine.compile_module(text, engine.Effort.ROUGH)
 
 
 def _object(code: Routine, name: str) -> Term:

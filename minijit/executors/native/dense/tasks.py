@@ -76,7 +76,7 @@ class Task(Routine):
 
     def compile(self, *helpers: str) -> Compiled:
         text = "\n".join([self.finish(), *helpers])
-        code = engine.compile_module(text, quick=True)
+        code = engine.compile_module(text, engine.Effort.QUICK)
         return Compiled(text, code, code.address(self.name), tuple(self._fields))
 
 

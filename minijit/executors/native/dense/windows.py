@@ -1,4 +1,4 @@
-"""Plans for pooling, and the kernel that it shares with convolutions that mix few channels.
+"""The kernel for pooling, and for convolutions that mix few channels.
 
     result[outer, inner, row, column] = combination over taps of
         source[outer, inner // sharing, row, column][offsets[tap]]
@@ -12,11 +12,9 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
-import numpy as np
-
 from minijit.dtypes import DType
 from minijit.executors.native.dense import copying, epilogue, gemm
-from minijit.executors.native.dense.epilogue import Pending, Step
+from minijit.executors.native.dense.epilogue import Step
 from minijit.executors.native.dense.images import Images
 from minijit.executors.native.dense.plan import (
     Plan,
@@ -28,15 +26,11 @@ from minijit.executors.native.dense.plan import (
 from minijit.executors.native.dense.tasks import Compiled, Task
 from minijit.executors.native.dense.views import (
     CHANNELS_LAST,
-    Ints,
     View,
     blocks,
-    require,
     round_up,
 )
 from minijit.executors.native.runtime.assembler import Term, vector
-from minijit.operators.library.nn.common import per_dim
-from minijit.operators.library.nn.windows import Slide, slides
 
 MOST_STRIDE = 4  # along a line, when its pixels fill the vectors
 WORK_PER_TAP = 4
@@ -186,64 +180,3 @@ def _window_task(dtype: DType, combine: str, stride: int, is_tall: bool) -> Comp
 def _every(at: Term, stride: int, task: Task) -> Term:
     line = at.load(vector(task.element, task.lanes * stride))
     return line.shuffle(line, range(0, line.lanes, stride))
-
-
-def _pool(images: Images, combine: str) -> Pending:
-    way = along_lines if prefers_lines(images) else along_channels
-    return images.pending(images.channels, lambda steps: way(images, steps, combine))
-
-
-def _pool_window(
-    rank: int, kernel: Ints, stride: Ints, padding: Ints, dilation: Ints
-) -> list[Slide]:
-    kernel = per_dim(kernel, rank, "kernel_size")
-    window = slides(kernel, stride or kernel, padding, dilation)
-    require(all(each.before <= each.kernel // 2 for each in window))
-    return window
-
-
-def max_pool(
-    rank: int,
-    plan: Plan,
-    input: View,
-    kernel: Ints,
-    stride: Ints,
-    padding: Ints,
-    dilation: Ints,
-    ceil_mode: bool,
-) -> Pending:
-    window = _pool_window(rank, kernel, stride, padding, dilation)
-    return _pool(Images(plan, input, window, ceil_mode), "max")
-
-
-def avg_pool(
-    rank: int,
-    plan: Plan,
-    input: View,
-    kernel: Ints,
-    stride: Ints,
-    padding: Ints,
-    ceil_mode: bool,
-    counts_padding: bool,
-    divisor: int | None = None,
-) -> Pending:
-    require(divisor != 0)
-    images = Images(plan, input, _pool_window(rank, kernel, stride, padding, [1]), ceil_mode)
-    # With `ceil_mode` one window may be far larger than the image, to average all of it.
-    images.window = [
-        each._replace(kernel=min(each.kernel, size + 2 * each.before))
-        for each, size in zip(images.window, images.sizes)
-    ]
-    lengths = []
-    for slide, count, size in zip(images.window, images.counts, images.sizes):
-        starts, margin = (
-            np.arange(count) * slide.stride - slide.before,
-            slide.before * counts_padding,
-        )
-        lengths.append(
-            np.minimum(starts + slide.kernel, size + margin) - np.maximum(starts, -margin)
-        )
-    if divisor or all(np.ptp(each) == 0 for each in lengths):
-        return _pool(images, "sum").then("div", divisor or int(lengths[0][0] * lengths[1][0]))
-    table = np.outer(*lengths).astype(plan.dtype).reshape(images.counts[-rank:])
-    return _pool(images, "sum").then("div", View.of(table))

@@ -41,9 +41,11 @@ WORTH_KEEPING = 8  # the cost at which a store and a load beat computing a value
 STRIP = 8  # so many cache lines last until the next rows use them, even if they all share a set
 _TEMPORARY = frozenset(["temporary"])
 
+Element = Callable[[tuple[Expr, ...]], Expr]  # gives the one at an index
 
-class Host(Code, ABC):
-    """What scheduling needs from the program that it adds to."""
+
+class NestCode(Code, ABC):
+    """Code that nests can be added to."""
 
     @abstractmethod
     def temporary(self, dtype: DType, count: Expr) -> Expr:
@@ -70,9 +72,6 @@ def reduction(kind: str, sizes: Sequence[Expr], beside: Sequence[Expr], at: Elem
     return body
 
 
-Element = Callable[[tuple[Expr, ...]], Expr]
-
-
 def new_axes(sizes: Iterable[Expr], beside: Sequence[Expr] = ()) -> tuple[Expr, ...]:
     axes: list[Expr] = []
     for size in sizes:
@@ -84,20 +83,20 @@ def is_short(size: Expr) -> bool:
     return size.value is not None and 1 <= size.value <= SHORT
 
 
-def schedule(host: Host, axes: Sequence[Expr], stores: Sequence[Store]) -> None:
+def schedule(code: NestCode, axes: Sequence[Expr], stores: Sequence[Store]) -> None:
     """Emit the stores for every point of `axes`, which are in the order of memory."""
     axes, parts = _merge([a for a in axes if a is not ZERO], [e for each in stores for e in each])
     if len(axes) > 1 and is_short(axes[-1].extent):
         *axes, last = axes
         copies = [{last: constant(position)} for position in range(last.extent.value)]
         axes, parts = _merge(axes, [substitute(part, copy) for copy in copies for part in parts])
-    parts = _Hoister(host, axes, parts).parts
+    parts = _Hoister(code, axes, parts).parts
     if axes:
-        _emit_nest(host, axes, _reduce_first(host, axes, parts))
+        _emit_nest(code, axes, _reduce_first(code, axes, parts))
         return
-    values = [host.let(value) for value in parts[1::2]]
+    values = [code.let(value) for value in parts[1::2]]
     for place, value in zip(parts[::2], values):
-        host.assign(place, value)
+        code.assign(place, value)
 
 
 def prefers_vectors(axis: Expr, parts: Sequence[Expr]) -> bool:
@@ -144,8 +143,8 @@ def _walk_as_one(outer: Expr, inner: Expr, parts: Sequence[Expr]) -> bool:
 class _Hoister:
     """Computes ahead of a nest whatever the nest would compute more often than it changes."""
 
-    def __init__(self, host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
-        self.host = host
+    def __init__(self, code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
+        self.code = code
         self.done: dict[tuple[Expr, tuple[Expr, ...]], Expr] = {}
         self.tables: dict[Expr, Expr] = {}
         self.parts = list(parts)
@@ -164,13 +163,13 @@ class _Hoister:
         own = [axis for n, axis in enumerate(loops) if axis in part.free - set(loops[n + 1 :])]
         if len(own) < len(loops) and _is_slow(part, own[-1]):
             if part not in self.tables:
-                (self.tables[part],) = _tabulate(self.host, own, [part])
+                (self.tables[part],) = _tabulate(self.code, own, [part])
             return self.tables[part]
         if part.op != "reduce":
             return with_args(part, [self.visit(arg, loops) for arg in part.args])
         axis, body = part.args
         part = with_args(part, [axis, self.visit(body, (*loops, axis))])
-        return part if loops else _reduce_in_tasks(self.host, part)
+        return part if loops else _reduce_in_tasks(self.code, part)
 
 
 def _is_slow(part: Expr, axis: Expr) -> bool:
@@ -180,16 +179,16 @@ def _is_slow(part: Expr, axis: Expr) -> bool:
     return part.cost >= WORTH_KEEPING or any(scattered)
 
 
-def _tabulate(host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> list[Expr]:
+def _tabulate(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> list[Expr]:
     index, count = ZERO, product(axis.extent for axis in axes)
     for axis in axes:
         index = index * axis.extent + axis
-    places = [load(p.dtype, host.temporary(p.dtype, count), index, _TEMPORARY) for p in parts]
-    schedule(host, axes, list(map(Store, places, parts)))
+    places = [load(p.dtype, code.temporary(p.dtype, count), index, _TEMPORARY) for p in parts]
+    schedule(code, axes, list(map(Store, places, parts)))
     return places
 
 
-def _reduce_first(host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> Sequence[Expr]:
+def _reduce_first(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> Sequence[Expr]:
     """Vectorised reductions give one number at a time, which is slow for costly work on them."""
     last = axes[-1]
     outside = list(walk(parts, lambda part: last in part.free and part.op != "reduce"))
@@ -197,37 +196,37 @@ def _reduce_first(host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> Se
         return parts
     inner = [arg for part in outside for arg in part.args if last in arg.free]
     reductions = list(dict.fromkeys(part for part in inner if part.op == "reduce"))
-    return _replace(parts, dict(zip(reductions, _tabulate(host, axes, reductions))))
+    return _replace(parts, dict(zip(reductions, _tabulate(code, axes, reductions))))
 
 
-def _reduce_in_tasks(host: Host, whole: Expr) -> Expr:
+def _reduce_in_tasks(code: NestCode, whole: Expr) -> Expr:
     """A reduction to one number. Its pieces depend on the sizes alone, and so does its rounding."""
     (axis, body), kind = whole.args, whole.detail
     work = work_of([], [whole])
-    (step,), (tasks,) = shares(host, work, [axis], in_vectors=not body.reduces)
+    (step,), (tasks,) = shares(code, work, [axis], in_vectors=not body.reduces)
     start = TASK * step
     within = new_axis(minimum(step, axis.extent - start))
     piece = arithmetic.reduce(kind, within, substitute(body, {axis: start + within}))
-    pieces = host.words([], spare=MOST_TASKS)
+    pieces = code.words([], spare=MOST_TASKS)
     place = load(whole.dtype, pieces, TASK, _TEMPORARY)
-    host.emit(Nest([], [Store(place, piece)], tasks, vectorized=False))
-    host.spend(work)
+    code.emit(Nest([], [Store(place, piece)], tasks, vectorized=False))
+    code.spend(work)
     wide = FLOAT64 if whole.dtype.kind == "f" and kind != "prod" else whole.dtype
-    total = host.let(load(whole.dtype, pieces, 0, _TEMPORARY).to(wide))
-    with host.count(tasks, start=1) as task:
+    total = code.let(load(whole.dtype, pieces, 0, _TEMPORARY).to(wide))
+    with code.count(tasks, start=1) as task:
         more = load(whole.dtype, pieces, task, _TEMPORARY).to(wide)
-        host.assign(total, apply(arithmetic.COMBINE[kind], more, total))
+        code.assign(total, apply(arithmetic.COMBINE[kind], more, total))
     return total.to(whole.dtype)
 
 
-def _emit_nest(host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
+def _emit_nest(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
     first = axes[0]
     vectorized = prefers_vectors(axes[-1], parts)
     work = work_of(axes, parts)
     # The second loop is cut too when the first is short, unless that would repeat a reduction.
     at_first = (part.op == "reduce" and part.free <= {first} for part in walk(parts))
     cut = axes[: 1 if any(at_first) else 2]
-    steps, counts = shares(host, work, cut, vectorized and cut[-1] is axes[-1])
+    steps, counts = shares(code, work, cut, vectorized and cut[-1] is axes[-1])
     row = apply("quotient", TASK, maximum(counts[-1], 1)) if len(cut) == 2 else TASK
     starts = [share * step for share, step in zip((row, TASK - row * counts[-1]), steps)]
     loops = [Loop(axis, ZERO, axis.extent) for axis in axes]
@@ -243,9 +242,9 @@ def _emit_nest(host: Host, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
             Loop(axis, start, minimum(start + STRIP, stop)),
         ]
     tasks = product(counts)
-    parts = _keep_rows(host, axes[-1], vectorized, parts, tasks)
-    host.emit(Nest(loops, list(map(Store, parts[::2], parts[1::2])), tasks, vectorized))
-    host.spend(work)
+    parts = _keep_rows(code, axes[-1], vectorized, parts, tasks)
+    code.emit(Nest(loops, list(map(Store, parts[::2], parts[1::2])), tasks, vectorized))
+    code.spend(work)
 
 
 def _is_transposed(axes: Sequence[Expr], parts: Sequence[Expr]) -> bool:
@@ -261,7 +260,7 @@ def _is_transposed(axes: Sequence[Expr], parts: Sequence[Expr]) -> bool:
 
 
 def _keep_rows(
-    host: Host, last: Expr, vectorized: bool, parts: Sequence[Expr], tasks: Expr
+    code: NestCode, last: Expr, vectorized: bool, parts: Sequence[Expr], tasks: Expr
 ) -> Sequence[Expr]:
     """Compute once, into a `row`, what several loops over the same axis share."""
     while any(part.reduces for part in parts):
@@ -277,7 +276,7 @@ def _keep_rows(
             break
         axis, shared = max(costs, key=costs.__getitem__)
         length = axis.extent + WHOLE_VECTORS  # tasks must not share a cache line
-        room = host.temporary(shared.dtype, tasks * length) + TASK * length * shared.dtype.itemsize
+        room = code.temporary(shared.dtype, tasks * length) + TASK * length * shared.dtype.itemsize
         row = make("row", room.dtype, (axis, shared, room))
         parts = _replace(parts, {shared: load(shared.dtype, row, axis, _TEMPORARY)})
     return parts

@@ -1,1 +1,12 @@
-"""Lowers a region, for one signature of its arguments, to a program in the loop-nest form."""
+"""Turns a region's graph into the loop-nest form, for one signature.
+
+| Module | Does |
+| --- | --- |
+| `program` | the whole kernel: arguments, nodes, results |
+| `nodes`, `dispatch` | go through the nodes, and find each operator's rule |
+| `flow`, `holders` | branches and loops, and the variables where their paths meet |
+| `context`, `storage`, `values` | what a rule works with; which tensors take memory |
+| `frame`, `journal` | checks, references, and the undoing of writes |
+| `heap`, `lists`, `tables` | arrays, lists and dicts at run time |
+| `arrays`, `boxing` | Python's objects, read and made |
+"""

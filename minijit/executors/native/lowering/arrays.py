@@ -8,6 +8,7 @@ from minijit.executors.native.form.expressions import ONE, ZERO, Expr, apply, co
 from minijit.executors.native.form.statements import word
 from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.frame import Frame
+from minijit.executors.native.lowering.heap import dtype_object
 from minijit.executors.native.lowering.values import Memory, dense_strides, row_major
 from minijit.executors.native.runtime import layout
 from minijit.executors.native.runtime.layout import WORD
@@ -66,7 +67,7 @@ def unbox_item(context: Context, array: Expr, type: types.TensorType) -> Memory:
 
 
 def _check_type(frame: Frame, array: Expr, dtype: DType, rank: int) -> None:
-    frame.check(frame.call("minijit.is_array", array, frame.dtype_object(dtype), rank, gives=BOOL))
+    frame.check(frame.call("minijit.is_array", array, dtype_object(dtype), rank, gives=BOOL))
 
 
 def _size(array: Expr, dim: int) -> Expr:

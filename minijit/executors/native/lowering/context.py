@@ -14,7 +14,7 @@ from minijit.executors.native.form.arithmetic import absolute, every, is_finite
 from minijit.executors.native.form.expressions import Expr, apply, constant, select
 from minijit.executors.native.lowering import heap, lists
 from minijit.executors.native.lowering.frame import Frame
-from minijit.executors.native.lowering.planner import Planner
+from minijit.executors.native.lowering.storage import Storage
 from minijit.executors.native.lowering.values import (
     DTYPES,
     NUMBER_DTYPES,
@@ -33,7 +33,7 @@ from minijit.registry import Operator
 _LARGEST_EXPRESSION = 24  # a number that costs more is kept in a variable
 
 
-class Context(Planner):
+class Context(Storage):
     def __init__(self, frame: Frame, caution: int, effects: Effects, drops_items: bool) -> None:
         super().__init__(frame)
         self._effects = effects

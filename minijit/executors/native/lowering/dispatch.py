@@ -16,11 +16,7 @@ from typing import Any, TypeVar
 
 from minijit.executors.native.form.expressions import Expr
 from minijit.executors.native.lowering.context import Context
-from minijit.executors.native.lowering.values import (
-    Items,
-    Opaque,
-    UnsupportedError,
-)
+from minijit.executors.native.lowering.values import Items, Opaque, UnsupportedError
 from minijit.registry import Operator
 from minijit.schemas import Argument
 from minijit.values import Device

@@ -20,11 +20,10 @@ from minijit.executors.native.form.expressions import (
     apply,
     constant,
     product,
-    symbol,
     variable,
     walk,
 )
-from minijit.executors.native.form.scheduling import Host, schedule
+from minijit.executors.native.form.scheduling import NestCode, schedule
 from minijit.executors.native.form.statements import (
     Block,
     Check,
@@ -35,7 +34,7 @@ from minijit.executors.native.form.statements import (
     has_nest,
     word,
 )
-from minijit.executors.native.lowering import heap
+from minijit.executors.native.lowering import heap, journal
 from minijit.executors.native.lowering.values import Index, Memory, Order, dense_strides, row_major
 from minijit.executors.native.runtime import layout
 from minijit.executors.native.runtime.engine import FIRST_HELD
@@ -80,7 +79,7 @@ class _Slot(NamedTuple):
     release: Callable[[], None]
 
 
-class Frame(Host):
+class Frame(NestCode):
     def __init__(self, decisions: Decisions, is_trial: bool) -> None:
         super().__init__()
         self.decisions = decisions
@@ -228,13 +227,10 @@ class Frame(Host):
 
     # Arrays.
 
-    def dtype_object(self, dtype: DType) -> Expr:
-        return symbol(layout.dtype_symbol(dtype).removeprefix("@"))
-
     def describe(self, dtype: DType, sizes: Index, strides: Index | None) -> list[Operand]:
         """The dtype, rank, shape and strides, as numpy's C functions take them."""
         in_bytes = 0 if strides is None else self.words([each * dtype.itemsize for each in strides])
-        return [self.dtype_object(dtype), len(sizes), self.words(sizes), in_bytes]
+        return [heap.dtype_object(dtype), len(sizes), self.words(sizes), in_bytes]
 
     def allocate(self, dtype: DType, sizes: Index, order: Order, origin: Hashable) -> Memory:
         strides, data = dense_strides(sizes, order), variable()
@@ -289,8 +285,10 @@ class Frame(Host):
             if self.decisions.keeps_journal:
                 with self.when(self.written[position] >= 0, is_rare=True):
                     budget = self.words([self.written[position]])
-                    journal = address_of(self._journal)
-                    self.made(self.call(heap.preserve, journal, budget, low, high, *target.span()))
+                    newest = address_of(self._journal)
+                    self.made(
+                        self.call(journal.preserve, newest, budget, low, high, *target.span())
+                    )
                     self.assign(self.written[position], word(budget))
 
     def _need_journal(self) -> None:
@@ -301,6 +299,4 @@ class Frame(Host):
         if self.decisions.keeps_journal:
             for block in (self.undo, self.cleanup):
                 with self.inside(block):
-                    self.call(
-                        heap.close_journal, address_of(self._journal), int(block is self.undo)
-                    )
+                    self.call(journal.close, address_of(self._journal), int(block is self.undo))

@@ -1,9 +1,9 @@
-"""The procedures with which generated code manages arrays, lists and the journal of its writes."""
+"""The procedures with which generated code makes arrays and lists, and counts references."""
 
 from __future__ import annotations
 
 from minijit import types
-from minijit.dtypes import INT32, INT64
+from minijit.dtypes import INT32, INT64, DType
 from minijit.executors.native.form.arithmetic import maximum
 from minijit.executors.native.form.expressions import Expr, Operand, load, select, symbol
 from minijit.executors.native.form.statements import (
@@ -15,7 +15,7 @@ from minijit.executors.native.form.statements import (
     rare_procedure,
     word,
 )
-from minijit.executors.native.runtime import layout
+from minijit.executors.native.runtime import layout, symbols
 from minijit.executors.native.runtime.layout import WORD
 
 
@@ -23,12 +23,16 @@ def python_object(name: str) -> Expr:
     return symbol(f"minijit.object.{name}")
 
 
+def dtype_object(dtype: DType) -> Expr:
+    return symbol(symbols.dtype_symbol(dtype))
+
+
 def move(code: Code, target: Expr, source: Expr, size: Operand) -> None:
     code.call("llvm.memmove.p0.p0.i64", target, source, size, 0)
 
 
 def references(target: Expr) -> Expr:
-    """How many there are to a Python object. Where Python keeps that elsewhere, never 1."""
+    """How many there are to a Python object. Newer Pythons keep flags in the high half."""
     return word(target, 0, INT32)
 
 
@@ -91,44 +95,6 @@ def view(
     code.call("Py_IncRef", owner)
     code.call("PyArray_SetBaseObject", array, owner)
     code.give(array)
-
-
-# The journal is a chain of saved pieces of memory, the newest first.
-
-_EARLIER, _ADDRESS, _SIZE, _SAVED = range(0, 4 * WORD, WORD)
-_ENTRY_COST = 2048  # making an entry takes about as long as saving so many bytes
-
-
-@rare_procedure
-def preserve(
-    code: Code, journal: Expr, budget: Expr, low: Expr, high: Expr, start: Expr, end: Expr
-) -> None:
-    """Save the bytes from `start` to `end`, if they are in the input that spans `low` to `high`.
-
-    Once saving pieces has cost as much as saving the whole input, that is done instead, and
-    `budget` goes below zero to say that nothing more is needed.
-    """
-    with code.when((start >= low) & (end <= high)):
-        code.assign(word(budget), word(budget) - (end - start) - _ENTRY_COST)
-        with code.when(word(budget) < 0):
-            code.assign(start, low)
-            code.assign(end, high)
-        entry = resized(code, 0, _SAVED + end - start)
-        for offset, value in ((_EARLIER, word(journal)), (_ADDRESS, start), (_SIZE, end - start)):
-            code.assign(word(entry, offset), value)
-        move(code, entry + _SAVED, start, end - start)
-        code.assign(word(journal), entry)
-    code.give(1)
-
-
-@rare_procedure
-def close_journal(code: Code, journal: Expr, restoring: Expr) -> None:
-    with code.repeat(word(journal).differs(0)):
-        entry = code.let(word(journal))
-        with code.when(restoring.differs(0)):
-            move(code, word(entry, _ADDRESS), entry + _SAVED, word(entry, _SIZE))
-        code.assign(word(journal), word(entry, _EARLIER))
-        code.call("PyMem_RawFree", entry)
 
 
 # A list is a header, which is counted as Python's objects are, and a block of one word for each

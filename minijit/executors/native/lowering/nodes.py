@@ -133,11 +133,11 @@ class Walker:
             case "ListUnpack" if isinstance(first, List):
                 self.frame.check(heap.field(first.header, heap.LENGTH).equals(len(node.outputs)))
                 return [
-                    rules.containers.item_at(self.context, first, constant(position), each.type)
+                    rules.lists.item_at(self.context, first, constant(position), each.type)
                     for position, each in enumerate(node.outputs)
                 ]
             case "tolist" if isinstance(first, Tensor):
-                return [rules.containers.to_list(self.context, first, node.output.type)]
+                return [rules.lists.to_list(self.context, first, node.output.type)]
             case "ConstantChunk" if isinstance(first, Tensor):
                 first = rules.views.chunk(
                     self.context, first, attributes["chunks"], attributes["dim"]

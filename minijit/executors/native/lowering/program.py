@@ -10,7 +10,7 @@ from minijit import types
 from minijit.analysis.effects import Effects
 from minijit.executors.native.form.expressions import Expr, select, variable
 from minijit.executors.native.form.statements import Block, Code, Program, word
-from minijit.executors.native.lowering import arrays, heap, lists, tables
+from minijit.executors.native.lowering import arrays, boxing, heap
 from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.frame import Decisions, Frame, Held
 from minijit.executors.native.lowering.nodes import Walker
@@ -159,7 +159,7 @@ class _Attempt:
         if isinstance(form, Opaque):
             return form
         if isinstance(form, tuple):
-            frame.check(lists.is_instance(target, "tuple"))
+            frame.check(boxing.is_instance(target, "tuple"))
             frame.check(word(target, layout.SEQUENCE_LENGTH).equals(len(form)))
             return Items(self._unbox_all(form, target + layout.TUPLE_ITEMS), is_list=False)
         if isinstance(form, types.ListType):
@@ -168,11 +168,11 @@ class _Attempt:
             return self._unbox_text(target)
         if form is types.NONE:
             return frame.check(target.equals(heap.python_object("None")))
-        return frame.let(lists.unbox_number(frame, form, target), early=True)
+        return frame.let(boxing.unbox_number(frame, form, target), early=True)
 
     def _unbox_text(self, target: Expr) -> Text:
         frame, type = self.frame, types.ListType(types.INT)
-        frame.check(lists.is_instance(target, "str"))
+        frame.check(boxing.is_instance(target, "str"))
         count = frame.call("PyUnicode_GetLength", target)
         frame.assign(word(self.copied), word(self.copied) + count)
         codes = self.context.new_list(type, count)
@@ -193,7 +193,7 @@ class _Attempt:
                     heap.retain(frame, type, made.header)
         with frame.when(made.header.equals(0)):
             result = frame.words([0])
-            done = frame.call(lists.unbox_list.of(type, self.changed), target, result, self.copied)
+            done = frame.call(boxing.unbox_list.of(type, self.changed), target, result, self.copied)
             frame.assign(made.header, word(result))
             frame.check(done.differs(0))
         self.lists.append((target, made))
@@ -236,12 +236,12 @@ class _Attempt:
             array = self.context.ndarray(value)  # null, if no path has defined it
             return select(array.equals(0), heap.python_object("None"), array)
         if isinstance(value, Expr):
-            return frame.own(types.TENSOR, lists.box_number(frame, value))
+            return frame.own(types.TENSOR, boxing.box_number(frame, value))
         if isinstance(value, List):
-            procedure = lists.box_list.of(_plain(value.type), self.changed)
+            procedure = boxing.box_list.of(_plain(value.type), self.changed)
             return frame.made(frame.call(procedure, value.header))
         if isinstance(value, Table):
-            procedure = tables.box_table.of(value.values.type.element)
+            procedure = boxing.box_table.of(value.values.type.element)
             return frame.made(frame.call(procedure, value.keys.header, value.values.header))
         if not isinstance(value, Items):
             raise UnsupportedError("native code cannot give such a value")

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from minijit import types
 from minijit.executors.native.form.expressions import Expr, apply, constant
-from minijit.executors.native.form.statements import Code, Procedure, rare_procedure
-from minijit.executors.native.lowering import heap, lists
-from minijit.executors.native.lowering.heap import LENGTH, TWIN, field, item, python_object
+from minijit.executors.native.form.statements import Code, rare_procedure
+from minijit.executors.native.lowering import heap
+from minijit.executors.native.lowering.heap import LENGTH, field, item
 from minijit.executors.native.lowering.values import NUMBER_DTYPES
 
 FIRST_SLOTS = 8
@@ -47,24 +47,3 @@ def rehash(code: Code, keys: Expr, slots: Expr, count: Expr) -> None:
     with code.count(field(keys, LENGTH)) as position:
         code.assign(find_slot(code, keys, slots, item(keys, position)), position + 1)
     code.give(1)
-
-
-@Procedure
-def box_table(code: Code, type: types.Type, keys: Expr, values: Expr) -> None:
-    """The dict, borrowed from `keys`. `type` is that of the values."""
-    with code.when(keys.equals(0)):  # no path has defined it
-        code.give(python_object("None"))
-    twin = field(keys, TWIN)
-    with code.when(twin.equals(0)):
-        code.assign(twin, code.call("PyDict_New"))
-        code.check(twin.differs(0))
-        with code.count(field(keys, LENGTH)) as position:
-            key = lists.box_number(code, item(keys, position))
-            value = lists.box_number(code, lists.from_word(type, item(values, position)))
-            status = code.let(-1)
-            with code.when(key.differs(0) & value.differs(0)):
-                code.assign(status, code.call("PyDict_SetItem", twin, key, value))
-            code.call("Py_DecRef", key)
-            code.call("Py_DecRef", value)
-            code.check(status.equals(0))
-    code.give(twin)

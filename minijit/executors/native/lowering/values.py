@@ -15,11 +15,11 @@ from minijit import dtypes, types
 from minijit.dtypes import DType
 from minijit.executors.native.form.arithmetic import absolute, every, maximum, minimum
 from minijit.executors.native.form.expressions import ONE, ZERO, Expr, load, product, select
+from minijit.executors.native.form.scheduling import Element
 from minijit.executors.native.form.statements import Block
 from minijit.ir import Node, Value
 
 Index: TypeAlias = tuple[Expr, ...]
-Element: TypeAlias = Callable[[Index], Expr]
 Order: TypeAlias = tuple[int, ...]  # the dimensions, from the largest stride to the smallest
 Request: TypeAlias = "tuple[Formula, Index]"
 

@@ -1,11 +1,11 @@
 """What each operator means in the loop-nest form. `lowering.dispatch` says how a rule is found."""
 
 from minijit.executors.native.rules import (
-    containers,
     dicts,
     factories,
     indexing,
     joining,
+    lists,
     losses,
     normalising,
     numbers,
@@ -17,11 +17,11 @@ from minijit.executors.native.rules import (
 )
 
 __all__ = [
-    "containers",
     "dicts",
     "factories",
     "indexing",
     "joining",
+    "lists",
     "losses",
     "normalising",
     "numbers",

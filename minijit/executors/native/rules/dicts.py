@@ -13,7 +13,7 @@ from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.heap import item
 from minijit.executors.native.lowering.values import Items, List, Maybe, Table, UnsupportedError
-from minijit.executors.native.rules.containers import append, concatenation, item_at, length_of
+from minijit.executors.native.rules.lists import append, concatenation, item_at, length_of
 
 
 def new_table(context: Context, type: types.Type, entries: Sequence[Any]) -> Table:

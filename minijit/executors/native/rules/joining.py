@@ -14,7 +14,7 @@ from minijit.executors.native.lowering import heap
 from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import List, Tensor, UnsupportedError
-from minijit.executors.native.rules.containers import tensor_at
+from minijit.executors.native.rules.lists import tensor_at
 from minijit.executors.native.rules.views import spliced, unsqueeze, window, wrap
 
 

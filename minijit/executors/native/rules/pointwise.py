@@ -24,6 +24,7 @@ from minijit.executors.native.lowering.context import Context, example
 from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import DTYPES, Tensor, UnsupportedError
 from minijit.executors.native.rules.numbers import BITWISE, COMPARISONS, only_element
+from minijit.executors.native.runtime import vector_math
 from minijit.operators.library.activations import SELU_ALPHA, SELU_SCALE
 
 Formula = Callable[..., Expr]
@@ -196,19 +197,7 @@ FORMULAS: dict[str, Formula] = {
 }
 for name, combine in BITWISE.items():
     FORMULAS[f"logical_{name}"] = lambda x, y, combine=combine: combine(x.to(BOOL), y.to(BOOL))
-for name in (
-    "exp",
-    "expm1",
-    "log",
-    "log2",
-    "log1p",
-    "sin",
-    "cos",
-    "tanh",
-    "sigmoid",
-    "erf",
-    "atan2",
-):
+for name in vector_math.FUNCTIONS.keys() - {"pow", "fmod"}:  # which integers have too
     FORMULAS[name] = functools.partial(function, name)
 # The C library has these, one element at a time. numpy's own loops are no quicker.
 for name in ("asinh", "acosh", "erfc"):

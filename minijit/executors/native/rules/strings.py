@@ -9,7 +9,7 @@ from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.heap import item
 from minijit.executors.native.lowering.values import Character, Text
-from minijit.executors.native.rules.containers import length_of
+from minijit.executors.native.rules.lists import length_of
 from minijit.executors.native.rules.numbers import COMPARISONS
 
 _LONGEST_CONSTANT = 128

@@ -16,6 +16,7 @@ builtin made from it.
 from __future__ import annotations
 
 import ctypes
+import enum
 import struct
 import weakref
 from collections.abc import Callable
@@ -42,6 +43,14 @@ _new_builtin = ctypes.PYFUNCTYPE(
 
 _lock = inner_lock()
 _live: weakref.WeakValueDictionary[str, Code] = weakref.WeakValueDictionary()
+
+
+class Effort(enum.Enum):
+    """How hard LLVM works. It never vectorises or unrolls: the text spells that out."""
+
+    FULL = enum.auto()
+    QUICK = enum.auto()  # only tidies up, in half the time: for loops that are as they should be
+    ROUGH = enum.auto()  # in a quarter of the time: for code that has no inner loop
 
 
 class Code:
@@ -80,34 +89,20 @@ class Code:
         return function
 
 
-def compile_module(
-    text: str, *, vectorize: bool = True, quick: bool = False, rough: bool = False
-) -> Code:
-    """Optimise, compile and load `text`, or fetch its code from memory or disk.
-
-    Code that is written with explicit vectors compiles sooner without `vectorize`. With `quick`,
-    LLVM only tidies up, in half the time: for code whose loops are already as they should be.
-    With `rough` too, it takes a quarter: for code that has no inner loop.
-    """
+def compile_module(text: str, effort: Effort = Effort.FULL) -> Code:
+    """Optimise, compile and load `text`, or fetch its code from memory or disk."""
     text = library.complete(text)
-    key = cache.key_of(text, vectorize, quick, rough, HOST, llvmlite.__version__, _PIPELINE)
+    key = cache.key_of(text, effort, HOST, llvmlite.__version__, _PIPELINE)
     with _lock:
         code = _live.get(key)
         if code is None:
             externals = library.externals(text)
             machine_code = cache.load(key)
             if machine_code is None:
-                machine_code = _translate(
-                    text, vectorize, quick, lambda m, to: to.emit_object(m), rough
-                )
+                machine_code = _translate(text, effort)
                 cache.store(key, machine_code)
             code = _live[key] = Code(machine_code, externals)
         return code
-
-
-def optimized_text(text: str, *, vectorize: bool = True, quick: bool = False) -> str:
-    """The LLVM text after optimisation, for people to read."""
-    return str(_translate(library.complete(text), vectorize, quick, lambda module, _: str(module)))
 
 
 def _quick_passes() -> Any:
@@ -117,25 +112,23 @@ def _quick_passes() -> Any:
     return passes
 
 
-def _translate(
-    text: str, vectorize: bool, quick: bool, emit: Callable[[Any, Any], Any], rough: bool = False
-) -> Any:
+def _translate(text: str, effort: Effort) -> bytes:
     # A context keeps every constant and type that it has seen, so each module gets its own.
     with (
         _lock,
         llvm.create_context() as context,
-        HOST.machine(optimises=not rough) as machine,
+        HOST.machine(optimises=effort is not Effort.ROUGH) as machine,
         llvm.parse_assembly(text, context) as module,
         llvm.create_pipeline_tuning_options(speed_level=2) as options,
     ):
         module.triple, module.data_layout = HOST.triple, str(machine.target_data)
         module.verify()
-        options.loop_vectorization, options.slp_vectorization = vectorize, False
+        options.loop_vectorization = options.slp_vectorization = False
         options.loop_unrolling = options.loop_interleaving = False
         with llvm.create_pass_builder(machine, options) as builder:
-            passes = _quick_passes() if quick else builder.getModulePassManager()
+            passes = builder.getModulePassManager() if effort is Effort.FULL else _quick_passes()
             passes.run(module, builder)
             # `close` frees nothing here, as `ObjectRef`'s empty method hides this one.
             llvm.NewPassManager._dispose(passes)
             passes.detach()
-        return emit(module, machine)
+        return bytes(machine.emit_object(module))

@@ -15,7 +15,6 @@ class Host:
     features: str
     vector_bytes: int
     vector_registers: int
-    has_fma: bool  # whether `llvm.fma` is one instruction
 
     def lanes(self, itemsize: int) -> int:
         """How many elements of this size one vector register holds."""
@@ -36,11 +35,11 @@ def _detect() -> Host:
         found = llvm.get_host_cpu_features()
     except RuntimeError:  # some systems do not tell; the CPU's name then implies them
         found = llvm.FeatureMap()
-    width, registers, has_fma = 16, 32, True
+    width, registers = 16, 32
     if triple.startswith("x86"):
         width = 64 if found.get("avx512f") else 32 if found.get("avx") else 16
-        registers, has_fma = 32 if width == 64 else 16, bool(found.get("fma"))
-    return Host(triple, llvm.get_host_cpu_name(), found.flatten(), width, registers, has_fma)
+        registers = 32 if width == 64 else 16
+    return Host(triple, llvm.get_host_cpu_name(), found.flatten(), width, registers)
 
 
 HOST = _detect()

@@ -1,6 +1,6 @@
 """Completes LLVM text with the parts of the runtime that it mentions.
 
-Text may use, without declaring them, LLVM's intrinsics and the names that `layout`, `threads` and
+Text may use, without declaring them, LLVM's intrinsics and the names that `symbols`, `threads` and
 `vector_math` document. It may also declare any function of Python's C API or of the C library.
 Everything is linked by name, so the text holds no address and its code can be cached.
 """
@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 
-from minijit.executors.native.runtime import layout, threads, vector_math
+from minijit.executors.native.runtime import symbols, threads, vector_math
 
 _MENTION = re.compile(r"@([A-Za-z_][\w.]*)")
 _INTRODUCED = re.compile(r"^\s*(?:(?:define|declare)\b[^@\n]*@([\w.]+)|@([\w.]+) *=)", re.M)
@@ -36,7 +36,7 @@ def externals(text: str) -> dict[str, int]:
         name = function or data
         if not name.startswith("llvm."):
             is_pool = name in threads.DECLARATIONS
-            address = threads.addresses()[name] if is_pool else layout.address_of(name)
+            address = threads.addresses()[name] if is_pool else symbols.address_of(name)
             if address is None:  # LLVM would end the process
                 raise LookupError(f"generated code needs `{name}`, which this process lacks")
             addresses[name] = address
@@ -44,5 +44,5 @@ def externals(text: str) -> dict[str, int]:
 
 
 def _text_of(name: str) -> str | None:
-    declaration = layout.declaration_of(name) or threads.DECLARATIONS.get(name)
+    declaration = symbols.declaration_of(name) or threads.DECLARATIONS.get(name)
     return declaration or vector_math.definition_of(name)

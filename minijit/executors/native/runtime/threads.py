@@ -73,7 +73,7 @@ def thread_count() -> int:
 @cache
 def addresses() -> dict[str, int]:
     """Where the functions in `DECLARATIONS` are. The engine calls this, holding its lock."""
-    from minijit.executors.native.runtime.engine import compile_module
+    from minijit.executors.native.runtime.engine import Effort, compile_module
 
     threads = thread_count()
     count = Routine("minijit.thread_count")
@@ -85,7 +85,7 @@ def addresses() -> dict[str, int]:
     ]
     if threads > 1:
         parts += [_C_FUNCTIONS, _start_workers(threads), _worker(), _take_tasks()]
-    code = compile_module("\n".join(parts), quick=True, rough=True)
+    code = compile_module("\n".join(parts), Effort.ROUGH)
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(code))  # workers run it until the process ends
     if threads > 1:
         state = code.address("pool")

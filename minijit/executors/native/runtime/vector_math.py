@@ -1,4 +1,4 @@
-"""Elementary functions as straight-line LLVM code, which inlines and vectorises.
+"""Elementary functions as straight-line LLVM code, on one number or on a vector.
 
 LLVM text may call `@minijit.NAME.SUFFIX` without declaring it, for each name in `FUNCTIONS`. The
 suffix is spelt as for an intrinsic, and a vector may have any number of lanes:
@@ -10,8 +10,7 @@ Infinities, NaN, signed zeros and subnormals give what C gives, and an element's
 depend on its lane. `docs/native-runtime.md` has the error bounds. Each function is one long chain
 of dependent steps, so loops run faster on two registers' worth of lanes at a time.
 
-Only `sin`, `cos` and `fmod` branch: they hand huge arguments to the C library. The scalar forms of
-the first two tell LLVM's vectoriser of their vector forms, so loops that call them still vectorise.
+Only `sin`, `cos` and `fmod` branch: they hand huge arguments to the C library.
 """
 
 from __future__ import annotations
@@ -24,7 +23,6 @@ from functools import cache
 
 from minijit.executors.native.runtime import coefficients
 from minijit.executors.native.runtime.assembler import SUFFIXES, Routine, Term, suffix, vector
-from minijit.executors.native.runtime.host import HOST
 
 
 @dataclass(frozen=True)
@@ -346,7 +344,6 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
     "fmod": _fmod,
 }
 BINARY = ("pow", "atan2", "fmod")
-_BRANCHING = ("sin", "cos")
 _SYMBOL = re.compile(rf"minijit\.({'|'.join(FUNCTIONS)})\.(?:v(\d+))?(f32|f64)")
 
 
@@ -356,28 +353,11 @@ def definition_of(symbol: str) -> str | None:
     if found is None:
         return None
     element = {short: long for long, short in SUFFIXES.items()}[found[3]]
-    if found[1] in _BRANCHING and not found[2]:
-        return _with_vector_forms(symbol, found[1], element)
     return _define(symbol, found[1], vector(element, int(found[2] or 1)))
 
 
 @cache
-def _define(
-    symbol: str, name: str, type: str, linkage: str = "internal", inlining: str = "alwaysinline"
-) -> str:
+def _define(symbol: str, name: str, type: str) -> str:
     code = Routine(symbol, **dict.fromkeys("xy" if name in BINARY else "x", type))
     result = FUNCTIONS[name](*code.parameters)
-    return code.finish(result, linkage, f"{inlining} willreturn memory(none)")
-
-
-def _with_vector_forms(symbol: str, name: str, element: str) -> str:
-    """The vectoriser takes as many lanes as the loop's widest type allows, so both are offered."""
-    widths = sorted({HOST.lanes(8), HOST.lanes(_FORMATS[element].width // 8)})
-    forms = {lanes: f"{symbol}.by{lanes}" for lanes in (1, *widths)}
-    offer = ",".join(f"_ZGV_LLVM_N{lanes}v_{forms[1]}({forms[lanes]})" for lanes in widths)
-    code = Routine(symbol, x=element)
-    attribute = f'"vector-function-abi-variant"="{offer}"'
-    result = code.call(element, forms[1], *code.parameters, attributes=attribute)
-    # Exported, or LLVM would drop them before the vectoriser has a use for them.
-    parts = [_define(each, name, vector(element, n), "", "noinline") for n, each in forms.items()]
-    return "\n".join([code.finish(result, "internal", "alwaysinline"), *parts])
+    return code.finish(result, "internal", "alwaysinline willreturn memory(none)")

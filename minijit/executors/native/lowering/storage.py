@@ -24,12 +24,11 @@ from minijit.executors.native.form.expressions import (
     variable,
     walk,
 )
-from minijit.executors.native.form.scheduling import WORTH_KEEPING, is_short, new_axes
+from minijit.executors.native.form.scheduling import WORTH_KEEPING, Element, is_short, new_axes
 from minijit.executors.native.form.statements import Store
 from minijit.executors.native.lowering.frame import Frame
 from minijit.executors.native.lowering.values import (
     DTYPES,
-    Element,
     Formula,
     Index,
     Memory,
@@ -45,7 +44,7 @@ from minijit.ir import Node
 _MOST_DEPTH = 4
 
 
-class Planner:
+class Storage:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
         self.node: Node  # the one being lowered
