@@ -8,7 +8,6 @@ installed. Compiled code is kept by the dtypes and ranks of the arguments.
 from __future__ import annotations
 
 import functools
-import importlib.util
 import os
 from collections.abc import Hashable, Sequence
 from time import perf_counter
@@ -18,7 +17,7 @@ import numpy as np
 
 from minijit import limits
 from minijit.diagnostics import CompileError
-from minijit.executors import folding
+from minijit.executors import folding, native
 from minijit.executors.guarding import guarded, is_inside_try
 from minijit.executors.interpreter import Interpreter, Runner, kernel_of_call
 from minijit.executors.report import Report
@@ -44,14 +43,14 @@ def chosen_backend(backend: str | None) -> str | None:
     backend = backend or os.environ.get("MINIJIT_BACKEND") or None
     if backend is not None and backend not in BACKENDS:
         raise CompileError(f"there is no backend `{backend}`", help=f"choose from {BACKENDS}")
-    if backend == "native" and best_backend() != "native":
-        raise CompileError("the native backend needs llvmlite", help="install minijit[native]")
+    if backend == "native" and (missing := native.missing_requirement()):
+        advice = "install minijit[native]" if "llvmlite" in missing else "use the numpy backend"
+        raise CompileError(f"the native backend needs {missing}", help=advice)
     return backend
 
 
-@functools.cache
 def best_backend() -> str:
-    return "native" if importlib.util.find_spec("llvmlite") else "numpy"
+    return "numpy" if native.missing_requirement() else "native"
 
 
 class Executor:
@@ -183,9 +182,7 @@ class Executor:
                     parts[function] = part = Executor(function, backend)
                     part._splits, part._callees = self._splits + 1, self._callees
             if backend == "native":
-                from minijit.executors.native import lower
-
-                lower(graph, report)
+                native.lower(graph, report)
             kernel = functools.partial(self.compiled_call, parts=parts)
             version = specialised(graph, kernel, report, skip=self._module is not None)
             version.parts.extend(parts.values())

@@ -2,12 +2,9 @@
 
 import random
 import re
-import subprocess
-import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -226,34 +223,3 @@ def agrees(lowered, arguments, body):
 def test_random_networks_agree_with_the_interpreter(fuzz_rounds):
     taken = [check_network(seed) for seed in range(20 * fuzz_rounds)]
     assert sum(taken) > 0.7 * len(taken)
-
-
-OTHER_WIDTH = """
-import dataclasses, sys
-from minijit.executors.native.runtime import host
-host.HOST = dataclasses.replace(host.HOST, vector_bytes=int(sys.argv[1]), vector_registers=32)
-
-import llvmlite.binding as llvm
-from minijit.executors.native.runtime import library
-from tests.support.dense import fused, normal
-
-lowered = fused(
-    "y = torch.max_pool2d(torch.conv2d(x, w, None, 1, 1).sigmoid(), 2); "
-    "torch.linear(torch.layer_norm(y, [10]).softmax(-1).flatten(1), v)",
-    "w", x=normal(1, 37, 21, 21), w=normal(70, 37, 3, 3), v=normal(3, 7000),
-)
-if sys.argv[1] == "16":
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    machine = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine(opt=0)
-    (group,) = [node for node in lowered.graph.nodes if "_llvm" in node.attributes]
-    texts = group.attributes["_llvm"]().split("\\n; module\\n")
-    assert all(machine.emit_object(llvm.parse_assembly(library.complete(t))) for t in texts)
-"""
-
-
-@pytest.mark.parametrize("width", ["16", "64"])
-def test_kernels_at_the_vector_widths_of_other_cpus(width):
-    subprocess.run(
-        [sys.executable, "-c", OTHER_WIDTH, width], cwd=Path(__file__).parents[2], check=True
-    )

@@ -20,7 +20,6 @@ on its first call, and needs no `np.errstate`.
 from __future__ import annotations
 
 import functools
-import platform
 import re
 import sys
 import sysconfig
@@ -34,7 +33,7 @@ LLVMLITE_VERSIONS = (0, 45), (0, 51)  # from the first, and before the second
 @functools.cache
 def missing_requirement() -> str | None:
     """What native code needs, and this process lacks."""
-    if platform.python_implementation() != "CPython" or sys.maxsize < 2**32:
+    if sys.implementation.name != "cpython" or sys.maxsize < 2**32:
         return "a 64-bit CPython"
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
         return "a Python that is not free-threaded"

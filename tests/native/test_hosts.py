@@ -1,0 +1,91 @@
+"""Other CPUs than this one, and processes that cannot have native code."""
+
+import platform
+import subprocess
+import sys
+import sysconfig
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import minijit
+from minijit.executors import native
+
+llvmlite = pytest.importorskip("llvmlite")
+
+ROOT = Path(__file__).parents[2]
+
+# Modules read the host when they are imported, so each needs a process.
+ON_HOST = """
+import dataclasses
+from minijit.executors.native.runtime import host
+host.HOST = dataclasses.replace(host.HOST, **CHANGES)
+
+import llvmlite.binding as llvm
+import minijit
+from minijit.executors.native.runtime import library
+from tests.native.comparing import of_expressions
+from tests.support.dense import fused, normal
+
+lowered = fused(
+    "y = torch.max_pool2d(torch.conv2d(x, w, None, 1, 1).sigmoid(), 2); "
+    "torch.linear(torch.layer_norm(y, [10]).softmax(-1).flatten(1), v)",
+    "w", x=normal(1, 37, 21, 21), w=normal(70, 37, 3, 3), v=normal(3, 7000),
+)
+x = normal(5, 77)
+region = of_expressions("x", "(x.double().sin() + x.round() % 0.75).softmax(1).pow(1.3).sum(0)")
+region.is_native(lambda: (x,))
+if OTHER_TRIPLE:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    machine = llvm.Target.from_triple(OTHER_TRIPLE).create_target_machine(opt=0)
+    (group,) = [node for node in lowered.graph.nodes if "_llvm" in node.attributes]
+    texts = group.attributes["_llvm"]().split("\\n; module\\n")
+    for text in [*texts, minijit.explain(region.native, x).llvm]:
+        assert machine.emit_object(llvm.parse_assembly(library.complete(text)))
+"""
+
+
+@pytest.mark.parametrize(
+    ("changes", "other_triple"),
+    [
+        ({"vector_bytes": 16, "vector_registers": 32}, "aarch64-unknown-linux-gnu"),
+        ({"vector_bytes": 32, "vector_registers": 16}, None),
+        ({"vector_bytes": 64, "vector_registers": 32}, None),
+        pytest.param(
+            {"vector_bytes": 16, "vector_registers": 16, "cpu": "x86-64", "features": ""},
+            None,
+            marks=pytest.mark.skipif(platform.machine() != "x86_64", reason="it runs SSE2 code"),
+        ),
+    ],
+    ids=["neon", "avx2", "avx512", "sse2"],
+)
+def test_kernels_for_other_cpus(changes, other_triple):
+    script = f"CHANGES, OTHER_TRIPLE = {changes!r}, {other_triple!r}{ON_HOST}"
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+
+
+LACKS = {
+    "llvmlite": lambda patch: patch.setitem(sys.modules, "llvmlite.binding", None),
+    "llvmlite than 0.43.0": lambda patch: patch.setattr(llvmlite, "__version__", "0.43.0"),
+    "free-threaded": lambda patch: patch.setitem(sysconfig.get_config_vars(), "Py_GIL_DISABLED", 1),
+}
+
+
+@pytest.mark.parametrize("lack", LACKS)
+def test_native_backend_is_refused_and_the_default_does_without(lack, monkeypatch):
+    LACKS[lack](monkeypatch)
+    monkeypatch.setattr(native, "missing_requirement", native.missing_requirement.__wrapped__)
+    monkeypatch.delenv("MINIJIT_BACKEND", raising=False)
+    source = "def f(x): return (x * 2 + 1).sigmoid()"
+    with pytest.raises(minijit.CompileError, match=lack):
+        minijit.CompilationUnit(source, backend="native").f(np.ones(3))
+    assert not minijit.explain(minijit.CompilationUnit(source).f, np.ones(3)).fused
+
+
+def test_versions_of_llvmlite_are_those_that_the_package_asks_for():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    first, end = (".".join(map(str, each)) for each in native.LLVMLITE_VERSIONS)
+    assert project["optional-dependencies"]["native"] == [f"llvmlite>={first},<{end}"]
