@@ -1,6 +1,5 @@
 """Other ways to run a random program, which must all do what the interpreter does."""
 
-import functools
 import io
 from unittest import mock
 
@@ -8,6 +7,7 @@ import minijit
 from minijit.api.functions import ScriptFunction
 from minijit.executors import warming
 from minijit.executors.native import kernel
+from minijit.executors.native.runtime import engine
 from tests.support.outcomes import assert_same_outcome, outcome_of
 
 CALLS = 3
@@ -46,10 +46,14 @@ def native_backend(trial):
     trial.assert_agrees(trial.on("native"))
 
 
+def _compile_hastily(text, effort):
+    """What is tested is the text, not LLVM."""
+    return engine.compile_module(text, engine.Effort.ROUGH)
+
+
 def one_native_version(trial):
     """Compile for any one of the calls. That code has to take the others rightly, or decline."""
-    hasty = functools.partial(kernel.compile_module, rough=True)  # LLVM is not what is tested
-    with mock.patch.multiple(kernel, _MOST_VERSIONS=1, compile_module=hasty):
+    with mock.patch.multiple(kernel, _MOST_VERSIONS=1, compile_module=_compile_hastily):
         trial.assert_agrees(trial.on("native"), first_call=trial.program.parameters.seed % CALLS)
 
 
