@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import functools
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _Kinds = inspect.Parameter
 _STARS: dict[Any, str] = {_Kinds.VAR_POSITIONAL: "*", _Kinds.VAR_KEYWORD: "**"}
+_TELL_A_TUPLE = ("print", "str", "repr", "format", "isinstance", "type", "hash", "append", "add")
 _compiling: list[Function] = []  # guarded by the lock that `Function.compile` holds
 
 
@@ -84,7 +85,7 @@ class Definition:
     def is_generic(self) -> bool:
         """Whether only a call can tell what it does: its parameters' types, or whom it reshapes."""
         parameters = self.syntax.parameters
-        if self.syntax.name in ("<lambda>", "__iter__"):
+        if self.syntax.name in ("<lambda>", "__iter__", "__reversed__"):
             return True
         if any(functions.is_star(each.kind) and each.annotation is None for each in parameters):
             return True
@@ -280,17 +281,35 @@ def _returned(function: syntax.Function) -> Iterator[Syntax | None]:
 
 
 def _is_seen_as_tuple(function: syntax.Function, name: str) -> bool:
-    """A star parameter is passed as a list. That will do, unless it is returned or shown."""
-    showing = syntax.Jump | syntax.Display | syntax.Binary | syntax.Field | syntax.Assign
-    for node in syntax.walk(function.body):
-        parts = (
-            [*vars(node).values(), *getattr(node, "items", ())] if isinstance(node, showing) else []
-        )
-        if isinstance(node, syntax.Call) and getattr(node.callee, "name", "") in ("print", "str"):
-            parts = node.args
-        if any(isinstance(each, syntax.Name) and each.name == name for each in parts):
-            return True
-    return False
+    """A star parameter is passed as a list. That will do, unless it is kept, tested or shown."""
+
+    def is_it(node: object) -> bool:
+        match node:
+            case syntax.Subscript(index=syntax.Slice()) | syntax.Walrus():
+                return is_it(node.value)
+            case syntax.Conditional():
+                return is_it(node.body) or is_it(node.orelse)
+            case syntax.Boolean():
+                return is_it(node.left) or is_it(node.right)
+        return isinstance(node, syntax.Name) and node.name == name
+
+    def seen_by(node: Syntax) -> Sequence[object]:
+        match node:
+            case syntax.Jump() | syntax.Assign() | syntax.Field():
+                return [node.value]
+            case syntax.Binary():
+                return [node.left, node.right]
+            case syntax.Display():
+                return node.items
+            case syntax.DictDisplay():
+                return [part for entry in node.entries for part in entry]
+            case syntax.Comprehension():
+                return node.elements
+            case syntax.Call() if getattr(node.callee, "name", "") in _TELL_A_TUPLE:
+                return node.args
+        return ()
+
+    return any(is_it(part) for node in syntax.walk(function.body) for part in seen_by(node))
 
 
 def is_none(value: Value) -> bool:

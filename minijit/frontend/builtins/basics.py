@@ -22,11 +22,17 @@ _CASTS: dict[Type, str] = {
 }
 
 
+def unless_none(e: Emitter, argument: Sugar | None) -> Sugar | None:
+    """An optional argument, unless it is left out or None."""
+    is_none = (
+        argument and argument.is_first_class and argument.as_value(e, e.span).type is types.NONE
+    )
+    return None if is_none else argument
+
+
 def _own_method(e: Emitter, operand: Sugar, name: str) -> Sugar | None:
-    value = operand.as_value(e, e.span)
-    if objects.has_method(value.type, name):
-        return e.wrap(objects.call_method(e, value, name, (), {}, e.span))
-    return None
+    method = objects.special_method(e, operand, name)
+    return method.call(e, (), {}, e.span) if method else None
 
 
 def number(type: Type, e: Emitter, operand: Sugar | None = None, /, *rest: Sugar) -> Sugar:
@@ -56,7 +62,10 @@ def str_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:
     value = strings.printable(e, operand, e.span)
     if value.is_constant and value.type is types.INT:
         return e.literal(str(value.constant))
-    return _own_method(e, operand, "__str__") or e.wrap(strings.to_string(e, value))
+    is_object = isinstance(value.type, types.ClassType)  # the kernel shows any other as Python does
+    return (_own_method(e, operand, "__str__") if is_object else None) or e.wrap(
+        strings.to_string(e, value)
+    )
 
 
 def repr_(e: Emitter, operand: Sugar, /) -> Sugar:
@@ -75,6 +84,7 @@ def print_(
     end: Sugar | None = None,
     flush: Sugar | None = None,
 ) -> Sugar:
+    sep, end = unless_none(e, sep), unless_none(e, end)
     separator = sep.as_value(e, e.span) if sep else e.constant(" ")
     if any(isinstance(each, Spread) for each in items):
         lists = [
@@ -134,10 +144,11 @@ def hash_(e: Emitter, operand: Sugar, /) -> Sugar:
     return e.wrap(e.op("aten::hash", value))
 
 
-def slice_(e: Emitter, first: Sugar, /, *rest: Sugar) -> Sugar:
-    bounds = [each.as_value(e, e.span) for each in (first, *rest)]
-    none = e.constant(None)
-    return Slice([*bounds, none][:3] if rest else [none, *bounds, none])
+def slice_(
+    e: Emitter, first: Sugar, stop: Sugar | None = None, step: Sugar | None = None, /
+) -> Sugar:
+    bounds = (first, stop, step) if stop else (None, first, None)
+    return Slice([each.as_value(e, e.span) if each else e.constant(None) for each in bounds])
 
 
 def list_(e: Emitter, iterable: Sugar | None = None, /) -> Sugar:

@@ -9,8 +9,18 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import Span
+from minijit.frontend.builtins import basics
 from minijit.frontend.emit import arithmetic, conditions, displays, flow
-from minijit.frontend.sugar.base import Args, Group, Indexed, Iteration, SugaredValue, Unrolled
+from minijit.frontend.sugar import objects
+from minijit.frontend.sugar.base import (
+    Args,
+    Group,
+    Indexed,
+    Iteration,
+    SugaredValue,
+    Unrolled,
+    Unusable,
+)
 from minijit.ir import Value
 
 if TYPE_CHECKING:
@@ -50,9 +60,9 @@ class Range(SugaredValue):
         return build.wrap(self.as_value(build, at)).item(build, index, at)
 
     def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        if not _is(self.step, 1):
+        if not _is(self.step, 1) or item.as_value(build, at).type is not types.INT:
             return build.wrap(self.as_value(build, at)).contains(build, item, at)
-        number = build.convert(item.as_value(build, at), types.INT, "what is looked for in a range")
+        number = item.as_value(build, at)
         above = build.op("aten::ge", number, self.start)
         return conditions.both(build, "and", above, lambda: build.op("aten::lt", number, self.stop))
 
@@ -84,9 +94,9 @@ def make_range(e: Emitter, first: SugaredValue, /, *rest: SugaredValue) -> Sugar
     return Range(start, stop, step[0] if step else e.constant(1))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lazy(SugaredValue):
-    """An iterator, which can be gone through but not kept."""
+    """An iterator. It keeps no position, so it can be gone through only once."""
 
     name: str
     iteration: Iteration
@@ -99,12 +109,22 @@ class Lazy(SugaredValue):
         raise self.refuse("cannot be used as a value", at, "make a `list` of it")
 
     def iterate(self, build: Emitter, at: Span) -> Iteration:
+        variables = build.state.variables
+        for key in [key for key, held in variables.items() if held is self]:
+            variables[key] = self.spent(key[1])
         return self.iteration
+
+    def spent(self, variable: str) -> Unusable:
+        message = f"`{variable}` is {self.describe()}, so can be gone through only once"
+        return Unusable(message, help="make a `list` of it")
 
 
 def _zipped(
     e: Emitter, name: str, iterables: Args, make: Callable[[Args], SugaredValue]
 ) -> SugaredValue:
+    for each in iterables:
+        if isinstance(each, Lazy) and iterables.count(each) > 1:
+            raise each.refuse("can be gone through only once", e.span, "use slices of a `list`")
     known = [each.known_items(e) for each in iterables]
     if name != "map" and all(each is not None for each in known):
         return Group([make(row) for row in zip(*filter(None, known))] if all(known) else [])
@@ -201,6 +221,8 @@ def enumerate_(
 
 
 def reversed_(e: Emitter, iterable: SugaredValue, /) -> SugaredValue:
+    if own := objects.special_method(e, iterable, "__reversed__"):
+        return own.call(e, (), {}, e.span)
     if (known := iterable.known_items(e)) is not None:
         return Group(known[::-1])
     inner = iterable.iterate(e, e.span)
@@ -217,8 +239,9 @@ def filter_(e: Emitter, test: SugaredValue, iterable: SugaredValue, /) -> Sugare
     at = e.span
 
     def kept(item: SugaredValue) -> Args:
-        is_plain = test.is_first_class and test.as_value(e, at).type is types.NONE
-        passes = (item if is_plain else test.call(e, [item], {}, at)).truth(e, at)
+        passes = (test.call(e, [item], {}, at) if basics.unless_none(e, test) else item).truth(
+            e, at
+        )
         flow.branch(e, passes, lambda: None, lambda: flow.leave(e, "continue"))
         return [e.wrap(e.narrow(item.as_value(e, at)))]
 

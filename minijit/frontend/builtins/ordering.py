@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError
+from minijit.frontend.builtins import basics
 from minijit.frontend.emit import arithmetic, displays, flow, operator_calls
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Group, Spread, SugaredValue
@@ -16,16 +17,10 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 
-def _is_given(e: Emitter, key: SugaredValue | None) -> bool:
-    return key is not None and not (
-        key.is_first_class and key.as_value(e, e.span).type is types.NONE
-    )
-
-
 def _keys(e: Emitter, items: Value, key: SugaredValue | None) -> Value:
     """What the items are ordered by, once it is known that they can be."""
     at = e.span
-    if key is not None and _is_given(e, key):
+    if key is not None and basics.unless_none(e, key):
         iteration = e.wrap(items).iterate(e, at)
         items = displays.collect(e, "list", iteration, lambda item: [key.call(e, [item], {}, at)])
     (type,) = items.type.parts
@@ -38,19 +33,20 @@ def _keys(e: Emitter, items: Value, key: SugaredValue | None) -> Value:
 def sort_in_place(
     e: Emitter,
     items: Value,
+    descending: SugaredValue | None = None,
     /,
-    *given: SugaredValue,
+    *,
     key: SugaredValue | None = None,
     reverse: SugaredValue | None = None,
 ) -> SugaredValue:
     """Printed code passes `reverse` by position."""
-    reverse = given[0] if given else reverse
-    keys, descending = (
+    reverse = descending or reverse
+    keys, is_reversed = (
         _keys(e, items, key),
         reverse.truth(e, e.span) if reverse else e.constant(False),
     )
     name, inputs = ("aten::sort", [items]) if keys is items else ("py::sort_by", [items, keys])
-    operator_calls.emit(e, [name], [*inputs, descending], {})
+    operator_calls.emit(e, [name], [*inputs, is_reversed], {})
     return e.literal(None)
 
 
@@ -81,7 +77,7 @@ def extreme(
     if any(isinstance(each, Spread) for each in given):
         first, rest = e.wrap(displays.joined(e, given)), ()
     known = given if rest else first.known_items(e)
-    if known and not _is_given(e, key):
+    if known and not basics.unless_none(e, key):
         values = [each.as_value(e, at) for each in known]
         if any(each.type in types.NUMBERS for each in values):  # then a tensor stands for one too
             values = [

@@ -25,6 +25,7 @@ def reduce(e: Emitter, function: Sugar, iterable: Sugar, initial: Sugar | None =
         initial, iterable = known[0], Group(known[1:])
     elif initial is None:
         items = e.wrap(displays.as_list(e, iterable, e.span))
+        e.require(items.truth(e, e.span), "`reduce` has no items and no initial value")
         initial = items.item(e, e.literal(0), e.span)
         iterable = items.item(e, basics.slice_(e, e.literal(1), e.literal(None)), e.span)
     return _fold(
@@ -91,8 +92,9 @@ def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
         return [syntax.Jump(at, "return", value)]
 
     if name == "next":
+        default = syntax.Name(at, "<default>")
         exhausted = syntax.Raise(at, syntax.Name(at, "StopIteration"))
-        body, ending = giving(element), giving(call.args[1]) if call.args[1:] else [exhausted]
+        body, ending = giving(element), giving(default) if call.args[1:] else [exhausted]
     else:
         test = element if name == "any" else syntax.Unary(at, "not", element)
         body = [syntax.If(at, test, giving(syntax.Literal(at, name == "any")), [])]
@@ -103,9 +105,13 @@ def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
         for condition in reversed(clause.filters):
             body = [syntax.If(at, condition, body, [])]
         body = [syntax.For(clause.target.span, clause.target, clause.iterable, body, [])]
-    function = syntax.Function(at, name, [], None, [*body, *ending], [])
+    walruses = syntax.assigned_names(source)
+    outer = [each for each in walruses if e.key(each, e.scope.function) in e.state.variables]
+    function = syntax.Function(at, name, [], None, [syntax.Nonlocal(at, outer), *body, *ending], [])
     scope = emitter.Scope(e.scope.definition, e.scope, caller=e.scope.caller)
     e.bind((scope, "<items>"), first)
+    if call.args[1:]:
+        e.bind((scope, "<default>"), e.expression(call.args[1], e.expected))
     definition = dataclasses.replace(
         e.scope.definition, syntax=function, receiver=None, schema=None
     )

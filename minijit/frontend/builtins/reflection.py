@@ -10,15 +10,16 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes import script_class
 from minijit.frontend.emit import conditions
-from minijit.frontend.names import hints, language
+from minijit.frontend.names import hints, language, python_classes, python_objects, tested
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import class_values, exception_values, objects
+from minijit.frontend.sugar import class_values, exception_values, objects, tuples
 from minijit.frontend.sugar.base import (
     Args,
     Group,
     Kwargs,
     MissingAttributeError,
     SugaredValue,
+    Table,
 )
 from minijit.types import Type
 
@@ -75,10 +76,11 @@ def isinstance_(e: Emitter, call: syntax.Call) -> Sugar:
     known = subject.is_instance_of(e, written)
     if known is not None:
         return e.literal(known)
-    wanted = hints.tested_types(e, written)
+    own = subject.as_value(e, e.span).type if subject.is_first_class else types.NONE
+    wanted = tested.tested_types(e, written, own)
     if not subject.is_first_class:
-        is_tuple = any(isinstance(each, types.SequenceType) for each in wanted)
-        return e.literal(isinstance(subject, Group) and is_tuple)
+        kinds = {Group: types.SequenceType, Table: types.DictType}
+        return e.literal(any(type(each) is kinds.get(type(subject)) for each in wanted))
     return e.wrap(conditions.is_instance(e, subject.as_value(e, e.span), wanted))
 
 
@@ -86,8 +88,11 @@ def getattr_(e: Emitter, owner: Sugar, name: Sugar, default: Sugar | None = None
     try:
         return owner.attr(e, _name(e, name), e.span).load(e, e.span)
     except MissingAttributeError:
-        if default is None:
+        if default is None or _python_has(e, owner, _name(e, name)):
             raise
+        if any(_has_member(e, each, _name(e, name)) for each in _subclasses(e, owner)):
+            help = "test for the subclass with `isinstance`"
+            raise owner.refuse("may or may not have the attribute", e.span, help) from None
         return default
 
 
@@ -95,7 +100,29 @@ def hasattr_(e: Emitter, owner: Sugar, name: Sugar, /) -> Sugar:
     if owner.is_first_class and isinstance(owner.as_value(e, e.span).type, types.UnionType):
         raise owner.refuse("may or may not have the attribute", e.span)
     absent = Sugar()
-    return e.literal(getattr_(e, owner, name, absent) is not absent)
+    is_known = _python_has(e, owner, _name(e, name))
+    return e.literal(is_known or getattr_(e, owner, name, absent) is not absent)
+
+
+def _python_has(e: Emitter, owner: Sugar, name: str) -> bool:
+    """Whether the value has an attribute in Python, even if a script cannot use it."""
+    type = owner.as_value(e, e.span).type if owner.is_first_class else types.ANY
+    if isinstance(type, types.TensorType):
+        return name in ("__len__", "__iter__", "__getitem__")
+    return not isinstance(type, types.ClassType) and any(
+        name in vars(each) for each in tested.python_class(type).__mro__[:-1]
+    )
+
+
+def _subclasses(e: Emitter, owner: Sugar) -> list[types.ClassType]:
+    members = owner.is_first_class and objects.members_of(owner.as_value(e, e.span).type)
+    return members.descendants() if members else []
+
+
+def _has_member(e: Emitter, type: types.ClassType, name: str) -> bool:
+    members = objects.members_of(type)
+    is_method = any(objects.has_method(type, each) for each in (name, f"__{name}_getter"))
+    return name in type.attributes or is_method or bool(members and members.member(e, name, e.span))
 
 
 def setattr_(e: Emitter, owner: Sugar, name: Sugar, value: Sugar, /) -> Sugar:
@@ -111,6 +138,8 @@ def callable_(e: Emitter, operand: Sugar, /) -> Sugar:
     if operand.is_first_class:
         type = operand.as_value(e, e.span).type
         return e.literal(any(objects.has_method(type, name) for name in ("__call__", "forward")))
+    if isinstance(operand, python_objects.PythonObject):
+        return e.literal(callable(operand.obj))
     return e.literal(operand.__class__.call is not Sugar.call)
 
 
@@ -120,6 +149,12 @@ def type_(e: Emitter, operand: Sugar, /) -> Sugar:
         return operand.attr(e, "__class__", e.span)
     if isinstance(type, types.ClassType) and type.is_final:
         return class_values.ClassValue(type)
+    if isinstance(type, types.EnumType):
+        return class_values.EnumClass(type)
+    if isinstance(type, types.TupleType) and type.declared_class is not None:
+        return python_classes.named_tuple(type.declared_class, e.span)
+    if isinstance(type, types.TupleType) and type.name:
+        return tuples.NamedTupleClass(type)
     if isinstance(type, types.UnionType | types.ClassType) or type in (types.ANY, types.NUMBER):
         raise CompileError(
             "this value's type is not known when compiling", e.span, help="use `isinstance`"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from minijit.diagnostics import Span
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Function, Value
+from minijit.types import ClassType
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -28,6 +29,14 @@ class Members(abc.ABC):
     def member(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
         """What the class has under a name, other than a field or an ordinary method."""
         return None
+
+    def member_of(self, e: Emitter, owner: Value, name: str, at: Span) -> SugaredValue | None:
+        """The `member` that an instance has, which may be that of a subclass."""
+        return self.member(e, name, at)
+
+    def descendants(self) -> list[ClassType]:
+        """The subclasses at any depth, each after its base."""
+        return []
 
     def wrap(self, value: Value) -> SugaredValue | None:
         """The sugar of an instance, if it is not that of any object."""

@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes.members import Members
-from minijit.frontend.emit import untyped
+from minijit.frontend.emit import conditions, untyped
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, class_values, functions, objects
-from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.base import SugaredValue, giving
 from minijit.ir import Function, Graph, Value
 from minijit.schemas import Argument
 from minijit.types import ClassType, Type
@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from minijit.frontend.classes.dataclass_methods import Field
     from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
+
+
+_BYPASSED = {"__new__", "__setattr__", "__getattribute__"}  # by the nodes for objects and fields
 
 
 @dataclass
@@ -59,6 +62,7 @@ class ScriptClass(Members):
         self._guessed: set[str] = set()  # fields that only `[]` or None has given a type
         self._setters: dict[str, Emitter] = {}  # the attempt at `__init__` that made each field
         self._is_open = False
+        self._statics_read: set[str] = set()  # through a value that may be of a subclass
 
     @property
     def lineage(self) -> list[ScriptClass]:
@@ -66,8 +70,14 @@ class ScriptClass(Members):
 
     def declare(self, at: Span) -> None:
         """Find the fields. Other code may already refer to the type while this runs."""
+        for name in sorted(_BYPASSED & self.outline.methods.keys()):
+            raise CompileError(
+                f"`{self.type.python}` has a `{name}`, which a script cannot run", at
+            )
         base = self.outline.base
-        if base is not None and not base.type.is_sealed:
+        read = (name for each in self.lineage for name in each._statics_read)
+        is_late = any(self._has_own_static(name, at) for name in read)
+        if base is not None and not base.type.is_sealed and not is_late:
             self.type.base = base.type
         while True:
             try:
@@ -168,6 +178,36 @@ class ScriptClass(Members):
 
     def member(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
         return _static_member(e, self, self, name, at)
+
+    def _has_own_static(self, name: str, at: Span) -> bool:
+        """A class method is each class's own, since it is given that class."""
+        is_class_method = any(name in each.outline.class_methods for each in self.lineage)
+        return is_class_method or self.outline.statics(name, at) is not None
+
+    def descendants(self) -> list[ClassType]:
+        if not self._is_open:
+            self.outline.declare_subclasses()
+        children = [each.define for each in self.type.subclasses]
+        return [
+            type
+            for child in children
+            if isinstance(child, ScriptClass)
+            for type in (child.type, *child.descendants())
+        ]
+
+    def member_of(self, e: Emitter, owner: Value, name: str, at: Span) -> SugaredValue | None:
+        own = self.member(e, name, at)
+        is_self = e.function in self.type.methods.values() and owner.node.block.owner is None
+        if own is None or (is_self and owner in owner.node.block.inputs[:1]):
+            return own
+        options, position = [own], e.literal(0)
+        for type in self.descendants():
+            if isinstance(heir := type.define, ScriptClass) and heir._has_own_static(name, at):
+                test, number = conditions.is_instance(e, owner, [type]), e.literal(len(options))
+                position = e.choose(test, giving(number), giving(position))
+                options.append(heir.member(e, name, at) or own)
+        self._statics_read.add(name)
+        return e.pick(position, options) if options[1:] else own
 
     def check_overrides(self, name: str, at: Span) -> None:
         for subclass in self.type.subclasses:

@@ -56,16 +56,20 @@ _SEQUENCES = types.ListType | types.TupleType | types.SequenceType
 def binary(
     e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span
 ) -> SugaredValue:
-    if (fixed := _on_known_items(e, symbol, left, right, at)) is not None:
-        return fixed
     if symbol == "%" and left.is_first_class and (text := left.as_value(e, at)).type is STR:
         items = right.known_items(e)
+        if items is None and isinstance(right.as_value(e, at).type, types.SequenceType):
+            raise CompileError("`%` needs a tuple whose length is known when compiling", at)
         values = [strings.printable(e, each, at) for each in ([right] if items is None else items)]
         return e.wrap(e.op("aten::percentFormat", text, *values))
+    if fixed := _by_method(e, symbol, left, right, at) or _on_known_items(
+        e, symbol, left, right, at
+    ):
+        return fixed
     a, b = left.as_value(e, at), right.as_value(e, at)
     if a.type != b.type or symbol not in ("==", "!="):
         a, b = scalars.mixed_in_value(e, a), scalars.mixed_in_value(e, b)
-    result = _on_objects(e, symbol, a, b, at) or _on_values(e, symbol, a, b)
+    result = _on_values(e, symbol, a, b)
     if result is None:
         message = f"`{symbol}` cannot combine `{a.type.python}` and `{b.type.python}`"
         unions = [each.type for each in (a, b) if isinstance(each.type, types.UnionType)]
@@ -92,14 +96,16 @@ def _on_known_items(
     return displays.tuple_of(e, items) if len(items) <= _MOST_ITEMS else None
 
 
-def _on_objects(e: Emitter, symbol: str, a: Value, b: Value, at: Span) -> Value | None:
+def _by_method(
+    e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span
+) -> SugaredValue | None:
     operator = _OPERATORS[symbol]
     mirrored = operator.mirror if symbol in _COMPARISONS else f"r{operator.method}"
-    for owner, other, name in ((a, b, operator.method), (b, a, mirrored)):
-        if objects.has_method(owner.type, f"__{name}__"):
-            return objects.call_method(e, owner, f"__{name}__", [e.wrap(other)], {}, at)
-    if symbol == "!=" and (equal := _on_objects(e, "==", a, b, at)):
-        return conditions.negate(e, e.wrap(equal).truth(e, at))
+    for owner, other, name in ((left, right, operator.method), (right, left, mirrored)):
+        if method := objects.special_method(e, owner, f"__{name}__"):
+            return method.call(e, [e.wrap(other.as_value(e, at))], {}, at)
+    if symbol == "!=" and (equal := _by_method(e, "==", left, right, at)):
+        return e.wrap(conditions.negate(e, equal.truth(e, at)))
     return None
 
 
@@ -213,13 +219,8 @@ def folded(e: Emitter, result: Value) -> Value:
         return result
     try:
         constant = node.operator.run(*(each.constant for each in node.inputs))
-    except (
-        ArithmeticError,
-        LookupError,
-        ValueError,
-        TypeError,
-    ):  # to be raised if and when it is reached
-        return result
+    except (ArithmeticError, LookupError, ValueError, TypeError):
+        return result  # it is raised if and when it is reached
     if isinstance(constant, str) and len(constant) > _MOST_ITEMS:
         return result
     node.remove()
@@ -239,7 +240,8 @@ def compare(
                 return e.wrap(conditions.is_none(e, one, negated, at))
         is_fixed = not (left.is_first_class or left.holds_values or right.holds_values)
         if is_fixed and not right.is_first_class:
-            return e.wrap(e.constant((left == right) != negated))
+            is_same = left == right or (symbol in ("==", "!=") and left.equals(right, at))
+            return e.wrap(e.constant(is_same != negated))
     if symbol in ("is", "is not"):
         a, b = left.as_value(e, at), right.as_value(e, at)
         if not (a.type is b.type and a.type in (BOOL, types.INT, STR)):
@@ -262,12 +264,10 @@ def equals_any(e: Emitter, item: SugaredValue, others: Args) -> Value:
 
 
 def unary(e: Emitter, symbol: str, operand: SugaredValue, at: Span) -> SugaredValue:
-    value, method = (
-        operand.as_value(e, at),
-        {"-": "__neg__", "+": "__pos__", "~": "__invert__"}[symbol],
-    )
-    if objects.has_method(value.type, method):
-        return e.wrap(objects.call_method(e, value, method, (), {}, at))
+    name = {"-": "__neg__", "+": "__pos__", "~": "__invert__"}[symbol]
+    if method := objects.special_method(e, operand, name):
+        return method.call(e, (), {}, at)
+    value = operand.as_value(e, at)
     is_tensor = isinstance(value.type, TensorType)
     if value.type is BOOL:
         value = e.convert(value, types.INT, "this")
@@ -288,8 +288,8 @@ def augmented(
     """The result of `left += right`, and whether that is `left` itself, changed in place."""
     operator = _OPERATORS[symbol]
     a = left.as_value(e, at) if left.is_first_class else None
-    if a and objects.has_method(a.type, f"__i{operator.method}__"):
-        return e.wrap(objects.call_method(e, a, f"__i{operator.method}__", [right], {}, at)), False
+    if method := objects.special_method(e, left, f"__i{operator.method}__"):
+        return method.call(e, [right], {}, at), False
     mutable = TensorType | types.ListType | types.SetType | types.DictType
     if a is None or not isinstance(a.type, mutable) or symbol == "@":
         return binary(e, symbol, left, right, at), False

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import conditions, emitter, flow, loops, statements, untyped
+from minijit.frontend.emit import conditions, emitter, flow, loops, statements, untyped, writes
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import (
     Args,
@@ -21,7 +21,7 @@ from minijit.frontend.sugar.base import (
     SugaredValue,
     Table,
 )
-from minijit.ir import Value
+from minijit.ir import Node, Value
 from minijit.matching.conversions import find_conversion, operand_type
 from minijit.types import Type
 
@@ -87,20 +87,35 @@ def display(e: Emitter, node: syntax.Display, expected: Type | None) -> SugaredV
     wanted = types.without_none(expected or types.NONE)
     if isinstance(wanted, types.TupleType) and len(wanted.elements) == len(node.items):
         hints = wanted.elements
-    items: list[SugaredValue] = []
-    for each, item_hint in zip(node.items, hints):
-        if not isinstance(each, syntax.Starred):
-            items.append(e.expression(each, item_hint))
-        elif (known := (spread := e.expression(each.value)).known_items(e)) is not None:
-            items += known
-        else:
-            items.append(Spread(as_list(e, spread, e.span)))
+    items = evaluate_items(e, node.items, hints)
+    for each in items:
+        if each.is_first_class:
+            conditions.forget_origin(e, each.as_value(e, e.span))
     if any(isinstance(each, Spread) for each in items):
         whole = joined(e, items, hint)
         return e.wrap(whole if node.kind == "list" else e.op(f"py::{node.kind}", whole))
     if node.kind == "tuple" or not all(item.is_first_class for item in items):
         return tuple_of(e, items)
     return e.wrap(construct(e, node.kind, [item.as_value(e, e.span) for item in items], hint))
+
+
+def evaluate_items(
+    e: Emitter, nodes: Sequence[syntax.Syntax], hints: Sequence[Type | None] = ()
+) -> list[SugaredValue]:
+    """The items of a display or a call. A starred one whose length is not known is a `Spread`."""
+    items: list[SugaredValue] = []
+    starred: dict[int, tuple[Value, Node]] = {}
+    for node, hint in itertools.zip_longest(nodes, hints):
+        if not isinstance(node, syntax.Starred):
+            items.append(e.expression(node, hint))
+        elif (known := (source := e.expression(node.value)).known_items(e)) is not None:
+            items += known
+        else:
+            starred[len(items)] = as_list(e, source, e.place(node)), e.before.previous
+            items.append(source)
+    for position, (listed, read) in starred.items():
+        items[position] = Spread(writes.as_it_was(e, listed, read, lambda v: concatenate(e, [v])))
+    return items
 
 
 def list_of(e: Emitter, items: Args, hint: Type | None = None) -> Value:
@@ -185,27 +200,32 @@ def list_if_alike(e: Emitter, items: Args) -> SugaredValue:
 def dict_display(e: Emitter, node: syntax.DictDisplay, expected: Type | None) -> SugaredValue:
     hint = hinted("dict", expected)
     key_hint, value_hint = hint.parts if hint else (None, None)
-    pieces: list[Value] = []
+    whole: Value | None = None
     entries: list[SugaredValue] = []
 
-    def flush() -> Value:
+    def written() -> Value:
         return construct(e, "dict", [each.as_value(e, e.span) for each in entries], hint)
+
+    def merged(piece: Value) -> Value:
+        if not isinstance(piece.type, types.DictType):
+            raise CompileError(f"`**` needs a dict, not a `{piece.type.python}`", e.span)
+        if whole is None:
+            return e.op("aten::copy", piece)
+        e.op("aten::update", whole, piece)
+        return whole
 
     for key, value in node.entries:
         if key is not None:
             entries += [e.expression(key, key_hint), e.expression(value, value_hint)]
         else:
-            pieces += [flush(), e.value(value)] if entries else [e.value(value)]
-            entries = []
-    if not pieces and not all(each.is_first_class for each in entries):
-        keys = [e.constant_of(each, "the key", e.span) for each in entries[::2]]
-        return Table(dict(zip(keys, entries[1::2])))
-    if not pieces:
-        return e.wrap(flush())
-    whole = e.op("aten::copy", pieces[0])
-    for piece in pieces[1:] + ([flush()] if entries else []):
-        e.op("aten::update", whole, piece)
-    return e.wrap(whole)
+            whole = merged(written()) if entries else whole
+            whole, entries = merged(e.value(value)), []
+    if whole is not None:
+        return e.wrap(merged(written()) if entries else whole)
+    if all(each.is_first_class for each in entries):
+        return e.wrap(written())
+    keys = [e.constant_of(each, "the key", e.span) for each in entries[::2]]
+    return Table(dict(zip(keys, entries[1::2])))
 
 
 def index(e: Emitter, node: syntax.Syntax) -> SugaredValue:

@@ -194,7 +194,8 @@ class Emitter(Builder):
     def lookup(self, name: str, at: Span) -> SugaredValue:
         key = self.find(name)
         definition = self.scope.definition
-        if key is None and not definition.is_lenient and name in definition.local_names:
+        is_unset = key is None or key[0].function is not self.scope.function
+        if is_unset and not definition.is_lenient and name in definition.local_names:
             raise CompileError(
                 f"`{name}` may not have been set here", at, help="give it a value beforehand"
             )

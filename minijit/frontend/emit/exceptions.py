@@ -131,19 +131,30 @@ def emit_try(e: Emitter, node: syntax.Try) -> None:
         )
 
     def on_failure(exception: Value) -> None:
-        e.statements(node.final)
+        _while_handling(e, exception, node.final)
         _reraise(e, exception)
+
+    def on_success(edge: flow.Edge) -> None:
+        """A `return` in the clause may be cancelled, and then the earlier one still holds."""
+        key = e.scope.function, emitter.RESULT
+        result = e.state.variables.get(key)
+        if edge.block == 0:
+            e.statements(node.final)
+        if edge.kind == "return" and result is not None:
+            e.state.variables[key] = result
 
     if not node.final:
         return without_finally()
     code = [node.body, node.handlers, node.orelse]
-    return guard(
-        e,
-        without_finally,
-        code,
-        on_failure,
-        lambda edge: e.statements(node.final * (edge.block == 0)),
-    )
+    return guard(e, without_finally, code, on_failure, on_success)
+
+
+def _while_handling(e: Emitter, exception: Value, body: Sequence[syntax.Syntax]) -> None:
+    e.handling.append(exception)
+    try:
+        e.statements(body)
+    finally:
+        e.handling.pop()
 
 
 def _dispatch(e: Emitter, exception: Value, handlers: Sequence[syntax.Handler]) -> None:
@@ -154,11 +165,7 @@ def _dispatch(e: Emitter, exception: Value, handlers: Sequence[syntax.Handler]) 
     def handle() -> None:
         if handler.target is not None:
             e.bind(e.key(handler.target.name), e.wrap(exception))
-        e.handling.append(exception)
-        try:
-            e.statements(handler.body)
-        finally:
-            e.handling.pop()
+        _while_handling(e, exception, handler.body)
 
     caught = (
         e.expression(handler.classes)

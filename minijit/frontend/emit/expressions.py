@@ -9,7 +9,7 @@ from minijit.diagnostics import CompileError
 from minijit.frontend.emit import arithmetic, conditions, displays, flow, strings
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import closures
-from minijit.frontend.sugar.base import Args, Kwargs, Slice, Spread, SugaredValue, Table
+from minijit.frontend.sugar.base import Args, Kwargs, Slice, SugaredValue, Table
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -93,14 +93,7 @@ def _compare(
 
 
 def arguments(e: Emitter, call: syntax.Call) -> tuple[Args, Kwargs]:
-    args: list[SugaredValue] = []
-    for node in call.args:
-        if not isinstance(node, syntax.Starred):
-            args.append(e.expression(node))
-        elif (known := (spread := e.expression(node.value)).known_items(e)) is not None:
-            args += known
-        else:
-            args.append(Spread(displays.as_list(e, spread, e.place(node))))
+    args = displays.evaluate_items(e, call.args)
     kwargs: dict[str, SugaredValue] = {}
     for name, node in call.keywords:
         entries = {name: e.expression(node)} if name else _entries(e, node)

@@ -152,9 +152,9 @@ class _Walk:
         if not last_pick:
             return self.view, None
         picks = e.list_of(self.picks[:last_pick], _INDEX)
-        return self.view, e.op(
-            "aten::add", self.earlier_picks, picks
-        ) if self.earlier_picks else picks
+        if self.earlier_picks:
+            picks = e.op("aten::add", self.earlier_picks, picks)
+        return self.view, picks
 
     def slice(self, index: Slice) -> None:
         start, stop, step = index.bounds
@@ -189,8 +189,6 @@ def write(e: Emitter, tensor: Value, index: SugaredValue, new: SugaredValue, at:
         e.op("aten::index_put_", view, picks, value)
 
 
-def gives_a_copy(e: Emitter, owner: SugaredValue, index: SugaredValue) -> bool:
-    """Whether `owner[index] += 1` has to write the item back."""
-    if not owner.is_first_class or not isinstance(owner.as_value(e, e.span).type, types.TensorType):
-        return False
+def gives_a_copy(e: Emitter, index: SugaredValue) -> bool:
+    """Whether the index gives a copy, and not a view."""
     return any(_kind(e, each, e.span) in _PICKING for each in _parts(e, index))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import Label
+from minijit.frontend.builtins import iterables
 from minijit.frontend.emit import conditions, emitter, flow, statements, untyped
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import first_class
@@ -134,6 +135,8 @@ def _reshapes(name: str) -> bool:
 def carried_type(e: Emitter, key: Key, place: Any) -> Type | Unusable:
     """The one type that a variable has all through a loop or a `try`, as far as is known."""
     held = e.state.variables[key]
+    if isinstance(held, iterables.Lazy):
+        return held.spent(key[1])
     if not isinstance(held, first_class.Variable):
         message = f"`{key[1]}` holds {held.describe()}, so cannot be set again here"
         return held if isinstance(held, Unusable) else Unusable(message)
@@ -252,13 +255,16 @@ class _Loop:
                 self.e.learn((self.place, "sets attributes"), True)
 
     def check_all_are_carried(self, before: State, edges: Sequence[flow.Edge]) -> None:
-        """The syntax does not show all that sets a variable: `out=x` does too."""
+        """The syntax does not show all that sets a variable: `out=x` does too, and so does
+        going through an iterator.
+        """
         key = self.place, "also sets"
         known = self.e.learnt.get(key, set())
         missed = {
             name
             for (scope, name), held in before.variables.items()
-            if isinstance(held, first_class.Variable) and (scope, name) not in self.carried
+            if isinstance(held, first_class.Variable | iterables.Lazy)
+            if (scope, name) not in self.carried
             if any(edge.state.variables.get((scope, name), held) is not held for edge in edges)
         }
         if missed - known:

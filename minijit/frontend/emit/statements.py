@@ -20,8 +20,8 @@ from minijit.frontend.emit import (
 )
 from minijit.frontend.names import hints, imports
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import choices, closures, first_class
-from minijit.frontend.sugar.base import Args, SugaredValue, Unusable
+from minijit.frontend.sugar import choices, closures, first_class, objects, tensors
+from minijit.frontend.sugar.base import Args, Slice, SugaredValue, Unusable
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -170,15 +170,22 @@ def _augment(e: Emitter, node: syntax.Augment) -> None:
     if isinstance(target, syntax.Attribute):
         owner = e.expression(target.value)
         new, in_place = updated(owner.attr(e, target.name, at))
-        if not in_place:
+        if not in_place or objects.special_method(e, owner, f"__{target.name}_setter"):
             owner.set_attr(e, target.name, new, at)
     elif isinstance(target, syntax.Subscript):
         owner, index = e.expression(target.value), displays.index(e, target.index)
         new, in_place = updated(owner.item(e, index, at))
-        if not in_place or indexing.gives_a_copy(e, owner, index):
+        if not in_place or _may_give_a_copy(e, owner, index):
             owner.set_item(e, index, new, at)
     else:
         assign(e, target, updated(e.expression(target))[0])
+
+
+def _may_give_a_copy(e: Emitter, owner: SugaredValue, index: SugaredValue) -> bool:
+    """Whether `owner[index] += ...` has to write back an item that it has changed in place."""
+    if isinstance(owner, tensors.TensorValue):
+        return indexing.gives_a_copy(e, index)
+    return isinstance(index, Slice) or objects.special_method(e, owner, "__setitem__") is not None
 
 
 def _delete(e: Emitter, target: syntax.Syntax) -> None:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import string
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import arithmetic
+from minijit.frontend.emit import arithmetic, writes
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
-from minijit.ir import Value
+from minijit.ir import Node, Value
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -37,7 +38,7 @@ def _escaped(text: str) -> str:
 
 
 def f_string(e: Emitter, node: syntax.FString) -> Value:
-    values: list[Value] = []
+    fields: list[tuple[Value, Node, syntax.Field]] = []
 
     def template(parts: Sequence[str | syntax.Field]) -> str:
         pieces = []
@@ -45,15 +46,37 @@ def f_string(e: Emitter, node: syntax.FString) -> Value:
             if isinstance(part, str):
                 pieces.append(_escaped(part))
                 continue
-            values.append(printable(e, e.expression(part.value), e.place(part)))
+            value = printable(e, e.expression(part.value), e.place(part))
+            fields.append((value, e.before.previous, part))
             conversion = f"!{part.conversion}" if part.conversion else ""
             pieces.append(f"{{{conversion}{':' * bool(part.spec)}{template(part.spec)}}}")
         return "".join(pieces)
 
-    return _format(e, template(node.parts), values)
+    def as_it_was(value: Value, read: Node, field: syntax.Field) -> Value:
+        if isinstance(value.type, types.TensorType):
+            return writes.as_it_was(e, value, read, functools.partial(e.op, "aten::clone"))
+        if isinstance(value.type, types.ListType | types.DictType | types.SetType):
+            return writes.as_it_was(e, value, read, functools.partial(_copy, e))
+        is_bare = not (field.spec or field.conversion)
+        return (
+            writes.as_it_was(e, value, read, functools.partial(to_string, e)) if is_bare else value
+        )
+
+    text = template(node.parts)
+    return _format(e, text, [as_it_was(*each) for each in fields])
+
+
+def _copy(e: Emitter, container: Value) -> Value:
+    return e.op(
+        "py::copy" if isinstance(container.type, types.SetType) else "aten::copy", container
+    )
 
 
 def _format(e: Emitter, template: str, values: Sequence[Value]) -> Value:
+    for each in values:
+        if objects.has_method(each.type, "__format__"):
+            message = f"formatting a `{each.type.python}` would not use its `__format__`"
+            raise CompileError(message, e.span, help="call that method, or `str`")
     is_plain = not set("{}") & set(template.replace("{}", ""))
     if not is_plain:
         return e.op("py::format", template, *values)

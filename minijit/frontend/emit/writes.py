@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from minijit import types
+from minijit.analysis.effects import is_mutable
 from minijit.diagnostics import CompileError
 from minijit.frontend import global_writes
 from minijit.frontend.emit import emitter
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 _STORING = ("prim::SetAttr", "aten::append", "aten::insert", "aten::_set_item", "aten::setdefault")
+_ACTING = ("prim::CallFunction", "prim::CallMethod", "prim::PythonOp", "prim::SetAttr")
 _GATHERING = ("prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruct")
 _FETCHING = ("prim::GetAttr", "aten::__getitem__", "prim::TupleIndex", "prim::ListUnpack")
 
@@ -22,6 +25,24 @@ _FETCHING = ("prim::GetAttr", "aten::__getitem__", "prim::TupleIndex", "prim::Li
 def check_writable(e: Emitter, value: Value) -> None:
     if value in e.global_copies:
         raise global_writes.refusal(e.span)
+
+
+def as_it_was(e: Emitter, value: Value, read: Node, copy: Callable[[Value], Value]) -> Value:
+    """The value, or a copy made just after `read` if what has been emitted since may change it.
+
+    `[*xs, xs.pop()]` and `f"{xs} {xs.pop()}"` see `xs` whole.
+    """
+    node = read.next if is_mutable(value.type) else e.before
+    while node is not e.before:
+        if any(map(_may_write, (node, *(each for block in node.blocks for each in block.walk())))):
+            with e.at(read.next):
+                return copy(value)
+        node = node.next
+    return value
+
+
+def _may_write(node: Node) -> bool:
+    return node.operator.schema.writes if node.operator else node.kind in _ACTING
 
 
 def follow(e: Emitter, node: Node) -> None:

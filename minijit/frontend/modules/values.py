@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.names import python
+from minijit.frontend.names import python, python_objects
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, choices, functions, objects
 from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, Slice, SugaredValue, Table
@@ -101,10 +101,7 @@ class ModuleValue(objects.ObjectValue):
         return None if is_none else result
 
     def is_instance_of(self, build: Emitter, written: syntax.Syntax) -> bool | None:
-        tested = build.expression(written)
-        classes = [getattr(each, "obj", None) for each in tested.known_items(build) or [tested]]
-        own = self.made.outline.python_class
-        return any(isinstance(each, type) and issubclass(own, each) for each in classes)
+        return python_objects.is_subclass(build, self.made.outline.python_class, written)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minijit import dtypes, types
+from minijit import dtypes, limits, types
 from minijit.diagnostics import CompileError, ExecutionError, Span
 from minijit.frontend.emit import attempts, emitter, untyped
 from minijit.frontend.names import python_classes, pytorch
@@ -16,7 +16,7 @@ from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Function, Graph, Value
 from minijit.passes.tidy import tidy
 from minijit.types import Type
-from minijit.values import Device
+from minijit.values import INT_MAX, INT_MIN, Device
 
 if TYPE_CHECKING:
     from minijit.frontend.definitions import Definition
@@ -50,8 +50,11 @@ def evaluate(definition: Definition, emit: Callable[[Emitter], Value]) -> tuple[
         ) from None
 
 
-def of_python(obj: Any, at: Span) -> Constant | None:
-    """A copy of an object as a script value, or None if it is not one."""
+def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | None:
+    """A copy of an object as a script value, or None if it is not one.
+
+    `within` has the ids of the containers around it.
+    """
     if isinstance(obj, enum.Enum):
         return Constant(obj, python_classes.enum_type(type(obj), at))
     if isinstance(obj, np.generic):
@@ -66,7 +69,9 @@ def of_python(obj: Any, at: Span) -> Constant | None:
     if isinstance(array := pytorch.without_torch(obj), np.ndarray | Device):
         return Constant(array) if isinstance(array, Device) else _array(array, at)
     if isinstance(obj, list | tuple | set | frozenset | dict | range):
-        return _container(obj, at)
+        if id(obj) in within or len(within) > limits.TYPE_DEPTH:
+            raise CompileError("this container holds itself, or is nested too deeply", at)
+        return _container(obj, at, (*within, id(obj)))
     return None
 
 
@@ -81,11 +86,12 @@ def _array(array: np.ndarray[Any, Any], at: Span) -> Constant:
     return Constant(copy)
 
 
-def _container(obj: Any, at: Span) -> Constant | None:
+def _container(obj: Any, at: Span, within: tuple[int, ...]) -> Constant | None:
     columns = [list(obj), list(obj.values())] if isinstance(obj, dict) else [list(obj)]
-    found = [[of_python(each, at) for each in column] for column in columns]
+    found = [[of_python(each, at, within) for each in column] for column in columns]
     known = [[each for each in column if each is not None] for column in found]
-    if known != found:
+    numbers = (each.value for column in known for each in column if type(each.value) is int)
+    if known != found or not all(INT_MIN <= each <= INT_MAX for each in numbers):
         return None
     held = [[each.type or types.type_of(each.value) for each in column] for column in known]
     values = [[each.value for each in column] for column in known]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,22 +9,14 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import displays, emitter
-from minijit.frontend.names import python_objects
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import parse_expression
 from minijit.frontend.sugar.base import SugaredValue
-from minijit.types import ANY, Type
+from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
-# What `isinstance(x, list)` tests for.
-_WITH_ANY_PARTS: dict[str, Type] = {
-    "List": types.ListType(ANY),
-    "Set": types.SetType(ANY),
-    "Dict": types.DictType(ANY, ANY),
-    "Tuple": types.SequenceType(ANY),
-}
 _BROADCASTING = re.compile(r"BroadcastingList(\d)")
 
 
@@ -39,9 +30,9 @@ class OpenTypeError(CompileError):
 _NO_FUNCTIONS = "a function cannot be passed in from Python, returned or stored"
 
 
-def _dotted(node: syntax.Syntax | None) -> str | None:
+def dotted(node: syntax.Syntax | None) -> str | None:
     if isinstance(node, syntax.Attribute):
-        owner = _dotted(node.value)
+        owner = dotted(node.value)
         return owner and f"{owner}.{node.name}"
     return node.name if isinstance(node, syntax.Name) else None
 
@@ -52,13 +43,15 @@ def _unquoted(node: syntax.Syntax) -> syntax.Syntax:
     return node
 
 
-def _sugar(e: Emitter, node: syntax.Syntax) -> SugaredValue:
+def named(e: Emitter, node: syntax.Syntax) -> SugaredValue:
     """What a name in an annotation stands for. A variable does not hide a type."""
     at = e.place(node)
     if isinstance(node, syntax.Attribute):
-        return _sugar(e, node.value).attr(e, node.name, at)
+        return named(e, node.value).attr(e, node.name, at)
     if not isinstance(node, syntax.Name):
         raise CompileError("this is not a type", at)
+    if node.name in e.scope.definition.syntax.type_parameters:
+        raise OpenTypeError(f"only a call from another script can tell what `{node.name}` is", at)
     key = e.find(node.name)
     local = e.state.variables[key] if key else None
     found = local if local and not local.is_first_class else e.resolve(node.name, at)
@@ -87,10 +80,10 @@ def declared_type(e: Emitter, node: syntax.Syntax) -> Type | None:
             return types.union(required_type(e, each) for each in (node.left, node.right))
         case syntax.Subscript():
             return _subscripted(e, node)
-    name = _dotted(node)
+    name = dotted(node)
     if found := name and e.scope.definition.resolver.resolve_type(name, at):
         return found
-    sugared = _sugar(e, node)
+    sugared = named(e, node)
     if (type := sugared.as_type(at)) is not None:
         return type
     if (generic := sugared.as_generic()) is None:
@@ -101,9 +94,9 @@ def declared_type(e: Emitter, node: syntax.Syntax) -> Type | None:
 def _subscripted(e: Emitter, node: syntax.Subscript) -> Type | None:
     at, index = e.place(node), node.index
     items = index.items if isinstance(index, syntax.Display) and index.kind == "tuple" else [index]
-    if broadcast_size(node) is not None and _BROADCASTING.search(_dotted(node.value) or ""):
+    if broadcast_size(node) is not None and _BROADCASTING.search(dotted(node.value) or ""):
         return types.ListType(required_type(e, items[0]))
-    owner = _sugar(e, node.value)
+    owner = named(e, node.value)
     match generic := owner.as_generic():
         case None if (type := owner.as_type(at)) is not None:
             return type
@@ -161,30 +154,3 @@ def broadcast_size(node: syntax.Syntax | None) -> int | None:
         if isinstance(text, str) and (found := _BROADCASTING.search(text)):
             return int(found[1])
     return None
-
-
-def tested_types(e: Emitter, node: syntax.Syntax) -> list[Type]:
-    """The types that the second argument of `isinstance` names."""
-    match node:
-        case syntax.Display():
-            return [type for item in node.items for type in tested_types(e, item)]
-        case syntax.Binary(operator="|"):
-            return tested_types(e, node.left) + tested_types(e, node.right)
-        case syntax.Call():
-            return _tested(e, e.expression(node), e.place(node))
-    if (name := _dotted(node)) is None or e.scope.definition.resolver.resolve_type(name, node.span):
-        return list(types.members(required_type(e, node)))
-    return _tested(e, _sugar(e, node), e.place(node))
-
-
-def _tested(e: Emitter, sugared: SugaredValue, at: Span) -> list[Type]:
-    if (generic := sugared.as_generic()) in _WITH_ANY_PARTS:
-        is_abstract = sugared.describe() in ("`Sequence`", "`Iterable`", "`Collection`")
-        return [_WITH_ANY_PARTS[generic], *[_WITH_ANY_PARTS["Tuple"]] * is_abstract]
-    if isinstance(sugared, python_objects.PythonObject) and inspect.isclass(sugared.obj):
-        return []  # no value in a script is one
-    if (type := sugared.as_type(at)) is not None:
-        return list(types.members(type))
-    if (known := sugared.known_items(e)) is not None:
-        return [type for each in known for type in _tested(e, each, at)]
-    raise sugared.refuse("is not a type", at)

@@ -51,7 +51,7 @@ _SYMBOLS = {
 def resolve(name: str) -> SugaredValue | None:
     kind = vars(python_builtins).get(name)
     if isinstance(kind, type) and issubclass(kind, BaseException):
-        return exception_values.ExceptionClass(kind if issubclass(kind, Exception) else Exception)
+        return exception_values.ExceptionClass(Exception if kind is BaseException else kind)
     return _names().get(name)
 
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minijit import types
-from minijit.diagnostics import Span
+from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
 from minijit.frontend.names import (
     constants,
@@ -36,7 +36,7 @@ from minijit.values import Instance
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
-# A decorator of theirs changes nothing that a script can see.
+# A decorator of theirs changes nothing that a script can see, unless it is like `vmap`.
 _TRANSPARENT = ("torch", "functools", "contextlib", "typing_extensions", "warnings", "minijit")
 # Of the standard library's objects, these hold what is the user's.
 _OWN_PARTS = (functools.partial, dict, list, tuple)
@@ -89,7 +89,7 @@ def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
         return found
     if isinstance(obj, ModuleType):
         return python_objects.PythonModule(obj, resolver)
-    if typing.get_args(obj) or isinstance(obj, typing.NewType | typing.TypeVar):
+    if typing.get_args(obj) or isinstance(obj, typing.NewType | typing.TypeVar) or _is_alias(obj):
         return python_objects.Alias(obj, resolver)
     if obj is np.ndarray or obj is type(None):
         return language.resolve("Tensor" if obj is np.ndarray else "NoneType") or SugaredValue()
@@ -121,6 +121,11 @@ def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
     return python_objects.PythonObject(obj, resolver)
 
 
+def _is_alias(obj: Any) -> bool:
+    """Whether a `type` statement made it."""
+    return type(obj).__name__ == "TypeAliasType"
+
+
 def _function(obj: Any, resolver: Resolver) -> SugaredValue:
     outer = source_function(obj, resolver)
     if outer.directive or not hasattr(unwrapped(obj), "__wrapped__"):
@@ -147,9 +152,19 @@ def _ours(obj: Any) -> SugaredValue | None:
 def unwrapped(function: Any) -> Any:
     def is_users(wrapper: Any) -> bool:
         module = getattr(wrapper, "__globals__", {}).get("__name__") or type(wrapper).__module__
+        if module.startswith("torch._functorch") or (
+            module == "functools" and not hasattr(wrapper, "cache_info")
+        ):
+            name = getattr(wrapper, "__name__", "a function")
+            raise CompileError(f"what `{module}` has wrapped around `{name}` cannot be compiled")
         return module.partition(".")[0] not in _TRANSPARENT
 
     return inspect.unwrap(function, stop=is_users) if hasattr(function, "__wrapped__") else function
+
+
+def is_users_function(obj: Any) -> bool:
+    home = str(getattr(obj, "__module__", "")).partition(".")[0]
+    return isinstance(obj, FunctionType) and home not in (*sys.stdlib_module_names, "minijit")
 
 
 def qualified_name(obj: Any) -> str:
@@ -168,7 +183,7 @@ def source_function(
     def read() -> definitions.Definition:
         resolver, node = PythonResolver(inner, beside=beside), live.parse_function(inner)
         resolver.extra.update(extra or {})
-        names = inner.__code__.co_varnames[: inner.__code__.co_argcount]
+        names = [each.name for each in node.parameters[: inner.__code__.co_argcount]]
         defaults = dict(zip(names[::-1], (inner.__defaults__ or ())[::-1])) | (
             inner.__kwdefaults__ or {}
         )
@@ -191,6 +206,10 @@ def annotation_type(obj: Any, resolver: Resolver, at: Span) -> Type:
     if isinstance(obj, str | typing.ForwardRef) or obj is None:
         text = syntax.Literal(at, getattr(obj, "__forward_arg__", obj))
         return hints.required_type(definitions.without_body(resolver, at).scratch(), text)
+    if _is_alias(obj):
+        if _mentions(obj.__value__, obj, set()):
+            raise CompileError(f"the type `{obj}` is defined in terms of itself", at)
+        return annotation_type(obj.__value__, resolver, at)
     if isinstance(obj, typing.NewType):
         return annotation_type(obj.__supertype__, resolver, at)
     if isinstance(obj, typing.TypeVar):
@@ -212,6 +231,15 @@ def annotation_type(obj: Any, resolver: Resolver, at: Span) -> Type:
         raise owner.refuse("is not a type", at)
     inner = [] if generic == "Callable" else [annotation_type(each, resolver, at) for each in parts]
     return hints.apply_generic(generic, inner, at)
+
+
+def _mentions(annotation: Any, alias: Any, seen: set[int]) -> bool:
+    if annotation is alias or id(annotation) in seen:
+        return annotation is alias
+    seen.add(id(annotation))
+    parts = (typing.get_origin(annotation), *typing.get_args(annotation))
+    parts = (annotation.__value__,) if _is_alias(annotation) else parts
+    return any(_mentions(each, alias, seen) for each in parts)
 
 
 def bound_member(

@@ -197,7 +197,7 @@ def _fill_outline(made: script_class.ScriptClass, cls: type, at: Span) -> None:
             outline.class_methods[name] = method(found.__func__)
         elif inspect.isfunction(inner := inspect.unwrap(found) if callable(found) else None):
             is_generated = is_record and inner.__code__.co_filename == "<string>"
-            if not is_generated and not isinstance(found, staticmethod):
+            if not is_generated and (name == "__new__" or not isinstance(found, staticmethod)):
                 outline.methods[name] = method(found)
     outline.statics = static
     outline.declare_subclasses = functools.partial(_declare_subclasses, cls, at)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import builtins
+import contextlib
 import copy
 import typing
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -13,8 +16,10 @@ from minijit.frontend import global_writes
 from minijit.frontend.builtins import reflection
 from minijit.frontend.names import hints, python, python_classes, pytorch
 from minijit.frontend.names.resolver import Resolver
-from minijit.frontend.sugar import class_values, namespaces
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import callables, class_values, namespaces
 from minijit.frontend.sugar.base import Args, Group, Kwargs, SugaredValue, Table
+from minijit.ir import Value
 from minijit.registry import REGISTRY
 from minijit.types import Type
 
@@ -74,10 +79,30 @@ class PythonObject(SugaredValue):
         return None
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        with self.running_python(at):
+            found = getattr(self.obj, name, self)
+        if found is self:
+            raise self.no_attribute(name, at, dir(self.obj))
+        return python.sugar(found, self.resolver, at)
+
+    @contextlib.contextmanager
+    def running_python(self, at: Span) -> Iterator[None]:
+        """The object's own code, a property say, may raise anything."""
         try:
-            return python.sugar(getattr(self.obj, name), self.resolver, at)
-        except AttributeError:
-            raise self.no_attribute(name, at, dir(self.obj)) from None
+            yield
+        except Exception as error:
+            raise CompileError(f"{self.describe()} raised {error!r} when compiling", at) from error
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        with self.running_python(at):
+            return build.constant(bool(self.obj))
+
+    def equals(self, other: SugaredValue, at: Span) -> bool:
+        with self.running_python(at):
+            return isinstance(other, PythonObject) and bool(self.obj == other.obj)
+
+    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:
+        return is_subclass(build, type(self.obj), classes)
 
     def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         raise global_writes.refusal(at)
@@ -167,3 +192,23 @@ class NumpyFunction(SugaredValue):
             else "use `torch`'s operators, or a function marked `ignore`"
         )
         raise self.refuse("cannot be called in a script", at, help)
+
+
+def is_subclass(e: Emitter, own: type, classes: syntax.Syntax) -> bool:
+    """The answer to `isinstance`, for an object whose Python class is known."""
+
+    if isinstance(classes, syntax.Binary):
+        return is_subclass(e, own, classes.left) or is_subclass(e, own, classes.right)
+
+    def class_of(each: SugaredValue) -> Any:
+        if isinstance(each, class_values.ClassValue):
+            return each.type.python_class
+        return (
+            vars(builtins).get(each.name)
+            if isinstance(each, callables.Builtin)
+            else getattr(each, "obj", None)
+        )
+
+    written = e.expression(classes)
+    found = map(class_of, written.known_items(e) or [written])
+    return any(isinstance(each, type) and issubclass(own, each) for each in found)

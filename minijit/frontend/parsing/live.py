@@ -7,6 +7,7 @@ import functools
 import inspect
 import linecache
 import re
+import tokenize
 import warnings
 from types import CodeType, FunctionType
 from typing import Any
@@ -24,34 +25,65 @@ def _lines(function: FunctionType) -> list[str]:
 
 def parse_function(function: FunctionType) -> syntax.Function:
     code, lines = function.__code__, _lines(function)
+    if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+        raise CompileError(f"`{code.co_name}` is `async`, which is not supported in a script")
     found = None
     if code.co_firstlineno <= len(lines):
         found = (
             _parse_lambda(code, lines) if code.co_name == "<lambda>" else _parse_def(code, lines)
         )
-    if found is None or found.name != code.co_name:
+    if found is None or not _is_source_of(found, code):
         problem = "has changed since it was imported" if lines else "cannot be found"
         help = "pass its text to `minijit.CompilationUnit`, or put it in a file"
         raise CompileError(f"the source of `{code.co_name}` {problem}", help=help)
     return found
 
 
+def _is_source_of(node: syntax.Function, code: CodeType) -> bool:
+    names = (_mangled(each.name, _class_around(code)) for each in node.parameters)
+    count = code.co_argcount + code.co_kwonlyargcount
+    count += (code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)).bit_count()
+    return node.name == code.co_name and set(names) == set(code.co_varnames[:count])
+
+
+def _class_around(code: CodeType) -> str:
+    """The name of the innermost class in whose body the function was written, if any."""
+    classes = re.findall(r"(?:^|(?<=\.))(\w+)\.(?!<locals>)", code.co_qualname)
+    return classes[-1] if classes else ""
+
+
+def _mangled(name: str, owner: str) -> str:
+    """In the class `A`, `__x` stands for `_A__x`."""
+    is_private = name.startswith("__") and not name.endswith("__") and owner.lstrip("_")
+    return f"_{owner.lstrip('_')}{name}" if is_private else name
+
+
 def _parse_def(code: CodeType, lines: list[str]) -> syntax.Function | None:
     first = code.co_firstlineno
-    text = "".join(inspect.getblock(lines[first - 1 :]))
-    statements = _parsed(code.co_filename, text, first)
+    try:
+        text = "".join(inspect.getblock(lines[first - 1 :]))
+    except (SyntaxError, tokenize.TokenError):
+        return None
+    statements = _parsed(code.co_filename, text, first, _class_around(code))
     return statements[0] if statements and isinstance(statements[0], syntax.Function) else None
 
 
 @functools.lru_cache(maxsize=512)
-def _parsed(file: str, text: str, first_line: int) -> list[syntax.Syntax]:
-    return PythonSource(file, text, first_line).parse()
+def _parsed(file: str, text: str, first_line: int, owner: str) -> list[syntax.Syntax]:
+    statements = PythonSource(file, text, first_line).parse()
+    for node in syntax.walk(statements) if owner else ():
+        if isinstance(node, syntax.Attribute):
+            node.name = _mangled(node.name, owner)
+    return statements
 
 
 def _parse_lambda(code: CodeType, lines: list[str]) -> syntax.Function | None:
     """A line may hold several. Ours is the smallest around all the instructions of its code."""
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse("".join(lines))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse("".join(lines))
+    except SyntaxError:
+        return None
     positions = (each for each in code.co_positions() if None not in each and any(each[2:]))
     places: list[Any] = [((line, column), (last, end)) for line, last, column, end in positions]
 

@@ -42,7 +42,12 @@ def _identifier(node: Any) -> str:
 
 
 def _dotted(node: Any) -> str:
-    return f"{_dotted(node.value)}.{node.attr.value}" if hasattr(node, "attr") else node.value
+    is_dotted = kind_of(node) == "Attribute"
+    return f"{_dotted(node.value)}.{_identifier(node.attr)}" if is_dotted else _identifier(node)
+
+
+def _is_bytes(string: Any) -> bool:
+    return "b" in getattr(string, "left", string).prefix
 
 
 def _evaluate(literal: str) -> Any:
@@ -152,7 +157,7 @@ class Lowering:
             return [s.Import(at, "*", _dotted(node.module) if node.module else ".", "")]
         found: list[s.Syntax] = []
         for alias in node.names:
-            dotted, renamed = _dotted(alias.name), alias.asname and alias.asname.name.value
+            dotted, renamed = _dotted(alias.name), alias.asname and _identifier(alias.asname.name)
             if kind_of(node) == "ImportFrom":
                 whole = "." * len(node.relative) + (_dotted(node.module) if node.module else "")
                 whole = f"{whole}.{dotted}"
@@ -168,6 +173,9 @@ class Lowering:
         decorators = [self.expression(each.decorator) for each in node.decorators]
         parameters, body = self.parameters(node.params), self.block(node.body)
         function = s.Function(name.span, name.name, parameters, returns, body, decorators)
+        if node.type_parameters:
+            listed = node.type_parameters.params
+            function.type_parameters = tuple(_identifier(each.param.name) for each in listed)
         if returns is None and "type:" in self.source.text:
             self.apply_signature_comment(node, function)
         return function
@@ -227,6 +235,8 @@ class Lowering:
                 return s.Attribute(at, lower(node.value), _identifier(node.attr))
             case "Call":
                 return self.call(node, at)
+            case "SimpleString" | "ConcatenatedString" if _is_bytes(node):
+                return s.Unsupported(at, "`bytes`")
             case "Integer" | "Float" | "Imaginary" | "SimpleString":
                 return s.Literal(at, _evaluate(node.value))
             case "Ellipsis":
@@ -299,7 +309,7 @@ class Lowering:
             case "ConcatenatedString":
                 return self.string_parts(node.left) + self.string_parts(node.right)
             case "SimpleString":
-                return [str(_evaluate(node.value))]
+                return [_evaluate(node.value)]
         return self.fields(node.parts, node)
 
     def fields(self, parts: Any, string: Any) -> list[str | s.Field]:

@@ -37,8 +37,7 @@ def _test(lowering: Lowering, pattern: Any, subject: s.Syntax) -> s.Syntax:
     match kind:
         case "MatchValue" | "MatchSingleton":
             value = lowering.expression(pattern.value)
-            is_none = isinstance(value, s.Literal) and value.value is None
-            return s.Compare(at, subject, [("is" if is_none else "==", value)])
+            return s.Compare(at, subject, [("==" if kind == "MatchValue" else "is", value)])
         case "MatchOr":
             return _joined(
                 "or", [_test(lowering, p.pattern, subject) for p in pattern.patterns], at
@@ -55,7 +54,11 @@ def _test(lowering: Lowering, pattern: Any, subject: s.Syntax) -> s.Syntax:
             tests += [_test(lowering, each.value, subject) for each in pattern.patterns]
             for each in pattern.kwds:
                 tests.append(
-                    _test(lowering, each.pattern, s.Attribute(at, subject, each.key.value))
+                    _test(
+                        lowering,
+                        each.pattern,
+                        s.Attribute(at, subject, lowering.name(each.key).name),
+                    )
                 )
             return _joined("and", tests, at)
     return s.Unsupported(at, "a pattern of a mapping, or of fields by position,")

@@ -115,11 +115,14 @@ class PythonSource(Source):
 def parse_expression(text: str, at: Span) -> Syntax:
     """An expression from a string annotation or a type comment. All of it points to `at`."""
     source = PythonSource("<annotation>", f"({text.strip()})")
+    refusal = CompileError(f"`{text[:80]}` is not a valid type", at)
     try:
         source._refuse_bad_syntax()
+        tree = source._tree()
     except CompileError:
-        raise CompileError(f"`{text[:80]}` is not a valid type", at) from None
-    tree = source._tree()
-    statement = Lowering(source, tree, parse_expression, everywhere=at).block(tree)[0]
-    assert isinstance(statement, Evaluate)
-    return statement.value
+        raise refusal from None
+    with limits.deep_recursion():
+        statements = Lowering(source, tree, parse_expression, everywhere=at).block(tree)
+    if len(statements) != 1 or not isinstance(statements[0], Evaluate):
+        raise refusal
+    return statements[0].value

@@ -165,6 +165,7 @@ class Function(Syntax):
     returns: Syntax | None
     body: list[Syntax]
     decorators: list[Syntax]
+    type_parameters: tuple[str, ...] = ()
 
 
 @_node

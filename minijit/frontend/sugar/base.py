@@ -100,7 +100,7 @@ class SugaredValue:
         items = self.known_items(build)
         if items is None:
             raise self.refuse("cannot be iterated over", at)
-        return Unrolled([_giving(item) for item in items])
+        return Unrolled([giving(item) for item in items])
 
     def length(self, build: Emitter, at: Span) -> Value:
         items = self.known_items(build)
@@ -121,6 +121,10 @@ class SugaredValue:
     def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
         """The answer to `isinstance`, for a value that has more to go by than a script's types."""
         return None
+
+    def equals(self, other: SugaredValue, at: Span) -> bool:
+        """The answer to `==` with another thing that is fixed when compiling, and is not this."""
+        return False
 
     def truth(self, build: Emitter, at: Span) -> Value:
         items = self.known_items(build)
@@ -145,7 +149,7 @@ class _Ellipsis(SugaredValue):
 ELLIPSIS = _Ellipsis()
 
 
-def _giving(item: SugaredValue) -> Callable[[], SugaredValue]:
+def giving(item: SugaredValue) -> Callable[[], SugaredValue]:
     return lambda: item
 
 
@@ -225,7 +229,7 @@ class Table(SugaredValue):
     def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
         key = item.as_value(build, at)
         if key.is_constant:
-            return build.constant(key.constant in self.entries)
+            return build.constant(build.constant_of(key, "the key", at) in self.entries)
         return self._positions(build).contains(build, item, at)
 
     def _positions(self, build: Emitter) -> SugaredValue:

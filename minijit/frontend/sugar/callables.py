@@ -128,6 +128,10 @@ class Builtin(SugaredValue):
             raise self.no_attribute(name, at)
         return Builtin(f"{self.name}.{name}", as_method)  # as in `key=str.lower`
 
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        help = "a type alias belongs outside the function" if self.generic else ""
+        raise self.refuse("cannot be indexed here", at, help)
+
     def call_syntax(self, build: Emitter, call: syntax.Call, at: Span) -> SugaredValue:
         if self.takes_syntax and self.emit:
             return self.emit(build, call)

@@ -71,6 +71,8 @@ class EnumClass(SugaredValue):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         members = self.type.python_class.__members__
+        if name == "__name__":
+            return build.literal(self.type.python)
         if name not in members:
             raise self.no_attribute(name, at, [*members])
         return Constant(members[name], self.type).load(build, at)

@@ -29,7 +29,7 @@ class Closure(SugaredValue):
     definition: definitions.Definition
     scope: Scope
     defaults: Mapping[str, SugaredValue]
-    lifted: tuple[Function, list[Key]] | None = None
+    lifted: tuple[Function, definitions.Outside] | None = None
 
     @property
     def holds_values(self) -> bool:  # type: ignore[override]
@@ -46,16 +46,19 @@ class Closure(SugaredValue):
             return inlining.inline(
                 build, self.definition, self.scope, args, kwargs, at, self.defaults
             )
-        function, keys = self.lifted = self.lifted or self._lift(
-            build, inlining.bind_arguments(build, node, args, kwargs, at)
-        )
+        variables = build.state.variables
+        if self.lifted is None or any(
+            variables.get(key, held) is not held for key, held in self.lifted[1].fixed.items()
+        ):
+            self.lifted = self._lift(build, inlining.bind_arguments(build, node, args, kwargs, at))
+        function, outside = self.lifted
         captured = {
             definitions.captured_name(key): build.state.variables[key].load(build, at)
-            for key in keys
+            for key in outside.passed
         }
         return functions.CompiledFunction(function).call(build, args, {**kwargs, **captured}, at)
 
-    def _lift(self, e: Emitter, first_call: Kwargs) -> tuple[Function, list[Key]]:
+    def _lift(self, e: Emitter, first_call: Kwargs) -> tuple[Function, definitions.Outside]:
         held: dict[Key, SugaredValue] = {}
         pending = [self]
         while pending:
@@ -78,7 +81,7 @@ class Closure(SugaredValue):
             {name: types.erase(each.as_value(e, e.span).type) for name, each in first_call.items()},
         )
         definition = dataclasses.replace(self.definition, outside=outside)
-        return Function(f"__torch__.{definition.syntax.name}", definition.compile), list(passed)
+        return Function(f"__torch__.{definition.syntax.name}", definition.compile), outside
 
 
 def define(e: Emitter, node: syntax.Function) -> SugaredValue:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import inspect
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from minijit.diagnostics import Span
 from minijit.frontend.emit import emitter, strings
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ExceptionClass(SugaredValue):
-    kind: type[Exception]
+    kind: type[Any]
 
     def describe(self) -> str:
         return f"the exception class `{self.kind.__name__}`"
@@ -76,7 +76,7 @@ class _Unfinished(SugaredValue):
 
 @dataclass(frozen=True)
 class NewException(SugaredValue):
-    kind: type[Exception]
+    kind: type[Any]
     message: Value
     holds_values = True
 

@@ -196,6 +196,7 @@ class SourceFunction(SugaredValue):
         with e.inside(emitter.Scope(self.definition, caller=at)):
             result = self.definition.annotation(e, "return", returns) or types.TENSOR
         attributes = {"name": self.name, "_function": self.python, "_keywords": tuple(kwargs)}
+        conditions.forget_attributes(e, None)
         return e.wrap(e.node("prim::PythonOp", inputs, [result], None, **attributes).output)
 
 

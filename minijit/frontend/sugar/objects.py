@@ -11,6 +11,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes.members import Members
 from minijit.frontend.emit import conditions, exceptions
+from minijit.frontend.names import python
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Indexed, Iteration, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant, GraphValue
@@ -27,6 +28,18 @@ def members_of(type: Type) -> Members | None:
 
 def has_method(type: Type, name: str) -> bool:
     return isinstance(type, ClassType) and type.method(name) is not None
+
+
+def special_method(e: Emitter, owner: SugaredValue, name: str) -> SugaredValue | None:
+    """`__add__` or its like, if the class of an object, a named tuple or an enum defines it."""
+    if not isinstance(owner, GraphValue):
+        return None
+    type = owner.value.type
+    if isinstance(type, types.TupleType | types.EnumType):
+        cls = type.declared_class if isinstance(type, types.TupleType) else type.python_class
+        is_own = cls is not None and python.is_users_function(getattr(cls, name, None))
+        return python.bound_member(e, cls, name, owner, e.span) if is_own else None
+    return Method(owner.value, (name,)) if has_method(type, name) else None
 
 
 def compile_methods(type: Type, names: Sequence[str], at: Span) -> None:
@@ -106,7 +119,7 @@ class ObjectValue(GraphValue):
             return Method(self.value, overloads)
         if has_method(type, name):
             return Method(self.value, (name,))
-        if found := members and members.member(build, name, at):
+        if found := members and members.member_of(build, self.value, name, at):
             return found
         raise self.no_attribute(name, at, [*type.attributes, *type.constants, *type.method_names])
 

@@ -8,6 +8,7 @@ from minijit import dtypes, types
 from minijit.diagnostics import Span
 from minijit.frontend.emit import conditions, flow
 from minijit.frontend.names import python
+from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
 from minijit.ir import Value
@@ -92,6 +93,8 @@ class EnumValue(GraphValue):
         return build.wrap(build.node(f"prim::Enum{name.title()}", [value], [result]).output)
 
     def truth(self, build: Emitter, at: Span) -> Value:
+        if method := objects.special_method(build, self, "__bool__"):
+            return method.call(build, (), {}, at).truth(build, at)
         if (own := mixed_in_value(build, self.value)) is not self.value:
             return build.wrap(own).truth(build, at)
         return build.constant(True)

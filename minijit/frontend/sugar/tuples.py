@@ -10,7 +10,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import conditions, displays
 from minijit.frontend.names import python
-from minijit.frontend.sugar import functions
+from minijit.frontend.sugar import functions, objects
 from minijit.frontend.sugar.base import (
     Args,
     Callback,
@@ -81,6 +81,8 @@ class TupleValue(SequenceValue):
         return e.wrap(conditions.read_attribute(e, self.value, str(position), item))
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        if method := objects.special_method(build, self, "__getitem__"):
+            return method.call(build, [index], {}, at)
         bounds = index.bounds if isinstance(index, Slice) else [index.as_value(build, at)]
         if self._is_uniform and not all(each.is_constant for each in bounds):
             if isinstance(index, Slice):
@@ -120,12 +122,18 @@ class TupleValue(SequenceValue):
         return SugaredValue.iterate(self, build, at)
 
     def length(self, build: Emitter, at: Span) -> Value:
+        if method := objects.special_method(build, self, "__len__"):
+            return method.call(build, (), {}, at).as_value(build, at)
         return build.constant(len(self.type.elements))
 
     def truth(self, build: Emitter, at: Span) -> Value:
-        return build.constant(bool(self.type.elements))
+        if method := objects.special_method(build, self, "__bool__"):
+            return method.call(build, (), {}, at).truth(build, at)
+        return build.wrap(self.length(build, at)).truth(build, at)
 
     def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
+        if method := objects.special_method(build, self, "__contains__"):
+            return method.call(build, [item], {}, at).truth(build, at)
         return Group(self.known_items(build)).contains(build, item, at)
 
 
@@ -141,12 +149,15 @@ class NamedTupleClass(SugaredValue):
         return self.type
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        if name == "_fields":
-            return build.literal(self.type.fields)
+        if name in ("_fields", "__name__"):
+            return build.literal(self.type.fields if name == "_fields" else self.type.python)
         member = python.bound_member(build, self.type.declared_class, name, None, at)
         return member or super().attr(build, name, at)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        cls = self.type.declared_class
+        if cls is not None and "_fields" not in vars(cls) and "__new__" in vars(cls):
+            raise self.refuse("has its own `__new__`, which a script cannot run", at)
         parameters = tuple(
             Argument(name, type, self.defaults.get(name, NO_DEFAULT))
             for name, type in zip(self.type.fields or (), self.type.elements)

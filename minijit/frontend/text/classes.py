@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
     from minijit.frontend.text.unit import Unit
 
 _EMPTY_BASES = ("object", "ABC", "Generic")
-_ENUMS = ("Enum", "IntEnum", "StrEnum")
+_ENUMS = {"Enum": enum.Enum, "IntEnum": enum.IntEnum, "StrEnum": enum.StrEnum}
+_MIXINS = {"int": int, "float": float, "str": str}
 
 
 def _value(unit: Unit, node: syntax.Assign) -> Any:
@@ -46,6 +48,10 @@ def read_class(unit: Unit, node: syntax.Class) -> SugaredValue:
         for target in each.targets
         if isinstance(target, syntax.Name)
     }
+    for each in node.body if {"NamedTuple", *_ENUMS} & set(kinds) else ():
+        if isinstance(each, syntax.Function) and each.name.startswith("__"):
+            message = "a named tuple or enum that is given as text cannot have special methods"
+            raise CompileError(message, each.span)
     if "NamedTuple" in kinds:
         elements = tuple(
             read_type(unit.resolver, each.annotation) or types.TENSOR for each in declared.values()
@@ -82,19 +88,26 @@ def read_class(unit: Unit, node: syntax.Class) -> SugaredValue:
 
 
 def _enum(unit: Unit, node: syntax.Class, declared: dict[str, syntax.Assign]) -> SugaredValue:
+    known: dict[str, type] = {**_MIXINS, **_ENUMS}
+    bases = tuple(known[name] for name in map(last_name, node.bases) if name in known)
     members: dict[str, Any] = {}
     for name, each in declared.items():
-        is_next = last_name(each.value) == "auto"
-        members[name] = max(members.values(), default=0) + 1 if is_next else _value(unit, each)
+        if each.value and last_name(each.value) == "auto":
+            highest = max((value for value in members.values() if type(value) is int), default=0)
+            members[name] = name.lower() if enum.StrEnum in bases else highest + 1
+        elif each.value:
+            members[name] = _value(unit, each)
     kinds = set(map(types.type_of, members.values()))
     if len(kinds) != 1 or not kinds <= {types.INT, types.FLOAT, types.STR}:
         raise CompileError(
             f"the members of `{node.name}` must be all ints, floats or strings", node.span
         )
+    qualified = f"__torch__.{node.name}"
     try:
-        return class_values.EnumClass(
-            types.declare_enum(f"__torch__.{node.name}", members, kinds.pop())
-        )
+        if bases == (enum.Enum,):
+            return class_values.EnumClass(types.declare_enum(qualified, members, kinds.pop()))
+        made = bases[-1](node.name, members, type=bases[0] if bases[1:] else None)
+        return class_values.EnumClass(types.EnumType(qualified, made, kinds.pop()))
     except (ValueError, TypeError) as error:
         raise CompileError(f"this is not a valid enum: {error}", node.span) from None
 
