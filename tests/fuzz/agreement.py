@@ -4,10 +4,12 @@ import io
 from unittest import mock
 
 import minijit
+from minijit.analysis.inference import example_type
 from minijit.api.functions import ScriptFunction
-from minijit.executors import warming
+from minijit.executors import specialised, warming
 from minijit.executors.native import kernel
 from minijit.executors.native.runtime import engine
+from minijit.types import erase
 from tests.support.outcomes import assert_same_outcome, outcome_of
 
 CALLS = 3
@@ -36,6 +38,20 @@ class Trial:
 
 def _places(error):
     return error and [span.key for span in error.stack]
+
+
+def optimising_once():
+    """A context in which the backends share the work of the passes, which is the same for all."""
+    optimised, graphs = specialised.optimised, {}
+
+    def copy_of_optimised(function, arguments, *rest):
+        declared = [erase(value.type) for value in function.graph.inputs]
+        key = function, *map(example_type, arguments or (), declared)
+        if key not in graphs:
+            graphs[key] = optimised(function, arguments, *rest)
+        return graphs[key].copy()
+
+    return mock.patch.object(specialised, "optimised", copy_of_optimised)
 
 
 def numpy_backend(trial):

@@ -30,7 +30,8 @@ def test_programs_agree(batch, monkeypatch):
     @given(programs(batch))
     def run(program):
         trial = agreement.Trial(program)
-        for check in checks_of(batch):
-            check(trial)
+        with agreement.optimising_once():
+            for check in checks_of(batch):
+                check(trial)
 
     run()
