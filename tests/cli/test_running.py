@@ -27,6 +27,12 @@ def test_the_file_is_never_executed(cli):
     assert not Path("ran").exists()
 
 
+@pytest.mark.parametrize("change", ["SIZES.append(2)", "SIZES[0] = 2", "if True: SIZES = [2]"])
+def test_a_global_that_only_running_the_file_would_change_is_refused(cli, change):
+    source = f"SIZES = [1]\n{change}\ndef f(): return SIZES\n"
+    assert "the file is not run" in cli("run", program(source), status=1).err
+
+
 @pytest.mark.parametrize(
     ("type", "word", "printed"),
     [

@@ -298,3 +298,13 @@ def test_a_guess_far_above_is_still_corrected():
     between = "    n += 1\n" * 100
     unit = minijit.CompilationUnit(f"def f(n: int):\n    xs = []\n{between}    return xs + [n]\n")
     assert unit.f(0) == [100]
+
+
+def test_enums_in_text_mix_in_as_they_do_in_python():
+    text = (
+        "class Level(IntEnum):\n    LOW = auto()\n    HIGH = auto()\n"
+        "class Name(StrEnum):\n    FIRST = auto()\n"
+        "def f():\n    return Level.HIGH + 1, Name.FIRST == 'first'\n"
+    )
+    imports = "from enum import IntEnum, StrEnum, auto\n"
+    assert minijit.CompilationUnit(imports + text).f() == (3, True)

@@ -63,9 +63,8 @@ def str_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:
     if value.is_constant and value.type is types.INT:
         return e.literal(str(value.constant))
     is_object = isinstance(value.type, types.ClassType)  # the kernel shows any other as Python does
-    return (_own_method(e, operand, "__str__") if is_object else None) or e.wrap(
-        strings.to_string(e, value)
-    )
+    own = _own_method(e, operand, "__str__") if is_object else None
+    return own or e.wrap(strings.to_string(e, value))
 
 
 def repr_(e: Emitter, operand: Sugar, /) -> Sugar:

@@ -239,10 +239,8 @@ def filter_(e: Emitter, test: SugaredValue, iterable: SugaredValue, /) -> Sugare
     at = e.span
 
     def kept(item: SugaredValue) -> Args:
-        passes = (test.call(e, [item], {}, at) if basics.unless_none(e, test) else item).truth(
-            e, at
-        )
-        flow.branch(e, passes, lambda: None, lambda: flow.leave(e, "continue"))
+        verdict = test.call(e, [item], {}, at) if basics.unless_none(e, test) else item
+        flow.branch(e, verdict.truth(e, at), lambda: None, lambda: flow.leave(e, "continue"))
         return [e.wrap(e.narrow(item.as_value(e, at)))]
 
     return e.wrap(displays.collect(e, "list", iterable.iterate(e, at), kept))

@@ -62,10 +62,9 @@ def binary(
             raise CompileError("`%` needs a tuple whose length is known when compiling", at)
         values = [strings.printable(e, each, at) for each in ([right] if items is None else items)]
         return e.wrap(e.op("aten::percentFormat", text, *values))
-    if fixed := _by_method(e, symbol, left, right, at) or _on_known_items(
-        e, symbol, left, right, at
-    ):
-        return fixed
+    for attempt in (_by_method, _on_known_items):
+        if found := attempt(e, symbol, left, right, at):
+            return found
     a, b = left.as_value(e, at), right.as_value(e, at)
     if a.type != b.type or symbol not in ("==", "!="):
         a, b = scalars.mixed_in_value(e, a), scalars.mixed_in_value(e, b)

@@ -67,9 +67,8 @@ def f_string(e: Emitter, node: syntax.FString) -> Value:
 
 
 def _copy(e: Emitter, container: Value) -> Value:
-    return e.op(
-        "py::copy" if isinstance(container.type, types.SetType) else "aten::copy", container
-    )
+    is_set = isinstance(container.type, types.SetType)
+    return e.op("py::copy" if is_set else "aten::copy", container)
 
 
 def _format(e: Emitter, template: str, values: Sequence[Value]) -> Value:

@@ -53,13 +53,8 @@ def _test(lowering: Lowering, pattern: Any, subject: s.Syntax) -> s.Syntax:
             tests = [_call(at, "isinstance", subject, lowering.expression(pattern.cls))]
             tests += [_test(lowering, each.value, subject) for each in pattern.patterns]
             for each in pattern.kwds:
-                tests.append(
-                    _test(
-                        lowering,
-                        each.pattern,
-                        s.Attribute(at, subject, lowering.name(each.key).name),
-                    )
-                )
+                field = s.Attribute(at, subject, lowering.name(each.key).name)
+                tests.append(_test(lowering, each.pattern, field))
             return _joined("and", tests, at)
     return s.Unsupported(at, "a pattern of a mapping, or of fields by position,")
 

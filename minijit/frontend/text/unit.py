@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes import script_class
 from minijit.frontend.names import imports
@@ -12,6 +10,7 @@ from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
 from minijit.frontend.sugar import class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.text import files
 from minijit.frontend.text.classes import read_class
 from minijit.frontend.text.reading import read_constant, read_function
 from minijit.ir import Function
@@ -32,7 +31,8 @@ class Unit(Resolver):
         A file may hold other statements, which are passed over, and may define a name again.
         """
         added: dict[str, syntax.Syntax] = {}
-        for node in _top_level(source.parse(), is_file):
+        statements = [each for each in source.parse() if not syntax.is_docstring(each)]
+        for node in files.statements_of(statements) if is_file else statements:
             targets = node.targets if isinstance(node, syntax.Assign) else [node]
             names = [
                 each.name
@@ -44,7 +44,7 @@ class Unit(Resolver):
                 raise CompileError(
                     "only definitions, imports and constants can stand here", node.span, help=help
                 )
-            for name in _outdated_by(node, names, added) if is_file else ():
+            for name in files.outdated_by(node, names, added) if is_file else ():
                 added[name] = syntax.Unsupported(node.span, name)
             for name in names:
                 is_taken = name in added or name in self.statements
@@ -113,53 +113,3 @@ class Unit(Resolver):
                 message = f"what `{name}` is depends on this statement, and the file is not run"
                 raise CompileError(message, node.span, help="give it its value in one assignment")
         raise CompileError(f"`{name}` has no value", node.span)
-
-
-def _top_level(statements: Sequence[syntax.Syntax], is_file: bool) -> Iterator[syntax.Syntax]:
-    for node in statements:
-        if is_file and isinstance(node, syntax.Try | syntax.If):
-            inner = _top_level(node.body, is_file)
-            yield from (each for each in inner if isinstance(each, syntax.Import))
-        elif not syntax.is_docstring(node):
-            yield node
-
-
-def _outdated_by(
-    node: syntax.Syntax, defined: Sequence[str], earlier: Mapping[str, syntax.Syntax]
-) -> list[str]:
-    """The earlier names that would be read wrongly, since a file is not run line by line."""
-    if defined:
-        again = earlier.keys() & set(defined)
-        return [
-            name
-            for name, other in (earlier.items() if again else ())
-            if isinstance(other, syntax.Assign | syntax.Function)
-            if again
-            & _names_in(other.value if isinstance(other, syntax.Assign) else other.parameters)
-        ]
-    if isinstance(node, syntax.If) and "__name__" in _names_in(node.test):
-        return []
-    written: list[syntax.Syntax] = []
-    for each in syntax.walk(node, in_functions=False):
-        match each:
-            case syntax.Assign():
-                written += each.targets
-            case syntax.Augment() | syntax.Delete():
-                written.append(each.target)
-            case syntax.Evaluate(value=syntax.Call(callee=syntax.Attribute() as method)):
-                written.append(method)
-    roots = {_root(each) for each in written}
-    changed = [name for name in roots if isinstance(earlier.get(name), syntax.Assign)]
-    bound = syntax.assigned_names(node) & earlier.keys()
-    return changed + [name for name in bound if not isinstance(earlier[name], syntax.Import)]
-
-
-def _names_in(tree: object) -> set[str]:
-    return {each.name for each in syntax.walk(tree) if isinstance(each, syntax.Name)}
-
-
-def _root(target: syntax.Syntax) -> str:
-    """The `a` of `a.b[c]`."""
-    while isinstance(target, syntax.Attribute | syntax.Subscript):
-        target = target.value
-    return target.name if isinstance(target, syntax.Name) else ""
