@@ -17,4 +17,4 @@ def _compile_operator(schema: str, body: str) -> Function:
 
 Script.compile = staticmethod(_compile_operator)
 Function.make_runner = staticmethod(lambda function: Executor(function, None).run)
-Wrapper.wrap = staticmethod(wrap)  # type: ignore[method-assign]
+Wrapper._around = staticmethod(wrap)  # type: ignore[method-assign]

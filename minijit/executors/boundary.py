@@ -27,7 +27,7 @@ class Wrapper:
     _instance: Instance
 
     @staticmethod
-    def wrap(instance: Instance) -> Any:
+    def _around(instance: Instance) -> Any:
         """Set by the API, which knows the classes that users see."""
         raise NotImplementedError
 
@@ -169,7 +169,7 @@ class Crossing:
         if id(instance) not in self._outside:
             python_class = instance.type.python_class
             if python_class is None:
-                return Wrapper.wrap(instance)
+                return Wrapper._around(instance)
             self._outside[id(instance)] = instance, object.__new__(python_class)
             self._write_fields(*self._outside[id(instance)])
         return self._outside[id(instance)][1]

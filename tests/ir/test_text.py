@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -141,3 +142,11 @@ def test_bytes_are_not_text_and_text_is_not_a_graph():
         minijit.parse_ir(GRAPHS[0].encode())
     with pytest.raises(CompileError, match="parse_ir"):
         minijit.from_graph(GRAPHS[0])
+
+
+def test_stored_text_still_opens(backend):
+    """The fixture stands for text that users hold, so it is never written again."""
+    text = (Path(__file__).parent / "fixtures" / "counting.ir").read_text(encoding="utf-8")
+    counting = minijit.from_graph(minijit.parse_ir(text))
+    got = counting(np.arange(3, dtype=np.float32), ["b", "a", "b", "c"], 3)
+    assert_same(got, (np.array([1.5, 1.0]) / 64, [("a", 1), ("b", 2)], "  'café'", 3))

@@ -52,7 +52,7 @@ def programs(batch):
     # A seed for each statement is far quicker than a draw for each choice, and still shrinks.
     seeds = st.integers(0, 2**32 - 1)
     first = seeds.map(lambda seed: batch << 32 | seed)
-    return st.builds(program_from, first, st.lists(seeds, min_size=1, max_size=5))
+    return st.builds(program_from, first, st.lists(seeds, min_size=1, max_size=5, unique=True))
 
 
 def fuzzing(count, is_fixed):
