@@ -11,6 +11,7 @@ import io
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,15 @@ class _Name:
 @dataclass(frozen=True, eq=False)
 class _Storage:
     elements: Array
+
+    # Each is made once, however many tensors ask for it.
+    @cached_property
+    def conjugated(self) -> _Storage:
+        return _Storage(np.conjugate(self.elements))
+
+    @cached_property
+    def negated(self) -> _Storage:
+        return _Storage(np.negative(self.elements))
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,10 +210,13 @@ def _call(name: str, arguments: Any) -> Any:
             return items
         case _, (list() | dict() as container, str()) if name == _TYPE_TAG:
             return container
-        case _, (_Storage(storage), int(offset), tuple(shape), tuple(strides), _, _, *more) if (
+        case _, (_Storage() as storage, int(offset), tuple(shape), tuple(strides), _, _, *more) if (
             name == _TENSOR and all(type(each) is int for each in (*shape, *strides))
         ):
-            return _tensor(View(storage, offset, shape, strides), dict(*more))
+            flags = dict(*more)
+            storage = storage.conjugated if flags.get("conj") else storage
+            storage = storage.negated if flags.get("neg") else storage
+            return _tensor(View(storage.elements, offset, shape, strides))
         case "collections.OrderedDict", ():
             return {}
         case "builtins.complex", (float(real), float(imaginary)):
@@ -216,13 +229,10 @@ def _call(name: str, arguments: Any) -> Any:
     raise TypeError(f"`{name}` cannot take these arguments")
 
 
-def _tensor(view: View, flags: dict[str, Any]) -> Array:
+def _tensor(view: View) -> Array:
     if not view.fits:
         raise damaged(
             f"a tensor of shape {list(view.shape)}, strides {list(view.strides)} and offset "
             f"{view.offset} does not fit in its storage of {len(view.storage):,} elements"
         )
-    for flag, change in (("conj", np.conjugate), ("neg", np.negative)):
-        if flags.get(flag):
-            view = view._replace(storage=change(view.storage))
     return view.tensor()

@@ -144,26 +144,35 @@ class Crossing:
 
     def to_python(self, value: Any, copy_constants: bool = True) -> Any:
         """A result. Containers are new, and a read-only array, such as a constant, is copied."""
+        return self._leave(value, copy_constants, {})
+
+    def _leave(self, value: Any, copy_constants: bool, copies: dict[int, Any]) -> Any:
         kind = value.__class__
         if kind in _IMMUTABLE:
             return value
         if kind is np.ndarray:
             return value.copy() if copy_constants and not value.flags.writeable else value
+        if id(value) in copies:  # a container that is held twice is still one
+            return copies[id(value)]
+        copy: Any
         match value:
             case list() if all(item.__class__ in _IMMUTABLE for item in value):
-                return list(value)
+                copy = list(value)
             case list() | tuple() | set():
-                items = [self.to_python(item, copy_constants) for item in value]
-                return getattr(kind, "_make", kind)(items)
+                items = [self._leave(item, copy_constants, copies) for item in value]
+                copy = getattr(kind, "_make", kind)(items)
             case dict() if isinstance(next(iter(value), None), TensorKey):
                 raise execution_error(
                     TypeError, "a dict whose keys are tensors cannot go to Python"
                 )
             case dict():
-                return {key: self.to_python(item, copy_constants) for key, item in value.items()}
+                copy = {k: self._leave(item, copy_constants, copies) for k, item in value.items()}
             case Instance():
                 return self._object(value)
-        return value
+            case _:
+                return value
+        copies[id(value)] = copy
+        return copy
 
     def _object(self, instance: Instance) -> Any:
         if id(instance) not in self._outside:

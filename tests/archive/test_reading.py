@@ -123,6 +123,19 @@ def test_weights_are_not_copied_twice(compression):
     assert peak < 1.2 * 2**25
 
 
+def test_negated_views_share_one_copy_of_their_storage():
+    negated = tensor().removesuffix(b"tR") + b"}(X\3\0\0\0neg\x88utR"
+    data = {"data/0": np.float32([1, 2, 3, 4]).tobytes()}
+    first, second = minijit.load(holding("List[Tensor]", b"(" + negated * 2 + b"l", **data)).held
+    assert_same(first, np.float32([-1, -2, -3, -4]))
+    assert np.shares_memory(first, second)
+
+
+def test_a_list_that_is_held_twice_is_read_once():
+    held = minijit.load(holding("Any", b"((lq\0" + b"(h\0h\0lq\0" * 60 + b"l")).held
+    assert held[-1][0] is held[-1][1] is held[-2]
+
+
 def test_a_missing_operator_fails_by_name_when_it_is_reached():
     module = running(
         ["if torch.eq(torch.dim(x), 2):", "  y = ops.vision.nms(x)", "else:", "  y = x", "return y"]
