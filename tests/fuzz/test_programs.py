@@ -8,7 +8,7 @@ from tests.fuzz.programs import fuzzing, programs
 
 BATCH = 25  # so that a long run spreads over the cores
 FIXED_BATCHES = 2
-THOROUGH_EVERY = 20
+THOROUGH_EVERY = 40
 
 
 def pytest_generate_tests(metafunc):

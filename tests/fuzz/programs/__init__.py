@@ -52,7 +52,10 @@ def programs(batch):
     # A seed for each statement is far quicker than a draw for each choice, and still shrinks.
     seeds = st.integers(0, 2**32 - 1)
     first = seeds.map(lambda seed: batch << 32 | seed)
-    return st.builds(program_from, first, st.lists(seeds, min_size=1, max_size=5, unique=True))
+    # It also likes to repeat a seed, and so a statement. That tests merging, but is slow.
+    is_long = batch % 10 == 1
+    statements = st.lists(seeds, min_size=1, max_size=5 if is_long else 4, unique=not is_long)
+    return st.builds(program_from, first, statements)
 
 
 def fuzzing(count, is_fixed):
