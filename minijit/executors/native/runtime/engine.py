@@ -31,9 +31,10 @@ from minijit.locks import inner_lock
 
 FIRST_HELD = 3  # where `held` starts in a builtin's `%self`
 
-_PIPELINE = 2  # part of the cache's key: raise it when the same text should give other code
+_PIPELINE = 3  # part of the cache's key: raise it when the same text should give other code
+# Not `new_gvn`: it is experimental, and aborts the process when it fails to converge.
 _QUICK_PASSES = (
-    "always_inliner sroa instruction_combine simplify_cfg new_gvn loop_rotate simplify_cfg "
+    "always_inliner sroa instruction_combine simplify_cfg loop_rotate simplify_cfg "
     "aggressive_dce global_dead_code_eliminate"
 )
 _METH_FASTCALL = 0x80
