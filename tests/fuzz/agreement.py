@@ -70,7 +70,7 @@ def _compile_hastily(text, effort):
 def one_native_version(trial):
     """Compile for any one of the calls. That code has to take the others rightly, or decline."""
     with mock.patch.multiple(kernel, _MOST_VERSIONS=1, compile_module=_compile_hastily):
-        trial.assert_agrees(trial.on("native"), first_call=trial.program.parameters.seed % CALLS)
+        trial.assert_agrees(trial.on("native"), first_call=len(trial.program.source) % CALLS)
 
 
 def loops_handed_over(trial):

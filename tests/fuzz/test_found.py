@@ -79,6 +79,22 @@ FOUND = {
         """,
         [X, 3],
     ),
+    "a loop on which one of LLVM's passes did not converge": Found(
+        """
+        def f(n: int, u: float, v: float, p: bool, ns: List[int]):
+            ints: List[int] = []
+            floats: List[float] = []
+            x = ns + [int(p)]
+            for i in x[:3]:
+                if p:
+                    if i != n:
+                        x = ns[::-1]
+                    if math.isnan(v + u):
+                        continue
+            return ints, floats, ns, x
+        """,
+        [5, 0.5, 1.0, True, [7, 1, 2]],
+    ),
 }
 
 
@@ -86,5 +102,6 @@ FOUND = {
 def test_every_way_agrees(name, monkeypatch):
     monkeypatch.delenv("MINIJIT_BACKEND", raising=False)
     trial = agreement.Trial(FOUND[name])
-    for check in (*agreement.BACKENDS, agreement.loops_handed_over, *agreement.ROUND_TRIPS):
+    natives = agreement.one_native_version, agreement.loops_handed_over
+    for check in (*natives, *agreement.BACKENDS, *agreement.ROUND_TRIPS):
         check(trial)
