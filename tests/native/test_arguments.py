@@ -134,3 +134,29 @@ def test_what_cannot_be_compiled_is_explained():
     assert "`aten::sort` stays with numpy" in explanation.notes[0]
     program.agrees(lambda: (normal(9, dtype=np.float16),))
     assert "float16" in str(minijit.explain(program.native, normal(9, dtype=np.float16)).notes)
+
+
+WRITES_BEHIND_A_RESHAPE = {
+    "argument": "def f(x):\n  y = x * 2\n  flat = y.reshape(-1)\n  y += 1\n  return y, flat",
+    "item": """
+        def f(xs: List[Tensor], total):
+            for x in xs:
+                y = x * 2
+                flat = y.reshape(-1)
+                y += 1
+                total = total + flat.sum()
+            return total
+    """,
+}
+
+
+@pytest.mark.parametrize("way", WRITES_BEHIND_A_RESHAPE)
+def test_code_for_one_order_of_strides_declines_another(way):
+    spaced = normal(10, 10, 10)[::2, ::2, ::2]
+    arrays = [spaced, spaced.T, spaced.transpose(0, 2, 1), spaced.copy().T, spaced.copy()]
+    arrays.append(np.broadcast_to(spaced[0].T, spaced.shape))
+    for first in range(3):
+        program = Program(WRITES_BEHIND_A_RESHAPE[way])
+        for x in arrays[first:] + arrays[:first]:
+            given = (x,) if way == "argument" else ([x, x], normal())
+            program.agrees(lambda given=given: given, 1e-4)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from minijit import types
 from minijit.dtypes import BOOL, INT32, INT64, DType
+from minijit.executors.native.form.arithmetic import absolute
 from minijit.executors.native.form.expressions import ONE, ZERO, Expr, apply, constant
 from minijit.executors.native.form.statements import word
 from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.frame import Frame
 from minijit.executors.native.lowering.heap import dtype_object
-from minijit.executors.native.lowering.values import Memory, dense_strides, row_major
+from minijit.executors.native.lowering.values import Memory, Order, dense_strides, row_major
 from minijit.executors.native.runtime import layout
 from minijit.executors.native.runtime.layout import WORD
 from minijit.executors.native.signature import ArrayForm, Packing
@@ -41,6 +44,8 @@ def unbox_argument(frame: Frame, array: Expr, form: ArrayForm, may_overlap: bool
             frame.check(stride.equals(strides[dim]) | (sizes[dim] <= 1))
         else:
             strides[dim] = frame.let(stride, early=True)
+    if form.packing is not Packing.DENSE:
+        _check_order(frame, sizes, strides, form.order)
     data = frame.let(word(array, layout.ARRAY_DATA), early=True)
     origins = frozenset([position, "arguments"] if may_overlap else [position])
     memory = Memory(form.dtype, tuple(sizes), tuple(strides), form.order, data, array, origins)
@@ -62,12 +67,27 @@ def unbox_item(context: Context, array: Expr, type: types.TensorType) -> Memory:
     if not context.guess(_is_contiguous(array)):
         given = (frame.let(_stride(array, dim, type.dtype)) for dim in order)
         strides = tuple(ZERO if size is ONE else each for size, each in zip(sizes, given))
+        _check_order(frame, sizes, strides, order)
     data = frame.let(word(array, layout.ARRAY_DATA))
     return Memory(type.dtype, sizes, strides, order, data, array, frozenset(["listed"]))
 
 
 def _check_type(frame: Frame, array: Expr, dtype: DType, rank: int) -> None:
     frame.check(frame.call("minijit.is_array", array, dtype_object(dtype), rank, gives=BOOL))
+
+
+def _check_order(
+    frame: Frame, sizes: Sequence[Expr], strides: Sequence[Expr], order: Order
+) -> None:
+    """Results are laid out in this order, which decides whether a `reshape` of one is a view."""
+    is_expanded = [stride.equals(0) for stride in strides]
+    for place, outer in enumerate(order):
+        if place != outer:  # an expanded dimension keeps its place
+            frame.check(~is_expanded[outer] | (sizes[outer] <= 1))
+        for inner in order[place + 1 :]:
+            is_free = is_expanded[outer] | (sizes[outer] <= 1) | (sizes[inner] <= 1)
+            long, short = absolute(strides[outer]), absolute(strides[inner])
+            frame.check(is_free | (long >= short if outer < inner else long > short))
 
 
 def _size(array: Expr, dim: int) -> Expr:
