@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.native.comparing import Program, integers, normal, of_expressions
+from tests.support.outcomes import layouts
 
 EDGES = [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 1e-30, 25.0, -90.0, 1e30, np.inf, -np.inf, np.nan]
 
@@ -94,6 +95,14 @@ def test_dtypes_are_promoted_as_in_pytorch():
 def test_operators_along_dimensions(expressions):
     program = of_expressions("x, y, i", expressions)
     program.is_native(lambda: (normal(5, 6, 19), normal(5, 6, 19, seed=1), integers(5, 7)))
+
+
+@pytest.mark.parametrize("order", [(2, 1, 0), (1, 2, 0)])
+def test_results_are_laid_out_as_the_interpreter_s(order):
+    program = of_expressions("x, y", "x.amax(1), x.argmax(0), x.diff(), y[0] * x, x[0] + y, y + x")
+    given = normal(5, 6, 7).transpose(order).copy().transpose(np.argsort(order)), normal(5, 6, 7)
+    program.is_native(lambda: given)
+    assert layouts(program.native(*given)) == layouts(program.reference(*given))
 
 
 def test_views_come_back_as_views():

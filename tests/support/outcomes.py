@@ -28,12 +28,24 @@ def outcome_of(function, arguments):
     return Outcome(result, error, list(arguments), printed.getvalue())
 
 
+def _arrays(value):
+    leaves = []
+    map_leaves(value, leaves.append)
+    return [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
+
+
+def layouts(result):
+    """The order of each array's dimensions in memory. It decides whether a `reshape` copies."""
+    return [
+        sorted((d for d, n in enumerate(a.shape) if n > 1), key=lambda d: -abs(a.strides[d]))
+        for a in _arrays(result)
+        if a.size
+    ]
+
+
 def sharing(outcome):
     """Which pairs of the arrays in the arguments and the result share memory."""
-    leaves = []
-    map_leaves([outcome.arguments, outcome.result], leaves.append)
-    arrays = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
-    pairs = itertools.combinations(enumerate(arrays), 2)
+    pairs = itertools.combinations(enumerate(_arrays([outcome.arguments, outcome.result])), 2)
     return [(i, j) for (i, a), (j, b) in pairs if np.shares_memory(a, b)]
 
 
@@ -43,6 +55,7 @@ def assert_same_outcome(got, want, tolerance=None):
     assert_same(got.result, want.result, tolerance)
     assert_same(got.arguments, want.arguments, tolerance)
     assert sharing(got) == sharing(want)
+    assert layouts(got.result) == layouts(want.result)
 
 
 def _headline(error):

@@ -156,7 +156,9 @@ class NamedTupleClass(SugaredValue):
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         cls = self.type.declared_class
-        if cls is not None and "_fields" not in vars(cls) and "__new__" in vars(cls):
+        has_new = cls is not None and "_fields" not in vars(cls) and "__new__" in vars(cls)
+        # PyTorch's own, such as `PackedSequence`, are written for TorchScript, which skips it.
+        if has_new and not cls.__module__.startswith("torch."):
             raise self.refuse("has its own `__new__`, which a script cannot run", at)
         parameters = tuple(
             Argument(name, type, self.defaults.get(name, NO_DEFAULT))

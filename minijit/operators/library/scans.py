@@ -147,7 +147,7 @@ def diff(self: Array, n: int, dim: int, prepend: Array | None, append: Array | N
         return self.copy()
     if len(parts) > 1:
         self = np.concatenate(parts, axis, dtype=dtypes.result_type(parts), casting="unsafe")
-    return contiguous(np.diff(self, min(n, self.shape[axis] + 1), axis))
+    return np.diff(self, min(n, self.shape[axis] + 1), axis)
 
 
 def _slope(x: Array, axis: int, spacing: Any, edge_order: int) -> Array:

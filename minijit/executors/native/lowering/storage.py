@@ -36,6 +36,7 @@ from minijit.executors.native.lowering.values import (
     Request,
     Tensor,
     UnsupportedError,
+    merged_ranking,
     order_with,
     row_major,
 )
@@ -126,7 +127,7 @@ class Storage:
                 self.frame.same_size(own, wanted)
 
     def map(self, dtype: DType, function: Callable[..., Expr], *operands: Tensor | Expr) -> Tensor:
-        """`function` of the operands' elements, laid out as they all are, or as the first is."""
+        """`function` of the operands' elements, laid out as the first is, or else as they agree."""
         tensors = [each for each in operands if isinstance(each, Tensor)]
         sizes = self.broadcast([each.sizes for each in tensors])
         readers = [each.reader() if isinstance(each, Tensor) else each for each in operands]
@@ -135,11 +136,11 @@ class Storage:
             return function(*(each if isinstance(each, Expr) else each(index) for each in readers))
 
         rankings = [[dim + len(sizes) - t.ndim for dim in t.ranked_dims()] for t in tensors]
-        fullest = max(rankings, key=len, default=[])
-        agree = all(each == [dim for dim in fullest if dim in each] for each in rankings)
-        if isinstance(operands[0], Tensor) and operands[0].ndim == len(sizes):
-            agree = agree or len(rankings[0]) == sum(size is not ONE for size in sizes)
-        return self.define(dtype, sizes, element, order_with(fullest if agree else [], len(sizes)))
+        moving = [dim for dim, size in enumerate(sizes) if size is not ONE]
+        is_full = isinstance(operands[0], Tensor) and operands[0].ndim == len(sizes)
+        first_decides = is_full and len(rankings[0]) == len(moving)
+        ranked = rankings[0] if first_decides else merged_ranking(rankings, moving)
+        return self.define(dtype, sizes, element, order_with(ranked, len(sizes)))
 
     def reduce(self, kind: str, tensor: Tensor, dims: Sequence[int]) -> Tensor:
         """Combine the elements along `dims`, which stay with the size 1."""

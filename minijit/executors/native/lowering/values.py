@@ -206,6 +206,20 @@ def order_with(ranked: Sequence[int], rank: int) -> Order:
     return tuple(next(pending) if dim in ranked else dim for dim in range(rank))
 
 
+def merged_ranking(rankings: Sequence[Sequence[int]], dims: Sequence[int]) -> list[int]:
+    """The order that numpy gives a result. A dimension goes inside another if no operand objects."""
+    merged: list[int] = []
+    for dim in reversed(dims):
+        place = 0
+        for passed, other in enumerate(merged, 1):
+            votes = [r.index(dim) > r.index(other) for r in rankings if dim in r and other in r]
+            if not all(votes):
+                break
+            place = passed if votes else place
+        merged.insert(place, dim)
+    return merged
+
+
 @dataclass(eq=False)
 class Items:
     """A tuple, or a list that never changes and exists only while lowering."""

@@ -40,9 +40,9 @@ def mean_of(context: Context, tensor: Tensor, dims: Sequence[int]) -> Tensor:
 
 
 def finished(context: Context, tensor: Tensor, dims: Sequence[int], keepdim: bool) -> Tensor:
-    """The result as a tensor of its own, and not as a view of one with more dimensions."""
+    """The result as a row-major tensor of its own, not a view of one with more dimensions."""
     kept = tensor if keepdim else without(tensor, dims)
-    return context.map(kept.dtype, lambda x: x, kept)
+    return context.define(kept.dtype, kept.sizes, kept.reader())
 
 
 @rule("sum prod mean")
