@@ -207,7 +207,7 @@ def order_with(ranked: Sequence[int], rank: int) -> Order:
 
 
 def merged_ranking(rankings: Sequence[Sequence[int]], dims: Sequence[int]) -> list[int]:
-    """The order that numpy gives a result. A dimension goes inside another if no operand objects."""
+    """The order that numpy gives a result. A dimension moves inward while no operand objects."""
     merged: list[int] = []
     for dim in reversed(dims):
         place = 0
