@@ -160,3 +160,26 @@ def test_code_for_one_order_of_strides_declines_another(way):
         for x in arrays[first:] + arrays[:first]:
             given = (x,) if way == "argument" else ([x, x], normal())
             program.agrees(lambda given=given: given, 1e-4)
+
+
+def test_the_order_of_strides_may_depend_on_the_path():
+    program = Program("""
+        def f(x, y, p: bool):
+            z = (x if p else y) * 2
+            flat = z.reshape(-1)
+            z += 1
+            return z, flat
+    """)
+    for p in (True, False):
+        program.agrees(lambda p=p: (normal(5, 6), normal(6, 5).T, p))
+
+
+def test_a_loop_may_start_from_another_order_of_strides():
+    program = Program("""
+        def f(h, x, n: int):
+            for _ in range(n):
+                h = torch.tanh(x + h)
+            return h
+    """)
+    program.is_native(lambda: (normal(6, 5).T, normal(5, 6), 3))
+    program.agrees(lambda: (normal(6, 5).T, normal(5, 6), 0))

@@ -10,7 +10,14 @@ from minijit.executors.native.form.expressions import ONE, ZERO, Expr, constant
 from minijit.executors.native.form.statements import If
 from minijit.executors.native.lowering import tables
 from minijit.executors.native.lowering.context import Context
-from minijit.executors.native.lowering.holders import Holder, Variation, assign, blank, blank_like
+from minijit.executors.native.lowering.holders import (
+    Holder,
+    Variation,
+    assign,
+    blank,
+    blank_like,
+    is_turned,
+)
 from minijit.executors.native.lowering.values import (
     UNDEFINED,
     Items,
@@ -88,8 +95,10 @@ def loop(
         revisions = decisions.revisions
         for position, (holder, result) in enumerate(zip(holders, results)):
             first = blank_like(result) if holder.first is UNDEFINED else holder.first
-            if _is_stretched(first, result):
+            is_unlike = _is_stretched(first, result) or is_turned(first, result)
+            if is_unlike and node not in decisions.peeled:
                 decisions.add(decisions.peeled, node)
+                break
             wider = _variation(holder.variation, first, [result])
             decisions.variations[key, position] = first, wider
             decisions.revisions += first is not holder.first or wider != holder.variation

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from minijit import types
-from minijit.executors.native.form.expressions import ZERO, Expr, constant, variable
+from minijit.executors.native.form.expressions import ONE, ZERO, Expr, constant, variable
 from minijit.executors.native.form.statements import Assign
 from minijit.executors.native.lowering import heap
 from minijit.executors.native.lowering.frame import Frame
@@ -24,7 +24,6 @@ from minijit.executors.native.lowering.values import (
     Tensor,
     UnsupportedError,
     dense_strides,
-    row_major,
 )
 
 
@@ -41,6 +40,8 @@ class Variation:
     def widened(self, first: Memory, other: Memory) -> Variation:
         if (first.dtype, len(first.sizes)) != (other.dtype, len(other.sizes)):
             raise UnsupportedError("a tensor's dtype or rank depends on the path taken")
+        if is_turned(first, other):
+            raise UnsupportedError("the order of a tensor's strides depends on the path taken")
         dims = range(len(first.sizes))
         is_dense = self.is_dense and other.is_dense(first.order)
         moved = {dim for dim in dims if first.strides[dim] is not other.strides[dim]}
@@ -52,6 +53,14 @@ class Variation:
             is_dense,
             self.is_owner and other.is_owner,
         )
+
+
+def is_turned(first: Any, other: Any) -> bool:
+    """Whether two tensors of one rank lie in different orders, as would what is made of them."""
+    if not (isinstance(first, Memory) and isinstance(other, Memory)):
+        return False
+    moving = {dim for dim, pair in enumerate(zip(first.sizes, other.sizes)) if pair != (ONE, ONE)}
+    return [d for d in first.order if d in moving] != [d for d in other.order if d in moving]
 
 
 def blank(type: types.Type) -> Any:
@@ -72,7 +81,7 @@ def blank_like(value: Any) -> Any:
     if not isinstance(value, Memory):
         return value
     sizes = tuple(constant(1 if size.value == 1 else 0) for size in value.sizes)
-    order = row_major(len(sizes))
+    order = value.order
     return Memory(value.dtype, sizes, dense_strides(sizes, order), order, ZERO, ZERO, frozenset())
 
 
