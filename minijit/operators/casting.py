@@ -55,6 +55,15 @@ def cast(operand: Any, dtype: DType) -> Array:
     return np.asarray(operand).astype(dtype, copy=False)
 
 
+def cast_operand(operand: Any, dtype: DType) -> Array:
+    """As `cast`, but what was expanded stays so, and has no say in the layout of a result."""
+    array = np.asarray(operand)
+    if array.dtype == dtype or 0 not in array.strides:
+        return array.astype(dtype, copy=False)
+    distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+    return np.broadcast_to(distinct.astype(dtype), array.shape)
+
+
 def castable(array: Array, dtype: DType) -> Array:
     """What is kept of `array` in a cast: numpy would warn of dropping an imaginary part."""
     return array.real if array.dtype.kind == "c" and dtype.kind not in "cb" else array

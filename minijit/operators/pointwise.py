@@ -13,7 +13,7 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, Array, DType
 from minijit.operators import shapes
-from minijit.operators.casting import EVERY, INEXACT, cast, require_kind
+from minijit.operators.casting import EVERY, INEXACT, cast, cast_operand, require_kind
 from minijit.operators.declare import op
 from minijit.operators.layouts import like_first
 from minijit.operators.variants import BOTH, IN_PLACE, Variant
@@ -90,7 +90,7 @@ class Pointwise:
             common = FLOAT32
         try:
             computed = self.function(
-                *[cast(each, common) for each in operands], *arguments[self.arity :]
+                *[cast_operand(each, common) for each in operands], *arguments[self.arity :]
             )
         except ValueError:
             broadcast_shape(operands)

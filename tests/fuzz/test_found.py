@@ -79,6 +79,14 @@ FOUND = {
         """,
         [X, 3],
     ),
+    "an expanded tensor is promoted": Found(
+        """
+        def f(x):
+            wide = x.int().expand(2, -1, -1)
+            return wide - x[0], wide.sin(), torch.where(x[0] > 0, wide, x[1])
+        """,
+        [X],
+    ),
     "a loop on which one of LLVM's passes did not converge": Found(
         """
         def f(n: int, u: float, v: float, p: bool, ns: List[int]):

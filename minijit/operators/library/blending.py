@@ -15,6 +15,7 @@ from minijit.operators.casting import (
     REAL,
     cast,
     cast_exactly,
+    cast_operand,
     fill_value,
     require_kind,
     require_same_dtype,
@@ -36,7 +37,7 @@ def _promoted(operands: Sequence[Any], *others: Any) -> list[Type]:
 
 
 def _operand(value: Any, dtype: DType) -> Array:
-    return cast(value, dtype) if type(value) is np.ndarray else cast_exactly(value, dtype)
+    return cast_operand(value, dtype) if type(value) is np.ndarray else cast_exactly(value, dtype)
 
 
 def clip(x: Array, low: Any, high: Any, out: Array | None = None) -> Any:
