@@ -157,6 +157,8 @@ def compare_call(operator, kernel, arguments):
         raise AssertionError(f"accepted what PyTorch refuses: {refusal}") from None
     if any(torch.is_tensor(each) and each.dtype == torch.complex32 for each in leaves(want)):
         return
+    if is_among(operator, "cov") and want.is_complex() and not want.isfinite().all():
+        return  # a variance's imaginary part is rounding error, and here it is divided by zero
     try:
         got = run_ours(operator, arguments)
     except (RuntimeError, IndexError, ValueError):
