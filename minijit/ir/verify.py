@@ -71,7 +71,7 @@ def _verify_defined(node: Node, type: Type) -> None:
         if isinstance(part, SpelledTensorType) and part.is_unsupported:
             raise CompileError(f"minijit has no tensors of type `{part.title}`", node.span)
         if isinstance(part, types.FunctionType) and part.function is None:
-            hint = "print the caller's `inlined_graph`, which holds the bodies of its callees"
+            hint = "print the caller's `inlined_graph`, which holds the callees that do not recurse"
             raise _missing(node, f"the function `{node.attributes.get('name')}`", hint)
 
 
