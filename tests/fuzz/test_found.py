@@ -103,6 +103,17 @@ FOUND = {
         """,
         [5, 0.5, 1.0, True, [7, 1, 2]],
     ),
+    "a slice whose length is not known is written into a dimension of size 1": Found(
+        """
+        def f(x, k: int):
+            one, column = torch.zeros(1), torch.zeros(3, 1)
+            one[:k] = x[0, :k] + 1
+            column[:, :k] += x[0, :k]
+            first, _ = torch.stack([x[0, 0], x[0, 1]]).chunk(2)
+            return one, column, first.roll(k, 0)
+        """,
+        [X, 1],
+    ),
 }
 
 

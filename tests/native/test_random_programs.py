@@ -25,11 +25,14 @@ torch.constant_pad_nd({a}, [1, 2], 5); {a}.index_select({d}, torch.arange(2)); {
 {a}.transpose({d}, {e}); {a}.select({d}, {n}); {a}.reshape(-1); {a}.view(-1, 2); {a}.flatten(1)
 {a}.expand_as({b}); {a}.chunk(2, {d})[{n}]; {a}.unbind({d})[k]; {a}.split(2, {d})[{n}]
 {a}.reshape({b}.size()); {a}.diagonal(); {a}.narrow({d}, 1, 2); {a}.unfold({d}, 2, 1)
+{a}.roll(k, {d}); {a}[..., :k]; {a}[k:k + 1]; torch.cat([{a}[k:], {b}[:k]]); {a}.narrow({d}, 0, k)
+torch.constant_pad_nd({a}, [k, -k], 5); {a}.tril(k); {a}.repeat(1, 1, k); {a}.split(k + 1, {d})[-1]
 """
 WRITES = """
 {a}.add_({b}); {a}.mul_(2); {a}.copy_({b}); {a}[{n}] = 7; {a}[{n}:] = {b}; {a}.zero_()
 {a}[1:] = {a}[:-1] * 2; {a}[{a} > 1] = 0; {a}[k] += 1; {a}.sub_({a}.amax({d}, keepdim=True))
 {a}.clamp_(max=2); {a}.masked_fill_({b} > 0, 1); {a}.copy_({a}.flip([{d}]))
+{a}[:k] = {b}[:k]; {a}[..., k:] += {b}[..., k:]; {a}[..., :k] = 3; {a}[..., :k].neg_()
 """
 SIZES = (0, 1, 1, 2, 2, 3, 4, 5, 6, 8, 17, 37)
 DTYPES = ("float64", "float64", "float32", "int64", "int32", "uint8", "bool")

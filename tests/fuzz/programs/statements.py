@@ -257,6 +257,9 @@ class Writer(Scalars, Tensors):
         if self.rng.random() < 0.5:
             target = self.view(target)
         others = [self.operand_for(target)] if self.rng.random() < 0.7 else []
+        if others and target.shape and others[0].shape[-1:] == target.shape[-1:]:
+            part = self.rng.choice(["{}"] * 6 + ["{}[..., k:]", "{}[..., :k]", "{}[..., k:k + 1]"])
+            target, others = target.then(part), [others[0].then(part)]
         self.emit(self.row(_IN_PLACE if others else _IN_PLACE_ALONE, target, *others).text)
 
     def write_control(self):

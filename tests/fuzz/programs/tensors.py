@@ -158,6 +158,8 @@ class Tensors:
             return term.then(f"{{}}.narrow({written}, {rng.randrange(size)}, 1)", shape)
         if choice == 7 and len(shape) < 3 and rng.random() < 0.3:
             return term.then(f"{{}}.expand([2{', -1' * len(shape)}])", [2, *shape])
+        if choice == 8:  # all of it, but that is known only at run time
+            return term.then(f"{{}}[{before}{rng.choice([':k + 999', 'k - 999:'])}]")
         bounds = rng.choice(["1:", ":-1", "1:-1", "::2", "1::2", ":2", "-2:", ":", "2:1", ":99"])
         shape[dim] = len(range(size)[slice(*(int(n) if n else None for n in bounds.split(":")))])
         return term.then(f"{{}}[{before}{bounds}]", shape)

@@ -221,7 +221,9 @@ def _reduce_in_tasks(code: NestCode, whole: Expr) -> Expr:
 
 def _emit_nest(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
     first = axes[0]
-    vectorized = prefers_vectors(axes[-1], parts)
+    # A slice of a dimension of size 1 has one address, and idle lanes would be stored there too.
+    moves = all(axes[-1] in place.free for place in parts[::2])
+    vectorized = moves and prefers_vectors(axes[-1], parts)
     work = work_of(axes, parts)
     # The second loop is cut too when the first is short, unless that would repeat a reduction.
     at_first = (part.op == "reduce" and part.free <= {first} for part in walk(parts))
