@@ -150,12 +150,19 @@ class Pointwise:
 
         return unary if self.arity == 1 else binary
 
+    @functools.cached_property
+    def needs_dense_out(self) -> bool:
+        """Into an `out` with gaps, numpy before 2.5 negates the wrong elements at some strides."""
+        return self.ufunc is np.negative
+
     def write_over(self, target: Array, others: tuple[Any, ...]) -> bool:
         """Compute straight into the first operand, if that takes no cast. Says whether it did."""
         dtype, operands = target.dtype, others[: self.arity - 1]
         if self.ufunc is None or others[self.arity - 1 :] != self.plain:
             return False
         if (numbers := self._direct.get(dtype)) is None:
+            return False
+        if self.needs_dense_out and not target.flags.forc:
             return False
         for each in operands:
             if not (each.dtype is dtype if type(each) is np.ndarray else type(each) in numbers):

@@ -34,3 +34,13 @@ def test_a_huge_count_is_refused_before_it_is_worked_out(name):
     assert (unit.f(10**18, 1), unit.f(100, 101)) == (10**18, 0)
     with pytest.raises(OverflowError):
         unit.f(10**18, 10**17)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "int64"])
+def test_a_column_is_negated_in_place(dtype, backend):
+    unit = minijit.CompilationUnit("def f(x):\n    x[:, 0].neg_()")
+    for width in (3, 4, 8):
+        x = np.arange(9 * width, dtype=dtype).reshape(9, width)
+        want = x * ([-1] + [1] * (width - 1))
+        unit.f(x)
+        assert x.tolist() == want.tolist()

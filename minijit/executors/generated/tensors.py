@@ -101,14 +101,14 @@ def _is_ufunc(rule: Pointwise, common: DType, result: DType, rest: list[Value]) 
 
 def _out(node: Node, operands: list[Value], names: Names, dying: Collection[Value]) -> str:
     """The argument that puts the result in the memory of an operand that is no longer needed."""
-    assert node.operator is not None
-    result = _tensor(node.output)
+    assert node.operator is not None and node.operator.pointwise is not None
+    result, needs_dense = _tensor(node.output), node.operator.pointwise.needs_dense_out
     for index, value in enumerate(operands):
         if value not in dying or value.type != result or not result.ndim:
             continue
         if not node.operator.contract.may_be_in_place(index, 0) or not _is_unshared(value):
             continue
-        if all(other is value or not rank_of(other) for other in operands):
+        if not needs_dense and all(other is value or not rank_of(other) for other in operands):
             return f", out={names[value]}"
         # Where layouts differ, a new result would have the usual one.
         return f", out={names[value]} if {names[value]}.flags.c_contiguous else None"
