@@ -34,7 +34,8 @@ format: .venv/lint/ready
 	$(<D)/bin/ruff check --fix .
 
 fuzz: .venv/test/ready
-	$(<D)/bin/python $(PYTEST) -n auto tests/fuzz --fuzz-programs 50000 --fuzz-rounds 100 $(ARGS)
+	$(<D)/bin/python $(PYTEST) -n auto --fuzz-programs 50000 --fuzz-rounds 100 $(ARGS) \
+		tests/native/test_random_programs.py tests/native/test_dense_groups.py tests/fuzz
 
 goldens: .venv/test/ready
 	$(<D)/bin/python $(PYTEST) --update-goldens $(ARGS)

@@ -27,12 +27,25 @@ torch.constant_pad_nd({a}, [1, 2], 5); {a}.index_select({d}, torch.arange(2)); {
 {a}.reshape({b}.size()); {a}.diagonal(); {a}.narrow({d}, 1, 2); {a}.unfold({d}, 2, 1)
 {a}.roll(k, {d}); {a}[..., :k]; {a}[k:k + 1]; torch.cat([{a}[k:], {b}[:k]]); {a}.narrow({d}, 0, k)
 torch.constant_pad_nd({a}, [k, -k], 5); {a}.tril(k); {a}.repeat(1, 1, k); {a}.split(k + 1, {d})[-1]
+{a}.new_full([k, 1], 2); torch.eye(k + 1); torch.arange(k, {m} + 3); torch.tensor([k, {n}])
+{a}.triu(k); torch.outer({a}.flatten(), {b}.flatten()); {a}.squeeze({d}); {a}.squeeze(); {a}.mT
+{a}.trace(); {a}.count_nonzero({d}); {a}.all({d}, keepdim=True); {a}.sign().cumprod({d})
+{a}.sign().prod({d}); {a}.diagonal(k); {a}.unfold({d}, k, 1); {a}.unflatten({d}, [k, -1])
+{a}.view(k, -1); {a}[None].expand([k] + {a}.size()); {a}[..., k::2]; {a}[..., ::k]; {a}[-k:]
+{a}.split([k, {a}.size({d}) - k], {d})[{n}]; {a}.chunk(k, {d})[0]; {a}[:, {b}.long()]; {a}[..., k]
+torch.linalg.cross({a}, {b}); torch.addmm({a}, {b}, {c}); {a}.type_as({b})
+torch.nn.functional.one_hot({a}.long().abs(), 4); torch.nn.functional.linear({a}, {b})
+torch.embedding({b}, {a}.long().abs()); torch.cat({a}.unbind({d}))
+torch.stack({a}.split(1, {d}), {e}); {a}.double().norm(1, {d}); {a}.flatten()[k:].sum(0, True)
 """
 WRITES = """
 {a}.add_({b}); {a}.mul_(2); {a}.copy_({b}); {a}[{n}] = 7; {a}[{n}:] = {b}; {a}.zero_()
 {a}[1:] = {a}[:-1] * 2; {a}[{a} > 1] = 0; {a}[k] += 1; {a}.sub_({a}.amax({d}, keepdim=True))
 {a}.clamp_(max=2); {a}.masked_fill_({b} > 0, 1); {a}.copy_({a}.flip([{d}]))
 {a}[:k] = {b}[:k]; {a}[..., k:] += {b}[..., k:]; {a}[..., :k] = 3; {a}[..., :k].neg_()
+{a}[{b}.long()] = {n}; {a}.index_put_([{b}.long()], {c}.sum(), True); {a}.diagonal(k).add_(1)
+{a}[..., k] = {b}[..., 0]; {a}[k] = {a}.sum(0); {a}[..., ::2].abs_()
+{a}.transpose({d}, {e}).sub_(k)
 """
 SIZES = (0, 1, 1, 2, 2, 3, 4, 5, 6, 8, 17, 37)
 DTYPES = ("float64", "float64", "float32", "int64", "int32", "uint8", "bool")
