@@ -11,7 +11,7 @@ from minijit import dtypes
 from minijit.dtypes import FLOAT32, Array, DType
 from minijit.operators.casting import chosen
 from minijit.operators.declare import op
-from minijit.operators.layouts import PRESERVE, uninitialised
+from minijit.operators.layouts import PRESERVE, uninitialised, uninitialised_like
 from minijit.operators.shapes import known_sizes
 from minijit.operators.variants import OUT
 from minijit.types import TensorType, Type
@@ -74,8 +74,7 @@ def factory_like(head: str, fill: Callable[..., object], **declaration: Any) -> 
         if memory_format not in (None, PRESERVE):
             result = uninitialised(self.shape, dtype, memory_format)
         else:
-            # numpy would put the dimensions of a broadcast last.
-            result = np.empty_like(self, dtype, "C" if 0 in self.strides else "K")
+            result = uninitialised_like(self, dtype)
         fill(result, *own)
         return result
 

@@ -67,6 +67,14 @@ def uninitialised(size: Sequence[int], dtype: DType, memory_format: int | None) 
     return result if memory_format not in CHANNELS_LAST_ORDERS else reread(result, memory_format)
 
 
+def uninitialised_like(array: Array, dtype: DType) -> Array:
+    """Fresh memory, in the layout of a copy of `array`."""
+    if array.flags.c_contiguous:
+        return np.empty(array.shape, dtype)
+    order = memory_order(array, PRESERVE)
+    return np.empty([array.shape[dim] for dim in order], dtype).transpose(np.argsort(order))
+
+
 def reread(dense: Array, memory_format: int | None) -> Array:
     """The memory of a contiguous array, read as if it had been in that format."""
     order = memory_order(dense, memory_format)

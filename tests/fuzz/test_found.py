@@ -114,6 +114,14 @@ FOUND = {
         """,
         [X, 1],
     ),
+    "a new dimension does not make a tensor look expanded": Found(
+        """
+        def f(x):
+            new = x.t().unsqueeze(0)
+            return torch.ones_like(new), torch.zeros_like(new.expand(2, 3, 2))
+        """,
+        [X],
+    ),
 }
 
 

@@ -12,7 +12,7 @@ from minijit.dtypes import BOOL, FLOAT32, INT64, NUMBER_DTYPES, Array, DType, Sc
 from minijit.operators.casting import INTEGER, cast_exactly, chosen, converted, fill_value
 from minijit.operators.declare import op
 from minijit.operators.factories import FORMAT, OPTIONS, check_placement, factory, factory_like
-from minijit.operators.layouts import uninitialised
+from minijit.operators.layouts import uninitialised, uninitialised_like
 from minijit.operators.pointwise import examples
 from minijit.operators.shapes import checked_size, known_sizes
 from minijit.operators.variants import OUT, OVER_SELF, check_writable
@@ -184,7 +184,7 @@ def fill_(self: Array, value: Any = 0) -> Array:
 
 def fill(self: Array, value: Any = 0) -> Array:
     """A tensor like `self` whose elements are all `value`."""
-    return fill_(np.empty_like(self), value)
+    return fill_(uninitialised_like(self, self.dtype), value)
 
 
 LIKE: list[tuple[str, Callable[..., object], str]] = [
