@@ -319,6 +319,9 @@ class Writer(Scalars, Tensors):
             may_leave, self.may_leave = self.may_leave, False
             with self.block("finally:"):
                 self.body()
+                # After a `return` or an error, nothing else uses what has been computed here.
+                self.keep(self.starts[0])
+                self.emit("ints.append(total)")
             self.may_leave = may_leave
 
     def risk(self):
