@@ -183,3 +183,15 @@ def test_a_loop_may_start_from_another_order_of_strides():
     """)
     program.is_native(lambda: (normal(6, 5).T, normal(5, 6), 3))
     program.agrees(lambda: (normal(6, 5).T, normal(5, 6), 0))
+
+
+def test_a_size_of_one_has_no_say_in_the_order_of_strides():
+    program = Program("""
+        def f(x, y, k: int):
+            z = x[None, :, :k] + y[:, None, :k]
+            flat = z.reshape(-1)
+            z += 1
+            return z, flat
+    """)
+    for k in (5, 1):
+        program.agrees(lambda k=k: (normal(2, 5), normal(5, 3).T, k))

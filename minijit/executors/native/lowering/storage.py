@@ -14,6 +14,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from minijit.dtypes import DType
 from minijit.executors.native.form import scheduling
+from minijit.executors.native.form.arithmetic import every
 from minijit.executors.native.form.expressions import (
     FALSE,
     MOST_COST,
@@ -36,6 +37,7 @@ from minijit.executors.native.lowering.values import (
     Request,
     Tensor,
     UnsupportedError,
+    is_undisputed,
     merged_ranking,
     order_with,
     row_major,
@@ -140,6 +142,9 @@ class Storage:
         is_full = isinstance(operands[0], Tensor) and operands[0].ndim == len(sizes)
         first_decides = is_full and len(rankings[0]) == len(moving)
         ranked = rankings[0] if first_decides else merged_ranking(rankings, moving)
+        if not first_decides and not is_undisputed(ranked, rankings):
+            # A dimension that turned out to be 1 would have had no say in the order of the others.
+            self.frame.check(every(sizes[dim].differs(1) for dim in moving))
         return self.define(dtype, sizes, element, order_with(ranked, len(sizes)))
 
     def reduce(self, kind: str, tensor: Tensor, dims: Sequence[int]) -> Tensor:

@@ -220,6 +220,12 @@ def merged_ranking(rankings: Sequence[Sequence[int]], dims: Sequence[int]) -> li
     return merged
 
 
+def is_undisputed(merged: list[int], rankings: Sequence[list[int]]) -> bool:
+    """Whether the rankings would merge into the same order with any dimensions left out."""
+    is_given = merged in rankings or merged == sorted(merged)
+    return is_given and all(each == sorted(each, key=merged.index) for each in rankings)
+
+
 @dataclass(eq=False)
 class Items:
     """A tuple, or a list that never changes and exists only while lowering."""
