@@ -169,3 +169,8 @@ def test_type_statements_and_parameters(tmp_path):
     assert minijit.script(scope["f"])([4]) == (4, "a")
     with pytest.raises(minijit.CompileError, match="in terms of itself"):
         _ = minijit.script(scope["g"]).graph
+
+
+def test_a_pattern_with_two_stars_is_refused():
+    with pytest.raises(minijit.CompileError, match="more than one `\\*`"):
+        minijit.CompilationUnit("def f(ns: List[int]):\n match ns:\n  case [*a, *b]: pass")

@@ -65,7 +65,10 @@ def _joined(operator: str, tests: list[s.Syntax], at: Span) -> s.Syntax:
 
 def _sequence_test(lowering: Lowering, patterns: Any, subject: s.Syntax, at: Span) -> s.Syntax:
     count = len(patterns)
-    star = next((n for n, each in enumerate(patterns) if not hasattr(each, "value")), count)
+    stars = [n for n, each in enumerate(patterns) if not hasattr(each, "value")]
+    if len(stars) > 1:
+        return s.Unsupported(at, "a pattern with more than one `*`")
+    star = stars[0] if stars else count
     sequences = s.Display(at, "tuple", [s.Name(at, "list"), s.Name(at, "tuple")])
     enough = ("==", s.Literal(at, count)) if star == count else (">=", s.Literal(at, count - 1))
     tests = [
