@@ -44,3 +44,9 @@ def test_a_column_is_negated_in_place(dtype, backend):
         want = x * ([-1] + [1] * (width - 1))
         unit.f(x)
         assert x.tolist() == want.tolist()
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("nan_to_num", "f"), ("ceil", "i"), ("sign", "?")])
+def test_an_expanded_dimension_keeps_its_place_in_a_result(name, dtype):
+    expanded = np.broadcast_to(np.ones((2, 3), dtype), (4, 2, 3))
+    assert getattr(torch, name)(expanded).flags.c_contiguous

@@ -19,6 +19,7 @@ from minijit.operators.casting import (
     require_kind,
 )
 from minijit.operators.declare import op
+from minijit.operators.layouts import copied
 from minijit.operators.numerics import trigonometry
 from minijit.operators.pointwise import Promote, unary
 from minijit.operators.variants import BOTH, OUT, outs
@@ -28,7 +29,7 @@ from minijit.types import TensorType
 
 def _rounding(ufunc: np.ufunc) -> Callable[[Array], Any]:
     # Through floats, a large integer would lose its last digits.
-    return lambda x: ufunc(x) if x.dtype.kind == "f" else x.copy("K")
+    return lambda x: ufunc(x) if x.dtype.kind == "f" else copied(x)
 
 
 def _round_to(x: Array, decimals: int) -> Any:
@@ -43,7 +44,7 @@ def _sign(x: Array) -> Any:
     if x.dtype.kind == "c":
         return np.where(x == 0, x.dtype.type(0), x / np.abs(x))
     # Unlike numpy's, this gives 0 for NaN.
-    return x.copy("K") if x.dtype.kind == "b" else np.subtract(x > 0, x < 0, dtype=x.dtype)
+    return copied(x) if x.dtype.kind == "b" else np.subtract(x > 0, x < 0, dtype=x.dtype)
 
 
 def _rsqrt(x: Array) -> Any:
@@ -63,7 +64,7 @@ def _angle(x: Array) -> Any:
 
 
 def _nan_to_num(x: Array, nan: float | None, posinf: float | None, neginf: float | None) -> Any:
-    return np.nan_to_num(x, nan=nan or 0.0, posinf=posinf, neginf=neginf)
+    return np.nan_to_num(copied(x), copy=False, nan=nan or 0.0, posinf=posinf, neginf=neginf)
 
 
 ELEMENTARY: list[tuple[str, Callable[..., Any], str]] = [
