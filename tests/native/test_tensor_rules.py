@@ -161,6 +161,17 @@ def test_work_that_threads_share():
     program.is_native(lambda: (normal(701, 701),))
 
 
+@pytest.mark.parametrize("shape", [(3, 4, 5), (301, 9, 70), (3, 301, 301), (901, 901, 0)])
+def test_threads_share_a_write_that_reads_its_own_target(shape):
+    program = Program("""
+        def f(x, y):
+            x[1:] = x[:-1] + y[1:].exp().sum(2, keepdim=True)
+            x[:, 1:-1] = 0.5 * (x[:, :-2] + x[:, 2:])
+            return x
+    """)
+    program.is_native(lambda: (normal(*shape), normal(*shape[:2], 5)))
+
+
 def test_a_long_chain_of_reductions_is_cut():
     steps = "    x = x - x.mean(0)\n    x = x / x.norm(2, 1, keepdim=True)\n" * 6
     Program(f"def f(x):\n{steps}    return x").is_native(lambda: (normal(10, 11, dtype=float),))

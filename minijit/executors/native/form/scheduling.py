@@ -83,8 +83,13 @@ def is_short(size: Expr) -> bool:
     return size.value is not None and 1 <= size.value <= SHORT
 
 
-def schedule(code: NestCode, axes: Sequence[Expr], stores: Sequence[Store]) -> None:
-    """Emit the stores for every point of `axes`, which are in the order of memory."""
+def schedule(
+    code: NestCode, axes: Sequence[Expr], stores: Sequence[Store], cut_as: Expr | None = None
+) -> Expr:
+    """Emit the stores for every point of `axes`, which are in the order of memory.
+
+    Returns their work. A nest that is `cut_as` that work gives each thread the same points again.
+    """
     axes, parts = _merge([a for a in axes if a is not ZERO], [e for each in stores for e in each])
     if len(axes) > 1 and is_short(axes[-1].extent):
         *axes, last = axes
@@ -92,11 +97,11 @@ def schedule(code: NestCode, axes: Sequence[Expr], stores: Sequence[Store]) -> N
         axes, parts = _merge(axes, [substitute(part, copy) for copy in copies for part in parts])
     parts = _Hoister(code, axes, parts).parts
     if axes:
-        _emit_nest(code, axes, _reduce_first(code, axes, parts))
-        return
+        return _emit_nest(code, axes, _reduce_first(code, axes, parts), cut_as)
     values = [code.let(value) for value in parts[1::2]]
     for place, value in zip(parts[::2], values):
         code.assign(place, value)
+    return ZERO
 
 
 def prefers_vectors(axis: Expr, parts: Sequence[Expr]) -> bool:
@@ -219,7 +224,9 @@ def _reduce_in_tasks(code: NestCode, whole: Expr) -> Expr:
     return total.to(whole.dtype)
 
 
-def _emit_nest(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
+def _emit_nest(
+    code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr], cut_as: Expr | None
+) -> Expr:
     first = axes[0]
     # A slice of a dimension of size 1 has one address, and idle lanes would be stored there too.
     moves = all(axes[-1] in place.free for place in parts[::2])
@@ -228,7 +235,7 @@ def _emit_nest(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> N
     # The second loop is cut too when the first is short, unless that would repeat a reduction.
     at_first = (part.op == "reduce" and part.free <= {first} for part in walk(parts))
     cut = axes[: 1 if any(at_first) else 2]
-    steps, counts = shares(code, work, cut, vectorized and cut[-1] is axes[-1])
+    steps, counts = shares(code, work if cut_as is None else cut_as, cut, vectorized and cut[-1] is axes[-1])
     row = apply("quotient", TASK, maximum(counts[-1], 1)) if len(cut) == 2 else TASK
     starts = [share * step for share, step in zip((row, TASK - row * counts[-1]), steps)]
     loops = [Loop(axis, ZERO, axis.extent) for axis in axes]
@@ -247,6 +254,7 @@ def _emit_nest(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> N
     parts = _keep_rows(code, axes[-1], vectorized, parts, tasks)
     code.emit(Nest(loops, list(map(Store, parts[::2], parts[1::2])), tasks, vectorized))
     code.spend(work)
+    return work
 
 
 def _is_transposed(axes: Sequence[Expr], parts: Sequence[Expr]) -> bool:

@@ -102,10 +102,11 @@ class Frame(NestCode):
     def held(self, which: Held) -> Expr:
         return word(self.self, layout.TUPLE_ITEMS + which * WORD)
 
-    def nest(self, axes: Sequence[Expr], stores: Sequence[Store]) -> None:
+    def nest(self, axes: Sequence[Expr], stores: Sequence[Store], cut_as: Expr | None = None) -> Expr:
         """Scheduling is slow and teaches nothing, so an attempt that will not be kept skips it."""
-        if not self._is_trial and self._revisions == self.decisions.revisions:
-            schedule(self, axes, stores)
+        if self._is_trial or self._revisions != self.decisions.revisions:
+            return ZERO
+        return schedule(self, axes, stores, cut_as)
 
     # Checks.
 

@@ -205,14 +205,16 @@ class Storage:
         if value is place:
             frame.before_writing(memory)
             return
+        work = None
         if place.free and _conflicts(value, place):
             spare = frame.allocate(memory.dtype, memory.sizes, memory.order, self.new_key()).at(
                 index
             )
-            frame.nest(axes, [Store(spare, value)])
+            work = frame.nest(axes, [Store(spare, value)])
             value = spare
         frame.before_writing(memory)
-        frame.nest(axes, [Store(place, value)])
+        # Each thread copies what it computed. Fetching it from another core costs more than both.
+        frame.nest(axes, [Store(place, value)], cut_as=work)
         self._writes.append(memory.origins)
 
     def refuse_overlap(self, target: Tensor, source: Tensor) -> None:
