@@ -11,6 +11,7 @@ from minijit.locks import inner_lock
 SOURCE_CHARACTERS = 20_000_000
 SYNTAX_DEPTH = 600  # statements and expressions inside one another; each `elif` counts
 TYPE_DEPTH = 100  # brackets in a type or literal of schema and graph text
+TYPE_SIZE = 500_000  # types in one type, written out; each `t = (t, t)` doubles them
 BLOCK_DEPTH = 1000  # blocks inside one another; each early exit adds one
 COMPILE_DEPTH = 100  # functions being compiled because another calls them
 UNROLLED_STATEMENTS = 10_000  # that one statement of a function may grow to
@@ -21,6 +22,7 @@ ARCHIVE_BYTES, ARCHIVE_GROWTH = 2**30, 20
 # the same growth, up to the most.
 PICKLE_BYTES, MOST_PICKLE_BYTES = 2**20, 2**27
 ARCHIVE_DEPTH = 100  # objects and containers inside one another
+REPEATED_ITEMS = 100_000  # met again, through shared containers, in saved values of type `Any`
 PICTURE_NODES = 2000  # calls in a graph that is drawn; Graphviz takes minutes for more
 
 _PYTHON_FRAMES = 30_000

@@ -1,4 +1,4 @@
-"""Walks what an archive holds, and refuses what is too deep for code that recurses through it."""
+"""Walks what an archive holds, and refuses what is too much for code that recurses through it."""
 
 from __future__ import annotations
 
@@ -26,6 +26,33 @@ def objects_in(root: Any) -> list[Instance]:
         f"objects and containers hold themselves, or are nested more than {limits.ARCHIVE_DEPTH} "
         "deep"
     )
+
+
+class RepeatCounter:
+    """A value's type is worked out, and spelt, afresh for each place that holds it.
+
+    So sixty lists, each holding the last two, have a type that no disk could hold.
+    """
+
+    def __init__(self) -> None:
+        self._sizes: dict[int, int] = {}
+        self._repeats = 0
+
+    def count(self, value: Any, what: str) -> int:
+        """How many items a value would have if nothing in it were shared."""
+        if not isinstance(value, list | tuple | dict):
+            return 1
+        if id(value) not in self._sizes:
+            self._sizes[id(value)] = 1 + sum(self.count(item, what) for item in _items(value))
+        else:
+            self._repeats += self._sizes[id(value)]
+            if self._repeats > limits.REPEATED_ITEMS:
+                raise ArchiveError(
+                    f"{what} cannot be saved: its shared containers repeat more than "
+                    f"{limits.REPEATED_ITEMS:,} items",
+                    help="give it a type other than `Any`",
+                )
+        return self._sizes[id(value)]
 
 
 def _items(holder: Any) -> Iterable[Any]:

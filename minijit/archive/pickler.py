@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes, types
+from minijit.archive.nesting import RepeatCounter
 from minijit.archive.storages import View, views_of
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
@@ -27,6 +28,7 @@ class Pickler:
         self._memo: dict[int, tuple[int, Any]] = {}
         self._storages: list[Array] = []
         self._unfinished: set[int] = set()
+        self._repeats = RepeatCounter()
 
     def records(self, value: Any, type: Type) -> dict[str, bytes | Array]:
         self._write(value, type, "the model")
@@ -58,7 +60,7 @@ class Pickler:
         return b"j" + struct.pack("<I", self._memo[id(value)][0])
 
     def _write(self, value: Any, type: Type, what: str, is_parameter: bool = False) -> None:
-        if not isinstance(value, np.ndarray | list | dict | Instance):
+        if not isinstance(value, np.ndarray | list | tuple | dict | Instance):
             self._write_new(value, own_type(value, type), what)
             return
         if id(value) in self._memo:
@@ -67,6 +69,8 @@ class Pickler:
         if id(value) in self._unfinished:
             raise ArchiveError(f"{what} cannot be saved: it holds itself")
         self._unfinished.add(id(value))
+        if type is types.ANY:
+            self._repeats.count(value, what)
         if isinstance(value, np.ndarray):
             self._parts.append((value, is_parameter and value.dtype.kind in "fc"))
         else:

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from minijit import dtypes
+from minijit import dtypes, limits
+from minijit.diagnostics import CompileError
 
 
 class Type:
     __slots__ = ()
+    size = 1  # how many types `walk` yields
 
     @property
     def python(self) -> str:
@@ -33,6 +35,16 @@ class Type:
 
     def __repr__(self) -> str:
         return f"<type {self}>"
+
+
+class Compound(Type):
+    """A type with parts. They may be shared, but comparing and printing visit them all."""
+
+    def __post_init__(self) -> None:
+        size = 1 + sum(part.size for part in self.parts)
+        if size > limits.TYPE_SIZE:
+            raise CompileError(f"a type would have more than {limits.TYPE_SIZE:,} parts")
+        object.__setattr__(self, "size", size)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

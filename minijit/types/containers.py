@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from minijit import values
-from minijit.types.basic import Type
+from minijit.types.basic import Compound, Type
 from minijit.types.portable import portable_class
 
 
 @dataclass(frozen=True, repr=False)
-class _Holder(Type):
+class _Holder(Compound):
     """A type with one part."""
 
     element: Type
@@ -57,7 +57,7 @@ class FutureType(_Holder):
 
 
 @dataclass(frozen=True, repr=False)
-class DictType(Type):
+class DictType(Compound):
     key: Type
     value: Type
 
@@ -77,7 +77,7 @@ class DictType(Type):
 
 
 @dataclass(frozen=True, repr=False)
-class TupleType(Type):
+class TupleType(Compound):
     """A tuple, or with `fields` a NamedTuple. One with a `name` was declared as a class."""
 
     elements: tuple[Type, ...]

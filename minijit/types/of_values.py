@@ -89,6 +89,8 @@ def has_type(value: Any, expected: Type) -> bool:
             )
         case EnumType():
             return isinstance(value, expected.python_class)
+    if isinstance(value, list | set | dict | tuple):
+        return expected is ANY
     return is_subtype(type_of(value), expected)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from minijit.types.basic import (
     NUMBER,
     NUMBERS,
     TENSOR,
+    Compound,
     Primitive,
     TensorType,
     Type,
@@ -22,7 +24,7 @@ from minijit.types.declared import ClassType, EnumType
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class UnionType(Type):
+class UnionType(Compound):
     """One of several types, in no order. `Optional[T]` is the union of T and None.
 
     Make them with `union` and `optional`.
@@ -84,7 +86,9 @@ def erase(type: Type) -> Type:
     """The type with all that is known about its tensors forgotten."""
     if isinstance(type, TensorType):
         return TENSOR
-    return type.with_parts(tuple(map(erase, type.parts))) if type.parts else type
+    parts = tuple(map(erase, type.parts))
+    # Making a union erases its members again, so each needless one would triple the time.
+    return type if all(map(operator.is_, parts, type.parts)) else type.with_parts(parts)
 
 
 def is_subtype(narrow: Type, wide: Type) -> bool:

@@ -10,15 +10,10 @@ import pytest
 import minijit
 from minijit import limits
 from minijit.archive.dialect import as_python, quote, unquote
-from tests.support.archives import FIXTURES, edited, records_of, with_code, zipped
+from tests.support.archives import FIXTURES, HOLDER, edited, holding, records_of, with_code, zipped
 from tests.support.compare import assert_same
 
 MODULE = (FIXTURES / "module.pt").read_bytes()
-HOLDER = "class M(Module):\n  held : {}\n"
-
-
-def holding(type, pickled, **more):
-    return with_code(HOLDER.format(type), b"}(X\4\0\0\0held" + pickled + b"u", **more)
 
 
 def tensor(kind="Float", count=b"K\4", offset=b"K\0", shape=b"K\4", strides=b"K\1"):

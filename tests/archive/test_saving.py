@@ -8,7 +8,7 @@ import pytest
 
 import minijit
 from minijit.archive.storages import views_of
-from tests.support.archives import FIXTURES
+from tests.support.archives import FIXTURES, holding
 from tests.support.compare import assert_same
 
 REFUSED = {
@@ -97,3 +97,19 @@ def test_only_overlapping_tensors_share_a_storage():
 def test_wrong_arguments(attempt, words):
     with pytest.raises(minijit.ArchiveError, match=words):
         attempt(minijit.load(FIXTURES / "module.pt"))
+
+
+def doubling(times, maker):
+    """A module with lists (`l`) or tuples (`t`), each of which holds the one before it twice."""
+    pickled = b"(" + b"(K\1%bq\0" % maker + b"(h\0h\0%bq\0" % maker * times + b"t"
+    return minijit.load(holding("Any", pickled))
+
+
+@pytest.mark.parametrize("maker", [b"l", b"t"])
+def test_a_container_that_is_held_twice_is_saved_once(maker):
+    stream = io.BytesIO()
+    minijit.save(doubling(10, maker), stream)
+    held = minijit.load(io.BytesIO(stream.getvalue())).held
+    assert held[-1][0] is held[-1][1] is held[-2]
+    with pytest.raises(minijit.ArchiveError, match=r"`M.held`.*more than 100,000 items"):
+        minijit.save(doubling(60, maker), stream)

@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 FIXTURES = Path(__file__).parents[1] / "archive" / "fixtures"
+HOLDER = "class M(Module):\n  held : {}\n"
 
 
 def records_of(data):
@@ -40,3 +41,7 @@ def with_code(code, state=b"}", version=10, **more):
         "version": f"{version}\n",
     }
     return zipped({**records, **more})
+
+
+def holding(type, pickled, **more):
+    return with_code(HOLDER.format(type), b"}(X\4\0\0\0held" + pickled + b"u", **more)

@@ -139,6 +139,10 @@ class Emitter(Builder):
             if isinstance(result, first_class.GraphValue):
                 self.spans[result.value] = self.span
             return result
+        except CompileError as error:
+            if error.span is None:  # a type that is too large does not know where it is made
+                error.add_frame(self.span)
+            raise
         finally:
             self.span = outer
 

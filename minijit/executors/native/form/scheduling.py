@@ -235,7 +235,9 @@ def _emit_nest(
     # The second loop is cut too when the first is short, unless that would repeat a reduction.
     at_first = (part.op == "reduce" and part.free <= {first} for part in walk(parts))
     cut = axes[: 1 if any(at_first) else 2]
-    steps, counts = shares(code, work if cut_as is None else cut_as, cut, vectorized and cut[-1] is axes[-1])
+    steps, counts = shares(
+        code, work if cut_as is None else cut_as, cut, vectorized and cut[-1] is axes[-1]
+    )
     row = apply("quotient", TASK, maximum(counts[-1], 1)) if len(cut) == 2 else TASK
     starts = [share * step for share, step in zip((row, TASK - row * counts[-1]), steps)]
     loops = [Loop(axis, ZERO, axis.extent) for axis in axes]

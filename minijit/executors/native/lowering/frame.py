@@ -102,7 +102,9 @@ class Frame(NestCode):
     def held(self, which: Held) -> Expr:
         return word(self.self, layout.TUPLE_ITEMS + which * WORD)
 
-    def nest(self, axes: Sequence[Expr], stores: Sequence[Store], cut_as: Expr | None = None) -> Expr:
+    def nest(
+        self, axes: Sequence[Expr], stores: Sequence[Store], cut_as: Expr | None = None
+    ) -> Expr:
         """Scheduling is slow and teaches nothing, so an attempt that will not be kept skips it."""
         if self._is_trial or self._revisions != self.decisions.revisions:
             return ZERO
