@@ -18,7 +18,7 @@ def _first_tensor(first, second, declared, join=facts.join):
 # The search starts at a seed that is known to notice, and goes on if the generator has changed.
 FAULTS = {
     "nothing is ever written": (87, effects.Effects, "is_written", lambda *_: False),
-    "lists never change": (24, effects.Effects, "is_resized", lambda *_: False),
+    "lists never change": (168, effects.Effects, "is_resized", lambda *_: False),
     "results may share memory": (106, duplicates, "_can_stand_for", lambda *_: True),
     "anything may leave a loop": (91, hoisting, "may_fail", lambda _: False),
     "a write is never seen by a view": (264, mutation, "only_reads", lambda *_: True),

@@ -40,6 +40,7 @@ _LOGS = {
     "tensors": "tensors: List[Tensor] = []",
 }
 _RETURN = "return RESULTS"
+_MAY_FAIL = re.compile(r"[\[/%.]|<<|>>|(int|max)\(")
 _KEEPING = {
     "int": ["total = total * 31 + {}", "total = total * 31 + {}", "ints.append({})"],
     "bool": ["total = total * 2 + int({})"],
@@ -161,6 +162,8 @@ class Writer(Scalars, Tensors):
         self.emit(head)
         self.starts.append(len(self.scope))
         self.scope += given
+        if _MAY_FAIL.search(head):  # a body may fold to nothing, and leave its head unused
+            self.emit("total += 1")
         yield
         del self.scope[self.starts.pop() :]
 
