@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 import numpy as np
 
 from minijit import types
@@ -33,7 +31,9 @@ def _translate(node: Node, error: Exception) -> ExecutionError:
             # numpy's classes are not PyTorch's: a bad shape is a ValueError there.
             kept = (IndexError, NotImplementedError, MemoryError)
             kind = next((each for each in kept if isinstance(error, each)), RuntimeError)
-            message = f"{re.sub('^.*::', '', node.kind)}: {message}"
+            # `add_` fails as `add`, which a pass may have put in its place.
+            name = (operator.base or operator).name.partition("::")[2]
+            message = f"{name}: {message}"
     if issubclass(kind, np.exceptions.AxisError):
         kind = IndexError
     return execution_error(kind, message)

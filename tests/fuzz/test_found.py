@@ -122,6 +122,22 @@ FOUND = {
         """,
         [X],
     ),
+    "a write that a pass removes fails alike on shapes": Found(
+        """
+        def f(x):
+            total = torch.arange(2) * x[0, 0]
+            total += x[0]
+            return total
+        """,
+        [X],
+    ),
+    "a write that a pass removes fails alike on values": Found(
+        """
+        def f(k: int):
+            return (torch.arange(3) + k).remainder_(k)
+        """,
+        [0],
+    ),
 }
 
 
