@@ -2,10 +2,12 @@
 
 import functools
 import signal
+import traceback
 
 import pytest
 
 from minijit import CompileError
+from minijit.executors import fallback
 from minijit.ir.verify import verify
 from minijit.passes import pipeline
 
@@ -74,3 +76,23 @@ def verify_after_every_pass():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pipeline, "PASSES", tuple(map(verified, pipeline.PASSES)))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def falling_back_is_fatal():
+    """Fail a test in which a faster backend fails. It gives the `describe` that users get."""
+
+    def fail(work, error):
+        # What this raises is no `Exception`, so neither a script nor an outer fallback catches it.
+        pytest.fail(f"minijit failed in {work}:\n{''.join(traceback.format_exception(error))}")
+
+    with pytest.MonkeyPatch.context() as patch:
+        describe = fallback.describe
+        patch.setattr(fallback, "describe", fail)
+        yield describe
+
+
+@pytest.fixture
+def may_fall_back(falling_back_is_fatal, monkeypatch):
+    """For a test that breaks a backend on purpose: a failure falls back, as it does for users."""
+    monkeypatch.setattr(fallback, "describe", falling_back_is_fatal)
