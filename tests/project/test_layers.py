@@ -10,7 +10,8 @@ import minijit
 
 PACKAGE = Path(minijit.__file__).parent
 LAYERS = [
-    *("locks", "limits", "diagnostics", "dtypes", "values", "types", "schemas", "registry"),
+    *("locks", "limits", "diagnostics", "dtypes", "builtin_types", "values", "types"),
+    *("schemas", "registry"),
     *("operators", "ir", "matching", "analysis", "passes", "frontend", "executors", "archive"),
     *("api", "extend", "__init__", "torch", "cli", "__main__"),
 ]

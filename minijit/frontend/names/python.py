@@ -24,6 +24,7 @@ from minijit.frontend.names import (
     python_objects,
     pytorch,
 )
+from minijit.frontend.names.live_annotations import annotations_of
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import live, syntax
 from minijit.frontend.sugar import callables, exception_values, functions, namespaces
@@ -191,7 +192,7 @@ def source_function(
             node,
             resolver,
             defaults=defaults,
-            annotations=inner.__annotations__,
+            annotations=annotations_of(inner),
             is_lenient=inner.__globals__.get("__name__", "").partition(".")[0]
             in ("torch", "minijit"),
         )

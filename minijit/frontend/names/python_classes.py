@@ -17,6 +17,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
 from minijit.frontend.classes import dataclass_methods, script_class
 from minijit.frontend.names import constants, python, python_objects, pytorch
+from minijit.frontend.names.live_annotations import annotations_of
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import class_values, functions, tuples
 from minijit.frontend.sugar.base import SugaredValue
@@ -119,7 +120,7 @@ def named_tuple(cls: Any, at: Span) -> tuples.NamedTupleClass:
         raise CompileError(f"`{cls.__name__}` cannot hold itself", at, help="make it a class")
     if _kept(cls) is None:
         home = next(each for each in cls.__mro__ if "_fields" in vars(each))
-        written, resolver = inspect.get_annotations(home), _resolver(home)
+        written, resolver = annotations_of(home), _resolver(home)
         _keep(cls, _Kept)
         try:
             elements = tuple(
@@ -203,7 +204,7 @@ def _fill_outline(made: script_class.ScriptClass, cls: type, at: Span) -> None:
     outline.declare_subclasses = functools.partial(_declare_subclasses, cls, at)
     outline.fields = {
         name: functools.partial(_field_type, written, resolver, at)
-        for name, written in inspect.get_annotations(cls).items()
+        for name, written in annotations_of(cls).items()
         if is_record or name not in vars(cls) or _is_set_on_self(made, name)
     }
     if is_record:

@@ -1,0 +1,86 @@
+"""Whether a value behaves exactly as the builtin container, scalar or array that it derives from.
+
+A script holds only the builtin, so whatever a subclass changes would be lost. The answer is an
+allow-list: a class passes if it is known to change nothing, or if all that it defines is.
+"""
+
+from __future__ import annotations
+
+import enum
+import sys
+from typing import Any
+
+import numpy as np
+
+_BUILTINS = frozenset(
+    (bool, int, float, complex, str, list, tuple, dict, set, frozenset, range, np.ndarray)
+)
+_KNOWN_CLASSES = frozenset(
+    (
+        *("builtins.object", "abc.ABC", "typing.Generic", "collections.OrderedDict"),
+        *("numpy.memmap", "torch.Size", "torch.nn.parameter.Parameter"),
+        "torch.nn.parameter.Buffer",
+    )
+)
+# The special names that describe, make, copy or pickle a class or its instances. None of them
+# takes part in what an instance does once it exists.
+INERT_NAMES = frozenset(
+    """
+    __module__ __qualname__ __doc__ __dict__ __weakref__ __slots__ __slotnames__ __firstlineno__
+    __static_attributes__ __annotations__ __annotate__ __annotate_func__ __annotations_cache__
+    __orig_bases__ __orig_class__ __parameters__ __type_params__ __class_getitem__ __match_args__
+    __abstractmethods__ __subclasshook__ __init_subclass__ __final__ __deprecated__ __classcell__
+    __new__ __init__ __getnewargs__ __getnewargs_ex__ __getstate__ __setstate__ __reduce__
+    __reduce_ex__ __deepcopy__ __replace__ __dir__ __sizeof__
+    """.split()  # noqa: SIM905
+)
+
+
+def is_special(name: str) -> bool:
+    """Whether Python itself may give the name a meaning, as it does `__len__`."""
+    return name.startswith("__") and name.endswith("__")
+
+
+def builtin_base(cls: type) -> type | None:
+    """The builtin container, scalar or array class that a class is or derives from."""
+    tensor = getattr(sys.modules.get("torch"), "Tensor", None)
+    return next((each for each in cls.__mro__ if each in _BUILTINS or each is tensor), None)
+
+
+def difference_from_builtin(value: Any) -> str | None:
+    """How a value may behave unlike its builtin base, as in "`Counter` has its own `__missing__`".
+
+    None if it behaves exactly alike, or has no such base. The items of a container are not looked
+    at. Nor are an enum's members, which have a script type of their own.
+    """
+    cls = type(value)
+    if cls in _BUILTINS or isinstance(value, enum.Enum) or (base := builtin_base(cls)) is None:
+        return None
+    for each in cls.__mro__:
+        if each in base.__mro__ or _is_known(each):
+            continue
+        for name in vars(each):
+            if _replaces(name, base) and not _is_of_named_tuple(each, name):
+                return f"`{each.__name__}` has its own `{name}`"
+    for name in getattr(value, "__dict__", ()):
+        if isinstance(name, str) and callable(getattr(base, name, None)):
+            return f"this `{cls.__name__}` has an attribute that hides the method `{name}`"
+    return None
+
+
+def _is_known(cls: type) -> bool:
+    is_numpy_scalar = cls.__module__ == "numpy" and issubclass(cls, np.generic)
+    return is_numpy_scalar or f"{cls.__module__}.{cls.__qualname__}" in _KNOWN_CLASSES
+
+
+def _replaces(name: str, base: type) -> bool:
+    return name not in INERT_NAMES and (is_special(name) or hasattr(base, name))
+
+
+def _is_of_named_tuple(cls: type, name: str) -> bool:
+    """Whether Python gave the class this member when it made a named tuple or its C equivalent."""
+    member = vars(cls)[name]
+    if "n_sequence_fields" in vars(cls):
+        return True
+    is_generated = getattr(member, "__module__", None) == "collections"
+    return "_fields" in vars(cls) and (name in vars(cls)["_fields"] or is_generated)
