@@ -7,7 +7,7 @@ import functools
 import inspect
 import sys
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import FunctionType, MethodType, ModuleType, UnionType
 from typing import TYPE_CHECKING, Any
 
@@ -59,6 +59,10 @@ class PythonResolver(Resolver):
         self.seen: dict[int, tuple[Any, SugaredValue]] = (
             beside.seen if isinstance(beside, PythonResolver) else {}
         )
+        # Asked first about each object, so that a module's state is not copied as a global is.
+        self.claim: Callable[[Any], SugaredValue | None] = (
+            beside.claim if isinstance(beside, PythonResolver) else lambda obj: None
+        )
 
     def find(self, name: str) -> Any:
         scope = self.scope
@@ -80,8 +84,10 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
     """`resolver` remembers the result, so that a function is compiled and an array copied once."""
     seen = resolver.seen if isinstance(resolver, PythonResolver) else {}
     if id(obj) not in seen:
-        found = obj if isinstance(obj, SugaredValue) else _sugar(obj, resolver, at)
-        seen[id(obj)] = obj, found
+        found = obj if isinstance(obj, SugaredValue) else None
+        if found is None and isinstance(resolver, PythonResolver):
+            found = resolver.claim(obj)
+        seen[id(obj)] = obj, found or _sugar(obj, resolver, at)
     return seen[id(obj)][1]
 
 

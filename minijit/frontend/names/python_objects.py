@@ -122,6 +122,10 @@ class PythonObject(SugaredValue):
         return instance.as_value(build, at)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if isinstance(self.obj, type) and pytorch.is_module_class(self.obj):
+            from minijit.frontend.modules import layers
+
+            return layers.construct(build, self, args, kwargs, at)
         if pytorch.is_module_class(type(self.obj)):
             help = "script it first, or make it a submodule: a list of them is an `nn.ModuleList`"
             raise self.refuse("is not part of what is being compiled", at, help)
