@@ -43,6 +43,11 @@ class ClassType(Type):
     so that only the methods in use are ever compiled.
     """
 
+    # Of a module that was scripted from Python. The defaults also serve older pickles.
+    non_persistent: frozenset[str] = frozenset()  # buffers that `state_dict` leaves out
+    compiled_in: frozenset[str] = frozenset()  # names that its code read when compiling
+    overridden: frozenset[str] = frozenset()  # PyTorch's methods that its class has replaced
+
     def __init__(self, name: str, define: Callable[[str], Any] | None = None) -> None:
         self.name = name
         self.define = define

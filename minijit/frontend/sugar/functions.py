@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 
+class NeedsCallerError(CompileError):
+    """The function uses what only a caller can reach, so has to be emitted in that caller."""
+
+
 @dataclass(frozen=True)
 class CompiledFunction(SugaredValue):
     function: Function
@@ -171,6 +175,9 @@ class SourceFunction(SugaredValue):
             return self.call_in_place(build, args, kwargs, at)
         try:
             return CompiledFunction(self.function).call(build, args, kwargs, at)
+        except NeedsCallerError:
+            self.directive = "inline"
+            return self.call_in_place(build, args, kwargs, at)
         except CompileError:
             # PyTorch's functions may take more than they declare, such as None for a pooled size.
             if self.definition.is_lenient:
