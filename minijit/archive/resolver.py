@@ -19,6 +19,7 @@ from minijit.frontend.parsing.source import PythonSource
 from minijit.frontend.sugar import callables, class_values, functions, namespaces, tuples
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Builder, Function, Graph, Value
+from minijit.passes.nested import keep_padding
 from minijit.types import ClassType, Type
 from minijit.values import CPU
 
@@ -40,6 +41,7 @@ def compile_definition(
     resolver = _ArchiveResolver(library)
     graph = Definition(node, resolver, owner, is_lenient=True, is_sandboxed=True).compile(function)
     _place_on_cpu(graph)
+    keep_padding(graph)
     return graph
 
 
