@@ -12,6 +12,9 @@ from minijit.api.functions import ScriptFunction
 from minijit.api.modules import ScriptModule
 from minijit.api.objects import ScriptObject
 from minijit.diagnostics import ArchiveError
+from minijit.dtypes import is_pytorch
+from minijit.executors.executor import chosen_backend
+from minijit.values import Device
 
 if TYPE_CHECKING:
     from minijit.archive.container import File
@@ -19,26 +22,39 @@ if TYPE_CHECKING:
 _LONGEST_NAME = 4096
 
 
-def load(f: File, extra_files: MutableMapping[str, Any] | None = None) -> ScriptModule:
+def load(
+    f: File,
+    extra_files: MutableMapping[str, Any] | Any = None,
+    _extra_files: MutableMapping[str, Any] | None = None,
+    *,
+    map_location: Any = None,
+    backend: str | None = None,
+) -> ScriptModule:
     """Open a TorchScript archive, from a path or a binary file. Nothing in it is run as Python.
 
-    Each name in `extra_files` that the archive has gets the bytes that were saved under it.
+    Each name in `_extra_files`, or `extra_files`, that the archive has gets the bytes that were
+    saved under it. `map_location` can only name the CPU. As in PyTorch, it may come second.
     """
     from minijit.archive.loading import read_archive
 
     _check_file(f, "read")
-    if not isinstance(extra_files, MutableMapping | None):
-        raise ArchiveError(
-            f"`extra_files` must be a dict, not `{type(extra_files).__name__}`",
-            help="there is no `map_location`: every model is loaded for the CPU",
-        )
-    root, extras = read_archive(f, extra_files or ())
-    if extra_files is not None:
-        extra_files.update(extras)
-    return ScriptModule(root)
+    chosen_backend(backend)
+    if _is_device(extra_files) and map_location is None:
+        map_location, extra_files = extra_files, None
+    _check_location(map_location)
+    wanted = _either(extra_files, _extra_files, MutableMapping)
+    root, extras = read_archive(f, wanted)
+    wanted.update(extras)
+    return ScriptModule(root, backend)
 
 
-def save(obj: Any, f: File, extra_files: Mapping[str, str | bytes] | None = None) -> None:
+def save(
+    obj: Any,
+    f: File,
+    extra_files: Mapping[str, str | bytes] | None = None,
+    *,
+    _extra_files: Mapping[str, str | bytes] | None = None,
+) -> None:
     """Write a compiled function or module as an archive that `torch.jit.load` also opens.
 
     A file at the path is replaced only once the new one is whole.
@@ -57,13 +73,32 @@ def save(obj: Any, f: File, extra_files: Mapping[str, str | bytes] | None = None
             f"a `{type(obj).__name__}` cannot be saved: minijit has not compiled it",
             help="pass it to `minijit.script` first",
         )
-    _check_extra_files(extra_files or {})
-    write_archive(root, f, extra_files or {})
+    files = _either(extra_files, _extra_files, Mapping)
+    _check_extra_files(files)
+    write_archive(root, f, files)
 
 
-def _check_extra_files(files: Any) -> None:
-    if not isinstance(files, Mapping):
+def _is_device(value: Any) -> bool:
+    return isinstance(value, str | Device) or is_pytorch(value, "device")
+
+
+def _check_location(location: Any) -> None:
+    is_cpu = _is_device(location) and re.fullmatch(r"cpu(:\d+)?", str(location))
+    if location is not None and not is_cpu:
+        raise ArchiveError(f"`map_location` can only be the CPU, not {location!r:.80}")
+
+
+def _either(extra_files: Any, _extra_files: Any, kind: type) -> Any:
+    """The extra files, under whichever of their two names they were given."""
+    if extra_files is not None and _extra_files is not None:
+        raise ArchiveError("give `extra_files` or `_extra_files`, not both")
+    files = _extra_files if extra_files is None else extra_files
+    if not isinstance(files, kind | None):
         raise ArchiveError(f"`extra_files` must be a dict, not `{type(files).__name__}`")
+    return {} if files is None else files
+
+
+def _check_extra_files(files: Mapping[Any, Any]) -> None:
     for name, content in files.items():
         is_name = isinstance(name, str) and 0 < len(name) <= _LONGEST_NAME and name[-1] != "/"
         is_storable = is_name and not re.search(r"[\0\ud800-\udfff]", name)

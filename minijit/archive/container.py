@@ -7,7 +7,7 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
@@ -125,8 +125,26 @@ def write(file: File, records: Mapping[str, bytes | Array]) -> None:
         _write_zip(stream, records)
 
 
+class _Rebased:
+    """A stream whose positions count from where it now is, as PyTorch's do within an archive."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self._start = stream, stream.tell()
+
+    def tell(self) -> int:
+        return self._stream.tell() - self._start
+
+    def seek(self, position: int) -> int:
+        return self._stream.seek(position + self._start) - self._start
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 def _write_zip(stream: IO[bytes], records: Mapping[str, bytes | Array]) -> None:
-    with zipfile.ZipFile(stream, "w") as archive:
+    can_seek = hasattr(stream, "seekable") and stream.seekable()
+    target: Any = _Rebased(stream) if can_seek else stream
+    with zipfile.ZipFile(target, "w") as archive:
         for name, content in records.items():
             data = memoryview(
                 content if isinstance(content, bytes) else content.view(np.uint8).data

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from minijit.types.portable import portable_item
 from minijit.values import Instance
 
 Convert = Callable[[Any], Any]
+Held = TypeVar("Held", Instance, tuple[Any, ...])
 
 
 def deep_copy(instance: Instance) -> Instance:
@@ -28,7 +29,7 @@ def deep_copy(instance: Instance) -> Instance:
     return _copied(instance, copy_tensor)
 
 
-def for_pickle(instance: Instance) -> Instance:
+def for_pickle(instance: Held) -> Held:
     """What unpickles as a deep copy. numpy by itself would pickle each view as a separate array."""
     views = _views_in(instance)
     return _copied(instance, lambda tensor: _PickledView(views[id(tensor)]), portable_item)
@@ -42,13 +43,13 @@ class _PickledView:
         return View.tensor, (self.view,)
 
 
-def _views_in(instance: Instance) -> dict[int, View]:
+def _views_in(instance: Any) -> dict[int, View]:
     tensors: list[Array] = []
     _copied(instance, tensors.append)
     return views_of(tensors)
 
 
-def _copied(root: Instance, on_tensor: Convert, on_other: Convert = lambda each: each) -> Instance:
+def _copied(root: Held, on_tensor: Convert, on_other: Convert = lambda each: each) -> Held:
     """A copy of the objects and containers, with each tensor converted once."""
     copies: dict[int, Any] = {}
 
@@ -70,5 +71,5 @@ def _copied(root: Instance, on_tensor: Convert, on_other: Convert = lambda each:
                 return on_other(value)
         return copies[id(value)]
 
-    twin: Instance = copy(root)
+    twin: Held = copy(root)
     return twin

@@ -12,6 +12,7 @@ from typing import Any
 
 from minijit import types
 from minijit.archive.container import damaged
+from minijit.archive.copying import for_pickle
 from minijit.archive.declarations import Declaration, DeclarationReader, Statement, statements
 from minijit.archive.unpickler import QUANTISED
 from minijit.diagnostics import ArchiveError, Error
@@ -42,7 +43,7 @@ class Library:
         make_read_only(constants)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_functions": {}}
+        return {**self.__dict__, "_functions": {}, "constants": for_pickle(self.constants)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import io
 import os
-import warnings
 from collections.abc import Iterable
 from typing import IO
 
-from minijit import dtypes, limits
+from minijit import limits
 from minijit.archive.container import File, Reader, damaged
 from minijit.archive.library import Library
 from minijit.archive.nesting import objects_in
@@ -59,6 +58,4 @@ def _read_values(reader: Reader, library: Library) -> Instance:
         raise damaged("`data.pkl` does not hold a module")
     for held in (root, constants):
         objects_in(held)  # for its limit
-    if any(each.has_widened for each in pickles):
-        warnings.warn(dtypes.WIDENED, stacklevel=5)
     return root

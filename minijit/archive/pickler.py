@@ -14,6 +14,7 @@ from minijit.archive.nesting import RepeatCounter
 from minijit.archive.storages import View, views_of
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
+from minijit.operators.traits import traits_of
 from minijit.types import Type, own_type
 from minijit.values import Device, Instance
 
@@ -33,23 +34,26 @@ class Pickler:
     def records(self, value: Any, type: Type) -> dict[str, bytes | Array]:
         self._write(value, type, "the model")
         views = views_of(part[0] for part in self._parts if not isinstance(part, bytes))
+        bfloat16 = {id(view.storage) for view in views.values() if view.traits.is_bfloat16}
         data = bytearray()
         for part in self._parts:
             if isinstance(part, bytes):
                 data += part
             else:
                 view = views[id(part[0])]
-                data += _tensor(view, self._storage(view.storage), requires_grad=part[1])
+                storage = self._storage(view.storage, id(view.storage) in bfloat16)
+                data += _tensor(view, storage, requires_grad=part[1])
         named = {f"{self._name}/{key}": storage for key, storage in enumerate(self._storages)}
         return {**named, f"{self._name}.pkl": bytes(data + b".")}
 
-    def _storage(self, storage: Array) -> bytes:
+    def _storage(self, storage: Array, is_bfloat16: bool) -> bytes:
         """PyTorch would read a storage that is named twice into two places."""
         if id(storage) in self._memo:
             return self._recall(storage)
-        kind = _global(f"torch.{dtypes.BY_DTYPE[storage.dtype].title}Storage")
+        title = "BFloat16" if is_bfloat16 else dtypes.BY_DTYPE[storage.dtype].title
+        kind = _global(f"torch.{title}Storage")
         rest = map(_plain, (str(len(self._storages)), "cpu", len(storage)))
-        self._storages.append(storage)
+        self._storages.append(_narrowed(storage) if is_bfloat16 else storage)
         return b"".join([b"(", _plain("storage"), kind, *rest, b"tQ", self._remember(storage)])
 
     def _remember(self, value: Any) -> bytes:
@@ -72,7 +76,9 @@ class Pickler:
         if type is types.ANY:
             self._repeats.count(value, what)
         if isinstance(value, np.ndarray):
-            self._parts.append((value, is_parameter and value.dtype.kind in "fc"))
+            said = traits_of(value).requires_grad
+            requires_grad = is_parameter if said is None else said
+            self._parts.append((value, requires_grad and value.dtype.kind in "fc"))
         else:
             self._write_new(value, own_type(value, type), what)
         self._parts.append(self._remember(value))
@@ -123,6 +129,13 @@ class Pickler:
             self._parts.append(_plain(name))
             self._write(instance.fields[name], attribute, what, name in type.parameters)
         self._parts.append(b"u")
+
+
+def _narrowed(storage: Array) -> Array:
+    """The bits of the nearest bfloat16 to each float32, with ties to the even one."""
+    bits = storage.view(np.uint32)
+    rounded = (bits + (0x7FFF + (bits >> 16 & 1))) >> 16
+    return np.where(np.isnan(storage), 0x7FC0, rounded).astype(np.uint16)
 
 
 def _global(name: str) -> bytes:

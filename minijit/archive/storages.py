@@ -11,6 +11,7 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
 from minijit.dtypes import Array
+from minijit.operators.traits import NO_TRAITS, Traits, traits_of, with_traits
 
 
 class View(NamedTuple):
@@ -20,6 +21,7 @@ class View(NamedTuple):
     offset: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+    traits: Traits = NO_TRAITS
 
     @property
     def fits(self) -> bool:
@@ -33,9 +35,10 @@ class View(NamedTuple):
     def tensor(self) -> Array:
         storage, width = self.storage, self.storage.itemsize
         if math.prod(self.shape) == 0:
-            return np.empty(self.shape, storage.dtype)
+            return with_traits(np.empty(self.shape, storage.dtype), self.traits)
         strides = [stride * width for stride in self.strides]
-        return np.ndarray(self.shape, storage.dtype, storage, self.offset * width, strides)
+        tensor = np.ndarray(self.shape, storage.dtype, storage, self.offset * width, strides)
+        return with_traits(tensor, self.traits)
 
 
 def views_of(tensors: Iterable[Array]) -> dict[int, View]:
@@ -49,7 +52,9 @@ def views_of(tensors: Iterable[Array]) -> dict[int, View]:
     for tensor in sorted({id(each): each for each in tensors}.values(), key=_place):
         if not _is_view(tensor):
             packed = np.array(tensor, order="C")
-            views[id(tensor)] = View(packed.reshape(-1), 0, packed.shape, _strides(packed))
+            views[id(tensor)] = View(
+                packed.reshape(-1), 0, packed.shape, _strides(packed), traits_of(tensor)
+            )
             continue
         low, high = byte_bounds(tensor)
         if groups and _place(tensor)[:2] == _place(groups[-1][0])[:2] and low < end:
@@ -64,7 +69,9 @@ def views_of(tensors: Iterable[Array]) -> dict[int, View]:
         storage = as_strided(group[0], [(max(highs) - lows[0]) // width], [width])
         for tensor, low in zip(group, lows):
             offset = (low - lows[0]) // width
-            views[id(tensor)] = View(storage, offset, tensor.shape, _strides(tensor))
+            views[id(tensor)] = View(
+                storage, offset, tensor.shape, _strides(tensor), traits_of(tensor)
+            )
     return views
 
 

@@ -22,6 +22,7 @@ from minijit.archive.fitting import Fitter
 from minijit.archive.storages import View
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
+from minijit.operators.traits import Traits
 from minijit.types import Type
 from minijit.values import Device, Instance
 
@@ -46,6 +47,7 @@ class _Name:
 @dataclass(frozen=True, eq=False)
 class _Storage:
     elements: Array
+    is_bfloat16: bool = False
 
     # Each is made once, however many tensors ask for it.
     @cached_property
@@ -54,7 +56,7 @@ class _Storage:
 
     @cached_property
     def negated(self) -> _Storage:
-        return _Storage(np.negative(self.elements))
+        return _Storage(np.negative(self.elements), self.is_bfloat16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,6 @@ class Unpickler:
         self._stream = io.BytesIO(reader.read(f"{name}.pkl", limit))
         self._storages: dict[tuple[str, str], _Storage] = {}
         self._fitter = Fitter()
-        self.has_widened = False  # whether it met bfloat16
 
     def load(self) -> Any:
         try:
@@ -162,10 +163,13 @@ class Unpickler:
 
     def _storage(self, identity: Any) -> _Storage:
         match identity:
-            case ("storage", _Name(kind), str(key), str(), int(count)) if kind in _STORAGES:
+            # A sixth field once described a view of the storage, and is None where there is none.
+            case ("storage", _Name(kind), str(key), str(), int(count), *view) if (
+                kind in _STORAGES and view in ([], [None])
+            ):
                 if (kind, key) not in self._storages:
                     elements = self._elements(f"{self._name}/{key}", _STORAGES[kind], count)
-                    self._storages[kind, key] = _Storage(elements)
+                    self._storages[kind, key] = _Storage(elements, "BFloat16" in kind)
                 return self._storages[kind, key]
         raise TypeError("this is not a storage")
 
@@ -179,7 +183,6 @@ class Unpickler:
         size = self._reader.size_of(record)
         if count * dtype.itemsize > size:
             raise damaged(f"`{record}` has {size:,} bytes, too few for {count:,} of {dtype}")
-        self.has_widened |= is_narrow
         elements = np.zeros(count, np.float32 if is_narrow else dtype)
         # A bfloat16 is the upper half of a float32.
         self._reader.read_into(record, elements.view(dtype)[1::2] if is_narrow else elements)
@@ -210,13 +213,20 @@ def _call(name: str, arguments: Any) -> Any:
             return items
         case _, (list() | dict() as container, str()) if name == _TYPE_TAG:
             return container
-        case _, (_Storage() as storage, int(offset), tuple(shape), tuple(strides), _, _, *more) if (
-            name == _TENSOR and all(type(each) is int for each in (*shape, *strides))
-        ):
+        case _, (
+            _Storage() as storage,
+            int(offset),
+            tuple(shape),
+            tuple(strides),
+            grad,
+            _,
+            *more,
+        ) if name == _TENSOR and all(type(each) is int for each in (*shape, *strides)):
             flags = dict(*more)
             storage = storage.conjugated if flags.get("conj") else storage
             storage = storage.negated if flags.get("neg") else storage
-            return _tensor(View(storage.elements, offset, shape, strides))
+            traits = Traits(grad is True, storage.is_bfloat16)
+            return _tensor(View(storage.elements, offset, shape, strides, traits))
         case "collections.OrderedDict", ():
             return {}
         case "builtins.complex", (float(real), float(imaginary)):

@@ -101,8 +101,7 @@ def test_a_file_that_unpacks_to_too_much(monkeypatch):
 
 
 def test_bfloat16_widens():
-    with pytest.warns(UserWarning, match="bfloat16"):
-        module = minijit.load(holding_tensor(b"\xc0\x3f\x00\xc0" * 2, kind="BFloat16"))
+    module = minijit.load(holding_tensor(b"\xc0\x3f\x00\xc0" * 2, kind="BFloat16"))
     assert_same(module.held, np.array([1.5, -2, 1.5, -2], np.float32))
 
 

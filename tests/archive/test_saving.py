@@ -91,7 +91,7 @@ def test_only_overlapping_tensors_share_a_storage():
         (lambda m: minijit.save(m, io.BytesIO(), {"\udc80": ""}), "a file's name"),
         (lambda m: minijit.save(m, io.BytesIO(), {"a": "\ud800"}), "UTF-8"),
         (lambda m: minijit.load(b"PK"), "BytesIO"),
-        (lambda m: minijit.load("model.pt", "cpu"), "map_location"),
+        (lambda m: minijit.load("model.pt", "cuda"), "map_location"),
     ],
 )
 def test_wrong_arguments(attempt, words):

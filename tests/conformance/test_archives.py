@@ -116,8 +116,7 @@ def test_old_operators_keep_their_meaning(version, body):
 
 def test_bfloat16_widens():
     module = nn.Linear(3, 2).bfloat16()
-    with pytest.warns(UserWarning, match="bfloat16"):
-        loaded = minijit.load(io.BytesIO(saved(torch.jit.script(module))))
+    loaded = minijit.load(io.BytesIO(saved(torch.jit.script(module))))
     assert_same(loaded.weight, module.weight.float(), tolerance=0)
 
 
