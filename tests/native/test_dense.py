@@ -5,7 +5,7 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from minijit.executors.native.dense import attention, winograd
+from minijit.executors.native.dense import attention
 from tests.support.dense import Lowered, channels_last, fused, normal
 
 
@@ -143,15 +143,18 @@ def test_transposed_convolutions(shape, filters, options):
     fused(f"torch.conv_transpose{len(filters) - 2}d(x, w, b, {options}).relu()", "w", x=x, w=w, b=b)
 
 
-@pytest.mark.parametrize("tile", [2, 4])
-def test_winograd_in_bands_and_never_with_an_infinity(tile, monkeypatch):
-    monkeypatch.setattr(winograd, "best_tile", lambda *_: tile)
-    monkeypatch.setattr(winograd, "_BAND_BYTES", 1)
-    body = "y = torch.conv2d(x, w, None, 1, 1).relu(); x + torch.conv2d(y, v, None, 1, 1)"
-    x, w, v = normal(2, 35, 31, 33), normal(40, 35, 3, 3), normal(35, 40, 3, 3)
-    lowered = fused(body, "w", x=x, w=w, v=v)
-    x[1, 2, 3, 4] = np.inf
-    assert lowered.run() is NotImplemented
+def test_each_output_of_a_convolution_depends_on_its_own_window_alone():
+    x = np.random.default_rng(0).integers(0, 9, (1, 64, 32, 32)).astype(np.float32)
+    x[..., 5:22, 7:25] = 0
+    w = np.ones((64, 64, 3, 3), np.float32)
+    padded = np.pad(x[0].sum(0), 1)
+    sums = np.lib.stride_tricks.sliding_window_view(padded, (3, 3)).sum((2, 3))
+    lowered = fused("torch.conv2d(x, w, None, 1, 1)", "w", x=x, w=w)
+    assert (lowered.run() == sums).all()
+    for fill in (1e20, np.inf):
+        x[0, :, 13, 13] = fill
+        is_same = lowered.run() == sums
+        assert (~is_same).sum() == 64 * 9 and not is_same[..., 12:15, 12:15].any()
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from minijit.executors.native.dense import copying, gemm, pointwise, windows, winograd
+from minijit.executors.native.dense import copying, gemm, pointwise, windows
 from minijit.executors.native.dense.epilogue import Pending, Step, settled, step
 from minijit.executors.native.dense.images import STILL, Images, image_order, looks_channels_last
 from minijit.executors.native.dense.plan import Plan
@@ -61,8 +61,6 @@ def _choose(images: Images, weight: View, groups: int, steps: Sequence[Step]) ->
         lines = images.batch * images.counts[0] * (images.counts[1] + plan.lanes)
         if lines * weight.size * windows.WORK_PER_TAP <= direct:
             return windows.along_lines(images, steps, "weigh", weight)
-    if groups == 1 and (tile := winograd.best_tile(images, weight, direct)):
-        return winograd.convolve(images, steps, weight, tile)
     return _as_product(images, steps, weight, groups)
 
 

@@ -12,7 +12,6 @@ of the result stays in registers while k runs.
 from __future__ import annotations
 
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -89,13 +88,10 @@ def offsets(shape: tuple[int, ...], strides: tuple[int, ...]) -> View:
     return View.of(table.ravel())
 
 
-def multiply(
-    plan: Plan, left: View, depth_rank: int, right: View, result: epilogue.Ending | View
-) -> None:
+def multiply(plan: Plan, left: View, depth_rank: int, right: View, ending: epilogue.Ending) -> None:
     """`left` is (outer, inner, up to three dimensions of rows, `depth_rank` of depth).
 
-    `right` is as `pack` gives it. A result that is a plain view gets the raw sums, and must have
-    room for whole tiles.
+    `right` is as `pack` gives it.
     """
     table = offsets(left.shape[-depth_rank:], left.strides[-depth_rank:])
     is_regular = left.runs_along(-1) and left.shape[-1] % _UNROLLED == 0
@@ -106,7 +102,7 @@ def multiply(
     )
     outer, inner, images, height, width = left.shape
     rows, depth, panel = images * height * width, table.size, panel_width(plan)
-    columns = (result if isinstance(result, View) else result.result).shape[-1]
+    columns = ending.result.shape[-1]
     work = outer * inner * cost(plan, rows, depth, columns)
     parts = blocks(wanted_tasks(work), outer * inner)
     # Rows of the right factor that lie far apart are read side by side, a few at a time.
@@ -123,26 +119,18 @@ def multiply(
         block_columns = block_size(columns, 1, panel, most_columns)
         parts = blocks(parts, blocks(columns, block_columns))
         block_rows = block_size(rows, parts, TILE_ROWS, _MOST_ROWS)
-    fields: dict[str, Any]
-    if isinstance(result, View):
-        fields = {**strided_fields("sums", result), "ending": 0, "scratch_0": 0}
-        fields["stride"] = result.strides[2]
-    else:
-        scratch = plan.scratch(block_rows * block_columns)
-        fields = strided_fields("sums", scratch["scratch"].strided([], [0] * 4))
-        fields.update(
-            scratch, ending=result.record(plan), stride=block_columns * plan.dtype.itemsize
-        )
     plan.run(
         _product_task(plan.dtype),
         outer * inner * blocks(rows, block_rows) * blocks(columns, block_columns),
         work,
-        **fields,
+        **plan.scratch(block_rows * block_columns),
         **strided_fields("left", left),
         **strided_fields("right", right.expanded((outer, inner, *right.shape[2:]))),
         **block_fields("rows", rows, block_rows),
         **block_fields("columns", columns, block_columns),
         **block_fields("depth", depth, block_depth),
+        ending=ending.record(plan),
+        stride=block_columns * plan.dtype.itemsize,
         offsets=table,
         is_regular=is_regular and right.strides[3] == _PANEL_BYTES,
         inner=inner,
@@ -171,7 +159,7 @@ def _product_task(dtype: DType) -> Compiled:
     with task.loop(tiles * TILE_ROWS) as row:
         place = task.position(top + row.at_most(rows - 1), "height", "width")
         starts.at(row, "ptr").store(task.pointer("left", outer, inner, *place))
-    sums = task.pointer("sums", outer, inner, top, left).at(seat * task.word("scratch_0"))
+    sums = task.pointer("scratch", seat)
     stride, width = task.word("stride"), _TILE_VECTORS * task.lanes
     # Each tile fetches its share of the next block's panel while it works on this one.
     fetch_step = (task.word("right_3") + tiles - 1) // tiles
@@ -195,8 +183,7 @@ def _product_task(dtype: DType) -> Compiled:
             for most in reversed(_HEIGHTS[:-1]):
                 code = (height <= most).choose(task.symbol(f"tile_{most}_1"), code)
             task.call("void", code, *arguments)
-    with task.when(task.word("ending", "ptr").differs(0)):
-        epilogue.finish(task, sums, stride, outer, inner, top, rows, left, columns)
+    epilogue.finish(task, sums, stride, outer, inner, top, rows, left, columns)
     tiles_of = [*((height, 1) for height in _HEIGHTS), (TILE_ROWS, _UNROLLED)]
     return task.compile(*(_tile(task, *each) for each in tiles_of))
 

@@ -47,11 +47,6 @@ class Plan:
         self._result_count = self.work = 0
         self.kept_bytes = 0  # of the new arrays that outlast the planning
 
-    @property
-    def failure_flag(self) -> View:
-        """A word that a step sets to have the whole group run on numpy after all."""
-        return self._word(runner.HEADER.index("failed"))
-
     def temporary(
         self, shape: Ints, order: Ints | None = None, slack: int = 0, dtype: DType | None = None
     ) -> View:
@@ -143,7 +138,6 @@ class Plan:
                 moves += [index, runner.WORKSPACE_SLOT if memory.slot is None else memory.slot]
         copied = len(words)
         header = {
-            "failed": 0,
             "copied": copied,
             "workspace": room,
             "releases_gil": self.work >= _LEAST_WORK_WITHOUT_GIL,

@@ -18,10 +18,7 @@ from minijit.executors.native.runtime.assembler import Routine, Term
 
 Program = tuple[bytes, Any, Any]  # the words, and the arrays and code that they point to
 
-HEADER = (
-    *("failed", "copied", "workspace", "releases_gil"),
-    *("result_count", "moves", "steps", "results"),
-)
+HEADER = ("copied", "workspace", "releases_gil", "result_count", "moves", "steps", "results")
 PLAN_SLOT, WORKSPACE_SLOT, FIRST_ARGUMENT_SLOT = range(3)
 ALONE, THREADED, REPEAT = range(3)  # the ways of a step
 ALIGNMENT = 64
@@ -192,10 +189,7 @@ def _execute() -> str:
     skip = -copy.at(copied).cast("ptrtoint", "i64") & (ALIGNMENT - 1)
     slots.at(WORKSPACE_SLOT, "ptr").store(copy.at(copied + skip))
     code.call("void", "run_steps", words, copy, slots)
-    failed = _header(copy, "failed")
     code.call("void", "PyMem_RawFree", copy)
-    with code.when(failed.differs(0)):
-        _decline(code, results)
     with code.when(result_count.equals(1)):
         only = _item(results, 0)
         code.call("void", "Py_IncRef", only)
