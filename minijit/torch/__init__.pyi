@@ -441,7 +441,7 @@ def deg2rad_(input: Array) -> Tensor: 'The value in radians of each element. In 
 def dense_dim(input: Array) -> _int: 'The number of dimensions.'
 def det(input: Array) -> Tensor: 'The determinant of each matrix.'
 def detach(input: Array) -> Tensor: 'A view of the whole tensor.'
-def detach_(input: Array) -> Tensor: 'The tensor itself: there is nothing to do.'
+def detach_(input: Array) -> Tensor: 'The tensor itself, which no longer requires a gradient.'
 def detach_copy(input: Array, *, out: Any = ...) -> Tensor: 'A view of the whole tensor. As a copy.'
 def diag(input: Array, diagonal: _int = ..., *, out: Any = ...) -> Tensor: "A copy of a matrix's diagonal, or the matrix with a vector on its diagonal."
 def diag_embed(input: Array, offset: _int = ..., dim1: _int = ..., dim2: _int = ..., *, out: Any = ...) -> Tensor: 'Matrices with the vectors of the last dimension on a diagonal, and zeros elsewhere.'
@@ -1262,7 +1262,7 @@ def repeat_interleave(input: Array, repeats: _int, dim: _int | None = ..., *, ou
 def replication_pad1d(input: Array, padding: _int | Sequence[_int], *, out: Any = ...) -> Tensor: 'Pad 1-d signals by repeating their edges.'
 def replication_pad2d(input: Array, padding: _int | Sequence[_int], *, out: Any = ...) -> Tensor: 'Pad 2-d signals by repeating their edges.'
 def replication_pad3d(input: Array, padding: _int | Sequence[_int], *, out: Any = ...) -> Tensor: 'Pad 3-d signals by repeating their edges.'
-def requires_grad_(input: Array, requires_grad: _bool = ...) -> Tensor: 'The tensor itself: there is nothing to do.'
+def requires_grad_(input: Array, requires_grad: _bool = ...) -> Tensor: 'Set what `requires_grad` gives and what is saved. No gradient is computed.'
 @overload
 def reshape(input: Array, shape: Sequence[_int]) -> Tensor: 'The elements under another shape: a view if the strides allow. One size may be -1.'
 @overload

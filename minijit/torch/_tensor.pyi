@@ -414,7 +414,7 @@ class Tensor:
     def dense_dim(self) -> _int: 'The number of dimensions.'
     def det(self) -> Tensor: 'The determinant of each matrix.'
     def detach(self) -> Tensor: 'A view of the whole tensor.'
-    def detach_(self) -> Tensor: 'The tensor itself: there is nothing to do.'
+    def detach_(self) -> Tensor: 'The tensor itself, which no longer requires a gradient.'
     def detach_copy(self) -> Tensor: 'A view of the whole tensor. As a copy.'
     def diag(self, diagonal: _int = ...) -> Tensor: "A copy of a matrix's diagonal, or the matrix with a vector on its diagonal."
     def diag_embed(self, offset: _int = ..., dim1: _int = ..., dim2: _int = ...) -> Tensor: 'Matrices with the vectors of the last dimension on a diagonal, and zeros elsewhere.'
@@ -1112,7 +1112,7 @@ class Tensor:
     def replication_pad1d(self, padding: _int | Sequence[_int]) -> Tensor: 'Pad 1-d signals by repeating their edges.'
     def replication_pad2d(self, padding: _int | Sequence[_int]) -> Tensor: 'Pad 2-d signals by repeating their edges.'
     def replication_pad3d(self, padding: _int | Sequence[_int]) -> Tensor: 'Pad 3-d signals by repeating their edges.'
-    def requires_grad_(self, requires_grad: _bool = ...) -> Tensor: 'The tensor itself: there is nothing to do.'
+    def requires_grad_(self, requires_grad: _bool = ...) -> Tensor: 'Set what `requires_grad` gives and what is saved. No gradient is computed.'
     @overload
     def reshape(self, shape: Sequence[_int]) -> Tensor: 'The elements under another shape: a view if the strides allow. One size may be -1.'
     @overload

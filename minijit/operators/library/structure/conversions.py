@@ -15,6 +15,7 @@ from minijit.operators.declare import op
 from minijit.operators.factories import FORMAT, OPTIONS, check_placement
 from minijit.operators.library.structure.forms import COPIES, update
 from minijit.operators.library.structure.properties import is_contiguous
+from minijit.operators.traits import traits_of, with_traits
 from minijit.operators.variants import OUT, OVER_SELF, check_no_overlap, check_writable
 from minijit.registry.inference import fixed_dtype, same_as_input
 from minijit.types import TensorType, Type
@@ -229,12 +230,9 @@ for name in ("alias", "detach"):
     )(_new_view)
 
 for schema in (
-    "prim::data(Tensor(a) a) -> Tensor(a)",
     "aten::cpu(Tensor(a) self) -> Tensor(b|a)",
-    "aten::detach_(Tensor(a!) self) -> Tensor(a!)",
     "aten::lift_fresh(Tensor(a) self) -> Tensor(a)",
     "aten::pin_memory(Tensor(a) self, Device? device=None) -> Tensor(a)",
-    "aten::requires_grad_(Tensor(a!) self, bool requires_grad=True) -> Tensor(a!)",
     "aten::resolve_conj(Tensor(a) self) -> Tensor(a)",
     "aten::resolve_neg(Tensor(a) self) -> Tensor(a)",
     "aten::_autocast_to_full_precision(Tensor(a) self, bool cuda_enabled, bool cpu_enabled)"
@@ -251,4 +249,17 @@ op(
     infer=SAME,
     may_alias={(0, 0)},
 )(_new_view)
+op("prim::data(Tensor(a) a) -> Tensor(a)", doc="A view of the whole tensor.", infer=SAME)(_new_view)
 op("aten::lift_fresh_copy(Tensor self) -> Tensor", doc="A copy.", infer=SAME)(np.ndarray.copy)
+
+
+@op("aten::requires_grad_(Tensor(a!) self, bool requires_grad=True) -> Tensor(a!)", infer=SAME)
+def set_requires_grad(self: Array, requires_grad: bool) -> Array:
+    """Set what `requires_grad` gives and what is saved. No gradient is computed."""
+    return with_traits(self, traits_of(self)._replace(requires_grad=requires_grad))
+
+
+@op("aten::detach_(Tensor(a!) self) -> Tensor(a!)", infer=SAME)
+def detach_(self: Array) -> Array:
+    """The tensor itself, which no longer requires a gradient."""
+    return set_requires_grad(self, False)

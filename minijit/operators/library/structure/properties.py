@@ -10,6 +10,7 @@ from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts
 from minijit.operators.declare import op
+from minijit.operators.traits import traits_of
 from minijit.values import CPU
 
 
@@ -107,7 +108,8 @@ ATTRIBUTES: list[tuple[str, str, Callable[..., Any], str]] = [
     ("itemsize", "int", _get("itemsize"), "The bytes in one element."),
     ("nbytes", "int", _get("nbytes"), "The bytes in all the elements."),
     ("name", "str?", _always(None), "None: tensors have no names."),
-    ("requires_grad", "bool", _always(False), f"False: {_NO_AUTOGRAD}"),
+    ("requires_grad", "bool", lambda a: bool(traits_of(a).requires_grad),
+     "As it was saved, scripted or set. A result never does, as under `no_grad`."),
     ("is_cpu", "bool", _always(True), "True: every tensor is on the CPU."),
     ("is_cuda is_ipu is_maia is_meta is_mps is_mtia is_vulkan is_xla is_xpu", "bool",
      _always(False), "False: every tensor is on the CPU."),
