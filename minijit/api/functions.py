@@ -64,11 +64,17 @@ class ScriptFunction:
         """The optimised graph that a call with these arguments runs."""
         return self._executor.graph_for(*self._script_arguments(Crossing(), args, kwargs))
 
-    def save(self, f: File, extra_files: Mapping[str, str | bytes] | None = None) -> None:
+    def save(
+        self,
+        f: File,
+        extra_files: Mapping[str, str | bytes] | None = None,
+        *,
+        _extra_files: Mapping[str, str | bytes] | None = None,
+    ) -> None:
         """Write an archive that `minijit.load` and `torch.jit.load` open."""
         from minijit.api.archives import save
 
-        save(self, f, extra_files)
+        save(self, f, extra_files, _extra_files=_extra_files)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         direct = self._executor.direct
