@@ -43,7 +43,8 @@ def test_floats_give_inf_and_nan_as_in_the_interpreter():
     program = in_a_loop(
         "float",
         "float",
-        "a + b, a * b, a / b, a // b, a % b, a**b, a**2, a**0.5, min(a, b), max(a, b), round(a), "
+        "a + b, a * b, a / b, a // b, a % b, a**2, a**0.5, min(a, b), max(a, b), round(a), "
+        "a ** (abs(b) if a == 0 else b), "
         "math.sqrt(a), math.exp(a), math.log(a), math.sin(a), math.atan2(a, b), math.fmod(a, b), "
         "math.hypot(a, b), math.acos(a), float(a <= b), float(a != b), float(math.isinf(a))",
     )

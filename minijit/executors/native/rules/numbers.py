@@ -59,6 +59,8 @@ def _divisor(context: Context, b: Expr) -> Expr:
 def _power(context: Context, a: Expr, b: Expr) -> Expr:
     if b.value == 0.5:
         return select(a.equals(-math.inf), math.inf, apply("sqrt", a) + 0.0)
+    if b.value is None or b.value < 0:
+        context.check(a.differs(0) | (b >= 0) | arithmetic.is_nan(b))
     return a * a if b.value == 2 else libm("pow", a, b)
 
 
@@ -105,7 +107,8 @@ def _integer_root(context: Context, a: Expr) -> Expr:
 
 
 def _divmod(context: Context, a: Expr, b: Expr) -> list[Expr]:
-    return [arithmetic.floor_divide(a, _divisor(context, b)), arithmetic.remainder(a, b)]
+    context.check(b.differs(0))
+    return [arithmetic.floor_divide(a, b), arithmetic.remainder(a, b)]
 
 
 _ON_NUMBERS: dict[str, Callable[..., Any]] = {

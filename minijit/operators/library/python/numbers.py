@@ -1,6 +1,6 @@
 """Arithmetic on ints, floats and complex numbers.
 
-Ints wrap at 64 bits. Float arithmetic gives inf and nan where Python would raise.
+Ints wrap at 64 bits. Float arithmetic gives inf and nan, and raises only where TorchScript does.
 """
 
 from __future__ import annotations
@@ -59,10 +59,17 @@ def _by_kind(on_ints: Function, otherwise: Function) -> Function:
 
 
 divide = ieee(lambda a, b: a * 1.0 / b, np.divide)
-power = ieee(math.pow, np.power)
+_real_power = ieee(math.pow, np.power)
 _complex_power = ieee(operator.pow, np.power)
 _floor_divide = ieee(operator.floordiv, np.floor_divide)
 _remainder = ieee(operator.mod, np.remainder)
+
+
+def power(a: float, b: float) -> Any:
+    if a == 0 and -math.inf < b < 0:
+        raise ZeroDivisionError("0.0 cannot be raised to a negative power")
+    return _real_power(a, b)
+
 
 # (name, on ints, on floats, on complex numbers, description)
 ARITHMETIC: list[tuple[str, Function, Function, Function | None, str]] = [
@@ -137,6 +144,8 @@ def divide_ints(x: int, y: int) -> tuple[int, int]:
 @op("aten::divmod.float_int(float x, int y) -> (float, float)")
 def divide_floats(x: float, y: float) -> tuple[float, float]:
     """The quotient and the remainder."""
+    if y == 0:
+        raise ZeroDivisionError("float divmod()")
     return _floor_divide(x, y), _remainder(x, y)
 
 
