@@ -20,7 +20,7 @@ from minijit.executors.native.dense.plan import (
 from minijit.executors.native.dense.tasks import Compiled, Task
 from minijit.executors.native.dense.views import View, blocks, round_up
 from minijit.executors.native.runtime.assembler import Term
-from minijit.executors.native.runtime.threads import thread_count
+from minijit.executors.native.runtime.cores import thread_count
 
 _ROWS, _COLUMNS = 2, 4  # of a tile
 _MOST_ROWS, _MOST_COLUMNS = 32, 256

@@ -25,8 +25,8 @@ from minijit.executors.native.dense.views import (
     require,
     round_up,
 )
+from minijit.executors.native.runtime.cores import thread_count
 from minijit.executors.native.runtime.host import HOST
-from minijit.executors.native.runtime.threads import thread_count
 
 WORK_PER_SECOND = 40e9  # work is counted in multiply-adds at one core's full speed
 _LEAST_THREADED_WORK = 400_000

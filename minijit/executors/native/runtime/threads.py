@@ -1,7 +1,6 @@
-"""A pool of native threads. LLVM text may use these without declaring them:
+"""A pool of native threads. LLVM text may use this without declaring them:
 
     void @minijit.parallel_for(ptr %task, ptr %context, i64 %count)
-    i64 @minijit.thread_count()
 
 `parallel_for` runs `void task(ptr context, i64 index)` for each index below `count`, and returns
 when all have finished. It neither needs nor releases the GIL: put it between `@PyEval_SaveThread`
@@ -16,26 +15,24 @@ and never waits for a thread that has not arrived. So a busy machine, a second c
 the pool taken and works alone) or a call from inside a task costs only the speed-up.
 
 Workers start at the first call, and again in the child of a `fork`. An idle one yields its core
-for a millisecond or so, which lets BLAS's threads run, and then sleeps.
+for 0.2 ms if its last job came within that time of the one before, or else for 0.01 ms, and then
+sleeps. So a run of steps finds it awake, and calls that come now and then cost no idle time.
 """
 
 from __future__ import annotations
 
 import ctypes
 import os
-import warnings
+import time
 from functools import cache
 
 from minijit.executors.native.runtime.assembler import Operand, Routine, Term
+from minijit.executors.native.runtime.cores import thread_count
 
-MOST_THREADS = 256
 DECLARATIONS = {
     "minijit.parallel_for": "declare void @minijit.parallel_for(ptr, ptr, i64) nounwind",
-    "minijit.thread_count": "declare i64 @minijit.thread_count() nounwind memory(none)",
 }
-
-_USUAL_MOST_THREADS = 32
-_YIELDS_BEFORE_SLEEP = 2000
+_LONG_WAIT, _SHORT_WAIT = 200_000, 10_000  # in nanoseconds, before a worker sleeps
 _PAUSES_BEFORE_YIELD = 2000
 
 # The pool's state, in words. What different threads write lies in different cache lines.
@@ -48,6 +45,7 @@ _NEXT, _ASLEEP, _ALARM = range(3)
 
 _C_FUNCTIONS = """
 declare i32 @sched_yield()
+declare i32 @clock_gettime(i32, ptr)
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare ptr @PyThread_allocate_lock()
 declare i32 @PyThread_acquire_lock(ptr, i32)
@@ -56,31 +54,14 @@ declare void @PyThread_release_lock(ptr)
 
 
 @cache
-def thread_count() -> int:
-    """`MINIJIT_NUM_THREADS`, or else the cores that this process may use. It is read once."""
-    if os.name != "posix":
-        return 1
-    if chosen := os.environ.get("MINIJIT_NUM_THREADS", "").strip():
-        if chosen.isdecimal() and int(chosen) > 0:
-            return min(int(chosen), MOST_THREADS)
-        warnings.warn(
-            f"ignoring MINIJIT_NUM_THREADS={chosen}: not a positive integer", stacklevel=1
-        )
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _USUAL_MOST_THREADS)
-
-
-@cache
 def addresses() -> dict[str, int]:
     """Where the functions in `DECLARATIONS` are. The engine calls this, holding its lock."""
     from minijit.executors.native.runtime.engine import Effort, compile_module
 
     threads = thread_count()
-    count = Routine("minijit.thread_count")
     words = _SEATS + _LINE * threads
     parts = [
         f"@pool = global [{words} x i64] zeroinitializer, align 128",
-        count.finish(count.constant(threads)),
         _parallel_for(threads),
     ]
     if threads > 1:
@@ -186,24 +167,26 @@ def _worker() -> str:
     seat = code.parameters[0].cast("ptrtoint", "i64")
     epoch, inside = _Word(code, _EPOCH), _Word(code, _INSIDE)
     asleep = _Word(code, _ASLEEP, seat)
-    seen, idle = code.variable(0), code.variable(0)
+    seen, patience = code.variable(0), code.variable(_SHORT_WAIT)
+    idle_since = code.variable(_clock(code))
     with code.forever():
         now = epoch.get()
-        with code.when(now.differs(seen.value)):
-            seen.value = now
-            idle.value = 0
-            with code.when((now & 1).equals(1)):
-                inside.change("add", 1)
-                # Once inside, the job cannot be replaced; but it may have closed just before.
-                with code.when(epoch.get().equals(now)):
-                    code.call("void", "take_tasks", seat)
-                inside.change("sub", 1)
+        with code.when(now > seen.value):
+            seen.value = (now + 1) & -2  # the end of a job is no news
+            with code.when(seat < _Word(code, _TEAM).get()):  # even if it has come too late
+                is_busy = _clock(code) - idle_since.value < _LONG_WAIT
+                patience.value = is_busy.choose(_LONG_WAIT, _SHORT_WAIT)
+                with code.when((now & 1).equals(1)):
+                    inside.change("add", 1)
+                    # Once inside, the job cannot be replaced; but it may have closed just before.
+                    with code.when(epoch.get().equals(now)):
+                        code.call("void", "take_tasks", seat)
+                    inside.change("sub", 1)
+                idle_since.value = _clock(code)
         code.call("i32", "sched_yield")
-        idle.value += 1
-        with code.when(idle.value > _YIELDS_BEFORE_SLEEP):
-            idle.value = 0
+        with code.when(_clock(code) - idle_since.value > patience.value):
             asleep.set(1)
-            must_wait = code.variable(epoch.get().equals(seen.value))
+            must_wait = code.variable(epoch.get() <= seen.value)
             with code.when(~must_wait.value):
                 # A job came meanwhile. If its caller cleared the flag, it also rings the alarm.
                 must_wait.value = asleep.change("xchg", 0).equals(0)
@@ -211,3 +194,10 @@ def _worker() -> str:
                 alarm = _Word(code, _ALARM, seat).get("ptr")
                 code.call("i32", "PyThread_acquire_lock", alarm, code.constant(1, "i32"))
     return code.finish(code.constant(0, "ptr"), "internal")
+
+
+def _clock(code: Routine) -> Term:
+    """The time in nanoseconds."""
+    parts = code.stack("i64", 2)
+    code.call("i32", "clock_gettime", code.constant(time.CLOCK_MONOTONIC, "i32"), parts)
+    return parts.load("i64") * 1_000_000_000 + parts.at(1, "i64").load("i64")
