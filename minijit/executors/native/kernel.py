@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from minijit import limits
+from minijit.executors.fallback import FallingBack
 from minijit.executors.native.codegen import ENTRY, write_module
 from minijit.executors.native.lowering.program import lower_region, writes_tensors
 from minijit.executors.native.lowering.values import UnsupportedError
 from minijit.executors.native.runtime.engine import Effort, compile_module
+from minijit.executors.native.runtime.library import MissingSymbolError
 from minijit.executors.native.signature import (
     MismatchError,
     Signature,
@@ -54,11 +56,13 @@ class Kernel:
         signature = self._compiled[-1] if self._compiled else usual
         if signature is None:
             return "; compiled when the types of its arguments are known"
-        try:
-            with COMPILING, limits.deep_recursion():
-                return write_module(lower_region(self._graph, signature).program)
-        except UnsupportedError as error:
-            return f"; not compiled: {error}"
+        with FallingBack("compiling a group", self._report):
+            try:
+                with COMPILING, limits.deep_recursion():
+                    return write_module(lower_region(self._graph, signature).program)
+            except UnsupportedError as error:
+                return f"; not compiled: {error}"
+        return "; not compiled"
 
     def _on_decline(self, *arguments: Any) -> Any:
         if self.credit < 0:
@@ -89,19 +93,23 @@ class Kernel:
         return Signature(tuple(forms), overlaps, is_metered=self._is_metered)
 
     def _compile(self, signature: Signature) -> None:
-        try:
-            program, next_caution, has_scalar_loop = lower_region(self._graph, signature)
-        except UnsupportedError as error:
-            self._tried[signature] = 0
-            self._report(f"a group runs on numpy for some arguments: {error}")
-            return
-        code = compile_module(
-            write_module(program), Effort.FULL if has_scalar_loop else Effort.QUICK
-        )
-        self._newest = code.builtin(ENTRY, self._newest, _matmul, self.credit)  # as in `Held`
+        next_caution = 0
+        with FallingBack("compiling a group", self._report):
+            try:
+                next_caution = self._add_version(signature)
+            except (UnsupportedError, MissingSymbolError) as error:
+                self._report(f"a group runs on numpy for some arguments: {error}")
         self._tried[signature] = next_caution
+
+    def _add_version(self, signature: Signature) -> int:
+        """Gives the caution to try if this version guesses wrongly."""
+        program, next_caution = lower_region(self._graph, signature)
+        effort = Effort.FULL if program.has_scalar_loop else Effort.QUICK
+        code = compile_module(write_module(program), effort)
+        self._newest = code.builtin(ENTRY, self._newest, _matmul, self.credit)  # as in `Held`
         self._compiled.append(signature)
         self._point_to(self._newest)
+        return next_caution
 
     def _point_to(self, function: Callable[..., Any]) -> None:
         # A partial is the one callable that adds no frame and can be pointed elsewhere.

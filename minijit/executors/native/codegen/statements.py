@@ -34,6 +34,8 @@ from minijit.executors.native.form.statements import (
 from minijit.executors.native.runtime import symbols
 
 ENTRY = "kernel"
+# In lines. LLVM's time grows with the square of a function's length, unless it does not optimise.
+_LONGEST_OPTIMISED, _LONGEST_OPTIMISED_SCALAR_LOOP = 3000, 12000
 
 # name: (result, parameters)
 _SIGNATURES = {
@@ -82,6 +84,9 @@ def write_module(program: Program) -> str:
     with out.when(out.compute(f"load i1, ptr {has_declined}", BOOL)):
         body.write(program.declined)
     out.add(f"ret ptr {out.name(f'inttoptr {body.finish()} to ptr')}")
+    longest = _LONGEST_OPTIMISED_SCALAR_LOOP if program.has_scalar_loop else _LONGEST_OPTIMISED
+    if out.length > longest:  # its nests are functions of their own, and stay optimised
+        out.header += " noinline optnone"
     return "\n\n".join([*map(str, module.functions), "\n".join(module.declarations), METADATA])
 
 
@@ -90,6 +95,7 @@ class _Module:
         self.functions: list[Function] = []
         self.declarations: dict[str, None] = {}
         self._procedures: dict[Procedure, str] = {}
+        self._tasks: dict[str, str] = {}  # the name of each body: layers repeat their nests
 
     def procedure(self, procedure: Procedure) -> str:
         if procedure not in self._procedures:
@@ -116,7 +122,10 @@ class _Module:
             )
         body.scope().nest(nest.loops, nest.stores, nest.vectorized)
         body.out.add("ret void")
-        return name
+        first = self._tasks.setdefault(body.out.body, name)
+        if first != name:
+            self.functions.remove(body.out)
+        return first
 
 
 class _Body:

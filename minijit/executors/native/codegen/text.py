@@ -67,7 +67,8 @@ def lane_numbers(lanes: range, element: str = "i32") -> str:
 class Function:
     def __init__(self, header: str, declarations: dict[str, None]) -> None:
         self.declarations = declarations  # the module's, as an ordered set
-        self._entry, self._lines = [f"define {header} {{"], list[str]()
+        self.header = header
+        self._entry, self._lines = list[str](), list[str]()
         self._numbers = itertools.count()
 
     def add(self, instruction: str) -> None:
@@ -122,8 +123,16 @@ class Function:
         counter.set(self.compute(f"add nsw {index}, {step}"))
         self.jump(test, end)
 
+    @property
+    def length(self) -> int:
+        return len(self._entry) + len(self._lines)
+
+    @property
+    def body(self) -> str:
+        return "\n".join([*self._entry, *self._lines])
+
     def __str__(self) -> str:
-        return "\n".join([*self._entry, *self._lines, "}"])
+        return f"define {self.header} {{\n{self.body}\n}}"
 
 
 class Cell:

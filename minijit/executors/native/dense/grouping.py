@@ -215,7 +215,7 @@ class _Finder:
                 node.move_before(following)
                 following = node
         subgraph.block.outputs = [inside[value] for value in results]
-        planner = Planner(subgraph)
+        planner = Planner(subgraph, self._report.append)
         attributes = {"Subgraph": subgraph, "_kernel": planner.kernel(), "_llvm": planner.llvm}
         group = Node("prim::FusionGroup", given, (), attributes | {"_direct": True}, nodes[0].span)
         group.move_before(following)

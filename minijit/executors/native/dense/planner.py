@@ -15,6 +15,7 @@ import numpy as np
 
 from minijit import types
 from minijit.dtypes import FLOAT32, FLOAT64, Array
+from minijit.executors.fallback import FallingBack
 from minijit.executors.native.dense import copying, pointwise, rearranging, rules, runner
 from minijit.executors.native.dense.epilogue import Pending, settled
 from minijit.executors.native.dense.plan import WORK_PER_SECOND, Plan
@@ -30,7 +31,8 @@ _MOST_KEPT_PER_CONSTANT_BYTE = 16  # in addition: more than all layouts of a who
 
 
 class Planner:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, report: Callable[[str], None]) -> None:
+        self._report = report
         self._inputs, self._outputs = list(graph.inputs), list(graph.outputs)
         self._nodes = [node for node in graph.nodes if node.kind != "prim::Constant"]
         self._constants = {
@@ -73,6 +75,11 @@ class Planner:
             self._forget()
         elif len(self._plans) >= _MOST_PLANS:
             self._plans.pop(next(iter(self._plans.copy())), None)
+        with FallingBack("planning a group", self._report):
+            return self._new_program(arguments)
+        return None
+
+    def _new_program(self, arguments: Sequence[Any]) -> Any:
         start = perf_counter()
         try:
             with np.errstate(all="ignore"):

@@ -105,6 +105,8 @@ def obstacle(node: Node) -> str | None:
             return "its sequences are packed"
         case "_native_multi_head_attention" if node.outputs[1].uses:
             return "its weights are used"
+        case "einsum" if "equation" not in given:
+            return "it has no equation"
         case "einsum" if not products.einsum_terms(given["equation"].constant):
             return "it is not one plain product"
         case "instance_norm":

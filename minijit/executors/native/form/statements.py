@@ -122,6 +122,7 @@ class Program:
     cleanup: Block  # runs however it ends
     declined: Block  # runs last when it declines, and returns
     can_undo: bool
+    has_scalar_loop: bool
 
 
 def word(pointer: Expr, offset: int = 0, dtype: DType = INT64) -> Expr:

@@ -16,7 +16,6 @@ from minijit.executors.native.lowering import heap, lists
 from minijit.executors.native.lowering.frame import Frame
 from minijit.executors.native.lowering.storage import Storage
 from minijit.executors.native.lowering.values import (
-    DTYPES,
     NUMBER_DTYPES,
     Character,
     Items,
@@ -27,6 +26,7 @@ from minijit.executors.native.lowering.values import (
     Tensor,
     Text,
     UnsupportedError,
+    require_dtype,
 )
 from minijit.registry import Operator
 
@@ -97,10 +97,7 @@ class Context(Storage):
             raise UnsupportedError(f"it fails: {error}") from None
 
     def result_dtype(self) -> DType:
-        dtype: DType = self.probe().dtype
-        if dtype not in DTYPES:
-            raise UnsupportedError(f"native code has no {dtype} tensors")
-        return dtype
+        return require_dtype(self.probe().dtype)
 
     def exactly(self, number: Expr, dtype: DType) -> Expr:
         """A number as `dtype`, for the operators that refuse one that does not fit."""

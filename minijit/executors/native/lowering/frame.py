@@ -35,7 +35,14 @@ from minijit.executors.native.form.statements import (
     word,
 )
 from minijit.executors.native.lowering import heap, journal
-from minijit.executors.native.lowering.values import Index, Memory, Order, dense_strides, row_major
+from minijit.executors.native.lowering.values import (
+    Index,
+    Memory,
+    Order,
+    dense_strides,
+    require_dtype,
+    row_major,
+)
 from minijit.executors.native.runtime import layout
 from minijit.executors.native.runtime.engine import FIRST_HELD
 from minijit.executors.native.runtime.layout import WORD
@@ -236,6 +243,7 @@ class Frame(NestCode):
         return [heap.dtype_object(dtype), len(sizes), self.words(sizes), in_bytes]
 
     def allocate(self, dtype: DType, sizes: Index, order: Order, origin: Hashable) -> Memory:
+        require_dtype(dtype)
         strides, data = dense_strides(sizes, order), variable()
         given = None
         if strides != dense_strides(sizes, row_major(len(sizes))):

@@ -37,7 +37,6 @@ _COPIES_IN_A_TURN = 32  # items that are copied in the time that Python takes fo
 class Lowered(NamedTuple):
     program: Program
     next_caution: int  # at which it would guess less, or 0 if it guesses nothing
-    has_scalar_loop: bool
 
 
 def lower_region(graph: Graph, signature: Signature) -> Lowered:
@@ -142,9 +141,9 @@ class _Attempt:
         can_undo = not frame.written or frame.decisions.keeps_journal
         parameters = (frame.self, self.arguments, self.count)
         body: Block = [*frame.prologue, *frame.block]
-        traits = (self.context.next_caution, frame.has_scalar_loop)
         endings = (frame.undo, frame.cleanup, declined.block)
-        return Lowered(Program(parameters, body, *endings, can_undo), *traits)
+        program = Program(parameters, body, *endings, can_undo, frame.has_scalar_loop)
+        return Lowered(program, self.context.next_caution)
 
     # Arguments.
 

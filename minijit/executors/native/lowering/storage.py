@@ -29,7 +29,6 @@ from minijit.executors.native.form.scheduling import WORTH_KEEPING, Element, is_
 from minijit.executors.native.form.statements import Store
 from minijit.executors.native.lowering.frame import Frame
 from minijit.executors.native.lowering.values import (
-    DTYPES,
     Formula,
     Index,
     Memory,
@@ -40,6 +39,7 @@ from minijit.executors.native.lowering.values import (
     is_undisputed,
     merged_ranking,
     order_with,
+    require_dtype,
     row_major,
 )
 from minijit.ir import Node
@@ -70,8 +70,7 @@ class Storage:
         self, dtype: DType, sizes: Sequence[Expr], element: Element, order: Order | None = None
     ) -> Tensor:
         """A new tensor, whose elements are `element(index)` as `dtype`."""
-        if dtype not in DTYPES:
-            raise UnsupportedError(f"native code has no {dtype} tensors")
+        require_dtype(dtype)
         frame, sizes, key = self.frame, tuple(sizes), self.new_key()
         order = row_major(len(sizes)) if order is None else order
         if all(size is ONE for size in sizes):

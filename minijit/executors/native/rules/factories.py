@@ -19,6 +19,7 @@ from minijit.executors.native.lowering.values import (
     Tensor,
     UnsupportedError,
     dense_strides,
+    require_dtype,
     row_major,
 )
 from minijit.executors.native.rules.numbers import to_int
@@ -29,7 +30,7 @@ from minijit.operators.layouts import CONTIGUOUS, PRESERVE
 
 def _dtype(code: int | None, default: DType) -> DType:
     try:
-        return default if code is None else dtypes.from_code(code)
+        return require_dtype(default if code is None else dtypes.from_code(code))
     except RuntimeError as error:
         raise UnsupportedError(str(error)) from None
 

@@ -22,7 +22,7 @@ from minijit.executors.native.form.arithmetic import (
 from minijit.executors.native.form.expressions import FALSE, Expr, Operand, apply, select
 from minijit.executors.native.lowering.context import Context, example
 from minijit.executors.native.lowering.dispatch import rule
-from minijit.executors.native.lowering.values import DTYPES, Tensor, UnsupportedError
+from minijit.executors.native.lowering.values import Tensor, UnsupportedError, require_dtype
 from minijit.executors.native.rules.numbers import BITWISE, COMPARISONS, only_element
 from minijit.executors.native.runtime import vector_math
 from minijit.operators.library.activations import SELU_ALPHA, SELU_SCALE
@@ -214,8 +214,7 @@ _FUSSY = ("celu", "softshrink", "hardtanh", "threshold")
 
 def _combined(context: Context, dtype: DType, formula: Formula, *operands: Any) -> Tensor:
     """`formula` of the operands as `dtype`."""
-    if dtype not in DTYPES:
-        raise UnsupportedError(f"native code has no {dtype} tensors")
+    require_dtype(dtype)
     return context.map(
         context.result_dtype(), lambda *each: formula(*(x.to(dtype) for x in each)), *operands
     )

@@ -16,6 +16,10 @@ _INTRODUCED = re.compile(r"^\s*(?:(?:define|declare)\b[^@\n]*@([\w.]+)|@([\w.]+)
 _EXTERNAL = re.compile(r"^\s*(?:declare\b[^@\n]*@([\w.]+)|@([\w.]+) *= *external\b)", re.M)
 
 
+class MissingSymbolError(LookupError):
+    """The text calls a function that this system's C library does not have."""
+
+
 def complete(text: str) -> str:
     """The text, followed by whatever it needs to be a whole module."""
     parts, known = [text], set[str]()
@@ -38,7 +42,7 @@ def externals(text: str) -> dict[str, int]:
             is_pool = name in threads.DECLARATIONS
             address = threads.addresses()[name] if is_pool else symbols.address_of(name)
             if address is None:  # LLVM would end the process
-                raise LookupError(f"generated code needs `{name}`, which this process lacks")
+                raise MissingSymbolError(f"this process has no function `{name}`")
             addresses[name] = address
     return addresses
 

@@ -9,6 +9,7 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 
 import numpy as np
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
@@ -138,7 +139,13 @@ def address_of(name: str) -> int | None:
             _multiarray_umath._ARRAY_API, None
         )
         return ctypes.c_void_p.from_address(table + WORD * NUMPY_API[name][2]).value
-    try:
-        return ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value
-    except AttributeError:
-        return None
+    for library in _libraries():
+        if hasattr(library, name):
+            return ctypes.cast(library[name], ctypes.c_void_p).value
+    return None
+
+
+def _libraries() -> list[ctypes.CDLL]:
+    """Elsewhere `pythonapi` is the whole process, but on Windows it is only Python's own DLL."""
+    is_windows = sys.platform == "win32"
+    return [ctypes.pythonapi, ctypes.CDLL("ucrtbase")] if is_windows else [ctypes.pythonapi]
