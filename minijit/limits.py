@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from minijit.locks import inner_lock
+from minijit.stack import deep_recursion as deep_recursion  # lets the compiler go as deep as these
 
 SOURCE_CHARACTERS = 20_000_000
 SYNTAX_DEPTH = 600  # statements and expressions inside one another; each `elif` counts
@@ -24,29 +20,3 @@ PICKLE_BYTES, MOST_PICKLE_BYTES = 2**20, 2**27
 ARCHIVE_DEPTH = 100  # objects and containers inside one another
 REPEATED_ITEMS = 100_000  # met again, through shared containers, in saved values of type `Any`
 PICTURE_NODES = 2000  # calls in a graph that is drawn; Graphviz takes minutes for more
-
-_PYTHON_FRAMES = 30_000
-_lock = inner_lock()
-_users = 0
-_usual_limit = 0
-
-
-@contextmanager
-def deep_recursion() -> Iterator[None]:
-    """Let the compiler recurse as deep as the limits above allow.
-
-    Python's own limit is one for all threads, so the last to leave puts it back.
-    """
-    global _users, _usual_limit
-    with _lock:
-        if _users == 0:
-            _usual_limit = sys.getrecursionlimit()
-            sys.setrecursionlimit(max(_usual_limit, _PYTHON_FRAMES))
-        _users += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _users -= 1
-            if _users == 0:
-                sys.setrecursionlimit(_usual_limit)

@@ -12,6 +12,7 @@ from minijit.api.functions import function_of
 from minijit.diagnostics import plural
 from minijit.executors.boundary import Crossing
 from minijit.executors.executor import best_backend
+from minijit.executors.fallback import FallingBack
 from minijit.executors.report import Remark
 from minijit.ir import Block, Graph, Node
 
@@ -106,9 +107,11 @@ def explain(fn: Any, /, *args: Any, **kwargs: Any) -> Explanation:
         note = "the interpreter runs the graph as it was written"
         return Explanation(function.__name__, "interpreter", [], [graph], [note], "")
     log = _Log(function.graph)
-    executor.optimised(arguments, log.record)
     notes: list[str] = []
+    with FallingBack("optimising", notes.append):
+        executor.optimised(arguments, log.record)
     versions = list(_with_parts(executor.version_for(arguments), notes))
+    notes += executor.callees.failures
     backend = executor.backend or best_backend()
     if backend == "numpy":
         notes.append("only the native backend fuses, and it needs minijit[native]")

@@ -77,8 +77,8 @@ class ScriptFunction:
         save(self, f, extra_files, _extra_files=_extra_files)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        direct = self._executor.direct
-        if direct is not None:
+        version = self._executor.compiled.latest
+        if version is not None and (direct := version.direct) is not None:
             is_whole = not kwargs and len(args) == self._arity
             given = args if is_whole else self._binder.arrange(args, kwargs)
             if given is not None and (result := direct(*given)) is not NotImplemented:

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minijit import limits
 from minijit.api.functions import function_of
 from minijit.diagnostics import plural
 from minijit.executors.boundary import Crossing
+from minijit.executors.calls import CallKernel, Runner, Steps
 from minijit.executors.executor import best_backend
-from minijit.executors.interpreter import CallKernel, Interpreter, Runner
+from minijit.executors.fallback import FallingBack
+from minijit.executors.interpreter import Interpreter
 from minijit.ir import Graph, Node
 from minijit.ir.primitives import RAISING
 
@@ -88,7 +89,9 @@ def profile(fn: Any, /, *args: Any, **kwargs: Any) -> Profile:
     function = function_of(fn)
     executor, crossing, clock = function._executor, Crossing(), _Clock()
     arguments = function._script_arguments(crossing, args, kwargs)
-    graph = executor.optimised(arguments)
+    graph = function.graph
+    with FallingBack("optimising", executor.callees.failures.append):
+        graph = executor.optimised(arguments)
     run = _TimingInterpreter(graph, executor.compiled_call, clock)
     calls, backend_seconds = 1, None
 
@@ -97,7 +100,7 @@ def profile(fn: Any, /, *args: Any, **kwargs: Any) -> Profile:
         clock.end_call()
 
     try:
-        with np.errstate(all="ignore"), limits.deep_recursion():
+        with np.errstate(all="ignore"):
             timed_call()
             if _can_repeat(graph):
                 calls += len(_repeat(timed_call))
@@ -160,11 +163,23 @@ class _Clock:
             try:
                 return kernel(*inputs)
             finally:
-                taken = perf_counter() - start
-                self.seconds[node] += taken
-                self.counts[node] += 1
+                self._stop(node, start)
 
         return run
+
+    def timed_call(self, node: Node, kernel: Runner) -> Runner:
+        def steps(*inputs: Any) -> Steps:
+            start = perf_counter()
+            try:
+                return (yield kernel(*inputs))
+            finally:
+                self._stop(node, start)
+
+        return steps
+
+    def _stop(self, node: Node, start: float) -> None:
+        self.seconds[node] += perf_counter() - start
+        self.counts[node] += 1
 
     def rows(self, label: Callable[[Node], tuple[str, str]]) -> list[Row]:
         groups: defaultdict[tuple[str, str], list[tuple[float, int]]] = defaultdict(list)
@@ -180,9 +195,8 @@ class _Clock:
 class _TimingInterpreter(Interpreter):
     def __init__(self, graph: Graph, call_kernel: CallKernel, clock: _Clock) -> None:
         self._clock = clock
-        super().__init__(graph, call_kernel)
+        super().__init__(graph, lambda node: clock.timed_call(node, call_kernel(node)))
 
-    def _kernel(self, node: Node, blocks: list[Runner]) -> Runner:
-        kernel = super()._kernel(node, blocks)
-        is_free = node.blocks or node.kind == "prim::Constant"
-        return kernel if is_free else self._clock.timed(node, kernel)
+    def _simple(self, node: Node) -> Runner:
+        kernel = super()._simple(node)
+        return kernel if node.kind == "prim::Constant" else self._clock.timed(node, kernel)

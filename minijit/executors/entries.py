@@ -10,8 +10,8 @@ import numpy as np
 from minijit.analysis.effects import Effects
 from minijit.analysis.tensors import is_inferred
 from minijit.executors.boundary import Crossing
+from minijit.executors.calls import Runner
 from minijit.executors.generated.names import Names
-from minijit.executors.interpreter import Runner
 from minijit.ir import Graph, Value
 from minijit.types import BOOL, FLOAT, INT, NONE, STR, TensorType
 from minijit.values import INT_MAX, INT_MIN
@@ -50,7 +50,7 @@ def _guarded(graph: Graph, run: Runner, skip: int) -> Runner | None:
     scope: dict[str, Any] = {**names.globals, "ndarray": np.ndarray, "Crossing": Crossing}
     scope["run"] = np.errstate(all="ignore")(run)
     exec(text, scope)
-    direct: Runner = scope["direct"]
+    direct: Runner = scope.pop("direct")  # or it would be in a cycle with its globals
     return direct
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from minijit import types
 from minijit.diagnostics import ExecutionError, execution_error
+from minijit.executors.fallback import is_from_signal_handler
 from minijit.ir import Node
 
 
@@ -25,7 +26,7 @@ def _translate(node: Node, error: Exception) -> ExecutionError:
     kind: type[Exception] = type(error)
     message = str(error)
     operator = node.operator
-    if operator is not None and operator.is_builtin:
+    if operator is not None and operator.is_builtin and not is_from_signal_handler(error):
         signature = [each.type for each in (*operator.schema.arguments, *operator.schema.returns)]
         if any(types.TENSOR in each.walk() for each in signature):
             # numpy's classes are not PyTorch's: a bad shape is a ValueError there.

@@ -4,18 +4,22 @@ A field is fixed if no method that has ever been called assigns it. A weight is 
 method writes to it or lets it out, and the user has never held it: a write to an ndarray cannot be
 seen, so only of a frozen weight may there be a packed copy, or one with batch norm folded in.
 
-Whatever stands between users and a module reports to `attribute_set` and `weight_exposed`.
+A method counts if it can reach the module or the memory of any of its weights, and so does a
+function that has the module as a global. Whatever stands between users and a module reports to
+`attribute_set` and `weight_exposed`.
 """
 
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator, MutableSet
 from typing import Any
 
 import numpy as np
 
 from minijit.dtypes import Array
+from minijit.executors.releasing import release_with
 from minijit.ir import Function, Graph
 from minijit.locks import COMPILING
 from minijit.passes.contents import contents
@@ -23,6 +27,8 @@ from minijit.values import Instance
 
 # By id: the memory that users may write to, as the arrays that own it.
 _exposed: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
+# By id: the modules on which code has run.
+_entered: weakref.WeakValueDictionary[int, Instance] = weakref.WeakValueDictionary()
 _foldings: weakref.WeakSet[Folding] = weakref.WeakSet()
 
 _CHANGES_UNTIL_VARIABLE = 4  # compiling again at each change of a counter would never pay
@@ -33,9 +39,9 @@ class Notes:
     """What the executors remember about a module. A copy of the module starts afresh."""
 
     def __init__(self) -> None:
-        # The methods that have run and may reach it, by (method, id of the receiver).
-        self.entries: dict[tuple[Function, int], weakref.ref[Instance]] = {}
-        self.changes: dict[str, int] = {}
+        self.methods: set[Function] = set()  # those that have run on it
+        self.users: weakref.WeakSet[Function] = weakref.WeakSet()  # they have it as a global
+        self.changes: Counter[str] = Counter()
         self.is_loose = False  # code that is not its own method has been given it
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -52,14 +58,28 @@ def attribute_set(instance: Instance, name: str) -> None:
     """Call this after setting a field for the user, who may still hold the arrays in it."""
     with COMPILING:
         notes = notes_on(instance)
-        for held in _objects(instance.fields.get(name)):
-            notes_on(held).entries.update(notes.entries)
+        _end_foldings_of(_objects(instance.fields.get(name)))  # their new owner can reach them
         for folding in list(_foldings):
             folded = folding.fields.get((id(instance), name), _NOT_FOLDED)
             if folded is not _NOT_FOLDED and folded is not instance.fields.get(name):
-                notes.changes[name] = notes.changes.get(name, 0) + 1
+                notes.changes[name] += 1
                 folding.end()
         weight_exposed(instance, name)
+
+
+def container_changed(container: Any) -> None:
+    """Call this after changing, for the user, a list, dict or set that a field holds."""
+
+    def holds_it(value: Any) -> bool:
+        return value is container or (isinstance(value, list | tuple) and any(map(holds_it, value)))
+
+    with COMPILING:
+        for folding in list(_foldings):
+            for key in [key for key, value in folding.fields.items() if holds_it(value)]:
+                notes_on(folding.owners[key[0]]).changes[key[1]] += 1
+                folding.end()
+        modules_passed(container)
+        _expose(container)
 
 
 def weight_exposed(instance: Instance, name: str) -> None:
@@ -69,15 +89,33 @@ def weight_exposed(instance: Instance, name: str) -> None:
         _expose(value)
 
 
+def handed_out(value: Any) -> None:
+    """Call this with what Python gets from code that has not been studied."""
+    _expose([each for each in contents(value, modules=False) if isinstance(each, np.ndarray)])
+
+
 def method_entered(function: Function, receiver: Instance) -> None:
     """Call this before a method of a module first runs."""
     with COMPILING:
-        modules = _objects(receiver)
-        key = function, id(receiver)
-        if (known := notes_on(receiver).entries.get(key)) is None or known() is not receiver:
-            for module in modules:
-                notes_on(module).entries[key] = weakref.ref(receiver)
-            _end_foldings_of(modules)
+        _note_entry(function, receiver, notes_on(receiver).methods)
+
+
+def globals_used(function: Function, graph: Graph) -> None:
+    """Call this before a graph of the function first runs, for the modules among its constants."""
+    for node in graph.walk():
+        held = node.output.constant if node.kind == "prim::Constant" else None
+        if isinstance(held, Instance) and held.type.is_module:
+            with COMPILING:
+                _note_entry(function, held, notes_on(held).users)
+        elif isinstance(held, Instance | list | tuple | dict):
+            modules_passed(held)
+
+
+def _note_entry(function: Function, module: Instance, known: MutableSet[Function]) -> None:
+    if function not in known:
+        _end_foldings_of(module)
+        _entered[id(module)] = module
+        known.add(function)
 
 
 def modules_passed(argument: Any) -> None:
@@ -90,18 +128,22 @@ def modules_passed(argument: Any) -> None:
 def _loosen(module: Instance) -> None:
     if not notes_on(module).is_loose:
         with COMPILING:
-            modules = _objects(module)
-            for each in modules:
-                notes_on(each).is_loose = True
             _expose(module)
-            _end_foldings_of(modules)
+            _end_foldings_of(module)
+            for each in _objects(module):
+                notes_on(each).is_loose = True
 
 
-def _end_foldings_of(modules: list[Instance]) -> None:
-    reached = set(map(id, modules))
+def _end_foldings_of(value: Any) -> None:
+    reached = _reach(value)
     for folding in list(_foldings):
-        if any(owner in reached for owner, _ in folding.fields):
+        if reached & folding.frozen or reached & folding.owners.keys():
             folding.end()
+
+
+def _reach(value: Any) -> set[int]:
+    """The ids of the objects in a value, and of the arrays that own its memory."""
+    return set(map(id, (*_objects(value), *_owners(value))))
 
 
 def _objects(value: Any) -> list[Instance]:
@@ -122,10 +164,10 @@ def _expose(value: Any) -> None:
     new = {id(owner): owner for owner in _owners(value) if id(owner) not in _exposed}
     if new:
         with COMPILING:
-            _exposed.update(new)
             for folding in list(_foldings):
                 if not folding.frozen.isdisjoint(new):
                     folding.end()
+            _exposed.update(new)  # last, as another thread that finds it there goes straight on
 
 
 class Folding:
@@ -133,8 +175,9 @@ class Folding:
 
     def __init__(self, receiver: Instance, on_end: Callable[[], None]) -> None:
         self.fields: dict[tuple[int, str], Any] = {}
+        self.owners: dict[int, Instance] = {}  # of those fields, by id
         self.frozen: set[int] = set()
-        self._receiver, self._on_end = receiver, on_end
+        self._receiver, self._on_end = receiver, weakref.WeakMethod(on_end)
         self._varying: set[tuple[int, str]] = set()
         self._written: set[int] = set()
         self._study_methods()
@@ -142,7 +185,8 @@ class Folding:
 
     def end(self) -> None:
         _foldings.discard(self)
-        self._on_end()
+        if on_end := self._on_end():
+            on_end()
 
     def apply(self, graph: Graph) -> None:
         """Fold the inlined graph of a method of the receiver."""
@@ -156,31 +200,28 @@ class Folding:
         if notes.is_loose or key in self._varying:
             return False
         # A model may be switched between training and evaluation any number of times.
-        if notes.changes.get(name, 0) >= _CHANGES_UNTIL_VARIABLE and name != "training":
+        if notes.changes[name] >= _CHANGES_UNTIL_VARIABLE and name != "training":
             return False
-        self.fields[key] = owner.fields[name]
+        # If another thread has just set it, the older value tells `attribute_set` to end this.
+        self.fields.setdefault(key, owner.fields[name])
+        self.owners[id(owner)] = owner
         return True
 
     def _is_frozen(self, array: Array) -> bool:
-        owner = id(_owner(array))
-        if owner in _exposed or owner in self._written:
+        owner = _owner(array)
+        # Memory that no array owns is someone else's: a mapped file, a buffer or a torch tensor.
+        if not owner.flags.owndata or id(owner) in _exposed or id(owner) in self._written:
             return False
-        self.frozen.add(owner)
+        self.frozen.add(id(owner))
         return True
 
     def _study_methods(self) -> None:
-        from minijit.passes.attributes import Usage, bind_receiver, fold_attributes
+        from minijit.passes.attributes import Usage, fold_attributes
         from minijit.passes.constants import propagate_constants
         from minijit.passes.peepholes import apply_peepholes
-        from minijit.passes.pipeline import inlined
 
-        entries = {k: r for m in _objects(self._receiver) for k, r in notes_on(m).entries.items()}
         writers = []
-        for (function, _), reference in entries.items():
-            if (receiver := reference()) is None:
-                continue
-            graph = inlined(function, operators=True)
-            bind_receiver(graph, receiver, self._is_fixed)
+        for graph in self._graphs_that_reach():
             usage = Usage(graph)
             self._varying.update((id(owner), name) for owner, name in usage.assigned)
             escaping = [owner.fields.get(name) for owner, name in usage.escaping]
@@ -200,6 +241,25 @@ class Folding:
             apply_peepholes(graph)
             for owner, name in Usage(graph).written:
                 self._written.update(map(id, _owners(owner.fields.get(name))))
+
+    def _graphs_that_reach(self) -> Iterator[Graph]:
+        """The code that has run and can reach the receiver or its memory, with modules bound."""
+        from minijit.passes.attributes import bind_receiver, bind_submodules
+        from minijit.passes.pipeline import inlined
+
+        own = _reach(self._receiver)
+        for module in list(_entered.values()):
+            if own.isdisjoint(_reach(module)):
+                continue
+            notes = notes_on(module)
+            for function in {*notes.methods, *notes.users}:
+                graph = inlined(function, operators=True)
+                release_with(graph, graph)
+                if function in notes.methods:
+                    bind_receiver(graph, module, self._is_fixed)
+                else:
+                    bind_submodules(graph, self._is_fixed)
+                yield graph
 
     def _vary_containers(self, fields: list[tuple[Instance, str]]) -> None:
         """A tensor that is written is still the same tensor, but a list is not the same list."""

@@ -1,33 +1,29 @@
 """Walks a graph and calls one numpy kernel for each node. The reference for the other backends.
 
-Each block is turned once into a list of steps. Values live in a dict, and leave it after their
-last use, so a chain of operators holds on to few arrays.
+Each block is turned once into a list of instructions. Values live in a dict, and leave it after
+their last use, so a chain of operators holds on to few arrays. A block runs as a generator: `calls`
+says why.
 """
 
 from __future__ import annotations
 
-import contextvars
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from minijit import limits
 from minijit.diagnostics import ExecutionError
+from minijit.executors.calls import CALLS, CallKernel, Runner, Starter, Steps, run_steps
 from minijit.executors.failures import failure_at
 from minijit.executors.primitives import gives_sequence, kernel_for
-from minijit.ir import Block, Function, Graph, Node, Value
-from minijit.ir.function import callee
+from minijit.ir import Block, Graph, Node, Value
 
 Frame: TypeAlias = dict[Value, Any]
-Runner: TypeAlias = Callable[..., Any]
-CallKernel: TypeAlias = Callable[[Node], Runner]  # says what runs a call of a script function
-
-call_depth = contextvars.ContextVar("call_depth", default=0)
 
 
-class _Step(NamedTuple):
+class _Instruction(NamedTuple):
     node: Node
-    run: Callable[..., Any]
-    needs_frame: bool  # it holds blocks
+    run: Runner
+    is_call: bool
     gives_sequence: bool
     last_uses: list[Value]
 
@@ -36,35 +32,50 @@ class Interpreter:
     """Call it with script values. numpy's warnings are the caller's to silence."""
 
     def __init__(self, graph: Graph, call_kernel: CallKernel) -> None:
-        self._call_kernel = call_kernel
         with limits.deep_recursion():
-            self._body = self._prepare(graph.block)[0]
+            self._body = self._prepare(graph.block, call_kernel)[0]
 
     def __call__(self, *arguments: Any) -> Any:
-        with limits.deep_recursion():
-            (result,) = self._body({}, arguments)
-        return result
+        return run_steps(self._body({}, arguments))[0]
 
-    def _prepare(self, block: Block) -> tuple[Runner, set[Value]]:
+    def steps(self, *arguments: Any) -> Steps:
+        return (yield self._body({}, arguments))[0]
+
+    def _prepare(self, block: Block, call_kernel: CallKernel) -> tuple[Starter, set[Value]]:
         """What runs the block, and the values from outside that it reads."""
-        steps: list[_Step] = []
+        instructions: list[_Instruction] = []
         needed = set(block.outputs)
         for node in reversed(block.nodes):
-            prepared = [self._prepare(inner) for inner in node.blocks]
+            prepared = [self._prepare(inner, call_kernel) for inner in node.blocks]
             read = set(node.inputs).union(*(outer for _, outer in prepared))
             dying = [v for v in (*read, *node.outputs) if v not in needed and v.node.block is block]
-            run = self._kernel(node, [body for body, _ in prepared])
-            has_blocks = bool(node.blocks)
-            steps.append(_Step(node, run, has_blocks, has_blocks or gives_sequence(node), dying))
+            is_call, is_sequence = node.kind in CALLS, bool(node.blocks) or gives_sequence(node)
+            run: Runner
+            if node.blocks:
+                run = self._control(node, [body for body, _ in prepared])
+            else:
+                run = call_kernel(node) if is_call else self._simple(node)
+            instructions.append(_Instruction(node, run, is_call, is_sequence, dying))
             needed |= read
-        steps.reverse()
+        instructions.reverse()
         own = {value for value in block.outputs if value.node.block is block}
 
-        def run_block(frame: Frame, arguments: Sequence[Any] = ()) -> list[Any]:
+        def run_block(frame: Frame, arguments: Sequence[Any] = ()) -> Steps:
             frame.update(zip(block.inputs, arguments))
             del arguments
-            for step in steps:
-                _run_step(step, frame)
+            for node, run, is_call, is_sequence, last_uses in instructions:
+                inputs = [frame[value] for value in node.inputs]
+                if node.blocks:
+                    result = yield run(frame, *inputs)
+                else:
+                    try:
+                        result = (yield run(*inputs)) if is_call else run(*inputs)
+                    except Exception as error:
+                        raise failure_at(node, error)  # noqa: B904 (it has the cause that it should)
+                frame.update(zip(node.outputs, result if is_sequence else (result,)))
+                del inputs, result
+                for value in last_uses:
+                    del frame[value]
             results = [frame[value] for value in block.outputs]
             for value in own:
                 del frame[value]
@@ -72,7 +83,12 @@ class Interpreter:
 
         return run_block, {value for value in needed if value.node.block is not block}
 
-    def _kernel(self, node: Node, blocks: list[Runner]) -> Runner:
+    def _simple(self, node: Node) -> Runner:
+        """The kernel of a node that holds no blocks and calls no script function."""
+        return kernel_for(node)
+
+    def _control(self, node: Node, blocks: list[Starter]) -> Starter:
+        """What starts a node that holds blocks, given the frame and its inputs."""
         match node.kind:
             case "prim::If":
                 return lambda frame, condition: blocks[0 if condition else 1](frame)
@@ -80,56 +96,20 @@ class Interpreter:
                 return lambda frame, *inputs: _loop(blocks[0], frame, *inputs)
             case "prim::Try":
                 return lambda frame: _try(blocks[0], blocks[1], frame)
-            case "prim::CallFunction" | "prim::CallMethod":
-                return self._call_kernel(node)
-        return kernel_for(node)
+        raise NotImplementedError(f"`{node.kind}` has no kernel")
 
 
-def _run_step(step: _Step, frame: Frame) -> None:
-    node = step.node
-    inputs = [frame[value] for value in node.inputs]
-    if step.needs_frame:
-        result = step.run(frame, *inputs)
-    else:
-        try:
-            result = step.run(*inputs)
-        except Exception as error:
-            failure = failure_at(node, error)
-            raise failure from failure.__cause__
-    frame.update(zip(node.outputs, result if step.gives_sequence else (result,)))
-    for value in step.last_uses:
-        del frame[value]
-
-
-def _loop(body: Runner, frame: Frame, most: int, condition: bool, *initial: Any) -> Sequence[Any]:
+def _loop(body: Starter, frame: Frame, most: int, condition: bool, *initial: Any) -> Steps:
     carried: Sequence[Any] = initial
     turn = 0
     while condition and turn < most:
-        condition, *carried = body(frame, (turn, *carried))
+        condition, *carried = yield body(frame, (turn, *carried))
         turn += 1
     return carried
 
 
-def _try(body: Runner, handler: Runner, frame: Frame) -> Any:
+def _try(body: Starter, handler: Starter, frame: Frame) -> Steps:
     try:
-        return body(frame)
+        return (yield body(frame))
     except ExecutionError as error:
-        return handler(frame, (error,))
-
-
-def kernel_of_call(node: Node, runner_for: Callable[[Function], Runner]) -> Runner:
-    """A kernel for a node that calls a script function or method."""
-    known, is_method = callee(node), node.kind == "prim::CallMethod"
-
-    def call(*inputs: Any) -> Any:
-        function = known or inputs[0].type.method(node.attributes["name"])
-        depth = call_depth.get()
-        if depth >= limits.CALL_DEPTH:
-            raise RecursionError(f"calls are nested more than {limits.CALL_DEPTH} deep")
-        token = call_depth.set(depth + 1)
-        try:
-            return runner_for(function)(*(inputs if is_method else inputs[1:]))
-        finally:
-            call_depth.reset(token)
-
-    return call
+        return (yield handler(frame, (error,)))

@@ -10,6 +10,7 @@ from typing import Any
 from minijit import types
 from minijit.diagnostics import plural
 from minijit.executors.boundary import Crossing
+from minijit.executors.folding import handed_out
 from minijit.ir import Function, Node
 from minijit.registry import REGISTRY
 from minijit.values import Future, Instance, TensorKey
@@ -124,6 +125,7 @@ def _python_call(node: Node) -> Kernel:
     keywords = node.attributes.get("_keywords", ())
 
     def call(*arguments: Any) -> Any:
+        handed_out(arguments)
         crossing = Crossing()
         given = [crossing.to_python(each, copy_constants=False) for each in arguments]
         count = len(given) - len(keywords)

@@ -2,77 +2,83 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from minijit import limits
 from minijit.analysis.inference import example_type
+from minijit.executors.calls import CallKernel, Runner, Starter
 from minijit.executors.entries import direct_entry
+from minijit.executors.fallback import FallingBack
 from minijit.executors.folding import Folding
 from minijit.executors.generated.source import Generated, TooDeepError, generate, unfused_kernel
-from minijit.executors.interpreter import CallKernel, Interpreter, Runner, call_depth
+from minijit.executors.interpreter import Interpreter
 from minijit.executors.report import Report
-from minijit.ir import Builder, Function, Graph, Node
-from minijit.passes.pipeline import Observer, inlined, optimise
+from minijit.ir import Builder, Graph, Node
+from minijit.passes.pipeline import Observer, optimise
 from minijit.types import erase
 
 
 @dataclass(frozen=True)
 class Specialised:
+    """Hold it while its code runs: the weights in the graph are released with it."""
+
     graph: Graph
     run: Runner
-    text: str  # the generated Python, or nothing if the graph is interpreted
-    report: Report  # why parts of it are slower than they might be
-    direct: Runner | None  # takes a user's arguments as they come, or gives NotImplemented
+    steps: Starter
+    text: str = ""  # the generated Python, or nothing if the graph is interpreted
+    report: Report = field(default_factory=list)  # why parts of it are slower than they might be
+    direct: Runner | None = None  # takes a user's arguments as they come, or gives NotImplemented
     parts: list[Any] = field(default_factory=list)  # the executors of what was split off
 
 
-def optimised(
-    function: Function,
+def optimise_for(
+    graph: Graph,
     arguments: Sequence[Any] | None,
     folding: Folding | None = None,
     observe: Observer | None = None,
-) -> Graph:
-    """The function's graph for arguments like these, or with None for any."""
-    with limits.deep_recursion():
-        graph = inlined(function, operators=True)
+) -> None:
+    """Specialise an inlined graph to arguments like these, or with None to any, in place."""
+    if observe is not None:
+        observe("inline_calls", graph)
+    if folding is not None:
+        folding.apply(graph)
         if observe is not None:
-            observe("inline_calls", graph)
-        if folding is not None:
-            folding.apply(graph)
-            if observe is not None:
-                observe("fold_attributes", graph)
-        declared = [erase(value.type) for value in graph.inputs]
-        given = declared if arguments is None else list(map(example_type, arguments, declared))
-        optimise(graph, given, observe)
-    return graph
+            observe("fold_attributes", graph)
+    declared = [erase(value.type) for value in graph.inputs]
+    given = declared if arguments is None else list(map(example_type, arguments, declared))
+    optimise(graph, given, observe)
 
 
 def specialised(graph: Graph, call_kernel: CallKernel, report: Report, skip: int) -> Specialised:
     """`skip` is how many of the graph's inputs are not the user's to give."""
-    run, text = runner_of(graph, call_kernel, report)
-    if any(node.kind in ("prim::CallFunction", "prim::CallMethod") for node in graph.walk()):
-        run = _with_deep_recursion(run)
-    return Specialised(graph, run, text, report, direct_entry(graph, run, skip))
+    run, steps, text = runner_of(graph, call_kernel, report)
+    return Specialised(graph, run, steps, text, report, direct_entry(graph, run, skip))
 
 
 def runner_of(graph: Graph, call_kernel: CallKernel, report: Report) -> Generated:
-    try:
-        return generate(graph, call_kernel)
-    except TooDeepError:
-        report.append("interpreted: its blocks are nested too deeply for Python's compiler")
+    with FallingBack("generating Python", report.append):
+        try:
+            return generate(graph, call_kernel, report)
+        except TooDeepError:
+            report.append("interpreted: its blocks are nested too deeply for Python's compiler")
     if len(graph.outputs) != 1:
         graph = graph.copy()
         graph.block.outputs = [Builder(graph.block).tuple_of(graph.outputs)]
-    return Generated(_FusingInterpreter(graph, call_kernel), "")
+    interpreter = _FusingInterpreter(graph, call_kernel, report)
+    return Generated(interpreter, interpreter.steps, "")
 
 
 class _FusingInterpreter(Interpreter):
-    def _kernel(self, node: Node, blocks: list[Runner]) -> Runner:
+    def __init__(self, graph: Graph, call_kernel: CallKernel, report: Report) -> None:
+        self._unfused = functools.partial(unfused_kernel, call_kernel=call_kernel, report=report)
+        super().__init__(graph, call_kernel)
+
+    def _simple(self, node: Node) -> Runner:
         if node.kind != "prim::FusionGroup":
-            return super()._kernel(node, blocks)
-        fused, unfused = node.attributes["_kernel"], unfused_kernel(node, self._call_kernel)
+            return super()._simple(node)
+        fused, unfused = node.attributes["_kernel"], self._unfused(node)
         node.span = None  # a failure is located by the nodes inside
 
         def run(*inputs: Any) -> Any:
@@ -80,13 +86,3 @@ class _FusingInterpreter(Interpreter):
             return unfused(*inputs) if result is NotImplemented else result
 
         return run
-
-
-def _with_deep_recursion(run: Runner) -> Runner:
-    def deep(*arguments: Any) -> Any:
-        if call_depth.get():  # an outer call has seen to it
-            return run(*arguments)
-        with limits.deep_recursion():
-            return run(*arguments)
-
-    return deep

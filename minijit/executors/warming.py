@@ -2,72 +2,102 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minijit import limits
+from minijit.executors import costs
+from minijit.executors.calls import CallKernel, Starter, Steps
+from minijit.executors.fallback import FallingBack
 from minijit.executors.guarding import guarded, is_inside_try, owners
-from minijit.executors.interpreter import CallKernel, Frame, Interpreter, Runner
+from minijit.executors.interpreter import Frame, Interpreter
 from minijit.ir import Function, Graph, Node, Value
 
-# About what a compilation costs. To wait as long as that loses at most half, whatever follows.
-PATIENCE = 0.03
+if TYPE_CHECKING:
+    from minijit.executors.executor import Executor
+
+PATIENCE = costs.LEAST_WAIT
 
 
 class WarmingInterpreter(Interpreter):
-    """`compiled` gives the quickest way to run a function."""
+    """`executor_of` takes the rest of a loop. `report` is told if that cannot be made."""
 
     def __init__(
-        self, graph: Graph, call_kernel: CallKernel, compiled: Callable[[Function], Runner]
+        self,
+        graph: Graph,
+        call_kernel: CallKernel,
+        executor_of: Callable[[Function], Executor],
+        report: Callable[[str], None],
     ) -> None:
-        self._compiled = compiled
+        self._executor_of, self._report = executor_of, report
         super().__init__(graph, call_kernel)
 
-    def _kernel(self, node: Node, blocks: list[Runner]) -> Runner:
+    def _control(self, node: Node, blocks: list[Starter]) -> Starter:
         if node.kind == "prim::Loop":
-            return _Loop(node, blocks[0], self._compiled).run
-        return super()._kernel(node, blocks)
+            return _Loop(node, blocks[0], self._executor_of, self._report).steps
+        return super()._control(node, blocks)
 
 
 class _Loop:
-    def __init__(self, node: Node, body: Runner, compiled: Callable[[Function], Runner]) -> None:
-        self._node, self._body, self._compiled = node, body, compiled
+    def __init__(
+        self,
+        node: Node,
+        body: Starter,
+        executor_of: Callable[[Function], Executor],
+        report: Callable[[str], None],
+    ) -> None:
+        self._node, self._body, self._executor_of, self._report = node, body, executor_of, report
+        self._spent = 0.0  # in the runs that have ended
+        self._wait = PATIENCE  # for compiling to be due, as far as that is known
+        self._rest: tuple[Executor, list[Value]] | None = None
         # An inner loop waits longer, so that the loop around it gets the first chance.
-        self._patience = PATIENCE * (1 + owners(node).count("prim::Loop"))
-        self._rest: tuple[Runner, list[Value]] | None = None
+        self._depth = 1 + owners(node).count("prim::Loop")
 
-    def run(self, frame: Frame, most: int, condition: bool, *initial: Any) -> Sequence[Any]:
+    def steps(self, frame: Frame, most: int, condition: bool, *initial: Any) -> Steps:
         carried: Sequence[Any] = initial
         turn = 0
         start = now = perf_counter()
         try:
             while condition and turn < most:
-                if self._rest is not None or self._would_pay(now - start, turn, most):
-                    return self._finish(frame, turn, most, carried)
-                condition, *carried = self._body(frame, (turn, *carried))
+                if self._would_pay(now - start, turn, most):
+                    rest = self._handed_over(frame, [turn, most - turn, *carried], now - start)
+                    if rest is not None:
+                        return (yield rest)
+                condition, *carried = yield self._body(frame, (turn, *carried))
                 turn, now = turn + 1, perf_counter()
                 if turn == 1:
                     start = max(start, now - PATIENCE)  # the first turn may have compiled callees
             return carried
         finally:
-            self._patience -= now - start
+            self._spent += now - start
 
-    def _would_pay(self, spent: float, turn: int, most: int) -> bool:
-        if spent < self._patience:
+    def _would_pay(self, running: float, turn: int, most: int) -> bool:
+        """Whether it has run for long, and is either run often or far from its end."""
+        wait = self._wait * self._depth
+        if self._spent + running < wait:
             return False
-        is_run_often = self._patience < -PATIENCE
-        return is_run_often or spent * (most - turn) > 4 * PATIENCE * turn
+        return self._spent >= wait + self._wait or running * (most - turn) > 4 * self._wait * turn
 
-    def _finish(self, frame: Frame, turn: int, most: int, carried: Sequence[Any]) -> Sequence[Any]:
+    def _handed_over(self, frame: Frame, state: list[Any], running: float) -> Steps | None:
+        """The compiled steps of the turns that are left, unless those are not worth their cost."""
         if self._rest is None:
-            from minijit.passes.outlining import rest_of_loop
+            with FallingBack("taking a loop out of its function", self._report):
+                self._rest = self._outlined()
+        if self._rest is None:
+            self._wait = math.inf
+            return None
+        executor, passed = self._rest
+        arguments = [*state, *(frame[value] for value in passed)]
+        self._wait = executor.compile_if_due(arguments, self._spent + running)
+        return None if self._wait else executor.steps(*arguments)
 
-            with limits.deep_recursion():
-                function, passed = rest_of_loop(self._node)
-            if is_inside_try(self._node):
-                function = guarded(function)
-            self._rest = self._compiled(function), passed
-        run, passed = self._rest
-        results: Sequence[Any] = run(turn, most - turn, *carried, *(frame[v] for v in passed))
-        return results
+    def _outlined(self) -> tuple[Executor, list[Value]]:
+        from minijit.passes.outlining import rest_of_loop
+
+        with limits.deep_recursion():
+            function, passed = rest_of_loop(self._node)
+        if is_inside_try(self._node):
+            function = guarded(function)
+        return self._executor_of(function), passed

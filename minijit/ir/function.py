@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import functools
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -70,8 +68,7 @@ class Function:
             if self._build is not None and not self.is_compiling:
                 self.is_compiling = True
                 try:
-                    with _collector_paused():
-                        self._graph = self._build(self)
+                    self._graph = self._build(self)
                     self._build = None
                 finally:
                     self.is_compiling = False
@@ -106,18 +103,6 @@ class Function:
 
     def __repr__(self) -> str:
         return f"<function {self.qualified_name}>"
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Compiling makes many objects and little garbage. Searching it takes a tenth of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def callee(node: Node) -> Function | None:

@@ -11,11 +11,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from minijit.diagnostics import Span
 from minijit.ir.primitives import PRIMITIVES
 from minijit.limits import deep_recursion
 from minijit.registry import REGISTRY, Operator
 from minijit.types import Type
+from minijit.values import Instance
 
 
 class Value:
@@ -134,10 +137,16 @@ class Node:
         """Take the node out of the graph, with all that it holds."""
         self._unlink()
         self.set_inputs(())
+        self.release_data()
         for block in self.blocks:
             block.outputs = ()
             for node in block.nodes:
                 node.remove()
+
+    def release_data(self) -> None:
+        """Let go of a constant's tensor or object: only the collector frees the node itself."""
+        if isinstance(self.attributes.get("value"), np.ndarray | Instance):
+            self.attributes = {}
 
     def replace_with(self, values: Sequence[Value]) -> None:
         """Give the uses of the outputs to `values`, and remove the node."""

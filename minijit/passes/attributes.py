@@ -45,14 +45,19 @@ def bind_receiver(graph: Graph, receiver: Instance, is_fixed: FieldTest) -> None
     """Make the first input, and each submodule that is read from it, a constant."""
     constant = Builder(graph.block.entry.next).constant(receiver)
     graph.inputs[0].replace_uses_with(constant)
+    bind_submodules(graph, is_fixed)
+
+
+def bind_submodules(graph: Graph, is_fixed: FieldTest) -> None:
+    """Make a constant of each submodule that is read from a constant."""
     for _ in range(_DEEPEST_INTERFACE):
         has_calls = False
         for node in graph.walk():
             owner: Any = node.inputs[0].constant if node.inputs else None
             if node.kind == "prim::GetAttr" and is_module(owner):
                 name = node.attributes["name"]
-                if is_module(held := owner.fields.get(name)) and is_fixed(owner, name):
-                    node.replace_with([Builder(node).constant(held)])
+                if is_module(owner.fields.get(name)) and is_fixed(owner, name):
+                    node.replace_with([Builder(node).constant(owner.fields[name])])
             elif node.kind == "prim::CallMethod" and is_module(owner):
                 has_calls = True
         if not has_calls or not inline_calls(graph, operators=True):
@@ -85,9 +90,9 @@ def fold_attributes(graph: Graph, is_fixed: FieldTest, is_frozen: Callable[[Arra
     for node, owner, name in _accesses(graph, "prim::GetAttr"):
         if name not in owner.fields or not node.output.uses:
             continue
-        value = owner.fields[name]
-        if not _is_foldable(value) or not is_fixed(owner, name):
+        if not _is_foldable(owner.fields[name]) or not is_fixed(owner, name):
             continue
+        value = owner.fields[name]  # only now that a change to it would be noticed
         if all(map(is_frozen, contents(value))):
             constant = _constant(Builder(node), value, types.erase(node.output.type))
             constant.name = name

@@ -10,8 +10,11 @@ import numpy as np
 from minijit.values import Instance
 
 
-def contents(value: Any) -> Iterator[Any]:
-    """Every array and object that can be reached from a value, itself included."""
+def contents(value: Any, modules: bool = True) -> Iterator[Any]:
+    """Every array and object that can be reached from a value, itself included.
+
+    Without `modules`, the search does not go into them.
+    """
     pending, seen = [value], set()
     while pending:
         value = pending.pop()
@@ -21,5 +24,5 @@ def contents(value: Any) -> Iterator[Any]:
             seen.add(id(value))
             if isinstance(value, Instance):
                 yield value
-                value = value.fields
+                value = value.fields if modules or not value.type.is_module else {}
             pending += [*value, *value.values()] if isinstance(value, dict) else value

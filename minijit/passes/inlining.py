@@ -9,7 +9,7 @@ from minijit.ir.function import callee
 from minijit.registry import Script
 
 # Thirty functions that each call the next twice would otherwise make a billion nodes.
-_MOST_NODES = 200_000
+MOST_NODES = 200_000
 
 
 def inline_calls(graph: Graph, *, operators: bool = False, owner: Function | None = None) -> bool:
@@ -19,7 +19,7 @@ def inline_calls(graph: Graph, *, operators: bool = False, owner: Function | Non
     """
     outermost: tuple[Function, ...] = () if owner is None else (owner,)
     pending = [(node, outermost) for node in graph.walk()][::-1]
-    budget = _MOST_NODES
+    budget = MOST_NODES
     while pending and budget > 0:
         node, callers = pending.pop()
         function = _body_of(node, operators)
@@ -27,7 +27,7 @@ def inline_calls(graph: Graph, *, operators: bool = False, owner: Function | Non
             added, callers = _inline(node, function), (*callers, function)
             budget -= len(added) + 1
             pending += [(each, callers) for each in reversed(added)]
-    return budget < _MOST_NODES
+    return budget < MOST_NODES
 
 
 def _body_of(node: Node, operators: bool) -> Function | None:

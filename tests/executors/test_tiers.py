@@ -27,9 +27,9 @@ def compilations(monkeypatch):
     """The names of the functions that have been compiled, once for each version."""
     names, specialise = [], executor.Executor._specialise
 
-    def record(self, arguments):
+    def record(self, graph, arguments):
         names.append(self.function.name)
-        return specialise(self, arguments)
+        return specialise(self, graph, arguments)
 
     monkeypatch.setattr(executor.Executor, "_specialise", record)
     return names
@@ -64,7 +64,7 @@ def test_a_long_recursion_is_compiled_while_it_runs(compilations):
 
 def test_a_call_on_much_data_is_compiled_at_once(compilations):
     f = compiled("def f(x):\n" + "    x = x * 0.5 + 1\n" * 30 + "    return x")
-    assert f(np.ones(4_000_000, np.float32))[0] == 2 and compilations == ["f"]
+    assert f(np.ones(10_000_000, np.float32))[0] == 2 and compilations == ["f"]
 
 
 @pytest.mark.parametrize("name", ["numpy", "native"])

@@ -1,12 +1,14 @@
 """Writes a graph as one Python function, with a statement for each node.
 
 A value is a local variable, deleted after its last use. A table from lines to nodes lets an error
-be traced to the user's source at no cost until one happens.
+be traced to the user's source at no cost until one happens. A graph that holds calls becomes a
+generator, as `calls` describes.
 """
 
 from __future__ import annotations
 
 import functools
+import inspect
 import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -14,13 +16,14 @@ from typing import Any, NamedTuple
 from minijit import limits
 from minijit.analysis.effects import is_mutable, only_reads
 from minijit.analysis.tensors import rank_of
+from minijit.executors.calls import CALLS, CallKernel, Runner, Starter, at_once, run_steps
 from minijit.executors.failures import failure_at
 from minijit.executors.generated.elements import spell_element
 from minijit.executors.generated.names import Names, Spelling
 from minijit.executors.generated.scalars import spell_plain
 from minijit.executors.generated.tensors import spell_tensor
-from minijit.executors.interpreter import CallKernel, Runner
 from minijit.executors.primitives import gives_sequence, kernel_for, needs_copying
+from minijit.executors.report import Report
 from minijit.ir import Block, Graph, Node, Value
 from minijit.values import INT_MAX, wrap_int
 
@@ -34,13 +37,14 @@ class TooDeepError(Exception):
 
 class Generated(NamedTuple):
     run: Runner  # gives the only output, or a tuple of none or several
+    steps: Starter
     text: str
 
 
-def generate(graph: Graph, call_kernel: CallKernel) -> Generated:
+def generate(graph: Graph, call_kernel: CallKernel, report: Report) -> Generated:
     """`call_kernel` makes the kernels of the calls that were not inlined."""
     with limits.deep_recursion():
-        writer = _Writer(graph, call_kernel)
+        writer = _Writer(graph, call_kernel, report)
     text = "\n".join(writer.lines) + "\n"
     try:
         code = compile(text, "<minijit>", "exec")
@@ -51,7 +55,10 @@ def generate(graph: Graph, call_kernel: CallKernel) -> Generated:
     scope = writer.names.globals
     scope["located"] = functools.partial(_located, writer.nodes)
     exec(code, scope)
-    return Generated(scope["run"], text)
+    run = scope.pop("run")  # or it would be in a cycle with its globals, which hold weights
+    if inspect.isgeneratorfunction(run):
+        return Generated(lambda *arguments: run_steps(run(*arguments)), run, text)
+    return Generated(run, functools.partial(at_once, run), text)
 
 
 def _located(nodes: list[Node | None], error: Exception) -> Exception:
@@ -61,8 +68,8 @@ def _located(nodes: list[Node | None], error: Exception) -> Exception:
 
 
 class _Writer:
-    def __init__(self, graph: Graph, call_kernel: CallKernel) -> None:
-        self.names, self.call_kernel = Names(), call_kernel
+    def __init__(self, graph: Graph, call_kernel: CallKernel, report: Report) -> None:
+        self.names, self.call_kernel, self.report = Names(), call_kernel, report
         self.lines: list[str] = []
         self.nodes: list[Node | None] = []  # by line
         self.dying: dict[Node, list[Value]] = {}
@@ -221,9 +228,10 @@ class _Writer:
 
     def kernel_call(self, node: Node) -> str:
         operator = node.operator
-        if node.kind in ("prim::CallFunction", "prim::CallMethod"):
-            kernel = self.call_kernel(node)
-        elif operator and operator.is_builtin and len(node.outputs) == 1 and rank_of(node.output):
+        if node.kind in CALLS:
+            call = self.names.data(self.call_kernel(node), "call")
+            return f"yield {call}({self.listed(node.inputs)})"
+        if operator and operator.is_builtin and len(node.outputs) == 1 and rank_of(node.output):
             kernel = operator.kernel  # only a 0-d result could come as a scalar
         else:
             kernel = kernel_for(node)
@@ -234,21 +242,21 @@ class _Writer:
         names, inputs = self.names, self.listed(node.inputs)
         result = names[node.output] if len(node.outputs) == 1 else "results"
         fused = names.data(node.attributes["_kernel"], "fused")
-        unfused = names.data(unfused_kernel(node, self.call_kernel), "unfused")
+        unfused = names.data(unfused_kernel(node, self.call_kernel, self.report), "unfused")
         self.add(depth, f"{result} = {fused}({inputs})", node)
         self.add(depth, f"if {result} is NotImplemented: {result} = {unfused}({inputs})")
         if len(node.outputs) > 1:
             self.add(depth, f"{self.listed(node.outputs)} = results; del results")
 
 
-def unfused_kernel(group: Node, call_kernel: CallKernel) -> Runner:
+def unfused_kernel(group: Node, call_kernel: CallKernel, report: Report) -> Runner:
     """Runs the nodes of a fusion group. It is compiled only if the machine code ever declines."""
 
     @functools.cache
     def compiled() -> Runner:
         from minijit.executors.specialised import runner_of
 
-        return runner_of(group.attributes["Subgraph"], call_kernel, []).run
+        return runner_of(group.attributes["Subgraph"], call_kernel, report).run
 
     def run(*inputs: Any) -> Any:
         return compiled()(*inputs)

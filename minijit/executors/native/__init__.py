@@ -29,6 +29,10 @@ from minijit.ir import Graph
 
 LLVMLITE_VERSIONS = (0, 45), (0, 51)  # from the first, and before the second
 
+_SECONDS_IN_A_REGION, _SECONDS_IN_A_PLAN = 0.008, 0.001  # to compile one operator
+_AROUND_A_PRODUCT = 8
+_FEW_OPERATORS = 30  # so cheap that it is not worth importing the dense rules to know more
+
 
 @functools.cache
 def missing_requirement() -> str | None:
@@ -50,6 +54,19 @@ def missing_requirement() -> str | None:
     except OSError:
         return "a system that lets it make executable memory"
     return None
+
+
+def seconds_to_compile(graph: Graph) -> float:
+    """Roughly what the machine code of an optimised graph costs, if none of it is cached."""
+    operators = [node for node in graph.walk() if node.operator is not None]
+    cost = len(operators) * _SECONDS_IN_A_REGION
+    if len(operators) > _FEW_OPERATORS:
+        from minijit.executors.native.dense.rules import HEAVY
+
+        # A dense group takes in the operators around each product, and layers share its kernels.
+        dense = min(len(operators), _AROUND_A_PRODUCT * sum(n.kind in HEAVY for n in operators))
+        cost -= dense * (_SECONDS_IN_A_REGION - _SECONDS_IN_A_PLAN)
+    return cost
 
 
 def lower(graph: Graph, report: Report) -> None:

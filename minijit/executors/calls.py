@@ -1,0 +1,85 @@
+"""Runs calls and blocks inside one another on a list, in place of Python's stack.
+
+Code that holds either is a generator, called its steps. It yields the steps of a block, or a `Call`
+of a function's, and is sent their result or thrown their error. So a script may recurse to its own
+limit in any thread, whatever Python's limit and the size of the stack are.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from typing import Any, TypeAlias
+
+from minijit import limits
+from minijit.ir import Function, Node
+from minijit.ir.function import callee
+
+Steps: TypeAlias = Generator["Steps | Call", Any, Any]
+Runner: TypeAlias = Callable[..., Any]
+Starter: TypeAlias = Callable[..., Steps]  # takes arguments, and gives steps that have yet to run
+CallKernel: TypeAlias = Callable[[Node], Callable[..., "Steps | Call"]]  # for a node that calls
+
+CALLS = ("prim::CallFunction", "prim::CallMethod")
+
+
+class Call:
+    """The steps of a function, which count towards the limit on nested calls."""
+
+    __slots__ = ("steps",)
+
+    def __init__(self, steps: Steps) -> None:
+        self.steps = steps
+
+
+def run_steps(steps: Steps) -> Any:
+    """Run steps to their end, and give their result."""
+    waiting: list[tuple[Steps, int]] = []  # each with its depth of calls
+    depth = 0
+    # In lists, so that this frame holds neither a large result nor a traceback that holds it.
+    results: list[Any] = [None]
+    errors: list[BaseException] = []
+    while True:
+        try:
+            inner = steps.throw(errors.pop()) if errors else steps.send(results.pop())
+        except StopIteration as stop:
+            results.append(stop.value)
+        except Exception as error:
+            errors.append(_as_raised(error))
+        else:
+            is_call = type(inner) is Call
+            if is_call and depth >= limits.CALL_DEPTH:
+                errors.append(RecursionError(f"calls are nested more than {depth} deep"))
+                continue
+            waiting.append((steps, depth))
+            steps, depth = inner.steps if isinstance(inner, Call) else inner, depth + is_call
+            results.append(None)
+            continue
+        if waiting:
+            steps, depth = waiting.pop()
+        elif errors:
+            raise errors.pop()
+        else:
+            return results.pop()
+
+
+def _as_raised(error: Exception) -> BaseException:
+    """Python turns a StopIteration that leaves a generator into a RuntimeError."""
+    cause = error.__cause__
+    return cause if type(error) is RuntimeError and isinstance(cause, StopIteration) else error
+
+
+def at_once(run: Runner, *arguments: Any) -> Steps:
+    """The steps of code that holds no call."""
+    return run(*arguments)
+    yield
+
+
+def kernel_of_call(node: Node, starter_for: Callable[[Function], Starter]) -> Callable[..., Call]:
+    """A kernel for a node that calls a script function or method."""
+    known, is_method = callee(node), node.kind == "prim::CallMethod"
+
+    def call(*inputs: Any) -> Call:
+        function = known or inputs[0].type.method(node.attributes["name"])
+        return Call(starter_for(function)(*(inputs if is_method else inputs[1:])))
+
+    return call
