@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -14,10 +15,25 @@ from minijit.diagnostics import execution_error
 from minijit.dtypes import Array
 from minijit.executors.boundary import Crossing
 from minijit.ir import Graph
+from minijit.operators.traits import Traits, traits_of, with_traits
 from minijit.values import Instance
 
 if TYPE_CHECKING:
     from minijit.archive.container import File
+
+_SAVING_STATE = (
+    "state_dict",
+    "_save_to_state_dict",
+    "get_extra_state",
+    "_state_dict_hooks",
+    "_state_dict_pre_hooks",
+)
+_LOADING_STATE = (
+    "_load_from_state_dict",
+    "set_extra_state",
+    "_load_state_dict_pre_hooks",
+    "_load_state_dict_post_hooks",
+)
 
 
 class IncompatibleKeys(NamedTuple):
@@ -30,8 +46,14 @@ class ScriptModule(ScriptObject):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         type = self._instance.type
-        if not (type.pre_hooks or type.hooks):
+        if not (type.pre_hooks or type.hooks or "__call__" in type.overridden):
             return self.forward(*args, **kwargs)
+        # A module that minijit scripted has its whole call compiled, for each count of arguments.
+        if whole := self._method(f"__call_{len(args)}"):
+            return whole(*args, **kwargs)
+        if "__call__" in type.overridden or any(n.startswith("__call_") for n in type.method_names):
+            message = f"`{type.python}` was not compiled for a call with {len(args)} arguments"
+            raise execution_error(TypeError, f"{message} by position")
         inputs = self._all_inputs(args, kwargs)
         for name in type.pre_hooks:
             changed = getattr(self, name)(inputs)
@@ -68,26 +90,48 @@ class ScriptModule(ScriptObject):
     def graph_for(self, *args: Any, **kwargs: Any) -> Graph:
         return self.forward.graph_for(*args, **kwargs)  # type: ignore[no-any-return]
 
-    def save(self, f: File, extra_files: Mapping[str, str | bytes] | None = None) -> None:
+    def save(
+        self,
+        f: File,
+        extra_files: Mapping[str, str | bytes] | None = None,
+        *,
+        _extra_files: Mapping[str, str | bytes] | None = None,
+    ) -> None:
         from minijit.api.archives import save
 
-        save(self, f, extra_files)
+        save(self, f, extra_files, _extra_files=_extra_files)
+
+    def _require_pytorchs(self, *names: str, recurse: bool = False) -> None:
+        """Refuse an operation that stands in for methods which a module's class has replaced."""
+        for _, module in self._walk("", set()) if recurse else [("", self)]:
+            for name in module._instance.type.overridden.intersection(names):
+                message = f"`{module.original_name}` has its own `{name}`, which was not compiled"
+                error = execution_error(RuntimeError, message)
+                error.help = "do this with the module that it was made from, and script that again"
+                raise error
 
     # The tree.
 
-    def named_children(self) -> Iterator[tuple[str, ScriptModule]]:
+    def _submodules(self) -> Iterator[tuple[str, ScriptModule]]:
         for name, value in self._instance.fields.items():
             if isinstance(value, Instance) and value.type.is_module:
                 yield name, self._read(name)
 
+    def named_children(self) -> Iterator[tuple[str, ScriptModule]]:
+        self._require_pytorchs("named_children")
+        return self._submodules()
+
     def children(self) -> Iterator[ScriptModule]:
+        self._require_pytorchs("children")
         return (child for _, child in self.named_children())
 
     def named_modules(self, prefix: str = "") -> Iterator[tuple[str, ScriptModule]]:
         """This module and all below it, each once."""
+        self._require_pytorchs("named_modules", recurse=True)
         return self._walk(prefix, set())
 
     def modules(self) -> Iterator[ScriptModule]:
+        self._require_pytorchs("modules")
         return (module for _, module in self.named_modules())
 
     def _walk(self, path: str, seen: set[int] | None) -> Iterator[tuple[str, ScriptModule]]:
@@ -96,13 +140,13 @@ class ScriptModule(ScriptObject):
                 return
             seen.add(id(self._instance))
         yield path, self
-        for name, child in self.named_children():
+        for name, child in self._submodules():
             yield from child._walk(_join(path, name), seen)
 
     def get_submodule(self, target: str) -> ScriptModule:
         module = self
         for name in filter(None, target.split(".")):
-            children = dict(module.named_children())
+            children = dict(module._submodules())
             if name not in children:
                 message = f"`{module.original_name}` has no submodule `{name}`"
                 raise execution_error(AttributeError, message)
@@ -114,27 +158,43 @@ class ScriptModule(ScriptObject):
     def _entries(self) -> dict[str, Any]:
         if self.original_name in ("ParameterList", "ParameterDict"):
             return {name: self._read(name) for name in self._weight_names("parameters")}
-        return dict(self.named_children())
+        # A container may have gaps, which count.
+        names = self._instance.type.attributes.items()
+        gaps = {n for n, each in names if each is types.NONE and (self._is_dict or n.isdigit())}
+        children = dict(self._submodules())
+        return {name: children.get(name) for name, _ in names if name in children or name in gaps}
 
     @property
     def _is_dict(self) -> bool:
         return self.original_name in ("ModuleDict", "ParameterDict")
 
+    @property
+    def _is_container(self) -> bool:
+        return self._is_dict or self.original_name in ("Sequential", "ModuleList", "ParameterList")
+
     def __getattr__(self, name: str) -> Any:
         if name in ("keys", "values", "items") and self._is_dict:
+            self._require_pytorchs(name)
             return getattr(self._entries(), name)
         return super().__getattr__(name)
 
     def __len__(self) -> int:
-        return super().__len__() if self._method("__len__") else len(self._entries())
+        if self._method("__len__"):
+            return super().__len__()
+        self._require_pytorchs("__len__")
+        return len(self._entries())
 
     def __iter__(self) -> Iterator[Any]:
+        self._require_pytorchs("__iter__")
+        if self._method("__getitem__") and not self._is_container:
+            return (self[position] for position in range(len(self)))
         return iter(self._entries() if self._is_dict else self._entries().values())
 
     def __getitem__(self, key: Any) -> Any:
         """An entry by its name or position."""
         if self._method("__getitem__"):
             return super().__getitem__(key)
+        self._require_pytorchs("__getitem__", "__len__")
         entries = self._entries()
         try:
             return entries[key] if isinstance(key, str) else list(entries.values())[key]
@@ -145,12 +205,16 @@ class ScriptModule(ScriptObject):
     def __contains__(self, item: Any) -> bool:
         if self._method("__contains__"):
             return super().__contains__(item)
+        self._require_pytorchs("__contains__", "__iter__")
         if isinstance(item, str):
             return item in self._entries()
         return isinstance(item, ScriptModule) and item in self.children()
 
     def __bool__(self) -> bool:
-        return True
+        if self._method("__bool__") or self._method("__len__"):
+            return super().__bool__()
+        self._require_pytorchs("__bool__", "__len__")
+        return not self._is_container or bool(self._entries())
 
     def __repr__(self) -> str:
         type = self._instance.type
@@ -159,7 +223,7 @@ class ScriptModule(ScriptObject):
             for name in (*type.parameters, *type.buffers)
             if (weight := self._instance.fields.get(name)) is not None
         ]
-        children = [f"({name}): {child!r}" for name, child in self.named_children()]
+        children = [f"({name}): {child!r}" for name, child in self._submodules()]
         if not children:
             return f"{type.python}({', '.join(weights)})"
         inside = "\n".join(weights + children).replace("\n", "\n  ")
@@ -183,22 +247,31 @@ class ScriptModule(ScriptObject):
     def named_parameters(
         self, prefix: str = "", recurse: bool = True
     ) -> Iterator[tuple[str, Array]]:
+        self._require_pytorchs("named_parameters", "_named_members")
         return self._weights("parameters", prefix, recurse)
 
     def named_buffers(self, prefix: str = "", recurse: bool = True) -> Iterator[tuple[str, Array]]:
+        self._require_pytorchs("named_buffers", "_named_members")
         return self._weights("buffers", prefix, recurse)
 
     def parameters(self, recurse: bool = True) -> Iterator[Array]:
+        self._require_pytorchs("parameters")
         return (weight for _, weight in self.named_parameters(recurse=recurse))
 
     def buffers(self, recurse: bool = True) -> Iterator[Array]:
+        self._require_pytorchs("buffers")
         return (weight for _, weight in self.named_buffers(recurse=recurse))
 
     def state_dict(self) -> OrderedDict[str, Array]:
+        self._require_pytorchs(*_SAVING_STATE, recurse=True)
+        return self._state()
+
+    def _state(self) -> OrderedDict[str, Array]:
         return OrderedDict(
             (_join(path, name), module._read(name))
             for path, module in self._walk("", None)
             for name in module._weight_names("parameters", "buffers")
+            if name not in module._instance.type.non_persistent
         )
 
     def load_state_dict(
@@ -208,7 +281,9 @@ class ScriptModule(ScriptObject):
         if not isinstance(state_dict, Mapping):
             message = f"the state must be a dict, not `{type(state_dict).__name__}`"
             raise execution_error(TypeError, message)
-        own = self.state_dict()
+        self._require_pytorchs("load_state_dict")
+        self._require_pytorchs(*_LOADING_STATE, recurse=True)
+        own = self._state()
         keys = IncompatibleKeys(
             [name for name in own if name not in state_dict],
             [name for name in state_dict if name not in own],
@@ -240,19 +315,42 @@ class ScriptModule(ScriptObject):
 
     def train(self, mode: bool = True) -> Self:
         """Set `training` throughout, which dropout and batch normalisation look at."""
-        for module in self.modules():
-            if module._instance.fields.get("training", mode) is not mode:
-                module.training = mode
+        if not isinstance(mode, bool):
+            raise execution_error(ValueError, f"the mode must be a bool, not {mode!r:.40}")
+        if own := self._method("__train"):
+            own(mode)
+            return self
+        # The children come first: if one cannot switch, this module still shows the old mode.
+        for child in self.children():
+            child.train(mode)
+        if self._instance.fields.get("training", mode) is not mode:
+            self.training = mode
         return self
 
     def eval(self) -> Self:
+        if own := self._method("__eval"):
+            own()
+            return self
         return self.train(False)
 
     def cpu(self) -> Self:
         return self
 
+    def float(self) -> Self:
+        self._require_pytorchs("float")
+        return self._convert_weights(np.dtype(np.float32))
+
+    def double(self) -> Self:
+        self._require_pytorchs("double")
+        return self._convert_weights(np.dtype(np.float64))
+
+    def half(self) -> Self:
+        self._require_pytorchs("half")
+        return self._convert_weights(np.dtype(np.float16))
+
     def to(self, *args: Any, device: Any = None, dtype: Any = None) -> Self:
         """Convert the floating-point weights to a dtype. The only device is the CPU."""
+        self._require_pytorchs("to")
         for target in (each for each in (*args, device, dtype) if each is not None):
             code = dtypes.code_of(target)
             wanted = None if code is None else dtypes.BY_CODE[code].dtype
@@ -265,17 +363,49 @@ class ScriptModule(ScriptObject):
                 raise execution_error(RuntimeError, message)
         return self
 
-    def _convert_weights(self, dtype: dtypes.DType) -> None:
-        weights = {id(each): each for each in self.state_dict().values()}
-        floats = (each for each in weights.values() if each.dtype.kind == "f")
-        converted = {id(each): each.astype(dtype) for each in floats if each.dtype != dtype}
-        for module in self.modules():
+    def _convert_weights(self, dtype: dtypes.DType) -> Self:
+        """Convert as PyTorch does: a parameter for all who hold it, and a buffer only as such."""
+        self._require_pytorchs("_apply", recurse=True)
+        modules = [module for _, module in self._walk("", set())]
+        # With the originals, so that their ids stay theirs.
+        parameters: dict[int, tuple[Array, Array]] = {}
+        for module in modules:
+            fields = module._instance.fields
+            for name in module._weight_names("parameters"):
+                if id(fields[name]) not in parameters:
+                    parameters[id(fields[name])] = fields[name], _converted(fields[name], dtype)
+        for module in modules:
             for name, held in list(module._instance.fields.items()):
-                if id(held) in converted:
-                    module._write(name, converted[id(held)])
-                # A recurrent layer also holds its weights in a list.
-                elif isinstance(held, list) and not converted.keys().isdisjoint(map(id, held)):
-                    module._write(name, [converted.get(id(each), each) for each in held])
+                is_buffer = name in module._weight_names("buffers")
+                new = _converted(held, dtype) if is_buffer else _replaced(held, parameters)
+                if new is not held:
+                    module._write(name, new)
+        return self
+
+
+def _converted(weight: Array, dtype: dtypes.DType) -> Array:
+    if weight.dtype.kind != "f":
+        return weight
+    with np.errstate(over="ignore"):
+        converted = weight.astype(dtype, copy=False)
+    return with_traits(converted, Traits(traits_of(weight).requires_grad))
+
+
+def _replaced(held: Any, parameters: Mapping[int, tuple[Array, Array]]) -> Any:
+    """An attribute's value with the new parameters. It is the same object if it holds none."""
+    if id(held) in parameters:
+        return parameters[id(held)][1]
+    if isinstance(held, Instance) and not held.type.is_module:
+        held.fields = _replaced(held.fields, parameters)
+    if not isinstance(held, list | tuple | dict):
+        return held
+    old = list(held.values() if isinstance(held, dict) else held)
+    new = [_replaced(item, parameters) for item in old]
+    if all(map(operator.is_, old, new)):
+        return held
+    return (
+        dict(zip(held, new)) if isinstance(held, dict) else getattr(held, "_make", type(held))(new)
+    )
 
 
 def _join(path: str, name: str) -> str:

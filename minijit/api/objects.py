@@ -10,10 +10,12 @@ import itertools
 from collections.abc import Callable
 from typing import Any, Self
 
+from minijit.api.attributes import view_of
 from minijit.api.functions import ScriptFunction
 from minijit.diagnostics import ExecutionError, did_you_mean, execution_error
 from minijit.executors.boundary import Crossing, Wrapper
 from minijit.executors.folding import attribute_set, weight_exposed
+from minijit.types import ClassType
 from minijit.values import Instance
 
 
@@ -54,14 +56,30 @@ class ScriptObject(Wrapper):
     def __setattr__(self, name: str, value: Any) -> None:
         type = self._instance.type
         what = f"`{type.python}.{name}`"
-        if name in type.attributes:
-            self._write(name, Crossing().to_script(value, type.attributes[name], what))
+        is_free = name not in type.compiled_in
+        if "__setattr__" in type.overridden and name != "training":
+            message = f"`{type.python}` has its own `__setattr__`, so {what} cannot be set"
+            raise execution_error(AttributeError, message)
+        if name in type.attributes and is_free:
+            self._set(name, Crossing().to_script(value, type.attributes[name], what))
         elif setter := self._method(f"__{name}_setter"):
             setter(value)
-        elif name in type.constants or type.method(name) or type.method(f"__{name}_getter"):
+        elif not is_free or name in type.constants or self._is_code(name):
             raise execution_error(AttributeError, f"{what} was compiled in, and cannot be set")
         else:
             self.__dict__[name] = value  # as on any Python object; scripts do not see it
+
+    def _is_code(self, name: str) -> bool:
+        type = self._instance.type
+        return bool(type.method(name) or type.method(f"__{name}_getter"))
+
+    def _set(self, name: str, value: Any) -> None:
+        declared = self._instance.type.attributes[name]
+        is_interface = isinstance(declared, ClassType) and declared.is_interface
+        if is_interface and "__call__" in value.type.overridden:
+            message = f"an interface would not run the hooks or `__call__` of `{value.type.python}`"
+            raise execution_error(TypeError, message)
+        self._write(name, value)
 
     def __dir__(self) -> list[str]:
         type = self._instance.type
@@ -71,7 +89,8 @@ class ScriptObject(Wrapper):
         value = self._instance.fields[name]
         if not isinstance(value, Instance) or value.type.python_class is not None:
             weight_exposed(self._instance, name)
-            return Crossing().to_python(value, copy_constants=False)
+            type = self._instance.type
+            return view_of(value, type.attributes[name], f"`{type.python}.{name}`")
         if name not in self._children or self._children[name]._instance is not value:
             weight_exposed(self._instance, name)
             self._children[name] = wrap(value, self._backend)
