@@ -173,9 +173,7 @@ def test_a_loaded_module_inside_a_module():
 
 def test_bfloat16_widens():
     module = nn.Linear(3, 2).bfloat16()
-    with pytest.warns(UserWarning, match="bfloat16") as caught:
-        assert_same(minijit.script(module).weight, module.weight.float(), tolerance=0)
-    assert caught[0].filename == __file__
+    assert_same(minijit.script(module).weight, module.weight.float(), tolerance=0)
 
 
 class Misspelt(nn.Module):

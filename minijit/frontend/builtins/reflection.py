@@ -12,7 +12,7 @@ from minijit.frontend.classes import script_class
 from minijit.frontend.emit import conditions
 from minijit.frontend.names import hints, language, python_classes, python_objects, tested
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import class_values, exception_values, objects, tuples
+from minijit.frontend.sugar import choices, class_values, exception_values, objects, tuples
 from minijit.frontend.sugar.base import (
     Args,
     Group,
@@ -73,6 +73,13 @@ def isinstance_(e: Emitter, call: syntax.Call) -> Sugar:
     subject = e.expression(operand)
     if isinstance(subject, exception_values.CaughtException):
         return e.wrap(exception_values.matches(e, subject.value, e.expression(written)))
+    return _is_instance(e, subject, written)
+
+
+def _is_instance(e: Emitter, subject: Sugar, written: syntax.Syntax) -> Sugar:
+    if isinstance(subject, choices.Choice):
+        answers = [_is_instance(e, each, written) for each in subject.options]
+        return choices.Choice(subject.position, answers).load(e, e.span)
     known = subject.is_instance_of(e, written)
     if known is not None:
         return e.literal(known)
@@ -145,7 +152,8 @@ def callable_(e: Emitter, operand: Sugar, /) -> Sugar:
 
 def type_(e: Emitter, operand: Sugar, /) -> Sugar:
     type = types.erase(operand.as_value(e, e.span).type)
-    if type is types.EXCEPTION:
+    is_module = isinstance(type, types.ClassType) and type.is_module
+    if type is types.EXCEPTION or is_module:
         return operand.attr(e, "__class__", e.span)
     if isinstance(type, types.ClassType) and type.is_final:
         return class_values.ClassValue(type)

@@ -10,39 +10,30 @@ import sys
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from minijit import types
+from minijit.builtin_types import is_special
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
 from minijit.frontend.classes.members import Members
 from minijit.frontend.emit import untyped
-from minijit.frontend.modules import values
+from minijit.frontend.modules import containers, entries, values
+from minijit.frontend.modules.overrides import BASE_MODULES
+from minijit.frontend.modules.tree import AttributeTypeLearnt, Tree
 from minijit.frontend.names import python, pytorch
 from minijit.frontend.names.resolver import FirstOf, Resolver
-from minijit.frontend.parsing import syntax
-from minijit.frontend.parsing.source import PythonSource
 from minijit.frontend.sugar import callables, functions
-from minijit.frontend.sugar.base import Group, SugaredValue
+from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Function, Graph, Value
-from minijit.schemas import Argument, Schema
+from minijit.passes.nested import keep_padding
 from minijit.types import ClassType, Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
-Learnt: TypeAlias = dict[tuple[type, str], Type]  # the types of attributes, by class and name
-
-Sugar = SugaredValue
-
-# PyTorch's own bookkeeping, of which only `forward` is compiled. `values` does the rest.
-_PLUMBING = ("builtins", "torch.nn.modules.module", "torch.nn.modules.container")
 _PROTOCOLS = ("__len__", "__getitem__", "__setitem__", "__contains__", "__bool__")
 _ABSENT = object()
-
-
-class AttributeTypeLearnt(Exception):
-    """The tree has to be read again."""
 
 
 @dataclass
@@ -57,47 +48,53 @@ class Outline:
     pre_hooks: list[Any]
     hooks: list[Any]
     items: tuple[str, ...] | None  # the attributes that it holds as a container
+    non_persistent: frozenset[str]  # buffers that are left out of its state
+    overridden: frozenset[str]  # as `overrides.overridden` finds
+    bookkeeping: set[str]  # the attributes that `nn.Module` keeps for itself
+    read_only: frozenset[str]  # attributes that its class does more with when they are set
     attributes: dict[str, Type] = field(default_factory=dict)
     guessed: list[str] = field(default_factory=list)  # attributes that are only None or empty
     constants: dict[str, Any] = field(default_factory=dict)
-    settings: list[str] = field(default_factory=list)  # constants that were not declared so
+    settings: dict[str, Hashable] = field(default_factory=dict)  # with their keys in `Learnt.fixed`
+    fixed_settings: list[str] = field(default_factory=list)  # constants that were not declared so
+    interfaces: dict[str, ClassType] = field(default_factory=dict)  # declared for submodules
     fixed: dict[str, Any] = field(default_factory=dict)  # Python objects, such as functions
     own_methods: dict[str, Any] = field(default_factory=dict)  # set on the instance
 
     def key(self) -> Hashable:
+        names = self.parameters, self.buffers, self.submodules, self.guessed, self.fixed
+        tables = self.attributes, self.walks, self.own_methods, self.settings
+        objects = self.pre_hooks, self.hooks, self.fixed.values()
         return (
-            *(self.python_class, self.items, repr(self.constants)),
-            *(
-                tuple(each)
-                for each in (self.parameters, self.buffers, self.submodules, self.guessed)
-            ),
-            *(tuple(each.items()) for each in (self.attributes, self.walks, self.own_methods)),
-            *(tuple(map(id, each)) for each in (self.pre_hooks, self.hooks, self.fixed.values())),
-            tuple(self.fixed),
+            (self.python_class, self.items, self.non_persistent, self.overridden),
+            repr(self.constants),
+            tuple(tuple(each) for each in names),
+            tuple(tuple(each.items()) for each in tables),
+            tuple(tuple(map(id, each)) for each in objects),
         )
 
 
 class ModuleClass(Members):
-    """`shared` remembers the globals of the whole tree. `resolver` is the user's."""
-
-    def __init__(
-        self, outline: Outline, learnt: Learnt, shared: Resolver, resolver: Resolver | None
-    ) -> None:
-        self.outline, self.shared = outline, shared
-        self._learnt, self._resolver = learnt, resolver
-        self.is_settled = False  # a method that is compiled later has to make do with the types
+    def __init__(self, outline: Outline, tree: Tree) -> None:
+        self.outline, self.tree = outline, tree
+        self.rebound: set[str] = set()  # submodules that a script replaces
+        self.emitted_in_place: set[str] = set()  # methods that compile only for a given call
         self._sources: dict[Any, functions.SourceFunction] = {}
         self._lineage = outline.python_class.__mro__
         type = self.type = ClassType(python.qualified_name(outline.python_class), self)
-        type.is_module, type.attributes, type.constants = (
-            True,
-            outline.attributes,
-            outline.constants,
-        )
+        type.is_module = True
+        type.attributes, type.constants = outline.attributes, outline.constants
         type.parameters, type.buffers = outline.parameters, outline.buffers
-        self._hooks: dict[str, tuple[Any, bool]] = {}
-        type.pre_hooks = [self._add_hook(each, is_after=False) for each in outline.pre_hooks]
-        type.hooks = [self._add_hook(each, is_after=True) for each in outline.hooks]
+        type.non_persistent, type.overridden = outline.non_persistent, outline.overridden
+        if outline.pre_hooks or outline.hooks:
+            type.overridden |= {"__call__"}
+        of_class = (
+            name
+            for name, _ in self._members()
+            if name not in type.attributes and not is_special(name)
+        )
+        type.compiled_in = outline.read_only.union(outline.fixed, outline.own_methods, of_class)
+        self.entries = entries.Entries(self)
 
     def is_a(self, *names: str) -> bool:
         """Whether it is one of PyTorch's classes."""
@@ -112,30 +109,63 @@ class ModuleClass(Members):
             return lineage[0], self.outline.own_methods[name]
         home = next((each for each in lineage if name in vars(each)), object)
         is_chain = name == "forward" and home.__name__ == "Sequential"
-        if home.__module__ in _PLUMBING and not is_chain:
-            return home, _ABSENT
-        return home, vars(home)[name]
+        is_stood_in_for = home.__module__ in BASE_MODULES and not is_chain
+        return home, _ABSENT if is_stood_in_for else vars(home)[name]
+
+    def has_name(self, name: str) -> bool:
+        """Whether the module has an attribute in Python, even if a script cannot use it."""
+        outline = self.outline
+        own = outline.attributes, outline.constants, outline.fixed, outline.own_methods
+        holders = (*own, outline.bookkeeping, *map(vars, self._lineage))
+        return any(name in each for each in holders)
+
+    def is_replaced(self, name: str) -> bool:
+        """Whether a function on the instance hides a method of the class."""
+        is_method = any(inspect.isfunction(vars(each).get(name)) for each in self._lineage)
+        return is_method and not is_special(name) and callable(self.outline.fixed.get(name))
+
+    def hidden_method(self, name: str) -> functions.SourceFunction | None:
+        """The class's method, whatever the instance has under that name."""
+        home, found = self._find(name)
+        return self._source(home, found) if inspect.isfunction(found) else None
+
+    def own_version(self, name: str) -> functions.SourceFunction | None:
+        """The special method that the class has in place of PyTorch's, if any."""
+        if name not in self.outline.overridden:
+            return None
+        if (source := self.hidden_method(name)) is None:
+            raise CompileError(f"the `{name}` of `{self.type.python}` cannot be compiled")
+        return source
+
+    def as_method(self, function: FunctionType) -> SugaredValue:
+        """A function that has been bound to the module."""
+        home = next((each for each in self._lineage if _defines(each, function)), None)
+        if home is not None and home.__module__ in BASE_MODULES and function.__name__ != "forward":
+            return callables.Builtin(function.__name__, _method_of_base(function.__name__))
+        return callables.InPlace(self._source(home or self._lineage[0], function))
 
     def _python_method(self, name: str) -> tuple[type, Any]:
         """The function that a script method is written as, or None."""
         if accessor := re.fullmatch(r"__(\w+)_([gs]et)ter", name):
             home, found = self._find(accessor[1])
             if home.__name__.startswith("Parametrized") and pytorch.is_pytorchs(home):
-                found = found if found is _ABSENT else _parametrized(accessor[1])
-            return home, getattr(found, f"f{accessor[2]}") if isinstance(found, property) else None
+                found = _parametrized(accessor[1]) if isinstance(found, property) else found
+            return home, getattr(found, f"f{accessor[2]}") if type(found) is property else None
         home, found = self._find(name)
-        if isinstance(found, staticmethod) or not isinstance(python.unwrapped(found), FunctionType):
+        if name in self.outline.fixed or isinstance(found, staticmethod):
+            return home, None
+        if not isinstance(python.unwrapped(found), FunctionType):
             return home, None
         # Kernels and the pickler would call `__repr__`, `__setstate__` and so on.
-        is_hidden = name.startswith("__") and name.endswith("__") and name not in _PROTOCOLS
+        is_hidden = is_special(name) and name not in _PROTOCOLS
         return home, None if is_hidden and directives.directive_of(found) != "export" else found
 
     def _source(self, home: type, function: Any) -> functions.SourceFunction:
         if (home, function) not in self._sources:
             extra = {"super": callables.Builtin("super", functools.partial(self._super, home))}
-            source = python.source_function(function, self.shared, extra)
-            if self._resolver is not None and not pytorch.is_pytorchs(home):
-                source.read = functools.partial(_asking_first, self._resolver, source.read)
+            source = python.source_function(function, self.tree.globals, extra)
+            if self.tree.resolver is not None and not pytorch.is_pytorchs(home):
+                source.read = functools.partial(_asking_first, self.tree.resolver, source.read)
             self._sources[home, function] = source
         return self._sources[home, function]
 
@@ -156,10 +186,11 @@ class ModuleClass(Members):
         if stubs := self._stubs(name):
             return [f"{name}__{number}" for number in range(len(stubs))]
         source = self.source(name)
-        return [name] if source and source.directive not in ("ignore", "unused") else []
+        is_compiled = source is not None and source.directive not in ("ignore", "unused")
+        return [name] if is_compiled or self.is_replaced(name) else []
 
     def _members(self) -> Iterator[tuple[str, Any]]:
-        own = (each for each in self._lineage if each.__module__ not in _PLUMBING)
+        own = (each for each in self._lineage if each.__module__ not in BASE_MODULES)
         for name in dict.fromkeys(name for each in own for name in vars(each)):
             yield name, self._find(name)[1]
 
@@ -175,71 +206,55 @@ class ModuleClass(Members):
         ]
         return [each for name in halves for each in self.overloads_of(name)]
 
+    def protocols(self) -> list[str]:
+        return [each for name in _PROTOCOLS for each in self.overloads_of(name)]
+
     # Methods.
 
     def __call__(self, name: str) -> Function | None:
         stem, _, number = name.rpartition("__")
-        build: Callable[[Function], Graph]
-        if name in self._hooks:
-            build = self._compile_hook
-        elif number.isdigit() and int(number) < len(self._stubs(stem)):
+        build = self.entries.build_for(name)
+        if build is None and number.isdigit() and int(number) < len(self._stubs(stem)):
             build = functools.partial(self._compile_overload, stem, int(number))
-        elif source := self.source(name):
+        elif build is None and (source := self.source(name)):
             build = functools.partial(self._compile, source)
-        else:
+        if build is None:
             return None
-        return Function(f"{self.type.name}.{name}", build)
+        return Function(f"{self.type.name}.{name}", functools.partial(self._build, build))
 
-    def _as_method(self, source: functions.SourceFunction) -> definitions.Definition:
+    def _build(self, build: entries.Build, function: Function) -> Graph:
+        try:
+            graph = build(function)
+        except CompileError:
+            if not self.tree.is_settled:
+                self.tree.failed.append(function)
+            raise
+        keep_padding(graph)
+        return graph
+
+    def with_receiver(self, source: functions.SourceFunction) -> definitions.Definition:
         return dataclasses.replace(source.definition, receiver=self.type)
 
     def _compile(self, source: functions.SourceFunction, function: Function) -> Graph:
+        definition = self.with_receiver(source)
         if source.directive in ("ignore", "unused"):
-            schema = self._as_method(source).declared_schema(function.name)
-            return _compile_call(function, source, schema)
-        return self._as_method(source).compile(function)
+            parameters = definition.declared_schema(function.name).arguments[1:]
+            return self.entries.forwarding(function, source, parameters)
+        if function.name == "__setstate__" and (getter := self.type.method("__getstate__")):
+            definition = _taking_state(definition, getter.schema.returns[0].type)
+        return definition.compile(function)
 
     def _compile_overload(self, name: str, number: int, function: Function) -> Graph:
         home, body = self._python_method(name)
-        stub = self._as_method(self._source(home, self._stubs(name)[number]))
-        definition = self._as_method(self._source(home, body))
+        stub = self.with_receiver(self._source(home, self._stubs(name)[number]))
+        definition = self.with_receiver(self._source(home, body))
         schema = stub.declared_schema(function.name)
         return dataclasses.replace(definition, schema=schema).compile(function)
-
-    def _add_hook(self, hook: Any, is_after: bool) -> str:
-        name = re.sub(r"\W", "", getattr(hook, "__name__", "hook"), flags=re.ASCII)
-        name = "hook" if name in ("", "lambda") else name
-        while name in (*self._hooks, *self.type.attributes) or self._find(name)[1] is not _ABSENT:
-            name += "_"
-        self._hooks[name] = hook, is_after
-        return name
-
-    def _compile_hook(self, function: Function) -> Graph:
-        """For calls from outside, which give a value for every parameter of `forward`."""
-        hook, is_after = self._hooks[function.name]
-        if (forward := self.type.method("forward")) is None:
-            raise CompileError(f"`{self.type.python}` has hooks, so needs one `forward`")
-        receiver, *inputs = forward.schema.arguments
-        arguments = [receiver, Argument("inputs", types.TupleType(tuple(a.type for a in inputs)))]
-        if is_after:
-            previous = ["forward", *self.type.hooks][self.type.hooks.index(function.name)]
-            arguments.append(Argument("output", self.type.method(previous).schema.returns[0].type))
-
-        def run(e: Emitter, module: Sugar, inputs: Sugar, *output: Sugar) -> Sugar:
-            assert isinstance(module, values.ModuleValue)
-            given = inputs.known_items(e) or ()
-            if is_after:
-                return module.after_hook(e, hook, given, *output)
-            changed = module.before_hook(e, hook, given)
-            return Group([*changed, *given[len(changed) :]])
-
-        callee = callables.Builtin(function.name, run)
-        return _compile_call(function, callee, Schema(function.name, tuple(arguments), ()))
 
     # What `objects.ObjectValue` asks.
 
     def wrap(self, value: Value) -> SugaredValue:
-        return values.wrap(value, self)
+        return containers.wrap(value, self)
 
     def member(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
         return self._class_member(e, self._find(name), at)
@@ -248,11 +263,14 @@ class ModuleClass(Members):
         home, found = entry
         if isinstance(found, staticmethod | classmethod):
             given = [self.outline.python_class] * isinstance(found, classmethod)
-            owner = [python.sugar(each, self.shared, at) for each in given]
+            owner = [python.sugar(each, self.tree.globals, at) for each in given]
             return callables.Partial(self._source(home, found.__func__), owner, {})
-        if found is _ABSENT or inspect.isfunction(found) or isinstance(found, property):
+        if found is _ABSENT or inspect.isfunction(found) or type(found) is property:
             return None
-        return python.sugar(found, self.shared, at).load(e, at)
+        if hasattr(type(found), "__get__") and not inspect.isfunction(python.unwrapped(found)):
+            kind = type(found).__name__
+            raise CompileError(f"a `{kind}` of `{self.type.python}` cannot be compiled", at)
+        return python.sugar(found, self.tree.globals, at).load(e, at)
 
     def _super(self, home: type, e: Emitter, *given: SugaredValue) -> SugaredValue:
         first = e.scope.function.definition.syntax.parameters[0].name
@@ -265,7 +283,9 @@ class ModuleClass(Members):
     ) -> SugaredValue | None:
         """A base's method is emitted in place, since the subclass has taken its name."""
         home, found = self._find(name, after)
-        function = found.fget if isinstance(found, property) else found
+        if found is _ABSENT and isinstance(receiver, values.ModuleValue):
+            return receiver.method_of_base(name, at)
+        function = found.fget if type(found) is property else found
         if isinstance(found, staticmethod) or not inspect.isfunction(python.unwrapped(function)):
             return self._class_member(e, (home, found), at)
         method = values.InPlace(self._source(home, function), receiver)
@@ -274,21 +294,23 @@ class ModuleClass(Members):
     # An attribute that starts as None or empty gets its type from the method that fills it.
 
     def learn(self, name: str, type: Type) -> NoReturn:
-        self._learnt[self.outline.python_class, name] = type
+        self.tree.learnt.types[self.outline.python_class, name] = type
         raise AttributeTypeLearnt
 
     def before_setting(self, e: Emitter, name: str, value: Value) -> None:
         old = self.type.attributes.get(name)
-        if old is None or self.is_settled or types.is_subtype(value.type, old):
+        if old is None or self.tree.is_settled or types.is_subtype(value.type, old):
             return
         new, key = types.erase(value.type), (self.outline.python_class, name)
         is_filled = name in self.outline.guessed and old.parts and type(old) is type(new)
         wider = new if is_filled and not untyped.is_guess(e, value) else untyped.widest(old, new)
-        if wider is not None and wider not in (old, self._learnt.get(key)):
+        if wider is not None and wider not in (old, self.tree.learnt.types.get(key)):
             self.learn(name, wider)
 
     def after_reading(self, e: Emitter, name: str, value: Value) -> None:
-        if name in self.outline.guessed and value.type.parts and not self.is_settled:
+        if name in self.outline.settings and not self.tree.is_settled:
+            self.tree.settings_read.setdefault(e.function, set()).add(self.outline.settings[name])
+        if name in self.outline.guessed and value.type.parts and not self.tree.is_settled:
             e.untyped[value] = untyped.Guess(functools.partial(self.learn, name), False)
 
 
@@ -324,14 +346,26 @@ def _asking_first(
     return dataclasses.replace(definition, resolver=FirstOf(resolver, definition.resolver))
 
 
-def _compile_call(function: Function, callee: SugaredValue, schema: Schema) -> Graph:
-    """A method that only passes its arguments on."""
-    names = ", ".join(each.name for each in schema.arguments)
-    passed = ", ".join(
-        f"{each.name}={each.name}" if each.keyword_only else each.name for each in schema.arguments
-    )
-    text = f"def {function.name}({names}):\n    return __callee__({passed})\n"
-    (node,) = PythonSource(f"<{function.name}>", text).parse()
-    assert isinstance(node, syntax.Function)
-    resolver = python.PythonResolver({"__callee__": callee})
-    return definitions.Definition(node, resolver, schema=schema).compile(function)
+def _defines(cls: type, function: FunctionType) -> bool:
+    return any(each is function for each in vars(cls).values())
+
+
+def _method_of_base(name: str) -> Callable[..., SugaredValue]:
+    def call(
+        e: Emitter, module: values.ModuleValue, /, *args: SugaredValue, **kwargs: SugaredValue
+    ) -> SugaredValue:
+        method = module.method_of_base(name, e.span)
+        if method is None:
+            raise module.refuse(f"has a `{name}` that is not available in a script", e.span)
+        return method.call(e, args, kwargs, e.span)
+
+    return call
+
+
+def _taking_state(definition: definitions.Definition, state: Type) -> definitions.Definition:
+    """A `__setstate__` without an annotation takes what `__getstate__` gives."""
+    parameters = definition.syntax.parameters
+    if len(parameters) != 2 or parameters[1].annotation is not None:
+        return definition
+    schema = definition.declared_schema("__setstate__")
+    return dataclasses.replace(definition, schema=schema.with_argument(1, type=state))

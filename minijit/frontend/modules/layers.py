@@ -6,11 +6,11 @@ at each call.
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.modules import overrides
 from minijit.frontend.names import python, python_objects
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
@@ -29,7 +29,7 @@ def construct(
     refusal = CompileError(f"a `{cls.__name__}` cannot be made in a script", at, help=_HELP)
     if not cls.__module__.startswith("torch.nn.modules.") or hasattr(cls, "reset_parameters"):
         raise refusal
-    check_global_hooks(at)
+    overrides.check_global_hooks(at)
     given = [_constant(e, each, at) for each in args]
     keywords = {name: _constant(e, each, at) for name, each in kwargs.items()}
     try:
@@ -39,15 +39,6 @@ def construct(
     if layer._modules or layer.state_dict():
         raise refusal
     return _Layer(_Settings(layer))
-
-
-def check_global_hooks(at: Span | None = None) -> None:
-    """Refuse while a hook is registered for all modules, unless it is for a backward pass."""
-    for name, hooks in vars(sys.modules["torch.nn.modules.module"]).items():
-        if name.startswith("_global_") and "backward" not in name and hooks:
-            kind = name.removeprefix("_global_").replace("_", " ")
-            help = "remove them, or register them on the modules themselves"
-            raise CompileError(f"PyTorch has {kind} for all modules", at, help=help)
 
 
 def _constant(e: Emitter, argument: SugaredValue, at: Span) -> Any:

@@ -1,0 +1,53 @@
+"""What the modules of one tree share while they are compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from minijit.frontend.names import python
+from minijit.frontend.names.resolver import Resolver
+from minijit.ir import Function
+from minijit.types import Type
+
+
+class AttributeTypeLearnt(Exception):
+    """The tree has to be read again."""
+
+
+@dataclass
+class Learnt:
+    """What earlier attempts found out. Each attempt only adds to it, so they come to an end."""
+
+    types: dict[tuple[type, str], Type] = field(default_factory=dict)  # by class and attribute
+    fixed: set[Hashable] = field(default_factory=set)  # the settings that have to be constants
+    stand_ins: dict[int, Any] = field(default_factory=dict)  # what `__prepare_scriptable__` gave
+
+
+class Tree:
+    """One attempt at compiling a tree. `resolver` is the user's.
+
+    A *setting* is an attribute that can change later, but may be fixed instead: a number, a string
+    or a dataclass that no method sets, or a submodule that is declared as an interface.
+    """
+
+    def __init__(self, learnt: Learnt, resolver: Resolver | None) -> None:
+        self.learnt, self.resolver = learnt, resolver
+        self.globals = python.PythonResolver({})  # remembers those of all the methods
+        self.is_settled = False  # a method that is compiled later has to make do with the types
+        self.settings_read: dict[Function | None, set[Hashable]] = {}
+        self.failed: list[Function] = []  # callees come before their callers
+
+    def settle(self) -> None:
+        """End the attempts, and let go of what only they need."""
+        self.is_settled = True
+        self.learnt.stand_ins.clear()
+
+    def fix_settings_of_failure(self) -> bool:
+        """Fix the settings read by the innermost failed method that read any. False if none did."""
+        for function in self.failed:
+            if read := self.settings_read.get(function):
+                self.learnt.fixed |= read
+                return True
+        return False
