@@ -252,11 +252,15 @@ class _Writer:
 def unfused_kernel(group: Node, call_kernel: CallKernel, report: Report) -> Runner:
     """Runs the nodes of a fusion group. It is compiled only if the machine code ever declines."""
 
-    @functools.cache
-    def compiled() -> Runner:
+    def prepare(graph: Graph) -> Runner:
         from minijit.executors.specialised import runner_of
 
-        return runner_of(group.attributes["Subgraph"], call_kernel, report).run
+        return runner_of(graph, call_kernel, report).run
+
+    @functools.cache
+    def compiled() -> Runner:
+        unfused = group.attributes.get("_unfused")
+        return unfused(prepare) if unfused else prepare(group.attributes["Subgraph"])
 
     def run(*inputs: Any) -> Any:
         return compiled()(*inputs)
