@@ -6,7 +6,7 @@ from unittest import mock
 import minijit
 from minijit.analysis.inference import example_type
 from minijit.api.functions import ScriptFunction
-from minijit.executors import specialised, warming
+from minijit.executors import costs, specialised, warming
 from minijit.executors.native import kernel
 from minijit.executors.native.runtime import engine
 from minijit.types import erase
@@ -75,7 +75,10 @@ def one_native_version(trial):
 
 def loops_handed_over(trial):
     """The default backend, when it leaves the interpreter in the middle of each loop."""
-    with mock.patch.object(warming, "PATIENCE", 1e-9):
+    with (
+        mock.patch.object(warming, "PATIENCE", 1e-9),
+        mock.patch.object(costs, "_wait", lambda cost: 1e-9),
+    ):
         trial.assert_agrees(trial.on(None))
 
 

@@ -15,18 +15,30 @@ class _Comparing(Interpreter):
         self.wrong = wrong
         super().__init__(graph, call_kernel)
 
-    def _kernel(self, node, blocks):
-        kernel = super()._kernel(node, blocks)
+    def _simple(self, node):
+        kernel = super()._simple(node)
 
         def run(*inputs):
             result = kernel(*inputs)
-            results = result if node.blocks or gives_sequence(node) else [result]
-            for value, array in zip(node.outputs, results):
-                if isinstance(array, np.ndarray) and not _fits(array, value.type):
-                    self.wrong.append(f"{node.kind}: {array.dtype}{array.shape}, not {value.type}")
+            self._compare(node, result if gives_sequence(node) else [result])
             return result
 
         return run
+
+    def _control(self, node, blocks):
+        start = super()._control(node, blocks)
+
+        def steps(*inputs):
+            results = yield start(*inputs)
+            self._compare(node, results)
+            return results
+
+        return steps
+
+    def _compare(self, node, results):
+        for value, array in zip(node.outputs, results):
+            if isinstance(array, np.ndarray) and not _fits(array, value.type):
+                self.wrong.append(f"{node.kind}: {array.dtype}{array.shape}, not {value.type}")
 
 
 def _fits(array, type):
