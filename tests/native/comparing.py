@@ -62,14 +62,17 @@ class Program:
         assert self.declines == before, "a kernel declined"
 
     def _run_natively(self, arguments):
-        original = Kernel._on_decline
+        def counting(name):
+            original = getattr(Kernel, name)
 
-        def counting(kernel, *given):
-            result = original(kernel, *given)
-            self.declines += result is NotImplemented
-            return result
+            def counted(kernel, *given):
+                result = original(kernel, *given)
+                self.declines += result is NotImplemented
+                return result
 
-        with mock.patch.object(Kernel, "_on_decline", counting):
+            return mock.patch.object(Kernel, name, counted)
+
+        with counting("_on_decline"), counting("_on_failure"):
             return outcome(self.native, arguments)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -37,10 +38,16 @@ class Kernel:
     """`call` goes to the newest version. One that declines calls the one before it."""
 
     def __init__(
-        self, graph: Graph, takes_lists: bool, is_metered: bool, report: Callable[[str], None]
+        self,
+        graph: Graph,
+        report: Callable[[str], None],
+        *,
+        takes_lists: bool,
+        takes_undefined: bool = False,
+        is_metered: bool = False,
     ) -> None:
         self._graph, self._takes_lists, self._report = graph, takes_lists, report
-        self._is_metered = is_metered
+        self._takes_undefined, self._is_metered = takes_undefined, is_metered
         # A search in a long list does not repay copying it, and a loop of those would be quadratic.
         # So each call adds what it saved, in items copied, and a kernel that is in debt retires.
         self.credit = np.array(_FIRST_CREDIT)
@@ -83,12 +90,20 @@ class Kernel:
                 self._compile(signature)
         return self._newest(*arguments)
 
+    def _on_failure(self, failed: Signature, earlier: Callable[..., Any], *arguments: Any) -> Any:
+        """A version has failed midway. So would others, unless they fit the arguments better."""
+        with contextlib.suppress(MismatchError):
+            if self._signature(arguments) == failed._replace(caution=0):
+                return NotImplemented
+        return earlier(*arguments)
+
     def _signature(self, arguments: tuple[Any, ...]) -> Signature:
         if len(arguments) != len(self._graph.inputs):
             raise MismatchError
         fixes_short = len(self._tried) < _MOST_VERSIONS_WITH_SHORT_SIZES
         pairs = zip(arguments, self._graph.inputs)
-        forms = (form_of(value, each.type, self._takes_lists, fixes_short) for value, each in pairs)
+        options = self._takes_lists, self._takes_undefined, fixes_short
+        forms = (form_of(value, each.type, *options) for value, each in pairs)
         overlaps = self._writes and any_overlap(arguments)
         return Signature(tuple(forms), overlaps, is_metered=self._is_metered)
 
@@ -106,7 +121,9 @@ class Kernel:
         program, next_caution = lower_region(self._graph, signature)
         effort = Effort.FULL if program.has_scalar_loop else Effort.QUICK
         code = compile_module(write_module(program), effort)
-        self._newest = code.builtin(ENTRY, self._newest, _matmul, self.credit)  # as in `Held`
+        give_up = functools.partial(self._on_failure, signature, self._newest)
+        held = self._newest, give_up, _matmul, self.credit  # as in `Held`
+        self._newest = code.builtin(ENTRY, *held)
         self._compiled.append(signature)
         self._point_to(self._newest)
         return next_caution

@@ -42,8 +42,15 @@ class ArrayForm:
     packing: Packing
 
 
+@dataclass(frozen=True)
+class UndefinedForm:
+    """A None in place of a value that no path has defined yet, such as a loop's early result."""
+
+    type: types.Type
+
+
 # A tuple of forms stands for a tuple, and a type for None, a number, a string or a list.
-Form: TypeAlias = "ArrayForm | types.Type | Opaque | tuple[Form, ...]"
+Form: TypeAlias = "ArrayForm | UndefinedForm | types.Type | Opaque | tuple[Form, ...]"
 
 
 class Signature(NamedTuple):
@@ -89,7 +96,11 @@ def is_checked(type: types.Type, takes_lists: bool) -> bool:
     return not isinstance(declared_form(type, takes_lists), Opaque | None)
 
 
-def form_of(value: Any, type: types.Type, takes_lists: bool, fixes_short: bool) -> Form:
+def form_of(
+    value: Any, type: types.Type, takes_lists: bool, takes_undefined: bool, fixes_short: bool
+) -> Form:
+    if takes_undefined and value is None and not types.has_type(None, type):
+        return UndefinedForm(type)
     if type is types.NUMBER or isinstance(type, types.UnionType):
         members = types.NUMBERS[:3] if type is types.NUMBER else types.members(type)
         fitting = [each for each in members if types.has_type(value, each)]
@@ -101,7 +112,8 @@ def form_of(value: Any, type: types.Type, takes_lists: bool, fixes_short: bool) 
     if isinstance(type, types.TupleType) and type.fields is None:
         if not isinstance(value, tuple) or len(value) != len(type.elements):
             raise MismatchError
-        return tuple(form_of(*pair, takes_lists, fixes_short) for pair in zip(value, type.elements))
+        options = takes_lists, takes_undefined, fixes_short
+        return tuple(form_of(*pair, *options) for pair in zip(value, type.elements))
     form = declared_form(type, takes_lists)
     if form is None or (type in NUMBER_DTYPES and value.__class__.__name__ != str(type)):
         raise MismatchError

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from minijit.dtypes import BOOL, FLOAT64, INT32, INT64, UINT8
 from minijit.executors.native.codegen import text
@@ -75,8 +75,8 @@ class Scope:
                 return out.compute(
                     f"load {type_name(expr.dtype)}, ptr {self.home(expr)}", expr.dtype
                 )
-            case "address":
-                return out.compute(f"ptrtoint ptr {self.home(expr.args[0])} to i64")
+            case "only_if":
+                return get(expr.args[1])
             case "symbol":
                 return out.compute(f"ptrtoint ptr @{expr.detail} to i64")
             case "axis":
@@ -150,19 +150,27 @@ class Scope:
 
     def store(self, stores: Sequence[Store]) -> None:
         """Compute all the values, and then store them."""
-        out = self.out
-        for (place, _), value in zip(stores, [self.value(each.value) for each in stores]):
-            value = convert(out, value, UINT8) if place.dtype == BOOL else value
-            addresses = self._addresses(place, self.lanes)
-            if len(addresses) > 1:
-                for lane, address in enumerate(addresses):
+        values = [self.value(each.value) for each in stores]
+        for (place, given), value in zip(stores, values):
+            value = convert(self.out, value, UINT8) if place.dtype == BOOL else value
+            mask = self.mask
+            if given.op == "only_if":
+                chosen = self.value(given.args[0])
+                mask = chosen if mask is None else operate(self.out, "and", mask, chosen)
+            self._store(place, value, mask)
+
+    def _store(self, place: Expr, value: Register, mask: Register | None) -> None:
+        out, addresses = self.out, self._addresses(place, self.lanes)
+        if len(addresses) > 1:
+            for lane, address in enumerate(addresses):
+                with nullcontext() if mask is None else out.when(lane_of(out, mask, lane)):
                     out.add(f"store {lane_of(out, value, lane)}, ptr {address}{_traits(place)}")
-            elif self.mask is not None:
-                name = f"void @llvm.masked.store.{value.suffix}.p0"
-                out.declarations[f"declare {name}({value.type}, ptr, i32, {self.mask.type})"] = None
-                size = place.dtype.itemsize
-                out.add(f"call {name}({value}, ptr {addresses[0]}, i32 {size}, {self.mask})")
-            else:
+        elif mask is not None and self.lanes > 1:
+            name = f"void @llvm.masked.store.{value.suffix}.p0"
+            out.declarations[f"declare {name}({value.type}, ptr, i32, {mask.type})"] = None
+            out.add(f"call {name}({value}, ptr {addresses[0]}, i32 {place.dtype.itemsize}, {mask})")
+        else:
+            with nullcontext() if mask is None else out.when(mask):
                 out.add(f"store {value}, ptr {addresses[0]}{_traits(place)}")
 
     # Loops.

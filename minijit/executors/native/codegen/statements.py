@@ -43,6 +43,7 @@ _SIGNATURES = {
     **{name: signature[:2] for name, signature in symbols.NUMPY_API.items()},
     "minijit.is_array": ("i1", "ptr, ptr, i32"),
     "minijit.new_array": ("ptr", "ptr, i32, ptr, ptr"),
+    "llvm.memset.p0.i64": ("void", "ptr, i8, i64, i1"),
     "llvm.memmove.p0.p0.i64": ("void", "ptr, ptr, i64, i1"),
 }
 

@@ -98,10 +98,16 @@ def schedule(
     parts = _Hoister(code, axes, parts).parts
     if axes:
         return _emit_nest(code, axes, _reduce_first(code, axes, parts), cut_as)
-    values = [code.let(value) for value in parts[1::2]]
+    values = [_computed(code, value) for value in parts[1::2]]
     for place, value in zip(parts[::2], values):
         code.assign(place, value)
     return ZERO
+
+
+def _computed(code: Code, value: Expr) -> Expr:
+    if value.op == "only_if":
+        return with_args(value, [code.let(arg) for arg in value.args])
+    return code.let(value)
 
 
 def prefers_vectors(axis: Expr, parts: Sequence[Expr]) -> bool:
@@ -156,6 +162,8 @@ class _Hoister:
         self.parts[1::2] = [self.visit(value, tuple(axes)) for value in parts[1::2]]
 
     def visit(self, part: Expr, loops: tuple[Expr, ...]) -> Expr:
+        if part.op == "only_if":
+            return with_args(part, [self.visit(arg, loops) for arg in part.args])
         if not part.reads and part.cost < WORTH_KEEPING:
             return part
         while loops and loops[-1] not in part.free:

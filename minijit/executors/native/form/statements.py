@@ -130,8 +130,9 @@ def word(pointer: Expr, offset: int = 0, dtype: DType = INT64) -> Expr:
     return load(dtype, pointer + offset, 0, STRUCTS)
 
 
-def address_of(held: Expr) -> Expr:
-    return make("address", INT64, (held,))
+def only_if(condition: Expr, value: Expr) -> Expr:
+    """As the whole value of a nest's store: leave the place untouched unless `condition` holds."""
+    return make("only_if", value.dtype, (condition, value))
 
 
 class Code:

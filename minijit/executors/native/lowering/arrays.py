@@ -12,7 +12,13 @@ from minijit.executors.native.form.statements import word
 from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.frame import Frame
 from minijit.executors.native.lowering.heap import dtype_object
-from minijit.executors.native.lowering.values import Memory, Order, dense_strides, row_major
+from minijit.executors.native.lowering.values import (
+    OVERLAPPING,
+    Memory,
+    Order,
+    dense_strides,
+    row_major,
+)
 from minijit.executors.native.runtime import layout
 from minijit.executors.native.runtime.layout import WORD
 from minijit.executors.native.signature import ArrayForm, Packing
@@ -47,7 +53,7 @@ def unbox_argument(frame: Frame, array: Expr, form: ArrayForm, may_overlap: bool
     if form.packing is not Packing.DENSE:
         _check_order(frame, sizes, strides, form.order)
     data = frame.let(word(array, layout.ARRAY_DATA), early=True)
-    origins = frozenset([position, "arguments"] if may_overlap else [position])
+    origins = frozenset([position, OVERLAPPING] if may_overlap else [position])
     memory = Memory(form.dtype, tuple(sizes), tuple(strides), form.order, data, array, origins)
     frame.inputs.append(memory)
     return memory

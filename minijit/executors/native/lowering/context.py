@@ -11,7 +11,7 @@ from minijit import dtypes, types
 from minijit.analysis.effects import Effects
 from minijit.dtypes import INT32, INT64, DType
 from minijit.executors.native.form.arithmetic import absolute, every, is_finite
-from minijit.executors.native.form.expressions import Expr, apply, constant, select
+from minijit.executors.native.form.expressions import FALSE, Expr, apply, constant, select
 from minijit.executors.native.lowering import heap, lists
 from minijit.executors.native.lowering.frame import Frame
 from minijit.executors.native.lowering.storage import Storage
@@ -57,14 +57,15 @@ class Context(Storage):
         self.check(every(n > 0 for axis, n in zip(index, flags.sizes) if axis not in flag.free))
         self.check(self.number(self.reduce("min", flags, range(flags.ndim))) > 0)
 
-    def guess(self, condition: Expr, until_caution: int = 1) -> bool:
+    def guess(self, condition: Expr, until_caution: int = 1, is_hopeless: Expr = FALSE) -> bool:
         """Whether code may count on something that is usual. It is checked if so.
 
-        A kernel that has guessed and declines is followed by one with more caution.
+        A kernel that has guessed wrongly is followed by one with more caution, unless `is_hopeless`
+        says that it would fail too.
         """
         if condition.value is not None or self._caution >= until_caution:
             return condition.value is True
-        self.check(condition)
+        self.frame.check_guess(condition, is_hopeless)
         self.next_caution = min(self.next_caution or until_caution, until_caution)
         return True
 
@@ -114,7 +115,7 @@ class Context(Storage):
 
     def position(self, index: Expr, size: Expr) -> Expr:
         """An index that may count from the end, checked and counted from the start."""
-        if index.value is None and self.guess(apply("below", index, size)):
+        if index.value is None and self.guess(apply("below", index, size), 1, index >= 0):
             return index
         position = self.settled(select(index < 0, index + size, index))
         self.check(apply("below", position, size))

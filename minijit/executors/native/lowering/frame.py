@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from minijit import types
 from minijit.dtypes import FLOAT64, INT32, INT64, DType
 from minijit.executors.native.form.arithmetic import every
 from minijit.executors.native.form.expressions import (
+    FALSE,
     ONE,
     TRUE,
     ZERO,
@@ -23,18 +24,18 @@ from minijit.executors.native.form.expressions import (
     variable,
     walk,
 )
-from minijit.executors.native.form.scheduling import NestCode, schedule
+from minijit.executors.native.form.scheduling import Element, NestCode, schedule
 from minijit.executors.native.form.statements import (
     Block,
     Check,
     Failure,
     Store,
-    address_of,
     expressions_in,
     has_nest,
     word,
 )
-from minijit.executors.native.lowering import heap, journal
+from minijit.executors.native.lowering import heap
+from minijit.executors.native.lowering.journal import Journal
 from minijit.executors.native.lowering.values import (
     Index,
     Memory,
@@ -57,6 +58,7 @@ class Held(enum.IntEnum):
     """The Python objects that a kernel is given when it is made."""
 
     SUCCESSOR = FIRST_HELD  # what it calls if it declines
+    GIVE_UP = enum.auto()  # what it calls instead if it has started, and has not guessed wrongly
     MATMUL = enum.auto()
     CREDIT = enum.auto()
 
@@ -97,13 +99,14 @@ class Frame(NestCode):
         self.undo: Block = []
         self.inputs: list[Memory] = []  # the origins of each include its position here
         self.input_sizes: dict[Expr, tuple[int, int]] = {}  # which dimension of which input
-        self.written: dict[int, Expr] = {}  # inputs, and the budget of each in the journal
+        self.written: set[int] = set()  # the positions of inputs
         self.loop: object = None
         self.has_scalar_loop = False
         self._branches = self._late_checks = self._input_writes = 0
         self._slots: list[_Slot] = []
         self._checked: set[Expr] = set()
-        self._journal, self._polls = variable(), variable()
+        self._journal, self._polls = Journal(self), variable()
+        self.is_final = self.let(TRUE)  # no more cautious version would get past the failed check
         self._fuel = self.let(_WORK_BETWEEN_POLLS)
 
     def held(self, which: Held) -> Expr:
@@ -127,6 +130,18 @@ class Frame(NestCode):
             self._checked.add(condition)
             self.prologue.append(Check(condition, failure))
             return
+        self._check_here(condition, failure)
+
+    def check_guess(self, condition: Expr, is_hopeless: Expr) -> None:
+        """If it fails, a more cautious version is tried, unless `is_hopeless`."""
+        if condition.early and not self._branches:
+            self.check(condition)
+            return
+        with self.when(~condition, is_rare=True):
+            self.assign(self.is_final, is_hopeless)
+            self._check_here(FALSE, Failure.DECLINE)
+
+    def _check_here(self, condition: Expr, failure: Failure) -> None:
         self.emit(Check(condition, failure))
         if failure is Failure.DECLINE:
             self._late_checks += 1
@@ -279,35 +294,33 @@ class Frame(NestCode):
 
     # Writes to the arguments.
 
-    def before_writing(self, target: Memory) -> None:
-        """Check that it may be written, and save what a later failure would have to restore."""
-        inputs = sorted(each for each in target.origins if isinstance(each, int))
-        for position in inputs:
+    def check_writable(self, target: Memory) -> None:
+        for position in target.inputs:
             with self.inside(self.prologue):
                 flags = word(self.inputs[position].owner, layout.ARRAY_FLAGS, INT32).to(INT64)
                 is_writable = self.let((flags & layout.WRITEABLE).differs(0), early=True)
             self.check(is_writable)
-        for position in inputs:
-            self._input_writes += 1
-            low, high = self.inputs[position].span()
-            if position not in self.written:
-                with self.inside(self.prologue):
-                    self.written[position] = self.let(high - low)
-            if self.decisions.keeps_journal:
-                with self.when(self.written[position] >= 0, is_rare=True):
-                    budget = self.words([self.written[position]])
-                    newest = address_of(self._journal)
-                    self.made(
-                        self.call(journal.preserve, newest, budget, low, high, *target.span())
-                    )
-                    self.assign(self.written[position], word(budget))
+
+    def before_writing(self, target: Memory, where: Element | None = None) -> None:
+        """Check that it may be written, and save what a later failure would have to restore."""
+        self.check_writable(target)
+        self.written.update(target.inputs)
+        self._input_writes += len(target.inputs)
+        if not (target.inputs and self.decisions.keeps_journal):
+            return
+        with ExitStack() as stack:
+            if where is not None:
+                turns = {d: stack.enter_context(self.count(target.sizes[d])) for d in target.order}
+                index = tuple(turns[dim] for dim in sorted(turns))
+                stack.enter_context(self.when(where(index)))
+                offset = target.at(index).args[1]
+                target = replace(target, sizes=(), strides=(), order=(), offset=offset)
+            self._journal.preserve(target, [self.inputs[each] for each in target.inputs])
 
     def _need_journal(self) -> None:
         self.decisions.revisions += not self.decisions.keeps_journal
         self.decisions.keeps_journal = True
 
     def close_journal(self) -> None:
-        if self.decisions.keeps_journal:
-            for block in (self.undo, self.cleanup):
-                with self.inside(block):
-                    self.call(journal.close, address_of(self._journal), int(block is self.undo))
+        self._journal.close(self.prologue, self.undo, self.cleanup)
+        self.prologue[:0] = self._journal.start

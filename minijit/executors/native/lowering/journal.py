@@ -1,50 +1,279 @@
 """What a kernel has overwritten in its arguments, so that it can decline without a trace.
 
-The journal is a chain of saved pieces of memory, the newest first.
+Only elements that the program is about to write are saved, so only those are ever put back: the
+bytes between them may be another thread's, or lie on a disk. The first go to a *log* of runs of
+bytes. Once that has cost as much as a *shadow* would, an argument gets one: room for the old value
+of each element, and a mark for each that says whether it is there. A loop then saves an element
+only once, in a few instructions. The system provides only the pages of a shadow that are touched.
+
+Memory is bounded. A very large argument gets no shadow, and a kernel whose log is full declines.
 """
 
 from __future__ import annotations
 
-from minijit.executors.native.form.expressions import Expr
+import functools
+from collections.abc import Hashable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from minijit.dtypes import INT16, INT32, INT64, UINT8
+from minijit.executors.native.form.arithmetic import maximum, minimum
+from minijit.executors.native.form.expressions import (
+    ONE,
+    TRUE,
+    Expr,
+    Operand,
+    apply,
+    load,
+    product,
+    select,
+    variable,
+)
 from minijit.executors.native.form.statements import (
+    Block,
     Code,
+    Failure,
+    Procedure,
+    Scratch,
     rare_procedure,
     word,
 )
 from minijit.executors.native.lowering.heap import move, resized
+from minijit.executors.native.lowering.values import OVERLAPPING, Memory
 from minijit.executors.native.runtime.layout import WORD
+from minijit.values import INT_MAX
 
-_EARLIER, _ADDRESS, _SIZE, _SAVED = range(0, 4 * WORD, WORD)
-_ENTRY_COST = 2048  # making an entry takes about as long as saving so many bytes
+LONGEST_LOG = 32 << 20  # in bytes
+LARGEST_SHADOW = 256 << 20  # or four times what one statement writes, if that is more
+_ENTRY_COST, _SHADOW_COST = 256, 1024  # in the time that it takes to clear or to copy a byte
+
+# The fields of the log. Each entry is the saved bytes, then their address and their number.
+_START, _USED, _CAPACITY = range(0, 3 * WORD, WORD)
+_TRAILER = 2 * WORD
+# The fields of a book. `_BUDGET` is how much more logging may cost before a shadow pays.
+_LOG, _LOW, _COUNT, _BUDGET, _MARKS, _SHADOW = range(0, 6 * WORD, WORD)
+_BITS = {each.itemsize: each for each in (UINT8, INT16, INT32, INT64)}
+_ANYWHERE = frozenset(["journal"])
 
 
-@rare_procedure
-def preserve(
-    code: Code, journal: Expr, budget: Expr, low: Expr, high: Expr, start: Expr, end: Expr
+@dataclass
+class _Book:
+    """The record of one argument, or of all that may overlap and have elements of one size."""
+
+    itemsize: int
+    fields: Expr
+    inputs: list[Memory] = field(default_factory=list)
+    # Copies of three fields, which LLVM can keep in registers.
+    low: Expr = field(default_factory=variable)
+    marks: Expr = field(default_factory=variable)
+    shadow: Expr = field(default_factory=variable)
+
+
+class Journal:
+    """Writes the code that keeps the journal. `start` must run before anything can fail."""
+
+    def __init__(self, code: Code) -> None:
+        self._code = code
+        self._log = variable()
+        self._books: dict[Hashable, _Book] = {}
+        self.start: Block = []
+
+    def preserve(self, target: Memory, inputs: Sequence[Memory]) -> None:
+        """Save the elements of `target`, if it is part of one of the arguments `inputs`."""
+        code, address = self._code, self._code.let(target.address)
+        for source in inputs:
+            is_inside = TRUE
+            if target.origins != source.origins:
+                low, high = source.span()
+                is_inside = (address >= low) & (address < high)
+            with code.when(is_inside):
+                if all(size is ONE for size in target.sizes):
+                    self._preserve_element(self._book(source), address)
+                else:
+                    self._preserve_view(self._book(source), address, target)
+
+    def _book(self, source: Memory) -> _Book:
+        itemsize = source.dtype.itemsize
+        key = itemsize if OVERLAPPING in source.origins else source
+        if key not in self._books:
+            with self._code.inside(self.start):
+                self._books[key] = _Book(itemsize, self._code.words([0] * 6))
+        if source not in self._books[key].inputs:
+            self._books[key].inputs.append(source)
+        return self._books[key]
+
+    def _preserve_element(self, book: _Book, address: Expr) -> None:
+        code = self._code
+        with code.when(book.marks.equals(0), is_rare=True):
+            self._call_preserve(book, address, ONE, [(ONE, ONE)])
+        with code.otherwise():
+            index = _index(address, book.low, book.itemsize)
+            _shadow_element(code, book.itemsize, book.marks, book.shadow, index, address)
+
+    def _preserve_view(self, book: _Book, address: Expr, target: Memory) -> None:
+        code, loops = self._code, _loops(target)
+        with ExitStack() as stack:
+            if all(each.early for loop in loops for each in loop):  # a loop may repeat the write
+                last = variable()
+                stack.enter_context(code.when(address.differs(last)))
+                code.assign(last, address)
+            self._call_preserve(book, address, product(target.sizes), loops)
+
+    def _call_preserve(
+        self, book: _Book, address: Expr, count: Expr, loops: Sequence[tuple[Expr, Expr]]
+    ) -> None:
+        code, itemsize = self._code, book.itemsize
+        shape = code.words([each for size, step in loops for each in (size, step * itemsize)])
+        done = code.call(_preserve.of(itemsize), book.fields, address, count, len(loops), shape)
+        code.check(done.differs(0), Failure.NO_MEMORY)
+        code.assign(book.marks, word(book.fields, _MARKS))
+        code.assign(book.shadow, word(book.fields, _SHADOW))
+
+    def close(self, prologue: Block, undo: Block, cleanup: Block) -> None:
+        """Finish these blocks, now that all writes are known."""
+        code, books = self._code, self._books.values()
+        if not books:
+            return
+        with code.inside(self.start):
+            code.emit(Scratch(self._log, 3))
+            for offset in (_START, _USED, _CAPACITY):
+                code.assign(word(self._log, offset), 0)
+        with code.inside(prologue):
+            # Two shadows of the same bytes could not tell which was first. The log can.
+            may_clash = len(books) > 1 and any(OVERLAPPING in b.inputs[0].origins for b in books)
+            for book in books:
+                self._open(book, may_shadow=not may_clash)
+        with code.inside(undo):
+            for book in books:
+                code.call(_restore_shadow.of(book.itemsize), book.fields)
+            code.call(_restore_log, self._log)  # last, since it is older
+        with code.inside(cleanup):
+            code.call("PyMem_RawFree", word(self._log, _START))
+            for book in books:
+                code.call("PyMem_RawFree", word(book.fields, _MARKS))
+                code.call("PyMem_RawFree", word(book.fields, _SHADOW))
+
+    def _open(self, book: _Book, may_shadow: bool) -> None:
+        code, (lows, highs) = self._code, zip(*(each.span() for each in book.inputs))
+        code.assign(book.low, functools.reduce(minimum, lows))
+        count = code.let(_index(functools.reduce(maximum, highs), book.low, book.itemsize))
+        code.assign(word(book.fields, _LOG), self._log)
+        code.assign(word(book.fields, _LOW), book.low)
+        code.assign(word(book.fields, _COUNT), count)
+        code.assign(word(book.fields, _BUDGET), count + _SHADOW_COST if may_shadow else INT_MAX)
+
+
+def _loops(target: Memory) -> list[tuple[Expr, Expr]]:
+    """The size and stride of each loop over the elements, from the outermost."""
+    loops: list[tuple[Expr, Expr]] = []
+    for dim in target.order:
+        size, stride = target.sizes[dim], target.strides[dim]
+        if size is not ONE:
+            if loops and loops[-1][1] is size * stride:
+                size *= loops.pop()[0]
+            loops.append((size, stride))
+    return loops
+
+
+def _index(address: Expr, low: Expr, itemsize: int) -> Expr:
+    return apply("shift_right", address - low, itemsize.bit_length() - 1)
+
+
+def _element(itemsize: int, pointer: Expr, index: Operand = 0) -> Expr:
+    return load(_BITS[itemsize], pointer, index, _ANYWHERE)
+
+
+def _shadow_element(
+    code: Code, itemsize: int, marks: Expr, shadow: Expr, index: Expr, address: Expr
 ) -> None:
-    """Save the bytes from `start` to `end`, if they are in the input that spans `low` to `high`.
+    mark = _element(1, marks, index)
+    with code.when(mark.equals(0)):
+        code.assign(mark, 1)
+        code.assign(_element(itemsize, shadow, index), _element(itemsize, address))
 
-    Once saving pieces has cost as much as saving the whole input, that is done instead, and
-    `budget` goes below zero to say that nothing more is needed.
-    """
-    with code.when((start >= low) & (end <= high)):
-        code.assign(word(budget), word(budget) - (end - start) - _ENTRY_COST)
-        with code.when(word(budget) < 0):
-            code.assign(start, low)
-            code.assign(end, high)
-        entry = resized(code, 0, _SAVED + end - start)
-        for offset, value in ((_EARLIER, word(journal)), (_ADDRESS, start), (_SIZE, end - start)):
-            code.assign(word(entry, offset), value)
-        move(code, entry + _SAVED, start, end - start)
-        code.assign(word(journal), entry)
+
+@Procedure
+def _preserve(
+    code: Code, itemsize: int, book: Expr, address: Expr, count: Expr, rank: Expr, shape: Expr
+) -> None:
+    """Save `count` elements. `shape` has a size and a step in bytes for each of `rank` loops."""
+    with code.when(count.equals(0)):
+        code.give(1)
+    with code.when(word(book, _MARKS).equals(0)):
+        innermost = shape + (rank - 1) * 2 * WORD
+        run = select(word(innermost, WORD).equals(itemsize), word(innermost), 1)
+        cost = count * itemsize + apply("quotient", count, run) * _ENTRY_COST
+        code.assign(word(book, _BUDGET), word(book, _BUDGET) - cost)
+        fits = word(book, _COUNT) <= maximum(count * 4, LARGEST_SHADOW // itemsize)
+        with code.when((word(book, _BUDGET) < 0) & fits):
+            code.assign(word(book, _SHADOW), resized(code, 0, word(book, _COUNT) * itemsize))
+            code.assign(word(book, _MARKS), code.call("PyMem_RawCalloc", word(book, _COUNT), 1))
+            code.check(word(book, _MARKS).differs(0))
+    code.give(code.call(_save_loops.of(itemsize), book, address, rank, shape))
+
+
+@Procedure
+def _save_loops(
+    code: Code, itemsize: int, book: Expr, address: Expr, rank: Expr, shape: Expr
+) -> None:
+    size, step = code.let(word(shape)), code.let(word(shape, WORD))
+    with code.when(rank > 1):
+        with code.count(size) as turn:
+            inner = book, address + turn * step, rank - 1, shape + 2 * WORD
+            code.check(code.call(_save_loops.of(itemsize), *inner).differs(0))
+        code.give(1)
+    marks, shadow = code.let(word(book, _MARKS)), code.let(word(book, _SHADOW))
+    with code.when(marks.equals(0)):
+        with code.when(step.equals(itemsize)):
+            code.give(code.call(_log_run, word(book, _LOG), address, size * itemsize))
+        with code.count(size) as turn:
+            done = code.call(_log_run, word(book, _LOG), address + turn * step, itemsize)
+            code.check(done.differs(0))
+        code.give(1)
+    low = code.let(word(book, _LOW))
+    with code.when(step.equals(itemsize) & (size >= 16)):  # mostly all are saved, or none
+        first = code.let(_index(address, low, itemsize))
+        with code.when(code.call("memchr", marks + first, 0, size).equals(0)):
+            code.give(1)
+        with code.when(code.call("memchr", marks + first, 1, size).equals(0)):
+            code.call("llvm.memset.p0.i64", marks + first, 1, size, 0)
+            move(code, shadow + first * itemsize, address, size * itemsize)
+            code.give(1)
+    with code.count(size) as turn:
+        at = code.let(address + turn * step)
+        _shadow_element(code, itemsize, marks, shadow, _index(at, low, itemsize), at)
+    code.give(1)
+
+
+@Procedure
+def _log_run(code: Code, log: Expr, address: Expr, size: Expr) -> None:
+    used = code.let(word(log, _USED))
+    end = code.let(used + ((size + WORD - 1) & -WORD) + _TRAILER)
+    with code.when(end > word(log, _CAPACITY), is_rare=True):
+        code.check(end <= LONGEST_LOG)
+        code.assign(word(log, _CAPACITY), minimum(end * 2 + 256, LONGEST_LOG))
+        code.assign(word(log, _START), resized(code, word(log, _START), word(log, _CAPACITY)))
+    start = code.let(word(log, _START))
+    move(code, start + used, address, size)
+    code.assign(word(start + end, -_TRAILER), address)
+    code.assign(word(start + end, -WORD), size)
+    code.assign(word(log, _USED), end)
     code.give(1)
 
 
 @rare_procedure
-def close(code: Code, journal: Expr, restoring: Expr) -> None:
-    with code.repeat(word(journal).differs(0)):
-        entry = code.let(word(journal))
-        with code.when(restoring.differs(0)):
-            move(code, word(entry, _ADDRESS), entry + _SAVED, word(entry, _SIZE))
-        code.assign(word(journal), word(entry, _EARLIER))
-        code.call("PyMem_RawFree", entry)
+def _restore_log(code: Code, log: Expr) -> None:
+    start = code.let(word(log, _START))
+    end = code.let(start + word(log, _USED))
+    with code.repeat(end > start):
+        address, size = code.let(word(end, -_TRAILER)), code.let(word(end, -WORD))
+        code.assign(end, end - _TRAILER - ((size + WORD - 1) & -WORD))
+        move(code, address, end, size)
+
+
+@rare_procedure
+def _restore_shadow(code: Code, itemsize: int, book: Expr) -> None:
+    marks, shadow, low = (code.let(word(book, each)) for each in (_MARKS, _SHADOW, _LOW))
+    code.check(marks.differs(0))
+    with code.count(word(book, _COUNT)) as index, code.when(_element(1, marks, index).differs(0)):
+        code.assign(_element(itemsize, low, index), _element(itemsize, shadow, index))

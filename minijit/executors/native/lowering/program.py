@@ -13,6 +13,7 @@ from minijit.executors.native.form.statements import Block, Code, Program, word
 from minijit.executors.native.lowering import arrays, boxing, heap
 from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.frame import Decisions, Frame, Held
+from minijit.executors.native.lowering.holders import blank
 from minijit.executors.native.lowering.nodes import Walker
 from minijit.executors.native.lowering.values import (
     UNDEFINED,
@@ -27,7 +28,7 @@ from minijit.executors.native.lowering.values import (
 )
 from minijit.executors.native.runtime import layout
 from minijit.executors.native.runtime.layout import WORD
-from minijit.executors.native.signature import ArrayForm, Form, Signature
+from minijit.executors.native.signature import ArrayForm, Form, Signature, UndefinedForm
 from minijit.ir import Graph, Node, Value
 
 _MOST_ATTEMPTS = 40
@@ -134,7 +135,7 @@ class _Attempt:
                         Code.check(frame, (high <= start) | (end <= low))
         declined = Code()
         declined.call("PyErr_Clear")
-        successor = frame.held(Held.SUCCESSOR)
+        successor = select(frame.is_final, frame.held(Held.GIVE_UP), frame.held(Held.SUCCESSOR))
         declined.give(
             declined.call("PyObject_Vectorcall", successor, self.arguments, self.count, 0)
         )
@@ -157,6 +158,9 @@ class _Attempt:
             return Tensor.of(arrays.unbox_argument(frame, target, form, self.signature.overlaps))
         if isinstance(form, Opaque):
             return form
+        if isinstance(form, UndefinedForm):
+            self._unbox(types.NONE, target)
+            return blank(form.type)
         if isinstance(form, tuple):
             frame.check(boxing.is_instance(target, "tuple"))
             frame.check(word(target, layout.SEQUENCE_LENGTH).equals(len(form)))

@@ -12,7 +12,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 
-from minijit.dtypes import DType
+from minijit.dtypes import BOOL, DType
 from minijit.executors.native.form import scheduling
 from minijit.executors.native.form.arithmetic import every
 from minijit.executors.native.form.expressions import (
@@ -22,11 +22,12 @@ from minijit.executors.native.form.expressions import (
     ZERO,
     Expr,
     product,
+    select,
     variable,
     walk,
 )
 from minijit.executors.native.form.scheduling import WORTH_KEEPING, Element, is_short, new_axes
-from minijit.executors.native.form.statements import Store
+from minijit.executors.native.form.statements import Store, only_if
 from minijit.executors.native.lowering.frame import Frame
 from minijit.executors.native.lowering.values import (
     Formula,
@@ -202,7 +203,7 @@ class Storage:
         axes, place = [index[dim] for dim in memory.order], memory.at(index)
         value = self._evaluate([element], index)[0].to(memory.dtype)
         if value is place:
-            frame.before_writing(memory)
+            frame.check_writable(memory)
             return
         work = None
         if place.free and _conflicts(value, place):
@@ -214,6 +215,25 @@ class Storage:
         frame.before_writing(memory)
         # Each thread copies what it computed. Fetching it from another core costs more than both.
         frame.nest(axes, [Store(place, value)], cut_as=work)
+        self._writes.append(memory.origins)
+
+    def write_where(self, target: Tensor, is_set: Element, value: Expr) -> None:
+        """Set some elements. An argument's others are not stored again: they may be in use."""
+        frame, memory = self.frame, target.memory()
+        if memory is None or not memory.inputs:
+            old = target.reader()
+            self.write(target, lambda at: select(is_set(at), value, old(at)))
+            return
+        if not memory.is_dense():
+            frame.check(memory.is_distinct())
+        flags = self.define(BOOL, memory.sizes, is_set, memory.order)
+        index, flag = self.any_element(flags)
+        if frame.decisions.keeps_journal or _conflicts(flag, memory.at(index)):
+            self.memories([flags])
+        (flag,) = self._evaluate([flags.reader()], index)
+        frame.before_writing(memory, flags.reader())
+        store = Store(memory.at(index), only_if(flag, value))
+        frame.nest([index[dim] for dim in memory.order], [store])
         self._writes.append(memory.origins)
 
     def refuse_overlap(self, target: Tensor, source: Tensor) -> None:

@@ -23,6 +23,8 @@ Index: TypeAlias = tuple[Expr, ...]
 Order: TypeAlias = tuple[int, ...]  # the dimensions, from the largest stride to the smallest
 Request: TypeAlias = "tuple[Formula, Index]"
 
+OVERLAPPING = "arguments"  # among the origins of every argument, if some may share memory
+
 DTYPES = {each for each in dtypes.BY_DTYPE if each.kind != "c" and each != dtypes.FLOAT16}
 NUMBER_DTYPES: dict[types.Type, DType] = {
     types.BOOL: dtypes.BOOL,
@@ -77,6 +79,11 @@ class Memory:
     @property
     def address(self) -> Expr:
         return self.data + self.offset * self.dtype.itemsize
+
+    @property
+    def inputs(self) -> list[int]:
+        """The positions of the arguments that it may be part of."""
+        return sorted(each for each in self.origins if isinstance(each, int))
 
     def is_dense(self, order: Order | None = None) -> bool:
         return self.strides == dense_strides(self.sizes, self.order if order is None else order)

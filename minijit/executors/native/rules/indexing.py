@@ -98,8 +98,8 @@ def index_put_(
     if mask.dtype == BOOL and len(indices) == 1 and mask.ndim <= self.ndim and not values.ndim:
         for pair in zip(mask.sizes, self.sizes):
             context.frame.same_size(*pair)
-        value, is_set, old = context.number(values).to(self.dtype), mask.reader(), self.reader()
-        context.write(self, lambda at: select(is_set(at[: mask.ndim]), value, old(at)))
+        value, is_set = context.number(values).to(self.dtype), mask.reader()
+        context.write_where(self, lambda at: is_set(at[: mask.ndim]), value)
         return self
     if any(each.ndim or each.dtype not in (INT64, INT32) for each in given):
         return NotImplemented

@@ -325,3 +325,14 @@ def masked_fill(context: Context, self: Tensor, mask: Tensor, value: Tensor | Ex
     sizes, filler = context.broadcast([self.sizes, mask.sizes]), fill_value(context, value, dtype)
     old, is_masked = self.reader(), mask.reader()
     return context.define(dtype, sizes, lambda at: select(is_masked(at), filler, old(at)))
+
+
+@rule("masked_fill_")
+def masked_fill_(context: Context, self: Tensor, mask: Tensor, value: Tensor | Expr) -> Tensor:
+    dtype = context.result_dtype()
+    context.stretch(mask, self.sizes)
+    for each in (mask, value):
+        if isinstance(each, Tensor):
+            context.refuse_overlap(self, each)
+    context.write_where(self, mask.reader(), fill_value(context, value, dtype))
+    return self

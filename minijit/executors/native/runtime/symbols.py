@@ -58,8 +58,10 @@ PYTHON_API = {
     "PyEval_SaveThread": ("ptr", ""),
     "PyEval_RestoreThread": ("void", "ptr"),
     "PyMem_RawMalloc": ("ptr", "i64"),
+    "PyMem_RawCalloc": ("ptr", "i64, i64"),
     "PyMem_RawRealloc": ("ptr", "ptr, i64"),
     "PyMem_RawFree": ("void", "ptr"),
+    "memchr": ("ptr", "ptr, i32, i64"),  # the C library's
 }
 
 # name: (result, parameters, place in numpy's table, which is fixed for all of numpy 2)
