@@ -57,8 +57,7 @@ SCALAR_TYPES = (
 )
 BY_CODE = {each.code: each for each in SCALAR_TYPES}
 BY_DTYPE = {each.dtype: each for each in SCALAR_TYPES if each.dtype is not None}
-
-WIDENED = "numpy has no bfloat16, so such weights were widened to float32"
+TENSOR_CLASSES = {f"{each.title}Tensor": each.code for each in BY_DTYPE.values()}  # "LongTensor"
 
 LAYOUTS = {"strided": 0, "sparse_coo": 1, "sparse_csr": 2, "sparse_csc": 4}
 MEMORY_FORMATS = {

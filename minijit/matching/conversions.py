@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from minijit import types
 from minijit.ir import Builder, Value
@@ -13,6 +13,7 @@ from minijit.types import BOOL, COMPLEX, DEVICE, FLOAT, INT, NONE, NUMBER, STR, 
 
 # What a step costs. Among overloads that fit, the cheapest wins.
 RESHAPING, IMPLICIT, READING_A_TENSOR = 10, 100, 1000
+WAS_A_TUPLE = "_was_a_tuple"  # the attribute of a node that makes a list of one
 
 _IMPLICIT: dict[tuple[Type, Type], str] = {
     (TENSOR, INT): "aten::IntImplicit",
@@ -21,6 +22,8 @@ _IMPLICIT: dict[tuple[Type, Type], str] = {
     (TENSOR, NUMBER): "aten::ScalarImplicit",
     (NUMBER, FLOAT): "aten::Float",
     (NUMBER, INT): "aten::Int",
+    (NUMBER, COMPLEX): "aten::Complex",
+    (NUMBER, BOOL): "aten::ne",
     (INT, FLOAT): "aten::Float",
     (BOOL, FLOAT): "aten::Float",
     (BOOL, INT): "aten::Int",
@@ -28,6 +31,8 @@ _IMPLICIT: dict[tuple[Type, Type], str] = {
     (FLOAT, COMPLEX): "aten::Complex",
     (STR, DEVICE): "aten::device",
 }
+# The kinds of number that would not be the same number as one of these types.
+_CHANGED_BY: dict[Type, list[Type]] = {INT: [FLOAT, COMPLEX], BOOL: [INT, FLOAT, COMPLEX]}
 _ON_CONSTANTS = {"aten::Float": float, "aten::Int": int}
 
 
@@ -58,6 +63,12 @@ def plain(type: Type) -> Type:
     return types.ListType(type.element) if isinstance(type, ListDisplay) else type
 
 
+def is_number_or_tensor(type: Type) -> bool:
+    """Whether it is the type of what is a number on one path, and a tensor on another."""
+    members = set(types.members(types.erase(type)))
+    return TENSOR in members and len(members) > 1 and members <= {TENSOR, *types.NUMBERS}
+
+
 def find_conversion(
     actual: Type, formal: Type, implicit: bool, only_read: bool = False
 ) -> Conversion | None:
@@ -66,13 +77,16 @@ def find_conversion(
         if actual is NONE and isinstance(formal, types.UnionType):
             return Conversion(0, lambda build, value: _typed_none(build, value, formal))
         return _AS_IT_IS
+    if implicit and is_number_or_tensor(actual):
+        return _number_or_tensor(actual, formal)
     if isinstance(formal, types.UnionType):
         found = [find_conversion(actual, each, implicit, only_read) for each in formal.members]
         return min(filter(None, found), key=lambda each: each.cost, default=None)
     if {type(plain(actual)), type(formal)} == {types.ListType, types.SequenceType}:
         kind = "py::list" if isinstance(formal, types.ListType) else "py::tuple"
+        marks: dict[str, Any] = {WAS_A_TUPLE: kind == "py::list"}
         copying = Conversion(
-            RESHAPING, lambda build, value: build.node(kind, [value], [formal]).output
+            RESHAPING, lambda build, value: build.node(kind, [value], [formal], **marks).output
         )
         return copying if actual.parts == formal.parts else None
     if isinstance(actual, types.TupleType | ListDisplay):
@@ -80,6 +94,7 @@ def find_conversion(
     if implicit and (actual, formal) in _IMPLICIT:
         cost = READING_A_TENSOR if actual == TENSOR else IMPLICIT
         cost += formal is INT and actual is not BOOL  # it may drop a fraction
+        cost += 2 * RESHAPING * (actual is NUMBER and formal in (BOOL, COMPLEX))
         return Conversion(cost, lambda build, value: _call(build, value, formal))
     return None
 
@@ -111,9 +126,46 @@ def _item_by_item(
     def emit(build: Builder, value: Value) -> Value:
         given = value.node.inputs if isinstance(actual, ListDisplay) else build.tuple_items(value)
         converted = [step.emit(build, item) for step, item in zip(steps, given)]
-        return build.node(kind, converted, [formal]).output
+        node = build.node(kind, converted, [formal])
+        if isinstance(actual, types.TupleType) and isinstance(formal, types.ListType):
+            node.attributes[WAS_A_TUPLE] = True
+        return node.output
 
     return Conversion(RESHAPING + sum(step.cost for step in steps), emit)
+
+
+def _number_or_tensor(actual: Type, formal: Type) -> Conversion | None:
+    """Each is converted in its own way. A number raises where only a tensor will do."""
+    number = types.union(each for each in types.members(actual) if each in types.NUMBERS)
+    sides = [TENSOR, NUMBER if isinstance(number, types.UnionType) else number]
+    steps = [find_conversion(each, formal, implicit=True) for each in sides]
+    if steps[0] is None:
+        return None
+
+    def emit(build: Builder, value: Value) -> Value:
+        test = build.node("prim::isinstance", [value], [BOOL], types=[TENSOR])
+        choice = build.node("prim::If", test.outputs, [formal])
+        for side, step in zip(sides, steps):
+            with build.at(block := choice.add_block()):
+                if step is None:
+                    _raise(build, f"expected a `{formal.python}`, but this is a number")
+                converted = step and step.emit(build, build.cast(value, side))
+                block.outputs = [converted or build.uninitialized(formal)]
+        return choice.output
+
+    return Conversion(IMPLICIT + steps[0].cost, emit)
+
+
+def _raise(build: Builder, message: str) -> None:
+    build.node("prim::RaiseException", map(build.constant, (message, "builtins.TypeError")))
+
+
+def _check_kind(build: Builder, number: Value, formal: Type) -> None:
+    test = build.node("prim::isinstance", [number], [BOOL], types=_CHANGED_BY[formal])
+    choice = build.node("prim::If", test.outputs)
+    with build.at(choice.add_block()):
+        _raise(build, f"expected `{formal.python}`, but this is another kind of number")
+    choice.add_block()
 
 
 def _typed_none(build: Builder, value: Value, formal: Type) -> Value:
@@ -124,4 +176,7 @@ def _call(build: Builder, value: Value, formal: Type) -> Value:
     kind = _IMPLICIT[types.erase(value.type), formal]
     if value.is_constant and value.type is not NUMBER and kind in _ON_CONSTANTS:
         return build.constant(_ON_CONSTANTS[kind](value.constant))
-    return build.node(kind, [value], [formal]).output
+    if value.type is NUMBER and formal in _CHANGED_BY:
+        _check_kind(build, value, formal)
+    inputs = [value, build.constant(0)] if formal is BOOL else [value]
+    return build.node(kind, inputs, [formal]).output

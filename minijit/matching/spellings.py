@@ -23,6 +23,10 @@ def respell(
         return name, args, kwargs
     if name == "aten::tensor" and args and (data := _as_tensor(build, args[0])):
         name, args = "aten::_to_copy", [data, *args[1:]]
+    if name in ("aten::tensor", "aten::as_tensor") and args and args[0].type is types.NUMBER:
+        name, args = "aten::full", [build.list_of([], types.INT), *args]  # it keeps the kind
+    if name == "aten::device":
+        return _device(build, args, kwargs)
     if _TAKES_A_NUMBER_FIRST.fullmatch(name) and len(args) > 1:
         number, tensor, *rest = args
         if number.type in types.NUMBERS and isinstance(tensor.type, types.TensorType):
@@ -35,6 +39,19 @@ def _call(build: Builder, name: str, *args: Value, **kwargs: Value) -> Value:
     result = emit_builtin_call(build, name, args, kwargs)
     assert result is not None
     return result
+
+
+def _device(
+    build: Builder, args: list[Value], kwargs: dict[str, Value]
+) -> tuple[str, list[Value], dict[str, Value]]:
+    """`torch.device(type="cpu")`: without an index, the schema has another name for it."""
+    others = {key: value for key, value in kwargs.items() if key not in ("type", "device")}
+    given = [*args, *(value for key, value in kwargs.items() if key not in others)]
+    if "index" in others and others["index"].type is types.NONE:
+        del others["index"]
+    if given and given[0].type is types.DEVICE:
+        given[0] = _call(build, "aten::str", given[0])
+    return "aten::device", given, others
 
 
 def _as_tensor(build: Builder, data: Value) -> Value | None:

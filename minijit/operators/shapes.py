@@ -13,6 +13,8 @@ Shape: TypeAlias = tuple[int | None, ...]
 Ints: TypeAlias = Sequence[int]
 _MOST_ELEMENTS = 2**60
 
+SHORT_LIST = 32  # as an index, PyTorch never takes a list of this length or more for a tuple
+
 
 def checked_size(size: Sequence[int]) -> Sequence[int]:
     """The shape of a tensor that is about to be made.

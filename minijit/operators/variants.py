@@ -118,7 +118,10 @@ def store(result: Array, into: Array) -> Array:
 
 def _store_resizing(result: Array, into: Array) -> Array:
     # PyTorch resizes `out`. An ndarray cannot be, so the frontend rebinds the variable instead.
-    return store(result, into if into.shape == result.shape else np.empty(result.shape, into.dtype))
+    if into.shape != result.shape:
+        keeps_memory = into.size == result.size and into.flags.c_contiguous
+        into = into.reshape(result.shape) if keeps_memory else np.empty(result.shape, into.dtype)
+    return store(result, into)
 
 
 def _written(name: str, alias_set: str, keyword_only: bool = False) -> Argument:

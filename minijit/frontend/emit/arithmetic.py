@@ -6,10 +6,22 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import conditions, displays, operator_calls, strings, untyped
+from minijit.frontend.emit import (
+    conditions,
+    displays,
+    indexing,
+    meanings,
+    mixed,
+    operator_calls,
+    strings,
+    tuple_lists,
+    untyped,
+)
+from minijit.frontend.emit.tuple_lists import SEQUENCES
 from minijit.frontend.sugar import objects, scalars
 from minijit.frontend.sugar.base import Args, SugaredValue
 from minijit.ir import Value
+from minijit.matching.conversions import is_number_or_tensor
 from minijit.matching.errors import conversion_hint
 from minijit.types import BOOL, NUMBERS, STR, TensorType, Type
 
@@ -50,7 +62,6 @@ _OPERATORS = {
 }
 _MOST_ITEMS = 1000  # in a tuple or string that is worked out when compiling
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
-_SEQUENCES = types.ListType | types.TupleType | types.SequenceType
 
 
 def binary(
@@ -65,7 +76,21 @@ def binary(
     for attempt in (_by_method, _on_known_items):
         if found := attempt(e, symbol, left, right, at):
             return found
-    a, b = left.as_value(e, at), right.as_value(e, at)
+    operands = [left.as_value(e, at), right.as_value(e, at)]
+    return mixed.on_each_side(e, operands, lambda a, b: _combine(e, symbol, a, b, at))
+
+
+def _refuse_codes(e: Emitter, symbol: str, *operands: Value) -> None:
+    """A dtype is an int in a graph, but only `==` with another makes sense."""
+    codes = [each for each in operands if meanings.is_code(each)]
+    if not codes or e.scope.definition.is_lenient:
+        return
+    if any(map(meanings.is_number, operands)) or symbol not in ("==", "!="):
+        raise CompileError(f"`{symbol}` would take a dtype for a number", e.span)
+
+
+def _combine(e: Emitter, symbol: str, a: Value, b: Value, at: Span) -> SugaredValue:
+    _refuse_codes(e, symbol, a, b)
     if a.type != b.type or symbol not in ("==", "!="):
         a, b = scalars.mixed_in_value(e, a), scalars.mixed_in_value(e, b)
     result = _on_values(e, symbol, a, b)
@@ -82,6 +107,9 @@ def _on_known_items(
     """Tuples are joined and repeated while compiling."""
     if symbol not in "+*":
         return None
+    lists = [each for each in (left, right) if isinstance(each, indexing.IndexList)]
+    if lists and not all(each in lists or _is_fixed_count(e, each) for each in (left, right)):
+        return None
     first, second = left.known_items(e), right.known_items(e)
     if first is not None and second is not None and symbol == "+":
         items = [*first, *second]
@@ -92,7 +120,14 @@ def _on_known_items(
         items = list(first or second or ()) * count.constant
     else:
         return None
+    if lists:
+        return indexing.index_list(e, items)
     return displays.tuple_of(e, items) if len(items) <= _MOST_ITEMS else None
+
+
+def _is_fixed_count(e: Emitter, operand: SugaredValue) -> bool:
+    count = operand.as_value(e, e.span) if operand.is_first_class else None
+    return count is not None and count.is_constant and count.type is types.INT
 
 
 def _by_method(
@@ -121,20 +156,22 @@ def _on_values(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None:
         return _try(e, name, a, b)
     if symbol in _COMPARISONS:
         return _compare_others(e, symbol, a, b)
-    if symbol in "+*" and any(isinstance(each.type, _SEQUENCES) for each in (a, b)):
+    if symbol in "+*" and any(isinstance(each.type, SEQUENCES) for each in (a, b)):
         return _on_sequences(e, symbol, a, b)
     untyped.offer(e, a, b.type)
     return _try(e, name, a, b)
 
 
 def _on_sequences(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None:
-    lists = [each for each in (a, b) if isinstance(each.type, _SEQUENCES)]
+    lists = [each for each in (a, b) if isinstance(each.type, SEQUENCES)]
     are_tuples = not any(isinstance(each.type, types.ListType) for each in lists)
     a, b = (displays.as_list(e, e.wrap(v), e.span) if v in lists else v for v in (a, b))
     if symbol == "+":
         result = displays.concatenate(e, [a, b]) if len(lists) == 2 else None
     elif result := _try(e, "mul", a, b):
         untyped.follow(e, lists[0], result)
+    if result and not are_tuples:
+        tuple_lists.mark_like(result, lists)
     return e.op("py::tuple", result) if result and are_tuples else result
 
 
@@ -161,11 +198,17 @@ def _compare_others(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None
     holds_tensors = any(isinstance(t, TensorType) for v in (a, b) for t in types.members(v.type))
     if holds_tensors:
         return None
-    # `x.shape == (2, 3)` is true in PyTorch, so a list and a tuple are compared as lists.
-    if isinstance(a.type, _SEQUENCES) and isinstance(b.type, _SEQUENCES):
-        if isinstance(a.type, types.ListType) or isinstance(b.type, types.ListType):
+    are_sequences = isinstance(a.type, SEQUENCES) and isinstance(b.type, SEQUENCES)
+    lists = [each for each in (a, b) if isinstance(each.type, types.ListType)]
+    if is_equality and are_sequences and len(lists) == 1 and tuple_lists.is_written_out(lists[0]):
+        return e.constant(symbol == "!=")
+    # `x.shape == (2, 3)` is true in PyTorch, so such a list and a tuple are compared as lists.
+    if tuple_lists.differ_in_form(e, a, b):
+        if are_sequences and lists:
             a, b = (displays.as_list(e, e.wrap(each), e.span) for each in (a, b))
-    elif not is_equality and not isinstance(a.type, types.SetType):
+        if any(part.parts for each in (a, b) for part in each.type.parts):
+            return e.op(f"py::compare_{name}", e.op("py::as_lists", a), e.op("py::as_lists", b))
+    if not (are_sequences or is_equality or isinstance(a.type, types.SetType)):
         return _try(e, name, a, b)
     is_alike = a.type == b.type or {a.type, b.type} == {types.DEVICE, STR}
     has_operator = (
@@ -181,7 +224,7 @@ def _compare_others(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None
 
 
 def can_be_ordered(first: Type, second: Type) -> bool:
-    if isinstance(first, _SEQUENCES | types.SetType):
+    if isinstance(first, SEQUENCES | types.SetType):
         pairs = zip(first.parts, second.parts)
         return type(first) is type(second) and all(can_be_ordered(a, b) for a, b in pairs)
     if first in NUMBERS:
@@ -230,7 +273,7 @@ def compare(
     e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span
 ) -> SugaredValue:
     if symbol in ("in", "not in"):
-        found = right.contains(e, left, at)
+        found = _contains(e, right, left, at)
         return e.wrap(found if symbol == "in" else conditions.negate(e, found))
     negated = symbol in ("is not", "!=")
     if symbol in ("is", "is not", "==", "!="):
@@ -247,6 +290,20 @@ def compare(
             return e.wrap(e.op("aten::__isnot__" if negated else "aten::__is__", a, b))
         symbol = "!=" if negated else "=="  # `x.dtype is torch.float32` compares ints
     return binary(e, symbol, left, right, at)
+
+
+def _contains(e: Emitter, whole: SugaredValue, item: SugaredValue, at: Span) -> Value:
+    if not (whole.is_first_class and item.is_first_class):
+        return whole.contains(e, item, at)
+    items, value = whole.as_value(e, at), item.as_value(e, at)
+    if isinstance(items.type, types.SetType | types.DictType) and tuple_lists.is_tuple(e, value):
+        return whole.contains(e, e.wrap(e.op("py::tuple", value)), at)
+    is_searched = isinstance(items.type, types.ListType | types.SequenceType)
+    if not is_searched or not tuple_lists.differ_in_form(e, value, items, among_items=True):
+        return whole.contains(e, item, at)
+    if items.made_by("prim::ListConstruct") and not items.name and not items.uses:
+        return equals_any(e, item, [e.wrap(each) for each in items.node.inputs])
+    return e.op("py::contains", e.op("py::as_lists", items), e.op("py::as_lists", value))
 
 
 def equals_any(e: Emitter, item: SugaredValue, others: Args) -> Value:
@@ -266,8 +323,14 @@ def unary(e: Emitter, symbol: str, operand: SugaredValue, at: Span) -> SugaredVa
     name = {"-": "__neg__", "+": "__pos__", "~": "__invert__"}[symbol]
     if method := objects.special_method(e, operand, name):
         return method.call(e, (), {}, at)
-    value = operand.as_value(e, at)
+    return mixed.on_each_side(e, [operand.as_value(e, at)], lambda v: _unary(e, symbol, v, at))
+
+
+def _unary(e: Emitter, symbol: str, value: Value, at: Span) -> SugaredValue:
+    _refuse_codes(e, symbol, value)
     is_tensor = isinstance(value.type, TensorType)
+    if symbol == "~" and value.type is types.NUMBER:
+        value = e.convert(value, types.INT, "this")
     if value.type is BOOL:
         value = e.convert(value, types.INT, "this")
     if symbol == "~" and value.type is types.INT:
@@ -289,6 +352,20 @@ def augmented(
     a = left.as_value(e, at) if left.is_first_class else None
     if method := objects.special_method(e, left, f"__i{operator.method}__"):
         return method.call(e, [right], {}, at), False
+    if isinstance(left, indexing.IndexList):
+        left.make_real(e)
+    operands = [a, right.as_value(e, at)] if a and right.is_first_class else []
+    if any(is_number_or_tensor(each.type) for each in operands):
+
+        def on_values(first: Value, second: Value) -> SugaredValue:
+            return augmented(e, symbol, e.wrap(first), e.wrap(second), at)[0]
+
+        return mixed.on_each_side(e, operands, on_values), False
+    # In PyTorch this makes a new tuple, and leaves the old one as it was.
+    adds_a_list = operands and isinstance(operands[1].type, types.ListType)
+    is_extended = adds_a_list and meanings.Meaning.PLAIN in meanings.meanings(operands[1])
+    if a and not is_extended and tuple_lists.is_tuple(e, a):
+        return binary(e, symbol, left, right, at), False
     mutable = TensorType | types.ListType | types.SetType | types.DictType
     if a is None or not isinstance(a.type, mutable) or symbol == "@":
         return binary(e, symbol, left, right, at), False

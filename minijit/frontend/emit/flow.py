@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from minijit import types
 from minijit.diagnostics import Label
-from minijit.frontend.emit import conditions, emitter, untyped
+from minijit.frontend.emit import conditions, emitter, mixed, untyped
 from minijit.frontend.sugar import choices, first_class
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.ir import Block, Node, Value
@@ -136,7 +136,7 @@ def _join_variable(
     if type is None or (wanted and not types.is_subtype(type, wanted)):
         lists = [each.type for each in values if isinstance(each.type, types.ListType)]
         for candidate in filter(None, (wanted, *lists)):
-            if all(keeps_type(each, candidate, reads_tensors=type is None) for each in values):
+            if all(keeps_type(each, candidate) for each in values):
                 values = [_converted(e, edge, each, candidate) for edge, each in zip(edges, values)]
                 type = common_type(e, values, candidate)
                 break
@@ -145,15 +145,16 @@ def _join_variable(
     return Joined(key, type, values)
 
 
-def keeps_type(value: Value, type: Type, reads_tensors: bool = True) -> bool:
-    """Whether a variable of some type can take the value, as in TorchScript, by a conversion.
+def keeps_type(value: Value, type: Type) -> bool:
+    """Whether a variable of some type can take the value, as it is or by a change of form.
 
-    So a tuple can be assigned to a list, and a 0-d tensor to a number. No fraction is ever dropped.
+    So a tuple can be assigned to a list. No number changes its kind, and no tensor becomes one.
     """
-    if value.type is types.NUMBER and types.INT in types.members(type):
-        return types.is_subtype(value.type, type)
+    if types.is_subtype(value.type, type):
+        return True
     found = find_conversion(operand_type(value), type, implicit=True)
-    return found is not None and (reads_tensors or found.cost < READING_A_TENSOR)
+    is_number = value.type is types.NUMBER
+    return found is not None and not is_number and found.cost < READING_A_TENSOR
 
 
 def _converted(e: Emitter, edge: Edge, value: Value, type: Type) -> Value:
@@ -194,7 +195,7 @@ def common_type(e: Emitter, values: Sequence[Value], declared: Type | None) -> T
                 untyped.offer(e, value, other.type)
     type: Type | None = values[0].type
     for value in values[1:]:
-        type = type and types.unify(type, value.type)
+        type = type and mixed.unify(type, value.type)
     fits = declared is not None and all(types.is_subtype(v.type, declared) for v in values)
     if declared is not None and fits and (type is None or not types.is_subtype(type, declared)):
         return declared if declared is types.ANY else types.union(value.type for value in values)

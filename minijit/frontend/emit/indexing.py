@@ -1,24 +1,40 @@
 """`x[...]` on a tensor.
 
 Ints, slices and None make a view, one operator each. Then all the tensors and lists among the
-indices go to one `aten::index`, which has None for each dimension that it leaves alone.
+indices go to one `aten::index`, which has None for each dimension that it leaves alone. An index
+whose parts are known only while running goes to `py::subscript`, which does the same.
 """
 
 from __future__ import annotations
 
 import enum
-from typing import TYPE_CHECKING
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NoReturn
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import arithmetic, displays, writes
-from minijit.frontend.sugar.base import ELLIPSIS, Args, Slice, SugaredValue
+from minijit.frontend.emit import (
+    arithmetic,
+    conditions,
+    displays,
+    flow,
+    meanings,
+    mixed,
+    tuple_lists,
+    writes,
+)
+from minijit.frontend.sugar.base import ELLIPSIS, Args, Group, Slice, SugaredValue
 from minijit.ir import Value
+from minijit.matching.conversions import is_number_or_tensor
+from minijit.operators.shapes import SHORT_LIST
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 _INDEX = types.optional(types.TENSOR)
+_MOST_TESTS = 3  # of whether a tensor is 0-d: each doubles the code
 
 
 class _Kind(enum.Enum):
@@ -28,6 +44,7 @@ class _Kind(enum.Enum):
     INT = enum.auto()
     TENSOR = enum.auto()
     LIST = enum.auto()
+    UNKNOWN = enum.auto()  # until it runs
 
 
 _PICKING = (_Kind.TENSOR, _Kind.LIST)
@@ -42,16 +59,40 @@ def _kind(e: Emitter, index: SugaredValue, at: Span) -> _Kind:
     type = index.as_value(e, at).type
     if isinstance(type, types.TensorType):
         return _Kind.TENSOR
-    if isinstance(type, types.ListType | types.TupleType | types.SequenceType):
-        return _Kind.LIST
+    if isinstance(type, tuple_lists.SEQUENCES):
+        is_of_numbers = all(each.parts or each in types.NUMBERS for each in type.walk())
+        return _Kind.LIST if is_of_numbers or _is_empty(index.as_value(e, at)) else _Kind.UNKNOWN
+    if type in (types.BOOL, types.ANY) or is_number_or_tensor(type):
+        return _Kind.UNKNOWN
+    if meanings.is_code(index.as_value(e, at)):
+        raise CompileError("a dtype cannot index a tensor", at)
     if type not in (types.NONE, types.INT, types.NUMBER):
         raise index.refuse("cannot index a tensor", at)
     return _Kind.NONE if type is types.NONE else _Kind.INT
 
 
-def _parts(e: Emitter, index: SugaredValue) -> Args:
-    known = index.known_items(e)
-    return [index] if known is None else known
+def _is_display(value: Value) -> bool:
+    return bool(value.made_by("prim::ListConstruct")) and not value.uses and not value.name
+
+
+def _is_empty(value: Value) -> bool:
+    return _is_display(value) and not value.node.inputs
+
+
+def _parts(e: Emitter, index: SugaredValue, at: Span) -> Args | None:
+    """The index of each dimension, or None if only running can tell them."""
+    parts = index.known_items(e)
+    if parts is None and index.is_first_class:
+        value = index.as_value(e, at)
+        if isinstance(value.type, types.SequenceType) or tuple_lists.is_tuple(e, value):
+            return None
+        # A short list of anything but numbers counts as a tuple.
+        if isinstance(value.type, types.ListType) and value.type.element not in types.NUMBERS:
+            if not _is_display(value) or len(value.node.inputs) >= SHORT_LIST:
+                return None
+            parts = [e.wrap(each) for each in value.node.inputs] or None
+    parts = [index] if parts is None else parts
+    return None if any(_kind(e, each, at) is _Kind.UNKNOWN for each in parts) else parts
 
 
 def _as_tensor(e: Emitter, index: SugaredValue, kind: _Kind, at: Span) -> Value:
@@ -59,18 +100,24 @@ def _as_tensor(e: Emitter, index: SugaredValue, kind: _Kind, at: Span) -> Value:
         return index.as_value(e, at)
     items = displays.as_list(e, index, at)
     *_, element = items.type.walk()
-    if (
-        items.made_by("prim::ListConstruct")
-        and not items.node.inputs
-        and not items.uses
-        and not items.name
-    ):
+    if _is_empty(items):
         items, element = e.list_of([], types.INT), types.INT
+    if element is types.NUMBER:
+        return e.op("aten::tensor", items)
     if element not in (types.INT, types.BOOL):
         raise CompileError(f"a `{items.type.python}` cannot index a tensor", at)
     return e.op(
         "aten::tensor", items, dtype=dtypes.NAMED_CODES["long" if element is types.INT else "bool"]
     )
+
+
+def _position(e: Emitter, number: Value) -> Value:
+    """A bool would be a mask, and not a position."""
+    if number.type is types.NUMBER:
+        is_bool = conditions.is_instance(e, number, [types.BOOL])
+        message = "an index that `item()` gives must be an int, not a bool"
+        e.require(conditions.negate(e, is_bool), message, "builtins.IndexError")
+    return number
 
 
 class _Walk:
@@ -141,7 +188,7 @@ class _Walk:
             elif isinstance(index, Slice):
                 self.slice(index)
             elif kind is _Kind.INT:
-                position = index.as_value(e, at)
+                position = _position(e, index.as_value(e, at))
                 self.view = e.op("aten::select", self.view, self.exact_dim(), position)
                 self.dim = self.compute("+", self.dim, 1) if from_the_end else self.dim
             elif from_the_end:
@@ -167,28 +214,139 @@ class _Walk:
         self.advance()
 
 
+def _is_position(e: Emitter, tensors: Sequence[Value]) -> Value:
+    """Whether all are 0-d tensors of integers, which index as ints do."""
+    first, *rest = tensors
+
+    def is_not(name: str) -> Value:
+        return e.op("aten::ne", e.op("prim::dtype", first), dtypes.NAMED_CODES[name])
+
+    def is_no_mask() -> Value:
+        return e.op("aten::__and__", is_not("bool"), is_not("uint8"))
+
+    found = conditions.both(e, "and", e.op("aten::eq", e.op("aten::dim", first), 0), is_no_mask)
+    return conditions.both(e, "and", found, lambda: _is_position(e, rest)) if rest else found
+
+
+def _tests(kinds: Sequence[_Kind]) -> list[list[int]]:
+    """The groups of tensors among the indices for which it matters whether they are 0-d.
+
+    Side by side they pick the same elements either way, and make a view only if all are 0-d.
+    Apart, each also decides where the picked dimensions go.
+    """
+    tensors = [n for n, kind in enumerate(kinds) if kind is _Kind.TENSOR]
+    dims = [kind for kind in kinds if kind is not _Kind.INT]
+    picks = [n for n, kind in enumerate(dims) if kind in _PICKING]
+    if tensors and picks[-1] - picks[0] >= len(picks):
+        return [[each] for each in tensors]
+    return [tensors] if tensors and len(tensors) == len(picks) else []
+
+
+def _for_each_rank(
+    e: Emitter, parts: Args, tests: Sequence[list[int]], emit: Callable[[Args], Value]
+) -> SugaredValue:
+    """Branches that inference settles, once it knows the ranks of the tensors among the parts."""
+    if not tests:
+        return e.wrap(emit(parts))
+    tensors = {n: parts[n].as_value(e, e.span) for n in tests[0]}
+
+    def with_ints() -> SugaredValue:
+        ints = {n: e.wrap(e.op("aten::IntImplicit", each)) for n, each in tensors.items()}
+        return _for_each_rank(e, [ints.get(n, p) for n, p in enumerate(parts)], tests[1:], emit)
+
+    as_given = functools.partial(_for_each_rank, e, parts, tests[1:], emit)
+    return flow.choose(e, _is_position(e, list(tensors.values())), with_ints, as_given)
+
+
+def _apply(
+    e: Emitter,
+    tensor: Value,
+    index: SugaredValue,
+    at: Span,
+    on_view: Callable[[Value, Value | None], Value],
+    on_whole: Callable[[Value], Value],
+) -> Value:
+    """Give `on_view` the view and the picks, or else `on_whole` the index as one value."""
+    parts = _parts(e, index, at)
+    tests = _tests([_kind(e, each, at) for each in parts or ()])
+    if parts is not None and len(tests) <= _MOST_TESTS:
+        found = _for_each_rank(e, parts, tests, lambda p: on_view(*_Walk(e, tensor, at).run(p)))
+        return found.as_value(e, at)
+    whole = index.as_value(e, at)
+    if whole.node.kind in ("aten::where", "aten::nonzero_numpy", "aten::meshgrid"):
+        return on_view(tensor, whole)  # none of them is 0-d, and this form can be saved
+    return on_whole(e.op("py::tuple", whole) if tuple_lists.is_tuple(e, whole) else whole)
+
+
 def read(e: Emitter, tensor: Value, index: SugaredValue, at: Span) -> Value:
-    view, picks = _Walk(e, tensor, at).run(_parts(e, index))
-    return view if picks is None else e.op("aten::index", view, picks)
+    def on_view(view: Value, picks: Value | None) -> Value:
+        return view if picks is None else e.op("aten::index", view, picks)
+
+    return _apply(e, tensor, index, at, on_view, functools.partial(e.op, "py::subscript", tensor))
 
 
 def write(e: Emitter, tensor: Value, index: SugaredValue, new: SugaredValue, at: Span) -> None:
     writes.check_writable(e, tensor)
-    view, picks = _Walk(e, tensor, at).run(_parts(e, index))
-    value = new.as_value(e, at)
-    if not isinstance(value.type, types.TensorType):
-        if value.type not in types.NUMBERS:
-            value = e.convert(value, types.TENSOR, "what is assigned to a tensor's elements")
-        if picks is None:
-            e.op("aten::fill_", view, value)
-            return
-        value = e.op("aten::scalar_tensor", value, dtype=e.op("prim::dtype", tensor))
-    if picks is None:
-        e.op("aten::copy_", view, value)
-    else:
-        e.op("aten::index_put_", view, picks, value)
+
+    def store(given: Value) -> SugaredValue:
+        is_number = given.type in types.NUMBERS
+        what = "what is assigned to a tensor's elements"
+        value = given if is_number else e.convert(given, types.TENSOR, what)
+
+        def on_view(view: Value, picks: Value | None) -> Value:
+            if picks is None:
+                e.op("aten::fill_" if is_number else "aten::copy_", view, value)
+            elif is_number:
+                item = e.op("aten::scalar_tensor", value, dtype=e.op("prim::dtype", tensor))
+                e.op("aten::index_put_", view, picks, item)
+            else:
+                e.op("aten::index_put_", view, picks, value)
+            return e.constant(None)
+
+        def on_whole(whole: Value) -> Value:
+            return e.op("py::set_subscript", tensor, whole, value)
+
+        return e.wrap(_apply(e, tensor, index, at, on_view, on_whole))
+
+    mixed.on_each_side(e, [new.as_value(e, at)], store)
 
 
 def gives_a_copy(e: Emitter, index: SugaredValue) -> bool:
-    """Whether the index gives a copy, and not a view."""
-    return any(_kind(e, each, e.span) in _PICKING for each in _parts(e, index))
+    """Whether the index may give a copy, and not a view."""
+    parts = _parts(e, index, e.span)
+    return parts is None or any(_kind(e, each, e.span) in _PICKING for each in parts)
+
+
+def is_part(item: SugaredValue) -> bool:
+    """Whether it is one of the indices that a graph holds only if it has to."""
+    return item is ELLIPSIS or isinstance(item, Slice)
+
+
+@dataclass(frozen=True)
+class IndexList(Group):
+    """A list with slices in it. It exists only while compiling, unless something changes it."""
+
+    at: Span
+
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        return build.list_of([each.as_value(build, at) for each in self.items], types.ANY)
+
+    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        self.make_real(build)
+
+    def delete_item(self, build: Emitter, index: SugaredValue, at: Span) -> None:
+        self.make_real(build)
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        self.make_real(build)
+
+    def make_real(self, e: Emitter) -> NoReturn:
+        e.learn((self.at, "is a real list"), True)
+
+
+def index_list(e: Emitter, items: Args) -> SugaredValue | None:
+    """`[slice(None), 0]`, or None for a list that is no index."""
+    if not any(map(is_part, items)) or not all(is_part(i) or i.is_first_class for i in items):
+        return None
+    fixed = IndexList(items, e.span)
+    return e.wrap(fixed.as_value(e, e.span)) if (e.span, "is a real list") in e.learnt else fixed

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minijit import types
+from minijit.frontend.emit import mixed
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -45,6 +46,8 @@ def is_guess(e: Emitter, value: Value) -> bool:
 def offer(e: Emitter, container: Value, wanted: Type, is_write: bool = False) -> None:
     """Tell a container, if its type is a guess, that this use needs a `wanted`."""
     found, own = e.untyped.get(container), container.type
+    if is_from_tolist(container) and _is_list_of_one_kind(types.without_none(wanted)):
+        e.learn((container.node.span, "tolist"), types.without_none(wanted))
     if found is None or (found.holds_ints and not is_write):
         return
     alike = [each for each in types.members(types.erase(wanted)) if type(each) is type(own)]
@@ -57,6 +60,18 @@ def offer(e: Emitter, container: Value, wanted: Type, is_write: bool = False) ->
     found.is_firm = True
     if new is not None and new != own:
         found.retype(new)
+
+
+def is_from_tolist(value: Value) -> bool:
+    cast = value.made_by("prim::unchecked_cast")
+    return cast is not None and cast.inputs[0].made_by("py::tolist") is not None
+
+
+def _is_list_of_one_kind(type: Type) -> bool:
+    """Whether `tolist` can be typed so: lists inside one another, of ints or of floats, say."""
+    *lists, element = type.walk()
+    is_nested = bool(lists) and all(isinstance(each, types.ListType) for each in lists)
+    return is_nested and element in types.NUMBERS and element is not types.NUMBER
 
 
 def before_reading(e: Emitter, container: Value) -> None:
@@ -96,3 +111,11 @@ def follow_item(e: Emitter, container: Value, item: Value) -> None:
             outer.retype(type.with_parts((*type.parts[:-1], new)))
 
         e.untyped[item] = Guess(retype, item.type not in DEFAULTS.values())
+
+
+def widest_field(old: Type, new: Type) -> Type | None:
+    """The type of an attribute that was `old`, and is set to a `new`.
+
+    A total that starts at 0 keeps each kind of value. An int is accepted for a float.
+    """
+    return old if (old, new) == (types.FLOAT, types.INT) else mixed.unify(old, new)

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.analysis.effects import is_mutable
+from minijit.analysis.effects import gives_new_tensors, is_mutable
 from minijit.diagnostics import CompileError
 from minijit.frontend import global_writes
-from minijit.frontend.emit import emitter
-from minijit.frontend.sugar import first_class
-from minijit.ir import Node, Value
+from minijit.frontend.emit import sharing
+from minijit.frontend.emit.origins import Place, origins
+from minijit.ir import Block, Node, Value
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
-_STORING = ("prim::SetAttr", "aten::append", "aten::insert", "aten::_set_item", "aten::setdefault")
 _ACTING = ("prim::CallFunction", "prim::CallMethod", "prim::PythonOp", "prim::SetAttr")
-_GATHERING = ("prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruct")
-_FETCHING = ("prim::GetAttr", "aten::__getitem__", "prim::TupleIndex", "prim::ListUnpack")
 
 
 def check_writable(e: Emitter, value: Value) -> None:
@@ -54,61 +51,100 @@ def follow(e: Emitter, node: Node) -> None:
     ]
     for _, value in written:
         check_writable(e, value)
-    if node.operator.reshapes and not e.scope.definition.is_lenient:
-        _refuse_if_shared(e, node)
     if node.operator.reshapes or written[0][0].is_out:
         for (_, value), result in zip(written, node.outputs):
             if isinstance(value.type, types.TensorType):
-                _rebind(e, value, result)
+                _follow_shape(e, node, value, result)
 
 
-def _identity(value: Value) -> Value:
-    """The value that first stood for the same tensor: `x.add_(1)` is `x`."""
-    node = value.node
-    operator = node.operator if node.inputs and len(node.outputs) == 1 else None
-    is_same = operator and not operator.reshapes and operator.schema.arguments[0].is_written
-    return _identity(node.inputs[0]) if is_same or node.kind == "prim::unchecked_cast" else value
+def _follow_shape(e: Emitter, node: Node, old: Value, new: Value) -> None:
+    """An ndarray cannot change its shape, so each name for it gets the new one."""
+    assert node.operator is not None
+    name = node.kind.partition("::")[2]
+    often_keeps_it = not node.operator.reshapes or name.startswith("resize")
+    subject = f"`{name}`" if node.operator.reshapes else "`out=`"
+    message = f"{subject} changes the shape of a tensor that can be reached in another way"
+    help = (
+        "assign it another tensor"
+        if name == "set_"
+        else f"use `{name[:-1]}`, and assign its result"
+    )
 
+    def check_later_turns() -> None:
+        if sharing.is_stored(old):
+            raise refusal
 
-def _holders(e: Emitter, value: Value) -> list[emitter.Key]:
-    same = _identity(value)
-    return [
-        key
-        for key, held in e.state.variables.items()
-        if isinstance(held, first_class.Variable) and _identity(held.value) is same
-    ]
+    refusal = CompileError(message, e.span, help=help)
+    if not sharing.is_shared(e, old):
+        _rebind(e, old, new)
+        e.unsettled += [check_later_turns] * (not often_keeps_it)
+    elif often_keeps_it:
+        is_kept = e.op("aten::eq", e.op("aten::size", old), e.op("aten::size", new))
+        e.require(is_kept, message, "builtins.RuntimeError")
+    elif e.scope.definition.is_lenient:
+        e.fail(message)
+    else:
+        raise refusal
 
 
 def _rebind(e: Emitter, old: Value, new: Value) -> None:
-    """An ndarray cannot change its shape, so each name for it gets the new one."""
-    for key in _holders(e, old):
+    for key in sharing.names(e, old):
         e.bind(key, e.wrap(new))
 
 
-def _sources(value: Value) -> list[tuple[Node, Value]]:
-    """What a value that has come through a branch or a loop may be, and the node that passed it."""
-    maker, position = value.node, value.node.outputs.index(value)
-    if maker.kind == "prim::If":
-        return [(block.exit, block.outputs[position]) for block in maker.blocks]
-    is_inside = maker.kind == "prim::Param"
-    loop = maker.block.owner if is_inside else maker
-    return (
-        [(loop, loop.inputs[position + 2 - is_inside])]
-        if loop and loop.kind == "prim::Loop"
-        else []
-    )
+def set_data(e: Emitter, tensor: Value, new: Value) -> None:
+    """`tensor.data = new`, after which the two share their memory and the old one is let go.
+
+    For a tensor that others hold, the elements are copied into the old memory instead. That gives
+    the same once no view of the old memory is left, and the names of the new one are moved.
+    """
+    check_writable(e, tensor)
+    if not sharing.is_shared(e, tensor):
+        _rebind(e, tensor, e.op("aten::alias", new))
+        return
+    for key in ("aten::size", "prim::dtype"):
+        is_same = e.op("aten::eq", e.op(key, tensor), e.op(key, new))
+        message = "setting `data` cannot change the shape or dtype of a tensor that others hold"
+        e.require(is_same, message, "builtins.RuntimeError")
+    if not _has_own_memory(e, new):
+        message = "`data` can be set only to a tensor whose memory nothing else has: clone it"
+        e.require(e.op("aten::is_set_to", tensor, new), message, "builtins.RuntimeError")
+        return
+    for view in _views(e, tensor):
+        _rebind(e, view, e.op("aten::clone", view))
+    _rebind(e, new, e.op("aten::alias", e.op("aten::copy_", tensor, new)))
 
 
-def _refuse_if_shared(e: Emitter, node: Node) -> None:
-    tensor = _identity(node.inputs[0])
-    is_kept = any(
-        user.kind in _STORING or (user.kind in _GATHERING and user.output.name)
-        for user in tensor.users
-    )
-    is_shared = tensor.node.kind in _FETCHING or is_kept
-    for passer, source in _sources(tensor):
-        is_shared = is_shared or passer.inputs.count(source) > 1 or bool(_holders(e, source))
-    if is_shared:
-        name = node.kind.partition("::")[2]
-        message = f"`{name}` changes the shape of a tensor that can be reached in another way"
-        raise CompileError(message, e.span, help=f"use `{name[:-1]}`, and assign its result")
+def _roots(tensor: Value) -> set[Hashable]:
+    """Where its memory comes from. Two reads of one attribute count as the same."""
+    places = sharing.history(tensor, through_views=True)
+    made = [place.value for place, is_origin in places.items() if is_origin]
+    return {v.node.attributes["name"] if v.made_by("prim::GetAttr") else v for v in made}
+
+
+def _has_own_memory(e: Emitter, tensor: Value) -> bool:
+    roots, own = _roots(tensor), sharing.identity(tensor)
+    others = [value for value, _ in sharing.held_tensors(e) if sharing.identity(value) is not own]
+    are_new = all(isinstance(each, Value) and gives_new_tensors(each.node) for each in roots)
+    return are_new and not sharing.is_stored(tensor) and not any(roots & _roots(v) for v in others)
+
+
+def _views(e: Emitter, tensor: Value) -> set[Value]:
+    """The variable, if there is one, that views the tensor's memory and has to keep it as it is."""
+    roots = _roots(tensor)
+
+    def is_view(value: Value) -> bool:
+        is_derived = any(sharing.is_derived(each.value.node) for each in origins(Place(value)))
+        return is_derived and not roots.isdisjoint(_roots(value))
+
+    held = {sharing.identity(value) for value, _ in sharing.held_tensors(e) if is_view(value)}
+    made = (value for node in _top(tensor.node.block).walk() for value in node.outputs)
+    tensors = (value for value in made if isinstance(value.type, types.TensorType))
+    if len(held) > 1 or any(is_view(each) and sharing.is_stored(each) for each in tensors):
+        message = "setting `data` here would change other views of the tensor's old memory"
+        raise CompileError(message, e.span, help="keep a `clone()` of it instead")
+    return held
+
+
+def _top(block: Block) -> Block:
+    return _top(block.owner.block) if block.owner else block

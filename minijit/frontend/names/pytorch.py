@@ -11,11 +11,11 @@ import inspect
 import sys
 from typing import TYPE_CHECKING, Any
 
-from minijit import types
+from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.builtins import basics, reflection
 from minijit.frontend.names import language, python
-from minijit.frontend.sugar import callables, functions, namespaces
+from minijit.frontend.sugar import callables, functions, modes, namespaces, tensor_classes
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Function
 from minijit.registry import REGISTRY
@@ -34,11 +34,7 @@ _ALWAYS_FALSE = """
     _C._are_functorch_transforms_active are_deterministic_algorithms_enabled
     backends.mha.get_fastpath_enabled
 """
-_WITHOUT_EFFECT = """
-    no_grad enable_grad inference_mode set_grad_enabled jit.strict_fusion autocast
-    cuda.amp.autocast cpu.amp.autocast autograd.profiler.record_function
-"""
-_TENSOR_CLASSES = "Tensor nn.Parameter FloatTensor DoubleTensor LongTensor IntTensor BoolTensor"
+_WITHOUT_EFFECT = "no_grad jit.strict_fusion autograd.profiler.record_function"
 # The stand-in's versions take what eager PyTorch takes, which is more than TorchScript does.
 _FROM_STAND_IN = "finfo iinfo is_tensor from_numpy norm split tensordot unique unique_consecutive"
 
@@ -47,7 +43,9 @@ def _checkpoint(
     e: Emitter, function: SugaredValue, /, *args: SugaredValue, **kwargs: SugaredValue
 ) -> SugaredValue:
     """It saves memory in a backward pass, so here it is just the call."""
-    own = ("use_reentrant", "preserve_rng_state", "context_fn", "determinism_check", "debug")
+    if "context_fn" in kwargs:
+        raise CompileError("`checkpoint` cannot be given a `context_fn` in a script", e.span)
+    own = ("use_reentrant", "preserve_rng_state", "determinism_check", "debug", "early_stop")
     return function.call(e, args, {k: v for k, v in kwargs.items() if k not in own}, e.span)
 
 
@@ -65,11 +63,18 @@ def _by_path() -> dict[str, SugaredValue]:
         "_awaits._Await": "Future",
         "Generator": "Generator",
     }
-    named |= dict.fromkeys(_TENSOR_CLASSES.split()[:2], "Tensor")
+    named |= {"Tensor": "Tensor"}
     return {
         **{path: language.constant_function(path, False) for path in _ALWAYS_FALSE.split()},
-        **dict.fromkeys(_WITHOUT_EFFECT.split(), reflection.NoEffect()),
-        **dict.fromkeys(_TENSOR_CLASSES.split()[2:], reflection.TypeName(types.TENSOR)),
+        **dict.fromkeys(_WITHOUT_EFFECT.split(), modes.GradientMode(False)),
+        "enable_grad": modes.GradientMode(True),
+        "set_grad_enabled": modes.GradientMode(None),
+        "inference_mode": modes.GradientMode(None, when=False),
+        "autocast": modes.Autocast(),
+        "amp.autocast": modes.Autocast(),
+        **{f"{device}.amp.autocast": modes.Autocast(device) for device in ("cpu", "cuda")},
+        **{name: tensor_classes.TensorClass(name) for name in dtypes.TENSOR_CLASSES},
+        "nn.Parameter": tensor_classes.TensorClass("Parameter"),
         **dict.fromkeys(ints, reflection.TypeName(types.INT)),
         **dict.fromkeys(
             ("_VF", "_C._nn", "_C._linalg", "_C._fft", "_C._special"),
@@ -81,6 +86,7 @@ def _by_path() -> dict[str, SugaredValue]:
         "jit.is_scripting": language.constant_function("is_scripting", True),
         "jit._unwrap_optional": namespaces.BuiltinFunction("aten::_unwrap_optional"),
         "utils.checkpoint.checkpoint": callables.Builtin("checkpoint", _checkpoint),
+        "nn.init": _Initialisers(),
         "ops": namespaces.BuiltinModule(),
     }
 
@@ -96,6 +102,14 @@ class _Path(SugaredValue):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         return at_path(f"{self.path}.{name}", True) or super().attr(build, name, at)
+
+
+class _Initialisers(SugaredValue):
+    def describe(self) -> str:
+        return "`torch.nn.init`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return namespaces.stand_in("nn._init").attr(build, name, at)
 
 
 def at_path(path: str, or_on_the_way: bool = False) -> SugaredValue | None:
@@ -118,7 +132,7 @@ def _object_at(path: str) -> Any:
 @functools.lru_cache(maxsize=1)
 def _by_identity(modules_imported: int) -> dict[int, str]:
     """Parts of PyTorch are imported late, so this is made again when there are more modules."""
-    paths = [*_by_path(), *_FROM_STAND_IN.split()]
+    paths = [*(p for p in _by_path() if p != "nn.init"), *_FROM_STAND_IN.split()]
     return {id(found): path for path in paths if (found := _object_at(path)) is not None}
 
 
@@ -170,7 +184,7 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
     if inspect.ismethod(obj) and isinstance(
         owner := sugar(obj.__self__, resolver, at), _AutogradFunction
     ):
-        return owner if obj.__name__ == "apply" else None
+        return owner if obj.__name__ == "apply" and is_pytorchs(obj) else None
     if inspect.isbuiltin(obj) and (is_pytorchs(obj) or "_VariableFunctions" in obj.__qualname__):
         return namespaces.BuiltinFunction(f"aten::{obj.__name__}")
     if not inspect.isfunction(obj):
@@ -208,7 +222,10 @@ class _AutogradFunction(SugaredValue):
         return f"the autograd function `{self.cls.__name__}`"
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return self if name == "apply" else super().attr(build, name, at)
+        own = getattr(self.cls, name, None)
+        if inspect.isfunction(own) and not is_pytorchs(own):  # a static method
+            return python.sugar(own, self.resolver, at)
+        return self if name == "apply" and is_pytorchs(own) else super().attr(build, name, at)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         has_context = self.cls.setup_context is _object_at("autograd.Function").setup_context

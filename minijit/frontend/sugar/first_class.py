@@ -10,6 +10,8 @@ import numpy as np
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import class_tests, meanings
+from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Value
 from minijit.matching.errors import conversion_hint
@@ -50,6 +52,9 @@ class GraphValue(SugaredValue):
     def truth(self, build: Emitter, at: Span) -> Value:
         return build.op("aten::ne", self.length(build, at), 0)
 
+    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
+        return class_tests.by_meaning(build, self.value, classes)
+
 
 @dataclass(frozen=True)
 class OperatorMethod(SugaredValue):
@@ -89,6 +94,7 @@ class Constant(SugaredValue):
 
     value: Any
     type: Type | None = None
+    meaning: meanings.Meaning | None = None  # of a dtype or a shape
     is_first_class = True
 
     def describe(self) -> str:
@@ -101,11 +107,12 @@ class Constant(SugaredValue):
         value = self.value.item() if isinstance(self.value, np.generic) else self.value
         type = self.type or types.type_of(value)
         if isinstance(value, tuple) and isinstance(type, types.TupleType):
-            items = [Constant(*pair).as_value(build, at) for pair in zip(value, type.elements)]
+            pairs = zip(value, type.elements)
+            items = [Constant(*pair, self.meaning).as_value(build, at) for pair in pairs]
             return build.node("prim::TupleConstruct", items, [type]).output
         if isinstance(type, types.UnionType) and value is not None:
             own = next(each for each in type.members if types.has_type(value, each))
-            return Constant(value, own).as_value(build, at)
+            return Constant(value, own, self.meaning).as_value(build, at)
         if type is types.ANY and self.type is None:
             raise self.refuse("has no type that a script can hold", at)
         if isinstance(value, int) and not isinstance(value, enum.Enum):
@@ -114,7 +121,7 @@ class Constant(SugaredValue):
         elif isinstance(value, np.ndarray) and value.flags.writeable:
             value = value.copy()
             value.flags.writeable = False
-        result = build.constant(value, type)
+        result = meanings.mark(build.constant(value, type), self.meaning)
         if isinstance(value, list | dict | set | np.ndarray):
             build.global_copies.add(result)
         return result

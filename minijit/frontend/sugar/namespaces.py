@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span, did_you_mean
-from minijit.frontend.emit import arithmetic, conditions, displays, operator_calls, strings
+from minijit.frontend.emit import (
+    arithmetic,
+    conditions,
+    displays,
+    meanings,
+    operator_calls,
+    strings,
+)
 from minijit.frontend.names import python_objects
 from minijit.frontend.names.resolver import NativeResolver
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
@@ -21,9 +28,10 @@ if TYPE_CHECKING:
 _AS_TYPES: dict[str, Type] = {"aten::device": types.DEVICE, "aten::Size": types.ListType(types.INT)}
 
 
-def stand_in() -> python_objects.PythonModule:
+def stand_in(part: str = "") -> python_objects.PythonModule:
     """`minijit.torch`. It is a later layer, since its functions also run outside a script."""
-    return python_objects.PythonModule(importlib.import_module("minijit.torch"), NativeResolver())
+    module = importlib.import_module(f"minijit.torch.{part}".rstrip("."))
+    return python_objects.PythonModule(module, NativeResolver())
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,8 @@ class BuiltinModule(SugaredValue):
             return BuiltinModule(name)
         symbol = f"{self.namespace}::{self.prefix}{name}"
         if symbol not in REGISTRY and self == BuiltinModule("aten") and name in dtypes.NAMED_CODES:
-            return build.literal(dtypes.NAMED_CODES[name])
+            code = build.constant(dtypes.NAMED_CODES[name])
+            return build.wrap(meanings.mark(code, meanings.of_name(name)))
         if symbol not in REGISTRY and not build.scope.definition.is_lenient:
             known = [each.removeprefix(self.prefix) for each in REGISTRY.names_in(self.namespace)]
             raise self.no_attribute(name, at, known)
@@ -83,6 +92,12 @@ class BuiltinFunction(SugaredValue):
                 return arithmetic.compare(build, symbol, left, right, at)
             case "aten::__not__", [operand] if not kwargs:
                 return build.wrap(conditions.negate(build, operand.truth(build, at)))
+            case name, [only] if name in meanings.REPEATING and not kwargs:
+                type = only.as_value(build, at).type
+                if type is not types.INT and not type.parts:  # the operator repeats only ints
+                    return displays.tuple_of(build, [only] * meanings.REPEATING[name])
+                if isinstance(type, types.TupleType) and set(type.parts) != {types.INT}:
+                    return only
             case "aten::tensor" | "aten::as_tensor", [data, *rest]:
                 args = [_as_nested_lists(build, data, at), *rest]
             case "aten::str" | "aten::format" | "prim::Print", _:
@@ -113,5 +128,10 @@ def _as_nested_lists(e: Emitter, data: SugaredValue, at: Span) -> SugaredValue:
     tensors = [each for each in items if isinstance(each.type, types.TensorType)]
     if not tensors:
         return e.wrap(displays.construct(e, "list", items) if items else e.list_of([], types.FLOAT))
-    rows = [each if each in tensors else e.op("aten::tensor", each) for each in items]
+    rows = [
+        each
+        if each in tensors
+        else operator_calls.call(e, ["aten::tensor"], [e.wrap(each)], {}).as_value(e, at)
+        for each in items
+    ]
     return e.wrap(e.op("aten::stack", e.list_of(rows, types.TENSOR)))

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import Span
-from minijit.frontend.emit import conditions, flow
+from minijit.frontend.emit import conditions, flow, meanings
 from minijit.frontend.names import python
-from minijit.frontend.sugar import objects
-from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar import objects, to_list
+from minijit.frontend.sugar.base import Iteration, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
 from minijit.ir import Value
+from minijit.matching.conversions import is_number_or_tensor
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -47,12 +48,30 @@ class ScalarValue(GraphValue):
                 if dtype.kind in _DTYPE_KINDS[name]
             ]
             return build.wrap(build.literal(codes).contains(build, self, at))
+        if self.value.type is types.NUMBER:
+            for kind, names in _METHODS.items():
+                if name in names and kind is not types.COMPLEX:
+                    return build.wrap(build.convert(self.value, kind, "this")).attr(build, name, at)
         return super().attr(build, name, at)
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        to_list.used_as_a_list(build, self.value)
+        return super().item(build, index, at)
+
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        to_list.used_as_a_list(build, self.value)
+        return super().iterate(build, at)
+
+    def length(self, build: Emitter, at: Span) -> Value:
+        to_list.used_as_a_list(build, self.value)
+        return SugaredValue.length(self, build, at)
 
     def truth(self, build: Emitter, at: Span) -> Value:
         value, type = self.value, self.value.type
         if type is types.BOOL:
             return value
+        if meanings.is_code(value) and not build.scope.definition.is_sandboxed:
+            return build.constant(True)  # though the code of uint8 is 0
         if value.is_constant or type is types.NONE:
             return build.constant(bool(value.constant) and type is not types.NONE)
         if type in (types.INT, types.FLOAT):
@@ -65,6 +84,27 @@ class ScalarValue(GraphValue):
 
 
 class UnionValue(GraphValue):
+    def _as_tensor(self, e: Emitter) -> SugaredValue:
+        """What is a number or a tensor has to be a tensor here, which is checked when it runs."""
+        if not is_number_or_tensor(self.value.type):
+            return GraphValue(self.value)
+        return e.wrap(e.convert(self.value, types.TENSOR, "this"))
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return self._as_tensor(build).attr(build, name, at)
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        return self._as_tensor(build).item(build, index, at)
+
+    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        self._as_tensor(build).set_item(build, index, value, at)
+
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        return self._as_tensor(build).iterate(build, at)
+
+    def length(self, build: Emitter, at: Span) -> Value:
+        return self._as_tensor(build).length(build, at)
+
     def truth(self, build: Emitter, at: Span) -> Value:
         """Each member has a truth of its own, so `if x:` also tells that `x` is not None."""
 

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
-from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import indexing
-from minijit.frontend.sugar import namespaces
+from minijit.diagnostics import Span
+from minijit.frontend.emit import indexing, meanings, writes
+from minijit.frontend.emit.meanings import Meaning
+from minijit.frontend.sugar import namespaces, tensor_classes, to_list
 from minijit.frontend.sugar.base import Callback, Indexed, Iteration, SugaredValue
-from minijit.frontend.sugar.first_class import GraphValue, OperatorMethod
+from minijit.frontend.sugar.first_class import Constant, GraphValue, OperatorMethod
 from minijit.ir import Value
 from minijit.registry import REGISTRY
 
@@ -25,9 +28,8 @@ CASTS = {
     **{name: name for name in ("bool", "short", "int", "long")},
     **{"byte": "uint8", "char": "int8"},
 }
-_RENAMED = {"nelement": "numel", "ndimension": "dim", "type": "to", "numpy": "detach"}
+_RENAMED = {"nelement": "numel", "ndimension": "dim", "numpy": "detach"}
 AS_FUNCTIONS = ("norm", "unique", "nonzero", "lu")  # no one operator will do
-_LIST_KINDS = (types.INT, types.FLOAT, types.BOOL, types.COMPLEX)  # as `prim::tolist` counts them
 
 
 def _takes_tensor(name: str) -> bool:
@@ -55,6 +57,14 @@ class TensorValue(GraphValue):
             options = {"dtype": self.attr(build, "dtype", at), **options}
             return namespaces.BuiltinFunction("aten::tensor").call(build, [data], options, at)
 
+        def new(*args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
+            code = build.op("prim::dtype", self.value)
+            return tensor_classes.construct(build, code, args, kwargs, at)
+
+        def set_item(index: SugaredValue, value: SugaredValue, /) -> SugaredValue:
+            self.set_item(build, index, value, at)
+            return build.literal(None)
+
         if name in _PROPERTIES:
             return build.wrap(build.op(_PROPERTIES[name], self.value))
         if name != "abs" and _takes_tensor(f"prim::{name}"):
@@ -66,19 +76,53 @@ class TensorValue(GraphValue):
         if name in ("where", "new_tensor"):
             return Callback(name, where if name == "where" else new_tensor)
         if name == "tolist":
-            return Callback(name, lambda: self._to_list(build, at))
+            return Callback(name, lambda: to_list.emit(build, self.value, at))
+        own: dict[str, Callable[..., SugaredValue]] = {
+            "view": functools.partial(self._view, build),
+            "type": functools.partial(self._type, build),
+            "new": new,
+            "__getitem__": lambda index, /: self.item(build, index, at),
+            "__setitem__": set_item,
+            "__len__": lambda: build.wrap(self.length(build, at)),
+        }
+        if name in own:
+            return Callback(name, own[name])
         name = _RENAMED.get(name, name)
         if _takes_tensor(f"aten::{name}") or build.scope.definition.is_lenient:
             return OperatorMethod(self, name)
         raise self.no_attribute(name, at, [*REGISTRY.names_in("aten"), *_PROPERTIES, *CASTS])
 
-    def _to_list(self, e: Emitter, at: Span) -> SugaredValue:
-        *lists, element = types.without_none(e.expected or types.NONE).walk()
-        if element not in _LIST_KINDS or not all(isinstance(t, types.ListType) for t in lists):
-            help = "annotate it, as in `items: List[float] = x.tolist()`"
-            raise CompileError("the type that `tolist()` gives is not known", at, help=help)
-        inputs = [self.value, e.constant(len(lists)), e.constant(_LIST_KINDS.index(element))]
-        return e.wrap(e.node("prim::tolist", inputs, [*lists, element][:1]).output)
+    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+        if name == "data":
+            new = build.convert(value.as_value(build, at), types.TENSOR, "a tensor's `data`")
+            writes.set_data(build, self.value, new)
+        elif name == "requires_grad":
+            build.call_operator(["aten::requires_grad_"], [self, value], {})
+        else:
+            super().set_attr(build, name, value, at)
+
+    def _view(self, e: Emitter, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
+        """A dtype is an int in a graph, so no schema can tell it from a size."""
+        only = args[0].as_value(e, e.span) if len(args) == 1 and args[0].is_first_class else None
+        is_by_dtype = "dtype" in kwargs or (only is not None and meanings.is_code(only))
+        name = "py::view_dtype" if is_by_dtype else "aten::view"
+        return e.call_operator([name], [self, *args], kwargs, is_method=True)
+
+    def _type(
+        self, e: Emitter, dtype: SugaredValue | None = None, **options: SugaredValue
+    ) -> SugaredValue:
+        """`x.type()` names the tensor's class, and takes such a class or its name for a dtype."""
+        if dtype is None:
+            names = {code: f"torch.{name}" for name, code in dtypes.TENSOR_CLASSES.items()}
+            return e.wrap(
+                e.op("aten::__getitem__", e.constant(names), e.op("prim::dtype", self.value))
+            )
+        if isinstance(dtype, tensor_classes.TensorClass) and dtype.name in dtypes.TENSOR_CLASSES:
+            dtype = Constant(dtypes.TENSOR_CLASSES[dtype.name], meaning=Meaning.DTYPE)
+        elif (name := dtype.as_value(e, e.span)).type is types.STR:
+            codes = {f"torch.{name}": code for name, code in dtypes.TENSOR_CLASSES.items()}
+            dtype = e.wrap(e.op("aten::__getitem__", e.constant(codes), name))
+        return e.call_operator(["aten::to"], [self], {"dtype": dtype, **options}, is_method=True)
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         return build.wrap(indexing.read(build, self.value, index, at))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes
+from minijit.diagnostics import plural
 from minijit.dtypes import Array, Scalar
 from minijit.operators import shapes
 from minijit.operators.declare import composite, op
@@ -23,6 +24,25 @@ def item(self: Array) -> Any:
             f"a tensor of shape {list(self.shape)} has {self.size} elements, so it is not a number"
         )
     return self.item()
+
+
+@op("py::tolist(Tensor self, int? dimensions) -> Any")
+def to_list(self: Array, dimensions: int | None) -> Any:
+    """Nested lists of numbers of the tensor's own kind, as deep as their use expects."""
+    if dimensions is not None and dimensions != self.ndim:
+        raise RuntimeError(
+            f"what tolist() gives is used as if the tensor had {plural(dimensions, 'dimension')},"
+            f" but it has {self.ndim}: annotate it, as in `rows: List[List[float]] = x.tolist()`"
+        )
+    return self.tolist()
+
+
+@op("py::as_lists(Any value) -> Any")
+def as_lists(value: Any) -> Any:
+    """A container with lists for all its tuples, to compare with one that holds shapes."""
+    if isinstance(value, dict):
+        return {key: as_lists(item) for key, item in value.items()}
+    return [as_lists(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _real(number: Scalar) -> Any:

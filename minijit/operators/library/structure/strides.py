@@ -204,3 +204,22 @@ def view_as_complex(self: Array) -> Array:
             f"with strides {layouts.element_strides(self)}"
         )
     return self.view(np.promote_types(self.dtype, dtypes.COMPLEX64))[..., 0]
+
+
+def _retyped(self: Any, dtype: int) -> list[Type]:
+    new = dtypes.from_code(dtype)
+    is_alike = new.itemsize == self.dtype.itemsize
+    return [TensorType(new, self.shape if is_alike else (*self.shape[:-1], None))]
+
+
+@op("py::view_dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)", infer=_retyped)
+def view_dtype(self: Array, dtype: int) -> Array:
+    """`self.view(dtype)`: the same bytes as another dtype, whose size scales the last dimension."""
+    new = dtypes.from_code(dtype)
+    try:
+        return self.view(new)
+    except ValueError:
+        raise RuntimeError(
+            f"a {self.dtype} tensor of shape {describe(self)} with strides "
+            f"{layouts.element_strides(self)} cannot be viewed as {new}"
+        ) from None

@@ -1,0 +1,55 @@
+"""`isinstance` with the classes that a script's types cannot tell from others."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from minijit import dtypes, types
+from minijit.diagnostics import CompileError
+from minijit.frontend.emit import meanings, tuple_lists
+from minijit.frontend.emit.meanings import Meaning
+from minijit.frontend.parsing import syntax
+from minijit.ir import Value
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+_TUPLE_CLASSES = {"tuple", "Tuple", "Sequence", "Iterable", "Collection", "Sized", "object"}
+
+
+def _names(classes: syntax.Syntax) -> set[str]:
+    """The last part of each class's name. `List[int]` is TorchScript's test, so it has none."""
+    match classes:
+        case syntax.Display():
+            return {name for each in classes.items for name in _names(each)}
+        case syntax.Binary():
+            return _names(classes.left) | _names(classes.right)
+        case syntax.Name() | syntax.Attribute():
+            return {classes.name}
+    return {""}
+
+
+def by_meaning(e: Emitter, value: Value, classes: syntax.Syntax) -> bool | None:
+    """The answer for a dtype, a shape and their kin, or None where the types will do."""
+    names, type = _names(classes), types.without_none(value.type)
+    if e.scope.definition.is_lenient or "" in names:
+        return None
+    if types.TENSOR in types.members(types.erase(type)) and "Tensor" not in names:
+        for name in sorted(names & {"Parameter", *dtypes.TENSOR_CLASSES}):
+            raise CompileError(f"a script cannot tell a `{name}` from another tensor", e.span)
+    if isinstance(value.type, types.ListType):
+        found = meanings.meanings(value)
+        if tuple_lists.is_tuple(e, value):
+            return bool(names & _TUPLE_CLASSES) or ("Size" in names and Meaning.SIZE in found)
+        return False if names == {"Size"} and found == {Meaning.PLAIN} else None
+    if types.INT in types.members(type) and len(names & {"int", "dtype"}) == 1:
+        if meanings.is_code(value) and value.type is types.INT:
+            return "dtype" in names
+        if meanings.is_code(value) and "int" in names:
+            raise CompileError("this would take a dtype for an int", e.span)
+        if not meanings.is_code(value) and "dtype" in names:
+            if meanings.is_number(value):
+                return False
+            help = "annotate it as `torch.dtype` if it is one"
+            raise CompileError("a script cannot tell if this int is a dtype", e.span, help=help)
+    return None

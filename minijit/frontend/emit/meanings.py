@@ -1,0 +1,189 @@
+"""What a value is in eager PyTorch, where its type in a script says less.
+
+A dtype is an int in a graph. A shape, or what `split` gives, is a list, though PyTorch has a tuple.
+"""
+
+from __future__ import annotations
+
+import enum
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from minijit import dtypes, types
+from minijit.frontend.emit.origins import Place, origins
+from minijit.frontend.parsing import syntax
+from minijit.frontend.parsing.source import parse_expression
+from minijit.ir import Node, Value
+from minijit.matching.conversions import WAS_A_TUPLE
+from minijit.schemas import Argument
+
+_MOST_ORIGINS = 32  # looking further would take time quadratic in a long chain of branches
+_SIZES = ("aten::size", "aten::sym_size", "prim::shape", "aten::Size", "aten::broadcast_shapes")
+REPEATING = {"aten::_single": 1, "aten::_pair": 2, "aten::_triple": 3, "aten::_quadruple": 4}
+
+
+class Meaning(enum.Enum):
+    UNKNOWN = enum.auto()  # a parameter, say, which may be given either
+    PLAIN = enum.auto()  # just what its type says
+    DTYPE = enum.auto()
+    LAYOUT = enum.auto()
+    MEMORY_FORMAT = enum.auto()
+    SIZE = enum.auto()
+    TUPLE = enum.auto()
+
+
+TUPLES = {Meaning.SIZE, Meaning.TUPLE}
+CODES = {Meaning.DTYPE, Meaning.LAYOUT, Meaning.MEMORY_FORMAT}
+_IN_SCHEMAS = {
+    "ScalarType": Meaning.DTYPE,
+    "Layout": Meaning.LAYOUT,
+    "MemoryFormat": Meaning.MEMORY_FORMAT,
+}
+_BY_CLASS = {
+    "dtype": Meaning.DTYPE,
+    "layout": Meaning.LAYOUT,
+    "memory_format": Meaning.MEMORY_FORMAT,
+    "Size": Meaning.SIZE,
+}
+
+
+def of_python(obj: Any) -> Meaning | None:
+    """What one of PyTorch's objects means, or the codes that are all that a container holds."""
+    if dtypes.code_of(obj) is not None or dtypes.is_pytorch(obj, "Size"):
+        return _BY_CLASS.get(type(obj).__name__, Meaning.DTYPE)
+    items = obj.values() if isinstance(obj, dict) else obj if type(obj) in (list, tuple) else ()
+    held = [each for each in items if each is not None]
+    are_codes = held and all(dtypes.code_of(each) is not None for each in held)
+    return of_python(held[0]) if are_codes else None
+
+
+def of_name(name: str) -> Meaning:
+    """What `torch.NAME` means, for one of `dtypes.NAMED_CODES`."""
+    if name in dtypes.LAYOUTS:
+        return Meaning.LAYOUT
+    return Meaning.MEMORY_FORMAT if name in dtypes.MEMORY_FORMATS else Meaning.DTYPE
+
+
+def of_parameter(parameter: syntax.Parameter, defaults: Mapping[str, Any]) -> Meaning | None:
+    """What its annotation says, or else its default."""
+    match parameter.default:
+        case syntax.Attribute(value=syntax.Name(name="torch"), name=name) if not defaults:
+            by_default = of_name(name) if name in dtypes.NAMED_CODES else None
+        case _:
+            by_default = of_python(defaults.get(parameter.name))
+    return _of_annotation(parameter.annotation) or (by_default if by_default in CODES else None)
+
+
+def _of_annotation(annotation: syntax.Syntax | None) -> Meaning | None:
+    """What `torch.dtype`, `Optional[torch.Size]` or `list[torch.dtype]` says."""
+    match annotation:
+        case syntax.Name(name=name) | syntax.Attribute(name=name):
+            return _BY_CLASS.get(name)
+        case syntax.Literal(value=str(text)):
+            return _of_annotation(parse_expression(text, annotation.span))
+        case syntax.Binary(right=syntax.Literal(value=None)):
+            return _of_annotation(annotation.left)
+        case syntax.Subscript(value=syntax.Name(name=name) | syntax.Attribute(name=name)):
+            found = _of_annotation(annotation.index) if name != "Literal" else None
+            return found if name == "Optional" or found in CODES else None
+    return None
+
+
+def mark(value: Value, meaning: Meaning | None) -> Value:
+    """Record what a value means, or what the ints in a container do."""
+    if meaning is not None:  # by name, since attributes are pickled
+        marks = value.node.attributes.setdefault("_meanings", {})
+        marks[value.node.outputs.index(value)] = meaning.name
+    return value
+
+
+def meanings(subject: Value | Place) -> set[Meaning]:
+    """All that a value may mean, on one path or another."""
+    start = subject if isinstance(subject, Place) else Place(subject)
+    return set(itertools.islice(_each(start, frozenset()), _MOST_ORIGINS))
+
+
+def is_code(value: Value) -> bool:
+    """Whether an int stands for a dtype, a layout or a memory format."""
+    return types.without_none(value.type) is types.INT and not CODES.isdisjoint(meanings(value))
+
+
+def is_number(value: Value) -> bool:
+    """Whether it is surely a number, and no such code."""
+    return (
+        value.type in types.NUMBERS
+        and bool(value.node.operator)
+        and meanings(value) == {Meaning.PLAIN}
+    )
+
+
+def holds_codes(value: Value) -> bool:
+    """Whether it is such an int, or a list or tuple of ints with one among them."""
+    are_ints = set(value.type.parts) == {types.INT} and not isinstance(value.type, types.UnionType)
+    return not CODES.isdisjoint(meanings(Place(value).item())) if are_ints else is_code(value)
+
+
+def code_in(argument: Argument) -> Meaning | None:
+    """The kind of code that an operator's argument or result is, if it is one."""
+    by_name = Meaning.DTYPE if argument.name.endswith("dtype") else None
+    return _IN_SCHEMAS.get(argument.type_text.removesuffix("?"), by_name)
+
+
+def _each(start: Place, visited: frozenset[Node]) -> Iterator[Meaning]:
+    for place in origins(start):
+        value, node = place.value, place.value.node
+        marked = node.attributes.get("_meanings", {}).get(node.outputs.index(value))
+        if marked and (_is_int(place) if Meaning[marked] in CODES else not place.path):
+            yield Meaning[marked]
+        elif node in visited:
+            continue
+        elif sources := _sources(place):
+            for source in sources:
+                yield from _each(source, visited | {node})
+        else:
+            yield Meaning.UNKNOWN if place.path else _of_maker(value)
+
+
+def _is_int(place: Place) -> bool:
+    return bool(place.path) or types.without_none(place.value.type) is types.INT
+
+
+def _sources(place: Place) -> list[Place]:
+    """What a value takes its meaning from: a slice from the whole, a field from `__init__`."""
+    node, owner = place.value.node, place.value.node.inputs[:1]
+    if node.kind == "prim::GetAttr" and isinstance(owner[0].type, types.ClassType):
+        init = owner[0].type.methods.get("__init__")
+        return [
+            Place(each.inputs[1], place.path)
+            for each in (init.graph.walk() if init and init.is_compiled else ())
+            if each.kind == "prim::SetAttr" and each.attributes["name"] == node.attributes["name"]
+        ]
+    is_part = node.kind == "aten::slice" and isinstance(place.value.type, types.ListType)
+    return [place._replace(value=owner[0])] if is_part else []
+
+
+def _of_maker(value: Value) -> Meaning:
+    node = value.node
+    if node.kind == "prim::dtype":
+        return Meaning.DTYPE
+    if node.attributes.get(WAS_A_TUPLE):
+        return Meaning.TUPLE
+    if node.operator is None:
+        is_literal = node.kind == "prim::Constant" or node.kind.endswith(("Construct", "tolist"))
+        return Meaning.PLAIN if is_literal else Meaning.UNKNOWN
+    returns = node.operator.schema.returns
+    if len(returns) == 1 and (code := code_in(returns[0])):
+        return code
+    if not isinstance(value.type, types.ListType):
+        return Meaning.PLAIN
+    if node.kind in _SIZES:
+        return Meaning.SIZE
+    if node.kind in REPEATING:
+        return Meaning.TUPLE
+    # Where PyTorch's schemas give a list of sizes or of tensors, its functions give a tuple.
+    takes_a_tensor = any(isinstance(each.type, types.TensorType) for each in node.inputs)
+    is_generic = any(isinstance(each, types.TypeVariable) for each in returns[0].type.walk())
+    gives_tensors = returns[0].type == types.ListType(types.TENSOR)
+    is_of_tensors = (takes_a_tensor or gives_tensors) and not is_generic
+    return Meaning.TUPLE if is_of_tensors and node.kind.startswith("aten::") else Meaning.PLAIN

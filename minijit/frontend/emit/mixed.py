@@ -1,0 +1,59 @@
+"""Values that are a number on one path and a tensor on another, such as a total that starts at 0.
+
+What is done with one is emitted once for each. `passes/numbers.py` makes that fast.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import CompileError
+from minijit.frontend.emit import conditions, flow
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.ir import Value
+from minijit.matching.conversions import is_number_or_tensor
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+def unify(first: Type, second: Type) -> Type | None:
+    """The type of what is one or the other, under which each stays the kind of value that it is."""
+    if found := types.unify(first, second):
+        return found
+    members = [*types.members(first), *types.members(second)]
+    if not is_number_or_tensor(types.without_none(types.union(members))):
+        return None
+    numbers = {each for each in members if each in types.NUMBERS}
+    return types.erase(types.union([*members, *[types.NUMBER] * (len(numbers) > 1)]))
+
+
+def on_each_side(
+    e: Emitter, values: Sequence[Value], emit: Callable[..., SugaredValue]
+) -> SugaredValue:
+    """Give `emit` the values, with each that may be a number or a tensor as the one that it is."""
+    either = next((each for each in values if is_number_or_tensor(each.type)), None)
+    if either is None:
+        return emit(*(_as_number(e, each) for each in values))
+
+    def narrowed() -> SugaredValue:
+        return on_each_side(e, [e.narrow(v) if v is either else v for v in values], emit)
+
+    def as_number() -> SugaredValue:
+        try:
+            return narrowed()
+        except CompileError as error:  # only a tensor will do, as Python would find out too
+            e.fail(error.message, "builtins.TypeError")
+
+    is_tensor = conditions.is_instance(e, either, [types.TENSOR])
+    return flow.choose(e, is_tensor, narrowed, as_number).load(e, e.span)
+
+
+def _as_number(e: Emitter, value: Value) -> Value:
+    """A `Union[int, float]` is a number."""
+    is_union = isinstance(value.type, types.UnionType)
+    is_number = is_union and types.is_subtype(value.type, types.NUMBER)
+    return e.cast(value, types.NUMBER) if is_number else value

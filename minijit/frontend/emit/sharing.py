@@ -1,0 +1,127 @@
+"""Who else can reach a tensor. An ndarray cannot change its shape or its memory, so a script can
+do that only to a tensor whose every holder it can give a new one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.analysis.effects import gives_existing_memory, gives_new_tensors
+from minijit.frontend.emit.origins import ADDING, Place, trace
+from minijit.frontend.sugar import first_class
+from minijit.frontend.sugar.base import Group, SugaredValue, Table
+from minijit.ir import Node, Value
+from minijit.ir.function import callee
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter, Key
+
+_GATHERING = ("prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruct")
+_CALLS = ("prim::CallFunction", "prim::CallMethod")
+
+
+def identity(value: Value) -> Value:
+    """The value that first stood for the same ndarray: `x.add_(1)` is `x`."""
+    while _passes_on(value.node):
+        value = value.node.inputs[0]
+    return value
+
+
+def _passes_on(node: Node) -> bool:
+    operator = node.operator if node.inputs and len(node.outputs) == 1 else None
+    is_same = operator and not operator.reshapes and operator.schema.arguments[0].is_written
+    return bool(is_same) or node.kind == "prim::unchecked_cast"
+
+
+def names(e: Emitter, tensor: Value) -> list[Key]:
+    """The variables that surely hold it."""
+    same = identity(tensor)
+    return [
+        key
+        for key, held in e.state.variables.items()
+        if isinstance(held, first_class.Variable) and identity(held.value) is same
+    ]
+
+
+def held_tensors(e: Emitter) -> Iterator[tuple[Value, bool]]:
+    """Each tensor that a variable has, and whether it is that variable's whole value."""
+    for held in list(e.state.variables.values()):
+        for value in _values(held):
+            if types.TENSOR in types.members(types.erase(value.type)):
+                yield value, isinstance(held, first_class.Variable)
+
+
+def _values(held: SugaredValue) -> Iterator[Value]:
+    if isinstance(held, first_class.Variable | first_class.GraphValue):
+        yield held.value
+    elif isinstance(held, Group | Table):
+        for each in held.items if isinstance(held, Group) else held.entries.values():
+            yield from _values(each)
+
+
+def history(tensor: Value, through_views: bool = False) -> dict[Place, bool]:
+    """Each place where the tensor, or its memory, may have been, and whether it was made there."""
+    found: dict[Place, bool] = {}
+    pending = [Place(tensor)]
+    while pending:
+        for place, is_origin in trace(pending.pop()):
+            node = place.value.node
+            # `to`, `contiguous` and their kin give the very tensor when there is nothing to do.
+            is_view = gives_existing_memory(node) or node.kind == "aten::reshape" or place.path
+            goes_on = is_origin and is_derived(node) and (through_views or not is_view)
+            if goes_on and place not in found:
+                pending.append(Place(node.inputs[0], (), place.calls))
+            found[place] = is_origin and not goes_on
+    return found
+
+
+def is_derived(node: Node) -> bool:
+    """Whether it is an operator whose results may be its first input, or views of that."""
+    takes_tensor = bool(node.inputs) and isinstance(node.inputs[0].type, types.TensorType)
+    return takes_tensor and node.operator is not None and not gives_new_tensors(node)
+
+
+def is_shared(e: Emitter, tensor: Value) -> bool:
+    """Whether anything may hold it, apart from the variables that surely do."""
+    places = history(tensor)
+    for place, is_origin in places.items():
+        node = place.value.node
+        # An archive's callee may not have been compiled yet.
+        is_trusted = node.kind in _CALLS and e.scope.definition.is_lenient
+        is_own = gives_new_tensors(node) or is_derived(node) or is_trusted
+        if is_origin and not is_own and place.value.type is not types.NONE:
+            return True
+    own = identity(tensor)
+    for value, is_whole in held_tensors(e):
+        is_other = not (is_whole and identity(value) is own)
+        if is_other and not places.keys().isdisjoint(history(value)):
+            return True
+    return is_stored(tensor)
+
+
+def is_stored(tensor: Value) -> bool:
+    """Whether it may have been put in a container or an attribute that is still there."""
+    return any(
+        bool(place.value.name) if place.path else _is_kept(place.value, set())
+        for place in history(tensor)
+    )
+
+
+def _is_kept(value: Value, seen: set[Value]) -> bool:
+    if value in seen:
+        return False
+    seen.add(value)
+    for user, position in value.uses:
+        if user.kind == "prim::SetAttr" or (user.kind in ADDING and position):
+            return True
+        if user.kind in _GATHERING and (user.output.name or _is_kept(user.output, seen)):
+            return True
+        if not position and _passes_on(user) and _is_kept(user.output, seen):
+            return True
+        if (function := callee(user)) and function.is_compiled:
+            parameter = function.graph.inputs[position - (user.kind == "prim::CallFunction")]
+            if _is_kept(parameter, seen):
+                return True
+    return False
