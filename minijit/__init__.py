@@ -7,7 +7,9 @@ import numpy as _np
 
 from minijit.api.archives import load, save
 from minijit.api.explanation import explain
+from minijit.api.functions import ScriptFunction
 from minijit.api.graphs import from_graph
+from minijit.api.modules import ScriptModule
 from minijit.api.profiling import profile
 from minijit.api.scripting import CompilationUnit, script
 from minijit.diagnostics import ArchiveError, CompileError, Error, ExecutionError
@@ -33,6 +35,8 @@ __all__ = [
     "CompileError",
     "Error",
     "ExecutionError",
+    "ScriptFunction",
+    "ScriptModule",
     "Tensor",
     "annotate",
     "explain",

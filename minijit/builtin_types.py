@@ -56,21 +56,34 @@ def difference_from_builtin(value: Any) -> str | None:
     cls = type(value)
     if cls in _BUILTINS or isinstance(value, enum.Enum) or (base := builtin_base(cls)) is None:
         return None
-    for each in cls.__mro__:
-        if each in base.__mro__ or _is_known(each):
-            continue
-        for name in vars(each):
-            if _replaces(name, base) and not _is_of_named_tuple(each, name):
-                return f"`{each.__name__}` has its own `{name}`"
+    for name, home in replaced_names(cls).items():
+        return f"`{home.__name__}` has its own `{name}`"
     for name in getattr(value, "__dict__", ()):
         if isinstance(name, str) and callable(getattr(base, name, None)):
             return f"this `{cls.__name__}` has an attribute that hides the method `{name}`"
     return None
 
 
+def replaced_names(cls: type) -> dict[str, type]:
+    """What a class defines anew of its builtin base's behaviour, and in which of its bases."""
+    base = builtin_base(cls) or object
+    return {
+        name: each
+        for each in reversed(cls.__mro__)
+        if each not in base.__mro__ and not _is_known(each)
+        for name in vars(each)
+        if _replaces(name, base) and not _is_of_named_tuple(each, name)
+    }
+
+
 def _is_known(cls: type) -> bool:
     is_numpy_scalar = cls.__module__ == "numpy" and issubclass(cls, np.generic)
-    return is_numpy_scalar or f"{cls.__module__}.{cls.__qualname__}" in _KNOWN_CLASSES
+    is_view_of_attribute = cls.__module__ == "minijit.api.attributes"
+    return (
+        is_numpy_scalar
+        or is_view_of_attribute
+        or f"{cls.__module__}.{cls.__qualname__}" in _KNOWN_CLASSES
+    )
 
 
 def _replaces(name: str, base: type) -> bool:

@@ -12,9 +12,10 @@ import functools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
+from typing_extensions import TypeVar
 
 if TYPE_CHECKING:
     from minijit.types import ClassType
@@ -63,15 +64,16 @@ class Device:
 
 
 CPU = Device("cpu")
+Result = TypeVar("Result", default=Any)
 
 
 @dataclass(frozen=True, eq=False)
-class Future:
+class Future(Generic[Result]):
     """What `fork` gives. The call has already run."""
 
-    result: Any
+    result: Result
 
-    def wait(self) -> Any:
+    def wait(self) -> Result:
         return self.result
 
 

@@ -212,6 +212,8 @@ class Definition:
             function.declare(schema)
             tidy(graph)
             global_writes.check(function, graph, e.global_copies)
+            if self.schema is None:
+                global_writes.check_defaults(graph, schema.arguments)
             return graph
 
     def _emit(self, e: Emitter, graph: Graph, schema: Schema) -> Type:

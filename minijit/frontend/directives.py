@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import typing
 from collections.abc import Callable
+from types import NoneType, UnionType
 from typing import Any, TypeVar, overload
 
+from minijit.diagnostics import CompileError
 from minijit.values import Future
 
 F = TypeVar("F")
@@ -52,9 +55,38 @@ def inline(function: F, /) -> F:
     return _marked(function, "inline")
 
 
+def interface(cls: F, /) -> F:
+    """Make a class stand for any class that has its methods. Their bodies are not compiled."""
+    if not isinstance(cls, type):
+        raise CompileError(f"`interface` takes a class, not `{type(cls).__name__}`")
+    setattr(cls, _MARK, "interface")
+    return cls
+
+
+def is_interface(cls: type) -> bool:
+    return vars(cls).get(_MARK) == "interface" or "__torch_script_interface__" in vars(cls)
+
+
 def annotate(the_type: Any, the_value: F) -> F:
     """Tell the compiler the type of a value, such as an empty list."""
     return the_value
+
+
+def is_of_type(obj: Any, target_type: Any) -> bool:
+    """`isinstance` that also takes types such as `list[int]`, and then looks at every item."""
+    origin, parts = typing.get_origin(target_type), typing.get_args(target_type)
+    if origin in (typing.Union, UnionType) or isinstance(target_type, tuple):
+        return any(is_of_type(obj, each) for each in parts or target_type)
+    if origin is None:
+        return target_type is Any or isinstance(obj, target_type or NoneType)
+    if not isinstance(obj, origin) or not parts:
+        return isinstance(obj, origin)
+    if isinstance(obj, dict):
+        return all(all(map(is_of_type, pair, parts)) for pair in obj.items())
+    if origin is tuple and parts[-1] is not ...:
+        return len(obj) == len(parts) and all(map(is_of_type, obj, parts))
+    items = [obj.wait()] if isinstance(obj, Future) else obj
+    return all(is_of_type(each, parts[0]) for each in items)
 
 
 def is_scripting() -> bool:

@@ -12,10 +12,10 @@ from minijit.diagnostics import CompileError, Source, Span
 from minijit.frontend import definitions
 from minijit.frontend.classes import script_class
 from minijit.frontend.emit.emitter import UndefinedNameError
-from minijit.frontend.names import python, python_classes, python_objects
+from minijit.frontend.names import python, python_classes, python_objects, wrappers
 from minijit.frontend.names.resolver import FirstOf, Resolver
 from minijit.frontend.parsing import live, syntax
-from minijit.frontend.sugar import callables, class_values, functions, objects
+from minijit.frontend.sugar import class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 
 _Kinds = inspect.Parameter
@@ -25,6 +25,10 @@ def compile_function(
     function: Any, resolver: Resolver | None, caller: FrameType | None
 ) -> functions.SourceFunction:
     """`resolver` is asked before the function's own scope. `caller` may be where it was defined."""
+    if wrappers.is_cache(function):
+        source = compile_function(function.__wrapped__, resolver, caller)
+        wrappers.Cached(source).check(source.function, source.definition.syntax.span)
+        return source
     inner, cache = python.unwrapped(function), python.PythonResolver({})
     extra: dict[str, Any] = {}
     source = python.source_function(function, cache, extra)
@@ -36,8 +40,7 @@ def compile_function(
         extra[inner.__name__] = source
     definition = source.definition
     if hasattr(inner, "__wrapped__") and definition.is_generic:
-        wrapped = python.source_function(inspect.unwrap(inner), cache)
-        definition = _through_wrapper(wrapped, callables.Decorated(source, wrapped))
+        definition = _through_wrappers(source, _layers(inner, cache))
         source = functions.SourceFunction(source.qualified_name, lambda: definition)
     if resolver is not None:
         definition.resolver = FirstOf(resolver, definition.resolver)
@@ -61,11 +64,58 @@ class _Wrapper(Resolver):
         return self.wrapper if name == "<wrapper>" else None
 
 
-def _through_wrapper(
-    wrapped: functions.SourceFunction, wrapper: SugaredValue
+def _layers(outer: Any, resolver: Resolver) -> list[definitions.Definition]:
+    """A wrapper, the wrappers inside it, and last the function that they all stand for."""
+    found = []
+    while outer is not None:
+        outer = python.unwrapped(outer.__wrapped__ if wrappers.is_cache(outer) else outer)
+        found.append(python.source_function(outer, resolver).definition)
+        outer = getattr(outer, "__wrapped__", None)
+    return found
+
+
+def _only_passes_on(wrapper: syntax.Function) -> bool:
+    """Whether it cannot tell an argument by position from one by name, or from a default."""
+    stars = {each.name for each in wrapper.parameters if functions.is_star(each.kind)}
+    nodes = list(syntax.walk(wrapper.body))
+    passed: set[syntax.Syntax] = set()
+    for call in (each for each in nodes if isinstance(each, syntax.Call)):
+        if getattr(call.callee, "name", "") != "print":
+            passed |= {each.value for each in call.args if isinstance(each, syntax.Starred)}
+        passed |= {each.value for each in call.keywords if each.name is None}
+    used = (each for each in nodes if isinstance(each, syntax.Name) and each.name in stars)
+    return all(each in passed for each in used)
+
+
+def _parameters(layers: list[definitions.Definition]) -> list[syntax.Parameter]:
+    """Those of the innermost function. The wrappers get each by position, and its default too."""
+    *outer, own = (each.syntax for each in layers)
+    names, are_blind = {each.name for each in own.parameters}, all(map(_only_passes_on, outer))
+    their_defaults = (each for wrapper in outer for each in wrapper.parameters if each.default)
+    hides_a_default = any(
+        p.kind is not _Kinds.KEYWORD_ONLY or p.name in names for p in their_defaults
+    )
+    if any(each.default for each in own.parameters) and (hides_a_default or not are_blind):
+        raise CompileError(
+            f"the decorator of `{own.name}` can tell whether an argument was left to its default",
+            outer[0].span,
+            help=f"script a function that calls `{own.name}`",
+        )
+    if are_blind:
+        return own.parameters
+    return [
+        dataclasses.replace(each, kind=_Kinds.POSITIONAL_ONLY)
+        if each.kind is _Kinds.POSITIONAL_OR_KEYWORD
+        else each
+        for each in own.parameters
+    ]
+
+
+def _through_wrappers(
+    wrapper: SugaredValue, layers: list[definitions.Definition]
 ) -> definitions.Definition:
     """A decorator's `wrapper(*args, **kwargs)` takes what the function inside it takes."""
-    own = wrapped.definition
+    own = layers[-1]
     at = own.syntax.span
     call = syntax.Call(at, syntax.Name(at, "<wrapper>"), [], [])
     for each in own.syntax.parameters:
@@ -78,7 +128,8 @@ def _through_wrapper(
             call.args.append(
                 syntax.Starred(at, value) if each.kind is _Kinds.VAR_POSITIONAL else value
             )
-    node = dataclasses.replace(own.syntax, returns=None, body=[syntax.Jump(at, "return", call)])
+    body: list[syntax.Syntax] = [syntax.Jump(at, "return", call)]
+    node = dataclasses.replace(own.syntax, parameters=_parameters(layers), returns=None, body=body)
     return dataclasses.replace(own, syntax=node, resolver=FirstOf(_Wrapper(wrapper), own.resolver))
 
 
@@ -106,4 +157,4 @@ def compile_class(cls: type) -> None:
 
 
 def is_function(obj: Any) -> bool:
-    return isinstance(python.unwrapped(obj), FunctionType)
+    return type(python.unwrapped(obj)) is FunctionType or wrappers.is_cache(obj)

@@ -17,6 +17,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.ir import Function, Graph, Node, Value
 from minijit.ir.function import callee
+from minijit.schemas import Argument
 from minijit.types import Type
 
 Step: TypeAlias = str | int | None  # a field, a position in a tuple, or any item
@@ -27,6 +28,8 @@ _NOWHERE: Paths = frozenset()
 _ITSELF: Paths = frozenset({()})
 _LONGEST_PATH = 6  # an object may hold others of its class
 _CHANGEABLE = types.ListType | types.DictType | types.SetType | types.ClassType
+_IDENTITY = ("aten::__is__", "aten::__isnot__", "prim::id")
+_SEARCHES = ("__contains__", "index", "count", "remove", "eq", "ne", "compare_eq", "compare_ne")
 _CALLS = ("prim::CallFunction", "prim::CallMethod")
 
 
@@ -62,6 +65,21 @@ def check(function: Function, graph: Graph, copies: Collection[Value]) -> None:
         for given in pending:
             calls[graph, given] = _Flow(graph, (), calls).run(given)
     _awaited.pop(function, None)
+
+
+def check_defaults(graph: Graph, arguments: Sequence[Argument]) -> None:
+    """In Python all calls share a default. Here each gets a copy, so it must not be written to."""
+    for value, argument in zip(graph.inputs, arguments):
+        holds_changeable = any(isinstance(part, _CHANGEABLE) for part in value.type.walk())
+        if holds_changeable and argument.has_default and argument.default is not None:
+            try:
+                _Flow(graph, [value], {}).run(())
+            except CompileError as error:
+                error.message = (
+                    f"the default of `{argument.name}` cannot be changed: each call has a copy"
+                )
+                error.help = "default to None, and make the value in the function"
+                raise
 
 
 def _inside(paths: Paths, step: Step) -> Paths:
@@ -110,6 +128,17 @@ def _fetched(value: Value) -> tuple[Value, Step] | None:
         case "prim::TupleIndex" | "prim::ListUnpack" | "aten::__getitem__":
             return node.inputs[0], ITEM
     return None
+
+
+def _asks_identity(node: Node, value: Value) -> bool:
+    if node.kind in _IDENTITY:
+        return not any(
+            each.type is types.NONE or (each.is_constant and each.constant is None)
+            for each in node.inputs
+        )
+    classes = [each for each in value.type.walk() if isinstance(each, types.ClassType)]
+    is_by_identity = any(each.method("__eq__") is None for each in classes)
+    return is_by_identity and node.kind.partition("::")[2] in _SEARCHES
 
 
 def _callees(call: Node) -> list[Function]:
@@ -185,6 +214,9 @@ class _Flow:
 
     def visit_operator(self, node: Node) -> None:
         assert node.operator is not None
+        if any(() in self.paths[each] and _asks_identity(node, each) for each in node.inputs):
+            message = "a script has a copy of a global, so cannot tell which object it is"
+            raise CompileError(message, node.span, help="compare what it holds")
         schema, variables = node.operator.schema, defaultdict[Type, Paths](frozenset)
         for argument, value in zip(schema.arguments, node.inputs):
             _bind(argument.type, self.paths[value], variables)

@@ -48,7 +48,7 @@ class Extended(Base):
 class Broken:
     hook = object()
 
-    @property
+    @functools.cached_property
     def size(self):
         raise ValueError("not yet")
 

@@ -1,10 +1,8 @@
 """`script` and `CompilationUnit`, and how Python and a script meet."""
 
 import doctest
-import functools
 import inspect
 import linecache
-import time
 from dataclasses import dataclass
 from typing import Optional
 
@@ -164,25 +162,6 @@ def test_fork_and_wait(backend):
         return [minijit.wait(each) for each in futures], minijit.fork(torch.neg, x).wait()
 
     assert_same(minijit.script(both)(X, 2), ([X * 0 + 2, X + 2], -X))
-
-
-def test_a_decorator_that_does_not_compile_is_left_out_with_a_warning():
-    def timed(function):
-        @functools.wraps(function)
-        def wrapper(*args):
-            print(time.time())
-            return function(*args)
-
-        return wrapper
-
-    with pytest.warns(UserWarning, match="the decorator of `double` is left out"):
-
-        @minijit.script
-        @timed
-        def double(n: int):
-            return n * 2
-
-    assert double(2) == 4
 
 
 def test_a_function_from_a_notebook_cell():

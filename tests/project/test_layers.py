@@ -10,8 +10,8 @@ import minijit
 
 PACKAGE = Path(minijit.__file__).parent
 LAYERS = [
-    *("locks", "limits", "diagnostics", "dtypes", "builtin_types", "values", "types"),
-    *("schemas", "registry"),
+    *("locks", "diagnostics", "stack", "limits", "dtypes", "builtin_types", "values", "types"),
+    *("instances", "schemas", "registry"),
     *("operators", "ir", "matching", "analysis", "passes", "frontend", "executors", "archive"),
     *("api", "extend", "__init__", "torch", "cli", "__main__"),
 ]

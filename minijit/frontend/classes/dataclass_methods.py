@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from minijit import types
-from minijit.diagnostics import Span
+from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
 from minijit.frontend.classes import script_class
 from minijit.frontend.names.resolver import Resolver
@@ -19,7 +20,8 @@ from minijit.types import Type
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
-_ORDERINGS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_ORDERINGS = ("lt", "le", "gt", "ge")
+_LEFT_OUT = types.TupleType(())  # the default of a field with a factory, if None is a value of it
 _COMPARISON = """\
 def __{name}__(self, other: __root):
     if isinstance(other, __own) and self.__class_name__() == other.__class_name__():
@@ -36,6 +38,8 @@ class Field(NamedTuple):
     repr: bool = True
     compare: bool = True
     kw_only: bool = False
+    hash: bool | None = None  # None is as `compare`
+    passed_type: Callable[[], Type | None] | None = None  # of an `InitVar`, which is not kept
 
 
 class _Names(Resolver):
@@ -47,6 +51,10 @@ class _Names(Resolver):
     def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
         if name == "__static_class":
             return callables.Builtin(name, lambda e, x: e.literal(str(x.as_value(e, at).type)))
+        if name == "__class_shown":
+            return callables.Builtin(name, lambda e, x: e.literal(x.as_value(e, at).type.python))
+        if name == "__ordered":
+            return callables.Builtin(name, _ordered)
         kind, _, number = name.rpartition("_")
         field = self.fields[int(number)] if kind == "__default" else None
         return field and (field.default or field.factory)
@@ -54,25 +62,48 @@ class _Names(Resolver):
     def resolve_type(self, name: str, at: Span) -> Type | None:
         kind, _, number = name.rpartition("_")
         if kind != "__type":
-            return {"__own": self.owner.type, "__root": self.owner.lineage[-1].type}.get(name)
+            known = {"__own": self.owner.type, "__root": self.owner.lineage[-1].type}
+            return {**known, "__left_out": _LEFT_OUT}.get(name)
         field = self.fields[int(number)]
-        type = self.owner.type.attributes[field.name]
-        return types.optional(type) if field.factory else type
+        type = field.passed_type() if field.passed_type else self.owner.type.attributes[field.name]
+        if type is None or not field.factory:
+            return type
+        if types.is_subtype(types.NONE, type) and types.is_subtype(_LEFT_OUT, type):
+            message = f"`{field.name}` may hold anything, so cannot have a `default_factory`"
+            raise CompileError(message, at, help="annotate it with a narrower type")
+        return types.union((type, _LEFT_OUT if _may_be_none(self.owner, field) else types.NONE))
 
 
-def _initialiser(fields: Sequence[Field], has_post_init: bool) -> str:
+def _may_be_none(owner: script_class.ScriptClass, field: Field) -> bool:
+    return types.is_subtype(types.NONE, owner.type.attributes[field.name])
+
+
+def _ordered(
+    e: Emitter, name: SugaredValue, left: SugaredValue, right: SugaredValue
+) -> SugaredValue:
+    """Compare two tuples of fields. One that has no order matters only where those before tie."""
+    chosen = e.constant_of(name, "the comparison", e.span)
+    first, second = left.as_value(e, e.span), right.as_value(e, e.span)
+    objects.compile_methods(first.type, ("__eq__", "__lt__", "__gt__"), e.span)
+    return e.wrap(e.op(f"py::compare_{chosen}", first, second))
+
+
+def _initialiser(owner: script_class.ScriptClass, fields: Sequence[Field]) -> str:
     parameters: dict[bool, list[str]] = {False: ["self"], True: ["*"]}
     body = []
     for number, each in enumerate(fields):
-        default = f"__default_{number}" + "()" * bool(each.factory)
-        given = each.name
+        name, default = each.name, f"__default_{number}" + "()" * bool(each.factory)
+        shown, given = f" = {default}" * bool(each.default), name
+        if each.factory and _may_be_none(owner, each):
+            shown, given = " = ()", f"{default} if isinstance({name}, __left_out) else {name}"
+        elif each.factory:
+            shown, given = " = None", f"{default} if {name} is None else {name}"
         if each.init:
-            shown = " = None" if each.factory else f" = {default}" * bool(each.default)
-            parameters[each.kw_only].append(f"{each.name}: __type_{number}{shown}")
-            given = f"{default} if {given} is None else {given}" if each.factory else given
-        if each.init or each.default or each.factory:
-            body.append(f"self.{each.name} = {given if each.init else default}")
-    body += ["self.__post_init__()"] * has_post_init
+            parameters[each.kw_only].append(f"{name}: __type_{number}{shown}")
+        if not each.passed_type and (each.init or each.default or each.factory):
+            body.append(f"self.{name} = {given if each.init else default}")
+    if owner.source("__post_init__") is not None:
+        body.append(f"self.__post_init__({', '.join(f.name for f in fields if f.passed_type)})")
     listed = parameters[False] + (parameters[True] if parameters[True][1:] else [])
     return f"def __init__({', '.join(listed)}):\n    " + "\n    ".join(body or ["pass"])
 
@@ -84,38 +115,61 @@ def replace(e: Emitter, record: SugaredValue, /, **changes: SugaredValue) -> Sug
         raise record.refuse("is not a dataclass", e.span)
     if not owner.type.is_final:
         raise record.refuse("has subclasses, so it is not known which class to make", e.span)
-    names = [each.name for each in owner.outline.record_fields.values() if each.init]
+    fields = owner.outline.record_fields.values()
+    names = [each.name for each in fields if each.init and not each.passed_type]
     kept = {name: record.attr(e, name, e.span) for name in names if name not in changes}
     return class_values.ClassValue(owner.type).call(e, (), kept | changes, e.span)
 
 
-def add_methods(
-    owner: script_class.ScriptClass, fields: Sequence[Field], options: Mapping[str, bool]
-) -> None:
-    """`options` are those of the decorator. A method that the class has itself is left alone."""
-    compared = "".join(f"{{0}}.{each.name}, " for each in fields if each.compare)
-    shown = ", ".join(f"{each.name}={{self.{each.name}!r}}" for each in fields if each.repr)
-    texts = {}
-    if options.get("init", True):
-        texts["__init__"] = _initialiser(fields, owner.source("__post_init__") is not None)
-    if options.get("repr", True):
-        texts["__repr__"] = f"def __repr__(self):\n    return f'{owner.type.python}({shown})'"
-    symbols = {"eq": "=="} if options.get("eq", True) else {}
-    for name, symbol in (symbols | (_ORDERINGS if options.get("order") else {})).items():
-        test = f"({compared.format('self')}) {symbol} ({compared.format('other')})"
-        otherwise = "return False" if name == "eq" else "raise TypeError('their classes differ')"
-        texts[f"__{name}__"] = _COMPARISON.format(name=name, test=test, otherwise=otherwise)
-        texts["__class_name__"] = "def __class_name__(self):\n    return __static_class(self)"
-    if symbols and options.get("frozen"):
-        texts["__hash__"] = f"def __hash__(self):\n    return hash(({compared.format('self')}))"
-    owner.outline.record_fields = {each.name: each for each in fields}
-    owner.outline.is_frozen = options.get("frozen", False)
+def generated_by(options: Mapping[str, bool]) -> set[str]:
+    """The methods that the decorator writes when it is given these options."""
+    on = {"init": True, "repr": True, "eq": True, **options}
+    names = [name for name in ("init", "repr", "eq") if on[name]]
+    names += _ORDERINGS if on.get("order") else ()
+    names += ["hash"] if on.get("unsafe_hash") or (on["eq"] and on.get("frozen")) else []
+    names += ["setattr"] if on.get("frozen") else []
+    return {f"__{name}__" for name in names}
 
-    def read(text: str) -> definitions.Definition:
-        (node,) = PythonSource(f"<dataclass {owner.type.python}>", text).parse()
+
+def add_methods(
+    owner: script_class.ScriptClass, fields: Sequence[Field], generated: Collection[str]
+) -> None:
+    """`generated` names the methods to add. One that the class has itself is left alone."""
+    kept = [each for each in fields if not each.passed_type]
+
+    def listed(record: str, chosen: Callable[[Field], bool | None]) -> str:
+        return f"({''.join(f'{record}.{each.name}, ' for each in filter(chosen, kept))})"
+
+    def text(name: str) -> str:
+        own, other = (listed(each, lambda field: field.compare) for each in ("self", "other"))
+        match name.strip("_"):
+            case "init":
+                return _initialiser(owner, fields)
+            case "repr":
+                shown = ", ".join(f"{f.name}={{self.{f.name}!r}}" for f in kept if f.repr)
+                return f"def __repr__(self):\n    return f'{{__class_shown(self)}}({shown})'"
+            case "hash":
+                hashed = listed("self", lambda f: f.compare if f.hash is None else f.hash)
+                return f"def __hash__(self):\n    return hash({hashed})"
+            case "class_name":
+                return "def __class_name__(self):\n    return __static_class(self)"
+            case "eq":
+                test, otherwise = f"{own} == {other}", "return False"
+            case ordering:
+                test = f"__ordered('{ordering}', {own}, {other})"
+                otherwise = "raise TypeError('their classes differ')"
+        return _COMPARISON.format(name=name.strip("_"), test=test, otherwise=otherwise)
+
+    def read(name: str) -> definitions.Definition:
+        (node,) = PythonSource(f"<dataclass {owner.type.python}>", text(name)).parse()
         assert isinstance(node, syntax.Function)
         return definitions.Definition(node, _Names(owner, fields), home=owner)
 
-    for name, text in texts.items():
-        source = functions.SourceFunction(name, lambda text=text: read(text))  # type: ignore[misc]
+    owner.outline.record_fields = {each.name: each for each in fields}
+    owner.outline.is_frozen = "__setattr__" in generated
+    names = [f"__{each}__" for each in ("init", "repr", "eq", *_ORDERINGS, "hash")]
+    names = [each for each in names if each in generated]
+    names += ["__class_name__"] * ("__eq__" in names or "__lt__" in names)
+    for name in names:
+        source = functions.SourceFunction(name, functools.partial(read, name))
         owner.outline.methods.setdefault(name, source)

@@ -34,6 +34,10 @@ class Members(abc.ABC):
         """The `member` that an instance has, which may be that of a subclass."""
         return self.member(e, name, at)
 
+    def take_as_absent(self, e: Emitter, owner: Value, name: str, at: Span) -> None:
+        """Code is about to rely on an instance's not having a member. Refuse that if it may."""
+        return
+
     def descendants(self) -> list[ClassType]:
         """The subclasses at any depth, each after its base."""
         return []

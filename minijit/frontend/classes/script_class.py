@@ -9,13 +9,16 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from minijit import types
+from minijit.builtin_types import is_special
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes.members import Members
+from minijit.frontend.classes.special_methods import OF_CLASSES
 from minijit.frontend.emit import conditions, untyped
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, class_values, functions, objects
@@ -30,9 +33,6 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 
-_BYPASSED = {"__new__", "__setattr__", "__getattribute__"}  # by the nodes for objects and fields
-
-
 @dataclass
 class Outline:
     """What a class's own body holds, be it live Python or text."""
@@ -44,9 +44,19 @@ class Outline:
     methods: dict[str, functions.SourceFunction] = field(default_factory=dict)
     class_methods: dict[str, SugaredValue] = field(default_factory=dict)
     statics: Callable[[str, Span], SugaredValue | None] = lambda name, at: None
+    static_names: set[str] = field(default_factory=set)
     record_fields: Mapping[str, Field] = field(default_factory=dict)  # of a dataclass
     is_frozen: bool = False
     declare_subclasses: Callable[[], object] = lambda: None
+    kept: Any = None  # its reader's record of the Python class, which lives as long as this does
+
+    def kind_of(self, name: str) -> str | None:
+        """What the class's own body makes of a name."""
+        if name in self.methods:
+            return "method"
+        if f"__{name}_getter" in self.methods:
+            return "property"
+        return "static" if name in self.class_methods or name in self.static_names else None
 
 
 class _FieldTypeLearnt(Exception):
@@ -63,6 +73,7 @@ class ScriptClass(Members):
         self._setters: dict[str, Emitter] = {}  # the attempt at `__init__` that made each field
         self._is_open = False
         self._statics_read: set[str] = set()  # through a value that may be of a subclass
+        self._taken_as_absent: set[str] = set()  # likewise
 
     @property
     def lineage(self) -> list[ScriptClass]:
@@ -70,13 +81,15 @@ class ScriptClass(Members):
 
     def declare(self, at: Span) -> None:
         """Find the fields. Other code may already refer to the type while this runs."""
-        for name in sorted(_BYPASSED & self.outline.methods.keys()):
-            raise CompileError(
-                f"`{self.type.python}` has a `{name}`, which a script cannot run", at
-            )
+        for name in filter(is_special, self.outline.methods):
+            if name not in (*OF_CLASSES, "__class_name__"):
+                raise CompileError(
+                    f"`{self.type.python}` has a `{name}`, which a script cannot run", at
+                )
         base = self.outline.base
         read = (name for each in self.lineage for name in each._statics_read)
-        is_late = any(self._has_own_static(name, at) for name in read)
+        absent = (name for each in self.lineage for name in each._taken_as_absent)
+        is_late = any(map(self._has_own_static, read)) or any(map(self.outline.kind_of, absent))
         if base is not None and not base.type.is_sealed and not is_late:
             self.type.base = base.type
         while True:
@@ -89,18 +102,45 @@ class ScriptClass(Members):
             finally:
                 self._is_open = False
         self._guessed.clear()
+        if base is not None and not self._keeps_the_kinds_of(base):
+            self.type.base = None
         if self.type.base is not None:
             for name, method in list(self.type.base.methods.items()):
                 if method.is_compiled and name != "__init__":
                     self._check_override(self.type.base, name, at)
             self.type.base.subclasses.append(self.type)
 
+    def _kind_of(self, name: str) -> str | None:
+        kind = next(filter(None, (each.outline.kind_of(name) for each in self.lineage)), None)
+        return "field" if name in self.type.attributes and kind != "property" else kind
+
+    def _keeps_the_kinds_of(self, base: ScriptClass) -> bool:
+        """Code that takes the base would not see a field in place of its method, or the like."""
+        own = self.outline
+        getters = (
+            name[2:].removesuffix("_getter") for name in own.methods if name.endswith("_getter")
+        )
+        names = (
+            *self.type.attributes,
+            *own.methods,
+            *own.class_methods,
+            *own.static_names,
+            *getters,
+        )
+        return all(
+            base._kind_of(name) in (None, self._kind_of(name))
+            for name in names
+            if name != "__hash__"
+        )
+
     def _find_fields(self, at: Span) -> None:
         type, base = self.type, self.outline.base
         type.methods, self._guessed, self._setters = {}, set(), {}
-        type.attributes = dict(base.type.attributes) if base else {}
+        inherited = base.type.attributes.items() if base else ()
+        type.attributes = {name: each for name, each in inherited if not self._is_property(name)}
         for name, annotation in self.outline.fields.items():
-            if name not in type.attributes and (declared := annotation()):
+            is_new = name not in type.attributes and not self._is_property(name)
+            if is_new and (declared := annotation()):
                 type.attributes[name] = declared
         self._is_open = True
         objects.compile_methods(type, ["__init__"], at)
@@ -110,6 +150,9 @@ class ScriptClass(Members):
             with contextlib.suppress(CompileError):  # raised again if the method is ever called
                 if self._guessed and self._mentions_a_guess(name):
                     type.method(name).compile()
+
+    def _is_property(self, name: str) -> bool:
+        return self.source(f"__{name}_getter") is not None
 
     def _mentions_a_guess(self, name: str) -> bool:
         source = self.source(name)
@@ -149,8 +192,11 @@ class ScriptClass(Members):
             e.untyped[value] = untyped.Guess(retype, False)
 
     def source(self, name: str) -> functions.SourceFunction | None:
-        home = next((each for each in self.lineage if name in each.outline.methods), None)
-        return home.outline.methods[name] if home else None
+        """The nearest class that has the name at all hides those behind it."""
+        accessor = re.fullmatch(r"__(\w+)_[gs]etter", name)
+        written = accessor[1] if accessor else name
+        home = next((each for each in self.lineage if each.outline.kind_of(written)), self)
+        return home.outline.methods.get(name)
 
     def __call__(self, name: str) -> Function | None:
         source = self.source(name)
@@ -179,10 +225,10 @@ class ScriptClass(Members):
     def member(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
         return _static_member(e, self, self, name, at)
 
-    def _has_own_static(self, name: str, at: Span) -> bool:
+    def _has_own_static(self, name: str) -> bool:
         """A class method is each class's own, since it is given that class."""
         is_class_method = any(name in each.outline.class_methods for each in self.lineage)
-        return is_class_method or self.outline.statics(name, at) is not None
+        return is_class_method or name in self.outline.static_names
 
     def descendants(self) -> list[ClassType]:
         if not self._is_open:
@@ -195,14 +241,31 @@ class ScriptClass(Members):
             for type in (child.type, *child.descendants())
         ]
 
+    def take_as_absent(self, e: Emitter, owner: Value, name: str, at: Span) -> None:
+        if not is_special(name) and self.source("__getattr__"):
+            message = f"`{self.type.python}` has a `__getattr__`, which a script cannot run"
+            raise CompileError(message, at, label=f"it would be asked for `{name}`")
+        if not is_special(name):
+            self.type.compiled_in |= {name}
+        elif not self._is_own_self(e, owner):
+            for type in self.descendants():
+                if isinstance(type.define, ScriptClass) and type.define.source(name):
+                    message = f"`{type.python}` has a `{name}`, and `{self.type.python}` has none"
+                    raise CompileError(message, at, help="give the base one, to be overridden")
+            self._taken_as_absent.add(name)
+
+    def _is_own_self(self, e: Emitter, value: Value) -> bool:
+        """Whether it is the `self` of one of this class's methods, so not of a subclass."""
+        is_method = e.function in self.type.methods.values() and value.node.block.owner is None
+        return is_method and value in value.node.block.inputs[:1]
+
     def member_of(self, e: Emitter, owner: Value, name: str, at: Span) -> SugaredValue | None:
         own = self.member(e, name, at)
-        is_self = e.function in self.type.methods.values() and owner.node.block.owner is None
-        if own is None or (is_self and owner in owner.node.block.inputs[:1]):
+        if own is None or self._is_own_self(e, owner):
             return own
         options, position = [own], e.literal(0)
         for type in self.descendants():
-            if isinstance(heir := type.define, ScriptClass) and heir._has_own_static(name, at):
+            if isinstance(heir := type.define, ScriptClass) and heir._has_own_static(name):
                 test, number = conditions.is_instance(e, owner, [type]), e.literal(len(options))
                 position = e.choose(test, giving(number), giving(position))
                 options.append(heir.member(e, name, at) or own)

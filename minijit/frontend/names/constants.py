@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import enum
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minijit import dtypes, limits, types
+from minijit.builtin_types import difference_from_builtin
 from minijit.diagnostics import CompileError, ExecutionError, Span
 from minijit.frontend.emit import attempts, emitter, untyped
 from minijit.frontend.names import python_classes, pytorch
@@ -57,6 +59,8 @@ def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | No
     """
     if isinstance(obj, enum.Enum):
         return Constant(obj, python_classes.enum_type(type(obj), at))
+    if is_unlike_its_base(obj):
+        return None
     if isinstance(obj, np.generic):
         obj = obj.item()
     if obj is None or isinstance(obj, bool | Device):
@@ -75,9 +79,16 @@ def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | No
     return None
 
 
+def is_unlike_its_base(obj: Any) -> bool:
+    """A named tuple may be, since its script type keeps its class. Its attributes are not kept."""
+    if isinstance(obj, tuple) and hasattr(type(obj), "_fields"):
+        return bool(getattr(obj, "__dict__", None))
+    return difference_from_builtin(obj) is not None
+
+
 def _array(array: np.ndarray[Any, Any], at: Span) -> Constant:
     dtype = array.dtype.newbyteorder("=")
-    if dtype not in dtypes.BY_DTYPE or type(array).__name__ == "MaskedArray":
+    if dtype not in dtypes.BY_DTYPE:
         raise CompileError(
             f"a tensor cannot be a {type(array).__name__} of dtype {array.dtype}", at
         )
@@ -113,7 +124,17 @@ def _container(obj: Any, at: Span, within: tuple[int, ...]) -> Constant | None:
     if parts[-1] is types.FLOAT:
         values[-1] = list(map(float, values[-1]))
     whole = dict(zip(*values)) if kind == "dict" else set(values[0]) if kind == "set" else values[0]
-    return Constant(whole, untyped.DEFAULTS[kind].with_parts(tuple(filter(None, parts))))
+    made = _Ordered if isinstance(obj, collections.OrderedDict) else Constant
+    return made(whole, untyped.DEFAULTS[kind].with_parts(tuple(filter(None, parts))))
+
+
+class _Ordered(Constant):
+    """An `OrderedDict`. It is a dict, except that two of them are equal only in the same order."""
+
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        value = super().as_value(build, at)
+        build.learnt.facts[value, "is ordered"] = True
+        return value
 
 
 def _common(held: list[Type], ints_are_floats: bool) -> Type | None:

@@ -22,6 +22,15 @@ _KNOWN = (
 )
 
 
+def starred(node: syntax.Import) -> list[syntax.Import] | None:
+    """The imports that `from module import *` stands for, if the module is known."""
+    if node.module not in _KNOWN:
+        return None
+    own = vars(importlib.import_module(node.module))
+    names = own.get("__all__") or [each for each in own if not each.startswith("_")]
+    return [syntax.Import(node.span, name, node.module, name) for name in names]
+
+
 @dataclass(frozen=True)
 class Imported(SugaredValue):
     """What an import binds a name to. It is looked for when the name is read."""

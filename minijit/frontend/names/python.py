@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
+import dataclasses
 import functools
 import inspect
 import sys
@@ -17,12 +19,15 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
 from minijit.frontend.names import (
+    class_checks,
     constants,
     hints,
     language,
     python_classes,
     python_objects,
     pytorch,
+    signatures,
+    wrappers,
 )
 from minijit.frontend.names.live_annotations import annotations_of
 from minijit.frontend.names.resolver import Resolver
@@ -32,15 +37,11 @@ from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Function
 from minijit.types import Type
-from minijit.values import Instance
+from minijit.values import Future, Instance
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
-# A decorator of theirs changes nothing that a script can see, unless it is like `vmap`.
-_TRANSPARENT = ("torch", "functools", "contextlib", "typing_extensions", "warnings", "minijit")
-# Of the standard library's objects, these hold what is the user's.
-_OWN_PARTS = (functools.partial, dict, list, tuple)
 _NOTHING = object()
 
 
@@ -100,32 +101,70 @@ def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
         return python_objects.Alias(obj, resolver)
     if obj is np.ndarray or obj is type(None):
         return language.resolve("Tensor" if obj is np.ndarray else "NoneType") or SugaredValue()
-    module = getattr(obj, "__module__", None) or ""
-    name = getattr(obj, "_name", None) if module.startswith("typing") else None
-    name = name or getattr(obj, "__name__", "")
-    if found := language.in_library(module, str(name)):
+    if obj is Future or obj is directives.is_of_type:
+        return language.resolve("Future" if obj is Future else "isinstance") or SugaredValue()
+    if found := _of_library(obj):
         return found
-    if isinstance(obj, type) and issubclass(obj, Exception):
-        return exception_values.ExceptionClass(obj)
-    if isinstance(obj, np.ufunc) or (callable(obj) and module.partition(".")[0] == "numpy"):
-        return python_objects.NumpyFunction(name)
-    if module.partition(".")[0] in sys.stdlib_module_names and not isinstance(obj, _OWN_PARTS):
-        return python_objects.PythonObject(obj, resolver)
     if isinstance(obj, type):
-        return python_classes.sugar(obj, resolver, at)
-    if isinstance(obj, MethodType):
+        return _class(obj, resolver, at)
+    if type(obj) is MethodType and not is_pythons(obj.__func__):
         return callables.Partial(
             sugar(obj.__func__, resolver, at), [sugar(obj.__self__, resolver, at)], {}
         )
-    if isinstance(obj, functools.partial):
+    if type(obj) is functools.partial:
         given = [sugar(each, resolver, at) for each in obj.args]
         keywords = {keyword: sugar(each, resolver, at) for keyword, each in obj.keywords.items()}
         return callables.Partial(sugar(obj.func, resolver, at), given, keywords)
-    if isinstance(unwrapped(obj), FunctionType):
-        return _function(obj, resolver)
-    if isinstance(obj, list | tuple | dict):
+    if wrappers.is_cache(obj) and not is_pythons(obj) and not directives.directive_of(obj):
+        return wrappers.Cached(source_function(obj.__wrapped__, resolver))
+    if is_function(obj):
+        return source_function(obj, resolver)
+    if isinstance(obj, list | tuple | dict) and not constants.is_unlike_its_base(obj):
         return python_objects.Collection(obj, resolver)
     return python_objects.PythonObject(obj, resolver)
+
+
+def _of_library(obj: Any) -> SugaredValue | None:
+    """A function or class of Python's or numpy's. A wrapper may carry the name of one."""
+    if isinstance(obj, np.ufunc) or (callable(obj) and _is_written_in(obj, "numpy")):
+        return python_objects.NumpyFunction(getattr(obj, "__name__", ""))
+    named = obj if inspect.isroutine(obj) or isinstance(obj, type) else type(obj)
+    module = getattr(named, "__module__", None) or ""
+    name = getattr(obj, "_name", None) if module.startswith("typing") else None
+    name = str(name or getattr(named, "__name__", ""))
+    if vars(sys.modules.get(module, object)).get(name) is not obj:
+        return None
+    found = language.in_library(module, name)
+    if obj is collections.OrderedDict and isinstance(found, callables.Builtin):
+        return dataclasses.replace(found, name=name)
+    return found
+
+
+def _is_written_in(obj: Any, package: str) -> bool:
+    has_own_home = inspect.isroutine(obj) or isinstance(obj, type)
+    return wrappers.package_of(obj if has_own_home else type(obj)) == package
+
+
+def is_pythons(obj: Any) -> bool:
+    """Whether a function or class, and all that it wraps, is of the standard library."""
+    homes = wrappers.package_of(obj), str(getattr(obj, "__module__", "")).partition(".")[0]
+    return all(each in sys.stdlib_module_names for each in homes)
+
+
+def _class(cls: type, resolver: Resolver, at: Span) -> SugaredValue:
+    if issubclass(cls, Exception):
+        return exception_values.ExceptionClass(cls)
+    if is_pythons(cls):
+        return python_objects.PythonObject(cls, resolver)
+    return python_classes.sugar(cls, resolver, at)
+
+
+def is_function(obj: Any) -> bool:
+    """Whether `source_function` takes it."""
+    inner = unwrapped(obj)
+    if wrappers.is_cache(inner) and directives.directive_of(obj) == "ignore":
+        return True
+    return type(inner) is FunctionType and not is_pythons(inner)
 
 
 def _is_alias(obj: Any) -> bool:
@@ -133,19 +172,14 @@ def _is_alias(obj: Any) -> bool:
     return type(obj).__name__ == "TypeAliasType"
 
 
-def _function(obj: Any, resolver: Resolver) -> SugaredValue:
-    outer = source_function(obj, resolver)
-    if outer.directive or not hasattr(unwrapped(obj), "__wrapped__"):
-        return outer
-    return callables.Decorated(outer, source_function(inspect.unwrap(obj), resolver))
-
-
 def _ours(obj: Any) -> SugaredValue | None:
     """What minijit itself has made: an operator of the stand-in, or something compiled."""
+    if not _is_written_in(obj, "minijit"):  # `functools.wraps` copies the attributes
+        return None
     own = getattr(obj, "__dict__", {})
     if "__minijit_operator__" in own:
         return namespaces.BuiltinFunction(own["__minijit_operator__"])
-    if "__minijit_namespace__" in own and not isinstance(obj, ModuleType):
+    if "__minijit_namespace__" in own:
         return namespaces.BuiltinModule(*own["__minijit_namespace__"].split("::"))
     if isinstance(own.get("_instance"), Instance):
         return Constant(own["_instance"])
@@ -157,21 +191,12 @@ def _ours(obj: Any) -> SugaredValue | None:
 
 
 def unwrapped(function: Any) -> Any:
-    def is_users(wrapper: Any) -> bool:
-        module = getattr(wrapper, "__globals__", {}).get("__name__") or type(wrapper).__module__
-        if module.startswith("torch._functorch") or (
-            module == "functools" and not hasattr(wrapper, "cache_info")
-        ):
-            name = getattr(wrapper, "__name__", "a function")
-            raise CompileError(f"what `{module}` has wrapped around `{name}` cannot be compiled")
-        return module.partition(".")[0] not in _TRANSPARENT
-
-    return inspect.unwrap(function, stop=is_users) if hasattr(function, "__wrapped__") else function
+    return wrappers.unwrapped(function)
 
 
 def is_users_function(obj: Any) -> bool:
-    home = str(getattr(obj, "__module__", "")).partition(".")[0]
-    return isinstance(obj, FunctionType) and home not in (*sys.stdlib_module_names, "minijit")
+    home = wrappers.package_of(obj)
+    return type(obj) is FunctionType and not is_pythons(obj) and home != "minijit"
 
 
 def qualified_name(obj: Any) -> str:
@@ -186,25 +211,37 @@ def source_function(
 ) -> functions.SourceFunction:
     """`extra` has more names for it, as `PythonResolver.extra` does."""
     inner = unwrapped(function)
+    directive = directives.directive_of(function) or directives.directive_of(inner)
+    if directive == "ignore":  # Python runs the wrappers, so only the signature matters
+        inner = inspect.unwrap(inner)
+    if type(inner) is not FunctionType:
+        raise CompileError(f"a `{type(inner).__name__}` is not a function that can be compiled")
 
     def read() -> definitions.Definition:
-        resolver, node = PythonResolver(inner, beside=beside), live.parse_function(inner)
-        resolver.extra.update(extra or {})
-        names = [each.name for each in node.parameters[: inner.__code__.co_argcount]]
-        defaults = dict(zip(names[::-1], (inner.__defaults__ or ())[::-1])) | (
-            inner.__kwdefaults__ or {}
-        )
+        wrappers.check_is_users(inner)
+        node, names = signatures.as_it_runs(inner, live.parse_function(inner))
+        if directive == "ignore" and node.returns is None and _returns_nothing(function, node):
+            node = dataclasses.replace(node, returns=syntax.Literal(node.span, None))
+        resolver = PythonResolver(inner, beside=beside)
+        resolver.extra.update(extra or {}, **names)
         return definitions.Definition(
             node,
             resolver,
-            defaults=defaults,
+            defaults=signatures.defaults_of(inner, node),
             annotations=annotations_of(inner),
-            is_lenient=inner.__globals__.get("__name__", "").partition(".")[0]
-            in ("torch", "minijit"),
+            is_lenient=wrappers.package_of(inner) in ("torch", "minijit"),
         )
 
-    directive = directives.directive_of(function) or directives.directive_of(inner)
     return functions.SourceFunction(qualified_name(inner), read, directive, function)
+
+
+def _returns_nothing(function: Any, node: syntax.Function) -> bool:
+    """A stub that only raises, and a wrapper, may stand for a function that gives a tensor."""
+    steps = syntax.walk(node.body, in_functions=False)
+    results = [each.value for each in steps if isinstance(each, syntax.Jump) and each.value]
+    gives_none = all(isinstance(each, syntax.Literal) and each.value is None for each in results)
+    is_stub = any(isinstance(each, syntax.Raise) for each in node.body)
+    return gives_none and not is_stub and not hasattr(unwrapped(function), "__wrapped__")
 
 
 def annotation_type(obj: Any, resolver: Resolver, at: Span) -> Type:
@@ -264,11 +301,16 @@ def bound_member(
         source.directive = source.directive or "inline"
         return source
 
-    if isinstance(found, property) and receiver is not None:
+    if type(found) is property and receiver is not None:
         return method(found.fget).call(e, [receiver], {}, at)
     if isinstance(found, staticmethod | classmethod) and inspect.isfunction(found.__func__):
         given = [sugar(owner, resolver, at)] * isinstance(found, classmethod)
         return callables.Partial(method(found.__func__), given, {})
     if isinstance(found, FunctionType):
         return callables.Partial(method(found), [receiver] if receiver else [], {})
-    return None if name.startswith("__") else constants.of_python(found, at)
+    if found is _NOTHING or name.startswith("__"):
+        return None
+    constant = None if hasattr(type(found), "__get__") else constants.of_python(found, at)
+    if constant is None and owner is not None:
+        raise class_checks.descriptor_refusal(owner, name, found, at)
+    return constant

@@ -8,15 +8,20 @@ import dis
 import enum
 import functools
 import inspect
+import operator
+import re
 import sys
 import typing
+import weakref
+from types import GetSetDescriptorType, MemberDescriptorType
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
+from minijit.builtin_types import INERT_NAMES
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import definitions
+from minijit.frontend import definitions, directives
 from minijit.frontend.classes import dataclass_methods, script_class
-from minijit.frontend.names import constants, python, python_objects, pytorch
+from minijit.frontend.names import class_checks, constants, python, python_objects, pytorch
 from minijit.frontend.names.live_annotations import annotations_of
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import class_values, functions, tuples
@@ -28,29 +33,64 @@ from minijit.types import Type
 if TYPE_CHECKING:
     from minijit.frontend.names.resolver import Resolver
 
-# Kept on the class itself, so that every function agrees on its type and both die together.
-_SLOT = "__minijit_class__"
 _IMMUTABLE = 1 << 8  # among the flags of a class that is written in C
 _EMPTY_BASES = (object, abc.ABC, typing.Generic)
 
 
 class _Kept:
-    """It pickles as nothing, for the libraries that pickle classes by value."""
+    """Stored pickles name it: a class that was pickled by value may have one as an attribute."""
 
-    def __init__(self, sugared: Any = None) -> None:
-        self.sugared = sugared
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Kept, ()
+@dataclasses.dataclass
+class _Declared:
+    """What a class has become, and what it held then. The script type keeps this alive."""
+
+    cls: type
+    made: Any
+    members: list[Any]
+    resolver: python.PythonResolver | None = None  # has seen the classes that it uses
+
+
+# So that every function agrees on a class's type, for as long as any uses it.
+_declared: weakref.WeakValueDictionary[int, _Declared] = weakref.WeakValueDictionary()
+_enums: weakref.WeakValueDictionary[int, types.EnumType] = weakref.WeakValueDictionary()
+
+
+def _members(cls: type) -> list[Any]:
+    """All that patching the class, or one of its bases, could replace."""
+    found: list[Any] = [*cls.__mro__]
+    for each in cls.__mro__[:-1]:
+        for name, member in vars(each).items():
+            if name in ("__init__", "__new__") or name not in INERT_NAMES:
+                function = getattr(member, "__func__", member)
+                parts = ("__code__", "__defaults__", "__kwdefaults__")
+                found += [name, member]
+                found += [getattr(function, p) for p in parts if inspect.isfunction(function)]
+    return found
+
+
+def _is_current(declared: _Declared, checked: set[int]) -> bool:
+    """Whether neither the class nor one that it uses has been patched since it was declared."""
+    if id(declared) in checked:
+        return True
+    checked.add(id(declared))
+    now = _members(declared.cls)
+    if len(now) != len(declared.members) or not all(map(operator.is_, now, declared.members)):
+        return False
+    seen = [*declared.resolver.seen.values()] if declared.resolver else []
+    used = (each.type.define for _, each in seen if isinstance(each, class_values.ClassValue))
+    kept = (each.outline.kept for each in used if isinstance(each, script_class.ScriptClass))
+    return all(_is_current(each, checked) for each in kept if each)
 
 
 def _kept(cls: type) -> Any:
-    return vars(cls).get(_SLOT, _Kept()).sugared
+    declared = _declared.get(id(cls))
+    return declared.made if declared and _is_current(declared, set()) else None
 
 
-def _keep(cls: type, sugared: Any) -> Any:
-    setattr(cls, _SLOT, _Kept(sugared))
-    return sugared
+def _keep(cls: type, made: Any, resolver: python.PythonResolver | None = None) -> _Declared:
+    declared = _declared[id(cls)] = _Declared(cls, made, _members(cls), resolver)
+    return declared
 
 
 def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
@@ -58,8 +98,8 @@ def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
         return class_values.EnumClass(enum_type(cls, at))
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return named_tuple(cls, at)
-    if "__torch_script_interface__" in vars(cls):
-        return _kept(cls) or _interface(cls)
+    if directives.is_interface(cls):
+        return _interface(cls)
     bases = [each for each in cls.__mro__ if each not in _EMPTY_BASES]
     if (
         pytorch.is_module_class(cls)
@@ -75,6 +115,8 @@ def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
 
 def _interface(cls: type) -> SugaredValue:
     """A class marked `torch.jit.interface`: any class that has its methods will do for it."""
+    if kept := _kept(cls):
+        return class_values.ClassValue(kept)
     resolver = _resolver(cls)
     stubs = {
         name: each
@@ -95,7 +137,8 @@ def _interface(cls: type) -> SugaredValue:
         pytorch.is_module_class(cls),
         [*stubs],
     )
-    return _keep(cls, class_values.ClassValue(made))  # type: ignore[no-any-return]
+    define.kept = _keep(cls, made)  # type: ignore[attr-defined]
+    return class_values.ClassValue(made)
 
 
 def _resolver(cls: type) -> python.PythonResolver:
@@ -105,23 +148,27 @@ def _resolver(cls: type) -> python.PythonResolver:
 
 
 def enum_type(cls: type[enum.Enum], at: Span) -> types.EnumType:
-    if _kept(cls) is None:
-        kinds = {types.type_of(each.value) for each in cls}
-        if len(kinds) != 1 or not kinds <= {types.INT, types.FLOAT, types.STR}:
-            raise CompileError(
-                f"the members of `{cls.__name__}` must be all ints, floats or strings", at
-            )
-        _keep(cls, types.EnumType(python.qualified_name(cls), cls, kinds.pop()))
-    return _kept(cls)  # type: ignore[no-any-return]
+    class_checks.check_enum(cls, at)
+    with COMPILING:
+        if (type := _enums.get(id(cls))) is None:
+            kinds = {types.type_of(each.value) for each in cls}
+            if len(kinds) != 1 or not kinds <= {types.INT, types.FLOAT, types.STR}:
+                raise CompileError(
+                    f"the members of `{cls.__name__}` must be all ints, floats or strings", at
+                )
+            type = _enums[id(cls)] = types.EnumType(python.qualified_name(cls), cls, kinds.pop())
+        return type
 
 
 def named_tuple(cls: Any, at: Span) -> tuples.NamedTupleClass:
-    if _kept(cls) is _Kept:
-        raise CompileError(f"`{cls.__name__}` cannot hold itself", at, help="make it a class")
-    if _kept(cls) is None:
-        home = next(each for each in cls.__mro__ if "_fields" in vars(each))
-        written, resolver = annotations_of(home), _resolver(home)
-        _keep(cls, _Kept)
+    """Its type is equal to any with the same fields, so need not be kept."""
+    class_checks.check_named_tuple(cls, at)
+    home = next(each for each in cls.__mro__ if "_fields" in vars(each))
+    written, resolver = annotations_of(home), _resolver(home)
+    with COMPILING:
+        if _kept(cls):
+            raise CompileError(f"`{cls.__name__}` cannot hold itself", at, help="make it a class")
+        being_read = _keep(cls, True)
         try:
             elements = tuple(
                 python.annotation_type(written[name], resolver, at)
@@ -130,11 +177,11 @@ def named_tuple(cls: Any, at: Span) -> tuples.NamedTupleClass:
                 for name in cls._fields
             )
         finally:
-            _keep(cls, None)
-        defaults = {name: _default(value, at) for name, value in cls._field_defaults.items()}
-        type = types.TupleType(elements, cls._fields, python.qualified_name(cls), cls)
-        _keep(cls, tuples.NamedTupleClass(type, defaults))
-    return _kept(cls)  # type: ignore[no-any-return]
+            being_read.made = None
+    given = dict(zip(cls._fields[::-1], (home.__new__.__defaults__ or ())[::-1]))
+    defaults = {name: _default(value, at) for name, value in given.items()}
+    type = types.TupleType(elements, cls._fields, python.qualified_name(cls), cls)
+    return tuples.NamedTupleClass(type, defaults)
 
 
 def _default(value: Any, at: Span) -> Any:
@@ -146,32 +193,36 @@ def _default(value: Any, at: Span) -> Any:
 
 def declare_class(cls: type, at: Span) -> script_class.ScriptClass:
     with COMPILING:
-        if _kept(cls) is not None:
-            return _kept(cls)  # type: ignore[no-any-return]
+        made: script_class.ScriptClass | None = _kept(cls)
+        if made is not None:
+            return made
         bases = [each for each in cls.__bases__ if each not in _EMPTY_BASES]
         if len(bases) > 1:
             raise CompileError(
                 f"`{cls.__name__}` has several bases, and a script class may have one", at
             )
+        class_checks.check_class(cls, at)
         base = declare_class(bases[0], at) if bases else None
-        if _kept(cls) is not None:  # its base mentions it
-            return _kept(cls)  # type: ignore[no-any-return]
-        made: script_class.ScriptClass = _keep(
-            cls,
-            script_class.ScriptClass(script_class.Outline(python.qualified_name(cls), base, cls)),
-        )
+        made = _kept(cls)
+        if isinstance(made, script_class.ScriptClass):  # its base mentions it
+            return made
+        made = script_class.ScriptClass(script_class.Outline(python.qualified_name(cls), base, cls))
+        resolver = _resolver(cls)
+        made.outline.kept = _keep(cls, made, resolver)
         made.type.declare_subclass = lambda subclass: declare_class(subclass, at).type
         try:
-            _fill_outline(made, cls, at)
+            _fill_outline(made, cls, resolver, at)
             made.declare(at)
         except BaseException:
-            _keep(cls, None)
+            made.outline.kept.made = None
             raise
         return made
 
 
-def _fill_outline(made: script_class.ScriptClass, cls: type, at: Span) -> None:
-    outline, resolver = made.outline, _resolver(cls)
+def _fill_outline(
+    made: script_class.ScriptClass, cls: type, resolver: python.PythonResolver, at: Span
+) -> None:
+    outline, members = made.outline, dict(vars(cls))
 
     def method(function: Any) -> functions.SourceFunction:
         source = python.source_function(function, resolver, resolver.extra)
@@ -180,41 +231,67 @@ def _fill_outline(made: script_class.ScriptClass, cls: type, at: Span) -> None:
         return source
 
     def static(name: str, at: Span) -> SugaredValue | None:
-        found = vars(cls).get(name, resolver)
-        if isinstance(found, staticmethod):
+        if name not in outline.static_names:
+            return None
+        found = members[name]
+        if type(found) is staticmethod and python.is_function(found.__func__):
             return statics.setdefault(name, method(found.__func__))
-        is_plain = found is not resolver and not hasattr(type(found), "__get__")
-        return python.sugar(found, resolver, at) if is_plain and not name.startswith("__") else None
+        if type(found) is not staticmethod and hasattr(type(found), "__get__"):
+            raise class_checks.descriptor_refusal(cls, name, found, at)
+        return python.sugar(found.__func__ if type(found) is staticmethod else found, resolver, at)
 
     statics: dict[str, SugaredValue] = {}
-    is_record = "__dataclass_params__" in vars(cls)
-    for name, found in vars(cls).items():
-        if isinstance(found, property):
+    generated = {
+        name for name, each in members.items() if class_checks.is_from_dataclass(cls, each)
+    }
+    for name, found in members.items():
+        if name in generated or isinstance(found, MemberDescriptorType | GetSetDescriptorType):
+            continue
+        if type(found) is property and all(
+            map(python.is_function, filter(None, (found.fget, found.fset)))
+        ):
             halves = {"getter": found.fget, "setter": found.fset}
             outline.methods |= {
                 f"__{name}_{half}": method(each) for half, each in halves.items() if each
             }
-        elif isinstance(found, classmethod):
+        elif type(found) is classmethod and python.is_function(found.__func__):
             outline.class_methods[name] = method(found.__func__)
-        elif inspect.isfunction(inner := inspect.unwrap(found) if callable(found) else None):
-            is_generated = is_record and inner.__code__.co_filename == "<string>"
-            if not is_generated and (name == "__new__" or not isinstance(found, staticmethod)):
+        elif hasattr(type(found), "__get__") and python.is_function(found):
+            if not (name.startswith("__annotate")):
                 outline.methods[name] = method(found)
+        elif not name.startswith("__") or name == "__hash__":
+            outline.static_names.add(name)
     outline.statics = static
     outline.declare_subclasses = functools.partial(_declare_subclasses, cls, at)
+    is_record = "__dataclass_params__" in members
     outline.fields = {
         name: functools.partial(_field_type, written, resolver, at)
         for name, written in annotations_of(cls).items()
-        if is_record or name not in vars(cls) or _is_set_on_self(made, name)
+        if is_record or name not in outline.static_names or _is_set_on_self(made, name)
     }
     if is_record:
-        parameters = vars(cls)["__dataclass_params__"]
-        options = {
-            name: getattr(parameters, name) for name in ("init", "repr", "eq", "order", "frozen")
-        }
-        dataclass_methods.add_methods(
-            made, [_field(each, resolver, at) for each in dataclasses.fields(cls)], options
-        )
+        _add_record(made, members, generated, resolver, at)
+
+
+def _add_record(
+    made: script_class.ScriptClass,
+    members: dict[str, Any],
+    generated: set[str],
+    resolver: Resolver,
+    at: Span,
+) -> None:
+    """The private names of `dataclasses` are the only way to its `InitVar`s."""
+    kinds = {name: each._field_type.name for name, each in members["__dataclass_fields__"].items()}
+    fields = [
+        _field(each, kinds[name] == "_FIELD_INITVAR", resolver, at)
+        for name, each in members["__dataclass_fields__"].items()
+        if kinds[name] != "_FIELD_CLASSVAR"
+    ]
+    outline = made.outline
+    outline.fields = {
+        name: each for name, each in outline.fields.items() if kinds.get(name) == "_FIELD"
+    }
+    dataclass_methods.add_methods(made, fields, generated)
 
 
 def _declare_subclasses(cls: Any, at: Span) -> None:
@@ -224,7 +301,8 @@ def _declare_subclasses(cls: Any, at: Span) -> None:
 
 def _is_set_on_self(made: script_class.ScriptClass, name: str) -> bool:
     """A class attribute with a value is a constant, unless a method sets it on an instance."""
-    codes = (python.unwrapped(each.python).__code__ for each in made.outline.methods.values())
+    written = (inspect.unwrap(each.python) for each in made.outline.methods.values() if each.python)
+    codes = (each.__code__ for each in written if inspect.isfunction(each))
     steps = (step for code in codes for step in dis.get_instructions(code))
     return any(step.opname == "STORE_ATTR" and step.argval == name for step in steps)
 
@@ -240,11 +318,28 @@ def _field_type(written: Any, resolver: Resolver, at: Span) -> Type | None:
     return python.annotation_type(written, resolver, at)
 
 
-def _field(field: dataclasses.Field[Any], resolver: Resolver, at: Span) -> dataclass_methods.Field:
+def _field(
+    field: dataclasses.Field[Any], is_init_var: bool, resolver: Resolver, at: Span
+) -> dataclass_methods.Field:
+    def passed_type() -> Type | None:
+        written = getattr(field.type, "type", field.type)
+        written = getattr(written, "__forward_arg__", written)
+        if isinstance(written, str):
+            written = re.sub(r"^[\w.]*InitVar\[(.*)\]$", r"\1", written)
+        return _field_type(written, resolver, at)
+
     default, factory = (
         None if each is dataclasses.MISSING else python.sugar(each, resolver, at)
         for each in (field.default, field.default_factory)
     )
     return dataclass_methods.Field(
-        field.name, default, factory, field.init, field.repr, field.compare, field.kw_only is True
+        field.name,
+        default,
+        factory,
+        init=field.init,
+        repr=field.repr,
+        compare=field.compare,
+        kw_only=field.kw_only is True,
+        hash=field.hash,
+        passed_type=passed_type if is_init_var else None,
     )

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from minijit import types
-from minijit.diagnostics import Span
-from minijit.frontend.names import hints, python_objects
+from minijit.builtin_types import builtin_base
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.names import class_checks, hints, python_objects
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.types import ANY, Type
@@ -64,12 +65,14 @@ def tested_types(e: Emitter, node: syntax.Syntax, subject: Type) -> list[Type]:
 def _tested(e: Emitter, sugared: SugaredValue, subject: Type, at: Span) -> list[Type]:
     if (generic := sugared.as_generic()) in _WITH_ANY_PARTS:
         name = getattr(sugared, "name", "")
+        if name == "OrderedDict":
+            return _instances_of(collections.OrderedDict, subject, at)
         if name in _ABSTRACT:
-            return _instances_of(getattr(collections.abc, name), subject)
+            return _instances_of(getattr(collections.abc, name), subject, at)
         return [_WITH_ANY_PARTS[generic]]
     if isinstance(sugared, python_objects.PythonObject) and inspect.isclass(sugared.obj):
-        with sugared.running_python(at):
-            return _instances_of(sugared.obj, subject)
+        class_checks.check_instance_test(sugared.obj, at)
+        return _instances_of(sugared.obj, subject, at)
     if (type := sugared.as_type(at)) is not None:
         return list(types.members(type))
     if (known := sugared.known_items(e)) is not None:
@@ -77,8 +80,12 @@ def _tested(e: Emitter, sugared: SugaredValue, subject: Type, at: Span) -> list[
     raise sugared.refuse("is not a type", at)
 
 
-def _instances_of(cls: type, subject: Type) -> list[Type]:
+def _instances_of(cls: type, subject: Type, at: Span) -> list[Type]:
     """For a class that is no script type, such as `Sized` or `Enum`."""
+    base = builtin_base(cls)
+    if base and any(each is ANY or python_class(each) is base for each in types.members(subject)):
+        message = f"a script holds a plain `{base.__name__}`, so cannot test for `{cls.__name__}`"
+        raise CompileError(message, at)
     declared = (
         each for each in types.members(subject) if python_class(each) not in _CLASSES.values()
     )

@@ -8,12 +8,11 @@ import inspect
 import linecache
 import re
 import tokenize
-import warnings
 from types import CodeType, FunctionType
 from typing import Any
 
 from minijit.diagnostics import CompileError
-from minijit.frontend.parsing import syntax
+from minijit.frontend.parsing import builtin_compiler, syntax, verifying
 from minijit.frontend.parsing.source import PythonSource
 
 
@@ -28,22 +27,28 @@ def parse_function(function: FunctionType) -> syntax.Function:
     if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
         raise CompileError(f"`{code.co_name}` is `async`, which is not supported in a script")
     found = None
-    if code.co_firstlineno <= len(lines):
-        found = (
-            _parse_lambda(code, lines) if code.co_name == "<lambda>" else _parse_def(code, lines)
-        )
-    if found is None or not _is_source_of(found, code):
-        problem = "has changed since it was imported" if lines else "cannot be found"
+    if written := verifying.code_in_text(function, "".join(lines)):
+        found = (_parse_lambda if code.co_name == "<lambda>" else _parse_def)(written, lines)
+    if found is None and lines:
+        message = f"the source of `{code.co_name}` has changed since it was imported"
+        note = f"what {code.co_filename} now says does not compile to the function's code"
+        raise CompileError(message, notes=[note], help="import it again")
+    if found is None:
         help = "pass its text to `minijit.CompilationUnit`, or put it in a file"
-        raise CompileError(f"the source of `{code.co_name}` {problem}", help=help)
+        raise CompileError(f"the source of `{code.co_name}` cannot be found", help=help)
     return found
 
 
-def _is_source_of(node: syntax.Function, code: CodeType) -> bool:
-    names = (_mangled(each.name, _class_around(code)) for each in node.parameters)
-    count = code.co_argcount + code.co_kwonlyargcount
-    count += (code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)).bit_count()
-    return node.name == code.co_name and set(names) == set(code.co_varnames[:count])
+def written_annotations(node: syntax.Function) -> dict[str, ast.expr]:
+    """The annotations of a function that `parse_function` gave, as Python would evaluate them."""
+    assert isinstance(node.span.source, PythonSource)
+    nodes = ast.walk(node.span.source.python_tree())
+    tree = next((each for each in nodes if isinstance(each, ast.FunctionDef)), None)
+    if tree is None:
+        return {}
+    parameters = (each for each in ast.walk(tree.args) if isinstance(each, ast.arg))
+    written = {each.arg: each.annotation for each in parameters} | {"return": tree.returns}
+    return {name: each for name, each in written.items() if each is not None}
 
 
 def _class_around(code: CodeType) -> str:
@@ -80,8 +85,7 @@ def _parsed(file: str, text: str, first_line: int, owner: str) -> list[syntax.Sy
 def _parse_lambda(code: CodeType, lines: list[str]) -> syntax.Function | None:
     """A line may hold several. Ours is the smallest around all the instructions of its code."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse("".join(lines))
+        tree = builtin_compiler.parsed("".join(lines))
     except SyntaxError:
         return None
     positions = (each for each in code.co_positions() if None not in each and any(each[2:]))

@@ -9,12 +9,14 @@ from __future__ import annotations
 import ast
 import functools
 import re
-import warnings
 from typing import Any
 
 from minijit import limits
 from minijit.diagnostics import CompileError, Position, Source, Span
+from minijit.frontend.parsing import builtin_compiler
 from minijit.frontend.parsing.lowering import Lowering
+from minijit.frontend.parsing.sizes import spell_as_lists
+from minijit.frontend.parsing.stack_use import refuse_if_stack_is_short
 from minijit.frontend.parsing.syntax import Evaluate, Function, If, Syntax, check_function, walk
 
 _INDENTED = re.compile(r"(?:[ \t\f]*(?:#[^\n]*)?\n)*[ \t]")
@@ -48,9 +50,13 @@ class PythonSource(Source):
         for node in walk(statements):
             if isinstance(node, Function):
                 check_function(node)
+                spell_as_lists(node)
         if self._is_indented and isinstance(statements[0], If):
             return statements[0].body + statements[1:]
         return statements
+
+    def python_tree(self) -> ast.Module:
+        return builtin_compiler.parsed(self._code + "\n")
 
     def _tree(self) -> Any:
         import libcst
@@ -68,8 +74,7 @@ class PythonSource(Source):
         """libcst's messages are poor and very deep input crashes it, so Python is asked first."""
         too_deep = CompileError(f"{self.name} is nested more than {limits.SYNTAX_DEPTH} deep")
         try:
-            with warnings.catch_warnings(action="ignore"):
-                level: list[ast.AST] = [ast.parse(self._code + "\n")]
+            module = self.python_tree()
         except SyntaxError as error:
             at = self._span(error.lineno or 1, (error.offset or 1) - 1)
             raise CompileError(f"invalid syntax: {error.msg}", at) from None
@@ -77,6 +82,7 @@ class PythonSource(Source):
             raise CompileError(f"invalid text in {self.name}: {error}") from None
         except (RecursionError, MemoryError):
             raise too_deep from None
+        level: list[ast.AST] = [module]
         for _ in range(limits.SYNTAX_DEPTH):
             if any(
                 isinstance(n, ast.BoolOp) and len(n.values) > limits.SYNTAX_DEPTH for n in level
@@ -84,6 +90,7 @@ class PythonSource(Source):
                 break  # `a or b or ...` is flat here, but a tree in libcst
             level = [child for node in level for child in ast.iter_child_nodes(node)]
             if not level:
+                refuse_if_stack_is_short(self.name, module)
                 return
         raise too_deep
 

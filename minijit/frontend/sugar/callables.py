@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.diagnostics import CompileError, Span
+from minijit.diagnostics import Span
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
@@ -49,37 +48,6 @@ class InPlace(SugaredValue):
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         return self.source.call_in_place(build, args, kwargs, at)
-
-
-@dataclass(frozen=True)
-class Decorated(SugaredValue):
-    """A function inside a decorator's wrapper. TorchScript always leaves the wrapper out.
-
-    Here that is done only if the wrapper does not compile, and with a warning.
-    """
-
-    wrapper: functions.SourceFunction
-    inner: functions.SourceFunction
-
-    def describe(self) -> str:
-        return self.inner.describe()
-
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return self.inner.attr(build, name, at)
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        key = at, "the wrapper fails"
-        if key not in build.learnt:
-            try:
-                return self.wrapper.call(build, args, kwargs, at)
-            except CompileError as error:
-                build.learn(key, error.message)
-        result = self.inner.call(build, args, kwargs, at)
-        warnings.warn(
-            f"the decorator of `{self.inner.name}` is left out: {build.learnt.get(key)}",
-            stacklevel=1,
-        )
-        return result
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import enum
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import Span
+from minijit.frontend.emit import flow
 from minijit.frontend.sugar import callables, objects
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant
@@ -81,13 +83,26 @@ class EnumClass(SugaredValue):
         return [self.attr(build, each.name, build.span) for each in self.type.python_class]
 
     def _find(self, e: Emitter, by: str, key: SugaredValue, at: Span) -> SugaredValue:
-        kind = types.STR if by == "name" else self.type.value_type
+        kind, members = (
+            types.STR if by == "name" else self.type.value_type,
+            self.type.python_class.__members__,
+        )
         keys = e.constant(
-            [getattr(each, by) for each in self.type.python_class], types.ListType(kind)
+            [name if by == "name" else each.value for name, each in members.items()],
+            types.ListType(kind),
         )
         wanted = e.convert(key.as_value(e, at), kind, f"the {by} of a member")
-        members = e.list_of([each.as_value(e, at) for each in self.known_items(e)], self.type)
-        return e.wrap(e.op("aten::__getitem__", members, e.op("aten::index", keys, wanted)))
+        listed = e.list_of([self.attr(e, name, at).as_value(e, at) for name in members], self.type)
+        is_there = e.wrap(keys).contains(e, e.wrap(wanted), at)
+        missing = "builtins.KeyError" if by == "name" else "builtins.ValueError"
+
+        def fail() -> None:
+            shown = e.op("py::repr", wanted)
+            text = "{}" if by == "name" else f"{{}} is not a valid {self.type.python}"
+            e.fail(e.op("aten::format", text, shown), missing)
+
+        flow.branch(e, is_there, lambda: None, fail)
+        return e.wrap(e.op("aten::__getitem__", listed, e.op("aten::index", keys, wanted)))
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         return self._find(build, "name", index, at)
@@ -95,4 +110,6 @@ class EnumClass(SugaredValue):
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if len(args) != 1 or kwargs:
             raise self.refuse("takes the value of one member", at)
+        if self.type.python_class._missing_.__func__ is not enum.Enum._missing_.__func__:  # type: ignore[attr-defined]
+            raise self.refuse("has a `_missing_`, which a script cannot run", at)
         return self._find(build, "value", args[0], at)

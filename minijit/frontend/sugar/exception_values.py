@@ -5,19 +5,22 @@ While a script runs, an exception is no more than its class and its message.
 
 from __future__ import annotations
 
+import functools
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from minijit.diagnostics import Span
-from minijit.frontend.emit import emitter, strings
-from minijit.frontend.names import python
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import emitter, inlining, strings
+from minijit.frontend.names import class_checks, python
 from minijit.frontend.sugar.base import Args, Callback, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
 from minijit.ir import Value
 from minijit.operators.library.python.effects import exception_name
 
 if TYPE_CHECKING:
+    from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter, Key
 
 
@@ -29,13 +32,51 @@ class ExceptionClass(SugaredValue):
         return f"the exception class `{self.kind.__name__}`"
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        class_checks.check_exception(self.kind, at)
+        if self.kind is OSError and args[1:]:
+            raise self.refuse("picks a subclass by its first argument, which a script cannot", at)
+        key = at, "Python makes the message"
+        if key in build.learnt or not _has_plain_message(self.kind, args):
+            return NewException(self.kind, self._made_by_python(build, args, kwargs, at))
         message = emitter.Scope(build.scope.definition), "message"
-        build.bind(message, _message(build, args, at))
-        _Unfinished(self.kind.__mro__, message).initialise(build, args, kwargs, at)
+        build.bind(message, _message(build, args, at, issubclass(self.kind, KeyError)))
+        try:
+            _Unfinished(self.kind.__mro__, message).initialise(build, args, kwargs, at)
+        except CompileError:
+            if not all(each.is_first_class for each in (*args, *kwargs.values())):
+                raise
+            build.learn(key, True)
         return NewException(self.kind, build.state.variables.pop(message).as_value(build, at))
 
+    def _made_by_python(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> Value:
+        """The message, from a call to the class. It is made only on the way to raising."""
+        inputs = [each.as_value(e, at) for each in (*args, *kwargs.values())]
+        function = functools.partial(message_of, self.kind)
+        attributes = {"name": self.kind.__name__, "_function": function, "_keywords": (*kwargs,)}
+        return e.node("prim::PythonOp", inputs, [types.STR], None, **attributes).output
 
-def _message(e: Emitter, args: Args, at: Span) -> SugaredValue:
+
+def message_of(kind: type[Exception], /, *args: Any, **kwargs: Any) -> str:
+    return str(kind(*args, **kwargs))
+
+
+def _has_plain_message(kind: type[Any], args: Args) -> bool:
+    """Whether `str` of the exception is that of the arguments which its constructor passes on."""
+    show, make = (inspect.getattr_static(kind, name) for name in ("__str__", "__new__"))
+    if inspect.isfunction(show) or isinstance(make, staticmethod):
+        return False
+    return show in (BaseException.__str__, KeyError.__str__) or len(args) <= 1
+
+
+def _unannotated(definition: Definition) -> Definition:
+    """What a constructor only stores may be of any type, such as a class."""
+    bare = [replace(each, annotation=None) for each in definition.syntax.parameters]
+    return replace(definition, syntax=replace(definition.syntax, parameters=bare))
+
+
+def _message(e: Emitter, args: Args, at: Span, is_key: bool) -> SugaredValue:
+    if is_key and len(args) == 1:
+        return e.wrap(e.op("py::repr", strings.printable(e, args[0], at)))
     values = [strings.printable(e, each, at) for each in args] or [e.constant("")]
     return e.wrap(strings.to_string(e, e.tuple_of(values) if values[1:] else values[0]))
 
@@ -57,8 +98,10 @@ class _Unfinished(SugaredValue):
         if inspect.isfunction(own):
             rest = _Unfinished(self.classes[position + 1 :], self.message)
             source = python.source_function(own, e.scope.definition.resolver)
-            return source.call_in_place(e, [rest, *args], kwargs, at)
-        e.bind(self.message, _message(e, args, at))
+            return inlining.inline(
+                e, _unannotated(source.definition), None, [rest, *args], kwargs, at
+            )
+        e.bind(self.message, _message(e, args, at, KeyError in self.classes))
         return e.literal(None)
 
     def as_base(self) -> SugaredValue:
@@ -86,9 +129,10 @@ class NewException(SugaredValue):
 
 class CaughtException(GraphValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        if name == "args":
-            return build.wrap(build.tuple_of([strings.to_string(build, self.value)]))
-        return ClassOf(self.value) if name == "__class__" else super().attr(build, name, at)
+        if name != "__class__":
+            message = f"a caught exception has only its class and its message, and no `{name}`"
+            raise CompileError(message, at, help="use `str`, `type` or `isinstance`")
+        return ClassOf(self.value)
 
     def truth(self, build: Emitter, at: Span) -> Value:
         return build.constant(True)

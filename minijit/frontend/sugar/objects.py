@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import enum
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +15,7 @@ from minijit.frontend.classes.members import Members
 from minijit.frontend.emit import conditions, exceptions
 from minijit.frontend.names import python
 from minijit.frontend.sugar import functions
-from minijit.frontend.sugar.base import Args, Indexed, Iteration, Kwargs, SugaredValue
+from minijit.frontend.sugar.base import Args, Callback, Indexed, Iteration, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant, GraphValue
 from minijit.ir import Value
 from minijit.types import ClassType, Type
@@ -35,11 +37,47 @@ def special_method(e: Emitter, owner: SugaredValue, name: str) -> SugaredValue |
     if not isinstance(owner, GraphValue):
         return None
     type = owner.value.type
+    if name == "__eq__" and (owner.value, "is ordered") in e.learnt.facts:
+        return Callback(name, functools.partial(_equals_ordered_dict, e, owner.value))
     if isinstance(type, types.TupleType | types.EnumType):
         cls = type.declared_class if isinstance(type, types.TupleType) else type.python_class
-        is_own = cls is not None and python.is_users_function(getattr(cls, name, None))
-        return python.bound_member(e, cls, name, owner, e.span) if is_own else None
-    return Method(owner.value, (name,)) if has_method(type, name) else None
+        found = (
+            next((vars(each)[name] for each in cls.__mro__ if name in vars(each)), None)
+            if cls
+            else None
+        )
+        if python.is_users_function(found):
+            return python.bound_member(e, cls, name, owner, e.span)
+        return _flag_method(e, owner, name) if cls and issubclass(cls, enum.Flag) else None
+    return Method(owner.value, (name,)) if _has_special(e, owner.value, name) else None
+
+
+def _equals_ordered_dict(e: Emitter, ordered: Value, other: SugaredValue) -> SugaredValue:
+    value = other.as_value(e, e.span)
+    if (value, "is ordered") in e.learnt.facts:
+        help = "compare the lists of their items"
+        raise CompileError("two `OrderedDict`s cannot be compared in a script", e.span, help=help)
+    return e.wrap(e.op("py::compare_eq", ordered, value))
+
+
+def _flag_method(e: Emitter, flag: SugaredValue, name: str) -> SugaredValue | None:
+    """Only the members that have names are values of a script."""
+    if name == "__bool__":
+        return Callback(name, lambda: flag.attr(e, "value", e.span))
+    if name in ("__or__", "__and__", "__xor__", "__ror__", "__rand__", "__rxor__"):
+        raise CompileError(
+            "flags cannot be combined in a script", e.span, help="use their `.value`"
+        )
+    return None
+
+
+def _has_special(e: Emitter, owner: Value, name: str) -> bool:
+    """Where the answer is no, Python's default is used, so no subclass may have the method."""
+    if has_method(owner.type, name):
+        return True
+    if members := members_of(owner.type):
+        members.take_as_absent(e, owner, name, e.span)
+    return False
 
 
 def compile_methods(type: Type, names: Sequence[str], at: Span) -> None:
@@ -121,6 +159,8 @@ class ObjectValue(GraphValue):
             return Method(self.value, (name,))
         if found := members and members.member_of(build, self.value, name, at):
             return found
+        if members:
+            members.take_as_absent(build, self.value, name, at)
         raise self.no_attribute(name, at, [*type.attributes, *type.constants, *type.method_names])
 
     def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
@@ -192,13 +232,13 @@ class ObjectValue(GraphValue):
         return build.convert(result.as_value(build, at), types.INT, "the result of `__len__`")
 
     def iterate(self, build: Emitter, at: Span) -> Iteration:
-        members = members_of(self.type)
-        source = members.source("__iter__") if members and self.type.is_final else None
-        if source is not None:
+        members, has_iter = members_of(self.type), _has_special(build, self.value, "__iter__")
+        source = members.source("__iter__") if members and has_iter else None
+        if source is not None and self.type.is_final:
             items = source.call_in_place(build, [self], {}, at)
             if not isinstance(items, ObjectValue):
                 return items.iterate(build, at)
-        if not has_method(self.type, "__getitem__"):
+        if source is not None or not has_method(self.type, "__getitem__"):
             help = "it needs `__len__` and `__getitem__`, or an `__iter__` that gives `iter(items)`"
             raise self.refuse("cannot be iterated over", at, help)
         return Indexed(
@@ -211,13 +251,12 @@ class ObjectValue(GraphValue):
         )
 
     def truth(self, build: Emitter, at: Span) -> Value:
-        if has_method(self.type, "__bool__"):
+        if _has_special(build, self.value, "__bool__"):
             return build.wrap(call_method(build, self.value, "__bool__", (), {}, at)).truth(
                 build, at
             )
-        return (
-            super().truth(build, at) if has_method(self.type, "__len__") else build.constant(True)
-        )
+        has_length = _has_special(build, self.value, "__len__")
+        return super().truth(build, at) if has_length else build.constant(True)
 
     def with_context(
         self, build: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span

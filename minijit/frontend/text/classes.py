@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import dataclasses
 import enum
 import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
+from minijit.builtin_types import INERT_NAMES
 from minijit.diagnostics import CompileError
 from minijit.frontend import definitions
 from minijit.frontend.classes import dataclass_methods, script_class
+from minijit.frontend.classes.special_methods import OF_CLASSES
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import class_values, objects, tuples
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
+from minijit.frontend.text import files
 from minijit.frontend.text.reading import (
     Reemitted,
+    check_decorators,
     last_name,
     read_constant,
     read_function,
@@ -28,6 +33,10 @@ if TYPE_CHECKING:
 
 _EMPTY_BASES = ("object", "ABC", "Generic")
 _ENUMS = {"Enum": enum.Enum, "IntEnum": enum.IntEnum, "StrEnum": enum.StrEnum}
+_OPTIONS = (
+    *("init", "repr", "eq", "order", "unsafe_hash", "frozen", "match_args", "kw_only", "slots"),
+    *("weakref_slot", "hash", "compare"),
+)
 _MIXINS = {"int": int, "float": float, "str": str}
 
 
@@ -48,9 +57,12 @@ def read_class(unit: Unit, node: syntax.Class) -> SugaredValue:
         for target in each.targets
         if isinstance(target, syntax.Name)
     }
+    check_decorators(unit.resolver, node, ("dataclass", "script", "final", "unique"))
+    _check_body(node, declared)
     for each in node.body if {"NamedTuple", *_ENUMS} & set(kinds) else ():
-        if isinstance(each, syntax.Function) and each.name.startswith("__"):
-            message = "a named tuple or enum that is given as text cannot have special methods"
+        own = each.name if isinstance(each, syntax.Function) else ""
+        if own.startswith("_") or own in ("index", "count", "name", "value"):
+            message = f"a named tuple or enum that is given as text cannot have a `{own}`"
             raise CompileError(message, each.span)
     if "NamedTuple" in kinds:
         elements = tuple(
@@ -87,9 +99,31 @@ def read_class(unit: Unit, node: syntax.Class) -> SugaredValue:
     return sugared
 
 
+def _check_body(node: syntax.Class, declared: dict[str, syntax.Assign]) -> None:
+    """Each line is read alone, so it may only define a name, once, and without the others."""
+    methods = {each.name for each in node.body if isinstance(each, syntax.Function)}
+    for each in node.body:
+        names = files.defined_by(each)
+        if isinstance(each, syntax.Function):
+            is_plain = each.name not in (*declared, "__init_subclass__")
+        elif isinstance(each, syntax.Assign):
+            read = {n.name for n in syntax.walk(each.value) if isinstance(n, syntax.Name)}
+            is_plain = len(names) == len(each.targets) and read.isdisjoint(
+                {*declared, *methods} - {*names}
+            )
+            is_plain &= not any(name in OF_CLASSES - INERT_NAMES for name in names)
+        else:
+            is_plain = syntax.is_docstring(each)
+        if not is_plain:
+            message = f"`{node.name}` is given as text, so this line of its body cannot be run"
+            raise CompileError(message, each.span)
+
+
 def _enum(unit: Unit, node: syntax.Class, declared: dict[str, syntax.Assign]) -> SugaredValue:
     known: dict[str, type] = {**_MIXINS, **_ENUMS}
-    bases = tuple(known[name] for name in map(last_name, node.bases) if name in known)
+    for base in (each for each in node.bases if last_name(each) not in known):
+        raise CompileError("an enum that is given as text cannot have this base", base.span)
+    bases = tuple(known[name] for name in map(last_name, node.bases))
     members: dict[str, Any] = {}
     for name, each in declared.items():
         if each.value and last_name(each.value) == "auto":
@@ -145,19 +179,25 @@ def _fill_outline(
             statics[name] = functools.cache(
                 functools.partial(read_constant, unit.resolver, line.value, line.annotation)
             )
-    outline.fields = fields
+    outline.fields, outline.static_names = fields, set(statics)
     outline.statics = lambda name, at: statics[name]() if name in statics else None
     if record is not None:
-        own = {name: _field(unit, name, declared[name]) for name in fields}
+        by_name = _flags(record).get("kw_only", False)
+        own = {name: _field(unit, name, declared[name], by_name) for name in fields}
         inherited = outline.base.outline.record_fields if outline.base else {}
-        dataclass_methods.add_methods(made, list({**inherited, **own}.values()), _flags(record))
+        outline.fields = {name: each for name, each in fields.items() if not own[name].passed_type}
+        generated = dataclass_methods.generated_by(_flags(record))
+        dataclass_methods.add_methods(made, list({**inherited, **own}.values()), generated)
 
 
-def _field(unit: Unit, name: str, line: syntax.Assign) -> dataclass_methods.Field:
+def _field(unit: Unit, name: str, line: syntax.Assign, by_name: bool) -> dataclass_methods.Field:
+    if isinstance(line.annotation, syntax.Subscript) and last_name(line.annotation) == "InitVar":
+        inner = dataclasses.replace(line, annotation=line.annotation.index)
+        passed_type = functools.partial(read_type, unit.resolver, inner.annotation)
+        return _field(unit, name, inner, by_name)._replace(passed_type=passed_type)
     if not isinstance(line.value, syntax.Call) or last_name(line.value) != "field":
-        return dataclass_methods.Field(
-            name, read_constant(unit.resolver, line.value, line.annotation) if line.value else None
-        )
+        default = read_constant(unit.resolver, line.value, line.annotation) if line.value else None
+        return dataclass_methods.Field(name, default, kw_only=by_name)
     given = {each.name: each.value for each in line.value.keywords}
     default = (
         read_constant(unit.resolver, given["default"], line.annotation)
@@ -166,16 +206,19 @@ def _field(unit: Unit, name: str, line: syntax.Assign) -> dataclass_methods.Fiel
     )
     outside = definitions.without_body(unit.resolver, line.span)
     factory = Reemitted(given["default_factory"], outside) if "default_factory" in given else None
-    flags = {
-        flag: value
-        for flag, value in _flags(line.value).items()
-        if flag in dataclass_methods.Field._fields[3:]
-    }
-    return dataclass_methods.Field(name, default, factory, **flags)
+    flags = {"kw_only": by_name} | _flags(line.value)
+    flags = {flag: on for flag, on in flags.items() if flag in dataclass_methods.Field._fields}
+    return dataclass_methods.Field(name, default, factory, **flags)  # type: ignore[arg-type]
 
 
 def _flags(call: syntax.Syntax) -> dict[str, bool]:
-    keywords = call.keywords if isinstance(call, syntax.Call) else ()
-    return {
-        str(name): bool(each.value) for name, each in keywords if isinstance(each, syntax.Literal)
-    }
+    """The options in a call to `dataclass` or `field`."""
+    flags = {}
+    for name, value in call.keywords if isinstance(call, syntax.Call) else ():
+        if name in ("default", "default_factory", "metadata"):
+            continue
+        if name not in _OPTIONS or not isinstance(value, syntax.Literal):
+            raise CompileError("this must be a known option, set to True or False", value.span)
+        if value.value is not None:
+            flags[str(name)] = bool(value.value)
+    return flags

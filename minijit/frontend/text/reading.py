@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from minijit import types
@@ -11,12 +12,13 @@ from minijit.frontend import definitions
 from minijit.frontend.builtins.reflection import TypeName
 from minijit.frontend.classes import script_class
 from minijit.frontend.emit import emitter
-from minijit.frontend.names import constants, hints
+from minijit.frontend.names import constants, hints, imports, wrappers
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
+from minijit.frontend.text import writing
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 _DIRECTIVES = ("ignore", "unused", "export")
+_LIBRARIES = ("torch", "minijit", "abc", "typing", "typing_extensions", "dataclasses", "enum")
 _WITHOUT_EFFECT = (
     *("script", "script_method", "script_if_tracing", "no_grad", "inference_mode", "overload"),
     *("staticmethod", "classmethod", "property", "setter", "abstractmethod", "final", "override"),
@@ -37,17 +40,30 @@ def last_name(node: syntax.Syntax | None) -> str:
     return getattr(node, "name", "")
 
 
+def check_decorators(
+    resolver: Resolver, node: syntax.Function | syntax.Class, allowed: Collection[str]
+) -> None:
+    """A decorator is known by its name, so that must not be one of the text's own."""
+    for each in node.decorators:
+        root = writing.root_of(each.callee if isinstance(each, syntax.Call) else each)
+        found = None if root == node.name else resolver.resolve_value(root, each.span)
+        is_foreign = isinstance(found, imports.Imported) and found.node.module not in _LIBRARIES
+        is_users = isinstance(found, functions.SourceFunction) and not wrappers.is_library(
+            found.python
+        )
+        if last_name(each) not in allowed or is_foreign or is_users:
+            raise CompileError(
+                "this decorator cannot be applied to what is given as text", each.span
+            )
+
+
 def read_function(
     resolver: Resolver, node: syntax.Function, home: script_class.ScriptClass | None = None
 ) -> functions.SourceFunction:
     names = [last_name(each) for each in node.decorators]
 
     def read() -> definitions.Definition:
-        for each in node.decorators:
-            if last_name(each) not in (*_DIRECTIVES, *_WITHOUT_EFFECT):
-                raise CompileError(
-                    "this decorator cannot be applied to a function given as text", each.span
-                )
+        check_decorators(resolver, node, (*_DIRECTIVES, *_WITHOUT_EFFECT))
         return definitions.Definition(node, resolver, home=home)
 
     directive = next((each for each in names if each in _DIRECTIVES), "")

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import ast
+
+from minijit import types
+from minijit.analysis.effects import is_mutable
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes import script_class
 from minijit.frontend.names import imports
@@ -9,10 +13,11 @@ from minijit.frontend.names.resolver import FirstOf, NativeResolver, Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
 from minijit.frontend.sugar import class_values, functions, objects
-from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.base import Group, SugaredValue, Table
+from minijit.frontend.sugar.first_class import Constant
 from minijit.frontend.text import files
 from minijit.frontend.text.classes import read_class
-from minijit.frontend.text.reading import read_constant, read_function
+from minijit.frontend.text.reading import Reemitted, read_constant, read_function
 from minijit.ir import Function
 from minijit.locks import COMPILING
 
@@ -24,6 +29,7 @@ class Unit(Resolver):
         self.resolver = FirstOf(self, outer or NativeResolver())
         self.statements: dict[str, syntax.Syntax] = {}
         self._found: dict[str, SugaredValue | None] = {}
+        self._doubts: dict[str, files.Doubt] = {}
 
     def define(self, source: PythonSource, is_file: bool = False) -> list[str]:
         """Add a text's names, and give those of its functions and classes.
@@ -32,25 +38,22 @@ class Unit(Resolver):
         """
         added: dict[str, syntax.Syntax] = {}
         statements = [each for each in source.parse() if not syntax.is_docstring(each)]
-        for node in files.statements_of(statements) if is_file else statements:
-            targets = node.targets if isinstance(node, syntax.Assign) else [node]
-            names = [
-                each.name
-                for each in targets
-                if isinstance(each, syntax.Name | syntax.Function | syntax.Class | syntax.Import)
-            ]
+        statements = list(files.statements_of(statements)) if is_file else statements
+        for node in statements:
+            names = files.defined_by(node)
             if not names and not is_file:
                 help = "put it in a function"
                 raise CompileError(
                     "only definitions, imports and constants can stand here", node.span, help=help
                 )
-            for name in files.outdated_by(node, names, added) if is_file else ():
-                added[name] = syntax.Unsupported(node.span, name)
             for name in names:
                 is_taken = name in added or name in self.statements
                 if is_taken and not is_file and not isinstance(node, syntax.Import):
                     raise CompileError(f"`{name}` is defined twice", node.span)
                 added[name] = node
+        earlier = dict.fromkeys(self.statements.values())
+        self._doubts = files.doubts([*earlier, *statements])
+        self._doubts |= _with_keywords(source, added)
         self.statements |= added
         return [
             name for name, node in added.items() if isinstance(node, syntax.Function | syntax.Class)
@@ -58,11 +61,13 @@ class Unit(Resolver):
 
     def forget(self, kept: dict[str, syntax.Syntax]) -> None:
         """Go back to an earlier copy of `statements`."""
-        self.statements = kept
+        self.statements, self._doubts = kept, files.doubts([*dict.fromkeys(kept.values())])
         self._found = {name: each for name, each in self._found.items() if name in kept}
 
     def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
-        node = self.statements.get(name)
+        node, doubt = self.statements.get(name), self._doubts.get(name)
+        if doubt and not doubt.is_about_contents:
+            raise _not_run(name, doubt)
         if node is None:
             return None
         with COMPILING:
@@ -75,6 +80,8 @@ class Unit(Resolver):
                     raise
             if self._found[name] is None:
                 raise CompileError(f"`{name}` is defined in terms of itself", at)
+            if doubt and _may_change(self._found[name]):
+                raise _not_run(name, doubt)
             return self._found[name]
 
     def announce(self, name: str, unfinished: SugaredValue) -> None:
@@ -109,7 +116,27 @@ class Unit(Resolver):
                 return read_constant(self.resolver, value, node.annotation)
             case syntax.Import():
                 return imports.Imported(node)
-            case syntax.Unsupported():
-                message = f"what `{name}` is depends on this statement, and the file is not run"
-                raise CompileError(message, node.span, help="give it its value in one assignment")
         raise CompileError(f"`{name}` has no value", node.span)
+
+
+def _not_run(name: str, doubt: files.Doubt) -> CompileError:
+    message = f"what `{name}` is depends on this statement, and the file is not run"
+    help = 'give it its value in one assignment, or move this under `if __name__ == "__main__":`'
+    return CompileError(message, doubt.at, help=help)
+
+
+def _may_change(found: SugaredValue | None) -> bool:
+    if isinstance(found, Constant):
+        return is_mutable(found.type or types.type_of(found.value))
+    return isinstance(found, Reemitted | Group | Table)
+
+
+def _with_keywords(source: PythonSource, added: dict[str, syntax.Syntax]) -> dict[str, files.Doubt]:
+    """The classes that are given a metaclass other than `ABCMeta`, or any other keyword."""
+    classes = {name: node for name, node in added.items() if isinstance(node, syntax.Class)}
+    return {
+        each.name: files.Doubt(classes[each.name].span)
+        for each in (ast.walk(source.python_tree()) if classes else ())
+        if isinstance(each, ast.ClassDef) and each.name in classes
+        if not all(ast.unparse(keyword).endswith("ABCMeta") for keyword in each.keywords)
+    }

@@ -256,7 +256,7 @@ def exceptions_are_looked_at(n: int):
         raise CodeError(n)
     except Exception as error:
         kinds = isinstance(error, ValueError), isinstance(error, (KeyError, IndexError))
-        return error.args[0], type(error).__name__, repr(error), kinds
+        return str(error), type(error).__name__, repr(error), kinds
 
 
 @case([])

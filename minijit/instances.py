@@ -1,0 +1,26 @@
+"""Whether a script object can stand for an instance of a Python class."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from minijit.builtin_types import is_special
+from minijit.types import ClassType
+
+
+def misfit(value: Any, type: ClassType) -> str | None:
+    """Why compiled code would be wrong about this instance of the type's class, if it would.
+
+    The code takes methods and constants from the class, and only the fields from the instance.
+    """
+    for name in getattr(value, "__dict__", {}).keys() - type.attributes.keys():
+        hidden = [vars(each)[name] for each in value.__class__.__mro__ if name in vars(each)]
+        if hidden and not is_special(name) and not isinstance(hidden[0], functools.cached_property):
+            return f"its attribute `{name}` hides that of its class"
+        owner: ClassType | None = type
+        while owner is not None:
+            if name in owner.compiled_in:
+                return f"it has an attribute `{name}`, which its class does not declare"
+            owner = owner.base
+    return None
