@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.frontend.emit import arithmetic, displays, flow, strings
+from minijit.diagnostics import CompileError
+from minijit.frontend.emit import arithmetic, changes, displays, flow, strings
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Group, Slice, Spread, SugaredValue
 from minijit.ir import Value
@@ -68,7 +69,8 @@ def str_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:
 
 
 def repr_(e: Emitter, operand: Sugar, /) -> Sugar:
-    return e.wrap(e.op("py::repr", strings.printable(e, operand, e.span)))
+    value = strings.printable(e, operand, e.span)
+    return e.wrap(value if strings.is_text(operand, value) else e.op("py::repr", value))
 
 
 def format_(e: Emitter, operand: Sugar, spec: Sugar | None = None, /) -> Sugar:
@@ -132,7 +134,7 @@ def in_base(name: str, e: Emitter, operand: Sugar, /) -> Sugar:
 
 
 def round_(e: Emitter, number: Sugar, ndigits: Sugar | None = None) -> Sugar:
-    if ndigits is None:
+    if (ndigits := unless_none(e, ndigits)) is None:
         return e.call_operator(["aten::round"], [number], {})
     return e.call_operator(["py::round"], [number, ndigits], {})
 
@@ -176,6 +178,18 @@ def set_(e: Emitter, iterable: Sugar | None = None, /) -> Sugar:
     result = e.op("py::set", displays.as_list(e, iterable, e.span))
     displays.check_keys(result.type, e.span)
     return e.wrap(result)
+
+
+def frozenset_(e: Emitter, iterable: Sugar | None = None, /) -> Sugar:
+    """A set, which is refused where the two would differ: `|=` makes a new frozenset."""
+    at, members = e.span, set_(e, iterable).as_value(e, e.span)
+
+    def check_unchanged() -> None:
+        if changes.changers(changes.while_in_use(members, to_the_end=True), members):
+            raise CompileError("a `frozenset` cannot be changed in place", at, help="use a `set`")
+
+    e.unsettled.append(check_unchanged)
+    return e.wrap(members)
 
 
 def dict_(e: Emitter, source: Sugar | None = None, /, **entries: Sugar) -> Sugar:

@@ -5,21 +5,22 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import Span
-from minijit.frontend.builtins import basics
-from minijit.frontend.emit import arithmetic, conditions, displays, flow
+from minijit.frontend.builtins import basics, iterators, ordering, zipping
+from minijit.frontend.emit import arithmetic, conditions, displays, flow, loops
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import (
-    Args,
     Group,
     Indexed,
     Iteration,
+    Spread,
+    Streamed,
     SugaredValue,
     Unrolled,
-    Unusable,
+    giving,
 )
 from minijit.ir import Value
 
@@ -50,11 +51,28 @@ class Range(SugaredValue):
     def as_value(self, build: Emitter, at: Span) -> Value:
         return displays.as_list(build, self, at)
 
+    def as_text(self, build: Emitter, at: Span) -> Value:
+        step = flow.choose(
+            build,
+            build.op("aten::eq", self.step, 1),
+            lambda: build.literal(""),
+            lambda: build.wrap(build.op("aten::format", ", {}", self.step)),
+        )
+        bounds = self.start, self.stop, step.as_value(build, at)
+        return build.op("aten::format", "range({}, {}{})", *bounds)
+
     def length(self, build: Emitter, at: Span) -> Value:
         return build.op("aten::__range_length", self.start, self.stop, self.step)
 
     def truth(self, build: Emitter, at: Span) -> Value:
         return build.op("aten::gt", self.length(build, at), 0)
+
+    def operate(
+        self, build: Emitter, symbol: str, other: SugaredValue, is_left: bool
+    ) -> SugaredValue | None:
+        """A range equals no list or tuple."""
+        is_unlike = symbol in ("==", "!=") and not isinstance(other, Range)
+        return build.literal(symbol == "!=") if is_unlike else None
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         return build.wrap(self.as_value(build, at)).item(build, index, at)
@@ -94,101 +112,51 @@ def make_range(e: Emitter, first: SugaredValue, /, *rest: SugaredValue) -> Sugar
     return Range(start, stop, step[0] if step else e.constant(1))
 
 
-@dataclass(frozen=True, eq=False)
-class Lazy(SugaredValue):
-    """An iterator. It keeps no position, so it can be gone through only once."""
-
-    name: str
-    iteration: Iteration
-    holds_values = True
-
-    def describe(self) -> str:
-        return f"the result of `{self.name}`"
-
-    def as_value(self, build: Emitter, at: Span) -> Value:
-        raise self.refuse("cannot be used as a value", at, "make a `list` of it")
-
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
-        variables = build.state.variables
-        for key in [key for key, held in variables.items() if held is self]:
-            variables[key] = self.spent(key[1])
-        return self.iteration
-
-    def spent(self, variable: str) -> Unusable:
-        message = f"`{variable}` is {self.describe()}, so can be gone through only once"
-        return Unusable(message, help="make a `list` of it")
-
-
-def _zipped(
-    e: Emitter, name: str, iterables: Args, make: Callable[[Args], SugaredValue]
-) -> SugaredValue:
-    for each in iterables:
-        if isinstance(each, Lazy) and iterables.count(each) > 1:
-            raise each.refuse("can be gone through only once", e.span, "use slices of a `list`")
-    known = [each.known_items(e) for each in iterables]
-    if name != "map" and all(each is not None for each in known):
-        return Group([make(row) for row in zip(*filter(None, known))] if all(known) else [])
-    iterations = [each.iterate(e, e.span) for each in iterables]
-    indexed = [each for each in iterations if isinstance(each, Indexed)]
-
-    def length() -> Value:
-        return functools.reduce(
-            lambda a, b: e.op("prim::min", a, b), [each.length() for each in indexed]
-        )
-
-    if len(indexed) == len(iterations):
-        may_grow = any(each.may_grow for each in indexed)
-        return Lazy(
-            name, Indexed(length, lambda n: make([each.item(n) for each in indexed]), may_grow)
-        )
-
-    def row(number: int) -> SugaredValue:
-        if indexed:
-            flow.branch(
-                e,
-                e.op("aten::lt", number, length()),
-                lambda: None,
-                lambda: flow.leave(e, "continue"),
-            )
-        return make(
-            [
-                each.item(e.constant(number)) if isinstance(each, Indexed) else each.items[number]()
-                for each in iterations
-            ]
-        )
-
-    count = min(len(each.items) for each in iterations if isinstance(each, Unrolled))
-    return Lazy(name, Unrolled([functools.partial(row, number) for number in range(count)]))
-
-
 def zip_(
-    e: Emitter, first: SugaredValue, /, *rest: SugaredValue, strict: SugaredValue | None = None
+    e: Emitter, /, *iterables: SugaredValue, strict: SugaredValue | None = None
 ) -> SugaredValue:
-    if strict is not None and e.constant_of(strict, "`strict`", e.span):
-        for other in rest:
-            lengths = [e.wrap(_count(e, each)) for each in (first, other)]
-            differ = arithmetic.binary(e, "!=", lengths[0], lengths[1], e.span).truth(e, e.span)
-            message = "the arguments of `zip` differ in length"
-            flow.branch(
-                e, differ, functools.partial(e.fail, message, "builtins.ValueError"), lambda: None
-            )
-    return _zipped(e, "zip", [first, *rest], lambda items: displays.tuple_of(e, items))
+    is_strict = strict is not None and e.constant_of(strict, "`strict`", e.span)
+    if any(isinstance(each, Spread) for each in iterables):
+        rows = _transposed(e, displays.joined(e, iterables), is_strict)
+    else:
+        sources = [each.iterate(e, e.span) for each in iterables]
+        rows = zipping.zipped(e, sources, lambda items: displays.tuple_of(e, items), is_strict)
+    return iterators.Lazy.of(e, "the result of `zip`", rows)
 
 
-def _count(e: Emitter, iterable: SugaredValue) -> Value:
-    iteration = iterable.iterate(e, e.span)
-    if isinstance(iteration, Unrolled):
-        return e.constant(len(iteration.items))
-    return e.op("prim::max", iteration.length(), 0)
+def _transposed(e: Emitter, rows: Value, is_strict: bool) -> Iteration:
+    """`zip(*rows)`, where only running tells how many rows there are."""
+    at, (row,) = e.span, rows.type.parts
+
+    def of_each_row(get: Callable[[SugaredValue], SugaredValue]) -> Value:
+        return displays.collect(e, "list", e.wrap(rows).iterate(e, at), lambda row: [get(row)])
+
+    def column(position: Value) -> SugaredValue:
+        return e.wrap(e.op("py::tuple", of_each_row(lambda row: row.item(e, e.wrap(position), at))))
+
+    if isinstance(row, types.TupleType) and len(set(row.elements)) > 1:
+        e.require(e.wrap(rows).truth(e, at), "`zip` has no rows to unzip", "builtins.ValueError")
+        return Unrolled([giving(column(e.constant(n))) for n in range(len(row.elements))])
+    if isinstance(row, types.DictType | types.SetType | types.ClassType):
+        Spread(rows).as_value(e, at)
+    lengths = e.wrap(of_each_row(lambda row: e.wrap(row.length(e, at))))
+    count, most = (
+        ordering.extreme(pick, e, lengths, default=e.literal(0)).as_value(e, at)
+        for pick in ("min", "max")
+    )
+    at_end = (lambda: zipping.require_even(e, e.op("aten::eq", count, most))) if is_strict else None
+    return Indexed(lambda: count, column, at_end=at_end)
 
 
 def map_(
     e: Emitter, function: SugaredValue, first: SugaredValue, /, *rest: SugaredValue
 ) -> SugaredValue:
-    at, known = e.span, first.known_items(e)
-    if known is not None and not rest:
-        return Group([function.call(e, [each], {}, at) for each in known])
-    return _zipped(e, "map", [first, *rest], lambda items: function.call(e, items, {}, at))
+    at = e.span
+    rows = zipping.zipped(e, [each.iterate(e, at) for each in (first, *rest)], Group)
+    results = iterators.mapped(
+        e, rows, lambda row: function.call(e, row.known_items(e) or (), {}, at)
+    )
+    return iterators.Lazy.of(e, "the result of `map`", results)
 
 
 def enumerate_(
@@ -196,66 +164,78 @@ def enumerate_(
 ) -> SugaredValue:
     at = e.span
 
-    def row(number: Value, item: SugaredValue) -> SugaredValue:
-        counted = (
-            e.wrap(number)
-            if start is None
-            else arithmetic.binary(e, "+", e.wrap(number), start, at)
-        )
+    def row(position: Value, item: SugaredValue) -> SugaredValue:
+        number = e.wrap(position)
+        counted = number if start is None else arithmetic.binary(e, "+", number, start, at)
         return displays.tuple_of(e, [counted, item])
 
-    if (known := iterable.known_items(e)) is not None:
-        return Group([row(e.constant(number), item) for number, item in enumerate(known)])
-    inner = iterable.iterate(e, at)
-    if isinstance(inner, Indexed):
-        return Lazy(
-            "enumerate", inner._replace(item=lambda number: row(number, inner.item(number)))
-        )
-
-    def numbered(number: int) -> SugaredValue:
-        return row(e.constant(number), inner.items[number]())
-
-    return Lazy(
-        "enumerate", Unrolled([functools.partial(numbered, n) for n in range(len(inner.items))])
-    )
+    rows = iterators.numbered(e, iterable.iterate(e, at), row)
+    return iterators.Lazy.of(e, "the result of `enumerate`", rows)
 
 
 def reversed_(e: Emitter, iterable: SugaredValue, /) -> SugaredValue:
     if own := objects.special_method(e, iterable, "__reversed__"):
         return own.call(e, (), {}, e.span)
-    if (known := iterable.known_items(e)) is not None:
-        return Group(known[::-1])
-    inner = iterable.iterate(e, e.span)
+    name, inner = "the result of `reversed`", iterable.iterate(e, e.span)
+    if isinstance(inner, Streamed) or inner.computes:
+        raise iterable.refuse("cannot be reversed", e.span, "make a `list` of it")
     if isinstance(inner, Unrolled):
-        return Lazy("reversed", Unrolled(inner.items[::-1]))
+        return iterators.Lazy.of(e, name, inner._replace(items=inner.items[::-1]))
     count = inner.length()
     last = e.op("aten::sub", count, 1)
-    return Lazy(
-        "reversed", Indexed(lambda: count, lambda n: inner.item(e.op("aten::sub", last, n)))
-    )
+
+    def item(turn: Value) -> SugaredValue:
+        position = e.op("aten::sub", last, turn)
+        if inner.may_grow:  # or shrink
+            loops.finish_unless(e, e.op("aten::lt", position, inner.length()))
+        return inner.item(position)
+
+    return iterators.Lazy.of(e, name, Indexed(lambda: count, item, at_end=inner.at_end))
 
 
 def filter_(e: Emitter, test: SugaredValue, iterable: SugaredValue, /) -> SugaredValue:
     at = e.span
+    inner = iterable.iterate(e, at)
 
-    def kept(item: SugaredValue) -> Args:
+    def kept(item: SugaredValue) -> SugaredValue:
         verdict = test.call(e, [item], {}, at) if basics.unless_none(e, test) else item
         flow.branch(e, verdict.truth(e, at), lambda: None, lambda: flow.leave(e, "continue"))
-        return [e.wrap(e.narrow(item.as_value(e, at)))]
+        return e.wrap(e.narrow(item.as_value(e, at))) if item.is_first_class else item
 
-    return e.wrap(displays.collect(e, "list", iterable.iterate(e, at), kept))
+    def run(body: Callable[[SugaredValue], object], code: Any) -> None:
+        loops.for_each(e, inner, lambda item: body(kept(item)), code)
 
-
-def chain(e: Emitter, first: SugaredValue, /, *rest: SugaredValue) -> SugaredValue:
-    return e.wrap(
-        displays.concatenate(e, [displays.as_list(e, each, e.span) for each in (first, *rest)])
-    )
+    return iterators.Lazy.of(e, "the result of `filter`", Streamed(run))
 
 
-def product(e: Emitter, first: SugaredValue, /, *rest: SugaredValue) -> SugaredValue:
-    lists = [e.wrap(displays.as_list(e, each, e.span)) for each in (first, *rest)]
+def chain(e: Emitter, /, *iterables: SugaredValue) -> SugaredValue:
+    at, name = e.span, "the result of `chain`"
+    if all(iterators.has_known_items(e, each) for each in iterables):
+        parts = [each.iterate(e, at) for each in iterables]
+        if all(isinstance(each, Unrolled) for each in parts):
+            items = [item for each in parts if isinstance(each, Unrolled) for item in each.items]
+            return iterators.Lazy.of(e, name, Unrolled(items, any(each.computes for each in parts)))
+
+    def run(body: Callable[[SugaredValue], object], code: Any) -> None:
+        def through(iterable: SugaredValue) -> None:
+            loops.for_each(e, iterable.iterate(e, at), body, code)
+
+        for each in iterables:
+            if isinstance(each, Spread):
+                loops.for_each(e, e.wrap(each.items).iterate(e, at), through, code)
+            else:
+                through(each)
+
+    return iterators.Lazy.of(e, name, Streamed(run))
+
+
+def product(
+    e: Emitter, first: SugaredValue, /, *rest: SugaredValue, repeat: SugaredValue | None = None
+) -> SugaredValue:
+    lists = [basics.list_(e, each) for each in (first, *rest)]
+    lists *= e.constant_of(repeat, "`repeat`", e.span) if repeat else 1
     lengths = [each.length(e, e.span) for each in lists]
-    count = functools.reduce(lambda a, b: e.op("aten::mul", a, b), lengths)
+    count = functools.reduce(lambda a, b: e.op("aten::mul", a, b), lengths, e.constant(1))
 
     def row(number: Value) -> SugaredValue:
         items = []
@@ -264,8 +244,10 @@ def product(e: Emitter, first: SugaredValue, /, *rest: SugaredValue) -> SugaredV
             number = e.op("aten::floordiv", number, length)
         return displays.tuple_of(e, items[::-1])
 
-    return Lazy("product", Indexed(lambda: count, row))
+    return iterators.Lazy.of(e, "the result of `product`", Indexed(lambda: count, row))
 
 
 def iter_(e: Emitter, iterable: SugaredValue, /) -> SugaredValue:
-    return Lazy("iter", iterable.iterate(e, e.span))
+    if isinstance(iterable, iterators.Lazy):
+        return iterable
+    return iterators.Lazy.of(e, "the result of `iter`", iterable.iterate(e, e.span))

@@ -6,9 +6,9 @@ import functools
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.diagnostics import CompileError
-from minijit.frontend.builtins import basics
-from minijit.frontend.emit import arithmetic, displays, flow, operator_calls
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.builtins import basics, iterators
+from minijit.frontend.emit import arithmetic, conditions, displays, flow, loops, operator_calls
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Group, Spread, SugaredValue
 from minijit.ir import Value
@@ -17,12 +17,22 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 
+def _key_of(e: Emitter, key: SugaredValue, item: SugaredValue, at: Span) -> SugaredValue:
+    """`key=table.get` may give None, which has no order."""
+    rank = key.call(e, [item], {}, at)
+    if rank.is_first_class and types.NONE in types.members(rank.as_value(e, at).type):
+        value = rank.as_value(e, at)
+        e.require(conditions.is_none(e, rank, True, at), "a key is None, which has no order")
+        return e.wrap(e.narrow(value))
+    return rank
+
+
 def _keys(e: Emitter, items: Value, key: SugaredValue | None) -> Value:
     """What the items are ordered by, once it is known that they can be."""
     at = e.span
     if key is not None and basics.unless_none(e, key):
         iteration = e.wrap(items).iterate(e, at)
-        items = displays.collect(e, "list", iteration, lambda item: [key.call(e, [item], {}, at)])
+        items = displays.collect(e, "list", iteration, lambda item: [_key_of(e, key, item, at)])
     (type,) = items.type.parts
     if not arithmetic.can_be_ordered(type, type):
         raise CompileError(f"values of type `{type.python}` have no order", at, help="pass a `key`")
@@ -76,6 +86,9 @@ def extreme(
     at, given = e.span, [first, *rest]
     if any(isinstance(each, Spread) for each in given):
         first, rest = e.wrap(displays.joined(e, given)), ()
+    keys = None
+    if isinstance(first, iterators.Lazy) and not rest and (key := basics.unless_none(e, key)):
+        first, keys = _with_keys(e, first, key)
     known = given if rest else first.known_items(e)
     if known and not basics.unless_none(e, key):
         values = [each.as_value(e, at) for each in known]
@@ -88,18 +101,31 @@ def extreme(
             ]
         if all(each.type in (types.INT, types.FLOAT, types.NUMBER) for each in values):
             return e.wrap(functools.reduce(functools.partial(_of_two, e, name), values))
-    items = displays.as_list(e, Group(known) if known else first, at)
+    items = displays.as_list(e, first if known is None else Group(known), at)
 
     def pick() -> SugaredValue:
-        keys = _keys(e, items, key)
-        if keys is items:
+        ranks = _keys(e, keys, None) if keys else _keys(e, items, key)
+        if ranks is items:
             return e.wrap(e.op(f"prim::{name}", items))
-        position = e.op("py::position_of_extreme", keys, name == "max")
+        position = e.op("py::position_of_extreme", ranks, name == "max")
         return e.wrap(e.op("aten::__getitem__", items, position))
 
     if default is None:
         return pick()
     return flow.choose(e, e.wrap(items).truth(e, at), pick, lambda: default).load(e, at)
+
+
+def _with_keys(e: Emitter, iterator: SugaredValue, key: SugaredValue) -> tuple[SugaredValue, Value]:
+    """An iterator's items and their keys. Each key is got before the next item."""
+    at = e.span
+    items, keys = (displays.Collector(e, "list", None, role) for role in ("items", "keys"))
+
+    def add(item: SugaredValue) -> None:
+        items.add([item])
+        keys.add([_key_of(e, key, item, at)])
+
+    loops.for_each(e, iterator.iterate(e, at), add)
+    return e.wrap(items.value), keys.value
 
 
 def _of_two(e: Emitter, name: str, a: Value, b: Value) -> Value:

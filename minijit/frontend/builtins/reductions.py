@@ -7,8 +7,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from minijit import types
+from minijit.analysis.effects import is_mutable
 from minijit.diagnostics import CompileError
-from minijit.frontend.builtins import basics
+from minijit.frontend.builtins import basics, iterators
 from minijit.frontend.emit import arithmetic, displays, emitter, inlining, loops
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Group, SugaredValue
@@ -20,28 +21,41 @@ Sugar = SugaredValue
 
 
 def reduce(e: Emitter, function: Sugar, iterable: Sugar, initial: Sugar | None = None, /) -> Sugar:
-    known = iterable.known_items(e)
-    if initial is None and known:
-        initial, iterable = known[0], Group(known[1:])
-    elif initial is None:
-        items = e.wrap(displays.as_list(e, iterable, e.span))
-        e.require(items.truth(e, e.span), "`reduce` has no items and no initial value")
-        initial = items.item(e, e.literal(0), e.span)
-        iterable = items.item(e, basics.slice_(e, e.literal(1), e.literal(None)), e.span)
-    return _fold(
-        e, lambda total, item: function.call(e, [total, item], {}, e.span), iterable, initial
-    )
+    def step(total: Sugar, item: Sugar) -> Sugar:
+        return function.call(e, [total, item], {}, e.span)
+
+    if initial is not None:
+        return _fold(e, step, iterable, initial)
+    if known := iterable.known_items(e):
+        return _fold(e, step, Group(known[1:]), known[0])
+    key, message = (e.span, "reduces"), "`reduce` has no items and no initial value"
+    if element := e.learnt.get(key):  # the steps run between the items
+        counter = iterators.Counter(e)
+
+        def step_after_the_first(total: Sugar, item: Sugar) -> Sugar:
+            is_first = e.op("aten::eq", counter.take(), 0)
+            return e.choose(is_first, lambda: item, lambda: step(total, item)).load(e, e.span)
+
+        total = _fold(e, step_after_the_first, iterable, e.wrap(e.uninitialized(element)))
+        e.require(e.op("aten::gt", counter.position, 0), message)
+        return total
+    listed = displays.as_list(e, iterable if known is None else Group(()), e.span)
+    if isinstance(iterable, iterators.Lazy) and iterable.iteration.computes:
+        e.learn(key, listed.type.parts[0])
+    items = e.wrap(listed)
+    e.require(items.truth(e, e.span), message)
+    rest = items.item(e, basics.slice_(e, e.literal(1), e.literal(None)), e.span)
+    return _fold(e, step, rest, items.item(e, e.literal(0), e.span))
 
 
 def _fold(
     e: Emitter, step: Callable[[Sugar, Sugar], Sugar], iterable: Sugar, initial: Sugar
 ) -> Sugar:
-    key = emitter.Scope(e.scope.definition), "running_total"
-    e.bind(key, initial)
+    key = e.hidden("running_total", initial)
     e.learnt.facts.setdefault((e.span, "also sets"), {key[1]})
     loops.for_each(
         e,
-        displays.settled(iterable.iterate(e, e.span)),
+        iterable.iterate(e, e.span),
         lambda item: e.bind(key, step(e.state.variables[key].load(e, e.span), item)),
     )
     return e.state.variables.pop(key).load(e, e.span)
@@ -51,14 +65,22 @@ def sum_(e: Emitter, iterable: Sugar, /, start: Sugar | None = None) -> Sugar:
     def add(total: Sugar, item: Sugar) -> Sugar:
         return arithmetic.binary(e, "+", total, item, e.span)
 
-    if iterable.known_items(e) is None:
+    if iterators.has_known_items(e, iterable):
+        return _fold(e, add, iterable, start or e.literal(0))
+    key = e.span, "adds up"
+    element = e.learnt.get(key)
+    if element is None:
         items = displays.as_list(e, iterable, e.span)
-        iterable, element = e.wrap(items), items.type.parts[0]
+        (element,) = items.type.parts
+        # Getting the next item may change this one, so it has to be added before that.
+        if isinstance(iterable, iterators.Lazy) and is_mutable(element):
+            e.learn(key, element)
         if start is None and element in types.NUMBERS and element is not types.NUMBER:
             return e.wrap(e.op("aten::sum", items))
-        is_number = start is None or start.as_value(e, e.span).type in types.NUMBERS
-        if isinstance(element, types.TensorType) and is_number:  # the total has one type throughout
-            start = e.wrap(e.op("aten::tensor", start.as_value(e, e.span) if start else 0))
+        iterable = e.wrap(items)
+    is_number = start is None or start.as_value(e, e.span).type in types.NUMBERS
+    if isinstance(element, types.TensorType) and is_number:  # the total has one type throughout
+        start = e.wrap(e.op("aten::tensor", start.as_value(e, e.span) if start else 0))
     return _fold(e, add, iterable, start or e.literal(0))
 
 
@@ -69,8 +91,8 @@ def prod(e: Emitter, iterable: Sugar, /, *, start: Sugar | None = None) -> Sugar
     return _fold(e, multiply, iterable, start or e.literal(1))
 
 
-# Calls that give a new iterator, so that `next` of it is the first item.
-_FRESH = ("iter", "parameters", "buffers", "children", "modules")
+# A module's methods that give a new iterator, so that `next` of it is the first item.
+_FRESH = ("parameters", "buffers", "children", "modules")
 
 
 def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
@@ -81,10 +103,6 @@ def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
     source, item = call.args[0], syntax.Name(at, "<item>")
     if isinstance(source, syntax.Comprehension) and source.kind == "generator":
         element, clauses = source.elements[0], source.clauses
-    elif name == "next" and getattr(getattr(source, "callee", None), "name", "") not in _FRESH:
-        raise CompileError(
-            "`next` takes a generator expression or `iter(...)`, written in the call", e.span
-        )
     else:
         element, clauses = item, [syntax.Clause(item, source, [])]
 
@@ -100,6 +118,11 @@ def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
         body = [syntax.If(at, test, giving(syntax.Literal(at, name == "any")), [])]
         ending = giving(syntax.Literal(at, name == "all"))
     first = e.expression(clauses[0].iterable)
+    is_fresh = getattr(getattr(source, "callee", None), "name", "") in _FRESH
+    if name == "next" and element is item and not (is_fresh or isinstance(first, iterators.Lazy)):
+        raise first.refuse(
+            "is not an iterator, so has no `next`", e.span, "write `next(iter(...))`"
+        )
     clauses = [clauses[0]._replace(iterable=syntax.Name(at, "<items>")), *clauses[1:]]
     for clause in reversed(clauses):
         for condition in reversed(clause.filters):

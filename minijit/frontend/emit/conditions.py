@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from minijit import types
 from minijit.diagnostics import Span
-from minijit.frontend.emit import flow
+from minijit.frontend.emit import emitter, flow, telling
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.frontend.sugar.first_class import Variable
@@ -170,10 +170,19 @@ def _carry_walrus(
     known[fact], known[output] = types.NONE, known.get(held.value, output.type)
 
 
-def boolean(e: Emitter, node: syntax.Boolean) -> SugaredValue:
-    """`a or b` gives an operand. If their types disagree it gives a bool, as in TorchScript."""
-    if (e.span, "gives a bool") in e.learnt:
-        return e.wrap(condition(e, node))
+def boolean(e: Emitter, node: syntax.Boolean, expected: Type | None = None) -> SugaredValue:
+    """`a or b` gives an operand. If their types disagree and it is only tested, a bool will do."""
+    is_union = (e.span, "gives a union") in e.learnt
+    if (e.span, "gives a bool") in e.learnt and not is_union:
+        truth, at = condition(e, node), e.span
+
+        def check_only_tested() -> None:
+            if telling.tells_a_truth(truth, e.definition.syntax.returns is not None):
+                e.learn((at, "gives a union"), True)
+
+        if expected is not types.BOOL and not e.is_archived:
+            e.unsettled.append(check_only_tested)
+        return e.wrap(truth)
     left = e.expression(node.left)
     test = left.truth(e, e.span)
     if test.is_constant:
@@ -192,10 +201,32 @@ def boolean(e: Emitter, node: syntax.Boolean) -> SugaredValue:
         lambda: e.wrap(narrow(e, left.as_value(e, e.span), e.state)),
     ]
     on_true, on_false = asked if node.operator == "and" else asked[::-1]
+    if is_union:
+        return _either(e, test, on_true, on_false)
     result = flow.choose(e, test, on_true, on_false)
     if isinstance(result, Unusable):
         e.learn((e.span, "gives a bool"), True)
     return result
+
+
+def _either(
+    e: Emitter,
+    test: Value,
+    on_true: Callable[[], SugaredValue],
+    on_false: Callable[[], SugaredValue],
+) -> SugaredValue:
+    """One of two values, under the union of their types."""
+    key = emitter.Scope(e.scope.definition), emitter.RESULT
+    found: list[Type] = []
+
+    def bind(side: Callable[[], SugaredValue]) -> None:
+        value = side().as_value(e, e.span)
+        found.append(types.erase(value.type))
+        e.declared[key] = types.union(found)
+        e.bind(key, e.wrap(value))
+
+    flow.branch(e, test, lambda: bind(on_true), lambda: bind(on_false))
+    return e.state.variables.pop(key).load(e, e.span)
 
 
 def learn_from(
@@ -222,7 +253,28 @@ def is_none(e: Emitter, sugared: SugaredValue, negated: bool, at: Span) -> Value
 
 
 def is_instance(e: Emitter, value: Value, wanted: Sequence[Type]) -> Value:
-    """`wanted` has `List[Any]` for a bare `list`, and so on."""
+    """`wanted` has `List[Any]` for a bare `list`, and so on. A bool is an int, as in Python."""
+    if e.is_archived:
+        return _has_type(e, value, wanted)
+    cast = value.made_by("prim::unchecked_cast")
+    if cast and value.type is types.INT and list(wanted) == [types.BOOL]:
+        return _has_type(e, cast.inputs[0], wanted)  # what was found to be an int may be a bool
+    if not any(types.INT in types.members(each) for each in wanted):
+        return _has_type(e, value, wanted)
+    test = _has_type(e, value, [*wanted, types.BOOL])
+    if test in e.facts and types.BOOL not in wanted:
+        true, false = e.facts[test]
+        e.facts[test] = {subject: _bools_as_ints(type) for subject, type in true.items()}, false
+    return test
+
+
+def _bools_as_ints(type: Type) -> Type:
+    members = types.members(type)
+    has_ints = types.INT in members
+    return types.union(each for each in members if not (has_ints and each is types.BOOL))
+
+
+def _has_type(e: Emitter, value: Value, wanted: Sequence[Type]) -> Value:
     true: list[Type] = []
     false: list[Type] = []
     for member in types.members(value.type):

@@ -1,4 +1,4 @@
-"""Lists, tuples, sets and dicts that are written out, and comprehensions."""
+"""Lists, tuples, sets and dicts that are written out, or collected from items."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import conditions, emitter, flow, loops, statements, untyped, writes
+from minijit.frontend.emit import conditions, loops, statements, untyped, writes
 from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import scalars, views
 from minijit.frontend.sugar.base import (
     Args,
     Group,
-    Indexed,
     Iteration,
     Kwargs,
     Spread,
@@ -88,6 +88,8 @@ def display(e: Emitter, node: syntax.Display, expected: Type | None) -> SugaredV
     if isinstance(wanted, types.TupleType) and len(wanted.elements) == len(node.items):
         hints = wanted.elements
     items = evaluate_items(e, node.items, hints)
+    if node.kind != "tuple":
+        items = [views.stored(e, each) for each in items]
     for each in items:
         if each.is_first_class:
             conditions.forget_origin(e, each.as_value(e, e.span))
@@ -177,6 +179,8 @@ def as_dict(e: Emitter, source: SugaredValue | None, entries: Kwargs, hint: Type
         return construct(e, "dict", pairs, hint)
     is_value = source.is_first_class or isinstance(source, Table)
     whole = source.as_value(e, e.span) if is_value else None
+    if whole is not None and _is_written_empty(whole):
+        return construct(e, "dict", pairs, hint)
     if whole is None or not isinstance(whole.type, types.DictType):
         whole = collect(
             e, "dict", source.iterate(e, e.span), lambda pair: statements.unpack(e, pair, 2), hint
@@ -187,14 +191,32 @@ def as_dict(e: Emitter, source: SugaredValue | None, entries: Kwargs, hint: Type
     return whole
 
 
+def _is_written_empty(value: Value) -> bool:
+    is_display = value.node.kind in ("prim::ListConstruct", "prim::TupleConstruct")
+    return is_display and not (value.node.inputs or value.uses or value.name)
+
+
 def list_if_alike(e: Emitter, items: Args) -> SugaredValue:
     """What a starred target gets: a list, or a tuple if the items' types differ."""
     if not all(item.is_first_class for item in items):
         return Group(items)
     values = [item.as_value(e, e.span) for item in items]
-    if len({types.erase(each.type) for each in values}) > 1:
+    key = e.span, "is a tuple"
+    if len({types.erase(each.type) for each in values}) > 1 or key in e.learnt:
         return e.wrap(e.tuple_of(values))
-    return e.wrap(construct(e, "list", values))
+    listed = construct(e, "list", values)
+    e.starred[listed] = key
+    return e.wrap(listed)
+
+
+def offer_tuple(e: Emitter, value: Value, wanted: Type) -> None:
+    """What a starred target got is a tuple, as in TorchScript, if it is declared to be one."""
+    wanted = types.without_none(wanted)
+    if isinstance(wanted, types.TupleType) and value in e.starred:
+        e.learn(e.starred[value], True)
+    if isinstance(wanted, types.TupleType) and (made := value.made_by("prim::TupleConstruct")):
+        for item, type in zip(made.inputs, wanted.elements):
+            offer_tuple(e, item, type)
 
 
 def dict_display(e: Emitter, node: syntax.DictDisplay, expected: Type | None) -> SugaredValue:
@@ -216,7 +238,10 @@ def dict_display(e: Emitter, node: syntax.DictDisplay, expected: Type | None) ->
 
     for key, value in node.entries:
         if key is not None:
-            entries += [e.expression(key, key_hint), e.expression(value, value_hint)]
+            entries += [
+                e.expression(key, key_hint),
+                views.stored(e, e.expression(value, value_hint)),
+            ]
         else:
             whole = merged(written()) if entries else whole
             whole, entries = merged(e.value(value)), []
@@ -241,6 +266,8 @@ def as_list(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
     known = sugared.known_items(e)
     if known is not None:
         return list_of(e, known)
+    if isinstance(sugared, views.View):
+        return sugared.listed(e)
     if sugared.is_first_class:
         value = sugared.as_value(e, at)
         if isinstance(value.type, types.ListType):
@@ -254,12 +281,20 @@ def as_list(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
     return collect(e, "list", sugared.iterate(e, at), lambda item: [item])
 
 
-class _Collector:
+def _fits(e: Emitter, value: Value, type: Type) -> bool:
+    untyped.offer(e, value, type)
+    forms = value, scalars.mixed_in_value(e, value)
+    return any(find_conversion(operand_type(each), type, implicit=True) for each in forms)
+
+
+class Collector:
     """A container that is made empty, and gets its type from the first item that is added."""
 
-    def __init__(self, e: Emitter, kind: str, hint: Type | None) -> None:
+    def __init__(self, e: Emitter, kind: str, hint: Type | None, role: str = "") -> None:
+        self.overruled = e.span, "holds another type than", hint
+        hint = None if self.overruled in e.learnt else hint
         self.e, self.kind, self.hint = e, kind, hint
-        self.key = e.span, "collects", hint
+        self.key = e.span, "collects", hint, role
         type = e.learnt.get(self.key) or hint or untyped.DEFAULTS[kind]
         self.value = e.node(f"prim::{kind.title()}Construct", [], [type]).output
 
@@ -274,14 +309,12 @@ class _Collector:
             wider = tuple(untyped.widest(t, types.erase(v.type)) or t for t, v in zip(own, values))
             if wider != own:
                 e.learn(self.key, container.type.with_parts(wider))
+        elif not all(_fits(e, value, type) for value, type in zip(values, own)):
+            e.learn(self.overruled, True)  # the hint was only what a variable had held before
         if untyped.is_guess(e, values[-1]) and self.hint is None:
             e.untyped[container] = untyped.Guess(lambda type: e.learn(self.key, type), True)
         values = [e.convert(v, t, "this item") for v, t in zip(values, container.type.parts)]
         e.op(_ADDERS[self.kind], container, *values)
-
-
-def settled(iteration: Iteration) -> Iteration:
-    return iteration._replace(may_grow=False) if isinstance(iteration, Indexed) else iteration
 
 
 def collect(
@@ -292,54 +325,6 @@ def collect(
     hint: Type | None = None,
 ) -> Value:
     """A container of what `transform` makes of each item. It may `continue` instead."""
-    collector = _Collector(e, kind, hint)
-    loops.for_each(e, settled(iteration), lambda item: collector.add(transform(item) or ()))
+    collector = Collector(e, kind, hint)
+    loops.for_each(e, iteration, lambda item: collector.add(transform(item) or ()))
     return collector.value
-
-
-def run_clauses(
-    e: Emitter, node: syntax.Comprehension, first: SugaredValue, body: Callable[[], object]
-) -> None:
-    """Emit `body` inside the comprehension's loops and filters. `first` is its first iterable."""
-
-    def nest(clauses: Sequence[syntax.Clause], iterable: SugaredValue) -> None:
-        def turn(item: SugaredValue) -> None:
-            statements.assign(e, clauses[0].target, item)
-            for test in clauses[0].filters:
-                passed = conditions.condition(e, test)
-                flow.branch(e, passed, lambda: None, lambda: flow.leave(e, "continue"))
-            if len(clauses) > 1:
-                nest(clauses[1:], e.expression(clauses[1].iterable))
-            else:
-                body()
-
-        iteration = iterable.iterate(e, e.place(clauses[0].iterable))
-        outer, e.span = e.span, e.place(clauses[0].target)
-        try:
-            loops.for_each(e, settled(iteration), turn, node)
-        finally:
-            e.span = outer
-
-    scope = emitter.Scope(e.scope.definition, e.scope, True, caller=e.scope.caller)
-    with e.inside(scope):
-        nest(node.clauses, first)
-
-
-def comprehension(e: Emitter, node: syntax.Comprehension, expected: Type | None) -> SugaredValue:
-    """A generator is run at once, into a list. Over items that are known, it gives such items."""
-    kind = "list" if node.kind == "generator" else node.kind
-    hint, first = hinted(kind, expected), e.expression(node.clauses[0].iterable)
-
-    def elements() -> Args:
-        hints = hint.parts if hint else (None, None)
-        return [e.expression(each, part) for each, part in zip(node.elements, hints)]
-
-    is_plain = len(node.clauses) == 1 and not node.clauses[0].filters
-    if is_plain and kind == "list" and first.known_items(e):
-        items: list[SugaredValue] = []
-        run_clauses(e, node, first, lambda: items.extend(elements()))
-        is_fixed = node.kind == "generator" or not all(item.is_first_class for item in items)
-        return Group(items) if is_fixed else e.wrap(list_of(e, items, hint))
-    collector = _Collector(e, kind, hint)
-    run_clauses(e, node, first, lambda: collector.add(elements()))
-    return e.wrap(collector.value)

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 from minijit import limits, types
 from minijit.diagnostics import CompileError, Span, did_you_mean
 from minijit.frontend import definitions
+from minijit.frontend.builtins import iterators
 from minijit.frontend.emit import (
     arithmetic,
     conditions,
@@ -40,8 +41,9 @@ from minijit.frontend.sugar import (
     scalars,
     tensors,
     tuples,
+    views,
 )
-from minijit.frontend.sugar.base import ELLIPSIS, Args, Kwargs, SugaredValue
+from minijit.frontend.sugar.base import ELLIPSIS, Args, Kwargs, SugaredValue, Table
 from minijit.ir import Block, Builder, Function, Value
 from minijit.matching import emit_builtin_call, emit_conversion
 from minijit.matching.errors import conversion_hint
@@ -107,7 +109,7 @@ class Emitter(Builder):
         learnt: Learnt | None = None,
     ) -> None:
         super().__init__(block, definition.syntax.span)
-        self.function = function
+        self.function, self.definition = function, definition
         self.learnt = learnt or Learnt()
         self.scope = Scope(definition)
         self.state = State({}, {})
@@ -120,15 +122,22 @@ class Emitter(Builder):
         self.untyped: dict[Value, untyped.Guess] = {}
         self.global_copies: set[Value] = set()  # copies of globals, not to be written to
         self.entries: dict[Value, Sequence[Value]] = {}  # of each dict, as they were written
+        self.starred: dict[Value, Hashable] = {}  # what starred targets got from tuples
         self.cells: dict[Key, list[exceptions.Cell]] = {}
         self.handling: list[Value] = []  # the exceptions of the enclosing `except` clauses
         self.inlining: list[syntax.Function] = []
         self.unrollable: dict[Value, Hashable] = {}  # the counters of loops over constant ranges
         self.unsettled: list[Callable[[], None]] = []  # what only the whole body can decide
+        self.advanced: list[tuple[Key, CompileError]] = []  # by `advance`, in order
         self.branch_depth = 0
         self.awaits_own_result = False  # a recursive call was met before any return
         self.has_declared_fields = self.is_abandoned = False  # for the class whose `__init__` it is
         self.statements_left = limits.UNROLLED_STATEMENTS
+
+    @property
+    def is_archived(self) -> bool:
+        """Whether the code comes from an archive, and so has TorchScript's meaning."""
+        return self.scope.definition.is_sandboxed
 
     # The constructs, for sugared values to come back to.
 
@@ -181,6 +190,14 @@ class Emitter(Builder):
         finally:
             self.scope = outer
 
+    @contextmanager
+    def placed(self, span: Span) -> Iterator[None]:
+        outer, self.span = self.span, span
+        try:
+            yield
+        finally:
+            self.span = outer
+
     # Variables.
 
     def find(self, name: str, scope: Scope | None = None) -> Key | None:
@@ -228,6 +245,17 @@ class Emitter(Builder):
         for cell in self.cells.get(key, ()):
             cell.store(self, sugared)
 
+    def hidden(self, name: str, first: SugaredValue) -> Key:
+        """A new variable that no source can name."""
+        key = Scope(self.scope.definition), name
+        self.bind(key, first)
+        return key
+
+    def advance(self, key: Key, state: SugaredValue, refusal: str) -> None:
+        """Change what a hidden variable knows when compiling. A loop cannot do so at each turn."""
+        self.state.variables[key] = state
+        self.advanced.append((key, CompileError(refusal, self.span)))
+
     # Values.
 
     def wrap(self, value: Value) -> SugaredValue:
@@ -256,6 +284,16 @@ class Emitter(Builder):
         pairs = [each for key, item in entries.items() for each in (self.literal(key), item)]
         return displays.construct(self, "dict", [each.as_value(self, self.span) for each in pairs])
 
+    def keywords(self, entries: Kwargs) -> Table:
+        """What a `**options` holds."""
+        return Table(entries, self.hidden("<keywords>", Table(entries)))
+
+    def keywords_of(self, source: SugaredValue, at: Span) -> Kwargs:
+        return expressions.keywords_of(self, source, at)
+
+    def view_of(self, source: SugaredValue, kind: str) -> SugaredValue:
+        return views.View(source, kind)
+
     def equals_any(self, item: SugaredValue, others: Args) -> Value:
         return arithmetic.equals_any(self, item, others)
 
@@ -263,6 +301,7 @@ class Emitter(Builder):
         self, names: Sequence[str], args: Args, kwargs: Kwargs, is_method: bool = False
     ) -> SugaredValue:
         """Call the first of some operators that fits the arguments."""
+        args = [iterators.listed(self, each) for each in args]  # as TorchScript takes a generator
         return operator_calls.call(self, names, args, kwargs, is_method)
 
     def op(self, name: str, *args: Any, **kwargs: Any) -> Value:
@@ -279,6 +318,7 @@ class Emitter(Builder):
     def convert(self, value: Value, wanted: Type, what: str) -> Value:
         """The value as a `wanted`, or as a subtype of it. `what` names it for the error."""
         untyped.offer(self, value, wanted)
+        displays.offer_tuple(self, value, wanted)
         converted = emit_conversion(self, value, wanted)
         converted = converted or emit_conversion(self, scalars.mixed_in_value(self, value), wanted)
         if converted is None:

@@ -81,8 +81,10 @@ def guard(
     node, before, frame = e.node("prim::Try", **attributes), e.state, flow.Frame(is_try=True)
     for cell in cells:
         e.cells.setdefault(cell.key, []).append(cell)
-    e.state = before.copy()
+    e.state, earlier = before.copy(), len(e.advanced)
     flow.emit_frame(e, frame, node.add_block(), body)
+    for key, _ in e.advanced[earlier:]:
+        lost[key] = Unusable("how far this had got when the exception came is not known")
     for cell in cells:
         e.cells[cell.key].pop()
 
@@ -186,19 +188,41 @@ def emit_with_object(
         args = [kind, e.wrap(exception or e.constant(None)), e.literal(None)]
         return manager.attr(e, "__exit__", at).call(e, args, {}, at).as_value(e, at)
 
+    def swallow() -> None:
+        if unset := e.learnt.get((at, "must set")):
+            message = f"`__exit__` has swallowed an exception, which may have left `{unset}` unset"
+            e.fail(message, "builtins.UnboundLocalError")
+        if not may_swallow:
+            e.learn((at, "swallows"), True)
+        for name in syntax.assigned_names(code):
+            e.state.variables.setdefault(e.key(name), _SetInside(name, with_at=at))
+
     def on_failure(exception: Value) -> None:
         result = call_exit(exception)
-        if result.type is not types.NONE and not may_swallow:
-            e.learn((at, "swallows"), True)
-        flow.branch(e, e.wrap(result).truth(e, at), lambda: None, lambda: _reraise(e, exception))
+        if e.is_archived:  # TorchScript ignores the result
+            _reraise(e, exception)
+        flow.branch(e, e.wrap(result).truth(e, at), swallow, lambda: _reraise(e, exception))
 
     def on_success(edge: flow.Edge) -> None:
         if edge.block == 0:
             call_exit(None)
 
-    may_swallow = (at, "swallows") in e.learnt
+    may_swallow = (at, "swallows") in e.learnt and (at, "must set") not in e.learnt
     entered = manager.attr(e, "__enter__", at).call(e, (), {}, at)
     if may_swallow:
         guard(e, lambda: body(entered), code, on_failure, on_success)
     else:
         guard(e, lambda: body(entered), (), on_failure, after=lambda: call_exit(None), context=1)
+
+
+@dataclass(frozen=True)
+class _SetInside(Unusable):
+    """A variable that a `with` was to set, after an exception that its `__exit__` has swallowed.
+
+    If it is read, going on from there is an error. `message` is its name.
+    """
+
+    with_at: Span | None = None
+
+    def load(self, build: Emitter, at: Span) -> SugaredValue:
+        build.learn((self.with_at, "must set"), self.message)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from inspect import Parameter
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.diagnostics import CompileError
-from minijit.frontend.emit import arithmetic, conditions, displays, flow, strings
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import arithmetic, comprehensions, conditions, displays, flow, strings
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import closures
 from minijit.frontend.sugar.base import Args, Kwargs, Slice, SugaredValue, Table
+from minijit.ir import Value
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -36,7 +38,8 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
         case syntax.Binary():
             hint = expected if isinstance(expected, types.ListType) else None
             left, right = e.expression(node.left, hint), e.expression(node.right, hint)
-            return arithmetic.binary(e, node.operator, left, right, at)
+            own = own_result(e, node.operator, left, right)
+            return own or arithmetic.binary(e, node.operator, left, right, at)
         case syntax.Unary(operator="not"):
             return e.wrap(conditions.negate(e, conditions.condition(e, node.operand)))
         case syntax.Unary(operator="-", operand=syntax.Literal(value=int() | float() as number)):
@@ -46,7 +49,7 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
         case syntax.Compare():
             return _compare(e, e.expression(node.left), node.links)
         case syntax.Boolean():
-            return conditions.boolean(e, node)
+            return conditions.boolean(e, node, expected)
         case syntax.Subscript():
             return e.expression(node.value).item(e, displays.index(e, node.index), at)
         case syntax.Slice():
@@ -55,8 +58,10 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
             return displays.display(e, node, expected)
         case syntax.DictDisplay():
             return displays.dict_display(e, node, expected)
+        case syntax.Comprehension(kind="generator"):
+            return comprehensions.generator(e, node)
         case syntax.Comprehension():
-            return displays.comprehension(e, node, expected)
+            return comprehensions.comprehension(e, node, expected)
         case syntax.Conditional():
             return flow.choose(
                 e,
@@ -78,12 +83,23 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
     raise CompileError("a starred expression cannot stand here", at)
 
 
+def own_result(
+    e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue
+) -> SugaredValue | None:
+    """What an operator gives, if one of its operands has its own idea of it."""
+    return left.operate(e, symbol, right, True) or right.operate(e, symbol, left, False)
+
+
+def compare(e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue) -> SugaredValue:
+    return own_result(e, symbol, left, right) or arithmetic.compare(e, symbol, left, right, e.span)
+
+
 def _compare(
     e: Emitter, left: SugaredValue, links: list[tuple[str, syntax.Syntax]]
 ) -> SugaredValue:
     (operator, node), rest = links[0], links[1:]
     right = e.expression(node)
-    result = arithmetic.compare(e, operator, left, right, e.span)
+    result = compare(e, operator, left, right)
     if not rest:
         return result
     first = result.truth(e, e.span)
@@ -96,21 +112,25 @@ def arguments(e: Emitter, call: syntax.Call) -> tuple[Args, Kwargs]:
     args = displays.evaluate_items(e, call.args)
     kwargs: dict[str, SugaredValue] = {}
     for name, node in call.keywords:
-        entries = {name: e.expression(node)} if name else _entries(e, node)
+        given = e.expression(node)
+        entries = {name: given} if name else keywords_of(e, given, e.place(node))
         for repeated in entries.keys() & kwargs.keys():
             raise CompileError(f"the argument `{repeated}` is given twice", e.place(node))
         kwargs.update(entries)
     return args, kwargs
 
 
-def _entries(e: Emitter, node: syntax.Syntax) -> dict[str, SugaredValue]:
-    """What `**node` passes. The keys have to be known, so nothing may change the dict."""
-    table, at = e.expression(node), e.place(node)
+def keywords_of(e: Emitter, table: SugaredValue, at: Span) -> dict[str, SugaredValue]:
+    """What `**table` passes. The keys have to be known, so nothing may change the dict."""
     if isinstance(table, Table):
-        return dict(table.entries)
+        return dict(table.current(e))
     value = table.as_value(e, at)
     if value.is_constant and isinstance(value.constant, dict):
         return {key: e.literal(item) for key, item in value.constant.items()}
+    if _is_own_keywords(e, value):
+        message = f"`**{value.name}` can be passed on only if Python gives it no keywords"
+        e.require(e.op("aten::eq", table.length(e, at), 0), f"{message}: make them parameters")
+        return {}
     refusal = CompileError("`**` needs a dict whose keys are known when compiling", at)
     written = e.entries.get(value)
     if written is None or not all(isinstance(key.constant, str) for key in written[::2]):
@@ -122,3 +142,10 @@ def _entries(e: Emitter, node: syntax.Syntax) -> dict[str, SugaredValue]:
 
     e.unsettled.append(check_unchanged)
     return {key.constant: e.wrap(item) for key, item in zip(written[::2], written[1::2])}
+
+
+def _is_own_keywords(e: Emitter, value: Value) -> bool:
+    """Whether it is the `**options` of the function being compiled."""
+    last = e.definition.syntax.parameters[-1:]
+    is_input = value.node.kind == "prim::Param" and value.node.block.owner is None
+    return is_input and any(p.kind is Parameter.VAR_KEYWORD and p.name == value.name for p in last)

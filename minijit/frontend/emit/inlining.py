@@ -6,18 +6,20 @@ import inspect
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from minijit import limits
+from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
-from minijit.frontend.emit import displays, emitter, flow, statements
+from minijit.frontend.emit import displays, emitter, flow, statements, telling
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import functions
-from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue, Table
+from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
+from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter, Scope
 
 _Kinds = inspect.Parameter
+_WIDENINGS = ((types.INT, types.FLOAT), (types.BOOL, types.FLOAT), (types.BOOL, types.INT))
 
 
 def inline(
@@ -72,7 +74,7 @@ def bind_arguments(
         raise CompileError(f"in this call to `{node.name}`: {error}", at) from None
     for each in node.parameters:
         if each.kind is _Kinds.VAR_KEYWORD:
-            bound[each.name] = Table(bound.get(each.name, {}))
+            bound[each.name] = e.keywords(bound.get(each.name, {}))
         elif each.kind is _Kinds.VAR_POSITIONAL:
             bound[each.name] = _packed(e, bound.get(each.name, ()), at)
         elif isinstance(bound.get(each.name), Spread):
@@ -84,6 +86,14 @@ def _packed(e: Emitter, items: Args, at: Span) -> SugaredValue:
     if any(isinstance(each, Spread) for each in items):
         return e.wrap(displays.joined(e, items))
     return displays.tuple_of(e, items)
+
+
+def may_keep(function: syntax.Function, name: str, given: Type, declared: Type) -> bool:
+    """Whether an argument stays as Python has it, though its parameter declares another type."""
+    wanted = types.without_none(declared)
+    if isinstance(given, types.TupleType | types.SequenceType):
+        return isinstance(wanted, types.ListType) and telling.shows_its_type(function, name)
+    return (given, wanted) in _WIDENINGS
 
 
 def _pass(
@@ -101,7 +111,10 @@ def _pass(
         value = given.as_value(e, at)
         if declared is not None:
             e.declared[key] = declared
-            if is_given or not definitions.is_none(value):
+            is_kept = not definition.is_lenient and may_keep(
+                definition.syntax, name, value.type, declared
+            )
+            if not is_kept and (is_given or not definitions.is_none(value)):
                 value = definitions.fit(e, value, declared, parameter, f"the argument `{name}`")
         given = e.wrap(value)
     e.bind(key, given)

@@ -6,16 +6,23 @@ the condition False; what only they define is carried out too, with flags for th
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import Label
-from minijit.frontend.builtins import iterables
-from minijit.frontend.emit import conditions, emitter, flow, statements, untyped
+from minijit.frontend.emit import changes, conditions, emitter, flow, statements, untyped
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import first_class
-from minijit.frontend.sugar.base import Indexed, Iteration, SugaredValue, Unrolled, Unusable
+from minijit.frontend.sugar.base import (
+    Indexed,
+    Iteration,
+    Streamed,
+    SugaredValue,
+    Unrolled,
+    Unusable,
+)
 from minijit.ir import Node, Value
 from minijit.passes.exits import remove_exits
 from minijit.registry import REGISTRY
@@ -25,7 +32,8 @@ from minijit.values import INT_MAX
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter, Key, State
 
-_FINISHED = "finish"  # leaves a loop as if its condition had failed, so `else` runs
+FINISHED = "finish"  # leaves a loop as if its condition had failed, so `else` runs
+_OWN_EXITS = ("continue", "break", "return", FINISHED)
 
 
 def emit_while(e: Emitter, node: syntax.While) -> None:
@@ -34,7 +42,7 @@ def emit_while(e: Emitter, node: syntax.While) -> None:
 
     def body_with_test(turn: Value) -> None:
         test = conditions.condition(e, node.test)
-        flow.branch(e, test, lambda: None, lambda: flow.leave(e, _FINISHED))
+        flow.branch(e, test, lambda: None, lambda: flow.leave(e, FINISHED))
         e.statements(node.body)
 
     def test(turn: Value | None) -> Value:
@@ -76,15 +84,46 @@ def for_each(
 ) -> None:
     """Emit `body` for each item. `code` is its syntax, which tells what it may assign."""
     if isinstance(iteration, Unrolled):
-        return _unroll(e, iteration, body, orelse)
-    indexed: Indexed = iteration
+        _unroll(e, iteration, body, orelse)
+    elif isinstance(iteration, Streamed):
+        _stream(e, iteration, body, code, orelse)
+    else:
+        _count(e, iteration, body, code, orelse)
 
+
+def _count(
+    e: Emitter,
+    indexed: Indexed,
+    body: Callable[[SugaredValue], object],
+    code: Any,
+    orelse: Callable[[], object] | None,
+) -> None:
     def test(turn: Value | None) -> Value:
         following = e.op("aten::add", turn, 1) if turn else 0
         return e.op("aten::lt", following, indexed.length())
 
-    most, check = (None, test) if indexed.may_grow else (indexed.length(), None)
-    return _Loop(e, most, check, lambda turn: body(indexed.item(turn)), code).emit(orelse)
+    def finish() -> None:
+        for step in filter(None, (indexed.at_end, orelse)):
+            step()
+
+    # Only a `for` statement is likely to resize a list. Other loops are counted until seen to.
+    key = e.span, "resizes a list"
+    is_guess = indexed.may_grow and not isinstance(code, syntax.For) and key not in e.learnt
+    most, check = (None, test) if indexed.may_grow and not is_guess else (indexed.length(), None)
+
+    def emit_turn(turn: Value) -> None:
+        try:
+            body(indexed.item(turn))
+        except emitter.PathEnded:
+            check_guess(turn)
+            raise
+        check_guess(turn)
+
+    def check_guess(turn: Value) -> None:
+        if is_guess and changes.may_resize_a_list(turn.node.block):
+            e.learn(key, True)
+
+    _Loop(e, most, check, emit_turn, code).emit(finish if orelse or indexed.at_end else None)
 
 
 def _unroll(
@@ -96,14 +135,61 @@ def _unroll(
     def turns() -> None:
         for item in iteration.items:
             flow.region(e, lambda item=item: body(item()), ("continue",))  # type: ignore[misc]
+
+    may_end = iteration.may_end_early
+    _until(e, "break", (lambda: flow.region(e, turns, (FINISHED,))) if may_end else turns, orelse)
+
+
+def _stream(
+    e: Emitter,
+    iteration: Streamed,
+    body: Callable[[SugaredValue], object],
+    code: Any,
+    orelse: Callable[[], object] | None,
+) -> None:
+    """The body's `break` becomes an exit of a kind of its own, which the stream's loops pass on."""
+    stop, span = f"stop {len(e.frames)}", e.span
+
+    def turn(item: SugaredValue) -> None:
+        def to_its_end() -> None:
+            flow.region(e, lambda: body(item), ("continue",))
+            flow.leave(e, "next")
+
+        def to_a_break() -> None:
+            flow.region(e, to_its_end, ("break",))
+            flow.leave(e, stop)
+
+        with e.placed(span):
+            flow.region(e, to_a_break, ("next",))
+
+    _until(e, stop, lambda: iteration.run(turn, code), orelse)
+
+
+def _until(
+    e: Emitter, stop: str, turns: Callable[[], object], orelse: Callable[[], object] | None
+) -> None:
+    """Emit `turns`, and then `orelse` unless they were left by an exit of the kind `stop`."""
+
+    def to_the_end() -> None:
+        turns()
         e.bind(finished, e.literal(True))
 
-    finished = emitter.Scope(e.scope.definition), "finished"
-    e.bind(finished, e.literal(False))
-    flow.region(e, turns, ("break",))
+    finished = e.hidden("finished", e.literal(False))
+    flow.region(e, to_the_end, (stop,))
     flag = e.state.variables.pop(finished).as_value(e, e.span)
     if orelse is not None:
         flow.branch(e, flag, orelse, lambda: None)
+
+
+def finish_unless(e: Emitter, has_more: Value, at_end: Callable[[], object] | None = None) -> None:
+    """While an item is being got: end the loop if there is none."""
+
+    def finish() -> None:
+        if at_end is not None:
+            at_end()
+        flow.leave(e, FINISHED)
+
+    flow.branch(e, has_more, lambda: None, finish)
 
 
 def assigned_keys(e: Emitter, code: Any) -> list[Key]:
@@ -135,8 +221,6 @@ def _reshapes(name: str) -> bool:
 def carried_type(e: Emitter, key: Key, place: Any) -> Type | Unusable:
     """The one type that a variable has all through a loop or a `try`, as far as is known."""
     held = e.state.variables[key]
-    if isinstance(held, iterables.Lazy):
-        return held.spent(key[1])
     if not isinstance(held, first_class.Variable):
         message = f"`{key[1]}` holds {held.describe()}, so cannot be set again here"
         return held if isinstance(held, Unusable) else Unusable(message)
@@ -202,7 +286,11 @@ class _Loop:
         turn = block.add_input(types.INT)
         self.carry_variables(node)
         before, frame = e.state.copy(), flow.Frame(before_exit=lambda kind: self.decide(kind, turn))
+        earlier = len(e.advanced)
         flow.emit_frame(e, frame, block, lambda: self.body(turn), ending="continue")
+        for key, refusal in e.advanced[earlier:]:
+            if key in before.variables:
+                raise refusal
         self.check_narrowing(before, frame.edges)
         self.check_all_are_carried(before, frame.edges)
         for edge in frame.edges:
@@ -213,15 +301,19 @@ class _Loop:
         def carry_out(kind: str, keys: Sequence[Key] | None) -> Callable[[], None] | None:
             return self.carry_out(node, before, frame.edges, kind, keys)
 
-        finish = carry_out(_FINISHED, None) if self.is_endless else lambda: None
+        finish = carry_out(FINISHED, None) if self.is_endless else lambda: None
         stop = carry_out("break", None if orelse or self.is_endless else ())
         give = carry_out("return", [result])
         flags = [self.flag(node, frame.edges, kind) for kind in ("return", "break")]
+        foreign = dict.fromkeys(edge.kind for edge in frame.edges if edge.kind not in _OWN_EXITS)
+        passed_on = {kind: self.flag(node, frame.edges, kind) for kind in foreign}
         remove_exits(block, [types.BOOL, *(value.type for value in node.outputs)])
         e.state = before
         for key, output in outputs.items():
             e.state.variables[key] = first_class.Variable(output, self.place)
             untyped.follow(e, self.carried[key][0], output)
+        for kind, flag in passed_on.items():
+            flow.branch(e, flag, functools.partial(flow.leave, e, kind), lambda: None)
         self.go_on_after(flags, give, stop, finish, orelse)
 
     def carry_variables(self, node: Node) -> None:
@@ -255,15 +347,13 @@ class _Loop:
                 self.e.learn((self.place, "sets attributes"), True)
 
     def check_all_are_carried(self, before: State, edges: Sequence[flow.Edge]) -> None:
-        """The syntax does not show all that sets a variable: `out=x` does too, and so does
-        going through an iterator.
-        """
+        """The syntax does not show all that sets a variable: `out=x` does too."""
         key = self.place, "also sets"
         known = self.e.learnt.get(key, set())
         missed = {
             name
             for (scope, name), held in before.variables.items()
-            if isinstance(held, first_class.Variable | iterables.Lazy)
+            if isinstance(held, first_class.Variable)
             if (scope, name) not in self.carried
             if any(edge.state.variables.get((scope, name), held) is not held for edge in edges)
         }

@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError, Label, plural
 from minijit.frontend import global_writes
+from minijit.frontend.builtins import iterators
 from minijit.frontend.emit import (
     arithmetic,
     conditions,
     displays,
     emitter,
     exceptions,
+    expressions,
     flow,
     indexing,
     loops,
 )
 from minijit.frontend.names import hints, imports
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import choices, closures, first_class, objects, tensors
+from minijit.frontend.sugar import choices, closures, containers, first_class, objects, tensors
 from minijit.frontend.sugar.base import Args, Slice, SugaredValue, Unusable
 from minijit.types import Type
 
@@ -81,7 +83,7 @@ def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
         raise CompileError(f"`{name}` can end without returning a `{declared.python}`", e.span)
     if not e.inlining:
         result = e.wrap(result.as_value(e, e.place(node) if node else e.span))
-    if declared is not None:
+    if declared is not None and not isinstance(result, iterators.Lazy):
         result = e.wrap(e.convert(result.as_value(e, e.span), declared, "the result"))
     e.bind(key, result)
 
@@ -136,6 +138,8 @@ def unpack(e: Emitter, value: SugaredValue, count: int, stars: Sequence[int] = (
     if len(stars) > 1:
         raise CompileError("only one target can have a star", at)
     known = value.known_items(e)
+    if known is None and isinstance(value, iterators.Lazy) and not stars:
+        value = iterators.first_of(e, value, count + 1)  # one more shows that there are too many
     if known is None:
         return _unpack_list(e, value, count, stars[0] if stars else None)
     if len(known) < count - 1 if stars else len(known) != count:
@@ -165,7 +169,14 @@ def _augment(e: Emitter, node: syntax.Augment) -> None:
     target, at = node.target, e.span
 
     def updated(old: SugaredValue) -> tuple[SugaredValue, bool]:
-        return arithmetic.augmented(e, node.operator, old, e.expression(node.value), at)
+        new = e.expression(node.value)
+        is_taken = node.operator == "+" and isinstance(new, iterators.Lazy)
+        if is_taken and isinstance(old, containers.ListValue):
+            old.take_each(e, new, "append")
+            return old, True
+        if own := expressions.own_result(e, node.operator, old, new):
+            return own, False
+        return arithmetic.augmented(e, node.operator, old, new, at)
 
     if isinstance(target, syntax.Attribute):
         owner = e.expression(target.value)

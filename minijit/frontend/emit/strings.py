@@ -21,12 +21,19 @@ if TYPE_CHECKING:
 
 def printable(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
     """The value, once the methods that printing it will call have been compiled."""
+    if text := sugared.as_text(e, at):
+        return text
     if not sugared.is_first_class and (named := sugared.as_generic() or sugared.as_type(at)):
         name = named.lower() if isinstance(named, str) else named.python
         return e.constant(f"<class '{name}'>")
     value = sugared.as_value(e, at)
     objects.compile_methods(value.type, ("__str__", "__repr__"), at)
     return value
+
+
+def is_text(sugared: SugaredValue, printed: Value) -> bool:
+    """Whether `printable` has given the finished text, which `repr` must not quote."""
+    return not sugared.is_first_class and printed.type is types.STR
 
 
 def to_string(e: Emitter, value: Value) -> Value:
@@ -46,9 +53,12 @@ def f_string(e: Emitter, node: syntax.FString) -> Value:
             if isinstance(part, str):
                 pieces.append(_escaped(part))
                 continue
-            value = printable(e, e.expression(part.value), e.place(part))
+            shown = e.expression(part.value)
+            value = printable(e, shown, e.place(part))
             fields.append((value, e.before.previous, part))
-            conversion = f"!{part.conversion}" if part.conversion else ""
+            conversion = (
+                f"!{part.conversion}" if part.conversion and not is_text(shown, value) else ""
+            )
             pieces.append(f"{{{conversion}{':' * bool(part.spec)}{template(part.spec)}}}")
         return "".join(pieces)
 

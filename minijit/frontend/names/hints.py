@@ -80,6 +80,8 @@ def declared_type(e: Emitter, node: syntax.Syntax) -> Type | None:
             return types.union(required_type(e, each) for each in (node.left, node.right))
         case syntax.Subscript():
             return _subscripted(e, node)
+        case syntax.Unsupported():
+            raise CompileError(f"{node.what} is not supported in a script", at)
     name = dotted(node)
     if found := name and e.scope.definition.resolver.resolve_type(name, at):
         return found

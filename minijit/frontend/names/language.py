@@ -10,9 +10,17 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
-from minijit.frontend.builtins import basics, futures, iterables, ordering, reductions, reflection
+from minijit.frontend.builtins import (
+    basics,
+    futures,
+    iterables,
+    iterators,
+    ordering,
+    reductions,
+    reflection,
+)
 from minijit.frontend.classes import dataclass_methods
-from minijit.frontend.emit import arithmetic
+from minijit.frontend.emit import arithmetic, expressions
 from minijit.frontend.sugar import callables, exception_values, namespaces
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
@@ -57,7 +65,8 @@ def resolve(name: str) -> SugaredValue | None:
 
 def _operator(symbol: str) -> Callable[..., SugaredValue]:
     def emit(e: Emitter, left: SugaredValue, right: SugaredValue, /) -> SugaredValue:
-        return arithmetic.binary(e, symbol, left, right, e.span)
+        own = expressions.own_result(e, symbol, left, right)
+        return own or arithmetic.binary(e, symbol, left, right, e.span)
 
     return emit
 
@@ -124,9 +133,8 @@ def _classes() -> Iterator[callables.Builtin]:
     yield callables.Builtin("list", basics.list_, generic="List")
     yield callables.Builtin("tuple", basics.tuple_, generic="Tuple")
     yield callables.Builtin("dict", basics.dict_, generic="Dict")
-    yield from (
-        callables.Builtin(name, basics.set_, generic="Set") for name in ("set", "frozenset")
-    )
+    yield callables.Builtin("set", basics.set_, generic="Set")
+    yield callables.Builtin("frozenset", basics.frozenset_, generic="Set")
     yield from (callables.Builtin(name, generic=generic) for name, generic in GENERICS.items())
     yield from (callables.Builtin(name, type=type) for name, type in _PLAIN_TYPES.items())
 
@@ -201,7 +209,7 @@ def _math_function(name: str) -> SugaredValue | None:
 
     def emit(e: Emitter, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
         # PyTorch's operators of the same name would give a tensor for a tensor.
-        values = [each.as_value(e, e.span) for each in args]
+        values = [iterators.listed(e, each).as_value(e, e.span) for each in args]
         values = [
             e.op("aten::Float", v) if isinstance(v.type, types.TensorType) else v for v in values
         ]

@@ -25,7 +25,7 @@ _OPERATORS = {
 _KEYWORDS = {"True": True, "False": False, "None": None}
 _COMPREHENSIONS = {"ListComp": "list", "SetComp": "set", "GeneratorExp": "generator"}
 _UNSUPPORTED = {"Yield": "yield", "Await": "await", "TryStar": "except*"}
-_SIGNATURE_COMMENT = re.compile(r"#\s*type:\s*\((.*)\)\s*->\s*([^#\n]*)")
+_SIGNATURE_COMMENT = re.compile(r"#\s*type:\s*\(([^#]*?)\)\s*(?:->\s*([^#]*)|#|$)")
 _PARAMETER_COMMENT = re.compile(r"#\s*type:\s*(?!ignore\b|\()([^#\n]*)")
 
 
@@ -110,6 +110,8 @@ class Lowering:
                 return s.Delete(at, lower(node.target))
             case "Return" | "Break" | "Continue":
                 return s.Jump(at, kind.lower(), maybe(getattr(node, "value", None)))
+            case "Raise" if node.cause and kind_of(node.cause.item) != "Name":
+                return s.Unsupported(at, "a `from` that is more than a name")
             case "Raise":
                 return s.Raise(at, maybe(node.exc))
             case "Assert":
@@ -176,7 +178,7 @@ class Lowering:
         if node.type_parameters:
             listed = node.type_parameters.params
             function.type_parameters = tuple(_identifier(each.param.name) for each in listed)
-        if returns is None and "type:" in self.source.text:
+        if "type:" in self.source.text:
             self.apply_signature_comment(node, function)
         return function
 
@@ -209,14 +211,26 @@ class Lowering:
         found = next(filter(None, map(_SIGNATURE_COMMENT.match, comments)), None)
         if found is None:
             return
-        function.returns = s.Literal(function.span, found[2])
+        if found[2] and function.returns is None:
+            function.returns = s.Literal(function.span, found[2])
         if found[1].strip() != "...":
-            listed = self.parse_expression(f"[{found[1].replace('*', '')}]", function.span)
-            assert isinstance(listed, s.Display)
-            if len(function.parameters) - len(listed.items) not in (0, 1):  # `self` may be left out
-                raise CompileError("the type comment has the wrong number of types", function.span)
-            for parameter, annotation in zip(reversed(function.parameters), reversed(listed.items)):
-                parameter.annotation = annotation
+            listed = self.commented_types(found[1], function)
+            for parameter, annotation in zip(reversed(function.parameters), reversed(listed)):
+                parameter.annotation = parameter.annotation or annotation
+
+    def commented_types(self, text: str, function: s.Function) -> list[s.Syntax]:
+        """A bad comment is reported on use, since showing a place lowers the text again."""
+        count = len(function.parameters)
+        try:
+            listed = self.parse_expression(f"[{text.replace('*', '')}]", function.span)
+        except CompileError:
+            listed = None
+        if not isinstance(listed, s.Display):
+            return [s.Unsupported(function.span, "a type comment that is not valid Python")] * count
+        if count - len(listed.items) not in (0, 1):  # `self` may be left out
+            what = "a type comment with the wrong number of types"
+            return [s.Unsupported(function.span, what)] * count
+        return listed.items
 
     def name(self, node: Any) -> s.Name:
         return s.Name(self.span(node), _identifier(node))

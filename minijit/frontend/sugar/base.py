@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -12,7 +13,7 @@ from minijit.ir import Value
 from minijit.types import Type
 
 if TYPE_CHECKING:
-    from minijit.frontend.emit.emitter import Emitter
+    from minijit.frontend.emit.emitter import Emitter, Key
 
 Args: TypeAlias = Sequence["SugaredValue"]
 Kwargs: TypeAlias = Mapping[str, "SugaredValue"]
@@ -24,15 +25,29 @@ class Indexed(NamedTuple):
     length: Callable[[], Value]
     item: Callable[[Value], SugaredValue]
     may_grow: bool = False  # so the length is asked for again at each turn
+    computes: bool = False  # getting an item runs the script's code, as that of a generator does
+    at_end: Callable[[], object] | None = None  # what asking for an item past the last one does
 
 
 class Unrolled(NamedTuple):
     """How to go through something whose items are known, each with a type of its own."""
 
     items: Sequence[Callable[[], SugaredValue]]
+    computes: bool = False
+    may_end_early: bool = False  # only running tells how many of the items there are
 
 
-Iteration: TypeAlias = Indexed | Unrolled
+class Streamed(NamedTuple):
+    """How to go through something whose items have no positions, because it skips or nests.
+
+    `run(body, code)` emits loops that pass each item to `body`. `code` is as for `for_each`.
+    """
+
+    run: Callable[[Callable[[SugaredValue], object], Any], object]
+    computes: bool = True
+
+
+Iteration: TypeAlias = Indexed | Unrolled | Streamed
 
 
 class SugaredValue:
@@ -57,6 +72,10 @@ class SugaredValue:
 
     def as_value(self, build: Emitter, at: Span) -> Value:
         raise self.refuse("cannot be used as a value", at)
+
+    def as_text(self, build: Emitter, at: Span) -> Value | None:
+        """What `repr` gives, if that is not the text of this as a value."""
+        return None
 
     def as_type(self, at: Span) -> Type | None:
         """The type that this names in an annotation."""
@@ -93,7 +112,7 @@ class SugaredValue:
         raise self.refuse("does not allow deleting an item", at)
 
     def known_items(self, build: Emitter) -> Args | None:
-        """The items, if their number is known without running."""
+        """The items, if their number is known without running. An iterator is then used up."""
         return None
 
     def iterate(self, build: Emitter, at: Span) -> Iteration:
@@ -113,6 +132,12 @@ class SugaredValue:
         if items is None:
             raise self.refuse("cannot follow `in`", at)
         return build.equals_any(item, items)
+
+    def operate(
+        self, build: Emitter, symbol: str, other: SugaredValue, is_left: bool
+    ) -> SugaredValue | None:
+        """The result of an operator or a comparison, if it is not that of this as a value."""
+        return None
 
     def as_base(self) -> SugaredValue | None:
         """What `super()` gives where this is `self`, if it is not an instance of a script class."""
@@ -201,56 +226,111 @@ class Table(SugaredValue):
     """A dict that exists only while compiling. Its keys are constants."""
 
     entries: Mapping[Any, SugaredValue]
+    # A `**options` can be changed. What it holds on each path is then a Table in this variable.
+    variable: Key | None = None
     holds_values: bool = field(init=False)
 
     def __post_init__(self) -> None:
         holds = any(entry.holds_values for entry in self.entries.values())
-        object.__setattr__(self, "holds_values", holds)
+        object.__setattr__(self, "holds_values", holds or self.variable is not None)
 
     def describe(self) -> str:
         return "a dict that is fixed when compiling"
 
+    def current(self, build: Emitter) -> Mapping[Any, SugaredValue]:
+        """The entries on the path that is being emitted."""
+        latest = build.state.variables[self.variable] if self.variable else self
+        if not isinstance(latest, Table):
+            message = "which keywords are left here is not known when compiling"
+            raise CompileError(message, build.span, help="change them on every path, or on none")
+        return latest.entries
+
+    def _change(self, build: Emitter, entries: Mapping[Any, SugaredValue], at: Span) -> None:
+        if self.variable is None:
+            raise self.refuse("cannot be changed", at)
+        build.advance(self.variable, Table(entries), "these keywords cannot be changed in a loop")
+
     def as_value(self, build: Emitter, at: Span) -> Value:
-        return build.dict_of(self.entries)
+        return build.dict_of(self.current(build))
 
     def known_items(self, build: Emitter) -> Args:
-        return [build.literal(key) for key in self.entries]
+        return [build.literal(key) for key in self.current(build)]
+
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        return self.iterate_keys(build, build.literal, at)
+
+    def iterate_keys(
+        self, build: Emitter, item: Callable[[Any], SugaredValue], at: Span
+    ) -> Unrolled:
+        keys = list(self.current(build))
+
+        def checked(key: Any) -> SugaredValue:
+            if list(self.current(build)) != keys:
+                raise self.refuse("changes size while it is looped over", at)
+            return item(key)
+
+        return Unrolled([functools.partial(checked, key) for key in keys])
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        entries = self.current(build)
         if not index.as_value(build, at).is_constant:
-            return build.pick(
-                self._positions(build).item(build, index, at), [*self.entries.values()]
-            )
+            return build.pick(self._positions(build).item(build, index, at), [*entries.values()])
         key = build.constant_of(index, "the key", at)
-        if key not in self.entries:
+        if key not in entries:
             raise self.refuse(f"has no key {key!r}", at)
-        return self.entries[key]
+        return entries[key]
+
+    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        key = build.constant_of(index, "the key", at)
+        self._change(build, {**self.current(build), key: value}, at)
+
+    def delete_item(self, build: Emitter, index: SugaredValue, at: Span) -> None:
+        self.item(build, index, at)
+        gone = build.constant_of(index, "the key", at)
+        self._change(build, {k: v for k, v in self.current(build).items() if k != gone}, at)
 
     def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
         key = item.as_value(build, at)
         if key.is_constant:
-            return build.constant(build.constant_of(key, "the key", at) in self.entries)
+            return build.constant(build.constant_of(key, "the key", at) in self.current(build))
         return self._positions(build).contains(build, item, at)
 
     def _positions(self, build: Emitter) -> SugaredValue:
-        return build.wrap(
-            build.dict_of({key: build.literal(n) for n, key in enumerate(self.entries)})
-        )
+        keys = self.current(build)
+        return build.wrap(build.dict_of({key: build.literal(n) for n, key in enumerate(keys)}))
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        keys, values = self.known_items(build), list(self.entries.values())
-        views = {"keys": keys, "values": values, "items": list(map(Group, zip(keys, values)))}
+        def has(key: SugaredValue) -> bool:
+            return build.constant_of(key, "the key", at) in self.current(build)
 
         def get(key: SugaredValue, default: SugaredValue | None = None, /) -> SugaredValue:
-            return self.entries.get(
-                build.constant_of(key, "the key", at), default or build.literal(None)
-            )
+            return self.item(build, key, at) if has(key) else default or build.literal(None)
 
-        if name == "get":
-            return Callback(name, get)
-        if name not in views:
+        def pop(key: SugaredValue, default: SugaredValue | None = None, /) -> SugaredValue:
+            if default is not None and not has(key):
+                return default
+            found = self.item(build, key, at)
+            self.delete_item(build, key, at)
+            return found
+
+        def setdefault(key: SugaredValue, default: SugaredValue | None = None, /) -> SugaredValue:
+            if not has(key):
+                self.set_item(build, key, default or build.literal(None), at)
+            return self.item(build, key, at)
+
+        def update(other: SugaredValue | None = None, /, **more: SugaredValue) -> SugaredValue:
+            added = build.keywords_of(other, at) if other else {}
+            self._change(build, {**self.current(build), **added, **more}, at)
+            return build.literal(None)
+
+        methods: dict[str, Callable[..., SugaredValue]] = {
+            **{each.__name__: each for each in (get, pop, setdefault, update)},
+            **dict.fromkeys(("keys", "values", "items"), lambda: build.view_of(self, name)),
+            "copy": lambda: build.keywords(self.current(build)),
+        }
+        if name not in methods:
             raise self.no_attribute(name, at)
-        return Callback(name, lambda: Group(views[name]))
+        return Callback(name, methods[name])
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from minijit import types
 from minijit.diagnostics import Span
-from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.frontend.emit import expressions, loops
+from minijit.frontend.sugar.base import (
+    Args,
+    Iteration,
+    Kwargs,
+    MissingAttributeError,
+    Streamed,
+    SugaredValue,
+)
 from minijit.ir import Value
 
 if TYPE_CHECKING:
@@ -50,7 +59,15 @@ class Choice(SugaredValue):
         )
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        found = [each.attr(build, name, at).load(build, at) for each in self.options]
+        """`hasattr` can be answered only if all the options agree."""
+        found, missing = [], []
+        for each in self.options:
+            try:
+                found.append(each.attr(build, name, at).load(build, at))
+            except MissingAttributeError as error:
+                missing.append(error)
+        if missing:
+            raise self.refuse(f"may lack the attribute `{name}`", at) if found else missing[0]
         return Choice(self.position, found).load(build, at)
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
@@ -58,4 +75,41 @@ class Choice(SugaredValue):
         return Choice(self.position, items).load(build, at)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        return self._each(build, lambda each: each.call(build, args, kwargs, at), at)
+        def call(option: SugaredValue) -> SugaredValue:
+            if option.is_first_class and option.as_value(build, at).type is types.NONE:
+                build.fail("'NoneType' object is not callable", "builtins.TypeError")
+            return option.call(build, args, kwargs, at)
+
+        return self._each(build, call, at)
+
+    def _ask(self, e: Emitter, question: Callable[[SugaredValue], Value], at: Span) -> Value:
+        return self._each(e, lambda each: e.wrap(question(each.load(e, at))), at).as_value(e, at)
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        return self._ask(build, lambda each: each.truth(build, at), at)
+
+    def length(self, build: Emitter, at: Span) -> Value:
+        return self._ask(build, lambda each: each.length(build, at), at)
+
+    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
+        return self._ask(build, lambda each: each.contains(build, item, at), at)
+
+    def operate(
+        self, build: Emitter, symbol: str, other: SugaredValue, is_left: bool
+    ) -> SugaredValue | None:
+        def compare(option: SugaredValue) -> SugaredValue:
+            left, right = (option.load(build, build.span), other)[:: 1 if is_left else -1]
+            return expressions.compare(build, symbol, left, right)
+
+        is_comparison = symbol in ("is", "is not", "==", "!=")
+        return self._each(build, compare, build.span) if is_comparison else None
+
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        def run(body: Callable[[SugaredValue], object], code: Any) -> None:
+            def through(option: SugaredValue) -> SugaredValue:
+                loops.for_each(build, option.iterate(build, at), body, code)
+                return build.literal(None)
+
+            self._each(build, through, at)
+
+        return Streamed(run)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.builtins import ordering
-from minijit.frontend.emit import displays, strings, untyped
-from minijit.frontend.sugar import objects
+from minijit.frontend.builtins import basics, iterators, ordering
+from minijit.frontend.emit import displays, loops, statements, strings, untyped
+from minijit.frontend.sugar import objects, views
 from minijit.frontend.sugar.base import (
     Args,
     Callback,
@@ -35,6 +35,11 @@ def _public(python_type: type) -> list[str]:
 def _slice_bounds(e: Emitter, index: Slice) -> list[Value]:
     start, stop, step = index.bounds
     return [start, stop, e.constant(1) if step.type is types.NONE else step]
+
+
+def in_order(e: Emitter, items: SugaredValue, at: Span) -> Indexed:
+    """How to go through a string, or a list whose length stays as it is."""
+    return Indexed(lambda: items.length(e, at), lambda index: items.item(e, e.wrap(index), at))
 
 
 class _Container(GraphValue):
@@ -77,6 +82,16 @@ class _Container(GraphValue):
             untyped.offer(e, self.value, self.value.type.with_parts(listed.type.parts), True)
         return displays.with_items_as(e, listed, self.value.type.parts[0])
 
+    def take_each(self, e: Emitter, items: SugaredValue, adder: str) -> SugaredValue:
+        """Add an iterator's items as they come, since it may look at this container meanwhile."""
+
+        def add(item: SugaredValue) -> None:
+            args = statements.unpack(e, item, 2) if adder == "_set_item" else [item]
+            self.adding(e, adder, args, slice(None))
+
+        loops.for_each(e, items.iterate(e, e.span), add)
+        return e.literal(None)
+
     def copy(self, e: Emitter) -> SugaredValue:
         result = self.run(e, "copy")
         untyped.follow(e, self.value, result)
@@ -94,11 +109,8 @@ class _Sequence(_Container):
         return build.wrap(result)
 
     def iterate(self, build: Emitter, at: Span) -> Iteration:
-        return Indexed(
-            lambda: self.length(build, at),
-            lambda index: self.item(build, build.wrap(index), at),
-            may_grow=isinstance(self.value.type, types.ListType) and not self.value.is_constant,
-        )
+        may_grow = isinstance(self.value.type, types.ListType) and not self.value.is_constant
+        return in_order(build, self, at)._replace(may_grow=may_grow)
 
 
 class ListValue(_Sequence):
@@ -107,6 +119,8 @@ class ListValue(_Sequence):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         def extend(items: SugaredValue, /) -> SugaredValue:
+            if isinstance(items, iterators.Lazy):
+                return self.take_each(build, items, "append")
             return build.wrap(self.run(build, "extend", self.holding(build, items)))
 
         match name:
@@ -157,7 +171,12 @@ class StringValue(_Sequence):
             names = [f"py::{name}"] if len(args) == 3 else [f"aten::{name}", f"py::{name}"]
             return build.call_operator(names, [self, *args], {}, is_method=True)
 
+        def strip(chars: SugaredValue | None = None, /) -> SugaredValue:
+            given = [chars] if chars and basics.unless_none(build, chars) else []
+            return OperatorMethod(self, name).call(build, given, {}, at)
+
         own: dict[str, Any] = {"format": format, "join": join, **dict.fromkeys(_SEARCHES, search)}
+        own |= dict.fromkeys(("strip", "lstrip", "rstrip"), strip)
         return Callback(name, own[name]) if name in own else super().attr(build, name, at)
 
     def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
@@ -174,8 +193,7 @@ class StringValue(_Sequence):
 
 class _Unordered(_Container):
     def iterate(self, build: Emitter, at: Span) -> Iteration:
-        items = build.wrap(displays.as_list(build, self, at))
-        return displays.settled(items.iterate(build, at))
+        return views.View(self, "keys").iterate(build, at)
 
 
 class DictValue(_Unordered):
@@ -184,6 +202,8 @@ class DictValue(_Unordered):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         def update(other: SugaredValue | None = None, /, **entries: SugaredValue) -> SugaredValue:
+            if isinstance(other, iterators.Lazy) and not entries:
+                return self.take_each(build, other, "_set_item")
             added = displays.as_dict(build, other, entries, self._known_type(build))
             untyped.offer(build, self.value, added.type)
             return build.wrap(self.run(build, "update", added))
@@ -197,6 +217,8 @@ class DictValue(_Unordered):
         match name:
             case "update":
                 return Callback(name, update)
+            case "keys" | "values" | "items":
+                return Callback(name, lambda: views.View(self, name))
             case "get" | "pop" | "setdefault":
                 return Callback(name, with_default)
             case "copy":
@@ -229,6 +251,8 @@ class SetValue(_Unordered):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         def with_other(other: SugaredValue, /) -> SugaredValue:
+            if name == "update" and isinstance(other, iterators.Lazy):
+                return self.take_each(build, other, "add")
             return build.wrap(self.run(build, name, self.holding(build, other)))
 
         if name == "add":

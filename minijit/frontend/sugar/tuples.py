@@ -10,7 +10,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import conditions, displays
 from minijit.frontend.names import python
-from minijit.frontend.sugar import functions, objects
+from minijit.frontend.sugar import containers, functions, objects
 from minijit.frontend.sugar.base import (
     Args,
     Callback,
@@ -51,7 +51,7 @@ class SequenceValue(GraphValue):
         return build.wrap(build.op("py::__getitem__", self.value, position))
 
     def iterate(self, build: Emitter, at: Span) -> Iteration:
-        return displays.settled(self.listed(build).iterate(build, at))
+        return containers.in_order(build, self.listed(build), at)
 
     def length(self, build: Emitter, at: Span) -> Value:
         return build.op("py::len", self.value)

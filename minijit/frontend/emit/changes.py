@@ -1,0 +1,90 @@
+"""Which containers some code may change, itself or in what it calls.
+
+Any two containers of one type are taken to be the same, unless where they were made rules it out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from minijit import types
+from minijit.analysis.effects import written_inputs
+from minijit.ir import Block, Function, Node, Value
+from minijit.ir.function import callee
+
+_MAKERS = (
+    "prim::ListConstruct",
+    "prim::DictConstruct",
+    "prim::SetConstruct",
+    "aten::copy",
+    "py::set",
+)
+_KEEPING_LENGTH = ("aten::_set_item", "aten::sort", "aten::reverse", "py::sort_by")
+
+
+def may_resize_a_list(block: Block) -> bool:
+    """Lists that no name reaches, such as the one that a comprehension fills, do not count."""
+    return any(
+        written is None
+        or (
+            isinstance(written.type, types.ListType)
+            and node.kind not in _KEEPING_LENGTH
+            and (written.name or not _is_new(written))
+        )
+        for node, written in _writes(list(block.walk()), set())
+    )
+
+
+def changers(nodes: Iterable[Node], container: Value) -> set[str]:
+    """The kinds of the nodes that may change the container, which exists before they run."""
+    return {
+        node.kind
+        for node, written in _writes(list(nodes), set())
+        if written is None or _may_be_one(written, container)
+    }
+
+
+def while_in_use(value: Value, to_the_end: bool = False) -> list[Node]:
+    """The nodes that follow the value's own, up to its last user, with all that they hold."""
+    users, nodes = set(value.users), []
+    node = value.node.next
+    while node is not node.block.exit and (users or to_the_end):
+        for inner in node.walk():
+            nodes.append(inner)
+            users -= {inner, *(block.exit for block in inner.blocks)}
+        node = node.next
+    return nodes
+
+
+def _is_new(value: Value) -> bool:
+    return value.node.kind in _MAKERS
+
+
+def _may_be_one(first: Value, second: Value) -> bool:
+    def is_given(value: Value) -> bool:
+        return value.node.kind == "prim::Param" and value.node.block.owner is None
+
+    if first is second or types.erase(first.type) != types.erase(second.type):
+        return first is second
+    if _is_new(first):
+        return bool(first.name) and not (_is_new(second) or is_given(second))
+    return True
+
+
+def _writes(nodes: list[Node], seen: set[Function]) -> Iterator[tuple[Node, Value | None]]:
+    """Each write to what was made before these nodes. None stands for anything."""
+    own = set(nodes)
+    for node in nodes:
+        if node.kind == "prim::fork":
+            yield from _writes(list(node.attributes["Subgraph"].walk()), seen)
+        elif node.kind in ("prim::CallFunction", "prim::CallMethod"):
+            function = callee(node)
+            if function is None or not function.is_compiled:
+                yield node, None
+            elif function not in seen:
+                seen.add(function)
+                yield from _writes(list(function.graph.walk()), seen)
+        elif not node.blocks and node.kind != "prim::Leave":
+            for written in written_inputs(node):
+                if not (_is_new(written) and written.node in own):
+                    yield node, written

@@ -1,0 +1,205 @@
+"""The `keys()`, `values()` and `items()` of a dict, and going through a dict or a set."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.builtins import basics
+from minijit.frontend.emit import arithmetic, changes, conditions, displays, strings, untyped
+from minijit.frontend.sugar import containers
+from minijit.frontend.sugar.base import (
+    Args,
+    Callback,
+    Group,
+    Indexed,
+    Iteration,
+    SugaredValue,
+    Table,
+)
+from minijit.ir import Value
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+_OF_SETS = ("&", "|", "-", "^", "==", "!=", "<", "<=", ">", ">=")
+_ONLY_ADDING = {"aten::_set_item", "aten::setdefault", "aten::update", "py::add", "py::update"}
+_KEEPING = ("prim::SetAttr", "prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruct")
+
+
+@dataclass(frozen=True)
+class View(SugaredValue):
+    """It reads the dict at each use. Where a graph has to hold it, it is a list."""
+
+    source: SugaredValue  # a dict or a Table. A set is gone through as its keys
+    kind: str
+
+    @property
+    def holds_values(self) -> bool:  # type: ignore[override]
+        return self.source.holds_values
+
+    def describe(self) -> str:
+        return f"the `{self.kind}()` of a dict"
+
+    def listed(self, e: Emitter) -> Value:
+        """What it shows now."""
+        if self.kind == "keys":
+            return displays.as_list(e, self.source, e.span)
+        return e.op(f"aten::{self.kind}", self.source.as_value(e, e.span))
+
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        if isinstance(self.source, Table):
+            return Group(self.known_items(build) or ()).as_value(build, at)
+        items, whole = self.listed(build), self.source.as_value(build, at)
+
+        def check_unchanged() -> None:
+            is_kept = any(
+                user.kind in _KEEPING or user.operator is None or user.operator.schema.writes
+                for user in items.users
+            )
+            if changes.changers(changes.while_in_use(items, to_the_end=is_kept), whole):
+                message = f"{self.describe()} cannot be kept while that dict may change"
+                raise CompileError(message, at, help="make a `list` of it")
+
+        build.unsettled.append(check_unchanged)
+        return items
+
+    def as_text(self, build: Emitter, at: Span) -> Value:
+        items = strings.printable(build, self._now(build), at)
+        if isinstance(self.source, Table):
+            items = displays.as_list(build, build.wrap(items), at)
+        return build.op("aten::format", f"dict_{self.kind}({{}})", items)
+
+    def _entry(self, e: Emitter, key: SugaredValue, at: Span) -> SugaredValue:
+        if self.kind == "keys":
+            return key
+        value = self.source.item(e, key, at)
+        return value if self.kind == "values" else displays.tuple_of(e, [key, value])
+
+    def known_items(self, build: Emitter) -> Args | None:
+        keys = self.source.known_items(build)
+        return None if keys is None else [self._entry(build, key, build.span) for key in keys]
+
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        if isinstance(self.source, Table):
+
+            def entry(key: Any) -> SugaredValue:
+                return self._entry(build, build.literal(key), at)
+
+            return self.source.iterate_keys(build, entry, at)
+        whole = self.source.as_value(build, at)
+        key = at, "is changed by", whole.type
+        if kinds := build.learnt.get(key):
+            return self._watching(build, whole, not kinds <= _ONLY_ADDING, at)
+        items = self.listed(build)
+
+        def check_unchanged() -> None:
+            if kinds := changes.changers(changes.while_in_use(items), whole):
+                build.learn(key, kinds)
+
+        build.unsettled.append(check_unchanged)
+        return containers.in_order(build, build.wrap(items), at)
+
+    def _watching(self, e: Emitter, whole: Value, may_remove: bool, at: Span) -> Indexed:
+        """Goes through a dict or a set that may change meanwhile, with Python's checks."""
+        keys = e.wrap(displays.as_list(e, self.source, at))
+        count, is_set = keys.length(e, at), isinstance(whole.type, types.SetType)
+        name = "Set" if is_set else "dictionary"
+
+        def require(holds: Value, what: str) -> None:
+            e.require(holds, f"{name} {what} during iteration", "builtins.RuntimeError")
+
+        def check_size() -> None:
+            require(e.op("aten::eq", self.source.length(e, at), count), "changed size")
+
+        def item(position: Value) -> SugaredValue:
+            check_size()
+            key = keys.item(e, e.wrap(position), at)
+            if may_remove:
+                require(self.source.contains(e, key, at), "keys changed")
+            return self._entry(e, key, at)
+
+        def at_end() -> None:
+            check_size()
+            if may_remove and not isinstance(whole.type.parts[0], types.TensorType):
+                now = e.wrap(displays.as_list(e, self.source, at))
+                require(arithmetic.binary(e, "==", now, keys, at).truth(e, at), "keys changed")
+
+        return Indexed(lambda: count, item, at_end=at_end)
+
+    def length(self, build: Emitter, at: Span) -> Value:
+        return self.source.length(build, at)
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        return self.source.truth(build, at)
+
+    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
+        if self.kind == "keys":
+            return self.source.contains(build, item, at)
+        return self._now(build).contains(build, item, at)
+
+    def _now(self, e: Emitter) -> SugaredValue:
+        known = self.known_items(e)
+        return e.wrap(self.listed(e)) if known is None else Group(known)
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        """Python has no such thing, but TorchScript's views are lists."""
+        return self._now(build).item(build, index, at)
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if name == "isdisjoint" and self.kind != "values":
+            members = basics.set_(build, self)
+            return Callback(name, lambda o: members.attr(build, name, at).call(build, [o], {}, at))
+        error = self.no_attribute(name, at)
+        error.help = "make a `list` of it"
+        raise error
+
+    def operate(
+        self, build: Emitter, symbol: str, other: SugaredValue, is_left: bool
+    ) -> SugaredValue | None:
+        e, at = build, build.span
+        if symbol not in _OF_SETS:
+            return None
+        if self.kind == "values":
+            raise self.refuse(f"cannot be an operand of `{symbol}`", at, "make a `list` of it")
+        if other.is_first_class and isinstance(other.as_value(e, at).type, types.UnionType):
+            raise other.refuse("cannot be compared with a dict's view", at)
+        is_set = isinstance(other, containers.SetValue)
+        is_like_a_set = is_set or (isinstance(other, View) and other.kind != "values")
+        if symbol in ("==", "!=") and not is_like_a_set:
+            return e.literal(symbol == "!=")
+        if symbol not in "&|-^" and not is_like_a_set:
+            raise other.refuse("cannot be ordered against a dict's view", at)
+        if symbol in ("==", "!=") and isinstance(other, View) and self.kind == other.kind == "keys":
+            same = _have_the_same_keys(e, self, other)
+            return e.wrap(same if symbol == "==" else conditions.negate(e, same))
+        own, theirs = basics.set_(e, self), other if is_set else basics.set_(e, other)
+        untyped.offer(e, theirs.as_value(e, at), own.as_value(e, at).type)
+        left, right = (own, theirs) if is_left else (theirs, own)
+        return arithmetic.binary(e, symbol, left, right, at)
+
+
+def _have_the_same_keys(e: Emitter, first: View, second: View) -> Value:
+    """Without a set, which no archive can hold."""
+    at = e.span
+
+    def is_shared(key: SugaredValue) -> Args:
+        return [e.wrap(second.contains(e, key, at))]
+
+    def are_all_shared() -> Value:
+        bools = types.ListType(types.BOOL)
+        return e.op(
+            "aten::all", displays.collect(e, "list", first.iterate(e, at), is_shared, bools)
+        )
+
+    sizes = [e.wrap(each.length(e, at)) for each in (first, second)]
+    are_as_many = arithmetic.binary(e, "==", sizes[0], sizes[1], at).truth(e, at)
+    return conditions.both(e, "and", are_as_many, are_all_shared)
+
+
+def stored(e: Emitter, item: SugaredValue) -> SugaredValue:
+    """What a list or a dict holds for an item: a view becomes a list."""
+    is_view = isinstance(item, View) and not isinstance(item.source, Table)
+    return e.wrap(item.as_value(e, e.span)) if is_view else item
