@@ -36,7 +36,7 @@ from minijit.types.containers import (
     SetType,
     TupleType,
 )
-from minijit.types.declared import ClassType, EnumType, declare_enum
+from minijit.types.declared import CONTAINER_MODULES, ClassType, EnumType, declare_enum
 from minijit.types.of_values import has_type, own_type, type_of
 from minijit.types.subtyping import (
     UnionType,
@@ -54,6 +54,7 @@ __all__ = [
     "ANY_CLASS",
     "BOOL",
     "COMPLEX",
+    "CONTAINER_MODULES",
     "DEVICE",
     "EXCEPTION",
     "FLOAT",

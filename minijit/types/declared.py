@@ -10,6 +10,8 @@ from minijit import values
 from minijit.types.basic import Type
 from minijit.types.portable import members_of, portable_class, portable_value
 
+CONTAINER_MODULES = ("Sequential", "ModuleList", "ModuleDict", "ParameterList", "ParameterDict")
+
 
 class EnumType(Type):
     """An enum. Its values are the members of `python_class`."""
@@ -47,6 +49,7 @@ class ClassType(Type):
     non_persistent: frozenset[str] = frozenset()  # buffers that `state_dict` leaves out
     compiled_in: frozenset[str] = frozenset()  # names that its code read when compiling
     overridden: frozenset[str] = frozenset()  # PyTorch's methods that its class has replaced
+    container = ""  # which of `CONTAINER_MODULES` its class is or derives from
 
     def __init__(self, name: str, define: Callable[[str], Any] | None = None) -> None:
         self.name = name
