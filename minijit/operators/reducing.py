@@ -108,7 +108,8 @@ def exact_mean(x: Array, axes: Axes) -> Any:
     """In double precision, with the dimensions kept. That of equal elements is that element."""
     x, count = x.astype(double(x.dtype)), count_of(x, axes)
     mean = total(x, axes, True) / count
-    return mean + total(x - mean, axes, True) / count
+    error = total(x - mean, axes, True) / count
+    return mean + np.where(np.isfinite(error), error, 0)
 
 
 def combined(ufunc: np.ufunc, x: Array, axes: Axes, keepdim: bool) -> Any:

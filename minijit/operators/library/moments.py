@@ -47,7 +47,9 @@ def _spread(
     mean = total(x, axes, True) / count
     freedom = count and max(count - (1 if correction is None else correction), 0)
     squares = total(squared(x - mean), axes, True)
-    if count > 1 and (is_nearly_constant(mean, squares / count) or np.isinf(squares).any()):
+    limits = np.finfo(squares.dtype)
+    is_in_range = (squares >= count * limits.tiny) & (squares <= limits.max)
+    if count > 1 and (is_nearly_constant(mean, squares / count) or not is_in_range.all()):
         mean = exact_mean(x, axes)
         squares = total(squared(cast(x, mean.dtype) - mean), axes, True)
     spread = (squares if keepdim else squares.squeeze(axes)) / freedom

@@ -47,7 +47,7 @@ def _centre(rows: Array) -> Three:
     rows = np.ascontiguousarray(rows)
     mean = np.add.reduce(rows, -1, keepdims=True) / max(rows.shape[-1], 1)
     centred, variance = _deviations(rows, mean)
-    if is_nearly_constant(mean, variance):
+    if is_nearly_constant(mean, variance) or not np.isfinite(variance).all():
         mean = like(exact_mean(rows, (rows.ndim - 1,)), rows)
         centred, variance = _deviations(rows, mean)
     return centred, mean, variance
