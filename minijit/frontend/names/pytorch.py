@@ -266,7 +266,18 @@ class Overloaded(SugaredValue):
             return Function(self.body.qualified_name, definition.compile)
 
         declared = [each.definition.declared_schema(self.body.name) for each in self.stubs]
-        return [(schema, compiled(schema)) for schema in (*self.schemas, *declared)]
+        schemas = map(self._with_defaults, (*self.schemas, *declared))
+        return [(schema, compiled(schema)) for schema in schemas]
+
+    def _with_defaults(self, schema: Schema) -> Schema:
+        """Python runs the body, so its defaults count, in each signature that they fit."""
+        defaults = self.body.definition.defaults or {}
+        for position, each in enumerate(schema.arguments):
+            if each.name in defaults and types.has_type(defaults[each.name], each.type):
+                schema = schema.with_argument(
+                    position, default=defaults[each.name], default_text=""
+                )
+        return schema
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         chosen, inputs = functions.match_arguments(
