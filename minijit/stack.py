@@ -30,7 +30,9 @@ def deep_recursion() -> Iterator[None]:
     if own.is_deep:
         yield
         return
-    extra = max(0, min(own.size // _FRAME_BYTES, _MOST_FRAMES) - sys.getrecursionlimit())
+    # From 3.14 on, Python itself stops a recursion before the stack runs out.
+    frames = _MOST_FRAMES if sys.version_info >= (3, 14) else own.size // _FRAME_BYTES
+    extra = max(0, min(frames, _MOST_FRAMES) - sys.getrecursionlimit())
     # Python handles a signal only at a call or a jump back, so none comes between these steps.
     own.is_deep = True
     own.frames_left.value += extra

@@ -74,7 +74,7 @@ class AliasSet:
 class Effects:
     """The analysis of a graph as it is now. Of a value made since, it assumes the worst.
 
-    The values in `apart` are taken to alias nothing that they are read from.
+    The values in `apart` are taken to alias nothing that they are read from, nor other inputs.
     """
 
     def __init__(self, graph: Graph, apart: Iterable[Value] = ()) -> None:
@@ -84,7 +84,7 @@ class Effects:
         self._guarded: set[Node] = set()
         self._apart = set(apart)
         self._define(graph.inputs)
-        self._join(graph.inputs, self._outside)
+        self._join([value for value in graph.inputs if value not in self._apart], self._outside)
         self._visit(graph.block, guarded=False)
         self._mark(graph.outputs, _ESCAPES)
 

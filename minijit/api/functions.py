@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minijit.diagnostics import execution_error
+from minijit import limits
+from minijit.diagnostics import ExecutionError, execution_error
 from minijit.executors.boundary import Crossing
 from minijit.executors.executor import Executor
+from minijit.executors.fallback import FallingBack
 from minijit.executors.folding import modules_passed
 from minijit.executors.plain_arguments import PlainBinder
 from minijit.ir import Function, Graph
+from minijit.locks import COMPILING
 from minijit.schemas import Argument, Schema
 from minijit.types import ANY, ClassType
 from minijit.values import Instance
@@ -89,10 +92,21 @@ class ScriptFunction:
             if type(result) is np.ndarray and result.flags.writeable:
                 return result
             return Crossing().to_python(result)
-        crossing = Crossing()
+        crossing = Crossing(borrows=True)
+        try:
+            return self._call_across(crossing, args, kwargs)
+        finally:
+            crossing.give_back()
+
+    def _call_across(
+        self, crossing: Crossing, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
         arguments = self._script_arguments(crossing, args, kwargs)
         try:
             return crossing.to_python(self._run(*arguments))
+        except ExecutionError as error:
+            crossing.arrays.explain(error)
+            raise
         finally:
             crossing.write_back()
 
@@ -122,20 +136,42 @@ class ScriptFunction:
             [_parameter(each) for each in self._parameters], __validate_parameters__=False
         )
 
-    def _script_arguments(
-        self, crossing: Crossing, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> list[Any]:
+    def _all_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """What each parameter is given, or else its default."""
         try:
             given = self._signature.bind(*args, **kwargs)
         except TypeError as error:
             raise execution_error(TypeError, f"`{self.__name__}`: {error}", self._span) from None
         given.apply_defaults()
+        return tuple(given.arguments.values())
+
+    @functools.cached_property
+    def _written(self) -> list[bool]:
+        """For each parameter, whether a call may write to a tensor in it."""
+        from minijit.analysis.effects import Effects
+        from minijit.passes.pipeline import inlined
+
+        report = self._executor.callees.failures.append
+        with FallingBack("finding what is written", report), COMPILING, limits.deep_recursion():
+            graph = inlined(self._function, operators=True)
+            effects = Effects(graph, apart=graph.inputs)
+            return [effects.is_written(value) for value in graph.inputs[len(self._bound) :]]
+        return [True] * len(self._parameters)
+
+    def _is_written(self, index: int) -> bool:
+        return self._written[index]
+
+    def _script_arguments(
+        self, crossing: Crossing, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> list[Any]:
         arguments: list[Any] = [] if self._receiver is None else [self._receiver]
-        for each, value in zip(self._parameters, given.arguments.values()):
+        given = self._all_arguments(args, kwargs)
+        for index, (each, value) in enumerate(zip(self._parameters, given)):
             if each.size is not None and isinstance(value, int | float):
                 value = [value] * each.size
             what = f"the argument `{each.name}` of `{self.__name__}`"
-            arguments.append(crossing.to_script(value, each.type, what, self._span))
+            is_written = functools.partial(self._is_written, index)
+            arguments.append(crossing.to_script(value, each.type, what, self._span, is_written))
             if any(part is ANY or isinstance(part, ClassType) for part in each.type.walk()):
                 modules_passed(arguments[-1])
         return arguments
@@ -144,9 +180,16 @@ class ScriptFunction:
     def _span(self) -> Any:
         return self.graph.block.entry.span
 
+    def __copy__(self) -> ScriptFunction:
+        return self
+
     def __reduce__(self) -> tuple[Any, ...]:
+        from minijit.archive.copying import for_pickle
+
         described = {name: getattr(self, name) for name in ("__name__", "__qualname__", "__doc__")}
-        return ScriptFunction, (self._function, self._backend, self._receiver), described
+        # Out of band, pickle would otherwise hand out the memory of weights that are folded.
+        (receiver,) = for_pickle((self._receiver,))
+        return ScriptFunction, (self._function, self._backend, receiver), described
 
     def __repr__(self) -> str:
         return f"<minijit function {self.schema}>"

@@ -1,20 +1,27 @@
 """Checks and converts the values that pass between Python and a script.
 
 Going in, containers are copied and arrays are shared. Instances of Python classes are mirrored by
-script objects, and what the script sets on them is written back afterwards.
+script objects, and what the script changes in them is written back afterwards. A value whose class
+could behave otherwise than the script assumes is refused.
 """
 
 from __future__ import annotations
 
 import enum
+import functools
+import inspect
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from minijit import dtypes, types
+from minijit.builtin_types import difference_from_builtin
 from minijit.diagnostics import ExecutionError, Span, execution_error
 from minijit.dtypes import Array
+from minijit.executors.arrays import Arrays, MismatchError, is_array
+from minijit.executors.mirrors import Mirrors, refill
 from minijit.types import Type
 from minijit.values import INT_MAX, INT_MIN, Device, Future, Instance, TensorKey
 
@@ -32,27 +39,79 @@ class Wrapper:
         raise NotImplementedError
 
 
-class _MismatchError(Exception):
-    def __init__(self, found: str) -> None:
-        self.found = found
-
-
 class Crossing:
-    """One call's passage in and out. An object that crosses twice stays one object."""
+    """One call's passage in and out. An object that crosses twice stays one object.
 
-    def __init__(self) -> None:
-        self._inside: dict[int, Any] = {}
+    With `borrows`, PyTorch's tensors are only lent to the script, and `give_back` must be called.
+    """
+
+    def __init__(self, borrows: bool = False) -> None:
+        self._borrows = borrows
+        self._inside: dict[Any, Any] = {}  # the mirrors, by the id of what they mirror
         self._outside: dict[int, tuple[Instance, Any]] = {}
-        self._stand_ins: list[tuple[Array, Array]] = []
+        self._homes: dict[
+            int, tuple[Any, Any]
+        ] = {}  # by the id of a copy: it, and the script's own
+        self._is_reading_back = False
+        self._objects_entered = 0  # that the value at hand is inside
+        self._may_be_written: Callable[[], bool] | None = None
 
-    def to_script(self, value: Any, type: Type, what: str, at: Span | None = None) -> Any:
-        """`what` names the value for an error, as in "the argument `x`"."""
+    @functools.cached_property
+    def arrays(self) -> Arrays:
+        return Arrays(self._borrows)
+
+    @functools.cached_property
+    def _mirrors(self) -> Mirrors:
+        return Mirrors()
+
+    def to_script(
+        self,
+        value: Any,
+        type: Type,
+        what: str,
+        at: Span | None = None,
+        may_be_written: Callable[[], bool] | None = None,
+    ) -> Any:
+        """`what` names the value for an error, as in "the argument `x`".
+
+        `may_be_written` is given for an argument of a compiled function, and tells of its tensors.
+        """
+        self._may_be_written = may_be_written
         try:
             return self._enter(value, type)
-        except _MismatchError as mismatch:
+        except MismatchError as mismatch:
             raise _wrong(what, type, value, mismatch.found, at) from None
 
+    def read_back(self, given: Any, type: Type, what: str) -> None:
+        """Show the script what Python did to a value that `to_python` gave it."""
+        self._is_reading_back = True
+        try:
+            self.to_script(given, type, what)
+        finally:
+            self._is_reading_back = False
+
     def _enter(self, value: Any, type: Type) -> Any:
+        if value.__class__ in _IMMUTABLE or isinstance(type, types.UnionType):
+            return self._convert(value, type)
+        _refuse_own_behaviour(value, type)
+        if self._is_reading_back and id(value) in self._homes:
+            own = self._homes[id(value)][1]
+            if isinstance(own, Instance):
+                return self._instance(value, own.type)
+            refill(own, self._convert(value, type))
+            return own
+        if not self._objects_entered or isinstance(type, types.ClassType):
+            return self._convert(value, type)
+        key = id(value), type
+        if key not in self._inside:
+            inner = self._convert(value, type)
+            if not isinstance(inner, np.ndarray | list | tuple | dict | set):
+                return inner
+            self._inside[key] = inner
+            self._mirrors.add(inner, value)
+        return self._inside[key]
+
+    def _convert(self, value: Any, type: Type) -> Any:
         match type:
             case types.TensorType():
                 return self._tensor(value)
@@ -75,7 +134,7 @@ class Crossing:
             case types.TupleType() if isinstance(value, tuple | list):
                 if len(value) == len(type.elements):
                     return type.make(map(self._enter, value, type.elements))
-                raise _MismatchError(f"a {value.__class__.__name__} of {len(value)}")
+                raise MismatchError(f"a {value.__class__.__name__} of {len(value)}")
             case types.EnumType() if isinstance(value, enum.Enum):
                 members = type.python_class.__members__
                 if value.__class__.__name__ == type.python and value.name in members:
@@ -84,22 +143,20 @@ class Crossing:
                 return Future(self._enter(value.result, type.element))
             case types.ClassType():
                 return self._instance(value, type)
-        raise _MismatchError(_describe(value))
+        raise MismatchError(_describe(value))
 
     def _member(self, value: Any, type: types.UnionType) -> Any:
         """The member that the value has comes before one that it can be converted to."""
-        own = types.type_of(value) if value.__class__ in _IMMUTABLE else None
         found = _describe(value)
-        for member in sorted(
-            type.members, key=lambda each: (each is not own, _is_alien(value, each))
-        ):
+        for member in sorted(type.members, key=lambda each: _distance(value, each)):
             try:
                 return self._enter(value, member)
-            except _MismatchError as mismatch:
+            except MismatchError as mismatch:
                 found = max(found, mismatch.found, key=len)
-        raise _MismatchError(found)
+        raise MismatchError(found)
 
     def _untyped(self, value: Any) -> Any:
+        enter = functools.partial(self._enter, type=types.ANY)
         match value:
             case Wrapper():
                 return value._instance
@@ -108,38 +165,44 @@ class Crossing:
             case int() if not isinstance(value, bool | enum.Enum):
                 return _scalar(value, types.INT)
             case tuple():
-                return getattr(value, "_make", tuple)(map(self._untyped, value))
+                return getattr(value, "_make", tuple)(map(enter, value))
             case list():
-                return [self._untyped(item) for item in value]
+                return list(map(enter, value))
+            case set():
+                return set(map(enter, value))
             case dict():
-                return {key: self._untyped(item) for key, item in value.items()}
-        return self._tensor(value) if hasattr(value, "__dlpack__") else value
+                return {enter(key): enter(item) for key, item in value.items()}
+        return self._tensor(value) if is_array(value) else value
 
     def _tensor(self, value: Any) -> Array:
-        array = as_array(value)
-        if array.dtype.isnative and array.flags.aligned:
-            return array
-        if id(value) not in self._inside:
-            self._inside[id(value)] = stand_in = array.astype(array.dtype.newbyteorder("="))
-            stand_in.flags.writeable = array.flags.writeable
-            self._stand_ins.append((stand_in, array))
-        return self._inside[id(value)]  # type: ignore[no-any-return]
+        if not is_array(value) and not isinstance(value, np.generic):
+            raise MismatchError(_describe(value))
+        return self.arrays.enter(value, self._may_be_written)
 
     def _instance(self, value: Any, type: types.ClassType) -> Instance:
         if isinstance(value, Wrapper) and types.is_subtype(value._instance.type, type):
             return value._instance
         if isinstance(value, Instance) and types.is_subtype(value.type, type):  # a default
             return value
-        if id(value) in self._inside:
-            return self._inside[id(value)]  # type: ignore[no-any-return]
         own = _class_type(value.__class__, type)
         if own is None:
-            raise _MismatchError(_describe(value))
-        self._inside[id(value)] = instance = Instance(own)
-        self._outside[id(instance)] = instance, value
-        for name, attribute in own.attributes.items():
-            if hasattr(value, name):
-                instance.fields[name] = self._enter(getattr(value, name), attribute)
+            raise MismatchError(_describe(value))
+        if id(value) in self._inside:
+            return self._inside[id(value)]  # type: ignore[no-any-return]
+        _refuse_hiding_attributes(value, own)
+        instance = self._homes[id(value)][1] if id(value) in self._homes else Instance(own)
+        self._inside[id(value)], self._outside[id(instance)] = instance, (instance, value)
+        self._objects_entered += 1
+        try:
+            for name, attribute in own.attributes.items():
+                if hasattr(value, name):
+                    instance.fields[name] = self._enter(getattr(value, name), attribute)
+        except MismatchError:
+            del self._inside[id(value)]  # another member of a union may still take it
+            raise
+        finally:
+            self._objects_entered -= 1
+        self._mirrors.add(instance, value)
         return instance
 
     def to_python(self, value: Any, copy_constants: bool = True) -> Any:
@@ -150,10 +213,10 @@ class Crossing:
         kind = value.__class__
         if kind in _IMMUTABLE:
             return value
-        if kind is np.ndarray:
-            return value.copy() if copy_constants and not value.flags.writeable else value
         if id(value) in copies:  # a container that is held twice is still one
             return copies[id(value)]
+        if kind is np.ndarray:
+            return value.copy() if copy_constants and not value.flags.writeable else value
         copy: Any
         match value:
             case list() if all(item.__class__ in _IMMUTABLE for item in value):
@@ -166,69 +229,75 @@ class Crossing:
                     TypeError, "a dict whose keys are tensors cannot go to Python"
                 )
             case dict():
-                copy = {k: self._leave(item, copy_constants, copies) for k, item in value.items()}
+                leave = functools.partial(self._leave, copy_constants=copy_constants, copies=copies)
+                copy = {leave(key): leave(item) for key, item in value.items()}
             case Instance():
-                return self._object(value)
+                return self._object(value, copies)
             case _:
                 return value
         copies[id(value)] = copy
+        if not isinstance(value, tuple):
+            self._homes[id(copy)] = copy, value
         return copy
 
-    def _object(self, instance: Instance) -> Any:
+    def _object(self, instance: Instance, copies: dict[int, Any]) -> Any:
         if id(instance) not in self._outside:
             python_class = instance.type.python_class
             if python_class is None:
                 return Wrapper._around(instance)
-            self._outside[id(instance)] = instance, object.__new__(python_class)
-            self._write_fields(*self._outside[id(instance)])
+            made: Any = object.__new__(python_class)
+            self._outside[id(instance)], self._homes[id(made)] = (instance, made), (made, instance)
+            for name, field in instance.fields.items():
+                object.__setattr__(made, name, self._leave(field, False, copies))
         return self._outside[id(instance)][1]
 
-    def _write_fields(self, instance: Instance, target: Any) -> None:
-        for name, field in instance.fields.items():
-            object.__setattr__(target, name, self.to_python(field, copy_constants=False))
-
     def write_back(self) -> None:
-        """Show the caller what the script did to the objects and odd arrays that it was given."""
-        for stand_in, array in self._stand_ins:
-            if array.flags.writeable:
-                array[...] = stand_in
-        for instance, target in list(self._outside.values()):
-            self._write_fields(instance, target)
+        """Show the caller what the script did to the objects and arrays that it was given."""
+        if self._inside:
+            self._mirrors.write_back(lambda value, known: self._leave(value, False, known))
+        self.arrays.write_back()
+
+    def give_back(self) -> None:
+        """End the loan of PyTorch's tensors. Drop the script's arguments first."""
+        self._inside, self._outside, self._homes, self._mirrors = {}, {}, {}, Mirrors()
+        self.arrays.give_back()
 
 
-def as_array(value: Any) -> Array:
-    """A plain ndarray that shares the value's memory."""
-    if value.__class__ is not np.ndarray:
-        masked, torch = sys.modules.get("numpy.ma"), sys.modules.get("torch")
-        if masked is not None and isinstance(value, masked.MaskedArray):
-            raise _MismatchError("a masked array, whose mask would be lost")
-        if isinstance(value, np.ndarray | np.generic):
-            value = np.asarray(value)
-        elif hasattr(value, "__dlpack__"):
-            is_torch = torch is not None and isinstance(value, torch.Tensor)
-            try:
-                value = value.detach().resolve_conj().numpy() if is_torch else np.from_dlpack(value)
-            except (TypeError, RuntimeError, BufferError, ValueError) as error:
-                raise _MismatchError(f"an array that numpy cannot share ({error})") from None
-        else:
-            raise _MismatchError(_describe(value))
-    if value.dtype not in dtypes.BY_DTYPE and value.dtype.newbyteorder("=") not in dtypes.BY_DTYPE:
-        raise _MismatchError(f"an array of dtype {value.dtype}")
-    return value  # type: ignore[no-any-return]
+def _refuse_own_behaviour(value: Any, declared: Type) -> None:
+    cls = type(value)
+    if cls.__module__.startswith("minijit.") or cls is getattr(declared, "declared_class", None):
+        return
+    masked = sys.modules.get("numpy.ma")
+    if masked is not None and isinstance(value, masked.MaskedArray):
+        raise MismatchError("a masked array, whose mask would be lost")
+    if difference := difference_from_builtin(value):
+        raise MismatchError(f"one that may behave otherwise: {difference}")
+
+
+def _refuse_hiding_attributes(value: Any, type: types.ClassType) -> None:
+    """Compiled code goes to the class for all that is not a field."""
+    for name, held in getattr(value, "__dict__", {}).items():
+        if name not in type.attributes:
+            hidden = inspect.getattr_static(value.__class__, name, held)
+            if hidden is not held and not isinstance(hidden, functools.cached_property):
+                raise MismatchError(f"a `{type.python}` whose own `{name}` hides that of its class")
 
 
 def _scalar(value: Any, type: types.Primitive) -> Any:
-    if hasattr(value, "__dlpack__") and type in types.NUMBERS and as_array(value).ndim == 0:
-        value = as_array(value)[()]
+    if is_array(value) and (type in types.NUMBERS or type is types.BOOL):
+        array = Arrays(borrows=True).enter(value, lambda: False)
+        value = array.item() if array.size == 1 else value
     if isinstance(value, np.generic) and not isinstance(value, np.str_):
         value = value.item()
     if isinstance(value, int) and not INT_MIN <= value <= INT_MAX and type is not types.FLOAT:
-        raise _MismatchError("an int beyond 64 bits")
+        raise MismatchError("an int beyond 64 bits")
     if type is types.NUMBER and isinstance(value, int | float | complex):
         return value
     match type.name, value:
         case ("bool", bool()) | ("NoneType", None) | ("Device", Device()):
             return value
+        case "bool", int() if value in (0, 1):  # any other would not count as it does in Python
+            return bool(value)
         case "int", int():
             return int(value)
         case "float", int() | float() if abs(value) < 2**1024 or isinstance(value, float):
@@ -243,7 +312,7 @@ def _scalar(value: Any, type: types.Primitive) -> Any:
             return code
         case "Generator", np.random.Generator():
             return value
-    raise _MismatchError(_describe(value))
+    raise MismatchError(_describe(value))
 
 
 def _are_plain(items: Any, element: Type) -> bool:
@@ -256,8 +325,21 @@ def _are_plain(items: Any, element: Type) -> bool:
     )
 
 
-def _is_alien(value: Any, member: Type) -> bool:
-    return isinstance(value, tuple) != isinstance(member, types.TupleType)
+def _distance(value: Any, member: Type) -> int:
+    """How much must be converted for a value to be of a type, going by its first items."""
+    if isinstance(member, types.UnionType):
+        return min(_distance(value, each) for each in member.members)
+    if value.__class__ in _IMMUTABLE or isinstance(value, np.generic):
+        own = types.type_of(value.item() if isinstance(value, np.generic) else value)
+        return 0 if member is own else 2 if member in (types.BOOL, types.TENSOR) else 1
+    if is_array(value):
+        return 0 if isinstance(member, types.TensorType) else 1
+    if not isinstance(value, list | tuple | dict | set):
+        return 0
+    items = value.values() if isinstance(value, dict) else value
+    parts = member.parts[1:] if isinstance(member, types.DictType) else member.parts
+    is_alien = isinstance(value, tuple) != isinstance(member, types.TupleType)
+    return is_alien + sum(map(_distance, items, parts))
 
 
 def _class_type(python_class: type, type: types.ClassType) -> types.ClassType | None:
@@ -274,6 +356,7 @@ def _describe(value: Any) -> str:
 
 def _wrong(what: str, type: Type, value: Any, found: str, at: Span | None) -> ExecutionError:
     is_inner = found != _describe(value) and isinstance(value, list | tuple | dict | set)
+    is_inner = is_inner and not difference_from_builtin(value)
     problem = f"but it holds {found}" if is_inner else f"not {found}"
     error = execution_error(TypeError, f"{what} must be `{type.python}`, {problem}", at)
     if isinstance(type, types.TensorType) and isinstance(value, int | float | str | list):

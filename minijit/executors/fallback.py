@@ -37,7 +37,9 @@ def describe(work: str, error: Exception) -> str:
 
 def is_from_signal_handler(error: BaseException) -> bool:
     """Whether the application interrupted the work, as a timeout does, and so awaits the error."""
-    return any(_is_signal_handler(frame) for frame, _ in walk_tb(error.__traceback__))
+    # Not the frame that caught it: reading its variables would keep the error in a cycle.
+    frames = [frame for frame, _ in walk_tb(error.__traceback__)][1:]
+    return any(map(_is_signal_handler, frames))
 
 
 def _is_signal_handler(frame: FrameType) -> bool:

@@ -27,7 +27,7 @@ from minijit.values import Instance
 
 # By id: the memory that users may write to, as the arrays that own it.
 _exposed: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
-# By id: the modules on which code has run.
+# By id: the modules on which code has run, or may run unseen.
 _entered: weakref.WeakValueDictionary[int, Instance] = weakref.WeakValueDictionary()
 _foldings: weakref.WeakSet[Folding] = weakref.WeakSet()
 
@@ -131,19 +131,23 @@ def _loosen(module: Instance) -> None:
             _expose(module)
             _end_foldings_of(module)
             for each in _objects(module):
-                notes_on(each).is_loose = True
+                notes_on(each).is_loose, _entered[id(each)] = True, each
 
 
 def _end_foldings_of(value: Any) -> None:
     reached = _reach(value)
     for folding in list(_foldings):
-        if reached & folding.frozen or reached & folding.owners.keys():
+        if not all(map(reached.isdisjoint, (folding.frozen, folding.owners, folding.lists))):
             folding.end()
 
 
 def _reach(value: Any) -> set[int]:
-    """The ids of the objects in a value, and of the arrays that own its memory."""
-    return set(map(id, (*_objects(value), *_owners(value))))
+    """The ids of the objects and lists in a value, and of the arrays that own its memory."""
+    return {id(_owner(each) if isinstance(each, np.ndarray) else each) for each in contents(value)}
+
+
+def _lists(value: Any) -> set[int]:
+    return {id(each) for each in contents(value, modules=False) if isinstance(each, list)}
 
 
 def _objects(value: Any) -> list[Instance]:
@@ -176,9 +180,11 @@ class Folding:
     def __init__(self, receiver: Instance, on_end: Callable[[], None]) -> None:
         self.fields: dict[tuple[int, str], Any] = {}
         self.owners: dict[int, Instance] = {}  # of those fields, by id
+        self.lists: set[int] = set()  # in those fields, by id
         self.frozen: set[int] = set()
         self._receiver, self._on_end = receiver, weakref.WeakMethod(on_end)
         self._varying: set[tuple[int, str]] = set()
+        self._varying_lists: set[int] = set()  # by id, as several fields may hold one
         self._written: set[int] = set()
         self._study_methods()
         _foldings.add(self)
@@ -196,8 +202,8 @@ class Folding:
         fold_attributes(graph, self._is_fixed, self._is_frozen)
 
     def _is_fixed(self, owner: Instance, name: str) -> bool:
-        notes, key = notes_on(owner), (id(owner), name)
-        if notes.is_loose or key in self._varying:
+        notes, key, lists = notes_on(owner), (id(owner), name), _lists(owner.fields[name])
+        if notes.is_loose or key in self._varying or lists & self._varying_lists:
             return False
         # A model may be switched between training and evaluation any number of times.
         if notes.changes[name] >= _CHANGES_UNTIL_VARIABLE and name != "training":
@@ -205,6 +211,7 @@ class Folding:
         # If another thread has just set it, the older value tells `attribute_set` to end this.
         self.fields.setdefault(key, owner.fields[name])
         self.owners[id(owner)] = owner
+        self.lists |= lists
         return True
 
     def _is_frozen(self, array: Array) -> bool:
@@ -229,11 +236,12 @@ class Folding:
             _expose(escaping)
             for module in (*usage.loose, *_objects(escaping), *_objects(replaced)):
                 _loosen(module)
-            self._vary_containers(usage.escaping)
+            self._varying_lists |= _lists(tuple(escaping))
             if usage.written:
                 writers.append((graph, usage.written))
         for _, written in writers:
-            self._vary_containers(written)
+            # A tensor that is written is still the same tensor, but a list is not the same list.
+            self._varying_lists |= _lists(tuple(each.fields.get(name) for each, name in written))
         for graph, _ in writers:
             # Many writes are made only in training, as to batch norm's statistics.
             fold_attributes(graph, self._is_fixed, lambda _: False)
@@ -252,6 +260,8 @@ class Folding:
             if own.isdisjoint(_reach(module)):
                 continue
             notes = notes_on(module)
+            if notes.is_loose:
+                self._varying_lists |= _lists(module.fields)
             for function in {*notes.methods, *notes.users}:
                 graph = inlined(function, operators=True)
                 release_with(graph, graph)
@@ -260,11 +270,3 @@ class Folding:
                 else:
                     bind_submodules(graph, self._is_fixed)
                 yield graph
-
-    def _vary_containers(self, fields: list[tuple[Instance, str]]) -> None:
-        """A tensor that is written is still the same tensor, but a list is not the same list."""
-        self._varying.update(
-            (id(owner), name)
-            for owner, name in fields
-            if isinstance(owner.fields.get(name), list | tuple)
-        )

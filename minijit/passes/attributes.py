@@ -93,7 +93,7 @@ def fold_attributes(graph: Graph, is_fixed: FieldTest, is_frozen: Callable[[Arra
         if not _is_foldable(owner.fields[name]) or not is_fixed(owner, name):
             continue
         value = owner.fields[name]  # only now that a change to it would be noticed
-        if all(map(is_frozen, contents(value))):
+        if all(is_frozen(each) for each in contents(value) if isinstance(each, np.ndarray)):
             constant = _constant(Builder(node), value, types.erase(node.output.type))
             constant.name = name
             node.replace_with([constant])

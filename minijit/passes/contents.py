@@ -11,7 +11,7 @@ from minijit.values import Instance
 
 
 def contents(value: Any, modules: bool = True) -> Iterator[Any]:
-    """Every array and object that can be reached from a value, itself included.
+    """Every array, object and list that can be reached from a value, itself included.
 
     Without `modules`, the search does not go into them.
     """
@@ -22,7 +22,8 @@ def contents(value: Any, modules: bool = True) -> Iterator[Any]:
             yield value
         elif isinstance(value, Instance | dict | list | tuple | set) and id(value) not in seen:
             seen.add(id(value))
-            if isinstance(value, Instance):
+            if isinstance(value, Instance | list):
                 yield value
+            if isinstance(value, Instance):
                 value = value.fields if modules or not value.type.is_module else {}
             pending += [*value, *value.values()] if isinstance(value, dict) else value
