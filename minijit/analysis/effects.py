@@ -26,6 +26,7 @@ _WRITTEN = _TENSORS_WRITTEN | _CONTAINERS_WRITTEN
 _MUTABLE_PRIMITIVES = (types.ANY, types.ANY_CLASS, types.GENERATOR)
 _OPAQUE = ("prim::CallFunction", "prim::CallMethod", "prim::PythonOp", "prim::fork")
 _IDENTITY = ("aten::__is__", "aten::__isnot__", "prim::id", "aten::hash")
+_TRAITS = ("prim::requires_grad", "aten::requires_grad_", "aten::detach_")  # of one array object
 # An ndarray keeps its shape whatever is written to it, so it does not matter when these run.
 # `reshape`, `to` and their kin are no such views: they may copy.
 _VIEWS = kinds("aten", "t transpose permute view slice select unsqueeze squeeze expand detach")
@@ -244,6 +245,8 @@ class Effects:
         mutable = [value for value in inputs if value in self._sets]
         if not mutable and operator.is_builtin:
             return rules.acts
+        if node.kind in _TRAITS:
+            self._mark(inputs, _IDENTIFIED)
         if node.kind in _IDENTITY and len(mutable) == len(inputs):
             self._mark(inputs, _ESCAPES | _IDENTIFIED)  # it could tell a tensor from an equal one
         if node.kind not in _IDENTITY[:2] and any(_runs_methods(each.type) for each in mutable):

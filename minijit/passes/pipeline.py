@@ -16,6 +16,7 @@ from minijit.passes.duplicates import merge_duplicates
 from minijit.passes.hoisting import hoist_invariants
 from minijit.passes.inlining import inline_calls
 from minijit.passes.mutation import remove_mutation
+from minijit.passes.numbers import split_numbers
 from minijit.passes.peeling import peel_loops
 from minijit.passes.peepholes import apply_peepholes
 from minijit.types import Type
@@ -26,6 +27,7 @@ Observer: TypeAlias = Callable[[str, Graph], None]  # told a pass's name after i
 PASSES: tuple[Pass, ...] = (
     propagate_constants,
     apply_peepholes,
+    split_numbers,
     remove_dead_code,
     remove_mutation,
     # What the peepholes took out of tuples and lists, and what is no longer written, folds now.

@@ -42,7 +42,9 @@ def _gather_constants(graph: Graph) -> None:
         value = node.output.constant
         if not isinstance(value, int | float | complex | str | None):
             continue
-        first = first_of.setdefault((node.kind, node.output.type, repr(value)), node)
+        # A dtype's code is marked as one, and has to stay apart from the same number.
+        key = node.kind, node.output.type, repr(value), repr(node.attributes.get("_meanings"))
+        first = first_of.setdefault(key, node)
         if first is not node:
             first.output.name = first.output.name if first.output.name == node.output.name else ""
             node.replace_with(first.outputs)
