@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import enum
 import functools
-import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -22,6 +21,7 @@ from minijit.diagnostics import ExecutionError, Span, execution_error
 from minijit.dtypes import Array
 from minijit.executors.arrays import Arrays, MismatchError, is_array
 from minijit.executors.mirrors import Mirrors, refill
+from minijit.instances import misfit
 from minijit.types import Type
 from minijit.values import INT_MAX, INT_MIN, Device, Future, Instance, TensorKey
 
@@ -189,7 +189,8 @@ class Crossing:
             raise MismatchError(_describe(value))
         if id(value) in self._inside:
             return self._inside[id(value)]  # type: ignore[no-any-return]
-        _refuse_hiding_attributes(value, own)
+        if problem := misfit(value, own):
+            raise MismatchError(f"this `{own.python}`, as {problem}")
         instance = self._homes[id(value)][1] if id(value) in self._homes else Instance(own)
         self._inside[id(value)], self._outside[id(instance)] = instance, (instance, value)
         self._objects_entered += 1
@@ -272,15 +273,6 @@ def _refuse_own_behaviour(value: Any, declared: Type) -> None:
         raise MismatchError("a masked array, whose mask would be lost")
     if difference := difference_from_builtin(value):
         raise MismatchError(f"one that may behave otherwise: {difference}")
-
-
-def _refuse_hiding_attributes(value: Any, type: types.ClassType) -> None:
-    """Compiled code goes to the class for all that is not a field."""
-    for name, held in getattr(value, "__dict__", {}).items():
-        if name not in type.attributes:
-            hidden = inspect.getattr_static(value.__class__, name, held)
-            if hidden is not held and not isinstance(hidden, functools.cached_property):
-                raise MismatchError(f"a `{type.python}` whose own `{name}` hides that of its class")
 
 
 def _scalar(value: Any, type: types.Primitive) -> Any:

@@ -195,7 +195,7 @@ def test_an_attribute_that_hides_a_method_is_refused():
     settings.remark = "this hides nothing"
     assert minijit.script(doubled)(settings) == 2
     settings.doubled = lambda: 7.0
-    with pytest.raises(TypeError, match="own `doubled` hides"):
+    with pytest.raises(TypeError, match="attribute `doubled` hides"):
         minijit.script(doubled)(settings)
 
 
