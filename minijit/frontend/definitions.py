@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import global_writes
-from minijit.frontend.emit import attempts, emitter, flow, loops, statements
+from minijit.frontend.emit import attempts, emitter, flow, loops, meanings, statements
 from minijit.frontend.names import constants, hints, python
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.syntax import Parameter, Syntax
@@ -227,7 +227,9 @@ class Definition:
         for number, (own, argument) in enumerate(zip(keys, schema.arguments)):
             value = block.add_input(argument.type, argument.name)
             if number < len(self.syntax.parameters):
-                e.spans[value] = self.syntax.parameters[number].span
+                parameter = self.syntax.parameters[number]
+                e.spans[value] = parameter.span
+                meanings.mark(value, meanings.of_parameter(parameter, self.defaults or {}))
             if argument.collects == "*" and _is_seen_as_tuple(self.syntax, argument.name):
                 value = e.op("py::tuple", value)
             e.declared[own] = value.type

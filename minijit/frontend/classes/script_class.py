@@ -70,6 +70,7 @@ class ScriptClass(Members):
         self.type.python_class = outline.python_class
         self._learnt: dict[str, Type] = {}
         self._guessed: set[str] = set()  # fields that only `[]` or None has given a type
+        self._numeric: set[str] = set()  # fields that only a number has given a type
         self._setters: dict[str, Emitter] = {}  # the attempt at `__init__` that made each field
         self._is_open = False
         self._statics_read: set[str] = set()  # through a value that may be of a subclass
@@ -102,6 +103,7 @@ class ScriptClass(Members):
             finally:
                 self._is_open = False
         self._guessed.clear()
+        self._numeric.clear()
         if base is not None and not self._keeps_the_kinds_of(base):
             self.type.base = None
         if self.type.base is not None:
@@ -117,25 +119,13 @@ class ScriptClass(Members):
     def _keeps_the_kinds_of(self, base: ScriptClass) -> bool:
         """Code that takes the base would not see a field in place of its method, or the like."""
         own = self.outline
-        getters = (
-            name[2:].removesuffix("_getter") for name in own.methods if name.endswith("_getter")
-        )
-        names = (
-            *self.type.attributes,
-            *own.methods,
-            *own.class_methods,
-            *own.static_names,
-            *getters,
-        )
-        return all(
-            base._kind_of(name) in (None, self._kind_of(name))
-            for name in names
-            if name != "__hash__"
-        )
+        names = {*self.type.attributes, *own.class_methods, *own.static_names} - {"__hash__"}
+        names |= set(map(_as_written, own.methods))
+        return all(base._kind_of(name) in (None, self._kind_of(name)) for name in names)
 
     def _find_fields(self, at: Span) -> None:
         type, base = self.type, self.outline.base
-        type.methods, self._guessed, self._setters = {}, set(), {}
+        type.methods, self._guessed, self._numeric, self._setters = {}, set(), set(), {}
         inherited = base.type.attributes.items() if base else ()
         type.attributes = {name: each for name, each in inherited if not self._is_property(name)}
         for name, annotation in self.outline.fields.items():
@@ -148,7 +138,7 @@ class ScriptClass(Members):
         # A field that starts as `[]` or None gets its type from the method that fills it.
         for name in {name: None for each in self.lineage for name in each.outline.methods}:
             with contextlib.suppress(CompileError):  # raised again if the method is ever called
-                if self._guessed and self._mentions_a_guess(name):
+                if (self._guessed or self._numeric) and self._mentions_a_guess(name):
                     type.method(name).compile()
 
     def _is_property(self, name: str) -> bool:
@@ -158,8 +148,15 @@ class ScriptClass(Members):
         source = self.source(name)
         if source is None or source.directive in ("ignore", "unused"):
             return False
-        nodes = syntax.walk(source.definition.syntax)
-        return any(isinstance(n, syntax.Attribute) and n.name in self._guessed for n in nodes)
+        nodes = list(syntax.walk(source.definition.syntax))
+        targets = [n.target for n in nodes if isinstance(n, syntax.Augment)]
+        targets += [each for n in nodes if isinstance(n, syntax.Assign) for each in n.targets]
+        assigned = [each for target in targets for each in syntax.walk(target)]
+        return any(
+            isinstance(each, syntax.Attribute) and each.name in names
+            for found, names in ((nodes, self._guessed), (assigned, self._numeric))
+            for each in found
+        )
 
     def _learn(self, name: str, type: Type) -> None:
         self._learnt[name] = type
@@ -175,6 +172,12 @@ class ScriptClass(Members):
             attributes[name], self._setters[name] = self._learnt.get(name, new), e
             if name not in self._learnt and (new is types.NONE or untyped.is_guess(e, value)):
                 self._guessed.add(name)
+            elif new in types.NUMBERS:
+                self._numeric.add(name)
+        elif name in self._numeric:
+            wider = untyped.widest_field(attributes[name], new)
+            if wider is not None and wider != attributes[name]:
+                self._learn(name, wider)
         elif name in self._guessed or (self._is_open and name in self._setters):
             old = attributes[name]
             is_filled = old.parts and type(old) is type(new) and not untyped.is_guess(e, value)
@@ -193,8 +196,7 @@ class ScriptClass(Members):
 
     def source(self, name: str) -> functions.SourceFunction | None:
         """The nearest class that has the name at all hides those behind it."""
-        accessor = re.fullmatch(r"__(\w+)_[gs]etter", name)
-        written = accessor[1] if accessor else name
+        written = _as_written(name)
         home = next((each for each in self.lineage if each.outline.kind_of(written)), self)
         return home.outline.methods.get(name)
 
@@ -293,6 +295,12 @@ class ScriptClass(Members):
                 at,
                 notes=[f"the base has {theirs}", f"the subclass has {ours}"],
             )
+
+
+def _as_written(method: str) -> str:
+    """The two halves of a property have its name."""
+    accessor = re.fullmatch(r"__(\w+)_[gs]etter", method)
+    return accessor[1] if accessor else method
 
 
 def _is_abstract(method: syntax.Function) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import dataclasses
 import enum
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ import numpy as np
 from minijit import dtypes, limits, types
 from minijit.builtin_types import difference_from_builtin
 from minijit.diagnostics import CompileError, ExecutionError, Span
-from minijit.frontend.emit import attempts, emitter, untyped
+from minijit.frontend.emit import attempts, emitter, meanings, untyped
 from minijit.frontend.names import python_classes, pytorch
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Function, Graph, Value
@@ -69,13 +70,14 @@ def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | No
         if isinstance(obj, kind):
             return Constant(kind(obj))
     if (code := dtypes.code_of(obj)) is not None:
-        return Constant(code)
+        return Constant(code, meaning=meanings.of_python(obj))
     if isinstance(array := pytorch.without_torch(obj), np.ndarray | Device):
         return Constant(array) if isinstance(array, Device) else _array(array, at)
     if isinstance(obj, list | tuple | set | frozenset | dict | range):
         if id(obj) in within or len(within) > limits.TYPE_DEPTH:
             raise CompileError("this container holds itself, or is nested too deeply", at)
-        return _container(obj, at, (*within, id(obj)))
+        found = _container(obj, at, (*within, id(obj)))
+        return found and dataclasses.replace(found, meaning=meanings.of_python(obj))
     return None
 
 
