@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend.emit import arithmetic, changes, displays, flow, strings
+from minijit.frontend.emit import arithmetic, changes, displays, flow, strings, tuple_lists
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Group, Slice, Spread, SugaredValue
 from minijit.ir import Value
@@ -70,7 +70,7 @@ def str_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:
 
 def repr_(e: Emitter, operand: Sugar, /) -> Sugar:
     value = strings.printable(e, operand, e.span)
-    return e.wrap(value if strings.is_text(operand, value) else e.op("py::repr", value))
+    return e.wrap(value if strings.is_text(e, operand, value) else e.op("py::repr", value))
 
 
 def format_(e: Emitter, operand: Sugar, spec: Sugar | None = None, /) -> Sugar:
@@ -142,6 +142,8 @@ def round_(e: Emitter, number: Sugar, ndigits: Sugar | None = None) -> Sugar:
 def hash_(e: Emitter, operand: Sugar, /) -> Sugar:
     value = operand.as_value(e, e.span)
     objects.compile_methods(value.type, ("__hash__",), e.span)
+    if tuple_lists.is_tuple(e, value):
+        value = e.op("py::tuple", value)
     return e.wrap(e.op("aten::hash", value))
 
 

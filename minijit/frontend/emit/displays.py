@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import conditions, loops, statements, untyped, writes
+from minijit.frontend.emit import (
+    conditions,
+    indexing,
+    loops,
+    statements,
+    untyped,
+    writes,
+)
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import scalars, views
 from minijit.frontend.sugar.base import (
@@ -96,6 +103,8 @@ def display(e: Emitter, node: syntax.Display, expected: Type | None) -> SugaredV
     if any(isinstance(each, Spread) for each in items):
         whole = joined(e, items, hint)
         return e.wrap(whole if node.kind == "list" else e.op(f"py::{node.kind}", whole))
+    if node.kind == "list" and (parts := indexing.index_list(e, items)):
+        return parts
     if node.kind == "tuple" or not all(item.is_first_class for item in items):
         return tuple_of(e, items)
     return e.wrap(construct(e, node.kind, [item.as_value(e, e.span) for item in items], hint))

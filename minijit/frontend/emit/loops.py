@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import Label
-from minijit.frontend.emit import changes, conditions, emitter, flow, statements, untyped
+from minijit.frontend.emit import changes, conditions, emitter, flow, mixed, statements, untyped
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import (
@@ -230,11 +230,10 @@ def carried_type(e: Emitter, key: Key, place: Any) -> Type | Unusable:
 
 
 def as_carried(e: Emitter, value: Value, type: Type) -> Value | None:
-    """The value in a form that can be carried as a `type`: an int may start a float."""
+    """The value in a form that can be carried as a `type`: a tuple may become a list."""
     if types.is_subtype(value.type, type):
         return value
-    is_widened = value.type in (types.INT, types.BOOL) and types.without_none(type) in _REALS
-    if (is_widened or value.type not in types.NUMBERS) and flow.keeps_type(value, type):
+    if flow.keeps_type(value, type):
         outer, e.span = e.span, e.spans.get(value, e.span)
         value, e.span = e.convert(value, type, "this"), outer
         return value
@@ -247,10 +246,7 @@ def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: Sugar
     if isinstance(new, first_class.Variable):
         found = types.erase(new.value.type)
         untyped.offer(e, first, found)
-        wider, declared = types.unify(held, found), e.declared.get(key)
-        if wider and {types.without_none(held), types.without_none(found)} <= set(_REALS):
-            real = max(types.without_none(held), types.without_none(found), key=_REALS.index)
-            wider = types.optional(real) if types.NONE in types.members(wider) else real
+        wider, declared = mixed.unify(held, found), e.declared.get(key)
         if declared and all(types.is_subtype(each, declared) for each in (held, found)):
             wider = wider if wider and types.is_subtype(wider, declared) else declared
         labels.append(Label(new.at, f"`{found.python}` here"))
@@ -259,9 +255,6 @@ def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: Sugar
         new if isinstance(new, Unusable) else Unusable(f"`{name}` changes its type", labels, help)
     )
     e.learn((place, name, types.erase(first.type)), wider if wider and wider != held else conflict)
-
-
-_REALS: tuple[Type, ...] = (types.BOOL, types.INT, types.FLOAT)
 
 
 class _Loop:

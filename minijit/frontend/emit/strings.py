@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import arithmetic, writes
+from minijit.frontend.emit import arithmetic, eager_text, writes
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
@@ -27,13 +27,16 @@ def printable(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
         name = named.lower() if isinstance(named, str) else named.python
         return e.constant(f"<class '{name}'>")
     value = sugared.as_value(e, at)
+    if text := eager_text.of(e, value):
+        return text
     objects.compile_methods(value.type, ("__str__", "__repr__"), at)
     return value
 
 
-def is_text(sugared: SugaredValue, printed: Value) -> bool:
-    """Whether `printable` has given the finished text, which `repr` must not quote."""
-    return not sugared.is_first_class and printed.type is types.STR
+def is_text(e: Emitter, sugared: SugaredValue, printed: Value) -> bool:
+    """Whether `printable` has already given the `repr`, as it does for a dtype."""
+    is_string = sugared.is_first_class and sugared.as_value(e, e.span).type is types.STR
+    return printed.type is types.STR and not is_string
 
 
 def to_string(e: Emitter, value: Value) -> Value:
@@ -57,7 +60,7 @@ def f_string(e: Emitter, node: syntax.FString) -> Value:
             value = printable(e, shown, e.place(part))
             fields.append((value, e.before.previous, part))
             conversion = (
-                f"!{part.conversion}" if part.conversion and not is_text(shown, value) else ""
+                f"!{part.conversion}" if part.conversion and not is_text(e, shown, value) else ""
             )
             pieces.append(f"{{{conversion}{':' * bool(part.spec)}{template(part.spec)}}}")
         return "".join(pieces)

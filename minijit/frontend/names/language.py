@@ -21,8 +21,8 @@ from minijit.frontend.builtins import (
 )
 from minijit.frontend.classes import dataclass_methods
 from minijit.frontend.emit import arithmetic, expressions
-from minijit.frontend.sugar import callables, exception_values, namespaces
-from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar import callables, exception_values, namespaces, tensor_classes
+from minijit.frontend.sugar.base import ELLIPSIS, SugaredValue
 from minijit.frontend.sugar.first_class import Constant
 from minijit.registry import REGISTRY
 
@@ -71,11 +71,8 @@ def _operator(symbol: str) -> Callable[..., SugaredValue]:
     return emit
 
 
-def _tensor(e: Emitter, data: SugaredValue, /) -> SugaredValue:
-    float32 = namespaces.BuiltinModule("aten").attr(e, "float32", e.span)
-    if data.is_first_class and data.as_value(e, e.span).type is types.INT:
-        return e.call_operator(["aten::empty"], [data], {})
-    return namespaces.BuiltinFunction("aten::tensor").call(e, [data], {"dtype": float32}, e.span)
+def _tensor(e: Emitter, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
+    return tensor_classes.TensorClass("FloatTensor").call(e, args, kwargs, e.span)
 
 
 def _builtins() -> Iterator[callables.Builtin]:
@@ -145,6 +142,7 @@ def _names() -> dict[str, SugaredValue]:
         **{each.name: each for each in (*_builtins(), *_classes())},
         **{each.partition("::")[2]: namespaces.BuiltinFunction(each) for each in _OPERATORS},
         "ops": namespaces.BuiltinModule(),
+        "Ellipsis": ELLIPSIS,
         "inf": Constant(math.inf),
         "nan": Constant(math.nan),
     }

@@ -170,6 +170,9 @@ class _Ellipsis(SugaredValue):
     def describe(self) -> str:
         return "`...`"
 
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        return build.op("py::ellipsis")
+
 
 ELLIPSIS = _Ellipsis()
 
@@ -340,6 +343,9 @@ class Slice(SugaredValue):
 
     def describe(self) -> str:
         return "a slice"
+
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        return build.op("py::slice_object", *self.bounds)
 
     def constant(self, build: Emitter, at: Span) -> slice:
         bounds = [build.constant_of(bound, "each bound of this slice", at) for bound in self.bounds]
