@@ -49,6 +49,17 @@ def hinted(kind: str, expected: Type | None) -> Type | None:
     return found[0] if len(found) == 1 else None
 
 
+def retyped_if_empty(e: Emitter, value: Value, wanted: Type) -> Value:
+    """An empty global or default says nothing of what it holds."""
+    kind = type(value.constant).__name__ if value.is_constant else ""
+    hint = hinted(kind, wanted) if kind in _TYPES and not value.constant else None
+    if hint is None or hint == value.type:
+        return value
+    retyped = e.constant(value.constant, hint)
+    e.global_copies.add(retyped)
+    return retyped
+
+
 def item_type(e: Emitter, values: Sequence[Value], hint: Type | None) -> Type:
     if hint and all(find_conversion(operand_type(each), hint, implicit=True) for each in values):
         return hint

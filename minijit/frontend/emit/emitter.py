@@ -319,6 +319,7 @@ class Emitter(Builder):
         """The value as a `wanted`, or as a subtype of it. `what` names it for the error."""
         untyped.offer(self, value, wanted)
         displays.offer_tuple(self, value, wanted)
+        value = displays.retyped_if_empty(self, value, wanted)
         converted = emit_conversion(self, value, wanted)
         converted = converted or emit_conversion(self, scalars.mixed_in_value(self, value), wanted)
         if converted is None:
