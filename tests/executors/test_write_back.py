@@ -115,10 +115,10 @@ def test_what_an_ignored_function_changes_reaches_the_script(backend):
     assert (settings.limit, settings.names) == (2, ["a", "noted"])
 
 
-def test_an_unannotated_ignored_function_may_give_nothing(backend):
+def test_the_result_of_an_ignored_function_is_checked_only_if_it_is_used(backend):
     @minijit.ignore
     def log(x):
-        pass
+        return None if x.any() else x
 
     def unused(x):
         log(x)
