@@ -85,7 +85,7 @@ def construct(e: Emitter, kind: str, values: Sequence[Value], hint: Type | None 
     hints = hint.parts if hint else (None, None)
     parts = tuple(item_type(e, values[n::width], hints[n]) for n in range(width))
     own = untyped.DEFAULTS[kind].with_parts(parts)
-    is_open = parts[-1] in (types.NONE, types.INT) or all(
+    is_open = parts[-1] in (types.NONE, types.INT, types.FLOAT) or all(
         untyped.is_guess(e, v) for v in values[width - 1 :: width]
     )
     return untyped.guess(e, kind, make, own) if is_open and not hint else make(own)
