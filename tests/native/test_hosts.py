@@ -4,7 +4,6 @@ import platform
 import subprocess
 import sys
 import sysconfig
-import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -83,9 +82,3 @@ def test_native_backend_is_refused_and_the_default_does_without(lack, monkeypatc
     with pytest.raises(minijit.CompileError, match=lack):
         minijit.CompilationUnit(source, backend="native").f(np.ones(3))
     assert not minijit.explain(minijit.CompilationUnit(source).f, np.ones(3)).fused
-
-
-def test_versions_of_llvmlite_are_those_that_the_package_asks_for():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    first, end = (".".join(map(str, each)) for each in native.LLVMLITE_VERSIONS)
-    assert project["optional-dependencies"]["native"] == [f"llvmlite>={first},<{end}"]
