@@ -7,7 +7,7 @@ import minijit
 from minijit.analysis.inference import example_type
 from minijit.api.functions import ScriptFunction
 from minijit.executors import costs, specialised, warming
-from minijit.executors.native import kernel
+from minijit.executors.native import kernel, stretches
 from minijit.executors.native.runtime import engine
 from minijit.types import erase
 from tests.support.outcomes import assert_same_outcome, outcome_of
@@ -68,8 +68,14 @@ def _compile_hastily(text, effort):
 
 
 def one_native_version(trial):
-    """Compile for any one of the calls. That code has to take the others rightly, or decline."""
-    with mock.patch.multiple(kernel, _MOST_VERSIONS=1, compile_module=_compile_hastily):
+    """Compile for any one of the calls. That code has to take the others rightly, or decline.
+
+    A loop that it declines is tried in stretches at once.
+    """
+    with (
+        mock.patch.multiple(kernel, _MOST_VERSIONS=1, compile_module=_compile_hastily),
+        mock.patch.object(stretches, "PATIENCE", 0),
+    ):
         trial.assert_agrees(trial.on("native"), first_call=len(trial.program.source) % CALLS)
 
 

@@ -21,6 +21,9 @@ torch.cat([{a}, {b}], {d}); torch.stack([{a}, {a} * 2], {d}); torch.cat([{a}, -{
 torch.constant_pad_nd({a}, [1, 2], 5); {a}.index_select({d}, torch.arange(2)); {a}.diff(1, {d})
 {a}.gather({d}, {a}.argmax({d}, keepdim=True)); {a}[{b}.long()]; torch.arange({a}.size({d}))
 (torch.softmax({a}.double(), {d}) * 7.3).round(); ({a}.double().var({d}) * 1.37).round()
+(({a} * 2.0**70).std({d}) * 2.0**-70 * 1.37).round()
+(({a} * 2.0**-90).std() * 2.0**90 * 1.37).round()
+({a} * 2.0**100).hypot({b} * 2.0**-100) * 2.0**-100; ({a} * 2.0**-140).sum({d}) * 2.0**70 * 2.0**70
 {a}[{n}]; {a}[k]; {a}[{n}:]; {a}[:{n}]; {a}[..., {n}:{m}]; {a}[..., ::2]; {a}[:, k:]; {a}[None]
 {a}.transpose({d}, {e}); {a}.select({d}, {n}); {a}.reshape(-1); {a}.view(-1, 2); {a}.flatten(1)
 {a}.expand_as({b}); {a}.chunk(2, {d})[{n}]; {a}.unbind({d})[k]; {a}.split(2, {d})[{n}]

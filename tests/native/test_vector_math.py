@@ -54,7 +54,8 @@ def native(name, *arrays, lanes=8):
 def exact(name, *arrays):
     wide = [a.astype(np.float64 if a.dtype == np.float32 else np.longdouble) for a in arrays]
     if name == "sigmoid":
-        return 1 / (1 + np.exp(-wide[0]))
+        grown = np.exp(-wide[0])
+        return np.where(grown > np.finfo(arrays[0].dtype).max, 0, 1 / (1 + grown))
     if name == "erf":
         return exact_erf(wide[0])
     return getattr(np, name)(*wide)

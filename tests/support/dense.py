@@ -34,7 +34,7 @@ class Lowered:
         names = [k + _ANNOTATIONS.get(type(v), "") for k, v in arguments.items()]
         source = "\n    ".join([f"def f({', '.join(names)}):", *lines, f"return {last}"])
         self.reference = minijit.CompilationUnit(source, backend="interpreter").f
-        self.graph, self.arguments, self.report = self.reference.graph.copy(), arguments, []
+        self.graph, self.arguments, self.report = self.reference.inlined_graph.copy(), arguments, []
         for value, (name, given) in zip(self.graph.inputs, arguments.items()):
             if name in fixed.split():
                 value.replace_uses_with(Builder(self.graph.nodes[0]).constant(given))

@@ -5,7 +5,8 @@ Two rules make every difference between two runs of one a fault:
 - A program returns every value that it computes, because an unused result may be dropped along
   with its error.
 - Its tensors hold small multiples of a quarter, whose sums and products do not depend on the order
-  of operations. What has been rounded is never compared, truncated or stored.
+  of operations. What has been rounded is never compared, truncated or stored. Huge and tiny
+  numbers are those times a power of two, which is taken out of the result again.
 """
 
 import random

@@ -73,6 +73,22 @@ _SMOOTH_ALONG = [
 ]
 _SMOOTH_REDUCING = ["{}.mean(@)", "{}.sum(@)", "{}.var(@)", "{}.logsumexp(@)", "{}.norm(2, @)"]
 
+# `{0}` is scaled by `{1}`, a power of two that may be so large or small that its square is out of
+# range. Each undoes that, or an error in a tiny result would go unnoticed.
+_WIDE = [
+    *("({0}.hypot({0} * 3) / {1})", "({0}.abs().sqrt() / {1} ** 0.5)", "({0} / ({0}.abs() + {1}))"),
+    "({0} * {0} / {1} / {1}).clamp(max=99.0)",
+]
+_WIDE_ALONG = [
+    "torch.layer_norm({0}, [{0}.size(-1)], eps=0.1)",
+    "torch.softmax({0}, @)",
+    "torch.nn.functional.normalize({0}, dim=@)",
+]
+_WIDE_REDUCING = [
+    *("({0}.std(@) / {1})", "({0}.mean(@) / {1})", "({0}.norm(2, @) / {1}).clamp(max=99.0)"),
+    "({0}.var(@) / {1} / {1}).clamp(max=99.0)",
+]
+
 
 class Tensors:
     def tensor(self, depth=2):
@@ -220,6 +236,8 @@ class Tensors:
             return term.then(
                 "{}.clamp(-9.0, 9.0)" if term.kind == "f" else "({} % 5 / 2)", kind="f"
             )
+        if rng.random() < 0.12:
+            return self.wide(self.smooth(0))
         term, choice = self.smooth(depth - rng.choice([1, 1, 2])), rng.randrange(8)
         if choice == 0 and term.shape:
             return term.then(rng.choice(_SMOOTH_ALONG).replace("@", str(self.dim(term)[0])))
@@ -228,6 +246,15 @@ class Tensors:
         if choice <= 4 and broadcast(term.shape, (other := self.smooth(depth - 2)).shape):
             return combined(rng.choice(["({} + {})", "({} * {})", "({} - {})"]), term, other)
         return term.then(rng.choice(_SMOOTH))
+
+    def wide(self, term):
+        """A smooth function of an exact term, by way of huge or tiny numbers."""
+        table = self.rng.choice([_WIDE, _WIDE_ALONG, _WIDE_REDUCING]) if term.shape else _WIDE
+        scale = f"(2.0 ** ({self.rng.choice([35, -35])} * k))"
+        template = self.rng.choice(table).format(f"({{0}} * {scale})", scale)
+        if table is _WIDE_REDUCING:
+            return self.along(term, template)
+        return term.then(template.replace("@", str(self.dim(term)[0])) if term.shape else template)
 
     def read_tensor(self, type):
         term = self.named()

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Collection
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from minijit.executors.native.dense.tasks import Compiled, Span, Task
 from minijit.executors.native.dense.views import CHANNELS_LAST, Ints, View, blocks, require
 from minijit.executors.native.runtime.assembler import Term, vector
 
+Terms = Literal["elements", "deviations", "squares"]  # the last two are about a centre
 _WORK_PER_TERM = 16
 _MOST_COLUMNS = 512
 
@@ -35,7 +36,7 @@ def mean(plan: Plan, source: View, dims: Ints, keeps: bool, dtype: None) -> View
     require(len(wrapped) == len(dims))
     shape = [1 if dim in wrapped else size for dim, size in enumerate(source.shape)]
     shape = shape if keeps else [size for dim, size in enumerate(shape) if dim not in wrapped]
-    return _average(plan, source, wrapped).reshaped(*shape).seen_in(None)
+    return _average(plan, source, wrapped, "elements").reshaped(*shape).seen_in(None)
 
 
 def average_all(rank: int, plan: Plan, source: View, sizes: Ints) -> View:
@@ -47,14 +48,14 @@ def layer_norm(
     plan: Plan, source: View, shape: Ints, weight: View | None, bias: View | None, eps: Any, *_: Any
 ) -> Pending:
     dims = _last_dims(source, shape)
-    centre = _average(plan, source, dims)
-    scale = _scale(plan, _average(plan, source, dims, centre), eps)
+    centre = _centre(plan, source, dims)
+    scale = _scale(plan, _average(plan, source, dims, "squares", centre), eps)
     return _affine(_standard(plan, source, centre, scale), shape, weight, bias, 0, None)
 
 
 def rms_norm(plan: Plan, source: View, shape: Ints, weight: View | None, eps: Any) -> Pending:
     zero = View.of(np.zeros((), plan.dtype))
-    squares = _average(plan, source, _last_dims(source, shape), zero)
+    squares = _average(plan, source, _last_dims(source, shape), "squares", zero)
     scale = _scale(plan, squares, float(np.finfo(plan.dtype).eps) if eps is None else eps)
     return _affine(pointwise.start(plan, source).then("mul", scale), shape, weight, None, 0, None)
 
@@ -66,8 +67,8 @@ def group_norm(
     batch, channels, *sizes = source.shape
     grouped = source.reshaped(batch, groups, channels // groups, *sizes)
     dims, ones = range(2, grouped.rank), [1] * len(sizes)
-    centre = _average(plan, grouped, dims)
-    scale = _scale(plan, _average(plan, grouped, dims, centre), eps)
+    centre = _centre(plan, grouped, dims)
+    scale = _scale(plan, _average(plan, grouped, dims, "squares", centre), eps)
     centre, scale = (
         copying.reshaped(plan, each.expanded([*grouped.shape[:3], *ones]), batch, channels, *ones)
         for each in (centre, scale)
@@ -124,8 +125,29 @@ def _affine(
     return result._replace(order=tuple(order or range(len(result.shape))))
 
 
-def _average(plan: Plan, source: View, dims: Collection[int], centre: View | None = None) -> View:
-    """The mean over `dims`, which stay with a size of 1; or that of the squares about `centre`."""
+def _centre(plan: Plan, source: View, dims: Collection[int]) -> View:
+    """The mean to measure deviations from. That of equal elements is that element."""
+    centre = _average(plan, source, dims, "elements", may_overflow=False)
+    if plan.dtype.itemsize < 8:  # its sum was exact enough
+        return centre
+    error = _average(plan, source, dims, "deviations", centre)
+    corrected: View = settled(pointwise.start(plan, centre).then("add", error))
+    return corrected
+
+
+def _average(
+    plan: Plan,
+    source: View,
+    dims: Collection[int],
+    of: Terms,
+    centre: View | None = None,
+    may_overflow: bool = True,
+) -> View:
+    """The mean over `dims`, which stay with a size of 1.
+
+    If it `may_overflow`, it is infinite where the dtype cannot hold the sum, as in PyTorch.
+    """
+    count = math.prod(source.shape[dim] for dim in dims) if may_overflow else 1
     order = [dim for dim in source.memory_order if source.shape[dim] > 1]
     runs = [list(run) for is_in, run in itertools.groupby(order, dims.__contains__) if is_in]
     order += [dim for dim in range(source.rank) if dim not in order]
@@ -143,12 +165,16 @@ def _average(plan: Plan, source: View, dims: Collection[int], centre: View | Non
                 return seen
             return copying.copied(plan, view, order).permuted(*order).reshaped(*sizes)
 
-        _sum(plan, flat(source), centre and flat(centre.expanded(shape)), flat(result))
-        source, centre = result, None
+        about = centre and flat(centre.expanded(shape))
+        is_last = not runs or run is runs[-1]
+        _sum(plan, flat(source), of, about, flat(result), count if is_last else 1)
+        source, of, centre = result, "elements", None
     return source
 
 
-def _sum(plan: Plan, source: View, centre: View | None, result: View) -> None:
+def _sum(
+    plan: Plan, source: View, of: Terms, centre: View | None, result: View, all_terms: int
+) -> None:
     require(source.dtype == plan.dtype)
     (outer, terms, columns), work = source.shape, source.size * _WORK_PER_TERM
     width = block_size(
@@ -157,7 +183,7 @@ def _sum(plan: Plan, source: View, centre: View | None, result: View) -> None:
     count = outer * blocks(columns, width)
     size = block_size(count, wanted_tasks(work))
     plan.run(
-        _mean_task(plan.dtype, centre is not None, columns == 1),
+        _mean_task(plan.dtype, of, columns == 1),
         blocks(count, size),
         work,
         **strided_fields("source", source),
@@ -166,11 +192,12 @@ def _sum(plan: Plan, source: View, centre: View | None, result: View) -> None:
         **block_fields("pieces", count, size),
         **block_fields("columns", columns, width),
         terms=terms,
+        all_terms=all_terms,
     )
 
 
 @cache
-def _mean_task(dtype: DType, squares: bool, is_one_column: bool) -> Compiled:
+def _mean_task(dtype: DType, of: Terms, is_one_column: bool) -> Compiled:
     """Sums are kept in float64, so that their order hardly matters."""
     task = Task("mean", dtype)
     element, wide, terms = task.element, vector("double", task.lanes), task.word("terms")
@@ -178,10 +205,19 @@ def _mean_task(dtype: DType, squares: bool, is_one_column: bool) -> Compiled:
 
     def term(span: Span, row: Term, centre: Term) -> Term:
         value = span.load(row, element)
-        if squares:
+        if of != "elements":
             value = value - centre
-            value = value * value if span.mask is None else span.mask.choose(value * value, 0)
+            value = value * value if of == "squares" else value
+            value = value if span.mask is None else span.mask.choose(value, 0)
         return value.cast("fpext", "double")
+
+    def mean_of(totals: Term) -> Term:
+        means = totals / divisor.splat(task.lanes)
+        if element == "double":
+            return means
+        all_terms = task.word("all_terms").cast("sitofp", "double").splat(task.lanes)
+        whole = (means * all_terms).cast("fptrunc", element)
+        return abs(whole).equals(math.inf).choose(whole, means.cast("fptrunc", element))
 
     first, count = task.block(task.parameters[1], "pieces")
     with task.loop(first + count, first) as piece:
@@ -192,9 +228,7 @@ def _mean_task(dtype: DType, squares: bool, is_one_column: bool) -> Compiled:
             total, centre = task.variable(0, wide), centres.load(element).splat(task.lanes)
             for span in task.spans(terms):
                 total.value += term(span, task.pointer("source", outer), centre)
-            results.store(
-                (total.value.across(Term.__add__).lane(0) / divisor).cast("fptrunc", element)
-            )
+            results.store(mean_of(total.value.across(Term.__add__)).lane(0))
         else:
             totals = task.stack("double", _MOST_COLUMNS + task.lanes)
             with task.loop(columns, step=task.lanes) as column:
@@ -205,6 +239,5 @@ def _mean_task(dtype: DType, squares: bool, is_one_column: bool) -> Compiled:
                     at = totals.at(span.start, "double")
                     at.store(at.load(wide) + term(span, start, span.load(centres, element)))
             for span in task.spans(columns):
-                means = totals.at(span.start, "double").load(wide) / divisor.splat(task.lanes)
-                span.store(results, means.cast("fptrunc", element))
+                span.store(results, mean_of(totals.at(span.start, "double").load(wide)))
     return task.compile()

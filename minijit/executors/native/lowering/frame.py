@@ -295,6 +295,8 @@ class Frame(NestCode):
     # Writes to the arguments.
 
     def check_writable(self, target: Memory) -> None:
+        if not target.is_dense():
+            self.check(target.is_distinct())
         for position in target.inputs:
             with self.inside(self.prologue):
                 flags = word(self.inputs[position].owner, layout.ARRAY_FLAGS, INT32).to(INT64)
@@ -302,8 +304,7 @@ class Frame(NestCode):
             self.check(is_writable)
 
     def before_writing(self, target: Memory, where: Element | None = None) -> None:
-        """Check that it may be written, and save what a later failure would have to restore."""
-        self.check_writable(target)
+        """Save what a later failure would have to restore: the elements `where` says, or all."""
         self.written.update(target.inputs)
         self._input_writes += len(target.inputs)
         if not (target.inputs and self.decisions.keeps_journal):

@@ -197,13 +197,11 @@ class Storage:
             target.cell.content = newer.cell.content
             return
         (memory,) = self.memories([target])
-        if not memory.is_dense():
-            frame.check(memory.is_distinct())
+        frame.check_writable(memory)
         index = new_axes(memory.sizes)
         axes, place = [index[dim] for dim in memory.order], memory.at(index)
         value = self._evaluate([element], index)[0].to(memory.dtype)
         if value is place:
-            frame.check_writable(memory)
             return
         work = None
         if place.free and _conflicts(value, place):
@@ -224,8 +222,7 @@ class Storage:
             old = target.reader()
             self.write(target, lambda at: select(is_set(at), value, old(at)))
             return
-        if not memory.is_dense():
-            frame.check(memory.is_distinct())
+        frame.check_writable(memory)
         flags = self.define(BOOL, memory.sizes, is_set, memory.order)
         index, flag = self.any_element(flags)
         if frame.decisions.keeps_journal or _conflicts(flag, memory.at(index)):

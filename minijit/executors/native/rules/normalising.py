@@ -13,7 +13,7 @@ from minijit.executors.native.form.expressions import ONE, Expr, apply, select
 from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import Tensor, UnsupportedError
-from minijit.executors.native.rules.reductions import cast, dims_of, mean_of
+from minijit.executors.native.rules.reductions import cast, centre_of, dims_of, mean_of
 from minijit.executors.native.rules.views import chunk, reshaped, spliced
 
 
@@ -67,9 +67,8 @@ def _scaled(context: Context, x: Tensor, dims: Sequence[int], eps: Expr | float)
 
 
 def _standardised(context: Context, x: Tensor, dims: Sequence[int], eps: Expr) -> Tensor:
-    return _scaled(
-        context, context.map(x.dtype, Expr.__sub__, x, mean_of(context, x, dims)), dims, eps
-    )
+    centre = cast(context, centre_of(context, x, dims), x.dtype)
+    return _scaled(context, context.map(x.dtype, Expr.__sub__, x, centre), dims, eps)
 
 
 def _affine(context: Context, x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:

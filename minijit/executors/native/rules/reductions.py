@@ -8,8 +8,24 @@ from contextlib import ExitStack
 from typing import Any, TypeAlias
 
 from minijit.dtypes import BOOL, FLOAT64, INT64, DType
-from minijit.executors.native.form.arithmetic import absolute, every, function, is_nan, maximum
-from minijit.executors.native.form.expressions import ZERO, Expr, apply, constant, product, select
+from minijit.executors.native.form.arithmetic import (
+    absolute,
+    every,
+    function,
+    integer_power,
+    is_finite,
+    is_nan,
+    maximum,
+)
+from minijit.executors.native.form.expressions import (
+    ONE,
+    ZERO,
+    Expr,
+    apply,
+    constant,
+    product,
+    select,
+)
 from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.dispatch import rule
 from minijit.executors.native.lowering.values import Tensor, dense_strides, row_major
@@ -37,6 +53,15 @@ def cast(context: Context, tensor: Tensor, dtype: DType) -> Tensor:
 def mean_of(context: Context, tensor: Tensor, dims: Sequence[int]) -> Tensor:
     count = count_of(tensor, dims).to(tensor.dtype)
     return context.map(tensor.dtype, lambda x: x / count, context.reduce("sum", tensor, dims))
+
+
+def centre_of(context: Context, tensor: Tensor, dims: Sequence[int]) -> Tensor:
+    """The mean in float64, to measure deviations from. That of equal elements is that element."""
+    mean = mean_of(context, cast(context, tensor, FLOAT64), dims)
+    if tensor.dtype != FLOAT64:
+        return mean
+    error = mean_of(context, context.map(FLOAT64, Expr.__sub__, tensor, mean), dims)
+    return context.map(FLOAT64, lambda m, e: m + select(is_finite(e), e, 0), mean, error)
 
 
 def finished(context: Context, tensor: Tensor, dims: Sequence[int], keepdim: bool) -> Tensor:
@@ -115,17 +140,18 @@ def spread(
     correction: float | None = None,
     keepdim: bool = False,
 ) -> Any:
+    """In float64, as PyTorch computes it: the squares of float32s may overflow or vanish."""
     context.probe()
-    dtype, dims = self.dtype, dims_of(self, dim)
-    lost = float(unbiased) if correction is None else correction
-    freedom = maximum(count_of(self, dims).to(FLOAT64) - lost, 0).to(dtype)
-    mean = mean_of(context, self, dims)
-    squares = context.map(dtype, lambda x, m: (x - m) * (x - m), self, mean)
-    result = context.map(dtype, lambda x: x / freedom, context.reduce("sum", squares, dims))
+    dims, lost = dims_of(self, dim), float(unbiased) if correction is None else correction
+    freedom = maximum(count_of(self, dims).to(FLOAT64) - lost, 0)
+    mean = centre_of(context, self, dims)
+    squares = context.map(FLOAT64, lambda x, m: integer_power(x.to(FLOAT64) - m, 2), self, mean)
+    result = context.map(FLOAT64, lambda x: x / freedom, context.reduce("sum", squares, dims))
     if context.name.startswith("std"):
-        result = context.map(dtype, lambda x: apply("sqrt", x), result)
-    result = finished(context, result, dims, keepdim)
-    return [result, finished(context, mean, dims, keepdim)] if "mean" in context.name else result
+        result = context.map(FLOAT64, lambda x: apply("sqrt", x), result)
+    wanted = [result, mean] if "mean" in context.name else [result]
+    results = [finished(context, cast(context, each, self.dtype), dims, keepdim) for each in wanted]
+    return results if len(results) > 1 else results[0]
 
 
 def norm_of(context: Context, tensor: Tensor, order: float, dims: Sequence[int]) -> Tensor:
@@ -135,6 +161,9 @@ def norm_of(context: Context, tensor: Tensor, order: float, dims: Sequence[int])
         return _extreme(context, "max" if order > 0 else "min", sizes, dims)
     if order == 0:
         return context.reduce("sum", context.map(dtype, lambda x: x.to(BOOL), tensor), dims)
+    if order == 1 or count_of(tensor, dims) is ONE:  # a power could overflow, and is not needed
+        return context.reduce("sum", context.map(dtype, absolute, tensor), dims)
+    context.check(count_of(tensor, dims).differs(1))
     if order < 0:
         context.check(count_of(tensor, dims) > 0)
     exponent, inverse = constant(order, dtype), constant(1 / order, dtype)
@@ -188,12 +217,12 @@ def cosine_similarity(context: Context, x1: Tensor, x2: Tensor, dim: int, eps: f
     dtype, sizes = context.result_dtype(), context.broadcast([x1.sizes, x2.sizes])
     pair = [expand(context, cast(context, each, dtype), list(sizes)) for each in (x1, x2)]
     dims = dims_of(pair[0], dim)
-    products = context.reduce("sum", context.map(dtype, Expr.__mul__, *pair), dims)
-    norms = [norm_of(context, each, 2, dims) for each in pair]
-    result = context.map(
-        dtype, lambda x, a, b: x / maximum(a, eps) / maximum(b, eps), products, *norms
-    )
-    return finished(context, result, dims, False)
+    units = [
+        context.map(dtype, lambda x, n: x / maximum(n, eps), each, norm_of(context, each, 2, dims))
+        for each in pair
+    ]
+    products = context.map(dtype, Expr.__mul__, *units)
+    return finished(context, context.reduce("sum", products, dims), dims, False)
 
 
 @rule("cumsum cumprod")

@@ -148,8 +148,10 @@ def _expm1(x: Term) -> Term:
 
 
 def _sigmoid(x: Term) -> Term:
-    small = _exp_in_range(_above_underflow(-abs(x)))
-    return (x < 0).choose(small, 1) / (small + 1)
+    """It is 0 where `exp(-x)` overflows, as PyTorch's `1 / (1 + exp(-x))` is."""
+    limit = 88.72283 if x.element == "float" else 709.782712893384
+    small = _exp_in_range((-abs(x)).at_least(-limit))
+    return (x < 0).choose((x < -limit).choose(0, small), 1) / (small + 1)
 
 
 def _saturating_ratio(name: str, x: Term, limit: float) -> Term:
