@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
@@ -21,6 +22,7 @@ from minijit.values import Instance
 if TYPE_CHECKING:
     from minijit.archive.container import File
 
+_FLOAT_DTYPES = {"half": np.float16, "float": np.float32, "double": np.float64}
 _SAVING_STATE = (
     "state_dict",
     "_save_to_state_dict",
@@ -156,7 +158,7 @@ class ScriptModule(ScriptObject):
     # As a container, such as a `Sequential`, a `ModuleDict` or a `ParameterList`.
 
     def _entries(self) -> dict[str, Any]:
-        if self.original_name in ("ParameterList", "ParameterDict"):
+        if self._container in ("ParameterList", "ParameterDict"):
             return {name: self._read(name) for name in self._weight_names("parameters")}
         # A container may have gaps, which count.
         names = self._instance.type.attributes.items()
@@ -166,16 +168,23 @@ class ScriptModule(ScriptObject):
 
     @property
     def _is_dict(self) -> bool:
-        return self.original_name in ("ModuleDict", "ParameterDict")
+        return self._container in ("ModuleDict", "ParameterDict")
 
     @property
-    def _is_container(self) -> bool:
-        return self._is_dict or self.original_name in ("Sequential", "ModuleList", "ParameterList")
+    def _container(self) -> str:
+        """Which of PyTorch's containers it is, if any. An archive tells only its class's name."""
+        name = self._instance.type.container or self.original_name
+        return name if name in types.CONTAINER_MODULES else ""
 
     def __getattr__(self, name: str) -> Any:
         if name in ("keys", "values", "items") and self._is_dict:
             self._require_pytorchs(name)
             return getattr(self._entries(), name)
+        type = self._instance.type
+        # These are not methods of the class, since a module may have an attribute named `half`.
+        if name in _FLOAT_DTYPES and name not in type.attributes and name not in type.constants:
+            self._require_pytorchs(name)
+            return functools.partial(self._convert_weights, np.dtype(_FLOAT_DTYPES[name]))
         return super().__getattr__(name)
 
     def __len__(self) -> int:
@@ -186,7 +195,7 @@ class ScriptModule(ScriptObject):
 
     def __iter__(self) -> Iterator[Any]:
         self._require_pytorchs("__iter__")
-        if self._method("__getitem__") and not self._is_container:
+        if self._method("__getitem__") and not self._container:
             return (self[position] for position in range(len(self)))
         return iter(self._entries() if self._is_dict else self._entries().values())
 
@@ -214,7 +223,7 @@ class ScriptModule(ScriptObject):
         if self._method("__bool__") or self._method("__len__"):
             return super().__bool__()
         self._require_pytorchs("__bool__", "__len__")
-        return not self._is_container or bool(self._entries())
+        return not self._container or bool(self._entries())
 
     def __repr__(self) -> str:
         type = self._instance.type
@@ -335,18 +344,6 @@ class ScriptModule(ScriptObject):
 
     def cpu(self) -> Self:
         return self
-
-    def float(self) -> Self:
-        self._require_pytorchs("float")
-        return self._convert_weights(np.dtype(np.float32))
-
-    def double(self) -> Self:
-        self._require_pytorchs("double")
-        return self._convert_weights(np.dtype(np.float64))
-
-    def half(self) -> Self:
-        self._require_pytorchs("half")
-        return self._convert_weights(np.dtype(np.float16))
 
     def to(self, *args: Any, device: Any = None, dtype: Any = None) -> Self:
         """Convert the floating-point weights to a dtype. The only device is the CPU."""

@@ -219,6 +219,35 @@ def test_only_the_settings_that_a_failing_method_reads_are_fixed():
         scripted[1].has_norm = True
 
 
+def test_a_method_that_is_emitted_in_place_does_not_fix_its_caller_s_settings():
+    class Flagged(parts.Optional):
+        def forward(self, x, flag: bool = False):
+            return self.norm(x) if self.has_norm else x
+
+    class Outer(parts.Scale):
+        def __init__(self):
+            super().__init__()
+            self.inner = Flagged()
+
+        def forward(self, x):
+            return self.inner(x * self.gain)
+
+    scripted = minijit.script(Outer())
+    scripted.gain = 3.0
+    assert_same(scripted(X), X * 3)
+
+
+def test_a_subclass_of_a_container_is_still_that_container():
+    class Heads(nn.ModuleDict):
+        def forward(self, x):
+            return self["b"](x)
+
+    module = Heads({"b": nn.Tanh(), "gap": None})
+    module.double = 2
+    scripted = minijit.script(module)
+    assert list(scripted) == list(module) and len(scripted) == 2 and scripted.double == 2
+
+
 class Probed(nn.Module):
     limit = 0.5
 

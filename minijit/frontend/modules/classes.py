@@ -86,6 +86,7 @@ class ModuleClass(Members):
         type.attributes, type.constants = outline.attributes, outline.constants
         type.parameters, type.buffers = outline.parameters, outline.buffers
         type.non_persistent, type.overridden = outline.non_persistent, outline.overridden
+        type.container = next(filter(self.is_a, types.CONTAINER_MODULES), "")
         if outline.pre_hooks or outline.hooks:
             type.overridden |= {"__call__"}
         of_class = (
@@ -226,8 +227,7 @@ class ModuleClass(Members):
         try:
             graph = build(function)
         except CompileError:
-            if not self.tree.is_settled:
-                self.tree.failed.append(function)
+            self.tree.note_failure(function)
             raise
         keep_padding(graph)
         return graph
@@ -308,8 +308,8 @@ class ModuleClass(Members):
             self.learn(name, wider)
 
     def after_reading(self, e: Emitter, name: str, value: Value) -> None:
-        if name in self.outline.settings and not self.tree.is_settled:
-            self.tree.settings_read.setdefault(e.function, set()).add(self.outline.settings[name])
+        if name in self.outline.settings:
+            self.tree.note_setting(e, self.outline.settings[name])
         if name in self.outline.guessed and value.type.parts and not self.tree.is_settled:
             e.untyped[value] = untyped.Guess(functools.partial(self.learn, name), False)
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minijit.frontend.names import python
 from minijit.frontend.names.resolver import Resolver
-from minijit.ir import Function
 from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
 
 
 class AttributeTypeLearnt(Exception):
@@ -36,8 +38,19 @@ class Tree:
         self.learnt, self.resolver = learnt, resolver
         self.globals = python.PythonResolver({})  # remembers those of all the methods
         self.is_settled = False  # a method that is compiled later has to make do with the types
-        self.settings_read: dict[Function | None, set[Hashable]] = {}
-        self.failed: list[Function] = []  # callees come before their callers
+        # A method is known by its Function, or where it is emitted in place, by its definition.
+        self._settings_read: dict[Hashable, set[Hashable]] = {}
+        self.failed: list[Hashable] = []  # callees come before their callers
+
+    def note_setting(self, e: Emitter, key: Hashable) -> None:
+        """Record that the method being emitted has read a setting."""
+        if not self.is_settled:
+            for method in (e.function, e.scope.definition):
+                self._settings_read.setdefault(method, set()).add(key)
+
+    def note_failure(self, method: Hashable) -> None:
+        if not self.is_settled:
+            self.failed.append(method)
 
     def settle(self) -> None:
         """End the attempts, and let go of what only they need."""
@@ -46,8 +59,8 @@ class Tree:
 
     def fix_settings_of_failure(self) -> bool:
         """Fix the settings read by the innermost failed method that read any. False if none did."""
-        for function in self.failed:
-            if read := self.settings_read.get(function):
+        for method in self.failed:
+            if read := self._settings_read.get(method):
                 self.learnt.fixed |= read
                 return True
         return False

@@ -293,7 +293,11 @@ class _Method(InPlace):
                     if is_sound or not (has_flag or isinstance(error, functions.NeedsCallerError)):
                         raise
                     known.add(self.name)
-        return super().call(build, args, kwargs, at)
+        try:
+            return super().call(build, args, kwargs, at)
+        except CompileError:
+            self.receiver.made.tree.note_failure(self.source.definition)
+            raise
 
 
 def in_place(method: SugaredValue) -> SugaredValue:
