@@ -19,8 +19,18 @@ from minijit.types import Type
 from minijit.values import Instance
 
 
-def view_of(value: Any, declared: Type, what: str) -> Any:
-    """What a user gets for a script value that an attribute holds. `what` names the attribute."""
+def view_of(value: Any, declared: Type, what: str, views: dict[int, Any] | None = None) -> Any:
+    """What a user gets for a script value that an attribute holds. `what` names the attribute.
+
+    `views` has those made so far, so that a container that is held twice is gone through once.
+    """
+    views = {} if views is None else views
+    if id(value) not in views:
+        views[id(value)] = _new_view(value, declared, what, views)
+    return views[id(value)]
+
+
+def _new_view(value: Any, declared: Type, what: str, views: dict[int, Any]) -> Any:
     if isinstance(value, Instance) and value.type.python_class is not None:
         return _object_view_class(value.type)(value)
     if not isinstance(value, list | dict | set | tuple):
@@ -30,9 +40,9 @@ def view_of(value: Any, declared: Type, what: str) -> Any:
         own = next(each for each in declared.members if types.has_type(value, each))
     if isinstance(value, tuple):
         kinds = own.elements if isinstance(own, types.TupleType) else [_item_type(own)] * len(value)
-        items = (view_of(item, kind, what) for item, kind in zip(value, kinds))
+        items = (view_of(item, kind, what, views) for item, kind in zip(value, kinds))
         return getattr(value, "_make", tuple)(items)
-    return _VIEW_CLASSES[type(value)](value, own, what)
+    return _VIEW_CLASSES[type(value)](value, own, what, views)
 
 
 def _item_type(container: Type) -> Type:
@@ -44,11 +54,11 @@ class _ContainerView:
 
     _base: ClassVar[Any]
 
-    def __init__(self, held: Any, type: Type, what: str) -> None:
+    def __init__(self, held: Any, type: Type, what: str, views: dict[int, Any]) -> None:
         self._held, self._type, self._what = held, type, what
-        self._base.__init__(self, self._items())
+        self._base.__init__(self, self._items(views))
 
-    def _items(self) -> Any:
+    def _items(self, views: dict[int, Any]) -> Any:
         item_type = _item_type(self._type)
         if self._base is set or (
             isinstance(item_type, types.Primitive) and item_type is not types.ANY
@@ -56,11 +66,11 @@ class _ContainerView:
             return Crossing().to_python(self._held)
         if self._base is dict:
             keys = Crossing().to_python(dict.fromkeys(self._held))
-            return {key: view_of(self._held[key], item_type, self._what) for key in keys}
-        return [view_of(item, item_type, self._what) for item in self._held]
+            return {key: view_of(self._held[key], item_type, self._what, views) for key in keys}
+        return [view_of(item, item_type, self._what, views) for item in self._held]
 
     def _change(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        changed = self._items()
+        changed = self._items({})
         result = getattr(changed, name)(*args, **kwargs)
         checked = Crossing().to_script(changed, self._type, self._what)
         if self._base is not set:  # an inner container stays the one that other views refer to
@@ -69,7 +79,7 @@ class _ContainerView:
                     checked[key] = item._held
         self._refill(self._held, checked)
         container_changed(self._held)
-        self._refill(self, self._items())
+        self._refill(self, self._items({}))
         return self if result is changed else result
 
     def _refill(self, container: Any, items: Any) -> None:

@@ -56,7 +56,8 @@ class ScriptModule(ScriptObject):
         if "__call__" in type.overridden or any(n.startswith("__call_") for n in type.method_names):
             message = f"`{type.python}` was not compiled for a call with {len(args)} arguments"
             raise execution_error(TypeError, f"{message} by position")
-        inputs = self._all_inputs(args, kwargs)
+        # A hook is declared to take a value for every parameter of `forward`.
+        inputs = self.forward._all_arguments(args, kwargs)
         for name in type.pre_hooks:
             changed = getattr(self, name)(inputs)
             if changed is not None:
@@ -66,12 +67,6 @@ class ScriptModule(ScriptObject):
             changed = getattr(self, name)(inputs, output)
             output = output if changed is None else changed
         return output
-
-    def _all_inputs(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-        """A hook is declared to take a value for every parameter of `forward`."""
-        crossing = Crossing()
-        _, *inputs = self.forward._script_arguments(crossing, args, kwargs)
-        return tuple(crossing.to_python(each, copy_constants=False) for each in inputs)
 
     @property
     def original_name(self) -> str:

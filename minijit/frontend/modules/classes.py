@@ -18,6 +18,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
 from minijit.frontend.classes.members import Members
 from minijit.frontend.emit import untyped
+from minijit.frontend.emit.meanings import Meaning
 from minijit.frontend.modules import containers, entries, values
 from minijit.frontend.modules.overrides import BASE_MODULES
 from minijit.frontend.modules.tree import AttributeTypeLearnt, Tree
@@ -58,12 +59,13 @@ class Outline:
     settings: dict[str, Hashable] = field(default_factory=dict)  # with their keys in `Learnt.fixed`
     fixed_settings: list[str] = field(default_factory=list)  # constants that were not declared so
     interfaces: dict[str, ClassType] = field(default_factory=dict)  # declared for submodules
+    meanings: dict[str, Meaning] = field(default_factory=dict)  # of dtypes and shapes
     fixed: dict[str, Any] = field(default_factory=dict)  # Python objects, such as functions
     own_methods: dict[str, Any] = field(default_factory=dict)  # set on the instance
 
     def key(self) -> Hashable:
         names = self.parameters, self.buffers, self.submodules, self.guessed, self.fixed
-        tables = self.attributes, self.walks, self.own_methods, self.settings
+        tables = self.attributes, self.walks, self.own_methods, self.settings, self.meanings
         objects = self.pre_hooks, self.hooks, self.fixed.values()
         return (
             (self.python_class, self.items, self.non_persistent, self.overridden),
@@ -303,7 +305,8 @@ class ModuleClass(Members):
             return
         new, key = types.erase(value.type), (self.outline.python_class, name)
         is_filled = name in self.outline.guessed and old.parts and type(old) is type(new)
-        wider = new if is_filled and not untyped.is_guess(e, value) else untyped.widest(old, new)
+        is_known = is_filled and not untyped.is_guess(e, value)
+        wider = new if is_known else untyped.widest_field(old, new)
         if wider is not None and wider not in (old, self.tree.learnt.types.get(key)):
             self.learn(name, wider)
 

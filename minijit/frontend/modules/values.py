@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import conditions
+from minijit.frontend.emit import conditions, meanings
 from minijit.frontend.names import python, python_objects
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, functions, objects
@@ -70,6 +70,8 @@ class ModuleValue(objects.ObjectValue):
             self.require_pytorchs(at, "__getattr__")
             self.type.compiled_in |= {name}  # `hasattr` may go by its absence
             raise
+        if name in outline.meanings:
+            meanings.mark(found.as_value(build, at), outline.meanings[name])
         source = made.source(name) if isinstance(found, objects.Method) else None
         return _Method(source, self, found, name) if source else found
 
