@@ -13,7 +13,8 @@ from minijit.types import BOOL, COMPLEX, DEVICE, FLOAT, INT, NONE, NUMBER, STR, 
 
 # What a step costs. Among overloads that fit, the cheapest wins.
 RESHAPING, IMPLICIT, READING_A_TENSOR = 10, 100, 1000
-WAS_A_TUPLE = "_was_a_tuple"  # the attribute of a node that makes a list of one
+# Attributes of the nodes that make a list of a tuple, and a float of what may be an int.
+WAS_A_TUPLE, WAS_AN_INT = "_was_a_tuple", "_was_an_int"
 
 _IMPLICIT: dict[tuple[Type, Type], str] = {
     (TENSOR, INT): "aten::IntImplicit",
@@ -173,6 +174,13 @@ def _typed_none(build: Builder, value: Value, formal: Type) -> Value:
 
 
 def _call(build: Builder, value: Value, formal: Type) -> Value:
+    result = _converted(build, value, formal)
+    if formal is FLOAT and value.type in types.NUMBERS:
+        result.node.attributes[WAS_AN_INT] = True
+    return result
+
+
+def _converted(build: Builder, value: Value, formal: Type) -> Value:
     kind = _IMPLICIT[types.erase(value.type), formal]
     if value.is_constant and value.type is not NUMBER and kind in _ON_CONSTANTS:
         return build.constant(_ON_CONSTANTS[kind](value.constant))

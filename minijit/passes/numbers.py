@@ -14,9 +14,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from minijit import types
+from minijit import dtypes, types
+from minijit.analysis.inference import refine_types
 from minijit.analysis.tensors import is_inferred
 from minijit.ir import Block, Builder, Graph, Node, Value
+from minijit.matching import emit_builtin_call
 from minijit.types import BOOL, FLOAT, INT, NONE, NUMBER, TENSOR, Type
 
 _KINDS: tuple[Type, ...] = (NONE, BOOL, INT, FLOAT, TENSOR)  # a tag is a position in this
@@ -41,6 +43,23 @@ def split_numbers(graph: Graph) -> None:
         splitter = _Splitter(kinds)
         splitter.visit(graph.block)
         splitter.join_inputs(Builder(graph.block), graph.block.exit)
+        if any(TENSOR in each for each in kinds.values()):
+            refine_types(graph)
+            for slot in splitter.tensor_slots():
+                _start_as_zeros(slot)
+
+
+def _start_as_zeros(slot: Value) -> None:
+    """Native code needs a tensor that a loop carries to be there from the start, if only unread."""
+    loop, type = slot.node, slot.type
+    if loop.kind != "prim::Loop" or not is_inferred(slot) or not isinstance(type, types.TensorType):
+        return
+    position, build = loop.outputs.index(slot) + 2, Builder(loop)
+    if loop.inputs[position].made_by("prim::Uninitialized") and type.shape == ():
+        code = build.constant(dtypes.to_code(type.dtype))
+        start = emit_builtin_call(build, "aten::zeros", [build.list_of([], INT)], {"dtype": code})
+        assert start is not None
+        loop.set_input(position, start)
 
 
 def _type_item(node: Node) -> None:
@@ -119,6 +138,9 @@ class _Splitter:
         self.kinds = kinds
         self.parts: dict[Value, _Parts] = {}
 
+    def tensor_slots(self) -> set[Value]:
+        return {each.slots[TENSOR] for each in self.parts.values() if TENSOR in each.slots}
+
     def visit(self, block: Block) -> None:
         for node in block.nodes:
             build = Builder(node)
@@ -126,6 +148,8 @@ class _Splitter:
                 self._visit_control(build, node)
             elif node.outputs and node.outputs[0] in self.kinds:
                 self._split_result(build, node)
+            elif node.kind == "prim::unchecked_cast" and (slot := self._slot_for(node)):
+                node.replace_with([slot])
             elif self._takes_each_kind(node):
                 results = [types.erase(each.type) for each in node.outputs]
                 outputs = self._for_each(build, node.inputs, results, _copy_of(build, node))
@@ -176,12 +200,16 @@ class _Splitter:
         outputs = self._for_each(build, node.inputs, _flat_types(kinds), compute)
         self.parts[node.output] = _gathered(build, kinds, outputs)
 
+    def _slot_for(self, cast: Node) -> Value | None:
+        parts = self.parts.get(cast.inputs[0])
+        return parts.slots.get(types.erase(cast.output.type)) if parts else None
+
     def _takes_each_kind(self, node: Node) -> bool:
         """Whether it has inputs that are split, and can be given one kind of them at a time."""
         split = [position for position, each in enumerate(node.inputs) if each in self.parts]
         if not split or any(_is_mixed(each.type) for each in node.outputs):
             return False
-        if node.kind in _TESTS or node.kind == "prim::unchecked_cast":
+        if node.kind in _TESTS:
             return True
         operator = node.operator
         if operator is None or not operator.is_builtin or operator.schema.any_arguments:
@@ -254,9 +282,6 @@ def _copy_of(build: Builder, node: Node) -> Callable[[Sequence[Value]], Sequence
     results = [types.erase(each.type) for each in node.outputs]
 
     def copy(inputs: Sequence[Value]) -> Sequence[Value]:
-        if node.kind == "prim::unchecked_cast":
-            is_possible = types.is_subtype(inputs[0].type, results[0])
-            return inputs if is_possible else [_blank(build, results[0])]
         # Numbers alone have overloads for each kind, which backends can compile.
         are_numbers = all(each.type in types.NUMBERS for each in (*inputs, *node.outputs))
         operator = None if are_numbers else node.operator

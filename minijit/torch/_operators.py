@@ -51,9 +51,12 @@ class Operator:
         arguments = [crossing.to_script(value, type, what) for value, type in zip(values, given)]
         try:
             with np.errstate(all="ignore"):
-                return run(*arguments)
+                result = run(*arguments)
         finally:
             crossing.write_back()
+        if kwargs.get("out") is not None:
+            _check_shapes(kwargs["out"], result)
+        return result
 
     def __getattr__(self, overload: str) -> Operator:
         """`add.Tensor`, or `relu.default`. The arguments alone still choose the overload."""
@@ -71,6 +74,15 @@ class Operator:
 
     def __repr__(self) -> str:
         return f"<minijit operator {self.__minijit_operator__}>"
+
+
+def _check_shapes(out: Any, result: Any) -> None:
+    """PyTorch would resize `out`, which an ndarray does not allow."""
+    pairs = zip(out, result) if isinstance(result, tuple) else [(out, result)]
+    for given, made in pairs:
+        if isinstance(made, np.ndarray) and tuple(given.shape) != made.shape:
+            message = f"`out` must have the shape {list(made.shape)}, not {list(given.shape)}"
+            raise execution_error(RuntimeError, message)
 
 
 def _type_of(value: Any) -> Type:

@@ -153,7 +153,7 @@ def keeps_type(value: Value, type: Type) -> bool:
     if types.is_subtype(value.type, type):
         return True
     found = find_conversion(operand_type(value), type, implicit=True)
-    is_number = value.type is types.NUMBER
+    is_number = any(each in (*types.NUMBERS, types.TENSOR) for each in types.members(value.type))
     return found is not None and not is_number and found.cost < READING_A_TENSOR
 
 

@@ -11,7 +11,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from minijit import dtypes, types
-from minijit.frontend.emit.origins import Place, origins
+from minijit.diagnostics import Span
+from minijit.frontend.emit.origins import Place, is_none, origins, trace
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import parse_expression
 from minijit.ir import Node, Value
@@ -110,12 +111,15 @@ def is_code(value: Value) -> bool:
 
 
 def is_number(value: Value) -> bool:
-    """Whether it is surely a number, and no such code."""
-    return (
-        value.type in types.NUMBERS
-        and bool(value.node.operator)
-        and meanings(value) == {Meaning.PLAIN}
-    )
+    """Whether it is surely a number, and no such code: it was computed, or written in digits."""
+    if value.type not in types.NUMBERS or meanings(value) != {Meaning.PLAIN}:
+        return False
+    makers = [each.value.node for each in origins(Place(value))]
+    return all(each.operator is not None or _is_in_digits(each.span) for each in makers)
+
+
+def _is_in_digits(span: Span | None) -> bool:
+    return span is not None and span.line_text[span.position.column :][:1].isdigit()
 
 
 def holds_codes(value: Value) -> bool:
@@ -131,11 +135,16 @@ def code_in(argument: Argument) -> Meaning | None:
 
 
 def _each(start: Place, visited: frozenset[Node]) -> Iterator[Meaning]:
-    for place in origins(start):
+    for place, is_origin in trace(start):
         value, node = place.value, place.value.node
-        marked = node.attributes.get("_meanings", {}).get(node.outputs.index(value))
-        if marked and (_is_int(place) if Meaning[marked] in CODES else not place.path):
-            yield Meaning[marked]
+        name = node.attributes.get("_meanings", {}).get(node.outputs.index(value))
+        marked = Meaning[name] if name else None
+        if marked and marked in CODES and _is_int(place):
+            yield marked
+        elif not is_origin or is_none(value):
+            continue
+        elif marked and marked not in CODES and not place.path:
+            yield marked
         elif node in visited:
             continue
         elif sources := _sources(place):

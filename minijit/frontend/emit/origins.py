@@ -48,19 +48,19 @@ def trace(start: Place) -> Iterator[tuple[Place, bool]]:
 def origins(start: Place) -> Iterator[Place]:
     """The places where a value may have been made, apart from those that make None."""
     for place, is_origin in trace(start):
-        if is_origin and place.value.type is not types.NONE and not _is_none(place.value):
+        if is_origin and not is_none(place.value):
             yield place
 
 
-def _is_none(value: Value) -> bool:
-    return value.is_constant and value.constant is None
+def is_none(value: Value) -> bool:
+    return value.type is types.NONE or (value.is_constant and value.constant is None)
 
 
 def _earlier(place: Place) -> list[Place] | None:
     """Where it was one step before, or None if that cannot be told."""
     value, path, calls = place
     node = value.node
-    if node.kind == "prim::Uninitialized" or value not in node.outputs:
+    if node.kind == "prim::Uninitialized":
         return []
     position = node.outputs.index(value)
     if (same := _same_values(node, position)) is not None:

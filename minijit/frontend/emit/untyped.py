@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.frontend.emit import mixed
+from minijit.frontend.emit import mixed, widened
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -36,6 +36,13 @@ def guess(e: Emitter, kind: str, make: Callable[[Type], Value], first: Type | No
     value = make(e.learnt.get(key, first or DEFAULTS[kind]))
     is_firm, holds_ints = key in e.learnt or first is not None, value.type.parts[-1] is types.INT
     e.untyped[value] = Guess(lambda type: e.learn(key, type), is_firm, is_firm and holds_ints)
+
+    def keep_kinds() -> None:
+        if widened.would_show(value):
+            e.learn(key, value.type.with_parts((*value.type.parts[:-1], types.NUMBER)))
+
+    if value.type.parts[-1] is types.FLOAT:
+        e.unsettled.append(keep_kinds)
     return value
 
 
@@ -55,7 +62,10 @@ def offer(e: Emitter, container: Value, wanted: Type, is_write: bool = False) ->
         return
     new: Type | None = alike[0]
     if found.is_firm:
-        parts = [widest(a, b) for a, b in zip(own.parts, alike[0].parts)]
+        parts = [
+            a if (a, b) == (types.FLOAT, types.NUMBER) else widest(a, b)  # see `widened`
+            for a, b in zip(own.parts, alike[0].parts)
+        ]
         new = own.with_parts(tuple(filter(None, parts))) if all(parts) else None
     found.is_firm = True
     if new is not None and new != own:
@@ -84,7 +94,8 @@ def before_reading(e: Emitter, container: Value) -> None:
 def offer_parts(e: Emitter, container: Value, *parts: Value) -> None:
     """Tell a container that it is about to hold these: an item, or a key and a value."""
     if container in e.untyped and len(parts) == len(container.type.parts):
-        offer(e, container, container.type.with_parts(tuple(part.type for part in parts)), True)
+        held = (*(part.type for part in parts[:-1]), widened.held_type(parts[-1]))
+        offer(e, container, container.type.with_parts(held), True)
     for part, type in zip(parts, container.type.parts):
         offer(e, part, type)
 

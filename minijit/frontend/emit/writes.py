@@ -11,6 +11,7 @@ from minijit.diagnostics import CompileError
 from minijit.frontend import global_writes
 from minijit.frontend.emit import sharing
 from minijit.frontend.emit.origins import Place, origins
+from minijit.frontend.sugar.first_class import Variable
 from minijit.ir import Block, Node, Value
 
 if TYPE_CHECKING:
@@ -138,7 +139,10 @@ def _views(e: Emitter, tensor: Value) -> set[Value]:
         return is_derived and not roots.isdisjoint(_roots(value))
 
     held = {sharing.identity(value) for value, _ in sharing.held_tensors(e) if is_view(value)}
-    made = (value for node in _top(tensor.node.block).walk() for value in node.outputs)
+    # The body of each function that is being inlined is a block of its own until it is done.
+    variables = [each for each in e.state.variables.values() if isinstance(each, Variable)]
+    blocks = {_top(node.block) for node in (e.before, *(each.value.node for each in variables))}
+    made = (value for block in blocks for node in block.walk() for value in node.outputs)
     tensors = (value for value in made if isinstance(value.type, types.TensorType))
     if len(held) > 1 or any(is_view(each) and sharing.is_stored(each) for each in tensors):
         message = "setting `data` here would change other views of the tensor's old memory"

@@ -36,7 +36,9 @@ _ALWAYS_FALSE = """
 """
 _WITHOUT_EFFECT = "no_grad jit.strict_fusion autograd.profiler.record_function"
 # The stand-in's versions take what eager PyTorch takes, which is more than TorchScript does.
-_FROM_STAND_IN = "finfo iinfo is_tensor from_numpy norm split tensordot unique unique_consecutive"
+_FROM_STAND_IN = """
+    finfo iinfo is_tensor from_numpy norm split tensordot unique unique_consecutive unravel_index
+"""
 
 
 def _checkpoint(
@@ -86,6 +88,8 @@ def _by_path() -> dict[str, SugaredValue]:
         "jit.is_scripting": language.constant_function("is_scripting", True),
         "jit._unwrap_optional": namespaces.BuiltinFunction("aten::_unwrap_optional"),
         "utils.checkpoint.checkpoint": callables.Builtin("checkpoint", _checkpoint),
+        "SymBool": reflection.TypeName(types.BOOL),
+        "SymFloat": reflection.TypeName(types.FLOAT),
         "nn.init": _Initialisers(),
         "ops": namespaces.BuiltinModule(),
     }
