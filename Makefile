@@ -2,17 +2,23 @@
 # ARGS goes to pytest or to the benchmarks: make test ARGS="-k schemas"
 
 PYTHON ?= python3
+OLDEST_AND_NEWEST = 3.11 3.14
 PYTEST = -m pytest -q
 # Many tests start a Python, which would otherwise compile the package afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test conformance bench bench-operators lint format fuzz goldens clean
-.PRECIOUS: .venv/%/ready
+.PHONY: demo test test-pythons conformance bench bench-operators lint format fuzz goldens clean
+.PRECIOUS: .venv/%/ready .venv/python-%/installed
 
 demo: .venv/demo/ready
 	@$(<D)/bin/python examples/demo.py
 
 test: .venv/test/ready
+	$(<D)/bin/python $(PYTEST) -n auto $(ARGS)
+
+test-pythons: $(OLDEST_AND_NEWEST:%=test-python-%)
+
+test-python-%: .venv/python-%/installed
 	$(<D)/bin/python $(PYTEST) -n auto $(ARGS)
 
 conformance: .venv/conformance/ready
@@ -44,8 +50,16 @@ clean:
 	rm -rf .venv dist
 
 # An environment holds minijit with all its extras, and the dependency group of the same name.
-.venv/%/ready: pyproject.toml
+.venv/%/ready: pyproject.toml hatch_build.py
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet "pip>=25.1"
 	$(@D)/bin/python -m pip install --quiet --editable ".[all]" --group $*
+	@touch $@
+
+# The tests' environment on one version of Python. conda-forge has those that are not installed.
+.venv/python-%/installed: pyproject.toml hatch_build.py
+	test -x $(@D)/bin/python || python$* -m venv $(@D) 2>/dev/null || { rm -rf $(@D) && \
+		micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge python=$* pip; }
+	$(@D)/bin/python -m pip install --quiet "pip>=25.1"
+	$(@D)/bin/python -m pip install --quiet --editable ".[all]" --group test
 	@touch $@
