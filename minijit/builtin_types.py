@@ -31,7 +31,7 @@ INERT_NAMES = frozenset(
     __orig_bases__ __orig_class__ __parameters__ __type_params__ __class_getitem__ __match_args__
     __abstractmethods__ __subclasshook__ __init_subclass__ __final__ __deprecated__ __classcell__
     __new__ __init__ __getnewargs__ __getnewargs_ex__ __getstate__ __setstate__ __reduce__
-    __reduce_ex__ __deepcopy__ __replace__ __dir__ __sizeof__
+    __reduce_ex__ __deepcopy__ __replace__ __dir__ __sizeof__ __classdictcell__
     """.split()  # noqa: SIM905
 )
 
@@ -74,6 +74,19 @@ def replaced_names(cls: type) -> dict[str, type]:
         for name in vars(each)
         if _replaces(name, base) and not _is_of_named_tuple(each, name)
     }
+
+
+def with_own_members(cls: type | None) -> type | None:
+    """Of a named tuple's class: the nearest that adds methods or constants, if any does.
+
+    Named tuples with the same fields can stand for one another only if this is the same.
+    """
+    for each in cls.__mro__ if cls and hasattr(cls, "_fields") else ():
+        names = vars(each).keys() - INERT_NAMES - {"_fields", "_field_defaults", "_make"}
+        is_users = each not in tuple.__mro__ and not _is_known(each)
+        if is_users and not all(_is_of_named_tuple(each, name) for name in names):
+            return each
+    return None
 
 
 def _is_known(cls: type) -> bool:

@@ -95,7 +95,11 @@ class Instance:
         method = self.type.method("__eq__")
         if method is None or not isinstance(other, Instance):
             return self is other
-        return _family(self.type) is _family(other.type) and bool(method.run(self, other))
+        if _family(self.type) is not _family(other.type):
+            return False
+        if _derives(other.type, self.type):  # Python asks the subclass first
+            return bool(other.type.method("__eq__").run(other, self))
+        return bool(method.run(self, other))
 
     def __hash__(self) -> int:
         method = self.type.method("__hash__")
@@ -115,9 +119,17 @@ class Instance:
         method = self.type.method("__str__")
         return repr(self) if method is None else str(method.run(self))
 
+    def __format__(self, spec: str) -> str:
+        method = self.type.method("__format__")
+        return super().__format__(spec) if method is None else str(method.run(self, spec))
+
     def __repr__(self) -> str:
         method = self.type.method("__repr__")
         return f"<{self.type.python} object>" if method is None else str(method.run(self))
+
+
+def _derives(type: ClassType, base: ClassType) -> bool:
+    return type.base is not None and (type.base is base or _derives(type.base, base))
 
 
 def _family(type: ClassType) -> ClassType:

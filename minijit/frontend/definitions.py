@@ -127,7 +127,7 @@ class Definition:
             return self.schema.arguments
         found = [self._argument(e, each) for each in self.syntax.parameters[bool(self.receiver) :]]
         if self.receiver is not None:
-            if not self.syntax.parameters:
+            if not self.syntax.parameters or functions.is_star(self.syntax.parameters[0].kind):
                 raise CompileError("a method needs a first parameter, `self`", self.syntax.span)
             found.insert(0, Argument(self.syntax.parameters[0].name, self.receiver))
         for key, type in self.outside.passed.items() if self.outside else ():

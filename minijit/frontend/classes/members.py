@@ -46,11 +46,18 @@ class Members(abc.ABC):
         """The sugar of an instance, if it is not that of any object."""
         return None
 
+    def after_creating(self, e: Emitter, instance: Value) -> None:
+        return
+
     def before_setting(self, e: Emitter, name: str, value: Value) -> None:
         """The last chance to give the class a field."""
         return
 
     def after_reading(self, e: Emitter, name: str, value: Value) -> None:
+        return
+
+    def take_defaults(self, e: Emitter, owner: Value, name: str, omitted: set[str]) -> None:
+        """A call to a method is about to be given this class's defaults for these parameters."""
         return
 
     def check_overrides(self, name: str, at: Span) -> None:

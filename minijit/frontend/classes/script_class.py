@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
+from minijit.analysis.effects import is_mutable
 from minijit.builtin_types import is_special
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes.members import Members
@@ -75,6 +76,7 @@ class ScriptClass(Members):
         self._is_open = False
         self._statics_read: set[str] = set()  # through a value that may be of a subclass
         self._taken_as_absent: set[str] = set()  # likewise
+        self._defaults_taken: set[tuple[str, str]] = set()  # likewise, by method and parameter
 
     @property
     def lineage(self) -> list[ScriptClass]:
@@ -161,6 +163,20 @@ class ScriptClass(Members):
     def _learn(self, name: str, type: Type) -> None:
         self._learnt[name] = type
         raise _FieldTypeLearnt(self)
+
+    def after_creating(self, e: Emitter, instance: Value) -> None:
+        """A field that has a value in the class's body has that until it is set."""
+        records = {name for each in self.lineage for name in each.outline.record_fields}
+        for name, type in list(self.type.attributes.items()):
+            is_preset = any(name in each.outline.static_names for each in self.lineage)
+            if is_preset and name not in records and not is_mutable(type):
+                value = self.member(e, name, e.span)
+                if (
+                    value
+                    and value.is_first_class
+                    and types.is_subtype(value.as_value(e, e.span).type, type)
+                ):
+                    e.node("prim::SetAttr", [instance, value.as_value(e, e.span)], name=name)
 
     def before_setting(self, e: Emitter, name: str, value: Value) -> None:
         attributes, new = self.type.attributes, types.erase(value.type)
@@ -274,6 +290,10 @@ class ScriptClass(Members):
         self._statics_read.add(name)
         return e.pick(position, options) if options[1:] else own
 
+    def take_defaults(self, e: Emitter, owner: Value, name: str, omitted: set[str]) -> None:
+        if not self._is_own_self(e, owner):
+            self._defaults_taken |= {(name, each) for each in omitted}
+
     def check_overrides(self, name: str, at: Span) -> None:
         for subclass in self.type.subclasses:
             assert isinstance(subclass.define, ScriptClass)
@@ -286,7 +306,14 @@ class ScriptClass(Members):
         if theirs is None or ours is None:
             message = f"`{base.python}.{name}` is recursive, so its result needs an annotation"
             raise CompileError(message, at)
-        taken = [[(a.name, a.type) for a in each.arguments[1:]] for each in (theirs, ours)]
+        relied_on = {pair for each in self.lineage[1:] for pair in each._defaults_taken}
+        taken = [
+            [
+                (a.name, a.type, (name, a.name) in relied_on and repr(a.default))
+                for a in each.arguments[1:]
+            ]
+            for each in (theirs, ours)
+        ]
         if taken[0] != taken[1] or not types.is_subtype(
             ours.returns[0].type, theirs.returns[0].type
         ):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import abc
 import enum
+import inspect
+import re
 import typing
 from collections.abc import Iterator
 from types import GetSetDescriptorType, MemberDescriptorType
@@ -62,7 +64,7 @@ def check_class(cls: type, at: Span) -> None:
     check_metaclass(cls, at)
     for name, member in _special_members(cls):
         is_off = name == "__hash__" and (member is None or member is object.__hash__)
-        if is_off or is_from_dataclass(cls, member):
+        if is_off or derived_ordering(member) or is_from_dataclass(cls, member):
             continue
         if name not in OF_CLASSES or not python.is_function(member):
             raise _refusal(cls, name, at)
@@ -88,6 +90,13 @@ def is_from_dataclass(cls: type, member: Any) -> bool:
         member = getattr(member, "__wrapped__", member)
     written_in = getattr(getattr(member, "__code__", None), "co_qualname", "")
     return "__dataclass_params__" in vars(cls) and written_in.startswith("__create_fn__.")
+
+
+def derived_ordering(member: Any) -> tuple[str, ...]:
+    """For a method that `functools.total_ordering` wrote: its comparison, and the one it uses."""
+    is_theirs = inspect.isfunction(member) and wrappers.package_of(member) == "functools"
+    found = is_theirs and re.fullmatch(r"_(..)_from_(..)", member.__code__.co_name)
+    return found.groups() if found else ()
 
 
 def _users_classes(cls: type) -> Iterator[type]:

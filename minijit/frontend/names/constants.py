@@ -58,6 +58,8 @@ def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | No
 
     `within` has the ids of the containers around it.
     """
+    if is_proxy(obj):
+        return None
     if isinstance(obj, enum.Enum):
         return Constant(obj, python_classes.enum_type(type(obj), at))
     if is_unlike_its_base(obj):
@@ -71,7 +73,12 @@ def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | No
             return Constant(kind(obj))
     if (code := dtypes.code_of(obj)) is not None:
         return Constant(code, meaning=meanings.of_python(obj))
-    if isinstance(array := pytorch.without_torch(obj), np.ndarray | Device):
+    try:
+        array = pytorch.without_torch(obj)
+    except (TypeError, RuntimeError) as error:
+        problem = "this is not a dense tensor of a dtype that numpy has"
+        raise CompileError(problem, at, notes=[str(error)]) from None
+    if isinstance(array, np.ndarray | Device):
         return Constant(array) if isinstance(array, Device) else _array(array, at)
     if isinstance(obj, list | tuple | set | frozenset | dict | range):
         if id(obj) in within or len(within) > limits.TYPE_DEPTH:
@@ -79,6 +86,11 @@ def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | No
         found = _container(obj, at, (*within, id(obj)))
         return found and dataclasses.replace(found, meaning=meanings.of_python(obj))
     return None
+
+
+def is_proxy(obj: Any) -> bool:
+    """Whether `isinstance` takes it for what it is not, as it does a mock or a weak proxy."""
+    return getattr(obj, "__class__", type(obj)) is not type(obj)
 
 
 def is_unlike_its_base(obj: Any) -> bool:

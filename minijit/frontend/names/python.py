@@ -33,7 +33,7 @@ from minijit.frontend.names.live_annotations import annotations_of
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import live, syntax
 from minijit.frontend.sugar import callables, exception_values, functions, namespaces
-from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Function
 from minijit.types import Type
@@ -93,6 +93,10 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
 
 
 def _sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue:
+    if constants.is_proxy(obj):
+        return Unusable(
+            f"a `{type(obj).__name__}` that stands for another object cannot be compiled"
+        )
     if found := constants.of_python(obj, at) or pytorch.sugar(obj, resolver, at) or _ours(obj):
         return found
     if isinstance(obj, ModuleType):
@@ -232,7 +236,14 @@ def source_function(
             is_lenient=wrappers.package_of(inner) in ("torch", "minijit"),
         )
 
-    return functions.SourceFunction(qualified_name(inner), read, directive, function)
+    return _LiveFunction(qualified_name(inner), read, directive, function)
+
+
+class _LiveFunction(functions.SourceFunction):
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if name in getattr(self.python, "__dict__", ()):
+            return sugar(vars(self.python)[name], build.scope.definition.resolver, at)
+        return super().attr(build, name, at)
 
 
 def _returns_nothing(function: Any, node: syntax.Function) -> bool:
@@ -308,6 +319,9 @@ def bound_member(
         return callables.Partial(method(found.__func__), given, {})
     if isinstance(found, FunctionType):
         return callables.Partial(method(found), [receiver] if receiver else [], {})
+    members = vars(owner or object).get("_member_map_", {}).values()
+    if receiver is not None and any(name in vars(each) for each in members):
+        raise receiver.refuse(f"has `{name}` on each member, which a script cannot read", at)
     if found is _NOTHING or name.startswith("__"):
         return None
     constant = None if hasattr(type(found), "__get__") else constants.of_python(found, at)

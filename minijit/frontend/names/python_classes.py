@@ -20,7 +20,7 @@ from minijit import types
 from minijit.builtin_types import INERT_NAMES
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
-from minijit.frontend.classes import dataclass_methods, script_class
+from minijit.frontend.classes import dataclass_methods, orderings, script_class
 from minijit.frontend.names import class_checks, constants, python, python_objects, pytorch
 from minijit.frontend.names.live_annotations import annotations_of
 from minijit.frontend.parsing import syntax
@@ -247,7 +247,9 @@ def _fill_outline(
     for name, found in members.items():
         if name in generated or isinstance(found, MemberDescriptorType | GetSetDescriptorType):
             continue
-        if type(found) is property and all(
+        if ordering := class_checks.derived_ordering(found):
+            outline.methods[name] = orderings.derived(made, *ordering)
+        elif type(found) is property and all(
             map(python.is_function, filter(None, (found.fget, found.fset)))
         ):
             halves = {"getter": found.fget, "setter": found.fset}

@@ -267,7 +267,12 @@ class Collection(SugaredValue):
             return Table({key: load(item) for key, item in self.obj.items()})
         if hasattr(self.obj, "_fields"):
             return PythonObject(self.obj, self.resolver)
-        return Group([load(item) for item in self.obj])
+        return (_List if isinstance(self.obj, list) else Group)([load(item) for item in self.obj])
+
+
+class _List(Group):
+    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:
+        return is_subclass(build, list, classes)
 
 
 @dataclass(frozen=True, eq=False)

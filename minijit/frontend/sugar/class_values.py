@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import Span
 from minijit.frontend.emit import flow
+from minijit.frontend.names import python
 from minijit.frontend.sugar import callables, objects
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant
@@ -43,12 +44,16 @@ class ClassValue(SugaredValue):
             return found
         if source := members and members.source(name):
             return callables.InPlace(source)
+        objects.refuse_if_python_has(self, self.type, name, at)
         raise self.no_attribute(name, at)
 
     def _create(self, e: Emitter) -> Value:
         if self.type.is_interface:
             raise self.refuse("is an interface, so has no instances of its own", e.span)
-        return e.node("prim::CreateObject", (), [self.type]).output
+        instance = e.node("prim::CreateObject", (), [self.type]).output
+        if members := objects.members_of(self.type):
+            members.after_creating(e, instance)
+        return instance
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if self.type.is_module:
@@ -76,7 +81,10 @@ class EnumClass(SugaredValue):
         if name == "__name__":
             return build.literal(self.type.python)
         if name not in members:
-            raise self.no_attribute(name, at, [*members])
+            member = python.bound_member(build, self.type.python_class, name, None, at)
+            if member is None:
+                raise self.no_attribute(name, at, [*members])
+            return member
         return Constant(members[name], self.type).load(build, at)
 
     def known_items(self, build: Emitter) -> Args:

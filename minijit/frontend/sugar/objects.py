@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.classes import special_methods
 from minijit.frontend.classes.members import Members
 from minijit.frontend.emit import conditions, exceptions
 from minijit.frontend.names import python
@@ -41,15 +42,25 @@ def special_method(e: Emitter, owner: SugaredValue, name: str) -> SugaredValue |
         return Callback(name, functools.partial(_equals_ordered_dict, e, owner.value))
     if isinstance(type, types.TupleType | types.EnumType):
         cls = type.declared_class if isinstance(type, types.TupleType) else type.python_class
-        found = (
-            next((vars(each)[name] for each in cls.__mro__ if name in vars(each)), None)
-            if cls
-            else None
-        )
-        if python.is_users_function(found):
-            return python.bound_member(e, cls, name, owner, e.span)
-        return _flag_method(e, owner, name) if cls and issubclass(cls, enum.Flag) else None
-    return Method(owner.value, (name,)) if _has_special(e, owner.value, name) else None
+        return cls and _of_python_class(e, owner, cls, name)
+    if not _has_special(e, owner.value, name):
+        return None
+    method = Method(owner.value, (name,))
+    return _Operator(method) if name in special_methods.REFLECTIONS else method
+
+
+def _of_python_class(e: Emitter, owner: SugaredValue, cls: type, name: str) -> SugaredValue | None:
+    def found(name: str) -> Any:
+        return next((vars(each)[name] for each in cls.__mro__ if name in vars(each)), None)
+
+    if python.is_users_function(found(name)):
+        return python.bound_member(e, cls, name, owner, e.span)
+    # The builtin base has its own `!=`, and `reversed` goes by these two.
+    fallbacks = {"__ne__": ["__eq__"], "__reversed__": ["__getitem__", "__len__"]}.get(name, [])
+    for other in fallbacks if found(name) is not object.__ne__ else ():
+        if python.is_users_function(found(other)):
+            raise owner.refuse(f"has its own `{other}` but no `{name}`", e.span)
+    return _flag_method(e, owner, name) if issubclass(cls, enum.Flag) else None
 
 
 def _equals_ordered_dict(e: Emitter, ordered: Value, other: SugaredValue) -> SugaredValue:
@@ -78,6 +89,12 @@ def _has_special(e: Emitter, owner: Value, name: str) -> bool:
     if members := members_of(owner.type):
         members.take_as_absent(e, owner, name, e.span)
     return False
+
+
+def refuse_if_python_has(owner: SugaredValue, type: ClassType, name: str, at: Span) -> None:
+    """So that `hasattr` does not take for absent what is only out of a script's reach."""
+    if any(name in vars(each) for each in (type.python_class or object).__mro__):
+        raise owner.refuse(f"has a `{name}` that a script cannot use", at)
 
 
 def compile_methods(type: Type, names: Sequence[str], at: Span) -> None:
@@ -123,10 +140,39 @@ class Method(SugaredValue):
         schemas = [functions.schema_of(build, type.method(name), at) for name in self.names]
         chosen, inputs = functions.match_arguments(build, schemas, given, kwargs, is_method=True)
         if members and self.names[chosen] != "__init__":
+            omitted = {
+                each.name for each in schemas[chosen].arguments[len(given) :]
+            } - kwargs.keys()
+            members.take_defaults(build, self.owner, self.names[chosen], omitted)
             members.check_overrides(self.names[chosen], at)
         result = schemas[chosen].returns[0].type
         call = build.node("prim::CallMethod", inputs, [result], name=self.names[chosen])
         return functions.result_of(build, call)
+
+
+@dataclass(frozen=True)
+class _Operator(SugaredValue):
+    """The left operand's method. Python would first ask a right operand that is of a subclass."""
+
+    method: Method
+    holds_values = True
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        own, reflected = self.method.owner.type, special_methods.REFLECTIONS[self.method.names[0]]
+        members, other = members_of(own), args[0].as_value(build, at).type
+        if members is None or not isinstance(other, ClassType):
+            return self.method.call(build, args, kwargs, at)
+        for heir in members.descendants():
+            theirs = (members_of(heir) or members).source(reflected)
+            is_written = theirs is not None and theirs.qualified_name != reflected  # or generated
+            if (
+                is_written
+                and theirs is not members.source(reflected)
+                and types.is_subtype(heir, other)
+            ):
+                message = f"Python may ask `{heir.python}.{reflected}` first, which a script cannot"
+                raise CompileError(message, at, help="call the method that is meant by its name")
+        return self.method.call(build, args, kwargs, at)
 
 
 class ObjectValue(GraphValue):
@@ -160,6 +206,7 @@ class ObjectValue(GraphValue):
         if found := members and members.member_of(build, self.value, name, at):
             return found
         if members:
+            refuse_if_python_has(self, type, name, at)
             members.take_as_absent(build, self.value, name, at)
         raise self.no_attribute(name, at, [*type.attributes, *type.constants, *type.method_names])
 
