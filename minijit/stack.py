@@ -1,4 +1,4 @@
-"""Lets one thread recurse as deep as its stack allows, while the compiler runs in it.
+"""A thread's stack: how deep the compiler may recurse in it, and where an error came from.
 
 `sys.setrecursionlimit` would raise the limit of every thread, and runaway recursion in another
 would then overflow its stack. But CPython counts the frames that are left in each thread's own
@@ -13,6 +13,8 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from traceback import walk_tb
+from types import FrameType
 
 from minijit.diagnostics import CompileError
 
@@ -57,6 +59,23 @@ def too_deep(what: str) -> CompileError:
         f"{what} is nested too deeply for this thread's stack of {size() // 1024:,} KB",
         help="split it up, or compile it in a thread with a larger stack",
     )
+
+
+def is_from_signal_handler(error: BaseException) -> bool:
+    """Whether the application interrupted the work, as a timeout does, and so awaits the error."""
+    # Not the frame that caught it: reading its variables would keep the error in a cycle.
+    frames = [frame for frame, _ in walk_tb(error.__traceback__)][1:]
+    return any(map(_is_signal_handler, frames))
+
+
+def _is_signal_handler(frame: FrameType) -> bool:
+    """A handler is known by its last argument, the frame that it interrupts."""
+    caller = frame.f_back
+    for value in frame.f_locals.values():
+        last = value[-1] if type(value) is tuple and value else value
+        if last is caller and caller is not None:
+            return True
+    return False
 
 
 class _Stack:

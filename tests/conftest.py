@@ -7,6 +7,7 @@ import traceback
 import pytest
 
 from minijit import CompileError
+from minijit.analysis import trying
 from minijit.executors import fallback
 from minijit.ir.verify import verify
 from minijit.passes import pipeline
@@ -89,6 +90,7 @@ def falling_back_is_fatal():
     with pytest.MonkeyPatch.context() as patch:
         describe = fallback.describe
         patch.setattr(fallback, "describe", fail)
+        patch.setattr(trying, "note_fault", lambda node, error: fail(f"inferring {node}", error))
         yield describe
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from minijit import dtypes, types
 from minijit.analysis import facts
 from minijit.analysis.facts import NEVER, Fact
+from minijit.analysis.trying import give_up
 from minijit.ir import Node
 from minijit.registry import Operator
 from minijit.registry.inference import NotKnownError, Unknown
@@ -28,9 +29,8 @@ def transfer(node: Node, given: list[Fact], declared: list[Type]) -> list[Fact]:
             if operator is None:
                 return _primitive(node, given, declared)
             return _operator(node, operator, given, declared)
-    except Exception:
-        # Either it is not known, or the node will fail, which is for the run to report.
-        pass
+    except Exception as error:
+        give_up(node, error)
     return [facts.of_type(type) for type in declared]
 
 
@@ -62,7 +62,7 @@ def _primitive(node: Node, given: list[Fact], declared: list[Type]) -> list[Fact
             return given
         case "isinstance":
             return [_is_instance(_type(node, given, 0), node.attributes["types"])]
-        case "GetAttr":
+        case "GetAttr" if "_type" in node.attributes:
             return [facts.of_type(node.attributes["_type"])]
     raise NotKnownError
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from minijit import types
 from minijit.diagnostics import ExecutionError, execution_error
-from minijit.executors.fallback import is_from_signal_handler
 from minijit.ir import Node
+from minijit.stack import is_from_signal_handler
 
 
 def failure_at(node: Node, error: Exception) -> ExecutionError:

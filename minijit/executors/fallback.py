@@ -11,8 +11,8 @@ The report is what `explain` shows. The tests replace `describe`, so that there 
 from __future__ import annotations
 
 from collections.abc import Callable
-from traceback import walk_tb
-from types import FrameType
+
+from minijit.stack import is_from_signal_handler
 
 
 class FallingBack:
@@ -33,20 +33,3 @@ class FallingBack:
 
 def describe(work: str, error: Exception) -> str:
     return f"a slower way is taken, since minijit failed in {work}: {type(error).__name__}: {error}"
-
-
-def is_from_signal_handler(error: BaseException) -> bool:
-    """Whether the application interrupted the work, as a timeout does, and so awaits the error."""
-    # Not the frame that caught it: reading its variables would keep the error in a cycle.
-    frames = [frame for frame, _ in walk_tb(error.__traceback__)][1:]
-    return any(map(_is_signal_handler, frames))
-
-
-def _is_signal_handler(frame: FrameType) -> bool:
-    """A handler is known by its last argument, the frame that it interrupts."""
-    caller = frame.f_back
-    for value in frame.f_locals.values():
-        last = value[-1] if type(value) is tuple and value else value
-        if last is caller and caller is not None:
-            return True
-    return False

@@ -2,7 +2,7 @@
 
 A field is fixed if no method that has ever been called assigns it. A weight is frozen if no such
 method writes to it or lets it out, and the user has never held it: a write to an ndarray cannot be
-seen, so only of a frozen weight may there be a packed copy, or one with batch norm folded in.
+seen, so only of a frozen weight may there be a packed copy, or a constant computed from it.
 
 A method counts if it can reach the module or the memory of any of its weights, and so does a
 function that has the module as a global. Whatever stands between users and a module reports to

@@ -12,6 +12,7 @@ from minijit import types
 from minijit.analysis import facts
 from minijit.analysis.effects import Effects, is_mutable
 from minijit.analysis.inference import Inference
+from minijit.analysis.trying import give_up
 from minijit.ir import Block, Builder, Graph, Node, Value
 from minijit.ir.primitives import RAISING
 
@@ -85,8 +86,9 @@ class _Propagation:
             return
         try:
             result = operator.run(*arguments)
-        except Exception:
-            return  # the run reports it, if it gets here
+        except Exception as error:
+            give_up(node, error)
+            return
         if isinstance(result, np.ndarray):
             result = result.view()
             result.flags.writeable = False
