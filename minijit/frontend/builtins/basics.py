@@ -187,7 +187,7 @@ def frozenset_(e: Emitter, iterable: Sugar | None = None, /) -> Sugar:
     at, members = e.span, set_(e, iterable).as_value(e, e.span)
 
     def check_unchanged() -> None:
-        if changes.changers(changes.while_in_use(members, to_the_end=True), members):
+        if changes.changers(changes.after(members.node), members):
             raise CompileError("a `frozenset` cannot be changed in place", at, help="use a `set`")
 
     e.unsettled.append(check_unchanged)

@@ -71,6 +71,10 @@ class Range(SugaredValue):
         self, build: Emitter, symbol: str, other: SugaredValue, is_left: bool
     ) -> SugaredValue | None:
         """A range equals no list or tuple."""
+        if symbol in ("+", "*", "<", "<=", ">", ">="):
+            raise self.refuse(
+                f"cannot be an operand of `{symbol}`", build.span, "make a `list` of it"
+            )
         is_unlike = symbol in ("==", "!=") and not isinstance(other, Range)
         return build.literal(symbol == "!=") if is_unlike else None
 

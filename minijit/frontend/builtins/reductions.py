@@ -10,7 +10,7 @@ from minijit import types
 from minijit.analysis.effects import is_mutable
 from minijit.diagnostics import CompileError
 from minijit.frontend.builtins import basics, iterators
-from minijit.frontend.emit import arithmetic, displays, emitter, inlining, loops
+from minijit.frontend.emit import arithmetic, changes, displays, emitter, inlining, loops
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Group, SugaredValue
 
@@ -70,10 +70,11 @@ def sum_(e: Emitter, iterable: Sugar, /, start: Sugar | None = None) -> Sugar:
     key = e.span, "adds up"
     element = e.learnt.get(key)
     if element is None:
-        items = displays.as_list(e, iterable, e.span)
+        earlier, items = e.before.previous, displays.as_list(e, iterable, e.span)
         (element,) = items.type.parts
-        # Getting the next item may change this one, so it has to be added before that.
-        if isinstance(iterable, iterators.Lazy) and is_mutable(element):
+        # Each item is added before the next is got, wherever that could be seen.
+        may_change = is_mutable(element) and changes.may_write(earlier, e.before)
+        if may_change or isinstance(element, types.ClassType):
             e.learn(key, element)
         if start is None and element in types.NUMBERS and element is not types.NUMBER:
             return e.wrap(e.op("aten::sum", items))

@@ -35,6 +35,14 @@ def may_resize_a_list(block: Block) -> bool:
     )
 
 
+def may_write(start: Node, end: Node) -> bool:
+    """Whether the nodes between these two may write to anything that was made before them."""
+    nodes: list[Node] = []
+    while (start := start.next) is not end:
+        nodes += start.walk()
+    return any(True for _ in _writes(nodes, set()))
+
+
 def changers(nodes: Iterable[Node], container: Value) -> set[str]:
     """The kinds of the nodes that may change the container, which exists before they run."""
     return {
@@ -44,16 +52,27 @@ def changers(nodes: Iterable[Node], container: Value) -> set[str]:
     }
 
 
-def while_in_use(value: Value, to_the_end: bool = False) -> list[Node]:
+def while_in_use(value: Value) -> list[Node]:
     """The nodes that follow the value's own, up to its last user, with all that they hold."""
     users, nodes = set(value.users), []
     node = value.node.next
-    while node is not node.block.exit and (users or to_the_end):
+    while users and node is not node.block.exit:
         for inner in node.walk():
             nodes.append(inner)
             users -= {inner, *(block.exit for block in inner.blocks)}
         node = node.next
     return nodes
+
+
+def after(node: Node) -> list[Node]:
+    """Every node that may run later than this one."""
+    nodes: list[Node] = []
+    while (node := node.next) is not node.block.exit:
+        nodes += node.walk()
+    owner = node.block.owner
+    if owner is None:
+        return nodes
+    return [*(node.block.walk() if owner.kind == "prim::Loop" else nodes), *after(owner)]
 
 
 def _is_new(value: Value) -> bool:

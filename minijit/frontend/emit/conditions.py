@@ -27,6 +27,7 @@ Known: TypeAlias = dict[Hashable, Type]
 Facts: TypeAlias = tuple[Known, Known]
 
 NO_FACTS: Facts = ({}, {})
+_WHOLE = types.union((types.INT, types.BOOL))
 
 
 def narrowed_type(value: Value, state: State) -> Type:
@@ -38,6 +39,8 @@ def narrow(e: Emitter, value: Value, state: State) -> Value:
     type = state.narrowed.get(e.paths.get(value, value), value.type)
     if type == value.type or not types.is_subtype(type, value.type):
         return value
+    if type == _WHOLE and not e.is_archived:  # what `isinstance(x, int)` has found
+        type = types.INT
     narrower = e.constant(None) if type is types.NONE else e.cast(value, type)
     e.paths[narrower] = e.paths.get(value, value)
     return narrower
@@ -257,21 +260,10 @@ def is_instance(e: Emitter, value: Value, wanted: Sequence[Type]) -> Value:
     if e.is_archived:
         return _has_type(e, value, wanted)
     cast = value.made_by("prim::unchecked_cast")
-    if cast and value.type is types.INT and list(wanted) == [types.BOOL]:
-        return _has_type(e, cast.inputs[0], wanted)  # what was found to be an int may be a bool
-    if not any(types.INT in types.members(each) for each in wanted):
-        return _has_type(e, value, wanted)
-    test = _has_type(e, value, [*wanted, types.BOOL])
-    if test in e.facts and types.BOOL not in wanted:
-        true, false = e.facts[test]
-        e.facts[test] = {subject: _bools_as_ints(type) for subject, type in true.items()}, false
-    return test
-
-
-def _bools_as_ints(type: Type) -> Type:
-    members = types.members(type)
-    has_ints = types.INT in members
-    return types.union(each for each in members if not (has_ints and each is types.BOOL))
+    if cast and value.type is types.INT and types.is_subtype(types.BOOL, cast.inputs[0].type):
+        value = cast.inputs[0]  # `narrow` may have read a bool as this
+    asks_for_ints = any(types.INT in types.members(each) for each in wanted)
+    return _has_type(e, value, [*wanted, *[types.BOOL] * asks_for_ints])
 
 
 def _has_type(e: Emitter, value: Value, wanted: Sequence[Type]) -> Value:
@@ -285,7 +277,11 @@ def _has_type(e: Emitter, value: Value, wanted: Sequence[Type]) -> Value:
             true += [each for each in wanted if types.is_subtype(each, member)]
     if not true or not false:
         return e.constant(bool(true))
-    test = e.node("prim::isinstance", [value], [types.BOOL], types=true).output
+    # A bool that has been read as an int may have gone on under that type.
+    as_int = types.INT in true and types.BOOL in wanted and types.BOOL not in true
+    test = e.node(
+        "prim::isinstance", [value], [types.BOOL], types=true + [types.BOOL] * as_int
+    ).output
     learn_from(e, test, value, true, false)
     return test
 

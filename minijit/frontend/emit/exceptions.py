@@ -190,12 +190,15 @@ def emit_with_object(
 
     def swallow() -> None:
         if unset := e.learnt.get((at, "must set")):
-            message = f"`__exit__` has swallowed an exception, which may have left `{unset}` unset"
+            message = f"`__exit__` has swallowed an exception, which may have left {unset} unset"
             e.fail(message, "builtins.UnboundLocalError")
         if not may_swallow:
             e.learn((at, "swallows"), True)
         for name in syntax.assigned_names(code):
-            e.state.variables.setdefault(e.key(name), _SetInside(name, with_at=at))
+            e.state.variables.setdefault(e.key(name), SetInside(f"`{name}`", with_at=at))
+        if any(getattr(each, "kind", "") == "return" for each in syntax.walk(code, False)):
+            result = e.scope.function, emitter.RESULT
+            e.state.variables.setdefault(result, SetInside("the result", with_at=at))
 
     def on_failure(exception: Value) -> None:
         result = call_exit(exception)
@@ -216,10 +219,10 @@ def emit_with_object(
 
 
 @dataclass(frozen=True)
-class _SetInside(Unusable):
+class SetInside(Unusable):
     """A variable that a `with` was to set, after an exception that its `__exit__` has swallowed.
 
-    If it is read, going on from there is an error. `message` is its name.
+    If it is read, going on from there is an error. `message` names it.
     """
 
     with_at: Span | None = None

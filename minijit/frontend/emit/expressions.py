@@ -9,7 +9,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import arithmetic, comprehensions, conditions, displays, flow, strings
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import closures
+from minijit.frontend.sugar import closures, views
 from minijit.frontend.sugar.base import Args, Kwargs, Slice, SugaredValue, Table
 from minijit.ir import Value
 from minijit.types import Type
@@ -66,8 +66,8 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
             return flow.choose(
                 e,
                 conditions.condition(e, node.test),
-                lambda: e.expression(node.body, expected),
-                lambda: e.expression(node.orelse, expected),
+                lambda: views.stored(e, e.expression(node.body, expected)),
+                lambda: views.stored(e, e.expression(node.orelse, expected)),
                 expected,
             ).load(e, at)
         case syntax.FString():

@@ -22,7 +22,15 @@ from minijit.frontend.emit import (
 )
 from minijit.frontend.names import hints, imports
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import choices, closures, containers, first_class, objects, tensors
+from minijit.frontend.sugar import (
+    choices,
+    closures,
+    containers,
+    first_class,
+    objects,
+    tensors,
+    views,
+)
 from minijit.frontend.sugar.base import Args, Slice, SugaredValue, Unusable
 from minijit.types import Type
 
@@ -79,6 +87,8 @@ def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
     declared = e.declared.get(key)
     result = e.expression(node, declared) if node else e.literal(None)
     if node is None and declared and not types.is_subtype(types.NONE, declared):
+        if isinstance(unset := e.state.variables.get(key), exceptions.SetInside):
+            unset.load(e, e.span)
         name = e.scope.function.definition.syntax.name
         raise CompileError(f"`{name}` can end without returning a `{declared.python}`", e.span)
     if not e.inlining:
@@ -100,8 +110,16 @@ def _assignment(e: Emitter, node: syntax.Assign) -> None:
     if declared is not None and not is_picked:
         value = e.convert(result.as_value(e, e.span), declared, "this value")
         result = e.wrap(e.cast(value, declared))
+    if isinstance(result, views.View) and _is_set_again(e, node):  # so paths may meet
+        result = views.stored(e, result)
     for each in node.targets:
         assign(e, each, result)
+
+
+def _is_set_again(e: Emitter, node: syntax.Assign) -> bool:
+    names, code = syntax.assigned_names(node), syntax.walk(e.scope.function.definition.syntax)
+    others = [each for each in code if isinstance(each, syntax.Assign) and each is not node]
+    return not names.isdisjoint(syntax.assigned_names(others))
 
 
 def _expected(e: Emitter, target: syntax.Syntax) -> Type | None:

@@ -16,6 +16,7 @@ from minijit.ir.primitives import kinds
 _KEEPING_AN_INT = kinds("aten", "add sub mul neg floordiv remainder") | kinds("prim", "abs min max")
 _CALLS = ("prim::CallFunction", "prim::CallMethod")
 _TAKING_A_BOOL = ("prim::If", "prim::Loop", "aten::__not__", "prim::SetAttr", *_CALLS)
+_COMPARING = kinds("aten", "eq ne") | kinds("py", "compare_eq compare_ne compare_le compare_ge")
 _SHOWING = ("print", "str", "repr", "format", "isinstance", "type")
 
 
@@ -47,6 +48,12 @@ def tells_a_truth(truth: Value, has_declared_result: bool) -> bool:
         has_declared_result if _returns(user) else user.kind in _TAKING_A_BOOL or is_a_flag(user)
         for user in _final_users(truth, lambda node, found: False)
     )
+
+
+def is_compared(items: Value) -> bool:
+    """Whether a list, or one that holds it, is an operand of a comparison."""
+    users = _final_users(items, lambda node, found: node.kind == "prim::ListConstruct")
+    return any(user.kind in _COMPARING for user in users)
 
 
 def shows_its_type(function: syntax.Function, name: str) -> bool:

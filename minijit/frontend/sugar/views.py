@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.builtins import basics
-from minijit.frontend.emit import arithmetic, changes, conditions, displays, strings, untyped
+from minijit.frontend.emit import (
+    arithmetic,
+    changes,
+    conditions,
+    displays,
+    strings,
+    telling,
+    untyped,
+)
 from minijit.frontend.sugar import containers
 from minijit.frontend.sugar.base import (
     Args,
@@ -24,9 +32,9 @@ from minijit.ir import Value
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
+_HELP = "make a `list` or a `set` of it"
 _OF_SETS = ("&", "|", "-", "^", "==", "!=", "<", "<=", ">", ">=")
 _ONLY_ADDING = {"aten::_set_item", "aten::setdefault", "aten::update", "py::add", "py::update"}
-_KEEPING = ("prim::SetAttr", "prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruct")
 
 
 @dataclass(frozen=True)
@@ -56,12 +64,14 @@ class View(SugaredValue):
 
         def check_unchanged() -> None:
             is_kept = any(
-                user.kind in _KEEPING or user.operator is None or user.operator.schema.writes
-                for user in items.users
+                user.operator is None or user.operator.schema.writes for user in items.users
             )
-            if changes.changers(changes.while_in_use(items, to_the_end=is_kept), whole):
+            if telling.is_compared(items):
+                raise self.refuse("is kept as a list here, which compares otherwise", at, _HELP)
+            later = changes.after(items.node) if is_kept else changes.while_in_use(items)
+            if changes.changers(later, whole):
                 message = f"{self.describe()} cannot be kept while that dict may change"
-                raise CompileError(message, at, help="make a `list` of it")
+                raise CompileError(message, at, help=_HELP)
 
         build.unsettled.append(check_unchanged)
         return items
@@ -152,9 +162,7 @@ class View(SugaredValue):
         if name == "isdisjoint" and self.kind != "values":
             members = basics.set_(build, self)
             return Callback(name, lambda o: members.attr(build, name, at).call(build, [o], {}, at))
-        error = self.no_attribute(name, at)
-        error.help = "make a `list` of it"
-        raise error
+        raise self.refuse(f"has no `{name}` in a script", at, _HELP)
 
     def operate(
         self, build: Emitter, symbol: str, other: SugaredValue, is_left: bool
@@ -163,20 +171,20 @@ class View(SugaredValue):
         if symbol not in _OF_SETS:
             return None
         if self.kind == "values":
-            raise self.refuse(f"cannot be an operand of `{symbol}`", at, "make a `list` of it")
-        if other.is_first_class and isinstance(other.as_value(e, at).type, types.UnionType):
-            raise other.refuse("cannot be compared with a dict's view", at)
+            raise self.refuse(f"cannot be an operand of `{symbol}`", at, _HELP)
         is_set = isinstance(other, containers.SetValue)
         is_like_a_set = is_set or (isinstance(other, View) and other.kind != "values")
-        if symbol in ("==", "!=") and not is_like_a_set:
-            return e.literal(symbol == "!=")
         if symbol not in "&|-^" and not is_like_a_set:
-            raise other.refuse("cannot be ordered against a dict's view", at)
+            raise self.refuse("can be compared only with a set or another view", at, _HELP)
         if symbol in ("==", "!=") and isinstance(other, View) and self.kind == other.kind == "keys":
             same = _have_the_same_keys(e, self, other)
             return e.wrap(same if symbol == "==" else conditions.negate(e, same))
-        own, theirs = basics.set_(e, self), other if is_set else basics.set_(e, other)
-        untyped.offer(e, theirs.as_value(e, at), own.as_value(e, at).type)
+        own = basics.set_(e, self)
+        members = own.as_value(e, at).type
+        if other.is_first_class:
+            wanted = members if is_set else types.ListType(members.parts[0])
+            untyped.offer(e, other.as_value(e, at), wanted)
+        theirs = other if is_set else basics.set_(e, other)
         left, right = (own, theirs) if is_left else (theirs, own)
         return arithmetic.binary(e, symbol, left, right, at)
 
@@ -200,6 +208,6 @@ def _have_the_same_keys(e: Emitter, first: View, second: View) -> Value:
 
 
 def stored(e: Emitter, item: SugaredValue) -> SugaredValue:
-    """What a list or a dict holds for an item: a view becomes a list."""
+    """An item as a container holds it, or as paths that meet do: a view becomes a list."""
     is_view = isinstance(item, View) and not isinstance(item.source, Table)
     return e.wrap(item.as_value(e, e.span)) if is_view else item

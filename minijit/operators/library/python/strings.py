@@ -112,4 +112,6 @@ def format_values(self: str, *values: Any) -> str:
 @op("aten::percentFormat(str self, ...) -> str")
 def percent_format(self: str, *values: Any) -> str:
     """`self % (...)`."""
+    if len(values) == 1 and isinstance(values[0], dict) and "%(" in self:
+        return self % values[0]
     return self % tuple(map(shown, values))
