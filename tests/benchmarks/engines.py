@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-WARM_UP_SECONDS = 0.2
+WARM_UP_SECONDS = 0.5
 TIMED_SECONDS = 0.25
 # Left alone, glibc returns large blocks to the system by chance, and page faults decide.
 STEADY_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}

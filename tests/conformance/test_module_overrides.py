@@ -370,6 +370,17 @@ class Everyday(nn.Module):
         return x * 2 if isinstance(chosen, nn.Linear) else x
 
 
+class Reflecting(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.heads = nn.ModuleDict({"p": nn.Tanh(), "q": nn.ReLU()})
+
+    def forward(self, x, name: str = "q"):
+        chosen = self.heads[name]
+        facts = [self.heads.keys() == {"q", "p"}, type(chosen) is nn.ReLU, callable(chosen)]
+        return x * sum([int(each) for each in facts])
+
+
 class Counting(nn.Module):
     def __init__(self):
         super().__init__()
@@ -393,7 +404,7 @@ def with_bias_left_out():
     return layer
 
 
-@pytest.mark.parametrize("make", [Everyday, Counting, with_bias_left_out])
+@pytest.mark.parametrize("make", [Everyday, Reflecting, Counting, with_bias_left_out])
 def test_it_gives_the_eager_answer(make):
     module = make()
     for each in twins(minijit.script(module)):

@@ -144,13 +144,24 @@ def _name(e: Emitter, name: Sugar) -> str:
 def callable_(e: Emitter, operand: Sugar, /) -> Sugar:
     if operand.is_first_class:
         type = operand.as_value(e, e.span).type
-        return e.literal(any(objects.has_method(type, name) for name in ("__call__", "forward")))
+        if isinstance(type, types.UnionType) or type is types.ANY:
+            raise operand.refuse("may or may not be callable", e.span)
+        is_module = isinstance(type, types.ClassType) and type.is_module
+        return e.literal(is_module or objects.special_method(e, operand, "__call__") is not None)
+    if isinstance(operand, choices.Choice):
+        answers = [callable_(e, each) for each in operand.options]
+        return choices.Choice(operand.position, answers).load(e, e.span)
     if isinstance(operand, python_objects.PythonObject):
         return e.literal(callable(operand.obj))
     return e.literal(operand.__class__.call is not Sugar.call)
 
 
 def type_(e: Emitter, operand: Sugar, /) -> Sugar:
+    if isinstance(operand, choices.Choice):
+        classes = [type_(e, each) for each in operand.options]
+        return choices.Choice(operand.position, classes).load(e, e.span)
+    if not (operand.is_first_class or isinstance(operand, objects.ObjectValue)):
+        raise operand.refuse("has a class that a script cannot name", e.span)
     type = types.erase(operand.as_value(e, e.span).type)
     is_module = isinstance(type, types.ClassType) and type.is_module
     if type is types.EXCEPTION or is_module:

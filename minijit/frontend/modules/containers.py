@@ -11,7 +11,7 @@ from minijit.diagnostics import Span
 from minijit.frontend.modules.values import ModuleValue
 from minijit.frontend.names import pytorch
 from minijit.frontend.sugar import callables, choices
-from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, Slice, SugaredValue
+from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, Slice, SugaredValue, Table
 from minijit.ir import Value
 
 if TYPE_CHECKING:
@@ -106,9 +106,8 @@ class _ByName(_Container):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         def view(e: Emitter) -> SugaredValue:
-            keys, held = self.known_items(e), self.held(e, self.names)
-            pairs = [Group(each) for each in zip(keys, held)]
-            return Group({"keys": keys, "values": held, "items": pairs}[name])
+            self.require_plain_iteration(e.span)
+            return e.view_of(Table(dict(zip(self.names, self.held(e, self.names)))), name)
 
         if name in ("keys", "values", "items") and name not in self.made.outline.overridden:
             return callables.Builtin(name, view)
