@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from minijit import values
+from minijit.builtin_types import with_own_members
 from minijit.types.basic import Compound, Type
 from minijit.types.portable import portable_class
 
@@ -84,6 +85,11 @@ class TupleType(Compound):
     fields: tuple[str, ...] | None = None
     name: str = field(default="", compare=False)
     declared_class: type | None = field(default=None, compare=False)
+    methods_from: type | None = field(init=False)  # so that classes that act differently differ
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "methods_from", with_own_members(self.declared_class))
 
     @property
     def parts(self) -> tuple[Type, ...]:

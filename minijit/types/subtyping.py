@@ -112,6 +112,7 @@ def is_subtype(narrow: Type, wide: Type) -> bool:
             return (
                 len(narrow.elements) == len(wide.elements)
                 and wide.fields in (None, narrow.fields)
+                and wide.methods_from in (None, narrow.methods_from)
                 and all(map(is_subtype, narrow.elements, wide.elements))
             )
         case SequenceType() if isinstance(narrow, TupleType | SequenceType):

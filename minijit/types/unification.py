@@ -37,9 +37,8 @@ def unify(first: Type, second: Type) -> Type | None:
         pairs = [unify(a, b) for a, b in zip(first.elements, second.elements)]
         unified = tuple(each for each in pairs if each is not None)
         if len(first.elements) == len(second.elements) == len(unified):
-            return (
-                first.with_parts(unified) if first.fields == second.fields else TupleType(unified)
-            )
+            are_alike = (first.fields, first.methods_from) == (second.fields, second.methods_from)
+            return first.with_parts(unified) if are_alike else TupleType(unified)
     if all(isinstance(each, TupleType | SequenceType) for each in (first, second)):
         held = {*first.parts, *second.parts}
         return SequenceType(held.pop()) if len(held) == 1 else None
