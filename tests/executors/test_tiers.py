@@ -112,3 +112,40 @@ def test_a_recursion_inside_a_try_is_compiled_and_keeps_its_errors(backend, comp
     f = compiled(source, backend)
     assert [f(np.ones(size)) for size in (100, 99) * 20] == [0, 1] * 20
     assert "down" in compilations
+
+
+MEANS = "".join(f"        x = x - x.mean(-1, keepdim=True) * 0.{n}\n" for n in range(100))
+
+
+@pytest.fixture
+def without_lowering(monkeypatch):
+    """What is tested is when machine code is asked for, which for these takes seconds to make."""
+    monkeypatch.setattr(executor.native, "lower", lambda graph, report: None)
+
+
+def test_a_large_function_runs_on_numpy_until_it_is_worth_more(compilations, without_lowering):
+    f, x = compiled(f"def f(x):\n    if True:\n{MEANS}    return x"), np.eye(2)
+    first = f(x)
+    for _ in range(100):
+        assert_same(f(x), first)
+    (draft,) = f._executor.compiled.drafts.values()
+    assert draft.steps and not compilations
+    for _ in range(500):
+        f(x)
+    assert compilations == ["f"]
+    f(np.eye(2, dtype=np.float32))  # another dtype has to earn its own
+    assert compilations == ["f"]
+
+
+def test_a_large_loop_waits_for_longer(compilations, without_lowering):
+    source = f"def f(x, n: int):\n    for _ in range(n):\n{MEANS}    return x"
+    compiled(source)(np.eye(2), 250)
+    assert not compilations
+    compiled(source)(np.eye(2), 2500)
+    assert compilations == ["loop"]
+
+
+def test_a_large_function_needs_more_data_to_be_compiled_at_once(compilations):
+    f = compiled(f"def f(x):\n    if x.size(0) < 0:\n{MEANS}    return x")
+    f(np.ones(1_000_000, np.float32))
+    assert not compilations
