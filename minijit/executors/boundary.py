@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes, types
-from minijit.builtin_types import difference_from_builtin
+from minijit.builtin_types import difference_from_builtin, with_own_members
 from minijit.diagnostics import ExecutionError, Span, execution_error
 from minijit.dtypes import Array
 from minijit.executors.arrays import Arrays, MismatchError, is_array
@@ -132,6 +132,10 @@ class Crossing:
                 held = TensorKey if isinstance(key, types.TensorType) else lambda each: each
                 return {held(self._enter(k, key)): self._enter(v, item) for k, v in value.items()}
             case types.TupleType() if isinstance(value, tuple | list):
+                if type.declared_class not in (None, value.__class__):
+                    own, wanted = map(with_own_members, (value.__class__, type.declared_class))
+                    if own and wanted and own is not wanted:
+                        raise MismatchError(f"a `{own.__name__}`, whose methods are its own")
                 if len(value) == len(type.elements):
                     return type.make(map(self._enter, value, type.elements))
                 raise MismatchError(f"a {value.__class__.__name__} of {len(value)}")
