@@ -6,7 +6,7 @@ from unittest import mock
 import minijit
 from minijit.analysis.inference import example_type
 from minijit.api.functions import ScriptFunction
-from minijit.executors import costs, specialised, warming
+from minijit.executors import costs, executor, warming
 from minijit.executors.native import kernel, stretches
 from minijit.executors.native.runtime import engine
 from minijit.types import erase
@@ -42,16 +42,16 @@ def _places(error):
 
 def optimising_once():
     """A context in which the backends share the work of the passes, which is the same for all."""
-    optimised, graphs = specialised.optimised, {}
+    optimise, graphs = executor.Executor._optimise, {}
 
-    def copy_of_optimised(function, arguments, *rest):
-        declared = [erase(value.type) for value in function.graph.inputs]
-        key = function, *map(example_type, arguments or (), declared)
+    def copy_of_optimised(self, graph, arguments, *rest):
+        declared = [erase(value.type) for value in graph.inputs]
+        key = self.function, *map(example_type, arguments or (), declared)
         if key not in graphs:
-            graphs[key] = optimised(function, arguments, *rest)
+            graphs[key] = optimise(self, graph, arguments, *rest)
         return graphs[key].copy()
 
-    return mock.patch.object(specialised, "optimised", copy_of_optimised)
+    return mock.patch.object(executor.Executor, "_optimise", copy_of_optimised)
 
 
 def numpy_backend(trial):
