@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from minijit import types
+from minijit.builtin_types import with_own_members
 from minijit.ir import Builder, Value
 from minijit.registry.operator import accepts
 from minijit.types import BOOL, COMPLEX, DEVICE, FLOAT, INT, NONE, NUMBER, STR, TENSOR, Type
@@ -115,6 +116,9 @@ def _item_by_item(
     if isinstance(formal, types.ListType):
         kind, wanted = "prim::ListConstruct", (formal.element,) * len(items)
     elif isinstance(formal, types.TupleType) and isinstance(actual, types.TupleType):
+        own, theirs = (with_own_members(each.declared_class) for each in (actual, formal))
+        if own and theirs and own is not theirs:
+            return None
         kind, wanted = "prim::TupleConstruct", formal.elements
     elif isinstance(formal, types.SequenceType):
         return _item_by_item(actual, types.TupleType((formal.element,) * len(items)), implicit)
