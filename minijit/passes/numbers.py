@@ -46,18 +46,21 @@ def split_numbers(graph: Graph) -> None:
         if any(TENSOR in each for each in kinds.values()):
             refine_types(graph)
             for slot in splitter.tensor_slots():
-                _start_as_zeros(slot)
+                _give_a_start(slot)
 
 
-def _start_as_zeros(slot: Value) -> None:
+def _give_a_start(slot: Value) -> None:
     """Native code needs a tensor that a loop carries to be there from the start, if only unread."""
     loop, type = slot.node, slot.type
     if loop.kind != "prim::Loop" or not is_inferred(slot) or not isinstance(type, types.TensorType):
         return
     position, build = loop.outputs.index(slot) + 2, Builder(loop)
-    if loop.inputs[position].made_by("prim::Uninitialized") and type.shape == ():
+    if loop.inputs[position].made_by("prim::Uninitialized"):
         code = build.constant(dtypes.to_code(type.dtype))
-        start = emit_builtin_call(build, "aten::zeros", [build.list_of([], INT)], {"dtype": code})
+        sizes = [build.constant(0 if each is None else each) for each in type.shape or ()]
+        start = emit_builtin_call(
+            build, "aten::empty", [build.list_of(sizes, INT)], {"dtype": code}
+        )
         assert start is not None
         loop.set_input(position, start)
 

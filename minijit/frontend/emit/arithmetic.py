@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import is_dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from minijit import types
@@ -69,7 +70,7 @@ def binary(
 ) -> SugaredValue:
     if symbol == "%" and left.is_first_class and (text := left.as_value(e, at)).type is STR:
         items = right.known_items(e)
-        if items is None and isinstance(right.as_value(e, at).type, types.SequenceType):
+        if items is None and _is_tuple(e, right.as_value(e, at)):
             raise CompileError("`%` needs a tuple whose length is known when compiling", at)
         values = [strings.printable(e, each, at) for each in ([right] if items is None else items)]
         return e.wrap(e.op("aten::percentFormat", text, *values))
@@ -80,6 +81,11 @@ def binary(
     return mixed.on_each_side(e, operands, lambda a, b: _combine(e, symbol, a, b, at))
 
 
+def _is_tuple(e: Emitter, value: Value) -> bool:
+    is_disguised = not e.scope.definition.is_lenient and tuple_lists.is_tuple(e, value)
+    return is_disguised or isinstance(value.type, types.SequenceType)
+
+
 def _refuse_codes(e: Emitter, symbol: str, *operands: Value) -> None:
     """A dtype is an int in a graph, but only `==` with another makes sense."""
     codes = [each for each in operands if meanings.is_code(each)]
@@ -87,6 +93,8 @@ def _refuse_codes(e: Emitter, symbol: str, *operands: Value) -> None:
         return
     if any(map(meanings.is_number, operands)) or symbol not in ("==", "!="):
         raise CompileError(f"`{symbol}` would take a dtype for a number", e.span)
+    if len(set().union(*map(meanings.meanings, codes)) & meanings.CODES) > 1:
+        raise CompileError("a dtype, a layout and a memory format cannot be compared", e.span)
 
 
 def _combine(e: Emitter, symbol: str, a: Value, b: Value, at: Span) -> SugaredValue:
@@ -279,6 +287,8 @@ def compare(
     if symbol in ("is", "is not", "==", "!="):
         for one, other in ((left, right), (right, left)):
             if other.is_first_class and other.as_value(e, at).type is types.NONE:
+                if symbol in ("==", "!=") and _has_own_equality(e, one):
+                    return _equals_none(e, symbol, one.as_value(e, at), at)
                 return e.wrap(conditions.is_none(e, one, negated, at))
         is_fixed = not (left.is_first_class or left.holds_values or right.holds_values)
         if is_fixed and not right.is_first_class:
@@ -292,10 +302,27 @@ def compare(
     return binary(e, symbol, left, right, at)
 
 
+def _has_own_equality(e: Emitter, operand: SugaredValue) -> bool:
+    """That of a dataclass is known to say that it is not None."""
+    type = types.without_none(operand.as_value(e, e.span).type) if operand.is_first_class else None
+    is_plain = isinstance(type, types.ClassType) and not is_dataclass(type.python_class)
+    return type is not None and is_plain and objects.has_method(type, "__eq__")
+
+
+def _equals_none(e: Emitter, symbol: str, value: Value, at: Span) -> SugaredValue:
+    def ask() -> SugaredValue:
+        return binary(e, symbol, e.wrap(e.narrow(value)), e.literal(None), at)
+
+    is_none = conditions.is_none(e, e.wrap(value), False, at)
+    return e.choose(is_none, lambda: e.literal(symbol == "=="), ask).load(e, at)
+
+
 def _contains(e: Emitter, whole: SugaredValue, item: SugaredValue, at: Span) -> Value:
     if not (whole.is_first_class and item.is_first_class):
         return whole.contains(e, item, at)
     items, value = whole.as_value(e, at), item.as_value(e, at)
+    if items.node.kind in ("prim::ListConstruct", "prim::SetConstruct"):
+        _refuse_codes(e, "==", value, *items.node.inputs)
     if isinstance(items.type, types.SetType | types.DictType) and tuple_lists.is_tuple(e, value):
         return whole.contains(e, e.wrap(e.op("py::tuple", value)), at)
     is_searched = isinstance(items.type, types.ListType | types.SequenceType)

@@ -53,3 +53,10 @@ def by_meaning(e: Emitter, value: Value, classes: syntax.Syntax) -> bool | None:
             help = "annotate it as `torch.dtype` if it is one"
             raise CompileError("a script cannot tell if this int is a dtype", e.span, help=help)
     return None
+
+
+def check_class_is_known(e: Emitter, value: Value) -> None:
+    """`type(x.shape)` is not `list`, nor `type(x.dtype)` `int`."""
+    if meanings.is_code(value) or tuple_lists.is_tuple(e, value):
+        message = "this has a class in PyTorch that a script cannot name"
+        raise CompileError(message, e.span, help="use `isinstance`")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend.emit import conditions, flow
+from minijit.frontend.emit import conditions, displays, flow
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
@@ -50,6 +50,12 @@ def on_each_side(
 
     is_tensor = conditions.is_instance(e, either, [types.TENSOR])
     return flow.choose(e, is_tensor, narrowed, as_number).load(e, e.span)
+
+
+def with_tensors_only(e: Emitter, value: Value) -> Value:
+    """A list of such values as one of tensors, which raises if it does hold a number."""
+    is_of_them = isinstance(value.type, types.ListType) and is_number_or_tensor(value.type.element)
+    return displays.with_items_as(e, value, types.TENSOR) if is_of_them else value
 
 
 def _as_number(e: Emitter, value: Value) -> Value:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NoReturn
 from minijit import types
 from minijit.diagnostics import CompileError
 from minijit.frontend.emit import displays, emitter, flow, meanings, mixed, untyped, writes
+from minijit.frontend.sugar import modes
 from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
 from minijit.ir import Node, Value
 from minijit.ir.primitives import RAISING
@@ -35,6 +36,8 @@ def call(
 
     if not names[0].startswith("aten::") or _takes_anything(names[0]):
         return _call(e, names, values, keywords, is_method)
+    if not is_method:  # a list's own methods share their names with operators on tensors
+        values = [mixed.with_tensors_only(e, each) for each in values]
     return mixed.on_each_side(e, [*values, *keywords.values()], on_values)
 
 
@@ -42,7 +45,11 @@ def _takes_anything(name: str) -> bool:
     """Whether it is one of the operators that hold or show values, as `append` and `str` do."""
     schemas = [each.schema for each in REGISTRY.operators_for(name)]
     arguments = [argument for schema in schemas for argument in schema.arguments]
-    return not any(each.type == types.TENSOR for each in arguments)
+    is_generic = any(
+        isinstance(part, types.TypeVariable) for a in arguments for part in a.type.walk()
+    )
+    takes_tensors = types.TENSOR, *[types.ListType(types.TENSOR)] * (not is_generic)
+    return not any(each.type in takes_tensors for each in arguments)
 
 
 def _call(
@@ -56,6 +63,7 @@ def _call(
         fail_as_missing(e, names[0], f" for arguments of types ({listed})" * (names[0] in REGISTRY))
     result = result or emit(e, names[:1], values, keywords, is_method)
     assert result is not None
+    modes.check_reading(e, result)
     wants_gradient = given.get("requires_grad") if first != "aten::requires_grad_" else None
     if wants_gradient and wants_gradient.constant is not False:
         result = e.op("aten::requires_grad_", result, wants_gradient)

@@ -4,7 +4,7 @@ do that only to a tensor whose every holder it can give a new one.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING
 
 from minijit import types
@@ -125,3 +125,41 @@ def _is_kept(value: Value, seen: set[Value]) -> bool:
             if _is_kept(parameter, seen):
                 return True
     return False
+
+
+def is_used_after(tensor: Value, node: Node) -> bool:
+    """Whether anything after the node still takes it, as in `x, x.t_()`."""
+    values = [identity(tensor)]
+    for value in values:
+        passers = (u for u in value.users if u.kind in _GATHERING or _passes_on(u))
+        values += [u.output for u in passers if u is not node and u.output not in values]
+    users = {user for value in values for user in value.users}
+    outer: Node | None = node
+    while outer is not None:
+        later = outer
+        while later is not outer.block.exit:
+            later = later.next
+            if any(not users.isdisjoint((n, *(b.exit for b in n.blocks))) for n in later.walk()):
+                return True
+        outer = outer.block.owner
+    return False
+
+
+def rebind(e: Emitter, old: Value, new: Value) -> None:
+    for key in names(e, old):
+        e.bind(key, e.wrap(new))
+
+
+def roots(tensor: Value) -> set[Hashable]:
+    """Where its memory comes from. Two reads of one attribute count as the same."""
+    places = history(tensor, through_views=True)
+    made = [place.value for place, is_origin in places.items() if is_origin]
+    return {v.node.attributes["name"] if v.made_by("prim::GetAttr") else v for v in made}
+
+
+def has_own_memory(e: Emitter, tensor: Value) -> bool:
+    """Whether it is new, and neither a view of it nor a container with it is kept."""
+    found, own = roots(tensor), identity(tensor)
+    others = [value for value, _ in held_tensors(e) if identity(value) is not own]
+    are_new = all(isinstance(each, Value) and gives_new_tensors(each.node) for each in found)
+    return are_new and not is_stored(tensor) and not any(found & roots(v) for v in others)

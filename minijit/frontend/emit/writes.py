@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.analysis.effects import gives_new_tensors, is_mutable
+from minijit.analysis.effects import is_mutable
 from minijit.diagnostics import CompileError
 from minijit.frontend import global_writes
 from minijit.frontend.emit import sharing
-from minijit.frontend.emit.origins import Place, origins
-from minijit.frontend.sugar.first_class import Variable
-from minijit.ir import Block, Node, Value
+from minijit.ir import Node, Value
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -62,93 +60,31 @@ def _follow_shape(e: Emitter, node: Node, old: Value, new: Value) -> None:
     """An ndarray cannot change its shape, so each name for it gets the new one."""
     assert node.operator is not None
     name = node.kind.partition("::")[2]
-    often_keeps_it = not node.operator.reshapes or name.startswith("resize")
     subject = f"`{name}`" if node.operator.reshapes else "`out=`"
     message = f"{subject} changes the shape of a tensor that can be reached in another way"
-    help = (
-        "assign it another tensor"
-        if name == "set_"
-        else f"use `{name[:-1]}`, and assign its result"
-    )
+    often_keeps_it = not node.operator.reshapes or name.startswith("resize")
+    key = e.span, "is shared"
 
-    def check_later_turns() -> None:
-        if sharing.is_stored(old):
-            raise refusal
+    def look_again() -> None:
+        """At what comes later in a loop, or holds it in a way that no variable shows."""
+        if sharing.is_stored(old) or sharing.is_used_after(old, node):
+            e.learn(key, True)
 
-    refusal = CompileError(message, e.span, help=help)
-    if not sharing.is_shared(e, old):
-        _rebind(e, old, new)
-        e.unsettled += [check_later_turns] * (not often_keeps_it)
+    def require(comparison: str, measure: str) -> None:
+        with e.at(node):
+            before = e.op(measure, old)
+        holds = e.op(comparison, e.op(measure, new), before)
+        e.require(holds, message, "builtins.RuntimeError")
+
+    if key not in e.learnt and not sharing.is_shared(e, old):
+        if often_keeps_it and not sharing.has_own_memory(e, old):  # its views would not follow it
+            require("aten::le" if node.operator.reshapes else "aten::eq", "aten::numel")
+        sharing.rebind(e, old, new)
+        e.unsettled.append(look_again)
     elif often_keeps_it:
-        is_kept = e.op("aten::eq", e.op("aten::size", old), e.op("aten::size", new))
-        e.require(is_kept, message, "builtins.RuntimeError")
+        require("aten::eq", "aten::size")
     elif e.scope.definition.is_lenient:
         e.fail(message)
     else:
-        raise refusal
-
-
-def _rebind(e: Emitter, old: Value, new: Value) -> None:
-    for key in sharing.names(e, old):
-        e.bind(key, e.wrap(new))
-
-
-def set_data(e: Emitter, tensor: Value, new: Value) -> None:
-    """`tensor.data = new`, after which the two share their memory and the old one is let go.
-
-    For a tensor that others hold, the elements are copied into the old memory instead. That gives
-    the same once no view of the old memory is left, and the names of the new one are moved.
-    """
-    check_writable(e, tensor)
-    if not sharing.is_shared(e, tensor):
-        _rebind(e, tensor, e.op("aten::alias", new))
-        return
-    for key in ("aten::size", "prim::dtype"):
-        is_same = e.op("aten::eq", e.op(key, tensor), e.op(key, new))
-        message = "setting `data` cannot change the shape or dtype of a tensor that others hold"
-        e.require(is_same, message, "builtins.RuntimeError")
-    if not _has_own_memory(e, new):
-        message = "`data` can be set only to a tensor whose memory nothing else has: clone it"
-        e.require(e.op("aten::is_set_to", tensor, new), message, "builtins.RuntimeError")
-        return
-    for view in _views(e, tensor):
-        _rebind(e, view, e.op("aten::clone", view))
-    _rebind(e, new, e.op("aten::alias", e.op("aten::copy_", tensor, new)))
-
-
-def _roots(tensor: Value) -> set[Hashable]:
-    """Where its memory comes from. Two reads of one attribute count as the same."""
-    places = sharing.history(tensor, through_views=True)
-    made = [place.value for place, is_origin in places.items() if is_origin]
-    return {v.node.attributes["name"] if v.made_by("prim::GetAttr") else v for v in made}
-
-
-def _has_own_memory(e: Emitter, tensor: Value) -> bool:
-    roots, own = _roots(tensor), sharing.identity(tensor)
-    others = [value for value, _ in sharing.held_tensors(e) if sharing.identity(value) is not own]
-    are_new = all(isinstance(each, Value) and gives_new_tensors(each.node) for each in roots)
-    return are_new and not sharing.is_stored(tensor) and not any(roots & _roots(v) for v in others)
-
-
-def _views(e: Emitter, tensor: Value) -> set[Value]:
-    """The variable, if there is one, that views the tensor's memory and has to keep it as it is."""
-    roots = _roots(tensor)
-
-    def is_view(value: Value) -> bool:
-        is_derived = any(sharing.is_derived(each.value.node) for each in origins(Place(value)))
-        return is_derived and not roots.isdisjoint(_roots(value))
-
-    held = {sharing.identity(value) for value, _ in sharing.held_tensors(e) if is_view(value)}
-    # The body of each function that is being inlined is a block of its own until it is done.
-    variables = [each for each in e.state.variables.values() if isinstance(each, Variable)]
-    blocks = {_top(node.block) for node in (e.before, *(each.value.node for each in variables))}
-    made = (value for block in blocks for node in block.walk() for value in node.outputs)
-    tensors = (value for value in made if isinstance(value.type, types.TensorType))
-    if len(held) > 1 or any(is_view(each) and sharing.is_stored(each) for each in tensors):
-        message = "setting `data` here would change other views of the tensor's old memory"
-        raise CompileError(message, e.span, help="keep a `clone()` of it instead")
-    return held
-
-
-def _top(block: Block) -> Block:
-    return _top(block.owner.block) if block.owner else block
+        help = f"use `{name[:-1]}`, and assign its result" if name != "set_" else "assign to it"
+        raise CompileError(message, e.span, help=help)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.builtins import basics, reflection
+from minijit.frontend.emit.origins import is_none
 from minijit.frontend.names import language, python
 from minijit.frontend.sugar import callables, functions, modes, namespaces, tensor_classes
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
@@ -34,7 +35,7 @@ _ALWAYS_FALSE = """
     _C._are_functorch_transforms_active are_deterministic_algorithms_enabled
     backends.mha.get_fastpath_enabled
 """
-_WITHOUT_EFFECT = "no_grad jit.strict_fusion autograd.profiler.record_function"
+_WITHOUT_EFFECT = "jit.strict_fusion autograd.profiler.record_function"
 # The stand-in's versions take what eager PyTorch takes, which is more than TorchScript does.
 _FROM_STAND_IN = """
     finfo iinfo is_tensor from_numpy norm split tensordot unique unique_consecutive unravel_index
@@ -68,7 +69,8 @@ def _by_path() -> dict[str, SugaredValue]:
     named |= {"Tensor": "Tensor"}
     return {
         **{path: language.constant_function(path, False) for path in _ALWAYS_FALSE.split()},
-        **dict.fromkeys(_WITHOUT_EFFECT.split(), modes.GradientMode(False)),
+        **dict.fromkeys(_WITHOUT_EFFECT.split(), reflection.NoEffect()),
+        "no_grad": modes.GradientMode(False),
         "enable_grad": modes.GradientMode(True),
         "set_grad_enabled": modes.GradientMode(None),
         "inference_mode": modes.GradientMode(None, when=False),
@@ -190,7 +192,7 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
     ):
         return owner if obj.__name__ == "apply" and is_pytorchs(obj) else None
     if inspect.isbuiltin(obj) and (is_pytorchs(obj) or "_VariableFunctions" in obj.__qualname__):
-        return namespaces.BuiltinFunction(f"aten::{obj.__name__}")
+        return _operator(f"aten::{obj.__name__}")
     if not inspect.isfunction(obj):
         return None
     name = sys.modules["torch.jit._builtins"]._find_builtin(obj)
@@ -213,6 +215,27 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
         stubs = [python.source_function(each, resolver) for each in declared]
         return Overloaded(python.source_function(obj, resolver), stubs, schemas)
     return None
+
+
+def _operator(name: str) -> SugaredValue:
+    torch = sys.modules["torch"]
+    is_usual = torch.get_default_dtype() is torch.float32
+    return namespaces.BuiltinFunction(name) if is_usual else _UnderAnotherDefault(name)
+
+
+class _UnderAnotherDefault(namespaces.BuiltinFunction):
+    """An operator after `torch.set_default_dtype`, which scripts do not follow."""
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        result = super().call(build, args, kwargs, at)
+        node = result.as_value(build, at).node
+        names = [each.name for each in node.operator.schema.arguments] if node.operator else []
+        is_factory = not any(types.TENSOR in each.type.walk() for each in node.inputs)
+        is_default = is_factory and "dtype" in names and is_none(node.argument("dtype"))
+        if is_default or self.name == "aten::get_default_dtype":
+            message = "PyTorch's default dtype has been changed, and that of a script is float32"
+            raise CompileError(message, at, help="pass a `dtype`")
+        return result
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,14 +13,17 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import arithmetic, conditions
+from minijit.frontend.emit.origins import Place, origins, trace
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Node, Value
-from minijit.ir.function import callee
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 _SEEING_GRADIENTS = ("prim::requires_grad", "aten::is_grad_enabled", "aten::is_leaf")
+_SOURCES = ("aten::requires_grad_", "prim::GetAttr", "prim::CallMethod")
+_DETACHING = ("aten::detach", "prim::data")
+_ENABLED = "_gradients_are_enabled"  # the attribute of a node inside a `with` that says so
 
 
 @dataclass(frozen=True)
@@ -45,26 +48,45 @@ class GradientMode(SugaredValue):
     def with_context(
         self, build: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span
     ) -> None:
-        if self.enables is False or build.scope.definition.is_lenient:
-            body(build.literal(None))
-            return
-        last, end = build.before.previous, build.before
+        last, end, waiting = build.before.previous, build.before, len(build.unsettled)
         try:
             body(build.literal(None))
         finally:
-            while (last := last.next) is not end:
-                _refuse_seeing_gradients(last, set(), at)
+            while len(build.unsettled) > waiting and (last := last.next) is not end:
+                for node in (each for each in last.walk() if each.kind in _SEEING_GRADIENTS):
+                    # An inner `with` has had its say.
+                    node.attributes.setdefault(_ENABLED, self.enables is not False)
 
 
-def _refuse_seeing_gradients(whole: Node, seen: set[object], at: Span) -> None:
-    for node in whole.walk():
-        if node.kind in _SEEING_GRADIENTS:
-            message = "minijit has no autograd, so cannot tell this where gradients are enabled"
-            raise CompileError(message, node.span or at)
-        if (function := callee(node)) and function.is_compiled and function not in seen:
-            seen.add(function)
-            for each in function.graph.nodes:
-                _refuse_seeing_gradients(each, seen, at)
+def check_reading(e: Emitter, result: Value) -> None:
+    """Refuse a question about gradients whose answer is right only under `no_grad`."""
+    node = result.node
+    if node.kind not in _SEEING_GRADIENTS or e.scope.definition.is_lenient:
+        return
+
+    def check() -> None:
+        if node.attributes.get(_ENABLED, True):
+            message = "minijit has no autograd, so can tell this only where gradients are disabled"
+            raise CompileError(message, node.span, help="put it inside `with torch.no_grad():`")
+
+    if not node.inputs or _may_have_a_history(node.inputs[0]):
+        e.unsettled.append(check)
+
+
+def _may_have_a_history(tensor: Value) -> bool:
+    """Whether it is computed from a module's attribute, or from what was told to need gradients."""
+    made = [each.value.node for each in origins(Place(tensor))]
+    pending, seen = [each for each in made if each.operator], set[Node]()
+    while pending:
+        node = pending.pop()
+        if node not in seen and node.kind not in _DETACHING:
+            seen.add(node)
+            for value in (each for each in node.inputs if types.TENSOR in each.type.walk()):
+                places = [place.value for place, _ in trace(Place(value))]
+                if any(each.node.kind in _SOURCES for each in places):
+                    return True
+                pending += [each.node for each in places]
+    return False
 
 
 @dataclass(frozen=True)

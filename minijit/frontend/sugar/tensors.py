@@ -7,13 +7,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
-from minijit.diagnostics import Span
-from minijit.frontend.emit import indexing, meanings, writes
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.emit import indexing, meanings, tensor_data
 from minijit.frontend.emit.meanings import Meaning
-from minijit.frontend.sugar import namespaces, tensor_classes, to_list
+from minijit.frontend.sugar import modes, namespaces, tensor_classes, to_list
 from minijit.frontend.sugar.base import Callback, Indexed, Iteration, SugaredValue
 from minijit.frontend.sugar.first_class import Constant, GraphValue, OperatorMethod
 from minijit.ir import Value
+from minijit.ir.primitives import kinds
 from minijit.registry import REGISTRY
 
 if TYPE_CHECKING:
@@ -28,7 +29,10 @@ CASTS = {
     **{name: name for name in ("bool", "short", "int", "long")},
     **{"byte": "uint8", "char": "int8"},
 }
-_RENAMED = {"nelement": "numel", "ndimension": "dim", "numpy": "detach"}
+_RENAMED = {"nelement": "numel", "ndimension": "dim"}
+_ALIKE_IN_NUMPY = kinds(
+    "aten", "size dim len item append _set_item as_tensor tensor _to_copy str format"
+) | {"prim::Print", "py::tolist"}
 AS_FUNCTIONS = ("norm", "unique", "nonzero", "lu")  # no one operator will do
 
 
@@ -65,10 +69,10 @@ class TensorValue(GraphValue):
             self.set_item(build, index, value, at)
             return build.literal(None)
 
-        if name in _PROPERTIES:
-            return build.wrap(build.op(_PROPERTIES[name], self.value))
-        if name != "abs" and _takes_tensor(f"prim::{name}"):
-            return build.wrap(build.op(f"prim::{name}", self.value))
+        if name in _PROPERTIES or (name != "abs" and _takes_tensor(f"prim::{name}")):
+            result = build.op(_PROPERTIES.get(name, f"prim::{name}"), self.value)
+            modes.check_reading(build, result)
+            return build.wrap(result)
         if name in CASTS:
             return Callback(name, cast)
         if name in AS_FUNCTIONS:
@@ -81,6 +85,7 @@ class TensorValue(GraphValue):
             "view": functools.partial(self._view, build),
             "type": functools.partial(self._type, build),
             "new": new,
+            "numpy": functools.partial(self._numpy, build),
             "__getitem__": lambda index, /: self.item(build, index, at),
             "__setitem__": set_item,
             "__len__": lambda: build.wrap(self.length(build, at)),
@@ -95,11 +100,24 @@ class TensorValue(GraphValue):
     def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         if name == "data":
             new = build.convert(value.as_value(build, at), types.TENSOR, "a tensor's `data`")
-            writes.set_data(build, self.value, new)
+            tensor_data.set_data(build, self.value, new)
         elif name == "requires_grad":
             build.call_operator(["aten::requires_grad_"], [self, value], {})
         else:
             super().set_attr(build, name, value, at)
+
+    def _numpy(self, e: Emitter, *, force: SugaredValue | None = None) -> SugaredValue:
+        """A script would go on computing with the array as PyTorch does, and not as numpy does."""
+        array = e.op("aten::detach", self.value)
+
+        def check_uses() -> None:
+            for user in array.users:
+                if user.operator is not None and user.kind not in _ALIKE_IN_NUMPY:
+                    message = "a script cannot compute with what `numpy()` gives"
+                    raise CompileError(message, user.span, help="compute with the tensor first")
+
+        e.unsettled.append(check_uses)
+        return e.wrap(array)
 
     def _view(self, e: Emitter, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
         """A dtype is an int in a graph, so no schema can tell it from a size."""

@@ -125,7 +125,9 @@ def shape_of_a_new_tensor_is_changed(x: Tensor, turns: int):
 def requires_grad_is_as_it_was_set(x: Tensor):
     made, later = torch.zeros(2, requires_grad=True), x + 1
     later.requires_grad = True
-    return [each.requires_grad for each in (x, made, later, made.detach(), later.data)]
+    with torch.no_grad():
+        inside = (made * 2).requires_grad, torch.is_grad_enabled()
+    return [t.requires_grad for t in (x, x + 1, made, later, made.detach(), later.data)], inside
 
 
 @case(MATRIX, False)

@@ -96,7 +96,9 @@ def total_is_used_as_a_tensor(parts: list[Tensor]) -> Tensor:
     total = 0
     for part in parts:
         total += part
-    return torch.stack([total, total.sum() + total[0] + torch.relu(total)]) * len(total)
+    rows = [total]
+    rows.append(total.sum() + total[0] + torch.relu(total))
+    return torch.stack(rows) * len(total)
 
 
 @case(HALVES)

@@ -1,0 +1,89 @@
+"""Setting a tensor's `data`."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import CompileError
+from minijit.frontend.emit import conditions, flow, sharing, writes
+from minijit.frontend.emit.origins import Place, origins
+from minijit.frontend.sugar.first_class import Variable
+from minijit.ir import Block, Value
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+def set_data(e: Emitter, tensor: Value, new: Value) -> None:
+    """`tensor.data = new`, after which the two share their memory and the old one is let go.
+
+    For a tensor that others hold, the elements are copied into the old memory instead. That gives
+    the same once no view of the old memory is left, and the names of the new one are moved.
+    """
+    writes.check_writable(e, tensor)
+    if not sharing.is_shared(e, tensor):
+        sharing.rebind(e, tensor, e.op("aten::alias", new))
+        return
+    for key in ("aten::size", "prim::dtype"):
+        is_same = e.op("aten::eq", e.op(key, tensor), e.op(key, new))
+        message = "setting `data` cannot change the shape or dtype of a tensor that others hold"
+        e.require(is_same, message, "builtins.RuntimeError")
+    if not sharing.has_own_memory(e, new):
+        message = "`data` can be set only to a tensor whose memory nothing else has: clone it"
+        e.require(e.op("aten::is_set_to", tensor, new), message, "builtins.RuntimeError")
+        return
+    _check_other_attributes(e, tensor)
+    for view in _views(e, tensor):
+        sharing.rebind(e, view, e.op("aten::clone", view))
+    sharing.rebind(e, new, e.op("aten::alias", e.op("aten::copy_", tensor, new)))
+
+
+def _check_other_attributes(e: Emitter, tensor: Value) -> None:
+    """An earlier call may have kept the old memory, as `self.backup = self.weight.data` does."""
+    read = tensor.made_by("prim::GetAttr")
+    if read is None or not isinstance(owner := read.inputs[0].type, types.ClassType):
+        return
+    for name, type in owner.attributes.items():
+        if name != read.attributes["name"] and types.without_none(type) == types.TENSOR:
+            other = e.node("prim::GetAttr", read.inputs, [type], name=name).output
+            is_set = conditions.is_none(e, e.wrap(other), True, e.span)
+            check = functools.partial(_require_apart, e, tensor, other, name)
+            flow.branch(e, is_set, check, lambda: None)
+
+
+def _require_apart(e: Emitter, tensor: Value, held: Value, name: str) -> None:
+    other = e.narrow(held)
+    is_view = conditions.both(
+        e,
+        "and",
+        e.op("aten::is_set_to", tensor, other),
+        lambda: e.op("aten::__isnot__", tensor, other),
+    )
+    message = f"setting `data` would change `{name}`, which has the old memory: keep a `clone()`"
+    e.require(conditions.negate(e, is_view), message, "builtins.RuntimeError")
+
+
+def _views(e: Emitter, tensor: Value) -> set[Value]:
+    """The variable, if there is one, that views the tensor's memory and has to keep it as it is."""
+    roots = sharing.roots(tensor)
+
+    def is_view(value: Value) -> bool:
+        is_derived = any(sharing.is_derived(each.value.node) for each in origins(Place(value)))
+        return is_derived and not roots.isdisjoint(sharing.roots(value))
+
+    held = {sharing.identity(value) for value, _ in sharing.held_tensors(e) if is_view(value)}
+    # The body of each function that is being inlined is a block of its own until it is done.
+    variables = [each for each in e.state.variables.values() if isinstance(each, Variable)]
+    blocks = {_top(node.block) for node in (e.before, *(each.value.node for each in variables))}
+    made = (value for block in blocks for node in block.walk() for value in node.outputs)
+    tensors = (value for value in made if isinstance(value.type, types.TensorType))
+    if len(held) > 1 or any(is_view(each) and sharing.is_stored(each) for each in tensors):
+        message = "setting `data` here would change other views of the tensor's old memory"
+        raise CompileError(message, e.span, help="keep a `clone()` of it instead")
+    return held
+
+
+def _top(block: Block) -> Block:
+    return _top(block.owner.block) if block.owner else block
