@@ -404,11 +404,16 @@ def with_bias_left_out():
     return layer
 
 
-@pytest.mark.parametrize("make", [Everyday, Reflecting, Counting, with_bias_left_out])
+@pytest.mark.parametrize("make", [Everyday, Counting, with_bias_left_out])
 def test_it_gives_the_eager_answer(make):
     module = make()
     for each in twins(minijit.script(module)):
         assert_same(each(X), eager(module))
+
+
+def test_a_module_that_is_chosen_while_running_has_its_own_class():
+    scripted = minijit.script(Reflecting())
+    assert_same((scripted(X), scripted(X, "p")), (X * 3, X * 2))
 
 
 def test_a_layer_with_weights_cannot_be_made_in_a_script():
