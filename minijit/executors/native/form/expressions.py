@@ -187,6 +187,8 @@ def new_axis(extent: Expr, beside: Iterable[Expr] = ()) -> Expr:
     """
     if extent is ONE:
         return ZERO
+    if (extent.value or 0) < 0:  # a check refuses it, but two such would multiply to a real size
+        extent = ZERO
     taken = {axis for each in beside for axis in each.free}
     axes = (make("axis", INT64, (extent,), number) for number in itertools.count())
     return next(axis for axis in axes if axis not in taken)
