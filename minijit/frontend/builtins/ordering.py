@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.builtins import basics, iterators
-from minijit.frontend.emit import arithmetic, conditions, displays, flow, loops, operator_calls
+from minijit.frontend.emit import (
+    arithmetic,
+    conditions,
+    displays,
+    flow,
+    loops,
+    operator_calls,
+    telling,
+)
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Group, Spread, SugaredValue
 from minijit.ir import Value
@@ -129,4 +137,11 @@ def _with_keys(e: Emitter, iterator: SugaredValue, key: SugaredValue) -> tuple[S
 
 
 def _of_two(e: Emitter, name: str, a: Value, b: Value) -> Value:
-    return arithmetic.folded(e, e.op(f"prim::{name}", a, b))
+    """Of an int and a float it is a float, as in TorchScript, unless that would show."""
+    key, is_mixed = (e.span, "may give its int"), {a.type, b.type} == {types.INT, types.FLOAT}
+    if is_mixed and key in e.learnt:
+        return e.op(f"prim::{name}", e.cast(a, types.NUMBER), e.cast(b, types.NUMBER))
+    result = arithmetic.folded(e, e.op(f"prim::{name}", a, b))
+    if is_mixed and not e.scope.definition.is_lenient:
+        telling.learn_if_told(e, result, key)
+    return result

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ from minijit.frontend.emit import (
     flow,
     indexing,
     loops,
+    telling,
 )
 from minijit.frontend.names import hints, imports
 from minijit.frontend.parsing import syntax
@@ -94,7 +96,8 @@ def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
     if not e.inlining:
         result = e.wrap(result.as_value(e, e.place(node) if node else e.span))
     if declared is not None and not isinstance(result, iterators.Lazy):
-        result = e.wrap(e.convert(result.as_value(e, e.span), declared, "the result"))
+        convert = functools.partial(telling.declared_as, e) if e.inlining else e.convert
+        result = e.wrap(convert(result.as_value(e, e.span), declared, "the result"))
     e.bind(key, result)
 
 
@@ -108,8 +111,12 @@ def _assignment(e: Emitter, node: syntax.Assign) -> None:
     result = e.expression(node.value, declared or _expected(e, target))
     is_picked = isinstance(declared, types.ClassType) and isinstance(result, choices.Choice)
     if declared is not None and not is_picked:
-        value = e.convert(result.as_value(e, e.span), declared, "this value")
-        result = e.wrap(e.cast(value, declared))
+        is_local = isinstance(target, syntax.Name)
+        convert = functools.partial(telling.declared_as, e) if is_local else e.convert
+        value = convert(result.as_value(e, e.span), declared, "this value")
+        result = e.wrap(
+            e.cast(value, declared) if types.is_subtype(value.type, declared) else value
+        )
     if isinstance(result, views.View) and _is_set_again(e, node):  # so paths may meet
         result = views.stored(e, result)
     for each in node.targets:

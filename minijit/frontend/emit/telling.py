@@ -6,18 +6,53 @@ converted, which keeps the graph's types simple. Where it could be told, the val
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from typing import TYPE_CHECKING
 
 from minijit import types
+from minijit.frontend.emit.origins import Place, origins
 from minijit.frontend.parsing import syntax
-from minijit.ir import Node, Value
+from minijit.ir import Function, Node, Value
 from minijit.ir.primitives import kinds
+from minijit.matching.conversions import WAS_AN_INT
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
 
 _KEEPING_AN_INT = kinds("aten", "add sub mul neg floordiv remainder") | kinds("prim", "abs min max")
 _CALLS = ("prim::CallFunction", "prim::CallMethod")
 _TAKING_A_BOOL = ("prim::If", "prim::Loop", "aten::__not__", "prim::SetAttr", *_CALLS)
 _COMPARING = kinds("aten", "eq ne") | kinds("py", "compare_eq compare_ne compare_le compare_ge")
 _SHOWING = ("print", "str", "repr", "format", "isinstance", "type")
+
+
+def declared_as(e: Emitter, value: Value, declared: Type, what: str) -> Value:
+    """The value as an annotation has it. An int is left one, if a float would show."""
+    key = e.span, "keeps its int"
+    is_widened = value.type in (types.INT, types.NUMBER) and declared is types.FLOAT
+    if not is_widened or e.scope.definition.is_lenient:
+        return e.convert(value, declared, what)
+    if key in e.learnt:
+        return value
+    widened = e.convert(value, declared, what)
+    learn_if_told(e, widened, key)
+    return widened
+
+
+def learn_if_told(e: Emitter, widened: Value, key: Hashable) -> None:
+    def check() -> None:
+        if tells_an_int(widened, has_declared_result=True):
+            e.learn(key, True)
+
+    e.unsettled.append(check)
+
+
+def widens_its_result(function: Function) -> bool:
+    if not function.is_compiled or function.graph.outputs[0].type is not types.FLOAT:
+        return False
+    made = origins(Place(function.graph.outputs[0]))
+    return any(WAS_AN_INT in each.value.node.attributes for each in made)
 
 
 def tells_an_int(number: Value, has_declared_result: bool) -> bool:
@@ -28,7 +63,8 @@ def tells_an_int(number: Value, has_declared_result: bool) -> bool:
         return node.kind in _KEEPING_AN_INT and are_whole
 
     for user in _final_users(number, keeps_it):
-        gives = {types.erase(each.type) for each in user.outputs}
+        is_write = user.operator is not None and user.operator.schema.writes  # keeps the dtype
+        gives = {types.erase(each.type) for each in user.outputs if not is_write}
         if user.kind in (*_CALLS, "prim::Print", "py::print", "prim::ListConstruct"):
             return True
         if gives & {types.TENSOR, types.STR} or (_returns(user) and not has_declared_result):

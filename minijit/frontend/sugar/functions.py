@@ -5,39 +5,30 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-import itertools
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
-from minijit.frontend.emit import conditions, displays, emitter, inlining, telling, untyped
-from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import first_class
+from minijit.frontend.emit import (
+    conditions,
+    displays,
+    emitter,
+    inlining,
+    specialising,
+    telling,
+    untyped,
+)
 from minijit.frontend.sugar.base import Args, Group, Kwargs, Spread, SugaredValue
 from minijit.ir import Function, Node, Value
 from minijit.ir.function import callee
 from minijit.matching import emit_arguments
-from minijit.schemas import Argument, Schema
-from minijit.types import Type
+from minijit.schemas import Schema
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
-
-_LAZY = (
-    "filter",
-    "map",
-    "zip",
-    "enumerate",
-    "reversed",
-    "iter",
-    "chain",
-    "keys",
-    "values",
-    "items",
-)
 
 
 class NeedsCallerError(CompileError):
@@ -154,7 +145,6 @@ class SourceFunction(SugaredValue):
     read: Callable[[], definitions.Definition]
     directive: str = ""
     python: Callable[..., Any] | None = None
-    _by_types: dict[Hashable, Function] = field(default_factory=dict, init=False)
 
     @functools.cached_property
     def definition(self) -> definitions.Definition:
@@ -183,106 +173,43 @@ class SourceFunction(SugaredValue):
         if self.directive in ("ignore", "unused", "inline"):
             return False
         try:
-            if self.definition.is_generic or not all(
-                map(_can_be_passed, (*args, *kwargs.values()))
-            ):
+            are_values = all(map(_can_be_passed, (*args, *kwargs.values())))
+            if self.definition.is_generic or not are_values:
                 return False
-            return not self._needs_the_call(
-                [SugaredValue()] * is_method + [*args], kwargs, is_method
-            )
+            if is_method:
+                return not self._specialiser.is_needed([SugaredValue(), *args], kwargs, None)
+            return not self._specialiser.is_needed(args, kwargs, self.function)
         except CompileError as error:
             error.add_frame(at)
             raise
 
     @functools.cached_property
-    def _arguments(self) -> tuple[Argument, ...]:
-        """Empty if the signature has an error: compiling it will say so, or inlining avoid it."""
-        try:
-            return self.definition.arguments(self.definition.scratch())
-        except CompileError:
-            return ()
+    def _specialiser(self) -> specialising.Specialiser:
+        return specialising.Specialiser(self.definition)
 
-    def _other_types(self, args: Args, kwargs: Kwargs) -> dict[int, Type]:
-        """The types that a call gives where the parameters have others, by their position."""
-        own = self._arguments
-        names = itertools.takewhile(lambda each: not (each.collects or each.keyword_only), own)
-        given = {**{each.name: value for each, value in zip(names, args)}, **kwargs}
-        return {
-            position: types.erase(value.value.type)
-            for position, each in enumerate(self._arguments)
-            if isinstance(value := given.get(each.name), first_class.GraphValue)
-            if not types.is_subtype(value.value.type, each.type)
-        }
-
-    def _needs_the_call(self, args: Args, kwargs: Kwargs, is_method: bool) -> bool:
-        """Whether a graph of its own would refuse these arguments, or give another answer."""
-        definition = self.definition
-        node, is_special = definition.syntax, definition.syntax.name.startswith("__")
+    def _call_specialised(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        own = self._specialiser
+        are_values = all(each.is_first_class for each in (*args, *kwargs.values()))
         if (
-            definition.is_lenient
-            or definition.schema
-            or is_special
-            or _may_be_overridden(definition)
+            are_values
+            and self.stands_alone()
+            and (own.calls_itself or own.definition.syntax in e.inlining)
         ):
-            return False
-        if self._gives_an_iterator:
-            return True
-        others = self._other_types(args, kwargs)
-        if any(node.parameters[position].annotation is None for position in others):
-            return True
-        return not self._calls_itself and any(
-            self._tells(*each, is_method) for each in others.items()
-        )
-
-    def _tells(self, position: int, given: Type, is_method: bool) -> bool:
-        node, declared = self.definition.syntax, self._arguments[position].type
-        if not inlining.may_keep(node, node.parameters[position].name, given, declared):
-            return False
-        if telling.shows_its_type(node, node.parameters[position].name):
-            return True
-        if is_method:  # its graph is its class's to compile
-            return True
-        self.function.compile()
-        return self.function.is_compiled and telling.tells_an_int(
-            self.function.graph.inputs[position], node.returns is not None
-        )
-
-    @functools.cached_property
-    def _gives_an_iterator(self) -> bool:
-        """Whether its one result is got item by item, or is a view of a dict."""
-        nodes = syntax.walk(self.definition.syntax.body, in_functions=False)
-        match [each.value for each in nodes if isinstance(each, syntax.Jump) and each.value]:
-            case [syntax.Comprehension(kind="generator")]:
-                return True
-            case [syntax.Call(callee=syntax.Name() | syntax.Attribute() as called)]:
-                return called.name in _LAZY and not self._calls_itself
-        return False
-
-    @functools.cached_property
-    def _calls_itself(self) -> bool:
-        node = self.definition.syntax
-        called = (each.callee for each in syntax.walk(node) if isinstance(each, syntax.Call))
-        return any(isinstance(each, syntax.Name) and each.name == node.name for each in called)
-
-    def _for_types(self, others: dict[int, Type]) -> Function:
-        """A graph whose unannotated parameters have a call's types. Recursion needs one."""
-        key = tuple(others.items())
-        if key not in self._by_types:
-            given = {self._arguments[position].name: type for position, type in key}
-            outside = definitions.Outside(emitter.Scope(self.definition), {}, {}, given)
-            definition = replace(self.definition, outside=outside)
-            self._by_types[key] = Function(self.qualified_name, definition.compile)
-        return self._by_types[key]
+            function = own.function_for(self.qualified_name, args, kwargs)
+            return CompiledFunction(function).call(e, args, kwargs, at)
+        return self.call_in_place(e, args, kwargs, at)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        if not self.is_called(args, kwargs, at, is_method=False):
-            are_values = all(each.is_first_class for each in (*args, *kwargs.values()))
-            if are_values and self.stands_alone() and self._calls_itself:
-                function = self._for_types(self._other_types(args, kwargs))
-                return CompiledFunction(function).call(build, args, kwargs, at)
+        if self.directive in ("ignore", "unused", "inline"):
             return self.call_in_place(build, args, kwargs, at)
+        key = at, "gives an int that shows"
+        if not self.is_called(args, kwargs, at, is_method=False) or key in build.learnt:
+            return self._call_specialised(build, args, kwargs, at)
         try:
-            return CompiledFunction(self.function).call(build, args, kwargs, at)
+            result = CompiledFunction(self.function).call(build, args, kwargs, at)
+            if telling.widens_its_result(self.function) and self._specialiser.is_possible:
+                telling.learn_if_told(build, result.as_value(build, at), key)
+            return result
         except NeedsCallerError:
             self.directive = "inline"
             return self.call_in_place(build, args, kwargs, at)
@@ -313,13 +240,6 @@ class SourceFunction(SugaredValue):
         attributes = {"name": self.name, "_function": self.python, "_keywords": tuple(kwargs)}
         conditions.forget_attributes(e, None)
         return e.wrap(e.node("prim::PythonOp", inputs, [result], None, **attributes).output)
-
-
-def _may_be_overridden(definition: definitions.Definition) -> bool:
-    if definition.home is None:
-        return False
-    owner = definition.home.type
-    return bool(owner.subclasses or (owner.python_class and owner.python_class.__subclasses__()))
 
 
 def _can_be_passed(argument: SugaredValue) -> bool:

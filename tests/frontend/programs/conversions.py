@@ -94,3 +94,65 @@ def variable_is_set_in_a_with_that_swallows(n: int):
     with Swallowing():
         quotient = 10 // n
     return quotient
+
+
+def one_or_half(n: int) -> float:
+    return 1 if n else 0.5
+
+
+def one() -> float:
+    return 1
+
+
+@case(3)
+def declared_floats_keep_an_int_that_shows(n: int):
+    count: float = n
+    return f"{count} {one()} {one_or_half(n)} {max(n, 0.5)} {min(n, 0.5)}"
+
+
+def ping(x: float, turns: int) -> str:
+    return pong(1, turns - 1) if turns else str(x)
+
+
+def pong(x: float, turns: int) -> str:
+    return ping(2.5, turns) if x else str(x)
+
+
+def is_even(n):
+    return True if n == 0 else is_odd(n - 1)
+
+
+def is_odd(n):
+    return False if n == 0 else is_even(n - 1)
+
+
+@case(3)
+def specialised_functions_call_each_other(n: int):
+    return ping(1, n), is_even(n)
+
+
+def make_error():
+    class LocalError(Exception):
+        pass
+
+    return LocalError
+
+
+FirstError, SecondError = make_error(), make_error()
+
+
+@case()
+def exception_classes_of_one_name_differ():
+    try:
+        raise FirstError("first")
+    except SecondError:
+        return "second"
+    except FirstError as error:
+        return type(error).__name__
+
+
+@case(0.0, -1.0)
+@case(1.5, 0.0)
+@case(2.0, -1.0)
+def some_float_arithmetic_raises(a: float, b: float):
+    return a**b, divmod(a, b)

@@ -18,9 +18,15 @@ _MENTIONED: weakref.WeakValueDictionary[str, type[Exception]] = weakref.WeakValu
 
 def exception_name(kind: type[Exception]) -> str:
     """The name under which graphs raise and catch a class."""
-    name = f"{kind.__module__}.{kind.__qualname__}"
-    _MENTIONED[name] = kind
+    name, count = _qualified(kind), 1
+    while _MENTIONED.setdefault(name, kind) is not kind:  # a function may define many of one name
+        count += 1
+        name = f"{kind.__module__}._{count}.{kind.__qualname__}"
     return name
+
+
+def _qualified(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
 
 
 def _exception_class(name: str) -> type[Exception]:
@@ -48,8 +54,11 @@ def reraise(error: ExecutionError) -> NoReturn:
 @op("py::exception_matches(Exception error, str[] classes) -> bool")
 def exception_matches(error: ExecutionError, classes: list[str]) -> bool:
     """Whether an exception is of one of the named classes."""
-    names = {f"{kind.__module__}.{kind.__qualname__}" for kind in error.kind.__mro__}
-    return error.kind_name in classes or not names.isdisjoint(classes)
+    bases = error.kind.__mro__
+    return error.kind_name in classes or any(
+        _MENTIONED[name] in bases if name in _MENTIONED else name in map(_qualified, bases)
+        for name in classes
+    )
 
 
 @op("py::class_name(Exception error) -> str")
