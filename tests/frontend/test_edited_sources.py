@@ -120,3 +120,25 @@ def test_a_class_is_neither_changed_nor_kept_alive():
 
 def test_the_mark_that_classes_were_pickled_with_still_loads():
     assert pickle.loads(b"cminijit.frontend.names.python_classes\n_Kept\n)R.") is not None
+
+
+LAZY = """
+@dataclass
+class Node:
+    value: int
+    next: Optional[Node] = None
+    unused: typing.ClassVar[Undefined] = 0
+class Pair(NamedTuple):
+    node: Node
+def f(n: int) -> int:
+    return Pair(Node(n, Node(2))).node.value
+def g(n: Undefined): return n
+"""
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
+def test_annotations_that_python_evaluates_late(tmp_path, monkeypatch):
+    module = imported(tmp_path, monkeypatch, LAZY)
+    assert minijit.script(module.f)(1) == 1
+    with pytest.raises(minijit.CompileError, match="the type `Undefined` is not defined"):
+        minijit.script(module.g)

@@ -8,7 +8,6 @@ import dis
 import enum
 import functools
 import inspect
-import operator
 import re
 import sys
 import typing
@@ -17,11 +16,17 @@ from types import GetSetDescriptorType, MemberDescriptorType
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
-from minijit.builtin_types import INERT_NAMES
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
 from minijit.frontend.classes import dataclass_methods, orderings, script_class
-from minijit.frontend.names import class_checks, constants, python, python_objects, pytorch
+from minijit.frontend.names import (
+    class_checks,
+    constants,
+    known_classes,
+    python,
+    python_objects,
+    pytorch,
+)
 from minijit.frontend.names.live_annotations import annotations_of
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import class_values, functions, tuples
@@ -35,62 +40,11 @@ if TYPE_CHECKING:
 
 _IMMUTABLE = 1 << 8  # among the flags of a class that is written in C
 _EMPTY_BASES = (object, abc.ABC, typing.Generic)
+_enums: weakref.WeakValueDictionary[int, types.EnumType] = weakref.WeakValueDictionary()
 
 
 class _Kept:
     """Stored pickles name it: a class that was pickled by value may have one as an attribute."""
-
-
-@dataclasses.dataclass
-class _Declared:
-    """What a class has become, and what it held then. The script type keeps this alive."""
-
-    cls: type
-    made: Any
-    members: list[Any]
-    resolver: python.PythonResolver | None = None  # has seen the classes that it uses
-
-
-# So that every function agrees on a class's type, for as long as any uses it.
-_declared: weakref.WeakValueDictionary[int, _Declared] = weakref.WeakValueDictionary()
-_enums: weakref.WeakValueDictionary[int, types.EnumType] = weakref.WeakValueDictionary()
-
-
-def _members(cls: type) -> list[Any]:
-    """All that patching the class, or one of its bases, could replace."""
-    found: list[Any] = [*cls.__mro__]
-    for each in cls.__mro__[:-1]:
-        for name, member in vars(each).items():
-            if name in ("__init__", "__new__") or name not in INERT_NAMES:
-                function = getattr(member, "__func__", member)
-                parts = ("__code__", "__defaults__", "__kwdefaults__")
-                found += [name, member]
-                found += [getattr(function, p) for p in parts if inspect.isfunction(function)]
-    return found
-
-
-def _is_current(declared: _Declared, checked: set[int]) -> bool:
-    """Whether neither the class nor one that it uses has been patched since it was declared."""
-    if id(declared) in checked:
-        return True
-    checked.add(id(declared))
-    now = _members(declared.cls)
-    if len(now) != len(declared.members) or not all(map(operator.is_, now, declared.members)):
-        return False
-    seen = [*declared.resolver.seen.values()] if declared.resolver else []
-    used = (each.type.define for _, each in seen if isinstance(each, class_values.ClassValue))
-    kept = (each.outline.kept for each in used if isinstance(each, script_class.ScriptClass))
-    return all(_is_current(each, checked) for each in kept if each)
-
-
-def _kept(cls: type) -> Any:
-    declared = _declared.get(id(cls))
-    return declared.made if declared and _is_current(declared, set()) else None
-
-
-def _keep(cls: type, made: Any, resolver: python.PythonResolver | None = None) -> _Declared:
-    declared = _declared[id(cls)] = _Declared(cls, made, _members(cls), resolver)
-    return declared
 
 
 def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
@@ -115,7 +69,7 @@ def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
 
 def _interface(cls: type) -> SugaredValue:
     """A class marked `torch.jit.interface`: any class that has its methods will do for it."""
-    if kept := _kept(cls):
+    if kept := known_classes.kept(cls):
         return class_values.ClassValue(kept)
     resolver = _resolver(cls)
     stubs = {
@@ -137,7 +91,7 @@ def _interface(cls: type) -> SugaredValue:
         pytorch.is_module_class(cls),
         [*stubs],
     )
-    define.kept = _keep(cls, made)  # type: ignore[attr-defined]
+    define.kept = known_classes.keep(cls, made)  # type: ignore[attr-defined]
     return class_values.ClassValue(made)
 
 
@@ -166,9 +120,9 @@ def named_tuple(cls: Any, at: Span) -> tuples.NamedTupleClass:
     home = next(each for each in cls.__mro__ if "_fields" in vars(each))
     written, resolver = annotations_of(home), _resolver(home)
     with COMPILING:
-        if _kept(cls):
+        if known_classes.kept(cls):
             raise CompileError(f"`{cls.__name__}` cannot hold itself", at, help="make it a class")
-        being_read = _keep(cls, True)
+        being_read = known_classes.keep(cls, True)
         try:
             elements = tuple(
                 python.annotation_type(written[name], resolver, at)
@@ -193,7 +147,7 @@ def _default(value: Any, at: Span) -> Any:
 
 def declare_class(cls: type, at: Span) -> script_class.ScriptClass:
     with COMPILING:
-        made: script_class.ScriptClass | None = _kept(cls)
+        made: script_class.ScriptClass | None = known_classes.kept(cls)
         if made is not None:
             return made
         bases = [each for each in cls.__bases__ if each not in _EMPTY_BASES]
@@ -203,12 +157,12 @@ def declare_class(cls: type, at: Span) -> script_class.ScriptClass:
             )
         class_checks.check_class(cls, at)
         base = declare_class(bases[0], at) if bases else None
-        made = _kept(cls)
+        made = known_classes.kept(cls)
         if isinstance(made, script_class.ScriptClass):  # its base mentions it
             return made
         made = script_class.ScriptClass(script_class.Outline(python.qualified_name(cls), base, cls))
         resolver = _resolver(cls)
-        made.outline.kept = _keep(cls, made, resolver)
+        made.outline.kept = known_classes.keep(cls, made, resolver)
         made.type.declare_subclass = lambda subclass: declare_class(subclass, at).type
         try:
             _fill_outline(made, cls, resolver, at)

@@ -43,6 +43,7 @@ _WITHOUT_EFFECT = {
     ("torch", "_TorchDynamoContext.__call__"): "fn",
 }
 _CONTEXTS = ("no_grad", "enable_grad", "inference_mode", "set_grad_enabled", "record_function")
+_LIBRARIES = ("typing_extensions", "numpy", "torch", "minijit")
 _CACHE = type(functools.cache(len))
 
 
@@ -56,7 +57,7 @@ def package_of(obj: Any) -> str:
 def is_library(obj: Any) -> bool:
     """Whether a function or class is Python's, numpy's, PyTorch's or minijit's."""
     package = package_of(obj)
-    return package in sys.stdlib_module_names or package in ("numpy", "torch", "minijit")
+    return package in sys.stdlib_module_names or package in _LIBRARIES
 
 
 def unwrapped(function: Any) -> Any:

@@ -42,7 +42,7 @@ def special_method(e: Emitter, owner: SugaredValue, name: str) -> SugaredValue |
         return Callback(name, functools.partial(_equals_ordered_dict, e, owner.value))
     if isinstance(type, types.TupleType | types.EnumType):
         cls = type.declared_class if isinstance(type, types.TupleType) else type.python_class
-        return cls and _of_python_class(e, owner, cls, name)
+        return _of_python_class(e, owner, cls, name) if cls else None
     if not _has_special(e, owner.value, name):
         return None
     method = Method(owner.value, (name,))
