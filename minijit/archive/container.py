@@ -92,6 +92,10 @@ class Reader:
             raise ArchiveError(f"the record `{name}` has {size:,} bytes; the limit is {limit:,}")
         return b"".join(self._chunks(name))
 
+    def start_of(self, name: str) -> bytes:
+        """The first bytes of a record: a megabyte, if it has so many."""
+        return next(self._chunks(name), b"") if self.size_of(name) else b""
+
     def read_into(self, name: str, target: Array) -> None:
         """Fill a flat array from the start of a record, with no second copy of the whole."""
         for chunk in self._chunks(name):

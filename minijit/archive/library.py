@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import re
+from collections import Counter
 from typing import Any
 
 from minijit import types
 from minijit.archive.container import damaged
 from minijit.archive.copying import for_pickle
 from minijit.archive.declarations import Declaration, DeclarationReader, Statement, statements
+from minijit.archive.meaning.reshaping import mentions_reshaping
 from minijit.archive.unpickler import QUANTISED
 from minijit.diagnostics import ArchiveError, Error
 from minijit.ir import Function
@@ -21,6 +24,7 @@ from minijit.locks import COMPILING
 from minijit.types import ClassType, Type
 from minijit.values import make_read_only
 
+_CONSTANT = re.compile(r"CONSTANTS\.c[0-9]+")
 _NAME_LISTS = {
     "__parameters__": "parameters",
     "__buffers__": "buffers",
@@ -30,6 +34,8 @@ _NAME_LISTS = {
 
 
 class Library:
+    has_pytorchs_meaning = False  # else Python's, as in a pickle that does not say
+
     def __init__(self, files: dict[str, bytes], version: int) -> None:
         self.files, self.version = files, version
         self.constants: tuple[Any, ...] = ()
@@ -48,6 +54,21 @@ class Library:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self.set_constants(self.constants)
+
+    def is_only_in(self, definition: Statement, constant: Any) -> bool:
+        """Whether no other definition names a constant."""
+        names = (f"CONSTANTS.c{n}" for n, each in enumerate(self.constants) if each is constant)
+        own = Counter(_CONSTANT.findall(definition.text))
+        return all(own[name] == self._mentions[name] for name in names)
+
+    @functools.cached_property
+    def _mentions(self) -> Counter[str]:
+        texts = (text.decode(errors="replace") for text in self.files.values())
+        return Counter(name for text in texts for name in _CONSTANT.findall(text))
+
+    @functools.cached_property
+    def reshapes_in_place(self) -> bool:
+        return mentions_reshaping(self.files.values())
 
     def has_module(self, name: str) -> bool:
         """Whether the name is that of a file, or of a folder of them."""

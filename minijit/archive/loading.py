@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 from collections.abc import Iterable
 from typing import IO
 
@@ -35,6 +36,7 @@ def _read(stream: IO[bytes], extra_names: Iterable[str]) -> tuple[Instance, dict
     if sum(map(reader.size_of, sources)) > limits.SOURCE_CHARACTERS:
         raise ArchiveError(f"its code is longer than {limits.SOURCE_CHARACTERS:,} characters")
     library = Library({name: reader.read(name) for name in sources}, reader.version)
+    library.has_pytorchs_meaning = not _is_from_an_early_minijit(reader)
     try:
         root = _read_values(reader, library)
     except CompileError as error:
@@ -47,8 +49,21 @@ def _read(stream: IO[bytes], extra_names: Iterable[str]) -> tuple[Instance, dict
     return root, {name: reader.read(f"extra/{name}") for name in present}
 
 
+def _is_from_an_early_minijit(reader: Reader) -> bool:
+    """Whether its code has no stand-ins, so that its operators mean what they do in Python.
+
+    PyTorch, and minijit since, put the root's class in the pickle's memo before they build it.
+    """
+    is_built_at_once = re.match(rb"\x80\x02c.*\n.*\n\)", reader.start_of("data.pkl"))
+    has_source_maps = any(name.endswith(".debug_pkl") for name in reader.names_under("code/"))
+    return bool(is_built_at_once) and not has_source_maps
+
+
 def _read_values(reader: Reader, library: Library) -> Instance:
-    pickles = [Unpickler(reader, name, library.require_type) for name in ("constants", "data")]
+    pickles = [
+        Unpickler(reader, name, library.require_type, library.has_pytorchs_meaning)
+        for name in ("constants", "data")
+    ]
     constants = pickles[0].load()
     if not isinstance(constants, tuple):
         raise damaged("`constants.pkl` does not hold a tuple")

@@ -12,14 +12,17 @@ from minijit.frontend.sugar.base import SugaredValue
 # A function with `**options` is compiled at each call, so it takes arguments of any type.
 _DIVISION = """
 def {name}(a, b, **options):
-    if isinstance(a, Tensor) and "rounding_mode" not in options:
-        if isinstance(b, Tensor):
-            is_whole = not (b.is_floating_point() or b.is_complex())
-        else:
-            is_whole = not isinstance(b, (float, complex))
-        if is_whole and not (a.is_floating_point() or a.is_complex()):
-            return ops.aten.{name}(a, b, rounding_mode="trunc", **options)
-    return ops.aten.{name}(a, b, **options)
+    if not isinstance(a, Tensor) or "rounding_mode" in options:
+        return ops.aten.{name}(a, b, **options)
+    if isinstance(b, Tensor):
+        is_exact = b.is_floating_point() or b.is_complex()
+    else:
+        is_exact = isinstance(b, (float, complex))
+    if "out" in options:
+        is_exact = is_exact or options["out"].is_floating_point()
+    if is_exact or a.is_floating_point() or a.is_complex():
+        return ops.aten.{true_name}(a, b, **options)
+    return ops.aten.{name}(a, b, rounding_mode="trunc", **options)
 """
 _FULL = """
 def full(size, fill, dtype=None, **options):
@@ -56,5 +59,6 @@ def _unit(name: str) -> Resolver:
 
     version, text = _OLD[name]
     unit = Unit()
-    unit.define(PythonSource(f"<{name} up to version {version}>", text.format(name=name)))
+    text = text.format(name=name, true_name=name.replace("div", "true_divide"))
+    unit.define(PythonSource(f"<{name} up to version {version}>", text))
     return unit

@@ -56,6 +56,12 @@ class Pickler:
         self._storages.append(_narrowed(storage) if is_bfloat16 else storage)
         return b"".join([b"(", _plain("storage"), kind, *rest, b"tQ", self._remember(storage)])
 
+    def _class(self, type: Type) -> bytes:
+        """A class is remembered, as PyTorch does it. `loading` tells older archives by that."""
+        if id(type) in self._memo:
+            return self._recall(type)
+        return _global(self._spell(type)) + self._remember(type)
+
     def _remember(self, value: Any) -> bytes:
         self._memo[id(value)] = len(self._memo), value
         return b"r" + struct.pack("<I", len(self._memo) - 1)
@@ -107,7 +113,7 @@ class Pickler:
                         self._write(item, element, what)
                 add((b"e" if is_list else b"u") + _plain(self._spell(type)) + b"\x86R")
             case Instance():
-                add(_global(self._spell(value.type)) + b")\x81")
+                add(self._class(value.type) + b")\x81")
                 self._write_state(value)
                 add(b"b")
             case _:

@@ -1,7 +1,7 @@
-"""What PyTorch can load, of all that a minijit graph may hold.
+"""What PyTorch can run with Python's meaning, of all that a minijit graph may hold.
 
-Some of the rest can be said in other words. A stand-in is the body of a TorchScript function
-whose parameters `a`, `b`, `c`... are the node's inputs, and in which RESULT is the output's type.
+A type or an operator is saved as it is only if it is listed here, or is an operator on tensors.
+Some of the rest have a stand-in in `meaning`. Any other is refused.
 """
 
 from __future__ import annotations
@@ -11,80 +11,61 @@ from collections.abc import Callable
 
 from minijit import types
 from minijit.archive.dialect import quote
+from minijit.archive.meaning import containers, numbers, strings
+from minijit.archive.meaning.rules import (
+    DISAGREEMENTS,
+    PARAMETERS,
+    REAL_FUNCTIONS,
+    Rules,
+    filled,
+    is_for_an_error,
+)
 from minijit.diagnostics import Error
 from minijit.ir import Node
+from minijit.ir.primitives import kinds
+from minijit.operators.library.torchscript import PREFIX, is_plain_format
+from minijit.registry import Operator
 from minijit.types import BOOL, COMPLEX, FLOAT, INT, STR, TENSOR, Type
 
-_KEYS = (STR, INT, BOOL, FLOAT, COMPLEX, TENSOR)
-_SEARCHABLE = (INT, FLOAT, BOOL, STR, TENSOR)
-# The lists that PyTorch's overloads take, where minijit's take any.
-_ELEMENTS: dict[str, tuple[Type, ...]] = {
-    "aten::__contains__": (INT, FLOAT, STR),
-    "aten::all": (INT, FLOAT, BOOL),
-    **dict.fromkeys(("prim::min", "prim::max"), (INT, FLOAT, BOOL)),
-    **{f"aten::{name}": _SEARCHABLE for name in ("eq", "ne", "count", "index", "remove", "sorted")},
-}
+# What stand-ins call as `HELPER.name`: each one's signature and body.
+HELPERS = numbers.HELPERS | strings.HELPERS | containers.HELPERS
+_RULES = Rules([*DISAGREEMENTS, *numbers.RULES, *strings.RULES, *containers.RULES])
 
+_KEYS = (STR, INT, BOOL, FLOAT, COMPLEX, TENSOR, types.DEVICE)
+_TYPES = (
+    *(types.Primitive, types.TensorType, types.OpaqueType, types.FunctionType, types.EnumType),
+    *(types.ListType, types.DictType, types.TupleType, types.UnionType, types.FutureType),
+    types.ClassType,
+)
+# The operators on other values than tensors that mean the same to both, where no rule fits.
+_AGREED = kinds(
+    "aten",
+    f"""
+    add sub mul div pow neg fmod mathremainder copysign atan2 angle floor ceil round frexp modf
+    eq ne lt le gt ge __and__ __or__ __xor__ __not__ __is__ __isnot__ isnan isinf isfinite
+    {REAL_FUNCTIONS} Bool Int Float Complex bin hex oct __derive_index
+    str format percentFormat join
+    len list copy __getitem__ select __contains__ _set_item Delete append extend insert pop remove
+    clear reverse index count add_ sort sorted sum all any Size
+    dict keys values items get update setdefault
+    _unwrap_optional wait warn device Generator seed initial_seed manual_seed _assert_scalar
+    _infer_size broadcast_shapes can_cast promote_types result_type
+    is_scripting has_torch_function _get_tracing_state _get_cpu_capability is_vulkan_available
+    is_grad_enabled set_grad_enabled get_autocast_dtype is_autocast_enabled
+    is_autocast_cpu_enabled
+    """,
+) | kinds("prim", "Print RaiseException abs min max id index type rangelist")
 _REFUSED = {
     "prim::Try": "PyTorch has no `try`",
     "prim::PythonOp": "it calls Python, and an archive holds only script",
     "py::format": "PyTorch formats only with a plain `{}`",
 }
-
-_MESSAGES = ("prim::RaiseException", "aten::warn")
+_FORMATTING = ("aten::str", "aten::format", "aten::percentFormat")
 _READING = ("py::list", "py::len", "py::__getitem__")
-
-_SAME = "return a"
-_STAND_INS = {
-    "py::future": "def done():\n  return a\nreturn fork(done)",
-    **{f"aten::{name}": _SAME for name in ("_single", "_pair", "_triple", "_quadruple")},
-    "aten::list_with_default": (
-        "if len(b) <= len(a):\n"
-        '  ops.prim.RaiseException("the input has too few dimensions", "builtins.ValueError")\n'
-        "sizes = b[len(b) - len(a):]\n"
-        "for i, size in enumerate(a):\n  if size is not None:\n    sizes[i] = size\n"
-        "return sizes"
-    ),
-    "py::real": "return torch.Float(torch.real(torch.tensor(a, dtype=10)))",
-    "py::imag": "return torch.Float(torch.imag(torch.tensor(a, dtype=10)))",
-    "py::log2": "return torch.Float(torch.log2(torch.tensor(a, dtype=7)))",
-    "py::exp2": "return torch.pow(2.0, a)",
-    "py::hypot": "return float(torch.hypot(torch.tensor(a, dtype=7), torch.tensor(b, dtype=7)))",
-    "py::is_integer": "return torch.isfinite(a) and torch.fmod(a, 1.0) == 0.0",
-    "py::lcm": "return 0 if a == 0 or b == 0 else abs(a // torch.gcd(a, b) * b)",
-    "py::isclose": (
-        "if a == b:\n  return True\n"
-        "return torch.isfinite(a - b) and abs(a - b) <= max(c * max(abs(a), abs(b)), d)"
-    ),
-    "py::prod": "total = RESULT(1)\nfor x in a:\n  total = total * x\nreturn total",
-    "py::removeprefix": "return a[len(b):] if a.startswith(b) else a",
-    "py::removesuffix": "return a[:len(a) - len(b)] if a.endswith(b) else a",
-    "py::split": "return a.split(b, c)",
-    "py::position_of_extreme": (
-        "best, at = a[0], 0\n"
-        "for i, x in enumerate(a):\n  if (best < x if b else x < best):\n    best, at = x, i\n"
-        "return at"
-    ),
-}
-# These hold only for some types of input, each given by its class or as itself.
-_BY_INPUTS: dict[tuple[object, ...], str] = {
-    ("aten::div", INT, FLOAT): "return float(a) / b",
-    ("aten::div", FLOAT, INT): "return a / float(b)",
-    ("aten::rsplit", STR, STR, INT): "return a.rsplit(b, c)",
-    ("py::mul", STR, INT): 'return "".join([a] * b)',
-    ("py::mul", INT, STR): 'return "".join([b] * a)',
-    ("py::trunc", INT): _SAME,
-    ("py::trunc", FLOAT): "return int(a)",
-    ("py::get", types.DictType, object, object): "if b in a:\n  return a[b]\nreturn c",
-    ("py::pop", types.DictType, object, object): "if b in a:\n  return a.pop(b)\nreturn c",
-    ("py::__or__", types.DictType, object): "both = a.copy()\nboth.update(b)\nreturn both",
-    ("py::__ior__", types.DictType, object): "a.update(b)\nreturn a",
-    **{
-        (f"py::{name}", STR, types.ListType): (
-            f"for x in b:\n  if a.{name}(x):\n    return True\nreturn False"
-        )
-        for name in ("startswith", "endswith")
-    },
+_CONVERSION = re.compile(r"%[^a-zA-Z%]*.?")
+_CONVERSIONS = {
+    **dict.fromkeys(("%d", "%i"), (INT,)),
+    **dict.fromkeys(("%e", "%E", "%f"), (INT, FLOAT, types.NUMBER)),
 }
 
 
@@ -95,143 +76,111 @@ def obstacle(type: Type) -> str | None:
             return "PyTorch has only tuples whose length is known when compiling"
         case types.SetType():
             return "PyTorch has no sets"
-        case types.DictType() if types.erase(type.key) not in (*_KEYS, types.DEVICE):
+        case types.DictType() if types.erase(type.key) not in _KEYS:
             return f"PyTorch has no dicts whose keys are `{type.key.python}`"
         case types.ClassType() if type.base is not None:
             return (
                 f"`{type.python}` inherits from `{type.base.python}`, and PyTorch's classes cannot"
             )
-    return _REFUSED["prim::Try"] if type is types.EXCEPTION else None
+    if type is types.EXCEPTION:
+        return _REFUSED["prim::Try"]
+    return None if isinstance(type, _TYPES) else f"PyTorch has no `{type.python}`"
 
 
 def respelt(node: Node, inputs: list[str]) -> str | None:
     """The expression for a node that PyTorch knows in another form."""
+    if node.kind.startswith(PREFIX):
+        return f"torch.{node.kind.removeprefix(PREFIX)}({', '.join(inputs)})"
     if node.kind == "aten::percentFormat":
-        return f"torch.percentFormat({inputs[0]}, ({''.join(f'{each}, ' for each in inputs[1:])}))"
+        values = f"({''.join(f'{each}, ' for each in inputs[1:])})"
+        if _has_plain_conversions(node) and not _shows_an_object(node):
+            return f"torch.percentFormat({inputs[0]}, {values})"
+        if node.inputs[0].is_constant and is_for_an_error(node):
+            plain = _CONVERSION.sub(
+                lambda m: m[0] if m[0] == "%%" else "%s", node.inputs[0].constant
+            )
+            return f"torch.percentFormat({quote(plain)}, {values})"
     # PyTorch would fold the cast of a constant None even where a `raise` keeps it from running.
     if node.kind == "prim::unchecked_cast":
         wide, narrow = (types.erase(each.type) for each in (node.inputs[0], node.output))
-        if wide != narrow and types.without_none(wide) == narrow:
+        if wide != narrow and types.without_none(wide) == narrow and len(types.members(wide)) == 2:
             return f"torch._unwrap_optional({inputs[0]})"
-    if node.kind in ("py::format", "py::repr") and _is_for_an_error(node):
+    if node.kind in ("py::format", "py::repr") and is_for_an_error(node):
         is_repr = node.kind == "py::repr"
         plain = "{}" if is_repr else re.sub(r"\{[!:][^{}]*\}", "{}", node.inputs[0].constant or "")
-        if plain and not set("{}") & set(plain.replace("{}", "")):
+        if plain and is_plain_format(plain):
             return f"torch.format({', '.join([quote(plain), *inputs[not is_repr :]])})"
     # A tuple that is only read, as in `x.view((*sizes, -1))`, may as well be a list.
     made = node if node.kind == "py::tuple" else node.inputs[0].node if node.inputs else node
     is_tuple = node.kind in ("py::tuple", *_READING) and made.kind == "py::tuple"
-    if is_tuple and all(u.kind in _READING or _is_for_an_error(u) for u in made.output.users):
+    if is_tuple and all(u.kind in _READING or is_for_an_error(u) for u in made.output.users):
         return f"torch.{'list' if node is made else node.kind[4:]}({', '.join(inputs)})"
     return None
 
 
-def _is_for_an_error(node: Node) -> bool:
-    """Whether it only helps to word a message, in which a value may be shown a little otherwise."""
-    is_pure = node.operator is not None and not node.operator.schema.writes
-    is_text = is_pure and [each.type for each in node.outputs] == [STR]
-    return node.kind in _MESSAGES or (is_text and all(map(_is_for_an_error, node.output.users)))
+def _has_plain_conversions(node: Node) -> bool:
+    """Whether a `%` has only conversions that PyTorch knows, each with a value that it takes."""
+    template, *values = node.inputs
+    found = [each for each in _CONVERSION.findall(template.constant or "") if each != "%%"]
+    return template.is_constant and all(
+        each == "%s" or value.type in _CONVERSIONS.get(each, ())
+        for each, value in zip(found, values)
+    )
+
+
+def _shows_an_object(node: Node) -> bool:
+    """Whether its text comes from a `__str__` or `__repr__`, which PyTorch would not call."""
+    shown = (each for value in node.inputs for each in value.type.walk())
+    classes = (each for each in shown if isinstance(each, types.ClassType))
+    has_method = any(each.method("__str__") or each.method("__repr__") for each in classes)
+    return has_method and not is_for_an_error(node)
 
 
 def stand_in(node: Node, refusal: Callable[[str, Node], Error]) -> str | None:
     """None if PyTorch takes the node as it is. Raises a refusal if it takes it in no form."""
-    kind = node.kind
-    inputs = [types.erase(value.type) for value in node.inputs]
+    kind, operator = node.kind, node.operator
     if kind in _REFUSED:
         raise refusal(_REFUSED[kind], node)
-    if body := _STAND_INS.get(kind) or _by_inputs(kind, inputs) or _by_structure(kind, inputs):
+    if operator is None or not operator.is_builtin:
+        return None  # a user can register their own operator in PyTorch too
+    if kind in _FORMATTING:
+        return _formatting(node, refusal)
+    if _RULES.find(node):
+        return _RULES.body_for(node)
+    inputs = [types.erase(value.type) for value in node.inputs]
+    if body := containers.by_structure(kind, inputs):
         return body
-    operator = node.operator
-    if operator is not None and not operator.is_builtin:
-        return None  # the user's own, which they can register in PyTorch too
-    if kind.startswith("py::") or _is_beyond(kind, inputs):
+    is_listed = kind in _AGREED or (_is_on_tensors(operator) and not kind.startswith("py::"))
+    if not is_listed or _is_beyond(kind, inputs):
         listed = ", ".join(f"`{each.python}`" for each in inputs)
         name = kind.partition("::")[2].removeprefix("compare_").strip("_")
-        raise refusal(f"PyTorch has no `{name}` for {listed}", node)
+        has = "has another" if kind == "aten::hash" else "has no"
+        raise refusal(f"PyTorch {has} `{name}` for {listed}", node)
     return None
 
 
-def _by_inputs(kind: str, inputs: list[Type]) -> str | None:
-    for (name, *wanted), body in _BY_INPUTS.items():
-        if name == kind and len(wanted) == len(inputs) and all(map(_fits, inputs, wanted)):
-            return body
+def _formatting(node: Node, refusal: Callable[[str, Node], Error]) -> str | None:
+    if _shows_an_object(node):
+        raise refusal("PyTorch does not call `__str__` or `__repr__` to make text", node)
+    if node.kind == "aten::percentFormat":
+        raise refusal("PyTorch's `%` has only a constant format's plain %s, %d, %e and %f", node)
+    if node.kind == "aten::format" and not (node.inputs[0].is_constant or is_for_an_error(node)):
+        if len(node.inputs) > len(PARAMETERS):
+            raise refusal("a format of so many values must be a constant", node)
+        return filled(strings.FORMAT, node)
     return None
 
 
-def _fits(actual: Type, wanted: object) -> bool:
-    return isinstance(actual, wanted) if isinstance(wanted, type) else actual == wanted
+def _is_on_tensors(operator: Operator) -> bool:
+    every = (*operator.schema.arguments, *operator.schema.returns)
+    return any(isinstance(part, types.TensorType) for each in every for part in each.type.walk())
 
 
 def _is_beyond(kind: str, inputs: list[Type]) -> bool:
     match kind, inputs:
-        case _, [types.ListType(element), *_] if kind in _ELEMENTS:
-            return element not in _ELEMENTS[kind]
-        case "aten::sort", [types.ListType(element), _]:
-            parts = [each for each in element.walk() if not isinstance(each, types.TupleType)]
-            return not all(
-                each in _SEARCHABLE or isinstance(each, types.ClassType) for each in parts
-            )
         case "aten::div" | "aten::pow", [first, second] if COMPLEX in inputs:
-            return INT in inputs or (kind == "aten::div" and FLOAT in (first, second))
-        case "aten::rsplit", _:
-            return True
+            is_real = kind == "aten::div" and FLOAT in (first, second)
+            return TENSOR not in inputs and (INT in inputs or is_real)
         case "prim::id", [only]:
             return not isinstance(types.without_none(only), types.ClassType)
-    return False
-
-
-def _by_structure(kind: str, inputs: list[Type]) -> str | None:
-    """Comparing and searching containers, which PyTorch does for few types of item."""
-    match kind, inputs:
-        case "py::compare_eq" | "py::compare_ne" | "aten::eq" | "aten::ne", [first, second]:
-            is_needed = kind.startswith("py::") or _is_beyond(kind, inputs)
-            test = _equality("a", "b", first, second) if is_needed else None
-            return test and f"return {'not ' * kind.endswith('ne')}({test})"
-        case "py::contains" | "aten::__contains__", [types.ListType(element), item]:
-            is_needed = kind.startswith("py::") or _is_beyond(kind, inputs)
-            test = _equality("x", "b", element, item) if is_needed else None
-            return test and f"for x in a:\n  if {test}:\n    return True\nreturn False"
-        case "py::contains", [types.TupleType(elements), item]:
-            tests = [_equality(f"a[{n}]", "b", each, item) for n, each in enumerate(elements)]
-            return f"return {' or '.join(map(str, tests)) or False}" if all(tests) else None
-        case "py::truth", [types.ListType() | types.DictType() | types.Primitive(name="str")]:
-            return "return len(a) != 0"
-    return None
-
-
-def _equality(a: str, b: str, first: Type, second: Type) -> str | None:
-    """An expression for whether two values are equal, if PyTorch can tell."""
-    if all(set(types.members(each)) <= {INT, FLOAT, types.NUMBER} for each in (first, second)):
-        return f"{a} == {b}"
-    if first in types.NUMBERS and second in types.NUMBERS:
-        return f"{a} == {b}" if first == second else None
-    if types.NONE in (first, second):
-        return f"{a} is {b}"
-    if first != second and types.without_none(first) == types.without_none(second):
-        return _optional_equality(a, b, first, second)
-    match first, second:
-        case types.UnionType(), _ if first == second and types.NONE in first.members:
-            return _optional_equality(a, b, first, second)
-        case types.TupleType(), types.TupleType() if len(first.parts) == len(second.parts):
-            pairs = enumerate(zip(first.parts, second.parts))
-            tests = [_equality(f"{a}[{n}]", f"{b}[{n}]", *pair) for n, pair in pairs]
-            return (" and ".join(f"({each})" for each in tests) or "True") if all(tests) else None
-        case types.ListType(element), _ if first == second and element not in _SEARCHABLE:
-            i = f"i{len(a)}"
-            test = _equality(f"{a}[{i}]", f"{b}[{i}]", element, element)
-            return test and f"len({a}) == len({b}) and all([{test} for {i} in range(len({a}))])"
-    is_known = first in (STR, types.DEVICE) or isinstance(first, types.ListType | types.EnumType)
-    return f"{a} == {b}" if is_known and first == second else None
-
-
-def _optional_equality(a: str, b: str, first: Type, second: Type) -> str | None:
-    inner = types.without_none(first)
-    if isinstance(inner, types.UnionType):
-        return None
-    left, right = (
-        text if type == inner else f"torch._unwrap_optional({text})"
-        for text, type in ((a, first), (b, second))
-    )
-    test = _equality(left, right, inner, inner)
-    is_absent = [f"torch.__is__({text}, None)" for text in (a, b)]
-    return test and f"({' and '.join(is_absent)} if {' or '.join(is_absent)} else {test})"
+    return containers.is_beyond(kind, inputs)

@@ -8,18 +8,30 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.archive.declarations import Statement, constant_index
 from minijit.archive.dialect import as_python
+from minijit.archive.meaning.constants import free_written_constants
+from minijit.archive.meaning.loaded import give_pytorchs_meaning
+from minijit.archive.meaning.reshaping import guard_reshaping
 from minijit.archive.old_operators import old_operator
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.builtins import reflection
 from minijit.frontend.definitions import Definition
 from minijit.frontend.emit import arithmetic
+from minijit.frontend.names import hints
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.sugar import callables, class_values, functions, namespaces, tuples
+from minijit.frontend.sugar import (
+    callables,
+    class_values,
+    first_class,
+    functions,
+    namespaces,
+    tuples,
+)
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Builder, Function, Graph, Value
 from minijit.passes.nested import keep_padding
+from minijit.passes.tidy import tidy
 from minijit.types import ClassType, Type
 from minijit.values import CPU
 
@@ -41,7 +53,13 @@ def compile_definition(
     resolver = _ArchiveResolver(library)
     graph = Definition(node, resolver, owner, is_lenient=True, is_sandboxed=True).compile(function)
     _place_on_cpu(graph)
-    keep_padding(graph)
+    if library.has_pytorchs_meaning:
+        give_pytorchs_meaning(graph)
+        keep_padding(graph)
+        free_written_constants(graph, lambda tensor: library.is_only_in(statement, tensor))
+        if library.reshapes_in_place:
+            guard_reshaping(graph)
+        tidy(graph)
     return graph
 
 
@@ -73,6 +91,10 @@ class _ArchiveResolver(Resolver):
                 return _Constants(self.library)
             case "__torch__":
                 return _Package(self.library, name)
+            case "infj" | "nanj":
+                return first_class.Constant(complex(0, float(name[:3])))
+            case "unchecked_cast":
+                return callables.Builtin(name, _unchecked_cast, takes_syntax=True)
         return None
 
     def resolve_type(self, name: str, at: Span) -> Type | None:
@@ -93,6 +115,17 @@ class _Operators(SugaredValue):
             return callables.Builtin(name, _percent_format)
         old = old_operator(name, self.version, at)
         return old or namespaces.BuiltinModule("aten").attr(build, name, at)
+
+
+def _unchecked_cast(e: Emitter, call: syntax.Call) -> SugaredValue:
+    """Inlining leaves casts that cannot hold in branches that cannot run."""
+    if len(call.args) != 2:
+        raise CompileError("`unchecked_cast` takes a type and a value", e.span)
+    type = hints.required_type(e, call.args[0])
+    value = e.value(call.args[1], type)
+    if not (types.is_subtype(type, value.type) or types.is_subtype(value.type, type)):
+        e.fail(f"a `{value.type.python}` is not a `{type.python}`", "builtins.TypeError")
+    return e.wrap(e.cast(value, type))
 
 
 def _percent_format(e: Emitter, text: SugaredValue, values: SugaredValue, /) -> SugaredValue:
@@ -121,6 +154,26 @@ class _Setting(reflection.NoEffect):
         return self
 
 
+@dataclass(frozen=True)
+class _Autocast(_Setting):
+    """On the CPU PyTorch would compute with less precision. For another device it does nothing."""
+
+    is_for_cpu: bool  # else its first argument names the device
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return callables.Builtin(name, self._check) if name == "__init__" else self
+
+    def _check(self, e: Emitter, *arguments: SugaredValue) -> SugaredValue:
+        values = [each.as_value(e, e.span) for each in arguments]
+        if self.is_for_cpu:
+            is_on = values[0]
+        else:
+            is_on = e.op("aten::__and__", e.op("aten::eq", values[0], "cpu"), values[2])
+        message = "minijit has no autocast for the CPU"
+        e.require(e.op("aten::__not__", is_on), message, "builtins.NotImplementedError")
+        return e.literal(None)
+
+
 class _Class(class_values.ClassValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         """A hook is called through its class."""
@@ -141,6 +194,9 @@ class _Package(SugaredValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         path = f"{self.path}.{name}"
         if path.startswith("__torch__.torch.") and name in _SETTINGS:
+            is_autocast = name == "autocast" and path.split(".")[2] in ("amp", "cpu")
+            if is_autocast and self.library.has_pytorchs_meaning:
+                return _Autocast(is_for_cpu=".cpu." in path)
             return _Setting()
         if function := self.library.function(path):
             return functions.CompiledFunction(function)

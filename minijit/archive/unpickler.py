@@ -67,9 +67,15 @@ class _Unbuilt:
 
 
 class Unpickler:
-    """Reads `NAME.pkl` and the storages in `NAME/`. `find_type` gives the archive's own types."""
+    """Reads `NAME.pkl` and the storages in `NAME/`. `find_type` gives the archive's own types.
 
-    def __init__(self, reader: Reader, name: str, find_type: Callable[[str], Type]) -> None:
+    Without `trusts_grad`, what the file says of `requires_grad` is passed over.
+    """
+
+    def __init__(
+        self, reader: Reader, name: str, find_type: Callable[[str], Type], trusts_grad: bool
+    ) -> None:
+        self._trusts_grad = trusts_grad
         self._reader, self._name, self._find_type = reader, name, find_type
         limit = min(limits.PICKLE_BYTES + reader.growth, limits.MOST_PICKLE_BYTES)
         self._stream = io.BytesIO(reader.read(f"{name}.pkl", limit))
@@ -158,7 +164,7 @@ class Unpickler:
                     self._fitter.fit(argument, subject.value_type, "an enum")
                 )
             case b"R", _Name():
-                return _call(subject.text, argument)
+                return _call(subject.text, argument, self._trusts_grad)
         raise TypeError("this cannot be called or built")
 
     def _storage(self, identity: Any) -> _Storage:
@@ -207,7 +213,7 @@ def _collect(code: bytes, items: list[Any], stack: list[Any]) -> None:
         raise TypeError("this cannot be a key")
 
 
-def _call(name: str, arguments: Any) -> Any:
+def _call(name: str, arguments: Any, trusts_grad: bool) -> Any:
     match name, arguments:
         case _, (list() as items,) if name in _LISTS:
             return items
@@ -225,7 +231,7 @@ def _call(name: str, arguments: Any) -> Any:
             flags = dict(*more)
             storage = storage.conjugated if flags.get("conj") else storage
             storage = storage.negated if flags.get("neg") else storage
-            traits = Traits(grad is True, storage.is_bfloat16)
+            traits = Traits(grad is True if trusts_grad else None, storage.is_bfloat16)
             return _tensor(View(storage.elements, offset, shape, strides, traits))
         case "collections.OrderedDict", ():
             return {}

@@ -36,7 +36,7 @@ def with_code(code, state=b"}", version=10, **more):
     """An archive of one `__torch__.M`, whose state is given as pickle instructions."""
     records = {
         "code/__torch__.py": code,
-        "data.pkl": b"\x80\x02c__torch__\nM\n)\x81" + state + b"b.",
+        "data.pkl": b"\x80\x02c__torch__\nM\nq\0)\x81" + state + b"b.",
         "constants.pkl": b"\x80\x02).",
         "version": f"{version}\n",
     }

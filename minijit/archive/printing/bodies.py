@@ -47,9 +47,10 @@ class Body:
         self._waiting: list[tuple[Value, str]] = []
         self._depth = 0
         self._passed: set[Node] = set()  # the nodes whose text has been written
+        self._kept: set[Value] = set()
 
     def print(self, block: Block) -> list[str]:
-        self._statements(block.nodes)
+        self._block(block)
         (result,) = self._take(block.outputs)
         self._line(f"return {loosely(self._program, block.outputs[0], result)}")
         return self._lines
@@ -119,6 +120,16 @@ class Body:
 
     # Nodes.
 
+    def _block(self, block: Block) -> None:
+        self._kept |= self._program.to_keep(block)
+        self._keep(block.inputs)
+        self._statements(block.nodes)
+
+    def _keep(self, values: Sequence[Value]) -> None:
+        for value in values:
+            if value in self._kept:
+                self._line(self._program.keeping(self._name(value)))
+
     def _statements(self, nodes: list[Node]) -> None:
         withs = find_withs(nodes)
         printed: set[Node] = set()
@@ -139,6 +150,7 @@ class Body:
                 self._set_attribute(node)
             else:
                 self._simple(node)
+            self._keep(node.outputs)
             self._passed.update((node, *(block.exit for block in node.blocks)))
 
     def _simple(self, node: Node) -> None:
@@ -176,7 +188,7 @@ class Body:
     def _results(self, block: Block, wanted: Sequence[Type]) -> list[str]:
         """Print the block's nodes, and give the text of its outputs."""
         if self._depth <= _DEEPEST or not any(node.blocks for node in block.nodes):
-            self._statements(block.nodes)
+            self._block(block)
             return self._take_as(block.outputs, wanted)
         function, needed = outline(block, wanted)
         self._program.note_call(function, block.exit)

@@ -58,6 +58,10 @@ def _is_none(value: Value) -> bool:
     return value.is_constant and value.constant is None and not _is_function(value)
 
 
+def _is_interface(type: types.Type) -> bool:
+    return any(isinstance(each, types.ClassType) and each.is_interface for each in type.walk())
+
+
 def _is_function(value: Value) -> bool:
     return isinstance(value.type, types.FunctionType)
 
@@ -80,7 +84,12 @@ def expression(program: Program, node: Node, inputs: list[str]) -> str:
         case "ListConstruct" | "SetConstruct" | "DictConstruct":
             wanted = types.erase(result).parts * len(inputs)
             is_exact = all(types.erase(v.type) == each for v, each in zip(node.inputs, wanted))
-            return display(program, result, loose, is_exact)
+            # PyTorch would join objects of several classes in a union, and not in their interface.
+            items = [
+                widened(program, text, value.type, type) if _is_interface(type) else text
+                for text, value, type in zip(loose, node.inputs, wanted)
+            ]
+            return display(program, result, items, is_exact)
         case "ListUnpack" | "TupleUnpack":
             return inputs[0]
         case "TupleIndex":
@@ -94,6 +103,8 @@ def expression(program: Program, node: Node, inputs: list[str]) -> str:
                 _EVERY_CONTAINER.get(each) or program.spell(each) for each in attributes["types"]
             ]
             return f"isinstance({inputs[0]}, {kinds[0] if len(kinds) == 1 else _bracket(kinds)})"
+        case "unchecked_cast" if _is_none(node.inputs[0]) and types.NONE in types.members(result):
+            return literal(program, None, result)
         case "unchecked_cast":
             return f"unchecked_cast({program.spell(result)}, {inputs[0]})"
         case "tolist":

@@ -20,8 +20,9 @@ def literal(program: Program, value: Any, type: Type) -> str:
     text = loose_literal(program, value, own)
     if types.erase(own) == types.erase(type):
         return text
-    is_optional = value is None and type is not types.ANY
-    return f"{'annotate' if is_optional else 'unchecked_cast'}({program.spell(type)}, {text})"
+    if value is None and type is not types.ANY:
+        return program.none_as(type)
+    return f"unchecked_cast({program.spell(type)}, {text})"
 
 
 def loose_literal(program: Program, value: Any, type: Type) -> str:

@@ -14,7 +14,7 @@ from minijit.archive.printing.bodies import Body
 from minijit.archive.printing.literals import loose_literal
 from minijit.archive.printing.names import Names
 from minijit.diagnostics import Error, Span
-from minijit.ir import Function, Node
+from minijit.ir import Block, Function, Node, Value
 from minijit.schemas import Argument
 from minijit.types import ClassType, Type
 
@@ -32,6 +32,7 @@ class Program(abc.ABC):
     def __init__(self) -> None:
         self.place: Span | None = None  # of what is being printed
         self.current: Function | None = None
+        self.is_in_body = False  # and not in a signature, where only constants can stand
         self.names: dict[Any, str] = {}  # of functions and declared types
         self.definitions: dict[str, list[str]] = {}  # lines, by name
         self._methods: dict[ClassType, dict[str, list[str]]] = {}
@@ -71,6 +72,16 @@ class Program(abc.ABC):
     def instead_of(self, node: Node, inputs: list[str]) -> str | None:
         """An expression for a node whose usual one will not do here."""
         return None
+
+    def none_as(self, type: Type) -> str:
+        return f"annotate({self.spell(type)}, None)"
+
+    def to_keep(self, block: Block) -> set[Value]:
+        """The values of a block for which `keeping` is printed once they are made."""
+        return set()
+
+    def keeping(self, text: str) -> str:
+        return text
 
     def note_call(self, function: Function | None, node: Node) -> None:  # noqa: B027
         """Told of each call that `current` makes."""
@@ -175,10 +186,12 @@ class Program(abc.ABC):
 
     def _print_method(self, type: ClassType, name: str, method: Function) -> None:
         self.require_name(type, name)
+        self._methods[type][name] = self.method(type, name, method)
+
+    def method(self, type: ClassType, name: str, method: Function) -> list[str]:
         receiver, *rest = method.schema.arguments
         parameters = [Argument(receiver.name, type), *rest]
-        lines = self.function(method, name, parameters, type.is_interface)
-        self._methods[type][name] = lines
+        return self.function(method, name, parameters, type.is_interface)
 
     def function(
         self, function: Function, name: str, parameters: Sequence[Argument], is_stub: bool = False
@@ -189,8 +202,9 @@ class Program(abc.ABC):
         names = [scope.claim(each.name, may_hide=name) for each in parameters]
         place = self.place
         variables = dict(zip(graph.inputs[::-1], names[::-1]))
+        self.is_in_body = True
         body = [] if is_stub else Body(self, scope, variables).print(graph.block)
-        self.place = place
+        self.place, self.is_in_body = place, False
         public = self._public_names(names, parameters, body)
         renamings = [f"{own} = {given}" for own, given in zip(names, public) if own != given]
         result = self.spell(function.schema.returns[0].type)

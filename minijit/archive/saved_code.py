@@ -1,0 +1,192 @@
+"""The code of an archive: the printed dialect, held to what PyTorch runs with Python's meaning."""
+
+from __future__ import annotations
+
+import graphlib
+import re
+from typing import Any
+
+import numpy as np
+
+from minijit import types
+from minijit.archive import dialect
+from minijit.archive.meaning.rules import PARAMETERS, STAND_INS
+from minijit.archive.meaning.writes import Writes
+from minijit.archive.portability import HELPERS, obstacle, respelt, stand_in
+from minijit.archive.printing.literals import loose_literal
+from minijit.archive.printing.names import Names, is_plain
+from minijit.archive.printing.program import Program
+from minijit.diagnostics import ArchiveError, Error
+from minijit.ir import Block, Function, Node, Value
+from minijit.types import ClassType, Type
+from minijit.values import Instance
+
+_ADVICE = "`pickle` can store it for minijit alone"
+# A dataclass has these whether or not its user wants them.
+_SPARE_METHODS = [f"__{name}__" for name in ("eq", "hash", "lt", "le", "gt", "ge", "str", "repr")]
+
+
+class SavedProgram(Program):
+    indent, is_for_reading = "  ", False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.constants: dict[int, tuple[Any, Type]] = {}
+        self._numbers: dict[int, int] = {}
+        self._claimed: dict[str, int] = {}
+        self._calls: dict[Function | None, dict[Function | None, Node]] = {}
+        self._helpers: dict[tuple[str, ...], str] = {}
+        self._refused: dict[Function | None, Error] = {}
+        self._writes = Writes()
+
+    def claim(self, qualified_name: str) -> str:
+        steps = [re.sub(r"\W", "", each, flags=re.ASCII) for each in qualified_name.split(".")]
+        *path, last = (each if is_plain(each) else f"_{each}" for each in steps)
+        path = [each for each in path if not re.match("__torch__$|__main__$|___torch_mangle", each)]
+        stem = ".".join(["__torch__", *path])
+        count = self._claimed[f"{stem}.{last}"] = self._claimed.get(f"{stem}.{last}", -1) + 1
+        return f"{stem}.___torch_mangle_{count}.{last}" if count else f"{stem}.{last}"
+
+    def new_scope(self) -> Names:
+        return Names({"__torch__"})
+
+    def is_name(self, text: str) -> bool:
+        return is_plain(text)
+
+    def quote(self, text: str) -> str:
+        return dialect.quote(text)
+
+    def not_finite(self, number: float) -> str:
+        return repr(number)
+
+    def stored(self, value: Any, type: Type) -> str:
+        if not isinstance(value, np.ndarray | Instance):
+            raise self.refusal(f"PyTorch's format has no constants of type `{type.python}`")
+        self.spell(type)
+        self.constants[id(value)] = value, type
+        text = f"CONSTANTS.c{self._numbers.setdefault(id(value), len(self._numbers))}"
+        # In arithmetic PyTorch would take a bare 0-d constant for a number, and lose its dtype.
+        is_number = isinstance(value, np.ndarray) and value.ndim == 0
+        return f"torch.detach({text})" if is_number and self.is_in_body else text
+
+    def refusal(self, problem: str, node: Node | None = None) -> Error:
+        span = (node and node.span) or self.place
+        return ArchiveError(f"this cannot be saved: {problem}", span, help=_ADVICE)
+
+    def spell(self, type: Type) -> str:
+        if problem := obstacle(type):
+            raise self.refusal(problem)
+        return super().spell(type)
+
+    def instead_of(self, node: Node, inputs: list[str]) -> str | None:
+        if text := respelt(node, inputs):
+            return text
+        if problem := next(filter(None, map(obstacle, (v.type for v in node.outputs))), None):
+            raise self.refusal(problem, node)
+        body = stand_in(node, self.refusal)
+        if body is None:
+            return None
+        parameters = (f"{name}: {self.spell(v.type)}" for name, v in zip(PARAMETERS, node.inputs))
+        results = tuple(value.type for value in node.outputs) or (types.NONE,)
+        result = self.spell(results[0] if len(results) == 1 else types.TupleType(results))
+        signature = f"({', '.join(parameters)}) -> {result}"
+        name = self._helper(node.kind.replace("::", "."), signature, body.replace("RESULT", result))
+        if "__lt__" in body:
+            for each in (part for value in node.inputs for part in value.type.walk()):
+                self.note_call(self.use_method(each, "__lt__"), node)
+        return f"{name}({', '.join(inputs)})"
+
+    def _helper(self, name: str, signature: str, body: str) -> str:
+        """The name of a function that the archive has for PyTorch's sake. It is defined once."""
+        key = name, signature, body
+        if key not in self._helpers:
+            claimed = self._helpers[key] = self.claim(f"{STAND_INS}.{name}")
+            body = re.sub(r"HELPER\.(\w+)", lambda m: self._helper(m[1], *HELPERS[m[1]]), body)
+            lines = [self.indent + line for line in body.split("\n")]
+            self.define(claimed, [f"def {claimed.rpartition('.')[2]}{signature}:", *lines])
+        return self._helpers[key]
+
+    def none_as(self, type: Type) -> str:
+        """PyTorch has no constant of a union of three types."""
+        if len(types.members(type)) <= 2:
+            return super().none_as(type)
+        return self._helper("none", f"() -> {self.spell(type)}", "return None") + "()"
+
+    def to_keep(self, block: Block) -> set[Value]:
+        return self._writes.endangered(block)
+
+    def keeping(self, text: str) -> str:
+        holder = f"{STAND_INS}.Holder"
+        self.define(holder, ["class Holder:", f"{self.indent}held : Any"])
+        body = f"holder = {holder}.__new__({holder})\nholder.held = a"
+        return f"{self._helper('keep', '(a: Any) -> NoneType', body)}({text})"
+
+    def method(self, type: ClassType, name: str, method: Function) -> list[str]:
+        """A special method that cannot be saved raises instead, if the code never calls it."""
+        try:
+            return super().method(type, name, method)
+        except ArchiveError as refusal:
+            if name not in _SPARE_METHODS:
+                raise
+            self._refused[method] = refusal
+            message = self.quote(f"`{type.python}.{name}`: {refusal.message}")
+        names = (f"{each.name}: {self.spell(each.type)}" for each in method.schema.arguments)
+        result = self.spell(method.schema.returns[0].type)
+        return [
+            f"def {name}({', '.join(names)}) -> {result}:",
+            f'{self.indent}ops.prim.RaiseException({message}, "builtins.NotImplementedError")',
+            f"{self.indent}return uninitialized({result})",
+        ]
+
+    def note_call(self, function: Function | None, node: Node) -> None:
+        self._calls.setdefault(self.current, {}).setdefault(function, node)
+
+    def check_calls(self) -> None:
+        """Refuse recursion, and a call to a method that could not be saved."""
+        for caller in self._calls.keys() - self._refused.keys():
+            for callee in self._calls[caller].keys() & self._refused.keys():
+                raise self._refused[callee]
+        try:
+            graphlib.TopologicalSorter(self._calls).prepare()
+        except graphlib.CycleError as cycle:
+            callee, caller = cycle.args[1][:2]
+            raise self.refusal("PyTorch has no recursion", self._calls[caller][callee]) from None
+
+    def class_head(self, type: ClassType) -> tuple[str, list[str]]:
+        if type.is_interface:
+            return "(ModuleInterface)" if type.is_module else "(Interface)", []
+        lists = {"__parameters__": type.parameters, "__buffers__": type.buffers}
+        hooks = {"__forward_pre_hooks__": type.pre_hooks, "__forward_hooks__": type.hooks}
+        lists |= {title: names for title, names in hooks.items() if names}
+        lines = [
+            f"{title} = [{', '.join(map(self.quote, names))}]" for title, names in lists.items()
+        ]
+        lines *= type.is_module
+        for name, attribute in type.attributes.items():
+            if not type.is_module:
+                self.require_name(type, name)
+            left = f"{name} :" if is_plain(name) else f"__annotations__[{self.quote(name)}] ="
+            lines.append(f"{left} {self.spell(attribute)}")
+        # Methods hold their constants' values, so these lines only let users read them.
+        for name, value in type.constants.items():
+            if type.is_module and is_plain(name) and _is_plain_constant(value):
+                own = types.type_of(value)
+                lines.append(
+                    f"{name} : Final[{self.spell(own)}] = {loose_literal(self, value, own)}"
+                )
+        return "(Module)" * type.is_module, lines
+
+
+class OriginalNames(SavedProgram):
+    """Spells the types of a loaded archive as its own code does."""
+
+    def spell(self, type: Type) -> str:
+        if isinstance(type, ClassType | types.EnumType | types.TupleType) and type.name:
+            return type.name
+        return super().spell(type)
+
+
+def _is_plain_constant(value: Any) -> bool:
+    if type(value) is tuple:
+        return all(map(_is_plain_constant, value))
+    return type(value) in (bool, int, float, str, type(None))
