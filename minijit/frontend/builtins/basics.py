@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError
 from minijit.frontend.emit import arithmetic, changes, displays, flow, strings, tuple_lists
-from minijit.frontend.sugar import objects
+from minijit.frontend.sugar import exception_values, objects
 from minijit.frontend.sugar.base import Group, Slice, Spread, SugaredValue
 from minijit.ir import Value
+from minijit.operators.library.python.effects import exception_name
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -106,7 +107,17 @@ def print_(
 def warn(
     e: Emitter, message: Sugar, category: Sugar | None = None, stacklevel: Sugar | None = None
 ) -> Sugar:
-    return e.wrap(e.op("aten::warn", str_(e, message).as_value(e, e.span)))
+    """A script has no frames of Python's, so `stacklevel` has nothing to choose from."""
+    if isinstance(message, exception_values.NewException):
+        message, category = e.wrap(message.message), exception_values.ExceptionClass(message.kind)
+    text = str_(e, message).as_value(e, e.span)
+    category = unless_none(e, category) or exception_values.ExceptionClass(UserWarning)
+    kind = category.kind if isinstance(category, exception_values.ExceptionClass) else object
+    if not issubclass(kind, Warning):
+        raise category.refuse("is not a class of warnings", e.span)
+    if kind is UserWarning:
+        return e.wrap(e.op("aten::warn", text))
+    return e.wrap(e.op("py::warn", text, exception_name(kind)))
 
 
 def len_(e: Emitter, operand: Sugar, /) -> Sugar:

@@ -83,3 +83,10 @@ def print_separated(sep: str, end: str, *values: Any) -> None:
 def warn(message: str, stacklevel: int) -> None:
     """`warnings.warn(message)`."""
     warnings.warn(message, stacklevel=1)
+
+
+@op("py::warn(str message, str category) -> ()", side_effects=True)
+def warn_as(message: str, category: str) -> None:
+    """`warnings.warn(message, category)`."""
+    kind = _exception_class(category)
+    warnings.warn(message, kind if issubclass(kind, Warning) else UserWarning, stacklevel=1)
