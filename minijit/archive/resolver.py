@@ -86,7 +86,7 @@ class _ArchiveResolver(Resolver):
     def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
         match name:
             case "torch":
-                return _Operators(self.library.version)
+                return _Operators(self.library)
             case "CONSTANTS":
                 return _Constants(self.library)
             case "__torch__":
@@ -105,7 +105,7 @@ class _ArchiveResolver(Resolver):
 
 @dataclass(frozen=True)
 class _Operators(SugaredValue):
-    version: int
+    library: Library
 
     def describe(self) -> str:
         return "`torch`"
@@ -113,7 +113,9 @@ class _Operators(SugaredValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         if name == "percentFormat":
             return callables.Builtin(name, _percent_format)
-        old = old_operator(name, self.version, at)
+        if name == "tensor" and self.library.has_pytorchs_meaning:  # an empty list keeps its type
+            return callables.Builtin(name, _tensor)
+        old = old_operator(name, self.library.version, at)
         return old or namespaces.BuiltinModule("aten").attr(build, name, at)
 
 
@@ -126,6 +128,10 @@ def _unchecked_cast(e: Emitter, call: syntax.Call) -> SugaredValue:
     if not (types.is_subtype(type, value.type) or types.is_subtype(value.type, type)):
         e.fail(f"a `{value.type.python}` is not a `{type.python}`", "builtins.TypeError")
     return e.wrap(e.cast(value, type))
+
+
+def _tensor(e: Emitter, /, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
+    return e.call_operator(["aten::tensor"], args, kwargs)
 
 
 def _percent_format(e: Emitter, text: SugaredValue, values: SugaredValue, /) -> SugaredValue:

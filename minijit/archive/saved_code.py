@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import graphlib
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from minijit import types
+from minijit.analysis.effects import written_inputs
 from minijit.archive import dialect
-from minijit.archive.meaning.rules import PARAMETERS, STAND_INS
-from minijit.archive.meaning.writes import Writes
+from minijit.archive.meaning.rules import KEEP, PARAMETERS, STAND_INS
+from minijit.archive.meaning.writes import Writes, keeping
 from minijit.archive.portability import HELPERS, obstacle, respelt, stand_in
 from minijit.archive.printing.literals import loose_literal
 from minijit.archive.printing.names import Names, is_plain
 from minijit.archive.printing.program import Program
 from minijit.diagnostics import ArchiveError, Error
 from minijit.ir import Block, Function, Node, Value
+from minijit.schemas import Argument
 from minijit.types import ClassType, Type
 from minijit.values import Instance
 
@@ -115,11 +118,19 @@ class SavedProgram(Program):
     def to_keep(self, block: Block) -> set[Value]:
         return self._writes.endangered(block)
 
-    def keeping(self, text: str) -> str:
-        holder = f"{STAND_INS}.Holder"
-        self.define(holder, ["class Holder:", f"{self.indent}held : Any"])
-        body = f"holder = {holder}.__new__({holder})\nholder.held = a"
-        return f"{self._helper('keep', '(a: Any) -> NoneType', body)}({text})"
+    def keeping(self, text: str, type: Type) -> str:
+        signature = f"(a: {self.spell(type)}) -> NoneType"
+        return f"{self._helper(KEEP, signature, keeping(type))}({text})"
+
+    def function(
+        self, function: Function, name: str, parameters: Sequence[Argument], is_stub: bool = False
+    ) -> list[str]:
+        lines = super().function(function, name, parameters, is_stub)
+        written = {value for node in function.graph.walk() for value in written_inputs(node)}
+        for each, value in zip(parameters[::-1], function.graph.inputs[::-1]):
+            if isinstance(each.default, list | dict) and value in written:
+                raise self.refusal(f"PyTorch would keep a change to the default of `{each.name}`")
+        return lines
 
     def method(self, type: ClassType, name: str, method: Function) -> list[str]:
         """A special method that cannot be saved raises instead, if the code never calls it."""

@@ -20,6 +20,7 @@ from minijit.archive.meaning.rules import (
     is_constant_in,
     is_for_an_error,
     is_plain_slice,
+    is_single_precision,
     raising,
     shifts_within_a_word,
 )
@@ -86,12 +87,26 @@ _RULES = Rules(
             "*",
             raising("c", "minijit has no autocast for the CPU", "NotImplementedError") + "return a",
         ),
+        Rule(
+            "tensor as_tensor",
+            "float, * | complex, * | List[*float]* | List[*complex]*",
+            "return OPERATOR(a) if b is None else ops.aten.to(OPERATOR(a), b)",
+            is_single_precision,
+        ),
+        Rule(
+            "tensor as_tensor",
+            "List[int], None, *",
+            "return OPERATOR(a, dtype=4)",
+            lambda node: bool(
+                node.inputs[0].made_by("prim::ListConstruct") and node.inputs[0].node.inputs
+            ),
+        ),
         Rule("floor", "int", "return int(float(a))"),
         Rule("angle", "float", "return 0.0 if a != a else OPERATOR(a)"),
         Rule("ldexp", "float, int", f"return OPERATOR(a, {_AS_INT32('b')})"),
         Rule("sum", "List[int]", f"return {_AS_INT32('OPERATOR(a)')}"),
         # A function of a `number` gives its result in 32 bits.
-        Rule(REAL_FUNCTIONS, "number", f"return {_AS_FLOAT32('OPERATOR(a)')}"),
+        Rule(f"{REAL_FUNCTIONS} round", "number", f"return {_AS_FLOAT32('OPERATOR(a)')}"),
         Rule(
             "neg prim::abs floor ceil",
             "number",
@@ -168,12 +183,13 @@ def _undo_stand_in(call: Node) -> None:
     """minijit has the operator that a saved stand-in stands for."""
     function = callee(call)
     name = function.qualified_name if function else ""
-    if name == KEEP:
+    if not name.startswith(f"{STAND_INS}."):
+        return
+    steps = name.removeprefix(f"{STAND_INS}.").split(".")
+    if steps[-1] == KEEP:
         _give(call, Builder(call), [])
-    elif name.startswith(f"{STAND_INS}."):
-        namespace, *_, bare = name.removeprefix(f"{STAND_INS}.").split(".") * 2
-        if f"{namespace}::{bare}" in REGISTRY:
-            _replace(call, f"{namespace}::{bare}", call.inputs[1:])
+    elif (kind := f"{steps[0]}::{steps[-1]}") in REGISTRY:
+        _replace(call, kind, call.inputs[1:])
 
 
 def _has_wrapped_number(node: Node) -> bool:

@@ -11,13 +11,13 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from minijit import types
+from minijit import dtypes, types
 from minijit.ir import Node, Value
 from minijit.values import INT_MAX
 
 PARAMETERS = "abcdefgh"
 STAND_INS = "__torch__.python_meaning"  # the package that holds them in an archive
-KEEP = f"{STAND_INS}.keep"
+KEEP = "keep"  # the function there that only holds back PyTorch's optimiser
 
 _MESSAGES = ("prim::RaiseException", "aten::warn", "py::warn")
 
@@ -97,6 +97,12 @@ def is_plain_slice(node: Node) -> bool:
     return is_plain(start) and (is_plain(end) or is_constant_in(step, 1, INT_MAX))
 
 
+def is_single_precision(node: Node) -> bool:
+    """Whether `torch.tensor` is asked for float32, through which PyTorch passes every float."""
+    dtype = node.inputs[1]
+    return dtype.is_constant and dtype.constant in (None, dtypes.NAMED_CODES["float32"])
+
+
 def is_for_an_error(node: Node) -> bool:
     """Whether it only helps to word a message, in which a value may be shown a little otherwise."""
     is_pure = node.operator is not None and not node.operator.schema.writes
@@ -111,7 +117,7 @@ REAL_FUNCTIONS = (
 )
 _HAS_NAN = "any([ops.aten.isnan(x) for x in a])"
 _NOT_FINITE = "not ops.aten.isfinite(float(abs(a)) + float(abs(b)))"
-_WITH_COMPLEX = "complex, * | *, complex"
+_WITH_COMPLEX = "complex, complex | complex, int | complex, float | int, complex | float, complex"
 
 # Python finds a NaN by its identity and orders it by chance, and C++ has its own ways with
 # infinite complex numbers. No program can want either answer, so both directions raise.
@@ -149,6 +155,10 @@ DISAGREEMENTS = [
         "complex, complex | complex, float | float, complex",
         refusing(f"{_NOT_FINITE} or abs(a) == 0", "this complex power"),
     ),
-    Rule("polar", "int, * | float, *", refusing(_NOT_FINITE, "this complex number")),
+    Rule(
+        "polar",
+        "int, int | int, float | float, int | float, float",
+        refusing(_NOT_FINITE, "this complex number"),
+    ),
     Rule("tan tanh", "complex", refusing("not ops.aten.isfinite(a)", "this complex number")),
 ]

@@ -197,7 +197,6 @@ text = ""
 for n, each in enumerate(HELPER.characters(a) + [""]):
   text += c + each if d < 0 or n < d else each
 return text""",
-        is_for_an_error,
     ),
     Rule("ljust", "str, int, str", 'return a + "".join([c] * HELPER.filling(a, b, c))'),
     Rule("rjust", "str, int, str", 'return "".join([c] * HELPER.filling(a, b, c)) + a'),

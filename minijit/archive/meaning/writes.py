@@ -6,8 +6,8 @@ It drops a write whose target is afterwards read only through a list or tuple:
     pair[0].add_(y)             # dropped
     return pair
 
-It keeps every write to what an object has held. So saved code first hands such a container to a
-function that sets a field to it.
+So at the end of such a container's block, saved code seems to print each item: under a condition
+that never holds, and that the optimiser cannot see through.
 """
 
 from __future__ import annotations
@@ -71,3 +71,25 @@ def _may_hold(container: Type, written: Type) -> bool:
         item is types.ANY or (isinstance(item, is_writable) and written in (item, types.ANY))
         for item in items
     )
+
+
+def keeping(container: Type) -> str:
+    """The body of the function that keeps the writes to the items of its parameter, `a`."""
+    lines = ["if torch.is_grad_enabled() and not torch.is_grad_enabled():"]
+    return "\n".join(lines + _printing("a", types.erase(container), 1))
+
+
+def _printing(text: str, type: Type, depth: int) -> list[str]:
+    indent, item = "  " * depth, f"item{depth}"
+    lines = [f"{indent}print({text})"]
+    match type:
+        case types.TupleType():
+            for position, part in enumerate(type.parts):
+                lines += _printing(f"{text}[{position}]", part, depth)
+        case types.ListType() | types.DictType():
+            items = text if isinstance(type, types.ListType) else f"{text}.values()"
+            lines.append(f"{indent}for {item} in {items}:")
+            lines += _printing(item, type.parts[-1], depth + 1)
+        case types.UnionType() if not isinstance(types.without_none(type), types.UnionType):
+            lines += _printing(f"torch._unwrap_optional({text})", types.without_none(type), depth)
+    return lines

@@ -47,7 +47,8 @@ class Body:
         self._waiting: list[tuple[Value, str]] = []
         self._depth = 0
         self._passed: set[Node] = set()  # the nodes whose text has been written
-        self._kept: set[Value] = set()
+        self._to_keep: set[Value] = set()
+        self._keepings: dict[Block, list[str]] = {}  # the lines that will end each block
 
     def print(self, block: Block) -> list[str]:
         self._block(block)
@@ -121,14 +122,22 @@ class Body:
     # Nodes.
 
     def _block(self, block: Block) -> None:
-        self._kept |= self._program.to_keep(block)
-        self._keep(block.inputs)
+        self._to_keep |= self._program.to_keep(block)
+        self._hold(block.inputs)
         self._statements(block.nodes)
+        self._keep(block)
 
-    def _keep(self, values: Sequence[Value]) -> None:
-        for value in values:
-            if value in self._kept:
-                self._line(self._program.keeping(self._name(value)))
+    def _hold(self, values: Sequence[Value]) -> None:
+        """A value to keep gets a second name, since its first may pass to another value."""
+        for value in filter(self._to_keep.__contains__, values):
+            name = self._scope.claim("kept")
+            self._line(f"{name} = {self._name(value)}")
+            line = self._program.keeping(name, value.type)
+            self._keepings.setdefault(value.node.block, []).append(line)
+
+    def _keep(self, block: Block) -> None:
+        for line in self._keepings.pop(block, ()):
+            self._line(line)
 
     def _statements(self, nodes: list[Node]) -> None:
         withs = find_withs(nodes)
@@ -150,7 +159,7 @@ class Body:
                 self._set_attribute(node)
             else:
                 self._simple(node)
-            self._keep(node.outputs)
+            self._hold(node.outputs)
             self._passed.update((node, *(block.exit for block in node.blocks)))
 
     def _simple(self, node: Node) -> None:

@@ -77,10 +77,10 @@ class Program(abc.ABC):
         return f"annotate({self.spell(type)}, None)"
 
     def to_keep(self, block: Block) -> set[Value]:
-        """The values of a block for which `keeping` is printed once they are made."""
+        """The values of a block for which `keeping` is printed at its end."""
         return set()
 
-    def keeping(self, text: str) -> str:
+    def keeping(self, text: str, type: Type) -> str:
         return text
 
     def note_call(self, function: Function | None, node: Node) -> None:  # noqa: B027
