@@ -11,6 +11,7 @@ from minijit import types
 from minijit.diagnostics import Span
 from minijit.frontend.builtins import basics, iterators, ordering, zipping
 from minijit.frontend.emit import arithmetic, conditions, displays, flow, loops
+from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import (
     Group,
@@ -21,6 +22,7 @@ from minijit.frontend.sugar.base import (
     SugaredValue,
     Unrolled,
     giving,
+    has_protocol,
 )
 from minijit.ir import Value
 
@@ -63,6 +65,9 @@ class Range(SugaredValue):
 
     def length(self, build: Emitter, at: Span) -> Value:
         return build.op("aten::__range_length", self.start, self.stop, self.step)
+
+    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
+        return has_protocol(range, classes)
 
     def truth(self, build: Emitter, at: Span) -> Value:
         return build.op("aten::gt", self.length(build, at), 0)

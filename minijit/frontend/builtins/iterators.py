@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from minijit.diagnostics import Span
 from minijit.frontend.emit import arithmetic, displays, flow, loops
+from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import (
     Args,
     Indexed,
@@ -17,6 +18,7 @@ from minijit.frontend.sugar.base import (
     SugaredValue,
     Unrolled,
     Unusable,
+    has_protocol,
 )
 from minijit.ir import Value
 
@@ -66,6 +68,9 @@ class Lazy(SugaredValue):
 
     def length(self, build: Emitter, at: Span) -> Value:
         raise self.refuse("has no length", at)
+
+    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
+        return has_protocol(Iterator, classes)
 
     def truth(self, build: Emitter, at: Span) -> Value:
         return build.constant(True)

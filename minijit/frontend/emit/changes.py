@@ -47,7 +47,7 @@ def changers(nodes: Iterable[Node], container: Value) -> set[str]:
     """The kinds of the nodes that may change the container, which exists before they run."""
     return {
         node.kind
-        for node, written in _writes(list(nodes), set())
+        for node, written in _writes([each for each in nodes if each is not container.node], set())
         if written is None or _may_be_one(written, container)
     }
 
@@ -67,6 +67,8 @@ def while_in_use(value: Value) -> list[Node]:
 def after(node: Node) -> list[Node]:
     """Every node that may run later than this one."""
     nodes: list[Node] = []
+    if node.next is node:  # it has been removed
+        return nodes
     while (node := node.next) is not node.block.exit:
         nodes += node.walk()
     owner = node.block.owner

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections.abc
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -175,6 +176,13 @@ class _Ellipsis(SugaredValue):
 
 
 ELLIPSIS = _Ellipsis()
+
+
+def has_protocol(python_class: type, classes: syntax.Syntax) -> bool | None:
+    """True if `classes` names an abstract class, such as `Iterable`, that this one derives from."""
+    names = (getattr(each, "name", "") for each in syntax.walk(classes))
+    abstract = [getattr(collections.abc, name) for name in names if name in collections.abc.__all__]
+    return issubclass(python_class, tuple(abstract)) or None
 
 
 def giving(item: SugaredValue) -> Callable[[], SugaredValue]:

@@ -20,6 +20,7 @@ from minijit.frontend.sugar.base import (
 )
 from minijit.frontend.sugar.first_class import GraphValue, OperatorMethod
 from minijit.ir import Value
+from minijit.operators.library.python.strings import ANY_WHITESPACE
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -173,6 +174,8 @@ class StringValue(_Sequence):
 
         def strip(chars: SugaredValue | None = None, /) -> SugaredValue:
             given = [chars] if chars and basics.unless_none(build, chars) else []
+            if given and str(given[0].as_value(build, at).constant) == ANY_WHITESPACE:
+                given = [build.literal(ANY_WHITESPACE[::-1])]  # these, and no others
             return OperatorMethod(self, name).call(build, given, {}, at)
 
         own: dict[str, Any] = {"format": format, "join": join, **dict.fromkeys(_SEARCHES, search)}

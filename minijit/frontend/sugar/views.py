@@ -17,6 +17,7 @@ from minijit.frontend.emit import (
     telling,
     untyped,
 )
+from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import containers
 from minijit.frontend.sugar.base import (
     Args,
@@ -26,6 +27,7 @@ from minijit.frontend.sugar.base import (
     Iteration,
     SugaredValue,
     Table,
+    has_protocol,
 )
 from minijit.ir import Value
 
@@ -141,6 +143,9 @@ class View(SugaredValue):
 
     def length(self, build: Emitter, at: Span) -> Value:
         return self.source.length(build, at)
+
+    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
+        return has_protocol(type(getattr({}, self.kind)()), classes)
 
     def truth(self, build: Emitter, at: Span) -> Value:
         return self.source.truth(build, at)

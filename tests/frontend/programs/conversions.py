@@ -71,7 +71,7 @@ def keywords_are_changed_and_passed_on(n: int):
 
 @case({"a": 1, "b": 2})
 def key_function_may_be_get(table: dict[str, int]):
-    return max(table, key=table.get), " a ".strip(None), "%(b)s" % table  # noqa: UP031
+    return max(table, key=table.get), " a ".strip(None), "\r a".strip(" \n\t\f\v"), "%(b)s" % table  # noqa: UP031
 
 
 @case(2)

@@ -194,3 +194,9 @@ def set_may_not_grow(xs: list[int]):
     members = set(xs)
     for each in members:
         members.add(each + 100)
+
+
+@case(TABLE)
+def views_and_iterators_are_iterable(table: dict[str, int]):
+    keys, lazy = table.keys(), map(len, table)
+    return isinstance(keys, Iterable), isinstance(lazy, Iterable), isinstance(keys, list)

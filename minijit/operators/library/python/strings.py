@@ -10,7 +10,7 @@ from typing import Any
 from minijit.diagnostics import ExecutionError
 from minijit.operators.declare import op
 
-_WHITESPACE = " \n\t\f\v"  # PyTorch's way to say "any"
+ANY_WHITESPACE = " \n\t\f\v"  # PyTorch's way to say "any"
 
 _METHODS = {
     "() -> bool": "isspace isalpha isalnum isdigit isdecimal isnumeric isidentifier isprintable "
@@ -47,7 +47,7 @@ def _searching(method: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _stripping(method: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda self, chars: method(self, None if chars == _WHITESPACE else chars)
+    return lambda self, chars: method(self, None if chars == ANY_WHITESPACE else chars)
 
 
 for namespace, methods in (("aten", _METHODS), ("py", _METHODS_BEYOND_PYTORCH)):
