@@ -20,6 +20,7 @@ from minijit.frontend.emit import (
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Group, Spread, SugaredValue
 from minijit.ir import Value
+from minijit.matching.conversions import is_number_or_tensor
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -100,13 +101,8 @@ def extreme(
     known = given if rest else first.known_items(e)
     if known and not basics.unless_none(e, key):
         values = [each.as_value(e, at) for each in known]
-        if any(each.type in types.NUMBERS for each in values):  # then a tensor stands for one too
-            values = [
-                v
-                if v.type in types.NUMBERS
-                else e.convert(v, types.NUMBER, f"what `{name}` compares with a number")
-                for v in values
-            ]
+        if is_number_or_tensor(types.union(each.type for each in values)):
+            return functools.reduce(functools.partial(_either, e, name), map(e.wrap, values))
         if all(each.type in (types.INT, types.FLOAT, types.NUMBER) for each in values):
             return e.wrap(functools.reduce(functools.partial(_of_two, e, name), values))
     items = displays.as_list(e, first if known is None else Group(known), at)
@@ -134,6 +130,12 @@ def _with_keys(e: Emitter, iterator: SugaredValue, key: SugaredValue) -> tuple[S
 
     loops.for_each(e, iterator.iterate(e, at), add)
     return e.wrap(items.value), keys.value
+
+
+def _either(e: Emitter, name: str, a: SugaredValue, b: SugaredValue) -> SugaredValue:
+    """Of a number and a tensor, the one that wins stays what it is."""
+    wins = arithmetic.binary(e, "<" if name == "min" else ">", b, a, e.span).truth(e, e.span)
+    return flow.choose(e, wins, lambda: b, lambda: a).load(e, e.span)
 
 
 def _of_two(e: Emitter, name: str, a: Value, b: Value) -> Value:

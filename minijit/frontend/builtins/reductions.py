@@ -79,9 +79,6 @@ def sum_(e: Emitter, iterable: Sugar, /, start: Sugar | None = None) -> Sugar:
         if start is None and element in types.NUMBERS and element is not types.NUMBER:
             return e.wrap(e.op("aten::sum", items))
         iterable = e.wrap(items)
-    is_number = start is None or start.as_value(e, e.span).type in types.NUMBERS
-    if isinstance(element, types.TensorType) and is_number:  # the total has one type throughout
-        start = e.wrap(e.op("aten::tensor", start.as_value(e, e.span) if start else 0))
     return _fold(e, add, iterable, start or e.literal(0))
 
 

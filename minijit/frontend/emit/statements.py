@@ -20,6 +20,7 @@ from minijit.frontend.emit import (
     flow,
     indexing,
     loops,
+    meanings,
     telling,
 )
 from minijit.frontend.names import hints, imports
@@ -186,7 +187,8 @@ def _unpack_list(e: Emitter, value: SugaredValue, count: int, star: int | None) 
     parts = [
         e.op("aten::__getitem__", items, n - count * (n > star)) for n in range(count) if n != star
     ]
-    parts.insert(star, e.op("aten::slice", items, star, (star + 1 - count) or None))
+    rest = e.op("aten::slice", items, star, (star + 1 - count) or None)
+    parts.insert(star, meanings.mark(rest, meanings.Meaning.PLAIN))  # a list, even of a shape
     return [e.wrap(each) for each in parts]
 
 

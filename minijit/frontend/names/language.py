@@ -208,10 +208,13 @@ def _math_function(name: str) -> SugaredValue | None:
     def emit(e: Emitter, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
         # PyTorch's operators of the same name would give a tensor for a tensor.
         values = [iterators.listed(e, each).as_value(e, e.span) for each in args]
-        values = [
-            e.op("aten::Float", v) if isinstance(v.type, types.TensorType) else v for v in values
+        numbers = [
+            basics.number(types.FLOAT, e, e.wrap(each))
+            if types.TENSOR in types.members(types.erase(each.type))
+            else e.wrap(each)
+            for each in values
         ]
-        return e.call_operator(names[:1], [*map(e.wrap, values)], kwargs)
+        return e.call_operator(names[:1], numbers, kwargs)
 
     return callables.Builtin(name, emit) if names else None
 

@@ -107,7 +107,7 @@ def one() -> float:
 @case(3)
 def declared_floats_keep_an_int_that_shows(n: int):
     count: float = n
-    return f"{count} {one()} {one_or_half(n)} {max(n, 0.5)} {min(n, 0.5)}"
+    return f"{count} {one()} {one_or_half(n)} {max(n, 0.5)} {min(n, 0.5)} {round(n * 15, -1)}"
 
 
 def ping(x: float, turns: int) -> str:

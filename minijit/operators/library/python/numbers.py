@@ -191,6 +191,12 @@ def round_number(a: float, ndigits: int = 0) -> float:
     return round(float(a), ndigits)
 
 
+@op("py::round.int(int a, int ndigits) -> int")
+def round_int(a: int, ndigits: int) -> int:
+    """`round(a, ndigits)`."""
+    return wrap_int(round(a, max(ndigits, -20)))  # from there on it is 0
+
+
 @op("aten::__range_length(int lo, int hi, int step) -> int")
 def range_length(lo: int, hi: int, step: int) -> int:
     """`len(range(lo, hi, step))`."""
