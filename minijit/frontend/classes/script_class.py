@@ -20,7 +20,7 @@ from minijit.builtin_types import is_special
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes.members import Members
 from minijit.frontend.classes.special_methods import OF_CLASSES
-from minijit.frontend.emit import conditions, untyped
+from minijit.frontend.emit import conditions, untyped, widened
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue, giving
@@ -191,7 +191,7 @@ class ScriptClass(Members):
             elif new in types.NUMBERS:
                 self._numeric.add(name)
         elif name in self._numeric:
-            wider = untyped.widest_field(attributes[name], new)
+            wider = untyped.widest_field(attributes[name], types.erase(widened.held_type(value)))
             if wider is not None and wider != attributes[name]:
                 self._learn(name, wider)
         elif name in self._guessed or (self._is_open and name in self._setters):
