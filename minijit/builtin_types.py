@@ -56,8 +56,9 @@ def difference_from_builtin(value: Any) -> str | None:
     cls = type(value)
     if cls in _BUILTINS or isinstance(value, enum.Enum) or (base := builtin_base(cls)) is None:
         return None
-    for name, home in replaced_names(cls).items():
-        return f"`{home.__name__}` has its own `{name}`"
+    if replaced := replaced_names(cls):
+        name = "__missing__" if "__missing__" in replaced else next(iter(replaced))
+        return f"`{replaced[name].__name__}` has its own `{name}`"
     for name in getattr(value, "__dict__", ()):
         if isinstance(name, str) and callable(getattr(base, name, None)):
             return f"this `{cls.__name__}` has an attribute that hides the method `{name}`"

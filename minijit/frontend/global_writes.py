@@ -55,7 +55,9 @@ def refusal(at: Span | None) -> CompileError:
 
 def check(function: Function, graph: Graph, copies: Collection[Value]) -> None:
     """`copies` are the values in the function's new graph that stand for globals."""
-    copies = [each for each in copies if isinstance(each.type, _CHANGEABLE)]
+    copies = [
+        each for each in (*copies, *_defaults_passed(graph)) if isinstance(each.type, _CHANGEABLE)
+    ]
     if copies or _outcomes:
         outcome = _Flow(graph, copies, {}).run(())
         if outcome.result or any(outcome.arguments):
@@ -65,6 +67,18 @@ def check(function: Function, graph: Graph, copies: Collection[Value]) -> None:
         for given in pending:
             calls[graph, given] = _Flow(graph, (), calls).run(given)
     _awaited.pop(function, None)
+
+
+def _defaults_passed(graph: Graph) -> Iterator[Value]:
+    """The copies of defaults that its calls and named tuples are given. Python shares those too."""
+    for node in graph.walk():
+        constants = [v for v in node.inputs if v.is_constant and isinstance(v.type, _CHANGEABLE)]
+        if constants and node.kind in _CALLS:
+            schemas = filter(None, (each.declared for each in _callees(node)))
+            defaults = [each.default for schema in schemas for each in schema.arguments]
+            yield from (v for v in constants if any(v.constant is each for each in defaults))
+        elif constants and node.kind == "prim::TupleConstruct":
+            yield from constants if getattr(node.output.type, "declared_class", None) else ()
 
 
 def check_defaults(graph: Graph, arguments: Sequence[Argument]) -> None:

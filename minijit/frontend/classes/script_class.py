@@ -180,7 +180,9 @@ class ScriptClass(Members):
 
     def before_setting(self, e: Emitter, name: str, value: Value) -> None:
         attributes, new = self.type.attributes, types.erase(value.type)
-        if self.outline.is_frozen and not self._is_open:
+        frozen = (each.outline for each in self.lineage if each.outline.is_frozen)
+        is_frozen = any(each is self.outline or name in each.record_fields for each in frozen)
+        if is_frozen and not self._is_open:
             raise CompileError(f"`{self.type.python}` is frozen, so `{name}` cannot be set", e.span)
         is_stale = name in self._setters and self._setters[name].is_abandoned
         if self._is_open and (name not in attributes or is_stale):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import dataclasses
 import enum
 import inspect
 import re
@@ -62,6 +63,7 @@ def check_instance_test(cls: type, at: Span) -> None:
 def check_class(cls: type, at: Span) -> None:
     """For a class's own body. Each of its bases is checked in its turn."""
     check_metaclass(cls, at)
+    check_dataclass(cls, at)
     for name, member in _special_members(cls):
         is_off = name == "__hash__" and (member is None or member is object.__hash__)
         if is_off or derived_ordering(member) or is_from_dataclass(cls, member):
@@ -90,6 +92,22 @@ def is_from_dataclass(cls: type, member: Any) -> bool:
         member = getattr(member, "__wrapped__", member)
     written_in = getattr(getattr(member, "__code__", None), "co_qualname", "")
     return "__dataclass_params__" in vars(cls) and written_in.startswith("__create_fn__.")
+
+
+def check_dataclass(cls: Any, at: Span) -> None:
+    """Its `__init__` is written again from its fields, so must still agree with them."""
+    made = vars(cls).get("__init__")
+    if made is None or not is_from_dataclass(cls, made):
+        return
+    fields, missing = cls.__dataclass_fields__, dataclasses.MISSING
+    code = made.__code__
+    given = dict(zip(code.co_varnames[: code.co_argcount][::-1], (made.__defaults__ or ())[::-1]))
+    has_other_default = any(
+        fields[name].default_factory is missing and default is not fields[name].default
+        for name, default in (given | (made.__kwdefaults__ or {})).items()
+    )
+    if has_other_default or hasattr(cls, "__post_init__") != ("__post_init__" in code.co_names):
+        raise CompileError(f"`{cls.__name__}` has been changed since it was made a dataclass", at)
 
 
 def derived_ordering(member: Any) -> tuple[str, ...]:

@@ -171,7 +171,8 @@ class PythonObject(SugaredValue):
         return plain.length(build, at) if plain else super().length(build, at)
 
     def iterate(self, build: Emitter, at: Span) -> Iteration:
-        plain = self._plain(build, at, "__reversed__")
+        # `dict(obj)` would take the keys of what is not known as a dict for pairs.
+        plain = None if isinstance(self.obj, dict) else self._plain(build, at, "__reversed__")
         return plain.iterate(build, at) if plain else super().iterate(build, at)
 
     def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
