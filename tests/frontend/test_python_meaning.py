@@ -1,6 +1,7 @@
 """Where TorchScript's shortcuts would give another answer, a script gives Python's or none."""
 
 import textwrap
+import warnings
 
 import pytest
 
@@ -80,3 +81,14 @@ def test_an_empty_default_has_its_declared_type():
         return sum(sizes)
 
     assert minijit.script(f)() == 0
+
+
+def test_a_warning_keeps_its_class():
+    def f(n: int):
+        warnings.warn(f"old {n}", DeprecationWarning, stacklevel=2)
+        warnings.warn(FutureWarning("new"), stacklevel=2)
+
+    with pytest.warns() as caught:
+        minijit.script(f)(1)
+    shown = [(each.category, str(each.message)) for each in caught]
+    assert shown == [(DeprecationWarning, "old 1"), (FutureWarning, "new")]

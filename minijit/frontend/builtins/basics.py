@@ -109,10 +109,11 @@ def warn(
 ) -> Sugar:
     """A script has no frames of Python's, so `stacklevel` has nothing to choose from."""
     if isinstance(message, exception_values.NewException):
-        message, category = e.wrap(message.message), exception_values.ExceptionClass(message.kind)
+        category = exception_values.ExceptionClass(message.kind)
+        message = e.wrap(message.message)
     text = str_(e, message).as_value(e, e.span)
     category = unless_none(e, category) or exception_values.ExceptionClass(UserWarning)
-    kind = category.kind if isinstance(category, exception_values.ExceptionClass) else object
+    kind = category.kind if isinstance(category, exception_values.ExceptionClass) else Exception
     if not issubclass(kind, Warning):
         raise category.refuse("is not a class of warnings", e.span)
     if kind is UserWarning:
