@@ -16,7 +16,6 @@ from minijit import types
 from minijit.archive.container import damaged
 from minijit.archive.copying import for_pickle
 from minijit.archive.declarations import Declaration, DeclarationReader, Statement, statements
-from minijit.archive.meaning.reshaping import mentions_reshaping
 from minijit.archive.unpickler import QUANTISED
 from minijit.diagnostics import ArchiveError, Error
 from minijit.ir import Function
@@ -65,10 +64,6 @@ class Library:
     def _mentions(self) -> Counter[str]:
         texts = (text.decode(errors="replace") for text in self.files.values())
         return Counter(name for text in texts for name in _CONSTANT.findall(text))
-
-    @functools.cached_property
-    def reshapes_in_place(self) -> bool:
-        return mentions_reshaping(self.files.values())
 
     def has_module(self, name: str) -> bool:
         """Whether the name is that of a file, or of a folder of them."""

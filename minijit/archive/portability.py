@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from minijit import types
 from minijit.archive.dialect import quote
-from minijit.archive.meaning import containers, numbers, strings
+from minijit.archive.meaning import containers, numbers, strings, tensors
 from minijit.archive.meaning.rules import (
     DISAGREEMENTS,
     PARAMETERS,
@@ -29,7 +29,7 @@ from minijit.types import BOOL, COMPLEX, FLOAT, INT, STR, TENSOR, Type
 
 # What stand-ins call as `HELPER.name`: each one's signature and body.
 HELPERS = numbers.HELPERS | strings.HELPERS | containers.HELPERS
-_RULES = Rules([*DISAGREEMENTS, *numbers.RULES, *strings.RULES, *containers.RULES])
+_RULES = Rules([*DISAGREEMENTS, *numbers.RULES, *strings.RULES, *containers.RULES, *tensors.RULES])
 
 _KEYS = (STR, INT, BOOL, FLOAT, COMPLEX, TENSOR, types.DEVICE)
 _TYPES = (
@@ -61,6 +61,8 @@ _REFUSED = {
     "py::format": "PyTorch formats only with a plain `{}`",
 }
 _FORMATTING = ("aten::str", "aten::format", "aten::percentFormat")
+_VIEWS_IN_PLACE = kinds("aten", "t_ transpose_ swapaxes_ swapdims_ squeeze_ unsqueeze_ as_strided_")
+_ANY_DICT = types.DictType(types.ANY, types.ANY)
 _READING = ("py::list", "py::len", "py::__getitem__")
 _CONVERSION = re.compile(r"%[^a-zA-Z%]*.?")
 _CONVERSIONS = {
@@ -91,6 +93,16 @@ def respelt(node: Node, inputs: list[str]) -> str | None:
     """The expression for a node that PyTorch knows in another form."""
     if node.kind.startswith(PREFIX):
         return f"torch.{node.kind.removeprefix(PREFIX)}({', '.join(inputs)})"
+    # PyTorch takes it for certain that a number is no bool.
+    if node.kind == "prim::isinstance" and node.inputs[0].type is types.NUMBER:
+        others = [
+            each.python for each in (INT, FLOAT, COMPLEX) if each not in node.attributes["types"]
+        ]
+        if BOOL in node.attributes["types"] and others:
+            return f"torch.__not__(isinstance({inputs[0]}, ({', '.join(others)},)))"
+    # Later nodes use its result, and nothing else is to see the new shape.
+    if node.kind in _VIEWS_IN_PLACE:
+        return f"torch.{node.kind.removeprefix('aten::')[:-1]}({', '.join(inputs)})"
     if node.kind == "aten::percentFormat":
         values = f"({''.join(f'{each}, ' for each in inputs[1:])})"
         if _has_plain_conversions(node) and not _shows_an_object(node):
@@ -141,10 +153,15 @@ def stand_in(node: Node, refusal: Callable[[str, Node], Error]) -> str | None:
     kind, operator = node.kind, node.operator
     if kind in _REFUSED:
         raise refusal(_REFUSED[kind], node)
+    if kind == "prim::isinstance" and _ANY_DICT in node.attributes["types"]:
+        raise refusal("PyTorch's `isinstance` needs the types of a dict's keys and values", node)
     if operator is None or not operator.is_builtin:
         return None  # a user can register their own operator in PyTorch too
     if kind in _FORMATTING:
         return _formatting(node, refusal)
+    if kind in ("aten::tensor", "aten::as_tensor"):
+        body = tensors.from_numbers(node)
+        return body and filled(body, node)
     if _RULES.find(node):
         return _RULES.body_for(node)
     inputs = [types.erase(value.type) for value in node.inputs]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,12 +11,11 @@ from minijit.archive.declarations import Statement, constant_index
 from minijit.archive.dialect import as_python
 from minijit.archive.meaning.constants import free_written_constants
 from minijit.archive.meaning.loaded import give_pytorchs_meaning
-from minijit.archive.meaning.reshaping import guard_reshaping
 from minijit.archive.old_operators import old_operator
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.builtins import reflection
 from minijit.frontend.definitions import Definition
-from minijit.frontend.emit import arithmetic
+from minijit.frontend.emit import arithmetic, sharing
 from minijit.frontend.names import hints
 from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
@@ -32,6 +32,7 @@ from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Builder, Function, Graph, Value
 from minijit.passes.nested import keep_padding
 from minijit.passes.tidy import tidy
+from minijit.registry import REGISTRY
 from minijit.types import ClassType, Type
 from minijit.values import CPU
 
@@ -57,8 +58,6 @@ def compile_definition(
         give_pytorchs_meaning(graph)
         keep_padding(graph)
         free_written_constants(graph, lambda tensor: library.is_only_in(statement, tensor))
-        if library.reshapes_in_place:
-            guard_reshaping(graph)
         tidy(graph)
     return graph
 
@@ -115,6 +114,9 @@ class _Operators(SugaredValue):
             return callables.Builtin(name, _percent_format)
         if name == "tensor" and self.library.has_pytorchs_meaning:  # an empty list keeps its type
             return callables.Builtin(name, _tensor)
+        reshapes = any(each.reshapes for each in REGISTRY.operators_for(f"aten::{name}"))
+        if reshapes and not self.library.has_pytorchs_meaning:
+            return callables.Builtin(name, functools.partial(_reshape_variables, f"aten::{name}"))
         old = old_operator(name, self.library.version, at)
         return old or namespaces.BuiltinModule("aten").attr(build, name, at)
 
@@ -128,6 +130,16 @@ def _unchecked_cast(e: Emitter, call: syntax.Call) -> SugaredValue:
     if not (types.is_subtype(type, value.type) or types.is_subtype(value.type, type)):
         e.fail(f"a `{value.type.python}` is not a `{type.python}`", "builtins.TypeError")
     return e.wrap(e.cast(value, type))
+
+
+def _reshape_variables(
+    kind: str, e: Emitter, /, *args: SugaredValue, **kwargs: SugaredValue
+) -> SugaredValue:
+    """`unsqueeze_` or its kin, as an early minijit saved it: only this function sees it."""
+    values = [each.as_value(e, e.span) for each in args]
+    result = e.op(kind, *values, **{name: v.as_value(e, e.span) for name, v in kwargs.items()})
+    sharing.rebind(e, values[0], result)
+    return e.wrap(result)
 
 
 def _tensor(e: Emitter, /, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:

@@ -12,8 +12,9 @@ import numpy as np
 from minijit import types
 from minijit.analysis.effects import written_inputs
 from minijit.archive import dialect
-from minijit.archive.meaning.rules import KEEP, PARAMETERS, STAND_INS
-from minijit.archive.meaning.writes import Writes, keeping
+from minijit.archive.meaning.rules import AS_NUMBER, HIDE, KEEP, PARAMETERS, STAND_INS
+from minijit.archive.meaning.tensors import BOOL_AS_NUMBER
+from minijit.archive.meaning.writes import HIDING, Writes, keeping
 from minijit.archive.portability import HELPERS, obstacle, respelt, stand_in
 from minijit.archive.printing.literals import loose_literal
 from minijit.archive.printing.names import Names, is_plain
@@ -118,6 +119,26 @@ class SavedProgram(Program):
     def to_keep(self, block: Block) -> set[Value]:
         return self._writes.endangered(block)
 
+    def adapted(self, node: Node, inputs: list[str]) -> list[str]:
+        if node.kind == "prim::Loop":
+            pairs = zip(inputs, node.outputs, self._writes.confusable(node))
+            return [self._hidden(text, v.type) if hides else text for text, v, hides in pairs]
+        if node.operator is None or not any(v.type == types.TENSOR for v in node.outputs):
+            return inputs
+        adapted = list(inputs)
+        for n, (argument, value) in enumerate(zip(node.operator.schema.arguments, node.inputs)):
+            if value.type is types.BOOL and types.without_none(argument.type) is types.NUMBER:
+                adapted[n] = f"{self._helper(AS_NUMBER, *BOOL_AS_NUMBER)}({inputs[n]})"
+        return adapted
+
+    def negative_zero(self) -> str:
+        """PyTorch would merge the constant with any 0.0."""
+        return f"torch.neg({self._hidden('0.0', types.FLOAT)})" if self.is_in_body else "-0.0"
+
+    def _hidden(self, text: str, type: Type) -> str:
+        signature = f"(a: {self.spell(type)}) -> {self.spell(type)}"
+        return f"{self._helper(HIDE, signature, HIDING)}({text})"
+
     def keeping(self, text: str, type: Type) -> str:
         signature = f"(a: {self.spell(type)}) -> NoneType"
         return f"{self._helper(KEEP, signature, keeping(type))}({text})"
@@ -151,6 +172,13 @@ class SavedProgram(Program):
 
     def note_call(self, function: Function | None, node: Node) -> None:
         self._calls.setdefault(self.current, {}).setdefault(function, node)
+
+    def empty_class(self, type: Type) -> list[str]:
+        """PyTorch's classes cannot say `pass`."""
+        if not isinstance(type, ClassType):
+            raise self.refusal(f"`{type.python}` has no members")
+        body = "pass" if type.is_interface else "return None"
+        return [f"def _nothing(self: {self.spell(type)}) -> NoneType:", self.indent + body]
 
     def check_calls(self) -> None:
         """Refuse recursion, and a call to a method that could not be saved."""

@@ -2,9 +2,8 @@
 
     rules       finds the few lines of script that stand for such a node
     loaded      gives an archive's code PyTorch's meaning, with those lines or with other operators
-    constants, reshaping
-                what that code does to its constants, and to the shapes of shared tensors
-    numbers, strings, containers
+    constants   lets that code write to its constants
+    numbers, strings, containers, tensors
                 the stand-ins with which saved code keeps Python's meaning in PyTorch
     writes      the writes that PyTorch's optimiser would drop from saved code
 

@@ -66,20 +66,6 @@ return sizes""",
         raising("len(a) == 0", "popitem(): dictionary is empty", "KeyError")
         + "key = torch.keys(a)[-1]\nreturn key, a.pop(key)",
     ),
-    Rule(
-        "py::tolist",
-        "*",
-        raising("b is not None and b != a.dim()", "tolist() is used with another rank")
-        + raising("a.dim() > 3", "PyTorch's tolist() needs an annotation")
-        + """\
-if a.dim() == 0:
-  return a.item()
-if a.dim() == 1:
-  return [x.item() for x in a]
-if a.dim() == 2:
-  return [[y.item() for y in x] for x in a]
-return [[[z.item() for z in y] for y in x] for x in a]""",
-    ),
     Rule("get_default_dtype", "", "return 6"),
     Rule("prim::unchecked_unwrap_optional", "*", "return torch._unwrap_optional(a)"),
     Rule("py::get", "Dict[*", "if b in a:\n  return a[b]\nreturn c"),

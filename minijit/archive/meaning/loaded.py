@@ -8,8 +8,10 @@ import numpy as np
 
 from minijit import types
 from minijit.archive.meaning.rules import (
+    AS_NUMBER,
     COMPARISONS,
     DISAGREEMENTS,
+    HIDE,
     KEEP,
     PARAMETERS,
     REAL_FUNCTIONS,
@@ -188,6 +190,8 @@ def _undo_stand_in(call: Node) -> None:
     steps = name.removeprefix(f"{STAND_INS}.").split(".")
     if steps[-1] == KEEP:
         _give(call, Builder(call), [])
+    elif steps[-1] in (HIDE, AS_NUMBER) and len(call.inputs) == 2:
+        _give(call, Builder(call), call.inputs[1:])
     elif (kind := f"{steps[0]}::{steps[-1]}") in REGISTRY:
         _replace(call, kind, call.inputs[1:])
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 
 from minijit.archive.meaning.rules import (
@@ -11,7 +10,6 @@ from minijit.archive.meaning.rules import (
     Rule,
     has_exact_int,
     is_constant_in,
-    is_single_precision,
     raising,
     shifts_within_a_word,
 )
@@ -111,19 +109,6 @@ def _dividing(name: str, part: str) -> list[Rule]:
     ]
 
 
-def _making_a_tensor(number: str, depth: int) -> Rule:
-    """`torch.tensor` of numbers in lists so deep, which PyTorch would round to 32 bits."""
-    names = ["a", *(f"x{level}" for level in range(depth))]
-    exact = f"torch.scalar_tensor({names[-1]}, dtype={7 if number == 'float' else 10})"
-    for outer, inner in reversed(list(itertools.pairwise(names))):
-        exact = f"torch.stack([{exact} for {inner} in {outer}])"
-    is_empty = "".join(f" or len(a{'[0]' * level}) == 0" for level in range(depth))
-    body = f"if b is None{is_empty}:\n  return OPERATOR(a, dtype=b)\n"
-    body += f"return torch.to({exact}, b)"
-    inputs = f"{'List[' * depth}{number}{']' * depth}, *"
-    return Rule("tensor as_tensor", inputs, body, is_single_precision)
-
-
 _IS_INT = "isinstance(a, int)"
 _NEGATIVE_SHIFT = raising("b < 0", "negative shift count", "ValueError")
 
@@ -209,20 +194,6 @@ RULES = [
         + "return (abs(b - a) - 1) // abs(c) + 1",
         _counts_up_from_a_constant,
     ),
-    # PyTorch's optimiser drops `* 1` and `+ 0`, though they make ints of a tensor of bools.
-    Rule(
-        "mul",
-        "Tensor, int",
-        "return OPERATOR(torch.to(a, torch.result_type(a, b)), b)",
-        lambda node: not is_constant_in(node.inputs[1], 1, 1),
-    ),
-    Rule(
-        "add",
-        "Tensor, int, *",
-        "return OPERATOR(torch.to(a, torch.result_type(a, b)), b, c)",
-        lambda node: not is_constant_in(node.inputs[1], 0, 0),
-    ),
-    *(_making_a_tensor(number, depth) for number in ("float", "complex") for depth in range(4)),
     # PyTorch adds ints in 32 bits.
     Rule("sum", "List[int]", "total = 0\nfor x in a:\n  total = total + x\nreturn total"),
     Rule("py::prod", "*", "total = RESULT(1)\nfor x in a:\n  total = total * x\nreturn total"),

@@ -17,7 +17,9 @@ from minijit.values import INT_MAX
 
 PARAMETERS = "abcdefgh"
 STAND_INS = "__torch__.python_meaning"  # the package that holds them in an archive
-KEEP = "keep"  # the function there that only holds back PyTorch's optimiser
+# The functions there that only get round PyTorch's compiler. One does nothing. The others give
+# their argument.
+KEEP, HIDE, AS_NUMBER = "keep", "hide", "as_number"
 
 _MESSAGES = ("prim::RaiseException", "aten::warn", "py::warn")
 

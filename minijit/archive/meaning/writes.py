@@ -18,6 +18,9 @@ from minijit.ir import Block, Function, Node, Value
 from minijit.ir.function import callee
 from minijit.types import Type
 
+_NEVER = "torch.is_grad_enabled() and not torch.is_grad_enabled()"
+# The body of a function that gives `a`, though the optimiser cannot tell that.
+HIDING = f"return [a][int({_NEVER})]"
 _NOT_BUILT = ("prim::GetAttr", "prim::Constant", "prim::Uninitialized")
 
 
@@ -43,6 +46,18 @@ class Writes:
                 next_write |= dict.fromkeys(self._written(each), position)
         # What a function is given has been seen to by its caller.
         return found if block.owner else found - set(block.inputs)
+
+    def confusable(self, loop: Node) -> list[bool]:
+        """For each value that a loop carries, whether it may be written under another's name.
+
+        The optimiser loses track of buffers that take turns, and merges those that start equal.
+        """
+        carried = [types.erase(value.type) for value in loop.outputs]
+        written = set().union(*map(self._written, loop.walk()))
+        return [
+            carried.count(type) > 1 and any(_may_hold(types.ListType(type), w) for w in written)
+            for type in carried
+        ]
 
     def _written(self, node: Node) -> set[Type]:
         """The types of the values that a node may write to."""
@@ -75,8 +90,7 @@ def _may_hold(container: Type, written: Type) -> bool:
 
 def keeping(container: Type) -> str:
     """The body of the function that keeps the writes to the items of its parameter, `a`."""
-    lines = ["if torch.is_grad_enabled() and not torch.is_grad_enabled():"]
-    return "\n".join(lines + _printing("a", types.erase(container), 1))
+    return "\n".join([f"if {_NEVER}:", *_printing("a", types.erase(container), 1)])
 
 
 def _printing(text: str, type: Type, depth: int) -> list[str]:

@@ -269,7 +269,7 @@ class Body:
             name = name or self._scope.claim(after.name or inside.name)
             self._names[after] = self._names[inside] = name
         names = [self._names[value] for value in carried]
-        self._assign(names, texts)
+        self._assign(names, self._program.adapted(node, texts))
         if is_counted:
             with self._indented(f"for {self._name(turn) if turn.uses else '_'} in range({limit}):"):
                 self._assign(names, self._results(body, [types.BOOL, *wanted])[1:])

@@ -71,7 +71,7 @@ def expression(program: Program, node: Node, inputs: list[str]) -> str:
     if (special := program.instead_of(node, inputs)) is not None:
         return special
     if node.operator is not None:
-        return _operator_call(program, node, node.operator, inputs)
+        return _operator_call(program, node, node.operator, program.adapted(node, inputs))
     attributes = node.attributes
     result = node.outputs[0].type if node.outputs else types.NONE
     loose = [loosely(program, *pair) for pair in zip(node.inputs, inputs)]

@@ -35,6 +35,8 @@ def loose_literal(program: Program, value: Any, type: Type) -> str:
             return program.quote(value)
         case float() if not math.isfinite(value):
             return program.not_finite(value)
+        case float() if value == 0 and math.copysign(1, value) < 0:
+            return program.negative_zero()
         case None | bool() | int() | float():
             return repr(value)
         case complex():

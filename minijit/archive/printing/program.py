@@ -73,6 +73,16 @@ class Program(abc.ABC):
         """An expression for a node whose usual one will not do here."""
         return None
 
+    def adapted(self, node: Node, inputs: list[str]) -> list[str]:
+        """The texts to use for a node's inputs, or for the values that a loop starts to carry."""
+        return inputs
+
+    def negative_zero(self) -> str:
+        return "-0.0"
+
+    def empty_class(self, type: Type) -> list[str]:
+        return ["pass"]
+
     def none_as(self, type: Type) -> str:
         return f"annotate({self.spell(type)}, None)"
 
@@ -154,6 +164,7 @@ class Program(abc.ABC):
             while self._queue or len(done) < len(self._methods):
                 while self._queue:
                     self._queue.popleft()()
+                self._implement_interfaces()
                 for type in [each for each in self._methods if each not in done]:
                     done.add(type)
                     heads[type] = self.class_head(type)
@@ -162,9 +173,16 @@ class Program(abc.ABC):
             methods = [line for each in self._methods[type].values() if each for line in gap + each]
             self._define_class(type, bases, head + methods)
 
+    def _implement_interfaces(self) -> None:
+        """A call through an interface may reach any class that has its methods."""
+        for interface in [each for each in self._methods if each.is_interface]:
+            for type in [each for each in self._methods if types.is_subtype(each, interface)]:
+                for name in list(self._methods[interface]):
+                    self.use_method(type, name)
+
     def _define_class(self, type: Type, bases: str, body: list[str]) -> None:
         name = self.names[type]
-        lines = [self.indent + line if line else "" for line in body or ["pass"]]
+        lines = [self.indent + line if line else "" for line in body or self.empty_class(type)]
         self.define(name, [f"class {name.rpartition('.')[2]}{bases}:", *lines])
 
     def _declare(self, type: ClassType | types.EnumType | types.TupleType) -> None:
