@@ -17,7 +17,7 @@ from minijit.builtin_types import is_special
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
 from minijit.frontend.classes.members import Members
-from minijit.frontend.emit import untyped
+from minijit.frontend.emit import untyped, widened
 from minijit.frontend.emit.meanings import Meaning
 from minijit.frontend.modules import containers, entries, values
 from minijit.frontend.modules.overrides import BASE_MODULES
@@ -303,7 +303,7 @@ class ModuleClass(Members):
         old = self.type.attributes.get(name)
         if old is None or self.tree.is_settled or types.is_subtype(value.type, old):
             return
-        new, key = types.erase(value.type), (self.outline.python_class, name)
+        new, key = types.erase(widened.held_type(value)), (self.outline.python_class, name)
         is_filled = name in self.outline.guessed and old.parts and type(old) is type(new)
         is_known = is_filled and not untyped.is_guess(e, value)
         wider = new if is_known else untyped.widest_field(old, new)
