@@ -15,14 +15,17 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from minijit import dtypes, types
-from minijit.analysis.inference import refine_types
 from minijit.analysis.tensors import is_inferred
 from minijit.ir import Block, Builder, Graph, Node, Value
 from minijit.matching import emit_builtin_call
+from minijit.passes.constants import propagate_constants
+from minijit.passes.dead_code import remove_dead_code
+from minijit.passes.elements import carry_as_numbers
 from minijit.types import BOOL, FLOAT, INT, NONE, NUMBER, TENSOR, Type
 
 _KINDS: tuple[Type, ...] = (NONE, BOOL, INT, FLOAT, TENSOR)  # a tag is a position in this
 _BLANKS = {BOOL: False, INT: 0, FLOAT: 0.0}
+_READINGS = {"f": [FLOAT], "i": [INT], "u": [INT], "b": [INT, BOOL]}  # the casts for a dtype
 _PICKING = {"prim::min": "aten::lt", "prim::max": "aten::gt"}
 _TESTS = ("prim::isinstance", "aten::__is__", "aten::__isnot__")
 _ARITHMETIC = (
@@ -44,7 +47,9 @@ def split_numbers(graph: Graph) -> None:
         splitter.visit(graph.block)
         splitter.join_inputs(Builder(graph.block), graph.block.exit)
         if any(TENSOR in each for each in kinds.values()):
-            refine_types(graph)
+            propagate_constants(graph)
+            remove_dead_code(graph)
+            carry_as_numbers(graph, splitter.tensor_slots())
             for slot in splitter.tensor_slots():
                 _give_a_start(slot)
 
@@ -52,7 +57,8 @@ def split_numbers(graph: Graph) -> None:
 def _give_a_start(slot: Value) -> None:
     """Native code needs a tensor that a loop carries to be there from the start, if only unread."""
     loop, type = slot.node, slot.type
-    if loop.kind != "prim::Loop" or not is_inferred(slot) or not isinstance(type, types.TensorType):
+    is_carried = loop.kind == "prim::Loop" and slot in loop.outputs and loop.next is not loop
+    if not is_carried or not is_inferred(slot) or not isinstance(type, types.TensorType):
         return
     position, build = loop.outputs.index(slot) + 2, Builder(loop)
     if loop.inputs[position].made_by("prim::Uninitialized"):
@@ -67,17 +73,14 @@ def _give_a_start(slot: Value) -> None:
 
 def _type_item(node: Node) -> None:
     """Where the dtype is known, so is the kind of number that `item()` gives."""
-    tensor, build = node.inputs[0].type, Builder(node)
-    kind = (
-        tensor.dtype.kind
-        if isinstance(tensor, types.TensorType) and is_inferred(node.inputs[0])
-        else ""
-    )
-    if kind == "f":
-        node.replace_with(build.node("aten::Float", node.inputs, [FLOAT]).outputs)
-    elif kind in ("b", "i", "u"):
-        whole = build.node("aten::Int", node.inputs, [INT]).outputs
-        node.replace_with(build.node("aten::Bool", whole, [BOOL]).outputs if kind == "b" else whole)
+    tensor, build = node.inputs[0].type, Builder(node.next)
+    if not isinstance(tensor, types.TensorType) or tensor.dtype is None:
+        return
+    uses, typed = list(node.output.uses), node.output
+    for kind in _READINGS.get(tensor.dtype.kind, ()):
+        typed = build.node(f"aten::{str(kind).title()}", [typed], [kind]).output
+    for user, position in uses:
+        user.set_input(position, typed)
 
 
 def _is_mixed(type: Type) -> bool:
@@ -141,8 +144,8 @@ class _Splitter:
         self.kinds = kinds
         self.parts: dict[Value, _Parts] = {}
 
-    def tensor_slots(self) -> set[Value]:
-        return {each.slots[TENSOR] for each in self.parts.values() if TENSOR in each.slots}
+    def tensor_slots(self) -> list[Value]:
+        return [each.slots[TENSOR] for each in self.parts.values() if TENSOR in each.slots]
 
     def visit(self, block: Block) -> None:
         for node in block.nodes:
@@ -285,6 +288,9 @@ def _copy_of(build: Builder, node: Node) -> Callable[[Sequence[Value]], Sequence
     results = [types.erase(each.type) for each in node.outputs]
 
     def copy(inputs: Sequence[Value]) -> Sequence[Value]:
+        if node.kind == "prim::isinstance":
+            tested = node.attributes["types"]
+            return [build.constant(any(types.is_subtype(inputs[0].type, each) for each in tested))]
         # Numbers alone have overloads for each kind, which backends can compile.
         are_numbers = all(each.type in types.NUMBERS for each in (*inputs, *node.outputs))
         operator = None if are_numbers else node.operator

@@ -34,7 +34,7 @@ def call(
         named = dict(zip(keywords, given[len(values) :]))
         return _call(e, names, list(given[: len(values)]), named, is_method)
 
-    if not names[0].startswith("aten::") or _takes_anything(names[0]):
+    if not names[0].startswith(("aten::", "prim::")) or _takes_anything(names[0]):
         return _call(e, names, values, keywords, is_method)
     if not is_method:  # a list's own methods share their names with operators on tensors
         values = [mixed.with_tensors_only(e, each) for each in values]

@@ -77,7 +77,7 @@ def clamp(self: Array, min: Any, max: Any) -> Any:
     require_kind(dtype, REAL)
     broadcast_shape([self, *bounds])
     low, high = (None if each is None else _operand(each, dtype) for each in (min, max))
-    return clip(cast(self, dtype), low, high)
+    return like_first(np.asarray(clip(cast(self, dtype), low, high)), self)
 
 
 def _declare_clamp(

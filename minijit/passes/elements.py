@@ -1,0 +1,126 @@
+"""Passes a 0-d tensor through branches and loops as a number, where nobody could tell.
+
+    for i in range(n):                    for i in range(n):
+        total = total + x[i]      =>          number = float(scalar_tensor(number) + x[i])
+
+Native code then keeps it in a register, and does not allocate at each turn.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from minijit import dtypes, types
+from minijit.analysis.effects import Effects, gives_new_tensors, only_reads, written_inputs
+from minijit.analysis.tensors import is_inferred
+from minijit.ir import Builder, Graph, Node, Value
+from minijit.matching import emit_builtin_call
+
+Use = tuple[Node, int]
+
+_NUMBERS = {"f": (types.FLOAT, "aten::Float", 0.0), "i": (types.INT, "aten::Int", 0)}
+
+
+def carry_as_numbers(graph: Graph, candidates: Iterable[Value]) -> None:
+    """Each candidate is an output of a branch or a loop, and goes with all that it is joined to."""
+    effects, joins = Effects(graph), _joins(graph)
+    targets = {use: value for value, uses in joins.items() for use in uses}
+    for start in candidates:
+        type = start.type
+        if start in joins and isinstance(type, types.TensorType) and type.shape == ():
+            web = _web(start, joins, targets)
+            edges = {use for value in web for use in joins[value]}
+            is_alike = is_inferred(start) and type.dtype.kind in _NUMBERS
+            is_alike = is_alike and all(each.type == type for each in web)
+            if is_alike and (_is_only_read(web, edges, effects) or _has_one_holder(web, edges)):
+                _rewrite(web, edges, type.dtype)
+
+
+def _joins(graph: Graph) -> dict[Value, list[Use]]:
+    """For each value that paths meet in, the places that give it. A loop's output shares them."""
+    found: dict[Value, list[Use]] = {}
+    for node in graph.walk():
+        for index, value in enumerate(node.outputs):
+            if node.kind == "prim::If":
+                found[value] = [(block.exit, index) for block in node.blocks]
+            elif node.kind == "prim::Loop":
+                (body,) = node.blocks
+                edges = [(node, index + 2), (body.exit, index + 1)]
+                found[value] = found[body.inputs[index + 1]] = edges
+    return found
+
+
+def _web(start: Value, joins: dict[Value, list[Use]], targets: dict[Use, Value]) -> list[Value]:
+    web = [start]
+    for value in web:
+        givers = [node.inputs[index] for node, index in joins[value]]
+        takers = [targets[use] for use in value.uses if use in targets]
+        twins = [each for each, uses in joins.items() if uses is joins[value]]
+        for each in (*givers, *takers, *twins):
+            if each in joins and each not in web and isinstance(each.type, types.TensorType):
+                web.append(each)
+    return web
+
+
+def _is_only_read(web: list[Value], edges: set[Use], effects: Effects) -> bool:
+    uses = (use for value in web for use in value.uses if use not in edges)
+    return not effects.is_written(web[0]) and all(only_reads(*use) for use in uses)
+
+
+def _has_one_holder(web: list[Value], edges: set[Use]) -> bool:
+    """Whether each tensor is new, and is let go of wherever it is passed on, written or kept."""
+    values = list({*web, *(node.inputs[index] for node, index in edges)})
+    for value in values:
+        node = value.node
+        if node.kind == "prim::Uninitialized":
+            continue
+        written = written_inputs(node)
+        if len(written) == len(node.outputs) == 1:
+            values += [each for each in written if each not in values]
+        elif value not in web and not gives_new_tensors(node):
+            return False
+        if not all(only_reads(*use) or _is_last(value, use[0]) for use in value.uses):
+            return False
+    return True
+
+
+def _is_last(value: Value, user: Node) -> bool:
+    """Whether nothing takes the value with this user or after it, even in a later turn."""
+    users = set(value.users)
+    if user.inputs.count(value) > 1 or _has_user_inside(user, users):
+        return False
+    while True:
+        later = user
+        while later is not user.block.exit:
+            later = later.next
+            if later in users or _has_user_inside(later, users):
+                return False
+        owner = user.block.owner
+        if user.block is value.node.block or owner is None:
+            return True
+        if owner.kind != "prim::If":
+            return False
+        user = owner
+
+
+def _has_user_inside(node: Node, users: set[Node]) -> bool:
+    return any(not users.isdisjoint((block.exit, *block.walk())) for block in node.blocks)
+
+
+def _rewrite(web: list[Value], edges: set[Use], dtype: dtypes.DType) -> None:
+    kind, reading, blank = _NUMBERS[dtype.kind]
+    for value in web:
+        value.type = kind
+        for node, index in [use for use in value.uses if use not in edges]:
+            build = Builder(node)
+            options = {"dtype": build.constant(dtypes.to_code(dtype))}
+            tensor = emit_builtin_call(build, "aten::scalar_tensor", [value], options)
+            assert tensor is not None
+            tensor.type = types.TensorType(dtype, ())
+            node.set_input(index, tensor)
+    for node, index in edges:
+        given, build = node.inputs[index], Builder(node)
+        if given.made_by("prim::Uninitialized"):
+            node.set_input(index, build.constant(blank))
+        elif given not in web:
+            node.set_input(index, build.node(reading, [given], [kind]).output)
