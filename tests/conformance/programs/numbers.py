@@ -161,3 +161,25 @@ def ints_among_floats(x: Tensor, count: int):
     found.append(x[0].item())
     scaled = [x * rate for rate in [2, 0.5]]
     return rates, f"{zeros[1]}", found[1] + 2, scaled, {"a": 1, "b": 0.5}, torch.tensor([1, 0.5])
+
+
+@case(HALVES, 2)
+@case(HALVES, 0)
+def totals_that_are_one_tensor(x: Tensor, turns: int):
+    """A tensor that two names hold, or that is a view, cannot be carried as a number."""
+    total, kept, view = 0.0, 0.0, 0.0
+    for turn in range(turns):
+        total += x[0]
+        if turn == 0:
+            kept, view = total, x[1]
+        x[1] += 1
+    return abs(total), float(kept), float(view)
+
+
+@case(HALVES, 2)
+@case(LARGE.astype(np.int32), 0)
+def builtins_over_tensors(x: Tensor, count: int):
+    least = math.inf
+    for each in x[:count]:
+        least = min(least, each)
+    return least, math.sqrt(least), max(1, x[0]), sum(each for each in x[:count])
