@@ -38,6 +38,7 @@ WRITES = {
     "elements": "x[i % 7, i % 40] += 1",
     "rows": "x[i % 7] += 1",
     "parts of rows": "x[i % 7, i % 20 : i % 20 + 19] += 1",
+    "short": "x[i % 6 : i % 6 + 2, 4:8:2] += 1",
     "columns": "x[:, i % 40] += 1",
     "blocks": "x[1:4, 2:30:3] += 1",
     "all": "x += 1",

@@ -2,7 +2,7 @@
 
 Only elements that the program is about to write are saved, so only those are ever put back: the
 bytes between them may be another thread's, or lie on a disk. The first go to a *log* of runs of
-bytes. Once that has cost as much as a *shadow* would, an argument gets one: room for the old value
+them. Once that has cost as much as a *shadow* would, an argument gets one: room for the old value
 of each element, and a mark for each that says whether it is there. A loop then saves an element
 only once, in a few instructions. The system provides only the pages of a shadow that are touched.
 
@@ -12,6 +12,7 @@ Memory is bounded. A very large argument gets no shadow, and a kernel whose log 
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Hashable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -21,14 +22,15 @@ from minijit.executors.native.form.arithmetic import maximum, minimum
 from minijit.executors.native.form.expressions import (
     ONE,
     TRUE,
+    ZERO,
     Expr,
     Operand,
     apply,
     load,
     product,
-    select,
     variable,
 )
+from minijit.executors.native.form.scheduling import is_short
 from minijit.executors.native.form.statements import (
     Block,
     Code,
@@ -47,11 +49,12 @@ LONGEST_LOG = 32 << 20  # in bytes
 LARGEST_SHADOW = 256 << 20  # or four times what one statement writes, if that is more
 _ENTRY_COST, _SHADOW_COST = 256, 1024  # in the time that it takes to clear or to copy a byte
 
-# The fields of the log. Each entry is the saved bytes, then their address and their number.
+# The fields of the log. Each entry is the saved elements of a run, then a trailer.
 _START, _USED, _CAPACITY = range(0, 3 * WORD, WORD)
-_TRAILER = 2 * WORD
+_TRAILER = 4 * WORD  # the run's address and length, and in bytes its step and an element's size
 # The fields of a book. `_BUDGET` is how much more logging may cost before a shadow pays.
-_LOG, _LOW, _COUNT, _BUDGET, _MARKS, _SHADOW = range(0, 6 * WORD, WORD)
+# Once `_MARKED` has reached `_COUNT`, the number of places for elements, all are saved.
+_LOG, _LOW, _COUNT, _BUDGET, _MARKS, _SHADOW, _MARKED = range(0, 7 * WORD, WORD)
 _BITS = {each.itemsize: each for each in (UINT8, INT16, INT32, INT64)}
 _ANYWHERE = frozenset(["journal"])
 
@@ -87,8 +90,11 @@ class Journal:
                 low, high = source.span()
                 is_inside = (address >= low) & (address < high)
             with code.when(is_inside):
-                if all(size is ONE for size in target.sizes):
-                    self._preserve_element(self._book(source), address)
+                if is_short(product(target.sizes)) and all(map(is_short, target.sizes)):
+                    for index in itertools.product(*(range(each.value) for each in target.sizes)):
+                        steps = sum(map(Expr.__mul__, target.strides, index), ZERO)
+                        at = address + steps * target.dtype.itemsize
+                        self._preserve_element(self._book(source), at)
                 else:
                     self._preserve_view(self._book(source), address, target)
 
@@ -97,7 +103,7 @@ class Journal:
         key = itemsize if OVERLAPPING in source.origins else source
         if key not in self._books:
             with self._code.inside(self.start):
-                self._books[key] = _Book(itemsize, self._code.words([0] * 6))
+                self._books[key] = _Book(itemsize, self._code.words([0] * 7))
         if source not in self._books[key].inputs:
             self._books[key].inputs.append(source)
         return self._books[key]
@@ -113,6 +119,7 @@ class Journal:
     def _preserve_view(self, book: _Book, address: Expr, target: Memory) -> None:
         code, loops = self._code, _loops(target)
         with ExitStack() as stack:
+            stack.enter_context(code.when(word(book.fields, _MARKED) < word(book.fields, _COUNT)))
             if all(each.early for loop in loops for each in loop):  # a loop may repeat the write
                 last = variable()
                 stack.enter_context(code.when(address.differs(last)))
@@ -160,7 +167,8 @@ class Journal:
         code.assign(word(book.fields, _LOG), self._log)
         code.assign(word(book.fields, _LOW), book.low)
         code.assign(word(book.fields, _COUNT), count)
-        code.assign(word(book.fields, _BUDGET), count + _SHADOW_COST if may_shadow else INT_MAX)
+        budget = minimum(count * book.itemsize * 2, LONGEST_LOG // 4) + _SHADOW_COST
+        code.assign(word(book.fields, _BUDGET), budget if may_shadow else INT_MAX)
 
 
 def _loops(target: Memory) -> list[tuple[Expr, Expr]]:
@@ -200,9 +208,8 @@ def _preserve(
     with code.when(count.equals(0)):
         code.give(1)
     with code.when(word(book, _MARKS).equals(0)):
-        innermost = shape + (rank - 1) * 2 * WORD
-        run = select(word(innermost, WORD).equals(itemsize), word(innermost), 1)
-        cost = count * itemsize + apply("quotient", count, run) * _ENTRY_COST
+        runs = apply("quotient", count, word(shape + (rank - 1) * 2 * WORD))
+        cost = count * itemsize + runs * _ENTRY_COST
         code.assign(word(book, _BUDGET), word(book, _BUDGET) - cost)
         fits = word(book, _COUNT) <= maximum(count * 4, LARGEST_SHADOW // itemsize)
         with code.when((word(book, _BUDGET) < 0) & fits):
@@ -224,12 +231,7 @@ def _save_loops(
         code.give(1)
     marks, shadow = code.let(word(book, _MARKS)), code.let(word(book, _SHADOW))
     with code.when(marks.equals(0)):
-        with code.when(step.equals(itemsize)):
-            code.give(code.call(_log_run, word(book, _LOG), address, size * itemsize))
-        with code.count(size) as turn:
-            done = code.call(_log_run, word(book, _LOG), address + turn * step, itemsize)
-            code.check(done.differs(0))
-        code.give(1)
+        code.give(code.call(_log_run.of(itemsize), word(book, _LOG), address, size, step))
     low = code.let(word(book, _LOW))
     with code.when(step.equals(itemsize) & (size >= 16)):  # mostly all are saved, or none
         first = code.let(_index(address, low, itemsize))
@@ -238,27 +240,40 @@ def _save_loops(
         with code.when(code.call("memchr", marks + first, 1, size).equals(0)):
             code.call("llvm.memset.p0.i64", marks + first, 1, size, 0)
             move(code, shadow + first * itemsize, address, size * itemsize)
+            code.assign(word(book, _MARKED), word(book, _MARKED) + size)
             code.give(1)
+    marked = code.let(word(book, _MARKED) + size)
     with code.count(size) as turn:
         at = code.let(address + turn * step)
-        _shadow_element(code, itemsize, marks, shadow, _index(at, low, itemsize), at)
+        index = _index(at, low, itemsize)
+        code.assign(marked, marked - _element(1, marks, index).to(INT64))
+        _shadow_element(code, itemsize, marks, shadow, index, at)
+    code.assign(word(book, _MARKED), marked)
     code.give(1)
 
 
 @Procedure
-def _log_run(code: Code, log: Expr, address: Expr, size: Expr) -> None:
+def _log_run(code: Code, itemsize: int, log: Expr, address: Expr, size: Expr, step: Expr) -> None:
     used = code.let(word(log, _USED))
-    end = code.let(used + ((size + WORD - 1) & -WORD) + _TRAILER)
+    end = code.let(used + _in_words(size * itemsize) + _TRAILER)
     with code.when(end > word(log, _CAPACITY), is_rare=True):
         code.check(end <= LONGEST_LOG)
-        code.assign(word(log, _CAPACITY), minimum(end * 2 + 256, LONGEST_LOG))
+        code.assign(word(log, _CAPACITY), minimum(end * 4 + 1024, LONGEST_LOG))
         code.assign(word(log, _START), resized(code, word(log, _START), word(log, _CAPACITY)))
     start = code.let(word(log, _START))
-    move(code, start + used, address, size)
-    code.assign(word(start + end, -_TRAILER), address)
-    code.assign(word(start + end, -WORD), size)
+    with code.when(step.equals(itemsize)):
+        move(code, start + used, address, size * itemsize)
+    with code.otherwise(), code.count(size) as turn:
+        old = _element(itemsize, address + turn * step)
+        code.assign(_element(itemsize, start + used, turn), old)
+    for position, value in enumerate((address, size, step, itemsize)):
+        code.assign(word(start + end - _TRAILER, position * WORD), value)
     code.assign(word(log, _USED), end)
     code.give(1)
+
+
+def _in_words(size: Expr) -> Expr:
+    return (size + WORD - 1) & -WORD
 
 
 @rare_procedure
@@ -266,9 +281,11 @@ def _restore_log(code: Code, log: Expr) -> None:
     start = code.let(word(log, _START))
     end = code.let(start + word(log, _USED))
     with code.repeat(end > start):
-        address, size = code.let(word(end, -_TRAILER)), code.let(word(end, -WORD))
-        code.assign(end, end - _TRAILER - ((size + WORD - 1) & -WORD))
-        move(code, address, end, size)
+        trailer = [code.let(word(end - _TRAILER, at)) for at in range(0, _TRAILER, WORD)]
+        address, size, step, itemsize = trailer
+        code.assign(end, end - _TRAILER - _in_words(size * itemsize))
+        with code.count(size) as turn:
+            move(code, address + turn * step, end + turn * itemsize, itemsize)
 
 
 @rare_procedure
