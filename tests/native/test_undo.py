@@ -164,6 +164,8 @@ LOOPS = {
     "in a branch": "if n > 3:\n for i in range(n): x[int(where[i])] -= 1",
     "returning": "for i in range(n):\n if x[int(where[i])] > 99: return y * i, i, seen",
     "listing": "for i in range(n):\n seen.append(i)\n x[seen[i // 2] % 9] += x[int(where[i])] / 99",
+    "counting": "d = {-1: 0.5}\nfor i in range(n): d[i % 70] = d.get(i % 70, 0.0) + 1; "
+    "x[int(where[i])] += d[i % 70] + len(d)\nseen = list(d.keys())",
     "raising": "for i in range(n):\n x[0] += 1\n assert where[i] < 9, 'bad at {}'.format(i)",
     "second": "for i in range(n): x[i % 9] += 1\nfor i in range(n): x[int(where[i])] += 1",
 }
@@ -182,13 +184,16 @@ def test_numpy_runs_only_the_turns_around_a_late_error(loop, turns_on_numpy):
 def test_a_loop_goes_on_after_a_turn_that_only_numpy_can_do(turns_on_numpy):
     program = Program("""
         def f(x, sizes: List[int]):
-            kept = [0.0]
+            kept, counts, latest = [0.0], {0: 0}, {0: 0}
             for i in range(len(sizes)):
                 x[:3] += x[3 : 3 + sizes[i]]
                 kept.append(float(x[0]))
+                counts[i * i % 97] = counts.get(i * i % 97, 0) + 1
+                latest = {i: len(latest)} if i % 7 == 0 else latest
+                latest[-i] = i
                 if i == 390:
-                    return x * 2, kept
-            return x, kept
+                    return x * 2, kept, counts, latest
+            return x, kept, counts, latest
     """)
     sizes = [1 if i % 150 == 100 else 3 for i in range(400)]  # a 1 broadcasts
     assert program.agrees(lambda: (normal(9), sizes)) is None

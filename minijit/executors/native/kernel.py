@@ -43,11 +43,11 @@ class Kernel:
         report: Callable[[str], None],
         *,
         takes_lists: bool,
-        takes_undefined: bool = False,
+        is_stretch: bool = False,
         is_metered: bool = False,
     ) -> None:
         self._graph, self._takes_lists, self._report = graph, takes_lists, report
-        self._takes_undefined, self._is_metered = takes_undefined, is_metered
+        self._is_stretch, self._is_metered = is_stretch, is_metered
         # A search in a long list does not repay copying it, and a loop of those would be quadratic.
         # So each call adds what it saved, in items copied, and a kernel that is in debt retires.
         self.credit = np.array(_FIRST_CREDIT)
@@ -102,7 +102,7 @@ class Kernel:
             raise MismatchError
         fixes_short = len(self._tried) < _MOST_VERSIONS_WITH_SHORT_SIZES
         pairs = zip(arguments, self._graph.inputs)
-        options = self._takes_lists, self._takes_undefined, fixes_short
+        options = self._takes_lists, self._is_stretch, fixes_short
         forms = (form_of(value, each.type, *options) for value, each in pairs)
         overlaps = self._writes and any_overlap(arguments)
         return Signature(tuple(forms), overlaps, is_metered=self._is_metered)

@@ -16,6 +16,7 @@ import numpy as np
 from minijit import types
 from minijit.dtypes import Array, DType
 from minijit.executors.native.form.scheduling import SHORT
+from minijit.executors.native.lowering import tables
 from minijit.executors.native.lowering.lists import can_hold
 from minijit.executors.native.lowering.values import (
     DTYPES,
@@ -49,7 +50,7 @@ class UndefinedForm:
     type: types.Type
 
 
-# A tuple of forms stands for a tuple, and a type for None, a number, a string or a list.
+# A tuple of forms stands for a tuple, a type for None, a number, a string, a list or a dict.
 Form: TypeAlias = "ArrayForm | UndefinedForm | types.Type | Opaque | tuple[Form, ...]"
 
 
@@ -97,9 +98,10 @@ def is_checked(type: types.Type, takes_lists: bool) -> bool:
 
 
 def form_of(
-    value: Any, type: types.Type, takes_lists: bool, takes_undefined: bool, fixes_short: bool
+    value: Any, type: types.Type, takes_lists: bool, is_stretch: bool, fixes_short: bool
 ) -> Form:
-    if takes_undefined and value is None and not types.has_type(None, type):
+    """A stretch of a loop must take all that the region had made before it."""
+    if is_stretch and value is None and not types.has_type(None, type):
         return UndefinedForm(type)
     if type is types.NUMBER or isinstance(type, types.UnionType):
         members = types.NUMBERS[:3] if type is types.NUMBER else types.members(type)
@@ -107,12 +109,14 @@ def form_of(
         if len(fitting) != 1 or fitting[0] is types.NUMBER:
             raise MismatchError
         type = fitting[0]
+    if is_stretch and tables.list_types(type):
+        return type
     if isinstance(type, types.TensorType) and (type.dtype is None or type.dtype in DTYPES):
         return _array_form(value, type, fixes_short)
     if isinstance(type, types.TupleType) and type.fields is None:
         if not isinstance(value, tuple) or len(value) != len(type.elements):
             raise MismatchError
-        options = takes_lists, takes_undefined, fixes_short
+        options = takes_lists, is_stretch, fixes_short
         return tuple(form_of(*pair, *options) for pair in zip(value, type.elements))
     form = declared_form(type, takes_lists)
     if form is None or (type in NUMBER_DTYPES and value.__class__.__name__ != str(type)):

@@ -74,7 +74,7 @@ def _stretch_of(original: Node) -> tuple[Graph, list[Value]]:
 
 class _Loop:
     def __init__(self, stretch: Graph, report: Callable[[str], None], prepare: Prepare) -> None:
-        self._kernel = Kernel(stretch, report, takes_lists=True, takes_undefined=True)
+        self._kernel = Kernel(stretch, report, takes_lists=True, is_stretch=True)
         self._state_size = len(stretch.outputs)
         self._patience = PATIENCE * sum(1 for _ in stretch.walk())
         on_numpy = stretch.copy()
@@ -86,9 +86,10 @@ class _Loop:
         state: State = (0, *given[:count])
         passed, patience = given[count:], self._patience
         while _goes_on(state, most):
+            done, start = state[0], perf_counter()
             state = self._slowly(most, state, passed, patience)
-            start = perf_counter()
-            state = self._natively(most, state, passed)
+            pace, start = (perf_counter() - start) / (state[0] - done), perf_counter()
+            state = self._natively(most, state, passed, pace)
             # So a kernel that keeps declining at most doubles the time.
             patience = max(self._patience, perf_counter() - start)
         return state[2] if len(state) == 3 else state[2:]
@@ -103,13 +104,18 @@ class _Loop:
                 return state
             turns *= 4 if spent * 8 < seconds else 1
 
-    def _natively(self, most: int, state: State, passed: Sequence[Any]) -> State:
-        """Run up to about the first turn that the kernel declines."""
+    def _natively(self, most: int, state: State, passed: Sequence[Any], pace: float) -> State:
+        """Run up to about the first turn that the kernel declines. numpy takes `pace` for each."""
         turns = 1
         while turns and _goes_on(state, most):
-            turns = min(turns, most - state[0])
+            turns, start = min(turns, most - state[0]), perf_counter()
             result = self._kernel.call(turns, *state, *passed)
-            state, turns = (state, turns // 4) if result is NotImplemented else (result, turns * 2)
+            if result is not NotImplemented:
+                state, turns = result, turns * 2
+            elif turns * pace < perf_counter() - start:  # as when each call copies a long list
+                break
+            else:
+                turns //= 4
         return state
 
 

@@ -141,20 +141,20 @@ def box_list(
 
 @Procedure
 def box_table(code: Code, type: types.Type, keys: Expr, values: Expr) -> None:
-    """The dict, borrowed from `keys`. `type` is that of the values."""
+    """The dict, up to date and borrowed from `keys`. `type` is that of the values."""
     with code.when(keys.equals(0)):  # no path has defined it
         code.give(python_object("None"))
     twin = field(keys, TWIN)
     with code.when(twin.equals(0)):
         code.assign(twin, code.call("PyDict_New"))
         code.check(twin.differs(0))
-        with code.count(field(keys, LENGTH)) as position:
-            key = box_number(code, item(keys, position))
-            value = box_number(code, from_word(type, item(values, position)))
-            status = code.let(-1)
-            with code.when(key.differs(0) & value.differs(0)):
-                code.assign(status, code.call("PyDict_SetItem", twin, key, value))
-            code.call("Py_DecRef", key)
-            code.call("Py_DecRef", value)
-            code.check(status.equals(0))
+    with code.count(field(keys, LENGTH)) as position:  # no key is ever removed
+        key = box_number(code, item(keys, position))
+        value = box_number(code, from_word(type, item(values, position)))
+        status = code.let(-1)
+        with code.when(key.differs(0) & value.differs(0)):
+            code.assign(status, code.call("PyDict_SetItem", twin, key, value))
+        code.call("Py_DecRef", key)
+        code.call("Py_DecRef", value)
+        code.check(status.equals(0))
     code.give(twin)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from minijit import types
 from minijit.analysis.effects import Effects
-from minijit.executors.native.form.expressions import Expr, select, variable
+from minijit.executors.native.form.expressions import ZERO, Expr, select, variable
 from minijit.executors.native.form.statements import Block, Code, Program, word
-from minijit.executors.native.lowering import arrays, boxing, heap
+from minijit.executors.native.lowering import arrays, boxing, heap, tables
 from minijit.executors.native.lowering.context import Context
 from minijit.executors.native.lowering.frame import Decisions, Frame, Held
 from minijit.executors.native.lowering.holders import blank
@@ -109,6 +109,7 @@ class _Attempt:
         )
         self.arguments, self.count = variable(), variable()
         self.lists: list[tuple[Expr, List]] = []
+        self.tables: list[tuple[Expr, Table]] = []
         self.boxes: dict[int, Expr] = {}
         with frame.inside(frame.prologue):
             frame.check(self.count.equals(len(signature.forms)))
@@ -167,6 +168,8 @@ class _Attempt:
             return Items(self._unbox_all(form, target + layout.TUPLE_ITEMS), is_list=False)
         if isinstance(form, types.ListType):
             return self._unbox_list(form, target)
+        if isinstance(form, types.DictType):
+            return self._unbox_table(form, target)
         if form is types.STR:
             return self._unbox_text(target)
         if form is types.NONE:
@@ -195,12 +198,34 @@ class _Attempt:
                     frame.assign(made.header, twin.header)
                     heap.retain(frame, type, made.header)
         with frame.when(made.header.equals(0)):
-            result = frame.words([0])
-            done = frame.call(boxing.unbox_list.of(type, self.changed), target, result, self.copied)
-            frame.assign(made.header, word(result))
-            frame.check(done.differs(0))
+            self._copy_list(target, made)
         self.lists.append((target, made))
         return made
+
+    def _copy_list(self, target: Expr, into: List) -> None:
+        frame, procedure = self.frame, boxing.unbox_list.of(into.type, self.changed)
+        result = frame.words([0])
+        done = frame.call(procedure, target, result, self.copied)
+        frame.assign(into.header, word(result))
+        frame.check(done.differs(0))
+
+    def _unbox_table(self, type: types.DictType, target: Expr) -> Table:
+        frame, list_types = self.frame, tables.list_types(type)
+        assert list_types is not None
+        frame.check(boxing.is_instance(target, "dict"))
+        for other, _ in self.tables:  # two copies of one dict would not change together
+            frame.check(other.differs(target))
+        keys, values = (List(each, frame.slot(each)) for each in list_types[:2])
+        for maker, into in (("PyDict_Keys", keys), ("PyDict_Values", values)):
+            self._copy_list(frame.own(types.TENSOR, frame.call(maker, target), lasting=True), into)
+        slots = self.context.new_list(list_types[2], ZERO)
+        count = tables.slots_for(heap.field(keys.header, heap.LENGTH))
+        frame.made(frame.call(tables.rehash, keys.header, slots.header, count))
+        frame.call("Py_DecRef", heap.field(keys.header, heap.TWIN))
+        frame.call("Py_IncRef", target)
+        frame.assign(heap.field(keys.header, heap.TWIN), target)
+        self.tables.append((target, Table(keys, values, slots)))
+        return self.tables[-1][1]
 
     # Results.
 
@@ -217,6 +242,8 @@ class _Attempt:
         for _, each in self.lists:
             if not self.changed.isdisjoint(each.type.walk()):
                 self._box(each)
+        for _, table in self.tables:
+            self._box(table)
         if self.signature.is_metered:
             gain = frame.turns * _COPIES_IN_A_TURN - word(self.copied)
             frame.assign(self._credit, self._credit + gain)

@@ -8,7 +8,7 @@ zero. Nothing is ever removed.
 from __future__ import annotations
 
 from minijit import types
-from minijit.executors.native.form.expressions import Expr, apply, constant
+from minijit.executors.native.form.expressions import ONE, Expr, apply, constant
 from minijit.executors.native.form.statements import Code, rare_procedure
 from minijit.executors.native.lowering import heap
 from minijit.executors.native.lowering.heap import LENGTH, field, item
@@ -23,6 +23,11 @@ def list_types(type: types.Type) -> list[types.ListType] | None:
     if isinstance(type, types.DictType) and type.key is types.INT and type.value in NUMBER_DTYPES:
         return [types.ListType(each) for each in (types.INT, type.value, types.INT)]
     return None
+
+
+def slots_for(count: Expr) -> Expr:
+    """How many slots leave a table of so many keys at most half full."""
+    return apply("shift_left", ONE, 65 - apply("leading_zeros", count | (FIRST_SLOTS // 2 - 1)))
 
 
 def find_slot(code: Code, keys: Expr, slots: Expr, key: Expr) -> Expr:

@@ -25,7 +25,7 @@ from minijit.executors.native.runtime.layout import (
 
 OBJECTS: dict[str, object] = {
     **{str(each): each for each in (None, True, NotImplemented)},
-    **{each.__name__: each for each in (np.ndarray, bool, int, float, str, list, tuple)},
+    **{each.__name__: each for each in (np.ndarray, bool, int, float, str, list, tuple, dict)},
     **{np.dtype(code).name: np.dtype(code) for code in "Bbhifd"},
     "int64": np.dtype(np.int64),
     "bool_": np.dtype(bool),  # `bool` is Python's class
@@ -42,6 +42,8 @@ PYTHON_API = {
     "PyBytes_AsString": ("ptr", "ptr"),
     "PyBytes_FromStringAndSize": ("ptr", "ptr, i64"),
     "PyDict_GetItem": ("ptr", "ptr, ptr"),
+    "PyDict_Keys": ("ptr", "ptr"),
+    "PyDict_Values": ("ptr", "ptr"),
     "PyDict_New": ("ptr", ""),
     "PyDict_SetItem": ("i32", "ptr, ptr, ptr"),
     "PyUnicode_GetLength": ("i64", "ptr"),
