@@ -12,8 +12,8 @@ from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Any, TypeAlias
 
+from minijit.executors.calls import Runner
 from minijit.executors.fallback import FallingBack
-from minijit.executors.interpreter import Runner
 from minijit.executors.native.kernel import Kernel
 from minijit.executors.native.subgraphs import Region
 from minijit.ir import Block, Builder, Graph, Node, Value

@@ -266,7 +266,7 @@ def _log_run(code: Code, itemsize: int, log: Expr, address: Expr, size: Expr, st
     with code.otherwise(), code.count(size) as turn:
         old = _element(itemsize, address + turn * step)
         code.assign(_element(itemsize, start + used, turn), old)
-    for position, value in enumerate((address, size, step, itemsize)):
+    for position, value in enumerate([address, size, step, size.like(itemsize)]):
         code.assign(word(start + end - _TRAILER, position * WORD), value)
     code.assign(word(log, _USED), end)
     code.give(1)
