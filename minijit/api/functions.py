@@ -138,6 +138,8 @@ class ScriptFunction:
 
     def _all_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         """What each parameter is given, or else its default."""
+        if not kwargs and len(args) == self._arity:
+            return args
         try:
             given = self._signature.bind(*args, **kwargs)
         except TypeError as error:
@@ -158,6 +160,13 @@ class ScriptFunction:
             return [effects.is_written(value) for value in graph.inputs[len(self._bound) :]]
         return [True] * len(self._parameters)
 
+    @functools.cached_property
+    def _may_hold_modules(self) -> list[bool]:
+        return [
+            any(part is ANY or isinstance(part, ClassType) for part in each.type.walk())
+            for each in self._parameters
+        ]
+
     def _is_written(self, index: int) -> bool:
         return self._written[index]
 
@@ -172,7 +181,7 @@ class ScriptFunction:
             what = f"the argument `{each.name}` of `{self.__name__}`"
             is_written = functools.partial(self._is_written, index)
             arguments.append(crossing.to_script(value, each.type, what, self._span, is_written))
-            if any(part is ANY or isinstance(part, ClassType) for part in each.type.walk()):
+            if self._may_hold_modules[index]:
                 modules_passed(arguments[-1])
         return arguments
 

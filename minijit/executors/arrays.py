@@ -58,9 +58,10 @@ class Arrays:
 
     def enter(self, value: Any, may_be_written: Callable[[], bool] | None) -> Array:
         """`may_be_written` is given for a compiled function's argument. Asking it costs time."""
-        memory, flips = self._memory(value)
+        is_tensor = type(value) is not np.ndarray and _is_tensor(value)
+        memory, flips = self._memory(value) if is_tensor else (_ndarray(value), [])
         is_plain = not flips and memory.dtype.isnative and memory.flags.aligned
-        if may_be_written and _is_tensor(value) and may_be_written():
+        if is_tensor and may_be_written and may_be_written():
             self._watch(value, memory)
         if is_plain:
             self._shared.append(memory)
@@ -74,18 +75,16 @@ class Arrays:
         return self._stand_ins[key].copy
 
     def _memory(self, value: Any) -> tuple[Array, list[Callable[[Array], Array]]]:
-        if not _is_tensor(value):
-            return _ndarray(value), []
         if id(value) not in self._by_id:  # a tensor that is passed twice is one tensor
             self._by_id[id(value)] = value, self._tensor_memory(value)
-        flags = (np.conj, value.is_conj()), (np.negative, value.is_neg())
-        return self._by_id[id(value)][1], [flip for flip, is_set in flags if is_set]
+        flips: list[Any] = [np.conj] * value.is_conj() + [np.negative] * value.is_neg()
+        return self._by_id[id(value)][1], flips
 
     def _tensor_memory(self, tensor: Any) -> Array:
         """`numpy()` would keep the tensor from ever being resized, so that is put off."""
         dtype = _TORCH_DTYPES.get(str(tensor.dtype))
         try:
-            is_dense = tensor.is_cpu and str(tensor.layout) == "torch.strided"
+            is_dense = tensor.is_cpu and tensor.layout is sys.modules["torch"].strided
             if dtype is None or not is_dense or tensor.is_nested:
                 return _ndarray(tensor.detach().numpy())  # for PyTorch's account of what is wrong
             if tensor.numel() == 0:
@@ -108,6 +107,8 @@ class Arrays:
 
     def write_back(self) -> None:
         """Carry the script's writes over to what was given."""
+        if not self._stand_ins and not self._watched:
+            return
         try:
             stand_ins = self._stand_ins.values()
             changes = [_differences(each.copy, each.before) for each in stand_ins]
@@ -164,7 +165,7 @@ class _Memory:
             "data": (address, False),
             "typestr": dtype.str,
             "shape": tuple(tensor.shape),
-            "strides": tuple(stride * dtype.itemsize for stride in tensor.stride()),
+            "strides": tuple([stride * dtype.itemsize for stride in tensor.stride()]),
         }
 
 

@@ -26,6 +26,7 @@ from minijit.types import Type
 from minijit.values import INT_MAX, INT_MIN, Device, Future, Instance, TensorKey
 
 _IMMUTABLE = frozenset((int, float, bool, complex, str, type(None)))
+_PLAIN = frozenset((np.ndarray, list, tuple, dict, set))
 
 
 class Wrapper:
@@ -47,6 +48,8 @@ class Crossing:
 
     def __init__(self, borrows: bool = False) -> None:
         self._borrows = borrows
+        self._arrays: Arrays | None = None  # made late, as a result alone needs none
+        self._mirrors = Mirrors()
         self._inside: dict[Any, Any] = {}  # the mirrors, by the id of what they mirror
         self._outside: dict[int, tuple[Instance, Any]] = {}
         self._homes: dict[
@@ -56,13 +59,10 @@ class Crossing:
         self._objects_entered = 0  # that the value at hand is inside
         self._may_be_written: Callable[[], bool] | None = None
 
-    @functools.cached_property
+    @property
     def arrays(self) -> Arrays:
-        return Arrays(self._borrows)
-
-    @functools.cached_property
-    def _mirrors(self) -> Mirrors:
-        return Mirrors()
+        self._arrays = self._arrays or Arrays(self._borrows)
+        return self._arrays
 
     def to_script(
         self,
@@ -93,7 +93,8 @@ class Crossing:
     def _enter(self, value: Any, type: Type) -> Any:
         if value.__class__ in _IMMUTABLE or isinstance(type, types.UnionType):
             return self._convert(value, type)
-        _refuse_own_behaviour(value, type)
+        if value.__class__ not in _PLAIN:
+            _refuse_own_behaviour(value, type)
         if self._is_reading_back and id(value) in self._homes:
             own = self._homes[id(value)][1]
             if isinstance(own, Instance):
@@ -260,12 +261,14 @@ class Crossing:
         """Show the caller what the script did to the objects and arrays that it was given."""
         if self._inside:
             self._mirrors.write_back(lambda value, known: self._leave(value, False, known))
-        self.arrays.write_back()
+        if self._arrays:
+            self._arrays.write_back()
 
     def give_back(self) -> None:
         """End the loan of PyTorch's tensors. Drop the script's arguments first."""
         self._inside, self._outside, self._homes, self._mirrors = {}, {}, {}, Mirrors()
-        self.arrays.give_back()
+        if self._arrays:
+            self._arrays.give_back()
 
 
 def _refuse_own_behaviour(value: Any, declared: Type) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -59,7 +58,6 @@ class Callees:
         """A callee is compiled with its caller, unless recursion makes one call of that long."""
         in_try = is_inside_try(node)
 
-        @functools.cache
         def starter_for(function: Function) -> Starter:
             if (function, False) in self.executors or _calls_itself(function):
                 return self._executor(function, in_try).steps

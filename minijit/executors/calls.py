@@ -46,12 +46,15 @@ def run_steps(steps: Steps) -> Any:
         except Exception as error:
             errors.append(_as_raised(error))
         else:
-            is_call = type(inner) is Call
-            if is_call and depth >= limits.CALL_DEPTH:
+            if not isinstance(inner, Call):
+                waiting.append((steps, depth))
+                steps = inner
+            elif depth < limits.CALL_DEPTH:
+                waiting.append((steps, depth))
+                steps, depth = inner.steps, depth + 1
+            else:
                 errors.append(RecursionError(f"calls are nested more than {depth} deep"))
                 continue
-            waiting.append((steps, depth))
-            steps, depth = inner.steps if isinstance(inner, Call) else inner, depth + is_call
             results.append(None)
             continue
         if waiting:
@@ -77,9 +80,12 @@ def at_once(run: Runner, *arguments: Any) -> Steps:
 def kernel_of_call(node: Node, starter_for: Callable[[Function], Starter]) -> Callable[..., Call]:
     """A kernel for a node that calls a script function or method."""
     known, is_method = callee(node), node.kind == "prim::CallMethod"
+    starters: dict[Function, Starter] = {}
 
     def call(*inputs: Any) -> Call:
         function = known or inputs[0].type.method(node.attributes["name"])
-        return Call(starter_for(function)(*(inputs if is_method else inputs[1:])))
+        if function not in starters:
+            starters[function] = starter_for(function)
+        return Call(starters[function](*(inputs if is_method else inputs[1:])))
 
     return call
