@@ -192,6 +192,8 @@ def _len(items: Fact, declared: Type) -> Fact:
 
 @_rule("prim::dtype")
 def _dtype(tensor: Fact, declared: Type) -> Fact:
+    if tensor.dtype is None:
+        raise NotKnownError
     return dtypes.to_code(tensor.dtype)
 
 

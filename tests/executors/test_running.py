@@ -141,3 +141,10 @@ def test_inlining_leaves_only_calls_that_recurse():
     assert kinds_in(f.graph).count("prim::CallFunction") == 3
     assert kinds_in(f.inlined_graph).count("prim::CallFunction") == 1
     assert f(5) == -4
+
+
+def test_a_dimension_is_not_cut_to_32_bits(backend):
+    for dim in ("2**32 + 1", "n"):
+        f = compiled(f"def f(x, n: int):\n    return x.permute(int({dim}), 0)")
+        with pytest.raises(IndexError):
+            f(X, 2**32 + 1)

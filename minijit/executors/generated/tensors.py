@@ -145,7 +145,7 @@ def _structure(node: Node, names: Names) -> Spelling | None:
             return Spelling(f"{tensor}.T", False)
         case "transpose" if rank:
             return Spelling(f"{tensor}.swapaxes({given[0]}, {given[1]})")
-        case "permute" if rank:
+        case "permute" if rank and _are_dims(rest[0], rank):
             return Spelling(f"{tensor}.transpose({given[0]})")
         case "reshape" | "view" if _is_shape(rest[0]):
             copy = ", copy=False" * (node.kind == "aten::view")
@@ -161,6 +161,13 @@ def _structure(node: Node, names: Names) -> Spelling | None:
         case "Bool" if dtype.kind == "b":
             return Spelling(f"{tensor}.item()")
     return None
+
+
+def _are_dims(dims: Value, rank: int) -> bool:
+    """Whether a list surely holds only dimensions: numpy would cut a larger number to 32 bits."""
+    if not dims.is_constant or not all(only_reads(*use) for use in dims.uses):
+        return False
+    return all(-rank <= dim < rank for dim in dims.constant)
 
 
 def _is_shape(sizes: Value) -> bool:
