@@ -27,6 +27,7 @@ from minijit.values import Instance
 
 # By id: the memory that users may write to, as the arrays that own it.
 _exposed: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
+_maybe_frozen: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
 # By id: the modules on which code has run, or may run unseen.
 _entered: weakref.WeakValueDictionary[int, Instance] = weakref.WeakValueDictionary()
 _foldings: weakref.WeakSet[Folding] = weakref.WeakSet()
@@ -165,13 +166,19 @@ def _owner(array: Array) -> Array:
 
 
 def _expose(value: Any) -> None:
-    new = {id(owner): owner for owner in _owners(value) if id(owner) not in _exposed}
-    if new:
-        with COMPILING:
-            for folding in list(_foldings):
-                if not folding.frozen.isdisjoint(new):
-                    folding.end()
-            _exposed.update(new)  # last, as another thread that finds it there goes straight on
+    """It waits for a compiling thread only if that may be folding one of these arrays.
+
+    Here an array is marked as exposed and then looked for among the frozen, and `_is_frozen` goes
+    the other way round, so of two threads at least one sees the other.
+    """
+    for owner in _owners(value):
+        _exposed[id(owner)] = owner
+        if id(owner) in _maybe_frozen:
+            with COMPILING:
+                for folding in list(_foldings):
+                    if id(owner) in folding.frozen:
+                        folding.end()
+                _maybe_frozen.pop(id(owner), None)
 
 
 class Folding:
@@ -216,6 +223,7 @@ class Folding:
 
     def _is_frozen(self, array: Array) -> bool:
         owner = _owner(array)
+        _maybe_frozen[id(owner)] = owner
         # Memory that no array owns is someone else's: a mapped file, a buffer or a torch tensor.
         if not owner.flags.owndata or id(owner) in _exposed or id(owner) in self._written:
             return False
