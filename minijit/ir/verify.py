@@ -94,15 +94,12 @@ def _verify_node(node: Node) -> None:
             raise _wrong(node, f"gives ({', '.join(map(str, implied))}) for these inputs")
 
 
-_FROM_A_LIST = ("aten::__getitem__", "prim::ListUnpack")
-
-
 def _may_give(implied: Type, output: Value) -> bool:
     """Inference may know which member of a union a tuple holds, and leaves the tuple's type."""
     is_item = output.node.kind in ("prim::TupleIndex", "prim::TupleUnpack")
     members = types.members(implied) if is_item else (implied,)
-    if implied is types.NUMBER and (is_item or output.node.kind in _FROM_A_LIST):
-        members = types.NUMBERS  # and likewise which kind of number a list holds
+    if implied is types.NUMBER:
+        members = types.NUMBERS  # and likewise which kind of number it is
     return any(types.is_subtype(each, output.type) for each in members)
 
 
