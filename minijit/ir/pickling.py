@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from minijit.ir.graph import Block, Graph, Node, Value
 from minijit.limits import deep_recursion
 from minijit.types.portable import portable_value
@@ -45,11 +47,23 @@ def rebuild(steps: list[Step]) -> Block:
         elif kind == "prim::Return":
             node = open_blocks.pop().exit
         else:
-            node = Node(kind, (), (), dict(attributes), span)
+            own = unpickled_constant(attributes) if kind == "prim::Constant" else dict(attributes)
+            node = Node(kind, (), (), own, span)
             node.comment = comment
             node.move_before(open_blocks[-1].exit)
         node.set_inputs(values[number] for number in inputs)
         values += [node.add_output(type, name) for type, name in outputs]
-        if kind == "prim::Constant":
-            make_read_only(attributes)  # pickle forgets that
     return top
+
+
+def unpickled_constant(value: Any) -> Any:
+    """The constant with tensors of its own: pickle may give mapped files, or others' buffers."""
+    match value:
+        case np.ndarray():
+            value = np.array(value)
+        case dict():
+            value = {key: unpickled_constant(item) for key, item in value.items()}
+        case list() | tuple():
+            value = getattr(value, "_make", type(value))(map(unpickled_constant, value))
+    make_read_only(value)
+    return value

@@ -1,5 +1,7 @@
 """A module's attributes are compiled in, yet every change to them is seen."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -74,3 +76,16 @@ def test_an_attribute_that_keeps_changing_stops_being_folded(module):
         module.scale = scale
         assert module(X) == 4 * scale
     assert "prim::GetAttr" in kinds_in(module.graph_for(X))
+
+
+def test_an_unpickled_constant_is_not_the_callers_buffer(backend):
+    table, buffers = np.ones(3), []
+
+    def add(x):
+        return x + table
+
+    data = pickle.dumps(minijit.script(add), 5, buffer_callback=buffers.append)
+    given = [bytearray(each) for each in buffers]
+    twin = pickle.loads(data, buffers=given)
+    given[0][:] = bytes(len(given[0]))
+    assert twin(X).tolist() == [6, 6, 6]
