@@ -38,9 +38,8 @@ def compile_function(
         local = {} if caller.f_locals is caller.f_globals else caller.f_locals
         extra |= {name: each for name, each in local.items() if _may_name_a_type(each)}
         extra[inner.__name__] = source
-    definition = source.definition
-    if hasattr(inner, "__wrapped__") and definition.is_generic:
-        definition = _through_wrappers(source, _layers(inner, cache))
+    definition = outermost_definition(source, cache)
+    if definition is not source.definition:
         source = functions.SourceFunction(source.qualified_name, lambda: definition)
     if resolver is not None:
         definition.resolver = FirstOf(resolver, definition.resolver)
@@ -50,6 +49,16 @@ def compile_function(
         if not live.is_defined_below(inner, error.name):  # else it is compiled when first used
             raise
     return source
+
+
+def outermost_definition(
+    source: functions.SourceFunction, resolver: Resolver
+) -> definitions.Definition:
+    """What to compile for calls from Python, which cannot tell a wrapper what `*args` holds."""
+    inner = python.unwrapped(source.python)
+    if hasattr(inner, "__wrapped__") and source.definition.is_generic:
+        return _through_wrappers(source, _layers(inner, resolver))
+    return source.definition
 
 
 def _may_name_a_type(obj: Any) -> bool:

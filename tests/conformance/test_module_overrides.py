@@ -398,13 +398,27 @@ class Counting(nn.Module):
         self.count, self.training = state
 
 
+def halved(method):
+    @functools.wraps(method)
+    def wrapper(*args, **kwargs):
+        return method(*args, **kwargs) / 2
+
+    return wrapper
+
+
+class Decorated(parts.Scale):
+    @halved
+    def forward(self, x, shift: float = 1.0):
+        return super().forward(x, shift) + 1
+
+
 def with_bias_left_out():
     layer = nn.Linear(4, 4)
     layer.forward = functools.partial(lambda own, x, gain=2.0: x @ own.weight * gain, layer)
     return layer
 
 
-@pytest.mark.parametrize("make", [Everyday, Counting, with_bias_left_out])
+@pytest.mark.parametrize("make", [Everyday, Decorated, Counting, with_bias_left_out])
 def test_it_gives_the_eager_answer(make):
     module = make()
     for each in twins(minijit.script(module)):

@@ -206,12 +206,20 @@ class TypeName(SugaredValue):
 def super_(e: Emitter, *given: Sugar) -> Sugar:
     definition = e.scope.function.definition
     first = [each.name for each in definition.syntax.parameters[:1]]
-    if first and (own := e.lookup(first[0], e.span).as_base()):
+    refusal = CompileError("`super()` can be used only in a method of a script class", e.span)
+    if not first:
+        raise refusal
+    receiver = given[1] if given[1:] else e.lookup(first[0], e.span)
+    if own := receiver.as_base():
         return own
+    if isinstance(receiver, objects.ObjectValue) and receiver.type.is_module:
+        members = objects.members_of(receiver.type)
+        written_in = given[0] if given else e.resolve("__class__", e.span)
+        if found := members and written_in and members.after_base(written_in, receiver, e.span):
+            return found
     home = objects.members_of(given[0].as_type(e.span) or types.NONE) if given else definition.home
-    if not isinstance(home, script_class.ScriptClass) or not definition.syntax.parameters:
-        raise CompileError("`super()` can be used only in a method of a script class", e.span)
-    receiver = given[1] if given[1:] else e.lookup(definition.syntax.parameters[0].name, e.span)
+    if not isinstance(home, script_class.ScriptClass):
+        raise refusal
     return script_class.Super(home.outline.base, receiver)
 
 

@@ -38,6 +38,12 @@ class Members(abc.ABC):
         """Code is about to rely on an instance's not having a member. Refuse that if it may."""
         return
 
+    def after_base(
+        self, home: SugaredValue, receiver: SugaredValue, at: Span
+    ) -> SugaredValue | None:
+        """What `super(home, receiver)` gives, for a class that knows its own order of bases."""
+        return None
+
     def descendants(self) -> list[ClassType]:
         """The subclasses at any depth, each after its base."""
         return []

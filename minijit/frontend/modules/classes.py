@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from minijit import types
 from minijit.builtin_types import is_special
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import definitions, directives
+from minijit.frontend import definitions, directives, entry
 from minijit.frontend.classes.members import Members
 from minijit.frontend.emit import untyped, widened
 from minijit.frontend.emit.meanings import Meaning
@@ -165,8 +165,7 @@ class ModuleClass(Members):
 
     def _source(self, home: type, function: Any) -> functions.SourceFunction:
         if (home, function) not in self._sources:
-            extra = {"super": callables.Builtin("super", functools.partial(self._super, home))}
-            source = python.source_function(function, self.tree.globals, extra)
+            source = python.source_function(function, self.tree.globals)
             if self.tree.resolver is not None and not pytorch.is_pytorchs(home):
                 source.read = functools.partial(_asking_first, self.tree.resolver, source.read)
             self._sources[home, function] = source
@@ -235,7 +234,8 @@ class ModuleClass(Members):
         return graph
 
     def with_receiver(self, source: functions.SourceFunction) -> definitions.Definition:
-        return dataclasses.replace(source.definition, receiver=self.type)
+        definition = entry.outermost_definition(source, self.tree.globals)
+        return dataclasses.replace(definition, receiver=self.type)
 
     def _compile(self, source: functions.SourceFunction, function: Function) -> Graph:
         definition = self.with_receiver(source)
@@ -261,8 +261,8 @@ class ModuleClass(Members):
     def member(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
         return self._class_member(e, self._find(name), at)
 
-    def _class_member(self, e: Emitter, entry: tuple[type, Any], at: Span) -> SugaredValue | None:
-        home, found = entry
+    def _class_member(self, e: Emitter, member: tuple[type, Any], at: Span) -> SugaredValue | None:
+        home, found = member
         if isinstance(found, staticmethod | classmethod):
             given = [self.outline.python_class] * isinstance(found, classmethod)
             owner = [python.sugar(each, self.tree.globals, at) for each in given]
@@ -274,11 +274,11 @@ class ModuleClass(Members):
             raise CompileError(f"a `{kind}` of `{self.type.python}` cannot be compiled", at)
         return python.sugar(found, self.tree.globals, at).load(e, at)
 
-    def _super(self, home: type, e: Emitter, *given: SugaredValue) -> SugaredValue:
-        first = e.scope.function.definition.syntax.parameters[0].name
-        named = getattr(given[0], "obj", home) if given else home
-        receiver = given[1] if given[1:] else e.lookup(first, e.span)
-        return _Super(self, named if named in self._lineage else home, receiver)
+    def after_base(self, home: SugaredValue, receiver: SugaredValue, at: Span) -> SugaredValue:
+        cls = getattr(home, "obj", None) or getattr(home.as_type(at), "python_class", None)
+        if cls not in self._lineage:
+            raise home.refuse(f"is not a base of `{self.type.python}`", at)
+        return _Super(self, cls, receiver)
 
     def inherited(
         self, e: Emitter, name: str, after: type, receiver: SugaredValue, at: Span
