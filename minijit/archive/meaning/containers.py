@@ -89,6 +89,12 @@ def by_structure(kind: str, inputs: list[Type]) -> str | None:
     if kind in ("prim::min", "prim::max") and len(inputs) == 2 and inputs[0].parts:
         test = _less("b", "a", inputs[0]) if kind == "prim::min" else _less("a", "b", inputs[0])
         return test and f"return b if {test} else a"
+    if kind in ("aten::__is__", "aten::__isnot__") and types.NONE not in inputs:
+        # In PyTorch two values of one enum's member are two objects.
+        members = (member for each in inputs for member in types.members(each))
+        if any(isinstance(each, types.EnumType) for each in members):
+            test = _equality("a", "b", *inputs)
+            return test and f"return {'not ' * kind.endswith('not__')}({test})"
     if not (kind.startswith("py::") or is_beyond(kind, inputs)):
         return None
     match kind, inputs:
