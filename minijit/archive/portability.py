@@ -93,13 +93,6 @@ def respelt(node: Node, inputs: list[str]) -> str | None:
     """The expression for a node that PyTorch knows in another form."""
     if node.kind.startswith(PREFIX):
         return f"torch.{node.kind.removeprefix(PREFIX)}({', '.join(inputs)})"
-    # PyTorch takes it for certain that a number is no bool.
-    if node.kind == "prim::isinstance" and node.inputs[0].type is types.NUMBER:
-        others = [
-            each.python for each in (INT, FLOAT, COMPLEX) if each not in node.attributes["types"]
-        ]
-        if BOOL in node.attributes["types"] and others:
-            return f"torch.__not__(isinstance({inputs[0]}, ({', '.join(others)},)))"
     # Later nodes use its result, and nothing else is to see the new shape.
     if node.kind in _VIEWS_IN_PLACE:
         return f"torch.{node.kind.removeprefix('aten::')[:-1]}({', '.join(inputs)})"
@@ -155,6 +148,8 @@ def stand_in(node: Node, refusal: Callable[[str, Node], Error]) -> str | None:
         raise refusal(_REFUSED[kind], node)
     if kind == "prim::isinstance" and _ANY_DICT in node.attributes["types"]:
         raise refusal("PyTorch's `isinstance` needs the types of a dict's keys and values", node)
+    if kind == "prim::isinstance" and node.inputs[0].type is types.NUMBER:
+        return numbers.kind_test(node.attributes["types"])
     if operator is None or not operator.is_builtin:
         return None  # a user can register their own operator in PyTorch too
     if kind in _FORMATTING:
@@ -167,7 +162,7 @@ def stand_in(node: Node, refusal: Callable[[str, Node], Error]) -> str | None:
     inputs = [types.erase(value.type) for value in node.inputs]
     if body := containers.by_structure(kind, inputs):
         return body
-    is_listed = kind in _AGREED or (_is_on_tensors(operator) and not kind.startswith("py::"))
+    is_listed = kind in _AGREED or (is_on_tensors(operator) and not kind.startswith("py::"))
     if not is_listed or _is_beyond(kind, inputs):
         listed = ", ".join(f"`{each.python}`" for each in inputs)
         name = kind.partition("::")[2].removeprefix("compare_").strip("_")
@@ -188,7 +183,7 @@ def _formatting(node: Node, refusal: Callable[[str, Node], Error]) -> str | None
     return None
 
 
-def _is_on_tensors(operator: Operator) -> bool:
+def is_on_tensors(operator: Operator) -> bool:
     every = (*operator.schema.arguments, *operator.schema.returns)
     return any(isinstance(part, types.TensorType) for each in every for part in each.type.walk())
 

@@ -96,6 +96,7 @@ def test_pytorch_agrees_on_the_fixtures(path):
         (3, "torch.div(x, 2), torch.div(x, x + 5), torch.div(x, 2.), torch.div(7, 2)"),
         (3, "torch.div_(torch.clone(x), 2), torch.div(x, 2, rounding_mode='floor')"),
         (3, "torch.div(x, 2, rounding_mode=None), torch.div(x, x + 5, out=torch.clone(x))"),
+        (3, "torch.div(x, x + 5, out=torch.zeros([3]))"),
         (4, "torch.div(x, 2), torch.full([2], 7), torch.full([2], True)"),
         (4, "torch.full([1], 1, dtype=3), torch.full([3], 2, out=torch.clone(x))"),
         (5, "torch.full([2], 7), torch.linspace(0, 1), torch.logspace(0, 1)"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from minijit.archive.meaning.rules import (
     COMPARISONS,
@@ -14,6 +15,7 @@ from minijit.archive.meaning.rules import (
     shifts_within_a_word,
 )
 from minijit.ir import Node
+from minijit.types import BOOL, COMPLEX, FLOAT, INT, Type
 from minijit.values import INT_MAX
 
 _REALS = "float, float | int, float | float, int"
@@ -109,6 +111,13 @@ def _dividing(name: str, part: str) -> list[Rule]:
     ]
 
 
+def kind_test(wanted: Sequence[Type]) -> str | None:
+    """The stand-in for `isinstance` of a number. PyTorch holds that none is a bool."""
+    others = [each.python for each in (INT, FLOAT, COMPLEX) if each not in wanted]
+    tests = " or ".join(f"isinstance(a, {each})" for each in others)
+    return f"return not ({tests or False})" if BOOL in wanted else None
+
+
 _IS_INT = "isinstance(a, int)"
 _NEGATIVE_SHIFT = raising("b < 0", "negative shift count", "ValueError")
 
@@ -128,6 +137,7 @@ RULES = [
         "quotient, rest = HELPER.divide_ints(a, b)\n"
         "return quotient + int(rest != 0 and (a < 0) != (b < 0))",
     ),
+    Rule("pow", "number, number", "return OPERATOR(float(a), float(b))"),
     Rule("div", "int, float | float, int", "return float(a) / float(b)"),
     Rule(
         "__lshift__",

@@ -20,6 +20,8 @@ STAND_INS = "__torch__.python_meaning"  # the package that holds them in an arch
 # The functions there that only get round PyTorch's compiler. One does nothing. The others give
 # their argument.
 KEEP, HIDE, AS_NUMBER = "keep", "hide", "as_number"
+# False, though PyTorch's optimiser cannot tell.
+NEVER = "torch.is_grad_enabled() and not torch.is_grad_enabled()"
 
 _MESSAGES = ("prim::RaiseException", "aten::warn", "py::warn")
 

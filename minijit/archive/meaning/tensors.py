@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from minijit import types
-from minijit.archive.meaning.rules import Rule, is_constant_in, is_single_precision, raising
+from minijit.archive.meaning.rules import NEVER, Rule, is_constant_in, is_single_precision, raising
 from minijit.ir import Node
 from minijit.types import Type
 
 # TorchScript makes an int of a bool that is passed for a number, so `mask & True` would give ints.
-BOOL_AS_NUMBER = "(a: bool) -> number", "return torch.item(torch.tensor(a))"
+BOOL_AS_NUMBER = "(a: bool) -> number", f"return torch.item(torch.tensor(a != ({NEVER})))"
 
 _PROMOTED = "torch.to(a, torch.result_type(a, b))"
 RULES = [

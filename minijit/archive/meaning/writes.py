@@ -14,13 +14,13 @@ from __future__ import annotations
 
 from minijit import types
 from minijit.analysis.effects import written_inputs
+from minijit.archive.meaning.rules import NEVER
 from minijit.ir import Block, Function, Node, Value
 from minijit.ir.function import callee
 from minijit.types import Type
 
-_NEVER = "torch.is_grad_enabled() and not torch.is_grad_enabled()"
 # The body of a function that gives `a`, though the optimiser cannot tell that.
-HIDING = f"return [a][int({_NEVER})]"
+HIDING = f"return [a][int({NEVER})]"
 _NOT_BUILT = ("prim::GetAttr", "prim::Constant", "prim::Uninitialized")
 
 
@@ -90,7 +90,7 @@ def _may_hold(container: Type, written: Type) -> bool:
 
 def keeping(container: Type) -> str:
     """The body of the function that keeps the writes to the items of its parameter, `a`."""
-    return "\n".join([f"if {_NEVER}:", *_printing("a", types.erase(container), 1)])
+    return "\n".join([f"if {NEVER}:", *_printing("a", types.erase(container), 1)])
 
 
 def _printing(text: str, type: Type, depth: int) -> list[str]:
