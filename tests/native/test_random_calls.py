@@ -33,7 +33,7 @@ OPERATORS = [
     and not any(argument.is_out for argument in each.schema.arguments)
     and not any(types.TENSOR not in a.type.walk() for a in each.schema.arguments if a.is_written)
     and not (each.schema.any_arguments or "empty" in each.name)
-    and each.schema.overload not in ("complex", "list")  # nothing draws their arguments
+    and each.name not in ("aten::tensor", "aten::as_tensor")  # nothing draws their nested lists
 ]
 
 

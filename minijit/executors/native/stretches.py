@@ -98,7 +98,7 @@ class _Loop:
         """Run at least one turn on numpy, and more for about so long."""
         turns, start = 1, perf_counter()
         while True:
-            state = self._on_numpy(min(turns, most - state[0]), *state, *passed)
+            state = tuple(self._on_numpy(min(turns, most - state[0]), *state, *passed))
             spent = perf_counter() - start
             if spent >= seconds or not _goes_on(state, most):
                 return state

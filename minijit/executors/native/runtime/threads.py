@@ -15,7 +15,7 @@ and never waits for a thread that has not arrived. So a busy machine, a second c
 the pool taken and works alone) or a call from inside a task costs only the speed-up.
 
 Workers start at the first call, and again in the child of a `fork`. An idle one yields its core
-for 0.2 ms if its last job came within that time of the one before, or else for 0.01 ms, and then
+for 0.2 ms if its last job came about that soon after the one before, or else for 0.01 ms, and then
 sleeps. So a run of steps finds it awake, and calls that come now and then cost no idle time.
 """
 
@@ -33,6 +33,7 @@ DECLARATIONS = {
     "minijit.parallel_for": "declare void @minijit.parallel_for(ptr, ptr, i64) nounwind",
 }
 _LONG_WAIT, _SHORT_WAIT = 200_000, 10_000  # in nanoseconds, before a worker sleeps
+_WAKING = 150_000  # a sleeping worker may see a job so much later than it came
 _PAUSES_BEFORE_YIELD = 2000
 
 # The pool's state, in words. What different threads write lies in different cache lines.
@@ -174,7 +175,7 @@ def _worker() -> str:
         with code.when(now > seen.value):
             seen.value = (now + 1) & -2  # the end of a job is no news
             with code.when(seat < _Word(code, _TEAM).get()):  # even if it has come too late
-                is_busy = _clock(code) - idle_since.value < _LONG_WAIT
+                is_busy = _clock(code) - idle_since.value < _LONG_WAIT + _WAKING
                 patience.value = is_busy.choose(_LONG_WAIT, _SHORT_WAIT)
                 with code.when((now & 1).equals(1)):
                     inside.change("add", 1)
