@@ -18,6 +18,7 @@ from minijit.analysis import facts
 from minijit.analysis.effects import Effects
 from minijit.dtypes import Array
 from minijit.ir import Builder, Graph, Node, Value
+from minijit.operators.traits import traits_of, with_traits
 from minijit.passes.contents import contents
 from minijit.passes.inlining import inline_calls
 from minijit.types import TensorType, Type
@@ -110,7 +111,7 @@ def _is_foldable(value: Any) -> bool:
 
 def _constant(build: Builder, value: Any, declared: Type) -> Value:
     if isinstance(value, np.ndarray):
-        view = value.view()
+        view = with_traits(value.view(), traits_of(value))
         view.flags.writeable = False
         return build.constant(view, TensorType(value.dtype, value.shape))
     own = next(each for each in types.members(declared) if types.has_type(value, each))
