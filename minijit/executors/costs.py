@@ -2,7 +2,7 @@
 
 Compiling has two stages. The cost of optimising is known from the size of the inlined graph, and
 that of machine code only from what is left of it. Each stage waits until the code has run for a
-fixed share of its cost, so no call is held up for much longer than the program has already taken.
+share of its cost, so no call is held up for much longer than the program has already taken.
 """
 
 from __future__ import annotations
@@ -31,7 +31,9 @@ def wait_to_optimise(function: Function) -> float:
 
 
 def wait_to_lower(optimised: Graph) -> float:
-    return _wait(native.seconds_to_compile(optimised))
+    """The share grows with a cost of over a second, up to the whole: such a pause is felt."""
+    cost = native.seconds_to_compile(optimised)
+    return _wait(cost * min(max(cost, 1), 1 / _SHARE))
 
 
 def _wait(cost: float) -> float:

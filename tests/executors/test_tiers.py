@@ -114,7 +114,7 @@ def test_a_recursion_inside_a_try_is_compiled_and_keeps_its_errors(backend, comp
     assert "down" in compilations
 
 
-MEANS = "".join(f"        x = x - x.mean(-1, keepdim=True) * 0.{n}\n" for n in range(100))
+MEANS = "".join(f"        x = x - x.mean(-1, keepdim=True) * 0.{n}\n" for n in range(70))
 
 
 @pytest.fixture
@@ -130,7 +130,7 @@ def test_a_large_function_runs_on_numpy_until_it_is_worth_more(compilations, wit
         assert_same(f(x), first)
     (draft,) = f._executor.compiled.drafts.values()
     assert draft.steps and not compilations
-    for _ in range(500):
+    for _ in range(1000):
         f(x)
     assert compilations == ["f"]
     f(np.eye(2, dtype=np.float32))  # another dtype has to earn its own
@@ -141,7 +141,7 @@ def test_a_large_loop_waits_for_longer(compilations, without_lowering):
     source = f"def f(x, n: int):\n    for _ in range(n):\n{MEANS}    return x"
     compiled(source)(np.eye(2), 250)
     assert not compilations
-    compiled(source)(np.eye(2), 2500)
+    compiled(source)(np.eye(2), 1500)
     assert compilations == ["loop"]
 
 
