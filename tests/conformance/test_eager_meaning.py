@@ -74,3 +74,41 @@ class KeepsItsWeight(torch.nn.Linear):
 def test_data_is_not_set_over_memory_that_another_attribute_has(backend):
     with pytest.raises(minijit.ExecutionError, match="would change `backup`"):
         minijit.script(KeepsItsWeight())(torch.ones(2))
+
+
+class Settings(torch.nn.Linear):
+    def __init__(self):
+        super().__init__(2, 2)
+        self.spec, self.sizes = (3, torch.float32), [2, 2]
+
+
+class Trainable(Settings):
+    def forward(self, x):
+        counted = sum(each.numel() for each in self.parameters() if each.requires_grad)
+        return counted, self.weight.data.requires_grad, x.view(dtype=self.spec[1])
+
+
+def test_parameters_require_gradients_however_they_are_compiled(backend):
+    eager, x = Trainable(), torch.ones(2)
+    assert_same(minijit.script(eager)(x), eager(x))
+
+
+class ViewsAsAnItem(Settings):
+    def forward(self, x):
+        return x.view(self.spec[1])
+
+
+class IndexedByAnItem(Settings):
+    def forward(self, x, shapes: list[torch.Size]):
+        return x[shapes[0]]
+
+
+class ComparedWithAList(Settings):
+    def forward(self, x):
+        return x.shape == self.sizes
+
+
+@pytest.mark.parametrize("module", [ViewsAsAnItem, IndexedByAnItem, ComparedWithAList])
+def test_an_attribute_that_may_be_mistaken_is_refused(module):
+    with pytest.raises(minijit.CompileError, match=r"cannot tell if this|never equal"):
+        minijit.script(module())

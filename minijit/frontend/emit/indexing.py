@@ -25,6 +25,7 @@ from minijit.frontend.emit import (
     tuple_lists,
     writes,
 )
+from minijit.frontend.emit.meanings import Meaning
 from minijit.frontend.sugar.base import ELLIPSIS, Args, Group, Slice, SugaredValue
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
@@ -86,6 +87,9 @@ def _parts(e: Emitter, index: SugaredValue, at: Span) -> Args | None:
         value = index.as_value(e, at)
         if isinstance(value.type, types.SequenceType) or tuple_lists.is_tuple(e, value):
             return None
+        if value.type.parts == (types.INT,) and Meaning.DOUBTFUL in meanings.meanings(value):
+            help = "write `tuple(...)` around a shape, or `list(...)` around rows to pick"
+            raise CompileError("a script cannot tell if this index is a shape", at, help=help)
         # A short list of anything but numbers counts as a tuple.
         if isinstance(value.type, types.ListType) and value.type.element not in types.NUMBERS:
             if not _is_display(value) or len(value.node.inputs) >= SHORT_LIST:

@@ -19,7 +19,8 @@ from minijit.ir import Node, Value
 from minijit.matching.conversions import WAS_A_TUPLE
 from minijit.schemas import Argument
 
-_MOST_ORIGINS = 32  # looking further would take time quadratic in a long chain of branches
+_DEEPEST_CONTAINER = 3  # one may hold itself
+_MOST_PLACES = 100  # looking further would take time quadratic in a long chain of branches
 _SIZES = ("aten::size", "aten::sym_size", "prim::shape", "aten::Size", "aten::broadcast_shapes")
 REPEATING = {"aten::_single": 1, "aten::_pair": 2, "aten::_triple": 3, "aten::_quadruple": 4}
 
@@ -32,6 +33,7 @@ class Meaning(enum.Enum):
     MEMORY_FORMAT = enum.auto()
     SIZE = enum.auto()
     TUPLE = enum.auto()
+    DOUBTFUL = enum.auto()  # from a container that has a dtype or a shape among other things
 
 
 TUPLES = {Meaning.SIZE, Meaning.TUPLE}
@@ -49,14 +51,22 @@ _BY_CLASS = {
 }
 
 
-def of_python(obj: Any) -> Meaning | None:
-    """What one of PyTorch's objects means, or the codes that are all that a container holds."""
+def of_python(obj: Any, depth: int = 0) -> Meaning | None:
+    """What one of PyTorch's objects means, or a container by what it holds."""
     if dtypes.code_of(obj) is not None or dtypes.is_pytorch(obj, "Size"):
         return _BY_CLASS.get(type(obj).__name__, Meaning.DTYPE)
-    items = obj.values() if isinstance(obj, dict) else obj if type(obj) in (list, tuple) else ()
-    held = [each for each in items if each is not None]
-    are_codes = held and all(dtypes.code_of(each) is not None for each in held)
-    return of_python(held[0]) if are_codes else None
+    if not isinstance(obj, list | tuple | dict) or depth > _DEEPEST_CONTAINER:
+        return None
+    items = [each for each in (obj.values() if isinstance(obj, dict) else obj) if each is not None]
+    held = {
+        of_python(each, depth + 1) if type(each) not in (int, float, str) else None
+        for each in items
+    }
+    if len(held) == 1 and held <= CODES:
+        return held.pop()
+    if held - {None, Meaning.PLAIN}:
+        return Meaning.DOUBTFUL
+    return Meaning.PLAIN if isinstance(obj, list) and obj else None
 
 
 def of_name(name: str) -> Meaning:
@@ -87,7 +97,10 @@ def _of_annotation(annotation: syntax.Syntax | None) -> Meaning | None:
             return _of_annotation(annotation.left)
         case syntax.Subscript(value=syntax.Name(name=name) | syntax.Attribute(name=name)):
             found = _of_annotation(annotation.index) if name != "Literal" else None
-            return found if name == "Optional" or found in CODES else None
+            is_kept = name == "Optional" or found in CODES
+            return found if is_kept else found and Meaning.DOUBTFUL
+        case syntax.Display() if any(map(_of_annotation, annotation.items)):
+            return Meaning.DOUBTFUL
     return None
 
 
@@ -96,18 +109,31 @@ def mark(value: Value, meaning: Meaning | None) -> Value:
     if meaning is not None:  # by name, since attributes are pickled
         marks = value.node.attributes.setdefault("_meanings", {})
         marks[value.node.outputs.index(value)] = meaning.name
+        if meaning in (*CODES, Meaning.DOUBTFUL) and value.made_by("prim::TupleConstruct"):
+            for item in value.node.inputs:  # which are read without going through the tuple
+                mark(item, meaning)
     return value
 
 
 def meanings(subject: Value | Place) -> set[Meaning]:
     """All that a value may mean, on one path or another."""
     start = subject if isinstance(subject, Place) else Place(subject)
-    return set(itertools.islice(_each(start, frozenset()), _MOST_ORIGINS))
+    return set(_each(start, frozenset()))
 
 
 def is_code(value: Value) -> bool:
     """Whether an int stands for a dtype, a layout or a memory format."""
     return types.without_none(value.type) is types.INT and not CODES.isdisjoint(meanings(value))
+
+
+def may_be_a_dtype(value: Value) -> bool:
+    """Whether an int that is not known to be one comes from beside one, or is named as one."""
+    for place, _ in itertools.islice(trace(Place(value)), _MOST_PLACES):
+        fields, position = getattr(place.value.type, "fields", None), (*place.path, None)[0]
+        name = fields[position] if fields and position is not None else place.value.name
+        if name.endswith("dtype"):
+            return True
+    return Meaning.DOUBTFUL in meanings(value)
 
 
 def is_number(value: Value) -> bool:
@@ -135,7 +161,10 @@ def code_in(argument: Argument) -> Meaning | None:
 
 
 def _each(start: Place, visited: frozenset[Node]) -> Iterator[Meaning]:
-    for place, is_origin in trace(start):
+    for count, (place, is_origin) in enumerate(trace(start)):
+        if count == _MOST_PLACES:
+            yield Meaning.UNKNOWN
+            return
         value, node = place.value, place.value.node
         name = node.attributes.get("_meanings", {}).get(node.outputs.index(value))
         marked = Meaning[name] if name else None
@@ -143,7 +172,7 @@ def _each(start: Place, visited: frozenset[Node]) -> Iterator[Meaning]:
             yield marked
         elif not is_origin or is_none(value):
             continue
-        elif marked and marked not in CODES and not place.path:
+        elif marked is Meaning.DOUBTFUL or (marked and marked not in CODES and not place.path):
             yield marked
         elif node in visited:
             continue

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter, Key
 
 _GATHERING = ("prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruct")
+_LONGEST_HISTORY = 64  # each reshaping adds to it, so going on would take quadratic time
 _CALLS = ("prim::CallFunction", "prim::CallMethod")
 
 
@@ -86,6 +87,8 @@ def is_derived(node: Node) -> bool:
 def is_shared(e: Emitter, tensor: Value) -> bool:
     """Whether anything may hold it, apart from the variables that surely do."""
     places = history(tensor)
+    if len(places) > _LONGEST_HISTORY:
+        return True
     for place, is_origin in places.items():
         node = place.value.node
         # An archive's callee may not have been compiled yet.

@@ -24,7 +24,7 @@ def _classes(place: Place, own: Type) -> set[type]:
     """Whether a sequence may be a list in Python, and whether a tuple. Neither, if not known."""
     if not isinstance(own, types.ListType):
         return {tuple}
-    found = meanings.meanings(place) - {Meaning.UNKNOWN}
+    found = meanings.meanings(place) - {Meaning.UNKNOWN, Meaning.DOUBTFUL}
     return {tuple if each in TUPLES else list for each in found}
 
 

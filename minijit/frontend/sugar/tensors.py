@@ -123,6 +123,9 @@ class TensorValue(GraphValue):
         """A dtype is an int in a graph, so no schema can tell it from a size."""
         only = args[0].as_value(e, e.span) if len(args) == 1 and args[0].is_first_class else None
         is_by_dtype = "dtype" in kwargs or (only is not None and meanings.is_code(only))
+        if only and only.type is types.INT and not is_by_dtype and meanings.may_be_a_dtype(only):
+            help = "write `view(dtype=...)` for a dtype, or `view([...])` for a size"
+            raise CompileError("a script cannot tell if this is a dtype", e.span, help=help)
         name = "py::view_dtype" if is_by_dtype else "aten::view"
         return e.call_operator([name], [self, *args], kwargs, is_method=True)
 
