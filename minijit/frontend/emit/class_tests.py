@@ -8,8 +8,10 @@ from minijit import dtypes, types
 from minijit.diagnostics import CompileError
 from minijit.frontend.emit import meanings, tuple_lists
 from minijit.frontend.emit.meanings import Meaning
+from minijit.frontend.emit.origins import Place, trace
 from minijit.frontend.parsing import syntax
 from minijit.ir import Value
+from minijit.matching.conversions import WAS_AN_INT
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -42,6 +44,9 @@ def by_meaning(e: Emitter, value: Value, classes: syntax.Syntax) -> bool | None:
         if tuple_lists.is_tuple(e, value):
             return bool(names & _TUPLE_CLASSES) or ("Size" in names and Meaning.SIZE in found)
         return False if names == {"Size"} and found == {Meaning.PLAIN} else None
+    if type is types.FLOAT and len(names & {"int", "float"}) == 1 and _may_have_been_an_int(value):
+        help = "put only floats in that container, or declare it with `int | float`"
+        raise CompileError("this may be an int that is held as a float", e.span, help=help)
     if types.INT in types.members(type) and len(names & {"int", "dtype"}) == 1:
         if meanings.is_code(value) and value.type is types.INT:
             return "dtype" in names
@@ -53,6 +58,12 @@ def by_meaning(e: Emitter, value: Value, classes: syntax.Syntax) -> bool | None:
             help = "annotate it as `torch.dtype` if it is one"
             raise CompileError("a script cannot tell if this int is a dtype", e.span, help=help)
     return None
+
+
+def _may_have_been_an_int(item: Value) -> bool:
+    places = [place for place, _ in trace(Place(item))]
+    is_widened = any(WAS_AN_INT in each.value.node.attributes for each in places)
+    return is_widened and any(each.path for each in places)
 
 
 def check_class_is_known(e: Emitter, value: Value) -> None:
