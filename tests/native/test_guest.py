@@ -11,6 +11,7 @@ pytest.importorskip("llvmlite")
 
 import minijit
 from minijit.executors.native import kernel
+from minijit.executors.native.codegen import statements
 from minijit.executors.native.dense import planner
 from minijit.executors.native.runtime import cores, symbols
 from tests.native.comparing import Program, normal, of_expressions
@@ -129,3 +130,13 @@ def test_what_native_code_lacks_is_no_fault():
         """,
     )
     program.agrees(lambda: [np.ones(2, np.float32), np.ones(3, np.float32)])
+
+
+def test_a_long_region_shares_its_nests_and_is_joined_by_unoptimised_code(monkeypatch):
+    monkeypatch.setattr(statements, "_LONGEST_OPTIMISED", 500)
+    lines = "".join(f"    x[{n % 3}] += x[{(n + 1) % 3}].mean() * 0.5\n" for n in range(12))
+    program = Program(f"def f(x):\n{lines}    return x.softmax(0)")
+    program.is_native(lambda: [normal(3, 50)])
+    text = minijit.explain(program.native, normal(3, 50)).llvm
+    assert text.count("optnone") == 1
+    assert text.count("define internal void @nest") < text.count("call void @run_tasks") / 2

@@ -35,7 +35,7 @@ from minijit.executors.native.runtime import symbols
 
 ENTRY = "kernel"
 # In lines. LLVM's time grows with the square of a function's length, unless it does not optimise.
-_LONGEST_OPTIMISED, _LONGEST_OPTIMISED_SCALAR_LOOP = 3000, 12000
+_LONGEST_OPTIMISED, _LONGEST_OPTIMISED_SCALAR_LOOP = 6000, 12000
 
 # name: (result, parameters)
 _SIGNATURES = {
