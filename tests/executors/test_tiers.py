@@ -141,7 +141,7 @@ def test_a_large_loop_waits_for_longer(compilations, without_lowering):
     source = f"def f(x, n: int):\n    for _ in range(n):\n{MEANS}    return x"
     compiled(source)(np.eye(2), 250)
     assert not compilations
-    compiled(source)(np.eye(2), 1500)
+    compiled(source)(np.eye(2), 2500)
     assert compilations == ["loop"]
 
 
