@@ -8,8 +8,6 @@ Native code then keeps it in a register, and does not allocate at each turn.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from minijit import dtypes, types
 from minijit.analysis.effects import Effects, gives_new_tensors, only_reads, written_inputs
 from minijit.analysis.tensors import is_inferred
@@ -18,16 +16,20 @@ from minijit.matching import emit_builtin_call
 
 Use = tuple[Node, int]
 
-_NUMBERS = {"f": (types.FLOAT, "aten::Float", 0.0), "i": (types.INT, "aten::Int", 0)}
+_NUMBERS = {
+    "f": (types.FLOAT, "aten::Float", 0.0),
+    "i": (types.INT, "aten::Int", 0),
+    "b": (types.BOOL, "aten::Bool", False),
+}
 
 
-def carry_as_numbers(graph: Graph, candidates: Iterable[Value]) -> None:
-    """Each candidate is an output of a branch or a loop, and goes with all that it is joined to."""
+def carry_as_numbers(graph: Graph) -> None:
+    """An output of a branch or a loop goes with all those that it is joined to, or stays."""
     effects, joins = Effects(graph), _joins(graph)
     targets = {use: value for value, uses in joins.items() for use in uses}
-    for start in candidates:
+    for start in joins:
         type = start.type
-        if start in joins and isinstance(type, types.TensorType) and type.shape == ():
+        if isinstance(type, types.TensorType) and type.shape == ():
             web = _web(start, joins, targets)
             edges = {use for value in web for use in joins[value]}
             is_alike = is_inferred(start) and type.dtype.kind in _NUMBERS

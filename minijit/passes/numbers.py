@@ -49,7 +49,7 @@ def split_numbers(graph: Graph) -> None:
         if any(TENSOR in each for each in kinds.values()):
             propagate_constants(graph)
             remove_dead_code(graph)
-            carry_as_numbers(graph, splitter.tensor_slots())
+            carry_as_numbers(graph)
             for slot in splitter.tensor_slots():
                 _give_a_start(slot)
 
