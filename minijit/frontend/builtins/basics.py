@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend.emit import arithmetic, changes, displays, flow, strings, tuple_lists
+from minijit.frontend.emit import (
+    arithmetic,
+    changes,
+    displays,
+    flow,
+    stand_ins,
+    strings,
+    tuple_lists,
+)
 from minijit.frontend.sugar import exception_values, objects
 from minijit.frontend.sugar.base import Group, Slice, Spread, SugaredValue
 from minijit.ir import Value
@@ -43,7 +51,7 @@ def number(type: Type, e: Emitter, operand: Sugar | None = None, /, *rest: Sugar
         return number(type, e, e.literal(0))
     value = operand.as_value(e, e.span)
     if value.type is type and not rest:
-        return operand
+        return e.wrap(stand_ins.as_plain(e, value))
     if own := _own_method(e, operand, f"__{type.python}__"):
         return own
     if isinstance(value.type, types.EnumType):
@@ -55,7 +63,7 @@ def number(type: Type, e: Emitter, operand: Sugar | None = None, /, *rest: Sugar
 
 
 def bool_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:
-    return e.wrap(operand.truth(e, e.span)) if operand else e.literal(False)
+    return e.wrap(stand_ins.as_plain(e, operand.truth(e, e.span))) if operand else e.literal(False)
 
 
 def str_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:
@@ -153,6 +161,9 @@ def round_(e: Emitter, number: Sugar, ndigits: Sugar | None = None) -> Sugar:
 
 def hash_(e: Emitter, operand: Sugar, /) -> Sugar:
     value = operand.as_value(e, e.span)
+    cls = value.type.python_class if isinstance(value.type, types.ClassType) else None
+    if cls is not None and getattr(cls, "__hash__", None) is None:
+        raise operand.refuse("is unhashable", e.span, "give its class a `__hash__`")
     objects.compile_methods(value.type, ("__hash__",), e.span)
     if tuple_lists.is_tuple(e, value):
         value = e.op("py::tuple", value)

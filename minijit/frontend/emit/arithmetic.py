@@ -14,6 +14,7 @@ from minijit.frontend.emit import (
     meanings,
     mixed,
     operator_calls,
+    stand_ins,
     strings,
     tuple_lists,
     untyped,
@@ -78,6 +79,7 @@ def binary(
         if found := attempt(e, symbol, left, right, at):
             return found
     operands = [left.as_value(e, at), right.as_value(e, at)]
+    stand_ins.check_operands(e, symbol, operands, at)
     return mixed.on_each_side(e, operands, lambda a, b: _combine(e, symbol, a, b, at))
 
 
@@ -355,6 +357,7 @@ def unary(e: Emitter, symbol: str, operand: SugaredValue, at: Span) -> SugaredVa
 
 def _unary(e: Emitter, symbol: str, value: Value, at: Span) -> SugaredValue:
     _refuse_codes(e, symbol, value)
+    stand_ins.check_operands(e, symbol, [value], at)
     is_tensor = isinstance(value.type, TensorType)
     if symbol == "~" and value.type is types.NUMBER:
         value = e.convert(value, types.INT, "this")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import arithmetic, eager_text, writes
+from minijit.frontend.emit import arithmetic, eager_text, stand_ins, writes
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
@@ -27,6 +27,7 @@ def printable(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
         name = named.lower() if isinstance(named, str) else named.python
         return e.constant(f"<class '{name}'>")
     value = sugared.as_value(e, at)
+    stand_ins.check_text(e, value, at)
     if text := eager_text.of(e, value):
         return text
     objects.compile_methods(value.type, ("__str__", "__repr__"), at)

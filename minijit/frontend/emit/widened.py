@@ -50,6 +50,14 @@ def would_show(container: Value) -> bool:
     return bool(telling) and not is_in_fast_loop
 
 
+def items_would_show(container: Value) -> bool:
+    """For a container that is only read here. What is passed on whole has to keep its type."""
+    users = [(user, value) for value in _reached(container) for user in value.users]
+    is_passed_on = any(user.operator is None for user, value in users if value.type.parts)
+    telling = (user for user, value in users if _tells_the_kind(user, value))
+    return not is_passed_on and any(user.kind != "prim::Return" for user in telling)
+
+
 def _reached(start: Value) -> set[Value]:
     """The values that may be the container, its items, or ints that are computed from those."""
     reached, pending = set[Value](), [start]

@@ -13,8 +13,8 @@ import numpy as np
 from minijit import dtypes, limits, types
 from minijit.builtin_types import difference_from_builtin
 from minijit.diagnostics import CompileError, ExecutionError, Span
-from minijit.frontend.emit import attempts, emitter, meanings, untyped
-from minijit.frontend.names import python_classes, pytorch
+from minijit.frontend.emit import attempts, emitter, meanings, stand_ins, untyped, widened
+from minijit.frontend.names import python_classes, python_objects, pytorch
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Function, Graph, Value
 from minijit.passes.tidy import tidy
@@ -65,7 +65,9 @@ def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | No
     if is_unlike_its_base(obj):
         return None
     if isinstance(obj, np.generic):
-        obj = obj.item()
+        item = obj.item()
+        is_plain = type(item) in (bool, *_PLAIN)
+        return _StandIn(item, original=obj) if is_plain else None
     if obj is None or isinstance(obj, bool | Device):
         return Constant(obj)
     for kind in _PLAIN:
@@ -131,24 +133,58 @@ def _container(obj: Any, at: Span, within: tuple[int, ...]) -> Constant | None:
         "dict" if isinstance(obj, dict) else "set" if isinstance(obj, set | frozenset) else "list"
     )
     if not obj:
-        return Constant({"dict": dict, "set": set, "list": list}[kind](), untyped.DEFAULTS[kind])
+        empty = {"dict": dict, "set": set, "list": list}[kind]()
+        return _holding(obj, empty, untyped.DEFAULTS[kind])
     parts = [_common(column, kind != "dict") for column in held]
     if None in parts:
         return None
+    if isinstance(obj, list) and parts[-1] is types.FLOAT and types.INT in held[-1]:
+        floats = list(map(float, values[0]))
+        return _WidenedList(floats, types.ListType(types.FLOAT), numbers=values[0])
     if parts[-1] is types.FLOAT:
         values[-1] = list(map(float, values[-1]))
     whole = dict(zip(*values)) if kind == "dict" else set(values[0]) if kind == "set" else values[0]
-    made = _Ordered if isinstance(obj, collections.OrderedDict) else Constant
-    return made(whole, untyped.DEFAULTS[kind].with_parts(tuple(filter(None, parts))))
+    return _holding(obj, whole, untyped.DEFAULTS[kind].with_parts(tuple(filter(None, parts))))
 
 
-class _Ordered(Constant):
-    """An `OrderedDict`. It is a dict, except that two of them are equal only in the same order."""
+def _holding(obj: Any, held: Any, type: Type) -> Constant:
+    if isinstance(obj, collections.OrderedDict | frozenset | range):
+        return _StandIn(held, type, original=obj)
+    return Constant(held, type)
+
+
+def stand_for(e: Emitter, value: Value, obj: Any) -> Value:
+    """Note that a value stands for an object of another class."""
+    sugared = python_objects.PythonObject(obj, e.scope.definition.resolver)
+    return stand_ins.mark(e, value, stand_ins.Original(type(obj), sugared))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _StandIn(Constant):
+    original: Any = None
 
     def as_value(self, build: Emitter, at: Span) -> Value:
-        value = super().as_value(build, at)
-        build.learnt.facts[value, "is ordered"] = True
-        return value
+        return stand_for(build, super().as_value(build, at), self.original)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _WidenedList(Constant):
+    """`[0.5, 1]` is a list of floats, except where an item that was an int would show."""
+
+    numbers: Any = None
+
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        key = at, "keeps its ints"
+        if key in build.learnt:
+            return Constant(self.numbers, types.ListType(types.NUMBER)).as_value(build, at)
+        floats = super().as_value(build, at)
+
+        def check() -> None:
+            if widened.items_would_show(floats):
+                build.learn(key, True)
+
+        build.unsettled.append(check)
+        return floats
 
 
 def _common(held: list[Type], ints_are_floats: bool) -> Type | None:

@@ -18,6 +18,7 @@ import numpy as np
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
+from minijit.frontend.builtins import basics
 from minijit.frontend.names import (
     class_checks,
     constants,
@@ -140,8 +141,15 @@ def _of_library(obj: Any) -> SugaredValue | None:
         return None
     found = language.in_library(module, name)
     if obj is collections.OrderedDict and isinstance(found, callables.Builtin):
-        return dataclasses.replace(found, name=name)
+        return dataclasses.replace(found, name=name, emit=_ordered_dict)
     return found
+
+
+def _ordered_dict(
+    e: Emitter, source: SugaredValue | None = None, /, **entries: SugaredValue
+) -> SugaredValue:
+    made = basics.dict_(e, source, **entries).as_value(e, e.span)
+    return e.wrap(constants.stand_for(e, made, collections.OrderedDict()))
 
 
 def _is_written_in(obj: Any, package: str) -> bool:

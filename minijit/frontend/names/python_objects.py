@@ -23,6 +23,7 @@ from minijit.frontend import global_writes
 from minijit.frontend.builtins import reflection
 from minijit.frontend.names import (
     class_checks,
+    constants,
     hints,
     live_attributes,
     python,
@@ -272,6 +273,17 @@ class Collection(SugaredValue):
 
 
 class _List(Group):
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        items = constants.stand_for(build, super().as_value(build, at), [])
+
+        def check_not_returned() -> None:
+            if any(user.kind == "prim::Return" and not user.block.owner for user in items.users):
+                message = "this list has items of unlike types, so would be returned as a tuple"
+                raise CompileError(message, at, help="make it a tuple")
+
+        build.unsettled.append(check_not_returned)
+        return items
+
     def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:
         return is_subclass(build, list, classes)
 

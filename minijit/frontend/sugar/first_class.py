@@ -10,7 +10,7 @@ import numpy as np
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import class_tests, meanings
+from minijit.frontend.emit import class_tests, meanings, stand_ins
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Value
@@ -53,6 +53,8 @@ class GraphValue(SugaredValue):
         return build.op("aten::ne", self.length(build, at), 0)
 
     def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
+        if original := stand_ins.original_of(build, self.value):
+            return original.sugared.is_instance_of(build, classes)
         return class_tests.by_meaning(build, self.value, classes)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import functools
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -38,8 +37,6 @@ def special_method(e: Emitter, owner: SugaredValue, name: str) -> SugaredValue |
     if not isinstance(owner, GraphValue):
         return None
     type = owner.value.type
-    if name == "__eq__" and (owner.value, "is ordered") in e.learnt.facts:
-        return Callback(name, functools.partial(_equals_ordered_dict, e, owner.value))
     if isinstance(type, types.TupleType | types.EnumType):
         cls = type.declared_class if isinstance(type, types.TupleType) else type.python_class
         return _of_python_class(e, owner, cls, name) if cls else None
@@ -61,14 +58,6 @@ def _of_python_class(e: Emitter, owner: SugaredValue, cls: type, name: str) -> S
         if python.is_users_function(found(other)):
             raise owner.refuse(f"has its own `{other}` but no `{name}`", e.span)
     return _flag_method(e, owner, name) if issubclass(cls, enum.Flag) else None
-
-
-def _equals_ordered_dict(e: Emitter, ordered: Value, other: SugaredValue) -> SugaredValue:
-    value = other.as_value(e, e.span)
-    if (value, "is ordered") in e.learnt.facts:
-        help = "compare the lists of their items"
-        raise CompileError("two `OrderedDict`s cannot be compared in a script", e.span, help=help)
-    return e.wrap(e.op("py::compare_eq", ordered, value))
 
 
 def _flag_method(e: Emitter, flag: SugaredValue, name: str) -> SugaredValue | None:

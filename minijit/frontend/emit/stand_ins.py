@@ -1,0 +1,74 @@
+"""Values that stand for an object of a class which no graph holds.
+
+A global range is held as a list, a frozenset as a set, an `OrderedDict` as a dict, a list of unlike
+items as a tuple, and a numpy scalar as a number. What would tell the two apart is answered by the
+object, or refused.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.ir import Value
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+_NARROW_NUMBERS = (np.bool_, np.int8, np.uint8, np.int16, np.uint16)
+
+
+class Original(NamedTuple):
+    cls: type
+    sugared: SugaredValue  # answers `isinstance`
+
+
+def mark(e: Emitter, value: Value, original: Original) -> Value:
+    e.learnt.facts[value, "stands for"] = original
+    return value
+
+
+def original_of(e: Emitter, value: Value) -> Original | None:
+    found: Original | None = e.learnt.facts.get((value, "stands for"))
+    return found
+
+
+def as_plain(e: Emitter, value: Value) -> Value:
+    """What `int`, `float` or `bool` makes of a number that already has that type."""
+    return e.constant(value.constant) if original_of(e, value) else value
+
+
+def _class_of(e: Emitter, value: Value) -> type:
+    original = original_of(e, value)
+    return original.cls if original else object
+
+
+def check_text(e: Emitter, value: Value, at: Span) -> None:
+    if (cls := _class_of(e, value)) in (range, frozenset, list):
+        raise _refusal(cls, value, "would print otherwise", at)
+
+
+def check_operands(e: Emitter, symbol: str, operands: list[Value], at: Span) -> None:
+    classes = [_class_of(e, each) for each in operands]
+    is_equality = symbol in ("==", "!=")
+    if is_equality and all(issubclass(each, OrderedDict) for each in classes):
+        help = "compare the lists of their items"
+        raise CompileError("two `OrderedDict`s cannot be compared in a script", at, help=help)
+    # A narrow int wraps around early, and numpy's bools stay bools.
+    is_arithmetic = symbol in ("+", "-", "*", "**", "<<", "~") and all(
+        each.type in (types.BOOL, types.INT) for each in operands
+    )
+    for cls, value in zip(classes, operands):
+        is_narrow = cls in _NARROW_NUMBERS and is_arithmetic
+        if is_narrow or cls is range or (cls is list and is_equality):
+            raise _refusal(cls, value, f"may give another answer to `{symbol}`", at)
+
+
+def _refusal(cls: type, value: Value, problem: str, at: Span) -> CompileError:
+    message = f"this `{cls.__name__}` is held as `{value.type.python}`, which {problem}"
+    return CompileError(message, at, help="convert it where it is defined")
