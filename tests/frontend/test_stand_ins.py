@@ -27,6 +27,10 @@ def contents():
     return [n for n in ODD if n not in STOPS], {1, 2} == STOPS, len(ROW), int(BYTE) + 100
 
 
+def texts():
+    return str(ODD), f"not in {STOPS!r}", repr(ROW), f"{ROW}"
+
+
 def ints_among_floats():
     return [f"p{scale}" for scale in SCALES], sum(SCALES)
 
@@ -37,7 +41,9 @@ def ordered_beside_plain():
     return table == {"a": 1, "b": 2}, isinstance(table, OrderedDict), isinstance(table, dict)
 
 
-@pytest.mark.parametrize("program", [classes, contents, ints_among_floats, ordered_beside_plain])
+@pytest.mark.parametrize(
+    "program", [classes, contents, texts, ints_among_floats, ordered_beside_plain]
+)
 def test_gives_what_python_does(program, backend):
     assert minijit.script(program)() == program()
 
@@ -55,8 +61,6 @@ def test_an_int_among_floats_keeps_a_tensor_whole(backend):
     [
         (lambda: ODD == [1, 3, 5], "`range` is held as"),
         (lambda: range(1, 7, 2) == ODD, "`range` is held as"),
-        (lambda: str(ODD), "would print otherwise"),
-        (lambda: f"{STOPS}", "would print otherwise"),
         (lambda: ROW == (1, "a"), "`list` is held as"),
         (lambda: ROW, "returned as a tuple"),
         (lambda: BYTE + BYTE, "`uint8` is held as"),

@@ -24,7 +24,7 @@ _NARROW_NUMBERS = (np.bool_, np.int8, np.uint8, np.int16, np.uint16)
 
 
 class Original(NamedTuple):
-    cls: type
+    obj: object
     sugared: SugaredValue  # answers `isinstance`
 
 
@@ -45,12 +45,18 @@ def as_plain(e: Emitter, value: Value) -> Value:
 
 def _class_of(e: Emitter, value: Value) -> type:
     original = original_of(e, value)
-    return original.cls if original else object
+    return type(original.obj) if original else object
 
 
-def check_text(e: Emitter, value: Value, at: Span) -> None:
-    if (cls := _class_of(e, value)) in (range, frozenset, list):
-        raise _refusal(cls, value, "would print otherwise", at)
+def text_of(e: Emitter, value: Value) -> Value | None:
+    """Both its `str` and its `repr`, or None if the value's own will do."""
+    original = original_of(e, value)
+    if original and isinstance(original.obj, range | frozenset):
+        return e.constant(repr(original.obj))
+    if original and isinstance(original.obj, list):
+        items = e.tuple_items(value)
+        return e.op("py::format", f"[{', '.join(['{!r}'] * len(items))}]", *items)
+    return None
 
 
 def check_operands(e: Emitter, symbol: str, operands: list[Value], at: Span) -> None:
@@ -66,9 +72,6 @@ def check_operands(e: Emitter, symbol: str, operands: list[Value], at: Span) -> 
     for cls, value in zip(classes, operands):
         is_narrow = cls in _NARROW_NUMBERS and is_arithmetic
         if is_narrow or cls is range or (cls is list and is_equality):
-            raise _refusal(cls, value, f"may give another answer to `{symbol}`", at)
-
-
-def _refusal(cls: type, value: Value, problem: str, at: Span) -> CompileError:
-    message = f"this `{cls.__name__}` is held as `{value.type.python}`, which {problem}"
-    return CompileError(message, at, help="convert it where it is defined")
+            message = f"this `{cls.__name__}` is held as `{value.type.python}`"
+            problem = f"which may give another answer to `{symbol}`"
+            raise CompileError(f"{message}, {problem}", at, help="convert it first")

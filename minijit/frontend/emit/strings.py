@@ -27,11 +27,10 @@ def printable(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
         name = named.lower() if isinstance(named, str) else named.python
         return e.constant(f"<class '{name}'>")
     value = sugared.as_value(e, at)
-    stand_ins.check_text(e, value, at)
     if text := eager_text.of(e, value):
         return text
     objects.compile_methods(value.type, ("__str__", "__repr__"), at)
-    return value
+    return stand_ins.text_of(e, value) or value
 
 
 def is_text(e: Emitter, sugared: SugaredValue, printed: Value) -> bool:

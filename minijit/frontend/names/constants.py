@@ -156,7 +156,7 @@ def _holding(obj: Any, held: Any, type: Type) -> Constant:
 def stand_for(e: Emitter, value: Value, obj: Any) -> Value:
     """Note that a value stands for an object of another class."""
     sugared = python_objects.PythonObject(obj, e.scope.definition.resolver)
-    return stand_ins.mark(e, value, stand_ins.Original(type(obj), sugared))
+    return stand_ins.mark(e, value, stand_ins.Original(obj, sugared))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
