@@ -65,12 +65,31 @@ def check_reading(e: Emitter, result: Value) -> None:
         return
 
     def check() -> None:
-        if node.attributes.get(_ENABLED, True):
-            message = "minijit has no autograd, so can tell this only where gradients are disabled"
+        if not node.attributes.get(_ENABLED, True):
+            return
+        message = "minijit has no autograd, so can tell this only where gradients are disabled"
+        if (tensor := _asked_next(result)) is None:
             raise CompileError(message, node.span, help="put it inside `with torch.no_grad():`")
+        with e.at(next(iter(result.users))), e.placed(node.span or e.span):
+            is_plain = conditions.negate(e, e.op("prim::requires_grad", tensor))
+            e.require(is_plain, message, "builtins.NotImplementedError")
 
     if not node.inputs or _may_have_a_history(node.inputs[0]):
         e.unsettled.append(check)
+
+
+def _asked_next(result: Value) -> Value | None:
+    """The `x` of `is_grad_enabled() and x.requires_grad`. Mostly that is False in either mode."""
+    users = list(result.users)
+    if result.node.inputs or len(users) != 1 or users[0].kind != "prim::If":
+        return None
+    on_true, on_false = users[0].blocks
+    steps = [each for block in users[0].blocks for each in block.walk()]
+    asking = [each for each in steps if each.kind != "prim::Constant"]
+    if [each.kind for each in asking] != ["prim::requires_grad"]:
+        return None
+    is_and = list(on_true.outputs) == list(asking[0].outputs) and on_false.outputs[0].is_constant
+    return asking[0].inputs[0] if is_and and on_false.outputs[0].constant is False else None
 
 
 def _may_have_a_history(tensor: Value) -> bool:
