@@ -11,6 +11,7 @@ import minijit
 from minijit.registry import REGISTRY
 from tests.support.archives import FIXTURES, records_of, with_code, zipped
 from tests.support.compare import assert_same
+from tests.support.manual import run_python
 
 EARLY = FIXTURES / "early"  # written by a minijit that had no stand-ins
 
@@ -125,3 +126,9 @@ def test_a_storage_id_may_have_a_sixth_field():
         zipped({**records, "data.pkl": records["data.pkl"].replace(b"tQ", b"NtQ")})
     )
     assert_same(dict(longer.state_dict()), dict(minijit.load(FIXTURES / "module.pt").state_dict()))
+
+
+@pytest.mark.parametrize("path", [FIXTURES / "module.pt", EARLY / "python_meaning.pt"])
+def test_a_process_can_save_before_it_has_compiled_anything(path, tmp_path):
+    run_python("-c", f"import minijit; minijit.load({str(path)!r}).save('m.pt')", folder=tmp_path)
+    assert minijit.load(tmp_path / "m.pt").forward

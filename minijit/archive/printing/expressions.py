@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import inspect
 import re
 from collections.abc import Sequence
@@ -10,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from minijit import dtypes, types
 from minijit.archive.printing.literals import display, literal, loose_literal
 from minijit.archive.printing.names import is_plain
-from minijit.frontend.sugar.namespaces import stand_in
 from minijit.ir import Function, Node, Value
 from minijit.ir.function import callee
 from minijit.matching.match import Call, choose
@@ -163,8 +163,7 @@ def _call(parameters: Sequence[Argument], inputs: list[str]) -> str:
 
 def _operator_call(program: Program, node: Node, operator: Operator, inputs: list[str]) -> str:
     namespace, _, bare = node.kind.partition("::")
-    # Such a function as `torch.stft` takes other arguments than the operator of its name.
-    is_hidden = program.is_for_reading and inspect.isfunction(vars(stand_in().module).get(bare))
+    is_hidden = program.is_for_reading and _is_function_in_torch(bare)
     name = f"torch.{bare}" if namespace == "aten" and not is_hidden else f"ops.{namespace}.{bare}"
     arguments = operator.schema.arguments
     shown = _needed(node, arguments)
@@ -181,6 +180,11 @@ def _operator_call(program: Program, node: Node, operator: Operator, inputs: lis
         for n, text in texts.items()
     ]
     return _BUILTINS.get(node.kind, name) + _bracket(items)
+
+
+def _is_function_in_torch(name: str) -> bool:
+    """Such a function as `torch.stft` takes other arguments than the operator of its name."""
+    return inspect.isfunction(vars(importlib.import_module("minijit.torch")).get(name))
 
 
 def _needed(node: Node, arguments: Sequence[Argument]) -> list[int]:

@@ -146,7 +146,8 @@ _STRINGS: dict[str, dict[str, Kernel]] = {
     "(str self) -> float": {"Float": _number(float)},
     "(str self) -> bool": {
         **_methods("isspace isalpha isalnum isdigit islower isupper istitle"),
-        **dict.fromkeys(("isdecimal", "isnumeric"), bytes.isdigit),
+        "isdecimal": bytes.isdigit,
+        "isnumeric": bytes.isdigit,
         "isidentifier": lambda text: text.isalnum() and not text[:1].isdigit(),
         "isprintable": lambda text: text.isascii() and text.decode().isprintable(),
     },
