@@ -8,7 +8,7 @@ import pytest
 
 from minijit import CompileError
 from minijit.analysis import trying
-from minijit.executors import fallback
+from minijit.backends import fallback
 from minijit.ir.verify import verify
 from minijit.passes import pipeline
 

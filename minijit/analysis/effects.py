@@ -14,7 +14,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from minijit import types
-from minijit.analysis.failing import may_fail
+from minijit.analysis.may_raise import may_fail
 from minijit.ir import Block, Graph, Node, Value
 from minijit.ir.primitives import kinds
 from minijit.registry import Operator

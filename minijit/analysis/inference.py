@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from minijit import types
-from minijit.analysis import facts
+from minijit.analysis import lattice
 from minijit.analysis.effects import Effects
-from minijit.analysis.facts import NEVER, Fact
+from minijit.analysis.lattice import NEVER, Fact
 from minijit.analysis.transfer import transfer
 from minijit.ir import Block, Graph, Node, Value
 from minijit.ir.primitives import RAISING
@@ -38,11 +38,11 @@ def example_type(example: Any, declared: Type, sizes: bool = False) -> Type:
         declared = types.without_none(declared)  # an optional tuple or list may be narrowed too
     if isinstance(declared, types.TupleType) and isinstance(example, tuple):
         items = [example_type(a, b, sizes) for a, b in zip(example, declared.elements)]
-        return facts.type_of(tuple(map(facts.of_type, items)), types.erase(declared))
+        return lattice.type_of(tuple(map(lattice.of_type, items)), types.erase(declared))
     # A variable that an early exit has yet to set is None, whatever its type.
     if isinstance(example, list) and types.erase(declared) == types.ListType(types.TENSOR):
         items = [example_type(item, types.TENSOR, sizes) for item in example]
-        return types.ListType(facts.common_item(items, types.TENSOR))
+        return types.ListType(lattice.common_item(items, types.TENSOR))
     return types.erase(declared)
 
 
@@ -69,10 +69,10 @@ class Inference:
         self._widenings = 0
         choose_overloads(graph)
         for value in graph.inputs:
-            self._set(value, facts.of_type(value.type))
+            self._set(value, lattice.of_type(value.type))
         self._visit(graph.block)
         for value, fact in self.facts.items():
-            value.type = facts.type_of(fact, self._declared_type(value))
+            value.type = lattice.type_of(fact, self._declared_type(value))
 
     def _declared_type(self, value: Value) -> Type:
         # Erased, because nothing has checked the sizes that graph text gives.
@@ -90,7 +90,7 @@ class Inference:
         if type(fact) is tuple and isinstance(declared, types.TupleType):
             return tuple(map(self._without_lists, fact, declared.elements))
         if type(fact) in (list, tuple, Unknown):
-            return facts.of_type(types.erase(facts.type_of(fact, declared)))
+            return lattice.of_type(types.erase(lattice.type_of(fact, declared)))
         return fact
 
     def _visit(self, block: Block) -> list[Fact] | None:
@@ -118,7 +118,7 @@ class Inference:
         joined = None
         for block in blocks:
             for value in block.inputs:
-                self._set(value, facts.of_type(value.type))
+                self._set(value, lattice.of_type(value.type))
             if (results := self._visit(block)) is not None:
                 joined = results if joined is None else self._join(joined, results, node.outputs)
         return joined
@@ -133,13 +133,13 @@ class Inference:
                 self._set(value, fact)
             widenings, results = self._widenings, self._visit(body)
             wider = carried if results is None else self._join(carried, results[1:], parameters)
-            if widenings == self._widenings and facts.is_same(wider, carried):
+            if widenings == self._widenings and lattice.is_same(wider, carried):
                 self._carried[node] = carried
                 return carried
             carried = wider
 
     def _join(self, first: list[Fact], second: list[Fact], values: Sequence[Value]) -> list[Fact]:
-        return list(map(facts.join, first, second, map(self._declared_type, values)))
+        return list(map(lattice.join, first, second, map(self._declared_type, values)))
 
     def _follow_lists(self, node: Node, given: list[Fact]) -> None:
         """Know the items of `outputs = []`, `outputs.append(y)`, `torch.stack(outputs)`."""
@@ -152,9 +152,9 @@ class Inference:
         before: Fact = self._items.get(items, NEVER)
         after = before
         for fact in added:
-            after = facts.join(after, fact, types.TENSOR)
+            after = lattice.join(after, fact, types.TENSOR)
         self._items[items] = after
-        self._widenings += not facts.is_same(before, after)
+        self._widenings += not lattice.is_same(before, after)
         if after is not NEVER:
             self.facts[items] = Unknown(types.ListType(after))
 

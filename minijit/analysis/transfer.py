@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from minijit import dtypes, types
-from minijit.analysis import facts
-from minijit.analysis.facts import NEVER, Fact
+from minijit.analysis import lattice
+from minijit.analysis.lattice import NEVER, Fact
 from minijit.analysis.trying import give_up
 from minijit.ir import Node
 from minijit.registry import Operator
@@ -31,14 +31,14 @@ def transfer(node: Node, given: list[Fact], declared: list[Type]) -> list[Fact]:
             return _operator(node, operator, given, declared)
     except Exception as error:
         give_up(node, error)
-    return [facts.of_type(type) for type in declared]
+    return [lattice.of_type(type) for type in declared]
 
 
 def _primitive(node: Node, given: list[Fact], declared: list[Type]) -> list[Fact]:
     first = given[0] if given else None
     match node.kind.removeprefix("prim::"):
         case "Constant":
-            return [facts.of_constant(node.attributes.get("value"), declared[0])]
+            return [lattice.of_constant(node.attributes.get("value"), declared[0])]
         case "Uninitialized":
             return [NEVER]
         case "ListConstruct":
@@ -49,7 +49,7 @@ def _primitive(node: Node, given: list[Fact], declared: list[Type]) -> list[Fact
             if len(given[0]) == len(declared):
                 return list(given[0])
         case "ListUnpack":
-            return [facts.of_type(given[0].type.element)] * len(declared)
+            return [lattice.of_type(given[0].type.element)] * len(declared)
         case "TupleIndex" if type(first) is tuple:
             return [_item(given[0], given[1], declared[0])]
         case "TupleSlice" if type(first) is tuple:
@@ -63,12 +63,12 @@ def _primitive(node: Node, given: list[Fact], declared: list[Type]) -> list[Fact
         case "isinstance":
             return [_is_instance(_type(node, given, 0), node.attributes["types"])]
         case "GetAttr" if "_type" in node.attributes:
-            return [facts.of_type(node.attributes["_type"])]
+            return [lattice.of_type(node.attributes["_type"])]
     raise NotKnownError
 
 
 def _type(node: Node, given: list[Fact], index: int) -> Type:
-    return facts.type_of(given[index], types.erase(node.inputs[index].type))
+    return lattice.type_of(given[index], types.erase(node.inputs[index].type))
 
 
 def _is_instance(type: Type, candidates: list[Type]) -> bool:
@@ -87,7 +87,7 @@ def _operator(
         return [same == (node.kind == "aten::__is__")]
     if _can_evaluate(node, operator, given, declared):
         result = operator.run(*given)
-        return list(map(facts.of_constant, result if len(declared) > 1 else [result], declared))
+        return list(map(lattice.of_constant, result if len(declared) > 1 else [result], declared))
     if node.kind in _RULES and len(declared) == 1 and not operator.schema.writes:
         try:
             return [_RULES[node.kind](*given, declared=declared[0])]
@@ -100,13 +100,13 @@ def _operator(
     inferred = operator.contract.infer(*given)
     if len(inferred) != len(declared) or not all(map(types.is_subtype, inferred, declared)):
         raise NotKnownError
-    return [facts.of_type(type) for type in inferred]
+    return [lattice.of_type(type) for type in inferred]
 
 
 def _can_evaluate(node: Node, operator: Operator, given: list[Fact], declared: list[Type]) -> bool:
     if not operator.is_builtin or operator.contract.side_effects or operator.schema.writes:
         return False
-    if not declared or operator.schema.any_returns or not all(map(facts.is_constant, given)):
+    if not declared or operator.schema.any_returns or not all(map(lattice.is_constant, given)):
         return False
     if not all(map(_is_plain, declared)) or node.kind in ("prim::id", "aten::hash"):
         return False
@@ -220,14 +220,14 @@ def _is_of_another_kind(tensor: Fact, declared: Type) -> Fact:
 @_rule("aten::__getitem__")
 def _item(items: Fact, index: Fact, declared: Type) -> Fact:
     if type(items) is Unknown and isinstance(items.type, types.ListType):
-        return facts.of_type(items.type.element)
+        return lattice.of_type(items.type.element)
     if type(items) not in (list, tuple):
         raise NotKnownError
     if type(index) is int:
         return items[index]
-    common = facts.common_item(items, declared)
+    common = lattice.common_item(items, declared)
     # A constant would take the place of the look-up, and so of its bounds check.
-    return facts.of_type(declared) if facts.is_constant(common) else common
+    return lattice.of_type(declared) if lattice.is_constant(common) else common
 
 
 @_rule("aten::slice")
@@ -238,7 +238,7 @@ def _slice(items: Fact, start: Fact, end: Fact, step: Fact, declared: Type) -> F
 @_rule("aten::add")
 def _concatenation(first: Fact, second: Fact, declared: Type) -> Fact:
     joined = _known(first, list) + _known(second, list)
-    return joined if len(joined) <= _LARGEST_REPEAT else facts.of_type(declared)
+    return joined if len(joined) <= _LARGEST_REPEAT else lattice.of_type(declared)
 
 
 @_rule("aten::list", "aten::Size")

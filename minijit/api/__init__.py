@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from minijit.api.objects import wrap
-from minijit.executors.boundary import Wrapper
-from minijit.executors.executor import Executor
+from minijit.boundary.crossing import Wrapper
 from minijit.ir import Function
 from minijit.registry import Script
+from minijit.tiers.executor import Executor
 
 
 def _compile_operator(schema: str, body: str) -> Function:

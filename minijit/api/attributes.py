@@ -12,9 +12,9 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from minijit import types
+from minijit.boundary.crossing import Crossing, Wrapper
 from minijit.builtin_types import INERT_NAMES
-from minijit.executors.boundary import Crossing, Wrapper
-from minijit.executors.folding import attribute_set, container_changed, weight_exposed
+from minijit.tiers.freezing import attribute_set, container_changed, weight_exposed
 from minijit.types import Type
 from minijit.values import Instance
 

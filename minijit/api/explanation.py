@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from minijit.api.functions import function_of
+from minijit.backends.fallback import FallingBack
+from minijit.backends.report import Remark
+from minijit.boundary.crossing import Crossing
 from minijit.diagnostics import plural
-from minijit.executors.boundary import Crossing
-from minijit.executors.executor import best_backend
-from minijit.executors.fallback import FallingBack
-from minijit.executors.report import Remark
 from minijit.ir import Block, Graph, Node
+from minijit.tiers.executor import best_backend
 
 if TYPE_CHECKING:
-    from minijit.executors.specialised import Specialised
+    from minijit.tiers.specialised import Specialised
 
 _SHOWN_KINDS = 6
 _SHOWN_LLVM_LINES = 120

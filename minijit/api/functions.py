@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minijit import limits
+from minijit.backends.fallback import FallingBack
+from minijit.boundary.crossing import Crossing
+from minijit.boundary.plain_arguments import PlainBinder
 from minijit.diagnostics import ExecutionError, execution_error
-from minijit.executors.boundary import Crossing
-from minijit.executors.executor import Executor
-from minijit.executors.fallback import FallingBack
-from minijit.executors.folding import modules_passed
-from minijit.executors.plain_arguments import PlainBinder
 from minijit.ir import Function, Graph
 from minijit.locks import COMPILING
 from minijit.schemas import Argument, Schema
+from minijit.tiers.executor import Executor
+from minijit.tiers.freezing import modules_passed
 from minijit.types import ANY, ClassType
 from minijit.values import Instance
 

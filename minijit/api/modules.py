@@ -12,9 +12,9 @@ import numpy as np
 
 from minijit import dtypes, types
 from minijit.api.objects import ScriptObject
+from minijit.boundary.crossing import Crossing
 from minijit.diagnostics import execution_error
 from minijit.dtypes import Array
-from minijit.executors.boundary import Crossing
 from minijit.ir import Graph
 from minijit.operators.traits import Traits, traits_of, with_traits
 from minijit.values import Instance

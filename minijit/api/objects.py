@@ -12,9 +12,9 @@ from typing import Any, Self
 
 from minijit.api.attributes import view_of
 from minijit.api.functions import ScriptFunction
+from minijit.boundary.crossing import Crossing, Wrapper
 from minijit.diagnostics import ExecutionError, did_you_mean, execution_error
-from minijit.executors.boundary import Crossing, Wrapper
-from minijit.executors.folding import attribute_set, weight_exposed
+from minijit.tiers.freezing import attribute_set, weight_exposed
 from minijit.types import ClassType
 from minijit.values import Instance
 

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minijit.api.functions import function_of
+from minijit.backends.fallback import FallingBack
+from minijit.boundary.crossing import Crossing
 from minijit.diagnostics import plural
-from minijit.executors.boundary import Crossing
-from minijit.executors.calls import CallKernel, Runner, Steps
-from minijit.executors.executor import best_backend
-from minijit.executors.fallback import FallingBack
-from minijit.executors.interpreter import Interpreter
+from minijit.interpreter.calls import CallKernel, Runner, Steps
+from minijit.interpreter.interpreter import Interpreter
 from minijit.ir import Graph, Node
 from minijit.ir.primitives import RAISING
+from minijit.tiers.executor import best_backend
 
 _SECONDS = 0.1  # for which a function without effects is called again and again
 _SHOWN_ROWS = 20

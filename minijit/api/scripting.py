@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from minijit.api.functions import ScriptFunction
 from minijit.api.objects import wrap
+from minijit.boundary.crossing import Wrapper
 from minijit.diagnostics import CompileError, did_you_mean, execution_error
-from minijit.executors.boundary import Wrapper
-from minijit.executors.executor import chosen_backend
+from minijit.tiers.executor import chosen_backend
 
 if TYPE_CHECKING:
     from minijit.frontend.names.resolver import Resolver

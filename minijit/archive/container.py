@@ -13,7 +13,7 @@ import numpy as np
 
 from minijit import limits
 from minijit.archive import other_formats
-from minijit.archive.replacing import replacing
+from minijit.archive.atomic_write import replacing
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
 

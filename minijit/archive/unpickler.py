@@ -18,8 +18,8 @@ import numpy as np
 
 from minijit import dtypes, limits, types
 from minijit.archive.container import Reader, damaged
-from minijit.archive.fitting import Fitter
 from minijit.archive.storages import View
+from minijit.archive.type_check import Fitter
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
 from minijit.operators.traits import Traits

@@ -14,10 +14,10 @@ import numpy as np
 
 from minijit import dtypes, types
 from minijit.api.functions import ScriptFunction
+from minijit.boundary.crossing import Crossing
 from minijit.cli.terminal import UsageError
 from minijit.diagnostics import Error, ExecutionError
 from minijit.dtypes import Array
-from minijit.executors.boundary import Crossing
 from minijit.schemas import Argument
 from minijit.types import Type
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from minijit import types
-from minijit.analysis import facts
+from minijit.analysis import lattice
 from minijit.analysis.effects import Effects, is_mutable
 from minijit.analysis.inference import Inference
 from minijit.analysis.trying import give_up
@@ -28,7 +28,7 @@ def propagate_constants(graph: Graph) -> None:
 
 
 class _Propagation:
-    def __init__(self, effects: Effects, known: dict[Value, facts.Fact]) -> None:
+    def __init__(self, effects: Effects, known: dict[Value, lattice.Fact]) -> None:
         self.effects, self.known = effects, known
 
     def visit(self, block: Block) -> None:
@@ -52,8 +52,8 @@ class _Propagation:
                 self._fold_tensors(node)
 
     def _replace(self, value: Value, before: Node) -> None:
-        fact = self.known.get(value, facts.NEVER)
-        if not value.uses or not facts.is_constant(fact):
+        fact = self.known.get(value, lattice.NEVER)
+        if not value.uses or not lattice.is_constant(fact):
             return
         if type(fact) is tuple or (type(fact) is list and not self._is_flat_and_own(value, fact)):
             return
@@ -147,7 +147,7 @@ def constant_key(value: Any) -> Any:
         return type(value), tuple(map(constant_key, value))
     if isinstance(value, float | complex):
         return type(value), repr(value)
-    return (type(value), value) if facts.is_constant(value) else id(value)
+    return (type(value), value) if lattice.is_constant(value) else id(value)
 
 
 def pool_constants(graph: Graph) -> None:

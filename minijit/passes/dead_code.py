@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from minijit.analysis.effects import Effects
 from minijit.ir import Block, Graph, Node, Value
-from minijit.passes.joins import keep_outputs, needed_for
+from minijit.passes.phis import keep_outputs, needed_for
 
 
 def remove_dead_code(graph: Graph) -> None:

@@ -9,7 +9,7 @@ What is never written can be merged, moved and fused, and backends reuse the buf
 
 from __future__ import annotations
 
-from minijit.analysis import facts
+from minijit.analysis import lattice
 from minijit.analysis.effects import gives_new_tensors, only_reads
 from minijit.analysis.tensors import is_inferred
 from minijit.analysis.transfer import transfer
@@ -68,9 +68,9 @@ def _make_functional(node: Node) -> None:
         return
     twin = Node(base.name, node.inputs, [TENSOR], span=node.span, operator=base)
     given = [
-        facts.of_constant(value.constant, value.type)
+        lattice.of_constant(value.constant, value.type)
         if value.is_constant
-        else facts.of_type(value.type)
+        else lattice.of_type(value.type)
         for value in node.inputs
     ]
     (result,) = transfer(twin, given, [TENSOR])

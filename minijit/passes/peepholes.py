@@ -10,7 +10,7 @@ from minijit.analysis.effects import Effects, gives_new_tensors
 from minijit.analysis.tensors import is_inferred, rank_of
 from minijit.ir import Block, Builder, Graph, Node, Value
 from minijit.ir.primitives import RAISING, kinds
-from minijit.passes.joins import keep_outputs, unchanged
+from minijit.passes.phis import keep_outputs, unchanged
 from minijit.registry import OperatorSet
 from minijit.values import CPU, INT_MAX
 

@@ -8,7 +8,7 @@ touched: that takes the effect analysis.
 from __future__ import annotations
 
 from minijit.ir import Graph, Node
-from minijit.passes.joins import keep_outputs, needed_for, unchanged
+from minijit.passes.phis import keep_outputs, needed_for, unchanged
 
 _SCAFFOLDING = {
     *("prim::Constant", "prim::Uninitialized", "prim::unchecked_cast"),

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes, types
+from minijit.boundary.crossing import Crossing
 from minijit.diagnostics import CompileError, did_you_mean, execution_error
-from minijit.executors.boundary import Crossing
-from minijit.executors.executor import Executor
 from minijit.ir import Builder, Function, Graph
 from minijit.matching import emit_builtin_call
 from minijit.matching.spellings import respell
 from minijit.registry import REGISTRY
+from minijit.tiers.executor import Executor
 from minijit.types import Type
 from minijit.values import Device
 

@@ -6,9 +6,9 @@ from unittest import mock
 import minijit
 from minijit.analysis.inference import example_type
 from minijit.api.functions import ScriptFunction
-from minijit.executors import costs, executor, warming
-from minijit.executors.native import kernel, stretches
-from minijit.executors.native.runtime import engine
+from minijit.backends.native.llvm import engine
+from minijit.backends.native.loops import kernel, stretches
+from minijit.tiers import costs, executor, osr
 from minijit.types import erase
 from tests.support.outcomes import assert_same_outcome, outcome_of
 
@@ -82,7 +82,7 @@ def one_native_version(trial):
 def loops_handed_over(trial):
     """The default backend, when it leaves the interpreter in the middle of each loop."""
     with (
-        mock.patch.object(warming, "PATIENCE", 1e-9),
+        mock.patch.object(osr, "PATIENCE", 1e-9),
         mock.patch.object(costs, "_wait", lambda cost: 1e-9),
     ):
         trial.assert_agrees(trial.on(None))

@@ -6,8 +6,8 @@ import io
 import numpy as np
 
 import minijit
-from minijit.executors.interpreter import Interpreter
-from minijit.executors.primitives import gives_sequence
+from minijit.interpreter.interpreter import Interpreter
+from minijit.interpreter.primitives import gives_sequence
 
 
 class _Comparing(Interpreter):

@@ -2,16 +2,16 @@
 
 import pytest
 
-from minijit.analysis import effects, facts
-from minijit.executors.generated import scalars, tensors
-from minijit.passes import duplicates, hoisting, mutation
+from minijit.analysis import effects, lattice
+from minijit.backends.numpy import scalars, tensors
+from minijit.passes import cse, licm, mutation
 from minijit.types import TensorType
 from tests.fuzz import agreement
 from tests.fuzz.inferred import inferred_types
 from tests.fuzz.programs import program_from
 
 
-def _first_tensor(first, second, declared, join=facts.join):
+def _first_tensor(first, second, declared, join=lattice.join):
     return first if type(first) is TensorType else join(first, second, declared)
 
 
@@ -19,10 +19,10 @@ def _first_tensor(first, second, declared, join=facts.join):
 FAULTS = {
     "nothing is ever written": (87, effects.Effects, "is_written", lambda *_: False),
     "lists never change": (168, effects.Effects, "is_resized", lambda *_: False),
-    "results may share memory": (106, duplicates, "_can_stand_for", lambda *_: True),
-    "anything may leave a loop": (91, hoisting, "may_fail", lambda _: False),
+    "results may share memory": (106, cse, "_can_stand_for", lambda *_: True),
+    "anything may leave a loop": (91, licm, "may_fail", lambda _: False),
     "a write is never seen by a view": (264, mutation, "only_reads", lambda *_: True),
-    "both branches give one dtype": (129, facts, "join", _first_tensor),
+    "both branches give one dtype": (129, lattice, "join", _first_tensor),
     "every buffer may be reused": (4, tensors, "_is_unshared", lambda _: True),
     "sums of ints never wrap": (58, scalars, "_is_small", lambda _: True),
 }

@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 
 import minijit
-from minijit.executors.native.kernel import Kernel
+from minijit.backends.native.loops.kernel import Kernel
 from tests.support.compare import assert_same
 
 

@@ -1,6 +1,6 @@
 """Writes the coefficients of the native backend's elementary functions. It needs mpmath.
 
-    python tests/native/fit_coefficients.py > minijit/executors/native/runtime/coefficients.py
+    python tests/native/fit_coefficients.py > minijit/backends/native/llvm/coefficients.py
 
 Each fit is a least-squares one, repeated with more weight on its worst points (Lawson's method),
 which tends to the fit whose greatest error is least.

@@ -73,7 +73,7 @@ def test_a_write_sees_the_values_from_before_it():
 def test_new_sizes_do_not_compile_again(monkeypatch):
     program = of_expressions("x, y", "(x[1:] - x[:-1]) * y")
     program.is_native(lambda: (normal(5, 9), normal(9)))
-    monkeypatch.delattr("minijit.executors.native.kernel.compile_module")
+    monkeypatch.delattr("minijit.backends.native.loops.kernel.compile_module")
     for size in (2, 15, 16, 17, 100):
         assert not program.agrees(lambda size=size: (normal(size, size), normal(size)))
     assert not program.declines

@@ -5,7 +5,7 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from minijit.executors.native.dense import attention
+from minijit.backends.native.plans import attention
 from tests.support.dense import Lowered, channels_last, fused, normal
 
 

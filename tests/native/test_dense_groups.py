@@ -13,7 +13,7 @@ pytest.importorskip("llvmlite")
 
 import minijit
 from minijit import torch
-from minijit.executors.native.dense import planner
+from minijit.backends.native.plans import planner
 from tests.support.dense import Lowered, OperatorError, channels_last, fused, normal
 
 

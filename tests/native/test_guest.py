@@ -10,10 +10,10 @@ import pytest
 pytest.importorskip("llvmlite")
 
 import minijit
-from minijit.executors.native import kernel
-from minijit.executors.native.codegen import statements
-from minijit.executors.native.dense import planner
-from minijit.executors.native.runtime import cores, symbols
+from minijit.backends.native.llvm import cores, symbols
+from minijit.backends.native.loops import kernel
+from minijit.backends.native.loops.codegen import statements
+from minijit.backends.native.plans import planner
 from tests.native.comparing import Program, normal, of_expressions
 
 V1, V2 = "3:cpu,cpuacct:/a/b\n2:memory:/c\n0::/\n", "0::/a/b\n"

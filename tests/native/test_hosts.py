@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import minijit
-from minijit.executors import native
+from minijit.backends import native
 
 llvmlite = pytest.importorskip("llvmlite")
 
@@ -19,12 +19,12 @@ ROOT = Path(__file__).parents[2]
 # Modules read the host when they are imported, so each needs a process.
 ON_HOST = """
 import dataclasses
-from minijit.executors.native.runtime import host
+from minijit.backends.native.llvm import host
 host.HOST = dataclasses.replace(host.HOST, **CHANGES)
 
 import llvmlite.binding as llvm
 import minijit
-from minijit.executors.native.runtime import library
+from minijit.backends.native.llvm import library
 from tests.native.comparing import of_expressions
 from tests.support.dense import fused, normal
 

@@ -13,10 +13,10 @@ pytest.importorskip("llvmlite")
 
 import minijit
 from minijit import dtypes, types
-from minijit.executors.native import kernel, regions
-from minijit.executors.native.dense import rules as dense_rules
-from minijit.executors.native.lowering.dispatch import RULES
-from minijit.executors.native.runtime import engine
+from minijit.backends.native.llvm import engine
+from minijit.backends.native.loops import kernel, regions
+from minijit.backends.native.loops.lowering.dispatch import RULES
+from minijit.backends.native.plans import rules as dense_rules
 from minijit.ir import Builder, Graph, Node
 from minijit.registry import REGISTRY
 from tests.conformance.random_calls import Draw

@@ -16,8 +16,8 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from minijit.executors.native.runtime import cache, engine, layout
-from minijit.executors.native.runtime.assembler import Routine
+from minijit.backends.native.llvm import cache, engine, layout
+from minijit.backends.native.llvm.assembler import Routine
 
 
 def constant(number):

@@ -12,8 +12,8 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from minijit.executors.native import stretches
-from minijit.executors.native.lowering import journal
+from minijit.backends.native.loops import stretches
+from minijit.backends.native.loops.lowering import journal
 from tests.native.comparing import Program, integers, normal
 
 TALLY = """

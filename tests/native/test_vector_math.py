@@ -8,8 +8,8 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from minijit.executors.native.runtime import engine, vector_math
-from minijit.executors.native.runtime.assembler import Routine, vector
+from minijit.backends.native.llvm import engine, vector_math
+from minijit.backends.native.llvm.assembler import Routine, vector
 
 # The greatest error, in units in the last place, for float32 and float64.
 BOUNDS = {

@@ -5,7 +5,7 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from minijit.executors.native.dense import grouping
+from minijit.backends.native.plans import grouping
 from tests.native.comparing import of_expressions
 from tests.support.dense import Lowered
 

@@ -12,7 +12,8 @@ PACKAGE = Path(minijit.__file__).parent
 LAYERS = [
     *("locks", "diagnostics", "stack", "limits", "dtypes", "builtin_types", "values", "types"),
     *("instances", "schemas", "registry"),
-    *("operators", "ir", "matching", "analysis", "passes", "frontend", "executors", "archive"),
+    *("operators", "ir", "matching", "analysis", "passes", "frontend"),
+    *("boundary", "interpreter", "backends", "tiers", "archive"),
     *("api", "extend", "__init__", "torch", "cli", "__main__"),
 ]
 

@@ -9,7 +9,7 @@ import pytest
 from packaging import tags
 from packaging.requirements import Requirement
 
-from minijit.executors import native
+from minijit.backends import native
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())

@@ -4,8 +4,8 @@ import numpy as np
 
 import minijit
 from minijit.analysis.inference import example_type
-from minijit.executors.native.dense.grouping import group_graph
-from minijit.executors.primitives import gives_sequence, kernel_for
+from minijit.backends.native.plans.grouping import group_graph
+from minijit.interpreter.primitives import gives_sequence, kernel_for
 from minijit.ir import Builder
 from minijit.ir.verify import verify
 from minijit.passes.pipeline import optimise

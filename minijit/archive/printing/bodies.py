@@ -27,7 +27,7 @@ from minijit.archive.printing.expressions import (
     widened,
 )
 from minijit.archive.printing.names import Names
-from minijit.archive.printing.stretches import With, find_withs, outline
+from minijit.archive.printing.outlining import With, find_withs, outline
 from minijit.ir import Block, Node, Value
 from minijit.types import Type
 from minijit.values import INT_MAX

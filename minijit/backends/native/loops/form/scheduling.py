@@ -1,0 +1,325 @@
+"""Turns stores over some axes into nests that run well.
+
+Loops that walk memory as one are merged, and a very short last loop is unrolled. A costly part that
+outer loops would compute over and over gets a nest and a temporary of its own; one that several
+passes over a row share is kept in a row of scratch. The innermost loop is vectorised unless the
+reductions in it are better vectorised themselves, and large nests are cut into tasks.
+"""
+
+from __future__ import annotations
+
+import functools
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from minijit.backends.native.loops.form import arithmetic
+from minijit.backends.native.loops.form.arithmetic import ceil_divide, maximum, minimum
+from minijit.backends.native.loops.form.expressions import (
+    BINDERS,
+    COSTS,
+    ONE,
+    ZERO,
+    Expr,
+    apply,
+    constant,
+    load,
+    make,
+    new_axis,
+    product,
+    stride_along,
+    substitute,
+    walk,
+    with_args,
+)
+from minijit.backends.native.loops.form.statements import TASK, Code, Loop, Nest, Store
+from minijit.backends.native.loops.form.tasks import (
+    MOST_TASKS,
+    WHOLE_VECTORS,
+    own_cost,
+    shares,
+    work_of,
+)
+from minijit.dtypes import FLOAT64, DType
+
+SHORT = 4  # an axis that is known to be no longer is unrolled
+WORTH_KEEPING = 8  # the cost at which a store and a load beat computing a value again
+STRIP = 8  # so many cache lines last until the next rows use them, even if they all share a set
+_TEMPORARY = frozenset(["temporary"])
+
+Element = Callable[[tuple[Expr, ...]], Expr]  # gives the one at an index
+
+
+class NestCode(Code, ABC):
+    """Code that nests can be added to."""
+
+    @abstractmethod
+    def temporary(self, dtype: DType, count: Expr) -> Expr:
+        """A pointer to room for so many elements."""
+
+    @abstractmethod
+    def spend(self, work: Expr) -> None:
+        """Count work towards the next look for signals."""
+
+
+def reduction(kind: str, sizes: Sequence[Expr], beside: Sequence[Expr], at: Element) -> Expr:
+    """Combine `at(index)` over all of `sizes`. `beside` holds the outer index that it uses."""
+    if sizes and is_short(sizes[-1]):
+
+        def unrolled(index: Sequence[Expr]) -> Expr:
+            items = [at((*index, constant(last))) for last in range(sizes[-1].value)]
+            return functools.reduce(functools.partial(apply, arithmetic.COMBINE[kind]), items)
+
+        return reduction(kind, sizes[:-1], beside, unrolled)
+    index = new_axes(sizes, beside)
+    axes, (body,) = _merge([each for each in index if each is not ZERO], [at(index)])
+    for axis in reversed(axes):
+        body = arithmetic.reduce(kind, axis, body)
+    return body
+
+
+def new_axes(sizes: Iterable[Expr], beside: Sequence[Expr] = ()) -> tuple[Expr, ...]:
+    axes: list[Expr] = []
+    for size in sizes:
+        axes.append(new_axis(size, [*beside, *axes]))
+    return tuple(axes)
+
+
+def is_short(size: Expr) -> bool:
+    return size.value is not None and 1 <= size.value <= SHORT
+
+
+def schedule(
+    code: NestCode, axes: Sequence[Expr], stores: Sequence[Store], cut_as: Expr | None = None
+) -> Expr:
+    """Emit the stores for every point of `axes`, which are in the order of memory.
+
+    Returns their work. A nest that is `cut_as` that work gives each thread the same points again.
+    """
+    axes, parts = _merge([a for a in axes if a is not ZERO], [e for each in stores for e in each])
+    if len(axes) > 1 and is_short(axes[-1].extent):
+        *axes, last = axes
+        copies = [{last: constant(position)} for position in range(last.extent.value)]
+        axes, parts = _merge(axes, [substitute(part, copy) for copy in copies for part in parts])
+    parts = _Hoister(code, axes, parts).parts
+    if axes:
+        return _emit_nest(code, axes, _reduce_first(code, axes, parts), cut_as)
+    values = [_computed(code, value) for value in parts[1::2]]
+    for place, value in zip(parts[::2], values):
+        code.assign(place, value)
+    return ZERO
+
+
+def _computed(code: Code, value: Expr) -> Expr:
+    if value.op == "only_if":
+        return with_args(value, [code.let(arg) for arg in value.args])
+    return code.let(value)
+
+
+def prefers_vectors(axis: Expr, parts: Sequence[Expr]) -> bool:
+    """Whether a loop should be vectorised, rather than the reductions inside it."""
+    if any(part.op == "row" for part in walk(parts, lambda part: axis in part.free)):
+        return False
+    votes = 0
+    for inner in walk(parts, lambda part: part.reduces and axis in part.free):
+        if inner.op == "reduce":
+            for part in walk([inner.args[1]], lambda part: bool(part.reads)):
+                if part.op == "load":
+                    votes += stride_along(part.args[1], axis) is ONE
+                    votes -= stride_along(part.args[1], inner.args[0]) is ONE
+    return votes >= 0
+
+
+def _merge(axes: Sequence[Expr], parts: Sequence[Expr]) -> tuple[list[Expr], list[Expr]]:
+    """Make one axis of each two neighbours that every address walks as one."""
+    axes, parts = list(axes), list(parts)
+    for position in reversed(range(1, len(axes))):
+        outer, inner = axes[position - 1 : position + 1]
+        if _walk_as_one(outer, inner, parts):
+            both = new_axis(outer.extent * inner.extent, [*axes, *walk(parts)])
+            parts = [substitute(part, {outer: ZERO, inner: both}) for part in parts]
+            axes[position - 1 : position + 1] = [both]
+    return axes, parts
+
+
+def _walk_as_one(outer: Expr, inner: Expr, parts: Sequence[Expr]) -> bool:
+    pair, seen, pending = {outer, inner}, set(), list(parts)
+    while pending:
+        part = pending.pop()
+        if part in seen or part.free.isdisjoint(pair):
+            continue
+        seen.add(part)
+        if part in pair or (part.op in BINDERS and part.args[0] in pair):
+            return False
+        step = stride_along(part.args[1], inner) if part.op == "load" else None
+        if step is None or stride_along(part.args[1], outer) is not step * inner.extent:
+            pending += part.args
+    return True
+
+
+class _Hoister:
+    """Computes ahead of a nest whatever the nest would compute more often than it changes."""
+
+    def __init__(self, code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
+        self.code = code
+        self.done: dict[tuple[Expr, tuple[Expr, ...]], Expr] = {}
+        self.tables: dict[Expr, Expr] = {}
+        self.parts = list(parts)
+        self.parts[1::2] = [self.visit(value, tuple(axes)) for value in parts[1::2]]
+
+    def visit(self, part: Expr, loops: tuple[Expr, ...]) -> Expr:
+        if part.op == "only_if":
+            return with_args(part, [self.visit(arg, loops) for arg in part.args])
+        if not part.reads and part.cost < WORTH_KEEPING:
+            return part
+        while loops and loops[-1] not in part.free:
+            loops = loops[:-1]
+        if (part, loops) not in self.done:
+            self.done[part, loops] = self._rewrite(part, loops)
+        return self.done[part, loops]
+
+    def _rewrite(self, part: Expr, loops: tuple[Expr, ...]) -> Expr:
+        own = [axis for n, axis in enumerate(loops) if axis in part.free - set(loops[n + 1 :])]
+        if len(own) < len(loops) and _is_slow(part, own[-1]):
+            if part not in self.tables:
+                (self.tables[part],) = _tabulate(self.code, own, [part])
+            return self.tables[part]
+        if part.op != "reduce":
+            return with_args(part, [self.visit(arg, loops) for arg in part.args])
+        axis, body = part.args
+        part = with_args(part, [axis, self.visit(body, (*loops, axis))])
+        return part if loops else _reduce_in_tasks(self.code, part)
+
+
+def _is_slow(part: Expr, axis: Expr) -> bool:
+    """Whether reading `part` from a table along `axis` would be quicker than computing it."""
+    inside = walk([part], lambda each: axis in each.free)
+    scattered = (e.op == "load" and stride_along(e.args[1], axis) is not ONE for e in inside)
+    return part.cost >= WORTH_KEEPING or any(scattered)
+
+
+def _tabulate(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> list[Expr]:
+    index, count = ZERO, product(axis.extent for axis in axes)
+    for axis in axes:
+        index = index * axis.extent + axis
+    places = [load(p.dtype, code.temporary(p.dtype, count), index, _TEMPORARY) for p in parts]
+    schedule(code, axes, list(map(Store, places, parts)))
+    return places
+
+
+def _reduce_first(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> Sequence[Expr]:
+    """Vectorised reductions give one number at a time, which is slow for costly work on them."""
+    last = axes[-1]
+    outside = list(walk(parts, lambda part: last in part.free and part.op != "reduce"))
+    if prefers_vectors(last, parts) or not any(part.op == "math" for part in outside):
+        return parts
+    inner = [arg for part in outside for arg in part.args if last in arg.free]
+    reductions = list(dict.fromkeys(part for part in inner if part.op == "reduce"))
+    return _replace(parts, dict(zip(reductions, _tabulate(code, axes, reductions))))
+
+
+def _reduce_in_tasks(code: NestCode, whole: Expr) -> Expr:
+    """A reduction to one number. Its pieces depend on the sizes alone, and so does its rounding."""
+    (axis, body), kind = whole.args, whole.detail
+    work = work_of([], [whole])
+    (step,), (tasks,) = shares(code, work, [axis], in_vectors=not body.reduces)
+    start = TASK * step
+    within = new_axis(minimum(step, axis.extent - start))
+    piece = arithmetic.reduce(kind, within, substitute(body, {axis: start + within}))
+    pieces = code.words([], spare=MOST_TASKS)
+    place = load(whole.dtype, pieces, TASK, _TEMPORARY)
+    code.emit(Nest([], [Store(place, piece)], tasks, vectorized=False))
+    code.spend(work)
+    wide = FLOAT64 if whole.dtype.kind == "f" and kind != "prod" else whole.dtype
+    total = code.let(load(whole.dtype, pieces, 0, _TEMPORARY).to(wide))
+    with code.count(tasks, start=1) as task:
+        more = load(whole.dtype, pieces, task, _TEMPORARY).to(wide)
+        code.assign(total, apply(arithmetic.COMBINE[kind], more, total))
+    return total.to(whole.dtype)
+
+
+def _emit_nest(
+    code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr], cut_as: Expr | None
+) -> Expr:
+    first = axes[0]
+    # A slice of a dimension of size 1 has one address, and idle lanes would be stored there too.
+    moves = all(axes[-1] in place.free for place in parts[::2])
+    vectorized = moves and prefers_vectors(axes[-1], parts)
+    work = work_of(axes, parts)
+    # The second loop is cut too when the first is short, unless that would repeat a reduction.
+    at_first = (part.op == "reduce" and part.free <= {first} for part in walk(parts))
+    cut = axes[: 1 if any(at_first) else 2]
+    steps, counts = shares(
+        code, work if cut_as is None else cut_as, cut, vectorized and cut[-1] is axes[-1]
+    )
+    row = apply("quotient", TASK, maximum(counts[-1], 1)) if len(cut) == 2 else TASK
+    starts = [share * step for share, step in zip((row, TASK - row * counts[-1]), steps)]
+    loops = [Loop(axis, ZERO, axis.extent) for axis in axes]
+    for position, (axis, start, step) in enumerate(zip(cut, starts, steps)):
+        loops[position] = Loop(axis, start, minimum(start + step, axis.extent))
+    if vectorized and _is_transposed(axes, parts):
+        axis, start, stop = loops.pop()
+        strip = new_axis(ceil_divide(stop - start, STRIP), [*axes, *walk(parts)])
+        start += strip * STRIP
+        loops = [
+            Loop(strip, ZERO, strip.extent),
+            *loops,
+            Loop(axis, start, minimum(start + STRIP, stop)),
+        ]
+    tasks = product(counts)
+    parts = _keep_rows(code, axes[-1], vectorized, parts, tasks)
+    code.emit(Nest(loops, list(map(Store, parts[::2], parts[1::2])), tasks, vectorized))
+    code.spend(work)
+    return work
+
+
+def _is_transposed(axes: Sequence[Expr], parts: Sequence[Expr]) -> bool:
+    """Whether the innermost loop takes one element from each of many cache lines."""
+    if any(part.reduces for part in parts) or axes[-1].extent.value is not None:
+        return False
+    for part in walk(parts, lambda part: axes[-1] in part.free):
+        step = stride_along(part.args[1], axes[-1]) if part.op == "load" else None
+        is_far = step is not None and step.value is None
+        if is_far and any(stride_along(part.args[1], axis) is ONE for axis in axes[:-1]):
+            return True
+    return False
+
+
+def _keep_rows(
+    code: NestCode, last: Expr, vectorized: bool, parts: Sequence[Expr], tasks: Expr
+) -> Sequence[Expr]:
+    """Compute once, into a `row`, what several loops over the same axis share."""
+    while any(part.reduces for part in parts):
+        loops = [(p.args[0], [p.args[1]]) for p in walk(parts) if p.op in BINDERS]
+        uses = Counter(
+            (axis, part)
+            for axis, bodies in [(last, list(parts[1::2])), *loops]
+            for part in _parts_of_loop(axis, bodies)
+            if axis is last or not (vectorized and last in part.free)
+        )
+        costs = {key: own_cost([key[1]], key[0]) for key, count in uses.items() if count > 1}
+        if max(costs.values(), default=0) < COSTS["math"]:
+            break
+        axis, shared = max(costs, key=costs.__getitem__)
+        length = axis.extent + WHOLE_VECTORS  # tasks must not share a cache line
+        room = code.temporary(shared.dtype, tasks * length) + TASK * length * shared.dtype.itemsize
+        row = make("row", room.dtype, (axis, shared, room))
+        parts = _replace(parts, {shared: load(shared.dtype, row, axis, _TEMPORARY)})
+    return parts
+
+
+def _parts_of_loop(axis: Expr, bodies: Sequence[Expr]) -> Iterable[Expr]:
+    """What a loop computes at each step, apart from what depends on the loops inside it."""
+    inside = list(walk(bodies, lambda part: axis in part.free))
+    inner = {part.args[0] for part in inside if part.op in BINDERS}
+    return [part for part in inside if part.free.isdisjoint(inner)]
+
+
+def _replace(parts: Sequence[Expr], done: dict[Expr, Expr]) -> list[Expr]:
+
+    def visit(part: Expr) -> Expr:
+        if part not in done:
+            done[part] = with_args(part, [visit(arg) for arg in part.args])
+        return done[part]
+
+    return [visit(part) for part in parts]

@@ -1,0 +1,166 @@
+"""Branches and loops, and the values that meet where their paths do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from minijit import types
+from minijit.backends.native.loops.form.expressions import ONE, ZERO, Expr, constant
+from minijit.backends.native.loops.form.statements import If
+from minijit.backends.native.loops.lowering import tables
+from minijit.backends.native.loops.lowering.context import Context
+from minijit.backends.native.loops.lowering.holders import (
+    Holder,
+    Variation,
+    assign,
+    blank,
+    blank_like,
+    is_turned,
+)
+from minijit.backends.native.loops.lowering.values import (
+    UNDEFINED,
+    Items,
+    Maybe,
+    Memory,
+    Opaque,
+    Table,
+    Tensor,
+    UnsupportedError,
+)
+from minijit.ir import Block, Node
+from minijit.ir.primitives import RAISING
+
+LowerBlock = Callable[[Block, Sequence[Any]], list[Any]]
+
+
+def raises(block: Block) -> bool:
+    """Such a block is not lowered: the kernel declines, and numpy raises the error."""
+    return any(node.kind in RAISING for node in block.nodes)
+
+
+def _leaves(context: Context, values: Sequence[Any], declared: Sequence[types.Type]) -> list[Any]:
+    """The values with their tuples flattened, as things that exist at run time."""
+    leaves = list(_flattened(values, declared))
+    tensors = [each for each in leaves if isinstance(each, Tensor)]
+    context.memories(tensors)
+    leaves = [context.runtime_list(each) if isinstance(each, Items) else each for each in leaves]
+    return [each.memory() if isinstance(each, Tensor) else each for each in leaves]
+
+
+def branch(context: Context, lower: LowerBlock, node: Node, condition: Expr) -> Sequence[Any]:
+    then, otherwise = node.blocks
+    if condition.value is None and (raises(then) or raises(otherwise)):
+        context.frame.check(~condition if raises(then) else condition)
+        condition = constant(not raises(then))
+    if condition.value is not None:
+        return lower(then if condition.value else otherwise, ())
+    statement, declared = If(condition, [], []), [each.type for each in node.outputs]
+    paths, leaves = (statement.then, statement.otherwise), []
+    for block, path in zip(node.blocks, paths):
+        with context.frame.branch(path):
+            leaves.append(_leaves(context, lower(block, ()), declared))
+    holders = []
+    for pair in zip(*leaves):
+        first, *others = [each for each in pair if each is not UNDEFINED] or pair
+        holders.append(
+            Holder(context.frame, first, _variation(Variation(), first, [first, *others]))
+        )
+    for path, own in zip(paths, leaves):
+        with context.frame.inside(path):
+            assign(context.frame, holders, own)
+    context.frame.emit(statement)
+    return _all_rebuilt(declared, holders)
+
+
+def loop(
+    context: Context, lower: LowerBlock, node: Node, most: Expr, initial: Sequence[Any]
+) -> Sequence[Any]:
+    frame, decisions, (body,) = context.frame, context.frame.decisions, node.blocks
+    initial = [ZERO, *initial]  # the turn, the condition, and what the script carries
+    if node in decisions.peeled and context.guess(initial[1] & (most > 0), until_caution=2):
+        initial = [ONE, *lower(body, [ZERO, *initial[2:]])]
+    context.node = node
+    key = context.new_key()
+    declared = [types.INT, types.BOOL, *(each.type for each in body.inputs[1:])]
+    holders, leaves = [], _leaves(context, initial, declared)
+    for position, leaf in enumerate(leaves):
+        first, variation = decisions.variations.get((key, position), (leaf, Variation()))
+        first = first if leaf is UNDEFINED else leaf
+        holders.append(Holder(frame, first, _variation(variation, first, [first])))
+    assign(frame, holders, leaves)
+    turn, going, *carried = _all_rebuilt(declared, holders)
+    with frame.script_loop(going & (turn < most)):
+        results = _leaves(context, [turn + 1, *lower(body, [turn, *carried])], declared)
+        revisions = decisions.revisions
+        for position, (holder, result) in enumerate(zip(holders, results)):
+            first = blank_like(result) if holder.first is UNDEFINED else holder.first
+            is_unlike = _is_stretched(first, result) or is_turned(first, result)
+            if is_unlike and node not in decisions.peeled:
+                decisions.add(decisions.peeled, node)
+                break
+            wider = _variation(holder.variation, first, [result])
+            decisions.variations[key, position] = first, wider
+            decisions.revisions += first is not holder.first or wider != holder.variation
+        if decisions.revisions == revisions:
+            assign(frame, holders, results)
+    return _all_rebuilt(declared, holders)[2:]
+
+
+def _is_stretched(first: Any, later: Any) -> bool:
+    """As in `total = torch.zeros(1)`: a size that varies could not be known to broadcast."""
+    if not (isinstance(first, Memory) and isinstance(later, Memory)):
+        return False
+    return any(a is ONE and b is not ONE for a, b in zip(first.sizes, later.sizes))
+
+
+def _variation(variation: Variation, first: Any, others: Sequence[Any]) -> Variation:
+    for other in others:
+        if isinstance(first, Memory) and isinstance(other, Memory):
+            variation = variation.widened(first, other)
+    return variation
+
+
+def present_type(type: types.Type) -> types.Type | None:
+    """What an optional holds, if `type` is one."""
+    is_optional = isinstance(type, types.UnionType) and types.NONE in type.members
+    return types.without_none(type) if is_optional else None
+
+
+def _flattened(values: Sequence[Any], declared: Sequence[types.Type]) -> Iterator[Any]:
+    for each, type in zip(values, declared, strict=True):
+        if (present := present_type(type)) is not None:
+            if isinstance(each, Opaque) and each is not UNDEFINED:
+                raise UnsupportedError(f"it takes {each.description}")
+            is_absent = each is None or each is UNDEFINED
+            if not isinstance(each, Maybe):
+                each = Maybe(constant(not is_absent), blank(present) if is_absent else each)
+            yield from (each.is_present, *_flattened([each.value], [present]))
+        elif isinstance(type, types.TupleType):
+            if not isinstance(each, Items):
+                raise UnsupportedError("native code cannot look into this tuple")
+            yield from _flattened(each.values, type.elements)
+        elif list_types := tables.list_types(type):
+            if isinstance(each, Table):
+                yield from (each.keys, each.values, each.slots)
+            elif each is UNDEFINED:
+                yield from map(blank, list_types)
+            else:
+                raise UnsupportedError("it takes a dict from outside the region")
+        else:
+            yield each
+
+
+def _rebuilt(type: types.Type, holders: Iterator[Holder]) -> Any:
+    if (present := present_type(type)) is not None:
+        return Maybe(next(holders).value, _rebuilt(present, holders))
+    if isinstance(type, types.TupleType):
+        return Items([_rebuilt(each, holders) for each in type.elements], is_list=False)
+    if list_types := tables.list_types(type):
+        return Table(*(next(holders).value for _ in list_types))
+    return next(holders).value
+
+
+def _all_rebuilt(declared: Sequence[types.Type], holders: Sequence[Holder]) -> list[Any]:
+    pending = iter(holders)
+    return [_rebuilt(each, pending) for each in declared]

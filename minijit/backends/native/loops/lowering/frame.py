@@ -1,0 +1,327 @@
+"""A kernel's body as it grows: its checks, what it owns, and what it has written to its inputs."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from minijit import types
+from minijit.backends.native.llvm import layout
+from minijit.backends.native.llvm.engine import FIRST_HELD
+from minijit.backends.native.llvm.layout import WORD
+from minijit.backends.native.loops.form.arithmetic import every
+from minijit.backends.native.loops.form.expressions import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    Expr,
+    Operand,
+    apply,
+    constant,
+    product,
+    variable,
+    walk,
+)
+from minijit.backends.native.loops.form.scheduling import Element, NestCode, schedule
+from minijit.backends.native.loops.form.statements import (
+    Block,
+    Check,
+    Failure,
+    Store,
+    expressions_in,
+    has_nest,
+    word,
+)
+from minijit.backends.native.loops.lowering import heap
+from minijit.backends.native.loops.lowering.journal import Journal
+from minijit.backends.native.loops.lowering.values import (
+    Index,
+    Memory,
+    Order,
+    dense_strides,
+    require_dtype,
+    row_major,
+)
+from minijit.dtypes import FLOAT64, INT32, INT64, DType
+
+_WORK_BETWEEN_POLLS = 1 << 24  # a few milliseconds
+_WORK_OF_A_TURN = 64
+_LARGEST_KEPT = 1 << 18  # in bytes: a loop keeps arrays up to this size for its next turn
+_MOST_ELEMENTS = 2.0**44  # a shape beyond this is for numpy to refuse
+
+
+class Held(enum.IntEnum):
+    """The Python objects that a kernel is given when it is made."""
+
+    SUCCESSOR = FIRST_HELD  # what it calls if it declines
+    GIVE_UP = enum.auto()  # what it calls instead if it has started, and has not guessed wrongly
+    MATMUL = enum.auto()
+    CREDIT = enum.auto()
+
+
+@dataclass
+class Decisions:
+    """What one attempt at lowering learns too late, and the next does from the start."""
+
+    stored: set[Hashable] = field(default_factory=set)  # formulas that are computed into memory
+    lists: set[Hashable] = field(default_factory=set)  # lists that exist at run time
+    equal: dict[tuple[int, int], Any] = field(default_factory=dict)  # see `Frame.same_size`
+    variations: dict[Hashable, Any] = field(default_factory=dict)  # of what loops carry
+    peeled: set[Hashable] = field(default_factory=set)  # loops whose first turn stands apart
+    keeps_journal: bool = False
+    revisions: int = 0
+
+    def add(self, to: set[Hashable], key: Hashable) -> None:
+        self.revisions += key not in to
+        to.add(key)
+
+
+class _Slot(NamedTuple):
+    """Something to release after the last statement of `block` that mentions one of `names`."""
+
+    block: Block
+    names: set[Expr]
+    release: Callable[[], None]
+
+
+class Frame(NestCode):
+    def __init__(self, decisions: Decisions, is_trial: bool) -> None:
+        super().__init__()
+        self.decisions = decisions
+        self._is_trial, self._revisions = is_trial, decisions.revisions
+        self.self = variable()  # the builtin's
+        self.prologue: Block = []  # reads the arguments, and checks what can be known from them
+        self.cleanup: Block = []
+        self.undo: Block = []
+        self.inputs: list[Memory] = []  # the origins of each include its position here
+        self.input_sizes: dict[Expr, tuple[int, int]] = {}  # which dimension of which input
+        self.written: set[int] = set()  # the positions of inputs
+        self.loop: object = None
+        self.has_scalar_loop = False
+        self._branches = self._late_checks = self._input_writes = 0
+        self._slots: list[_Slot] = []
+        self._checked: set[Expr] = set()
+        self._journal, self._polls = Journal(self), variable()
+        self.is_final = self.let(TRUE)  # no more cautious version would get past the failed check
+        self._fuel = self.let(_WORK_BETWEEN_POLLS)
+
+    def held(self, which: Held) -> Expr:
+        return word(self.self, layout.TUPLE_ITEMS + which * WORD)
+
+    def nest(
+        self, axes: Sequence[Expr], stores: Sequence[Store], cut_as: Expr | None = None
+    ) -> Expr:
+        """Scheduling is slow and teaches nothing, so an attempt that will not be kept skips it."""
+        if self._is_trial or self._revisions != self.decisions.revisions:
+            return ZERO
+        return schedule(self, axes, stores, cut_as)
+
+    # Checks.
+
+    def check(self, condition: Expr, failure: Failure = Failure.DECLINE) -> None:
+        """A check that needs only the arguments goes first, where nothing has to be undone."""
+        if condition is TRUE or condition in self._checked:
+            return
+        if condition.early and not self._branches:
+            self._checked.add(condition)
+            self.prologue.append(Check(condition, failure))
+            return
+        self._check_here(condition, failure)
+
+    def check_guess(self, condition: Expr, is_hopeless: Expr) -> None:
+        """If it fails, a more cautious version is tried, unless `is_hopeless`."""
+        if condition.early and not self._branches:
+            self.check(condition)
+            return
+        with self.when(~condition, is_rare=True):
+            self.assign(self.is_final, is_hopeless)
+            self._check_here(FALSE, Failure.DECLINE)
+
+    def _check_here(self, condition: Expr, failure: Failure) -> None:
+        self.emit(Check(condition, failure))
+        if failure is Failure.DECLINE:
+            self._late_checks += 1
+            if self.written:
+                self._need_journal()
+
+    def same_size(self, first: Expr, second: Expr) -> Expr:
+        """Check that two sizes are equal. The next attempt gives equal inputs' sizes one name."""
+        kept, other = sorted((first, second), key=lambda size: (size.value is None, size.serial))
+        self.check(kept.equals(other))
+        meaning = self.input_sizes.get(kept, kept.value)
+        is_new = other in self.input_sizes and self.input_sizes[other] not in self.decisions.equal
+        if is_new and meaning is not None and kept is not other and not self._branches:
+            self.decisions.equal[self.input_sizes[other]] = meaning
+            self.decisions.revisions += 1
+        return kept
+
+    def check_shape(self, sizes: Sequence[Expr]) -> None:
+        """Of sizes that the script has computed."""
+        if not all(size in self.input_sizes or size is ONE for size in sizes):
+            count = constant(1.0)
+            for size in sizes:
+                count *= size.to(FLOAT64) + 1
+            self.check(every(size >= 0 for size in sizes) & (count < _MOST_ELEMENTS))
+
+    def made(self, pointer: Expr) -> Expr:
+        self.check(pointer.differs(0), Failure.NO_MEMORY)
+        return pointer
+
+    # Control flow.
+
+    @contextmanager
+    def branch(self, block: Block) -> Iterator[None]:
+        self._branches += 1
+        with self.inside(block):
+            yield
+        self._branches -= 1
+
+    @contextmanager
+    def script_loop(self, condition: Expr) -> Iterator[None]:
+        outer, self.loop = self.loop, object()
+        checks, writes = self._late_checks, self._input_writes
+        with self.repeat(condition):
+            yield
+            self.has_scalar_loop |= not has_nest(self.block)
+            self.spend(constant(_WORK_OF_A_TURN))
+            with self.when(self._fuel < 0, is_rare=True):
+                self.assign(self._fuel, _WORK_BETWEEN_POLLS)
+                self.assign(self._polls, self._polls + 1)
+                self.check(self.call(heap.poll).equals(0), Failure.RAISE)
+        if self._late_checks > checks and self._input_writes > writes:
+            self._need_journal()
+        self.loop = outer
+
+    def spend(self, work: Expr) -> None:
+        if self.loop is not None:
+            self.assign(self._fuel, self._fuel - work)
+
+    @property
+    def turns(self) -> Expr:
+        """How many the script's loops have made, or the like of that in other work."""
+        spent = (self._polls + 1) * _WORK_BETWEEN_POLLS - self._fuel
+        return apply("quotient", spent, _WORK_OF_A_TURN)
+
+    # References.
+
+    def slot(self, type: types.Type, *pointers: Expr, lasting: bool = False) -> Expr:
+        """A variable that owns a reference, for as long as it or one of `pointers` is used."""
+        held = variable()
+
+        def release() -> None:
+            heap.release(self, type, held)
+            self.assign(held, 0)
+
+        with self.inside(self.cleanup):
+            heap.release(self, type, held)
+        # An item may be borrowed from a list, so that lasts until its variable is set again.
+        if not lasting and not isinstance(type, types.ListType):
+            self._slots.append(_Slot(self.block, {held, *pointers}, release))
+        return held
+
+    def own(
+        self, type: types.Type, reference: Expr, *pointers: Expr, lasting: bool = False
+    ) -> Expr:
+        """Put a new reference, or null for a failure, in a slot."""
+        held = self.slot(type, *pointers, lasting=lasting)
+        if self.loop is not None:
+            heap.release(self, type, held)
+        self.assign(held, reference)
+        return self.made(held)
+
+    def release_early(self) -> None:
+        """Free each array after its last use, so that a chain of them holds few at a time.
+
+        A use is a mention of its owner or its data, so neither may be put elsewhere for later.
+        """
+        blocks = {id(slot.block): slot.block for slot in self._slots}
+        for block in blocks.values():
+            last: dict[Expr, int] = {}
+            for position, statement in enumerate(block):
+                last.update(dict.fromkeys(walk(expressions_in(statement)), position))
+            releases: list[Block] = [[] for _ in block]
+            for slot in self._slots:
+                if slot.block is block:
+                    with self.inside(releases[max(last.get(name, 0) for name in slot.names)]):
+                        slot.release()
+            block[:] = [each for one, after in zip(block, releases) for each in (one, *after)]
+
+    # Arrays.
+
+    def describe(self, dtype: DType, sizes: Index, strides: Index | None) -> list[Operand]:
+        """The dtype, rank, shape and strides, as numpy's C functions take them."""
+        in_bytes = 0 if strides is None else self.words([each * dtype.itemsize for each in strides])
+        return [heap.dtype_object(dtype), len(sizes), self.words(sizes), in_bytes]
+
+    def allocate(self, dtype: DType, sizes: Index, order: Order, origin: Hashable) -> Memory:
+        require_dtype(dtype)
+        strides, data = dense_strides(sizes, order), variable()
+        given = None
+        if strides != dense_strides(sizes, row_major(len(sizes))):
+            given = tuple(ONE if stride is ZERO else stride for stride in strides)
+        form = self.describe(dtype, sizes, given)
+        if self.loop is None:
+            owner = self.own(types.TENSOR, self.call("minijit.new_array", *form), data)
+        else:
+            owner = self._recycled(form, product(sizes) * dtype.itemsize, data)
+        self.assign(data, word(owner, layout.ARRAY_DATA))
+        return Memory(dtype, sizes, strides, order, data, owner, frozenset([origin]))
+
+    def _recycled(self, form: list[Operand], size: Expr, data: Expr) -> Expr:
+        start: Block = []
+        with self.inside(start):
+            pair = self.words([0, 0])
+        self.prologue[:0] = start  # before any check, since the cleanup reads it
+        with self.inside(self.cleanup):
+            self.call("Py_DecRef", word(pair))
+            self.call("Py_DecRef", word(pair, WORD))
+        owner = self.made(self.call(heap.recycle, pair, *form))
+
+        def release() -> None:
+            with self.when(size > _LARGEST_KEPT):
+                self.call("Py_DecRef", owner)
+                self.assign(word(pair), 0)
+
+        self._slots.append(_Slot(self.block, {owner, data}, release))
+        return owner
+
+    def temporary(self, dtype: DType, count: Expr) -> Expr:
+        return self.allocate(dtype, (count,), (0,), None).data
+
+    # Writes to the arguments.
+
+    def check_writable(self, target: Memory) -> None:
+        if not target.is_dense():
+            self.check(target.is_distinct())
+        for position in target.inputs:
+            with self.inside(self.prologue):
+                flags = word(self.inputs[position].owner, layout.ARRAY_FLAGS, INT32).to(INT64)
+                is_writable = self.let((flags & layout.WRITEABLE).differs(0), early=True)
+            self.check(is_writable)
+
+    def before_writing(self, target: Memory, where: Element | None = None) -> None:
+        """Save what a later failure would have to restore: the elements `where` says, or all."""
+        self.written.update(target.inputs)
+        self._input_writes += len(target.inputs)
+        if not (target.inputs and self.decisions.keeps_journal):
+            return
+        with ExitStack() as stack:
+            if where is not None:
+                turns = {d: stack.enter_context(self.count(target.sizes[d])) for d in target.order}
+                index = tuple(turns[dim] for dim in sorted(turns))
+                stack.enter_context(self.when(where(index)))
+                offset = target.at(index).args[1]
+                target = replace(target, sizes=(), strides=(), order=(), offset=offset)
+            self._journal.preserve(target, [self.inputs[each] for each in target.inputs])
+
+    def _need_journal(self) -> None:
+        self.decisions.revisions += not self.decisions.keeps_journal
+        self.decisions.keeps_journal = True
+
+    def close_journal(self) -> None:
+        self._journal.close(self.prologue, self.undo, self.cleanup)
+        self.prologue[:0] = self._journal.start

@@ -1,0 +1,128 @@
+"""Tensors that are put together from pieces. Each piece is computed straight into its place."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from minijit import dtypes
+from minijit.backends.native.loops.form.arithmetic import maximum, remainder
+from minijit.backends.native.loops.form.expressions import ONE, ZERO, Expr
+from minijit.backends.native.loops.lowering import heap
+from minijit.backends.native.loops.lowering.context import Context
+from minijit.backends.native.loops.lowering.dispatch import rule
+from minijit.backends.native.loops.lowering.values import List, Tensor, UnsupportedError
+from minijit.backends.native.loops.rules.lists import tensor_at
+from minijit.backends.native.loops.rules.views import spliced, unsqueeze, window, wrap
+
+
+def _put(context: Context, pairs: Sequence[tuple[Tensor, Tensor]]) -> None:
+    places = context.memories([place for place, _ in pairs])
+    context.fill([(place, source.reader()) for place, (_, source) in zip(places, pairs)])
+
+
+def joined(context: Context, tensors: Sequence[Tensor], dim: int) -> Tensor:
+    if len({each.ndim for each in tensors}) != 1:
+        raise UnsupportedError("its tensors differ in rank, or there are none")
+    dtype = functools.reduce(dtypes.promote_types, [each.dtype for each in tensors])
+    dim = wrap(dim, tensors[0].ndim)
+    *starts, total = itertools.accumulate((each.sizes[dim] for each in tensors), initial=ZERO)
+    columns = zip(*(spliced(each.sizes, dim, total) for each in tensors))
+    result = context.allocate(
+        dtype, [functools.reduce(context.frame.same_size, c) for c in columns]
+    )
+    _put(context, [(window(result, dim, at, t.sizes[dim]), t) for at, t in zip(starts, tensors)])
+    return result
+
+
+def stacked(context: Context, tensors: Sequence[Tensor], dim: int) -> Tensor:
+    return joined(context, [unsqueeze(context, each, dim) for each in tensors], dim)
+
+
+@rule("cat concat concatenate stack")
+def cat(context: Context, tensors: list[Tensor], dim: int) -> Tensor:
+    return (stacked if context.name == "stack" else joined)(context, tensors, dim)
+
+
+@rule("cat concat concatenate stack")
+def cat_of_list(context: Context, tensors: List, dim: int) -> Tensor:
+    frame, is_stack = context.frame, context.name == "stack"
+
+    def piece(position: Expr) -> Tensor:
+        tensor = tensor_at(context, tensors, position, context.node.inputs[0].type.parts[0])
+        return unsqueeze(context, tensor, dim) if is_stack else tensor
+
+    count = frame.let(heap.field(tensors.header, heap.LENGTH))
+    context.check(count > 0)
+    first = piece(ZERO)
+    along, total = wrap(dim, first.ndim), count
+    if not is_stack:
+        total = frame.let(0)
+        with frame.count(count) as position:
+            frame.assign(total, total + piece(position).sizes[along])
+    result, start = context.allocate(first.dtype, spliced(first.sizes, along, total)), frame.let(0)
+    with frame.count(count) as position:
+        source = piece(position)
+        place = window(result, along, start, source.sizes[along])
+        for pair in zip(place.sizes, source.sizes):
+            context.check(pair[0].equals(pair[1]))
+        _put(context, [(place, source)])
+        frame.assign(start, start + source.sizes[along])
+    return result
+
+
+@rule("constant_pad_nd pad")
+def pad(
+    context: Context, self: Tensor, pad: list[Expr], value: Expr | None, mode: str = "constant"
+) -> Any:
+    if mode != "constant" or len(pad) % 2 or len(pad) > 2 * self.ndim:
+        return NotImplemented
+    filler = context.exactly(ZERO if value is None else value, self.dtype)
+    context.frame.check_shape(pad)
+    margins = dict(zip(range(self.ndim)[::-1], zip(pad[::2], pad[1::2])))
+    sizes = [sum(margins.get(dim, ()), size) for dim, size in enumerate(self.sizes)]
+    context.frame.check_shape(sizes)
+    inside = result = context.allocate(self.dtype, sizes)
+    constant_tensor, pairs = context.define(self.dtype, (), lambda _: filler), []
+    for dim, (before, after) in reversed(margins.items()):
+        for start, count in ((ZERO, before), (before + self.sizes[dim], after)):
+            if count is not ZERO:
+                pairs.append((window(inside, dim, start, count), constant_tensor))
+        inside = window(inside, dim, before, self.sizes[dim])
+    _put(context, [*pairs, (inside, self)])
+    return result
+
+
+@rule("roll")
+def roll(context: Context, self: Tensor, shifts: list[Expr], dims: list[int]) -> Any:
+    if not dims and self.ndim == 1:
+        dims = [0]
+    if len(shifts) != len(dims) or not dims:
+        return NotImplemented
+    for shift, dim in zip(shifts, [wrap(each, self.ndim) for each in dims]):
+        size = self.sizes[dim]
+        moved = context.settled(remainder(shift, maximum(size, 1)))
+        rest = size - moved
+        self = joined(context, [window(self, dim, rest, moved), window(self, dim, ZERO, rest)], dim)
+    return self
+
+
+@rule("repeat")
+def repeat(context: Context, self: Tensor, repeats: list[Expr]) -> Any:
+    if len(repeats) < self.ndim:
+        return NotImplemented
+    while self.ndim < len(repeats):
+        self = unsqueeze(context, self, 0)
+    sizes, read = [times * size for times, size in zip(repeats, self.sizes)], self.reader()
+    context.frame.check_shape([*repeats, *self.sizes])
+    if all(ONE in pair for pair in zip(repeats, self.sizes)):
+        return context.define(self.dtype, sizes, read)
+    result, own = context.allocate(self.dtype, sizes), self.sizes
+    tiled = result.view(
+        [each for pair in zip(repeats, own) for each in pair],
+        lambda at: [tile * size + within for tile, within, size in zip(at[::2], at[1::2], own)],
+    )
+    context.fill([(context.memories([tiled])[0], lambda at: read(at[1::2]))])
+    return result

@@ -1,0 +1,126 @@
+"""Matrix products. Small ones are loops like any other, and large ones are handed to BLAS."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from minijit.backends.native.loops.form import scheduling
+from minijit.backends.native.loops.form.expressions import ONE, Expr, constant, product
+from minijit.backends.native.loops.form.statements import Code, Failure, If, Procedure
+from minijit.backends.native.loops.lowering.context import Context
+from minijit.backends.native.loops.lowering.dispatch import rule
+from minijit.backends.native.loops.lowering.frame import Held
+from minijit.backends.native.loops.lowering.values import Index, Tensor, UnsupportedError
+from minijit.backends.native.loops.rules.joining import stacked
+from minijit.backends.native.loops.rules.views import picked, transpose, unsqueeze, wrap
+from minijit.dtypes import FLOAT64
+
+_MOST_WORK = 1 << 17  # in multiplications. Beyond, BLAS repays the microseconds of calling it.
+
+
+@Procedure
+def _call_with_three(code: Code, function: Expr, first: Expr, second: Expr, third: Expr) -> None:
+    """Gives 0 if it raises."""
+    result = code.call("PyObject_Vectorcall", function, code.words([first, second, third]), 3, 0)
+    code.call("Py_DecRef", result)
+    code.give(result)
+
+
+@rule("matmul linalg_matmul")
+def matmul(context: Context, self: Tensor, other: Tensor) -> Tensor:
+    dtype = self.dtype
+    if dtype != other.dtype or dtype.kind == "b" or not (self.ndim and other.ndim):
+        raise UnsupportedError("these tensors cannot be multiplied")
+    rows, columns = self.sizes[-2:-1], other.sizes[-1:] if other.ndim > 1 else ()
+    depth = context.frame.same_size(self.sizes[-1], other.sizes[-1 - len(columns)])
+    batch = context.broadcast([self.sizes[:-2], other.sizes[:-2]])
+    sizes = (*batch, *rows, *columns)
+    is_one_sum = all(size is ONE for size in sizes)
+    is_always_small = is_one_sum or scheduling.is_short(depth) or dtype.kind != "f"
+    if not is_always_small:
+        context.memories([self, other])
+    left, right = self.reader(), other.reader()
+
+    def element(at: Index) -> Expr:
+        lead, row, column = (
+            at[: len(batch)],
+            at[len(batch) :][: len(rows)],
+            at[len(at) - len(columns) :],
+        )
+        return scheduling.reduction(
+            "sum" if is_one_sum else "dot",
+            [depth],
+            at,
+            lambda k: left((*lead, *row, *k)) * right((*lead, *k, *column)),
+        )
+
+    if is_always_small:
+        return context.define(dtype, sizes, element)
+    frame, result = context.frame, context.allocate(dtype, sizes)
+    choice = If(product(sizes).to(FLOAT64) * depth.to(FLOAT64) > _MOST_WORK, [], [], is_rare=True)
+    with frame.branch(choice.then):
+        arrays = [context.ndarray(each) for each in (self, other, result)]
+        done = frame.call(_call_with_three, frame.held(Held.MATMUL), *arrays)
+        frame.check(done.differs(0), Failure.RAISE)
+        frame.spend(product(sizes) * depth)
+    with frame.branch(choice.otherwise):
+        context.fill([(context.memories([result])[0], element)])
+    frame.emit(choice)
+    return result
+
+
+_RANKS = {"mm": (2, 2), "bmm": (3, 3), "mv": (2, 1), "dot": (1, 1)}
+
+
+@rule(" ".join(_RANKS))
+def of_ranks(context: Context, arguments: Any) -> Any:
+    if tuple(each.ndim for each in arguments if isinstance(each, Tensor)) != _RANKS[context.name]:
+        return NotImplemented
+    if context.name == "bmm":
+        context.frame.same_size(*(each.sizes[0] for each in arguments))
+    return matmul(context, *arguments)
+
+
+def _plus(context: Context, result: Tensor, bias: Tensor) -> Tensor:
+    if bias.dtype != result.dtype:
+        raise UnsupportedError("the bias has another dtype")
+    context.stretch(bias, result.sizes)
+    own, added = result.reader(), bias.reader()
+    return context.define(result.dtype, result.sizes, lambda at: own(at) + added(at))
+
+
+@rule("linear")
+def linear(context: Context, input: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+    if weight.ndim != 2:
+        return NotImplemented
+    result = matmul(context, input, transpose(context, weight, 0, 1))
+    return result if bias is None else _plus(context, result, bias)
+
+
+@rule("addmm")
+def addmm(context: Context, self: Tensor, mat1: Tensor, mat2: Tensor) -> Tensor:
+    context.probe()
+    return _plus(context, matmul(context, mat1, mat2), self)
+
+
+@rule("outer ger")
+def outer(context: Context, self: Tensor, vec2: Tensor) -> Tensor:
+    dtype, column = context.result_dtype(), unsqueeze(context, self, 1)
+    return context.map(dtype, lambda x, y: x.to(dtype) * y.to(dtype), column, vec2)
+
+
+@rule("cross linalg_cross")
+def cross(context: Context, self: Tensor, other: Tensor, dim: int) -> Any:
+    if (self.dtype, self.ndim) != (other.dtype, other.ndim) or self.dtype.kind == "b":
+        return NotImplemented
+    dim, three = wrap(dim, self.ndim), constant(3)
+    for each in (self, other):
+        context.frame.same_size(each.sizes[dim], three)
+    a, b = ([picked(each, dim, constant(n % 3)) for n in range(5)] for each in (self, other))
+    parts = [
+        context.map(
+            self.dtype, lambda p, q, r, s: p * q - r * s, a[n + 1], b[n + 2], a[n + 2], b[n + 1]
+        )
+        for n in range(3)
+    ]
+    return stacked(context, parts, dim)

@@ -1,0 +1,135 @@
+"""Plans for attention, and for the layers that are built around it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from minijit.backends.native.plans import copying, pointwise
+from minijit.backends.native.plans.epilogue import Pending, settled
+from minijit.backends.native.plans.normalising import layer_norm
+from minijit.backends.native.plans.plan import Plan
+from minijit.backends.native.plans.products import linear, matmul
+from minijit.backends.native.plans.softmax import softmax
+from minijit.backends.native.plans.views import View, blocks, broadcast_shape, require
+from minijit.operators.library.nn.attention import KEY_PADDING, result_order
+
+_LEAST_BAND, _MOST_BANDS = 96, 8
+_MOST_SCORES = 1 << 21  # held at a time
+
+
+def attention(
+    plan: Plan,
+    query: View,
+    key: View,
+    value: View,
+    mask: View | None,
+    dropout: float,
+    is_causal: bool,
+    scale: View | float | None,
+    enable_gqa: bool,
+) -> View:
+    require(min(query.rank, key.rank, value.rank) >= 2 and key.shape[-2] == value.shape[-2])
+    if enable_gqa:
+        require(min(query.rank, key.rank, value.rank) >= 3)
+        key, value = (_repeated(plan, each, query.shape[-3]) for each in (key, value))
+    order = result_order(query.as_seen(), key.as_seen(), value.as_seen())
+    lead = broadcast_shape(query.shape[:-2], key.shape[:-2], value.shape[:-2])
+    query, key, value = (each.expanded(lead + each.shape[-2:]) for each in (query, key, value))
+    length, keys = query.shape[-2], key.shape[-2]
+    masks = [] if mask is None else [mask]
+    if is_causal:  # each row of the triangle is the one above, moved along
+        line = View.of(np.arange(length + keys) < length)
+        masks.append(line.strided((length, keys), (-1, 1), length - 1))
+    masks = [each.expanded((*lead, length, keys)) for each in masks]
+    scale = query.shape[-1] ** -0.5 if scale is None else scale
+
+    def attend(query: View, key: View, value: View, *masks: View) -> View:
+        scores = matmul(plan, query, key.transposed()).then("mul", scale)
+        for mask in masks:
+            scores = scores.then("attend_where" if mask.dtype.kind == "b" else "add", mask)
+        result: View = settled(matmul(plan, softmax("sparing", plan, scores, -1), value))
+        return result
+
+    band = max(_LEAST_BAND, blocks(length, _MOST_BANDS)) if is_causal else length
+    if math.prod(lead) * length * keys <= _MOST_SCORES and length <= band:
+        return attend(query, key, value, *masks).seen_in(order)
+    result = plan.temporary((*lead, length, value.shape[-1]))
+    pending = []
+    for first in range(0, length, band):  # no query in a band sees the keys that come after it
+        rows = partial(View.narrowed, dim=-2, start=first, length=min(band, length - first))
+        seen = min(first + band, keys) if is_causal else keys
+        earlier = (each.narrowed(-2, 0, seen) for each in (key, value))
+        pending.append(
+            [rows(result), rows(query), *earlier, *(rows(m).narrowed(-1, 0, seen) for m in masks)]
+        )
+    while pending:
+        views = pending.pop()
+        sizes = views[0].shape[:-1]
+        if math.prod(sizes) * views[2].shape[-2] <= _MOST_SCORES or max(sizes) == 1:
+            copying.copy(plan, attend(*views[1:]), views[0])
+            continue
+        dim = next(dim for dim, size in enumerate(sizes) if size > 1)
+        uncut = (2, 3) if dim == len(lead) else ()  # every query needs all keys and values
+        for part in ((0, sizes[dim] // 2), (sizes[dim] // 2, blocks(sizes[dim], 2))):
+            pending.append(
+                [v if n in uncut else v.narrowed(dim, *part) for n, v in enumerate(views)]
+            )
+    return result.seen_in(order)
+
+
+def _repeated(plan: Plan, source: View, heads: int) -> View:
+    *lead, own, length, size = source.shape
+    require(heads % own == 0)
+    spread = source.reshaped(*lead, own, 1, length, size)
+    spread = spread.expanded((*lead, own, heads // own, length, size))
+    return copying.reshaped(plan, spread, *lead, heads, length, size)
+
+
+def multi_head(plan: Plan, query: View, key: View, value: View, *arguments: Any) -> Any:
+    width, heads, weight, bias, *projection, mask, _, _, mask_type = arguments
+    require(query.rank == key.rank == value.rank == 3 and query.shape[2] == width)
+    require(heads > 0 and width % heads == 0 and weight.shape[:1] == bias.shape == (3 * width,))
+    require(query.shape[0] == key.shape[0] == value.shape[0])
+    parts = []
+    for number, source in enumerate((query, key, value)):
+        own = (each.narrowed(0, number * width, width) for each in (weight, bias))
+        projected = settled(linear(plan, source, *own))
+        parts.append(
+            projected.reshaped(*source.shape[:2], heads, width // heads).permuted(0, 2, 1, 3)
+        )
+    if mask is not None:
+        require(mask.dtype.kind == "b" and (mask_type != KEY_PADDING or mask.rank == 2))
+        if mask_type == KEY_PADDING:
+            mask = mask.reshaped(mask.shape[0], 1, 1, mask.shape[1])
+        zeros = View.of(np.zeros(mask.shape[-1:], plan.dtype))
+        mask = settled(pointwise.apply(plan, "masked_fill", zeros, mask, -math.inf))
+    mixed = attention(plan, parts[0], parts[1], parts[2], mask, 0, False, None, False)
+    merged = copying.reshaped(plan, mixed.permuted(0, 2, 1, 3), *query.shape)
+    return linear(plan, merged, *projection), None
+
+
+def encoder_layer(plan: Plan, source: View, *arguments: Any) -> View:
+    use_gelu, is_norm_first, eps = arguments[6:9]
+    first, second, expand, shrink = (arguments[at : at + 2] for at in (9, 11, 13, 15))
+    mask, mask_type = arguments[17:]
+
+    def attend(x: View) -> Any:
+        return multi_head(plan, x, x, x, *arguments[:6], mask, False, False, mask_type)[0]
+
+    def feed_forward(x: View) -> Pending:
+        hidden = linear(plan, x, *expand).then("gelu" if use_gelu else "relu")
+        return linear(plan, settled(hidden), *shrink)
+
+    def normalised(x: View, affine: Sequence[Any]) -> Any:
+        return settled(layer_norm(plan, x, x.shape[-1:], affine[0], affine[1], eps))
+
+    for block, affine in ((attend, first), (feed_forward, second)):
+        change = block(normalised(source, affine) if is_norm_first else source)
+        source = settled(pointwise.apply(plan, "add", source, change))
+        source = source if is_norm_first else normalised(source, affine)
+    return source.seen_in(None)

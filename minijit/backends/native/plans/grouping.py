@@ -1,0 +1,233 @@
+"""Finds runs of nodes that a plan can hold, and makes each a group.
+
+A run starts at a heavy operator, and ends with the last one and the chain that consumes its result.
+The group stands where its last node stood. Its other nodes move down only past what can neither
+fail nor write, so errors and effects keep their order.
+
+A group gives only new tensors. Whatever else the program needs of it, such as a view or a size, is
+computed again after the group, so that it aliases what it should.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from minijit import types
+from minijit.analysis.effects import Effects, only_reads, written_inputs
+from minijit.analysis.may_raise import may_fail
+from minijit.analysis.tensors import is_inferred
+from minijit.backends.native.plans import pointwise, rearranging, rules
+from minijit.backends.native.plans.planner import Planner
+from minijit.backends.report import Remark, Report
+from minijit.ir import Block, Graph, Node, Value
+
+_LEAST_WEIGHTS_IN_A_LOOP = 1 << 14
+_MOST_NODES = 2000
+_FLOATS = ("float32", "float64", None)  # a kernel checks a dtype that is not known
+_PASSED = (types.INT, types.BOOL, types.FLOAT, types.NONE, types.ListType(types.INT))
+
+
+def group_graph(graph: Graph, report: Report) -> None:
+    """Replace dense operators by groups, and tell `report` why any was left."""
+    finder = _Finder(graph, report)
+    # The last first: a group may copy nodes that an earlier one is about to take away.
+    for nodes in reversed(list(finder.runs(graph.block, in_loop=False))):
+        finder.replace([node for node in nodes if node.next is not node])  # those still there
+
+
+def _dtype(value: Value) -> str | None:
+    """The name of a tensor's dtype, or of that of the tensors in a list."""
+    type = value.type.element if isinstance(value.type, types.ListType) else value.type
+    return (
+        str(type.dtype) if isinstance(type, types.TensorType) and type.dtype is not None else None
+    )
+
+
+def _is_builtin(node: Node) -> bool:
+    if node.operator is None:
+        return node.kind in rearranging.CONTAINERS or node.kind in rearranging.VIEWS
+    return node.operator.is_builtin and not any(a.is_out for a in node.operator.schema.arguments)
+
+
+class _Finder:
+    def __init__(self, graph: Graph, report: Report) -> None:
+        self._report, self._effects = report, Effects(graph)
+        # What follows from constants and sizes alone, and so is known when a plan is made.
+        self._steady: set[Value] = set()
+        for node in graph.walk():
+            if self._is_steady(node):
+                self._steady.update(each for each in node.outputs if self._is_unchanging(each))
+
+    def _is_steady(self, node: Node) -> bool:
+        if node.kind == "prim::Constant":
+            return not isinstance(node.output.type, types.ClassType)
+        if not _is_builtin(node) or self._effects.has_effects(node):
+            return False
+        return self._steady.issuperset(node.inputs[rearranging.reads_shape(node) :])
+
+    def _is_unchanging(self, value: Value) -> bool:
+        is_frozen = hasattr(value.constant, "flags") and not value.constant.flags.writeable
+        return is_frozen or not self._effects.is_written(value)
+
+    def runs(self, block: Block, in_loop: bool) -> Iterator[list[Node]]:
+        nodes: list[Node] = []
+        made: set[Value] = set()
+        end, dtype = 0, None  # `end` counts the nodes that are worth taking so far
+        for node in block.nodes:
+            is_heavy = self._is_heavy(node, made, in_loop)
+            if nodes and len(nodes) < _MOST_NODES and self._can_join(node, is_heavy, made, dtype):
+                previous = nodes[end - 1].outputs
+                nodes.append(node)
+                made.update(node.outputs)
+                if is_heavy or (rules.computes(node) and [v.users for v in previous] == [[node]]):
+                    end = len(nodes)
+            elif not nodes or not self._can_pass(node, made):
+                if nodes:
+                    yield nodes[:end]
+                nodes, made = [], set()
+                if is_heavy and all(self._can_take(value, made) for value in node.inputs):
+                    nodes, made, end, dtype = (
+                        [node],
+                        {*node.outputs},
+                        1,
+                        _dtype(rules.main_operand(node)),
+                    )
+            for inner in node.blocks:
+                yield from self.runs(inner, in_loop or node.kind == "prim::Loop")
+        if nodes:
+            yield nodes[:end]
+
+    def _is_heavy(self, node: Node, made: set[Value], in_loop: bool) -> bool:
+        if node.kind not in rules.HEAVY or not _is_builtin(node) or self._is_steady(node):
+            return False
+        dtype, reason = _dtype(rules.main_operand(node)), rules.obstacle(node)
+        if dtype not in _FLOATS:
+            reason = f"the dense kernels are for float32 and float64, not {dtype}"
+        elif not all(self._can_take(value, made) for value in node.inputs):
+            reason = reason or "one of its arguments is not known until it runs"
+        if reason:
+            self._report.append(Remark(node.span, f"`{node.kind}` has no dense kernel: {reason}"))
+        elif in_loop and node.kind in rules.PRODUCTS:
+            # Most likely small: a loop nest can hold the product and the whole loop around it.
+            sizes = [getattr(each.constant, "size", 0) for each in node.inputs]
+            return max(sizes) >= _LEAST_WEIGHTS_IN_A_LOOP
+        return not reason
+
+    def _can_take(self, value: Value, made: set[Value]) -> bool:
+        """Whether a plan can be given the value."""
+        if value in made or value in self._steady:
+            return True
+        if self._is_literal(value):
+            return all(self._can_take(item, made) for item in value.node.inputs)
+        return all(
+            each in _PASSED
+            or (isinstance(each, types.TensorType) and _dtype(value) in (*_FLOATS, "bool"))
+            for each in types.members(value.type)
+        )
+
+    def _is_literal(self, value: Value) -> bool:
+        if value.node.kind != "prim::ListConstruct":
+            return False
+        return not self._effects.is_resized(value) or all(only_reads(*use) for use in value.uses)
+
+    def _can_join(self, node: Node, is_heavy: bool, made: set[Value], dtype: str | None) -> bool:
+        if node.kind == "prim::Constant" or not _is_builtin(node):
+            return False
+        if not all(self._can_take(value, made) for value in node.inputs):
+            return False
+        if self._is_steady(node):
+            return all(value in self._steady for value in node.outputs)
+        if is_heavy:
+            return _dtype(rules.main_operand(node)) == dtype
+        if node.kind in rearranging.CONTAINERS:
+            has_tensors = [isinstance(each.type, types.TensorType) for each in node.outputs]
+            is_fetch = all(has_tensors) and self._steady.issuperset(node.inputs[1:])
+            return is_fetch or node.kind == "prim::ListConstruct"
+        if not all(self._fits(value, node, dtype) for value in node.inputs):
+            return False
+        if node.kind in rearranging.VIEWS or node.kind in rearranging.RESHAPES:
+            own = _dtype(node.inputs[0])
+            return is_inferred(node.inputs[0]) and (
+                node.kind != "aten::view" or _dtype(node.output) == own
+            )
+        if node.kind in rules.HEAVY or not rules.computes(node) or rules.obstacle(node):
+            return False
+        return _dtype(node.output) == dtype and all(
+            value in made
+            and len(value.uses) == 1
+            and value not in self._steady
+            and rules.computes(value.node)
+            for value in written_inputs(node)
+        )
+
+    def _fits(self, value: Value, light: Node, dtype: str | None) -> bool:
+        """Whether a light operator's input is one that plans are sure to take."""
+        type = value.type
+        if isinstance(type, types.ListType) and isinstance(type.element, types.TensorType):
+            return dtype is not None and _dtype(value) == dtype
+        if not isinstance(type, types.TensorType):
+            # A plan is made for one value of an int, and an index is likely to vary.
+            is_free = type is types.FLOAT or light.kind in rearranging.RESHAPES
+            return is_free or value in self._steady
+        if not is_inferred(value) or _dtype(value) == dtype:
+            return is_inferred(value)
+        if _dtype(value) == "bool" and type.ndim:
+            return not rules.computes(light) or pointwise.is_mask(value, light)
+        is_number = type.ndim == 0 and value in self._steady
+        return is_number and pointwise.formula(light) is not None
+
+    def _can_pass(self, node: Node, made: set[Value]) -> bool:
+        """Whether the nodes that made these can run after this one instead of before it."""
+        if node.blocks or self._effects.has_effects(node) or made.intersection(node.inputs):
+            return False
+        return not may_fail(node)
+
+    def replace(self, nodes: list[Node]) -> None:
+        subgraph = Graph()
+        inside: dict[Value, Value] = {}
+        given: list[Value] = []
+
+        def bring(value: Value) -> Value:
+            if value not in inside:
+                is_derived = value in self._steady and not self._is_measure(value)
+                if is_derived or self._is_literal(value):
+                    copy(value.node)
+                else:
+                    given.append(value)
+                    inside[value] = subgraph.block.add_input(value.type, value.name)
+            return inside[value]
+
+        def copy(node: Node) -> None:
+            inputs = list(map(bring, node.inputs))
+            twin = Node(node.kind, inputs, (), dict(node.attributes), node.span, node.operator)
+            twin.move_before(subgraph.block.exit)
+            inside.update({each: twin.add_output(each.type, each.name) for each in node.outputs})
+
+        for node in nodes:
+            copy(node)
+        following, taken, results = nodes[-1].next, set(nodes), list[Value]()
+        for node in reversed(nodes):
+            needed = [each for each in node.outputs if not taken.issuperset(each.users)]
+            if rules.computes(node) and not self._is_steady(node):
+                results[:0] = needed
+            elif needed:
+                taken.remove(node)
+                node.move_before(following)
+                following = node
+        subgraph.block.outputs = [inside[value] for value in results]
+        planner = Planner(subgraph, self._report.append)
+        attributes = {"Subgraph": subgraph, "_kernel": planner.kernel(), "_llvm": planner.llvm}
+        group = Node("prim::FusionGroup", given, (), attributes | {"_direct": True}, nodes[0].span)
+        group.move_before(following)
+        for value in results:
+            value.replace_uses_with(group.add_output(value.type, value.name))
+        for node in reversed(dict.fromkeys(value.node for value in inside)):
+            is_idle = not any(each.uses for each in node.outputs)
+            if node in taken or (is_idle and not may_fail(node)):
+                node.remove()
+
+    def _is_measure(self, value: Value) -> bool:
+        """Whether it is better handed to a group than worked out from a tensor in there."""
+        if value.is_constant:
+            return False
+        return value.type in _PASSED and value.type is not types.FLOAT

@@ -1,0 +1,202 @@
+"""The kernel of a group, which makes a plan for each new shape of its arguments.
+
+Planning walks the nodes. What follows from constants and sizes is computed there and then, by the
+operators' own kernels. Every other tensor is a `View`, or a `Pending` one that its only user may
+still add steps to.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from minijit import types
+from minijit.backends.fallback import FallingBack
+from minijit.backends.native.plans import copying, pointwise, rearranging, rules, runner
+from minijit.backends.native.plans.epilogue import Pending, settled
+from minijit.backends.native.plans.plan import WORK_PER_SECOND, Plan
+from minijit.backends.native.plans.views import Declined, Memory, View, dense_strides, require
+from minijit.dtypes import FLOAT32, FLOAT64, Array
+from minijit.interpreter.primitives import gives_sequence, kernel_for
+from minijit.ir import Graph, Node, Value
+
+_MOST_PLANS = 128
+_EAGER_PLANS = 16
+# Plans keep what they compute from sizes and constants: masks, and weights in other layouts.
+_MOST_KEPT_BYTES = 64 << 20
+_MOST_KEPT_PER_CONSTANT_BYTE = 16  # in addition: more than all layouts of a whole weight take
+
+
+class Planner:
+    def __init__(self, graph: Graph, report: Callable[[str], None]) -> None:
+        self._report = report
+        self._inputs, self._outputs = list(graph.inputs), list(graph.outputs)
+        self._nodes = [node for node in graph.nodes if node.kind != "prim::Constant"]
+        self._constants = {
+            node.output: node.output.constant
+            for node in graph.nodes
+            if node.kind == "prim::Constant"
+        }
+        self._first = rules.main_operand(next(n for n in self._nodes if n.kind in rules.HEAVY))
+        self._owners = {
+            id(_owner(array)): _owner(array)
+            for constant in self._constants.values()
+            for array in (constant if isinstance(constant, list) else [constant])
+            if isinstance(array, np.ndarray)
+        }
+        constant_bytes = sum(each.nbytes for each in self._owners.values())
+        self._most_kept_bytes = _MOST_KEPT_BYTES + _MOST_KEPT_PER_CONSTANT_BYTE * constant_bytes
+        self._plans: dict[bytes, runner.Program | None] = {}
+        self._texts: dict[str, None] = {}
+        self._seen: set[str] = set()
+        self._repays_at_once = True
+        self._forget()
+
+    def _forget(self) -> None:
+        """Drop the plans, and the weights that they have prepared."""
+        self._plans.clear()
+        self._memories = {key: Memory(array=owner) for key, owner in self._owners.items()}
+        self._kept_bytes = 0
+
+    def kernel(self) -> Callable[..., Any]:
+        return runner.dispatcher(self._plans, self._plan)
+
+    def llvm(self) -> str:
+        """The modules that the plans so far have used."""
+        return "\n; module\n".join(self._texts) or "; The first call chooses the code.\n"
+
+    def _plan(self, *arguments: Any) -> Any:
+        if self._can_wait(arguments):
+            return NotImplemented
+        if self._kept_bytes > self._most_kept_bytes:
+            self._forget()
+        elif len(self._plans) >= _MOST_PLANS:
+            self._plans.pop(next(iter(self._plans.copy())), None)
+        with FallingBack("planning a group", self._report):
+            return self._new_program(arguments)
+        return None
+
+    def _new_program(self, arguments: Sequence[Any]) -> Any:
+        start = perf_counter()
+        try:
+            with np.errstate(all="ignore"):
+                plan = self._make(arguments)
+            program = plan.finish()
+        # The operators' own checks of a window raise the second, and an absurd stride the third.
+        except (Declined, RuntimeError, OverflowError):
+            return None
+        except MemoryError:
+            return NotImplemented
+        self._kept_bytes += plan.kept_bytes
+        self._repays_at_once = plan.work > (perf_counter() - start) * WORK_PER_SECOND
+        self._texts.update(dict.fromkeys(task.text for task in plan.tasks.values()))
+        return program
+
+    def _can_wait(self, arguments: Sequence[Any]) -> bool:
+        """Where shapes keep changing, one gets a plan only if it comes again."""
+        if len(self._plans) < _EAGER_PLANS or self._repays_at_once:
+            return False
+        key = str([getattr(each, "shape", each) for each in arguments if type(each) is not float])
+        if key in self._seen:
+            self._seen.discard(key)
+            return False
+        if len(self._seen) >= _MOST_PLANS:
+            self._seen.clear()
+        self._seen.add(key)
+        return True
+
+    def _make(self, arguments: Sequence[Any]) -> Plan:
+        require(len(arguments) == len(self._inputs))
+        require(all(map(_has_type, arguments, self._inputs)))
+        slots = range(runner.FIRST_ARGUMENT_SLOT, runner.FIRST_ARGUMENT_SLOT + len(arguments))
+        known = self._constants | dict(zip(self._inputs, map(_argument, arguments, slots)))
+        first = known.get(self._first, self._first.type)
+        dtype = getattr(getattr(first, "element", first), "dtype", None)
+        require(dtype is not None and dtype in (FLOAT32, FLOAT64))
+        plan = Plan(np.dtype(dtype), len(arguments))
+        for node in self._nodes:
+            made = self._evaluate(plan, node, [known[value] for value in node.inputs])
+            for value, result in zip(node.outputs, made if gives_sequence(node) else [made]):
+                readers = [user for user in value.users if not rearranging.reads_shape(user)]
+                known[value] = result if len(readers) == 1 else settled(result)
+        results = [settled(self._as_views(known[value])) for value in self._outputs]
+        for result in results:
+            plan.give(_as_seen(plan, result))
+        return plan
+
+    def _evaluate(self, plan: Plan, node: Node, given: list[Any]) -> Any:
+        if rearranging.reads_shape(node):
+            given[0] = np.broadcast_to(np.zeros((), given[0].dtype), given[0].shape)
+        if node.kind in rearranging.CONTAINERS:
+            return rearranging.by_kernel(kernel_for(node), *map(settled, given))
+        if all(map(_is_known, given)):
+            result = rearranging.by_kernel(kernel_for(node), *given)
+            if isinstance(result, np.ndarray) and result.base is None:
+                plan.kept_bytes += result.nbytes
+            return result
+        if found := pointwise.formula(node):
+            name, operands = found
+            given = [given[node.inputs.index(v)] if isinstance(v, Value) else v for v in operands]
+            result = pointwise.apply(plan, name, *map(self._as_operand, given))
+            is_in_place = node.kind.endswith("_")
+            require(not is_in_place or result.shape == given[0].shape)
+            return result._replace(order=given[0].order) if is_in_place else result
+        given = self._as_views(given)
+        if node.kind not in rules.PLANNERS:
+            return rearranging.view_by(plan, node, settled(given[0]), *given[1:])
+        if not node.kind.endswith("softmax"):  # which may overwrite what only it uses
+            given = list(map(settled, given))
+        return rules.PLANNERS[node.kind](plan, *given)
+
+    def _as_operand(self, value: Any) -> Any:
+        is_number = isinstance(value, np.ndarray) and not value.ndim
+        return float(value) if is_number else self._as_views(value)
+
+    def _as_views(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(self._as_views, value))
+        if not isinstance(value, np.ndarray):
+            return value
+        view = View.of(value)
+        memory = self._memories.get(id(_owner(value)), view.memory)
+        return view._replace(memory=memory, offset=view.memory.start - memory.start)
+
+
+def _owner(array: Array) -> Array:
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
+
+
+def _is_known(value: Any) -> bool:
+    if isinstance(value, View | Pending):
+        return False
+    return not isinstance(value, list | tuple) or all(map(_is_known, value))
+
+
+def _has_type(argument: Any, value: Value) -> bool:
+    type = value.type
+    if isinstance(type, types.TensorType) and isinstance(argument, np.ndarray):
+        has_dtype = type.dtype is None or type.dtype == argument.dtype
+        return has_dtype and type.ndim in (None, argument.ndim)
+    return types.has_type(argument, type)
+
+
+def _argument(argument: Any, slot: int) -> Any:
+    if isinstance(argument, float):
+        return View(Memory(slot=slot), FLOAT64, (), ())
+    return View.of(argument, slot) if isinstance(argument, np.ndarray) else argument
+
+
+def _as_seen(plan: Plan, view: View) -> View:
+    """A whole temporary, laid out as the program expects: `view` itself, if it can be."""
+    memory, strides = view.memory, dense_strides(view.shape, view.dtype.itemsize, view.order)
+    is_whole = memory.slot is None and memory.array is None and memory.size == view.nbytes
+    if is_whole and all(
+        size == 1 or a == b for size, a, b in zip(view.shape, strides, view.strides)
+    ):
+        return view.strided(view.shape, strides)
+    return copying.copied(plan, view, view.order)

@@ -1,0 +1,142 @@
+"""Plans for matrix products and linear layers."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from minijit.backends.native.plans import copying, dots, epilogue, gemm
+from minijit.backends.native.plans.epilogue import Ending, Pending, Step, settled
+from minijit.backends.native.plans.plan import Plan
+from minijit.backends.native.plans.views import Ints, View, blocks, broadcast_shape, require
+
+_PACKING_WORK = 16  # for each element
+_MANY_ROWS, _MANY_COLUMNS = 40, 64  # enough to repay a copy of the other factor
+_FEW_ROWS, _LONG_DEPTH = 2, 24
+_FAR_BYTES = 256  # elements so far apart share few of the cache's sets
+
+
+def matmul(plan: Plan, left: View, right: View) -> Pending:
+    require(left.rank and right.rank and left.dtype == right.dtype == plan.dtype)
+    kept = *left.shape[-2:-1], *right.shape[-1:] * (right.rank > 1)
+    left = left if left.rank > 1 else left.reshaped(1, *left.shape)
+    right = right if right.rank > 1 else right.reshaped(*right.shape, 1)
+    require(left.shape[-1] == right.shape[-2])
+    shape = (*broadcast_shape(left.shape[:-2], right.shape[:-2]), *kept)
+    if right.shape[-1] == 1 and left.shape[-1] >= _LONG_DEPTH and left.runs_along(-1):
+        # A row of results fills the vectors, and a column does not.
+        left, right = right.transposed(), left.transposed()
+    make = partial(multiply, plan, left, right, shape)
+    return Pending(plan.dtype, shape, tuple(range(len(shape))), make)
+
+
+def multiply(plan: Plan, left: View, right: View, shape: Ints, steps: Sequence[Step]) -> View:
+    """The result is given `shape`, which the steps' operands broadcast to."""
+    (rows, depth), columns = left.shape[-2:], right.shape[-1]
+    lead = broadcast_shape(left.shape[:-2], right.shape[:-2])
+    result = plan.temporary(shape)
+    ending = epilogue.ending(plan, steps, result)
+    if abs(left.strides[-1]) >= _FAR_BYTES and columns >= _MANY_COLUMNS:
+        left = _dense_rows(plan, left)
+    batch: Ints = math.prod(lead[:-1]), math.prod(lead[-1:])
+    left = copying.reshaped(plan, left.expanded((*lead, rows, depth)), *batch, rows, depth)
+    right = copying.reshaped(plan, right.expanded((*lead, depth, columns)), *batch, depth, columns)
+    for dim in (0, 1):
+        right = right if right.strides[dim] else right.narrowed(dim, 0, 1)
+    if right.shape[:2] == (1, 1) and ending.try_reshaped(math.prod(batch) * rows, columns):
+        batch, rows, left = (1, 1), math.prod(batch) * rows, left.reshaped(1, 1, *left.shape)
+    _choose(plan, left, right, ending.reshaped(plan, *batch, rows, columns))
+    return result
+
+
+def _choose(plan: Plan, left: View, right: View, ending: Ending) -> None:
+    """Packing the right factor is best, unless it must be done in each call for few rows."""
+    (*batch, rows, columns), depth = ending.result.shape, left.shape[-1]
+    packing = 0 if right.is_constant else blocks(right.size * _PACKING_WORK, math.prod(batch))
+    whole = columns - columns % gemm.panel_width(plan)
+    by_dots = dots.cost(plan, rows, depth, columns) + (0 if right.runs_along(-2) else 2 * packing)
+    flat = left.try_reshaped(*batch, rows, depth)
+    if flat and flat.runs_along(-1) and by_dots < gemm.cost(plan, rows, depth, columns) + packing:
+        dots.multiply(plan, flat, _dense_rows(plan, right.transposed()).transposed(), ending)
+    elif flat and packing and rows <= _FEW_ROWS and right.runs_along(-1):
+        dots.multiply(plan, flat, right, ending)
+    elif packing and whole and rows < _MANY_ROWS and right.runs_along(-1):
+        parts = (0, whole, gemm.in_place), (whole, columns - whole, gemm.packed)
+        for first, count, panels in parts:
+            if count:
+                part = partial(View.narrowed, dim=-1, start=first, length=count)
+                gemm.multiply(plan, left, 1, panels(plan, part(right)), ending.map(part))
+    else:
+        gemm.multiply(plan, left, 1, gemm.packed(plan, right), ending)
+
+
+def _dense_rows(plan: Plan, factor: View) -> View:
+    if factor.runs_along(-1):
+        return factor
+    return plan.prepare(factor, "rows", lambda plan: copying.copied(plan, factor))
+
+
+def mm(plan: Plan, left: View, right: View) -> Pending:
+    require(left.rank == right.rank == 2)
+    return matmul(plan, left, right)
+
+
+def bmm(plan: Plan, left: View, right: View) -> Pending:
+    require(left.rank == right.rank == 3 and left.shape[0] == right.shape[0])
+    return matmul(plan, left, right)
+
+
+def addmm(plan: Plan, bias: View, left: View, right: View, *_: float) -> Pending:
+    require(bias.dtype == plan.dtype)
+    return mm(plan, left, right).then("add", bias)
+
+
+def baddbmm(plan: Plan, bias: View, left: View, right: View, *_: float) -> Pending:
+    require(bias.dtype == plan.dtype)
+    return bmm(plan, left, right).then("add", bias)
+
+
+def einsum_terms(equation: object) -> tuple[str, str, str] | None:
+    """Those of an equation that is one batched product, with no diagonal and no lone sum."""
+    found = re.fullmatch(r"([a-zA-Z]+),([a-zA-Z]+)->([a-zA-Z]+)", str(equation).replace(" ", ""))
+    if not found or any(len(set(term)) < len(term) for term in found.groups()):
+        return None
+    left, right, result = map(set, found.groups())
+    is_product = left ^ right <= result <= left | right and (left & right) - result
+    return (found[1], found[2], found[3]) if is_product else None
+
+
+def einsum(plan: Plan, equation: str, operands: list[View], _: object) -> View:
+    terms = einsum_terms(equation)
+    assert terms is not None
+    left, right, result = terms
+    require([each.rank for each in operands] == [len(left), len(right)])
+    shapes = [dict(zip(term, each.shape)) for term, each in zip(terms, operands)]
+    sizes = {letter: max(shape.get(letter, 1) for shape in shapes) for letter in left + right}
+    batch = [letter for letter in result if letter in left and letter in right]
+    rows, columns = ([each for each in result if each not in other] for other in (right, left))
+    depth = [letter for letter in left if letter not in result]
+
+    def matrices(operand: View, term: str, *parts: list[str]) -> View:
+        whole = operand.expanded([sizes[letter] for letter in term])
+        turned = whole.permuted(*map(term.index, itertools.chain(batch, *parts)))
+        return copying.reshaped(
+            plan, turned, *(math.prod(map(sizes.__getitem__, part)) for part in (*batch, *parts))
+        )
+
+    factors = matrices(operands[0], left, rows, depth), matrices(operands[1], right, depth, columns)
+    letters = batch + rows + columns
+    product: View = settled(matmul(plan, *factors)).reshaped(*(sizes[each] for each in letters))
+    return product.permuted(*map(letters.index, result))
+
+
+def linear(plan: Plan, input: View, weight: View, bias: View | None) -> Pending:
+    require(weight.rank in (1, 2))
+    product = matmul(plan, input, weight.transposed() if weight.rank == 2 else weight)
+    if bias is None:
+        return product
+    require(bias.dtype == plan.dtype and bias.shape == weight.shape[:-1])
+    return product.then("add", bias)

@@ -1,0 +1,100 @@
+"""Plans for recurrent cells, and for layers that repeat one over a whole sequence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from minijit.backends.native.plans import copying, pointwise
+from minijit.backends.native.plans.epilogue import settled, step
+from minijit.backends.native.plans.plan import Plan
+from minijit.backends.native.plans.products import linear
+from minijit.backends.native.plans.views import View, require
+
+GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
+
+
+def cell(name: str, plan: Plan, input: View, hx: Any, *parameters: Any) -> View | tuple[View, ...]:
+    w_ih, w_hh, b_ih, b_hh = parameters
+    state = _state(name, hx)
+    require(input.rank == 2 and all(each.shape == state[0].shape for each in state))
+    after = tuple(plan.temporary(each.shape) for each in state)
+    _advance(name, plan, settled(linear(plan, input, w_ih, b_ih)), state, after, w_hh, b_hh)
+    return after if name == "lstm" else after[0]
+
+
+def layers(
+    name: str, plan: Plan, input: View, hx: Any, parameters: list[View], *options: Any
+) -> Any:
+    has_biases, depth, _, _, is_bidirectional, is_batch_first = options
+    require(input.rank == 3 and depth > 0)
+    state, directions = _state(name, hx), 1 + is_bidirectional
+    x = input.permuted(1, 0, 2) if is_batch_first else input
+    count, (length, batch, _) = depth * directions, x.shape
+    share = len(parameters) // count
+    is_projected = name == "lstm" and share == 3 + 2 * has_biases
+    require(len(parameters) == count * (2 + 2 * has_biases + is_projected))
+    require(all(each.rank == 3 and each.shape[:2] == (count, batch) for each in state))
+    last, size = [copying.copied(plan, each) for each in state], state[0].shape[2]
+    for layer in range(depth):
+        # Each step reads the hidden state from the row beside the one that it writes.
+        outputs = plan.temporary((length + 2, batch, directions * size))
+        for direction, index in enumerate(range(layer * directions, (layer + 1) * directions)):
+            w_ih, w_hh, *rest = parameters[index * share : (index + 1) * share]
+            b_ih, b_hh, *projection = rest if has_biases else (None, None, *rest)
+            from_input = settled(linear(plan, x, w_ih, b_ih))
+            hidden, *memory = (each.selected(index) for each in last)
+            own = outputs.narrowed(2, direction * size, size)
+            first, way = (length - 1, -1) if direction else (0, 1)
+            copying.copy(plan, hidden, own.selected(first + 1 - way))
+            moves = {each.memory: way * each.strides[0] for each in (from_input, outputs)}
+            for turn in plan.turns(length, moves):
+                time = first + way * turn
+                before, after = ([own.selected(row), *memory] for row in (time + 1 - way, time + 1))
+                _advance(
+                    name, plan, from_input.selected(time), before, after, w_hh, b_hh, *projection
+                )
+            copying.copy(plan, own.selected(first + 1 + way * (length - 1)), hidden)
+        x = outputs.narrowed(0, 1, length)
+    return x.permuted(1, 0, 2) if is_batch_first else x, *last
+
+
+def _state(name: str, hx: Any) -> list[View]:
+    state = hx if name == "lstm" else [hx]
+    require(len(state) == 1 + (name == "lstm"))
+    return state
+
+
+def _advance(
+    name: str,
+    plan: Plan,
+    from_input: View,
+    before: Sequence[View],
+    after: Sequence[View],
+    weight: View,
+    bias: View | None,
+    projection: View | None = None,
+) -> None:
+    require(all(each.rank == 2 for each in before))
+    from_hidden, (batch, size) = linear(plan, before[0], weight, bias), before[-1].shape
+    require(from_input.shape == from_hidden.shape == (batch, GATES[name] * size))
+
+    def gates(sums: View) -> list[View]:
+        return [sums.narrowed(1, n * size, size) for n in range(GATES[name])]
+
+    if name == "lstm":
+        entry, forget, fresh, exit = gates(settled(from_hidden.then("add", from_input)))
+        steps = [step("tanh"), step("gated", entry), step("add_gated", forget, before[1])]
+        pointwise.run(plan, fresh, steps, after[1])
+        steps = [step("tanh"), step("gated", exit)]
+        hidden = pointwise.run(plan, after[1], steps, None if projection else after[0])
+        if projection:
+            copying.copy(plan, settled(linear(plan, hidden, projection, None)), after[0])
+    elif name == "gru":
+        (*inputs, input_fresh), (*hiddens, fresh) = gates(from_input), gates(settled(from_hidden))
+        reset, keep = (pointwise.run(plan, a, [step("add", b)]) for a, b in zip(inputs, hiddens))
+        steps = [step("gated", reset), step("add", input_fresh), step("tanh")]
+        pointwise.run(plan, fresh, [*steps, step("blend", keep, before[0])], after[0])
+    else:
+        sums = from_hidden.then("add", from_input).then(name.removeprefix("rnn_"))
+        copying.copy(plan, settled(sums), after[0])

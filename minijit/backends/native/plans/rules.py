@@ -1,0 +1,148 @@
+"""Which operators have a planner, and when.
+
+A planner takes the plan and the operator's arguments in the schema's order, with a `View` for each
+tensor. It gives a view or a `Pending` one, or a tuple of them, or raises `Declined`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from minijit.analysis.tensors import rank_of
+from minijit.backends.native.plans import (
+    attention,
+    convolution,
+    joining,
+    normalising,
+    pointwise,
+    pooling,
+    products,
+    recurrent,
+    softmax,
+)
+from minijit.ir import Node, Value
+from minijit.types import NONE
+
+Rule = Callable[..., Any]
+
+PRODUCTS: dict[str, Rule] = {
+    "aten::matmul": products.matmul,
+    "aten::mm": products.mm,
+    "aten::bmm": products.bmm,
+    "aten::addmm": products.addmm,
+    "aten::baddbmm": products.baddbmm,
+    "aten::einsum": products.einsum,
+    "aten::linear": products.linear,
+}
+# Each is worth a group of its own.
+HEAVY: dict[str, Rule] = {
+    **PRODUCTS,
+    "aten::convolution": convolution.general,
+    "aten::_convolution": convolution.general,
+    "aten::_convolution_mode": partial(convolution.convolve, None),
+    **{f"aten::conv{rank}d": partial(convolution.convolve, rank) for rank in (1, 2)},
+    **{f"aten::conv_transpose{rank}d": partial(convolution.spread, rank) for rank in (1, 2)},
+    **{f"aten::max_pool{rank}d": partial(pooling.max_pool, rank) for rank in (1, 2)},
+    **{f"aten::avg_pool{rank}d": partial(pooling.avg_pool, rank) for rank in (1, 2)},
+    "aten::scaled_dot_product_attention": attention.attention,
+    "aten::_native_multi_head_attention": attention.multi_head,
+    "aten::_transformer_encoder_layer_fwd": attention.encoder_layer,
+    **{f"aten::{name}_cell": partial(recurrent.cell, name) for name in recurrent.GATES},
+    **{f"aten::{name}": partial(recurrent.layers, name) for name in recurrent.GATES},
+}
+# These join the heavy ones around them, as do pointwise operators and views.
+LIGHT: dict[str, Rule] = {
+    "aten::softmax": partial(softmax.softmax, "plain"),
+    "aten::log_softmax": partial(softmax.softmax, "log"),
+    "aten::layer_norm": normalising.layer_norm,
+    "aten::rms_norm": normalising.rms_norm,
+    "aten::group_norm": normalising.group_norm,
+    "aten::batch_norm": normalising.batch_norm,
+    "aten::instance_norm": normalising.instance_norm,
+    "aten::glu": pointwise.glu,
+    "aten::prelu": pointwise.prelu,
+    "aten::mean": normalising.mean,
+    **{f"aten::adaptive_avg_pool{n}d": partial(normalising.average_all, n) for n in (1, 2)},
+    "aten::cat": joining.cat,
+    "aten::pad": joining.pad,
+    **{f"aten::upsample_nearest{n}d": partial(joining.upsample, n) for n in (1, 2)},
+}
+PLANNERS = HEAVY | LIGHT
+
+
+def computes(node: Node) -> bool:
+    """Whether a plan would give the node's results memory of their own."""
+    return node.kind in PLANNERS or pointwise.formula(node) is not None
+
+
+def main_operand(heavy: Node) -> Value:
+    """The input whose dtype the others must have."""
+    return heavy.inputs[heavy.kind == "aten::einsum"]
+
+
+def obstacle(node: Node) -> str | None:
+    """What keeps an operator from its planner, as far as that shows before it runs.
+
+    If a planner declines, its whole group runs on numpy: better to end the group here.
+    """
+    if node.kind not in PLANNERS:
+        return None
+    assert node.operator is not None
+    given = dict(zip((each.name for each in node.operator.schema.arguments), node.inputs))
+    if "dropout" in given and given["dropout"].constant == 0:
+        del given["train"]
+    for name, usual in _USUAL.items():
+        if name in given and not (given[name].is_constant and given[name].constant in usual):
+            return f"its `{name}` is not {usual[0]}"
+    match node.kind.removeprefix("aten::").rstrip("_"):
+        case "convolution" | "_convolution" | "_convolution_mode" if rank_of(given["weight"]) == 5:
+            return "it has three dimensions"
+        case _ if "groups" in given and _is_transposed(node, given):
+            return None if given["groups"].constant == 1 else "it is transposed and grouped"
+        case _ if "batch_sizes" in given:
+            return "its sequences are packed"
+        case "_native_multi_head_attention" if node.outputs[1].uses:
+            return "its weights are used"
+        case "einsum" if "equation" not in given:
+            return "it has no equation"
+        case "einsum" if not products.einsum_terms(given["equation"].constant):
+            return "it is not one plain product"
+        case "instance_norm":
+            is_plain = given["running_mean"].type is given["running_var"].type is NONE
+            return None if is_plain and given["use_input_stats"].constant else "it keeps statistics"
+        case "mean":
+            return None if "dim" in given and given["dim"].constant else "it names no dimension"
+        case "adaptive_avg_pool1d" | "adaptive_avg_pool2d":
+            return (
+                None if _all(given["output_size"], lambda size: size == 1) else "it is not global"
+            )
+        case "pad":
+            is_plain = given["value"].is_constant and _all(given["pad"], lambda width: width >= 0)
+            return None if is_plain else "it may crop"
+        case "upsample_nearest1d" | "upsample_nearest2d":
+            scales = given.get("scale_factors")
+            is_whole = scales is not None and _all(scales, lambda scale: scale in (1, 2, 4, 8))
+            return None if is_whole else "its scale is not a small power of two"
+    return None
+
+
+_USUAL: dict[str, tuple[object, ...]] = {
+    "dtype": (None,),
+    "training": (False,),
+    "train": (False,),
+    "dropout_p": (0,),
+    "need_weights": (False,),
+    "mode": ("constant", "reflect", "replicate"),
+    "beta": (1,),
+    "alpha": (1,),
+}
+
+
+def _is_transposed(node: Node, given: dict[str, Value]) -> bool:
+    return bool(given["transposed"].constant) if "transposed" in given else "transpose" in node.kind
+
+
+def _all(items: Value, holds: Callable[[Any], bool]) -> bool:
+    return bool(items.constant) and all(map(holds, items.constant))

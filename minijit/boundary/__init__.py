@@ -1,0 +1,1 @@
+"""Checks and converts the values that pass between Python and a script."""

@@ -1,1 +1,0 @@
-"""Runs graphs: by the `interpreter`, as generated `numpy` code, or with `native` regions."""

@@ -1,5 +1,0 @@
-"""Writes the loop-nest form as LLVM text, with its vectors spelt out."""
-
-from minijit.executors.native.codegen.statements import ENTRY, write_module
-
-__all__ = ["ENTRY", "write_module"]

@@ -1,0 +1,1 @@
+"""Decides which backend runs a call, and moves a function up as it gets hot."""

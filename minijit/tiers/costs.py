@@ -1,0 +1,61 @@
+"""How long the default backend runs code slowly before it pays for compiling.
+
+Compiling has two stages. The cost of optimising is known from the size of the inlined graph, and
+that of machine code only from what is left of it. Each stage waits until the code has run for a
+share of its cost, so no call is held up for much longer than the program has already taken.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minijit import limits
+from minijit.backends import native
+from minijit.ir import Function, Graph
+from minijit.ir.function import callee
+
+# The least wait, in seconds. It is about what the smallest compilation costs.
+LEAST_WAIT = 0.03
+# Less than 1, since code that has run for so long mostly runs for far longer.
+_SHARE = 1 / 6
+_SECONDS_TO_OPTIMISE_A_NODE = 1e-4
+_SECONDS_FOR_AN_ELEMENT = 1e-9  # in one node
+
+
+def wait_to_optimise(function: Function) -> float:
+    with limits.deep_recursion():
+        return _wait(_inlined_size(function, {}) * _SECONDS_TO_OPTIMISE_A_NODE)
+
+
+def wait_to_lower(optimised: Graph) -> float:
+    """The share grows with a cost of over a second, up to the whole: such a pause is felt."""
+    cost = native.seconds_to_compile(optimised)
+    return _wait(cost * min(max(cost, 1), 1 / _SHARE))
+
+
+def _wait(cost: float) -> float:
+    return max(LEAST_WAIT, cost * _SHARE)
+
+
+def foreseen(function: Function, arguments: Sequence[Any]) -> float:
+    """What a call on a lot of data counts for before it has run: a share, as it is a guess."""
+    largest = max((each.size for each in arguments if type(each) is np.ndarray), default=0)
+    if largest <= 100_000:
+        return 0
+    return float(largest * len(function.graph.nodes) * _SECONDS_FOR_AN_ELEMENT * _SHARE)
+
+
+def _inlined_size(function: Function, known: dict[Function, int]) -> int:
+    """A callee that is yet to be compiled has never run, and counts for nothing."""
+    from minijit.passes.inlining import MOST_NODES
+
+    if function not in known:
+        known[function] = size = 0  # a call that recurses stays a call
+        for node in function.graph.walk():
+            called = callee(node)
+            size += _inlined_size(called, known) if called and called.is_compiled else 1
+        known[function] = min(size, MOST_NODES)
+    return known[function]

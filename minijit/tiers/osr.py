@@ -1,0 +1,103 @@
+"""The default backend's first tier: an interpreter that hands a long loop over while it runs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from minijit import limits
+from minijit.backends.fallback import FallingBack
+from minijit.interpreter.calls import CallKernel, Starter, Steps
+from minijit.interpreter.interpreter import Frame, Interpreter
+from minijit.ir import Function, Graph, Node, Value
+from minijit.tiers import costs
+from minijit.tiers.try_wrapping import guarded, is_inside_try, owners
+
+if TYPE_CHECKING:
+    from minijit.tiers.executor import Executor
+
+PATIENCE = costs.LEAST_WAIT
+
+
+class WarmingInterpreter(Interpreter):
+    """`executor_of` takes the rest of a loop. `report` is told if that cannot be made."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        call_kernel: CallKernel,
+        executor_of: Callable[[Function], Executor],
+        report: Callable[[str], None],
+    ) -> None:
+        self._executor_of, self._report = executor_of, report
+        super().__init__(graph, call_kernel)
+
+    def _control(self, node: Node, blocks: list[Starter]) -> Starter:
+        if node.kind == "prim::Loop":
+            return _Loop(node, blocks[0], self._executor_of, self._report).steps
+        return super()._control(node, blocks)
+
+
+class _Loop:
+    def __init__(
+        self,
+        node: Node,
+        body: Starter,
+        executor_of: Callable[[Function], Executor],
+        report: Callable[[str], None],
+    ) -> None:
+        self._node, self._body, self._executor_of, self._report = node, body, executor_of, report
+        self._spent = 0.0  # in the runs that have ended
+        self._wait = PATIENCE  # for compiling to be due, as far as that is known
+        self._rest: tuple[Executor, list[Value]] | None = None
+        # An inner loop waits longer, so that the loop around it gets the first chance.
+        self._depth = 1 + owners(node).count("prim::Loop")
+
+    def steps(self, frame: Frame, most: int, condition: bool, *initial: Any) -> Steps:
+        carried: Sequence[Any] = initial
+        turn = 0
+        start = now = perf_counter()
+        try:
+            while condition and turn < most:
+                if self._would_pay(now - start, turn, most):
+                    rest = self._handed_over(frame, [turn, most - turn, *carried], now - start)
+                    if rest is not None:
+                        return (yield rest)
+                condition, *carried = yield self._body(frame, (turn, *carried))
+                turn, now = turn + 1, perf_counter()
+                if turn == 1:
+                    start = max(start, now - PATIENCE)  # the first turn may have compiled callees
+            return carried
+        finally:
+            self._spent += now - start
+
+    def _would_pay(self, running: float, turn: int, most: int) -> bool:
+        """Whether it has run for long, and is either run often or far from its end."""
+        wait = self._wait * self._depth
+        if self._spent + running < wait:
+            return False
+        return self._spent >= wait + self._wait or running * (most - turn) > 4 * self._wait * turn
+
+    def _handed_over(self, frame: Frame, state: list[Any], running: float) -> Steps | None:
+        """The compiled steps of the turns that are left, unless those are not worth their cost."""
+        if self._rest is None:
+            with FallingBack("taking a loop out of its function", self._report):
+                self._rest = self._outlined()
+        if self._rest is None:
+            self._wait = math.inf
+            return None
+        executor, passed = self._rest
+        arguments = [*state, *(frame[value] for value in passed)]
+        self._wait = executor.compile_if_due(arguments, self._spent + running)
+        return None if self._wait else executor.steps(*arguments)
+
+    def _outlined(self) -> tuple[Executor, list[Value]]:
+        from minijit.passes.outlining import rest_of_loop
+
+        with limits.deep_recursion():
+            function, passed = rest_of_loop(self._node)
+        if is_inside_try(self._node):
+            function = guarded(function)
+        return self._executor_of(function), passed
