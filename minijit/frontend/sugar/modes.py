@@ -68,28 +68,46 @@ def check_reading(e: Emitter, result: Value) -> None:
         if not node.attributes.get(_ENABLED, True):
             return
         message = "minijit has no autograd, so can tell this only where gradients are disabled"
-        if (tensor := _asked_next(result)) is None:
+        if not (tensors := _asked_next(result)):
             raise CompileError(message, node.span, help="put it inside `with torch.no_grad():`")
         with e.at(next(iter(result.users))), e.placed(node.span or e.span):
-            is_plain = conditions.negate(e, e.op("prim::requires_grad", tensor))
-            e.require(is_plain, message, "builtins.NotImplementedError")
+            for tensor in tensors:
+                is_plain = conditions.negate(e, e.op("prim::requires_grad", tensor))
+                e.require(is_plain, message, "builtins.NotImplementedError")
 
     if not node.inputs or _may_have_a_history(node.inputs[0]):
         e.unsettled.append(check)
 
 
-def _asked_next(result: Value) -> Value | None:
-    """The `x` of `is_grad_enabled() and x.requires_grad`. Mostly that is False in either mode."""
+def _asked_next(result: Value) -> list[Value]:
+    """The tensors of `is_grad_enabled() and (x.requires_grad or y.requires_grad)`.
+
+    If none of them requires a gradient, that is False in either mode.
+    """
     users = list(result.users)
-    if result.node.inputs or len(users) != 1 or users[0].kind != "prim::If":
-        return None
-    on_true, on_false = users[0].blocks
+    if result.node.inputs or [(each.kind, len(each.outputs)) for each in users] != [
+        ("prim::If", 1)
+    ]:
+        return []
     steps = [each for block in users[0].blocks for each in block.walk()]
-    asking = [each for each in steps if each.kind != "prim::Constant"]
-    if [each.kind for each in asking] != ["prim::requires_grad"]:
-        return None
-    is_and = list(on_true.outputs) == list(asking[0].outputs) and on_false.outputs[0].is_constant
-    return asking[0].inputs[0] if is_and and on_false.outputs[0].constant is False else None
+    tensors = [each.inputs[0] for each in steps if each.kind == "prim::requires_grad"]
+    only_asks = all(
+        each.kind in ("prim::Constant", "prim::If", "prim::requires_grad")
+        and all(output.type is types.BOOL for output in each.outputs)
+        for each in steps
+    )
+    is_false = all(_is_false_if_plain(block.outputs[0], steps) for block in users[0].blocks)
+    return tensors if only_asks and is_false else []
+
+
+def _is_false_if_plain(value: Value, steps: list[Node]) -> bool:
+    node = value.node
+    if node not in steps or value.is_constant:
+        return value.is_constant and value.constant is False
+    if node.kind == "prim::If":
+        otherwise = node.blocks[1].outputs[node.outputs.index(value)]
+        return all(_is_false_if_plain(each, steps) for each in (node.inputs[0], otherwise))
+    return node.kind == "prim::requires_grad"
 
 
 def _may_have_a_history(tensor: Value) -> bool:
