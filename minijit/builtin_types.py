@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import enum
 import sys
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ _KNOWN_CLASSES = frozenset(
         "torch.nn.parameter.Buffer",
     )
 )
+_LIBRARIES = ("typing_extensions", "numpy", "torch", "minijit")
 # The special names that describe, make, copy or pickle a class or its instances. None of them
 # takes part in what an instance does once it exists.
 INERT_NAMES = frozenset(
@@ -39,6 +41,30 @@ INERT_NAMES = frozenset(
 def is_special(name: str) -> bool:
     """Whether Python itself may give the name a meaning, as it does `__len__`."""
     return name.startswith("__") and name.endswith("__")
+
+
+def package_of(obj: Any) -> str:
+    """Where a function or class was written. `functools.wraps` changes only what it says."""
+    is_function = type(obj) is FunctionType
+    module = obj.__globals__.get("__name__") if is_function else getattr(obj, "__module__", "")
+    return str(module or "").partition(".")[0]
+
+
+def is_library(obj: Any) -> bool:
+    """Whether a function or class is Python's, numpy's, PyTorch's or minijit's."""
+    package = package_of(obj)
+    return package in sys.stdlib_module_names or package in _LIBRARIES
+
+
+def is_pythons(obj: Any) -> bool:
+    """Whether a function or class, and all that it wraps, is of the standard library."""
+    homes = package_of(obj), str(getattr(obj, "__module__", "")).partition(".")[0]
+    return all(each in sys.stdlib_module_names for each in homes)
+
+
+def is_users_function(obj: Any) -> bool:
+    home = package_of(obj)
+    return type(obj) is FunctionType and not is_pythons(obj) and home != "minijit"
 
 
 def builtin_base(cls: type) -> type | None:

@@ -10,19 +10,19 @@ from typing import Any, TypeVar
 
 from minijit.analysis.effects import Effects
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.names.python import PythonResolver
-from minijit.frontend.names.resolver import FirstOf, NativeResolver, Resolver
 from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.resolver import FirstOf, NativeResolver, Resolver
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
 from minijit.frontend.sugar.namespaces import BuiltinModule
-from minijit.frontend.text import Unit
 from minijit.ir import Builder, Graph, Node, Value
 from minijit.matching import emit_builtin_call
 from minijit.passes.pipeline import infer_types
 from minijit.registry import REGISTRY, Operator, OperatorSet, OpSchema, Script
 from minijit.registry.inference import fixed_dtype, same_as_input, same_as_input_dim, same_as_inputs
 from minijit.schemas import parse_schema, parse_type
+from minijit.sources.python.live import PythonResolver
+from minijit.sources.text import Unit
 from minijit.types import TensorType, Type
 
 __all__ = [

@@ -10,7 +10,7 @@ from minijit.tiers.executor import Executor
 
 
 def _compile_operator(schema: str, body: str) -> Function:
-    from minijit.frontend.text import compile_operator
+    from minijit.frontend.composites import compile_operator
 
     return compile_operator(schema, body)
 

@@ -16,7 +16,7 @@ from minijit.diagnostics import CompileError, did_you_mean, execution_error
 from minijit.tiers.executor import chosen_backend
 
 if TYPE_CHECKING:
-    from minijit.frontend.names.resolver import Resolver
+    from minijit.frontend.resolver import Resolver
 
 Class = TypeVar("Class", bound=type)
 
@@ -47,8 +47,8 @@ def script(obj: Any = None, *, resolver: Resolver | None = None, backend: str | 
 
 
 def _script(obj: Any, resolver: Resolver | None, backend: str | None, caller: FrameType) -> Any:
-    from minijit.frontend import entry
-    from minijit.frontend.names import pytorch
+    from minijit.sources.python import entry
+    from minijit.sources.pytorch import torch_objects
 
     _check_options(resolver, backend)
     if isinstance(obj, ScriptFunction | Wrapper) and backend is None:
@@ -61,12 +61,12 @@ def _script(obj: Any, resolver: Resolver | None, backend: str | None, caller: Fr
     if isinstance(obj, type):
         entry.compile_class(obj)
         return obj
-    if pytorch.is_module_class(type(obj)):
+    if torch_objects.is_module_class(type(obj)):
         from minijit.archive.copying import deep_copy
-        from minijit.frontend.modules.scripting import script_module
+        from minijit.sources.pytorch.scripting import script_module
 
         return wrap(deep_copy(script_module(obj, resolver)), backend)
-    obj = pytorch.source_of(obj, None)
+    obj = torch_objects.source_of(obj, None)
     if not entry.is_function(obj):
         raise CompileError(
             f"`script` takes a Python function, a class or a module, not `{type(obj).__name__}`"
@@ -100,9 +100,9 @@ class CompilationUnit:
     def __init__(
         self, source: str = "", *, resolver: Resolver | None = None, backend: str | None = None
     ) -> None:
-        from minijit.frontend.names.python import PythonResolver
-        from minijit.frontend.names.resolver import FirstOf, NativeResolver
-        from minijit.frontend.text import Unit
+        from minijit.frontend.resolver import FirstOf, NativeResolver
+        from minijit.sources.python.live import PythonResolver
+        from minijit.sources.text import Unit
 
         _check_options(resolver, backend)
         self._backend, self._callers = backend, dict[str, Any]()

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 
 from minijit.diagnostics import Span
-from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.resolver import Resolver
 from minijit.frontend.sugar.base import SugaredValue
 
 # A function with `**options` is compiled at each call, so it takes arguments of any type.
@@ -55,7 +55,7 @@ def old_operator(name: str, version: int, at: Span) -> SugaredValue | None:
 
 @functools.cache
 def _unit(name: str) -> Resolver:
-    from minijit.frontend.text import Unit
+    from minijit.sources.text import Unit
 
     version, text = _OLD[name]
     unit = Unit()

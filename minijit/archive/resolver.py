@@ -13,13 +13,13 @@ from minijit.archive.meaning.constants import free_written_constants
 from minijit.archive.meaning.loaded import give_pytorchs_meaning
 from minijit.archive.old_operators import old_operator
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend import hints
 from minijit.frontend.builtins import reflection
 from minijit.frontend.definitions import Definition
 from minijit.frontend.emit import arithmetic, sharing
-from minijit.frontend.names import hints
-from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.resolver import Resolver
 from minijit.frontend.sugar import (
     callables,
     class_values,

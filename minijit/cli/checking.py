@@ -18,7 +18,7 @@ from minijit.registry import REGISTRY
 
 if TYPE_CHECKING:
     from minijit.archive.library import Library
-    from minijit.frontend.text import Unit
+    from minijit.sources.text import Unit
 
 _OPERATOR_CALL = re.compile(rf"{STRING.pattern}|(?<![\w.])(?:torch|ops\.(\w+))\.(\w+)(?=\()")
 

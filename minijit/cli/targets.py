@@ -17,7 +17,7 @@ from minijit.ir.parser import read_graph
 
 if TYPE_CHECKING:
     from minijit.frontend.parsing.syntax import Syntax
-    from minijit.frontend.text import Unit
+    from minijit.sources.text import Unit
 
 PYTHON, GRAPH = ".py", ".ir"
 NEEDS_INSTANCE = "a module's types come from an instance, so script one and save it as an archive"
@@ -50,7 +50,7 @@ def graph_in(path: Path, zeros: bool = False) -> Graph:
 def unit_in(path: Path) -> tuple[Unit, list[str]]:
     """A Python file's definitions, and the names of its functions and classes."""
     from minijit.frontend.parsing.source import PythonSource
-    from minijit.frontend.text import Unit
+    from minijit.sources.text import Unit
 
     unit = Unit()
     return unit, unit.define(PythonSource(str(path), _text(path)), is_file=True)

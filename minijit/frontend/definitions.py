@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import global_writes
+from minijit.frontend import evaluation, global_writes, hints, object_resolver
 from minijit.frontend.emit import attempts, emitter, flow, loops, meanings, statements
-from minijit.frontend.names import constants, hints, python
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.syntax import Parameter, Syntax
 from minijit.frontend.sugar import first_class, functions
@@ -27,7 +26,7 @@ from minijit.types import Type
 if TYPE_CHECKING:
     from minijit.frontend.classes.script_class import ScriptClass
     from minijit.frontend.emit.emitter import Emitter, Key, Scope
-    from minijit.frontend.names.resolver import Resolver
+    from minijit.frontend.resolver import Resolver
 
 _Kinds = inspect.Parameter
 _STARS: dict[Any, str] = {_Kinds.VAR_POSITIONAL: "*", _Kinds.VAR_KEYWORD: "**"}
@@ -109,7 +108,9 @@ class Definition:
         except emitter.UndefinedNameError:
             if isinstance(self.annotations.get(name, ""), str):
                 raise
-            return python.annotation_type(self.annotations[name], self.resolver, e.place(node))
+            return object_resolver.within(self.resolver).resolve_annotation(
+                self.annotations[name], e.place(node)
+            )
         except hints.OpenTypeError:
             if may_be_open:
                 return None
@@ -120,7 +121,11 @@ class Definition:
         if self.defaults is None:
             return e.expression(parameter.default)
         at = e.place(parameter.default)
-        return python.sugar(self.defaults[parameter.name], self.resolver, at).load(e, at)
+        return (
+            object_resolver.within(self.resolver)
+            .resolve_object(self.defaults[parameter.name], at)
+            .load(e, at)
+        )
 
     def arguments(self, e: Emitter) -> tuple[Argument, ...]:
         if self.schema is not None:
@@ -171,7 +176,7 @@ class Definition:
                 return value
             return fit(e, value, type, parameter, f"the default of `{parameter.name}`")
 
-        default, own = constants.evaluate(self, emit)
+        default, own = evaluation.evaluate(self, emit)
         if default is None:
             return types.optional(type or types.TENSOR), None
         return type or types.erase(own), default

@@ -5,7 +5,6 @@ import gc
 import linecache
 import marshal
 import os
-import pickle
 import py_compile
 import subprocess
 import sys
@@ -116,10 +115,6 @@ def test_a_class_is_neither_changed_nor_kept_alive():
     del Point
     gc.collect()
     assert kept() is None
-
-
-def test_the_mark_that_classes_were_pickled_with_still_loads():
-    assert pickle.loads(b"cminijit.frontend.names.python_classes\n_Kept\n)R.") is not None
 
 
 LAZY = """

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend import hints, object_resolver
+from minijit.frontend.builtins import builtin_names, isinstance_types
 from minijit.frontend.classes import script_class
 from minijit.frontend.emit import class_tests, conditions
-from minijit.frontend.names import hints, language, python_classes, python_objects, tested
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import choices, class_values, exception_values, objects, tuples
 from minijit.frontend.sugar.base import (
@@ -84,7 +85,7 @@ def _is_instance(e: Emitter, subject: Sugar, written: syntax.Syntax) -> Sugar:
     if known is not None:
         return e.literal(known)
     own = subject.as_value(e, e.span).type if subject.is_first_class else types.NONE
-    wanted = tested.tested_types(e, written, own)
+    wanted = isinstance_types.tested_types(e, written, own)
     if not subject.is_first_class:
         kinds = {Group: types.SequenceType, Table: types.DictType}
         return e.literal(any(type(each) is kinds.get(type(subject)) for each in wanted))
@@ -117,7 +118,7 @@ def _python_has(e: Emitter, owner: Sugar, name: str) -> bool:
     if isinstance(type, types.TensorType):
         return name in ("__len__", "__iter__", "__getitem__")
     return not isinstance(type, types.ClassType) and any(
-        name in vars(each) for each in tested.python_class(type).__mro__[:-1]
+        name in vars(each) for each in isinstance_types.python_class(type).__mro__[:-1]
     )
 
 
@@ -151,7 +152,9 @@ def callable_(e: Emitter, operand: Sugar, /) -> Sugar:
     if isinstance(operand, choices.Choice):
         answers = [callable_(e, each) for each in operand.options]
         return choices.Choice(operand.position, answers).load(e, e.span)
-    if isinstance(operand, python_objects.PythonObject):
+    from minijit.sources.python import live_objects
+
+    if isinstance(operand, live_objects.PythonObject):
         return e.literal(callable(operand.obj))
     return e.literal(operand.__class__.call is not Sugar.call)
 
@@ -172,7 +175,9 @@ def type_(e: Emitter, operand: Sugar, /) -> Sugar:
     if isinstance(type, types.EnumType):
         return class_values.EnumClass(type)
     if isinstance(type, types.TupleType) and type.declared_class is not None:
-        return python_classes.named_tuple(type.declared_class, e.span)
+        return object_resolver.within(e.scope.definition.resolver).resolve_object(
+            type.declared_class, e.span
+        )
     if isinstance(type, types.TupleType) and type.name:
         return tuples.NamedTupleClass(type)
     if isinstance(type, types.UnionType | types.ClassType) or type in (types.ANY, types.NUMBER):
@@ -184,7 +189,7 @@ def type_(e: Emitter, operand: Sugar, /) -> Sugar:
         if isinstance(type, types.SequenceType | types.TupleType)
         else type.python.partition("[")[0]
     )
-    return language.resolve(name.lower() if type.parts else name) or TypeName(type)
+    return builtin_names.resolve(name.lower() if type.parts else name) or TypeName(type)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
 from minijit.frontend.classes import script_class
-from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.resolver import Resolver
 from minijit.frontend.sugar import callables, class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.types import Type

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from minijit.diagnostics import Span
 from minijit.frontend import definitions
-from minijit.frontend.names.resolver import Resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.resolver import Resolver
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.types import Type

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 from minijit import limits, types
 from minijit.diagnostics import CompileError, Span, did_you_mean
 from minijit.frontend import definitions
-from minijit.frontend.builtins import iterators
+from minijit.frontend.builtins import builtin_names, iterators
 from minijit.frontend.emit import (
     arithmetic,
     conditions,
@@ -30,7 +30,6 @@ from minijit.frontend.emit import (
     untyped,
 )
 from minijit.frontend.emit.attempts import Learnt, Restart
-from minijit.frontend.names import language
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import (
     choices,
@@ -232,7 +231,7 @@ class Emitter(Builder):
         return found.load(self, at)
 
     def resolve(self, name: str, at: Span) -> SugaredValue | None:
-        return self.scope.definition.resolver.resolve_value(name, at) or language.resolve(name)
+        return self.scope.definition.resolver.resolve_value(name, at) or builtin_names.resolve(name)
 
     def bind(self, key: Key, sugared: SugaredValue) -> None:
         if sugared.is_first_class:

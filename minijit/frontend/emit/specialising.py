@@ -13,9 +13,8 @@ from dataclasses import dataclass, field, replace
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend import definitions
+from minijit.frontend import definitions, hints
 from minijit.frontend.emit import emitter, inlining, telling
-from minijit.frontend.names import hints
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import Args, Kwargs

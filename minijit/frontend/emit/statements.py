@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Label, plural
-from minijit.frontend import global_writes
+from minijit.frontend import global_writes, hints, imports
 from minijit.frontend.builtins import iterators
 from minijit.frontend.emit import (
     arithmetic,
@@ -23,7 +23,6 @@ from minijit.frontend.emit import (
     meanings,
     telling,
 )
-from minijit.frontend.names import hints, imports
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import (
     choices,

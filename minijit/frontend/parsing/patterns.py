@@ -14,47 +14,47 @@ from minijit.diagnostics import Span
 from minijit.frontend.parsing import syntax as s
 
 if TYPE_CHECKING:
-    from minijit.frontend.parsing.lowering import Lowering
+    from minijit.frontend.parsing.from_libcst import Converter
 
 _MATCH_THEMSELVES = ("bool", "int", "float", "str", "list", "tuple", "dict", "set")
 
 
-def lower_match(lowering: Lowering, node: Any) -> list[s.Syntax]:
-    value = lowering.expression(node.subject)
-    subject = s.Name(value.span, f"subject.{len(lowering.numbered)}")
+def convert_match(converter: Converter, node: Any) -> list[s.Syntax]:
+    value = converter.expression(node.subject)
+    subject = s.Name(value.span, f"subject.{len(converter.numbered)}")
     rest: list[s.Syntax] = []
     for case in reversed(node.cases):
-        test = _test(lowering, case.pattern, subject)
+        test = _test(converter, case.pattern, subject)
         if case.guard is not None:
-            test = s.Boolean(test.span, "and", test, lowering.expression(case.guard))
-        rest = [s.If(test.span, test, lowering.block(case.body), rest)]
+            test = s.Boolean(test.span, "and", test, converter.expression(case.guard))
+        rest = [s.If(test.span, test, converter.block(case.body), rest)]
     return [s.Assign(value.span, [subject], value), *rest]
 
 
-def _test(lowering: Lowering, pattern: Any, subject: s.Syntax) -> s.Syntax:
-    at, kind = lowering.span(pattern), type(pattern).__name__
+def _test(converter: Converter, pattern: Any, subject: s.Syntax) -> s.Syntax:
+    at, kind = converter.span(pattern), type(pattern).__name__
 
     match kind:
         case "MatchValue" | "MatchSingleton":
-            value = lowering.expression(pattern.value)
+            value = converter.expression(pattern.value)
             return s.Compare(at, subject, [("==" if kind == "MatchValue" else "is", value)])
         case "MatchOr":
             return _joined(
-                "or", [_test(lowering, p.pattern, subject) for p in pattern.patterns], at
+                "or", [_test(converter, p.pattern, subject) for p in pattern.patterns], at
             )
         case "MatchAs":
-            tests = [_test(lowering, pattern.pattern, subject)] if pattern.pattern else []
+            tests = [_test(converter, pattern.pattern, subject)] if pattern.pattern else []
             if pattern.name is not None:
-                tests.append(_binding(lowering.name(pattern.name), subject))
+                tests.append(_binding(converter.name(pattern.name), subject))
             return _joined("and", tests or [s.Literal(at, True)], at)
         case "MatchList" | "MatchTuple":
-            return _sequence_test(lowering, pattern.patterns, subject, at)
+            return _sequence_test(converter, pattern.patterns, subject, at)
         case "MatchClass" if not pattern.patterns or pattern.cls.value in _MATCH_THEMSELVES:
-            tests = [_call(at, "isinstance", subject, lowering.expression(pattern.cls))]
-            tests += [_test(lowering, each.value, subject) for each in pattern.patterns]
+            tests = [_call(at, "isinstance", subject, converter.expression(pattern.cls))]
+            tests += [_test(converter, each.value, subject) for each in pattern.patterns]
             for each in pattern.kwds:
-                field = s.Attribute(at, subject, lowering.name(each.key).name)
-                tests.append(_test(lowering, each.pattern, field))
+                field = s.Attribute(at, subject, converter.name(each.key).name)
+                tests.append(_test(converter, each.pattern, field))
             return _joined("and", tests, at)
     return s.Unsupported(at, "a pattern of a mapping, or of fields by position,")
 
@@ -63,7 +63,7 @@ def _joined(operator: str, tests: list[s.Syntax], at: Span) -> s.Syntax:
     return functools.reduce(lambda left, right: s.Boolean(at, operator, left, right), tests)
 
 
-def _sequence_test(lowering: Lowering, patterns: Any, subject: s.Syntax, at: Span) -> s.Syntax:
+def _sequence_test(converter: Converter, patterns: Any, subject: s.Syntax, at: Span) -> s.Syntax:
     count = len(patterns)
     stars = [n for n, each in enumerate(patterns) if not hasattr(each, "value")]
     if len(stars) > 1:
@@ -78,12 +78,12 @@ def _sequence_test(lowering: Lowering, patterns: Any, subject: s.Syntax, at: Spa
     for index, each in enumerate(patterns):
         if index != star:
             item = s.Subscript(at, subject, s.Literal(at, index - count * (index > star)))
-            tests.append(_test(lowering, each.value, item))
+            tests.append(_test(converter, each.value, item))
         elif each.name is not None:
             rest = s.Slice(at, [s.Literal(at, star), s.Literal(at, star + 1 - count or None), None])
             tests.append(
                 _binding(
-                    lowering.name(each.name), _call(at, "list", s.Subscript(at, subject, rest))
+                    converter.name(each.name), _call(at, "list", s.Subscript(at, subject, rest))
                 )
             )
     return _joined("and", tests, at)

@@ -14,7 +14,7 @@ from typing import Any
 from minijit import limits
 from minijit.diagnostics import CompileError, Position, Source, Span
 from minijit.frontend.parsing import builtin_compiler
-from minijit.frontend.parsing.lowering import Lowering
+from minijit.frontend.parsing.from_libcst import Converter
 from minijit.frontend.parsing.sizes import spell_as_lists
 from minijit.frontend.parsing.stack_use import refuse_if_stack_is_short
 from minijit.frontend.parsing.syntax import Evaluate, Function, If, Syntax, check_function, walk
@@ -46,7 +46,7 @@ class PythonSource(Source):
         """The statements of the text."""
         self._refuse_bad_syntax()
         with limits.deep_recursion():
-            statements = self._lower(self._tree())[0]
+            statements = self._convert(self._tree())[0]
         for node in walk(statements):
             if isinstance(node, Function):
                 check_function(node)
@@ -66,9 +66,9 @@ class PythonSource(Source):
         except libcst.ParserSyntaxError as error:
             raise CompileError(error.message, self._span(error.raw_line, 0)) from None
 
-    def _lower(self, tree: Any) -> tuple[list[Syntax], list[Any]]:
-        lowering = Lowering(self, tree, parse_expression)
-        return lowering.block(tree), lowering.numbered
+    def _convert(self, tree: Any) -> tuple[list[Syntax], list[Any]]:
+        converter = Converter(self, tree, parse_expression)
+        return converter.block(tree), converter.numbered
 
     def _refuse_bad_syntax(self) -> None:
         """libcst's messages are poor and very deep input crashes it, so Python is asked first."""
@@ -105,7 +105,7 @@ class PythonSource(Source):
         with limits.deep_recursion():
             tree = self._tree()
             ranges = MetadataWrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
-            found = [(ranges[node].start, ranges[node].end) for node in self._lower(tree)[1]]
+            found = [(ranges[node].start, ranges[node].end) for node in self._convert(tree)[1]]
         return [
             Position(
                 max(0, start.line - 1 - self._extra_lines),
@@ -129,7 +129,7 @@ def parse_expression(text: str, at: Span) -> Syntax:
     except CompileError:
         raise refusal from None
     with limits.deep_recursion():
-        statements = Lowering(source, tree, parse_expression, everywhere=at).block(tree)
+        statements = Converter(source, tree, parse_expression, everywhere=at).block(tree)
     if len(statements) != 1 or not isinstance(statements[0], Evaluate):
         raise refusal
     return statements[0].value

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import Span
+from minijit.frontend import object_resolver
 from minijit.frontend.emit import flow
-from minijit.frontend.names import python
 from minijit.frontend.sugar import callables, objects
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant
@@ -81,7 +81,7 @@ class EnumClass(SugaredValue):
         if name == "__name__":
             return build.literal(self.type.python)
         if name not in members:
-            member = python.bound_member(build, self.type.python_class, name, None, at)
+            member = object_resolver.class_member(build, self.type.python_class, name, None, at)
             if member is None:
                 raise self.no_attribute(name, at, [*members])
             return member

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend import object_resolver
 from minijit.frontend.emit import emitter, inlining, strings
-from minijit.frontend.names import class_checks, python
 from minijit.frontend.sugar.base import Args, Callback, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
 from minijit.ir import Value
@@ -32,7 +32,6 @@ class ExceptionClass(SugaredValue):
         return f"the exception class `{self.kind.__name__}`"
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        class_checks.check_exception(self.kind, at)
         if self.kind is OSError and args[1:]:
             raise self.refuse("picks a subclass by its first argument, which a script cannot", at)
         key = at, "Python makes the message"
@@ -97,7 +96,7 @@ class _Unfinished(SugaredValue):
         )
         if inspect.isfunction(own):
             rest = _Unfinished(self.classes[position + 1 :], self.message)
-            source = python.source_function(own, e.scope.definition.resolver)
+            source = object_resolver.within(e.scope.definition.resolver).resolve_function(own)
             return inlining.inline(
                 e, _unannotated(source.definition), None, [rest, *args], kwargs, at
             )

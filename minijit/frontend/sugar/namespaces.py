@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -16,8 +15,6 @@ from minijit.frontend.emit import (
     operator_calls,
     strings,
 )
-from minijit.frontend.names import python_objects
-from minijit.frontend.names.resolver import NativeResolver
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.registry import REGISTRY
 from minijit.types import Type
@@ -26,12 +23,6 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 _AS_TYPES: dict[str, Type] = {"aten::device": types.DEVICE, "aten::Size": types.ListType(types.INT)}
-
-
-def stand_in(part: str = "") -> python_objects.PythonModule:
-    """`minijit.torch`. It is a later layer, since its functions also run outside a script."""
-    module = importlib.import_module(f"minijit.torch.{part}".rstrip("."))
-    return python_objects.PythonModule(module, NativeResolver())
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
+from minijit.builtin_types import is_users_function
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend import object_resolver
 from minijit.frontend.classes import special_methods
 from minijit.frontend.classes.members import Members
 from minijit.frontend.emit import conditions, exceptions
-from minijit.frontend.names import python
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Callback, Indexed, Iteration, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant, GraphValue
@@ -50,12 +51,12 @@ def _of_python_class(e: Emitter, owner: SugaredValue, cls: type, name: str) -> S
     def found(name: str) -> Any:
         return next((vars(each)[name] for each in cls.__mro__ if name in vars(each)), None)
 
-    if python.is_users_function(found(name)):
-        return python.bound_member(e, cls, name, owner, e.span)
+    if is_users_function(found(name)):
+        return object_resolver.class_member(e, cls, name, owner, e.span)
     # The builtin base has its own `!=`, and `reversed` goes by these two.
     fallbacks = {"__ne__": ["__eq__"], "__reversed__": ["__getitem__", "__len__"]}.get(name, [])
     for other in fallbacks if found(name) is not object.__ne__ else ():
-        if python.is_users_function(found(other)):
+        if is_users_function(found(other)):
             raise owner.refuse(f"has its own `{other}` but no `{name}`", e.span)
     return _flag_method(e, owner, name) if issubclass(cls, enum.Flag) else None
 

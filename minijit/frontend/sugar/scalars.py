@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import Span
+from minijit.frontend import object_resolver
 from minijit.frontend.emit import conditions, flow, meanings
-from minijit.frontend.names import python
 from minijit.frontend.sugar import objects, to_list
 from minijit.frontend.sugar.base import Iteration, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
@@ -125,7 +125,7 @@ class EnumValue(GraphValue):
         value, type = self.value, self.value.type
         assert isinstance(type, types.EnumType)
         if name not in ("name", "value"):
-            member = python.bound_member(build, type.python_class, name, self, at)
+            member = object_resolver.class_member(build, type.python_class, name, self, at)
             return member or super().attr(build, name, at)
         if value.is_constant:
             return build.literal(getattr(value.constant, name))

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend import object_resolver
 from minijit.frontend.emit import conditions, displays
-from minijit.frontend.names import python
 from minijit.frontend.sugar import containers, functions, objects
 from minijit.frontend.sugar.base import (
     Args,
@@ -112,7 +112,7 @@ class TupleValue(SequenceValue):
             return Callback(name, replace if name == "_replace" else lambda: Table(named()))
         if name in ("index", "count"):
             return super().attr(build, name, at)
-        if member := python.bound_member(build, self.type.declared_class, name, self, at):
+        if member := object_resolver.class_member(build, self.type.declared_class, name, self, at):
             return member
         raise self.no_attribute(name, at, fields)
 
@@ -151,7 +151,7 @@ class NamedTupleClass(SugaredValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         if name in ("_fields", "__name__"):
             return build.literal(self.type.fields if name == "_fields" else self.type.python)
-        member = python.bound_member(build, self.type.declared_class, name, None, at)
+        member = object_resolver.class_member(build, self.type.declared_class, name, None, at)
         return member or super().attr(build, name, at)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:

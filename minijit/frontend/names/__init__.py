@@ -1,1 +1,0 @@
-"""What free names mean: resolvers, annotations, and the objects of Python and PyTorch."""

@@ -1,0 +1,1 @@
+"""Reads live Python: functions, classes and the objects that their names reach."""

@@ -1,0 +1,171 @@
+"""Compiles what a user hands to `script`: a live function or class."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import typing
+from types import FrameType, FunctionType, ModuleType
+from typing import Any
+
+from minijit.diagnostics import CompileError, Source, Span
+from minijit.frontend import definitions
+from minijit.frontend.classes import script_class
+from minijit.frontend.emit.emitter import UndefinedNameError
+from minijit.frontend.parsing import syntax
+from minijit.frontend.resolver import FirstOf, Resolver
+from minijit.frontend.sugar import class_values, functions, objects
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.sources.python import live, live_classes, live_objects, source_code, wrappers
+
+_Kinds = inspect.Parameter
+
+
+def compile_function(
+    function: Any, resolver: Resolver | None, caller: FrameType | None
+) -> functions.SourceFunction:
+    """`resolver` is asked before the function's own scope. `caller` may be where it was defined."""
+    if wrappers.is_cache(function):
+        source = compile_function(function.__wrapped__, resolver, caller)
+        wrappers.Cached(source).check(source.function, source.definition.syntax.span)
+        return source
+    inner, cache = live.unwrapped(function), live.PythonResolver({})
+    extra: dict[str, Any] = {}
+    source = live.source_function(function, cache, extra)
+    cache.seen[id(function)] = function, source
+    if caller is not None and inner.__code__ in caller.f_code.co_consts:
+        # Quoted annotations may name these, and under a decorator its own name is not bound yet.
+        local = {} if caller.f_locals is caller.f_globals else caller.f_locals
+        extra |= {name: each for name, each in local.items() if _may_name_a_type(each)}
+        extra[inner.__name__] = source
+    definition = outermost_definition(source, cache)
+    if definition is not source.definition:
+        source = functions.SourceFunction(source.qualified_name, lambda: definition)
+    if resolver is not None:
+        definition.resolver = FirstOf(resolver, definition.resolver)
+    try:
+        source.function.compile()
+    except UndefinedNameError as error:
+        if not source_code.is_defined_below(
+            inner, error.name
+        ):  # else it is compiled when first used
+            raise
+    return source
+
+
+def outermost_definition(
+    source: functions.SourceFunction, resolver: Resolver
+) -> definitions.Definition:
+    """What to compile for calls from Python, which cannot tell a wrapper what `*args` holds."""
+    inner = live.unwrapped(source.python)
+    if hasattr(inner, "__wrapped__") and source.definition.is_generic:
+        return _through_wrappers(source, _layers(inner, resolver))
+    return source.definition
+
+
+def _may_name_a_type(obj: Any) -> bool:
+    return isinstance(obj, type | ModuleType) or bool(typing.get_args(obj))
+
+
+@dataclasses.dataclass
+class _Wrapper(Resolver):
+    wrapper: SugaredValue
+
+    def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
+        return self.wrapper if name == "<wrapper>" else None
+
+
+def _layers(outer: Any, resolver: Resolver) -> list[definitions.Definition]:
+    """A wrapper, the wrappers inside it, and last the function that they all stand for."""
+    found = []
+    while outer is not None:
+        outer = live.unwrapped(outer.__wrapped__ if wrappers.is_cache(outer) else outer)
+        found.append(live.source_function(outer, resolver).definition)
+        outer = getattr(outer, "__wrapped__", None)
+    return found
+
+
+def _only_passes_on(wrapper: syntax.Function) -> bool:
+    """Whether it cannot tell an argument by position from one by name, or from a default."""
+    stars = {each.name for each in wrapper.parameters if functions.is_star(each.kind)}
+    nodes = list(syntax.walk(wrapper.body))
+    passed: set[syntax.Syntax] = set()
+    for call in (each for each in nodes if isinstance(each, syntax.Call)):
+        if getattr(call.callee, "name", "") != "print":
+            passed |= {each.value for each in call.args if isinstance(each, syntax.Starred)}
+        passed |= {each.value for each in call.keywords if each.name is None}
+    used = (each for each in nodes if isinstance(each, syntax.Name) and each.name in stars)
+    return all(each in passed for each in used)
+
+
+def _parameters(layers: list[definitions.Definition]) -> list[syntax.Parameter]:
+    """Those of the innermost function. The wrappers get each by position, and its default too."""
+    *outer, own = (each.syntax for each in layers)
+    names, are_blind = {each.name for each in own.parameters}, all(map(_only_passes_on, outer))
+    their_defaults = (each for wrapper in outer for each in wrapper.parameters if each.default)
+    hides_a_default = any(
+        p.kind is not _Kinds.KEYWORD_ONLY or p.name in names for p in their_defaults
+    )
+    if any(each.default for each in own.parameters) and (hides_a_default or not are_blind):
+        raise CompileError(
+            f"the decorator of `{own.name}` can tell whether an argument was left to its default",
+            outer[0].span,
+            help=f"script a function that calls `{own.name}`",
+        )
+    if are_blind:
+        return own.parameters
+    return [
+        dataclasses.replace(each, kind=_Kinds.POSITIONAL_ONLY)
+        if each.kind is _Kinds.POSITIONAL_OR_KEYWORD
+        else each
+        for each in own.parameters
+    ]
+
+
+def _through_wrappers(
+    wrapper: SugaredValue, layers: list[definitions.Definition]
+) -> definitions.Definition:
+    """A decorator's `wrapper(*args, **kwargs)` takes what the function inside it takes."""
+    own = layers[-1]
+    at = own.syntax.span
+    call = syntax.Call(at, syntax.Name(at, "<wrapper>"), [], [])
+    for each in own.syntax.parameters:
+        value = syntax.Name(each.span, each.name)
+        if each.kind in (_Kinds.KEYWORD_ONLY, _Kinds.VAR_KEYWORD):
+            call.keywords.append(
+                syntax.Keyword(each.name if each.kind is _Kinds.KEYWORD_ONLY else None, value)
+            )
+        else:
+            call.args.append(
+                syntax.Starred(at, value) if each.kind is _Kinds.VAR_POSITIONAL else value
+            )
+    body: list[syntax.Syntax] = [syntax.Jump(at, "return", call)]
+    node = dataclasses.replace(own.syntax, parameters=_parameters(layers), returns=None, body=body)
+    return dataclasses.replace(own, syntax=node, resolver=FirstOf(_Wrapper(wrapper), own.resolver))
+
+
+def compile_class(cls: type) -> None:
+    """Compile each method, so that errors show now and not at the first use."""
+    at = Span(
+        Source(f"<class {cls.__name__}>", f"class {cls.__name__}"), (6, 6 + len(cls.__name__))
+    )
+    found = live_classes.sugar(cls, None, at)
+    if isinstance(found, live_objects.PythonObject):
+        help = "a module is scripted as an instance"
+        raise found.problem or CompileError(f"`{cls.__name__}` is not a plain class", help=help)
+    members = objects.members_of(found.type) if isinstance(found, class_values.ClassValue) else None
+    if isinstance(members, script_class.ScriptClass):
+        for name, source in members.outline.methods.items():
+            try:
+                if source.stands_alone():
+                    members.type.method(name).compile()
+            except UndefinedNameError as error:
+                if not (
+                    source.python
+                    and source_code.is_defined_below(live.unwrapped(source.python), error.name)
+                ):
+                    raise
+
+
+def is_function(obj: Any) -> bool:
+    return type(live.unwrapped(obj)) is FunctionType or wrappers.is_cache(obj)

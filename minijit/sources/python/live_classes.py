@@ -1,0 +1,291 @@
+"""The script types of live Python classes: enums, named tuples, dataclasses and plain ones."""
+
+from __future__ import annotations
+
+import abc
+import dataclasses
+import dis
+import enum
+import functools
+import inspect
+import re
+import sys
+import typing
+import weakref
+from types import GetSetDescriptorType, MemberDescriptorType
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend import definitions, directives
+from minijit.frontend.classes import dataclass_methods, orderings, script_class
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import class_values, functions, tuples
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.ir import Function
+from minijit.locks import COMPILING
+from minijit.sources.python import class_cache, class_checks, constants, live, live_objects
+from minijit.sources.python.live_annotations import annotations_of
+from minijit.sources.pytorch import torch_objects
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.resolver import Resolver
+
+_IMMUTABLE = 1 << 8  # among the flags of a class that is written in C
+_EMPTY_BASES = (object, abc.ABC, typing.Generic)
+_enums: weakref.WeakValueDictionary[int, types.EnumType] = weakref.WeakValueDictionary()
+
+
+def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
+    if issubclass(cls, enum.Enum):
+        return class_values.EnumClass(enum_type(cls, at))
+    if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+        return named_tuple(cls, at)
+    if directives.is_interface(cls):
+        return _interface(cls)
+    bases = [each for each in cls.__mro__ if each not in _EMPTY_BASES]
+    if (
+        torch_objects.is_module_class(cls)
+        or not bases
+        or any(each.__flags__ & _IMMUTABLE for each in bases)
+    ):
+        return live_objects.PythonObject(cls, resolver or _resolver(cls))
+    try:
+        return class_values.ClassValue(declare_class(cls, at).type)
+    except CompileError as error:
+        return live_objects.PythonObject(cls, resolver or _resolver(cls), error)
+
+
+def _interface(cls: type) -> SugaredValue:
+    """A class marked `torch.jit.interface`: any class that has its methods will do for it."""
+    if kept := class_cache.kept(cls):
+        return class_values.ClassValue(kept)
+    resolver = _resolver(cls)
+    stubs = {
+        name: each
+        for name, each in vars(cls).items()
+        if inspect.isfunction(each) and name != "__init__"
+    }
+
+    def define(name: str) -> Function | None:
+        if name not in stubs:
+            return None
+        stub = live.source_function(stubs[name], resolver, resolver.extra).definition
+        definition = dataclasses.replace(stub, syntax=syntax.raising(stub.syntax), receiver=made)
+        return Function(f"{made.name}.{name}", definition.compile)
+
+    made = types.ClassType(live.qualified_name(cls), define)
+    made.is_interface, made.is_module, made.method_names = (
+        True,
+        torch_objects.is_module_class(cls),
+        [*stubs],
+    )
+    define.kept = class_cache.keep(cls, made)  # type: ignore[attr-defined]
+    return class_values.ClassValue(made)
+
+
+def _resolver(cls: type) -> live.PythonResolver:
+    resolver = live.PythonResolver(getattr(sys.modules.get(cls.__module__), "__dict__", {}))
+    resolver.extra[cls.__name__] = cls
+    return resolver
+
+
+def enum_type(cls: type[enum.Enum], at: Span) -> types.EnumType:
+    class_checks.check_enum(cls, at)
+    with COMPILING:
+        if (type := _enums.get(id(cls))) is None:
+            kinds = {types.type_of(each.value) for each in cls}
+            if len(kinds) != 1 or not kinds <= {types.INT, types.FLOAT, types.STR}:
+                raise CompileError(
+                    f"the members of `{cls.__name__}` must be all ints, floats or strings", at
+                )
+            type = _enums[id(cls)] = types.EnumType(live.qualified_name(cls), cls, kinds.pop())
+        return type
+
+
+def named_tuple(cls: Any, at: Span) -> tuples.NamedTupleClass:
+    """Its type is equal to any with the same fields, so need not be kept."""
+    class_checks.check_named_tuple(cls, at)
+    home = next(each for each in cls.__mro__ if "_fields" in vars(each))
+    written, resolver = annotations_of(home), _resolver(home)
+    with COMPILING:
+        if class_cache.kept(cls):
+            raise CompileError(f"`{cls.__name__}` cannot hold itself", at, help="make it a class")
+        being_read = class_cache.keep(cls, True)
+        try:
+            elements = tuple(
+                live.annotation_type(written[name], resolver, at)
+                if name in written
+                else types.TENSOR
+                for name in cls._fields
+            )
+        finally:
+            being_read.made = None
+    given = dict(zip(cls._fields[::-1], (home.__new__.__defaults__ or ())[::-1]))
+    defaults = {name: _default(value, at) for name, value in given.items()}
+    type = types.TupleType(elements, cls._fields, live.qualified_name(cls), cls)
+    return tuples.NamedTupleClass(type, defaults)
+
+
+def _default(value: Any, at: Span) -> Any:
+    constant = constants.of_python(value, at)
+    if constant is None:
+        raise CompileError(f"a field's default cannot be a `{type(value).__name__}`", at)
+    return constant.value
+
+
+def declare_class(cls: type, at: Span) -> script_class.ScriptClass:
+    with COMPILING:
+        made: script_class.ScriptClass | None = class_cache.kept(cls)
+        if made is not None:
+            return made
+        bases = [each for each in cls.__bases__ if each not in _EMPTY_BASES]
+        if len(bases) > 1:
+            raise CompileError(
+                f"`{cls.__name__}` has several bases, and a script class may have one", at
+            )
+        class_checks.check_class(cls, at)
+        base = declare_class(bases[0], at) if bases else None
+        made = class_cache.kept(cls)
+        if isinstance(made, script_class.ScriptClass):  # its base mentions it
+            return made
+        made = script_class.ScriptClass(script_class.Outline(live.qualified_name(cls), base, cls))
+        resolver = _resolver(cls)
+        made.outline.kept = class_cache.keep(cls, made, resolver)
+        made.type.declare_subclass = lambda subclass: declare_class(subclass, at).type
+        try:
+            _fill_outline(made, cls, resolver, at)
+            made.declare(at)
+        except BaseException:
+            made.outline.kept.made = None
+            raise
+        return made
+
+
+def _fill_outline(
+    made: script_class.ScriptClass, cls: type, resolver: live.PythonResolver, at: Span
+) -> None:
+    outline, members = made.outline, dict(vars(cls))
+
+    def method(function: Any) -> functions.SourceFunction:
+        source = live.source_function(function, resolver, resolver.extra)
+        read = source.read
+        source.read = lambda: dataclasses.replace(read(), home=made)
+        return source
+
+    def static(name: str, at: Span) -> SugaredValue | None:
+        if name not in outline.static_names:
+            return None
+        found = members[name]
+        if type(found) is staticmethod and live.is_function(found.__func__):
+            return statics.setdefault(name, method(found.__func__))
+        if type(found) is not staticmethod and hasattr(type(found), "__get__"):
+            raise class_checks.descriptor_refusal(cls, name, found, at)
+        return live.sugar(found.__func__ if type(found) is staticmethod else found, resolver, at)
+
+    statics: dict[str, SugaredValue] = {}
+    generated = {
+        name for name, each in members.items() if class_checks.is_from_dataclass(cls, each)
+    }
+    for name, found in members.items():
+        if name in generated or isinstance(found, MemberDescriptorType | GetSetDescriptorType):
+            continue
+        if ordering := class_checks.derived_ordering(found):
+            outline.methods[name] = orderings.derived(made, *ordering)
+        elif type(found) is property and all(
+            map(live.is_function, filter(None, (found.fget, found.fset)))
+        ):
+            halves = {"getter": found.fget, "setter": found.fset}
+            outline.methods |= {
+                f"__{name}_{half}": method(each) for half, each in halves.items() if each
+            }
+        elif type(found) is classmethod and live.is_function(found.__func__):
+            outline.class_methods[name] = method(found.__func__)
+        elif hasattr(type(found), "__get__") and live.is_function(found):
+            if not (name.startswith("__annotate")):
+                outline.methods[name] = method(found)
+        elif not name.startswith("__") or name == "__hash__":
+            outline.static_names.add(name)
+    outline.statics = static
+    outline.declare_subclasses = functools.partial(_declare_subclasses, cls, at)
+    is_record = "__dataclass_params__" in members
+    outline.fields = {
+        name: functools.partial(_field_type, written, resolver, at)
+        for name, written in annotations_of(cls).items()
+        if is_record or name not in outline.static_names or _is_set_on_self(made, name)
+    }
+    if is_record:
+        _add_record(made, members, generated, resolver, at)
+
+
+def _add_record(
+    made: script_class.ScriptClass,
+    members: dict[str, Any],
+    generated: set[str],
+    resolver: Resolver,
+    at: Span,
+) -> None:
+    """The private names of `dataclasses` are the only way to its `InitVar`s."""
+    kinds = {name: each._field_type.name for name, each in members["__dataclass_fields__"].items()}
+    fields = [
+        _field(each, kinds[name] == "_FIELD_INITVAR", resolver, at)
+        for name, each in members["__dataclass_fields__"].items()
+        if kinds[name] != "_FIELD_CLASSVAR"
+    ]
+    outline = made.outline
+    outline.fields = {
+        name: each for name, each in outline.fields.items() if kinds.get(name) == "_FIELD"
+    }
+    dataclass_methods.add_methods(made, fields, generated)
+
+
+def _declare_subclasses(cls: Any, at: Span) -> None:
+    for each in cls.__subclasses__():
+        sugar(each, None, at)
+
+
+def _is_set_on_self(made: script_class.ScriptClass, name: str) -> bool:
+    """A class attribute with a value is a constant, unless a method sets it on an instance."""
+    written = (inspect.unwrap(each.python) for each in made.outline.methods.values() if each.python)
+    codes = (each.__code__ for each in written if inspect.isfunction(each))
+    steps = (step for code in codes for step in dis.get_instructions(code))
+    return any(step.opname == "STORE_ATTR" and step.argval == name for step in steps)
+
+
+def _field_type(written: Any, resolver: Resolver, at: Span) -> Type | None:
+    if typing.get_origin(written) is typing.ClassVar or written in (
+        typing.Final,
+        dataclasses.KW_ONLY,
+    ):
+        return None
+    if isinstance(written, str):
+        return definitions.without_body(resolver, at).type_in(written)
+    return live.annotation_type(written, resolver, at)
+
+
+def _field(
+    field: dataclasses.Field[Any], is_init_var: bool, resolver: Resolver, at: Span
+) -> dataclass_methods.Field:
+    def passed_type() -> Type | None:
+        written = getattr(field.type, "type", field.type)
+        written = getattr(written, "__forward_arg__", written)
+        if isinstance(written, str):
+            written = re.sub(r"^[\w.]*InitVar\[(.*)\]$", r"\1", written)
+        return _field_type(written, resolver, at)
+
+    default, factory = (
+        None if each is dataclasses.MISSING else live.sugar(each, resolver, at)
+        for each in (field.default, field.default_factory)
+    )
+    return dataclass_methods.Field(
+        field.name,
+        default,
+        factory,
+        init=field.init,
+        repr=field.repr,
+        compare=field.compare,
+        kw_only=field.kw_only is True,
+        hash=field.hash,
+        passed_type=passed_type if is_init_var else None,
+    )

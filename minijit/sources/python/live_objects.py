@@ -1,0 +1,377 @@
+"""Live Python objects that are neither constants, functions nor script classes."""
+
+from __future__ import annotations
+
+import builtins
+import collections.abc
+import contextlib
+import copy
+import gc
+import inspect
+import numbers
+import sys
+import typing
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from types import ModuleType, UnionType
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.builtin_types import (
+    builtin_base,
+    difference_from_builtin,
+    is_library,
+    is_pythons,
+    replaced_names,
+)
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend import global_writes, hints
+from minijit.frontend.builtins import isinstance_types, reflection
+from minijit.frontend.parsing import syntax
+from minijit.frontend.resolver import Resolver
+from minijit.frontend.sugar import callables, class_values, exception_values, namespaces
+from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, SugaredValue, Table
+from minijit.instances import misfit
+from minijit.ir import Value
+from minijit.registry import REGISTRY
+from minijit.sources.python import (
+    class_checks,
+    constants,
+    live,
+    live_attributes,
+    live_classes,
+)
+from minijit.sources.pytorch import torch_objects
+from minijit.types import Type
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+@dataclass(frozen=True)
+class PythonModule(SugaredValue):
+    module: ModuleType
+    resolver: Resolver = field(compare=False)
+
+    def describe(self) -> str:
+        return f"the module `{self.module.__name__.removeprefix('minijit.')}`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        own, path = vars(self.module), f"{self.module.__name__}.{name}"
+        is_stand_in, path = path.startswith("minijit.torch."), path.removeprefix("minijit.torch.")
+        if found := is_stand_in and torch_objects.at_path(path, or_on_the_way=name not in own):
+            return found
+        if "__minijit_namespace__" in own and name not in own:
+            return namespaces.BuiltinModule(*own["__minijit_namespace__"].split("::")).attr(
+                build, name, at
+            )
+        return self.member(name, at)
+
+    def member(self, name: str, at: Span) -> SugaredValue:
+        try:
+            return live.sugar(getattr(self.module, name), self.resolver, at)
+        except AttributeError:
+            raise self.no_attribute(name, at, dir(self.module)) from None
+
+
+@dataclass(frozen=True, eq=False)
+class PythonObject(SugaredValue):
+    """Any other object, such as a global of settings. What it has when compiling is constant."""
+
+    obj: Any
+    resolver: Resolver
+    problem: CompileError | None = None  # why a class is not a script class
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PythonObject) and self.obj is other.obj
+
+    def __hash__(self) -> int:
+        return id(self.obj)
+
+    def refuse(self, what: str, at: Span, help: str = "") -> CompileError:
+        if difference := difference_from_builtin(self.obj):
+            base = getattr(builtin_base(type(self.obj)), "__name__", "")
+            return super().refuse(f"{what}, as {difference}", at, f"make a plain `{base}` of it")
+        if self.problem is None:
+            return super().refuse(what, at, help)
+        error = copy.copy(self.problem)
+        error.stack = [*(each for each in error.stack if each != at), at]
+        return error
+
+    def describe(self) -> str:
+        if inspect.isroutine(self.obj) or isinstance(self.obj, type):
+            return f"Python's `{getattr(self.obj, '__name__', type(self.obj).__name__)}`"
+        return f"a Python object of class `{type(self.obj).__name__}`"
+
+    def as_type(self, at: Span) -> Type | None:
+        if isinstance(self.obj, type) and torch_objects.is_module_class(self.obj):
+            raise hints.OpenTypeError("a module can be passed only by another script", at)
+        return None
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if computed := live_attributes.computed(build, self, self.obj, name, at):
+            return computed
+        is_builtins = hasattr(builtin_base(type(self.obj)) or object, name)
+        if is_builtins and not name.startswith("_") and (plain := self._plain(build, at, name)):
+            return plain.attr(build, name, at)
+        with self.running_python(at):
+            found = getattr(self.obj, name, self)
+        if found is self:
+            raise self.no_attribute(name, at, dir(self.obj))
+        return live.sugar(found, self.resolver, at)
+
+    @contextlib.contextmanager
+    def running_python(self, at: Span) -> Iterator[None]:
+        """The object's own code, a property say, may raise anything."""
+        try:
+            yield
+        except Exception as error:
+            raise CompileError(f"{self.describe()} raised {error!r} when compiling", at) from error
+
+    def _plain(self, e: Emitter, at: Span, *used: str) -> SugaredValue | None:
+        """A subclass of dict, list or str as the builtin, if it leaves the `used` methods alone."""
+        base = builtin_base(type(self.obj))
+        if base not in (dict, list, str):
+            return None
+        replaced = {*replaced_names(type(self.obj)), *getattr(self.obj, "__dict__", ())}
+        if not replaced.isdisjoint(("__getitem__", "__iter__", *used)):
+            return None
+        obj = self.obj
+        plain = (
+            {key: obj[key] for key in obj}
+            if base is dict
+            else [*obj]
+            if base is list
+            else "".join(obj)
+        )
+        return live.sugar(plain, self.resolver, at).load(e, at)
+
+    def _special(self, e: Emitter, name: str, args: Args, at: Span) -> SugaredValue | None:
+        """The result of a special method that the user wrote."""
+        if function := live_attributes.users_method(self.obj, name):
+            source = live.source_function(function, self.resolver)
+            return source.call_in_place(e, [self, *args], {}, at)
+        return None
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        if own := self._special(build, "__getitem__", [index], at):
+            return own
+        key = index.as_value(build, at) if index.is_first_class else None
+        is_known = isinstance(self.obj, dict) and key is not None and key.is_constant
+        if (
+            is_known
+            and key
+            and key.type in (types.STR, types.INT)
+            and dict.__contains__(self.obj, key.constant)
+        ):
+            return live.sugar(self.obj[key.constant], self.resolver, at).load(build, at)
+        plain = self._plain(build, at, "__missing__")
+        return plain.item(build, index, at) if plain else super().item(build, index, at)
+
+    def length(self, build: Emitter, at: Span) -> Value:
+        if own := self._special(build, "__len__", (), at):
+            return build.convert(own.as_value(build, at), types.INT, "the result of `__len__`")
+        plain = self._plain(build, at, "__len__")
+        return plain.length(build, at) if plain else super().length(build, at)
+
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        # `dict(obj)` would take the keys of what is not known as a dict for pairs.
+        plain = None if isinstance(self.obj, dict) else self._plain(build, at, "__reversed__")
+        return plain.iterate(build, at) if plain else super().iterate(build, at)
+
+    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
+        if own := self._special(build, "__contains__", [item], at):
+            return own.truth(build, at)
+        plain = self._plain(build, at, "__contains__")
+        return plain.contains(build, item, at) if plain else super().contains(build, item, at)
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        name = "__bool__" if hasattr(type(self.obj), "__bool__") else "__len__"
+        if own := self._special(build, name, (), at):
+            return own.truth(build, at)
+        with self.running_python(at):
+            return build.constant(bool(self.obj))
+
+    def equals(self, other: SugaredValue, at: Span) -> bool:
+        with self.running_python(at):
+            if isinstance(other, PythonObject):
+                return bool(self.obj == other.obj)
+        if any("__eq__" in vars(each) for each in type(self.obj).__mro__[:-1]):
+            raise self.refuse(f"cannot be compared with {other.describe()}", at)
+        return False
+
+    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:
+        return is_subclass(build, type(self.obj), classes)
+
+    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+        raise global_writes.refusal(at)
+
+    def as_value(self, build: Emitter, at: Span) -> Any:
+        cls = type(self.obj)
+        if callable(self.obj) or builtin_base(cls) or is_pythons(cls):
+            return super().as_value(build, at)
+        made = live_classes.sugar(type(self.obj), self.resolver, at)
+        if not isinstance(made, class_values.ClassValue):
+            return made.as_value(build, at)
+        if problem := misfit(self.obj, made.type):
+            raise self.refuse(f"cannot be used as a value, as {problem}", at)
+        if _holds_itself(self.obj):
+            raise self.refuse("holds itself, so cannot be used as a value", at)
+        instance = build.wrap(build.node("prim::CreateObject", (), [made.type]).output)
+        for name, declared in made.type.attributes.items():
+            given = self.attr(build, name, at).load(build, at).as_value(build, at)
+            given = build.convert(given, declared, f"`{made.type.python}.{name}`")
+            build.node("prim::SetAttr", [instance.as_value(build, at), given], name=name)
+        build.global_copies.add(instance.as_value(build, at))
+        return instance.as_value(build, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if isinstance(self.obj, type) and torch_objects.is_module_class(self.obj):
+            from minijit.sources.pytorch import layers
+
+            return layers.construct(build, self, args, kwargs, at)
+        if torch_objects.is_module_class(type(self.obj)):
+            help = "script it first, or make it a submodule: a list of them is an `nn.ModuleList`"
+            raise self.refuse("is not part of what is being compiled", at, help)
+        if found := live.bound_member(build, type(self.obj), "__call__", self, at):
+            return found.call(build, args, kwargs, at)
+        raise self.refuse(
+            "cannot be called in a script", at, "call it from a function marked `ignore`"
+        )
+
+
+def _holds_itself(obj: Any) -> bool:
+    """Through its fields, and those of the plain objects and the containers in them."""
+    pending, seen = [obj], set[int]()
+    while pending:
+        holder = pending.pop()
+        is_container = type(holder) in (list, tuple, dict)
+        if id(holder) not in seen and (
+            is_container or not (callable(holder) or is_library(type(holder)))
+        ):
+            seen.add(id(holder))
+            parts = gc.get_referents(holder)
+            if any(each is obj for each in parts):
+                return True
+            pending += parts
+    return False
+
+
+@dataclass(frozen=True, eq=False)
+class Collection(SugaredValue):
+    """A container that holds functions, or values with no type in common."""
+
+    obj: Any
+    resolver: Resolver
+
+    def load(self, build: Emitter, at: Span) -> SugaredValue:
+        def load(item: Any) -> SugaredValue:
+            return live.sugar(item, self.resolver, at).load(build, at)
+
+        if isinstance(self.obj, dict):
+            return Table({key: load(item) for key, item in self.obj.items()})
+        if hasattr(self.obj, "_fields"):
+            return PythonObject(self.obj, self.resolver)
+        return (_List if isinstance(self.obj, list) else Group)([load(item) for item in self.obj])
+
+
+class _List(Group):
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        items = constants.stand_for(build, super().as_value(build, at), [])
+
+        def check_not_returned() -> None:
+            if any(user.kind == "prim::Return" and not user.block.owner for user in items.users):
+                message = "this list has items of unlike types, so would be returned as a tuple"
+                raise CompileError(message, at, help="make it a tuple")
+
+        build.unsettled.append(check_not_returned)
+        return items
+
+    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:
+        return is_subclass(build, list, classes)
+
+
+@dataclass(frozen=True, eq=False)
+class Alias(SugaredValue):
+    obj: Any
+    resolver: Resolver
+
+    def describe(self) -> str:
+        return f"the type `{self.obj}`"
+
+    def as_type(self, at: Span) -> Type:
+        return live.annotation_type(self.obj, self.resolver, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if isinstance(self.obj, typing.NewType) and len(args) == 1:
+            return args[0]
+        return reflection.TypeName(self.as_type(at)).call(build, args, kwargs, at)
+
+
+@dataclass(frozen=True)
+class NumpyFunction(SugaredValue):
+    name: str
+
+    def describe(self) -> str:
+        return f"numpy's `{self.name}`"
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        spelt = {
+            "array": "tensor",
+            "asarray": "as_tensor",
+            "power": "pow",
+            "expand_dims": "unsqueeze",
+        }
+        name = spelt.get(self.name, self.name)
+        found = [
+            f"{part}{name}" for part in ("", "linalg_", "fft_") if f"aten::{part}{name}" in REGISTRY
+        ]
+        theirs = found[0].replace("_", ".", found[0] != name) if found else ""
+        help = (
+            f"write `torch.{theirs}`"
+            if theirs
+            else "use `torch`'s operators, or a function marked `ignore`"
+        )
+        raise self.refuse("cannot be called in a script", at, help)
+
+
+def is_subclass(e: Emitter, own: type, classes: syntax.Syntax) -> bool:
+    """The answer to `isinstance`, for an object whose Python class is known."""
+    if isinstance(classes, syntax.Binary):
+        return is_subclass(e, own, classes.left) or is_subclass(e, own, classes.right)
+    return any(issubclass(own, each) for each in _classes(e, e.expression(classes), e.span))
+
+
+def _classes(e: Emitter, written: SugaredValue, at: Span) -> Iterator[type]:
+    """The Python classes that the second argument of `isinstance` stands for."""
+    if isinstance(written, PythonObject) and isinstance(written.obj, type):
+        class_checks.check_instance_test(written.obj, at)
+        yield written.obj
+    elif isinstance(written, exception_values.ExceptionClass):
+        yield written.kind
+    elif isinstance(written, Alias) and typing.get_origin(written.obj) in (typing.Union, UnionType):
+        for each in typing.get_args(written.obj):
+            yield from _classes(e, live.sugar(each, written.resolver, at), at)
+    elif isinstance(written, callables.Builtin) and (named := _class_named(written.name)):
+        yield named
+    elif (declared := written.as_type(at)) is not None:
+        for each in types.members(declared):
+            if each is types.NUMBER:
+                yield numbers.Number
+            elif (cls := isinstance_types.python_class(each)) is not object:
+                yield cls
+            if each is types.TENSOR and "torch" in sys.modules:
+                yield sys.modules["torch"].Tensor
+    elif (items := written.known_items(e)) is not None:
+        for item in items:
+            yield from _classes(e, item, at)
+    else:
+        raise written.refuse("is not a class", at)
+
+
+def _class_named(name: str) -> type | None:
+    for home in (builtins, typing, collections.abc):
+        found = vars(home).get(name)
+        if isinstance(found := typing.get_origin(found) or found, type) and found is not Any:
+            return found
+    return None

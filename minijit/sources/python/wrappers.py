@@ -1,0 +1,172 @@
+"""The wrappers that decorators put around live functions.
+
+A wrapper is compiled like any function. Only those listed here, which change nothing that a script
+can see, are looked through.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.analysis.effects import is_mutable
+from minijit.builtin_types import is_library, package_of
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend import evaluation
+from minijit.frontend.sugar import functions
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.frontend.sugar.first_class import Constant
+from minijit.ir import Function, Node, Value
+from minijit.ir.function import callee
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+# By package and by the function that makes the wrapper: its variable for the function inside.
+_WITHOUT_EFFECT = {
+    ("warnings", "deprecated.__call__"): "arg",
+    ("_py_warnings", "deprecated.__call__"): "arg",
+    ("typing_extensions", "deprecated.__call__"): "arg",
+    ("contextlib", "ContextDecorator.__call__"): "func",
+    ("torch", "context_decorator"): "func",
+    ("torch", "autocast_decorator"): "func",
+    ("torch", "custom_fwd"): "fwd",
+    ("torch", "_no_grad"): "func",
+    ("torch", "_script_if_tracing"): "fn",
+    ("torch", "_disable_dynamo"): "fn",
+    ("torch", "_disable_dynamo_if_unsupported"): "func",
+    ("torch", "DisableContext.__call__"): "fn",
+    ("torch", "_TorchDynamoContext.__call__"): "fn",
+}
+_CONTEXTS = ("no_grad", "enable_grad", "inference_mode", "set_grad_enabled", "record_function")
+_CACHE = type(functools.cache(len))
+
+
+def unwrapped(function: Any) -> Any:
+    """What is left once the wrappers that change nothing are taken off."""
+    while (inner := _inside(function)) is not None:
+        function = inner
+    return function
+
+
+def _inside(wrapper: Any) -> Any:
+    if package_of(type(wrapper)) == "minijit":  # it has been scripted
+        return getattr(wrapper, "__dict__", {}).get("__wrapped__")
+    if type(wrapper) is not FunctionType or not is_library(wrapper):
+        return None
+    maker = wrapper.__code__.co_qualname.partition(".<locals>.")[0]
+    variable = _WITHOUT_EFFECT.get((package_of(wrapper), maker))
+    if variable not in wrapper.__code__.co_freevars:
+        return None
+    cells = zip(wrapper.__code__.co_freevars, wrapper.__closure__ or ())
+    held = {name: cell.cell_contents for name, cell in cells}
+    return held[variable] if _context_has_no_effect(maker, held) else None
+
+
+def _context_has_no_effect(maker: str, held: dict[str, Any]) -> bool:
+    """Three of the wrappers enter whatever context they were given."""
+    match maker:
+        case "autocast_decorator":
+            context = held.get("autocast_instance")
+            return getattr(context, "device", "cpu") != "cpu" or not getattr(context, "_enabled", 1)
+        case "context_decorator":
+            context = getattr(held.get("ctx_factory"), "__self__", None)
+        case "ContextDecorator.__call__":
+            context = held.get("self")
+        case _:
+            return True
+    return is_library(type(context)) and type(context).__name__ in _CONTEXTS
+
+
+def check_is_users(function: FunctionType) -> None:
+    """Refuse a library's wrapper by name. Compiling it would fail deep inside the library."""
+    if hasattr(function, "__wrapped__") and is_library(function):
+        maker = function.__code__.co_qualname.partition(".")[0]
+        raise CompileError(
+            f"what `{function.__globals__['__name__']}.{maker}` has wrapped around "
+            f"`{function.__name__}` cannot be compiled",
+            help="remove the decorator, or mark the function `ignore`",
+        )
+
+
+def is_cache(obj: Any) -> bool:
+    """Whether it is a function under `functools.lru_cache`."""
+    return type(obj) is _CACHE and type(unwrapped(obj.__wrapped__)) is FunctionType
+
+
+@dataclass(frozen=True)
+class Cached(SugaredValue):
+    """A function under `functools.lru_cache`. It compiles where the cache could not be noticed."""
+
+    source: functions.SourceFunction
+
+    def describe(self) -> str:
+        return f"`{self.source.name}`, which is under `functools.lru_cache`,"
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        given = [each.as_value(build, at) for each in (*args, *kwargs.values())]
+        last = build.before.previous
+        result = self.source.call(build, args, kwargs, at).as_value(build, at)
+        if build.function is not self.source.function:
+            self._check_effects(_between(last, build.before), at)
+        if not is_mutable(result.type) or not all(each.is_constant for each in given):
+            self._check_types([each.type for each in (*given, result)], at)
+            return build.wrap(result)
+        self._check_types([each.type for each in given], at)
+
+        def emit(e: Emitter) -> Value:
+            again = [e.wrap(e.constant(each.constant, each.type)) for each in given]
+            named = dict(zip(kwargs, again[len(args) :]))
+            return self.source.call(e, again[: len(args)], named, at).as_value(e, at)
+
+        # Every call gets the same object, so it is like a global.
+        return Constant(*evaluation.evaluate(build.scope.definition, emit)).load(build, at)
+
+    def check(self, function: Function, at: Span) -> None:
+        """For when Python is the caller."""
+        self._check_effects(function.graph.walk(), at)
+        schema = function.schema
+        self._check_types([each.type for each in (*schema.arguments, *schema.returns)], at)
+
+    def _check_effects(self, nodes: Iterator[Node], at: Span) -> None:
+        if _has_effects(nodes, set()):
+            raise self.refuse("has effects, which the cache would skip", at, "remove the cache")
+
+    def _check_types(self, passed: list[types.Type], at: Span) -> None:
+        for each in filter(is_mutable, passed):
+            problem = f"takes or gives a `{each.python}`, which may change while it is cached"
+            raise self.refuse(problem, at, "remove the cache")
+
+
+def _between(first: Node, last: Node) -> Iterator[Node]:
+    node = last.previous
+    while node is not first:
+        yield node
+        for block in node.blocks:
+            yield from block.walk()
+        node = node.previous
+
+
+def _has_effects(nodes: Iterator[Node], seen: set[Function]) -> bool:
+    """Whether the nodes print, draw random numbers or call Python. Raising is never cached."""
+    for node in nodes:
+        if node.kind in ("prim::CallFunction", "prim::CallMethod"):
+            function = callee(node)
+            if function is None or not function.is_compiled:
+                return True
+            if function not in seen and _has_effects(function.graph.walk(), seen | {function}):
+                return True
+            seen.add(function)
+        elif _acts(node):
+            return True
+    return False
+
+
+def _acts(node: Node) -> bool:
+    if node.operator is None:
+        return node.kind in ("prim::PythonOp", "prim::fork")
+    return node.operator.contract.side_effects and node.kind != "prim::RaiseException"

@@ -1,0 +1,158 @@
+"""What a container of modules or parameters does in a script. A loop over one is unrolled."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from minijit import types
+from minijit.diagnostics import Span
+from minijit.frontend.sugar import callables, choices
+from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, Slice, SugaredValue, Table
+from minijit.ir import Value
+from minijit.sources.pytorch import torch_objects
+from minijit.sources.pytorch.values import ModuleValue
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+    from minijit.sources.pytorch.classes import ModuleClass
+
+_INDEXING = ("__len__", "_get_abs_string_index", "_get_item_by_idx", "_key_to_attr")
+
+
+def wrap(value: Value, made: ModuleClass) -> ModuleValue:
+    if made.is_a("ParametrizationList"):
+        return _Parametrization(value, made)
+    if made.is_a("ModuleDict", "ParameterDict"):
+        return _ByName(value, made)
+    return (ModuleValue if made.outline.items is None else _ByPosition)(value, made)
+
+
+class _Container(ModuleValue):
+    @property
+    def names(self) -> Sequence[str]:
+        return self.made.outline.items or ()
+
+    def held(self, e: Emitter, names: Sequence[str]) -> Args:
+        return [ModuleValue.attr(self, e, name, e.span) for name in names]
+
+    def one_of(self, e: Emitter, position: Value) -> SugaredValue:
+        if not self.names:
+            e.fail("the container is empty", "builtins.IndexError")
+        return choices.Choice(position, self.held(e, self.names)).load(e, e.span)
+
+    def require_plain_iteration(self, at: Span) -> None:
+        # `reversed` goes by the length and the items, and so does a `ParameterList`.
+        self.require_pytorchs(at, "__iter__", "__reversed__", "__getitem__", *_INDEXING)
+
+    def iterate(self, build: Emitter, at: Span) -> Iteration:
+        return SugaredValue.iterate(self, build, at)
+
+    def length(self, build: Emitter, at: Span) -> Value:
+        if "__len__" in self.made.outline.overridden:
+            return super().length(build, at)
+        return build.constant(len(self.names))
+
+    def truth(self, build: Emitter, at: Span) -> Value:
+        if self.made.outline.overridden & {"__len__", "__bool__"}:
+            return super().truth(build, at)
+        return build.constant(bool(self.names))
+
+
+class _ByPosition(_Container):
+    """A `Sequential`, `ModuleList` or `ParameterList`."""
+
+    def known_items(self, build: Emitter) -> Args:
+        self.require_plain_iteration(build.span)
+        return self.held(build, self.names)
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        if "__getitem__" in self.made.outline.overridden:
+            return super().item(build, index, at)
+        self.require_pytorchs(at, *_INDEXING)
+        if isinstance(index, Slice):
+            return self._slice(build, index, at)
+        if any(self.type.attributes.get(name) is types.NONE for name in self.names):
+            index = build.wrap(build.unrolled(index, at))  # so that `is None` rules a branch out
+        position, count = (
+            build.convert(index.as_value(build, at), types.INT, "an index"),
+            len(self.names),
+        )
+        if position.is_constant:
+            return self.held(build, [self.names[build.position(index, count, at)]])[0]
+        for test, bound in (("aten::ge", -count), ("aten::lt", count)):
+            is_inside = build.op(test, position, bound)
+            build.require(is_inside, "index is out of range", "builtins.IndexError")
+        return self.one_of(build, build.op("aten::remainder", position, count))
+
+    def _slice(self, e: Emitter, index: Slice, at: Span) -> SugaredValue:
+        """PyTorch makes a new container of the same class, with none of the hooks."""
+        cls = self.made.outline.python_class
+        for home in itertools.takewhile(
+            lambda each: not torch_objects.is_pytorchs(each), cls.__mro__
+        ):
+            if not vars(home).keys().isdisjoint(("__init__", "forward", "__call__", "__iter__")):
+                help = "slice `list(...)` of it, and loop over that"
+                raise self.refuse("cannot be sliced: that makes another of its class", at, help)
+        part = self.held(e, self.names[index.constant(e, at)])
+        return _Chain(part) if self.made.is_a("Sequential") else Group(part)
+
+
+class _ByName(_Container):
+    """A `ModuleDict` or `ParameterDict`."""
+
+    def known_items(self, build: Emitter) -> Args:
+        self.require_plain_iteration(build.span)
+        return [build.literal(name) for name in self.names]
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        def view(e: Emitter) -> SugaredValue:
+            self.require_plain_iteration(e.span)
+            return e.view_of(Table(dict(zip(self.names, self.held(e, self.names)))), name)
+
+        if name in ("keys", "values", "items") and name not in self.made.outline.overridden:
+            return callables.Builtin(name, view)
+        return super().attr(build, name, at)
+
+    def _keys(self, e: Emitter) -> Value:
+        return e.constant(list(self.names), types.ListType(types.STR))
+
+    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
+        if "__contains__" in self.made.outline.overridden:
+            return super().contains(build, item, at)
+        key = build.convert(item.as_value(build, at), types.STR, "a key")
+        if key.is_constant:
+            return build.constant(key.constant in self.names)
+        return build.op("aten::__contains__", self._keys(build), key)
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        if "__getitem__" in self.made.outline.overridden:
+            return super().item(build, index, at)
+        self.require_pytorchs(at, "__contains__", "_key_to_attr")
+        key = build.convert(index.as_value(build, at), types.STR, "a key")
+        if key.is_constant:
+            if key.constant not in self.names:
+                raise self.refuse(f"has no key {key.constant!r}", at)
+            return self.held(build, [key.constant])[0]
+        build.require(self.contains(build, index, at), key, "builtins.KeyError")
+        return self.one_of(build, build.op("aten::index", self._keys(build), key))
+
+
+class _Parametrization(_ByPosition):
+    """What `weight_norm` and its kin compute a weight with. Its own `forward` refuses scripts."""
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        originals = self.held(build, [*self.type.parameters, *self.type.buffers])
+        return _Chain(self.known_items(build)).call(build, originals, {}, at)
+
+
+class _Chain(Group):
+    """A slice of a `Sequential`."""
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        for layer in self.items:
+            args = [layer.call(build, args, {}, at)]
+        if len(args) != 1 or kwargs:
+            raise self.refuse("takes one input", at)
+        return args[0]

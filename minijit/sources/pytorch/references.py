@@ -1,0 +1,169 @@
+"""The tree's modules and state, where a closure, a bound method, a list or a global reaches them.
+
+Any other object that the compiler meets there is copied, as a global is. A copy of these would go
+stale. So a module is read from a module in scope, by its path. A tensor or a container becomes one
+more attribute, which shares it as a tied weight is shared.
+"""
+
+from __future__ import annotations
+
+import inspect
+import weakref
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.sugar import callables, first_class
+from minijit.frontend.sugar.base import SugaredValue, Unusable
+from minijit.frontend.sugar.functions import NeedsCallerError
+from minijit.sources.python import live_objects
+from minijit.sources.pytorch import reading, values
+from minijit.sources.pytorch.classes import ModuleClass
+from minijit.types import ClassType
+from minijit.values import Instance
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+@dataclass(eq=False)
+class _Place:
+    """One module's place in the tree. It keeps neither the module nor its weights alive."""
+
+    module: weakref.ref[Any]
+    made: ModuleClass
+    children: dict[str, _Place] = field(default_factory=dict)
+
+    def path_to(self, target: _Place) -> list[str] | None:
+        paths: dict[_Place, list[str]] = {self: []}
+        pending = [self]
+        for place in pending:
+            for name, child in place.children.items():
+                if child not in paths:
+                    paths[child] = [*paths[place], name]
+                    pending.append(child)
+        return paths.get(target)
+
+
+class References:
+    def __init__(self, reader: reading.Reader) -> None:
+        self._reader: reading.Reader | None = reader
+        self._globals, self._state = reader.tree.globals, reader.state
+        self._captured: dict[tuple[ClassType, int], str] = {}
+        self._places: dict[int, _Place] = {}  # by the module's id
+        self._alike: dict[ClassType, list[_Place]] = {}
+        by_instance: dict[int, _Place] = {}
+        for module, instance in reader.modules:  # children come first
+            made = instance.type.define
+            assert isinstance(made, ModuleClass)
+            place = _Place(weakref.ref(module), made)
+            held = ((name, instance.fields[name]) for name in made.outline.submodules)
+            place.children = {name: by_instance[id(each)] for name, each in held if each}
+            self._places[id(module)] = by_instance[id(instance)] = place
+            self._alike.setdefault(made.type, []).append(place)
+
+    def close(self) -> None:
+        """Let go of the original's weights. No attribute can be added from now on."""
+        self._reader = None
+
+    def claim(self, obj: Any) -> SugaredValue | None:
+        """What a live object means, if it is or holds a part of the tree."""
+        if place := self._place_of(obj):
+            return _ModuleReference(self, place)
+        if inspect.ismethod(obj) and inspect.isfunction(obj.__func__):
+            if not (place := self._place_of(obj.__self__)):
+                return None
+            method = place.made.as_method(obj.__func__)
+            return callables.Partial(method, [_ModuleReference(self, place)], {})
+        if id(obj) in self._state.registries:
+            return Unusable("a module's own dict of attributes cannot be read through a closure")
+        if self._state.includes(obj):
+            return _StateReference(self, obj)
+        if self._is_held_by(obj, set()):
+            return live_objects.Collection(obj, self._globals)
+        return None
+
+    def _place_of(self, obj: Any) -> _Place | None:
+        if type(obj) in weakref.ProxyTypes and hasattr(obj, "modules"):
+            obj = getattr(obj.modules, "__self__", None)
+        place = self._places.get(id(obj))
+        return place if place and place.module() is obj else None
+
+    def _is_held_by(self, container: Any, seen: set[int]) -> bool:
+        """Whether a container holds some of the tree's state, at any depth."""
+        if not reading.is_container(container) or id(container) in seen:
+            return False
+        seen.add(id(container))
+        items = container.values() if isinstance(container, dict) else container
+        return any(self._state.includes(each) or self._is_held_by(each, seen) for each in items)
+
+    def read_module(self, e: Emitter, target: _Place, at: Span) -> SugaredValue:
+        for start in _modules_in_scope(e):
+            # The code is shared by all the modules of one type, so the path must suit each.
+            paths = [each.path_to(target) for each in self._alike.get(start.type, ())]
+            if paths and paths[0] is not None and all(each == paths[0] for each in paths):
+                found = start
+                for name in paths[0]:
+                    found = found.pinned_child(e, name, at)
+                return found
+        raise NeedsCallerError(
+            f"this `{target.made.type.python}` is outside the module that is called",
+            at,
+            help="call a module that holds both",
+        )
+
+    def read_state(self, e: Emitter, obj: Any, at: Span) -> SugaredValue:
+        holders = (each for each in _modules_in_scope(e) if each.type in self._alike)
+        if (holder := next(holders, None)) is None:
+            raise NeedsCallerError("this is a module's state, and no module is in scope here", at)
+        key = holder.type, id(obj)
+        if key not in self._captured:
+            self._captured[key] = self._add_attribute(holder.type, obj, at)
+        return holder.attr(e, self._captured[key], at)
+
+    def _add_attribute(self, type: ClassType, obj: Any, at: Span) -> str:
+        if self._reader is None:
+            help = "mark the method `export`, so that it is compiled with the module"
+            raise CompileError("this reaches the module's state through a closure", at, help=help)
+        value, own = self._reader.shared_value(obj)
+        if own is None or (isinstance(value, Instance) and value.type.is_module):
+            raise CompileError("this attribute of a module must be read from the module", at)
+        name = f"_captured_{len(self._captured)}"
+        type.attributes[name] = own
+        for _, instance in self._reader.modules:
+            if instance.type is type:
+                instance.fields[name] = value
+        return name
+
+
+def _modules_in_scope(e: Emitter) -> list[values.ModuleValue]:
+    """The receiver of the method being compiled comes first."""
+    held = (
+        e.wrap(each.value) if isinstance(each, first_class.Variable) else each
+        for each in list(e.state.variables.values())
+    )
+    return [each for each in held if isinstance(each, values.ModuleValue)]
+
+
+@dataclass(frozen=True, eq=False)
+class _ModuleReference(SugaredValue):
+    references: References
+    place: _Place
+
+    def describe(self) -> str:
+        return f"`{self.place.made.type.python}`"
+
+    def load(self, build: Emitter, at: Span) -> SugaredValue:
+        return self.references.read_module(build, self.place, at)
+
+
+@dataclass(frozen=True, eq=False)
+class _StateReference(SugaredValue):
+    references: References
+    obj: Any
+
+    def describe(self) -> str:
+        return "an attribute of a module"
+
+    def load(self, build: Emitter, at: Span) -> SugaredValue:
+        return self.references.read_state(build, self.obj, at)

@@ -1,0 +1,320 @@
+"""What PyTorch's own objects mean in a script. They are known by identity, not by spelling.
+
+Nothing here imports PyTorch: if the user's program has not, there are no such objects.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import importlib
+import inspect
+import sys
+from typing import TYPE_CHECKING, Any
+
+from minijit import dtypes, types
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend.builtins import basics, builtin_names, reflection
+from minijit.frontend.emit.origins import is_none
+from minijit.frontend.resolver import NativeResolver
+from minijit.frontend.sugar import callables, functions, modes, namespaces, tensor_classes
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.ir import Function
+from minijit.registry import REGISTRY
+from minijit.schemas import Schema, parse_schema
+from minijit.sources.python import live, live_objects
+from minijit.values import Device
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+    from minijit.frontend.resolver import Resolver
+
+_ALWAYS_FALSE = """
+    jit.is_tracing compiler.is_compiling compiler.is_dynamo_compiling compiler.is_exporting
+    _utils.is_compiling _dynamo.is_compiling onnx.is_in_onnx_export _C._is_tracing
+    _C._get_tracing_state overrides.has_torch_function overrides.has_torch_function_unary
+    overrides.has_torch_function_variadic cuda.is_available fx._symbolic_trace.is_fx_tracing
+    _C._are_functorch_transforms_active are_deterministic_algorithms_enabled
+    backends.mha.get_fastpath_enabled
+"""
+_WITHOUT_EFFECT = "jit.strict_fusion autograd.profiler.record_function"
+# The stand-in's versions take what eager PyTorch takes, which is more than TorchScript does.
+_FROM_STAND_IN = """
+    finfo iinfo is_tensor from_numpy norm split tensordot unique unique_consecutive unravel_index
+"""
+
+
+def _checkpoint(
+    e: Emitter, function: SugaredValue, /, *args: SugaredValue, **kwargs: SugaredValue
+) -> SugaredValue:
+    """It saves memory in a backward pass, so here it is just the call."""
+    if "context_fn" in kwargs:
+        raise CompileError("`checkpoint` cannot be given a `context_fn` in a script", e.span)
+    own = ("use_reentrant", "preserve_rng_state", "determinism_check", "debug", "early_stop")
+    return function.call(e, args, {k: v for k, v in kwargs.items() if k not in own}, e.span)
+
+
+@functools.cache
+def _by_path() -> dict[str, SugaredValue]:
+    """What is not an operator and cannot be compiled from its source, by its place in `torch`."""
+    ints = ("dtype", "layout", "memory_format", "SymInt")
+    named = {"jit.Final": "Final", "jit.Future": "Future", "futures.Future": "Future"}
+    named |= {f"jit.{name}": name for name in ("annotate", "isinstance", "fork", "wait")}
+    named |= {
+        "jit._fork": "fork",
+        "jit._wait": "wait",
+        "jit._awaitable": "fork",
+        "jit._awaitable_wait": "wait",
+        "_awaits._Await": "Future",
+        "Generator": "Generator",
+    }
+    named |= {"Tensor": "Tensor"}
+    return {
+        **{path: builtin_names.constant_function(path, False) for path in _ALWAYS_FALSE.split()},
+        **dict.fromkeys(_WITHOUT_EFFECT.split(), reflection.NoEffect()),
+        "no_grad": modes.GradientMode(False),
+        "enable_grad": modes.GradientMode(True),
+        "set_grad_enabled": modes.GradientMode(None),
+        "inference_mode": modes.GradientMode(None, when=False),
+        "autocast": modes.Autocast(),
+        "amp.autocast": modes.Autocast(),
+        **{f"{device}.amp.autocast": modes.Autocast(device) for device in ("cpu", "cuda")},
+        **{name: tensor_classes.TensorClass(name) for name in dtypes.TENSOR_CLASSES},
+        "nn.Parameter": tensor_classes.TensorClass("Parameter"),
+        **dict.fromkeys(ints, reflection.TypeName(types.INT)),
+        **dict.fromkeys(
+            ("_VF", "_C._nn", "_C._linalg", "_C._fft", "_C._special"),
+            namespaces.BuiltinModule("aten"),
+        ),
+        **{path: found for path, name in named.items() if (found := builtin_names.resolve(name))},
+        **{name: namespaces.BuiltinFunction(f"aten::{name}") for name in ("Size", "device")},
+        **{name: callables.Builtin(name, basics.assert_) for name in ("_assert", "_check")},
+        "jit.is_scripting": builtin_names.constant_function("is_scripting", True),
+        "jit._unwrap_optional": namespaces.BuiltinFunction("aten::_unwrap_optional"),
+        "utils.checkpoint.checkpoint": callables.Builtin("checkpoint", _checkpoint),
+        "SymBool": reflection.TypeName(types.BOOL),
+        "SymFloat": reflection.TypeName(types.FLOAT),
+        "nn.init": _Initialisers(),
+        "ops": namespaces.BuiltinModule(),
+    }
+
+
+@dataclasses.dataclass(frozen=True)
+class _Path(SugaredValue):
+    """A part of `torch` that the stand-in lacks, on the way to something that scripts can use."""
+
+    path: str
+
+    def describe(self) -> str:
+        return f"`torch.{self.path}`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return at_path(f"{self.path}.{name}", True) or super().attr(build, name, at)
+
+
+class _Initialisers(SugaredValue):
+    def describe(self) -> str:
+        return "`torch.nn.init`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return stand_in("nn._init").attr(build, name, at)
+
+
+def stand_in(part: str = "") -> live_objects.PythonModule:
+    """`minijit.torch`. It is a later layer, since its functions also run outside a script."""
+    module = importlib.import_module(f"minijit.torch.{part}".rstrip("."))
+    return live_objects.PythonModule(module, NativeResolver())
+
+
+def at_path(path: str, or_on_the_way: bool = False) -> SugaredValue | None:
+    if (
+        path not in _by_path()
+        and or_on_the_way
+        and any(p.startswith(f"{path}.") for p in _by_path())
+    ):
+        return _Path(path)
+    return _by_path().get(path)
+
+
+def _object_at(path: str) -> Any:
+    found: Any = sys.modules["torch"]
+    for step in path.split("."):
+        found = getattr(found, "__dict__", {}).get(step)  # `getattr` would import lazy modules
+    return found
+
+
+@functools.lru_cache(maxsize=1)
+def _by_identity(modules_imported: int) -> dict[int, str]:
+    """Parts of PyTorch are imported late, so this is made again when there are more modules."""
+    paths = [*(p for p in _by_path() if p != "nn.init"), *_FROM_STAND_IN.split()]
+    return {id(found): path for path in paths if (found := _object_at(path)) is not None}
+
+
+def is_pytorchs(obj: Any) -> bool:
+    return str(getattr(obj, "__module__", "")).partition(".")[0] == "torch"
+
+
+def is_module_class(cls: type) -> bool:
+    return any(each.__name__ == "Module" and is_pytorchs(each) for each in cls.__mro__)
+
+
+def without_torch(obj: Any) -> Any:
+    """An ndarray for a tensor, and a Device for a device."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(obj, torch.Tensor):
+        return obj.detach().cpu().resolve_conj().numpy()
+    return Device.parse(str(obj)) if torch is not None and isinstance(obj, torch.device) else obj
+
+
+def source_of(obj: Any, at: Span | None) -> Any:
+    """The Python function behind one that PyTorch has scripted. Anything else is its own."""
+    if type(obj).__name__ != "ScriptFunction" or not is_pytorchs(type(obj)):
+        return obj
+    if not hasattr(obj, "_torchdynamo_inline"):
+        help = "save it with `torch.jit.save`, and open that with `minijit.load`"
+        raise CompileError(
+            f"PyTorch compiled `{obj.name}`, and kept no Python source", at, help=help
+        )
+    return obj._torchdynamo_inline
+
+
+def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
+    if "torch.jit" not in sys.modules:
+        return None
+    if path := _by_identity(len(sys.modules)).get(id(obj)):
+        return at_path(path) or stand_in().member(path, at)
+    if (function := source_of(obj, at)) is not obj:
+        return live.sugar(function, resolver, at)
+    if is_pytorchs(type(obj)) and not inspect.isclass(obj):
+        match type(obj).__name__:
+            case "_OpNamespace":
+                return namespaces.BuiltinModule(obj.name)
+            case "OpOverloadPacket" | "OpOverload":
+                return namespaces.BuiltinFunction(
+                    getattr(obj, "overloadpacket", obj)._qualified_op_name
+                )
+    if inspect.isclass(obj) and issubclass(obj, _object_at("autograd.Function")):
+        return _AutogradFunction(obj, resolver)
+    if inspect.ismethod(obj) and isinstance(
+        owner := sugar(obj.__self__, resolver, at), _AutogradFunction
+    ):
+        return owner if obj.__name__ == "apply" and is_pytorchs(obj) else None
+    if inspect.isbuiltin(obj) and (is_pytorchs(obj) or "_VariableFunctions" in obj.__qualname__):
+        return _operator(f"aten::{obj.__name__}")
+    if not inspect.isfunction(obj):
+        return None
+    name = sys.modules["torch.jit._builtins"]._find_builtin(obj)
+    if name is not None and name in REGISTRY:
+        return namespaces.BuiltinFunction(name)
+    tables = sys.modules["torch._jit_internal"]
+    if dispatch := tables.boolean_dispatched.get(obj):
+        choices = {
+            flag: live.sugar(dispatch[f"if_{flag}".lower()], resolver, at) for flag in (True, False)
+        }
+        return callables.Dispatch(
+            dispatch["arg_name"], dispatch["index"], dispatch["default"], choices
+        )
+    # PyTorch empties the first table into the second when it compiles a function itself.
+    declared = tables._overloaded_fns.get(f"__torch__.{obj.__module__}.{obj.__name__}", ())
+    compiled = sys.modules["torch.jit._state"]._try_get_jit_cached_overloads(obj) or ()
+    if declared or compiled:
+        schemas = [parse_schema(f"overload::{each.schema}") for each in compiled]
+        stubs = [live.source_function(each, resolver) for each in declared]
+        return Overloaded(live.source_function(obj, resolver), stubs, schemas)
+    return None
+
+
+def _operator(name: str) -> SugaredValue:
+    torch = sys.modules["torch"]
+    is_usual = torch.get_default_dtype() is torch.float32
+    return namespaces.BuiltinFunction(name) if is_usual else _UnderAnotherDefault(name)
+
+
+class _UnderAnotherDefault(namespaces.BuiltinFunction):
+    """An operator after `torch.set_default_dtype`, which scripts do not follow."""
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        result = super().call(build, args, kwargs, at)
+        node = result.as_value(build, at).node
+        names = [each.name for each in node.operator.schema.arguments] if node.operator else []
+        is_factory = not any(types.TENSOR in each.type.walk() for each in node.inputs)
+        is_default = is_factory and "dtype" in names and is_none(node.argument("dtype"))
+        if is_default or self.name == "aten::get_default_dtype":
+            message = "PyTorch's default dtype has been changed, and that of a script is float32"
+            raise CompileError(message, at, help="pass a `dtype`")
+        return result
+
+
+@dataclasses.dataclass(frozen=True)
+class _AutogradFunction(SugaredValue):
+    """Without gradients, `apply` is just `forward`."""
+
+    cls: Any
+    resolver: Resolver
+
+    def describe(self) -> str:
+        return f"the autograd function `{self.cls.__name__}`"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        own = getattr(self.cls, name, None)
+        if inspect.isfunction(own) and not is_pytorchs(own):  # a static method
+            return live.sugar(own, self.resolver, at)
+        return self if name == "apply" and is_pytorchs(own) else super().attr(build, name, at)
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        has_context = self.cls.setup_context is _object_at("autograd.Function").setup_context
+        forward = live.source_function(self.cls.forward, self.resolver)
+        return forward.call_in_place(build, [*[_Context()] * has_context, *args], kwargs, at)
+
+
+class _Context(SugaredValue):
+    """What is kept in it is for a backward pass, so can be dropped."""
+
+    def describe(self) -> str:
+        return "an autograd context"
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if not name.startswith(("save_for", "mark_", "set_")):
+            raise self.no_attribute(name, at)
+        return callables.Builtin(name, lambda e, *_: e.literal(None))
+
+    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+        return
+
+
+@dataclasses.dataclass(eq=False)
+class Overloaded(SugaredValue):
+    """One body, compiled for whichever of several signatures a call fits."""
+
+    body: functions.SourceFunction
+    stubs: list[functions.SourceFunction]
+    schemas: list[Schema]
+
+    def describe(self) -> str:
+        return self.body.describe()
+
+    @functools.cached_property
+    def overloads(self) -> list[tuple[Schema, Function]]:
+        def compiled(schema: Schema) -> Function:
+            definition = dataclasses.replace(self.body.definition, schema=schema)
+            return Function(self.body.qualified_name, definition.compile)
+
+        declared = [each.definition.declared_schema(self.body.name) for each in self.stubs]
+        schemas = map(self._with_defaults, (*self.schemas, *declared))
+        return [(schema, compiled(schema)) for schema in schemas]
+
+    def _with_defaults(self, schema: Schema) -> Schema:
+        """Python runs the body, so its defaults count, in each signature that they fit."""
+        defaults = self.body.definition.defaults or {}
+        for position, each in enumerate(schema.arguments):
+            if each.name in defaults and types.has_type(defaults[each.name], each.type):
+                schema = schema.with_argument(
+                    position, default=defaults[each.name], default_text=""
+                )
+        return schema
+
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        chosen, inputs = functions.match_arguments(
+            build, [s for s, _ in self.overloads], args, kwargs
+        )
+        return functions.emit_call(build, self.overloads[chosen][1], inputs, at)

@@ -1,0 +1,224 @@
+"""Classes, named tuples and enums that are given as text."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from minijit import types
+from minijit.builtin_types import INERT_NAMES
+from minijit.diagnostics import CompileError
+from minijit.frontend import definitions
+from minijit.frontend.classes import dataclass_methods, script_class
+from minijit.frontend.classes.special_methods import OF_CLASSES
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import class_values, objects, tuples
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.first_class import Constant
+from minijit.sources.text import files
+from minijit.sources.text.reading import (
+    Reemitted,
+    check_decorators,
+    last_name,
+    read_constant,
+    read_function,
+    read_type,
+)
+
+if TYPE_CHECKING:
+    from minijit.sources.text.unit import Unit
+
+_EMPTY_BASES = ("object", "ABC", "Generic")
+_ENUMS = {"Enum": enum.Enum, "IntEnum": enum.IntEnum, "StrEnum": enum.StrEnum}
+_OPTIONS = (
+    *("init", "repr", "eq", "order", "unsafe_hash", "frozen", "match_args", "kw_only", "slots"),
+    *("weakref_slot", "hash", "compare"),
+)
+_MIXINS = {"int": int, "float": float, "str": str}
+
+
+def _value(unit: Unit, node: syntax.Assign) -> Any:
+    assert node.value is not None
+    found = read_constant(unit.resolver, node.value, node.annotation)
+    if not isinstance(found, Constant):
+        raise CompileError("this must be a constant", node.value.span)
+    return found.value
+
+
+def read_class(unit: Unit, node: syntax.Class) -> SugaredValue:
+    name, kinds = f"__torch__.{node.name}", [last_name(each) for each in node.bases]
+    declared = {
+        target.name: each
+        for each in node.body
+        if isinstance(each, syntax.Assign)
+        for target in each.targets
+        if isinstance(target, syntax.Name)
+    }
+    check_decorators(unit.resolver, node, ("dataclass", "script", "final", "unique"))
+    _check_body(node, declared)
+    for each in node.body if {"NamedTuple", *_ENUMS} & set(kinds) else ():
+        own = each.name if isinstance(each, syntax.Function) else ""
+        if own.startswith("_") or own in ("index", "count", "name", "value"):
+            message = f"a named tuple or enum that is given as text cannot have a `{own}`"
+            raise CompileError(message, each.span)
+    if "NamedTuple" in kinds:
+        elements = tuple(
+            read_type(unit.resolver, each.annotation) or types.TENSOR for each in declared.values()
+        )
+        defaults = {field: _value(unit, each) for field, each in declared.items() if each.value}
+        return tuples.NamedTupleClass(types.TupleType(elements, tuple(declared), name), defaults)
+    if set(kinds) & set(_ENUMS):
+        return _enum(unit, node, declared)
+    bases = [
+        read_type(unit.resolver, each)
+        for each, kind in zip(node.bases, kinds)
+        if kind not in _EMPTY_BASES
+    ]
+    base = objects.members_of(bases[0]) if bases and bases[0] else None
+    if len(bases) > 1 or (bases and not isinstance(base, script_class.ScriptClass)):
+        raise CompileError("a script class may have one base, which is a script class", node.span)
+    made = script_class.ScriptClass(
+        script_class.Outline(name, base if isinstance(base, script_class.ScriptClass) else None)
+    )
+    sugared = class_values.ClassValue(made.type)
+    unit.announce(node.name, sugared)
+    others = (each for each in unit.statements.values() if isinstance(each, syntax.Class))
+    heirs = [each.name for each in others if node.name in map(last_name, each.bases)]
+    made.type.expects_subclasses = bool(heirs)
+    made.outline.declare_subclasses = lambda: [
+        unit.resolve_value(each, node.span) for each in heirs
+    ]
+    _fill_outline(unit, made, node, declared)
+    made.declare(node.span)
+    made.type.method_names = [
+        each for each, source in made.outline.methods.items() if source.stands_alone()
+    ]
+    return sugared
+
+
+def _check_body(node: syntax.Class, declared: dict[str, syntax.Assign]) -> None:
+    """Each line is read alone, so it may only define a name, once, and without the others."""
+    methods = {each.name for each in node.body if isinstance(each, syntax.Function)}
+    for each in node.body:
+        names = files.defined_by(each)
+        if isinstance(each, syntax.Function):
+            is_plain = each.name not in (*declared, "__init_subclass__")
+        elif isinstance(each, syntax.Assign):
+            read = {n.name for n in syntax.walk(each.value) if isinstance(n, syntax.Name)}
+            is_plain = len(names) == len(each.targets) and read.isdisjoint(
+                {*declared, *methods} - {*names}
+            )
+            is_plain &= not any(name in OF_CLASSES - INERT_NAMES for name in names)
+        else:
+            is_plain = syntax.is_docstring(each)
+        if not is_plain:
+            message = f"`{node.name}` is given as text, so this line of its body cannot be run"
+            raise CompileError(message, each.span)
+
+
+def _enum(unit: Unit, node: syntax.Class, declared: dict[str, syntax.Assign]) -> SugaredValue:
+    known: dict[str, type] = {**_MIXINS, **_ENUMS}
+    for base in (each for each in node.bases if last_name(each) not in known):
+        raise CompileError("an enum that is given as text cannot have this base", base.span)
+    bases = tuple(known[name] for name in map(last_name, node.bases))
+    members: dict[str, Any] = {}
+    for name, each in declared.items():
+        if each.value and last_name(each.value) == "auto":
+            highest = max((value for value in members.values() if type(value) is int), default=0)
+            members[name] = name.lower() if enum.StrEnum in bases else highest + 1
+        elif each.value:
+            members[name] = _value(unit, each)
+    kinds = set(map(types.type_of, members.values()))
+    if len(kinds) != 1 or not kinds <= {types.INT, types.FLOAT, types.STR}:
+        raise CompileError(
+            f"the members of `{node.name}` must be all ints, floats or strings", node.span
+        )
+    qualified = f"__torch__.{node.name}"
+    try:
+        if bases == (enum.Enum,):
+            return class_values.EnumClass(types.declare_enum(qualified, members, kinds.pop()))
+        made = bases[-1](node.name, members, type=bases[0] if bases[1:] else None)
+        return class_values.EnumClass(types.EnumType(qualified, made, kinds.pop()))
+    except (ValueError, TypeError) as error:
+        raise CompileError(f"this is not a valid enum: {error}", node.span) from None
+
+
+def _fill_outline(
+    unit: Unit,
+    made: script_class.ScriptClass,
+    node: syntax.Class,
+    declared: dict[str, syntax.Assign],
+) -> None:
+    outline = made.outline
+    statics: dict[str, Callable[[], SugaredValue]] = {}
+    for each in (each for each in node.body if isinstance(each, syntax.Function)):
+        kinds, source = (
+            set(map(last_name, each.decorators)),
+            read_function(unit.resolver, each, made),
+        )
+        half = "getter" if "property" in kinds else "setter" if "setter" in kinds else ""
+        if "staticmethod" in kinds:
+            statics[each.name] = lambda source=source: source  # type: ignore[misc]
+        elif "classmethod" in kinds:
+            outline.class_methods[each.name] = source
+        else:
+            outline.methods[f"__{each.name}_{half}" if half else each.name] = source
+    record = next((each for each in node.decorators if last_name(each) == "dataclass"), None)
+    fields = {}
+    for name, line in declared.items():
+        if (
+            line.annotation
+            and last_name(line.annotation) != "ClassVar"
+            and (record or not line.value)
+        ):
+            fields[name] = functools.partial(read_type, unit.resolver, line.annotation)
+        elif line.value:
+            statics[name] = functools.cache(
+                functools.partial(read_constant, unit.resolver, line.value, line.annotation)
+            )
+    outline.fields, outline.static_names = fields, set(statics)
+    outline.statics = lambda name, at: statics[name]() if name in statics else None
+    if record is not None:
+        by_name = _flags(record).get("kw_only", False)
+        own = {name: _field(unit, name, declared[name], by_name) for name in fields}
+        inherited = outline.base.outline.record_fields if outline.base else {}
+        outline.fields = {name: each for name, each in fields.items() if not own[name].passed_type}
+        generated = dataclass_methods.generated_by(_flags(record))
+        dataclass_methods.add_methods(made, list({**inherited, **own}.values()), generated)
+
+
+def _field(unit: Unit, name: str, line: syntax.Assign, by_name: bool) -> dataclass_methods.Field:
+    if isinstance(line.annotation, syntax.Subscript) and last_name(line.annotation) == "InitVar":
+        inner = dataclasses.replace(line, annotation=line.annotation.index)
+        passed_type = functools.partial(read_type, unit.resolver, inner.annotation)
+        return _field(unit, name, inner, by_name)._replace(passed_type=passed_type)
+    if not isinstance(line.value, syntax.Call) or last_name(line.value) != "field":
+        default = read_constant(unit.resolver, line.value, line.annotation) if line.value else None
+        return dataclass_methods.Field(name, default, kw_only=by_name)
+    given = {each.name: each.value for each in line.value.keywords}
+    default = (
+        read_constant(unit.resolver, given["default"], line.annotation)
+        if "default" in given
+        else None
+    )
+    outside = definitions.without_body(unit.resolver, line.span)
+    factory = Reemitted(given["default_factory"], outside) if "default_factory" in given else None
+    flags = {"kw_only": by_name} | _flags(line.value)
+    flags = {flag: on for flag, on in flags.items() if flag in dataclass_methods.Field._fields}
+    return dataclass_methods.Field(name, default, factory, **flags)  # type: ignore[arg-type]
+
+
+def _flags(call: syntax.Syntax) -> dict[str, bool]:
+    """The options in a call to `dataclass` or `field`."""
+    flags = {}
+    for name, value in call.keywords if isinstance(call, syntax.Call) else ():
+        if name in ("default", "default_factory", "metadata"):
+            continue
+        if name not in _OPTIONS or not isinstance(value, syntax.Literal):
+            raise CompileError("this must be a known option, set to True or False", value.span)
+        if value.value is not None:
+            flags[str(name)] = bool(value.value)
+    return flags
