@@ -17,7 +17,7 @@ from minijit import types
 from minijit.analysis.may_raise import may_fail
 from minijit.ir import Block, Graph, Node, Value
 from minijit.ir.primitives import kinds
-from minijit.registry import Operator
+from minijit.registry import Operator, Trait
 from minijit.types import TensorType, Type
 from minijit.values import INT_MAX
 
@@ -25,13 +25,18 @@ _TENSORS_WRITTEN, _CONTAINERS_WRITTEN, _ESCAPES, _IDENTIFIED = 1, 2, 4, 8
 _WRITTEN = _TENSORS_WRITTEN | _CONTAINERS_WRITTEN
 _MUTABLE_PRIMITIVES = (types.ANY, types.ANY_CLASS, types.GENERATOR)
 _OPAQUE = ("prim::CallFunction", "prim::CallMethod", "prim::PythonOp", "prim::fork")
-_IDENTITY = ("aten::__is__", "aten::__isnot__", "prim::id", "aten::hash")
-_TRAITS = ("prim::requires_grad", "aten::requires_grad_", "aten::detach_")  # of one array object
-# An ndarray keeps its shape whatever is written to it, so it does not matter when these run.
-# `reshape`, `to` and their kin are no such views: they may copy.
-_VIEWS = kinds("aten", "t transpose permute view slice select unsqueeze squeeze expand detach")
-_SHAPE_READERS = kinds("aten", "size dim numel len") | {"prim::dtype"}
-_FETCHING = kinds("prim", "GetAttr TupleIndex TupleUnpack ListUnpack") | {"aten::__getitem__"}
+_FETCHING_PRIMITIVES = kinds("prim", "GetAttr TupleIndex TupleUnpack ListUnpack")
+
+
+def has_trait(node: Node, trait: Trait) -> bool:
+    """Whether the node is an operator that is declared with this trait."""
+    operator = node.operator
+    return operator is not None and trait in operator.traits
+
+
+def fetches(node: Node) -> bool:
+    """Whether the node gives values that its first input, a container or object, already holds."""
+    return node.kind in _FETCHING_PRIMITIVES or has_trait(node, Trait.FETCHES)
 
 
 def is_mutable(type: Type) -> bool:
@@ -136,14 +141,14 @@ class Effects:
         """Whether the node only computes, and would compute the same at any other time."""
         if node.blocks or node in self._effectful:
             return False
-        if node.kind in _SHAPE_READERS or node.kind in _VIEWS:
-            is_tensor = isinstance(node.inputs[0].type, TensorType)
-            return not any(map(self.is_written, node.inputs[is_tensor:]))
+        if has_trait(node, Trait.READS_SHAPE) or has_trait(node, Trait.VIEW):
+            # An ndarray keeps its shape whatever is written to it.
+            return not any(map(self.is_written, node.inputs[1:]))
         return not any(map(self.is_written, node.inputs))
 
     def makes_nothing_new(self, node: Node) -> bool:
         """Whether the node only fetches a value, or makes a view that any like it could replace."""
-        if node.kind in _FETCHING:
+        if fetches(node):
             return True
         return gives_existing_memory(node) and not self.is_identified(node.output)
 
@@ -245,11 +250,12 @@ class Effects:
         mutable = [value for value in inputs if value in self._sets]
         if not mutable and operator.is_builtin:
             return rules.acts
-        if node.kind in _TRAITS:
+        if Trait.USES_FLAGS in operator.traits:
             self._mark(inputs, _IDENTIFIED)
-        if node.kind in _IDENTITY and len(mutable) == len(inputs):
+        if Trait.READS_IDENTITY in operator.traits and len(mutable) == len(inputs):
             self._mark(inputs, _ESCAPES | _IDENTIFIED)  # it could tell a tensor from an equal one
-        if node.kind not in _IDENTITY[:2] and any(_runs_methods(each.type) for each in mutable):
+        may_call = Trait.NEVER_RAISES not in operator.traits  # a script's method could raise
+        if may_call and any(_runs_methods(each.type) for each in mutable):
             return self._visit_opaque(node)
         if not operator.is_builtin:
             self._join([*inputs, *outputs])
@@ -289,16 +295,16 @@ def gives_new_tensors(node: Node) -> bool:
 
 def gives_existing_memory(node: Node) -> bool:
     """Whether the node surely makes nothing that could be written to: it views or fetches."""
-    return node.kind in _FETCHING or (
-        node.kind in _VIEWS
-        and isinstance(node.output.type, TensorType)
-        and isinstance(node.inputs[0].type, TensorType)
-    )
+    return fetches(node) or has_trait(node, Trait.VIEW)
 
 
 def only_reads(node: Node, index: int) -> bool:
     """Whether the node neither writes to this input, nor keeps it, nor gives a view of it."""
-    if node.operator is None or not node.operator.is_builtin or node.kind in _IDENTITY:
+    if (
+        node.operator is None
+        or not node.operator.is_builtin
+        or has_trait(node, Trait.READS_IDENTITY)
+    ):
         return False
     rules = _rules(node.operator)
     touched = [input for input, _ in (*rules.shared, *_writes(node))]

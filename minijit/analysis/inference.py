@@ -15,17 +15,14 @@ import numpy as np
 
 from minijit import types
 from minijit.analysis import lattice
-from minijit.analysis.effects import Effects
+from minijit.analysis.effects import Effects, has_trait
 from minijit.analysis.lattice import NEVER, Fact
 from minijit.analysis.transfer import transfer
 from minijit.ir import Block, Graph, Node, Value
 from minijit.ir.primitives import RAISING
+from minijit.registry import Trait
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
-
-# The list is the first input, and the new item the last.
-_ADDING = ("aten::append", "aten::insert", "aten::_set_item")
-_READING = ("aten::__getitem__", "aten::len", "aten::stack", "aten::cat", "aten::pop")
 
 
 def example_type(example: Any, declared: Type, sizes: bool = False) -> Type:
@@ -145,7 +142,7 @@ class Inference:
         """Know the items of `outputs = []`, `outputs.append(y)`, `torch.stack(outputs)`."""
         if node.kind == "prim::ListConstruct" and self._only_grows(node.output):
             items, added = node.output, given
-        elif node.kind in _ADDING and node.inputs[0] in self._items:
+        elif has_trait(node, Trait.STORES) and node.inputs[0] in self._items:
             items, added = node.inputs[0], given[-1:]
         else:
             return
@@ -164,10 +161,16 @@ class Inference:
         if self._declared_type(items).parts != (types.TENSOR,):
             return False
         return self._effects.is_resized(items) and all(
-            index == 0
-            and (
-                user.kind in _READING
-                or (user.kind in _ADDING and not any(value.uses for value in user.outputs))
-            )
-            for user, index in items.uses
+            index == 0 and _keeps_list_to_itself(user) for user, index in items.uses
         )
+
+
+def _keeps_list_to_itself(node: Node) -> bool:
+    """Whether the node reads or stores items of its first input, and makes no alias of the list."""
+    if has_trait(node, Trait.STORES):
+        return not any(value.uses for value in node.outputs)
+    if node.operator is None or not node.operator.is_builtin or len(node.outputs) != 1:
+        return False
+    others = [value.type for value in node.inputs[1:]]
+    gives_no_list = node.output.type is types.INT or isinstance(node.output.type, TensorType)
+    return gives_no_list and all(each is types.INT for each in others)

@@ -6,40 +6,40 @@ from minijit import types
 from minijit.analysis.tensors import is_inferred, rank_of
 from minijit.ir import Node
 from minijit.ir.primitives import kinds
+from minijit.registry import Trait
 from minijit.types import TensorType
 
 # A cast is not among them: it holds only after the check that it follows.
-_ALWAYS = kinds(
+_SAFE_PRIMITIVES = kinds(
     "prim",
     "Constant Uninitialized ListConstruct TupleConstruct TupleUnpack TupleSlice "
-    "isinstance EnumName EnumValue dtype device",
-) | kinds("aten", "__is__ __isnot__ __not__ dim numel")
-_ON_REALS = kinds(
-    "aten", "add sub mul div neg eq ne lt le gt ge __and__ __or__ __xor__ __derive_index Float sqrt"
-) | kinds("prim", "min max abs")
+    "isinstance EnumName EnumValue",
+)
 _REALS = (types.INT, types.FLOAT, types.BOOL)
 
 
 def may_fail(node: Node) -> bool:
-    """Running out of memory aside. The more that inference found, the more is known not to."""
-    kind, inputs = node.kind, node.inputs
-    if kind in _ALWAYS:
+    """Whether the node may raise, short of running out of memory.
+
+    The more that inference has found, the more nodes are known not to.
+    """
+    operator, inputs = node.operator, node.inputs
+    if operator is None:
+        return node.kind not in _SAFE_PRIMITIVES
+    if Trait.NEVER_RAISES in operator.traits:
         return False
-    if node.operator is None or not inputs:
-        return True
     if all(value.type in _REALS for value in inputs):
-        return kind not in _ON_REALS
-    first = inputs[0].type
-    if kind == "aten::len":
-        return isinstance(first, TensorType) and not first.ndim
-    if kind == "aten::t":
+        return Trait.NEVER_RAISES_ON_REALS not in operator.traits
+    if operator.canonical == "aten::len":
+        return not rank_of(inputs[0])
+    if operator.canonical == "aten::t":
         return rank_of(inputs[0]) not in (0, 1, 2)
-    if kind in ("aten::size", "aten::transpose", "aten::unsqueeze"):
-        rank = (rank_of(inputs[0]) or 0) + (kind == "aten::unsqueeze")
+    if Trait.RAISES_ONLY_FOR_DIMS in operator.traits:
+        rank = max(rank_of(inputs[0]) or 0, rank_of(node.output) or 0)
         return not all(dim.is_constant and -rank <= dim.constant < rank for dim in inputs[1:])
     if len(node.outputs) != 1 or not is_inferred(node.output):
         return True
-    rule = node.operator.pointwise
+    rule = operator.pointwise
     if rule is None or rule.ufunc is None or len(inputs) > rule.arity + len(rule.plain):
         return True
     tensors = {value: value.type for value in inputs if isinstance(value.type, TensorType)}

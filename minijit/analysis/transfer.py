@@ -11,7 +11,7 @@ from minijit.analysis import lattice
 from minijit.analysis.lattice import NEVER, Fact
 from minijit.analysis.trying import give_up
 from minijit.ir import Node
-from minijit.registry import Operator
+from minijit.registry import Operator, Trait
 from minijit.registry.inference import NotKnownError, Unknown
 from minijit.types import TensorType, Type
 from minijit.values import CPU
@@ -88,14 +88,14 @@ def _operator(
     if _can_evaluate(node, operator, given, declared):
         result = operator.run(*given)
         return list(map(lattice.of_constant, result if len(declared) > 1 else [result], declared))
-    if node.kind in _RULES and len(declared) == 1 and not operator.schema.writes:
+    if operator.canonical in _RULES and len(declared) == 1 and not operator.schema.writes:
         try:
-            return [_RULES[node.kind](*given, declared=declared[0])]
+            return [_RULES[operator.canonical](*given, declared=declared[0])]
         except (NotKnownError, TypeError, AttributeError):
             pass  # another overload than the rule's, or too little is known for it
     if operator.contract.infer is None or not all(map(_is_complete, given)):
         raise NotKnownError
-    if node.kind in ("aten::stack", "aten::cat") and type(given[0]) is Unknown:
+    if operator.canonical in ("aten::stack", "aten::cat") and type(given[0]) is Unknown:
         return [_joined(operator, *given)]
     inferred = operator.contract.infer(*given)
     if len(inferred) != len(declared) or not all(map(types.is_subtype, inferred, declared)):
@@ -108,7 +108,7 @@ def _can_evaluate(node: Node, operator: Operator, given: list[Fact], declared: l
         return False
     if not declared or operator.schema.any_returns or not all(map(lattice.is_constant, given)):
         return False
-    if not all(map(_is_plain, declared)) or node.kind in ("prim::id", "aten::hash"):
+    if not all(map(_is_plain, declared)) or Trait.READS_IDENTITY in operator.traits:
         return False
     if any(isinstance(value.type, types.TupleType) for value in node.inputs):
         return False  # a fact does not know a named tuple's class
@@ -203,7 +203,7 @@ def _is_floating_point(tensor: Fact, declared: Type) -> Fact:
 
 
 @_rule("aten::is_complex")
-def _is_complex(tensor: Fact, declared: Type) -> Fact:
+def _has_complex_dtype(tensor: Fact, declared: Type) -> Fact:
     return tensor.dtype.kind == "c"
 
 
@@ -212,8 +212,9 @@ def _device(tensor: Fact, declared: Type) -> Fact:
     return CPU
 
 
-@_rule("prim::is_cuda", "prim::is_nested", "prim::is_sparse", "prim::is_quantized")
+@_rule("prim::is_cuda", "prim::is_mkldnn")
 def _is_of_another_kind(tensor: Fact, declared: Type) -> Fact:
+    """`is_sparse`, `is_mps` and the like are aliases of these two."""
     return False
 
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from minijit.operators.variants import Variant
-from minijit.registry import REGISTRY, Operator, OpSchema, Script
+from minijit.registry import REGISTRY, Operator, OpSchema, Script, Trait
 from minijit.schemas import parse_schema
 
 K = TypeVar("K", bound=Callable[..., Any])
@@ -29,6 +29,8 @@ def op(
     doc: str = "",
     variants: Sequence[Variant] = (),
     aliases: Sequence[str] = (),
+    alias_of: str = "",
+    traits: Sequence[Trait] = (),
     pointwise: Any = None,
     reshapes: bool = False,
     **contract: Any,
@@ -36,11 +38,13 @@ def op(
     """Register the decorated kernel. Further keywords go to its `OpSchema`.
 
     `aliases` are other names for the same operator and its variants, as "absolute" is for "abs".
+    An alias whose schema or variants differ is declared by itself, with `alias_of="abs"`.
     The description is `doc`, or else the kernel's docstring.
     """
     file, line = _declared_at()
     (own_name,) = _NAME.findall(schema, endpos=schema.index("("))[:1]
     namespace = own_name.partition("::")[0]
+    canonical = f"{namespace}::{alias_of}" if alias_of else own_name
 
     def declare_as(name: str, kernel: K) -> None:
         made: list[Operator] = []  # `functools.cache` would double the time to load the library
@@ -49,9 +53,19 @@ def op(
             if not made:
                 described = OpSchema(doc=inspect.cleandoc(doc or kernel.__doc__ or ""), **contract)
                 parsed = parse_schema(name + schema.removeprefix(own_name))
-                made.append(
-                    Operator(parsed, kernel, described, file, line, None, pointwise, reshapes)
+                operator = Operator(
+                    parsed,
+                    kernel,
+                    described,
+                    file,
+                    line,
+                    is_builtin=True,
+                    alias_of="" if name == canonical else canonical,
+                    traits=traits,
+                    pointwise=pointwise,
+                    reshapes=reshapes,
                 )
+                made.append(operator)
             return made[0]
 
         REGISTRY.declare(name, make)

@@ -17,6 +17,7 @@ from minijit.operators.casting import EVERY, INEXACT, cast, cast_operand, requir
 from minijit.operators.declare import op
 from minijit.operators.layouts import like_first
 from minijit.operators.variants import BOTH, IN_PLACE, Variant
+from minijit.registry import Trait
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
 
@@ -185,13 +186,15 @@ def pointwise(
     plain: tuple[Any, ...] = (),
     check: Callable[..., None] | None = None,
     widens: bool = True,
+    traits: Sequence[Trait] = (),
     **options: Any,
 ) -> Pointwise:
     """Register an operator that works element by element. `options` are those of `op`."""
     ufunc = function if isinstance(function, np.ufunc) else ufunc
     rule = Pointwise(function, promote, arity, kinds, ufunc, plain, check, widens)
     in_place = {(input, 0) for input in range(arity)}
-    op(schema, pointwise=rule, infer=rule.infer, allow_inplace=in_place, **options)(rule.kernel())
+    options.update(pointwise=rule, infer=rule.infer, allow_inplace=in_place)
+    op(schema, traits=[Trait.POINTWISE, *traits], **options)(rule.kernel())
     return rule
 
 
@@ -206,9 +209,13 @@ def unary(
     operand: str = "self",
     **options: Any,
 ) -> None:
-    """Register a function of one tensor under each of `names`, with `parameters` after it."""
+    """Register a function of one tensor with `parameters` after it.
+
+    Of `names`, those after the first are its aliases.
+    """
+    options.setdefault("alias_of", names.split()[0].partition(".")[0])
     for name in names.split():
-        schema = f"aten::{name}(Tensor {operand}{', ' * bool(parameters)}{parameters}) -> Tensor"
+        schema = f"aten::{name}(Tensor {operand}{parameters and ', '}{parameters}) -> Tensor"
         pointwise(
             schema,
             function,
@@ -232,11 +239,12 @@ def binary(
     variants: Sequence[Variant] = BOTH,
     **options: Any,
 ) -> None:
-    """Register a function of two operands under each of `names`.
+    """Register a function of two operands. Of `names`, those after the first are its aliases.
 
     `overloads` names those that it has of: two tensors, a tensor and a number, a number and a
     tensor.
     """
+    options.setdefault("alias_of", names.split()[0])
     forms = (("Tensor", "Tensor"), ("Tensor", "Scalar"), ("Scalar", "Tensor"))
     for name in names.split():
         for overload, (left, right) in zip(overloads, forms):

@@ -12,7 +12,7 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators.layouts import is_dense
-from minijit.registry import Operator
+from minijit.registry import Operator, Trait
 from minijit.registry.inference import same_as_input
 from minijit.schemas import Alias, Argument
 from minijit.types import TENSOR, TensorType, Type
@@ -69,7 +69,12 @@ class Variant:
     derive: Callable[[Operator], Operator]
 
     def make(self, make_base: Callable[[], Operator]) -> Operator:
-        return self.derive(make_base())
+        base = make_base()
+        return replace(
+            self.derive(base),
+            alias_of=base.alias_of and self.name(base.alias_of),
+            traits=[each for each in base.traits if each is Trait.POINTWISE],
+        )
 
 
 def check_writable(target: Array, shared: bool = False) -> None:

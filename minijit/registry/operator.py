@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -12,12 +12,11 @@ import numpy as np
 from minijit import types
 from minijit.diagnostics import CompileError
 from minijit.registry.contract import OpSchema
+from minijit.registry.traits import Trait
 from minijit.schemas import Schema
 from minijit.types import Type
 
 Kernel: TypeAlias = Callable[..., Any]
-
-BUILTIN_NAMESPACES = ("aten", "prim", "py")  # `py` holds what Python has and PyTorch lacks
 
 
 class Script:
@@ -52,6 +51,11 @@ class Operator:
     contract: OpSchema
     file: str
     line: int
+    _: KW_ONLY
+    # Its contract is trusted to be complete: the kernel keeps no argument and has no other effect.
+    is_builtin: bool = False
+    alias_of: str = ""  # see `canonical`
+    traits: Sequence[Trait] = ()
     base: Operator | None = None  # what an in-place or `out=` variant was derived from
     pointwise: Any = None  # an `operators.pointwise.Pointwise`, if it works element by element
     reshapes: bool = False  # in PyTorch it changes the shape of `self`; here it gives a new view
@@ -79,9 +83,14 @@ class Operator:
     def place(self) -> str:
         return f"{self.file}:{self.line}"
 
-    @property
-    def is_builtin(self) -> bool:
-        return self.name.partition("::")[0] in BUILTIN_NAMESPACES
+    @functools.cached_property
+    def canonical(self) -> str:
+        """The name that tables are keyed by: "aten::asin" for `arcsin`, and for `asin` itself.
+
+        An alias takes its arguments in the order of an overload of that name. It may call them
+        otherwise, and may leave out trailing ones that have defaults.
+        """
+        return self.alias_of or self.name
 
     @functools.cached_property
     def run(self) -> Kernel:

@@ -24,6 +24,7 @@ from minijit.operators.declare import composite, op
 from minijit.operators.numerics.trigonometry import arctan2
 from minijit.operators.pointwise import Pointwise, Promote, binary, broadcast_shape, pointwise
 from minijit.operators.variants import BOTH, OUT
+from minijit.registry import Trait
 from minijit.types import TensorType, Type
 
 
@@ -142,15 +143,14 @@ def _heaviside(x: Array, values: Array) -> Any:
     return np.where(x == 0, values, x > 0)
 
 
-for names, function, ufunc, kinds, doc in [
-    ("add", _add, np.add, EVERY, "`self + alpha * other`."),
-    ("sub subtract", _sub, np.subtract, NUMERIC, "`self - alpha * other`."),
+for name, aliases, function, ufunc, kinds, doc in [
+    ("add", [], _add, np.add, EVERY, "`self + alpha * other`."),
+    ("sub", ["subtract"], _sub, np.subtract, NUMERIC, "`self - alpha * other`."),
 ]:
-    for name in names.split():
-        for form in ("Tensor(Tensor self, Tensor other, *,", "Scalar(Tensor self, Scalar other,"):
-            schema = f"aten::{name}.{form} Scalar alpha=1) -> Tensor"
-            options: dict[str, Any] = {"ufunc": ufunc, "plain": (1,), "variants": BOTH}
-            pointwise(schema, function, Promote.KEEP, 2, kinds, doc=doc, **options)
+    for form in ("Tensor(Tensor self, Tensor other, *,", "Scalar(Tensor self, Scalar other,"):
+        schema = f"aten::{name}.{form} Scalar alpha=1) -> Tensor"
+        options: dict[str, Any] = {"ufunc": ufunc, "plain": (1,), "variants": BOTH}
+        pointwise(schema, function, Promote.KEEP, 2, kinds, doc=doc, aliases=aliases, **options)
 
 _RSUB = "`other - alpha * self`."
 # Between tensors it is `other` that gives the result its layout.
@@ -213,6 +213,7 @@ for kind in ("Tensor", "Scalar"):
         infer=lambda self, other, mode: _division(mode).infer(self, other),
         variants=BOTH,
         aliases=["divide"],
+        traits=[Trait.POINTWISE],
     )(lambda self, other, mode: _division(mode)(self, other))
 
 for name, promote, doc in [

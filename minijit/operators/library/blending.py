@@ -25,6 +25,7 @@ from minijit.operators.layouts import like_first
 from minijit.operators.library.arithmetic import scaled
 from minijit.operators.pointwise import Promote, broadcast_shape, examples, pointwise
 from minijit.operators.variants import BOTH, OUT, Variant, in_place
+from minijit.registry import Trait
 from minijit.types import TensorType, Type
 
 _PLAIN = (int, float, type(None))
@@ -81,7 +82,7 @@ def clamp(self: Array, min: Any, max: Any) -> Any:
 
 
 def _declare_clamp(
-    name: str, parameters: str, bounds: Callable[..., tuple[Any, Any]], doc: str
+    name: str, parameters: str, bounds: Callable[..., tuple[Any, Any]], doc: str, **options: Any
 ) -> None:
     for overload, kind in (("", "Scalar"), (".Tensor", "Tensor")):
         op(
@@ -90,12 +91,15 @@ def _declare_clamp(
             infer=lambda *operands: _promoted(operands),
             variants=[clipping_in_place(bounds), OUT],
             allow_inplace={(0, 0)},
+            traits=[Trait.POINTWISE],
+            **options,
         )(lambda self, *given: clamp(self, *bounds(*given)))
 
 
-for name in ("clamp", "clip"):
-    doc = "Limit each element to the range from `min` to `max`."
-    _declare_clamp(name, "{0}? min=None, {0}? max=None", lambda min, max: (min, max), doc)
+doc = "Limit each element to the range from `min` to `max`."
+_declare_clamp(
+    "clamp", "{0}? min=None, {0}? max=None", lambda *bounds: bounds, doc, aliases=["clip"]
+)
 _declare_clamp("clamp_min", "{} min", lambda min: (min, None), "Raise each element to `min`.")
 _declare_clamp("clamp_max", "{} max", lambda max: (None, max), "Lower each element to `max`.")
 
@@ -122,7 +126,8 @@ for overload, left, right in [
     op(
         f"aten::where.{overload}(Tensor condition, {left} self, {right} other) -> Tensor",
         infer=lambda condition, *operands: _promoted(operands, condition),
-        variants=[OUT] * (overload == "self"),
+        variants=[OUT] if overload == "self" else [],
+        traits=[Trait.POINTWISE],
     )(where)
 
 
@@ -146,6 +151,7 @@ for kind in ("Scalar", "Tensor"):
         f"aten::masked_fill.{kind}(Tensor self, Tensor mask, {kind} value) -> Tensor",
         infer=lambda self, mask, value: _promoted([self], mask),
         variants=[in_place(_fill_where), OUT],
+        traits=[Trait.POINTWISE],
     )(masked_fill)
 
 

@@ -34,7 +34,15 @@ for name, logical, bitwise, symbol, what in LOGIC:
     binary(f"logical_{name}", logical, Promote.COMPARE, EVERY, f"Whether {what} nonzero.", [""])
     doc, overloads = f"`self {symbol} other`, bit by bit.", ("Tensor", "Scalar", "Scalar_Tensor")
     binary(f"bitwise_{name}", bitwise, Promote.KEEP, INTEGRAL, doc, overloads)
-    binary(f"__{name}__", bitwise, Promote.KEEP, INTEGRAL, doc, variants=[IN_PLACE])
+    binary(
+        f"__{name}__",
+        bitwise,
+        Promote.KEEP,
+        INTEGRAL,
+        doc,
+        variants=[IN_PLACE],
+        alias_of=f"bitwise_{name}",
+    )
 
 SHIFTS: list[tuple[str, np.ufunc, str]] = [
     ("left", np.left_shift, "<<"),
@@ -43,18 +51,21 @@ SHIFTS: list[tuple[str, np.ufunc, str]] = [
 for side, ufunc, symbol in SHIFTS:
     doc, overloads = f"`self {symbol} other`.", ("Tensor", "Tensor_Scalar", "Scalar_Tensor")
     binary(f"bitwise_{side}_shift", ufunc, Promote.KEEP, INTEGER, doc, overloads)
-    binary(f"__{side[0]}shift__", ufunc, Promote.KEEP, INTEGER, doc)
+    binary(
+        f"__{side[0]}shift__", ufunc, Promote.KEEP, INTEGER, doc, alias_of=f"bitwise_{side}_shift"
+    )
 
-EXTREMES: list[tuple[str, str, Callable[..., Any], str]] = [
-    ("maximum", "", np.maximum, "The larger of two elements, or NaN if either is."),
-    ("minimum", "", np.minimum, "The smaller of two elements, or NaN if either is."),
-    ("max", "other", np.maximum, "The larger of two elements, or NaN if either is."),
-    ("min", "other", np.minimum, "The smaller of two elements, or NaN if either is."),
-    ("fmax", "", np.fmax, "The larger of two elements, passing over NaN."),
-    ("fmin", "", np.fmin, "The smaller of two elements, passing over NaN."),
+EXTREMES: list[tuple[str, Callable[..., Any], str]] = [
+    ("maximum", np.maximum, "The larger of two elements, or NaN if either is."),
+    ("minimum", np.minimum, "The smaller of two elements, or NaN if either is."),
+    ("fmax", np.fmax, "The larger of two elements, passing over NaN."),
+    ("fmin", np.fmin, "The smaller of two elements, passing over NaN."),
 ]
-for name, overload, function, doc in EXTREMES:
-    binary(name, function, Promote.KEEP, REAL, doc, [overload], variants=[OUT])
+for name, function, doc in EXTREMES:
+    binary(name, function, Promote.KEEP, REAL, doc, [""], variants=[OUT])
+for name, function, doc in EXTREMES[:2]:
+    short = name.removesuffix("imum")
+    binary(short, function, Promote.KEEP, REAL, doc, ["other"], variants=[OUT], alias_of=name)
 
 _CLOSENESS = (
     "Tensor self, Tensor other, float rtol=1.0000000000000001e-05, float atol=1e-08, "

@@ -77,9 +77,9 @@ for normalise, star in ((softmax, ""), (log_softmax, "*, ")):
     schema = f"aten::{name}.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor"
     overload(schema, normalise, _infer_softmax)
     schema = f"aten::special_{name}(Tensor self, int dim, {star}ScalarType? dtype=None) -> Tensor"
-    overload(schema, normalise, _infer_softmax, variants=[])
+    overload(schema, normalise, _infer_softmax, variants=[], alias_of=name)
     schema = f"aten::_{name}(Tensor self, int dim, bool half_to_float) -> Tensor"
-    overload(schema, normalise, _infer_softmax, _half_to_float)
+    overload(schema, normalise, _infer_softmax, _half_to_float, alias_of=name)
 
 
 @op(

@@ -164,13 +164,13 @@ doc = "`self * log(other)`, and 0 where `self` is."
 binary(
     "xlogy", _times(np.log), Promote.TO_FLOAT, REAL, doc, ("Tensor", "Scalar_Other", "Scalar_Self")
 )
+overloads = ("", "other_scalar", "self_scalar")
+binary("special_xlogy", _times(np.log), Promote.TO_FLOAT, REAL, doc, overloads, alias_of="xlogy")
 OF_TWO: list[tuple[str, Callable[..., Any], str]] = [
-    ("xlogy", _times(np.log), doc),
     ("xlog1py", _times(np.log1p), "`self * log1p(other)`, and 0 where `self` is."),
     ("zeta", _scipy("zeta"), "The Hurwitz zeta function. Needs scipy."),
 ]
 for name, function, doc in OF_TWO:
-    overloads = ("", "other_scalar", "self_scalar")
     binary(f"special_{name}", function, Promote.TO_FLOAT, REAL, doc, overloads)
 
 for suffix, half in (("", "lower"), ("c", "upper")):

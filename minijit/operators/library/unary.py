@@ -106,7 +106,15 @@ for names, ufunc, where in [
 
 doc = "Round each element to so many decimal places."
 unary("round.decimals", _round_to, Promote.KEEP, REAL_NUMERIC, doc, "*, int decimals")
-unary("special_round", _round_to, Promote.KEEP, REAL_NUMERIC, doc, "*, int decimals=0")
+unary(
+    "special_round",
+    _round_to,
+    Promote.KEEP,
+    REAL_NUMERIC,
+    doc,
+    "*, int decimals=0",
+    alias_of="round",
+)
 
 OTHERS: list[tuple[str, Callable[..., Any], Promote, str, str]] = [
     ("neg negative", np.negative, Promote.KEEP, NUMERIC, "The negation"),

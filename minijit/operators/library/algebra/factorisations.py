@@ -236,7 +236,12 @@ def _reflected(packed: Array, tau: Array, x: Array, inverse: bool) -> Array:
     return x
 
 
-@op("aten::orgqr(Tensor self, Tensor input2) -> Tensor", infer=SAME, variants=[OUT])
+@op(
+    "aten::orgqr(Tensor self, Tensor input2) -> Tensor",
+    infer=SAME,
+    variants=[OUT],
+    alias_of="linalg_householder_product",
+)
 @op(
     "aten::linalg_householder_product(Tensor input, Tensor tau) -> Tensor",
     infer=SAME,

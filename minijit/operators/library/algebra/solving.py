@@ -122,7 +122,7 @@ def inv_ex(a: Array, check_errors: bool) -> tuple[Array, Array]:
     return _solve(a, identities(a), check_errors)
 
 
-@op("aten::inverse(Tensor self) -> Tensor", infer=SAME, variants=[OUT])
+@op("aten::inverse(Tensor self) -> Tensor", alias_of="linalg_inv", infer=SAME, variants=[OUT])
 @op("aten::linalg_inv(Tensor A) -> Tensor", infer=SAME, variants=[OUT])
 def inv(a: Array) -> Array:
     """The inverse of each matrix."""
@@ -200,7 +200,7 @@ def tensorsolve(self: Array, other: Array, dims: Sequence[int] | None) -> Array:
 _one_each = shaped(lambda shape: shape[:-2])
 
 
-@op("aten::det(Tensor self) -> Tensor", infer=_one_each)
+@op("aten::det(Tensor self) -> Tensor", alias_of="linalg_det", infer=_one_each)
 @op("aten::linalg_det(Tensor A) -> Tensor", infer=_one_each, variants=[OUT])
 def det(a: Array) -> Array:
     """The determinant of each matrix."""
@@ -215,7 +215,11 @@ def _slogdet_types(a: Any) -> list[Type]:
 _SLOGDET: dict[str, Any] = {"infer": _slogdet_types, "variants": [outs("sign", "logabsdet")]}
 
 
-@op("aten::slogdet(Tensor self) -> (Tensor sign, Tensor logabsdet)", **_SLOGDET)
+@op(
+    "aten::slogdet(Tensor self) -> (Tensor sign, Tensor logabsdet)",
+    alias_of="linalg_slogdet",
+    **_SLOGDET,
+)
 @op("aten::linalg_slogdet(Tensor A) -> (Tensor sign, Tensor logabsdet)", **_SLOGDET)
 def slogdet(a: Array) -> tuple[Array, Array]:
     """The sign of each determinant, and the logarithm of its magnitude."""
@@ -247,7 +251,7 @@ def matrix_power(a: Array, n: int) -> Array:
 _TAYLOR_TERMS = 18  # enough for double precision when the norm is at most 1
 
 
-@op("aten::matrix_exp(Tensor self) -> Tensor", infer=SAME)
+@op("aten::matrix_exp(Tensor self) -> Tensor", alias_of="linalg_matrix_exp", infer=SAME)
 @op("aten::linalg_matrix_exp(Tensor self) -> Tensor", infer=SAME, variants=[OUT])
 def matrix_exp(a: Array) -> Array:
     """The exponential of each matrix."""

@@ -10,16 +10,24 @@ import numpy as np
 
 from minijit.operators.declare import op
 from minijit.operators.library.python.numbers import COMPARISONS
+from minijit.registry import Trait
 from minijit.values import Device, Future
 
-_PLAIN: list[tuple[str, Callable[..., Any], str]] = [
-    ("aten::__is__(t1 self, t2 obj) -> bool", operator.is_, "`self is obj`."),
-    ("aten::__isnot__(t1 self, t2 obj) -> bool", operator.is_not, "`self is not obj`."),
+_IS = (Trait.READS_IDENTITY, Trait.NEVER_RAISES)
+# The schema, the kernel, the description, and any traits.
+_PLAIN: list[tuple[Any, ...]] = [
+    ("aten::__is__(t1 self, t2 obj) -> bool", operator.is_, "`self is obj`.", *_IS),
+    ("aten::__isnot__(t1 self, t2 obj) -> bool", operator.is_not, "`self is not obj`.", *_IS),
     ("py::truth(Any value) -> bool", bool, "`bool(value)`."),
     ("py::contains(Any items, Any item) -> bool", operator.contains, "`item in items`."),
     ("py::future(t(a -> *) result) -> Future(t)", Future, "A future that is already done."),
     ("aten::wait(Future(t) self) -> t(*)", Future.wait, "The result of a future."),
-    ("prim::id(Any a) -> int", lambda a: 0 if a is None else id(a), "`id(a)`."),
+    (
+        "prim::id(Any a) -> int",
+        lambda a: 0 if a is None else id(a),
+        "`id(a)`.",
+        Trait.READS_IDENTITY,
+    ),
     ("aten::device(str a) -> Device", Device.parse, "The device that a string names."),
     ("aten::device.with_index(str type, int index) -> Device", Device, "A numbered device."),
     ("prim::type(Device self) -> str", operator.attrgetter("type"), "A device's kind."),
@@ -29,8 +37,8 @@ _PLAIN: list[tuple[str, Callable[..., Any], str]] = [
     ("aten::_get_cpu_capability() -> str", lambda: "DEFAULT", "What PyTorch calls a plain CPU."),
     ("aten::has_torch_function(...) -> bool", lambda *_: False, "False: arrays override nothing."),
 ]
-for schema, kernel, doc in _PLAIN:
-    op(schema, doc=doc)(kernel)
+for schema, kernel, doc, *traits in _PLAIN:
+    op(schema, doc=doc, traits=traits)(kernel)
 
 
 def _giving_bool(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], bool]:
@@ -43,7 +51,7 @@ for name, symbol in COMPARISONS.items():
     op(schema, doc=doc)(_giving_bool(getattr(operator, name)))
 
 
-@op("aten::hash.generic(t value) -> int")
+@op("aten::hash.generic(t value) -> int", traits=[Trait.READS_IDENTITY])
 def hash_value(value: Any) -> int:
     """`hash(value)`. That of a tensor is its identity."""
     return id(value) if isinstance(value, np.ndarray) else hash(value)

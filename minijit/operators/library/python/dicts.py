@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from minijit.operators.declare import op
+from minijit.registry import Trait
 from minijit.values import TensorKey
 
 _DICT, _WRITTEN_DICT = "Dict(k, t) self", "Dict(k, t)(a!) self"
@@ -18,13 +19,19 @@ def _listed(view: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
     return lambda self: list(view(self))
 
 
-_DICTS: list[tuple[str, Callable[..., Any], str]] = [
+# The schema, the kernel, the description, and any traits.
+_DICTS: list[tuple[Any, ...]] = [
     ("dict() -> Dict(str, Tensor)", dict, "A new, empty dict."),
     ("dict.pairs((k, tVal)[] inputs) -> Dict(k, tVal)", dict, "A dict of (key, value) pairs."),
     ("dict.Dict(Dict(k, t)(a) self) -> Dict(k, t)", dict, "A new dict of the same entries."),
     ("copy.Dict(Dict(k, t)(a) self) -> Dict(k, t)", dict, "A new dict of the same entries."),
-    (f"len.Dict({_DICT}) -> int", len, "The number of entries."),
-    (f"__getitem__.Dict({_DICT}, k key) -> t(*)", operator.getitem, "The value of a key."),
+    (f"len.Dict({_DICT}) -> int", len, "The number of entries.", Trait.NEVER_RAISES),
+    (
+        f"__getitem__.Dict({_DICT}, k key) -> t(*)",
+        operator.getitem,
+        "The value of a key.",
+        Trait.FETCHES,
+    ),
     ("__contains__.Dict(Dict(k, t) dict, k key) -> bool", operator.contains, "`key in dict`."),
     (f"keys({_DICT}) -> k[](*)", list, "The keys, in the order of their insertion."),
     (f"values.Dict({_DICT}) -> t[](*)", _listed(dict.values), "The values, in their keys' order."),
@@ -46,6 +53,7 @@ _DICTS: list[tuple[str, Callable[..., Any], str]] = [
         "_set_item.Dict(Dict(k, t)(a!) l, k(b -> *) idx, t(c -> *) v) -> ()",
         operator.setitem,
         "`l[idx] = v`.",
+        Trait.STORES,
     ),
 ]
 
@@ -66,8 +74,8 @@ _GIVING_KEYS: dict[str, Callable[..., Any]] = {
     "popitem": lambda self: next((key.tensor, value) for key, value in [self.popitem()]),
     "dict.pairs": lambda pairs: {TensorKey(key): value for key, value in pairs},
 }
-for schema, kernel, doc in _DICTS:
-    op(f"aten::{schema}", doc=doc)(kernel)
+for schema, kernel, doc, *traits in _DICTS:
+    op(f"aten::{schema}", doc=doc, traits=traits)(kernel)
     takes_key = re.search(r", k(\(b -> \*\))? (key|idx)", schema)
     if twin := _by_identity(kernel) if takes_key else _GIVING_KEYS.get(schema.partition("(")[0]):
         op(_for_tensor_keys(schema), doc=f"{doc} Tensors are keys by identity.")(twin)

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from minijit.operators.declare import op
+from minijit.registry import Trait
 from minijit.values import wrap_int
 
 _LIST = "t[](a!) self"
 _SLICE = "int? start=None, int? end=None, int step=1"
 
-_PLAIN: list[tuple[str, Callable[..., Any], str]] = [
-    ("aten::len.t(t[] a) -> int", len, "The number of items."),
-    ("aten::__getitem__.t(t[](a) list, int idx) -> t(*)", operator.getitem, "One item."),
+# The schema, the kernel, the description, and any traits.
+_PLAIN: list[tuple[Any, ...]] = [
+    ("aten::len.t(t[] a) -> int", len, "The number of items.", Trait.NEVER_RAISES),
+    (
+        "aten::__getitem__.t(t[](a) list, int idx) -> t(*)",
+        operator.getitem,
+        "One item.",
+        Trait.FETCHES,
+    ),
     ("aten::select.t(t[](a) list, int idx) -> t(*)", operator.getitem, "One item."),
     ("aten::__contains__.t(t[] l, t item) -> bool", operator.contains, "`item in l`."),
     ("aten::add.t(t[] a, t[] b) -> t[]", operator.add, "Both lists, joined."),
@@ -29,7 +35,12 @@ _PLAIN: list[tuple[str, Callable[..., Any], str]] = [
     ("aten::copy.t(t[](a) self) -> t[]", list, "A new list of the same items."),
     ("aten::sorted.t(t[](a) self) -> t[]", sorted, "A new list, in ascending order."),
     (f"aten::extend.t({_LIST}, t[] other) -> ()", list.extend, "Append each of `other`."),
-    (f"aten::insert.t({_LIST}, int idx, t(b -> *) el) -> ()", list.insert, "Insert an item."),
+    (
+        f"aten::insert.t({_LIST}, int idx, t(b -> *) el) -> ()",
+        list.insert,
+        "Insert an item.",
+        Trait.STORES,
+    ),
     (f"aten::pop.t({_LIST}, int idx=-1) -> t(*)", list.pop, "Remove an item, and give it."),
     (f"aten::remove.t({_LIST}, t el) -> ()", list.remove, "Remove the first equal item."),
     (f"aten::Delete.t({_LIST}, int idx) -> ()", operator.delitem, "`del self[idx]`."),
@@ -45,8 +56,8 @@ _PLAIN: list[tuple[str, Callable[..., Any], str]] = [
     ("py::__getitem__(Sequence(t) self, int idx) -> t(*)", operator.getitem, "One item."),
     ("prim::rangelist(int n) -> int[]", lambda n: list(range(n)), "`list(range(n))`."),
 ]
-for schema, kernel, doc in _PLAIN:
-    op(schema, doc=doc)(kernel)
+for schema, kernel, doc, *traits in _PLAIN:
+    op(schema, doc=doc, traits=traits)(kernel)
 
 for size, name in enumerate(("_single", "_pair", "_triple", "_quadruple"), 1):
     op(f"aten::{name}(int[{size}] x) -> int[]", doc=f"A list, or one int {size} times.")(list)
@@ -62,14 +73,14 @@ for pick in (min, max):
     op(f"prim::{name}.list(t[](a) l, t[](b) r) -> t[](a|b)", doc=doc)(pick)
 
 
-@op(f"aten::append.t({_LIST}, t(c -> *) el) -> t[](a!)")
+@op(f"aten::append.t({_LIST}, t(c -> *) el) -> t[](a!)", traits=[Trait.STORES])
 def append(self: list[Any], el: Any) -> list[Any]:
     """Add an item at the end."""
     self.append(el)
     return self
 
 
-@op("aten::_set_item.t(t[](a!) l, int idx, t(b -> *) el) -> t[](a!)")
+@op("aten::_set_item.t(t[](a!) l, int idx, t(b -> *) el) -> t[](a!)", traits=[Trait.STORES])
 def set_item(items: list[Any], idx: int, el: Any) -> list[Any]:
     """`l[idx] = el`."""
     items[idx] = el

@@ -17,6 +17,7 @@ from minijit.operators.library.python.numbers import (
     ieee,
     to_int,
 )
+from minijit.registry import Trait
 from minijit.values import wrap_int
 
 
@@ -37,8 +38,9 @@ _UNARY: dict[str, Function] = {
 }
 for name, total in _UNARY.items():
     doc, real = f"`math.{name}(a)`.", ieee(getattr(math, name), total)
+    traits = [Trait.NEVER_RAISES_ON_REALS]
     for kind, result in (("int", "float"), ("float", "float"), ("Scalar", "Scalar")):
-        op(f"aten::{name}.{kind}({kind} a) -> {result}", doc=doc)(real)
+        op(f"aten::{name}.{kind}({kind} a) -> {result}", doc=doc, traits=traits)(real)
     if hasattr(cmath, name):
         on_complex = ieee(getattr(cmath, name), total)
         op(f"aten::{name}.complex(complex a) -> complex", doc=f"`cmath.{name}(a)`.")(on_complex)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from minijit.operators.declare import op
+from minijit.registry import Trait
 from minijit.values import INT_MAX, INT_MIN, wrap_int
 
 Function = Callable[..., Any]
@@ -21,12 +22,15 @@ Function = Callable[..., Any]
 REAL_PAIRS = [("int", "int"), ("float", "float"), ("int", "float"), ("float", "int")]
 _COMPLEX_PAIRS = [("complex", "complex"), ("int", "complex"), ("complex", "int")]
 _COMPLEX_PAIRS += [("float", "complex"), ("complex", "float")]
+_TOTAL = Trait.NEVER_RAISES_ON_REALS
 
 
-def declare_pair(name: str, pair: tuple[str, str], result: str, kernel: Function, doc: str) -> None:
+def declare_pair(
+    name: str, pair: tuple[str, str], result: str, kernel: Function, doc: str, *traits: Trait
+) -> None:
     first, second = pair
     overload = "" if first == "Scalar" else f".{first}" if first == second else f".{first}_{second}"
-    op(f"{name}{overload}({first} a, {second} b) -> {result}", doc=doc)(kernel)
+    op(f"{name}{overload}({first} a, {second} b) -> {result}", doc=doc, traits=traits)(kernel)
 
 
 def ieee(exact: Function, total: Function) -> Function:
@@ -80,30 +84,33 @@ ARITHMETIC: list[tuple[str, Function, Function, Function | None, str]] = [
     ("remainder", operator.mod, _remainder, None, "The remainder, with the divisor's sign."),
 ]
 for name, on_ints, on_floats, on_complex, doc in ARITHMETIC:
-    declare_pair(f"aten::{name}", ("int", "int"), "int", on_ints, doc)
+    traits = [] if on_complex is None else [_TOTAL]  # the others divide, perhaps by zero
+    declare_pair(f"aten::{name}", ("int", "int"), "int", on_ints, doc, *traits)
     for pair in REAL_PAIRS[1:]:
-        declare_pair(f"aten::{name}", pair, "float", on_floats, doc)
+        declare_pair(f"aten::{name}", pair, "float", on_floats, doc, *traits)
     if on_complex is not None:
         for pair in _COMPLEX_PAIRS:
             declare_pair(f"aten::{name}", pair, "complex", on_complex, doc)
-    declare_pair(f"aten::{name}", ("Scalar", "Scalar"), "Scalar", _by_kind(on_ints, on_floats), doc)
+    declare_pair(
+        f"aten::{name}", ("Scalar", "Scalar"), "Scalar", _by_kind(on_ints, on_floats), doc, *traits
+    )
 
-for name, on_reals, on_complex, doc in (
-    ("div", divide, divide, "The quotient, which is a float for ints too."),
-    ("pow", power, _complex_power, "`a` to the power of `b`, which is a float for ints too."),
+for name, on_reals, on_complex, doc, traits in (
+    ("div", divide, divide, "The quotient, which is a float for ints too.", [_TOTAL]),
+    ("pow", power, _complex_power, "`a` to the power of `b`, which is a float for ints too.", []),
 ):
     for pair in REAL_PAIRS:
-        declare_pair(f"aten::{name}", pair, "float", on_reals, doc)
+        declare_pair(f"aten::{name}", pair, "float", on_reals, doc, *traits)
     for pair in _COMPLEX_PAIRS:
         declare_pair(f"aten::{name}", pair, "complex", on_complex, doc)
-    declare_pair(f"aten::{name}", ("Scalar", "Scalar"), "float", _on_floats(on_reals), doc)
+    declare_pair(f"aten::{name}", ("Scalar", "Scalar"), "float", _on_floats(on_reals), doc, *traits)
 
 for name, function in (("min", min), ("max", max)):
     doc = f"The {name}imum of two numbers."
-    declare_pair(f"prim::{name}", ("int", "int"), "int", function, doc)
+    declare_pair(f"prim::{name}", ("int", "int"), "int", function, doc, _TOTAL)
     for pair in REAL_PAIRS[1:]:
-        declare_pair(f"prim::{name}", pair, "float", _on_floats(function), doc)
-    declare_pair(f"prim::{name}", ("Scalar", "Scalar"), "Scalar", function, doc)
+        declare_pair(f"prim::{name}", pair, "float", _on_floats(function), doc, _TOTAL)
+    declare_pair(f"prim::{name}", ("Scalar", "Scalar"), "Scalar", function, doc, _TOTAL)
 
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 for name, symbol in COMPARISONS.items():
@@ -111,19 +118,27 @@ for name, symbol in COMPARISONS.items():
     if name in ("eq", "ne"):
         pairs += [(each, each) for each in ("bool", "complex", "Device", "AnyEnumType")]
     for pair in pairs:
-        declare_pair(f"aten::{name}", pair, "bool", getattr(operator, name), f"`a {symbol} b`.")
+        declare_pair(
+            f"aten::{name}", pair, "bool", getattr(operator, name), f"`a {symbol} b`.", _TOTAL
+        )
 
 for name, symbol in {"and": "&", "or": "|", "xor": "^"}.items():
     for kind in ("bool", "int"):
         function = getattr(operator, f"__{name}__")
-        declare_pair(f"aten::__{name}__", (kind, kind), kind, function, f"`a {symbol} b`.")
+        declare_pair(f"aten::__{name}__", (kind, kind), kind, function, f"`a {symbol} b`.", _TOTAL)
 
 for kind in ("int", "float", "complex", "Scalar"):
-    op(f"aten::neg.{kind}({kind} a) -> {kind}", doc="`-a`.")(_wrapping(operator.neg))
+    op(f"aten::neg.{kind}({kind} a) -> {kind}", doc="`-a`.", traits=[_TOTAL])(
+        _wrapping(operator.neg)
+    )
     magnitude = "float" if kind == "complex" else kind
-    op(f"prim::abs.{kind}({kind} a) -> {magnitude}", doc="`abs(a)`.")(_wrapping(abs))
+    op(f"prim::abs.{kind}({kind} a) -> {magnitude}", doc="`abs(a)`.", traits=[_TOTAL])(
+        _wrapping(abs)
+    )
 
-op("aten::__not__(bool self) -> bool", doc="`not self`.")(operator.not_)
+op("aten::__not__(bool self) -> bool", doc="`not self`.", traits=[Trait.NEVER_RAISES])(
+    operator.not_
+)
 op("aten::__rshift__.int(int a, int b) -> int", doc="`a >> b`.")(operator.rshift)
 
 
@@ -169,7 +184,7 @@ def to_int(*arguments: Any) -> int:
 
 
 for kind in ("int", "bool", "Scalar", "str"):
-    op(f"aten::Float.{kind}({kind} a) -> float", doc="`float(a)`.")(float)
+    op(f"aten::Float.{kind}({kind} a) -> float", doc="`float(a)`.", traits=[_TOTAL])(float)
 for kind in ("int", "float"):
     op(f"aten::Bool.{kind}({kind} a) -> bool", doc="`bool(a)`.")(bool)
 op("aten::Complex.Scalar(Scalar a) -> complex", doc="`complex(a)`.")(complex)
@@ -205,7 +220,7 @@ def range_length(lo: int, hi: int, step: int) -> int:
     return min(max(0, -((lo - hi) // step)), INT_MAX)
 
 
-@op("aten::__derive_index(int index, int start, int step) -> int")
+@op("aten::__derive_index(int index, int start, int step) -> int", traits=[_TOTAL])
 def derive_index(index: int, start: int, step: int) -> int:
     """Item `index` of a range."""
     return wrap_int(start + index * step)

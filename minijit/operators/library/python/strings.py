@@ -9,6 +9,7 @@ from typing import Any
 
 from minijit.diagnostics import ExecutionError
 from minijit.operators.declare import op
+from minijit.registry import Trait
 
 ANY_WHITESPACE = " \n\t\f\v"  # PyTorch's way to say "any"
 
@@ -65,8 +66,9 @@ for name in ("startswith", "endswith"):
         lambda self, choices, name=name: getattr(self, name)(tuple(choices))
     )
 
-_PLAIN: list[tuple[str, Callable[..., Any], str]] = [
-    ("aten::len.str(str s) -> int", len, "The number of characters."),
+# The schema, the kernel, the description, and any traits.
+_PLAIN: list[tuple[Any, ...]] = [
+    ("aten::len.str(str s) -> int", len, "The number of characters.", Trait.NEVER_RAISES),
     ("aten::__getitem__.str(str s, int index) -> str", operator.getitem, "One character."),
     ("aten::add.str(str a, str b) -> str", operator.add, "Both strings, joined."),
     ("aten::list(str t) -> str[]", list, "The characters."),
@@ -79,8 +81,8 @@ _PLAIN: list[tuple[str, Callable[..., Any], str]] = [
     ("py::mul.right(int n, str text) -> str", operator.mul, "The string, `n` times."),
     ("py::repr(t elem) -> str", repr, "`repr(elem)`."),
 ]
-for schema, kernel, doc in _PLAIN:
-    op(schema, doc=doc)(kernel)
+for schema, kernel, doc, *traits in _PLAIN:
+    op(schema, doc=doc, traits=traits)(kernel)
 
 
 def shown(value: Any) -> Any:

@@ -17,6 +17,7 @@ from minijit.operators.library.structure.forms import COPIES, update
 from minijit.operators.library.structure.properties import is_contiguous
 from minijit.operators.traits import traits_of, with_traits
 from minijit.operators.variants import OUT, OVER_SELF, check_no_overlap, check_writable
+from minijit.registry import Trait
 from minijit.registry.inference import fixed_dtype, same_as_input
 from minijit.types import TensorType, Type
 from minijit.values import Device
@@ -227,6 +228,7 @@ for name in ("alias", "detach"):
         doc="A view of the whole tensor.",
         infer=SAME,
         variants=COPIES,
+        traits=[Trait.VIEW],
     )(_new_view)
 
 for schema in (
@@ -253,13 +255,17 @@ op("prim::data(Tensor(a) a) -> Tensor(a)", doc="A view of the whole tensor.", in
 op("aten::lift_fresh_copy(Tensor self) -> Tensor", doc="A copy.", infer=SAME)(np.ndarray.copy)
 
 
-@op("aten::requires_grad_(Tensor(a!) self, bool requires_grad=True) -> Tensor(a!)", infer=SAME)
+@op(
+    "aten::requires_grad_(Tensor(a!) self, bool requires_grad=True) -> Tensor(a!)",
+    infer=SAME,
+    traits=[Trait.USES_FLAGS],
+)
 def set_requires_grad(self: Array, requires_grad: bool) -> Array:
     """Set what `requires_grad` gives and what is saved. No gradient is computed."""
     return with_traits(self, traits_of(self)._replace(requires_grad=requires_grad))
 
 
-@op("aten::detach_(Tensor(a!) self) -> Tensor(a!)", infer=SAME)
+@op("aten::detach_(Tensor(a!) self) -> Tensor(a!)", infer=SAME, traits=[Trait.USES_FLAGS])
 def detach_(self: Array) -> Array:
     """The tensor itself, which no longer requires a gradient."""
     return set_requires_grad(self, False)

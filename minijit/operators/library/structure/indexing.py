@@ -78,6 +78,7 @@ def _indexed_shape(shape: Shape, indices: Sequence[Any]) -> Shape:
 @op(
     "aten::_unsafe_index.Tensor(Tensor self, Tensor?[] indices) -> Tensor",
     infer=shaped(_indexed_shape),
+    alias_of="index",
 )
 @op(
     "aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor",
@@ -264,7 +265,7 @@ def _nonzero_type(self: Any) -> list[Type]:
     return [TensorType(dtypes.INT64, (None, self.ndim))]
 
 
-@op("aten::argwhere(Tensor self) -> Tensor", infer=_nonzero_type)
+@op("aten::argwhere(Tensor self) -> Tensor", infer=_nonzero_type, alias_of="nonzero")
 @op("aten::nonzero(Tensor self) -> Tensor", infer=_nonzero_type, variants=[OUT])
 def nonzero(self: Array) -> Array:
     """A row with the indices of each element that is not zero."""

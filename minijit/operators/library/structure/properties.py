@@ -11,6 +11,7 @@ from minijit.dtypes import Array
 from minijit.operators import layouts
 from minijit.operators.declare import op
 from minijit.operators.traits import traits_of
+from minijit.registry import Trait
 from minijit.values import CPU
 
 
@@ -27,7 +28,11 @@ def _along(values: Any, dim: int) -> int:
         ) from None
 
 
-@op("aten::size.int(Tensor self, int dim) -> int", aliases=["sym_size"])
+@op(
+    "aten::size.int(Tensor self, int dim) -> int",
+    aliases=["sym_size"],
+    traits=[Trait.READS_SHAPE, Trait.RAISES_ONLY_FOR_DIMS],
+)
 def size(self: Array, dim: int) -> int:
     """The size of one dimension."""
     return _along(self.shape, dim)
@@ -39,7 +44,7 @@ def stride(self: Array, dim: int) -> int:
     return _along(layouts.element_strides(self), dim)
 
 
-@op("aten::len.Tensor(Tensor t) -> int")
+@op("aten::len.Tensor(Tensor t) -> int", traits=[Trait.READS_SHAPE])
 def length(t: Array) -> int:
     """The size of the first dimension."""
     if not t.ndim:
@@ -75,12 +80,15 @@ def is_set_to(self: Array, tensor: Array) -> bool:
 _CODES = {dtype: each.code for dtype, each in dtypes.BY_DTYPE.items()}
 _get = operator.attrgetter
 _NO_AUTOGRAD = "minijit has no autograd."
+_OF_SHAPE = (Trait.READS_SHAPE, Trait.NEVER_RAISES)
 
 # fmt: off
-METHODS: list[tuple[str, str, Callable[..., Any], str]] = [
-    ("size sym_size", "int[]", lambda self: list(self.shape), "The size of each dimension."),
-    ("dim dense_dim", "int", _get("ndim"), "The number of dimensions."),
-    ("numel sym_numel", "int", _get("size"), "The number of elements."),
+# The names, the result, the kernel, the description, and any traits.
+METHODS: list[tuple[Any, ...]] = [
+    ("size sym_size", "int[]", lambda self: list(self.shape), "The size of each dimension.",
+     *_OF_SHAPE),
+    ("dim dense_dim", "int", _get("ndim"), "The number of dimensions.", *_OF_SHAPE),
+    ("numel sym_numel", "int", _get("size"), "The number of elements.", *_OF_SHAPE),
     ("stride sym_stride", "int[]", layouts.element_strides, "The strides, in elements."),
     ("storage_offset sym_storage_offset", "int", lambda self: layouts.storage(self)[1],
      "How many elements into the memory that it views the tensor starts."),
@@ -101,15 +109,16 @@ METHODS: list[tuple[str, str, Callable[..., Any], str]] = [
     ("sparse_dim", "int", _always(0), "0: every tensor is dense."),
     ("get_device", "int", _always(-1), "-1, which stands for the CPU."),
 ]
-ATTRIBUTES: list[tuple[str, str, Callable[..., Any], str]] = [
-    ("dtype", "int", lambda a: _CODES[a.dtype], "The type of the elements."),
-    ("device", "Device", _always(CPU), "The CPU."),
+ATTRIBUTES: list[tuple[Any, ...]] = [
+    ("dtype", "int", lambda a: _CODES[a.dtype], "The type of the elements.", *_OF_SHAPE),
+    ("device", "Device", _always(CPU), "The CPU.", *_OF_SHAPE),
     ("layout", "Layout", _always(dtypes.LAYOUTS["strided"]), "`torch.strided`."),
     ("itemsize", "int", _get("itemsize"), "The bytes in one element."),
     ("nbytes", "int", _get("nbytes"), "The bytes in all the elements."),
     ("name", "str?", _always(None), "None: tensors have no names."),
     ("requires_grad", "bool", lambda a: bool(traits_of(a).requires_grad),
-     "As it was saved, scripted or set. A result never does, as under `no_grad`."),
+     "As it was saved, scripted or set. A result never does, as under `no_grad`.",
+     Trait.USES_FLAGS),
     ("is_cpu", "bool", _always(True), "True: every tensor is on the CPU."),
     ("is_cuda is_ipu is_maia is_meta is_mps is_mtia is_vulkan is_xla is_xpu", "bool",
      _always(False), "False: every tensor is on the CPU."),
@@ -130,9 +139,10 @@ STATE: list[tuple[str, Any, str]] = [
 # fmt: on
 
 for namespace, parameter, table in (("aten", "self", METHODS), ("prim", "a", ATTRIBUTES)):
-    for names, result, kernel, doc in table:
+    for names, result, kernel, doc, *traits in table:
         name, *aliases = names.split()
-        op(f"{namespace}::{name}(Tensor {parameter}) -> {result}", doc=doc, aliases=aliases)(kernel)
+        schema = f"{namespace}::{name}(Tensor {parameter}) -> {result}"
+        op(schema, doc=doc, aliases=aliases, traits=traits)(kernel)
 
 for schema, answer, doc in STATE:
     op(f"aten::{schema}", doc=doc)(_always(answer))

@@ -22,6 +22,7 @@ from minijit.operators.shapes import (
     wrap_dim,
     wrap_dims,
 )
+from minijit.registry import Trait
 
 
 def _resolved(shape: Shape, size: Any, *_: Any) -> list[int | None]:
@@ -53,7 +54,19 @@ def reshape(self: Array, shape: Sequence[int]) -> Array:
         raise _does_not_hold(shape, self) from None
 
 
-@op("aten::view(Tensor(a) self, SymInt[] size) -> Tensor(a)", infer=_reshaped, variants=COPIES)
+@op(
+    "aten::view(Tensor(a) self, SymInt[] size) -> Tensor(a)",
+    infer=_reshaped,
+    variants=COPIES,
+    traits=[Trait.VIEW],
+)
+@op(
+    "aten::_unsafe_view(Tensor self, SymInt[] size) -> Tensor",
+    infer=_reshaped,
+    may_alias={(0, 0)},
+    alias_of="view",
+    traits=[Trait.VIEW],
+)
 def view(self: Array, size: Sequence[int]) -> Array:
     """The view with another shape, or an error if that needs a copy. One size may be -1."""
     if size and min(size) < -1:
@@ -66,11 +79,6 @@ def view(self: Array, size: Sequence[int]) -> Array:
             f"shape {list(self.shape)} with strides {layouts.element_strides(self)} "
             f"cannot be viewed as {list(size)}; use reshape()"
         ) from None
-
-
-op("aten::_unsafe_view(Tensor self, SymInt[] size) -> Tensor", infer=_reshaped, may_alias={(0, 0)})(
-    view
-)
 
 
 @op("aten::view_as(Tensor(a) self, Tensor other) -> Tensor(a)", infer=_like_other)
@@ -139,6 +147,7 @@ def unflatten(self: Array, dim: int, sizes: Sequence[int]) -> Array:
     "aten::unsqueeze(Tensor(a) self, int dim) -> Tensor(a)",
     infer=shaped(lambda shape, dim: inserted(shape, dim, 1)),
     variants=[RESHAPING, *COPIES],
+    traits=[Trait.VIEW, Trait.RAISES_ONLY_FOR_DIMS],
 )
 def unsqueeze(self: Array, dim: int) -> Array:
     """The view with a dimension of size 1 inserted."""
@@ -153,7 +162,11 @@ def _squeezed(shape: Any, dims: Any = None) -> list[Any]:
     return [size for dim, size in enumerate(shape) if dim not in chosen or certain(size) != 1]
 
 
-_SQUEEZE: dict[str, Any] = {"infer": shaped(_squeezed), "variants": [RESHAPING, *COPIES]}
+_SQUEEZE: dict[str, Any] = {
+    "infer": shaped(_squeezed),
+    "variants": [RESHAPING, *COPIES],
+    "traits": [Trait.VIEW],
+}
 
 
 @op("aten::squeeze(Tensor(a) self) -> Tensor(a)", **_SQUEEZE)

@@ -118,7 +118,7 @@ for name, how, cuts, has_forms, doc in SPLITS:
     op(schema, variants=[COPY] if has_forms else [], **shared)(_kernel(cuts))
     if has_forms or name == "chunk":
         schema = f"aten::unsafe_{name}(Tensor self, {how}, int dim=0) -> Tensor[]"
-        op(schema, may_alias={(0, 0)}, **shared)(_kernel(cuts))
+        op(schema, may_alias={(0, 0)}, alias_of=name.partition(".")[0], **shared)(_kernel(cuts))
 
 
 def _declare_along(name: str, how: str, cuts: Cuts, dim: int, rank: int, doc: str) -> None:

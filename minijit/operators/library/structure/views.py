@@ -16,6 +16,7 @@ from minijit.operators.declare import op
 from minijit.operators.library.structure.forms import COPIES, RESHAPING
 from minijit.operators.library.structure.numbers import as_int
 from minijit.operators.shapes import Shape, known, replaced, shaped, wrap_dim, wrap_dims
+from minijit.registry import Trait
 from minijit.registry.inference import Unknown, same_as_input
 
 _MOST_DIMENSIONS = 64  # numpy's limit
@@ -34,6 +35,7 @@ def existing_dim(self: Array, dim: int) -> int:
     "aten::select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)",
     infer=shaped(lambda shape, dim, index: replaced(shape, dim)),
     variants=COPIES,
+    traits=[Trait.VIEW],
 )
 def select(self: Array, dim: int, index: int) -> Array:
     """The view at one index of a dimension, without that dimension."""
@@ -60,6 +62,7 @@ def _slice_shape(shape: Shape, dim: int, *bounds: Any) -> Shape:
     " SymInt step=1) -> Tensor(a)",
     infer=shaped(_slice_shape),
     variants=COPIES,
+    traits=[Trait.VIEW],
 )
 def slice_(self: Array, dim: int, start: int | None, end: int | None, step: int) -> Array:
     """The view `start:end:step` of one dimension."""
@@ -109,10 +112,14 @@ def _swapped(shape: Shape, first: int, second: int) -> Sequence[int | None]:
     return sizes
 
 
+_TRANSPOSING = (Trait.VIEW, Trait.RAISES_ONLY_FOR_DIMS)
+
+
 @op(
     "aten::transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)",
     infer=shaped(_swapped),
     variants=[RESHAPING, *COPIES],
+    traits=_TRANSPOSING,
 )
 def transpose(self: Array, dim0: int, dim1: int) -> Array:
     """The view with two dimensions swapped."""
@@ -128,13 +135,20 @@ for schema in (
     "aten::swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)",
     "aten::swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)",
 ):
-    op(schema, infer=shaped(_swapped), variants=[RESHAPING])(transpose)
+    op(
+        schema,
+        infer=shaped(_swapped),
+        variants=[RESHAPING],
+        alias_of="transpose",
+        traits=_TRANSPOSING,
+    )(transpose)
 
 
 @op(
     "aten::permute(Tensor(a) self, int[] dims) -> Tensor(a)",
     infer=shaped(lambda shape, dims: [None if known(d) is None else shape[d] for d in dims]),
     variants=COPIES,
+    traits=[Trait.VIEW],
 )
 def permute(self: Array, dims: Sequence[int]) -> Array:
     """The view with the dimensions in the order `dims`."""
@@ -177,7 +191,12 @@ _reversed = shaped(reversed)
 _matrices_transposed = shaped(lambda shape: _swapped(shape, -2, -1))
 
 
-@op("aten::t(Tensor(a) self) -> Tensor(a)", infer=_reversed, variants=[RESHAPING, *COPIES])
+@op(
+    "aten::t(Tensor(a) self) -> Tensor(a)",
+    infer=_reversed,
+    variants=[RESHAPING, *COPIES],
+    traits=[Trait.VIEW],
+)
 def t(self: Array) -> Array:
     """The transpose of a matrix, as a view. A vector stays as it is."""
     if self.ndim > 2:
@@ -231,8 +250,14 @@ def _expanded_shape(shape: Shape, size: Any, *_: Any) -> list[int | None]:
     "aten::expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)",
     infer=shaped(_expanded_shape),
     variants=COPIES,
+    traits=[Trait.VIEW],
 )
-@op("aten::broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)", infer=shaped(_expanded_shape))
+@op(
+    "aten::broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)",
+    infer=shaped(_expanded_shape),
+    alias_of="expand",
+    traits=[Trait.VIEW],
+)
 def expand(self: Array, size: Sequence[int], implicit: bool = False) -> Array:
     """The view that repeats dimensions of size 1 and adds leading ones. -1 keeps a size."""
     return layouts.expanded(self, size)
