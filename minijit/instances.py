@@ -1,12 +1,24 @@
-"""Whether a script object can stand for an instance of a Python class."""
+"""What the compiler and the boundary both know of the Python objects that stand for script ones."""
 
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minijit.builtin_types import is_special
 from minijit.types import ClassType
+from minijit.values import Instance
+
+if TYPE_CHECKING:
+    from minijit.ir import Function
+
+
+class CompiledCallable:
+    """The base of the API's `ScriptFunction`, by which the compiler recognises one."""
+
+    _function: Function
+    _receiver: Instance | None  # of a bound method
+    _source: Any  # its `SourceFunction` or None. With one, a script can pass it functions
 
 
 def misfit(value: Any, type: ClassType) -> str | None:
