@@ -19,8 +19,6 @@ Runner: TypeAlias = Callable[..., Any]
 Starter: TypeAlias = Callable[..., Steps]  # takes arguments, and gives steps that have yet to run
 CallKernel: TypeAlias = Callable[[Node], Callable[..., "Steps | Call"]]  # for a node that calls
 
-CALLS = ("prim::CallFunction", "prim::CallMethod")
-
 
 class Call:
     """The steps of a function, which count towards the limit on nested calls."""

@@ -11,11 +11,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from minijit import limits
+from minijit.analysis.liveness import Liveness
 from minijit.diagnostics import ExecutionError
-from minijit.interpreter.calls import CALLS, CallKernel, Runner, Starter, Steps, run_steps
+from minijit.interpreter.calls import CallKernel, Runner, Starter, Steps, run_steps
 from minijit.interpreter.errors import failure_at
 from minijit.interpreter.primitives import gives_sequence, kernel_for
 from minijit.ir import Block, Graph, Node, Value
+from minijit.ir.primitives import CALLS
 
 Frame: TypeAlias = dict[Value, Any]
 
@@ -33,7 +35,7 @@ class Interpreter:
 
     def __init__(self, graph: Graph, call_kernel: CallKernel) -> None:
         with limits.deep_recursion():
-            self._body = self._prepare(graph.block, call_kernel)[0]
+            self._body = self._prepare(graph.block, Liveness(graph), call_kernel)
 
     def __call__(self, *arguments: Any) -> Any:
         return run_steps(self._body({}, arguments))[0]
@@ -41,23 +43,19 @@ class Interpreter:
     def steps(self, *arguments: Any) -> Steps:
         return (yield self._body({}, arguments))[0]
 
-    def _prepare(self, block: Block, call_kernel: CallKernel) -> tuple[Starter, set[Value]]:
-        """What runs the block, and the values from outside that it reads."""
+    def _prepare(self, block: Block, liveness: Liveness, call_kernel: CallKernel) -> Starter:
+        """Turn a block into a generator function that runs it."""
         instructions: list[_Instruction] = []
-        needed = set(block.outputs)
-        for node in reversed(block.nodes):
-            prepared = [self._prepare(inner, call_kernel) for inner in node.blocks]
-            read = set(node.inputs).union(*(outer for _, outer in prepared))
-            dying = [v for v in (*read, *node.outputs) if v not in needed and v.node.block is block]
+        for node in block.nodes:
+            blocks = [self._prepare(inner, liveness, call_kernel) for inner in node.blocks]
+            dying = liveness.dead_after[node]
             is_call, is_sequence = node.kind in CALLS, bool(node.blocks) or gives_sequence(node)
             run: Runner
             if node.blocks:
-                run = self._control(node, [body for body, _ in prepared])
+                run = self._control(node, blocks)
             else:
                 run = call_kernel(node) if is_call else self._simple(node)
             instructions.append(_Instruction(node, run, is_call, is_sequence, dying))
-            needed |= read
-        instructions.reverse()
         own = {value for value in block.outputs if value.node.block is block}
 
         def run_block(frame: Frame, arguments: Sequence[Any] = ()) -> Steps:
@@ -81,7 +79,7 @@ class Interpreter:
                 del frame[value]
             return results
 
-        return run_block, {value for value in needed if value.node.block is not block}
+        return run_block
 
     def _simple(self, node: Node) -> Runner:
         """The kernel of a node that holds no blocks and calls no script function."""

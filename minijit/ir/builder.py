@@ -8,6 +8,7 @@ from typing import Any
 
 from minijit import types
 from minijit.diagnostics import Span
+from minijit.ir.function import Function
 from minijit.ir.graph import Block, Node, Value
 from minijit.registry import Operator
 from minijit.types import Type
@@ -52,6 +53,11 @@ class Builder:
         if value.type == type:
             return value
         return self.node("prim::unchecked_cast", [value], [type]).output
+
+    def call(self, function: Function, arguments: Iterable[Value], result: Type) -> Node:
+        """A `prim::CallFunction`, whose first input is a constant that names the function."""
+        name = self.node("prim::Constant", (), [types.FunctionType(function)], name=function.name)
+        return self.node("prim::CallFunction", [name.output, *arguments], [result])
 
     def list_of(self, items: Iterable[Value], element: Type) -> Value:
         return self.node("prim::ListConstruct", items, [types.ListType(element)]).output

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from minijit.ir.graph import Graph, Node
+from minijit.ir.graph import Graph, Node, Value
 from minijit.locks import COMPILING
 from minijit.schemas import Argument, Schema
 from minijit.types import ClassType, FunctionType
@@ -114,3 +114,8 @@ def callee(node: Node) -> Function | None:
     elif node.kind == "prim::CallMethod" and isinstance(receiver, ClassType) and receiver.is_final:
         found = receiver.method(node.attributes["name"])
     return found
+
+
+def call_arguments(call: Node) -> list[Value]:
+    """The inputs of a call that its callee's parameters get. A method's start with its object."""
+    return call.inputs[1:] if call.kind == "prim::CallFunction" else call.inputs

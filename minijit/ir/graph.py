@@ -129,6 +129,22 @@ class Node:
         self.block, self.previous, self.next = other.block, other.previous, other
         self.previous.next = other.previous = self
 
+    def copy_before(self, other: Node, copies: dict[Value, Value]) -> Node:
+        """Put a copy of the node, with its blocks, in front of another.
+
+        `copies` maps values to those that stand for them, and gains the new ones. A value that it
+        lacks is used as it is.
+        """
+        inputs = [copies.get(value, value) for value in self.inputs]
+        twin = Node(self.kind, inputs, (), dict(self.attributes), self.span, self._operator)
+        twin.comment = self.comment
+        twin.move_before(other)
+        for block in self.blocks:
+            block.copy_into(twin.add_block(), copies)
+        for value in self.outputs:
+            copies[value] = twin.add_output(value.type, value.name)
+        return twin
+
     def _unlink(self) -> None:
         self.previous.next, self.next.previous = self.next, self.previous
         self.previous = self.next = self
@@ -159,6 +175,13 @@ class Node:
         yield self
         for block in self.blocks:
             yield from block.walk()
+
+    def owners(self) -> Iterator[Node]:
+        """The nodes that this one is inside, from the innermost."""
+        owner = self.block.owner
+        while owner is not None:
+            yield owner
+            owner = owner.block.owner
 
     def __repr__(self) -> str:
         return f"<{self.kind}>"
@@ -207,23 +230,8 @@ class Block:
                 pending += reversed(block.nodes)
 
     def copy_nodes(self, before: Node, copies: dict[Value, Value]) -> list[Node]:
-        """Copy the nodes in front of `before`, and give the copies at the top level.
-
-        `copies` maps values to those that stand for them, and gains the new ones. A value that it
-        lacks is used as it is.
-        """
-        made = []
-        for node in self.nodes:
-            inputs = [copies.get(value, value) for value in node.inputs]
-            twin = Node(node.kind, inputs, (), dict(node.attributes), node.span, node._operator)
-            twin.comment = node.comment
-            twin.move_before(before)
-            for block in node.blocks:
-                block.copy_into(twin.add_block(), copies)
-            for value in node.outputs:
-                copies[value] = twin.add_output(value.type, value.name)
-            made.append(twin)
-        return made
+        """Copy each node in front of `before`, as `Node.copy_before` does."""
+        return [node.copy_before(before, copies) for node in self.nodes]
 
     def copy_into(self, empty: Block, copies: dict[Value, Value]) -> None:
         for value in self.inputs:

@@ -90,5 +90,7 @@ PRIMITIVES = {
     "prim::fork": _primitive("A future of what its `Subgraph` gives for the inputs.", outputs=1),
 }
 
+# The nodes that call script code: see `callee` and `call_arguments` in `ir.function`.
+CALLS = ("prim::CallFunction", "prim::CallMethod")
 # Operators that never return: what follows one in its block is not reached.
 RAISING = ("prim::RaiseException", "py::reraise")

@@ -5,6 +5,6 @@ plan of the overload that won, so a failed attempt leaves nothing in the graph. 
 methods, script functions and Python's own operators all come through here.
 """
 
-from minijit.matching.emit import emit_arguments, emit_builtin_call, emit_conversion
+from minijit.matching.emit import emit_arguments, emit_builtin_call, emit_conversion, emit_op
 
-__all__ = ["emit_arguments", "emit_builtin_call", "emit_conversion"]
+__all__ = ["emit_arguments", "emit_builtin_call", "emit_conversion", "emit_op"]

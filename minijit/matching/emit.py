@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
@@ -33,6 +34,18 @@ def emit_builtin_call(
     values = [*([self_value] if self_value else []), *args]
     node = emit_operator(build, name, values, kwargs or {}, self_value is not None, required)
     return packed_result(build, node) if node else None
+
+
+def emit_op(build: Builder, name: str, /, *args: Any, **kwargs: Any) -> Value:
+    """`emit_builtin_call` for the compiler's own calls: any argument may be a Python constant."""
+
+    def as_value(argument: Any) -> Value:
+        return argument if isinstance(argument, Value) else build.constant(argument)
+
+    keywords = {keyword: as_value(each) for keyword, each in kwargs.items()}
+    result = emit_builtin_call(build, name, [as_value(each) for each in args], keywords)
+    assert result is not None
+    return result
 
 
 def emit_operator(

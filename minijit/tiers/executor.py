@@ -23,8 +23,9 @@ from minijit.backends import native
 from minijit.backends.fallback import FallingBack
 from minijit.backends.report import Report
 from minijit.diagnostics import CompileError
-from minijit.interpreter.calls import CALLS, CallKernel, Starter, Steps, run_steps
+from minijit.interpreter.calls import CallKernel, Starter, Steps, run_steps
 from minijit.ir import Function, Graph
+from minijit.ir.primitives import CALLS
 from minijit.locks import COMPILING
 from minijit.tiers import costs, freezing
 from minijit.tiers.callees import Callees

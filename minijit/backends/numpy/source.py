@@ -15,16 +15,18 @@ from typing import Any, NamedTuple
 
 from minijit import limits
 from minijit.analysis.effects import is_mutable, only_reads
+from minijit.analysis.liveness import Liveness
 from minijit.analysis.tensors import rank_of
 from minijit.backends.numpy.elements import spell_element
 from minijit.backends.numpy.names import Names, Spelling
 from minijit.backends.numpy.scalars import spell_plain
 from minijit.backends.numpy.tensors import spell_tensor
 from minijit.backends.report import Report
-from minijit.interpreter.calls import CALLS, CallKernel, Runner, Starter, at_once, run_steps
+from minijit.interpreter.calls import CallKernel, Runner, Starter, at_once, run_steps
 from minijit.interpreter.errors import failure_at
 from minijit.interpreter.primitives import gives_sequence, kernel_for, needs_copying
 from minijit.ir import Block, Graph, Node, Value
+from minijit.ir.primitives import CALLS
 from minijit.values import INT_MAX, wrap_int
 
 _RETRIED = (ValueError, LookupError, ArithmeticError, TypeError)
@@ -72,9 +74,7 @@ class _Writer:
         self.names, self.call_kernel, self.report = Names(), call_kernel, report
         self.lines: list[str] = []
         self.nodes: list[Node | None] = []  # by line
-        self.dying: dict[Node, list[Value]] = {}
-        self.inner_reads: dict[Node, set[Value]] = {}
-        self.find_last_uses(graph.block)
+        self.liveness = Liveness(graph)
         self.add(0, f"def run({self.listed(graph.inputs)}):")
         self.add(1, "try:")
         self.block(graph.block, 2)
@@ -95,19 +95,6 @@ class _Writer:
     def listed(self, values: Iterable[Value]) -> str:
         return ", ".join(self.names[value] for value in values)
 
-    def find_last_uses(self, block: Block) -> set[Value]:
-        """Gives the values from outside that the block reads. A value dies in its own block."""
-        needed = set(block.outputs)
-        for node in reversed(block.nodes):
-            read: Iterable[Value] = node.inputs
-            if node.blocks:
-                inner = self.inner_reads[node] = set().union(*map(self.find_last_uses, node.blocks))
-                read = [*node.inputs, *inner]
-            touched = dict.fromkeys((*read, *node.outputs))
-            self.dying[node] = [v for v in touched if v not in needed and v.node.block is block]
-            needed.update(read)
-        return {value for value in needed if value.node.block is not block}
-
     def free(self, values: Iterable[Value], depth: int) -> None:
         held = {
             self.names.locals[v] for v in values if v in self.names.locals and is_mutable(v.type)
@@ -117,7 +104,7 @@ class _Writer:
 
     def block(self, block: Block, depth: int) -> None:
         for node in block.nodes:
-            dying = self.dying[node]
+            dying = self.liveness.dead_after[node]
             if node.kind == "prim::Constant" and _is_shareable(node.output):
                 self.names.fixed[node.output] = self.names.data(node.output.constant)
                 continue
@@ -176,8 +163,8 @@ class _Writer:
         carried = [names[value] for value in parameters]
         names.locals.update(zip(node.outputs, carried))
         self.assign(carried, initial, depth)
-        later = self.inner_reads[node].union(node.outputs, (most, condition))
-        self.free([value for value in self.dying[node] if value not in later], depth)
+        later = self.liveness.read_in_blocks[node].union(node.outputs, (most, condition))
+        self.free([value for value in self.liveness.dead_after[node] if value not in later], depth)
         if condition.constant is not True:
             self.add(depth, f"if {names[condition]}:")
             depth += 1
@@ -194,11 +181,11 @@ class _Writer:
             flag = f"again_{names[turn]}" if again in parameters else names[again]
             self.inner(body, depth + 1, [flag, *carried], body.outputs)
             self.add(depth + 1, f"if not {flag}: break")
-        return [value for value in self.dying[node] if value in later]
+        return [value for value in self.liveness.dead_after[node] if value in later]
 
     def simple(self, node: Node, depth: int) -> list[Value]:
         """Gives the values that are left to free."""
-        dying = self.dying[node]
+        dying = self.liveness.dead_after[node]
         spelling: Spelling | None = None
         if not any(_is_misplaced_none(node, index) for index in range(len(node.inputs))):
             spelling = spell_plain(node, self.names) or spell_element(node, self.names)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 from minijit import types
 from minijit.analysis.effects import only_reads
 from minijit.interpreter.primitives import needs_copying
-from minijit.ir import Graph, Node, Value
+from minijit.ir import Node, Subgraph, Value
 from minijit.ir.primitives import kinds
 from minijit.values import INT_MAX
 
@@ -29,29 +30,35 @@ def is_repeatable(node: Node) -> bool:
     return node.kind == "prim::Uninitialized"
 
 
-class Region:
-    """A copy of some nodes, as a graph."""
+def _is_copied(value: Value) -> bool:
+    """A constant tensor is passed in, since machine code holds no arrays."""
+    holds_tensors = any(isinstance(each, types.TensorType) for each in value.type.walk())
+    return is_repeatable(value.node) and not (value.is_constant and holds_tensors)
+
+
+class Region(Subgraph):
+    """The subgraph of a run of nodes. It gives those of their results that are used elsewhere."""
 
     def __init__(self, nodes: list[Node]) -> None:
-        self.nodes, self.graph = nodes, Graph()
-        self.inputs: list[Value] = []
-        self._copies: dict[Value, Value] = {}
-        self._positions: dict[Node, int] = {}
-        self._repeated: list[Node] = []
+        super().__init__(is_copied=_is_copied)
+        self.nodes = nodes
+        self._twins = [self.add(node) for node in nodes]
         self._members = {each for node in nodes for each in node.walk()}
         self._members |= {
             end for node in self._members for b in node.blocks for end in (b.entry, b.exit)
         }
-        for position, node in enumerate(nodes):
-            self._positions[self._copy(node, position)] = position
+        self._repeated = [
+            value.node
+            for value, copy in self.copies.items()
+            if value.node not in self._members and copy.node is not self.graph.block.entry
+        ]
         self.outputs = [v for node in nodes for v in node.outputs if self._is_used_outside(v)]
         # In the order of a tuple that is made of them, so that the kernel's own can stand for it.
         self.outputs.sort(key=lambda value: next(reversed(value.uses))[1])
-        self.graph.block.outputs = [self._copies[each] for each in self.outputs]
-        # In the order of the function's own parameters, if they are just those.
-        order = sorted(range(len(self.inputs)), key=lambda n: _parameter_number(self.inputs[n]))
-        self.inputs = [self.inputs[n] for n in order]
-        self.graph.inputs[:] = [self.graph.inputs[n] for n in order]
+        self.set_outputs(self.outputs)
+        # In the order of the function's own parameters, so that a call can go straight in.
+        self.inputs.sort(key=_parameter_number)
+        self.graph.inputs[:] = [self.copies[value] for value in self.inputs]
 
     def _is_used_outside(self, value: Value) -> bool:
         return any(
@@ -60,33 +67,14 @@ class Region:
             for user in value.users
         )
 
-    def _copy(self, node: Node, position: int) -> Node:
-        for each in node.walk():
-            for value in (*each.inputs, *(v for block in each.blocks for v in block.outputs)):
-                if value.node not in self._members and value not in self._copies:
-                    self._bring(value, position)
-        inputs = [self._copies[each] for each in node.inputs]
-        twin = Node(node.kind, inputs, (), dict(node.attributes), node.span, node.operator)
-        twin.move_before(self.graph.block.exit)
-        for block in node.blocks:
-            block.copy_into(twin.add_block(), self._copies)
-        self._copies.update({each: twin.add_output(each.type, each.name) for each in node.outputs})
-        return twin
-
-    def _bring(self, value: Value, position: int) -> None:
-        holds_tensors = any(isinstance(each, types.TensorType) for each in value.type.walk())
-        if is_repeatable(value.node) and not (value.is_constant and holds_tensors):
-            self._positions[self._copy(value.node, position)] = position
-            self._repeated.append(value.node)
-        else:
-            self.inputs.append(value)
-            self._copies[value] = self.graph.block.add_input(value.type, value.name)
-
     def position_of(self, copy: Node | None) -> int:
-        """Which of the nodes holds what this is a copy of."""
-        while copy is not None and copy not in self._positions:
-            copy = copy.block.owner
-        return len(self.nodes) - 1 if copy is None else self._positions[copy]
+        """The position in `nodes` of the one for whose sake a node of the graph is there."""
+        if copy is not None:
+            outermost = [copy, *copy.owners()][-1]
+            for node in itertools.dropwhile(lambda each: each is not outermost, self.graph.nodes):
+                if node in self._twins:
+                    return self._twins.index(node)
+        return len(self.nodes) - 1
 
     def replace_nodes(self, attributes: dict[str, Any]) -> None:
         span = next((node.span for node in self.nodes if node.span), None)
