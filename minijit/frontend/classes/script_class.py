@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from minijit.frontend.classes.dataclass_methods import Field
     from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
+    from minijit.frontend.resolver import Resolver
 
 
 @dataclass
@@ -41,6 +42,7 @@ class Outline:
     name: str
     base: ScriptClass | None = None
     python_class: type | None = None
+    resolver: Resolver | None = None  # for the live objects that its generated methods meet
     fields: Mapping[str, Callable[[], Type | None]] = field(default_factory=dict)
     methods: dict[str, functions.SourceFunction] = field(default_factory=dict)
     class_methods: dict[str, SugaredValue] = field(default_factory=dict)

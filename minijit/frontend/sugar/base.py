@@ -82,6 +82,10 @@ class SugaredValue:
         """The type that this names in an annotation."""
         return None
 
+    def as_python_class(self, at: Span) -> type | None:
+        """The class that this names in `isinstance`, if it is one that has no script type."""
+        return None
+
     def as_generic(self) -> str | None:
         """For `List` and its like, the name in `typing`."""
         return None
@@ -98,6 +102,10 @@ class SugaredValue:
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         raise self.refuse("cannot be called", at)
+
+    def is_callable(self) -> bool:
+        """The answer to `callable`, for what is not first-class."""
+        return type(self).call is not SugaredValue.call
 
     def call_syntax(self, build: Emitter, call: syntax.Call, at: Span) -> SugaredValue:
         """A call whose arguments are not evaluated yet, for those that take a type."""
