@@ -16,7 +16,8 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend import hints
 from minijit.frontend.builtins import reflection
 from minijit.frontend.definitions import Definition
-from minijit.frontend.emit import arithmetic, sharing
+from minijit.frontend.eager import aliasing
+from minijit.frontend.emit import arithmetic
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
 from minijit.frontend.resolver import Resolver
@@ -138,7 +139,7 @@ def _reshape_variables(
     """`unsqueeze_` or its kin, as an early minijit saved it: only this function sees it."""
     values = [each.as_value(e, e.span) for each in args]
     result = e.op(kind, *values, **{name: v.as_value(e, e.span) for name, v in kwargs.items()})
-    sharing.rebind(e, values[0], result)
+    aliasing.rebind(e, values[0], result)
     return e.wrap(result)
 
 

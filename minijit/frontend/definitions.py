@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import evaluation, global_writes, hints, object_resolver
-from minijit.frontend.emit import attempts, emitter, flow, loops, meanings, statements
+from minijit.frontend import evaluation, hints, object_resolver
+from minijit.frontend.eager import eager_types, global_writes
+from minijit.frontend.emit import emitter, flow, loops, statements
+from minijit.frontend.inference import restarts
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.syntax import Parameter, Syntax
 from minijit.frontend.sugar import first_class, functions
@@ -198,7 +200,7 @@ class Definition:
 
     def compile(self, function: Function) -> Graph:
         with _nested(function, self.syntax.span), limits.deep_recursion():
-            schema, learnt = self.declared_schema(function.name), attempts.Learnt()
+            schema, learnt = self.declared_schema(function.name), restarts.Learnt()
             while True:
                 function.declare(schema if schema.returns else None)
                 graph = Graph()
@@ -207,7 +209,7 @@ class Definition:
                     result = self._emit(e, graph, schema)
                     for settle in e.unsettled:
                         settle()
-                except attempts.Restart:
+                except restarts.Restart:
                     e.is_abandoned = True
                     continue
                 if not schema.returns:
@@ -234,7 +236,7 @@ class Definition:
             if number < len(self.syntax.parameters):
                 parameter = self.syntax.parameters[number]
                 e.spans[value] = parameter.span
-                meanings.mark(value, meanings.of_parameter(parameter, self.defaults or {}))
+                eager_types.mark(value, eager_types.of_parameter(parameter, self.defaults or {}))
             if argument.collects == "*" and _is_seen_as_tuple(self.syntax, argument.name):
                 value = e.op("py::tuple", value)
             e.declared[own] = value.type
@@ -243,7 +245,7 @@ class Definition:
             e.declared[key] = schema.returns[0].type
 
         def body() -> None:
-            attempts.emit_body(e, self.syntax.body)
+            restarts.emit_body(e, self.syntax.body)
             statements.set_result(e, None)
 
         try:

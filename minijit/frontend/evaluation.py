@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minijit.diagnostics import CompileError, ExecutionError
-from minijit.frontend.emit import attempts, emitter
+from minijit.frontend.emit import emitter
+from minijit.frontend.inference import restarts
 from minijit.ir import Function, Graph, Value
 from minijit.passes.tidy import tidy
 from minijit.types import Type
@@ -20,13 +21,13 @@ if TYPE_CHECKING:
 
 def evaluate(definition: Definition, emit: Callable[[Emitter], Value]) -> tuple[Any, Type]:
     """Emit a value into a graph of its own, and run that if need be."""
-    learnt = attempts.Learnt()
+    learnt = restarts.Learnt()
     while True:
         graph = Graph()
         try:
             value = emit(emitter.Emitter(graph.block, definition, None, learnt))
             break
-        except attempts.Restart:
+        except restarts.Restart:
             continue
         except emitter.PathEnded:
             raise CompileError("a constant cannot raise", definition.syntax.span) from None

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import displays, emitter
+from minijit.frontend.constructs import displays
+from minijit.frontend.emit import emitter
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import parse_expression
 from minijit.frontend.sugar.base import SugaredValue

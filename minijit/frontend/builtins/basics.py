@@ -6,15 +6,9 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend.emit import (
-    arithmetic,
-    changes,
-    displays,
-    flow,
-    stand_ins,
-    strings,
-    tuple_lists,
-)
+from minijit.frontend.constructs import displays, strings
+from minijit.frontend.eager import converted_globals, mutation, tuples_as_lists
+from minijit.frontend.emit import arithmetic, flow
 from minijit.frontend.sugar import exception_values, objects
 from minijit.frontend.sugar.base import Group, Slice, Spread, SugaredValue
 from minijit.ir import Value
@@ -51,7 +45,7 @@ def number(type: Type, e: Emitter, operand: Sugar | None = None, /, *rest: Sugar
         return number(type, e, e.literal(0))
     value = operand.as_value(e, e.span)
     if value.type is type and not rest:
-        return e.wrap(stand_ins.as_plain(e, value))
+        return e.wrap(converted_globals.as_plain(e, value))
     if own := _own_method(e, operand, f"__{type.python}__"):
         return own
     if isinstance(value.type, types.EnumType):
@@ -63,7 +57,11 @@ def number(type: Type, e: Emitter, operand: Sugar | None = None, /, *rest: Sugar
 
 
 def bool_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:
-    return e.wrap(stand_ins.as_plain(e, operand.truth(e, e.span))) if operand else e.literal(False)
+    return (
+        e.wrap(converted_globals.as_plain(e, operand.truth(e, e.span)))
+        if operand
+        else e.literal(False)
+    )
 
 
 def str_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:
@@ -165,7 +163,7 @@ def hash_(e: Emitter, operand: Sugar, /) -> Sugar:
     if cls is not None and getattr(cls, "__hash__", None) is None:
         raise operand.refuse("is unhashable", e.span, "give its class a `__hash__`")
     objects.compile_methods(value.type, ("__hash__",), e.span)
-    if tuple_lists.is_tuple(e, value):
+    if tuples_as_lists.is_tuple(e, value):
         value = e.op("py::tuple", value)
     return e.wrap(e.op("aten::hash", value))
 
@@ -210,7 +208,7 @@ def frozenset_(e: Emitter, iterable: Sugar | None = None, /) -> Sugar:
     at, members = e.span, set_(e, iterable).as_value(e, e.span)
 
     def check_unchanged() -> None:
-        if changes.changers(changes.after(members.node), members):
+        if mutation.changers(mutation.after(members.node), members):
             raise CompileError("a `frozenset` cannot be changed in place", at, help="use a `set`")
 
     e.unsettled.append(check_unchanged)

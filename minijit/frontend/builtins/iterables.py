@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import Span
 from minijit.frontend.builtins import basics, iterators, ordering, zipping
-from minijit.frontend.emit import arithmetic, conditions, displays, flow, loops, stand_ins
+from minijit.frontend.constructs import displays
+from minijit.frontend.eager import converted_globals
+from minijit.frontend.emit import arithmetic, conditions, flow, loops
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import (
@@ -81,7 +83,9 @@ class Range(SugaredValue):
                 f"cannot be an operand of `{symbol}`", build.span, "make a `list` of it"
             )
         if other.is_first_class:
-            stand_ins.check_operands(build, symbol, [other.as_value(build, build.span)], build.span)
+            converted_globals.check_operands(
+                build, symbol, [other.as_value(build, build.span)], build.span
+            )
         is_unlike = symbol in ("==", "!=") and not isinstance(other, Range)
         return build.literal(symbol == "!=") if is_unlike else None
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from minijit.diagnostics import Span
-from minijit.frontend.emit import arithmetic, displays, flow, loops
+from minijit.frontend.constructs import displays
+from minijit.frontend.emit import arithmetic, flow, loops
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import (
     Args,

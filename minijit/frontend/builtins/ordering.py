@@ -8,15 +8,9 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.builtins import basics, iterators
-from minijit.frontend.emit import (
-    arithmetic,
-    conditions,
-    displays,
-    flow,
-    loops,
-    operator_calls,
-    telling,
-)
+from minijit.frontend.constructs import displays
+from minijit.frontend.emit import arithmetic, conditions, flow, loops, operator_calls
+from minijit.frontend.inference import widening
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Group, Spread, SugaredValue
 from minijit.ir import Value
@@ -145,5 +139,5 @@ def _of_two(e: Emitter, name: str, a: Value, b: Value) -> Value:
         return e.op(f"prim::{name}", e.cast(a, types.NUMBER), e.cast(b, types.NUMBER))
     result = arithmetic.folded(e, e.op(f"prim::{name}", a, b))
     if is_mixed and not e.scope.definition.is_lenient:
-        telling.learn_if_told(e, result, key)
+        widening.learn_if_told(e, result, key)
     return result

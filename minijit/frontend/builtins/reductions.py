@@ -10,7 +10,9 @@ from minijit import types
 from minijit.analysis.effects import is_mutable
 from minijit.diagnostics import CompileError
 from minijit.frontend.builtins import basics, iterators
-from minijit.frontend.emit import arithmetic, changes, displays, emitter, inlining, loops
+from minijit.frontend.constructs import displays, inlining
+from minijit.frontend.eager import mutation
+from minijit.frontend.emit import arithmetic, emitter, loops
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Group, SugaredValue
 
@@ -73,7 +75,7 @@ def sum_(e: Emitter, iterable: Sugar, /, start: Sugar | None = None) -> Sugar:
         earlier, items = e.before.previous, displays.as_list(e, iterable, e.span)
         (element,) = items.type.parts
         # Each item is added before the next is got, wherever that could be seen.
-        may_change = is_mutable(element) and changes.may_write(earlier, e.before)
+        may_change = is_mutable(element) and mutation.may_write(earlier, e.before)
         if may_change or isinstance(element, types.ClassType):
             e.learn(key, element)
         if start is None and element in types.NUMBERS and element is not types.NUMBER:

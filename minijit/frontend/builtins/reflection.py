@@ -11,7 +11,8 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend import hints, object_resolver
 from minijit.frontend.builtins import builtin_names, isinstance_types
 from minijit.frontend.classes import script_class
-from minijit.frontend.emit import class_tests, conditions
+from minijit.frontend.eager import type_checks
+from minijit.frontend.emit import conditions
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import choices, class_values, exception_values, objects, tuples
 from minijit.frontend.sugar.base import (
@@ -165,7 +166,7 @@ def type_(e: Emitter, operand: Sugar, /) -> Sugar:
         return choices.Choice(operand.position, classes).load(e, e.span)
     if not (operand.is_first_class or isinstance(operand, objects.ObjectValue)):
         raise operand.refuse("has a class that a script cannot name", e.span)
-    class_tests.check_class_is_known(e, operand.as_value(e, e.span))
+    type_checks.check_class_is_known(e, operand.as_value(e, e.span))
     type = types.erase(operand.as_value(e, e.span).type)
     is_module = isinstance(type, types.ClassType) and type.is_module
     if type is types.EXCEPTION or is_module:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from minijit.diagnostics import CompileError
 from minijit.frontend.builtins import iterators
-from minijit.frontend.emit import displays, flow, loops
+from minijit.frontend.constructs import displays
+from minijit.frontend.emit import flow, loops
 from minijit.frontend.sugar.base import Args, Indexed, Iteration, Streamed, SugaredValue, Unrolled
 from minijit.ir import Value
 

@@ -20,7 +20,8 @@ from minijit.builtin_types import is_special
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes.members import Members
 from minijit.frontend.classes.special_methods import OF_CLASSES
-from minijit.frontend.emit import conditions, untyped, widened
+from minijit.frontend.emit import conditions
+from minijit.frontend.inference import container_types, widened
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue, giving
@@ -190,18 +191,24 @@ class ScriptClass(Members):
         if self._is_open and (name not in attributes or is_stale):
             e.has_declared_fields = True
             attributes[name], self._setters[name] = self._learnt.get(name, new), e
-            if name not in self._learnt and (new is types.NONE or untyped.is_guess(e, value)):
+            if name not in self._learnt and (
+                new is types.NONE or container_types.is_guess(e, value)
+            ):
                 self._guessed.add(name)
             elif new in types.NUMBERS:
                 self._numeric.add(name)
         elif name in self._numeric:
-            wider = untyped.widest_field(attributes[name], types.erase(widened.held_type(value)))
+            wider = container_types.widest_field(
+                attributes[name], types.erase(widened.held_type(value))
+            )
             if wider is not None and wider != attributes[name]:
                 self._learn(name, wider)
         elif name in self._guessed or (self._is_open and name in self._setters):
             old = attributes[name]
-            is_filled = old.parts and type(old) is type(new) and not untyped.is_guess(e, value)
-            wider = new if name in self._guessed and is_filled else untyped.widest(old, new)
+            is_filled = (
+                old.parts and type(old) is type(new) and not container_types.is_guess(e, value)
+            )
+            wider = new if name in self._guessed and is_filled else container_types.widest(old, new)
             if wider is not None and wider != old:
                 self._learn(name, wider)
 
@@ -212,7 +219,7 @@ class ScriptClass(Members):
             self._learn(name, type)
 
         if name in self._guessed and value.type.parts:
-            e.untyped[value] = untyped.Guess(retype, False)
+            e.untyped[value] = container_types.Guess(retype, False)
 
     def source(self, name: str) -> functions.SourceFunction | None:
         """The nearest class that has the name at all hides those behind it."""

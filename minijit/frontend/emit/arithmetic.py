@@ -7,19 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import (
-    conditions,
-    displays,
-    indexing,
-    meanings,
-    mixed,
-    operator_calls,
-    stand_ins,
-    strings,
-    tuple_lists,
-    untyped,
-)
-from minijit.frontend.emit.tuple_lists import SEQUENCES
+from minijit.frontend.constructs import displays, indexing, number_or_tensor, strings
+from minijit.frontend.eager import converted_globals, eager_types, tuples_as_lists
+from minijit.frontend.eager.tuples_as_lists import SEQUENCES
+from minijit.frontend.emit import conditions, operator_calls
+from minijit.frontend.inference import container_types
 from minijit.frontend.sugar import objects, scalars
 from minijit.frontend.sugar.base import Args, SugaredValue
 from minijit.ir import Value
@@ -79,23 +71,23 @@ def binary(
         if found := attempt(e, symbol, left, right, at):
             return found
     operands = [left.as_value(e, at), right.as_value(e, at)]
-    stand_ins.check_operands(e, symbol, operands, at)
-    return mixed.on_each_side(e, operands, lambda a, b: _combine(e, symbol, a, b, at))
+    converted_globals.check_operands(e, symbol, operands, at)
+    return number_or_tensor.on_each_side(e, operands, lambda a, b: _combine(e, symbol, a, b, at))
 
 
 def _is_tuple(e: Emitter, value: Value) -> bool:
-    is_disguised = not e.scope.definition.is_lenient and tuple_lists.is_tuple(e, value)
+    is_disguised = not e.scope.definition.is_lenient and tuples_as_lists.is_tuple(e, value)
     return is_disguised or isinstance(value.type, types.SequenceType)
 
 
 def _refuse_codes(e: Emitter, symbol: str, *operands: Value) -> None:
     """A dtype is an int in a graph, but only `==` with another makes sense."""
-    codes = [each for each in operands if meanings.is_code(each)]
+    codes = [each for each in operands if eager_types.is_code(each)]
     if not codes or e.scope.definition.is_lenient:
         return
-    if any(map(meanings.is_number, operands)) or symbol not in ("==", "!="):
+    if any(map(eager_types.is_number, operands)) or symbol not in ("==", "!="):
         raise CompileError(f"`{symbol}` would take a dtype for a number", e.span)
-    if len(set().union(*map(meanings.meanings, codes)) & meanings.CODES) > 1:
+    if len(set().union(*map(eager_types.meanings, codes)) & eager_types.CODES) > 1:
         raise CompileError("a dtype, a layout and a memory format cannot be compared", e.span)
 
 
@@ -168,7 +160,7 @@ def _on_values(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None:
         return _compare_others(e, symbol, a, b)
     if symbol in "+*" and any(isinstance(each.type, SEQUENCES) for each in (a, b)):
         return _on_sequences(e, symbol, a, b)
-    untyped.offer(e, a, b.type)
+    container_types.offer(e, a, b.type)
     return _try(e, name, a, b)
 
 
@@ -179,9 +171,9 @@ def _on_sequences(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None:
     if symbol == "+":
         result = displays.concatenate(e, [a, b]) if len(lists) == 2 else None
     elif result := _try(e, "mul", a, b):
-        untyped.follow(e, lists[0], result)
+        container_types.follow(e, lists[0], result)
     if result and not are_tuples:
-        tuple_lists.mark_like(result, lists)
+        tuples_as_lists.mark_like(result, lists)
     return e.op("py::tuple", result) if result and are_tuples else result
 
 
@@ -199,8 +191,8 @@ def number_with_tensor(e: Emitter, symbol: str, number: Value, tensor: Value) ->
 
 def _compare_others(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None:
     name, is_equality = _OPERATORS[symbol].name, symbol in ("==", "!=")
-    untyped.offer(e, a, b.type)
-    untyped.offer(e, b, a.type)
+    container_types.offer(e, a, b.type)
+    container_types.offer(e, b, a.type)
     for each in (a, b):
         objects.compile_methods(
             each.type, ("__eq__",) if is_equality else ("__lt__", "__gt__"), e.span
@@ -210,10 +202,15 @@ def _compare_others(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None
         return None
     are_sequences = isinstance(a.type, SEQUENCES) and isinstance(b.type, SEQUENCES)
     lists = [each for each in (a, b) if isinstance(each.type, types.ListType)]
-    if is_equality and are_sequences and len(lists) == 1 and tuple_lists.is_written_out(lists[0]):
+    if (
+        is_equality
+        and are_sequences
+        and len(lists) == 1
+        and tuples_as_lists.is_written_out(lists[0])
+    ):
         return e.constant(symbol == "!=")
     # `x.shape == (2, 3)` is true in PyTorch, so such a list and a tuple are compared as lists.
-    if tuple_lists.differ_in_form(e, a, b):
+    if tuples_as_lists.differ_in_form(e, a, b):
         if are_sequences and lists:
             a, b = (displays.as_list(e, e.wrap(each), e.span) for each in (a, b))
         if any(part.parts for each in (a, b) for part in each.type.parts):
@@ -325,10 +322,12 @@ def _contains(e: Emitter, whole: SugaredValue, item: SugaredValue, at: Span) -> 
     items, value = whole.as_value(e, at), item.as_value(e, at)
     if items.node.kind in ("prim::ListConstruct", "prim::SetConstruct"):
         _refuse_codes(e, "==", value, *items.node.inputs)
-    if isinstance(items.type, types.SetType | types.DictType) and tuple_lists.is_tuple(e, value):
+    if isinstance(items.type, types.SetType | types.DictType) and tuples_as_lists.is_tuple(
+        e, value
+    ):
         return whole.contains(e, e.wrap(e.op("py::tuple", value)), at)
     is_searched = isinstance(items.type, types.ListType | types.SequenceType)
-    if not is_searched or not tuple_lists.differ_in_form(e, value, items, among_items=True):
+    if not is_searched or not tuples_as_lists.differ_in_form(e, value, items, among_items=True):
         return whole.contains(e, item, at)
     if items.made_by("prim::ListConstruct") and not items.name and not items.uses:
         return equals_any(e, item, [e.wrap(each) for each in items.node.inputs])
@@ -352,12 +351,14 @@ def unary(e: Emitter, symbol: str, operand: SugaredValue, at: Span) -> SugaredVa
     name = {"-": "__neg__", "+": "__pos__", "~": "__invert__"}[symbol]
     if method := objects.special_method(e, operand, name):
         return method.call(e, (), {}, at)
-    return mixed.on_each_side(e, [operand.as_value(e, at)], lambda v: _unary(e, symbol, v, at))
+    return number_or_tensor.on_each_side(
+        e, [operand.as_value(e, at)], lambda v: _unary(e, symbol, v, at)
+    )
 
 
 def _unary(e: Emitter, symbol: str, value: Value, at: Span) -> SugaredValue:
     _refuse_codes(e, symbol, value)
-    stand_ins.check_operands(e, symbol, [value], at)
+    converted_globals.check_operands(e, symbol, [value], at)
     is_tensor = isinstance(value.type, TensorType)
     if symbol == "~" and value.type is types.NUMBER:
         value = e.convert(value, types.INT, "this")
@@ -390,23 +391,23 @@ def augmented(
         def on_values(first: Value, second: Value) -> SugaredValue:
             return augmented(e, symbol, e.wrap(first), e.wrap(second), at)[0]
 
-        return mixed.on_each_side(e, operands, on_values), False
+        return number_or_tensor.on_each_side(e, operands, on_values), False
     # In PyTorch this makes a new tuple, and leaves the old one as it was.
     adds_a_list = operands and isinstance(operands[1].type, types.ListType)
-    is_extended = adds_a_list and meanings.Meaning.PLAIN in meanings.meanings(operands[1])
-    if a and not is_extended and tuple_lists.is_tuple(e, a):
+    is_extended = adds_a_list and eager_types.Meaning.PLAIN in eager_types.meanings(operands[1])
+    if a and not is_extended and tuples_as_lists.is_tuple(e, a):
         return binary(e, symbol, left, right, at), False
     mutable = TensorType | types.ListType | types.SetType | types.DictType
     if a is None or not isinstance(a.type, mutable) or symbol == "@":
         return binary(e, symbol, left, right, at), False
     is_extending = isinstance(a.type, types.ListType) and symbol == "+"
     b = displays.as_list(e, right, at) if is_extending else right.as_value(e, at)
-    untyped.offer(e, a, b.type, is_write=True)
+    container_types.offer(e, a, b.type, is_write=True)
     if is_extending:
         b = displays.with_items_as(e, b, a.type.parts[0])
     result = _try(e, "floor_divide_" if symbol == "//" else operator.in_place, a, b)
     if result is None:
         message = f"`{symbol}=` cannot combine `{a.type.python}` and `{b.type.python}`"
         raise CompileError(message, at, help=conversion_hint(b.type, a.type))
-    untyped.follow(e, a, result)
+    container_types.follow(e, a, result)
     return e.wrap(result), True

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from minijit import types
 from minijit.diagnostics import Span
-from minijit.frontend.emit import emitter, flow, telling
+from minijit.frontend.emit import emitter, flow
+from minijit.frontend.inference import widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.frontend.sugar.first_class import Variable
@@ -180,7 +181,7 @@ def boolean(e: Emitter, node: syntax.Boolean, expected: Type | None = None) -> S
         truth, at = condition(e, node), e.span
 
         def check_only_tested() -> None:
-            if telling.tells_a_truth(truth, e.definition.syntax.returns is not None):
+            if widening.tells_a_truth(truth, e.definition.syntax.returns is not None):
                 e.learn((at, "gives a union"), True)
 
         if expected is not types.BOOL and not e.is_archived:

@@ -18,18 +18,17 @@ from minijit import limits, types
 from minijit.diagnostics import CompileError, Span, did_you_mean
 from minijit.frontend import definitions
 from minijit.frontend.builtins import builtin_names, iterators
+from minijit.frontend.constructs import displays, exceptions
 from minijit.frontend.emit import (
     arithmetic,
     conditions,
-    displays,
-    exceptions,
     expressions,
     flow,
     operator_calls,
     statements,
-    untyped,
 )
-from minijit.frontend.emit.attempts import Learnt, Restart
+from minijit.frontend.inference import container_types
+from minijit.frontend.inference.restarts import Learnt, Restart
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import (
     choices,
@@ -118,7 +117,7 @@ class Emitter(Builder):
         self.spans: dict[Value, Span] = {}  # where each value was last mentioned
         self.facts: dict[Value, conditions.Facts] = {}
         self.paths: dict[Value, Hashable] = {}  # the attribute that a value was just read from
-        self.untyped: dict[Value, untyped.Guess] = {}
+        self.untyped: dict[Value, container_types.Guess] = {}
         self.global_copies: set[Value] = set()  # copies of globals, not to be written to
         self.entries: dict[Value, Sequence[Value]] = {}  # of each dict, as they were written
         self.starred: dict[Value, Hashable] = {}  # what starred targets got from tuples
@@ -316,7 +315,7 @@ class Emitter(Builder):
 
     def convert(self, value: Value, wanted: Type, what: str) -> Value:
         """The value as a `wanted`, or as a subtype of it. `what` names it for the error."""
-        untyped.offer(self, value, wanted)
+        container_types.offer(self, value, wanted)
         displays.offer_tuple(self, value, wanted)
         value = displays.retyped_if_empty(self, value, wanted)
         converted = emit_conversion(self, value, wanted)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import arithmetic, comprehensions, conditions, displays, flow, strings
+from minijit.frontend.constructs import comprehensions, displays, strings
+from minijit.frontend.emit import arithmetic, conditions, flow
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import closures, views
 from minijit.frontend.sugar.base import Args, Kwargs, Slice, SugaredValue, Table

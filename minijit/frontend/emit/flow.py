@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from minijit import types
 from minijit.diagnostics import Label
-from minijit.frontend.emit import conditions, emitter, mixed, untyped
+from minijit.frontend.constructs import number_or_tensor
+from minijit.frontend.emit import conditions, emitter
+from minijit.frontend.inference import container_types
 from minijit.frontend.sugar import choices, first_class
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.ir import Block, Node, Value
@@ -191,11 +193,11 @@ def common_type(e: Emitter, values: Sequence[Value], declared: Type | None) -> T
     """What several values have in common. Only a declared type makes that a Union."""
     for value in values:
         for other in values if value in e.untyped else ():
-            if not untyped.is_guess(e, other):
-                untyped.offer(e, value, other.type)
+            if not container_types.is_guess(e, other):
+                container_types.offer(e, value, other.type)
     type: Type | None = values[0].type
     for value in values[1:]:
-        type = type and mixed.unify(type, value.type)
+        type = type and number_or_tensor.unify(type, value.type)
     fits = declared is not None and all(types.is_subtype(v.type, declared) for v in values)
     if declared is not None and fits and (type is None or not types.is_subtype(type, declared)):
         return declared if declared is types.ANY else types.union(value.type for value in values)
@@ -217,7 +219,7 @@ def bind_outputs(e: Emitter, joined: Sequence[Joined], outputs: Sequence[Value])
         at = e.spans.get(each.values[0], e.span)
         held = choices.Choice(output, each.options) if each.options else None
         e.state.variables[each.key] = held or first_class.Variable(output, at)
-        untyped.follow(e, each.values[0], output)
+        container_types.follow(e, each.values[0], output)
 
 
 def branch(

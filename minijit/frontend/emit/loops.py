@@ -12,7 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import Label
-from minijit.frontend.emit import changes, conditions, emitter, flow, mixed, statements, untyped
+from minijit.frontend.constructs import number_or_tensor
+from minijit.frontend.eager import mutation
+from minijit.frontend.emit import conditions, emitter, flow, statements
+from minijit.frontend.inference import container_types
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import (
@@ -120,7 +123,7 @@ def _count(
         check_guess(turn)
 
     def check_guess(turn: Value) -> None:
-        if is_guess and changes.may_resize_a_list(turn.node.block):
+        if is_guess and mutation.may_resize_a_list(turn.node.block):
             e.learn(key, True)
 
     _Loop(e, most, check, emit_turn, code).emit(finish if orelse or indexed.at_end else None)
@@ -245,8 +248,8 @@ def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: Sugar
     name, wider, labels = key[1], None, [Label(e.spans.get(first), f"`{held.python}` here")]
     if isinstance(new, first_class.Variable):
         found = types.erase(new.value.type)
-        untyped.offer(e, first, found)
-        wider, declared = mixed.unify(held, found), e.declared.get(key)
+        container_types.offer(e, first, found)
+        wider, declared = number_or_tensor.unify(held, found), e.declared.get(key)
         if declared and all(types.is_subtype(each, declared) for each in (held, found)):
             wider = wider if wider and types.is_subtype(wider, declared) else declared
         labels.append(Label(new.at, f"`{found.python}` here"))
@@ -304,7 +307,7 @@ class _Loop:
         e.state = before
         for key, output in outputs.items():
             e.state.variables[key] = first_class.Variable(output, self.place)
-            untyped.follow(e, self.carried[key][0], output)
+            container_types.follow(e, self.carried[key][0], output)
         for kind, flag in passed_on.items():
             flow.branch(e, flag, functools.partial(flow.leave, e, kind), lambda: None)
         self.go_on_after(flags, give, stop, finish, orelse)
@@ -322,7 +325,7 @@ class _Loop:
             self.carried[key] = first, type
             inside = node.blocks[0].add_input(type, key[1])
             e.state.variables[key] = first_class.Variable(inside, self.place)
-            untyped.follow(e, first, inside)
+            container_types.follow(e, first, inside)
         if (self.place, "sets attributes") in e.learnt:
             conditions.forget_attributes(e, None)
 
@@ -361,8 +364,8 @@ class _Loop:
             with e.at(edge.node):
                 if isinstance(held, first_class.Variable):
                     held = first_class.Variable(edge.value(e, key), held.at)
-                    if not untyped.is_guess(e, first):
-                        untyped.offer(e, held.value, type)
+                    if not container_types.is_guess(e, first):
+                        container_types.offer(e, held.value, type)
                     value = as_carried(e, held.value, type)
                 if value is None and not is_last:
                     widen(e, key, self.place, first, type, held)

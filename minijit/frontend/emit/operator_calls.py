@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, NoReturn
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend.emit import displays, emitter, flow, meanings, mixed, untyped, writes
+from minijit.frontend.constructs import displays, number_or_tensor
+from minijit.frontend.eager import eager_types, in_place
+from minijit.frontend.emit import emitter, flow
+from minijit.frontend.inference import container_types
 from minijit.frontend.sugar import modes
 from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
 from minijit.ir import Node, Value
@@ -37,8 +40,8 @@ def call(
     if not names[0].startswith(("aten::", "prim::")) or _takes_anything(names[0]):
         return _call(e, names, values, keywords, is_method)
     if not is_method:  # a list's own methods share their names with operators on tensors
-        values = [mixed.with_tensors_only(e, each) for each in values]
-    return mixed.on_each_side(e, [*values, *keywords.values()], on_values)
+        values = [number_or_tensor.with_tensors_only(e, each) for each in values]
+    return number_or_tensor.on_each_side(e, [*values, *keywords.values()], on_values)
 
 
 def _takes_anything(name: str) -> bool:
@@ -106,10 +109,10 @@ def emit(
             if node.kind in RAISING:
                 raise emitter.PathEnded
             _check_codes(e, node, args, kwargs)
-            writes.follow(e, node)
+            in_place.follow(e, node)
             return packed_result(e, node)
     for position, value in enumerate(args):
-        if untyped.is_guess(e, value) or untyped.is_from_tolist(value):
+        if container_types.is_guess(e, value) or container_types.is_from_tolist(value):
             _offer_parameter_type(e, names[0], position, value)
     return None
 
@@ -168,15 +171,15 @@ def _check_codes(
     places = {value: argument for argument, value in zip(arguments, node.inputs)}
     for value in (*args, *kwargs.values()):
         argument, at = places.get(value), e.spans.get(value, e.span)
-        takes_a_code = argument is not None and meanings.code_in(argument)
+        takes_a_code = argument is not None and eager_types.code_in(argument)
         is_generic = (
             argument is not None and vagueness(argument.type) and argument.type is not types.NUMBER
         )
         if is_generic or (argument is None and node.operator.schema.any_arguments):
             continue
-        if not takes_a_code and meanings.holds_codes(value):
+        if not takes_a_code and eager_types.holds_codes(value):
             raise CompileError(f"`{name}` takes a number here, not a dtype", at)
-        if takes_a_code and value in args and meanings.is_number(value):
+        if takes_a_code and value in args and eager_types.is_number(value):
             raise CompileError(f"`{name}` takes a dtype here, not a number", at)
 
 
@@ -184,4 +187,4 @@ def _offer_parameter_type(e: Emitter, name: str, position: int, value: Value) ->
     for operator in REGISTRY.operators_for(name):
         for argument in operator.schema.arguments[position : position + 1]:
             if not any(isinstance(each, types.TypeVariable) for each in argument.type.walk()):
-                untyped.offer(e, value, argument.type)
+                container_types.offer(e, value, argument.type)

@@ -8,21 +8,12 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Label, plural
-from minijit.frontend import global_writes, hints, imports
+from minijit.frontend import hints, imports
 from minijit.frontend.builtins import iterators
-from minijit.frontend.emit import (
-    arithmetic,
-    conditions,
-    displays,
-    emitter,
-    exceptions,
-    expressions,
-    flow,
-    indexing,
-    loops,
-    meanings,
-    telling,
-)
+from minijit.frontend.constructs import displays, exceptions, indexing
+from minijit.frontend.eager import eager_types, global_writes
+from minijit.frontend.emit import arithmetic, conditions, emitter, expressions, flow, loops
+from minijit.frontend.inference import widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import (
     choices,
@@ -96,7 +87,7 @@ def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
     if not e.inlining:
         result = e.wrap(result.as_value(e, e.place(node) if node else e.span))
     if declared is not None and not isinstance(result, iterators.Lazy):
-        convert = functools.partial(telling.declared_as, e) if e.inlining else e.convert
+        convert = functools.partial(widening.declared_as, e) if e.inlining else e.convert
         result = e.wrap(convert(result.as_value(e, e.span), declared, "the result"))
     e.bind(key, result)
 
@@ -112,7 +103,7 @@ def _assignment(e: Emitter, node: syntax.Assign) -> None:
     is_picked = isinstance(declared, types.ClassType) and isinstance(result, choices.Choice)
     if declared is not None and not is_picked:
         is_local = isinstance(target, syntax.Name)
-        convert = functools.partial(telling.declared_as, e) if is_local else e.convert
+        convert = functools.partial(widening.declared_as, e) if is_local else e.convert
         value = convert(result.as_value(e, e.span), declared, "this value")
         result = e.wrap(
             e.cast(value, declared) if types.is_subtype(value.type, declared) else value
@@ -187,7 +178,7 @@ def _unpack_list(e: Emitter, value: SugaredValue, count: int, star: int | None) 
         e.op("aten::__getitem__", items, n - count * (n > star)) for n in range(count) if n != star
     ]
     rest = e.op("aten::slice", items, star, (star + 1 - count) or None)
-    parts.insert(star, meanings.mark(rest, meanings.Meaning.PLAIN))  # a list, even of a shape
+    parts.insert(star, eager_types.mark(rest, eager_types.Meaning.PLAIN))  # a list, even of a shape
     return [e.wrap(each) for each in parts]
 
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
-from minijit.frontend.emit import inlining
+from minijit.frontend.constructs import inlining
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue

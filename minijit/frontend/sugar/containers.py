@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.builtins import basics, iterators, ordering
-from minijit.frontend.emit import displays, loops, statements, strings, untyped
+from minijit.frontend.constructs import displays, strings
+from minijit.frontend.emit import loops, statements
+from minijit.frontend.inference import container_types
 from minijit.frontend.sugar import objects, views
 from minijit.frontend.sugar.base import (
     Args,
@@ -55,7 +57,7 @@ class _Container(GraphValue):
         return self.run(build, "len")
 
     def read(self, e: Emitter, item: Value) -> SugaredValue:
-        untyped.follow_item(e, self.value, item)
+        container_types.follow_item(e, self.value, item)
         if self.value in e.global_copies:
             e.global_copies.add(item)
         return e.wrap(item)
@@ -72,15 +74,17 @@ class _Container(GraphValue):
     def adding(self, e: Emitter, name: str, args: Args, parts: slice) -> SugaredValue:
         """A method that puts some of its arguments in, and so may tell what the container holds."""
         values = [each.as_value(e, e.span) for each in args]
-        untyped.offer_parts(e, self.value, *values[parts])
+        container_types.offer_parts(e, self.value, *values[parts])
         result = self.run(e, name, *values)
         return e.literal(None) if name == "append" else self.read(e, result)
 
     def holding(self, e: Emitter, items: SugaredValue) -> Value:
         """The items of an iterable, in a list that this container can take."""
         listed = displays.as_list(e, items, e.span)
-        if not untyped.is_guess(e, listed):
-            untyped.offer(e, self.value, self.value.type.with_parts(listed.type.parts), True)
+        if not container_types.is_guess(e, listed):
+            container_types.offer(
+                e, self.value, self.value.type.with_parts(listed.type.parts), True
+            )
         return displays.with_items_as(e, listed, self.value.type.parts[0])
 
     def take_each(self, e: Emitter, items: SugaredValue, adder: str) -> SugaredValue:
@@ -95,18 +99,18 @@ class _Container(GraphValue):
 
     def copy(self, e: Emitter) -> SugaredValue:
         result = self.run(e, "copy")
-        untyped.follow(e, self.value, result)
+        container_types.follow(e, self.value, result)
         return e.wrap(result)
 
 
 class _Sequence(_Container):
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         if not isinstance(index, Slice):
-            untyped.before_reading(build, self.value)
+            container_types.before_reading(build, self.value)
             position = build.convert(index.as_value(build, at), types.INT, "an index")
             return self.read(build, build.op("aten::__getitem__", self.value, position))
         result = build.op("aten::slice", self.value, *_slice_bounds(build, index))
-        untyped.follow(build, self.value, result)
+        container_types.follow(build, self.value, result)
         return build.wrap(result)
 
     def iterate(self, build: Emitter, at: Span) -> Iteration:
@@ -134,7 +138,7 @@ class ListValue(_Sequence):
             case "sort":
                 return Callback(name, functools.partial(ordering.sort_in_place, build, self.value))
             case "pop":
-                untyped.before_reading(build, self.value)
+                container_types.before_reading(build, self.value)
             case "index" | "count" | "remove":
                 objects.compile_methods(self.value.type, ("__eq__",), at)
             case "numel" if self.value.type.parts == (types.INT,):  # of a `torch.Size`
@@ -164,7 +168,7 @@ class StringValue(_Sequence):
 
         def join(items: SugaredValue, /) -> SugaredValue:
             listed = displays.as_list(build, items, at)
-            untyped.offer(build, listed, types.ListType(types.STR))
+            container_types.offer(build, listed, types.ListType(types.STR))
             return build.wrap(self.run(build, "join", listed))
 
         def search(*args: SugaredValue) -> SugaredValue:
@@ -208,7 +212,7 @@ class DictValue(_Unordered):
             if isinstance(other, iterators.Lazy) and not entries:
                 return self.take_each(build, other, "_set_item")
             added = displays.as_dict(build, other, entries, self._known_type(build))
-            untyped.offer(build, self.value, added.type)
+            container_types.offer(build, self.value, added.type)
             return build.wrap(self.run(build, "update", added))
 
         def with_default(*args: SugaredValue) -> SugaredValue:
@@ -229,18 +233,18 @@ class DictValue(_Unordered):
         return super().attr(build, name, at)
 
     def _known_type(self, e: Emitter) -> Type | None:
-        return None if untyped.is_guess(e, self.value) else self.value.type
+        return None if container_types.is_guess(e, self.value) else self.value.type
 
     def _key(self, e: Emitter, index: SugaredValue, at: Span) -> Value:
         return e.convert(index.as_value(e, at), self.value.type.parts[0], "the key")
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        untyped.before_reading(build, self.value)
+        container_types.before_reading(build, self.value)
         return self.read(build, self.run(build, "__getitem__", self._key(build, index, at)))
 
     def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
         key, item = index.as_value(build, at), value.as_value(build, at)
-        untyped.offer_parts(build, self.value, key, item)
+        container_types.offer_parts(build, self.value, key, item)
         item = build.convert(item, self.value.type.parts[1], "the value")
         self.run(build, "_set_item", self._key(build, build.wrap(key), at), item)
 

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import object_resolver
-from minijit.frontend.emit import emitter, inlining, strings
+from minijit.frontend.constructs import inlining, strings
+from minijit.frontend.emit import emitter
 from minijit.frontend.sugar.base import Args, Callback, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
 from minijit.ir import Value

@@ -10,7 +10,7 @@ import numpy as np
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import class_tests, meanings, stand_ins
+from minijit.frontend.eager import converted_globals, eager_types, type_checks
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Value
@@ -53,9 +53,9 @@ class GraphValue(SugaredValue):
         return build.op("aten::ne", self.length(build, at), 0)
 
     def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
-        if original := stand_ins.original_of(build, self.value):
+        if original := converted_globals.original_of(build, self.value):
             return original.sugared.is_instance_of(build, classes)
-        return class_tests.by_meaning(build, self.value, classes)
+        return type_checks.by_meaning(build, self.value, classes)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Constant(SugaredValue):
 
     value: Any
     type: Type | None = None
-    meaning: meanings.Meaning | None = None  # of a dtype or a shape
+    meaning: eager_types.Meaning | None = None  # of a dtype or a shape
     is_first_class = True
 
     def describe(self) -> str:
@@ -123,7 +123,7 @@ class Constant(SugaredValue):
         elif isinstance(value, np.ndarray) and value.flags.writeable:
             value = value.copy()
             value.flags.writeable = False
-        result = meanings.mark(build.constant(value, type), self.meaning)
+        result = eager_types.mark(build.constant(value, type), self.meaning)
         if isinstance(value, list | dict | set | np.ndarray):
             build.global_copies.add(result)
         return result

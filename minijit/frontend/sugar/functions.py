@@ -12,15 +12,9 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
-from minijit.frontend.emit import (
-    conditions,
-    displays,
-    emitter,
-    inlining,
-    specialising,
-    telling,
-    untyped,
-)
+from minijit.frontend.constructs import displays, inlining, specialising
+from minijit.frontend.emit import conditions, emitter
+from minijit.frontend.inference import container_types, widening
 from minijit.frontend.sugar.base import Args, Group, Kwargs, Spread, SugaredValue
 from minijit.ir import Function, Node, Value
 from minijit.ir.function import callee
@@ -112,7 +106,7 @@ def match_arguments(
     for position, argument in enumerate(schema.arguments if len(schemas) == 1 else ()):
         given = values[position] if position < len(values) else keywords.get(argument.name)
         if given is not None and not argument.collects:
-            untyped.offer(e, given, argument.type)
+            container_types.offer(e, given, argument.type)
             displays.offer_tuple(e, given, argument.type)
     spans = [e.spans.get(each) for each in (*values, *keywords.values())]
     return emit_arguments(e, schemas, values, keywords, is_method, spans)
@@ -207,8 +201,8 @@ class SourceFunction(SugaredValue):
             return self._call_specialised(build, args, kwargs, at)
         try:
             result = CompiledFunction(self.function).call(build, args, kwargs, at)
-            if telling.widens_its_result(self.function) and self._specialiser.is_possible:
-                telling.learn_if_told(build, result.as_value(build, at), key)
+            if widening.widens_its_result(self.function) and self._specialiser.is_possible:
+                widening.learn_if_told(build, result.as_value(build, at), key)
             return result
         except NeedsCallerError:
             self.directive = "inline"

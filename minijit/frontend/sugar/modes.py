@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit import arithmetic, conditions
-from minijit.frontend.emit.origins import Place, origins, trace
+from minijit.frontend.inference.provenance import Place, origins, trace
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Node, Value
 

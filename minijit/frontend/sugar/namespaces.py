@@ -7,14 +7,9 @@ from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span, did_you_mean
-from minijit.frontend.emit import (
-    arithmetic,
-    conditions,
-    displays,
-    meanings,
-    operator_calls,
-    strings,
-)
+from minijit.frontend.constructs import displays, strings
+from minijit.frontend.eager import eager_types
+from minijit.frontend.emit import arithmetic, conditions, operator_calls
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.registry import REGISTRY
 from minijit.types import Type
@@ -41,7 +36,7 @@ class BuiltinModule(SugaredValue):
         symbol = f"{self.namespace}::{self.prefix}{name}"
         if symbol not in REGISTRY and self == BuiltinModule("aten") and name in dtypes.NAMED_CODES:
             code = build.constant(dtypes.NAMED_CODES[name])
-            return build.wrap(meanings.mark(code, meanings.of_name(name)))
+            return build.wrap(eager_types.mark(code, eager_types.of_name(name)))
         if symbol not in REGISTRY and not build.scope.definition.is_lenient:
             known = [each.removeprefix(self.prefix) for each in REGISTRY.names_in(self.namespace)]
             raise self.no_attribute(name, at, known)
@@ -83,10 +78,10 @@ class BuiltinFunction(SugaredValue):
                 return arithmetic.compare(build, symbol, left, right, at)
             case "aten::__not__", [operand] if not kwargs:
                 return build.wrap(conditions.negate(build, operand.truth(build, at)))
-            case name, [only] if name in meanings.REPEATING and not kwargs:
+            case name, [only] if name in eager_types.REPEATING and not kwargs:
                 type = only.as_value(build, at).type
                 if type is not types.INT and not type.parts:  # the operator repeats only ints
-                    return displays.tuple_of(build, [only] * meanings.REPEATING[name])
+                    return displays.tuple_of(build, [only] * eager_types.REPEATING[name])
                 if isinstance(type, types.TupleType) and set(type.parts) != {types.INT}:
                     return only
             case "aten::tensor" | "aten::as_tensor", [data, *rest]:

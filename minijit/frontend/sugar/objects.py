@@ -14,7 +14,8 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend import object_resolver
 from minijit.frontend.classes import special_methods
 from minijit.frontend.classes.members import Members
-from minijit.frontend.emit import conditions, exceptions
+from minijit.frontend.constructs import exceptions
+from minijit.frontend.emit import conditions
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Callback, Indexed, Iteration, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant, GraphValue

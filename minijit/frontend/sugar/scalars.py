@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from minijit import dtypes, types
 from minijit.diagnostics import Span
 from minijit.frontend import object_resolver
-from minijit.frontend.emit import conditions, flow, meanings
+from minijit.frontend.eager import eager_types
+from minijit.frontend.emit import conditions, flow
 from minijit.frontend.sugar import objects, to_list
 from minijit.frontend.sugar.base import Iteration, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
@@ -70,7 +71,7 @@ class ScalarValue(GraphValue):
         value, type = self.value, self.value.type
         if type is types.BOOL:
             return value
-        if meanings.is_code(value) and not build.scope.definition.is_sandboxed:
+        if eager_types.is_code(value) and not build.scope.definition.is_sandboxed:
             return build.constant(True)  # though the code of uint8 is 0
         if value.is_constant or type is types.NONE:
             return build.constant(bool(value.constant) and type is not types.NONE)

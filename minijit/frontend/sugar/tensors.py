@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import indexing, meanings, tensor_data
-from minijit.frontend.emit.meanings import Meaning
+from minijit.frontend.constructs import indexing
+from minijit.frontend.eager import eager_types, tensor_data
+from minijit.frontend.eager.eager_types import Meaning
 from minijit.frontend.sugar import modes, namespaces, tensor_classes, to_list
 from minijit.frontend.sugar.base import Callback, Indexed, Iteration, SugaredValue
 from minijit.frontend.sugar.first_class import Constant, GraphValue, OperatorMethod
@@ -122,8 +123,8 @@ class TensorValue(GraphValue):
     def _view(self, e: Emitter, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
         """A dtype is an int in a graph, so no schema can tell it from a size."""
         only = args[0].as_value(e, e.span) if len(args) == 1 and args[0].is_first_class else None
-        is_by_dtype = "dtype" in kwargs or (only is not None and meanings.is_code(only))
-        if only and only.type is types.INT and not is_by_dtype and meanings.may_be_a_dtype(only):
+        is_by_dtype = "dtype" in kwargs or (only is not None and eager_types.is_code(only))
+        if only and only.type is types.INT and not is_by_dtype and eager_types.may_be_a_dtype(only):
             help = "write `view(dtype=...)` for a dtype, or `view([...])` for a size"
             raise CompileError("a script cannot tell if this is a dtype", e.span, help=help)
         name = "py::view_dtype" if is_by_dtype else "aten::view"

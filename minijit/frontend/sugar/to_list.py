@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import Span
-from minijit.frontend.emit.origins import Place, origins
+from minijit.frontend.inference.provenance import Place, origins
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Value
 

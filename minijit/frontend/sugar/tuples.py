@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import object_resolver
-from minijit.frontend.emit import conditions, displays
+from minijit.frontend.constructs import displays
+from minijit.frontend.emit import conditions
 from minijit.frontend.sugar import containers, functions, objects
 from minijit.frontend.sugar.base import (
     Args,

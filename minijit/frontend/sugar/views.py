@@ -8,15 +8,10 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.builtins import basics
-from minijit.frontend.emit import (
-    arithmetic,
-    changes,
-    conditions,
-    displays,
-    strings,
-    telling,
-    untyped,
-)
+from minijit.frontend.constructs import displays, strings
+from minijit.frontend.eager import mutation
+from minijit.frontend.emit import arithmetic, conditions
+from minijit.frontend.inference import container_types, widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import containers
 from minijit.frontend.sugar.base import (
@@ -68,10 +63,10 @@ class View(SugaredValue):
             is_kept = any(
                 user.operator is None or user.operator.schema.writes for user in items.users
             )
-            if telling.is_compared(items):
+            if widening.is_compared(items):
                 raise self.refuse("is kept as a list here, which compares otherwise", at, _HELP)
-            later = changes.after(items.node) if is_kept else changes.while_in_use(items)
-            if changes.changers(later, whole):
+            later = mutation.after(items.node) if is_kept else mutation.while_in_use(items)
+            if mutation.changers(later, whole):
                 message = f"{self.describe()} cannot be kept while that dict may change"
                 raise CompileError(message, at, help=_HELP)
 
@@ -108,7 +103,7 @@ class View(SugaredValue):
         items = self.listed(build)
 
         def check_unchanged() -> None:
-            if kinds := changes.changers(changes.while_in_use(items), whole):
+            if kinds := mutation.changers(mutation.while_in_use(items), whole):
                 build.learn(key, kinds)
 
         build.unsettled.append(check_unchanged)
@@ -188,7 +183,7 @@ class View(SugaredValue):
         members = own.as_value(e, at).type
         if other.is_first_class:
             wanted = members if is_set else types.ListType(members.parts[0])
-            untyped.offer(e, other.as_value(e, at), wanted)
+            container_types.offer(e, other.as_value(e, at), wanted)
         theirs = other if is_set else basics.set_(e, other)
         left, right = (own, theirs) if is_left else (theirs, own)
         return arithmetic.binary(e, symbol, left, right, at)

@@ -12,7 +12,8 @@ import numpy as np
 from minijit import dtypes, limits, types
 from minijit.builtin_types import difference_from_builtin
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import meanings, stand_ins, untyped, widened
+from minijit.frontend.eager import converted_globals, eager_types
+from minijit.frontend.inference import container_types, widened
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Value
 from minijit.sources.python import live_classes, live_objects
@@ -47,7 +48,7 @@ def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | No
         if isinstance(obj, kind):
             return Constant(kind(obj))
     if (code := dtypes.code_of(obj)) is not None:
-        return Constant(code, meaning=meanings.of_python(obj))
+        return Constant(code, meaning=eager_types.of_python(obj))
     try:
         array = torch_objects.without_torch(obj)
     except (TypeError, RuntimeError) as error:
@@ -59,7 +60,7 @@ def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | No
         if id(obj) in within or len(within) > limits.TYPE_DEPTH:
             raise CompileError("this container holds itself, or is nested too deeply", at)
         found = _container(obj, at, (*within, id(obj)))
-        return found and dataclasses.replace(found, meaning=meanings.of_python(obj))
+        return found and dataclasses.replace(found, meaning=eager_types.of_python(obj))
     return None
 
 
@@ -107,7 +108,7 @@ def _container(obj: Any, at: Span, within: tuple[int, ...]) -> Constant | None:
     )
     if not obj:
         empty = {"dict": dict, "set": set, "list": list}[kind]()
-        return _holding(obj, empty, untyped.DEFAULTS[kind])
+        return _holding(obj, empty, container_types.DEFAULTS[kind])
     parts = [_common(column, kind != "dict") for column in held]
     if None in parts:
         return None
@@ -117,7 +118,9 @@ def _container(obj: Any, at: Span, within: tuple[int, ...]) -> Constant | None:
     if parts[-1] is types.FLOAT:
         values[-1] = list(map(float, values[-1]))
     whole = dict(zip(*values)) if kind == "dict" else set(values[0]) if kind == "set" else values[0]
-    return _holding(obj, whole, untyped.DEFAULTS[kind].with_parts(tuple(filter(None, parts))))
+    return _holding(
+        obj, whole, container_types.DEFAULTS[kind].with_parts(tuple(filter(None, parts)))
+    )
 
 
 def _holding(obj: Any, held: Any, type: Type) -> Constant:
@@ -129,7 +132,7 @@ def _holding(obj: Any, held: Any, type: Type) -> Constant:
 def stand_for(e: Emitter, value: Value, obj: Any) -> Value:
     """Note that a value stands for an object of another class."""
     sugared = live_objects.PythonObject(obj, e.scope.definition.resolver)
-    return stand_ins.mark(e, value, stand_ins.Original(obj, sugared))
+    return converted_globals.mark(e, value, converted_globals.Original(obj, sugared))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -25,8 +25,9 @@ from minijit.builtin_types import (
     replaced_names,
 )
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import global_writes, hints
+from minijit.frontend import hints
 from minijit.frontend.builtins import isinstance_types, reflection
+from minijit.frontend.eager import global_writes
 from minijit.frontend.parsing import syntax
 from minijit.frontend.resolver import Resolver
 from minijit.frontend.sugar import callables, class_values, exception_values, namespaces

@@ -17,8 +17,8 @@ from minijit.builtin_types import is_special
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
 from minijit.frontend.classes.members import Members
-from minijit.frontend.emit import untyped, widened
-from minijit.frontend.emit.meanings import Meaning
+from minijit.frontend.eager.eager_types import Meaning
+from minijit.frontend.inference import container_types, widened
 from minijit.frontend.resolver import FirstOf, Resolver
 from minijit.frontend.sugar import callables, functions
 from minijit.frontend.sugar.base import SugaredValue
@@ -307,8 +307,8 @@ class ModuleClass(Members):
             return
         new, key = types.erase(widened.held_type(value)), (self.outline.python_class, name)
         is_filled = name in self.outline.guessed and old.parts and type(old) is type(new)
-        is_known = is_filled and not untyped.is_guess(e, value)
-        wider = new if is_known else untyped.widest_field(old, new)
+        is_known = is_filled and not container_types.is_guess(e, value)
+        wider = new if is_known else container_types.widest_field(old, new)
         if wider is not None and wider not in (old, self.tree.learnt.types.get(key)):
             self.learn(name, wider)
 
@@ -316,7 +316,7 @@ class ModuleClass(Members):
         if name in self.outline.settings:
             self.tree.note_setting(e, self.outline.settings[name])
         if name in self.outline.guessed and value.type.parts and not self.tree.is_settled:
-            e.untyped[value] = untyped.Guess(functools.partial(self.learn, name), False)
+            e.untyped[value] = container_types.Guess(functools.partial(self.learn, name), False)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from minijit import dtypes, types
 from minijit.builtin_types import difference_from_builtin, is_special
 from minijit.diagnostics import CompileError, Source, Span
 from minijit.dtypes import Array
-from minijit.frontend.emit import meanings
+from minijit.frontend.eager import eager_types
 from minijit.frontend.sugar import class_values
 from minijit.operators.traits import Traits, with_traits
 from minijit.sources.python import constants, live, live_classes
@@ -187,7 +187,7 @@ class Reader:
         cls, declared = outline.python_class, None
         if isinstance(held, self._torch.jit.Attribute):
             held, declared = held.value, self._resolve(held.type, cls)
-        if meaning := meanings.of_python(held):
+        if meaning := eager_types.of_python(held):
             outline.meanings[name] = meaning
         is_final = name in getattr(cls, "__constants__", ()) or _is_final(cls, name)
         if is_final and type(held) is list:

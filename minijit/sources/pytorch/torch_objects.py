@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.builtins import basics, builtin_names, reflection
-from minijit.frontend.emit.origins import is_none
+from minijit.frontend.inference.provenance import is_none
 from minijit.frontend.resolver import NativeResolver
 from minijit.frontend.sugar import callables, functions, modes, namespaces, tensor_classes
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue

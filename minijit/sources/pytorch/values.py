@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import conditions, meanings
+from minijit.frontend.eager import eager_types
+from minijit.frontend.emit import conditions
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, functions, objects
 from minijit.frontend.sugar.base import (
@@ -71,7 +72,7 @@ class ModuleValue(objects.ObjectValue):
             self.type.compiled_in |= {name}  # `hasattr` may go by its absence
             raise
         if name in outline.meanings:
-            meanings.mark(found.as_value(build, at), outline.meanings[name])
+            eager_types.mark(found.as_value(build, at), outline.meanings[name])
         source = made.source(name) if isinstance(found, objects.Method) else None
         return _Method(source, self, found, name) if source else found
 

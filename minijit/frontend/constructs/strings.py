@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import arithmetic, eager_text, stand_ins, writes
+from minijit.frontend.eager import converted_globals, in_place, printing
+from minijit.frontend.emit import arithmetic
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
@@ -27,10 +28,10 @@ def printable(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
         name = named.lower() if isinstance(named, str) else named.python
         return e.constant(f"<class '{name}'>")
     value = sugared.as_value(e, at)
-    if text := eager_text.of(e, value):
+    if text := printing.of(e, value):
         return text
     objects.compile_methods(value.type, ("__str__", "__repr__"), at)
-    return stand_ins.text_of(e, value) or value
+    return converted_globals.text_of(e, value) or value
 
 
 def is_text(e: Emitter, sugared: SugaredValue, printed: Value) -> bool:
@@ -67,12 +68,14 @@ def f_string(e: Emitter, node: syntax.FString) -> Value:
 
     def as_it_was(value: Value, read: Node, field: syntax.Field) -> Value:
         if isinstance(value.type, types.TensorType):
-            return writes.as_it_was(e, value, read, functools.partial(e.op, "aten::clone"))
+            return in_place.as_it_was(e, value, read, functools.partial(e.op, "aten::clone"))
         if isinstance(value.type, types.ListType | types.DictType | types.SetType):
-            return writes.as_it_was(e, value, read, functools.partial(_copy, e))
+            return in_place.as_it_was(e, value, read, functools.partial(_copy, e))
         is_bare = not (field.spec or field.conversion)
         return (
-            writes.as_it_was(e, value, read, functools.partial(to_string, e)) if is_bare else value
+            in_place.as_it_was(e, value, read, functools.partial(to_string, e))
+            if is_bare
+            else value
         )
 
     text = template(node.parts)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend.emit import meanings
-from minijit.frontend.emit.meanings import TUPLES, Meaning
-from minijit.frontend.emit.origins import Place, origins
+from minijit.frontend.eager import eager_types
+from minijit.frontend.eager.eager_types import TUPLES, Meaning
+from minijit.frontend.inference.provenance import Place, origins
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -24,7 +24,7 @@ def _classes(place: Place, own: Type) -> set[type]:
     """Whether a sequence may be a list in Python, and whether a tuple. Neither, if not known."""
     if not isinstance(own, types.ListType):
         return {tuple}
-    found = meanings.meanings(place) - {Meaning.UNKNOWN, Meaning.DOUBTFUL}
+    found = eager_types.meanings(place) - {Meaning.UNKNOWN, Meaning.DOUBTFUL}
     return {tuple if each in TUPLES else list for each in found}
 
 
@@ -69,16 +69,16 @@ def differ_in_form(e: Emitter, a: Value, b: Value, among_items: bool = False) ->
 def is_written_out(value: Value) -> bool:
     """Whether it is surely a list in Python: it was made by a display or a comprehension."""
     makers = {each.value.node.kind for each in origins(Place(value))}
-    return makers == {"prim::ListConstruct"} and meanings.meanings(value) == {Meaning.PLAIN}
+    return makers == {"prim::ListConstruct"} and eager_types.meanings(value) == {Meaning.PLAIN}
 
 
 def mark_like(result: Value, operands: list[Value]) -> None:
     """What `+` or `*` makes of tuples is a tuple, and of a shape a shape."""
     lists = [each for each in operands if isinstance(each.type, types.ListType)]
-    found = {meaning for each in lists for meaning in meanings.meanings(each)}
+    found = {meaning for each in lists for meaning in eager_types.meanings(each)}
     if len(lists) < len(operands):
         found.add(Meaning.TUPLE)
     for meaning in (Meaning.PLAIN, Meaning.SIZE, Meaning.TUPLE, Meaning.UNKNOWN):
         if meaning in found:
-            meanings.mark(result, meaning)
+            eager_types.mark(result, meaning)
             return

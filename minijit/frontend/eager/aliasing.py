@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.analysis.effects import gives_existing_memory, gives_new_tensors
-from minijit.frontend.emit.origins import ADDING, Place, trace
+from minijit.frontend.inference.provenance import ADDING, Place, trace
 from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import Group, SugaredValue, Table
 from minijit.ir import Node, Value

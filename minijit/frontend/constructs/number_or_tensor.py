@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend.emit import conditions, displays, flow
+from minijit.frontend.constructs import displays
+from minijit.frontend.emit import conditions, flow
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor

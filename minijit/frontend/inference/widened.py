@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from minijit import types
-from minijit.frontend.emit.origins import Place, origins
+from minijit.frontend.inference.provenance import Place, origins
 from minijit.ir import Node, Value
 from minijit.matching.conversions import WAS_AN_INT
 from minijit.types import Type

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.frontend.emit.origins import Place, origins
+from minijit.frontend.inference.provenance import Place, origins
 from minijit.frontend.parsing import syntax
 from minijit.ir import Function, Node, Value
 from minijit.ir.primitives import kinds

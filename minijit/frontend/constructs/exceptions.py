@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import conditions, emitter, flow, loops, strings
+from minijit.frontend.constructs import strings
+from minijit.frontend.emit import conditions, emitter, flow, loops
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import exception_values, first_class
 from minijit.frontend.sugar.base import SugaredValue, Unusable

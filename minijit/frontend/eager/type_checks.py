@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError
-from minijit.frontend.emit import meanings, tuple_lists
-from minijit.frontend.emit.meanings import Meaning
-from minijit.frontend.emit.origins import Place, trace
+from minijit.frontend.eager import eager_types, tuples_as_lists
+from minijit.frontend.eager.eager_types import Meaning
+from minijit.frontend.inference.provenance import Place, trace
 from minijit.frontend.parsing import syntax
 from minijit.ir import Value
 from minijit.matching.conversions import WAS_AN_INT
@@ -40,20 +40,20 @@ def by_meaning(e: Emitter, value: Value, classes: syntax.Syntax) -> bool | None:
         for name in sorted(names & {"Parameter", *dtypes.TENSOR_CLASSES}):
             raise CompileError(f"a script cannot tell a `{name}` from another tensor", e.span)
     if isinstance(value.type, types.ListType):
-        found = meanings.meanings(value)
-        if tuple_lists.is_tuple(e, value):
+        found = eager_types.meanings(value)
+        if tuples_as_lists.is_tuple(e, value):
             return bool(names & _TUPLE_CLASSES) or ("Size" in names and Meaning.SIZE in found)
         return False if names == {"Size"} and found == {Meaning.PLAIN} else None
     if type is types.FLOAT and len(names & {"int", "float"}) == 1 and _may_have_been_an_int(value):
         help = "put only floats in that container, or declare it with `int | float`"
         raise CompileError("this may be an int that is held as a float", e.span, help=help)
     if types.INT in types.members(type) and len(names & {"int", "dtype"}) == 1:
-        if meanings.is_code(value) and value.type is types.INT:
+        if eager_types.is_code(value) and value.type is types.INT:
             return "dtype" in names
-        if meanings.is_code(value) and "int" in names:
+        if eager_types.is_code(value) and "int" in names:
             raise CompileError("this would take a dtype for an int", e.span)
-        if not meanings.is_code(value) and "dtype" in names:
-            if meanings.is_number(value):
+        if not eager_types.is_code(value) and "dtype" in names:
+            if eager_types.is_number(value):
                 return False
             help = "annotate it as `torch.dtype` if it is one"
             raise CompileError("a script cannot tell if this int is a dtype", e.span, help=help)
@@ -68,6 +68,6 @@ def _may_have_been_an_int(item: Value) -> bool:
 
 def check_class_is_known(e: Emitter, value: Value) -> None:
     """`type(x.shape)` is not `list`, nor `type(x.dtype)` `int`."""
-    if meanings.is_code(value) or tuple_lists.is_tuple(e, value):
+    if eager_types.is_code(value) or tuples_as_lists.is_tuple(e, value):
         message = "this has a class in PyTorch that a script cannot name"
         raise CompileError(message, e.span, help="use `isinstance`")

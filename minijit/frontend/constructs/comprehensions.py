@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from minijit.frontend.builtins import iterators
-from minijit.frontend.emit import conditions, displays, emitter, flow, loops, statements
+from minijit.frontend.constructs import displays
+from minijit.frontend.emit import conditions, emitter, flow, loops, statements
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import views
 from minijit.frontend.sugar.base import Args, Group, Iteration, Streamed, SugaredValue, Unrolled

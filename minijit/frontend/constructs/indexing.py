@@ -15,17 +15,10 @@ from typing import TYPE_CHECKING, NoReturn
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import (
-    arithmetic,
-    conditions,
-    displays,
-    flow,
-    meanings,
-    mixed,
-    tuple_lists,
-    writes,
-)
-from minijit.frontend.emit.meanings import Meaning
+from minijit.frontend.constructs import displays, number_or_tensor
+from minijit.frontend.eager import eager_types, in_place, tuples_as_lists
+from minijit.frontend.eager.eager_types import Meaning
+from minijit.frontend.emit import arithmetic, conditions, flow
 from minijit.frontend.sugar.base import ELLIPSIS, Args, Group, Slice, SugaredValue
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
@@ -60,12 +53,12 @@ def _kind(e: Emitter, index: SugaredValue, at: Span) -> _Kind:
     type = index.as_value(e, at).type
     if isinstance(type, types.TensorType):
         return _Kind.TENSOR
-    if isinstance(type, tuple_lists.SEQUENCES):
+    if isinstance(type, tuples_as_lists.SEQUENCES):
         is_of_numbers = all(each.parts or each in types.NUMBERS for each in type.walk())
         return _Kind.LIST if is_of_numbers or _is_empty(index.as_value(e, at)) else _Kind.UNKNOWN
     if type in (types.BOOL, types.ANY) or is_number_or_tensor(type):
         return _Kind.UNKNOWN
-    if meanings.is_code(index.as_value(e, at)):
+    if eager_types.is_code(index.as_value(e, at)):
         raise CompileError("a dtype cannot index a tensor", at)
     if type not in (types.NONE, types.INT, types.NUMBER):
         raise index.refuse("cannot index a tensor", at)
@@ -85,9 +78,9 @@ def _parts(e: Emitter, index: SugaredValue, at: Span) -> Args | None:
     parts = index.known_items(e)
     if parts is None and index.is_first_class:
         value = index.as_value(e, at)
-        if isinstance(value.type, types.SequenceType) or tuple_lists.is_tuple(e, value):
+        if isinstance(value.type, types.SequenceType) or tuples_as_lists.is_tuple(e, value):
             return None
-        if value.type.parts == (types.INT,) and Meaning.DOUBTFUL in meanings.meanings(value):
+        if value.type.parts == (types.INT,) and Meaning.DOUBTFUL in eager_types.meanings(value):
             help = "write `tuple(...)` around a shape, or `list(...)` around rows to pick"
             raise CompileError("a script cannot tell if this index is a shape", at, help=help)
         # A short list of anything but numbers counts as a tuple.
@@ -279,7 +272,7 @@ def _apply(
     whole = index.as_value(e, at)
     if whole.node.kind in ("aten::where", "aten::nonzero_numpy", "aten::meshgrid"):
         return on_view(tensor, whole)  # none of them is 0-d, and this form can be saved
-    return on_whole(e.op("py::tuple", whole) if tuple_lists.is_tuple(e, whole) else whole)
+    return on_whole(e.op("py::tuple", whole) if tuples_as_lists.is_tuple(e, whole) else whole)
 
 
 def read(e: Emitter, tensor: Value, index: SugaredValue, at: Span) -> Value:
@@ -290,7 +283,7 @@ def read(e: Emitter, tensor: Value, index: SugaredValue, at: Span) -> Value:
 
 
 def write(e: Emitter, tensor: Value, index: SugaredValue, new: SugaredValue, at: Span) -> None:
-    writes.check_writable(e, tensor)
+    in_place.check_writable(e, tensor)
 
     def store(given: Value) -> SugaredValue:
         is_number = given.type in types.NUMBERS
@@ -312,7 +305,7 @@ def write(e: Emitter, tensor: Value, index: SugaredValue, new: SugaredValue, at:
 
         return e.wrap(_apply(e, tensor, index, at, on_view, on_whole))
 
-    mixed.on_each_side(e, [new.as_value(e, at)], store)
+    number_or_tensor.on_each_side(e, [new.as_value(e, at)], store)
 
 
 def gives_a_copy(e: Emitter, index: SugaredValue) -> bool:

@@ -9,14 +9,10 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import (
-    conditions,
-    indexing,
-    loops,
-    statements,
-    untyped,
-    writes,
-)
+from minijit.frontend.constructs import indexing
+from minijit.frontend.eager import in_place
+from minijit.frontend.emit import conditions, loops, statements
+from minijit.frontend.inference import container_types
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import scalars, views
 from minijit.frontend.sugar.base import (
@@ -63,9 +59,9 @@ def retyped_if_empty(e: Emitter, value: Value, wanted: Type) -> Value:
 def item_type(e: Emitter, values: Sequence[Value], hint: Type | None) -> Type:
     if hint and all(find_conversion(operand_type(each), hint, implicit=True) for each in values):
         return hint
-    firm = [each for each in values if not untyped.is_guess(e, each)] or values
+    firm = [each for each in values if not container_types.is_guess(e, each)] or values
     found = [types.erase(each.type) for each in firm]
-    return functools.reduce(lambda a, b: untyped.widest(a, b) or types.union((a, b)), found)
+    return functools.reduce(lambda a, b: container_types.widest(a, b) or types.union((a, b)), found)
 
 
 def construct(e: Emitter, kind: str, values: Sequence[Value], hint: Type | None = None) -> Value:
@@ -81,14 +77,14 @@ def construct(e: Emitter, kind: str, values: Sequence[Value], hint: Type | None 
         return made
 
     if not values:
-        return make(hint) if hint else untyped.guess(e, kind, make)
+        return make(hint) if hint else container_types.guess(e, kind, make)
     hints = hint.parts if hint else (None, None)
     parts = tuple(item_type(e, values[n::width], hints[n]) for n in range(width))
-    own = untyped.DEFAULTS[kind].with_parts(parts)
+    own = container_types.DEFAULTS[kind].with_parts(parts)
     is_open = parts[-1] in (types.NONE, types.INT, types.FLOAT) or all(
-        untyped.is_guess(e, v) for v in values[width - 1 :: width]
+        container_types.is_guess(e, v) for v in values[width - 1 :: width]
     )
-    return untyped.guess(e, kind, make, own) if is_open and not hint else make(own)
+    return container_types.guess(e, kind, make, own) if is_open and not hint else make(own)
 
 
 def check_keys(type: Type, at: Span) -> None:
@@ -136,7 +132,7 @@ def evaluate_items(
             starred[len(items)] = as_list(e, source, e.place(node)), e.before.previous
             items.append(source)
     for position, (listed, read) in starred.items():
-        items[position] = Spread(writes.as_it_was(e, listed, read, lambda v: concatenate(e, [v])))
+        items[position] = Spread(in_place.as_it_was(e, listed, read, lambda v: concatenate(e, [v])))
     return items
 
 
@@ -146,9 +142,9 @@ def list_of(e: Emitter, items: Args, hint: Type | None = None) -> Value:
 
 def concatenate(e: Emitter, lists: Sequence[Value]) -> Value:
     """A new list of all their items, which may need a wider type than some of them have."""
-    elements = [each.type.parts[0] for each in lists if not untyped.is_guess(e, each)]
+    elements = [each.type.parts[0] for each in lists if not container_types.is_guess(e, each)]
     element = functools.reduce(
-        lambda a, b: untyped.widest(a, b) or a, elements or [lists[0].type.parts[0]]
+        lambda a, b: container_types.widest(a, b) or a, elements or [lists[0].type.parts[0]]
     )
     if elements:
         lists = [with_items_as(e, each, element) for each in lists]
@@ -157,14 +153,14 @@ def concatenate(e: Emitter, lists: Sequence[Value]) -> Value:
         if lists[1:]
         else e.op("aten::list", lists[0])
     )
-    untyped.follow(e, lists[0], whole)
+    container_types.follow(e, lists[0], whole)
     return whole
 
 
 def with_items_as(e: Emitter, items: Value, element: Type) -> Value:
     """A list as it is, or a copy whose items have been converted."""
     wanted = types.ListType(element)
-    untyped.offer(e, items, wanted)
+    container_types.offer(e, items, wanted)
     if find_conversion(operand_type(items), wanted, implicit=True):
         return e.convert(items, wanted, "this")
     return collect(e, "list", e.wrap(items).iterate(e, e.span), lambda item: [item], wanted)
@@ -302,7 +298,7 @@ def as_list(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
 
 
 def _fits(e: Emitter, value: Value, type: Type) -> bool:
-    untyped.offer(e, value, type)
+    container_types.offer(e, value, type)
     forms = value, scalars.mixed_in_value(e, value)
     return any(find_conversion(operand_type(each), type, implicit=True) for each in forms)
 
@@ -315,7 +311,7 @@ class Collector:
         hint = None if self.overruled in e.learnt else hint
         self.e, self.kind, self.hint = e, kind, hint
         self.key = e.span, "collects", hint, role
-        type = e.learnt.get(self.key) or hint or untyped.DEFAULTS[kind]
+        type = e.learnt.get(self.key) or hint or container_types.DEFAULTS[kind]
         self.value = e.node(f"prim::{kind.title()}Construct", [], [type]).output
 
     def add(self, items: Args) -> None:
@@ -326,13 +322,15 @@ class Collector:
             container.type = container.type.with_parts(tuple(types.erase(v.type) for v in values))
             check_keys(container.type, e.span)
         elif self.hint is None:
-            wider = tuple(untyped.widest(t, types.erase(v.type)) or t for t, v in zip(own, values))
+            wider = tuple(
+                container_types.widest(t, types.erase(v.type)) or t for t, v in zip(own, values)
+            )
             if wider != own:
                 e.learn(self.key, container.type.with_parts(wider))
         elif not all(_fits(e, value, type) for value, type in zip(values, own)):
             e.learn(self.overruled, True)  # the hint was only what a variable had held before
-        if untyped.is_guess(e, values[-1]) and self.hint is None:
-            e.untyped[container] = untyped.Guess(lambda type: e.learn(self.key, type), True)
+        if container_types.is_guess(e, values[-1]) and self.hint is None:
+            e.untyped[container] = container_types.Guess(lambda type: e.learn(self.key, type), True)
         values = [e.convert(v, t, "this item") for v, t in zip(values, container.type.parts)]
         e.op(_ADDERS[self.kind], container, *values)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from minijit import dtypes, types
 from minijit.diagnostics import Span
-from minijit.frontend.emit.origins import Place, is_none, origins, trace
+from minijit.frontend.inference.provenance import Place, is_none, origins, trace
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import parse_expression
 from minijit.ir import Node, Value

@@ -14,7 +14,9 @@ from dataclasses import dataclass, field, replace
 from minijit import types
 from minijit.diagnostics import CompileError
 from minijit.frontend import definitions, hints
-from minijit.frontend.emit import emitter, inlining, telling
+from minijit.frontend.constructs import inlining
+from minijit.frontend.emit import emitter
+from minijit.frontend.inference import widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import Args, Kwargs
@@ -94,10 +96,10 @@ class Specialiser:
         node, argument = self.definition.syntax, self._arguments[position]
         if not inlining.may_keep(node, argument.name, given, argument.type):
             return False
-        if own is None or telling.shows_its_type(node, argument.name):
+        if own is None or widening.shows_its_type(node, argument.name):
             return True
         own.compile()
-        return own.is_compiled and telling.tells_an_int(
+        return own.is_compiled and widening.tells_an_int(
             own.graph.inputs[position], node.returns is not None
         )
 

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
-from minijit.frontend.emit import displays, emitter, flow, statements, telling
+from minijit.frontend.constructs import displays
+from minijit.frontend.emit import emitter, flow, statements
+from minijit.frontend.inference import widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
@@ -92,7 +94,7 @@ def may_keep(function: syntax.Function, name: str, given: Type, declared: Type) 
     """Whether an argument stays as Python has it, though its parameter declares another type."""
     wanted = types.without_none(declared)
     if isinstance(given, types.TupleType | types.SequenceType):
-        return isinstance(wanted, types.ListType) and telling.shows_its_type(function, name)
+        return isinstance(wanted, types.ListType) and widening.shows_its_type(function, name)
     return (given, wanted) in _WIDENINGS
 
 

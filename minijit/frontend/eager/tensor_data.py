@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend.emit import conditions, flow, sharing, writes
-from minijit.frontend.emit.origins import Place, origins
+from minijit.frontend.eager import aliasing, in_place
+from minijit.frontend.emit import conditions, flow
+from minijit.frontend.inference.provenance import Place, origins
 from minijit.frontend.sugar.first_class import Variable
 from minijit.ir import Block, Value
 
@@ -22,22 +23,22 @@ def set_data(e: Emitter, tensor: Value, new: Value) -> None:
     For a tensor that others hold, the elements are copied into the old memory instead. That gives
     the same once no view of the old memory is left, and the names of the new one are moved.
     """
-    writes.check_writable(e, tensor)
-    if not sharing.is_shared(e, tensor):
-        sharing.rebind(e, tensor, e.op("aten::alias", new))
+    in_place.check_writable(e, tensor)
+    if not aliasing.is_shared(e, tensor):
+        aliasing.rebind(e, tensor, e.op("aten::alias", new))
         return
     for key in ("aten::size", "prim::dtype"):
         is_same = e.op("aten::eq", e.op(key, tensor), e.op(key, new))
         message = "setting `data` cannot change the shape or dtype of a tensor that others hold"
         e.require(is_same, message, "builtins.RuntimeError")
-    if not sharing.has_own_memory(e, new):
+    if not aliasing.has_own_memory(e, new):
         message = "`data` can be set only to a tensor whose memory nothing else has: clone it"
         e.require(e.op("aten::is_set_to", tensor, new), message, "builtins.RuntimeError")
         return
     _check_other_attributes(e, tensor)
     for view in _views(e, tensor):
-        sharing.rebind(e, view, e.op("aten::clone", view))
-    sharing.rebind(e, new, e.op("aten::alias", e.op("aten::copy_", tensor, new)))
+        aliasing.rebind(e, view, e.op("aten::clone", view))
+    aliasing.rebind(e, new, e.op("aten::alias", e.op("aten::copy_", tensor, new)))
 
 
 def _check_other_attributes(e: Emitter, tensor: Value) -> None:
@@ -67,19 +68,19 @@ def _require_apart(e: Emitter, tensor: Value, held: Value, name: str) -> None:
 
 def _views(e: Emitter, tensor: Value) -> set[Value]:
     """The variable, if there is one, that views the tensor's memory and has to keep it as it is."""
-    roots = sharing.roots(tensor)
+    roots = aliasing.roots(tensor)
 
     def is_view(value: Value) -> bool:
-        is_derived = any(sharing.is_derived(each.value.node) for each in origins(Place(value)))
-        return is_derived and not roots.isdisjoint(sharing.roots(value))
+        is_derived = any(aliasing.is_derived(each.value.node) for each in origins(Place(value)))
+        return is_derived and not roots.isdisjoint(aliasing.roots(value))
 
-    held = {sharing.identity(value) for value, _ in sharing.held_tensors(e) if is_view(value)}
+    held = {aliasing.identity(value) for value, _ in aliasing.held_tensors(e) if is_view(value)}
     # The body of each function that is being inlined is a block of its own until it is done.
     variables = [each for each in e.state.variables.values() if isinstance(each, Variable)]
     blocks = {_top(node.block) for node in (e.before, *(each.value.node for each in variables))}
     made = (value for block in blocks for node in block.walk() for value in node.outputs)
     tensors = (value for value in made if isinstance(value.type, types.TensorType))
-    if len(held) > 1 or any(is_view(each) and sharing.is_stored(each) for each in tensors):
+    if len(held) > 1 or any(is_view(each) and aliasing.is_stored(each) for each in tensors):
         message = "setting `data` here would change other views of the tensor's old memory"
         raise CompileError(message, e.span, help="keep a `clone()` of it instead")
     return held

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.frontend.emit import mixed, widened
+from minijit.frontend.constructs import number_or_tensor
+from minijit.frontend.inference import widened
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -129,4 +130,4 @@ def widest_field(old: Type, new: Type) -> Type | None:
 
     A total that starts at 0 keeps each kind of value. An int is accepted for a float.
     """
-    return old if (old, new) == (types.FLOAT, types.INT) else mixed.unify(old, new)
+    return old if (old, new) == (types.FLOAT, types.INT) else number_or_tensor.unify(old, new)

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.analysis.effects import is_mutable
 from minijit.diagnostics import CompileError
-from minijit.frontend import global_writes
-from minijit.frontend.emit import sharing
+from minijit.frontend.eager import aliasing, global_writes
 from minijit.ir import Node, Value
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ def _follow_shape(e: Emitter, node: Node, old: Value, new: Value) -> None:
 
     def look_again() -> None:
         """At what comes later in a loop, or holds it in a way that no variable shows."""
-        if sharing.is_stored(old) or sharing.is_used_after(old, node):
+        if aliasing.is_stored(old) or aliasing.is_used_after(old, node):
             e.learn(key, True)
 
     def require(comparison: str, measure: str) -> None:
@@ -76,10 +75,10 @@ def _follow_shape(e: Emitter, node: Node, old: Value, new: Value) -> None:
         holds = e.op(comparison, e.op(measure, new), before)
         e.require(holds, message, "builtins.RuntimeError")
 
-    if key not in e.learnt and not sharing.is_shared(e, old):
-        if often_keeps_it and not sharing.has_own_memory(e, old):  # its views would not follow it
+    if key not in e.learnt and not aliasing.is_shared(e, old):
+        if often_keeps_it and not aliasing.has_own_memory(e, old):  # its views would not follow it
             require("aten::le" if node.operator.reshapes else "aten::eq", "aten::numel")
-        sharing.rebind(e, old, new)
+        aliasing.rebind(e, old, new)
         e.unsettled.append(look_again)
     elif often_keeps_it:
         require("aten::eq", "aten::size")

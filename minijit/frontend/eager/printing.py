@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
-from minijit.frontend.emit import displays, flow, meanings
-from minijit.frontend.emit.meanings import Meaning
-from minijit.frontend.emit.origins import Place
+from minijit.frontend.constructs import displays
+from minijit.frontend.eager import eager_types
+from minijit.frontend.eager.eager_types import Meaning
+from minijit.frontend.emit import flow
+from minijit.frontend.inference.provenance import Place
 from minijit.frontend.sugar.base import Args, SugaredValue
 from minijit.ir import Value
 from minijit.types import Type
@@ -35,10 +37,10 @@ def _is_disguised(place: Place, type: Type) -> bool:
         pairs = enumerate(type.elements if type.fields is None else ())
         return any(_is_disguised(place.item(position), each) for position, each in pairs)
     if type is types.INT:
-        return not meanings.CODES.isdisjoint(meanings.meanings(place))
+        return not eager_types.CODES.isdisjoint(eager_types.meanings(place))
     if not isinstance(type, types.ListType):
         return False
-    is_tuple = not meanings.TUPLES.isdisjoint(meanings.meanings(place))
+    is_tuple = not eager_types.TUPLES.isdisjoint(eager_types.meanings(place))
     return is_tuple or _is_disguised(place.item(), type.element)
 
 
@@ -53,7 +55,7 @@ def _text(e: Emitter, value: Value, place: Place) -> Value:
         items = [_text(e, v, place.item(n)) for n, v in enumerate(e.tuple_items(value))]
         fields = ", ".join(["{}"] * len(items)) + "," * (len(items) == 1)
         return e.op("aten::format", f"({fields})", *items)
-    found = meanings.meanings(place)
+    found = eager_types.meanings(place)
     for meaning, names in _NAMES.items():
         if meaning in found and type is types.INT:
             table = e.constant({code: f"torch.{name}" for code, name in names.items()})

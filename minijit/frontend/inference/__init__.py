@@ -1,0 +1,1 @@
+"""Type inference for the source language, done while the graph is emitted."""
