@@ -139,4 +139,4 @@ def test_a_long_region_shares_its_nests_and_is_joined_by_unoptimised_code(monkey
     program.is_native(lambda: [normal(3, 50)])
     text = minijit.explain(program.native, normal(3, 50)).llvm
     assert text.count("optnone") == 1
-    assert text.count("define internal void @nest") < text.count("call void @run_tasks") / 2
+    assert text.count("define internal void @nest") < text.count("call void @minijit.run_tasks") / 2

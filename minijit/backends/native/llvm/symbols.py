@@ -114,6 +114,20 @@ define internal ptr @minijit.new_array(ptr %dtype, i32 %rank, ptr %shape, ptr %s
       ptr %shape, ptr %strides, ptr null, i32 0, ptr null)
   ret ptr %array
 }""",
+    # `parallel_for`, for a caller that holds the GIL. A single task keeps it.
+    "minijit.run_tasks": """
+define internal void @minijit.run_tasks(ptr %task, ptr %context, i64 %count) noinline nounwind {
+  %is.one = icmp sle i64 %count, 1
+  br i1 %is.one, label %alone, label %shared
+alone:
+  tail call void %task(ptr %context, i64 0)
+  ret void
+shared:
+  %state = call ptr @PyEval_SaveThread()
+  call void @minijit.parallel_for(ptr %task, ptr %context, i64 %count)
+  call void @PyEval_RestoreThread(ptr %state)
+  ret void
+}""",
 }
 
 

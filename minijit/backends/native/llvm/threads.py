@@ -129,7 +129,7 @@ def _lead(code: Routine, threads: int) -> None:
     _Word(code, _EPOCH).change("add", 1)
     pauses = code.variable(0)
     with code.forever() as done:
-        code.jump_if(_Word(code, _INSIDE).get().equals(0), done)
+        code.jump_unless(_Word(code, _INSIDE).get().differs(0), done)
         pauses.value += 1
         with code.when(pauses.value > _PAUSES_BEFORE_YIELD):  # the straggler may need this core
             code.call("i32", "sched_yield")
@@ -144,7 +144,7 @@ def _take_tasks() -> str:
         end = (seat + 1) * count // team
         with code.forever() as empty:
             index = _Word(code, _NEXT, seat).change("add", 1)
-            code.jump_if(index >= end, empty)
+            code.jump_unless(index < end, empty)
             code.call("void", task, context, index, code.parameters[0])
     return code.finish(linkage="internal", attributes="noinline")
 

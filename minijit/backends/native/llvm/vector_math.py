@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from minijit.backends.native.llvm import coefficients
-from minijit.backends.native.llvm.assembler import SUFFIXES, Routine, Term, suffix, vector
+from minijit.backends.native.llvm.assembler import FLOATS, Routine, Term, suffix, vector
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,9 @@ _FORMATS = {
 _LN2 = math.log(2)
 
 
-def call(name: str, *arguments: Term) -> Term:
-    """Call one of `FUNCTIONS` from a hand-written kernel."""
-    first = arguments[0]
-    result: Term = first.code.call(first.type, f"minijit.{name}.{suffix(first.type)}", *arguments)
-    return result
+def call(name: str, first: Term, *others: Term) -> Term:
+    """Call one of `FUNCTIONS`."""
+    return first.call(f"minijit.{name}.{suffix(first.type)}", *others)
 
 
 def _bits(x: Term) -> Term:
@@ -166,7 +164,7 @@ def _tanh(x: Term) -> Term:
     if x.element == "float":
         return _saturating_ratio("tanh", x, 9.5)
     grown = _moderate_expm1(abs(x).at_most(20) * 2)
-    return (grown / (grown + 2)).intrinsic("copysign", x)
+    return (grown / (grown + 2)).apply("copysign", x)
 
 
 def _erf(x: Term) -> Term:
@@ -175,7 +173,7 @@ def _erf(x: Term) -> Term:
     size = abs(x).at_most(6)
     excess = _fitted("erf above", size) / _fitted("erf below", size)
     log_erfc = size.times_plus(-2 / math.sqrt(math.pi), -(size * size) * excess)
-    return _moderate_expm1(log_erfc).intrinsic("copysign", x)
+    return _moderate_expm1(log_erfc).apply("copysign", x)
 
 
 def _split(x: Term) -> tuple[Term, Term]:
@@ -228,7 +226,7 @@ def _log1p(x: Term) -> Term:
 
 def _exact_product(a: Term, b: Term | float) -> tuple[Term, Term]:
     product = a * b
-    return product, a.intrinsic("fma", b, -product)
+    return product, a.apply("fma", b, -product)
 
 
 def _exact_sum(larger: Term, smaller: Term) -> tuple[Term, Term]:
@@ -242,7 +240,7 @@ def _long_log(x: Term) -> tuple[Term, Term]:
     below, below_tail = _exact_sum(f.like(2), f)
     inverse = 1 / below
     s = f * inverse
-    s_tail = ((-s).intrinsic("fma", below, f) - s * below_tail) * inverse
+    s_tail = ((-s).apply("fma", below, f) - s * below_tail) * inverse
     square, square_tail = _exact_product(s, s)
     cube, cube_tail = _exact_product(square, s)
     cubic, tail = _exact_product(cube, 2 / 3)
@@ -269,9 +267,9 @@ def _positive_pow(x: Term, y: Term) -> Term:
 
 def _pow(x: Term, y: Term) -> Term:
     size = _positive_pow(abs(x), y)
-    is_whole = y.intrinsic("trunc").equals(y)
-    is_odd = is_whole & (y * 0.5).intrinsic("trunc").differs(y * 0.5)
-    result = is_odd.choose(size.intrinsic("copysign", x), size)
+    is_whole = y.apply("trunc").equals(y)
+    is_odd = is_whole & (y * 0.5).apply("trunc").differs(y * 0.5)
+    result = is_odd.choose(size.apply("copysign", x), size)
     result = ((x < 0) & (x > -math.inf) & ~is_whole).choose(math.nan, result)
     is_one = x.equals(1) | y.equals(0) | (x.equals(-1) & abs(y).equals(math.inf))
     return is_one.choose(1, result)
@@ -282,7 +280,7 @@ def _wave(x: Term, name: str) -> Term:
     shifted = x.times_plus(2 / math.pi, format.rounder)
     turns, r = format.rounder - shifted, x
     for part in format.half_pi:
-        r = turns.intrinsic("fma", part, r)
+        r = turns.apply("fma", part, r)
     square = r * r
     sine = _fitted("sin", square).times_plus(square * r, r)
     cosine = _fitted("cos", square).times_plus(square, 1)
@@ -290,7 +288,7 @@ def _wave(x: Term, name: str) -> Term:
     size = (quadrant & 1).equals(0).choose(sine, cosine)
     usual = _real(_bits(size) ^ ((quadrant >> 1) << (format.width - 1)))
     usual = x.equals(0).choose(x, usual) if name == "sin" else usual
-    return _unless(abs(x) > format.largest_angle, usual, lambda each: each.intrinsic(name), x)
+    return _unless(abs(x) > format.largest_angle, usual, lambda each: each.apply(name), x)
 
 
 def _unless(is_rare: Term, usual: Term, slowly: Callable[..., Term], *arguments: Term) -> Term:
@@ -310,11 +308,11 @@ def _unless(is_rare: Term, usual: Term, slowly: Callable[..., Term], *arguments:
 def _fmod(x: Term, y: Term) -> Term:
     """Exact: the rounded quotient is at most one too large, and the fused product loses nothing."""
     size, divisor = abs(x), abs(y)
-    whole = (size / divisor).intrinsic("trunc")
-    rest = (-whole).intrinsic("fma", divisor, size)
-    usual = (rest < 0).choose(rest + divisor, rest).intrinsic("copysign", x)
+    whole = (size / divisor).apply("trunc")
+    rest = (-whole).apply("fma", divisor, size)
+    usual = (rest < 0).choose(rest + divisor, rest).apply("copysign", x)
     is_usual = (whole < 2.0 ** _FORMATS[x.element].fraction) & (divisor < math.inf)
-    return _unless(~is_usual, usual, lambda a, b: a.code.term(a.type, f"frem {a}, {b.name}"), x, y)
+    return _unless(~is_usual, usual, Term.__mod__, x, y)
 
 
 def _atan2(y: Term, x: Term) -> Term:
@@ -327,7 +325,7 @@ def _atan2(y: Term, x: Term) -> Term:
     angle = _fitted("atan", square).times_plus(square * r, r)
     angle = is_wide.choose(angle + math.pi / 4, angle)
     angle = is_steep.choose(math.pi / 2 - angle, angle)
-    return (_bits(x) < 0).choose(math.pi - angle, angle).intrinsic("copysign", y)
+    return (_bits(x) < 0).choose(math.pi - angle, angle).apply("copysign", y)
 
 
 FUNCTIONS: dict[str, Callable[..., Term]] = {
@@ -354,7 +352,7 @@ def definition_of(symbol: str) -> str | None:
     found = _SYMBOL.fullmatch(symbol)
     if found is None:
         return None
-    element = {short: long for long, short in SUFFIXES.items()}[found[3]]
+    element = {short: long for long, short in FLOATS.items()}[found[3]]
     return _define(symbol, found[1], vector(element, int(found[2] or 1)))
 
 

@@ -212,10 +212,10 @@ def _mean_task(dtype: DType, of: Terms, is_one_column: bool) -> Compiled:
         return value.cast("fpext", "double")
 
     def mean_of(totals: Term) -> Term:
-        means = totals / divisor.splat(task.lanes)
+        means = totals / divisor.splat(totals.lanes)
         if element == "double":
             return means
-        all_terms = task.word("all_terms").cast("sitofp", "double").splat(task.lanes)
+        all_terms = task.word("all_terms").cast("sitofp", "double").splat(totals.lanes)
         whole = (means * all_terms).cast("fptrunc", element)
         return abs(whole).equals(math.inf).choose(whole, means.cast("fptrunc", element))
 
@@ -228,7 +228,7 @@ def _mean_task(dtype: DType, of: Terms, is_one_column: bool) -> Compiled:
             total, centre = task.variable(0, wide), centres.load(element).splat(task.lanes)
             for span in task.spans(terms):
                 total.value += term(span, task.pointer("source", outer), centre)
-            results.store(mean_of(total.value.across(Term.__add__)).lane(0))
+            results.store(mean_of(total.value.fold(Term.__add__)))
         else:
             totals = task.stack("double", _MOST_COLUMNS + task.lanes)
             with task.loop(columns, step=task.lanes) as column:

@@ -210,7 +210,7 @@ def _run_steps() -> str:
         state.value = code.call("ptr", "PyEval_SaveThread")
     step = code.variable(_header(words, "steps"))
     with code.forever() as end:
-        code.jump_if(step.value >= _header(words, "results"), end)
+        code.jump_unless(step.value < _header(words, "results"), end)
         offset, count, way = (words.at(step.value + each, "i64").load("i64") for each in range(3))
         record = copy.at(offset)
         task = record.load("ptr")

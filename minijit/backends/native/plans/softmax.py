@@ -62,7 +62,10 @@ def _softmax_task(dtype: DType, kind: str) -> Compiled:
         largest = task.variable(float(np.finfo(dtype).min), task.vector)
         for span in task.spans(columns):
             largest.value = largest.value.at_least(span.load(row, element, -math.inf))
-        shift, total = largest.value.across(Term.at_least), task.variable(0, task.vector)
+        shift, total = (
+            largest.value.fold(Term.at_least).splat(task.lanes),
+            task.variable(0, task.vector),
+        )
         with task.loop(columns, step=_RUN) as start:
             part = task.variable(0, task.vector)
             for span in task.spans((columns - start).at_most(_RUN)):
@@ -71,7 +74,7 @@ def _softmax_task(dtype: DType, kind: str) -> Compiled:
                 span.store(result.at(start, element), score if kind == "log" else weight)
                 part.value += weight
             total.value += part.value
-        sums = total.value.across(Term.__add__)
+        sums = total.value.fold(Term.__add__).splat(task.lanes)
         if kind == "sparing":
             sums = sums.equals(0).choose(1, sums)
         common = vector_math.call("log", sums) if kind == "log" else 1 / sums

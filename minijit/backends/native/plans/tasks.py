@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from minijit.backends.native.llvm import engine
-from minijit.backends.native.llvm.assembler import Operand, Routine, Term, suffix, vector
+from minijit.backends.native.llvm.assembler import Operand, Routine, Term, vector
 from minijit.backends.native.llvm.host import HOST
 from minijit.dtypes import DType
 
@@ -37,9 +37,9 @@ class Task(Routine):
     def word(self, name: str, type: str = "i64") -> Term:
         if name not in self._fields:
             self._fields[name] = Term(self, type, f"%{name}.word")
-            self._slots += [
-                f"  %{name}.at = getelementptr i64, ptr %record, i64 {len(self._fields)}",
-                f"  %{name}.word = load {type}, ptr %{name}.at",
+            self.entry += [
+                f"%{name}.at = getelementptr i64, ptr %record, i64 {len(self._fields)}",
+                f"%{name}.word = load {type}, ptr %{name}.at",
             ]
         return self._fields[name]
 
@@ -69,10 +69,7 @@ class Task(Routine):
         with self.loop(whole, step=self.lanes) as start:
             yield Span(start, self.lanes, None)
         with self.when(whole < count):
-            numbers = ", ".join(f"i32 {lane}" for lane in range(self.lanes))
-            ramp = Term(self, vector("i32", self.lanes), f"<{numbers}>")
-            left = (count - whole).cast("trunc", "i32").splat(self.lanes)
-            yield Span(whole, self.lanes, ramp < left)
+            yield Span(whole, self.lanes, (count - whole).first_lanes(self.lanes))
 
     def compile(self, *helpers: str) -> Compiled:
         text = "\n".join([self.finish(), *helpers])
@@ -88,18 +85,7 @@ class Span(NamedTuple):
     mask: Term | None
 
     def load(self, row: Term, element: str, fill: float = 0) -> Term:
-        at, type = row.at(self.start, element), vector(element, self.lanes)
-        if self.mask is None:
-            return at.load(type)
-        code, name = row.code, f"llvm.masked.load.{suffix(type)}.p0"
-        others = code.constant(1, "i32"), self.mask, code.constant(fill, type)
-        loaded: Term = code.call(type, name, at, *others)
-        return loaded
+        return row.at(self.start, element).load(vector(element, self.lanes), self.mask, fill)
 
     def store(self, row: Term, value: Term) -> None:
-        at, code = row.at(self.start, value.element), row.code
-        if self.mask is None:
-            at.store(value)
-        else:
-            name = f"llvm.masked.store.{suffix(value.type)}.p0"
-            code.call("void", name, value, at, code.constant(1, "i32"), self.mask)
+        row.at(self.start, value.element).store(value, self.mask)

@@ -9,19 +9,12 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
+from functools import reduce
 
+from minijit.backends.native.llvm import vector_math
+from minijit.backends.native.llvm.assembler import Routine, Term, type_of, vector
 from minijit.backends.native.llvm.host import HOST
-from minijit.backends.native.loops.codegen import text
-from minijit.backends.native.loops.codegen.operations import convert, lane_of, operate, pack, spread
-from minijit.backends.native.loops.codegen.text import (
-    Cell,
-    Function,
-    Register,
-    lane_numbers,
-    literal,
-    type_name,
-)
 from minijit.backends.native.loops.form import arithmetic, statements
 from minijit.backends.native.loops.form.expressions import (
     BINDERS,
@@ -34,61 +27,116 @@ from minijit.backends.native.loops.form.expressions import (
 )
 from minijit.backends.native.loops.form.scheduling import STRIP, prefers_vectors
 from minijit.backends.native.loops.form.statements import Loop, Store
-from minijit.dtypes import BOOL, FLOAT64, INT32, INT64, UINT8
+from minijit.dtypes import BOOL, DType
 
 _BLOCK = 32  # a float sum adds so many terms to each lane, and then moves them to a wider total
+# Metadata that tells LLVM which kinds of memory lie apart. A C struct may be anywhere.
+ALIASING = """
+!2 = !{!"memory"}
+!3 = !{!"elements", !2}
+!4 = !{!"headers", !2}
+!5 = !{!"items", !2}
+!6 = !{!3, !3, i64 0}
+!7 = !{!4, !4, i64 0}
+!8 = !{!5, !5, i64 0}
+"""
+_IN_ELEMENTS = ", !tbaa !6"
 _TAGS = {
     statements.STRUCTS: "",
-    statements.LIST_HEADERS: text.IN_HEADERS,
-    statements.LIST_ITEMS: text.IN_ITEMS,
+    statements.LIST_HEADERS: ", !tbaa !7",
+    statements.LIST_ITEMS: ", !tbaa !8",
 }
 
 
+def operate(expr: Expr, args: Sequence[Term]) -> Term:
+    """Write the operation at the top of `expr`, given its arguments as numbers or as vectors."""
+    first, *others = args
+    match expr.op:
+        case "select":
+            return first.choose(*others)
+        case "cast":
+            return _convert(first, expr.args[0].dtype, expr.dtype)
+        case "bits":
+            return first.cast("bitcast", type_of(expr.dtype))
+        case "math":
+            return vector_math.call(expr.detail, *args)
+        case "libm":
+            return _call_libm(expr.detail, args)
+        case "polynomial":
+            terms = []
+            for places, times in expr.detail:
+                factors = [] if times == 1 and places else [first.like(times)]
+                terms.append(reduce(Term.__mul__, factors + [args[place] for place in places]))
+            return reduce(Term.__add__, terms)
+    return first.apply(expr.op, *others, signed=expr.args[0].dtype.kind == "i")
+
+
+def _convert(value: Term, source: DType, target: DType) -> Term:
+    """Convert as C does. Nothing is converted to bool: that is a comparison."""
+    element, signed = type_of(target), source.kind == "i"
+    grows = source == BOOL or source.itemsize < target.itemsize
+    if source.kind == target.kind == "f":
+        return value.cast("fpext" if grows else "fptrunc", element)
+    if target.kind == "f":
+        return value.cast("sitofp" if signed else "uitofp", element)
+    if source.kind != "f":
+        return value.cast("trunc" if not grows else "sext" if signed else "zext", element)
+    whole = value.cast("fptosi", element if target.itemsize >= 4 else "i32")
+    # Out of range it is whatever the CPU gives, but one value. A short one wraps, as in numpy.
+    return value.code.term(whole.type, f"freeze {whole}").cast("trunc", element)
+
+
+def _call_libm(name: str, args: Sequence[Term]) -> Term:
+    """Call a function of the C library, once for each lane."""
+    code, element, lanes = args[0].code, args[0].element, args[0].lanes
+    name = f"{name}f" if element == "float" else name
+    # Without `nobuiltin`, LLVM would turn `pow(x, 2)` and its like into slightly different sums.
+    parameters = ", ".join([element] * len(args))
+    code.declarations.add(f"declare {element} @{name}({parameters}) nobuiltin memory(none)")
+    if lanes == 1:
+        return args[0].call(name, *args[1:])
+    by_lane = [[each.lane(lane) for each in args] for lane in range(lanes)]
+    return code.pack([code.call(element, name, *numbers) for numbers in by_lane])
+
+
 class Scope:
-    def __init__(self, out: Function, home: Callable[[Expr], str]) -> None:
-        self.out, self.home = out, home  # `home` gives the address of a variable
-        self.numbers: dict[Expr, Register] = {}  # of a part that is a vector, its first lane
-        self.vectors: dict[Expr, Register] = {}
+    """One place in the code, with the values of the expressions that have been computed there."""
+
+    def __init__(self, code: Routine, home: Callable[[Expr], Term]) -> None:
+        self.code, self.home = code, home  # `home` gives the address of a variable
+        self.numbers: dict[Expr, Term] = {}  # of a part that is a vector, its first lane
+        self.vectors: dict[Expr, Term] = {}
         self.axis: Expr | None = None  # the vectorised one
         self.lanes = 1
-        self.mask: Register | None = None  # the lanes in use, in the last step of a loop
+        self.mask: Term | None = None  # the lanes in use, in the last step of a loop
 
-    def value(self, expr: Expr) -> Register:
-        """With as many lanes as the scope has."""
+    def value(self, expr: Expr) -> Term:
+        """Compute an expression in all the lanes of this scope."""
         if self.axis not in expr.free:
-            return spread(self.out, self.number(expr), self.lanes)
+            return self.number(expr).splat(self.lanes)
         if expr not in self.vectors:
             self.vectors[expr] = self._compute(expr, self.value, self.lanes)
         return self.vectors[expr]
 
-    def number(self, expr: Expr) -> Register:
+    def number(self, expr: Expr) -> Term:
+        """Compute an expression in the first lane alone."""
         if expr not in self.numbers:
             self.numbers[expr] = self._compute(expr, self.number, 1)
         return self.numbers[expr]
 
-    def _compute(self, expr: Expr, get: Callable[[Expr], Register], lanes: int) -> Register:
-        out = self.out
+    def _compute(self, expr: Expr, get: Callable[[Expr], Term], lanes: int) -> Term:
+        code = self.code
         match expr.op:
             case "constant":
-                return literal(expr.detail, expr.dtype)
+                return code.constant(expr.detail, type_of(expr.dtype))
             case "variable":
-                return out.compute(
-                    f"load {type_name(expr.dtype)}, ptr {self.home(expr)}", expr.dtype
-                )
+                return self.home(expr).load(type_of(expr.dtype))
             case "only_if":
                 return get(expr.args[1])
             case "symbol":
-                return out.compute(f"ptrtoint ptr @{expr.detail} to i64")
+                return code.symbol(expr.detail).cast("ptrtoint", "i64")
             case "axis":
-                steps = Register(lane_numbers(range(lanes), "i64").partition("> ")[2], INT64, lanes)
-                return operate(out, "add", spread(out, self.numbers[expr], lanes), steps)
-            case "polynomial":
-                return self._polynomial(expr, get, lanes)
-            case "cast":
-                return convert(out, get(expr.args[0]), expr.dtype)
-            case "bits":
-                bits = f"bitcast {get(expr.args[0])} to {type_name(expr.dtype, lanes)}"
-                return out.compute(bits, expr.dtype, lanes)
+                return self.numbers[expr].splat(lanes) + code.numbers(range(lanes), "i64")
             case "load":
                 return self._load(expr, lanes)
             case "reduce":
@@ -99,89 +147,58 @@ class Scope:
                 loop = Loop(axis, ZERO, axis.extent)
                 self._narrowed().nest([loop], [store], prefers_vectors(axis, [body]))
                 return self.number(room)
-        return operate(out, expr.op, *map(get, expr.args), detail=expr.detail)
-
-    def _polynomial(self, expr: Expr, get: Callable[[Expr], Register], lanes: int) -> Register:
-        total = None
-        for places, times in expr.detail:
-            term = None if times == 1 and places else literal(times, INT64, lanes)
-            for factor in (get(expr.args[place]) for place in places):
-                term = factor if term is None else operate(self.out, "mul", term, factor)
-            assert term is not None
-            total = term if total is None else operate(self.out, "add", total, term)
-        assert total is not None
-        return total
+        return operate(expr, [get(arg) for arg in expr.args])
 
     # Memory.
 
-    def _element(self, place: Expr, index: Register) -> str:
-        base = self.out.name(f"inttoptr {self.number(place.args[0])} to ptr")
-        return self.out.name(f"getelementptr i{place.dtype.itemsize * 8}, ptr {base}, {index}")
-
-    def _addresses(self, place: Expr, lanes: int) -> list[str]:
+    def _addresses(self, place: Expr, lanes: int) -> list[Term]:
         """The address of each lane, or only of the first if they are neighbours."""
-        out, index = self.out, place.args[1]
+        pointer, index = place.args
         step = ONE if self.axis is None or lanes == 1 else stride_along(index, self.axis)
         if step is None:
-            indices = [lane_of(out, self.value(index), lane) for lane in range(lanes)]
+            indices = [self.value(index).lane(lane) for lane in range(lanes)]
         else:
             indices = [self.number(index)]
             while step is not ONE and len(indices) < lanes:
-                indices.append(operate(out, "add", indices[-1], self.number(step)))
-        return [self._element(place, each) for each in indices]
+                indices.append(indices[-1] + self.number(step))
+        base = self.number(pointer).cast("inttoptr", "ptr")
+        return [base.at(each, f"i{place.dtype.itemsize * 8}") for each in indices]
 
-    def _load(self, place: Expr, lanes: int) -> Register:
-        out, addresses = self.out, self._addresses(place, lanes)
-        blank = Register("zeroinitializer", UINT8 if place.dtype == BOOL else place.dtype, lanes)
+    def _load(self, place: Expr, lanes: int) -> Term:
+        addresses, tag = self._addresses(place, lanes), _TAGS.get(place.detail, _IN_ELEMENTS)
+        element = "i8" if place.dtype == BOOL else type_of(place.dtype)
         if len(addresses) > 1:
-            loads = (f"load {type_name(blank.dtype)}, ptr {a}{_traits(place)}" for a in addresses)
-            value = pack(out, [out.compute(each, blank.dtype) for each in loads])
-        elif self.mask is not None and lanes > 1:
-            name = f"{blank.type} @llvm.masked.load.{blank.suffix}.p0"
-            out.declarations[f"declare {name}(ptr, i32, {self.mask.type}, {blank.type})"] = None
-            arguments = f"ptr {addresses[0]}, i32 {place.dtype.itemsize}, {self.mask}, {blank}"
-            value = out.compute(f"call {name}({arguments})", blank.dtype, lanes)
+            value = self.code.pack([each.load(element, tag=tag) for each in addresses])
         else:
-            instruction = f"load {blank.type}, ptr {addresses[0]}{_traits(place)}"
-            value = out.compute(instruction, blank.dtype, lanes)
-        if place.dtype == BOOL:
-            return out.compute(f"icmp ne {value}, zeroinitializer", BOOL, lanes)
-        return value
+            mask = self.mask if lanes > 1 else None
+            value = addresses[0].load(vector(element, lanes), mask, tag=tag)
+        return value.differs(0) if place.dtype == BOOL else value
 
     def store(self, stores: Sequence[Store]) -> None:
         """Compute all the values, and then store them."""
         values = [self.value(each.value) for each in stores]
         for (place, given), value in zip(stores, values):
-            value = convert(self.out, value, UINT8) if place.dtype == BOOL else value
-            mask = self.mask
+            value = value.cast("zext", "i8") if place.dtype == BOOL else value
+            mask, tag = self.mask, _TAGS.get(place.detail, _IN_ELEMENTS)
             if given.op == "only_if":
                 chosen = self.value(given.args[0])
-                mask = chosen if mask is None else operate(self.out, "and", mask, chosen)
-            self._store(place, value, mask)
-
-    def _store(self, place: Expr, value: Register, mask: Register | None) -> None:
-        out, addresses = self.out, self._addresses(place, self.lanes)
-        if len(addresses) > 1:
+                mask = chosen if mask is None else mask & chosen
+            addresses = self._addresses(place, self.lanes)
+            if len(addresses) == 1:
+                addresses[0].store(value, mask, tag)
+                continue
             for lane, address in enumerate(addresses):
-                with nullcontext() if mask is None else out.when(lane_of(out, mask, lane)):
-                    out.add(f"store {lane_of(out, value, lane)}, ptr {address}{_traits(place)}")
-        elif mask is not None and self.lanes > 1:
-            name = f"void @llvm.masked.store.{value.suffix}.p0"
-            out.declarations[f"declare {name}({value.type}, ptr, i32, {mask.type})"] = None
-            out.add(f"call {name}({value}, ptr {addresses[0]}, i32 {place.dtype.itemsize}, {mask})")
-        else:
-            with nullcontext() if mask is None else out.when(mask):
-                out.add(f"store {value}, ptr {addresses[0]}{_traits(place)}")
+                address.store(value.lane(lane), None if mask is None else mask.lane(lane), tag)
 
     # Loops.
 
     def _narrowed(self) -> Scope:
-        """The same place, for what does not depend on the vectorised axis."""
+        """A scalar copy of this scope, for what does not depend on the vectorised axis."""
         narrow = copy.copy(self)
         narrow.vectors, narrow.axis, narrow.lanes, narrow.mask = {}, None, 1, None
         return narrow
 
-    def _bind(self, axis: Expr, index: Register) -> Scope:
+    def _bind(self, axis: Expr, index: Term) -> Scope:
         inner = copy.copy(self)
         inner.numbers = {e: held for e, held in self.numbers.items() if axis not in e.free}
         inner.vectors = {e: held for e, held in self.vectors.items() if axis not in e.free}
@@ -189,7 +206,7 @@ class Scope:
         return inner
 
     def _hoist(self, parts: Iterable[Expr], unbound: frozenset[Expr]) -> None:
-        """Compute here the parts that are free of the axes `unbound`."""
+        """Compute here the parts that depend on none of the axes `unbound` (LICM)."""
         seen, pending = set(), [(part, unbound) for part in parts]
         while pending:
             part, unbound = key = pending.pop()
@@ -217,24 +234,23 @@ class Scope:
             for inner in self._sweep(loops[0], parts, lanes):
                 inner.store(stores)
             return
-        with self.out.count(self.number(loops[0].start), self.number(loops[0].stop)) as index:
+        with self.code.loop(self.number(loops[0].stop), self.number(loops[0].start)) as index:
             self._bind(loops[0].axis, index).nest(loops[1:], stores, vectorized)
 
     @contextmanager
     def _blocks(
-        self, start: Register, stop: Register, step: int, finish: Callable[[], None] | None
-    ) -> Iterator[Register]:
+        self, start: Term, stop: Term, step: int, finish: Callable[[], None] | None
+    ) -> Iterator[Term]:
         """Count from `start` to `stop`, calling `finish` between blocks of `_BLOCK` steps."""
-        out = self.out
+        code = self.code
         if finish is None:
-            with out.count(start, stop, step) as index:
+            with code.loop(stop, start, step) as index:
                 yield index
             return
-        with out.count(start, stop, step * _BLOCK) as first:
-            with out.when(operate(out, "lt", start, first)):
+        with code.loop(stop, start, step * _BLOCK) as first:
+            with code.when(start < first):
                 finish()
-            end = operate(out, "minimum", operate(out, "add", first, literal(step * _BLOCK)), stop)
-            with out.count(first, end, step) as index:
+            with code.loop((first + step * _BLOCK).apply("minimum", stop), first, step) as index:
                 yield index
 
     def _sweep(
@@ -244,13 +260,13 @@ class Scope:
         lanes: int,
         finish_block: Callable[[], None] | None = None,
     ) -> Iterator[Scope]:
-        """The body of a loop over whole vectors, and then that which does the rest."""
-        out, axis = self.out, loop.axis
+        """Write a vectorised loop. Yields the scope of its body, and then that of its tail."""
+        code, axis = self.code, loop.axis
         start, stop = self.number(loop.start), self.number(loop.stop)
         whole = self.number(loop.start + ((loop.stop - loop.start) & -lanes))
         known = axis.extent.value
 
-        def widened(index: Register, mask: Register | None) -> Scope:
+        def widened(index: Term, mask: Term | None) -> Scope:
             inner = self._bind(axis, index)
             inner.axis, inner.lanes, inner.mask = axis, lanes, mask
             return inner
@@ -261,69 +277,53 @@ class Scope:
         if known is not None and known % lanes == 0:
             return
         if all(_is_maskable(each, axis) for each in _accesses(axis, parts)):
-            with out.when(operate(out, "lt", whole, stop)):
-                left = spread(out, convert(out, operate(out, "sub", stop, whole), INT32), lanes)
-                mask = out.compute(
-                    f"icmp slt {lane_numbers(range(lanes))}, {left.name}", BOOL, lanes
-                )
-                yield widened(whole, mask)
+            with code.when(whole < stop):
+                yield widened(whole, (stop - whole).first_lanes(lanes))
         else:
-            with out.count(whole, stop) as index:
+            with code.loop(stop, whole) as index:
                 yield self._bind(axis, index)
 
-    def _reduce(self, expr: Expr) -> Register:
-        out, (axis, body), kind = self.out, expr.args, expr.detail
+    def _reduce(self, expr: Expr) -> Term:
+        code, (axis, body), kind = self.code, expr.args, expr.detail
         self._hoist([body], frozenset([axis]))
         across = self.axis is None and prefers_vectors(axis, [body])  # its own axis is vectorised
         lanes = _lanes(axis, [body]) if across else self.lanes
-        op, nothing = arithmetic.COMBINE[kind], arithmetic.identity(kind, expr.dtype).value
-        empty = literal(nothing, expr.dtype, lanes)
-        partial, rest = Cell(out, empty), Cell(out, literal(nothing, expr.dtype))
+        element, nothing = type_of(expr.dtype), arithmetic.identity(kind, expr.dtype).value
+        partial = code.variable(nothing, vector(element, lanes))
+        rest = code.variable(nothing, element)  # of a tail that is not vectorised
         is_blocked = kind == "sum" and expr.dtype.kind == "f"
-        total = Cell(out, literal(0.0, FLOAT64, 1 if across else lanes))
+        total = code.variable(0, vector("double", 1 if across else lanes))
 
-        def so_far() -> Register:
-            return _fold(out, op, partial.get()) if across else partial.get()
+        def combine(first: Term, second: Term) -> Term:
+            return first.apply(arithmetic.COMBINE[kind], second, signed=expr.dtype.kind == "i")
+
+        def so_far() -> Term:
+            return partial.value.fold(combine) if across else partial.value
 
         def finish_block() -> None:
-            total.set(operate(out, "add", total.get(), convert(out, so_far(), FLOAT64)))
-            partial.set(empty)
+            total.value += so_far().cast("fpext", "double")
+            partial.value = nothing
 
         def take(inner: Scope) -> None:
-            cell = partial if inner.lanes == lanes else rest
+            held = partial if inner.lanes == lanes else rest
             if kind == "dot" and body.op == "mul" and expr.dtype.kind == "f":
-                more = operate(out, "multiply_add", *map(inner.value, body.args), cell.get())
+                left, right = map(inner.value, body.args)
+                more = left.times_plus(right, held.value)
             else:
-                more = operate(out, op, cell.get(), inner.value(body))
+                more = combine(held.value, inner.value(body))
             if across and inner.mask is not None:
-                more = operate(out, "select", inner.mask, more, cell.get())
-            cell.set(more)
+                more = inner.mask.choose(more, held.value)
+            held.value = more
 
         finish = finish_block if is_blocked else None
         if across:
             for inner in self._sweep(Loop(axis, ZERO, axis.extent), [body], lanes, finish):
                 take(inner)
         else:
-            with self._blocks(literal(0), self.number(axis.extent), 1, finish) as index:
+            with self._blocks(code.constant(0), self.number(axis.extent), 1, finish) as index:
                 take(self._bind(axis, index))
-        result = operate(out, op, so_far(), rest.get()) if across else so_far()
-        if is_blocked:
-            result = operate(out, op, result, convert(out, total.get(), expr.dtype))
-        return result
-
-
-def _fold(out: Function, op: str, vector: Register) -> Register:
-    """Combine the lanes, by halves."""
-    while vector.lanes > 2:
-        half = vector.lanes // 2
-        halves = (lane_numbers(range(first, first + half)) for first in (0, half))
-        shuffles = [f"shufflevector {vector}, {vector.type} poison, {each}" for each in halves]
-        vector = operate(out, op, *(out.compute(each, vector.dtype, half) for each in shuffles))
-    return operate(out, op, lane_of(out, vector, 0), lane_of(out, vector, 1))
-
-
-def _traits(place: Expr) -> str:
-    return f", align {place.dtype.itemsize}{_TAGS.get(place.detail, text.IN_ELEMENTS)}"
+        result = combine(so_far(), rest.value) if across else so_far()
+        return result + total.value.cast("fptrunc", element) if is_blocked else result
 
 
 def _accesses(axis: Expr, parts: Sequence[Expr]) -> list[Expr]:
@@ -331,12 +331,15 @@ def _accesses(axis: Expr, parts: Sequence[Expr]) -> list[Expr]:
 
 
 def _is_maskable(place: Expr, axis: Expr) -> bool:
-    """Processors have masked loads and stores for adjacent words, but not for bytes."""
+    """Whether processors can mask this access: they can for adjacent words, but not bytes."""
     return place.dtype.itemsize >= 4 and stride_along(place.args[1], axis) is ONE
 
 
 def _lanes(axis: Expr, parts: Sequence[Expr]) -> int:
-    """Several registers' worth hide the latency of a sum or a polynomial, but compile slower."""
+    """Choose a loop's vector length.
+
+    Several registers' worth hide the latency of a sum or a polynomial, but compile slower.
+    """
     inside = list(walk(parts, lambda part: axis in part.free))
     typed = (part for part in inside if part.op == "load" or part.dtype.kind == "f")
     lanes = HOST.lanes(max([4, *(part.dtype.itemsize for part in typed)]))

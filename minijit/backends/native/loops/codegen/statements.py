@@ -3,15 +3,8 @@
 from __future__ import annotations
 
 from minijit.backends.native.llvm import symbols
-from minijit.backends.native.loops.codegen.expressions import Scope
-from minijit.backends.native.loops.codegen.text import (
-    LIKELY,
-    METADATA,
-    RARE,
-    Function,
-    Register,
-    type_name,
-)
+from minijit.backends.native.llvm.assembler import Routine, Term, type_of
+from minijit.backends.native.loops.codegen.expressions import ALIASING, Scope
 from minijit.backends.native.loops.form.expressions import Expr, walk
 from minijit.backends.native.loops.form.statements import (
     TASK,
@@ -31,11 +24,18 @@ from minijit.backends.native.loops.form.statements import (
     While,
     expressions_in,
 )
-from minijit.dtypes import BOOL, INT64
+from minijit.dtypes import INT64
 
 ENTRY = "kernel"
 # In lines. LLVM's time grows with the square of a function's length, unless it does not optimise.
 _LONGEST_OPTIMISED, _LONGEST_OPTIMISED_SCALAR_LOOP = 6000, 12000
+
+# Which way a branch usually goes.
+_WEIGHTS = """
+!0 = !{!"branch_weights", i32 2000, i32 1}
+!1 = !{!"branch_weights", i32 1, i32 2000}
+"""
+_LIKELY, _RARE = ", !prof !0", ", !prof !1"
 
 # name: (result, parameters)
 _SIGNATURES = {
@@ -48,118 +48,105 @@ _SIGNATURES = {
 }
 
 
-_RUN_TASKS = """
-define internal void @run_tasks(ptr %task, ptr %context, i64 %count) noinline nounwind {
-  %is.one = icmp sle i64 %count, 1
-  br i1 %is.one, label %alone, label %shared
-alone:
-  tail call void %task(ptr %context, i64 0)
-  ret void
-shared:
-  %state = call ptr @PyEval_SaveThread()
-  call void @minijit.parallel_for(ptr %task, ptr %context, i64 %count)
-  call void @PyEval_RestoreThread(ptr %state)
-  ret void
-}"""
-
-
 def write_module(program: Program) -> str:
+    """The LLVM text of a module whose function `ENTRY` runs the program."""
     module = _Module()
-    body = _Body(module, f"ptr @{ENTRY}(ptr %self, ptr %arguments, i64 %count)")
-    out = body.out
-    given = [body.to_word(name, "ptr") for name in ("%self", "%arguments")]
-    for parameter, value in zip(program.parameters, [*given, Register("%count", INT64)]):
-        body.set(parameter, value)
-    declined, raised = out.new_label(), out.new_label()
+    code = Routine(ENTRY, self="ptr", arguments="ptr", count="i64")
+    body = _Body(module, code)
+    for parameter, value in zip(program.parameters, code.parameters):
+        body.set(parameter, _as_word(value))
+    declined, raised = code.fresh("declined"), code.fresh("raised")
     body.exits = {Failure.DECLINE: declined, Failure.RAISE: raised}
     body.exits[Failure.NO_MEMORY] = declined if program.can_undo else raised
-    has_declined = out.stack("i1", zeroed=True)
+    has_declined = code.variable(0, "i1")
     body.write(program.body)
-    out.jump(body.end, raised)
-    out.jump(body.end, declined)
-    out.add(f"store i1 true, ptr {has_declined}")
+    code.jump(body.end, then=raised)
+    code.jump(body.end, then=declined)
+    has_declined.value = 1
     body.write(program.undo)
-    out.jump(body.end, body.end)
-    body.end = out.new_label()
+    code.label(body.end)
+    body.end = code.fresh("end")
     body.write(program.cleanup)
-    with out.when(out.compute(f"load i1, ptr {has_declined}", BOOL)):
+    with code.when(has_declined.value):
         body.write(program.declined)
-    out.add(f"ret ptr {out.name(f'inttoptr {body.finish()} to ptr')}")
+    result = body.finish().cast("inttoptr", "ptr")
     longest = _LONGEST_OPTIMISED_SCALAR_LOOP if program.has_scalar_loop else _LONGEST_OPTIMISED
-    if out.length > longest:  # its nests are functions of their own, and stay optimised
-        out.header += " noinline optnone"
-    return "\n\n".join([*map(str, module.functions), "\n".join(module.declarations), METADATA])
+    is_long = len(code.entry) + len(code.lines) > longest
+    # Its nests are functions of their own, and stay optimised.
+    entry = code.finish(result, attributes="noinline optnone" if is_long else "")
+    declarations = sorted(module.declarations)
+    return "\n".join([entry, *module.functions, *declarations, _WEIGHTS, ALIASING])
 
 
 class _Module:
+    """The functions that the entry calls."""
+
     def __init__(self) -> None:
-        self.functions: list[Function] = []
-        self.declarations: dict[str, None] = {}
+        self.functions: list[str] = []
+        self.declarations: set[str] = set()
         self._procedures: dict[Procedure, str] = {}
-        self._tasks: dict[str, str] = {}  # the name of each body: layers repeat their nests
+        self._tasks: dict[tuple[str, ...], str] = {}  # by their lines: layers repeat their nests
 
     def procedure(self, procedure: Procedure) -> str:
+        """The name of a procedure's function, which is written on first use."""
         if procedure not in self._procedures:
-            name = f"{procedure.write.__name__.strip('_')}.{len(self.functions)}"
+            name = f"{procedure.write.__name__.strip('_')}.{len(self._procedures)}"
             self._procedures[procedure] = name
             parameters, block = procedure.define()
-            words = [Register(f"%p{position}", INT64) for position in range(len(parameters))]
-            traits = "noinline cold" if procedure.is_rare else "noinline"
-            body = _Body(self, f"internal i64 @{name}({', '.join(map(str, words))}) {traits}")
-            for parameter, value in zip(parameters, words):
+            code = Routine(name, **{f"p{position}": "i64" for position in range(len(parameters))})
+            body = _Body(self, code)
+            for parameter, value in zip(parameters, code.parameters):
                 body.set(parameter, value)
             body.write(block)
-            body.out.add(f"ret {body.finish()}")
+            attributes = "noinline cold" if procedure.is_rare else "noinline"
+            self.functions.append(code.finish(body.finish(), "internal", attributes))
         return self._procedures[procedure]
 
     def task(self, nest: Nest, captured: list[Expr]) -> str:
-        name = f"nest.{len(self.functions)}"
-        body = _Body(self, f"internal void @{name}(ptr %context, i64 %task) noinline")
-        body.set(TASK, Register("%task", INT64))
+        """The name of a nest's function, whose context holds a word for each of `captured`."""
+        code = Routine(f"nest.{len(self._tasks)}", context="ptr", task="i64")
+        body, (context, task) = _Body(self, code), code.parameters
+        body.set(TASK, task)
         for position, held in enumerate(captured):
-            address = body.out.name(f"getelementptr i64, ptr %context, i64 {position}")
-            body.set(
-                held, body.out.compute(f"load {type_name(held.dtype)}, ptr {address}", held.dtype)
-            )
-        body.scope().nest(nest.loops, nest.stores, nest.vectorized)
-        body.out.add("ret void")
-        first = self._tasks.setdefault(body.out.body, name)
-        if first != name:
-            self.functions.remove(body.out)
-        return first
+            body.set(held, context.at(position, "i64").load(type_of(held.dtype)))
+        Scope(code, body.home).nest(nest.loops, nest.stores, nest.vectorized)
+        name = self._tasks.setdefault((*code.entry, *code.lines), code.name)
+        if name == code.name:
+            self.functions.append(code.finish(linkage="internal", attributes="noinline"))
+        return name
 
 
 class _Body:
-    def __init__(self, module: _Module, header: str) -> None:
-        self.module = module
-        self.out = Function(f"{header} nounwind", module.declarations)
-        module.functions.append(self.out)
-        self.end = self.out.new_label()
+    """Writes the statements of one function."""
+
+    def __init__(self, module: _Module, code: Routine) -> None:
+        self.module, self.code = module, code
+        code.declarations = module.declarations
+        self.end = code.fresh("end")
         self.exits = dict.fromkeys(Failure, self.end)  # a procedure that fails gives 0
-        self._result = self.out.stack("i64", zeroed=True)
-        self._homes: dict[Expr, str] = {}
+        self._result = code.variable(0)
+        self._homes: dict[Expr, Term] = {}
 
-    def home(self, held: Expr) -> str:
-        if held not in self._homes:
-            self._homes[held] = self.out.stack(type_name(held.dtype), zeroed=True)
-        return self._homes[held]
+    def home(self, variable: Expr) -> Term:
+        """The address of a variable."""
+        if variable not in self._homes:
+            self._homes[variable] = self.code.stack(type_of(variable.dtype), zeroed=True)
+        return self._homes[variable]
 
-    def set(self, held: Expr, value: Register) -> None:
-        self.out.add(f"store {value}, ptr {self.home(held)}")
+    def set(self, variable: Expr, value: Term) -> None:
+        self.home(variable).store(value)
 
-    def scope(self) -> Scope:
-        return Scope(self.out, self.home)
-
-    def finish(self) -> Register:
-        self.out.jump(self.end, self.end)
-        return self.out.compute(f"load i64, ptr {self._result}")
+    def finish(self) -> Term:
+        """Start the block that `Return` jumps to, and give the value returned."""
+        self.code.label(self.end)
+        return self._result.value
 
     def write(self, block: Block) -> None:
         for statement in block:
             self._statement(statement)
 
     def _statement(self, statement: Statement) -> None:
-        out, scope = self.out, self.scope()
+        code, scope = self.code, Scope(self.code, self.home)
         match statement:
             case Assign(variables, values):
                 for held, value in zip(variables, [scope.number(each) for each in values]):
@@ -167,66 +154,54 @@ class _Body:
             case Store():
                 scope.store([statement])
             case Scratch(held, words):
-                self.set(held, self.to_word(out.stack(f"[{words} x i64]"), "ptr"))
+                self.set(held, _as_word(code.stack(f"[{words} x i64]")))
             case Call():
                 self._call(statement, [scope.number(each) for each in statement.arguments])
             case Check(condition, failure):
-                out.branch(scope.number(condition), self.exits[failure], LIKELY)
+                code.jump_unless(scope.number(condition), self.exits[failure], _LIKELY)
             case If(condition, then, otherwise, is_rare):
-                other, end = out.new_label(), out.new_label()
-                out.branch(scope.number(condition), other, RARE * is_rare)
+                other, end = code.fresh("else"), code.fresh("end")
+                code.jump_unless(scope.number(condition), other, _RARE if is_rare else "")
                 self.write(then)
-                out.jump(end, other)
+                code.jump(end, then=other)
                 self.write(otherwise)
-                out.jump(end, end)
+                code.label(end)
             case While(condition, body):
-                test, end = out.new_label(), out.new_label()
-                out.jump(test, test)
-                out.branch(scope.number(condition), end)
-                self.write(body)
-                out.jump(test, end)
+                with code.forever() as end:
+                    code.jump_unless(scope.number(condition), end)
+                    self.write(body)
             case Nest():
                 self._nest(statement, scope)
             case Return(value):
-                out.add(f"store {scope.number(value)}, ptr {self._result}")
-                out.jump(self.end, out.new_label())
+                self._result.value = scope.number(value)
+                code.jump(self.end, then=code.fresh("dead"))
 
-    def _call(self, call: Call, values: list[Register]) -> None:
+    def _call(self, call: Call, values: list[Term]) -> None:
         if isinstance(call.function, Procedure):
             name, result, types = self.module.procedure(call.function), "i64", ["i64"] * len(values)
         else:
             name, (result, parameters) = call.function, _SIGNATURES[call.function]
             types = parameters.split(", ") if parameters else []
-        arguments = [self._from_word(*each) for each in zip(values, types, strict=True)]
-        instruction = f"call {result} @{name}({', '.join(arguments)})"
-        if result == "void":
-            self.out.add(instruction)
-        elif call.result is not None:
-            given = self.out.name(instruction)
-            is_word = call.result.dtype == INT64
-            value = self.to_word(given, result) if is_word else Register(given, call.result.dtype)
-            self.set(call.result, value)
-
-    def to_word(self, name: str, type: str) -> Register:
-        if type == "i64":
-            return Register(name, INT64)
-        return self.out.compute(f"{'ptrtoint' if type == 'ptr' else 'sext'} {type} {name} to i64")
-
-    def _from_word(self, value: Register, type: str) -> str:
-        if type == value.type:
-            return str(value)
-        if type != "ptr" and value.name.isdecimal():
-            return f"{type} {value.name}"
-        instruction = "inttoptr" if type == "ptr" else "trunc"
-        return f"{type} {self.out.name(f'{instruction} {value} to {type}')}"
+        arguments = [_from_word(value, type) for value, type in zip(values, types, strict=True)]
+        given = self.code.call(result, name, *arguments)
+        if given is not None and call.result is not None:
+            self.set(call.result, _as_word(given) if call.result.dtype == INT64 else given)
 
     def _nest(self, nest: Nest, scope: Scope) -> None:
-        out, parts = self.out, walk(expressions_in([nest.loops, nest.stores]))
+        code, parts = self.code, walk(expressions_in([nest.loops, nest.stores]))
         captured = [part for part in parts if part.op == "variable" and part is not TASK]
-        name = self.module.task(nest, captured)
-        context = out.stack(f"[{len(captured)} x i64]")
+        task = code.symbol(self.module.task(nest, captured))
+        context = code.stack(f"[{len(captured)} x i64]")
         for position, held in enumerate(captured):
-            address = out.name(f"getelementptr i64, ptr {context}, i64 {position}")
-            out.add(f"store {scope.number(held)}, ptr {address}")
-        self.module.declarations[_RUN_TASKS] = None
-        out.add(f"call void @run_tasks(ptr @{name}, ptr {context}, {scope.number(nest.tasks)})")
+            context.at(position, "i64").store(scope.number(held))
+        code.call("void", "minijit.run_tasks", task, context, scope.number(nest.tasks))
+
+
+def _as_word(value: Term) -> Term:
+    return value.cast("ptrtoint" if value.type == "ptr" else "sext", "i64")
+
+
+def _from_word(word: Term, type: str) -> Term:
+    if type != "ptr" and word.name.isdecimal():  # some intrinsics take only a literal
+        return word.code.constant(int(word.name), type)
+    return word.cast("inttoptr" if type == "ptr" else "trunc", type)

@@ -225,7 +225,7 @@ _ON_BOOLS = {"add": "or", "mul": "and", "maximum": "or", "minimum": "and"}
 
 
 def apply(op: str, first: Expr, *others: Operand, detail: Any = None) -> Expr:
-    """An operation on numbers of one dtype. `codegen.operations` has the list."""
+    """An operation on numbers of one dtype. `llvm.assembler` has the list."""
     args = (first, *map(first.like, others))
     assert all(each.dtype == first.dtype for each in args), (op, args)
     dtype = BOOL if op in ("eq", "lt", "le", "below") else first.dtype
