@@ -5,6 +5,7 @@ import typing as _typing
 
 import numpy as _np
 
+from minijit import pickles as _pickles
 from minijit.api.archives import load, save
 from minijit.api.explanation import explain
 from minijit.api.functions import ScriptFunction
@@ -28,6 +29,8 @@ else:
             raise AttributeError(f"module 'minijit' has no attribute '{name}'")
         return _importlib.import_module(f"minijit.{name}")
 
+
+_pickles.alias_old_paths()
 
 __all__ = [
     "ArchiveError",

@@ -12,6 +12,8 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from minijit import pickles
+
 _SHOWN_COLUMNS = 160
 _SHOWN_FRAMES = 12
 
@@ -24,6 +26,7 @@ class Position(NamedTuple):
     width: int
 
 
+@pickles.stored
 class Source:
     """A named text. Its spans are keyed by (start, end) offsets."""
 
@@ -42,6 +45,7 @@ class Source:
         return Position(self.text.count("\n", 0, start), column, end - start)
 
 
+@pickles.stored
 class Span(NamedTuple):
     """Where something was written. In inlined code, `caller` is the call that led there."""
 
@@ -77,6 +81,7 @@ class Span(NamedTuple):
         return f"{self.source.name}:{self.line}:{self.position.column + 1}"
 
 
+@pickles.stored
 class Label(NamedTuple):
     span: Span | None
     text: str

@@ -17,6 +17,8 @@ from typing import TYPE_CHECKING, Any, Generic
 import numpy as np
 from typing_extensions import TypeVar
 
+from minijit import pickles
+
 if TYPE_CHECKING:
     from minijit.types import ClassType
 
@@ -41,6 +43,7 @@ def make_read_only(constant: Any) -> None:
             pending += value.values() if isinstance(value, dict) else value
 
 
+@pickles.stored
 @dataclass(frozen=True, repr=False)
 class Device:
     """A `torch.device`. Any can be named and compared, but tensors are only ever on the CPU."""
@@ -67,6 +70,7 @@ CPU = Device("cpu")
 Result = TypeVar("Result", default=Any)
 
 
+@pickles.stored
 @dataclass(frozen=True, eq=False)
 class Future(Generic[Result]):
     """What `fork` gives. The call has already run."""
@@ -77,6 +81,7 @@ class Future(Generic[Result]):
         return self.result
 
 
+@pickles.stored
 class Instance:
     """An object of a script class, or a module.
 
@@ -89,7 +94,10 @@ class Instance:
     def __init__(self, type: ClassType, fields: dict[str, Any] | None = None) -> None:
         self.type = type
         self.fields = {} if fields is None else fields
-        self.notes: Any = None  # the executors' own, about a module
+        self.notes: Any = None  # what the tiers remember about a module
+
+    def __getstate__(self) -> Any:
+        return None, {"type": self.type, "fields": self.fields, "notes": None}
 
     def __eq__(self, other: object) -> bool:
         method = self.type.method("__eq__")
@@ -144,7 +152,7 @@ def named_tuple_class(name: str, fields: tuple[str, ...]) -> Any:
     def reduce(self: tuple[Any, ...]) -> tuple[Any, ...]:
         return _named_tuple, (name, fields, tuple(self))
 
-    return type(name, (base,), {"__slots__": (), "__reduce__": reduce})
+    return pickles.stored(type(name, (base,), {"__slots__": (), "__reduce__": reduce}))
 
 
 def _named_tuple(name: str, fields: tuple[str, ...], items: tuple[Any, ...]) -> Any:
@@ -159,8 +167,9 @@ def enum_class(name: str, members: Mapping[str, Any]) -> type[enum.Enum]:
 
 @functools.cache
 def _enum_class(name: str, members: tuple[tuple[str, Any], ...], _: object) -> type[enum.Enum]:
+    @pickles.stored
     class Pickling(enum.Enum):
-        def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        def __reduce__(self) -> tuple[Any, ...]:
             return _enum_member, (name, dict(members), self.name)
 
     return Pickling(name, members)  # type: ignore[return-value, call-arg]
@@ -170,6 +179,7 @@ def _enum_member(name: str, members: Mapping[str, Any], member: str) -> enum.Enu
     return enum_class(name, members)[member]
 
 
+@pickles.stored
 @dataclass(frozen=True, eq=False)
 class TensorKey:
     """A tensor as a dict holds it for a key. It is equal only to the same tensor."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minijit import limits
+from minijit import limits, pickles
 from minijit.backends.fallback import FallingBack
 from minijit.boundary.crossing import Crossing
 from minijit.boundary.plain_arguments import PlainBinder
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from minijit.archive.container import File
 
 
+@pickles.stored
 class ScriptFunction:
     """Call it with numpy arrays and plain Python values."""
 

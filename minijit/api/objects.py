@@ -10,6 +10,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any, Self
 
+from minijit import pickles
 from minijit.api.attributes import view_of
 from minijit.api.functions import ScriptFunction
 from minijit.boundary.crossing import Crossing, Wrapper
@@ -26,6 +27,7 @@ def wrap(instance: Instance, backend: str | None = None) -> Any:
     return (ScriptModule if instance.type.is_module else ScriptObject)(instance, backend)
 
 
+@pickles.stored
 class ScriptObject(Wrapper):
     """An instance of a script class that no Python class stands behind."""
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from minijit import pickles
 from minijit.archive.storages import View, views_of
 from minijit.dtypes import Array
 from minijit.types.portable import portable_item
@@ -42,6 +43,7 @@ def for_pickle(instance: Held) -> Held:
     return _copied(instance, pickled, portable_item)
 
 
+@pickles.stored
 class _PickledView:
     def __init__(self, view: View) -> None:
         self.view = view

@@ -16,7 +16,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from minijit import types
+from minijit import pickles, types
 from minijit.archive.dialect import STRING, unquote
 from minijit.schemas import Argument, Schema
 from minijit.schemas.scanner import DOTTED_NAME, NAME, Scanner
@@ -34,6 +34,7 @@ _NAMED: dict[str, Type] = {
 }
 
 
+@pickles.stored
 class Statement(NamedTuple):
     """A line with the deeper lines that follow it."""
 
@@ -61,6 +62,7 @@ def statements(file: str, text: str, line: int = 1) -> Iterator[Statement]:
         yield Statement(file, line, text[end:following])
 
 
+@pickles.stored
 class Declaration(NamedTuple):
     name: str
     type: Type | None  # None for an assignment such as `__buffers__ = []`

@@ -12,7 +12,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from minijit import types
+from minijit import pickles, types
 from minijit.archive.container import damaged
 from minijit.archive.copying import for_pickle
 from minijit.archive.declarations import Declaration, DeclarationReader, Statement, statements
@@ -32,6 +32,7 @@ _NAME_LISTS = {
 }
 
 
+@pickles.stored
 class Library:
     has_pytorchs_meaning = False  # else Python's, as in a pickle that does not say
 

@@ -10,10 +10,12 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
+from minijit import pickles
 from minijit.dtypes import Array
 from minijit.operators.traits import NO_TRAITS, Traits, traits_of, with_traits
 
 
+@pickles.stored
 class View(NamedTuple):
     """A tensor's place in a flat array. Offset and strides count elements."""
 

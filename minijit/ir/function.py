@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from minijit import pickles
 from minijit.ir.graph import Graph, Node, Value
 from minijit.locks import COMPILING
 from minijit.schemas import Argument, Schema
@@ -15,6 +16,7 @@ from minijit.types.portable import portable_value
 from minijit.values import make_read_only
 
 
+@pickles.stored
 class Function:
     """A script function or method, compiled when its schema or graph is first asked for.
 

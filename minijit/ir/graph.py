@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from minijit import pickles
 from minijit.diagnostics import Span
 from minijit.ir.primitives import PRIMITIVES
 from minijit.limits import deep_recursion
@@ -240,6 +241,7 @@ class Block:
         empty.outputs = [copies.get(value, value) for value in self.outputs]
 
 
+@pickles.stored
 class Graph:
     """`str()` prints it as TorchScript does, and `minijit.parse_ir` reads that back."""
 

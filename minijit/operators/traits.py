@@ -9,9 +9,11 @@ from __future__ import annotations
 import weakref
 from typing import NamedTuple
 
+from minijit import pickles
 from minijit.dtypes import Array
 
 
+@pickles.stored
 class Traits(NamedTuple):
     requires_grad: bool | None = None  # None if nobody has said: then a parameter is saved with it
     is_bfloat16: bool = False  # it is computed with as float32, and saved as bfloat16

@@ -7,17 +7,23 @@ import functools
 from dataclasses import dataclass, replace
 from typing import Any
 
+from minijit import pickles
 from minijit.schemas.literals import format_literal
 from minijit.types import Type
 
 
+@pickles.stored
 class _Missing(enum.Enum):
     NO_DEFAULT = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Missing, (self.value,)
 
 
 NO_DEFAULT = _Missing.NO_DEFAULT
 
 
+@pickles.stored
 @dataclass(frozen=True)
 class Alias:
     """An annotation such as `(a!)` or `(a -> *)`.
@@ -35,6 +41,7 @@ class Alias:
         return f"({'|'.join(self.before)}{'!' * self.writes}{moved})"
 
 
+@pickles.stored
 @dataclass(frozen=True, eq=False)
 class Argument:
     """A parameter or a result."""
@@ -70,6 +77,7 @@ class Argument:
         return text
 
 
+@pickles.stored
 @dataclass(frozen=True, eq=False, repr=False)
 class Schema:
     name: str  # with its namespace: "aten::add"

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from minijit import dtypes, limits
+from minijit import dtypes, limits, pickles
 from minijit.diagnostics import CompileError
 
 
+@pickles.stored
 class Type:
     __slots__ = ()
     size = 1  # how many types `walk` yields

@@ -10,7 +10,17 @@ import minijit
 
 PACKAGE = Path(minijit.__file__).parent
 LAYERS = [
-    *("locks", "diagnostics", "stack", "limits", "dtypes", "builtin_types", "values", "types"),
+    *(
+        "pickles",
+        "locks",
+        "diagnostics",
+        "stack",
+        "limits",
+        "dtypes",
+        "builtin_types",
+        "values",
+        "types",
+    ),
     *("instances", "schemas", "registry"),
     *("operators", "ir", "matching", "analysis", "passes", "frontend", "sources"),
     *("boundary", "interpreter", "backends", "tiers", "archive"),
