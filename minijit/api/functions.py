@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 @pickles.stored
 class ScriptFunction:
-    """Call it with numpy arrays and plain Python values."""
+    """A compiled function, or a method bound to `receiver`. It takes arrays and plain values."""
 
     def __init__(
         self, function: Function, backend: str | None = None, receiver: Instance | None = None
@@ -81,6 +81,7 @@ class ScriptFunction:
         save(self, f, extra_files, _extra_files=_extra_files)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Try three ways in, the quickest first: guarded code, plain arguments, a full crossing."""
         version = self._executor.compiled.latest
         if version is not None and (direct := version.direct) is not None:
             is_whole = not kwargs and len(args) == self._arity
@@ -123,7 +124,7 @@ class ScriptFunction:
 
     @property
     def _parameters(self) -> tuple[Argument, ...]:
-        return self.schema.arguments[self._receiver is not None :]
+        return self.schema.arguments[len(self._bound) :]
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -174,7 +175,7 @@ class ScriptFunction:
     def _script_arguments(
         self, crossing: Crossing, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> list[Any]:
-        arguments: list[Any] = [] if self._receiver is None else [self._receiver]
+        arguments: list[Any] = [*self._bound]
         given = self._all_arguments(args, kwargs)
         for index, (each, value) in enumerate(zip(self._parameters, given)):
             if each.size is not None and isinstance(value, int | float):
@@ -197,7 +198,7 @@ class ScriptFunction:
         from minijit.archive.copying import for_pickle
 
         described = {name: getattr(self, name) for name in ("__name__", "__qualname__", "__doc__")}
-        # Out of band, pickle would otherwise hand out the memory of weights that are folded.
+        # Out of band, pickle would otherwise hand out the memory of weights that are frozen.
         (receiver,) = for_pickle((self._receiver,))
         return ScriptFunction, (self._function, self._backend, receiver), described
 

@@ -14,6 +14,8 @@ from minijit.diagnostics import CompileError
 
 @pickles.stored
 class Type:
+    """A type of TorchScript. `str` spells it as graphs do, and `python` as annotations do."""
+
     __slots__ = ()
     size = 1  # how many types `walk` yields
 

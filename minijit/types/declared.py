@@ -75,7 +75,10 @@ class ClassType(Type):
 
     @property
     def is_final(self) -> bool:
-        """Whether every value of this type has exactly these methods."""
+        """Whether the class has no subclasses, so that a call to a method can be resolved now.
+
+        Code relies on the answer, so a yes seals the class.
+        """
         watched = self.python_class if self.declare_subclass else None
         may_grow = self.expects_subclasses or bool(watched and watched.__subclasses__())
         self.is_sealed = self.is_sealed or not (self.subclasses or self.is_interface or may_grow)
@@ -96,7 +99,7 @@ class ClassType(Type):
         return self.name
 
     def __getstate__(self) -> dict[str, Any]:
-        if self.origin is not None:  # its text travels with it
+        if self.origin is not None:  # the archive's code is pickled too, and compiled again
             return {**self.__dict__, "methods": {}}
         for name in self.method_names:
             self.method(name).compile()
