@@ -14,6 +14,7 @@ from minijit.backends.fallback import FallingBack
 from minijit.boundary.crossing import Crossing
 from minijit.boundary.plain_arguments import PlainBinder
 from minijit.diagnostics import ExecutionError, execution_error
+from minijit.instances import CompiledCallable
 from minijit.ir import Function, Graph
 from minijit.locks import COMPILING
 from minijit.schemas import Argument, Schema
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @pickles.stored
-class ScriptFunction:
+class ScriptFunction(CompiledCallable):
     """A compiled function, or a method bound to `receiver`. It takes arrays and plain values."""
 
     def __init__(
