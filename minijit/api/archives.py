@@ -17,7 +17,7 @@ from minijit.tiers.executor import chosen_backend
 from minijit.values import Device
 
 if TYPE_CHECKING:
-    from minijit.archive.container import File
+    from minijit.archive.records.container import File
 
 _LONGEST_NAME = 4096
 

@@ -24,7 +24,7 @@ from minijit.types import ANY, ClassType
 from minijit.values import Instance
 
 if TYPE_CHECKING:
-    from minijit.archive.container import File
+    from minijit.archive.records.container import File
 
 
 @pickles.stored
@@ -57,7 +57,7 @@ class ScriptFunction(CompiledCallable):
     @property
     def code(self) -> str:
         """The graph as source that compiles again."""
-        from minijit.archive.code import print_function
+        from minijit.archive.writing.readable import print_function
 
         return print_function(self._function)
 

@@ -20,7 +20,7 @@ from minijit.operators.traits import Traits, traits_of, with_traits
 from minijit.values import Instance
 
 if TYPE_CHECKING:
-    from minijit.archive.container import File
+    from minijit.archive.records.container import File
 
 _FLOAT_DTYPES = {"half": np.float16, "float": np.float32, "double": np.float64}
 _SAVING_STATE = (

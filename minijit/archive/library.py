@@ -13,10 +13,10 @@ from collections import Counter
 from typing import Any
 
 from minijit import pickles, types
-from minijit.archive.container import damaged
 from minijit.archive.copying import for_pickle
 from minijit.archive.declarations import Declaration, DeclarationReader, Statement, statements
-from minijit.archive.unpickler import QUANTISED
+from minijit.archive.records.container import damaged
+from minijit.archive.records.unpickler import QUANTISED
 from minijit.diagnostics import ArchiveError, Error
 from minijit.ir import Function
 from minijit.locks import COMPILING
@@ -99,7 +99,7 @@ class Library:
         self, name: str, definition: Statement, owner: ClassType | None = None
     ) -> Function:
         def build(function: Function) -> Any:
-            from minijit.archive.resolver import compile_definition
+            from minijit.archive.reading.resolver import compile_definition
 
             return compile_definition(function, definition, self, owner)
 

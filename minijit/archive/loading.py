@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from typing import IO
 
 from minijit import limits
-from minijit.archive.container import File, Reader, damaged
 from minijit.archive.library import Library
-from minijit.archive.nesting import objects_in
-from minijit.archive.unpickler import Unpickler
+from minijit.archive.records.container import File, Reader, damaged
+from minijit.archive.records.nesting import objects_in
+from minijit.archive.records.unpickler import Unpickler
 from minijit.diagnostics import ArchiveError, CompileError
 from minijit.values import Instance
 

@@ -10,11 +10,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from minijit import limits, types
-from minijit.archive import container
 from minijit.archive.library import Library
-from minijit.archive.nesting import objects_in
-from minijit.archive.pickler import Pickler
-from minijit.archive.saved_code import OriginalNames, SavedProgram
+from minijit.archive.records import container
+from minijit.archive.records.nesting import objects_in
+from minijit.archive.records.pickler import Pickler
+from minijit.archive.writing.saved import OriginalNames, SavedProgram
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
 from minijit.ir import Function, Graph

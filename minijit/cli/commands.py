@@ -8,7 +8,7 @@ from typing import Any
 
 import minijit
 from minijit.api.functions import ScriptFunction
-from minijit.archive.atomic_write import replacing
+from minijit.archive.records.atomic_write import replacing
 from minijit.cli import (
     arguments,
     checking,

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from minijit.archive.atomic_write import replacing
+from minijit.archive.records.atomic_write import replacing
 from minijit.cli.terminal import UsageError
 from minijit.dtypes import Array
 

@@ -73,7 +73,7 @@ def test_minijit_loads_the_operator_and_not_its_stand_in():
 
 
 def test_an_operator_that_nobody_has_listed_is_refused(monkeypatch):
-    from minijit.archive import portability
+    from minijit.archive.writing import portability
 
     assert "aten::bin" in REGISTRY
     monkeypatch.setattr(portability, "_AGREED", portability._AGREED - {"aten::bin"})

@@ -12,7 +12,7 @@ import torch
 
 import minijit
 from minijit import types
-from minijit.archive.portability import is_on_tensors
+from minijit.archive.writing.portability import is_on_tensors
 from minijit.operators.library.torchscript import PREFIX
 from minijit.registry import REGISTRY
 

@@ -12,13 +12,13 @@ import numpy as np
 from minijit import types
 from minijit.analysis.effects import written_inputs
 from minijit.archive import dialect
-from minijit.archive.meaning.rules import AS_NUMBER, HIDE, KEEP, PARAMETERS, STAND_INS
-from minijit.archive.meaning.tensors import BOOL_AS_NUMBER
-from minijit.archive.meaning.writes import HIDING, Writes, keeping
-from minijit.archive.portability import HELPERS, obstacle, respelt, stand_in
-from minijit.archive.printing.literals import loose_literal
-from minijit.archive.printing.names import Names, is_plain
-from minijit.archive.printing.program import Program
+from minijit.archive.rules import AS_NUMBER, HIDE, KEEP, PARAMETERS, STAND_INS
+from minijit.archive.writing.literals import loose_literal
+from minijit.archive.writing.names import Names, is_plain
+from minijit.archive.writing.portability import HELPERS, obstacle, respelt, stand_in
+from minijit.archive.writing.program import Program
+from minijit.archive.writing.stand_ins.tensors import BOOL_AS_NUMBER
+from minijit.archive.writing.stand_ins.writes import HIDING, Writes, keeping
 from minijit.diagnostics import ArchiveError, Error
 from minijit.ir import Block, Function, Node, Value
 from minijit.schemas import Argument

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from minijit import dtypes, types
-from minijit.archive.printing.literals import display, literal, loose_literal
-from minijit.archive.printing.names import is_plain
+from minijit.archive.writing.literals import display, literal, loose_literal
+from minijit.archive.writing.names import is_plain
 from minijit.ir import Function, Node, Value
 from minijit.ir.function import callee
 from minijit.matching.match import Call, choose
@@ -18,7 +18,7 @@ from minijit.registry import REGISTRY, Operator
 from minijit.schemas import Argument
 
 if TYPE_CHECKING:
-    from minijit.archive.printing.program import Program
+    from minijit.archive.writing.program import Program
 
 _BUILTINS = {
     "aten::Bool": "bool",

@@ -11,7 +11,7 @@ from minijit.types import Type, own_type
 from minijit.values import Device
 
 if TYPE_CHECKING:
-    from minijit.archive.printing.program import Program
+    from minijit.archive.writing.program import Program
 
 
 def literal(program: Program, value: Any, type: Type) -> str:

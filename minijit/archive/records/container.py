@@ -12,8 +12,8 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 
 from minijit import limits
-from minijit.archive import other_formats
-from minijit.archive.atomic_write import replacing
+from minijit.archive.records import other_formats
+from minijit.archive.records.atomic_write import replacing
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
 

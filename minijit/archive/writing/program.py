@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 
 from minijit import limits, types
 from minijit.archive.dialect import STRING
-from minijit.archive.printing.bodies import Body
-from minijit.archive.printing.literals import loose_literal
-from minijit.archive.printing.names import Names
+from minijit.archive.writing.bodies import Body
+from minijit.archive.writing.literals import loose_literal
+from minijit.archive.writing.names import Names
 from minijit.diagnostics import Error, Span
 from minijit.ir import Block, Function, Node, Value
 from minijit.schemas import Argument

@@ -7,7 +7,7 @@ import functools
 import numpy as np
 
 from minijit import types
-from minijit.archive.meaning.rules import (
+from minijit.archive.rules import (
     AS_NUMBER,
     COMPARISONS,
     DISAGREEMENTS,

@@ -7,7 +7,7 @@ types.
 from __future__ import annotations
 
 from minijit import types
-from minijit.archive.meaning.rules import Rule, is_constant_in, is_plain_slice, raising
+from minijit.archive.rules import Rule, is_constant_in, is_plain_slice, raising
 from minijit.ir import Node
 from minijit.types import BOOL, FLOAT, INT, STR, TENSOR, Type
 from minijit.values import INT_MAX

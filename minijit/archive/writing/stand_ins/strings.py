@@ -7,7 +7,7 @@ text that is not ASCII.
 from __future__ import annotations
 
 from minijit.archive.dialect import quote
-from minijit.archive.meaning.rules import Rule, is_for_an_error, raising
+from minijit.archive.rules import Rule, is_for_an_error, raising
 from minijit.ir import Node
 
 _WHITESPACE = quote("".join(filter(str.isspace, map(chr, range(0x3001)))))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from minijit import types
-from minijit.archive.meaning.rules import NEVER, Rule, is_constant_in, is_single_precision, raising
+from minijit.archive.rules import NEVER, Rule, is_constant_in, is_single_precision, raising
 from minijit.ir import Node
 from minijit.types import Type
 

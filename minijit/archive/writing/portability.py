@@ -11,8 +11,7 @@ from collections.abc import Callable
 
 from minijit import types
 from minijit.archive.dialect import quote
-from minijit.archive.meaning import containers, numbers, strings, tensors
-from minijit.archive.meaning.rules import (
+from minijit.archive.rules import (
     DISAGREEMENTS,
     PARAMETERS,
     REAL_FUNCTIONS,
@@ -20,6 +19,7 @@ from minijit.archive.meaning.rules import (
     filled,
     is_for_an_error,
 )
+from minijit.archive.writing.stand_ins import containers, numbers, strings, tensors
 from minijit.diagnostics import Error
 from minijit.ir import Node
 from minijit.ir.primitives import kinds

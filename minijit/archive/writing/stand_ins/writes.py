@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from minijit import types
 from minijit.analysis.effects import written_inputs
-from minijit.archive.meaning.rules import NEVER
+from minijit.archive.rules import NEVER
 from minijit.ir import Block, Function, Node, Value
 from minijit.ir.function import callee
 from minijit.types import Type

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes, limits, types
-from minijit.archive.printing.literals import loose_literal
-from minijit.archive.printing.names import Names
-from minijit.archive.printing.program import Program
+from minijit.archive.writing.literals import loose_literal
+from minijit.archive.writing.names import Names
+from minijit.archive.writing.program import Program
 from minijit.diagnostics import CompileError, Error
 from minijit.dtypes import Array
 from minijit.ir import Function, Node

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from minijit.archive.printing.expressions import is_literal
+from minijit.archive.writing.expressions import is_literal
 from minijit.ir import Block, Builder, Function, Graph, Node, Value
 from minijit.types import Type
 

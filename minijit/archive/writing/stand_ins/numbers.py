@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from minijit.archive.meaning.rules import (
+from minijit.archive.rules import (
     COMPARISONS,
     REAL_FUNCTIONS,
     Rule,

@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes, limits, types
-from minijit.archive.container import Reader, damaged
+from minijit.archive.records.container import Reader, damaged
+from minijit.archive.records.type_check import Fitter
 from minijit.archive.storages import View
-from minijit.archive.type_check import Fitter
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
 from minijit.operators.traits import Traits

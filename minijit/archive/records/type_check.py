@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from minijit import types
-from minijit.archive.container import damaged
+from minijit.archive.records.container import damaged
 from minijit.diagnostics import ArchiveError, ExecutionError
 from minijit.types import Type
 from minijit.values import INT_MAX, INT_MIN, Device, Instance

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes, types
-from minijit.archive.nesting import RepeatCounter
+from minijit.archive.records.nesting import RepeatCounter
 from minijit.archive.storages import View, views_of
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array

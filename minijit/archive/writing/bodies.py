@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.archive.printing.expressions import (
+from minijit.archive.writing.expressions import (
     expression,
     is_literal,
     literal_text,
@@ -26,14 +26,14 @@ from minijit.archive.printing.expressions import (
     operand,
     widened,
 )
-from minijit.archive.printing.names import Names
-from minijit.archive.printing.outlining import With, find_withs, outline
+from minijit.archive.writing.names import Names
+from minijit.archive.writing.outlining import With, find_withs, outline
 from minijit.ir import Block, Node, Value
 from minijit.types import Type
 from minijit.values import INT_MAX
 
 if TYPE_CHECKING:
-    from minijit.archive.printing.program import Program
+    from minijit.archive.writing.program import Program
 
 _LONGEST_INLINE = 70
 _DEEPEST = 40  # Python stops at 100 indents, so what lies deeper becomes a function of its own

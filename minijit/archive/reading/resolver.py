@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.archive.declarations import Statement, constant_index
 from minijit.archive.dialect import as_python
-from minijit.archive.meaning.constants import free_written_constants
-from minijit.archive.meaning.loaded import give_pytorchs_meaning
-from minijit.archive.old_operators import old_operator
+from minijit.archive.reading.semantics import give_pytorchs_meaning
+from minijit.archive.reading.upgraders import old_operator
+from minijit.archive.reading.written_constants import free_written_constants
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import hints
 from minijit.frontend.builtins import reflection
