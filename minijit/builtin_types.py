@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import enum
 import sys
+from collections.abc import Iterable
 from types import FunctionType
 from typing import Any
 
@@ -41,6 +42,17 @@ INERT_NAMES = frozenset(
 def is_special(name: str) -> bool:
     """Whether Python itself may give the name a meaning, as it does `__len__`."""
     return name.startswith("__") and name.endswith("__")
+
+
+def defining_class(classes: Iterable[type], name: str) -> type | None:
+    """The first of some classes whose own body has a name."""
+    return next((each for each in classes if name in vars(each)), None)
+
+
+def class_attribute(cls: type, name: str, default: Any = None) -> Any:
+    """What a class or its nearest base holds under a name. No descriptor or metaclass is run."""
+    home = defining_class(cls.__mro__, name)
+    return default if home is None else vars(home)[name]
 
 
 def package_of(obj: Any) -> str:

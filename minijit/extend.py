@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 
 from minijit.analysis.effects import Effects
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.imports import NativeResolver
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.resolver import FirstOf, NativeResolver, Resolver
+from minijit.frontend.resolver import FirstOf, Resolver
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
 from minijit.frontend.sugar.namespaces import BuiltinModule
@@ -21,7 +22,7 @@ from minijit.passes.pipeline import infer_types
 from minijit.registry import REGISTRY, Operator, OperatorSet, OpSchema, Script
 from minijit.registry.inference import fixed_dtype, same_as_input, same_as_input_dim, same_as_inputs
 from minijit.schemas import parse_schema, parse_type
-from minijit.sources.python.live import PythonResolver
+from minijit.sources.pytorch.python_resolver import PythonResolver, for_text
 from minijit.sources.text import Unit
 from minijit.types import TensorType, Type
 
@@ -84,7 +85,7 @@ def register_operator(schema: str, contract: OpSchema | None = None) -> Callable
 
 def register_script_builtin(namespace: str, source: str) -> None:
     """Make each function of some script text an operator in `namespace`."""
-    unit, caller = Unit(), sys._getframe(1)
+    unit, caller = Unit(for_text()), sys._getframe(1)
     found = list(filter(None, map(unit.function, unit.define(PythonSource("<string>", source)))))
     schemas = [each.function.schema for each in found]
     for each, own in zip(found, schemas):

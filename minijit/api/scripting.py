@@ -49,6 +49,7 @@ def script(obj: Any = None, *, resolver: Resolver | None = None, backend: str | 
 def _script(obj: Any, resolver: Resolver | None, backend: str | None, caller: FrameType) -> Any:
     from minijit.sources.python import entry
     from minijit.sources.pytorch import torch_objects
+    from minijit.sources.pytorch.python_resolver import PythonResolver
 
     _check_options(resolver, backend)
     if isinstance(obj, ScriptFunction | Wrapper) and backend is None:
@@ -59,7 +60,7 @@ def _script(obj: Any, resolver: Resolver | None, backend: str | None, caller: Fr
         compiled = ScriptFunction(obj._function, backend, obj._receiver)
         return _standing_for(obj, compiled, obj._source)
     if isinstance(obj, type):
-        entry.compile_class(obj)
+        entry.compile_class(obj, PythonResolver({}))
         return obj
     if torch_objects.is_module_class(type(obj)):
         from minijit.archive.copying import deep_copy
@@ -71,7 +72,7 @@ def _script(obj: Any, resolver: Resolver | None, backend: str | None, caller: Fr
         raise CompileError(
             f"`script` takes a Python function, a class or a module, not `{type(obj).__name__}`"
         )
-    source = entry.compile_function(obj, resolver, caller)
+    source = entry.compile_function(obj, PythonResolver({}), resolver, caller)
     return _standing_for(obj, ScriptFunction(source.function, backend), source)
 
 
@@ -100,13 +101,15 @@ class CompilationUnit:
     def __init__(
         self, source: str = "", *, resolver: Resolver | None = None, backend: str | None = None
     ) -> None:
-        from minijit.frontend.resolver import FirstOf, NativeResolver
-        from minijit.sources.python.live import PythonResolver
+        from minijit.frontend.imports import NativeResolver
+        from minijit.frontend.resolver import FirstOf
+        from minijit.sources.pytorch.python_resolver import PythonResolver, for_text
         from minijit.sources.text import Unit
 
         _check_options(resolver, backend)
         self._backend, self._callers = backend, dict[str, Any]()
-        self._unit = Unit(resolver or FirstOf(NativeResolver(), PythonResolver(self._callers)))
+        default = FirstOf(NativeResolver(), PythonResolver(self._callers))
+        self._unit = Unit(default if resolver is None else for_text(resolver))
         self._define(source, sys._getframe(1))
 
     def define(self, source: str) -> None:

@@ -50,9 +50,10 @@ def graph_in(path: Path, zeros: bool = False) -> Graph:
 def unit_in(path: Path) -> tuple[Unit, list[str]]:
     """A Python file's definitions, and the names of its functions and classes."""
     from minijit.frontend.parsing.source import PythonSource
+    from minijit.sources.pytorch.python_resolver import for_text
     from minijit.sources.text import Unit
 
-    unit = Unit()
+    unit = Unit(for_text())
     return unit, unit.define(PythonSource(str(path), _text(path)), is_file=True)
 
 

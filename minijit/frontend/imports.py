@@ -1,4 +1,4 @@
-"""`import` in a script. It never runs a module that is not known to be harmless."""
+"""`import` in a script, and the name `torch`. Only a module that is known to be harmless is run."""
 
 from __future__ import annotations
 
@@ -8,21 +8,46 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend import object_resolver
 from minijit.frontend.parsing import syntax
+from minijit.frontend.resolver import Resolver
+from minijit.frontend.sugar import namespaces
 from minijit.frontend.sugar.base import SugaredValue
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
-_KNOWN = (
-    *("cmath", "collections", "copy", "dataclasses", "enum", "functools", "itertools", "math"),
-    *("minijit", "numbers", "numpy", "operator", "typing", "typing_extensions", "warnings"),
+_HARMLESS = frozenset(
+    """
+    cmath collections copy dataclasses enum functools itertools math minijit numbers numpy operator
+    typing typing_extensions warnings
+    """.split()  # noqa: SIM905
 )
 
 
-def starred(node: syntax.Import) -> list[syntax.Import] | None:
-    """The imports that `from module import *` stands for, if the module is known."""
-    if node.module not in _KNOWN:
+class NativeResolver(Resolver):
+    """Knows only `torch`, as `minijit.torch`."""
+
+    def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
+        return TORCH if name == "torch" else None
+
+
+class _Torch(SugaredValue):
+    """`minijit.torch` where live Python can be read, and elsewhere just the `aten` operators."""
+
+    def load(self, build: Emitter, at: Span) -> SugaredValue:
+        return object_resolver.in_scope(build).resolve_torch(at) or namespaces.BuiltinModule("aten")
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return self.load(build, at).attr(build, name, at)
+
+
+TORCH = _Torch()
+
+
+def expand_star(node: syntax.Import) -> list[syntax.Import] | None:
+    """The imports that `from module import *` stands for, if the module is harmless."""
+    if node.module not in _HARMLESS:
         return None
     own = vars(importlib.import_module(node.module))
     names = own.get("__all__") or [each for each in own if not each.startswith("_")]
@@ -36,17 +61,15 @@ class Imported(SugaredValue):
     node: syntax.Import
 
     def load(self, build: Emitter, at: Span) -> SugaredValue:
-        from minijit.sources.python import live_objects
-        from minijit.sources.pytorch.torch_objects import stand_in
-
         name, definition = self.node.module, build.scope.definition
         if definition.is_sandboxed or self.node.name == "*":
             raise CompileError("this import is not supported here", self.node.span)
-        is_at_hand = name in sys.modules and definition.defaults is not None  # in a live function
-        if name == "torch" and not is_at_hand:
-            found: SugaredValue = stand_in()
-        elif name in _KNOWN or is_at_hand:
-            found = live_objects.PythonModule(importlib.import_module(name), definition.resolver)
+        is_live_function = definition.defaults is not None
+        if name in _HARMLESS or (is_live_function and name in sys.modules):
+            module = importlib.import_module(name)
+            found = object_resolver.in_scope(build).resolve_object(module, at)
+        elif name == "torch":
+            found = TORCH
         else:
             message = f"a script cannot import `{name}`"
             raise CompileError(message, at, label="which this comes from")

@@ -10,8 +10,9 @@ from minijit.types import Type
 
 
 class Resolver(abc.ABC):
-    """None means "not mine", so resolvers compose and an undefined name is reported once.
+    """Looks up the names that a function uses and does not define.
 
+    None means "not mine", so resolvers compose and an undefined name is reported once.
     The language's own names (`len`, `range`, `Tensor`, `List`...) need no resolver, though one
     may give them another meaning.
     """
@@ -36,12 +37,3 @@ class FirstOf(Resolver):
 
     def resolve_type(self, name: str, at: Span) -> Type | None:
         return next(filter(None, (each.resolve_type(name, at) for each in self.resolvers)), None)
-
-
-class NativeResolver(Resolver):
-    """Knows only `torch`, as `minijit.torch`."""
-
-    def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
-        from minijit.sources.pytorch.torch_objects import stand_in
-
-        return stand_in() if name == "torch" else None

@@ -22,8 +22,8 @@ LAYERS = [
         "types",
     ),
     *("instances", "schemas", "registry"),
-    *("operators", "ir", "matching", "analysis", "passes", "frontend", "sources"),
-    *("boundary", "interpreter", "backends", "tiers", "archive"),
+    *("operators", "ir", "matching", "analysis", "passes", "frontend"),
+    *("boundary", "interpreter", "backends", "tiers", "sources", "archive"),
     *("api", "extend", "__init__", "torch", "cli", "__main__"),
 ]
 
@@ -65,7 +65,6 @@ def test_each_layer_imports_only_those_before_it():
         f"{path} imports {'.'.join(parts)}"
         for path, parts in IMPORTS
         if parts[0] == "minijit" and rank(parts) > LAYERS.index(layer_of(path))
-        if (layer_of(path), parts[1]) != ("frontend", "sources")  # not yet cut
     ]
 
 

@@ -27,9 +27,9 @@ from minijit.archive.rules import (
     shifts_within_a_word,
 )
 from minijit.frontend.definitions import Definition
+from minijit.frontend.imports import NativeResolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.resolver import NativeResolver
 from minijit.ir import Builder, Function, Graph, Node, Value
 from minijit.ir.function import callee
 from minijit.operators.library.torchscript import PREFIX, is_plain_format

@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.frontend.emit import conditions, emitter
-from minijit.frontend.sugar.base import (
-    SugaredValue,
-)
-from minijit.ir import Block, Graph, Node, Value
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.ir import Block, Node, Subgraph
 from minijit.passes.tidy import tidy
 
 if TYPE_CHECKING:
@@ -28,21 +26,13 @@ def fork(
         for node in aside.nodes:
             node.move_before(e.before)
         raise
-    e.state, graph, nodes = before, Graph(), [*aside.walk()]
-    inner = {value for node in nodes for value in node.outputs}
-    inner |= {value for node in nodes for block in node.blocks for value in block.inputs}
-    exits = [aside.exit, *(block.exit for node in nodes for block in node.blocks)]
-    copies: dict[Value, Value] = {}
-    captured = []
-    for value in (value for node in (*nodes, *exits) for value in node.inputs):
-        if value not in inner and value not in copies:
-            copies[value] = graph.block.add_input(value.type, value.name)
-            captured.append(value)
-    aside.copy_into(graph.block, copies)
+    e.state, call = before, Subgraph(aside.nodes)
+    call.set_outputs(aside.outputs)
+    graph = call.graph
     holder = Node("prim::fork")
     holder.blocks.append(aside)
-    holder.remove()
+    holder.remove()  # so that the values which the block read lose those uses
     tidy(graph)
     future = types.FutureType(types.erase(graph.outputs[0].type))
     conditions.forget_attributes(e, None)
-    return e.wrap(e.node("prim::fork", captured, [future], Subgraph=graph).output)
+    return e.wrap(e.node("prim::fork", call.inputs, [future], Subgraph=graph).output)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import collections.abc
-import inspect
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -63,8 +62,6 @@ def tested_types(e: Emitter, node: syntax.Syntax, subject: Type) -> list[Type]:
 
 
 def _tested(e: Emitter, sugared: SugaredValue, subject: Type, at: Span) -> list[Type]:
-    from minijit.sources.python import class_checks, live_objects
-
     if (generic := sugared.as_generic()) in _WITH_ANY_PARTS:
         name = getattr(sugared, "name", "")
         if name == "OrderedDict":
@@ -72,9 +69,8 @@ def _tested(e: Emitter, sugared: SugaredValue, subject: Type, at: Span) -> list[
         if name in _ABSTRACT:
             return _instances_of(getattr(collections.abc, name), subject, at)
         return [_WITH_ANY_PARTS[generic]]
-    if isinstance(sugared, live_objects.PythonObject) and inspect.isclass(sugared.obj):
-        class_checks.check_instance_test(sugared.obj, at)
-        return _instances_of(sugared.obj, subject, at)
+    if (cls := sugared.as_python_class(at)) is not None:
+        return _instances_of(cls, subject, at)
     if (type := sugared.as_type(at)) is not None:
         return list(types.members(type))
     if (known := sugared.known_items(e)) is not None:

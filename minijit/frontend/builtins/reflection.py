@@ -153,11 +153,7 @@ def callable_(e: Emitter, operand: Sugar, /) -> Sugar:
     if isinstance(operand, choices.Choice):
         answers = [callable_(e, each) for each in operand.options]
         return choices.Choice(operand.position, answers).load(e, e.span)
-    from minijit.sources.python import live_objects
-
-    if isinstance(operand, live_objects.PythonObject):
-        return e.literal(callable(operand.obj))
-    return e.literal(operand.__class__.call is not Sugar.call)
+    return e.literal(operand.is_callable())
 
 
 def type_(e: Emitter, operand: Sugar, /) -> Sugar:
@@ -176,9 +172,7 @@ def type_(e: Emitter, operand: Sugar, /) -> Sugar:
     if isinstance(type, types.EnumType):
         return class_values.EnumClass(type)
     if isinstance(type, types.TupleType) and type.declared_class is not None:
-        return object_resolver.within(e.scope.definition.resolver).resolve_object(
-            type.declared_class, e.span
-        )
+        return object_resolver.in_scope(e).resolve_object(type.declared_class, e.span)
     if isinstance(type, types.TupleType) and type.name:
         return tuples.NamedTupleClass(type)
     if isinstance(type, types.UnionType | types.ClassType) or type in (types.ANY, types.NUMBER):

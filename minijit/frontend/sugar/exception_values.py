@@ -97,7 +97,7 @@ class _Unfinished(SugaredValue):
         )
         if inspect.isfunction(own):
             rest = _Unfinished(self.classes[position + 1 :], self.message)
-            source = object_resolver.within(e.scope.definition.resolver).resolve_function(own)
+            source = object_resolver.in_scope(e).resolve_function(own)
             return inlining.inline(
                 e, _unannotated(source.definition), None, [rest, *args], kwargs, at
             )

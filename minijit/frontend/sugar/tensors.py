@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend import imports
 from minijit.frontend.constructs import indexing
 from minijit.frontend.eager import eager_types, tensor_data
 from minijit.frontend.eager.eager_types import Meaning
@@ -55,7 +56,7 @@ class TensorValue(GraphValue):
             return build.call_operator(["aten::where"], [condition, self, other], {})
 
         def as_function(*args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
-            function = namespaces.stand_in().attr(build, name, at)
+            function = imports.TORCH.attr(build, name, at)
             return function.call(build, [self, *args], kwargs, at)
 
         def new_tensor(data: SugaredValue, **options: SugaredValue) -> SugaredValue:

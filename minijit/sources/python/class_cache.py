@@ -6,12 +6,14 @@ import dataclasses
 import inspect
 import operator
 import weakref
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minijit.builtin_types import INERT_NAMES
 from minijit.frontend.classes import script_class
 from minijit.frontend.sugar import class_values
-from minijit.sources.python import live
+
+if TYPE_CHECKING:
+    from minijit.sources.python.live import LiveResolver
 
 
 @dataclasses.dataclass
@@ -21,7 +23,7 @@ class Declared:
     cls: type
     made: Any
     members: list[Any]
-    resolver: live.PythonResolver | None = None  # has seen the classes that it uses
+    resolver: LiveResolver | None = None  # has seen the classes that it uses
 
 
 # So that every function agrees on a class's type, for as long as any uses it.
@@ -61,6 +63,6 @@ def kept(cls: type) -> Any:
     return declared.made if declared and _is_current(declared, set()) else None
 
 
-def keep(cls: type, made: Any, resolver: live.PythonResolver | None = None) -> Declared:
+def keep(cls: type, made: Any, resolver: LiveResolver | None = None) -> Declared:
     declared = _declared[id(cls)] = Declared(cls, made, _members(cls), resolver)
     return declared

@@ -15,7 +15,7 @@ from typing import Any
 from minijit.builtin_types import INERT_NAMES, is_pythons, is_special, package_of
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes.special_methods import OF_CLASSES, OF_NAMED_TUPLES, OPERATORS
-from minijit.sources.python import live
+from minijit.sources.python import live_functions
 
 _METACLASSES = (type, object, abc.ABCMeta, enum.EnumType)
 _OF_ENUMS = OPERATORS | {"__bool__", "__hash__", "__str__", "__repr__", "__format__"}
@@ -68,11 +68,11 @@ def check_class(cls: type, at: Span) -> None:
         is_off = name == "__hash__" and (member is None or member is object.__hash__)
         if is_off or derived_ordering(member) or is_from_dataclass(cls, member):
             continue
-        if name not in OF_CLASSES or not live.is_function(member):
+        if name not in OF_CLASSES or not live_functions.is_function(member):
             raise _refusal(cls, name, at)
     if "__new__" in vars(cls):
         raise _refusal(cls, "__new__", at)
-    if "__init__" in vars(cls) and not live.is_function(vars(cls)["__init__"]):
+    if "__init__" in vars(cls) and not live_functions.is_function(vars(cls)["__init__"]):
         raise _refusal(cls, "__init__", at)
     for name, member in vars(cls).items():
         is_slot = isinstance(member, MemberDescriptorType | GetSetDescriptorType)
@@ -132,7 +132,9 @@ def check_named_tuple(cls: Any, at: Span) -> None:
             if not is_home or (name != "_fields" and _is_users(member))
         }
         for name, member in _special_members(each):
-            if name in own and (name not in OF_NAMED_TUPLES or not live.is_function(member)):
+            if name in own and (
+                name not in OF_NAMED_TUPLES or not live_functions.is_function(member)
+            ):
                 raise _refusal(cls, name, at)
         hidden = ("__init__", *_TUPLE_METHODS, *cls._fields, *["__new__"] * (each is not cls))
         for name in hidden:
@@ -159,7 +161,7 @@ def check_enum(cls: type[enum.Enum], at: Span) -> None:
     for each in _users_classes(cls):
         for name, member in _special_members(each):
             is_own = member is not None and not _is_inherited(cls, member)
-            if is_own and (name not in _OF_ENUMS or not live.is_function(member)):
+            if is_own and (name not in _OF_ENUMS or not live_functions.is_function(member)):
                 raise _refusal(cls, name, at)
         for name in ("name", "value"):
             if name in vars(each) and name not in cls.__members__:

@@ -1,4 +1,4 @@
-"""Constants: from Python's objects, and from expressions that are evaluated when compiling."""
+"""Copies a live number, string, array or container of those into a script constant."""
 
 from __future__ import annotations
 
@@ -17,17 +17,19 @@ from minijit.frontend.inference import container_types, widened
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Value
 from minijit.sources.python import live_classes, live_objects
-from minijit.sources.pytorch import torch_objects
 from minijit.types import Type
 from minijit.values import INT_MAX, INT_MIN, Device
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
+    from minijit.sources.python.live import LiveResolver
 
 _PLAIN: tuple[type, ...] = (int, float, complex, str)
 
 
-def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | None:
+def of_python(
+    obj: Any, resolver: LiveResolver, at: Span, within: tuple[int, ...] = ()
+) -> Constant | None:
     """A copy of an object as a script value, or None if it is not one.
 
     `within` has the ids of the containers around it.
@@ -50,7 +52,7 @@ def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | No
     if (code := dtypes.code_of(obj)) is not None:
         return Constant(code, meaning=eager_types.of_python(obj))
     try:
-        array = torch_objects.without_torch(obj)
+        array = resolver.plugin.to_numpy(obj)
     except (TypeError, RuntimeError) as error:
         problem = "this is not a dense tensor of a dtype that numpy has"
         raise CompileError(problem, at, notes=[str(error)]) from None
@@ -59,7 +61,7 @@ def of_python(obj: Any, at: Span, within: tuple[int, ...] = ()) -> Constant | No
     if isinstance(obj, list | tuple | set | frozenset | dict | range):
         if id(obj) in within or len(within) > limits.TYPE_DEPTH:
             raise CompileError("this container holds itself, or is nested too deeply", at)
-        found = _container(obj, at, (*within, id(obj)))
+        found = _container(obj, resolver, at, (*within, id(obj)))
         return found and dataclasses.replace(found, meaning=eager_types.of_python(obj))
     return None
 
@@ -87,9 +89,11 @@ def _array(array: np.ndarray[Any, Any], at: Span) -> Constant:
     return Constant(copy)
 
 
-def _container(obj: Any, at: Span, within: tuple[int, ...]) -> Constant | None:
+def _container(
+    obj: Any, resolver: LiveResolver, at: Span, within: tuple[int, ...]
+) -> Constant | None:
     columns = [list(obj), list(obj.values())] if isinstance(obj, dict) else [list(obj)]
-    found = [[of_python(each, at, within) for each in column] for column in columns]
+    found = [[of_python(each, resolver, at, within) for each in column] for column in columns]
     known = [[each for each in column if each is not None] for column in found]
     numbers = (each.value for column in known for each in column if type(each.value) is int)
     if known != found or not all(INT_MIN <= each <= INT_MAX for each in numbers):
@@ -99,7 +103,7 @@ def _container(obj: Any, at: Span, within: tuple[int, ...]) -> Constant | None:
     if isinstance(obj, tuple) and type(obj).__name__ != "Size":
         own = types.TupleType(tuple(held[0]))
         if hasattr(obj, "_fields"):
-            own = live_classes.named_tuple(type(obj), at).type
+            own = live_classes.named_tuple(type(obj), resolver, at).type
         return (
             Constant(own.make(values[0]), own) if types.has_type(own.make(values[0]), own) else None
         )
@@ -131,7 +135,7 @@ def _holding(obj: Any, held: Any, type: Type) -> Constant:
 
 def stand_for(e: Emitter, value: Value, obj: Any) -> Value:
     """Note that a value stands for an object of another class."""
-    sugared = live_objects.PythonObject(obj, e.scope.definition.resolver)
+    sugared = live_objects.InstanceOf(type(obj))
     return converted_globals.mark(e, value, converted_globals.Original(obj, sugared))
 
 

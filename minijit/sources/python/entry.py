@@ -6,7 +6,7 @@ import dataclasses
 import inspect
 import typing
 from types import FrameType, FunctionType, ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minijit.diagnostics import CompileError, Source, Span
 from minijit.frontend import definitions
@@ -14,24 +14,35 @@ from minijit.frontend.classes import script_class
 from minijit.frontend.emit.emitter import UndefinedNameError
 from minijit.frontend.parsing import syntax
 from minijit.frontend.resolver import FirstOf, Resolver
-from minijit.frontend.sugar import class_values, functions, objects
-from minijit.frontend.sugar.base import SugaredValue
-from minijit.sources.python import live, live_classes, live_objects, source_code, wrappers
+from minijit.frontend.sugar import class_values, functions, objects, tuples
+from minijit.sources.python import (
+    live_functions,
+    live_objects,
+    source_code,
+    wrappers,
+)
+
+if TYPE_CHECKING:
+    from minijit.sources.python.live import LiveResolver
 
 _Kinds = inspect.Parameter
 
 
 def compile_function(
-    function: Any, resolver: Resolver | None, caller: FrameType | None
+    function: Any, cache: LiveResolver, resolver: Resolver | None, caller: FrameType | None
 ) -> functions.SourceFunction:
-    """`resolver` is asked before the function's own scope. `caller` may be where it was defined."""
+    """Compile a function that was given to `script`. `cache` is to remember the objects read.
+
+    `resolver` is the user's, and is asked before the function's own scope. `caller` is the frame
+    that called `script`, which may be where the function was defined.
+    """
     if wrappers.is_cache(function):
-        source = compile_function(function.__wrapped__, resolver, caller)
+        source = compile_function(function.__wrapped__, cache, resolver, caller)
         wrappers.Cached(source).check(source.function, source.definition.syntax.span)
         return source
-    inner, cache = live.unwrapped(function), live.PythonResolver({})
+    inner = wrappers.unwrapped(function)
     extra: dict[str, Any] = {}
-    source = live.source_function(function, cache, extra)
+    source = live_functions.source_function(function, cache, extra)
     cache.seen[id(function)] = function, source
     if caller is not None and inner.__code__ in caller.f_code.co_consts:
         # Quoted annotations may name these, and under a decorator its own name is not bound yet.
@@ -54,12 +65,14 @@ def compile_function(
 
 
 def outermost_definition(
-    source: functions.SourceFunction, resolver: Resolver
+    source: functions.SourceFunction, resolver: LiveResolver
 ) -> definitions.Definition:
     """What to compile for calls from Python, which cannot tell a wrapper what `*args` holds."""
-    inner = live.unwrapped(source.python)
+    inner = wrappers.unwrapped(source.python)
     if hasattr(inner, "__wrapped__") and source.definition.is_generic:
-        return _through_wrappers(source, _layers(inner, resolver))
+        return _through_wrappers(
+            resolver.for_scope({"<wrapper>": source}), _layers(inner, resolver)
+        )
     return source.definition
 
 
@@ -67,20 +80,12 @@ def _may_name_a_type(obj: Any) -> bool:
     return isinstance(obj, type | ModuleType) or bool(typing.get_args(obj))
 
 
-@dataclasses.dataclass
-class _Wrapper(Resolver):
-    wrapper: SugaredValue
-
-    def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
-        return self.wrapper if name == "<wrapper>" else None
-
-
-def _layers(outer: Any, resolver: Resolver) -> list[definitions.Definition]:
+def _layers(outer: Any, resolver: LiveResolver) -> list[definitions.Definition]:
     """A wrapper, the wrappers inside it, and last the function that they all stand for."""
     found = []
     while outer is not None:
-        outer = live.unwrapped(outer.__wrapped__ if wrappers.is_cache(outer) else outer)
-        found.append(live.source_function(outer, resolver).definition)
+        outer = wrappers.unwrapped(outer.__wrapped__ if wrappers.is_cache(outer) else outer)
+        found.append(resolver.resolve_function(outer).definition)
         outer = getattr(outer, "__wrapped__", None)
     return found
 
@@ -123,7 +128,7 @@ def _parameters(layers: list[definitions.Definition]) -> list[syntax.Parameter]:
 
 
 def _through_wrappers(
-    wrapper: SugaredValue, layers: list[definitions.Definition]
+    wrapper: Resolver, layers: list[definitions.Definition]
 ) -> definitions.Definition:
     """A decorator's `wrapper(*args, **kwargs)` takes what the function inside it takes."""
     own = layers[-1]
@@ -141,18 +146,21 @@ def _through_wrappers(
             )
     body: list[syntax.Syntax] = [syntax.Jump(at, "return", call)]
     node = dataclasses.replace(own.syntax, parameters=_parameters(layers), returns=None, body=body)
-    return dataclasses.replace(own, syntax=node, resolver=FirstOf(_Wrapper(wrapper), own.resolver))
+    return dataclasses.replace(own, syntax=node, resolver=FirstOf(wrapper, own.resolver))
 
 
-def compile_class(cls: type) -> None:
+def compile_class(cls: type, resolver: LiveResolver) -> None:
     """Compile each method, so that errors show now and not at the first use."""
     at = Span(
         Source(f"<class {cls.__name__}>", f"class {cls.__name__}"), (6, 6 + len(cls.__name__))
     )
-    found = live_classes.sugar(cls, None, at)
-    if isinstance(found, live_objects.PythonObject):
+    found = resolver.resolve_object(cls, at)
+    if not isinstance(
+        found, class_values.ClassValue | class_values.EnumClass | tuples.NamedTupleClass
+    ):
+        problem = found.problem if isinstance(found, live_objects.PythonObject) else None
         help = "a module is scripted as an instance"
-        raise found.problem or CompileError(f"`{cls.__name__}` is not a plain class", help=help)
+        raise problem or CompileError(f"`{cls.__name__}` is not a plain class", help=help)
     members = objects.members_of(found.type) if isinstance(found, class_values.ClassValue) else None
     if isinstance(members, script_class.ScriptClass):
         for name, source in members.outline.methods.items():
@@ -162,10 +170,10 @@ def compile_class(cls: type) -> None:
             except UndefinedNameError as error:
                 if not (
                     source.python
-                    and source_code.is_defined_below(live.unwrapped(source.python), error.name)
+                    and source_code.is_defined_below(wrappers.unwrapped(source.python), error.name)
                 ):
                     raise
 
 
 def is_function(obj: Any) -> bool:
-    return type(live.unwrapped(obj)) is FunctionType or wrappers.is_cache(obj)
+    return type(wrappers.unwrapped(obj)) is FunctionType or wrappers.is_cache(obj)

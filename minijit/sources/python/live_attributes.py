@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 from minijit.builtin_types import is_library
 from minijit.diagnostics import Span
+from minijit.frontend import object_resolver
 from minijit.frontend.sugar.base import SugaredValue
-from minijit.sources.python import class_checks, live
+from minijit.sources.python import class_checks, wrappers
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -32,7 +33,7 @@ _CHANGING = ("STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "STORE_GLOBAL", "DELET
 def users_method(obj: Any, name: str) -> Any:
     """The special method of an object's class, if it is the user's own."""
     found = inspect.getattr_static(type(obj), name, None)
-    is_users = isinstance(found, FunctionType) and not is_library(live.unwrapped(found))
+    is_users = isinstance(found, FunctionType) and not is_library(wrappers.unwrapped(found))
     return found if is_users and any(name in vars(each) for each in type(obj).__mro__) else None
 
 
@@ -50,7 +51,7 @@ def computed(e: Emitter, owner: SugaredValue, obj: Any, name: str, at: Span) -> 
     if not any(vars(each).get(name) is found for each in (*type(obj).__mro__, *cls.__mro__)):
         return None
     is_property = isinstance(found, property) and not users_method(found, "__get__")
-    if is_property and not is_library(live.unwrapped(found.fget)):
+    if is_property and not is_library(wrappers.unwrapped(found.fget)):
         is_of_own_class = any(vars(each).get(name) is found for each in type(obj).__mro__)
         return _call(e, found.fget, [owner], at) if is_of_own_class else None
     is_chained = type(found) is classmethod and isinstance(found.__func__, property)
@@ -60,7 +61,7 @@ def computed(e: Emitter, owner: SugaredValue, obj: Any, name: str, at: Span) -> 
 
 
 def _call(e: Emitter, function: Any, args: list[SugaredValue], at: Span) -> SugaredValue:
-    source = live.source_function(function, e.scope.definition.resolver)
+    source = object_resolver.in_scope(e).resolve_function(function)
     return source.call_in_place(e, args, {}, at)
 
 

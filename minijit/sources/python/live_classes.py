@@ -16,52 +16,67 @@ from types import GetSetDescriptorType, MemberDescriptorType
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
+from minijit.builtin_types import is_pythons
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
 from minijit.frontend.classes import dataclass_methods, orderings, script_class
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import class_values, functions, tuples
-from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar import class_values, exception_values, functions, tuples
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Function
 from minijit.locks import COMPILING
-from minijit.sources.python import class_cache, class_checks, constants, live, live_objects
+from minijit.sources.python import (
+    class_cache,
+    class_checks,
+    constants,
+    live,
+    live_functions,
+    live_objects,
+)
 from minijit.sources.python.live_annotations import annotations_of
-from minijit.sources.pytorch import torch_objects
 from minijit.types import Type
 
 if TYPE_CHECKING:
-    from minijit.frontend.resolver import Resolver
+    from minijit.frontend.emit.emitter import Emitter
+    from minijit.sources.python.live import LiveResolver
 
 _IMMUTABLE = 1 << 8  # among the flags of a class that is written in C
 _EMPTY_BASES = (object, abc.ABC, typing.Generic)
 _enums: weakref.WeakValueDictionary[int, types.EnumType] = weakref.WeakValueDictionary()
 
 
-def sugar(cls: type, resolver: Resolver | None, at: Span) -> SugaredValue:
+def sugar(cls: type, resolver: LiveResolver, at: Span) -> SugaredValue:
+    """What a class means. One that cannot be a script class is still an object with attributes."""
+    if issubclass(cls, Exception):
+        return _LiveException(cls)
+    if is_pythons(cls):
+        return live_objects.PythonObject(cls, resolver)
     if issubclass(cls, enum.Enum):
         return class_values.EnumClass(enum_type(cls, at))
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
-        return named_tuple(cls, at)
+        return named_tuple(cls, resolver, at)
     if directives.is_interface(cls):
-        return _interface(cls)
+        return interface(cls, resolver, is_module=False)
     bases = [each for each in cls.__mro__ if each not in _EMPTY_BASES]
-    if (
-        torch_objects.is_module_class(cls)
-        or not bases
-        or any(each.__flags__ & _IMMUTABLE for each in bases)
-    ):
-        return live_objects.PythonObject(cls, resolver or _resolver(cls))
+    if not bases or any(each.__flags__ & _IMMUTABLE for each in bases):
+        return live_objects.PythonObject(cls, resolver)
     try:
-        return class_values.ClassValue(declare_class(cls, at).type)
+        return class_values.ClassValue(_declare_class(cls, resolver, at).type)
     except CompileError as error:
-        return live_objects.PythonObject(cls, resolver or _resolver(cls), error)
+        return live_objects.PythonObject(cls, resolver, error)
 
 
-def _interface(cls: type) -> SugaredValue:
+class _LiveException(exception_values.ExceptionClass):
+    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        class_checks.check_exception(self.kind, at)
+        return super().call(build, args, kwargs, at)
+
+
+def interface(cls: type, outer: LiveResolver, is_module: bool) -> SugaredValue:
     """A class marked `torch.jit.interface`: any class that has its methods will do for it."""
     if kept := class_cache.kept(cls):
         return class_values.ClassValue(kept)
-    resolver = _resolver(cls)
+    resolver = _resolver(cls, outer)
     stubs = {
         name: each
         for name, each in vars(cls).items()
@@ -71,22 +86,21 @@ def _interface(cls: type) -> SugaredValue:
     def define(name: str) -> Function | None:
         if name not in stubs:
             return None
-        stub = live.source_function(stubs[name], resolver, resolver.extra).definition
+        stub = live_functions.source_function(stubs[name], resolver, resolver.extra).definition
         definition = dataclasses.replace(stub, syntax=syntax.raising(stub.syntax), receiver=made)
         return Function(f"{made.name}.{name}", definition.compile)
 
-    made = types.ClassType(live.qualified_name(cls), define)
-    made.is_interface, made.is_module, made.method_names = (
-        True,
-        torch_objects.is_module_class(cls),
-        [*stubs],
-    )
+    made = types.ClassType(live_functions.qualified_name(cls), define)
+    made.is_interface, made.is_module, made.method_names = True, is_module, [*stubs]
     define.kept = class_cache.keep(cls, made)  # type: ignore[attr-defined]
     return class_values.ClassValue(made)
 
 
-def _resolver(cls: type) -> live.PythonResolver:
-    resolver = live.PythonResolver(getattr(sys.modules.get(cls.__module__), "__dict__", {}))
+def _resolver(cls: type, outer: LiveResolver) -> LiveResolver:
+    """A resolver for the class's module. It shares no objects with `outer`, which it outlives."""
+    resolver = live.LiveResolver(
+        getattr(sys.modules.get(cls.__module__), "__dict__", {}), outer.plugin
+    )
     resolver.extra[cls.__name__] = cls
     return resolver
 
@@ -100,42 +114,42 @@ def enum_type(cls: type[enum.Enum], at: Span) -> types.EnumType:
                 raise CompileError(
                     f"the members of `{cls.__name__}` must be all ints, floats or strings", at
                 )
-            type = _enums[id(cls)] = types.EnumType(live.qualified_name(cls), cls, kinds.pop())
+            type = _enums[id(cls)] = types.EnumType(
+                live_functions.qualified_name(cls), cls, kinds.pop()
+            )
         return type
 
 
-def named_tuple(cls: Any, at: Span) -> tuples.NamedTupleClass:
+def named_tuple(cls: Any, outer: LiveResolver, at: Span) -> tuples.NamedTupleClass:
     """Its type is equal to any with the same fields, so need not be kept."""
     class_checks.check_named_tuple(cls, at)
     home = next(each for each in cls.__mro__ if "_fields" in vars(each))
-    written, resolver = annotations_of(home), _resolver(home)
+    written, resolver = annotations_of(home), _resolver(home, outer)
     with COMPILING:
         if class_cache.kept(cls):
             raise CompileError(f"`{cls.__name__}` cannot hold itself", at, help="make it a class")
         being_read = class_cache.keep(cls, True)
         try:
             elements = tuple(
-                live.annotation_type(written[name], resolver, at)
-                if name in written
-                else types.TENSOR
+                resolver.resolve_annotation(written[name], at) if name in written else types.TENSOR
                 for name in cls._fields
             )
         finally:
             being_read.made = None
     given = dict(zip(cls._fields[::-1], (home.__new__.__defaults__ or ())[::-1]))
-    defaults = {name: _default(value, at) for name, value in given.items()}
-    type = types.TupleType(elements, cls._fields, live.qualified_name(cls), cls)
+    defaults = {name: _default(value, resolver, at) for name, value in given.items()}
+    type = types.TupleType(elements, cls._fields, live_functions.qualified_name(cls), cls)
     return tuples.NamedTupleClass(type, defaults)
 
 
-def _default(value: Any, at: Span) -> Any:
-    constant = constants.of_python(value, at)
+def _default(value: Any, resolver: LiveResolver, at: Span) -> Any:
+    constant = constants.of_python(value, resolver, at)
     if constant is None:
         raise CompileError(f"a field's default cannot be a `{type(value).__name__}`", at)
     return constant.value
 
 
-def declare_class(cls: type, at: Span) -> script_class.ScriptClass:
+def _declare_class(cls: type, outer: LiveResolver, at: Span) -> script_class.ScriptClass:
     with COMPILING:
         made: script_class.ScriptClass | None = class_cache.kept(cls)
         if made is not None:
@@ -146,14 +160,17 @@ def declare_class(cls: type, at: Span) -> script_class.ScriptClass:
                 f"`{cls.__name__}` has several bases, and a script class may have one", at
             )
         class_checks.check_class(cls, at)
-        base = declare_class(bases[0], at) if bases else None
+        base = _declare_class(bases[0], outer, at) if bases else None
         made = class_cache.kept(cls)
         if isinstance(made, script_class.ScriptClass):  # its base mentions it
             return made
-        made = script_class.ScriptClass(script_class.Outline(live.qualified_name(cls), base, cls))
-        resolver = _resolver(cls)
+        made = script_class.ScriptClass(
+            script_class.Outline(live_functions.qualified_name(cls), base, cls)
+        )
+        resolver = _resolver(cls, outer)
+        made.outline.resolver = resolver
         made.outline.kept = class_cache.keep(cls, made, resolver)
-        made.type.declare_subclass = lambda subclass: declare_class(subclass, at).type
+        made.type.declare_subclass = lambda subclass: _declare_class(subclass, resolver, at).type
         try:
             _fill_outline(made, cls, resolver, at)
             made.declare(at)
@@ -164,12 +181,12 @@ def declare_class(cls: type, at: Span) -> script_class.ScriptClass:
 
 
 def _fill_outline(
-    made: script_class.ScriptClass, cls: type, resolver: live.PythonResolver, at: Span
+    made: script_class.ScriptClass, cls: Any, resolver: LiveResolver, at: Span
 ) -> None:
     outline, members = made.outline, dict(vars(cls))
 
     def method(function: Any) -> functions.SourceFunction:
-        source = live.source_function(function, resolver, resolver.extra)
+        source = live_functions.source_function(function, resolver, resolver.extra)
         read = source.read
         source.read = lambda: dataclasses.replace(read(), home=made)
         return source
@@ -178,11 +195,11 @@ def _fill_outline(
         if name not in outline.static_names:
             return None
         found = members[name]
-        if type(found) is staticmethod and live.is_function(found.__func__):
+        if type(found) is staticmethod and live_functions.is_function(found.__func__):
             return statics.setdefault(name, method(found.__func__))
         if type(found) is not staticmethod and hasattr(type(found), "__get__"):
             raise class_checks.descriptor_refusal(cls, name, found, at)
-        return live.sugar(found.__func__ if type(found) is staticmethod else found, resolver, at)
+        return resolver.resolve_object(found.__func__ if type(found) is staticmethod else found, at)
 
     statics: dict[str, SugaredValue] = {}
     generated = {
@@ -194,21 +211,23 @@ def _fill_outline(
         if ordering := class_checks.derived_ordering(found):
             outline.methods[name] = orderings.derived(made, *ordering)
         elif type(found) is property and all(
-            map(live.is_function, filter(None, (found.fget, found.fset)))
+            map(live_functions.is_function, filter(None, (found.fget, found.fset)))
         ):
             halves = {"getter": found.fget, "setter": found.fset}
             outline.methods |= {
                 f"__{name}_{half}": method(each) for half, each in halves.items() if each
             }
-        elif type(found) is classmethod and live.is_function(found.__func__):
+        elif type(found) is classmethod and live_functions.is_function(found.__func__):
             outline.class_methods[name] = method(found.__func__)
-        elif hasattr(type(found), "__get__") and live.is_function(found):
+        elif hasattr(type(found), "__get__") and live_functions.is_function(found):
             if not (name.startswith("__annotate")):
                 outline.methods[name] = method(found)
         elif not name.startswith("__") or name == "__hash__":
             outline.static_names.add(name)
     outline.statics = static
-    outline.declare_subclasses = functools.partial(_declare_subclasses, cls, at)
+    outline.declare_subclasses = lambda: [
+        sugar(each, resolver, at) for each in cls.__subclasses__()
+    ]
     is_record = "__dataclass_params__" in members
     outline.fields = {
         name: functools.partial(_field_type, written, resolver, at)
@@ -223,7 +242,7 @@ def _add_record(
     made: script_class.ScriptClass,
     members: dict[str, Any],
     generated: set[str],
-    resolver: Resolver,
+    resolver: LiveResolver,
     at: Span,
 ) -> None:
     """The private names of `dataclasses` are the only way to its `InitVar`s."""
@@ -240,11 +259,6 @@ def _add_record(
     dataclass_methods.add_methods(made, fields, generated)
 
 
-def _declare_subclasses(cls: Any, at: Span) -> None:
-    for each in cls.__subclasses__():
-        sugar(each, None, at)
-
-
 def _is_set_on_self(made: script_class.ScriptClass, name: str) -> bool:
     """A class attribute with a value is a constant, unless a method sets it on an instance."""
     written = (inspect.unwrap(each.python) for each in made.outline.methods.values() if each.python)
@@ -253,7 +267,7 @@ def _is_set_on_self(made: script_class.ScriptClass, name: str) -> bool:
     return any(step.opname == "STORE_ATTR" and step.argval == name for step in steps)
 
 
-def _field_type(written: Any, resolver: Resolver, at: Span) -> Type | None:
+def _field_type(written: Any, resolver: LiveResolver, at: Span) -> Type | None:
     if typing.get_origin(written) is typing.ClassVar or written in (
         typing.Final,
         dataclasses.KW_ONLY,
@@ -261,11 +275,11 @@ def _field_type(written: Any, resolver: Resolver, at: Span) -> Type | None:
         return None
     if isinstance(written, str):
         return definitions.without_body(resolver, at).type_in(written)
-    return live.annotation_type(written, resolver, at)
+    return resolver.resolve_annotation(written, at)
 
 
 def _field(
-    field: dataclasses.Field[Any], is_init_var: bool, resolver: Resolver, at: Span
+    field: dataclasses.Field[Any], is_init_var: bool, resolver: LiveResolver, at: Span
 ) -> dataclass_methods.Field:
     def passed_type() -> Type | None:
         written = getattr(field.type, "type", field.type)
@@ -275,7 +289,7 @@ def _field(
         return _field_type(written, resolver, at)
 
     default, factory = (
-        None if each is dataclasses.MISSING else live.sugar(each, resolver, at)
+        None if each is dataclasses.MISSING else resolver.resolve_object(each, at)
         for each in (field.default, field.default_factory)
     )
     return dataclass_methods.Field(

@@ -25,12 +25,11 @@ from minijit.builtin_types import (
     replaced_names,
 )
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import hints
-from minijit.frontend.builtins import isinstance_types, reflection
+from minijit.frontend import object_resolver
+from minijit.frontend.builtins import isinstance_types
 from minijit.frontend.eager import global_writes
 from minijit.frontend.parsing import syntax
-from minijit.frontend.resolver import Resolver
-from minijit.frontend.sugar import callables, class_values, exception_values, namespaces
+from minijit.frontend.sugar import callables, class_values, exception_values
 from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, SugaredValue, Table
 from minijit.instances import misfit
 from minijit.ir import Value
@@ -38,39 +37,27 @@ from minijit.registry import REGISTRY
 from minijit.sources.python import (
     class_checks,
     constants,
-    live,
+    live_annotations,
     live_attributes,
     live_classes,
 )
-from minijit.sources.pytorch import torch_objects
-from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
+    from minijit.sources.python.live import LiveResolver
 
 
 @dataclass(frozen=True)
 class PythonModule(SugaredValue):
     module: ModuleType
-    resolver: Resolver = field(compare=False)
+    resolver: LiveResolver = field(compare=False)
 
     def describe(self) -> str:
         return f"the module `{self.module.__name__.removeprefix('minijit.')}`"
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        own, path = vars(self.module), f"{self.module.__name__}.{name}"
-        is_stand_in, path = path.startswith("minijit.torch."), path.removeprefix("minijit.torch.")
-        if found := is_stand_in and torch_objects.at_path(path, or_on_the_way=name not in own):
-            return found
-        if "__minijit_namespace__" in own and name not in own:
-            return namespaces.BuiltinModule(*own["__minijit_namespace__"].split("::")).attr(
-                build, name, at
-            )
-        return self.member(name, at)
-
-    def member(self, name: str, at: Span) -> SugaredValue:
         try:
-            return live.sugar(getattr(self.module, name), self.resolver, at)
+            return self.resolver.resolve_object(getattr(self.module, name), at)
         except AttributeError:
             raise self.no_attribute(name, at, dir(self.module)) from None
 
@@ -80,7 +67,7 @@ class PythonObject(SugaredValue):
     """Any other object, such as a global of settings. What it has when compiling is constant."""
 
     obj: Any
-    resolver: Resolver
+    resolver: LiveResolver
     problem: CompileError | None = None  # why a class is not a script class
 
     def __eq__(self, other: object) -> bool:
@@ -104,10 +91,14 @@ class PythonObject(SugaredValue):
             return f"Python's `{getattr(self.obj, '__name__', type(self.obj).__name__)}`"
         return f"a Python object of class `{type(self.obj).__name__}`"
 
-    def as_type(self, at: Span) -> Type | None:
-        if isinstance(self.obj, type) and torch_objects.is_module_class(self.obj):
-            raise hints.OpenTypeError("a module can be passed only by another script", at)
-        return None
+    def as_python_class(self, at: Span) -> type | None:
+        if not isinstance(self.obj, type):
+            return None
+        class_checks.check_instance_test(self.obj, at)
+        return self.obj
+
+    def is_callable(self) -> bool:
+        return callable(self.obj)
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         if computed := live_attributes.computed(build, self, self.obj, name, at):
@@ -119,7 +110,7 @@ class PythonObject(SugaredValue):
             found = getattr(self.obj, name, self)
         if found is self:
             raise self.no_attribute(name, at, dir(self.obj))
-        return live.sugar(found, self.resolver, at)
+        return self.resolver.resolve_object(found, at)
 
     @contextlib.contextmanager
     def running_python(self, at: Span) -> Iterator[None]:
@@ -145,12 +136,12 @@ class PythonObject(SugaredValue):
             if base is list
             else "".join(obj)
         )
-        return live.sugar(plain, self.resolver, at).load(e, at)
+        return self.resolver.resolve_object(plain, at).load(e, at)
 
     def _special(self, e: Emitter, name: str, args: Args, at: Span) -> SugaredValue | None:
         """The result of a special method that the user wrote."""
         if function := live_attributes.users_method(self.obj, name):
-            source = live.source_function(function, self.resolver)
+            source = self.resolver.resolve_function(function)
             return source.call_in_place(e, [self, *args], {}, at)
         return None
 
@@ -165,7 +156,7 @@ class PythonObject(SugaredValue):
             and key.type in (types.STR, types.INT)
             and dict.__contains__(self.obj, key.constant)
         ):
-            return live.sugar(self.obj[key.constant], self.resolver, at).load(build, at)
+            return self.resolver.resolve_object(self.obj[key.constant], at).load(build, at)
         plain = self._plain(build, at, "__missing__")
         return plain.item(build, index, at) if plain else super().item(build, index, at)
 
@@ -227,14 +218,7 @@ class PythonObject(SugaredValue):
         return instance.as_value(build, at)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        if isinstance(self.obj, type) and torch_objects.is_module_class(self.obj):
-            from minijit.sources.pytorch import layers
-
-            return layers.construct(build, self, args, kwargs, at)
-        if torch_objects.is_module_class(type(self.obj)):
-            help = "script it first, or make it a submodule: a list of them is an `nn.ModuleList`"
-            raise self.refuse("is not part of what is being compiled", at, help)
-        if found := live.bound_member(build, type(self.obj), "__call__", self, at):
+        if found := object_resolver.class_member(build, type(self.obj), "__call__", self, at):
             return found.call(build, args, kwargs, at)
         raise self.refuse(
             "cannot be called in a script", at, "call it from a function marked `ignore`"
@@ -263,11 +247,11 @@ class Collection(SugaredValue):
     """A container that holds functions, or values with no type in common."""
 
     obj: Any
-    resolver: Resolver
+    resolver: LiveResolver
 
     def load(self, build: Emitter, at: Span) -> SugaredValue:
         def load(item: Any) -> SugaredValue:
-            return live.sugar(item, self.resolver, at).load(build, at)
+            return self.resolver.resolve_object(item, at).load(build, at)
 
         if isinstance(self.obj, dict):
             return Table({key: load(item) for key, item in self.obj.items()})
@@ -290,23 +274,6 @@ class _List(Group):
 
     def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:
         return is_subclass(build, list, classes)
-
-
-@dataclass(frozen=True, eq=False)
-class Alias(SugaredValue):
-    obj: Any
-    resolver: Resolver
-
-    def describe(self) -> str:
-        return f"the type `{self.obj}`"
-
-    def as_type(self, at: Span) -> Type:
-        return live.annotation_type(self.obj, self.resolver, at)
-
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        if isinstance(self.obj, typing.NewType) and len(args) == 1:
-            return args[0]
-        return reflection.TypeName(self.as_type(at)).call(build, args, kwargs, at)
 
 
 @dataclass(frozen=True)
@@ -336,6 +303,16 @@ class NumpyFunction(SugaredValue):
         raise self.refuse("cannot be called in a script", at, help)
 
 
+@dataclass(frozen=True)
+class InstanceOf(SugaredValue):
+    """Answers `isinstance` for a value that is held as another class than it had in Python."""
+
+    cls: type
+
+    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:
+        return is_subclass(build, self.cls, classes)
+
+
 def is_subclass(e: Emitter, own: type, classes: syntax.Syntax) -> bool:
     """The answer to `isinstance`, for an object whose Python class is known."""
     if isinstance(classes, syntax.Binary):
@@ -345,14 +322,16 @@ def is_subclass(e: Emitter, own: type, classes: syntax.Syntax) -> bool:
 
 def _classes(e: Emitter, written: SugaredValue, at: Span) -> Iterator[type]:
     """The Python classes that the second argument of `isinstance` stands for."""
-    if isinstance(written, PythonObject) and isinstance(written.obj, type):
-        class_checks.check_instance_test(written.obj, at)
-        yield written.obj
+    if (cls := written.as_python_class(at)) is not None:
+        yield cls
     elif isinstance(written, exception_values.ExceptionClass):
         yield written.kind
-    elif isinstance(written, Alias) and typing.get_origin(written.obj) in (typing.Union, UnionType):
+    elif isinstance(written, live_annotations.Alias) and typing.get_origin(written.obj) in (
+        typing.Union,
+        UnionType,
+    ):
         for each in typing.get_args(written.obj):
-            yield from _classes(e, live.sugar(each, written.resolver, at), at)
+            yield from _classes(e, written.resolver.resolve_object(each, at), at)
     elif isinstance(written, callables.Builtin) and (named := _class_named(written.name)):
         yield named
     elif (declared := written.as_type(at)) is not None:

@@ -20,6 +20,7 @@ from minijit.frontend import evaluation
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant
+from minijit.instances import CompiledCallable
 from minijit.ir import Function, Node, Value
 from minijit.ir.function import callee
 
@@ -54,8 +55,8 @@ def unwrapped(function: Any) -> Any:
 
 
 def _inside(wrapper: Any) -> Any:
-    if package_of(type(wrapper)) == "minijit":  # it has been scripted
-        return getattr(wrapper, "__dict__", {}).get("__wrapped__")
+    if isinstance(wrapper, CompiledCallable):
+        return getattr(wrapper, "__wrapped__", None)
     if type(wrapper) is not FunctionType or not is_library(wrapper):
         return None
     maker = wrapper.__code__.co_qualname.partition(".<locals>.")[0]

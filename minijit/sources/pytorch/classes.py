@@ -24,7 +24,7 @@ from minijit.frontend.sugar import callables, functions
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Function, Graph, Value
 from minijit.passes.nested import keep_padding
-from minijit.sources.python import entry, live
+from minijit.sources.python import entry, live_functions, wrappers
 from minijit.sources.pytorch import containers, entries, torch_objects, values
 from minijit.sources.pytorch.overrides import BASE_MODULES
 from minijit.sources.pytorch.tree import AttributeTypeLearnt, Tree
@@ -83,7 +83,7 @@ class ModuleClass(Members):
         self.emitted_in_place: set[str] = set()  # methods that compile only for a given call
         self._sources: dict[Any, functions.SourceFunction] = {}
         self._lineage = outline.python_class.__mro__
-        type = self.type = ClassType(live.qualified_name(outline.python_class), self)
+        type = self.type = ClassType(live_functions.qualified_name(outline.python_class), self)
         type.is_module = True
         type.attributes, type.constants = outline.attributes, outline.constants
         type.parameters, type.buffers = outline.parameters, outline.buffers
@@ -159,7 +159,7 @@ class ModuleClass(Members):
         home, found = self._find(name)
         if name in self.outline.fixed or isinstance(found, staticmethod):
             return home, None
-        if not isinstance(live.unwrapped(found), FunctionType):
+        if not isinstance(wrappers.unwrapped(found), FunctionType):
             return home, None
         # Kernels and the pickler would call `__repr__`, `__setstate__` and so on.
         is_hidden = is_special(name) and name not in _PROTOCOLS
@@ -167,7 +167,7 @@ class ModuleClass(Members):
 
     def _source(self, home: type, function: Any) -> functions.SourceFunction:
         if (home, function) not in self._sources:
-            source = live.source_function(function, self.tree.globals)
+            source = self.tree.globals.resolve_function(function)
             if self.tree.resolver is not None and not torch_objects.is_pytorchs(home):
                 source.read = functools.partial(_asking_first, self.tree.resolver, source.read)
             self._sources[home, function] = source
@@ -183,7 +183,9 @@ class ModuleClass(Members):
         if function is None:
             return []
         declared = sys.modules["torch._jit_internal"]._overloaded_methods
-        return list(declared.get(live.qualified_name(function), {}).get(home.__name__, ()))
+        return list(
+            declared.get(live_functions.qualified_name(function), {}).get(home.__name__, ())
+        )
 
     def overloads_of(self, name: str) -> list[str]:
         """The script methods that a Python method becomes, if it is compiled at all."""
@@ -267,14 +269,14 @@ class ModuleClass(Members):
         home, found = member
         if isinstance(found, staticmethod | classmethod):
             given = [self.outline.python_class] * isinstance(found, classmethod)
-            owner = [live.sugar(each, self.tree.globals, at) for each in given]
+            owner = [self.tree.globals.resolve_object(each, at) for each in given]
             return callables.Partial(self._source(home, found.__func__), owner, {})
         if found is _ABSENT or inspect.isfunction(found) or type(found) is property:
             return None
-        if hasattr(type(found), "__get__") and not inspect.isfunction(live.unwrapped(found)):
+        if hasattr(type(found), "__get__") and not inspect.isfunction(wrappers.unwrapped(found)):
             kind = type(found).__name__
             raise CompileError(f"a `{kind}` of `{self.type.python}` cannot be compiled", at)
-        return live.sugar(found, self.tree.globals, at).load(e, at)
+        return self.tree.globals.resolve_object(found, at).load(e, at)
 
     def after_base(self, home: SugaredValue, receiver: SugaredValue, at: Span) -> SugaredValue:
         cls = getattr(home, "obj", None) or getattr(home.as_type(at), "python_class", None)
@@ -290,7 +292,7 @@ class ModuleClass(Members):
         if found is _ABSENT and isinstance(receiver, values.ModuleValue):
             return receiver.method_of_base(name, at)
         function = found.fget if type(found) is property else found
-        if isinstance(found, staticmethod) or not inspect.isfunction(live.unwrapped(function)):
+        if isinstance(found, staticmethod) or not inspect.isfunction(wrappers.unwrapped(function)):
             return self._class_member(e, (home, found), at)
         method = values.InPlace(self._source(home, function), receiver)
         return method.call(e, (), {}, at) if isinstance(found, property) else method

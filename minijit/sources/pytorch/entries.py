@@ -29,7 +29,6 @@ from minijit.frontend.sugar import callables, functions
 from minijit.frontend.sugar.base import Group, SugaredValue
 from minijit.ir import Function, Graph
 from minijit.schemas import NO_DEFAULT, Argument, Schema
-from minijit.sources.python import live
 from minijit.sources.pytorch import values
 from minijit.types import ClassType
 
@@ -82,7 +81,7 @@ class Entries:
         text = f"def {function.name}({names}):\n    return __callee__({passed})\n"
         (node,) = PythonSource(f"<{function.name}>", text).parse()
         assert isinstance(node, syntax.Function)
-        resolver = live.PythonResolver({"__callee__": callee}, beside=self._made.tree.globals)
+        resolver = self._made.tree.globals.for_scope({"__callee__": callee})
         schema = Schema(function.name, arguments, ())
         return definitions.Definition(node, resolver, schema=schema).compile(function)
 
@@ -232,7 +231,7 @@ class Entries:
     def _parameter(self, parameter: inspect.Parameter) -> Argument:
         has_default = parameter.default is not _Kinds.empty
         if parameter.annotation is not _Kinds.empty:
-            type = live.annotation_type(parameter.annotation, self._made.tree.globals, _NOWHERE)
+            type = self._made.tree.globals.resolve_annotation(parameter.annotation, _NOWHERE)
         elif has_default and parameter.default is not None:
             type = types.type_of(parameter.default)
         else:

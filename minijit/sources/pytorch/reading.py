@@ -15,13 +15,14 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from minijit import dtypes, types
+from minijit.boundary.crossing import Wrapper
 from minijit.builtin_types import difference_from_builtin, is_special
 from minijit.diagnostics import CompileError, Source, Span
 from minijit.dtypes import Array
 from minijit.frontend.eager import eager_types
 from minijit.frontend.sugar import class_values
 from minijit.operators.traits import Traits, with_traits
-from minijit.sources.python import constants, live, live_classes
+from minijit.sources.python import constants, live_classes
 from minijit.sources.python.live_annotations import annotations_of
 from minijit.sources.pytorch import overrides, torch_objects
 from minijit.sources.pytorch.classes import ModuleClass, Outline
@@ -242,8 +243,8 @@ class Reader:
         """None for an annotation that is only for type checkers, such as `Callable`."""
         names = vars(sys.modules[home.__module__]) if home.__module__ in sys.modules else {}
         try:
-            resolver = live.PythonResolver(names, beside=self.tree.globals)
-            return live.annotation_type(annotation, resolver, _NOWHERE)
+            resolver = self.tree.globals.for_scope(names)
+            return resolver.resolve_annotation(annotation, _NOWHERE)
         except CompileError:
             return None
 
@@ -251,7 +252,8 @@ class Reader:
         """The script value, and its type unless only an annotation could give it one."""
         if isinstance(held, self._torch.Tensor | np.ndarray):
             return self._tensor(held, path), types.TENSOR
-        if isinstance(instance := getattr(held, "__dict__", {}).get("_instance"), Instance):
+        if isinstance(held, Wrapper):
+            instance = held._instance
             self._read[id(held)] = held, (instance, instance.type)
             return instance, instance.type
         if id(held) in self.tree.learnt.fixed:
@@ -260,7 +262,7 @@ class Reader:
             if difference_from_builtin(held):
                 raise _NotAValue
             try:
-                constant = constants.of_python(held, _NOWHERE)
+                constant = constants.of_python(held, self.tree.globals, _NOWHERE)
             except CompileError:
                 raise _NotAValue from None
             if constant is not None:
@@ -286,7 +288,9 @@ class Reader:
             return self._object(held, path)
         values, kinds = each_of(held.values() if isinstance(held, dict) else held)
         if isinstance(held, tuple):
-            named = hasattr(held, "_fields") and live_classes.named_tuple(type(held), _NOWHERE)
+            named = hasattr(held, "_fields") and live_classes.named_tuple(
+                type(held), self.tree.globals, _NOWHERE
+            )
             own = named.type if named else types.TupleType(tuple(filter(None, kinds)))
             if None in kinds or not types.has_type(own.make(values), own):
                 raise _NotAValue
@@ -305,7 +309,7 @@ class Reader:
         if callable(held) or not hasattr(held, "__dict__") or torch_objects.is_pytorchs(type(held)):
             raise _NotAValue
         try:
-            made = live.sugar(type(held), self.tree.globals, _NOWHERE)
+            made = self.tree.globals.resolve_object(type(held), _NOWHERE)
         except CompileError:
             raise _NotAValue from None
         if not isinstance(made, class_values.ClassValue) or set(vars(held)) != set(
@@ -341,7 +345,7 @@ class Reader:
         traits = Traits(tensor.requires_grad, is_bfloat16=tensor.dtype is torch.bfloat16)
         try:
             widened = tensor.detach().float() if traits.is_bfloat16 else tensor
-            return with_traits(torch_objects.without_torch(widened), traits)
+            return with_traits(torch_objects.to_numpy(widened), traits)
         except (TypeError, RuntimeError) as error:
             problem = f"`{path}` is not a dense tensor of a dtype that numpy has"
             raise CompileError(problem, notes=[str(error)]) from None

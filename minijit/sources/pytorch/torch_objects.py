@@ -10,24 +10,27 @@ import functools
 import importlib
 import inspect
 import sys
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from minijit import dtypes, types
+from minijit.builtin_types import package_of
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend import directives, object_resolver
 from minijit.frontend.builtins import basics, builtin_names, reflection
 from minijit.frontend.inference.provenance import is_none
-from minijit.frontend.resolver import NativeResolver
 from minijit.frontend.sugar import callables, functions, modes, namespaces, tensor_classes
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Function
 from minijit.registry import REGISTRY
 from minijit.schemas import Schema, parse_schema
-from minijit.sources.python import live, live_objects
+from minijit.sources.python import live_classes, live_objects
+from minijit.sources.pytorch import layers
 from minijit.values import Device
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
-    from minijit.frontend.resolver import Resolver
+    from minijit.sources.python.live import LiveResolver
 
 _ALWAYS_FALSE = """
     jit.is_tracing compiler.is_compiling compiler.is_dynamo_compiling compiler.is_exporting
@@ -117,13 +120,39 @@ class _Initialisers(SugaredValue):
         return "`torch.nn.init`"
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return stand_in("nn._init").attr(build, name, at)
+        return (
+            object_resolver.in_scope(build)
+            .resolve_object(stand_in("nn._init"), at)
+            .attr(build, name, at)
+        )
 
 
-def stand_in(part: str = "") -> live_objects.PythonModule:
-    """`minijit.torch`. It is a later layer, since its functions also run outside a script."""
-    module = importlib.import_module(f"minijit.torch.{part}".rstrip("."))
-    return live_objects.PythonModule(module, NativeResolver())
+def stand_in(part: str = "") -> ModuleType:
+    """`minijit.torch`, or a module in it. It is a later layer: its functions also run eagerly."""
+    return importlib.import_module(f"minijit.torch.{part}".rstrip("."))
+
+
+class _StandInModule(live_objects.PythonModule):
+    """A module of `minijit.torch`. It also has operators, and what the compiler itself knows."""
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        own = vars(self.module)
+        path = f"{self.module.__name__}.{name}".removeprefix("minijit.torch.")
+        if found := at_path(path, or_on_the_way=name not in own):
+            return found
+        if name not in own and (operators := _of_stand_in(self.module)):
+            return operators.attr(build, name, at)
+        return super().attr(build, name, at)
+
+
+def _of_stand_in(obj: Any) -> SugaredValue | None:
+    """The operator or namespace that an object of `minijit.torch` is marked as."""
+    marks = getattr(obj, "__dict__", {})
+    if "__minijit_operator__" in marks:
+        return namespaces.BuiltinFunction(marks["__minijit_operator__"])
+    if "__minijit_namespace__" in marks:
+        return namespaces.BuiltinModule(*marks["__minijit_namespace__"].split("::"))
+    return None
 
 
 def at_path(path: str, or_on_the_way: bool = False) -> SugaredValue | None:
@@ -158,7 +187,7 @@ def is_module_class(cls: type) -> bool:
     return any(each.__name__ == "Module" and is_pytorchs(each) for each in cls.__mro__)
 
 
-def without_torch(obj: Any) -> Any:
+def to_numpy(obj: Any) -> Any:
     """An ndarray for a tensor, and a Device for a device."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(obj, torch.Tensor):
@@ -178,13 +207,18 @@ def source_of(obj: Any, at: Span | None) -> Any:
     return obj._torchdynamo_inline
 
 
-def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
+def sugar(obj: Any, resolver: LiveResolver, at: Span) -> SugaredValue | None:
+    """What one of PyTorch's objects means, or one of `minijit.torch`'s. None for any other."""
+    if isinstance(obj, ModuleType) and f"{obj.__name__}.".startswith("minijit.torch."):
+        return _StandInModule(obj, resolver)
+    if package_of(type(obj)) == "minijit":  # not a wrapper, to which the marks may be copied
+        return _of_stand_in(obj)
     if "torch.jit" not in sys.modules:
         return None
     if path := _by_identity(len(sys.modules)).get(id(obj)):
-        return at_path(path) or stand_in().member(path, at)
+        return at_path(path) or resolver.resolve_object(getattr(stand_in(), path), at)
     if (function := source_of(obj, at)) is not obj:
-        return live.sugar(function, resolver, at)
+        return resolver.resolve_object(function, at)
     if is_pytorchs(type(obj)) and not inspect.isclass(obj):
         match type(obj).__name__:
             case "_OpNamespace":
@@ -193,6 +227,12 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
                 return namespaces.BuiltinFunction(
                     getattr(obj, "overloadpacket", obj)._qualified_op_name
                 )
+    if inspect.isclass(obj) and is_module_class(obj):
+        if directives.is_interface(obj):
+            return live_classes.interface(obj, resolver, is_module=True)
+        return layers.LayerClass(obj, resolver)
+    if is_module_class(type(obj)):
+        return layers.ForeignModule(obj, resolver)
     if inspect.isclass(obj) and issubclass(obj, _object_at("autograd.Function")):
         return _AutogradFunction(obj, resolver)
     if inspect.ismethod(obj) and isinstance(
@@ -209,7 +249,8 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
     tables = sys.modules["torch._jit_internal"]
     if dispatch := tables.boolean_dispatched.get(obj):
         choices = {
-            flag: live.sugar(dispatch[f"if_{flag}".lower()], resolver, at) for flag in (True, False)
+            flag: resolver.resolve_object(dispatch[f"if_{flag}".lower()], at)
+            for flag in (True, False)
         }
         return callables.Dispatch(
             dispatch["arg_name"], dispatch["index"], dispatch["default"], choices
@@ -219,8 +260,8 @@ def sugar(obj: Any, resolver: Resolver, at: Span) -> SugaredValue | None:
     compiled = sys.modules["torch.jit._state"]._try_get_jit_cached_overloads(obj) or ()
     if declared or compiled:
         schemas = [parse_schema(f"overload::{each.schema}") for each in compiled]
-        stubs = [live.source_function(each, resolver) for each in declared]
-        return Overloaded(live.source_function(obj, resolver), stubs, schemas)
+        stubs = [resolver.resolve_function(each) for each in declared]
+        return Overloaded(resolver.resolve_function(obj), stubs, schemas)
     return None
 
 
@@ -250,7 +291,7 @@ class _AutogradFunction(SugaredValue):
     """Without gradients, `apply` is just `forward`."""
 
     cls: Any
-    resolver: Resolver
+    resolver: LiveResolver
 
     def describe(self) -> str:
         return f"the autograd function `{self.cls.__name__}`"
@@ -258,12 +299,12 @@ class _AutogradFunction(SugaredValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         own = getattr(self.cls, name, None)
         if inspect.isfunction(own) and not is_pytorchs(own):  # a static method
-            return live.sugar(own, self.resolver, at)
+            return self.resolver.resolve_object(own, at)
         return self if name == "apply" and is_pytorchs(own) else super().attr(build, name, at)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         has_context = self.cls.setup_context is _object_at("autograd.Function").setup_context
-        forward = live.source_function(self.cls.forward, self.resolver)
+        forward = self.resolver.resolve_function(self.cls.forward)
         return forward.call_in_place(build, [*[_Context()] * has_context, *args], kwargs, at)
 
 

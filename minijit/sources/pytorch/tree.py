@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from minijit.frontend.resolver import Resolver
-from minijit.sources.python import live
+from minijit.sources.pytorch.python_resolver import PythonResolver
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Tree:
 
     def __init__(self, learnt: Learnt, resolver: Resolver | None) -> None:
         self.learnt, self.resolver = learnt, resolver
-        self.globals = live.PythonResolver({})  # remembers those of all the methods
+        self.globals = PythonResolver({})  # remembers those of all the methods
         self.is_settled = False  # a method that is compiled later has to make do with the types
         # A method is known by its Function, or where it is emitted in place, by its definition.
         self._settings_read: dict[Hashable, set[Hashable]] = {}

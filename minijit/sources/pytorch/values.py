@@ -28,7 +28,7 @@ from minijit.frontend.sugar.base import (
     Table,
 )
 from minijit.ir import Value
-from minijit.sources.python import live, live_objects
+from minijit.sources.python import live_objects
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -51,11 +51,11 @@ class ModuleValue(objects.ObjectValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         made, outline = self.made, self.made.outline
         if name in outline.fixed:
-            return live.sugar(outline.fixed[name], made.tree.globals, at).load(build, at)
+            return made.tree.globals.resolve_object(outline.fixed[name], at).load(build, at)
         if name == "_modules":
             return Table({each: self.attr(build, each, at) for each in outline.submodules})
         if name == "__class__":
-            return live.sugar(outline.python_class, made.tree.globals, at)
+            return made.tree.globals.resolve_object(outline.python_class, at)
         if name == "__call__":
             return self
         if name == "flatten_parameters" and made.is_a("RNNBase"):  # it only lays out GPU memory
@@ -206,7 +206,7 @@ class ModuleValue(objects.ObjectValue):
         return _unless_none(e, changed, output, lambda each: each)
 
     def _run_hook(self, e: Emitter, hook: object, *given: SugaredValue) -> SugaredValue:
-        callee = live.sugar(hook, self.made.tree.globals, e.span).load(e, e.span)
+        callee = self.made.tree.globals.resolve_object(hook, e.span).load(e, e.span)
         return callee.call(e, [self, *given], {}, e.span)
 
     # Python's protocols.

@@ -83,6 +83,7 @@ def read_class(unit: Unit, node: syntax.Class) -> SugaredValue:
     made = script_class.ScriptClass(
         script_class.Outline(name, base if isinstance(base, script_class.ScriptClass) else None)
     )
+    made.outline.resolver = unit.resolver
     sugared = class_values.ClassValue(made.type)
     unit.announce(node.name, sugared)
     others = (each for each in unit.statements.values() if isinstance(each, syntax.Class))

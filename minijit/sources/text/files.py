@@ -41,7 +41,7 @@ def statements_of(body: Sequence[Syntax]) -> Iterator[Syntax]:
                 tried = (each for each in statements_of(node.body) if type(each) is syntax.Import)
                 yield from (each for each in tried if each.name not in others)
             case syntax.Import(name="*"):
-                yield from imports.starred(node) or [node]
+                yield from imports.expand_star(node) or [node]
             case _:
                 yield node
 

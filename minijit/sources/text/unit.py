@@ -9,9 +9,10 @@ from minijit.analysis.effects import is_mutable
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import imports
 from minijit.frontend.classes import script_class
+from minijit.frontend.imports import NativeResolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.frontend.resolver import FirstOf, NativeResolver, Resolver
+from minijit.frontend.resolver import FirstOf, Resolver
 from minijit.frontend.sugar import class_values, functions, objects
 from minijit.frontend.sugar.base import Group, SugaredValue, Table
 from minijit.frontend.sugar.first_class import Constant

@@ -1,0 +1,127 @@
+"""Live functions and methods, as the source that is compiled for them."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Mapping
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from minijit.builtin_types import is_pythons, package_of
+from minijit.diagnostics import CompileError, Span
+from minijit.frontend import definitions, directives, object_resolver
+from minijit.frontend.parsing import syntax
+from minijit.frontend.sugar import callables, functions
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.sources.python import (
+    class_checks,
+    constants,
+    signatures,
+    source_code,
+    wrappers,
+)
+from minijit.sources.python.live_annotations import annotations_of
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+    from minijit.sources.python.live import LiveResolver
+
+_ABSENT = object()
+
+
+def is_function(obj: Any) -> bool:
+    """Whether `source_function` takes it."""
+    inner = wrappers.unwrapped(obj)
+    if wrappers.is_cache(inner) and directives.directive_of(obj) == "ignore":
+        return True
+    return type(inner) is FunctionType and not is_pythons(inner)
+
+
+def qualified_name(obj: Any) -> str:
+    """The name that TorchScript gives a function or class, as `__torch__.models.Net`."""
+    module = obj.__module__ or "__main__"
+    steps = [] if module == "__main__" else module.split(".")
+    name = obj.__name__ if obj.__name__.isidentifier() else "anonymous"
+    return ".".join(["__torch__", *(each for each in steps if each.isidentifier()), name])
+
+
+def source_function(
+    function: Any, beside: LiveResolver, extra: Mapping[str, Any] | None = None
+) -> functions.SourceFunction:
+    """A live function, to be parsed at its first use. `extra` has more names for it to use."""
+    inner = wrappers.unwrapped(function)
+    directive = directives.directive_of(function) or directives.directive_of(inner)
+    if directive == "ignore":  # Python runs the wrappers, so only the signature matters
+        inner = inspect.unwrap(inner)
+    if type(inner) is not FunctionType:
+        raise CompileError(f"a `{type(inner).__name__}` is not a function that can be compiled")
+
+    def read() -> definitions.Definition:
+        wrappers.check_is_users(inner)
+        node, names = signatures.as_it_runs(inner, source_code.parse_function(inner))
+        if directive == "ignore" and node.returns is None and _returns_nothing(function, node):
+            node = dataclasses.replace(node, returns=syntax.Literal(node.span, None))
+        resolver = beside.for_scope(inner)
+        resolver.extra.update(extra or {}, **names)
+        return definitions.Definition(
+            node,
+            resolver,
+            defaults=signatures.defaults_of(inner, node),
+            annotations=annotations_of(inner),
+            is_lenient=package_of(inner) in ("torch", "minijit"),
+        )
+
+    return _LiveFunction(qualified_name(inner), read, directive, function)
+
+
+class _LiveFunction(functions.SourceFunction):
+    """It also has the attributes that were set on the Python function."""
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        if name in getattr(self.python, "__dict__", ()):
+            return object_resolver.in_scope(build).resolve_object(vars(self.python)[name], at)
+        return super().attr(build, name, at)
+
+
+def _returns_nothing(function: Any, node: syntax.Function) -> bool:
+    """Whether it plainly returns None. A stub that raises, or a wrapper, may stand for more."""
+    steps = syntax.walk(node.body, in_functions=False)
+    results = [each.value for each in steps if isinstance(each, syntax.Jump) and each.value]
+    gives_none = all(isinstance(each, syntax.Literal) and each.value is None for each in results)
+    is_stub = any(isinstance(each, syntax.Raise) for each in node.body)
+    return gives_none and not is_stub and not hasattr(wrappers.unwrapped(function), "__wrapped__")
+
+
+def bound_member(
+    e: Emitter,
+    resolver: LiveResolver,
+    owner: type,
+    name: str,
+    receiver: SugaredValue | None,
+    at: Span,
+) -> SugaredValue | None:
+    """A method, property or constant of a class that is no script class, such as an enum."""
+    found = inspect.getattr_static(owner, name, _ABSENT)
+
+    def method(function: Any) -> SugaredValue:
+        source = source_function(function, resolver, {owner.__name__: owner})
+        source.directive = source.directive or "inline"
+        return source
+
+    if type(found) is property and receiver is not None:
+        return method(found.fget).call(e, [receiver], {}, at)
+    if isinstance(found, staticmethod | classmethod) and inspect.isfunction(found.__func__):
+        given = [resolver.resolve_object(owner, at)] if isinstance(found, classmethod) else []
+        return callables.Partial(method(found.__func__), given, {})
+    if isinstance(found, FunctionType):
+        return callables.Partial(method(found), [receiver] if receiver else [], {})
+    members = vars(owner).get("_member_map_", {}).values()
+    if receiver is not None and any(name in vars(each) for each in members):
+        raise receiver.refuse(f"has `{name}` on each member, which a script cannot read", at)
+    if found is _ABSENT or name.startswith("__"):
+        return None
+    constant = None if hasattr(type(found), "__get__") else constants.of_python(found, resolver, at)
+    if constant is None:
+        raise class_checks.descriptor_refusal(owner, name, found, at)
+    return constant
