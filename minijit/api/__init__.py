@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from minijit.api.objects import wrap
-from minijit.boundary.crossing import Wrapper
 from minijit.ir import Function
 from minijit.registry import Script
-from minijit.tiers.executor import Executor
 
 
 def _compile_operator(schema: str, body: str) -> Function:
@@ -16,5 +13,3 @@ def _compile_operator(schema: str, body: str) -> Function:
 
 
 Script.compile = staticmethod(_compile_operator)
-Function.make_runner = staticmethod(lambda function: Executor(function, None).run)
-Wrapper._around = staticmethod(wrap)  # type: ignore[method-assign]

@@ -6,7 +6,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from minijit.api.functions import function_of
 from minijit.backends.fallback import FallingBack
@@ -14,10 +14,7 @@ from minijit.backends.report import Remark
 from minijit.boundary.crossing import Crossing
 from minijit.diagnostics import plural
 from minijit.ir import Block, Graph, Node
-from minijit.tiers.executor import best_backend
-
-if TYPE_CHECKING:
-    from minijit.tiers.specialised import Specialised
+from minijit.tiers.executor import Version, best_backend
 
 _SHOWN_KINDS = 6
 _SHOWN_LLVM_LINES = 120
@@ -125,7 +122,7 @@ def explain(fn: Any, /, *args: Any, **kwargs: Any) -> Explanation:
     )
 
 
-def _with_parts(version: Specialised, notes: list[str]) -> Iterator[Specialised]:
+def _with_parts(version: Version, notes: list[str]) -> Iterator[Version]:
     notes += map(str, version.report)
     yield version
     for part in version.parts:

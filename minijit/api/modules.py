@@ -43,7 +43,7 @@ class IncompatibleKeys(NamedTuple):
     unexpected_keys: list[str]
 
 
-class ScriptModule(ScriptObject):
+class ScriptModule(ScriptObject, wraps="modules"):
     """A loaded or scripted module. Call it, or its methods, with numpy arrays."""
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

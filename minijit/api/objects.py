@@ -28,7 +28,7 @@ def wrap(instance: Instance, backend: str | None = None) -> Any:
 
 
 @pickles.stored
-class ScriptObject(Wrapper):
+class ScriptObject(Wrapper, wraps="objects"):
     """An instance of a script class that no Python class stands behind."""
 
     _backend: str | None

@@ -16,10 +16,10 @@ from minijit.api.functions import function_of
 from minijit.backends.fallback import FallingBack
 from minijit.boundary.crossing import Crossing
 from minijit.diagnostics import plural
-from minijit.interpreter.calls import CallKernel, Runner, Steps
+from minijit.interpreter.calls import Runner, Steps
 from minijit.interpreter.interpreter import Interpreter
 from minijit.ir import Graph, Node
-from minijit.ir.primitives import RAISING
+from minijit.ir.primitives import CALLS, RAISING
 from minijit.tiers.executor import best_backend
 
 _SECONDS = 0.1  # for which a function without effects is called again and again
@@ -92,7 +92,7 @@ def profile(fn: Any, /, *args: Any, **kwargs: Any) -> Profile:
     graph = function.graph
     with FallingBack("optimising", executor.callees.failures.append):
         graph = executor.optimised(arguments)
-    run = _TimingInterpreter(graph, executor.compiled_call, clock)
+    run = Interpreter(graph, lambda node: clock.timed(node, executor.callees.make_kernel(node)))
     calls, backend_seconds = 1, None
 
     def timed_call() -> None:
@@ -158,6 +158,8 @@ class _Clock:
         self.counts.clear()
 
     def timed(self, node: Node, kernel: Runner) -> Runner:
+        """The kernel of a node, made to add its time to the clock."""
+
         def run(*inputs: Any) -> Any:
             start = perf_counter()
             try:
@@ -165,9 +167,6 @@ class _Clock:
             finally:
                 self._stop(node, start)
 
-        return run
-
-    def timed_call(self, node: Node, kernel: Runner) -> Runner:
         def steps(*inputs: Any) -> Steps:
             start = perf_counter()
             try:
@@ -175,7 +174,9 @@ class _Clock:
             finally:
                 self._stop(node, start)
 
-        return steps
+        if node.kind == "prim::Constant":
+            return kernel
+        return steps if node.kind in CALLS else run
 
     def _stop(self, node: Node, start: float) -> None:
         self.seconds[node] += perf_counter() - start
@@ -190,13 +191,3 @@ class _Clock:
             for (name, source), bests in groups.items()
         ]
         return sorted(rows, key=lambda row: -row.seconds)
-
-
-class _TimingInterpreter(Interpreter):
-    def __init__(self, graph: Graph, call_kernel: CallKernel, clock: _Clock) -> None:
-        self._clock = clock
-        super().__init__(graph, lambda node: clock.timed_call(node, call_kernel(node)))
-
-    def _simple(self, node: Node) -> Runner:
-        kernel = super()._simple(node)
-        return kernel if node.kind == "prim::Constant" else self._clock.timed(node, kernel)

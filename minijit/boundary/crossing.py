@@ -11,7 +11,7 @@ import enum
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,17 +27,20 @@ from minijit.values import INT_MAX, INT_MIN, Device, Future, Instance, TensorKey
 
 _IMMUTABLE = frozenset((int, float, bool, complex, str, type(None)))
 _PLAIN = frozenset((np.ndarray, list, tuple, dict, set))
+_WRAPPERS: dict[str, Callable[..., Wrapper]] = {}
 
 
 class Wrapper:
-    """What Python holds for a script object that no Python class stands behind."""
+    """The base of what Python holds for a script object that no Python class stands behind.
+
+    A subclass that says `wraps="objects"` or `wraps="modules"` is the one that results come in.
+    """
 
     _instance: Instance
 
-    @staticmethod
-    def _around(instance: Instance) -> Any:
-        """Set by the API, which knows the classes that users see."""
-        raise NotImplementedError
+    def __init_subclass__(cls, wraps: Literal["objects", "modules"] | None = None) -> None:
+        if wraps is not None:
+            _WRAPPERS[wraps] = cls
 
 
 class Crossing:
@@ -250,7 +253,7 @@ class Crossing:
         if id(instance) not in self._outside:
             python_class = instance.type.python_class
             if python_class is None:
-                return Wrapper._around(instance)
+                return _WRAPPERS["modules" if instance.type.is_module else "objects"](instance)
             made: Any = object.__new__(python_class)
             self._outside[id(instance)], self._homes[id(made)] = (instance, made), (made, instance)
             for name, field in instance.fields.items():

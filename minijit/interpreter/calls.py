@@ -15,9 +15,10 @@ from minijit.ir import Function, Node
 from minijit.ir.function import callee
 
 Steps: TypeAlias = Generator["Steps | Call", Any, Any]
-Runner: TypeAlias = Callable[..., Any]
+Runner: TypeAlias = Callable[..., Any]  # takes arguments, and gives the result
 Starter: TypeAlias = Callable[..., Steps]  # takes arguments, and gives steps that have yet to run
-CallKernel: TypeAlias = Callable[[Node], Callable[..., "Steps | Call"]]  # for a node that calls
+# Gives the kernel of a node that holds no blocks. That of a call gives steps, or a `Call` of them.
+KernelMaker: TypeAlias = Callable[[Node], Runner]
 
 
 class Call:

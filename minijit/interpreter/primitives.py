@@ -1,4 +1,4 @@
-"""A kernel for each node that holds no blocks and calls no script function."""
+"""A kernel for each node that holds no blocks, apart from calls to script or Python."""
 
 from __future__ import annotations
 
@@ -8,12 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from minijit import types
-from minijit.boundary.crossing import Crossing
 from minijit.diagnostics import plural
 from minijit.ir import Function, Node
-from minijit.passes.contents import contents
 from minijit.registry import REGISTRY
-from minijit.tiers.freezing import handed_out
 from minijit.values import Future, Instance, TensorKey
 
 Kernel = Callable[..., Any]
@@ -76,8 +73,6 @@ def kernel_for(node: Node) -> Kernel:
             return _get_field(attributes["name"])
         case "SetAttr":
             return lambda instance, value: instance.fields.__setitem__(attributes["name"], value)
-        case "PythonOp":
-            return _python_call(node)
         case "fork":
             function = Function.of_graph("forked", attributes["Subgraph"])
             return lambda *arguments: Future(function.run(*arguments))
@@ -119,41 +114,3 @@ def _get_field(name: str) -> Kernel:
             raise AttributeError(f"the attribute `{name}` has not been set") from None
 
     return get
-
-
-def _python_call(node: Node) -> Kernel:
-    function, name = node.attributes["_function"], node.attributes["name"]
-    keywords = node.attributes.get("_keywords", ())
-    result_type, is_used = node.output.type, bool(node.output.uses)
-    changeable = [
-        (index, value.type)
-        for index, value in enumerate(node.inputs)
-        if _can_change(value.type) and not (value.is_constant and _holds_objects(value.constant))
-    ]
-
-    def call(*arguments: Any) -> Any:
-        handed_out(arguments)
-        crossing = Crossing()
-        given = [crossing.to_python(each, copy_constants=False) for each in arguments]
-        count = len(given) - len(keywords)
-        try:
-            result = function(*given[:count], **dict(zip(keywords, given[count:])))
-        finally:
-            for index, type in changeable:
-                crossing.read_back(given[index], type, f"what `{name}` left in its argument")
-        if not is_used:  # a function without an annotation need not give the Tensor that it implies
-            return None
-        return crossing.to_script(result, result_type, f"the result of `{name}`")
-
-    return call
-
-
-def _holds_objects(constant: Any) -> bool:
-    """All calls share the objects in a constant, so Python's changes to its copy stay there."""
-    return any(isinstance(each, Instance) for each in contents(constant))
-
-
-def _can_change(type: types.Type) -> bool:
-    """Whether Python gets a copy of a value of this type, or of a part, that it could change."""
-    changing = types.ListType | types.DictType | types.SetType | types.ClassType
-    return any(part is types.ANY or isinstance(part, changing) for part in type.walk())

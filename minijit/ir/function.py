@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 from minijit import pickles
 from minijit.ir.graph import Graph, Node, Value
 from minijit.locks import COMPILING
+from minijit.registry.runners import runner_for
 from minijit.schemas import Argument, Schema
 from minijit.types import ClassType, FunctionType
 from minijit.types.portable import portable_value
@@ -23,9 +24,6 @@ class Function:
     `build` calls `declare` as soon as it knows the schema, so that recursive calls can be matched,
     and returns the graph, which has one output.
     """
-
-    # Set by the API: the executors are a later layer.
-    make_runner: ClassVar[Callable[[Function], Callable[..., Any]]]
 
     def __init__(self, qualified_name: str, build: Callable[[Function], Graph] | None) -> None:
         self.qualified_name = qualified_name
@@ -89,8 +87,8 @@ class Function:
 
     @functools.cached_property
     def run(self) -> Callable[..., Any]:
-        """Calls it on script values, for kernels that reach back into script code."""
-        return Function.make_runner(self)
+        """Call it on script values. This is for kernels that reach back into script code."""
+        return runner_for(self)
 
     def __getstate__(self) -> dict[str, Any]:
         arguments = tuple(

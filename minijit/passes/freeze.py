@@ -1,7 +1,7 @@
-"""Turns the attributes of one module into constants.
+"""The graph side of module freezing: turns the attributes of one module into constants.
 
 `bind_receiver` makes `self` and its submodules constants, which also settles calls through module
-interfaces. `Usage` finds what a method does to their fields, and `fold_attributes` replaces the
+interfaces. `Usage` finds what a method does to their fields, and `freeze_attributes` replaces the
 reads of those that stay as they are. Whether they do, over all methods and all that the user does,
 is for `tiers.freezing` to know.
 """
@@ -18,6 +18,8 @@ from minijit.analysis import lattice
 from minijit.analysis.effects import Effects
 from minijit.dtypes import Array
 from minijit.ir import Builder, Graph, Node, Value
+from minijit.ir.function import callee
+from minijit.ir.primitives import CALLS, RAISING
 from minijit.operators.traits import traits_of, with_traits
 from minijit.passes.contents import contents
 from minijit.passes.inlining import inline_calls
@@ -65,6 +67,34 @@ def bind_submodules(graph: Graph, is_fixed: FieldTest) -> None:
             return
 
 
+def may_call_python(graph: Graph) -> bool:
+    """Whether a run may call the user's Python, which could change any module, and then go on."""
+    graphs, calls, catches = [graph], [], False
+    for each in graphs:
+        for node in each.walk():
+            operator, inner = node.operator, node.attributes.get("Subgraph")
+            if node.kind in CALLS:
+                function = callee(node)
+                if function is None or not function.is_compiled:
+                    return True
+                inner = function.graph
+            if inner is not None and inner not in graphs:
+                graphs.append(inner)
+            acts_unseen = operator and not operator.is_builtin and operator.contract.side_effects
+            if acts_unseen or node.kind == "prim::PythonOp":
+                calls.append(node)
+            catches |= node.kind == "prim::Try"
+    # A call that only makes the message of an exception is followed by nothing but the raise.
+    return any(catches or not _leads_to_raise(call) for call in calls)
+
+
+def _leads_to_raise(node: Node) -> bool:
+    node = node.next
+    while node.kind == "prim::Constant":
+        node = node.next
+    return node.kind in RAISING
+
+
 class Usage:
     """What a graph with a bound receiver does to the fields of its modules."""
 
@@ -86,12 +116,14 @@ class Usage:
         ]
 
 
-def fold_attributes(graph: Graph, is_fixed: FieldTest, is_frozen: Callable[[Array], bool]) -> None:
+def freeze_attributes(
+    graph: Graph, is_fixed: FieldTest, is_frozen: Callable[[Array], bool]
+) -> None:
     """Replace the reads of fixed fields. An array that is not frozen only gains its type."""
     for node, owner, name in _accesses(graph, "prim::GetAttr"):
         if name not in owner.fields or not node.output.uses:
             continue
-        if not _is_foldable(owner.fields[name]) or not is_fixed(owner, name):
+        if not _can_be_constant(owner.fields[name]) or not is_fixed(owner, name):
             continue
         value = owner.fields[name]  # only now that a change to it would be noticed
         if all(is_frozen(each) for each in contents(value) if isinstance(each, np.ndarray)):
@@ -105,9 +137,9 @@ def fold_attributes(graph: Graph, is_fixed: FieldTest, is_frozen: Callable[[Arra
             )
 
 
-def _is_foldable(value: Any) -> bool:
+def _can_be_constant(value: Any) -> bool:
     if isinstance(value, list | tuple):
-        return len(value) <= _LONGEST_CONTAINER and all(map(_is_foldable, value))
+        return len(value) <= _LONGEST_CONTAINER and all(map(_can_be_constant, value))
     return isinstance(value, np.ndarray) or lattice.is_constant(value)
 
 

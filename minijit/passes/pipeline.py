@@ -65,7 +65,9 @@ def infer_types(graph: Graph, *example_args: Any) -> Graph:
     return graph
 
 
-def optimise(graph: Graph, input_types: Sequence[Type], observe: Observer | None = None) -> None:
+def optimise(
+    graph: Graph, input_types: Sequence[Type], observe: Observer = lambda name, graph: None
+) -> None:
     """Specialise an inlined graph to inputs of these types, in place."""
     with deep_recursion():
         choose_overloads(graph)
@@ -73,5 +75,4 @@ def optimise(graph: Graph, input_types: Sequence[Type], observe: Observer | None
             value.type = type
         for run in PASSES:
             run(graph)
-            if observe is not None:
-                observe(run.__name__, graph)
+            observe(run.__name__, graph)

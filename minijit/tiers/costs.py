@@ -26,12 +26,16 @@ _SECONDS_FOR_AN_ELEMENT = 1e-9  # in one node
 
 
 def wait_to_optimise(function: Function) -> float:
+    """The seconds to interpret before running the passes."""
     with limits.deep_recursion():
         return _wait(_inlined_size(function, {}) * _SECONDS_TO_OPTIMISE_A_NODE)
 
 
 def wait_to_lower(optimised: Graph) -> float:
-    """The share grows with a cost of over a second, up to the whole: such a pause is felt."""
+    """The seconds to run before making machine code.
+
+    Past a cost of a second the share grows, up to the whole, since such a pause is felt.
+    """
     cost = native.seconds_to_compile(optimised)
     return _wait(cost * min(max(cost, 1), 1 / _SHARE))
 
@@ -41,7 +45,7 @@ def _wait(cost: float) -> float:
 
 
 def foreseen(function: Function, arguments: Sequence[Any]) -> float:
-    """What a call on a lot of data counts for before it has run: a share, as it is a guess."""
+    """The seconds to credit a call on large arrays with before it runs: a share of a guess."""
     largest = max((each.size for each in arguments if type(each) is np.ndarray), default=0)
     if largest <= 100_000:
         return 0
@@ -49,7 +53,7 @@ def foreseen(function: Function, arguments: Sequence[Any]) -> float:
 
 
 def _inlined_size(function: Function, known: dict[Function, int]) -> int:
-    """A callee that is yet to be compiled has never run, and counts for nothing."""
+    """Count the nodes after inlining. A callee that is not compiled yet counts as one."""
     from minijit.passes.inlining import MOST_NODES
 
     if function not in known:

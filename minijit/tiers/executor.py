@@ -2,8 +2,10 @@
 
 A named backend is used from the first call. The default interprets until it has spent a share of
 what compiling would cost (see `costs`), or is given so much data that one call will, and then takes
-the best backend installed. Compiled code is kept by the dtypes and ranks of the arguments. If a
-tier cannot be made, the one below it stays.
+the best backend installed. Compiled code is specialised to the dtypes and ranks of the arguments,
+and is looked up by them. If a tier cannot be made, the one below it stays.
+
+The passes and backends are imported late: a program that only interprets never needs them.
 """
 
 from __future__ import annotations
@@ -23,18 +25,19 @@ from minijit.backends import native
 from minijit.backends.fallback import FallingBack
 from minijit.backends.report import Report
 from minijit.diagnostics import CompileError
-from minijit.interpreter.calls import CallKernel, Starter, Steps, run_steps
+from minijit.interpreter.calls import Runner, Starter, Steps, run_steps
 from minijit.ir import Function, Graph
 from minijit.ir.primitives import CALLS
 from minijit.locks import COMPILING
+from minijit.registry.runners import register_runner
 from minijit.tiers import costs, freezing
 from minijit.tiers.callees import Callees
 from minijit.tiers.releasing import release_with
+from minijit.types import erase
 from minijit.values import Instance
 
 if TYPE_CHECKING:
     from minijit.passes.pipeline import Observer
-    from minijit.tiers.specialised import Specialised
 
 BACKENDS = ("interpreter", "numpy", "native")
 
@@ -57,6 +60,22 @@ def best_backend() -> str:
     return "numpy" if native.missing_requirement() else "native"
 
 
+@dataclass(frozen=True)
+class Version:
+    """A function's code for arguments of certain dtypes and ranks.
+
+    Hold it while its code runs: the weights in the graph are released with it.
+    """
+
+    graph: Graph
+    run: Runner
+    steps: Starter
+    text: str = ""  # the generated Python, or nothing if the graph is interpreted
+    report: Report = field(default_factory=list)  # why parts of it are slower than they might be
+    direct: Runner | None = None  # its guarded entry, for a user's arguments: see `guards`
+    parts: Sequence[Executor] = ()  # of the functions that were split off from the graph
+
+
 class _Draft(NamedTuple):
     """An optimised graph that has not yet run for long enough to be worth machine code."""
 
@@ -67,19 +86,23 @@ class _Draft(NamedTuple):
 
 @dataclass
 class _Compiled:
-    """All that rests on a module's attributes. When one changes this is replaced as a whole, so
-    what a thread that is still at work adds to it is never used."""
+    """An executor's compiled code, with the frozen attributes that it rests on.
 
-    versions: dict[Hashable, Specialised] = field(default_factory=dict)
+    When one of those changes, this is replaced as a whole. That is the deoptimisation, and what a
+    thread that is still compiling adds to the old one is never used.
+    """
+
+    versions: dict[Hashable, Version] = field(default_factory=dict)
     drafts: dict[Hashable, _Draft] = field(default_factory=dict)
-    latest: Specialised | None = None  # the version that ran last
-    folding: freezing.Folding | None = None
-    spent: float | None = None  # seconds on slower tiers, which no version has been bought with
+    latest: Version | None = None  # the version that ran last
+    frozen: freezing.Freezing | None = None
+    spent: float | None = None  # seconds on slower tiers since the last version was made
 
 
 class Executor:
-    """With a `module`, the function is only ever called on it, so its weights can be folded.
+    """Runs a function on the tier that it has earned.
 
+    With a `module`, the function is a method that is only called on that, so it can be frozen.
     `splits` counts the functions that this one was split off from.
     """
 
@@ -101,7 +124,7 @@ class Executor:
         if module is None and callees is None:
             self.callees.executors[function, False] = self
 
-    def _forget(self) -> None:
+    def _deoptimise(self) -> None:
         self.compiled = _Compiled()
 
     def run(self, *arguments: Any) -> Any:
@@ -111,28 +134,30 @@ class Executor:
         key, compiled = _key(arguments), self.compiled
         version = compiled.versions.get(key) or self._version_if_due(key, arguments)
         if version is None:
-            return self._given_out(run_steps(self._warming(key, arguments)), arguments)
+            return self._given_out(run_steps(self._cold_steps(key, arguments)), arguments)
         compiled.latest = version
         return version.run(*arguments)
 
     def steps(self, *arguments: Any) -> Steps:
-        """A call from a script."""
+        """Start a call from another script function."""
         key = _key(arguments)
         version = self.compiled.versions.get(key) or self._version_if_due(key, arguments)
-        return self._warming(key, arguments) if version is None else version.steps(*arguments)
+        return self._cold_steps(key, arguments) if version is None else version.steps(*arguments)
 
     def _enter(self) -> None:
+        """Tell `freezing`, once, that this method is about to run on its module."""
         if not self._has_entered and self._module is not None:
             freezing.method_entered(self.function, self._module)
             self._has_entered = True
 
     def _given_out(self, result: Any, arguments: Sequence[Any]) -> Any:
-        """Until a method is compiled, nothing has looked at which weights it lets out."""
+        """Report the arrays that an uncompiled method lets out: no analysis has found them yet."""
         if self._module is not None:
             freezing.handed_out([result, *arguments[1:]])
         return result
 
-    def _warming(self, key: Hashable, arguments: Sequence[Any]) -> Steps:
+    def _cold_steps(self, key: Hashable, arguments: Sequence[Any]) -> Steps:
+        """Run a call on a slower tier, and count its time towards compiling."""
         compiled, start = self.compiled, perf_counter()
         draft = compiled.drafts.get(key)
         steps = (draft and draft.steps) or self.callees.interpreter(self.function).steps
@@ -145,7 +170,7 @@ class Executor:
             counted = min(taken, costs.LEAST_WAIT / 2) if is_first else taken
             compiled.spent = (compiled.spent or 0) + counted
 
-    def _version_if_due(self, key: Hashable, arguments: Sequence[Any]) -> Specialised | None:
+    def _version_if_due(self, key: Hashable, arguments: Sequence[Any]) -> Version | None:
         self._enter()
         if self._is_eager:
             return self.version_for(arguments)
@@ -155,7 +180,7 @@ class Executor:
         return None if self.compile_if_due(arguments, spent) else self.version_for(arguments)
 
     def compile_if_due(self, arguments: Sequence[Any], spent: float) -> float:
-        """Compile as far as the seconds spent justify. Gives those that it needs, or 0 if done."""
+        """Compile as far as `spent` seconds justify. Gives the seconds needed, or 0 if done."""
         key, examples = self._key_and_examples(arguments)
         if key in self.compiled.versions:
             return 0
@@ -166,7 +191,8 @@ class Executor:
         with COMPILING, limits.deep_recursion():
             return self._advance(key, examples, spent)[1]
 
-    def version_for(self, arguments: Sequence[Any]) -> Specialised:
+    def version_for(self, arguments: Sequence[Any]) -> Version:
+        """The version for arguments like these, which is compiled now if there is none."""
         key, examples = self._key_and_examples(arguments)
         version = self.compiled.versions.get(key)
         if version is None:
@@ -180,6 +206,7 @@ class Executor:
         return costs.wait_to_optimise(self.function)
 
     def _key_and_examples(self, arguments: Sequence[Any]) -> tuple[Hashable, Sequence[Any] | None]:
+        """The key of the version to use, and the arguments to compile it for. None is for any."""
         key, compiled = _key(arguments), self.compiled
         is_full = len(compiled.versions) + len(compiled.drafts) >= _MOST_VERSIONS
         is_known = key in compiled.versions or key in compiled.drafts
@@ -187,7 +214,7 @@ class Executor:
 
     def _advance(
         self, key: Hashable, arguments: Sequence[Any] | None, spent: float
-    ) -> tuple[Specialised | None, float]:
+    ) -> tuple[Version | None, float]:
         """The version for a key, or else the seconds that must be spent before it is made."""
         compiled, version = self.compiled, None
         if key in compiled.versions:
@@ -196,7 +223,7 @@ class Executor:
             draft = compiled.drafts.pop(key, None)
             if draft is None:
                 graph = self._inlined()
-                compiled = self.compiled  # inlining may have ended a folding
+                compiled = self.compiled  # inlining may have ended a freezing
                 draft = self._draft(self._optimise(graph, arguments, compiled), spent)
             if spent < draft.wait:
                 compiled.drafts[key] = draft
@@ -207,14 +234,14 @@ class Executor:
         return version, 0
 
     def _draft(self, graph: Graph, spent: float) -> _Draft:
-        from minijit.tiers.specialised import runner_of
+        from minijit.backends.numpy.runners import runner_of
 
         is_lowered = spent < math.inf and best_backend() == "native"
         wait = costs.wait_to_lower(graph) if is_lowered else 0
         # Only the interpreter can leave a loop or a recursion that turns out to be long.
         if spent >= wait or any(node.kind in ("prim::Loop", *CALLS) for node in graph.walk()):
             return _Draft(graph, wait, None)
-        generated = runner_of(graph, self.callees.compiled_call, [])
+        generated = runner_of(graph, self.callees.make_kernel, [])
         return _Draft(graph, wait, generated.steps if generated.text else None)
 
     def _inlined(self) -> Graph:
@@ -233,21 +260,30 @@ class Executor:
         graph: Graph,
         arguments: Sequence[Any] | None,
         compiled: _Compiled,
-        observe: Observer | None = None,
+        observe: Observer = lambda name, graph: None,
     ) -> Graph:
-        from minijit.tiers.specialised import optimise_for
+        """Freeze an inlined graph and specialise it to the arguments, in place."""
+        from minijit.analysis.inference import example_type
+        from minijit.passes.pipeline import optimise
 
-        if self._module is not None and compiled.folding is None:
-            compiled.folding = freezing.Folding(self._module, self._forget)
-        optimise_for(graph, arguments, compiled.folding, observe)
+        observe("inline_calls", graph)
+        if self._module is not None:
+            compiled.frozen = compiled.frozen or freezing.Freezing(self._module, self._deoptimise)
+            compiled.frozen.apply(graph)
+            observe("freeze_attributes", graph)
+        declared = [erase(value.type) for value in graph.inputs]
+        given = declared if arguments is None else list(map(example_type, arguments, declared))
+        optimise(graph, given, observe)
         return graph
 
-    def optimised(self, arguments: Sequence[Any] | None, observe: Observer | None = None) -> Graph:
+    def optimised(
+        self, arguments: Sequence[Any] | None, observe: Observer = lambda name, graph: None
+    ) -> Graph:
         """A new graph for arguments like these, or with None for any."""
         with COMPILING, limits.deep_recursion():
             return self._optimise(self._inlined(), arguments, self.compiled, observe)
 
-    def _specialise(self, graph: Graph, arguments: Sequence[Any] | None) -> Specialised:
+    def _specialise(self, graph: Graph, arguments: Sequence[Any] | None) -> Version:
         """Make the fastest tier of an optimised graph."""
         backend = self.backend or best_backend()
         if backend == "native":
@@ -256,11 +292,10 @@ class Executor:
             graph = self.optimised(arguments)  # the other may be half rewritten
         return self._version_on("numpy", graph, arguments)
 
-    def _version_on(
-        self, backend: str, graph: Graph, arguments: Sequence[Any] | None
-    ) -> Specialised:
+    def _version_on(self, backend: str, graph: Graph, arguments: Sequence[Any] | None) -> Version:
+        from minijit.backends.numpy.runners import runner_of
         from minijit.passes.outlining import split_at_unknown_types
-        from minijit.tiers.specialised import specialised
+        from minijit.tiers.guards import direct_entry
 
         parts: dict[Function, Executor] = {}
         if arguments is not None and self._splits < _MOST_SPLITS:
@@ -270,23 +305,17 @@ class Executor:
         report: Report = []
         if backend == "native":
             native.lower(graph, report)
-        kernel = functools.partial(self.callees.compiled_call, parts=parts)
-        version = specialised(graph, kernel, report, skip=self._module is not None)
-        version.parts.extend(parts.values())
-        return version
+        make_kernel = functools.partial(self.callees.make_kernel, parts=parts)
+        run, steps, text = runner_of(graph, make_kernel, report)
+        direct = direct_entry(graph, run, skip=0 if self._module is None else 1)
+        return Version(graph, run, steps, text, report, direct, list(parts.values()))
 
-    def _interpreted(self) -> Specialised:
-        from minijit.tiers.specialised import Specialised
-
+    def _interpreted(self) -> Version:
         interpreter = self.callees.interpreter(self.function)
-        return Specialised(self.function.graph, interpreter, interpreter.steps)
+        return Version(self.function.graph, interpreter, interpreter.steps)
 
     @property
-    def compiled_call(self) -> CallKernel:
-        return self.callees.compiled_call
-
-    @property
-    def versions(self) -> list[Specialised]:
+    def versions(self) -> list[Version]:
         return list(self.compiled.versions.values())
 
     def graph_for(self, *arguments: Any) -> Graph:
@@ -299,8 +328,14 @@ class Executor:
         self._is_eager = True
 
 
+register_runner(lambda function: Executor(function, None).run, speed=1)
+
+
 def _key(values: Sequence[Any]) -> Hashable:
-    """Equal for arguments that `analysis.inference.example_type` gives the same types."""
+    """What versions are looked up by.
+
+    It is equal for arguments that `analysis.inference.example_type` gives the same types.
+    """
     key: list[Any] = []
     for value in values:
         kind = type(value)

@@ -1,12 +1,13 @@
-"""Decides which attributes of a module may be compiled in, and ends that when they may change.
+"""Module freezing: speculates that attributes stay as they are, and deoptimises when they may not.
 
-A field is fixed if no method that has ever been called assigns it. A weight is frozen if no such
-method writes to it or lets it out, and the user has never held it: a write to an ndarray cannot be
-seen, so only of a frozen weight may there be a packed copy, or a constant computed from it.
+A field is *fixed* if no method that has ever been called assigns it. A weight is *frozen* if no
+such method writes to it or lets it out, and the user has never held it. A write to an ndarray
+cannot be seen, so only a frozen weight may have a packed copy, or a constant computed from it.
 
 A method counts if it can reach the module or the memory of any of its weights, and so does a
-function that has the module as a global. Whatever stands between users and a module reports to
-`attribute_set` and `weight_exposed`.
+function that has the module as a global. Whatever stands between users and a module reports here,
+through `attribute_set`, `weight_exposed` and their like. Deoptimisation takes effect at the next
+call, so nothing is frozen in a graph that calls Python, which could change the module in mid-call.
 """
 
 from __future__ import annotations
@@ -30,14 +31,14 @@ _exposed: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary(
 _maybe_frozen: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
 # By id: the modules on which code has run, or may run unseen.
 _entered: weakref.WeakValueDictionary[int, Instance] = weakref.WeakValueDictionary()
-_foldings: weakref.WeakSet[Folding] = weakref.WeakSet()
+_freezings: weakref.WeakSet[Freezing] = weakref.WeakSet()
 
 _CHANGES_UNTIL_VARIABLE = 4  # compiling again at each change of a counter would never pay
-_NOT_FOLDED = object()
+_NOT_FROZEN = object()
 
 
-class Notes:
-    """What the executors remember about a module. A copy of the module starts afresh."""
+class History:
+    """What has run on a module, and what has been done to it. A copy starts afresh."""
 
     def __init__(self) -> None:
         self.methods: set[Function] = set()  # those that have run on it
@@ -45,26 +46,23 @@ class Notes:
         self.changes: Counter[str] = Counter()
         self.is_loose = False  # code that is not its own method has been given it
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Notes, ()
 
-
-def notes_on(instance: Instance) -> Notes:
+def history_of(instance: Instance) -> History:
     if getattr(instance, "notes", None) is None:
-        instance.notes = Notes()
+        instance.notes = History()
     return instance.notes  # type: ignore[no-any-return]
 
 
 def attribute_set(instance: Instance, name: str) -> None:
     """Call this after setting a field for the user, who may still hold the arrays in it."""
     with COMPILING:
-        notes = notes_on(instance)
-        _end_foldings_of(_objects(instance.fields.get(name)))  # their new owner can reach them
-        for folding in list(_foldings):
-            folded = folding.fields.get((id(instance), name), _NOT_FOLDED)
-            if folded is not _NOT_FOLDED and folded is not instance.fields.get(name):
-                notes.changes[name] += 1
-                folding.end()
+        history = history_of(instance)
+        _end_freezings_of(_objects(instance.fields.get(name)))  # their new owner can reach them
+        for freezing in list(_freezings):
+            assumed = freezing.fields.get((id(instance), name), _NOT_FROZEN)
+            if assumed is not _NOT_FROZEN and assumed is not instance.fields.get(name):
+                history.changes[name] += 1
+                freezing.end()
         weight_exposed(instance, name)
 
 
@@ -75,10 +73,10 @@ def container_changed(container: Any) -> None:
         return value is container or (isinstance(value, list | tuple) and any(map(holds_it, value)))
 
     with COMPILING:
-        for folding in list(_foldings):
-            for key in [key for key, value in folding.fields.items() if holds_it(value)]:
-                notes_on(folding.owners[key[0]]).changes[key[1]] += 1
-                folding.end()
+        for freezing in list(_freezings):
+            for key in [key for key, value in freezing.fields.items() if holds_it(value)]:
+                history_of(freezing.owners[key[0]]).changes[key[1]] += 1
+                freezing.end()
         modules_passed(container)
         _expose(container)
 
@@ -91,14 +89,14 @@ def weight_exposed(instance: Instance, name: str) -> None:
 
 
 def handed_out(value: Any) -> None:
-    """Call this with what Python gets from code that has not been studied."""
+    """Call this with what Python gets from code that `_study_methods` has not seen."""
     _expose([each for each in contents(value, modules=False) if isinstance(each, np.ndarray)])
 
 
 def method_entered(function: Function, receiver: Instance) -> None:
     """Call this before a method of a module first runs."""
     with COMPILING:
-        _note_entry(function, receiver, notes_on(receiver).methods)
+        _note_entry(function, receiver, history_of(receiver).methods)
 
 
 def globals_used(function: Function, graph: Graph) -> None:
@@ -107,14 +105,14 @@ def globals_used(function: Function, graph: Graph) -> None:
         held = node.output.constant if node.kind == "prim::Constant" else None
         if isinstance(held, Instance) and held.type.is_module:
             with COMPILING:
-                _note_entry(function, held, notes_on(held).users)
+                _note_entry(function, held, history_of(held).users)
         elif isinstance(held, Instance | list | tuple | dict):
             modules_passed(held)
 
 
 def _note_entry(function: Function, module: Instance, known: MutableSet[Function]) -> None:
     if function not in known:
-        _end_foldings_of(module)
+        _end_freezings_of(module)
         _entered[id(module)] = module
         known.add(function)
 
@@ -127,19 +125,20 @@ def modules_passed(argument: Any) -> None:
 
 
 def _loosen(module: Instance) -> None:
-    if not notes_on(module).is_loose:
+    """Never freeze this module or those in it again."""
+    if not history_of(module).is_loose:
         with COMPILING:
             _expose(module)
-            _end_foldings_of(module)
+            _end_freezings_of(module)
             for each in _objects(module):
-                notes_on(each).is_loose, _entered[id(each)] = True, each
+                history_of(each).is_loose, _entered[id(each)] = True, each
 
 
-def _end_foldings_of(value: Any) -> None:
+def _end_freezings_of(value: Any) -> None:
     reached = _reach(value)
-    for folding in list(_foldings):
-        if not all(map(reached.isdisjoint, (folding.frozen, folding.owners, folding.lists))):
-            folding.end()
+    for freezing in list(_freezings):
+        if not all(map(reached.isdisjoint, (freezing.frozen, freezing.owners, freezing.lists))):
+            freezing.end()
 
 
 def _reach(value: Any) -> set[int]:
@@ -166,8 +165,9 @@ def _owner(array: Array) -> Array:
 
 
 def _expose(value: Any) -> None:
-    """It waits for a compiling thread only if that may be folding one of these arrays.
+    """Note that the user may write to the arrays in a value, and end what has frozen them.
 
+    It waits for a compiling thread only if that may be freezing one of them.
     Here an array is marked as exposed and then looked for among the frozen, and `_is_frozen` goes
     the other way round, so of two threads at least one sees the other.
     """
@@ -175,13 +175,13 @@ def _expose(value: Any) -> None:
         _exposed[id(owner)] = owner
         if id(owner) in _maybe_frozen:
             with COMPILING:
-                for folding in list(_foldings):
-                    if id(owner) in folding.frozen:
-                        folding.end()
+                for freezing in list(_freezings):
+                    if id(owner) in freezing.frozen:
+                        freezing.end()
                 _maybe_frozen.pop(id(owner), None)
 
 
-class Folding:
+class Freezing:
     """The assumptions that the compiled code of one method makes about its module."""
 
     def __init__(self, receiver: Instance, on_end: Callable[[], None]) -> None:
@@ -194,26 +194,42 @@ class Folding:
         self._varying_lists: set[int] = set()  # by id, as several fields may hold one
         self._written: set[int] = set()
         self._study_methods()
-        _foldings.add(self)
+        _freezings.add(self)
 
     def end(self) -> None:
-        _foldings.discard(self)
+        """Deoptimise: have the code that rests on these assumptions thrown away."""
+        _freezings.discard(self)
         if on_end := self._on_end():
             on_end()
 
     def apply(self, graph: Graph) -> None:
-        """Fold the inlined graph of a method of the receiver."""
-        from minijit.passes.freeze import bind_receiver, fold_attributes
+        """Compile the receiver into the inlined graph of one of its methods."""
+        from minijit.passes.constants import propagate_constants
+        from minijit.passes.freeze import bind_receiver, may_call_python
+
+        if may_call_python(graph):
+            # Often the call is in a branch that the attributes rule out, as `if self.debug:` is.
+            trial = graph.copy()
+            release_with(trial, trial)
+            self._freeze(trial)
+            propagate_constants(trial)
+            if may_call_python(trial):
+                bind_receiver(graph, self._receiver, is_fixed=lambda owner, name: False)
+                return
+        self._freeze(graph)
+
+    def _freeze(self, graph: Graph) -> None:
+        from minijit.passes.freeze import bind_receiver, freeze_attributes
 
         bind_receiver(graph, self._receiver, self._is_fixed)
-        fold_attributes(graph, self._is_fixed, self._is_frozen)
+        freeze_attributes(graph, self._is_fixed, self._is_frozen)
 
     def _is_fixed(self, owner: Instance, name: str) -> bool:
-        notes, key, lists = notes_on(owner), (id(owner), name), _lists(owner.fields[name])
-        if notes.is_loose or key in self._varying or lists & self._varying_lists:
+        history, key, lists = history_of(owner), (id(owner), name), _lists(owner.fields[name])
+        if history.is_loose or key in self._varying or lists & self._varying_lists:
             return False
         # A model may be switched between training and evaluation any number of times.
-        if notes.changes[name] >= _CHANGES_UNTIL_VARIABLE and name != "training":
+        if history.changes[name] >= _CHANGES_UNTIL_VARIABLE and name != "training":
             return False
         # If another thread has just set it, the older value tells `attribute_set` to end this.
         self.fields.setdefault(key, owner.fields[name])
@@ -231,8 +247,9 @@ class Folding:
         return True
 
     def _study_methods(self) -> None:
+        """Find the fields that scripts assign, and the lists and weights that they change."""
         from minijit.passes.constants import propagate_constants
-        from minijit.passes.freeze import Usage, fold_attributes
+        from minijit.passes.freeze import Usage, freeze_attributes
         from minijit.passes.peepholes import apply_peepholes
 
         writers = []
@@ -252,7 +269,7 @@ class Folding:
             self._varying_lists |= _lists(tuple(each.fields.get(name) for each, name in written))
         for graph, _ in writers:
             # Many writes are made only in training, as to batch norm's statistics.
-            fold_attributes(graph, self._is_fixed, lambda _: False)
+            freeze_attributes(graph, self._is_fixed, lambda _: False)
             propagate_constants(graph)
             apply_peepholes(graph)
             for owner, name in Usage(graph).written:
@@ -267,13 +284,13 @@ class Folding:
         for module in list(_entered.values()):
             if own.isdisjoint(_reach(module)):
                 continue
-            notes = notes_on(module)
-            if notes.is_loose:
+            history = history_of(module)
+            if history.is_loose:
                 self._varying_lists |= _lists(module.fields)
-            for function in {*notes.methods, *notes.users}:
+            for function in {*history.methods, *history.users}:
                 graph = inlined(function, operators=True)
                 release_with(graph, graph)
-                if function in notes.methods:
+                if function in history.methods:
                     bind_receiver(graph, module, self._is_fixed)
                 else:
                     bind_submodules(graph, self._is_fixed)

@@ -1,4 +1,8 @@
-"""Ways into compiled code that take a user's arguments as they come, or give NotImplemented."""
+"""Guards: entries to compiled code that check a user's arguments against what it was made for.
+
+They skip the boundary and the look-up of a version, which is most of the cost of a small call. If a
+guard fails the entry gives NotImplemented, and the caller takes the general way.
+"""
 
 from __future__ import annotations
 
@@ -29,12 +33,12 @@ def direct(*arguments):
 
 
 def direct_entry(graph: Graph, run: Runner, skip: int) -> Runner | None:
-    """`skip` is how many of the graph's inputs have been compiled in."""
+    """A guarded entry, if the graph allows one. Its first `skip` inputs are compiled in."""
     return _kernel_alone(graph, skip) or _guarded(graph, run, skip)
 
 
 def _guarded(graph: Graph, run: Runner, skip: int) -> Runner | None:
-    """For arrays and numbers, one line of Python checks that they are of the types compiled for."""
+    """An entry whose guard is one generated line of Python. It takes only arrays and scalars."""
     names, parameters, result = Names(), graph.inputs[skip:], graph.outputs[0]
     checks = [_check(value, names) for value in parameters]
     if None in checks:
@@ -55,18 +59,19 @@ def _guarded(graph: Graph, run: Runner, skip: int) -> Runner | None:
 
 
 def _check(parameter: Value, names: Names) -> str | None:
+    """The guard of one parameter as a Python expression, or None if it is of another kind."""
     name, type = names[parameter], parameter.type
     if isinstance(type, TensorType) and is_inferred(parameter):
         form = f"{name}.dtype is {names.data(type.dtype)} and {name}.ndim == {type.ndim}"
         return f"type({name}) is ndarray and {form} and {name}.flags.aligned"
     if type in _CLASSES:
-        fits = f" and {INT_MIN} <= {name} <= {INT_MAX}" * (type is INT)
-        return f"type({name}) is {_CLASSES[type]}{fits}"
+        check = f"type({name}) is {_CLASSES[type]}"
+        return f"{check} and {INT_MIN} <= {name} <= {INT_MAX}" if type is INT else check
     return f"{name} is None" if type is NONE else None
 
 
 def _kernel_alone(graph: Graph, skip: int) -> Runner | None:
-    """If the graph is one kernel that checks every argument, that is all that a call needs."""
+    """The kernel itself as the entry, if the graph is one fusion group that has its own guards."""
     work = [node for node in graph.nodes if node.kind != "prim::Constant"]
     if not work or work[0].kind != "prim::FusionGroup" or not work[0].attributes.get("_direct"):
         return None

@@ -1,4 +1,8 @@
-"""The default backend's first tier: an interpreter that hands a long loop over while it runs."""
+"""On-stack replacement: the default backend's interpreter leaves a long loop for compiled code.
+
+The remaining turns become a function of their own, whose arguments come from the frame. So a
+function that is called once, and loops for long, is still compiled.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import limits
 from minijit.backends.fallback import FallingBack
-from minijit.interpreter.calls import CallKernel, Starter, Steps
+from minijit.interpreter.calls import KernelMaker, Starter, Steps
 from minijit.interpreter.interpreter import Frame, Interpreter
 from minijit.ir import Function, Graph, Node, Value
 from minijit.tiers import costs
-from minijit.tiers.try_wrapping import guarded, is_inside_try, owners
+from minijit.tiers.try_wrapping import is_inside_try, wrapped_in_try
 
 if TYPE_CHECKING:
     from minijit.tiers.executor import Executor
@@ -21,26 +25,29 @@ if TYPE_CHECKING:
 PATIENCE = costs.LEAST_WAIT
 
 
-class WarmingInterpreter(Interpreter):
-    """`executor_of` takes the rest of a loop. `report` is told if that cannot be made."""
+class OsrInterpreter(Interpreter):
+    """An interpreter that times its loops.
+
+    `executor_of` is given the rest of a hot loop as a function. `report` is told if that fails.
+    """
 
     def __init__(
         self,
         graph: Graph,
-        call_kernel: CallKernel,
+        make_kernel: KernelMaker,
         executor_of: Callable[[Function], Executor],
         report: Callable[[str], None],
     ) -> None:
         self._executor_of, self._report = executor_of, report
-        super().__init__(graph, call_kernel)
+        super().__init__(graph, make_kernel)
 
     def _control(self, node: Node, blocks: list[Starter]) -> Starter:
         if node.kind == "prim::Loop":
-            return _Loop(node, blocks[0], self._executor_of, self._report).steps
+            return _TimedLoop(node, blocks[0], self._executor_of, self._report).steps
         return super()._control(node, blocks)
 
 
-class _Loop:
+class _TimedLoop:
     def __init__(
         self,
         node: Node,
@@ -53,7 +60,7 @@ class _Loop:
         self._wait = PATIENCE  # for compiling to be due, as far as that is known
         self._rest: tuple[Executor, list[Value]] | None = None
         # An inner loop waits longer, so that the loop around it gets the first chance.
-        self._depth = 1 + owners(node).count("prim::Loop")
+        self._depth = 1 + sum(owner.kind == "prim::Loop" for owner in node.owners())
 
     def steps(self, frame: Frame, most: int, condition: bool, *initial: Any) -> Steps:
         carried: Sequence[Any] = initial
@@ -62,7 +69,7 @@ class _Loop:
         try:
             while condition and turn < most:
                 if self._would_pay(now - start, turn, most):
-                    rest = self._handed_over(frame, [turn, most - turn, *carried], now - start)
+                    rest = self._compiled_rest(frame, [turn, most - turn, *carried], now - start)
                     if rest is not None:
                         return (yield rest)
                 condition, *carried = yield self._body(frame, (turn, *carried))
@@ -74,13 +81,13 @@ class _Loop:
             self._spent += now - start
 
     def _would_pay(self, running: float, turn: int, most: int) -> bool:
-        """Whether it has run for long, and is either run often or far from its end."""
+        """Whether to compile: the loop has run for long, and is run often or far from its end."""
         wait = self._wait * self._depth
         if self._spent + running < wait:
             return False
         return self._spent >= wait + self._wait or running * (most - turn) > 4 * self._wait * turn
 
-    def _handed_over(self, frame: Frame, state: list[Any], running: float) -> Steps | None:
+    def _compiled_rest(self, frame: Frame, state: list[Any], running: float) -> Steps | None:
         """The compiled steps of the turns that are left, unless those are not worth their cost."""
         if self._rest is None:
             with FallingBack("taking a loop out of its function", self._report):
@@ -99,5 +106,5 @@ class _Loop:
         with limits.deep_recursion():
             function, passed = rest_of_loop(self._node)
         if is_inside_try(self._node):
-            function = guarded(function)
+            function = wrapped_in_try(function)
         return self._executor_of(function), passed

@@ -1,4 +1,4 @@
-"""Keeps the errors of code that is compiled apart from the `try` that it runs in.
+"""Wraps a function in a `try`, for when it is compiled apart from the `try` that calls it.
 
 Outside a `try`, the passes may drop an unused result along with its error. A callee or a loop that
 is compiled by itself does not show that a `try` is waiting for that error, so it gets its own.
@@ -10,20 +10,11 @@ from minijit import limits, types
 from minijit.ir import Builder, Function, Graph, Node
 
 
-def owners(node: Node) -> list[str]:
-    """The kinds of the nodes that this one is inside."""
-    kinds = []
-    while node.block.owner is not None:
-        node = node.block.owner
-        kinds.append(node.kind)
-    return kinds
-
-
 def is_inside_try(node: Node) -> bool:
-    return "prim::Try" in owners(node)
+    return any(owner.kind == "prim::Try" for owner in node.owners())
 
 
-def guarded(function: Function) -> Function:
+def wrapped_in_try(function: Function) -> Function:
     """The same function, with its body in a `try` that passes every error on."""
     graph, inner = Graph(), function.graph
     (result,) = inner.outputs

@@ -11,13 +11,11 @@ from minijit.interpreter.primitives import gives_sequence
 
 
 class _Comparing(Interpreter):
-    def __init__(self, graph, call_kernel, wrong):
+    def __init__(self, graph, make_kernel, wrong):
         self.wrong = wrong
-        super().__init__(graph, call_kernel)
+        super().__init__(graph, lambda node: self._checked(node, make_kernel(node)))
 
-    def _simple(self, node):
-        kernel = super()._simple(node)
-
+    def _checked(self, node, kernel):
         def run(*inputs):
             result = kernel(*inputs)
             self._compare(node, result if gives_sequence(node) else [result])
@@ -53,7 +51,7 @@ def _fits(array, type):
 def inferred_types(trial):
     executor, wrong = trial.function._executor, []
     graph = executor.optimised(trial.program.arguments(0))
-    run = _Comparing(graph, executor.compiled_call, wrong)
+    run = _Comparing(graph, executor.callees.make_kernel, wrong)
     for call in range(len(trial.outcomes)):
         with (
             np.errstate(all="ignore"),

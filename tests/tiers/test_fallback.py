@@ -8,8 +8,9 @@ import pytest
 import minijit
 from minijit.analysis import transfer, trying
 from minijit.backends import native
+from minijit.backends.numpy import runners
 from minijit.passes import outlining, pipeline
-from minijit.tiers import costs, osr, specialised
+from minijit.tiers import costs, osr
 from tests.support.scripts import compiled
 
 LOOP = """
@@ -33,7 +34,7 @@ def broken_halfway(graph, *_):
     ("owner", "name", "fault", "work"),
     [
         (pipeline, "PASSES", (broken_halfway,), "optimising"),
-        (specialised, "generate", broken, "generating Python"),
+        (runners, "generate", broken, "generating Python"),
         (native, "lower", broken_halfway, "finding native code"),
     ],
 )
@@ -65,14 +66,14 @@ def test_a_fault_in_inference_loses_only_its_facts(monkeypatch):
     assert compiled(LOOP, "numpy")(np.zeros(2), 3)[0] == 7
 
 
-@pytest.mark.parametrize(("owner", "name"), [(specialised, "generate"), (transfer, "_operator")])
+@pytest.mark.parametrize(("owner", "name"), [(runners, "generate"), (transfer, "_operator")])
 def test_in_the_tests_a_fault_is_fatal(monkeypatch, owner, name):
     monkeypatch.setattr(owner, name, broken)
     with pytest.raises(pytest.fail.Exception, match="on purpose"):
         compiled(LOOP, "numpy")(np.zeros(2), 3)
 
 
-@pytest.mark.parametrize(("owner", "name"), [(specialised, "generate"), (transfer, "_operator")])
+@pytest.mark.parametrize(("owner", "name"), [(runners, "generate"), (transfer, "_operator")])
 def test_the_applications_timeout_is_no_fault(may_fall_back, monkeypatch, owner, name):
     def time_out(number, frame):
         raise TimeoutError

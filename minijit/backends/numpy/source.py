@@ -11,7 +11,7 @@ import functools
 import inspect
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from minijit import limits
 from minijit.analysis.effects import is_mutable, only_reads
@@ -21,10 +21,9 @@ from minijit.backends.numpy.elements import spell_element
 from minijit.backends.numpy.names import Names, Spelling
 from minijit.backends.numpy.scalars import spell_plain
 from minijit.backends.numpy.tensors import spell_tensor
-from minijit.backends.report import Report
-from minijit.interpreter.calls import CallKernel, Runner, Starter, at_once, run_steps
+from minijit.interpreter.calls import KernelMaker, Runner, Starter, at_once, run_steps
 from minijit.interpreter.errors import failure_at
-from minijit.interpreter.primitives import gives_sequence, kernel_for, needs_copying
+from minijit.interpreter.primitives import gives_sequence, needs_copying
 from minijit.ir import Block, Graph, Node, Value
 from minijit.ir.primitives import CALLS
 from minijit.values import INT_MAX, wrap_int
@@ -43,10 +42,10 @@ class Generated(NamedTuple):
     text: str
 
 
-def generate(graph: Graph, call_kernel: CallKernel, report: Report) -> Generated:
-    """`call_kernel` makes the kernels of the calls that were not inlined."""
+def generate(graph: Graph, make_kernel: KernelMaker, make_unfused: KernelMaker) -> Generated:
+    """Write and compile the function. `make_unfused` gives what runs if a fusion group declines."""
     with limits.deep_recursion():
-        writer = _Writer(graph, call_kernel, report)
+        writer = _Writer(graph, make_kernel, make_unfused)
     text = "\n".join(writer.lines) + "\n"
     try:
         code = compile(text, "<minijit>", "exec")
@@ -70,8 +69,8 @@ def _located(nodes: list[Node | None], error: Exception) -> Exception:
 
 
 class _Writer:
-    def __init__(self, graph: Graph, call_kernel: CallKernel, report: Report) -> None:
-        self.names, self.call_kernel, self.report = Names(), call_kernel, report
+    def __init__(self, graph: Graph, make_kernel: KernelMaker, make_unfused: KernelMaker) -> None:
+        self.names, self.make_kernel, self.make_unfused = Names(), make_kernel, make_unfused
         self.lines: list[str] = []
         self.nodes: list[Node | None] = []  # by line
         self.liveness = Liveness(graph)
@@ -216,12 +215,12 @@ class _Writer:
     def kernel_call(self, node: Node) -> str:
         operator = node.operator
         if node.kind in CALLS:
-            call = self.names.data(self.call_kernel(node), "call")
+            call = self.names.data(self.make_kernel(node), "call")
             return f"yield {call}({self.listed(node.inputs)})"
         if operator and operator.is_builtin and len(node.outputs) == 1 and rank_of(node.output):
             kernel = operator.kernel  # only a 0-d result could come as a scalar
         else:
-            kernel = kernel_for(node)
+            kernel = self.make_kernel(node)
         hint = node.kind.partition("::")[2] if not operator or operator.is_builtin else "custom"
         return f"{self.names.data(kernel, hint)}({self.listed(node.inputs)})"
 
@@ -229,30 +228,11 @@ class _Writer:
         names, inputs = self.names, self.listed(node.inputs)
         result = names[node.output] if len(node.outputs) == 1 else "results"
         fused = names.data(node.attributes["_kernel"], "fused")
-        unfused = names.data(unfused_kernel(node, self.call_kernel, self.report), "unfused")
+        unfused = names.data(self.make_unfused(node), "unfused")
         self.add(depth, f"{result} = {fused}({inputs})", node)
         self.add(depth, f"if {result} is NotImplemented: {result} = {unfused}({inputs})")
         if len(node.outputs) > 1:
             self.add(depth, f"{self.listed(node.outputs)} = results; del results")
-
-
-def unfused_kernel(group: Node, call_kernel: CallKernel, report: Report) -> Runner:
-    """Runs the nodes of a fusion group. It is compiled only if the machine code ever declines."""
-
-    def prepare(graph: Graph) -> Runner:
-        from minijit.tiers.specialised import runner_of
-
-        return runner_of(graph, call_kernel, report).run
-
-    @functools.cache
-    def compiled() -> Runner:
-        unfused = group.attributes.get("_unfused")
-        return unfused(prepare) if unfused else prepare(group.attributes["Subgraph"])
-
-    def run(*inputs: Any) -> Any:
-        return compiled()(*inputs)
-
-    return run
 
 
 def _is_shareable(constant: Value) -> bool:

@@ -111,14 +111,14 @@ def test_two_attributes_hold_one_list(backend):
 
 
 def test_an_attribute_is_set_while_a_version_is_compiled(monkeypatch):
-    model, apply = minijit.script(Block(), backend="numpy"), freezing.Folding.apply
+    model, apply = minijit.script(Block(), backend="numpy"), freezing.Freezing.apply
 
     def apply_then_set(self, graph):
         apply(self, graph)
         model.gain = 0.0
 
     with monkeypatch.context() as patch:
-        patch.setattr(freezing.Folding, "apply", apply_then_set)
+        patch.setattr(freezing.Freezing, "apply", apply_then_set)
         model(X)
     assert not model(X).any()
 
