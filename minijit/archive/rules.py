@@ -1,40 +1,63 @@
-"""Rules that say a node in other words.
+"""Rewrite rules for the operators whose semantics differ between Python and TorchScript.
 
-A rule's body is that of a script function. Its parameters `a`, `b`, `c`... are the node's inputs,
+A rule replaces a node by a call to a small script function. `reading.semantics` has the rules that
+give loaded code TorchScript's semantics, and `writing.stand_ins` those that give saved code
+Python's. This module has what both use.
+
+A rule holds the body of its function. The parameters `a`, `b`, `c`... are the node's inputs,
 `OPERATOR` is the node's own operator, and `INPUTS` is all of the parameters. Both minijit and
 PyTorch compile bodies, so they name operators by `ops.` and are indented by two spaces.
 """
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from minijit import dtypes, types
 from minijit.ir import Node, Value
+from minijit.types import FLOAT
 from minijit.values import INT_MAX
 
 PARAMETERS = "abcdefgh"
 STAND_INS = "__torch__.python_meaning"  # the package that holds them in an archive
-# The functions there that only get round PyTorch's compiler. One does nothing. The others give
-# their argument.
+# The functions there that only defeat PyTorch's optimiser. `keep` does nothing, and the other two
+# give their argument.
 KEEP, HIDE, AS_NUMBER = "keep", "hide", "as_number"
 # False, though PyTorch's optimiser cannot tell.
 NEVER = "torch.is_grad_enabled() and not torch.is_grad_enabled()"
+
+# Patterns of input types.
+REALS = "float, float | int, float | float, int"
+NUMBERS = "number, * | *, number"
+BOTH_INTS = "isinstance(a, int) and isinstance(b, int)"
 
 _MESSAGES = ("prim::RaiseException", "aten::warn", "py::warn")
 
 
 class Rule(NamedTuple):
     names: str  # of operators, with spaces between. Without a namespace, one is in `aten`
-    inputs: str  # their types. `*` is any text, and ` | ` lies between alternatives
+    # A pattern of input types, where `*` is any text and ` | ` lies between alternatives, or a test
+    inputs: str | Callable[[Node], bool]
     body: str
-    unless: Callable[[Node], bool] | None = None  # tells that a node is right as it is
+    unless: Callable[[Node], bool] | None = None  # whether a matching node is right as it is
+
+    def matches(self, node: Node) -> bool:
+        if callable(self.inputs):
+            return self.inputs(node)
+        pattern = re.escape(self.inputs).replace(r"\*", ".*").replace(re.escape(" | "), "|")
+        given = ", ".join(types.erase(value.type).python for value in node.inputs)
+        return re.fullmatch(pattern, given) is not None
+
+    def body_for(self, node: Node) -> str | None:
+        """The body with its placeholders filled in, or None if the node needs no rewrite."""
+        return None if self.unless is not None and self.unless(node) else filled(self.body, node)
 
 
 class Rules:
-    """The first rule that fits a node is its rule."""
+    """A table of rules, in which the first that matches a node wins."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._by_kind: dict[str, list[Rule]] = {}
@@ -43,24 +66,12 @@ class Rules:
                 self._by_kind.setdefault(name if "::" in name else f"aten::{name}", []).append(rule)
 
     def find(self, node: Node) -> Rule | None:
-        for rule in self._by_kind.get(node.kind, ()):
-            pattern = re.escape(rule.inputs).replace(r"\*", ".*").replace(re.escape(" | "), "|")
-            if re.fullmatch(pattern, input_types(node)):
-                return rule
-        return None
-
-    def body_for(self, node: Node) -> str | None:
-        rule = self.find(node)
-        if rule is None or (rule.unless is not None and rule.unless(node)):
-            return None
-        return filled(rule.body, node)
-
-
-def input_types(node: Node) -> str:
-    return ", ".join(types.erase(value.type).python for value in node.inputs)
+        kind = node.operator.canonical if node.operator else node.kind
+        return next((rule for rule in self._by_kind.get(kind, ()) if rule.matches(node)), None)
 
 
 def filled(body: str, node: Node) -> str:
+    """A rule's body, with `OPERATOR` and `INPUTS` spelt out for a node."""
     operator = f"ops.{node.kind.replace('::', '.')}"
     inputs = ", ".join(PARAMETERS[: len(node.inputs)])
     if not node.outputs:  # to PyTorch such an operator gives an empty tuple
@@ -69,13 +80,13 @@ def filled(body: str, node: Node) -> str:
 
 
 def raising(condition: str, message: str, kind: str = "RuntimeError") -> str:
+    """The lines of a body that raise if a condition holds."""
     return f'if {condition}:\n  ops.prim.RaiseException("{message}", "builtins.{kind}")\n'
 
 
-def refusing(condition: str, what: str) -> str:
-    """The operator itself, except where the condition says that the two would disagree."""
-    message = f"PyTorch and minijit have different answers for {what}"
-    return raising(condition, message) + "return OPERATOR(INPUTS)"
+def refusing(condition: str, what: str, then: str = "return OPERATOR(INPUTS)") -> str:
+    """A body that raises where the condition says that PyTorch and minijit would disagree."""
+    return raising(condition, f"PyTorch and minijit have different answers for {what}") + then
 
 
 def is_constant_in(value: Value, low: int, high: int) -> bool:
@@ -108,10 +119,35 @@ def is_single_precision(node: Node) -> bool:
 
 
 def is_for_an_error(node: Node) -> bool:
-    """Whether it only helps to word a message, in which a value may be shown a little otherwise."""
+    """Whether a node only builds the text of an error or a warning.
+
+    Such text may show a value a little differently, so the node needs no rewrite.
+    """
     is_pure = node.operator is not None and not node.operator.schema.writes
     is_text = is_pure and [each.type for each in node.outputs] == [types.STR]
     return node.kind in _MESSAGES or (is_text and all(map(is_for_an_error, node.output.users)))
+
+
+def keys_that_may_be_nan(node: Node) -> list[int]:
+    """The positions of the keys of a dict display that must pass through `CHECKED_KEY`."""
+    if node.kind != "prim::DictConstruct" or len(node.inputs) < 4:
+        return []
+    floats = [(n, key) for n, key in enumerate(node.inputs) if n % 2 == 0 and key.type is FLOAT]
+    return [n for n, key in floats if not key.is_constant or math.isnan(key.constant)]
+
+
+def common_types(node: Node) -> list[types.Type]:
+    """The types that both of a node's two inputs may have."""
+    first, second = (types.members(types.erase(value.type)) for value in node.inputs)
+    if types.ANY in (*first, *second):
+        return list(second if types.ANY in first else first)
+    return [each for each in first if each in second]
+
+
+def _may_be_immutables(node: Node) -> bool:
+    """Whether `is` may compare two values that either side is free to share or to copy."""
+    loose = (FLOAT, types.COMPLEX, types.NUMBER, types.STR, types.DEVICE, types.ANY)
+    return any(each in loose or isinstance(each, types.TupleType) for each in common_types(node))
 
 
 COMPARISONS = "eq ne lt le gt ge"
@@ -123,9 +159,24 @@ _HAS_NAN = "any([ops.aten.isnan(x) for x in a])"
 _NOT_FINITE = "not ops.aten.isfinite(float(abs(a)) + float(abs(b)))"
 _WITH_COMPLEX = "complex, complex | complex, int | complex, float | int, complex | float, complex"
 
-# Python finds a NaN by its identity and orders it by chance, and C++ has its own ways with
-# infinite complex numbers. No program can want either answer, so both directions raise.
-DISAGREEMENTS = [
+CHECKED_KEY = refusing("ops.aten.isnan(a)", "NaN as a key", then="return a")
+REFUSING_NAN_KEY = refusing("ops.aten.isnan(b)", "NaN as a key", then="")
+REFUSING_NAN_KEYS = refusing(
+    "any([ops.aten.isnan(x) for x in ops.aten.keys(b)])", "NaN as a key", then=""
+)
+_SWAPPED = "return OPERATOR(b, a)"
+
+# The rules that are the same in both directions.
+SHARED_RULES = [
+    # Of two operands that are equal or unordered, Python keeps the first and PyTorch the second.
+    Rule("prim::min prim::max", f"{REALS} | List[int], List[int]", _SWAPPED),
+    # In the rest both answers are accidents of an implementation, so the rule raises. Python finds
+    # a NaN by its identity, for one, and C++ has its own ways with infinite complex numbers.
+    Rule(
+        "__is__ __isnot__",
+        _may_be_immutables,
+        refusing("a is not None and b is not None", "`is` on these values: use `==`"),
+    ),
     Rule(
         "__contains__ count index remove",
         "List[float], float",
@@ -139,19 +190,15 @@ DISAGREEMENTS = [
     Rule(
         "prim::min prim::max",
         "List[float], List[float]",
-        refusing("any([ops.aten.isnan(x) for x in a + b])", "lists that hold NaN"),
+        refusing("any([ops.aten.isnan(x) for x in a + b])", "lists that hold NaN", _SWAPPED),
     ),
     Rule("sort sorted", "List[float]*", refusing(f"len(a) > 1 and {_HAS_NAN}", "sorting NaN")),
     Rule(
         "__contains__ __getitem__ _set_item Delete get pop setdefault",
         "Dict[float, *",
-        refusing("ops.aten.isnan(b)", "NaN as a key"),
+        REFUSING_NAN_KEY + "return OPERATOR(INPUTS)",
     ),
-    Rule(
-        "update",
-        "Dict[float, *",
-        refusing("any([ops.aten.isnan(x) for x in ops.aten.keys(b)])", "NaN as a key"),
-    ),
+    Rule("update", "Dict[float, *", REFUSING_NAN_KEYS + "return OPERATOR(INPUTS)"),
     Rule("mul", _WITH_COMPLEX, refusing(_NOT_FINITE, "this complex product")),
     Rule("div", "complex, complex", refusing(f"{_NOT_FINITE} or abs(b) == 0", "this quotient")),
     Rule(

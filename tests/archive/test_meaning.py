@@ -53,6 +53,14 @@ def test_an_early_archive_keeps_pythons_meaning(make):
     assert_same(got, (np.array([[1.0, 2.0]]), 3, "ñ", ("new", 2), np.nan, 9.0))
 
 
+def test_an_early_archive_reshapes_its_arguments_for_itself_alone(backend):
+    x, *outs = np.array([[1.0, 2.0]]), np.zeros(0), np.zeros(0), np.zeros(0)
+    got = minijit.load(EARLY / "reshaping.pt")(x, *outs)
+    want = [[1.0], [2.0]], [[2.0], [3.0]], [2.0], [1], [[7.0], [7.0]]
+    assert_same(got, tuple(map(np.array, want)))
+    assert [each.shape for each in (x, *outs)] == [(1, 2), (0,), (0,), (0,)]
+
+
 @pytest.mark.parametrize(
     "through", [lambda m: m, again, copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))]
 )

@@ -61,6 +61,9 @@ SAVED = {
     if x.dim() > 1:
         found = "matrix"
     return found""",
+    "an identity that inlining reveals": "return times(x > 1, 1)",
+    "equal tensors are two": "a, b = x + 1, x + 1; return a is b, a is a, x is x + 0",
+    "equal containers are two": "a = [x]; return a is [x], a is a, {1: x} is not {1: x}",
     "plain conversions": "return '%s has %d, %f' % ('x', x.dim(), 0.5)",
 }
 PRELUDE = """
@@ -70,6 +73,9 @@ class Side(Enum):
 
 def pair(x):
     return x + 1, x
+
+def times(x, n: int):
+    return x * n
 
 def bump(x):
     x.add_(1)
@@ -82,6 +88,53 @@ def test_saved_code_gives_the_scripts_answer(name):
     theirs = passed(minijit, torch.jit, script)
     assert_both_agree(script, theirs, X)
     assert_same(passed(minijit, minijit, script)(X), script(X))
+
+
+def function_of(compiler, body):
+    lines = ["def f(x):", "n = float(torch.log(-x)[0])", *body.split("; ")]
+    return compiler.CompilationUnit("\n    ".join(lines) + "\n").f
+
+
+ACCIDENTS = ["return len({n: 1, n: 2})", "m = n; return m is n", "return (x, 1) is (x, 1)"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [*ACCIDENTS, "d = {n: 1}; return len(d | d)", "d = {n: 1}; return d.pop(n, None)"],
+)
+def test_saved_code_raises_for_an_answer_that_depends_on_identity(body):
+    with pytest.raises(torch.jit.Error, match="different answers"):
+        passed(minijit, torch.jit, function_of(minijit, body))(to_torch(X))
+
+
+@pytest.mark.parametrize("body", ACCIDENTS)
+def test_loaded_code_raises_for_an_answer_that_depends_on_identity(body):
+    with pytest.raises(minijit.ExecutionError, match="different answers"):
+        passed(torch.jit, minijit, function_of(torch.jit, body))(X)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "z = float(x[0] * 0); return [1 / min([z], [-z])[0], 1 / max([z], [-z])[0]]",
+        "return int(x[0]) * 10000 is int(x[1]) * 5000, x.device is torch.device('cpu')",
+    ],
+)
+def test_loaded_code_breaks_ties_as_pytorch_does(body):
+    theirs = function_of(torch.jit, body)
+    assert_both_agree(passed(torch.jit, minijit, theirs), theirs, X)
+
+
+def test_no_grad_holds_in_saved_code_while_pytorch_has_gradients_on():
+    source = """
+def f(x):
+    with torch.no_grad():
+        return torch.is_grad_enabled(), (x * 2).requires_grad
+"""
+    theirs = passed(minijit, torch.jit, minijit.CompilationUnit(source).f)
+    assert theirs(torch.ones(1)) == (False, False)
+    with pytest.raises(torch.jit.Error, match="no_grad"):
+        theirs(torch.ones(1, requires_grad=True))
 
 
 @dataclasses.dataclass
@@ -129,6 +182,16 @@ def test_traced_numbers_do_not_widen_a_tensor(dtype, shape):
     x = np.ones(shape, dtype)
     traced = torch.jit.trace(scaled, to_torch(x), check_trace=False)
     assert_both_agree(passed(torch.jit, minijit, traced), passed(torch.jit, torch.jit, traced), x)
+
+
+def test_a_traced_number_is_still_one_in_a_callee():
+    @torch.jit.script
+    def scale(x, by):
+        return x * by
+
+    half = to_torch(HALF)
+    traced = torch.jit.trace(lambda x: scale(x.long(), half), to_torch(X))
+    assert_both_agree(passed(torch.jit, minijit, traced), passed(torch.jit, torch.jit, traced), X)
 
 
 class Tally(nn.Module):

@@ -1,17 +1,21 @@
-"""Compiles one function of an archive. Its names reach operators and the archive, and no more."""
+"""Compiles one function of an archive, with a Resolver for the names in printed code.
+
+Those names reach operators and the archive's own definitions and constants, and nothing else.
+"""
 
 from __future__ import annotations
 
-import functools
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from minijit import types
+from minijit.analysis.effects import written_inputs
 from minijit.archive.declarations import Statement, constant_index
 from minijit.archive.dialect import as_python
-from minijit.archive.reading.semantics import give_pytorchs_meaning
-from minijit.archive.reading.upgraders import old_operator
-from minijit.archive.reading.written_constants import free_written_constants
+from minijit.archive.reading.semantics import apply_torchscript_semantics
+from minijit.archive.reading.upgraders import upgrader
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import hints
 from minijit.frontend.builtins import reflection
@@ -31,8 +35,7 @@ from minijit.frontend.sugar import (
 )
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Builder, Function, Graph, Value
-from minijit.passes.nested import keep_padding
-from minijit.passes.tidy import tidy
+from minijit.matching.emit import emit_op
 from minijit.registry import REGISTRY
 from minijit.types import ClassType, Type
 from minijit.values import CPU
@@ -56,15 +59,12 @@ def compile_definition(
     graph = Definition(node, resolver, owner, is_lenient=True, is_sandboxed=True).compile(function)
     _place_on_cpu(graph)
     if library.has_pytorchs_meaning:
-        give_pytorchs_meaning(graph)
-        keep_padding(graph)
-        free_written_constants(graph, lambda tensor: library.is_only_in(statement, tensor))
-        tidy(graph)
+        apply_torchscript_semantics(graph, function, partial(library.is_only_in, statement))
     return graph
 
 
 def _place_on_cpu(graph: Graph) -> None:
-    """A model from a GPU names that device in its code too, wherever it makes or moves a tensor."""
+    """Make each operator that creates or moves a tensor use the CPU, whatever device it names."""
     for node in graph.walk():
         if node.kind == "aten::cuda":
             node.replace_with(node.inputs)
@@ -115,15 +115,15 @@ class _Operators(SugaredValue):
             return callables.Builtin(name, _percent_format)
         if name == "tensor" and self.library.has_pytorchs_meaning:  # an empty list keeps its type
             return callables.Builtin(name, _tensor)
-        reshapes = any(each.reshapes for each in REGISTRY.operators_for(f"aten::{name}"))
-        if reshapes and not self.library.has_pytorchs_meaning:
-            return callables.Builtin(name, functools.partial(_reshape_variables, f"aten::{name}"))
-        old = old_operator(name, self.library.version, at)
-        return old or namespaces.BuiltinModule("aten").attr(build, name, at)
+        usual = upgrader(name, self.library.version, at)
+        usual = usual or namespaces.BuiltinModule("aten").attr(build, name, at)
+        if self.library.has_pytorchs_meaning or not _may_reshape(f"aten::{name}"):
+            return usual
+        return callables.Builtin(name, partial(_call_in_early_archive, f"aten::{name}", usual))
 
 
 def _unchecked_cast(e: Emitter, call: syntax.Call) -> SugaredValue:
-    """Inlining leaves casts that cannot hold in branches that cannot run."""
+    """Emit a cast. An impossible one raises only when reached: PyTorch leaves such in dead code."""
     if len(call.args) != 2:
         raise CompileError("`unchecked_cast` takes a type and a value", e.span)
     type = hints.required_type(e, call.args[0])
@@ -133,13 +133,30 @@ def _unchecked_cast(e: Emitter, call: syntax.Call) -> SugaredValue:
     return e.wrap(e.cast(value, type))
 
 
-def _reshape_variables(
-    kind: str, e: Emitter, /, *args: SugaredValue, **kwargs: SugaredValue
+def _may_reshape(kind: str, keywords: Collection[str] | None = None) -> bool:
+    """Whether a call with these keywords, or with any, may change the shape of an argument."""
+    overloads = REGISTRY.operators_for(kind)
+    outs = [a.name for each in overloads for a in each.schema.arguments if a.is_out]
+    has_out = any(keywords is None or name in keywords for name in outs)
+    return has_out or any(each.reshapes for each in overloads)
+
+
+def _call_in_early_archive(
+    kind: str, usual: SugaredValue, e: Emitter, /, *args: SugaredValue, **kwargs: SugaredValue
 ) -> SugaredValue:
-    """`unsqueeze_` or its kin, as an early minijit saved it: only this function sees it."""
+    """Call an operator as the first release of minijit did.
+
+    There `t_`, `resize_` and `out=` could reshape any tensor, even an argument. The function's own
+    variables saw the new shape, and nobody else did. The frontend now refuses that.
+    """
+    if not _may_reshape(kind, kwargs):
+        return usual.call(e, args, kwargs, e.span)
     values = [each.as_value(e, e.span) for each in args]
-    result = e.op(kind, *values, **{name: v.as_value(e, e.span) for name, v in kwargs.items()})
-    aliasing.rebind(e, values[0], result)
+    keywords = {name: each.as_value(e, e.span) for name, each in kwargs.items()}
+    result = emit_op(e, kind, *values, **keywords)
+    node = result.node.inputs[0].node if result.made_by("prim::TupleConstruct") else result.node
+    for old, new in zip(written_inputs(node), node.outputs):
+        aliasing.rebind(e, old, new)
     return e.wrap(result)
 
 
@@ -167,7 +184,7 @@ class _Constants(SugaredValue):
 
 
 class _Setting(reflection.NoEffect):
-    """A class such as `no_grad`, or an instance of it. As a real `with` it would cost speed."""
+    """A context manager that changes no answer, such as `no_grad`. It emits no nodes."""
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         return self
@@ -175,7 +192,7 @@ class _Setting(reflection.NoEffect):
 
 @dataclass(frozen=True)
 class _Autocast(_Setting):
-    """On the CPU PyTorch would compute with less precision. For another device it does nothing."""
+    """`autocast`. It raises if it is enabled for the CPU, where PyTorch would lower precision."""
 
     is_for_cpu: bool  # else its first argument names the device
 
@@ -195,7 +212,7 @@ class _Autocast(_Setting):
 
 class _Class(class_values.ClassValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        """A hook is called through its class."""
+        """Also give methods, since printed code calls a hook as `Class.hook(module, ...)`."""
         method = self.type.method(name)
         return functions.CompiledFunction(method) if method else super().attr(build, name, at)
 

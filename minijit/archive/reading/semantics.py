@@ -1,20 +1,31 @@
-"""Gives a graph that was compiled from an archive the meaning that its code has in PyTorch."""
+"""Gives a graph that was compiled from an archive the semantics that its code has in PyTorch.
+
+minijit's operators follow Python. Where TorchScript's differ, a node is replaced by a call to the
+body of a rule, or by its twin in `operators.library.torchscript`. In an archive that minijit wrote,
+each call to a stand-in is replaced by the operator that it stands for.
+"""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
 from minijit import types
+from minijit.analysis.effects import Effects, written_inputs
 from minijit.archive.rules import (
     AS_NUMBER,
+    BOTH_INTS,
+    CHECKED_KEY,
     COMPARISONS,
-    DISAGREEMENTS,
     HIDE,
     KEEP,
+    NUMBERS,
     PARAMETERS,
     REAL_FUNCTIONS,
+    REALS,
+    SHARED_RULES,
     STAND_INS,
     Rule,
     Rules,
@@ -23,44 +34,49 @@ from minijit.archive.rules import (
     is_for_an_error,
     is_plain_slice,
     is_single_precision,
+    keys_that_may_be_nan,
     raising,
     shifts_within_a_word,
 )
+from minijit.dtypes import Array
 from minijit.frontend.definitions import Definition
 from minijit.frontend.imports import NativeResolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
 from minijit.ir import Builder, Function, Graph, Node, Value
-from minijit.ir.function import callee
+from minijit.ir.function import call_arguments, callee
+from minijit.ir.primitives import CALLS
+from minijit.matching.emit import emit_builtin_call
 from minijit.operators.library.torchscript import PREFIX, is_plain_format
+from minijit.passes.inlining import inline_calls
+from minijit.passes.nested import keep_padding
+from minijit.passes.tidy import tidy
 from minijit.registry import REGISTRY
 from minijit.schemas import Argument, Schema
 from minijit.types import Type
-from minijit.values import INT_MAX, INT_MIN
+from minijit.values import INT_MAX, INT_MIN, Instance
 
-_REALS = "float, float | int, float | float, int"
-_NUMBERS = "number, * | *, number"
-_BOTH_INTS = "isinstance(a, int) and isinstance(b, int)"
 _AS_FLOAT32 = "float(ops.aten.scalar_tensor({}))".format
 _AS_INT32 = "(({}) << 32 >> 32)".format
 _FLOORED = "ops.aten.floordiv(whole, 1.0) if ops.aten.isfinite(whole) else whole"
 _QUOTIENT = f"whole = a / b\nreturn {_FLOORED}"
 _REMAINDER = "return ops.aten.fmod(b + ops.aten.fmod(a, b), b)"
-_ON_INTS = f"if {_BOTH_INTS}:\n  return OPERATOR(int(a), int(b))\n"
+_ON_INTS = f"if {BOTH_INTS}:\n  return OPERATOR(int(a), int(b))\n"
 _BY_ZERO = raising("b == 0", "division by zero", "ZeroDivisionError")
+_COMPARED_BY_VALUE = "int, int | Device, Device"
 _ARITHMETIC = ("aten::add", "aten::sub", "aten::mul", "aten::div")
 
 
 _RULES = Rules(
     [
-        *DISAGREEMENTS,
-        # Of two that are not in order, as with a NaN, PyTorch keeps the second.
-        Rule("prim::min prim::max", _REALS, "return OPERATOR(b, a)"),
-        Rule("prim::min prim::max", _NUMBERS, _ON_INTS + "return OPERATOR(float(b), float(a))"),
-        Rule("floordiv", _REALS, _QUOTIENT),
-        Rule("floordiv", _NUMBERS, _ON_INTS + _QUOTIENT),
-        Rule("remainder", _REALS, _REMAINDER),
-        Rule("remainder", _NUMBERS, _ON_INTS + _REMAINDER),
+        Rule("__is__", _COMPARED_BY_VALUE, "return a == b"),
+        Rule("__isnot__", _COMPARED_BY_VALUE, "return a != b"),
+        *SHARED_RULES,
+        Rule("prim::min prim::max", NUMBERS, _ON_INTS + "return OPERATOR(float(b), float(a))"),
+        Rule("floordiv", REALS, _QUOTIENT),
+        Rule("floordiv", NUMBERS, _ON_INTS + _QUOTIENT),
+        Rule("remainder", REALS, _REMAINDER),
+        Rule("remainder", NUMBERS, _ON_INTS + _REMAINDER),
         Rule(
             "divmod",
             "float, float",
@@ -69,7 +85,7 @@ _RULES = Rules(
         ),
         Rule(
             "divmod",
-            _REALS,
+            REALS,
             f"x = {_AS_INT32('a')} if isinstance(a, int) else {_AS_FLOAT32('a')}\n"
             f"y = {_AS_INT32('b')} if isinstance(b, int) else {_AS_FLOAT32('b')}\n"
             f"{_BY_ZERO}whole = float(ops.aten.floor({_AS_FLOAT32('x / y')}))\n"
@@ -145,35 +161,36 @@ _RULES = Rules(
 )
 
 
-def give_pytorchs_meaning(graph: Graph) -> None:
+def apply_torchscript_semantics(
+    graph: Graph, owner: Function, is_private: Callable[[Array], bool]
+) -> None:
+    """Rewrite the graph of `owner`. `is_private` tells that no other function has a constant."""
+    _unwrap_numbers(graph)
     for node in list(graph.walk()):
         if node.kind == "prim::CallFunction":
             _undo_stand_in(node)
         elif node.operator is None:
-            continue
-        elif node.kind in _ARITHMETIC and _has_wrapped_number(node):
-            _unwrap_number(node)
-        elif body := _RULES.body_for(node):
-            _call_instead(node, body)
+            _check_keys(node)
+        elif (rule := _RULES.find(node)) and (body := rule.body_for(node)):
+            results = tuple(value.type for value in node.outputs) or (types.NONE,)
+            result = results[0] if len(results) == 1 else types.TupleType(results)
+            _replace(node, _call(node, body, node.inputs, result))
         elif _needs_twin(node):
-            _replace(node, PREFIX + node.kind.removeprefix("aten::"), node.inputs)
+            _replace_operator(node, PREFIX + node.kind.removeprefix("aten::"), node.inputs)
+    keep_padding(graph)
+    _make_state_of_written_constants(graph, is_private)
+    # PyTorch inlines before it unwraps, so a wrapped number is still one inside a callee.
+    calls = (node for node in graph.walk() if node.kind in CALLS)
+    if any(_is_wrapped_number(value) for call in calls for value in call_arguments(call)):
+        inline_calls(graph, owner=owner)
+        _unwrap_numbers(graph)
+    tidy(graph)
 
 
-def _replace(node: Node, kind: str, inputs: list[Value]) -> None:
+def _replace(node: Node, result: Value) -> None:
+    """Replace a node by the result of a call, which is a tuple if it has several outputs."""
     build = Builder(node)
-    operator = REGISTRY.operator_for_inputs(kind, [each.type for each in inputs], node.span)
-    results = operator.result_types([each.type for each in inputs]) or []
-    outputs = build.node(kind, inputs, results, operator).outputs
-    _give(node, build, outputs)
-
-
-def _give(node: Node, build: Builder, values: list[Value]) -> None:
-    """Replace a node. A call gives one value where an operator gives none or several."""
-    if len(values) > len(node.outputs) == 1:
-        values = [build.tuple_of(values)]
-    elif len(values) == 1 < len(node.outputs):
-        values = build.tuple_items(values[0])
-    values = values or [build.constant(None)]
+    values = build.tuple_items(result) if len(node.outputs) > 1 else [result]
     pairs = list(zip(values, node.outputs))
     for value, output in pairs:
         if not types.is_subtype(value.type, output.type):
@@ -181,38 +198,55 @@ def _give(node: Node, build: Builder, values: list[Value]) -> None:
     node.replace_with([build.cast(value, output.type) for value, output in pairs])
 
 
+def _replace_operator(node: Node, kind: str, inputs: list[Value]) -> None:
+    """Replace a node by a call to an operator. `inputs` includes its keyword-only arguments."""
+    operator = REGISTRY.operator_for_inputs(kind, [each.type for each in inputs], node.span)
+    pairs = zip(operator.schema.arguments, inputs)
+    keywords = {argument.name: value for argument, value in pairs if argument.keyword_only}
+    result = emit_builtin_call(Builder(node), kind, inputs[: len(inputs) - len(keywords)], keywords)
+    assert result is not None
+    _replace(node, result)
+
+
 def _undo_stand_in(call: Node) -> None:
-    """minijit has the operator that a saved stand-in stands for."""
-    function = callee(call)
+    """If this calls a stand-in that minijit saved, put back what it stands for."""
+    function, arguments = callee(call), call_arguments(call)
     name = function.qualified_name if function else ""
     if not name.startswith(f"{STAND_INS}."):
         return
     steps = name.removeprefix(f"{STAND_INS}.").split(".")
     if steps[-1] == KEEP:
-        _give(call, Builder(call), [])
-    elif steps[-1] in (HIDE, AS_NUMBER) and len(call.inputs) == 2:
-        _give(call, Builder(call), call.inputs[1:])
+        _replace(call, Builder(call).constant(None))
+    elif steps[-1] in (HIDE, AS_NUMBER) and len(arguments) == 1:
+        _replace(call, arguments[0])
     elif (kind := f"{steps[0]}::{steps[-1]}") in REGISTRY:
-        _replace(call, kind, call.inputs[1:])
+        _replace_operator(call, kind, arguments)
 
 
-def _has_wrapped_number(node: Node) -> bool:
-    """Tracing saves a number as a 0-d constant, which PyTorch makes a number again.
-
-    It does so for the second operand of the four arithmetic operators, and nowhere else.
-    """
-    assert node.operator is not None
-    other = node.inputs[1].constant if node.operator.schema.overload == "Tensor" else None
-    return isinstance(other, np.ndarray) and other.ndim == 0 and other.dtype.kind != "b"
+def _check_keys(node: Node) -> None:
+    """Make a dict display raise for a key that is NaN."""
+    for position in keys_that_may_be_nan(node):
+        _call(node, CHECKED_KEY, [node.inputs[position]], types.FLOAT)
 
 
-def _unwrap_number(node: Node) -> None:
-    tensor, other, *rest = node.inputs
-    _replace(node, node.kind, [tensor, Builder(node).constant(other.constant.item()), *rest])
+def _is_wrapped_number(value: Value) -> bool:
+    """Whether it is a 0-d tensor constant, which is how tracing saves a Python number."""
+    tensor = value.constant
+    return isinstance(tensor, np.ndarray) and tensor.ndim == 0 and tensor.dtype.kind != "b"
+
+
+def _unwrap_numbers(graph: Graph) -> None:
+    """Make numbers of wrapped numbers where PyTorch does: as the second operand of arithmetic."""
+    for node in list(graph.walk()):
+        if node.kind in _ARITHMETIC and node.operator and node.operator.schema.overload == "Tensor":
+            tensor, other, *rest = node.inputs
+            if _is_wrapped_number(other):
+                number = Builder(node).constant(other.constant.item())
+                _replace_operator(node, node.kind, [tensor, number, *rest])
 
 
 def _needs_twin(node: Node) -> bool:
-    """Whether `operators.library.torchscript` has the operator, and it would matter here."""
+    """Whether the operator has a twin that works on bytes, and the difference could show."""
     twins = REGISTRY.operators_for(PREFIX + node.kind.removeprefix("aten::"))
     inputs = [value.type for value in node.inputs]
     if all(twin.result_types(inputs) is None for twin in twins) or is_for_an_error(node):
@@ -224,14 +258,11 @@ def _needs_twin(node: Node) -> bool:
     return not (is_format and is_plain_format(template.constant))
 
 
-def _call_instead(node: Node, body: str) -> None:
-    inputs = tuple(types.erase(value.type) for value in node.inputs)
-    results = [types.erase(value.type) for value in node.outputs] or [types.NONE]
-    result = results[0] if len(results) == 1 else types.TupleType(tuple(results))
-    function, build = _compiled(node.kind.partition("::")[2], body, inputs, result), Builder(node)
-    name = build.node("prim::Constant", (), [types.FunctionType(function)], name=function.name)
-    call = build.node("prim::CallFunction", [name.output, *node.inputs], [result])
-    _give(node, build, call.outputs)
+def _call(node: Node, body: str, arguments: list[Value], result: Type) -> Value:
+    """Emit a call to the body of a rule, in front of a node."""
+    inputs = tuple(types.erase(value.type) for value in arguments)
+    function = _compiled(node.kind.partition("::")[2], body, inputs, types.erase(result))
+    return Builder(node).call(function, arguments, types.erase(result)).output
 
 
 @functools.lru_cache(maxsize=256)
@@ -245,3 +276,31 @@ def _compiled(name: str, body: str, inputs: tuple[Type, ...], result: Type) -> F
     function = Function(f"torchscript.{name}", made.compile)
     function.compile()
     return function
+
+
+def _make_state_of_written_constants(graph: Graph, is_private: Callable[[Array], bool]) -> None:
+    """Move the tensor constants that the graph writes to into the fields of an object.
+
+    Tracing and freezing leave such writes, and in PyTorch they last from one call to the next.
+    minijit's passes would fold a constant. One that another function also has stays read-only.
+    """
+    nodes = list(graph.walk())
+    made = [node.output for node in nodes if node.kind == "prim::Constant"]
+    constants = [each for each in made if isinstance(each.constant, np.ndarray)]
+    written = [value for node in nodes for value in written_inputs(node)] if constants else []
+    written = [each for each in written if isinstance(each.type, types.TensorType)]
+    if not written:
+        return
+    effects = Effects(graph)
+    sets = set(map(effects.alias_set, written))
+    tensors = {id(v.constant): v.constant for v in constants if effects.alias_set(v) in sets}
+    names = {key: f"c{n}" for n, (key, tensor) in enumerate(tensors.items()) if is_private(tensor)}
+    type = types.ClassType("__torch__.WrittenConstants")
+    type.attributes = dict.fromkeys(names.values(), types.TENSOR)
+    holder = Instance(type, {name: tensors[key] for key, name in names.items()})
+    for value in constants:
+        if name := names.get(id(value.constant)):
+            value.constant.flags.writeable = True
+            build = Builder(value.node)
+            field = build.node("prim::GetAttr", [build.constant(holder)], [types.TENSOR], name=name)
+            value.node.replace_with(field.outputs)

@@ -1,4 +1,4 @@
-"""What some operators meant in earlier versions of the format, said in today's operators."""
+"""Upgraders: script functions that do what an operator did in an earlier format version."""
 
 from __future__ import annotations
 
@@ -46,11 +46,10 @@ _OLD = {
 }
 
 
-def old_operator(name: str, version: int, at: Span) -> SugaredValue | None:
-    """None if `torch.NAME` meant in that version what it means today."""
-    return (
-        _unit(name).resolve_value(name, at) if name in _OLD and version <= _OLD[name][0] else None
-    )
+def upgrader(name: str, version: int, at: Span) -> SugaredValue | None:
+    """The function for `torch.NAME` in that version, or None if the operator has not changed."""
+    has_changed = name in _OLD and version <= _OLD[name][0]
+    return _unit(name).resolve_value(name, at) if has_changed else None
 
 
 @functools.cache

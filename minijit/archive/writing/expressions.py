@@ -70,8 +70,9 @@ def expression(program: Program, node: Node, inputs: list[str]) -> str:
     """`inputs` holds the text of each of the node's inputs. They are evaluated in that order."""
     if (special := program.instead_of(node, inputs)) is not None:
         return special
+    inputs = program.adapted(node, inputs)
     if node.operator is not None:
-        return _operator_call(program, node, node.operator, program.adapted(node, inputs))
+        return _operator_call(program, node, node.operator, inputs)
     attributes = node.attributes
     result = node.outputs[0].type if node.outputs else types.NONE
     loose = [loosely(program, *pair) for pair in zip(node.inputs, inputs)]

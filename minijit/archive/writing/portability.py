@@ -12,9 +12,9 @@ from collections.abc import Callable
 from minijit import types
 from minijit.archive.dialect import quote
 from minijit.archive.rules import (
-    DISAGREEMENTS,
     PARAMETERS,
     REAL_FUNCTIONS,
+    SHARED_RULES,
     Rules,
     filled,
     is_for_an_error,
@@ -29,7 +29,7 @@ from minijit.types import BOOL, COMPLEX, FLOAT, INT, STR, TENSOR, Type
 
 # What stand-ins call as `HELPER.name`: each one's signature and body.
 HELPERS = numbers.HELPERS | strings.HELPERS | containers.HELPERS
-_RULES = Rules([*DISAGREEMENTS, *numbers.RULES, *strings.RULES, *containers.RULES, *tensors.RULES])
+_RULES = Rules([*SHARED_RULES, *numbers.RULES, *strings.RULES, *containers.RULES, *tensors.RULES])
 
 _KEYS = (STR, INT, BOOL, FLOAT, COMPLEX, TENSOR, types.DEVICE)
 _TYPES = (
@@ -157,8 +157,8 @@ def stand_in(node: Node, refusal: Callable[[str, Node], Error]) -> str | None:
     if kind in ("aten::tensor", "aten::as_tensor"):
         body = tensors.from_numbers(node)
         return body and filled(body, node)
-    if _RULES.find(node):
-        return _RULES.body_for(node)
+    if rule := _RULES.find(node):
+        return rule.body_for(node)
     inputs = [types.erase(value.type) for value in node.inputs]
     if body := containers.by_structure(kind, inputs):
         return body

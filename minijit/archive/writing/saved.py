@@ -12,7 +12,15 @@ import numpy as np
 from minijit import types
 from minijit.analysis.effects import written_inputs
 from minijit.archive import dialect
-from minijit.archive.rules import AS_NUMBER, HIDE, KEEP, PARAMETERS, STAND_INS
+from minijit.archive.rules import (
+    AS_NUMBER,
+    CHECKED_KEY,
+    HIDE,
+    KEEP,
+    PARAMETERS,
+    STAND_INS,
+    keys_that_may_be_nan,
+)
 from minijit.archive.writing.literals import loose_literal
 from minijit.archive.writing.names import Names, is_plain
 from minijit.archive.writing.portability import HELPERS, obstacle, respelt, stand_in
@@ -123,9 +131,11 @@ class SavedProgram(Program):
         if node.kind == "prim::Loop":
             pairs = zip(inputs, node.outputs, self._writes.confusable(node))
             return [self._hidden(text, v.type) if hides else text for text, v, hides in pairs]
-        if node.operator is None or not any(v.type == types.TENSOR for v in node.outputs):
-            return inputs
         adapted = list(inputs)
+        for n in keys_that_may_be_nan(node):
+            adapted[n] = f"{self._helper('key', '(a: float) -> float', CHECKED_KEY)}({inputs[n]})"
+        if node.operator is None or not any(v.type == types.TENSOR for v in node.outputs):
+            return adapted
         for n, (argument, value) in enumerate(zip(node.operator.schema.arguments, node.inputs)):
             if value.type is types.BOOL and types.without_none(argument.type) is types.NUMBER:
                 adapted[n] = f"{self._helper(AS_NUMBER, *BOOL_AS_NUMBER)}({inputs[n]})"

@@ -7,7 +7,16 @@ types.
 from __future__ import annotations
 
 from minijit import types
-from minijit.archive.rules import Rule, is_constant_in, is_plain_slice, raising
+from minijit.archive.rules import (
+    NEVER,
+    REFUSING_NAN_KEY,
+    REFUSING_NAN_KEYS,
+    Rule,
+    common_types,
+    is_constant_in,
+    is_plain_slice,
+    raising,
+)
 from minijit.ir import Node
 from minijit.types import BOOL, FLOAT, INT, STR, TENSOR, Type
 from minijit.values import INT_MAX
@@ -34,6 +43,22 @@ HELPERS = {
 
 def _repeats_a_known_count(node: Node) -> bool:
     return any(is_constant_in(value, 0, INT_MAX) for value in node.inputs)
+
+
+def _on_dicts(name: str, check_of_floats: str, body: str) -> list[Rule]:
+    return [Rule(name, "Dict[float, *", check_of_floats + body), Rule(name, "Dict[*", body)]
+
+
+def _identity_test(kinds: tuple[type, ...], writer: str) -> Rule:
+    """The rule for `is`. PyTorch's CSE merges equal values, unless one of them seems written to."""
+    return Rule(
+        "__is__ __isnot__",
+        lambda node: (
+            isinstance(types.without_none(node.inputs[0].type), kinds)
+            and any(isinstance(each, kinds) for each in common_types(node))
+        ),
+        f"if a is not None and {NEVER}:\n  a.{writer}()\nreturn OPERATOR(a, b)",
+    )
 
 
 RULES = [
@@ -68,10 +93,12 @@ return sizes""",
     ),
     Rule("get_default_dtype", "", "return 6"),
     Rule("prim::unchecked_unwrap_optional", "*", "return torch._unwrap_optional(a)"),
-    Rule("py::get", "Dict[*", "if b in a:\n  return a[b]\nreturn c"),
-    Rule("py::pop", "Dict[*", "if b in a:\n  return a.pop(b)\nreturn c"),
-    Rule("py::__or__", "Dict[*", "both = a.copy()\nboth.update(b)\nreturn both"),
-    Rule("py::__ior__", "Dict[*", "a.update(b)\nreturn a"),
+    *_on_dicts("py::get", REFUSING_NAN_KEY, "if b in a:\n  return a[b]\nreturn c"),
+    *_on_dicts("py::pop", REFUSING_NAN_KEY, "if b in a:\n  return a.pop(b)\nreturn c"),
+    *_on_dicts("py::__or__", REFUSING_NAN_KEYS, "both = a.copy()\nboth.update(b)\nreturn both"),
+    *_on_dicts("py::__ior__", REFUSING_NAN_KEYS, "a.update(b)\nreturn a"),
+    _identity_test((types.TensorType,), "zero_"),
+    _identity_test((types.ListType, types.DictType), "clear"),
     Rule("py::truth", "List[* | Dict[* | str", "return len(a) != 0"),
 ]
 

@@ -6,8 +6,11 @@ import math
 from collections.abc import Sequence
 
 from minijit.archive.rules import (
+    BOTH_INTS,
     COMPARISONS,
+    NUMBERS,
     REAL_FUNCTIONS,
+    REALS,
     Rule,
     has_exact_int,
     is_constant_in,
@@ -17,10 +20,6 @@ from minijit.archive.rules import (
 from minijit.ir import Node
 from minijit.types import BOOL, COMPLEX, FLOAT, INT, Type
 from minijit.values import INT_MAX
-
-_REALS = "float, float | int, float | float, int"
-_NUMBERS = "number, * | *, number"
-_BOTH_INTS = "isinstance(a, int) and isinstance(b, int)"
 
 HELPERS = {
     # C++ stops the process where it divides by zero, or the least int by -1.
@@ -69,7 +68,7 @@ return -1.0 if b >= 9223372036854775808.0 else float(a - int(b))""",
     "compare_numbers": (
         "(a: number, b: number) -> float",
         f"""\
-if {_BOTH_INTS}:
+if {BOTH_INTS}:
   return float(int(a > b) - int(a < b))
 if isinstance(a, int):
   return HELPER.compare(int(a), float(b))
@@ -93,8 +92,8 @@ def _counts_up_from_a_constant(node: Node) -> bool:
     return is_constant_in(start, 0, INT_MAX) and is_constant_in(step, 1, INT_MAX)
 
 
-def _by_kind(on_ints: str, on_floats: str, test: str = _BOTH_INTS) -> str:
-    """The body for a `number`, which PyTorch mostly narrows to 32 bits."""
+def _by_kind(on_ints: str, on_floats: str, test: str = BOTH_INTS) -> str:
+    """A body that branches on the kind of a `number`. PyTorch would narrow it to 32 bits."""
     cast = "return unchecked_cast(RESULT, {})".format
     return f"if {test}:\n  {cast(on_ints)}\n{cast(on_floats)}"
 
@@ -105,7 +104,7 @@ def _dividing(name: str, part: str) -> list[Rule]:
     )
     return [
         Rule(name, "int, int", f"return {on_ints}", _has_safe_divisor),
-        Rule(name, _REALS, f"return {on_floats}"),
+        Rule(name, REALS, f"return {on_floats}"),
         Rule(name, "number, number | number, int | int, number", _by_kind(on_ints, on_floats)),
         Rule(name, "number, float | float, number", f"return {on_floats}"),
     ]
@@ -126,7 +125,7 @@ RULES = [
     *_dividing("remainder", "[1]"),
     Rule(
         "divmod",
-        _REALS,
+        REALS,
         raising("b == 0", "float divmod()", "ZeroDivisionError")
         + "return HELPER.divide_floats(float(a), float(b))",
     ),
@@ -162,16 +161,14 @@ RULES = [
         "return OPERATOR(HELPER.compare_numbers(a, b), 0.0)",
         has_exact_int,
     ),
-    # Of two that are not in order, as with a NaN, Python keeps the first and PyTorch the second.
-    Rule("prim::min prim::max", _REALS, "return OPERATOR(b, a)"),
     Rule(
         "prim::min",
-        _NUMBERS,
+        NUMBERS,
         "return unchecked_cast(number, b) if b < a else unchecked_cast(number, a)",
     ),
     Rule(
         "prim::max",
-        _NUMBERS,
+        NUMBERS,
         "return unchecked_cast(number, b) if b > a else unchecked_cast(number, a)",
     ),
     Rule("Int py::trunc", "float", "return HELPER.truncate(a)"),

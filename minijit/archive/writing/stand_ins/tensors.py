@@ -2,28 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from minijit import types
-from minijit.archive.rules import NEVER, Rule, is_constant_in, is_single_precision, raising
+from minijit.archive.rules import NEVER, Rule, is_single_precision, raising
 from minijit.ir import Node
 from minijit.types import Type
 
 # TorchScript makes an int of a bool that is passed for a number, so `mask & True` would give ints.
 BOOL_AS_NUMBER = "(a: bool) -> number", f"return torch.item(torch.tensor(a != ({NEVER})))"
 
+
+def _is_other_than(identity: int) -> Callable[[Node], bool]:
+    """A test that the second operand is a constant, and not this one. Inlining may reveal any."""
+    return lambda node: node.inputs[1].is_constant and node.inputs[1].constant != identity
+
+
+def _is_under_no_grad(node: Node) -> bool:
+    return node.attributes.get("_gradients_are_enabled") is False
+
+
 _PROMOTED = "torch.to(a, torch.result_type(a, b))"
 RULES = [
     # The optimiser drops `* 1` and `+ 0`, though they make ints of a tensor of bools.
+    Rule("mul", "Tensor, int", f"return OPERATOR({_PROMOTED}, b)", _is_other_than(1)),
+    Rule("add", "Tensor, int, *", f"return OPERATOR({_PROMOTED}, b, c)", _is_other_than(0)),
+    # Saved code has no `with torch.no_grad()`, since that emits no nodes.
+    Rule("is_grad_enabled", _is_under_no_grad, "return False"),
     Rule(
-        "mul",
-        "Tensor, int",
-        f"return OPERATOR({_PROMOTED}, b)",
-        lambda node: not is_constant_in(node.inputs[1], 1, 1),
-    ),
-    Rule(
-        "add",
-        "Tensor, int, *",
-        f"return OPERATOR({_PROMOTED}, b, c)",
-        lambda node: not is_constant_in(node.inputs[1], 0, 0),
+        "prim::requires_grad is_leaf",
+        _is_under_no_grad,
+        raising("not a.is_leaf", "call this under torch.no_grad()") + "return OPERATOR(a)",
     ),
     Rule(
         "py::tolist",

@@ -21,6 +21,7 @@ from minijit.types import Type
 
 # The body of a function that gives `a`, though the optimiser cannot tell that.
 HIDING = f"return [a][int({NEVER})]"
+_WRITABLE = (types.TensorType, types.ListType, types.DictType)
 _NOT_BUILT = ("prim::GetAttr", "prim::Constant", "prim::Uninitialized")
 
 
@@ -81,9 +82,8 @@ def _may_hold(container: Type, written: Type) -> bool:
         for part in member.parts
         for item in part.walk()
     ]
-    is_writable = (types.TensorType, types.ListType, types.DictType)
     return any(
-        item is types.ANY or (isinstance(item, is_writable) and written in (item, types.ANY))
+        item is types.ANY or (isinstance(item, _WRITABLE) and written in (item, types.ANY))
         for item in items
     )
 
