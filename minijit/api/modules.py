@@ -46,6 +46,8 @@ class IncompatibleKeys(NamedTuple):
 class ScriptModule(ScriptObject, wraps="modules"):
     """A loaded or scripted module. Call it, or its methods, with numpy arrays."""
 
+    # Helpers have mangled names, since a plain `_state` would hide a model's own `_state`.
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         type = self._instance.type
         if not (type.pre_hooks or type.hooks or "__call__" in type.overridden):
@@ -98,9 +100,12 @@ class ScriptModule(ScriptObject, wraps="modules"):
 
         save(self, f, extra_files, _extra_files=_extra_files)
 
-    def _require_pytorchs(self, *names: str, recurse: bool = False) -> None:
-        """Refuse an operation that stands in for methods which a module's class has replaced."""
-        for _, module in self._walk("", set()) if recurse else [("", self)]:
+    def __refuse_overridden(self, *names: str, recurse: bool = False) -> None:
+        """Raise if the module's Python class overrode any of these methods of `nn.Module`.
+
+        This class imitates only `nn.Module`'s own versions, so it would ignore the override.
+        """
+        for _, module in self.__walk("", set()) if recurse else [("", self)]:
             for name in module._instance.type.overridden.intersection(names):
                 message = f"`{module.original_name}` has its own `{name}`, which was not compiled"
                 error = execution_error(RuntimeError, message)
@@ -109,41 +114,42 @@ class ScriptModule(ScriptObject, wraps="modules"):
 
     # The tree.
 
-    def _submodules(self) -> Iterator[tuple[str, ScriptModule]]:
+    def __submodules(self) -> Iterator[tuple[str, ScriptModule]]:
         for name, value in self._instance.fields.items():
             if isinstance(value, Instance) and value.type.is_module:
                 yield name, self._read(name)
 
     def named_children(self) -> Iterator[tuple[str, ScriptModule]]:
-        self._require_pytorchs("named_children")
-        return self._submodules()
+        self.__refuse_overridden("named_children")
+        return self.__submodules()
 
     def children(self) -> Iterator[ScriptModule]:
-        self._require_pytorchs("children")
+        self.__refuse_overridden("children")
         return (child for _, child in self.named_children())
 
     def named_modules(self, prefix: str = "") -> Iterator[tuple[str, ScriptModule]]:
         """This module and all below it, each once."""
-        self._require_pytorchs("named_modules", recurse=True)
-        return self._walk(prefix, set())
+        self.__refuse_overridden("named_modules", recurse=True)
+        return self.__walk(prefix, set())
 
     def modules(self) -> Iterator[ScriptModule]:
-        self._require_pytorchs("modules")
+        self.__refuse_overridden("modules")
         return (module for _, module in self.named_modules())
 
-    def _walk(self, path: str, seen: set[int] | None) -> Iterator[tuple[str, ScriptModule]]:
+    def __walk(self, path: str, seen: set[int] | None) -> Iterator[tuple[str, ScriptModule]]:
+        """Each module with its dotted path. Without `seen`, a shared one comes once per path."""
         if seen is not None:
             if id(self._instance) in seen:
                 return
             seen.add(id(self._instance))
         yield path, self
-        for name, child in self._submodules():
-            yield from child._walk(_join(path, name), seen)
+        for name, child in self.__submodules():
+            yield from child.__walk(_join(path, name), seen)
 
     def get_submodule(self, target: str) -> ScriptModule:
         module = self
         for name in filter(None, target.split(".")):
-            children = dict(module._submodules())
+            children = dict(module.__submodules())
             if name not in children:
                 message = f"`{module.original_name}` has no submodule `{name}`"
                 raise execution_error(AttributeError, message)
@@ -152,54 +158,54 @@ class ScriptModule(ScriptObject, wraps="modules"):
 
     # As a container, such as a `Sequential`, a `ModuleDict` or a `ParameterList`.
 
-    def _entries(self) -> dict[str, Any]:
-        if self._container in ("ParameterList", "ParameterDict"):
-            return {name: self._read(name) for name in self._weight_names("parameters")}
-        # A container may have gaps, which count.
+    def __entries(self) -> dict[str, Any]:
+        if self.__container in ("ParameterList", "ParameterDict"):
+            return {name: self._read(name) for name in self.__weight_names("parameters")}
+        # An entry may be None, and still counts.
         names = self._instance.type.attributes.items()
-        gaps = {n for n, each in names if each is types.NONE and (self._is_dict or n.isdigit())}
-        children = dict(self._submodules())
+        gaps = {n for n, each in names if each is types.NONE and (self.__is_dict or n.isdigit())}
+        children = dict(self.__submodules())
         return {name: children.get(name) for name, _ in names if name in children or name in gaps}
 
     @property
-    def _is_dict(self) -> bool:
-        return self._container in ("ModuleDict", "ParameterDict")
+    def __is_dict(self) -> bool:
+        return self.__container in ("ModuleDict", "ParameterDict")
 
     @property
-    def _container(self) -> str:
+    def __container(self) -> str:
         """Which of PyTorch's containers it is, if any. An archive tells only its class's name."""
         name = self._instance.type.container or self.original_name
         return name if name in types.CONTAINER_MODULES else ""
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("keys", "values", "items") and self._is_dict:
-            self._require_pytorchs(name)
-            return getattr(self._entries(), name)
+        if name in ("keys", "values", "items") and self.__is_dict:
+            self.__refuse_overridden(name)
+            return getattr(self.__entries(), name)
         type = self._instance.type
         # These are not methods of the class, since a module may have an attribute named `half`.
         if name in _FLOAT_DTYPES and name not in type.attributes and name not in type.constants:
-            self._require_pytorchs(name)
-            return functools.partial(self._convert_weights, np.dtype(_FLOAT_DTYPES[name]))
+            self.__refuse_overridden(name)
+            return functools.partial(self.__convert_weights, np.dtype(_FLOAT_DTYPES[name]))
         return super().__getattr__(name)
 
     def __len__(self) -> int:
         if self._method("__len__"):
             return super().__len__()
-        self._require_pytorchs("__len__")
-        return len(self._entries())
+        self.__refuse_overridden("__len__")
+        return len(self.__entries())
 
     def __iter__(self) -> Iterator[Any]:
-        self._require_pytorchs("__iter__")
-        if self._method("__getitem__") and not self._container:
+        self.__refuse_overridden("__iter__")
+        if self._method("__getitem__") and not self.__container:
             return (self[position] for position in range(len(self)))
-        return iter(self._entries() if self._is_dict else self._entries().values())
+        return iter(self.__entries() if self.__is_dict else self.__entries().values())
 
     def __getitem__(self, key: Any) -> Any:
         """An entry by its name or position."""
         if self._method("__getitem__"):
             return super().__getitem__(key)
-        self._require_pytorchs("__getitem__", "__len__")
-        entries = self._entries()
+        self.__refuse_overridden("__getitem__", "__len__")
+        entries = self.__entries()
         try:
             return entries[key] if isinstance(key, str) else list(entries.values())[key]
         except (LookupError, TypeError) as error:
@@ -209,16 +215,16 @@ class ScriptModule(ScriptObject, wraps="modules"):
     def __contains__(self, item: Any) -> bool:
         if self._method("__contains__"):
             return super().__contains__(item)
-        self._require_pytorchs("__contains__", "__iter__")
+        self.__refuse_overridden("__contains__", "__iter__")
         if isinstance(item, str):
-            return item in self._entries()
+            return item in self.__entries()
         return isinstance(item, ScriptModule) and item in self.children()
 
     def __bool__(self) -> bool:
         if self._method("__bool__") or self._method("__len__"):
             return super().__bool__()
-        self._require_pytorchs("__bool__", "__len__")
-        return not self._container or bool(self._entries())
+        self.__refuse_overridden("__bool__", "__len__")
+        return not self.__container or bool(self.__entries())
 
     def __repr__(self) -> str:
         type = self._instance.type
@@ -227,7 +233,7 @@ class ScriptModule(ScriptObject, wraps="modules"):
             for name in (*type.parameters, *type.buffers)
             if (weight := self._instance.fields.get(name)) is not None
         ]
-        children = [f"({name}): {child!r}" for name, child in self._submodules()]
+        children = [f"({name}): {child!r}" for name, child in self.__submodules()]
         if not children:
             return f"{type.python}({', '.join(weights)})"
         inside = "\n".join(weights + children).replace("\n", "\n  ")
@@ -235,15 +241,15 @@ class ScriptModule(ScriptObject, wraps="modules"):
 
     # Weights. They are the module's own arrays, so writing to one changes the module.
 
-    def _weight_names(self, *kinds: str) -> list[str]:
+    def __weight_names(self, *kinds: str) -> list[str]:
         instance = self._instance
         names = (name for kind in kinds for name in getattr(instance.type, kind))
         return [name for name in names if instance.fields.get(name) is not None]
 
-    def _weights(self, kind: str, prefix: str, recurse: bool) -> Iterator[tuple[str, Array]]:
+    def __weights(self, kind: str, prefix: str, recurse: bool) -> Iterator[tuple[str, Array]]:
         seen: set[int] = set()  # a tied weight is listed once
         for path, module in self.named_modules(prefix) if recurse else [(prefix, self)]:
-            for name in module._weight_names(kind):
+            for name in module.__weight_names(kind):
                 if id(module._instance.fields[name]) not in seen:
                     seen.add(id(module._instance.fields[name]))
                     yield _join(path, name), module._read(name)
@@ -251,30 +257,30 @@ class ScriptModule(ScriptObject, wraps="modules"):
     def named_parameters(
         self, prefix: str = "", recurse: bool = True
     ) -> Iterator[tuple[str, Array]]:
-        self._require_pytorchs("named_parameters", "_named_members")
-        return self._weights("parameters", prefix, recurse)
+        self.__refuse_overridden("named_parameters", "_named_members")
+        return self.__weights("parameters", prefix, recurse)
 
     def named_buffers(self, prefix: str = "", recurse: bool = True) -> Iterator[tuple[str, Array]]:
-        self._require_pytorchs("named_buffers", "_named_members")
-        return self._weights("buffers", prefix, recurse)
+        self.__refuse_overridden("named_buffers", "_named_members")
+        return self.__weights("buffers", prefix, recurse)
 
     def parameters(self, recurse: bool = True) -> Iterator[Array]:
-        self._require_pytorchs("parameters")
+        self.__refuse_overridden("parameters")
         return (weight for _, weight in self.named_parameters(recurse=recurse))
 
     def buffers(self, recurse: bool = True) -> Iterator[Array]:
-        self._require_pytorchs("buffers")
+        self.__refuse_overridden("buffers")
         return (weight for _, weight in self.named_buffers(recurse=recurse))
 
     def state_dict(self) -> OrderedDict[str, Array]:
-        self._require_pytorchs(*_SAVING_STATE, recurse=True)
-        return self._state()
+        self.__refuse_overridden(*_SAVING_STATE, recurse=True)
+        return self.__state()
 
-    def _state(self) -> OrderedDict[str, Array]:
+    def __state(self) -> OrderedDict[str, Array]:
         return OrderedDict(
             (_join(path, name), module._read(name))
-            for path, module in self._walk("", None)
-            for name in module._weight_names("parameters", "buffers")
+            for path, module in self.__walk("", None)
+            for name in module.__weight_names("parameters", "buffers")
             if name not in module._instance.type.non_persistent
         )
 
@@ -285,9 +291,9 @@ class ScriptModule(ScriptObject, wraps="modules"):
         if not isinstance(state_dict, Mapping):
             message = f"the state must be a dict, not `{type(state_dict).__name__}`"
             raise execution_error(TypeError, message)
-        self._require_pytorchs("load_state_dict")
-        self._require_pytorchs(*_LOADING_STATE, recurse=True)
-        own = self._state()
+        self.__refuse_overridden("load_state_dict")
+        self.__refuse_overridden(*_LOADING_STATE, recurse=True)
+        own = self.__state()
         keys = IncompatibleKeys(
             [name for name in own if name not in state_dict],
             [name for name in state_dict if name not in own],
@@ -342,12 +348,12 @@ class ScriptModule(ScriptObject, wraps="modules"):
 
     def to(self, *args: Any, device: Any = None, dtype: Any = None) -> Self:
         """Convert the floating-point weights to a dtype. The only device is the CPU."""
-        self._require_pytorchs("to")
+        self.__refuse_overridden("to")
         for target in (each for each in (*args, device, dtype) if each is not None):
             code = dtypes.code_of(target)
             wanted = None if code is None else dtypes.BY_CODE[code].dtype
             if wanted is not None and wanted.kind == "f":
-                self._convert_weights(wanted)
+                self.__convert_weights(wanted)
             elif str(target).partition(":")[0] != "cpu":
                 message = (
                     f"a module goes only to the CPU or a float dtype of numpy's, not `{target}`"
@@ -355,20 +361,23 @@ class ScriptModule(ScriptObject, wraps="modules"):
                 raise execution_error(RuntimeError, message)
         return self
 
-    def _convert_weights(self, dtype: dtypes.DType) -> Self:
-        """Convert as PyTorch does: a parameter for all who hold it, and a buffer only as such."""
-        self._require_pytorchs("_apply", recurse=True)
-        modules = [module for _, module in self._walk("", set())]
-        # With the originals, so that their ids stay theirs.
+    def __convert_weights(self, dtype: dtypes.DType) -> Self:
+        """Give the floating-point weights a dtype.
+
+        As in PyTorch, a parameter changes wherever it is held, and a buffer only in its own field.
+        """
+        self.__refuse_overridden("_apply", recurse=True)
+        modules = [module for _, module in self.__walk("", set())]
+        # Each original is kept beside its conversion, so that its id is not reused.
         parameters: dict[int, tuple[Array, Array]] = {}
         for module in modules:
             fields = module._instance.fields
-            for name in module._weight_names("parameters"):
+            for name in module.__weight_names("parameters"):
                 if id(fields[name]) not in parameters:
                     parameters[id(fields[name])] = fields[name], _converted(fields[name], dtype)
         for module in modules:
             for name, held in list(module._instance.fields.items()):
-                is_buffer = name in module._weight_names("buffers")
+                is_buffer = name in module.__weight_names("buffers")
                 new = _converted(held, dtype) if is_buffer else _replaced(held, parameters)
                 if new is not held:
                     module._write(name, new)

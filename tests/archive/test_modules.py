@@ -154,3 +154,8 @@ def test_overloads_and_properties():
         )
     )
     assert (module.size, module(7), module("seven")) == (5, 0, 1)
+
+
+def test_no_helper_of_the_class_hides_a_private_attribute():
+    names = {name for name in vars(minijit.ScriptModule) if name.startswith("_")}
+    assert not {name for name in names if "__" not in name}
