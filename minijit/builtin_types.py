@@ -1,7 +1,8 @@
-"""Whether a value behaves exactly as the builtin container, scalar or array that it derives from.
+"""Facts about live Python classes and functions: where they were written, and what they define.
 
-A script holds only the builtin, so whatever a subclass changes would be lost. The answer is an
-allow-list: a class passes if it is known to change nothing, or if all that it defines is.
+The main one is whether a value behaves exactly as the builtin that it derives from. A script holds
+only the builtin, so whatever a subclass changes would be lost. The answer is an allow-list: a class
+passes if it is known to change nothing, or if all that it defines is.
 """
 
 from __future__ import annotations
@@ -18,11 +19,10 @@ _BUILTINS = frozenset(
     (bool, int, float, complex, str, list, tuple, dict, set, frozenset, range, np.ndarray)
 )
 _KNOWN_CLASSES = frozenset(
-    (
-        *("builtins.object", "abc.ABC", "typing.Generic", "collections.OrderedDict"),
-        *("numpy.memmap", "torch.Size", "torch.nn.parameter.Parameter"),
-        "torch.nn.parameter.Buffer",
-    )
+    """
+    builtins.object abc.ABC typing.Generic collections.OrderedDict numpy.memmap torch.Size
+    torch.nn.parameter.Parameter torch.nn.parameter.Buffer
+    """.split()  # noqa: SIM905
 )
 _LIBRARIES = ("typing_extensions", "numpy", "torch", "minijit")
 # The special names that describe, make, copy or pickle a class or its instances. None of them
@@ -56,7 +56,10 @@ def class_attribute(cls: type, name: str, default: Any = None) -> Any:
 
 
 def package_of(obj: Any) -> str:
-    """Where a function or class was written. `functools.wraps` changes only what it says."""
+    """The top-level package in which a function or class was written.
+
+    A function's globals tell, since `functools.wraps` may have changed its `__module__`.
+    """
     is_function = type(obj) is FunctionType
     module = obj.__globals__.get("__name__") if is_function else getattr(obj, "__module__", "")
     return str(module or "").partition(".")[0]
@@ -75,6 +78,7 @@ def is_pythons(obj: Any) -> bool:
 
 
 def is_users_function(obj: Any) -> bool:
+    """Whether it is a Python function that is neither the standard library's nor minijit's."""
     home = package_of(obj)
     return type(obj) is FunctionType and not is_pythons(obj) and home != "minijit"
 

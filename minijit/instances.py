@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-from minijit.builtin_types import is_special
+from minijit.builtin_types import defining_class, is_special
 from minijit.types import ClassType
 from minijit.values import Instance
 
@@ -27,8 +27,8 @@ def misfit(value: Any, type: ClassType) -> str | None:
     The code takes methods and constants from the class, and only the fields from the instance.
     """
     for name in getattr(value, "__dict__", {}).keys() - type.attributes.keys():
-        hidden = [vars(each)[name] for each in value.__class__.__mro__ if name in vars(each)]
-        if hidden and not is_special(name) and not isinstance(hidden[0], functools.cached_property):
+        home = None if is_special(name) else defining_class(value.__class__.__mro__, name)
+        if home and not isinstance(vars(home)[name], functools.cached_property):
             return f"its attribute `{name}` hides that of its class"
         owner: ClassType | None = type
         while owner is not None:

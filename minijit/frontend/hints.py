@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from minijit import types
@@ -148,6 +148,14 @@ def apply_generic(name: str, parts: Sequence[Type], at: Span) -> Type:
             raise OpenTypeError("this annotation does not say what is held", at, help=help)
     displays.check_keys(type, at)
     return type
+
+
+def enum_value_type(name: str, values: Iterable[object], at: Span) -> Type:
+    """The one type that the values of an enum's members have."""
+    kinds = set(map(types.type_of, values))
+    if len(kinds) != 1 or not kinds <= {types.INT, types.FLOAT, types.STR}:
+        raise CompileError(f"the members of `{name}` must be all ints, floats or strings", at)
+    return kinds.pop()
 
 
 def broadcast_size(node: syntax.Syntax | None) -> int | None:

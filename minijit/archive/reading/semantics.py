@@ -41,8 +41,7 @@ from minijit.archive.rules import (
 from minijit.dtypes import Array
 from minijit.frontend.definitions import Definition
 from minijit.frontend.imports import NativeResolver
-from minijit.frontend.parsing import syntax
-from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.parsing.source import parse_def
 from minijit.ir import Builder, Function, Graph, Node, Value
 from minijit.ir.function import call_arguments, callee
 from minijit.ir.primitives import CALLS
@@ -269,8 +268,7 @@ def _call(node: Node, body: str, arguments: list[Value], result: Type) -> Value:
 def _compiled(name: str, body: str, inputs: tuple[Type, ...], result: Type) -> Function:
     names = PARAMETERS[: len(inputs)]
     text = f"def {name}({', '.join(names)}):\n  " + body.replace("\n", "\n  ")
-    (definition,) = PythonSource(f"<PyTorch's {name}>", text).parse()
-    assert isinstance(definition, syntax.Function)
+    definition = parse_def(f"PyTorch's {name}", text)
     schema = Schema(name, tuple(map(Argument, names, inputs)), (Argument("", result),))
     made = Definition(definition, NativeResolver(), schema=schema, is_sandboxed=True)
     function = Function(f"torchscript.{name}", made.compile)

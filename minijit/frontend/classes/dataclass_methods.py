@@ -10,8 +10,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
 from minijit.frontend.classes import script_class
-from minijit.frontend.parsing import syntax
-from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.parsing.source import parse_def
 from minijit.frontend.resolver import Resolver
 from minijit.frontend.sugar import callables, class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
@@ -161,8 +160,7 @@ def add_methods(
         return _COMPARISON.format(name=name.strip("_"), test=test, otherwise=otherwise)
 
     def read(name: str) -> definitions.Definition:
-        (node,) = PythonSource(f"<dataclass {owner.type.python}>", text(name)).parse()
-        assert isinstance(node, syntax.Function)
+        node = parse_def(f"dataclass {owner.type.python}", text(name))
         return definitions.Definition(node, _Names(owner, fields), home=owner)
 
     owner.outline.record_fields = {each.name: each for each in fields}

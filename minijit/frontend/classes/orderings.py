@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from minijit.diagnostics import Span
 from minijit.frontend import definitions
-from minijit.frontend.parsing import syntax
-from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.parsing.source import parse_def
 from minijit.frontend.resolver import Resolver
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import SugaredValue
@@ -38,8 +37,7 @@ def derived(owner: ScriptClass, wanted: str, given: str) -> functions.SourceFunc
 
     def read() -> definitions.Definition:
         text = f"def __{wanted}__(self, other: Own):\n    return {test}\n"
-        (node,) = PythonSource(f"<total_ordering {owner.type.python}>", text).parse()
-        assert isinstance(node, syntax.Function)
+        node = parse_def(f"total_ordering {owner.type.python}", text)
         return definitions.Definition(node, _Root(owner), home=owner)
 
     return functions.SourceFunction(f"__{wanted}__", read)

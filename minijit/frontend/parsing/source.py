@@ -119,6 +119,13 @@ class PythonSource(Source):
         return key if isinstance(key, Position) else self._positions[key]
 
 
+def parse_def(name: str, text: str) -> Function:
+    """The function in a text that the compiler has generated. `name` is what errors call it."""
+    (node,) = PythonSource(f"<{name}>", text).parse()
+    assert isinstance(node, Function)
+    return node
+
+
 def parse_expression(text: str, at: Span) -> Syntax:
     """An expression from a string annotation or a type comment. All of it points to `at`."""
     source = PythonSource("<annotation>", f"({text.strip()})")

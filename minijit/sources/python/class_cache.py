@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclasses.dataclass
-class Declared:
+class CachedClass:
     """What a class has become, and what it held then. The script type keeps this alive."""
 
     cls: type
@@ -27,7 +27,7 @@ class Declared:
 
 
 # So that every function agrees on a class's type, for as long as any uses it.
-_declared: weakref.WeakValueDictionary[int, Declared] = weakref.WeakValueDictionary()
+_cache: weakref.WeakValueDictionary[int, CachedClass] = weakref.WeakValueDictionary()
 
 
 def _members(cls: type) -> list[Any]:
@@ -43,15 +43,15 @@ def _members(cls: type) -> list[Any]:
     return found
 
 
-def _is_current(declared: Declared, checked: set[int]) -> bool:
-    """Whether neither the class nor one that it uses has been patched since it was declared."""
-    if id(declared) in checked:
+def _is_current(cached: CachedClass, checked: set[int]) -> bool:
+    """Whether neither the class nor one that it uses has been patched since it was cached."""
+    if id(cached) in checked:
         return True
-    checked.add(id(declared))
-    now = _members(declared.cls)
-    if len(now) != len(declared.members) or not all(map(operator.is_, now, declared.members)):
+    checked.add(id(cached))
+    now = _members(cached.cls)
+    if len(now) != len(cached.members) or not all(map(operator.is_, now, cached.members)):
         return False
-    seen = [*declared.resolver.seen.values()] if declared.resolver else []
+    seen = [*cached.resolver.seen.values()] if cached.resolver else []
     used = (each.type.define for _, each in seen if isinstance(each, class_values.ClassValue))
     kept = (each.outline.kept for each in used if isinstance(each, script_class.ScriptClass))
     return all(_is_current(each, checked) for each in kept if each)
@@ -59,10 +59,11 @@ def _is_current(declared: Declared, checked: set[int]) -> bool:
 
 def kept(cls: type) -> Any:
     """What the class has become, or None if it has to be declared anew."""
-    declared = _declared.get(id(cls))
-    return declared.made if declared and _is_current(declared, set()) else None
+    cached = _cache.get(id(cls))
+    return cached.made if cached and _is_current(cached, set()) else None
 
 
-def keep(cls: type, made: Any, resolver: LiveResolver | None = None) -> Declared:
-    declared = _declared[id(cls)] = Declared(cls, made, _members(cls), resolver)
-    return declared
+def keep(cls: type, made: Any, resolver: LiveResolver | None = None) -> CachedClass:
+    """Remember what a class has become, for as long as the caller holds the result."""
+    cached = _cache[id(cls)] = CachedClass(cls, made, _members(cls), resolver)
+    return cached

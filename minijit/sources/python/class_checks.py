@@ -5,17 +5,18 @@ from __future__ import annotations
 import abc
 import dataclasses
 import enum
+import functools
 import inspect
 import re
 import typing
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
 from minijit.builtin_types import INERT_NAMES, is_pythons, is_special, package_of
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes.special_methods import OF_CLASSES, OF_NAMED_TUPLES, OPERATORS
-from minijit.sources.python import live_functions
+from minijit.sources.python import live_functions, signatures
 
 _METACLASSES = (type, object, abc.ABCMeta, enum.EnumType)
 _OF_ENUMS = OPERATORS | {"__bool__", "__hash__", "__str__", "__repr__", "__format__"}
@@ -27,23 +28,37 @@ def _refusal(cls: type, name: str, at: Span) -> CompileError:
 
 
 def _special_members(cls: type) -> Iterator[tuple[str, Any]]:
-    """Those that may change what an instance does. `__version__ = "1"` does not."""
+    """The special members of a class's own body that can act. `__version__ = "1"` cannot."""
     for name, member in vars(cls).items():
         acts = callable(member) or hasattr(type(member), "__get__")
         if is_special(name) and name not in INERT_NAMES and (acts or member is None):
             yield name, member
 
 
-def is_data_descriptor(member: Any) -> bool:
+def _check_special_members(
+    cls: type,
+    home: type,
+    allowed: Collection[str],
+    is_exempt: Callable[[str, Any], object],
+    at: Span,
+) -> None:
+    """Refuse each special member of `home` that is not an `allowed` method or else exempt."""
+    for name, member in _special_members(home):
+        is_allowed = name in allowed and live_functions.is_function(member)
+        if not (is_allowed or is_exempt(name, member)):
+            raise _refusal(cls, name, at)
+
+
+def _is_data_descriptor(member: Any) -> bool:
     return hasattr(type(member), "__set__") or hasattr(type(member), "__delete__")
 
 
-def check_metaclass(cls: type, at: Span) -> None:
-    """It may make the class as it likes, but not take part in making or testing instances."""
+def _check_metaclass(cls: type, at: Span) -> None:
+    """Refuse a metaclass that takes part in making or testing instances, not just the class."""
     for metaclass in type.mro(type(cls)):
         if metaclass in _METACLASSES:
             continue
-        hiding = (name for name, member in vars(metaclass).items() if is_data_descriptor(member))
+        hiding = (name for name, member in vars(metaclass).items() if _is_data_descriptor(member))
         for name in (*dict(_special_members(metaclass)), *hiding):
             if name not in ("__prepare__", "__repr__", *INERT_NAMES):
                 message = f"`{cls.__name__}` has a metaclass whose `{name}` a script cannot run"
@@ -51,7 +66,7 @@ def check_metaclass(cls: type, at: Span) -> None:
 
 
 def check_instance_test(cls: type, at: Span) -> None:
-    """`isinstance` is answered from the classes alone, so must not look at the instance."""
+    """Refuse an `__instancecheck__`: a script answers `isinstance` from the classes alone."""
     test = type(cls).__instancecheck__
     is_by_class = test in (type.__instancecheck__, abc.ABCMeta.__instancecheck__)
     is_protocol = package_of(test) == "typing" and not vars(cls).get("_is_protocol")
@@ -61,15 +76,15 @@ def check_instance_test(cls: type, at: Span) -> None:
 
 
 def check_class(cls: type, at: Span) -> None:
-    """For a class's own body. Each of its bases is checked in its turn."""
-    check_metaclass(cls, at)
-    check_dataclass(cls, at)
-    for name, member in _special_members(cls):
+    """Refuse what a script cannot run in a class's own body. Each base is checked in its turn."""
+    _check_metaclass(cls, at)
+    _check_dataclass(cls, at)
+
+    def is_generated_or_off(name: str, member: Any) -> object:
         is_off = name == "__hash__" and (member is None or member is object.__hash__)
-        if is_off or derived_ordering(member) or is_from_dataclass(cls, member):
-            continue
-        if name not in OF_CLASSES or not live_functions.is_function(member):
-            raise _refusal(cls, name, at)
+        return is_off or derived_ordering(member) or is_from_dataclass(cls, member)
+
+    _check_special_members(cls, cls, OF_CLASSES, is_generated_or_off, at)
     if "__new__" in vars(cls):
         raise _refusal(cls, "__new__", at)
     if "__init__" in vars(cls) and not live_functions.is_function(vars(cls)["__init__"]):
@@ -77,7 +92,7 @@ def check_class(cls: type, at: Span) -> None:
     for name, member in vars(cls).items():
         is_slot = isinstance(member, MemberDescriptorType | GetSetDescriptorType)
         is_known = type(member) is property or (is_slot and member.__name__ == name)
-        if is_data_descriptor(member) and not is_known:
+        if _is_data_descriptor(member) and not is_known:
             raise descriptor_refusal(cls, name, member, at)
 
 
@@ -94,19 +109,20 @@ def is_from_dataclass(cls: type, member: Any) -> bool:
     return "__dataclass_params__" in vars(cls) and written_in.startswith("__create_fn__.")
 
 
-def check_dataclass(cls: Any, at: Span) -> None:
-    """Its `__init__` is written again from its fields, so must still agree with them."""
+def _check_dataclass(cls: Any, at: Span) -> None:
+    """Refuse a dataclass whose fields no longer agree with its `__init__`, which is rewritten from
+    them.
+    """
     made = vars(cls).get("__init__")
     if made is None or not is_from_dataclass(cls, made):
         return
     fields, missing = cls.__dataclass_fields__, dataclasses.MISSING
-    code = made.__code__
-    given = dict(zip(code.co_varnames[: code.co_argcount][::-1], (made.__defaults__ or ())[::-1]))
     has_other_default = any(
         fields[name].default_factory is missing and default is not fields[name].default
-        for name, default in (given | (made.__kwdefaults__ or {})).items()
+        for name, default in signatures.defaults_of(made).items()
     )
-    if has_other_default or hasattr(cls, "__post_init__") != ("__post_init__" in code.co_names):
+    calls_post_init = "__post_init__" in made.__code__.co_names
+    if has_other_default or hasattr(cls, "__post_init__") != calls_post_init:
         raise CompileError(f"`{cls.__name__}` has been changed since it was made a dataclass", at)
 
 
@@ -123,33 +139,31 @@ def _users_classes(cls: type) -> Iterator[type]:
 
 
 def check_named_tuple(cls: Any, at: Span) -> None:
-    check_metaclass(cls, at)
+    """Refuse a named tuple whose class replaces what a script does for any tuple."""
+    _check_metaclass(cls, at)
     for each in _users_classes(cls):
         is_home = "_fields" in vars(each) and tuple in each.__bases__
-        own = {
-            name: member
-            for name, member in vars(each).items()
-            if not is_home or (name != "_fields" and _is_users(member))
-        }
-        for name, member in _special_members(each):
-            if name in own and (
-                name not in OF_NAMED_TUPLES or not live_functions.is_function(member)
-            ):
-                raise _refusal(cls, name, at)
-        hidden = ("__init__", *_TUPLE_METHODS, *cls._fields, *["__new__"] * (each is not cls))
-        for name in hidden:
-            if name in own and not (is_home and name == "__new__"):
+        is_generated = functools.partial(_is_generated, is_home)
+        _check_special_members(cls, each, OF_NAMED_TUPLES, is_generated, at)
+        fixed = ["__init__", *_TUPLE_METHODS, *cls._fields]
+        if each is not cls and not is_home:
+            fixed.append("__new__")
+        for name in fixed:
+            if name in vars(each) and not is_generated(name, vars(each)[name]):
                 raise _refusal(cls, name, at)
 
 
-def _is_users(member: Any) -> bool:
+def _is_generated(is_home: bool, name: str, member: Any) -> bool:
+    """Whether `namedtuple` wrote a member. `is_home` says that it made the member's class."""
     written = getattr(member, "__func__", member) if hasattr(member, "__name__") else type(member)
-    return package_of(written) not in ("collections", "_collections")
+    return is_home and (name == "_fields" or package_of(written) in ("collections", "_collections"))
 
 
 def check_exception(cls: type, at: Span) -> None:
-    """Only its class and its message are kept, so little else of it can be seen."""
-    check_metaclass(cls, at)
+    """Refuse an exception class that changes truth or attribute look-up. A script keeps only an
+    exception's class and message.
+    """
+    _check_metaclass(cls, at)
     for each in _users_classes(cls):
         for name in ("__bool__", "__len__", "__getattribute__"):
             if name in vars(each):
@@ -157,12 +171,17 @@ def check_exception(cls: type, at: Span) -> None:
 
 
 def check_enum(cls: type[enum.Enum], at: Span) -> None:
-    check_metaclass(cls, at)
+    """Refuse an enum whose members do not behave as their names and values say."""
+    _check_metaclass(cls, at)
+    standard = [each for each in (*cls.__mro__, enum.Flag) if is_pythons(each)]
+
+    def is_inherited(name: str, member: Any) -> bool:
+        # `enum` copies some methods of its own classes, and of the builtins, into each enum.
+        theirs = (each for base in standard for each in vars(base).values())
+        return member is None or any(member is each for each in theirs)
+
     for each in _users_classes(cls):
-        for name, member in _special_members(each):
-            is_own = member is not None and not _is_inherited(cls, member)
-            if is_own and (name not in _OF_ENUMS or not live_functions.is_function(member)):
-                raise _refusal(cls, name, at)
+        _check_special_members(cls, each, _OF_ENUMS, is_inherited, at)
         for name in ("name", "value"):
             if name in vars(each) and name not in cls.__members__:
                 raise _refusal(cls, name, at)
@@ -175,9 +194,3 @@ def check_enum(cls: type[enum.Enum], at: Span) -> None:
             if not name.startswith("_") and hasattr(cls, name):
                 message = f"`{cls.__name__}.{member.name}` hides its class's `{name}`"
                 raise CompileError(message, at)
-
-
-def _is_inherited(cls: type, member: Any) -> bool:
-    """`enum` copies some methods of its own classes, and of the builtins, into each enum."""
-    standard = (each for each in (*cls.__mro__, enum.Flag) if is_pythons(each))
-    return any(member is each for base in standard for each in vars(base).values())

@@ -11,7 +11,7 @@ import inspect
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from minijit.builtin_types import is_library
+from minijit.builtin_types import class_attribute, is_library
 from minijit.diagnostics import Span
 from minijit.frontend import object_resolver
 from minijit.frontend.sugar.base import SugaredValue
@@ -32,9 +32,9 @@ _CHANGING = ("STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "STORE_GLOBAL", "DELET
 
 def users_method(obj: Any, name: str) -> Any:
     """The special method of an object's class, if it is the user's own."""
-    found = inspect.getattr_static(type(obj), name, None)
+    found = class_attribute(type(obj), name)
     is_users = isinstance(found, FunctionType) and not is_library(wrappers.unwrapped(found))
-    return found if is_users and any(name in vars(each) for each in type(obj).__mro__) else None
+    return found if is_users else None
 
 
 def computed(e: Emitter, owner: SugaredValue, obj: Any, name: str, at: Span) -> SugaredValue | None:

@@ -16,9 +16,9 @@ from types import GetSetDescriptorType, MemberDescriptorType
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
-from minijit.builtin_types import is_pythons
+from minijit.builtin_types import defining_class, is_pythons
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import definitions, directives
+from minijit.frontend import definitions, directives, hints
 from minijit.frontend.classes import dataclass_methods, orderings, script_class
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import class_values, exception_values, functions, tuples
@@ -32,6 +32,7 @@ from minijit.sources.python import (
     live,
     live_functions,
     live_objects,
+    signatures,
 )
 from minijit.sources.python.live_annotations import annotations_of
 from minijit.types import Type
@@ -109,21 +110,15 @@ def enum_type(cls: type[enum.Enum], at: Span) -> types.EnumType:
     class_checks.check_enum(cls, at)
     with COMPILING:
         if (type := _enums.get(id(cls))) is None:
-            kinds = {types.type_of(each.value) for each in cls}
-            if len(kinds) != 1 or not kinds <= {types.INT, types.FLOAT, types.STR}:
-                raise CompileError(
-                    f"the members of `{cls.__name__}` must be all ints, floats or strings", at
-                )
-            type = _enums[id(cls)] = types.EnumType(
-                live_functions.qualified_name(cls), cls, kinds.pop()
-            )
+            held = hints.enum_value_type(cls.__name__, [each.value for each in cls], at)
+            type = _enums[id(cls)] = types.EnumType(live_functions.qualified_name(cls), cls, held)
         return type
 
 
 def named_tuple(cls: Any, outer: LiveResolver, at: Span) -> tuples.NamedTupleClass:
-    """Its type is equal to any with the same fields, so need not be kept."""
+    """The class of a named tuple. Types with the same fields are equal, so it is not cached."""
     class_checks.check_named_tuple(cls, at)
-    home = next(each for each in cls.__mro__ if "_fields" in vars(each))
+    home = defining_class(cls.__mro__, "_fields") or cls
     written, resolver = annotations_of(home), _resolver(home, outer)
     with COMPILING:
         if class_cache.kept(cls):
@@ -136,7 +131,7 @@ def named_tuple(cls: Any, outer: LiveResolver, at: Span) -> tuples.NamedTupleCla
             )
         finally:
             being_read.made = None
-    given = dict(zip(cls._fields[::-1], (home.__new__.__defaults__ or ())[::-1]))
+    given = signatures.defaults_of(home.__new__)
     defaults = {name: _default(value, resolver, at) for name, value in given.items()}
     type = types.TupleType(elements, cls._fields, live_functions.qualified_name(cls), cls)
     return tuples.NamedTupleClass(type, defaults)
@@ -150,6 +145,7 @@ def _default(value: Any, resolver: LiveResolver, at: Span) -> Any:
 
 
 def _declare_class(cls: type, outer: LiveResolver, at: Span) -> script_class.ScriptClass:
+    """The script class of a plain class or a dataclass, and first those of its bases."""
     with COMPILING:
         made: script_class.ScriptClass | None = class_cache.kept(cls)
         if made is not None:
@@ -183,6 +179,7 @@ def _declare_class(cls: type, outer: LiveResolver, at: Span) -> script_class.Scr
 def _fill_outline(
     made: script_class.ScriptClass, cls: Any, resolver: LiveResolver, at: Span
 ) -> None:
+    """Sort the members of a class's own body into methods, properties, statics and fields."""
     outline, members = made.outline, dict(vars(cls))
 
     def method(function: Any) -> functions.SourceFunction:
@@ -220,7 +217,7 @@ def _fill_outline(
         elif type(found) is classmethod and live_functions.is_function(found.__func__):
             outline.class_methods[name] = method(found.__func__)
         elif hasattr(type(found), "__get__") and live_functions.is_function(found):
-            if not (name.startswith("__annotate")):
+            if not name.startswith("__annotate"):  # Python 3.14's lazy annotations
                 outline.methods[name] = method(found)
         elif not name.startswith("__") or name == "__hash__":
             outline.static_names.add(name)
@@ -245,7 +242,9 @@ def _add_record(
     resolver: LiveResolver,
     at: Span,
 ) -> None:
-    """The private names of `dataclasses` are the only way to its `InitVar`s."""
+    """Give a dataclass its fields and generated methods. Only the private names of `dataclasses`
+    tell its `InitVar`s.
+    """
     kinds = {name: each._field_type.name for name, each in members["__dataclass_fields__"].items()}
     fields = [
         _field(each, kinds[name] == "_FIELD_INITVAR", resolver, at)
@@ -260,7 +259,7 @@ def _add_record(
 
 
 def _is_set_on_self(made: script_class.ScriptClass, name: str) -> bool:
-    """A class attribute with a value is a constant, unless a method sets it on an instance."""
+    """Whether a method assigns to the attribute, which makes it a field and not a constant."""
     written = (inspect.unwrap(each.python) for each in made.outline.methods.values() if each.python)
     codes = (each.__code__ for each in written if inspect.isfunction(each))
     steps = (step for code in codes for step in dis.get_instructions(code))
@@ -268,6 +267,7 @@ def _is_set_on_self(made: script_class.ScriptClass, name: str) -> bool:
 
 
 def _field_type(written: Any, resolver: LiveResolver, at: Span) -> Type | None:
+    """The type of an annotated field, or None if the annotation declares no field or no type."""
     if typing.get_origin(written) is typing.ClassVar or written in (
         typing.Final,
         dataclasses.KW_ONLY,

@@ -67,7 +67,7 @@ def source_function(
         return definitions.Definition(
             node,
             resolver,
-            defaults=signatures.defaults_of(inner, node),
+            defaults=signatures.defaults_of(inner, [each.name for each in node.parameters]),
             annotations=annotations_of(inner),
             is_lenient=package_of(inner) in ("torch", "minijit"),
         )

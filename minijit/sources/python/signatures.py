@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import dataclasses
+from collections.abc import Sequence
 from types import FunctionType
 from typing import Any
 
@@ -16,9 +17,10 @@ from minijit.sources.python import source_code
 from minijit.sources.python.live_annotations import annotations_of
 
 
-def defaults_of(function: FunctionType, node: syntax.Function) -> dict[str, Any]:
-    names = [each.name for each in node.parameters[: function.__code__.co_argcount]]
-    by_position = dict(zip(names[::-1], (function.__defaults__ or ())[::-1]))
+def defaults_of(function: Any, names: Sequence[str] = ()) -> dict[str, Any]:
+    """A function's defaults, by parameter. `names` are the parameters as its text spells them."""
+    positional = (names or function.__code__.co_varnames)[: function.__code__.co_argcount]
+    by_position = dict(zip(reversed(positional), reversed(function.__defaults__ or ())))
     return by_position | (function.__kwdefaults__ or {})
 
 
@@ -26,7 +28,8 @@ def as_it_runs(
     function: FunctionType, node: syntax.Function
 ) -> tuple[syntax.Function, dict[str, Any]]:
     """The syntax with the function's own defaults and annotations, and the names that those use."""
-    defaults, changed = defaults_of(function, node), _changed_annotations(function, node)
+    defaults = defaults_of(function, [each.name for each in node.parameters])
+    changed = _changed_annotations(function, node)
 
     def annotation(name: str, written: syntax.Syntax | None) -> syntax.Syntax | None:
         if written is None or name not in changed:
@@ -50,6 +53,7 @@ def as_it_runs(
 
 
 def _changed_annotations(function: FunctionType, node: syntax.Function) -> dict[str, Any]:
+    """The function's annotations that are not what its text evaluates to, by parameter."""
     # A wrapper has been given the annotations of what it wraps.
     own = {} if hasattr(function, "__wrapped__") else annotations_of(function)
     written = source_code.written_annotations(node) if own else {}
@@ -61,6 +65,7 @@ def _changed_annotations(function: FunctionType, node: syntax.Function) -> dict[
 
 
 def _differs(written: ast.expr, evaluated: Any, function: FunctionType) -> bool:
+    """Whether an annotation in the text names something other than the live one does."""
     if isinstance(evaluated, str) and evaluated == ast.unparse(written):
         return False
     if any(isinstance(each, ast.Call) for each in ast.walk(written)):

@@ -79,7 +79,7 @@ def _tree(text: str, line: int | None, has_pytests_asserts: bool) -> ast.Module:
 
 
 def _cached(file: str) -> Iterator[CodeType]:
-    """The file's `.pyc`, if it was made of the file as it now is.
+    """The code in the file's `.pyc`, if that was made of the file as it now is.
 
     An earlier release of this Python may have written it, with other instructions.
     """

@@ -24,6 +24,7 @@ def _lines(function: FunctionType) -> list[str]:
 
 
 def parse_function(function: FunctionType) -> syntax.Function:
+    """The syntax of a live function, once its text is known to match its code."""
     code, lines = function.__code__, _lines(function)
     if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
         raise CompileError(f"`{code.co_name}` is `async`, which is not supported in a script")
@@ -59,7 +60,7 @@ def _class_around(code: CodeType) -> str:
 
 
 def _mangled(name: str, owner: str) -> str:
-    """In the class `A`, `__x` stands for `_A__x`."""
+    """A name as Python mangles it in a class: in `A`, `__x` stands for `_A__x`."""
     is_private = name.startswith("__") and not name.endswith("__") and owner.lstrip("_")
     return f"_{owner.lstrip('_')}{name}" if is_private else name
 
@@ -84,7 +85,7 @@ def _parsed(file: str, text: str, first_line: int, owner: str) -> list[syntax.Sy
 
 
 def _parse_lambda(code: CodeType, lines: list[str]) -> syntax.Function | None:
-    """A line may hold several. Ours is the smallest around all the instructions of its code."""
+    """The syntax of a lambda. Of several on its line, it is the smallest around all its code."""
     try:
         tree = builtin_compiler.parsed("".join(lines))
     except SyntaxError:

@@ -55,6 +55,7 @@ def unwrapped(function: Any) -> Any:
 
 
 def _inside(wrapper: Any) -> Any:
+    """The function inside a wrapper that changes nothing, or None for any other object."""
     if isinstance(wrapper, CompiledCallable):
         return getattr(wrapper, "__wrapped__", None)
     if type(wrapper) is not FunctionType or not is_library(wrapper):
@@ -69,7 +70,7 @@ def _inside(wrapper: Any) -> Any:
 
 
 def _context_has_no_effect(maker: str, held: dict[str, Any]) -> bool:
-    """Three of the wrappers enter whatever context they were given."""
+    """Whether the context manager that a wrapper enters, if any, changes nothing in a script."""
     match maker:
         case "autocast_decorator":
             context = held.get("autocast_instance")
@@ -128,7 +129,7 @@ class Cached(SugaredValue):
         return Constant(*evaluation.evaluate(build.scope.definition, emit)).load(build, at)
 
     def check(self, function: Function, at: Span) -> None:
-        """For when Python is the caller."""
+        """Refuse the cache of a function that Python calls, if skipping a call could be noticed."""
         self._check_effects(function.graph.walk(), at)
         schema = function.schema
         self._check_types([each.type for each in (*schema.arguments, *schema.returns)], at)
@@ -144,6 +145,7 @@ class Cached(SugaredValue):
 
 
 def _between(first: Node, last: Node) -> Iterator[Node]:
+    """The nodes after `first` and before `last`, with those in their blocks."""
     node = last.previous
     while node is not first:
         yield node

@@ -294,7 +294,7 @@ class ModuleClass(Members):
         function = found.fget if type(found) is property else found
         if isinstance(found, staticmethod) or not inspect.isfunction(wrappers.unwrapped(function)):
             return self._class_member(e, (home, found), at)
-        method = values.InPlace(self._source(home, function), receiver)
+        method = values.InlinedMethod(self._source(home, function), receiver)
         return method.call(e, (), {}, at) if isinstance(found, property) else method
 
     # An attribute that starts as None or empty gets its type from the method that fills it.

@@ -22,6 +22,7 @@ _INDEXING = ("__len__", "_get_abs_string_index", "_get_item_by_idx", "_key_to_at
 
 
 def wrap(value: Value, made: ModuleClass) -> ModuleValue:
+    """The sugared value of a module, which for a container can also be indexed and iterated."""
     if made.is_a("ParametrizationList"):
         return _Parametrization(value, made)
     if made.is_a("ModuleDict", "ParameterDict"):
@@ -29,7 +30,7 @@ def wrap(value: Value, made: ModuleClass) -> ModuleValue:
     return (ModuleValue if made.outline.items is None else _ByPosition)(value, made)
 
 
-class _Container(ModuleValue):
+class _ModuleContainer(ModuleValue):
     @property
     def names(self) -> Sequence[str]:
         return self.made.outline.items or ()
@@ -38,6 +39,7 @@ class _Container(ModuleValue):
         return [ModuleValue.attr(self, e, name, e.span) for name in names]
 
     def one_of(self, e: Emitter, position: Value) -> SugaredValue:
+        """The item at a position that is known only while running."""
         if not self.names:
             e.fail("the container is empty", "builtins.IndexError")
         return choices.Choice(position, self.held(e, self.names)).load(e, e.span)
@@ -60,7 +62,7 @@ class _Container(ModuleValue):
         return build.constant(bool(self.names))
 
 
-class _ByPosition(_Container):
+class _ByPosition(_ModuleContainer):
     """A `Sequential`, `ModuleList` or `ParameterList`."""
 
     def known_items(self, build: Emitter) -> Args:
@@ -87,7 +89,7 @@ class _ByPosition(_Container):
         return self.one_of(build, build.op("aten::remainder", position, count))
 
     def _slice(self, e: Emitter, index: Slice, at: Span) -> SugaredValue:
-        """PyTorch makes a new container of the same class, with none of the hooks."""
+        """A slice. PyTorch makes it a new container of the same class, with none of the hooks."""
         cls = self.made.outline.python_class
         for home in itertools.takewhile(
             lambda each: not torch_objects.is_pytorchs(each), cls.__mro__
@@ -99,7 +101,7 @@ class _ByPosition(_Container):
         return _Chain(part) if self.made.is_a("Sequential") else Group(part)
 
 
-class _ByName(_Container):
+class _ByName(_ModuleContainer):
     """A `ModuleDict` or `ParameterDict`."""
 
     def known_items(self, build: Emitter) -> Args:

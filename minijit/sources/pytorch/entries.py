@@ -21,15 +21,15 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
-from minijit.diagnostics import CompileError, Source, Span
+from minijit.diagnostics import CompileError
 from minijit.frontend import definitions
-from minijit.frontend.parsing import syntax
-from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.parsing.source import parse_def
 from minijit.frontend.sugar import callables, functions
 from minijit.frontend.sugar.base import Group, SugaredValue
 from minijit.ir import Function, Graph
 from minijit.schemas import NO_DEFAULT, Argument, Schema
 from minijit.sources.pytorch import values
+from minijit.sources.pytorch.tree import NOWHERE
 from minijit.types import ClassType
 
 if TYPE_CHECKING:
@@ -40,7 +40,6 @@ Sugar = SugaredValue
 Build = Callable[[Function], Graph]
 
 _Kinds = inspect.Parameter
-_NOWHERE = Span(Source("<module>", ""), (0, 0))
 
 
 def wraps_forward(type: ClassType) -> bool:
@@ -49,6 +48,8 @@ def wraps_forward(type: ClassType) -> bool:
 
 
 class Entries:
+    """Builds these methods for one module class."""
+
     def __init__(self, made: ModuleClass) -> None:
         self._made, self._type = made, made.type
         self._hooks: dict[str, Build] = {}
@@ -79,8 +80,7 @@ class Entries:
             f"{each.name}={each.name}" if each.keyword_only else each.name for each in arguments
         )
         text = f"def {function.name}({names}):\n    return __callee__({passed})\n"
-        (node,) = PythonSource(f"<{function.name}>", text).parse()
-        assert isinstance(node, syntax.Function)
+        node = parse_def(function.name, text)
         resolver = self._made.tree.globals.for_scope({"__callee__": callee})
         schema = Schema(function.name, arguments, ())
         return definitions.Definition(node, resolver, schema=schema).compile(function)
@@ -88,7 +88,7 @@ class Entries:
     # A call to the module.
 
     def calls(self) -> list[str]:
-        """The `__call_N` that are worth compiling ahead, the most usual first."""
+        """The `__call_N` methods that are worth compiling ahead, the most usual first."""
         positional = [each for each in self._call_parameters()[0] if not each.keyword_only]
         required = sum(not each.has_default for each in positional)
         counts = (*range(required, len(positional) + 1), *range(required))
@@ -128,7 +128,7 @@ class Entries:
     # Hooks for PyTorch, which runs them only when every parameter of `forward` is given.
 
     def list_hooks(self) -> None:
-        """Give the type its hooks. If PyTorch could not run them rightly, one that raises."""
+        """Give the type its hooks. If PyTorch would run them wrongly, give it one that raises."""
         type, outline = self._type, self._made.outline
         if self._made.own_version("__call__") is None:
             before, after = self._compile_pre_hook, self._compile_hook
@@ -190,7 +190,7 @@ class Entries:
         return [f"__{name}" for name in ("train", "eval") if name in self._type.overridden]
 
     def give_up(self, name: str) -> None:
-        """Have a mode switch raise, since it does not compile. That lasts through saving."""
+        """Make a mode switch raise, since it does not compile. That lasts through saving."""
         self._given_up.add(name)
 
     def _compile_mode_switch(self, function: Function) -> Graph:
@@ -215,7 +215,10 @@ class Entries:
         return self.forwarding(function, call, self._replacement_parameters(function.name))
 
     def _replacement_parameters(self, name: str) -> list[Argument]:
-        """Those of the replacement. If it takes anything, those that the hidden method requires."""
+        """The parameters of a function that hides a method on the instance.
+
+        If it takes `*args`, they are those that the hidden method requires.
+        """
         replacement = self._made.outline.fixed[name]
         try:
             own = list(inspect.signature(replacement, follow_wrapped=False).parameters.values())
@@ -231,7 +234,7 @@ class Entries:
     def _parameter(self, parameter: inspect.Parameter) -> Argument:
         has_default = parameter.default is not _Kinds.empty
         if parameter.annotation is not _Kinds.empty:
-            type = self._made.tree.globals.resolve_annotation(parameter.annotation, _NOWHERE)
+            type = self._made.tree.globals.resolve_annotation(parameter.annotation, NOWHERE)
         elif has_default and parameter.default is not None:
             type = types.type_of(parameter.default)
         else:

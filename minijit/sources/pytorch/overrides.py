@@ -12,7 +12,7 @@ import inspect
 import sys
 from typing import Any
 
-from minijit.builtin_types import INERT_NAMES, is_special
+from minijit.builtin_types import INERT_NAMES, defining_class, is_special
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.parsing import syntax
 from minijit.sources.python import source_code
@@ -53,7 +53,7 @@ def bookkeeping_names() -> set[str]:
 
 
 def overridden(module: Any) -> frozenset[str]:
-    """The special methods, PyTorch's methods and the state hooks that are the module's own."""
+    """The names of what a module replaces: special methods, PyTorch's methods and state hooks."""
     lineage = type(module).__mro__
     bases = [each for each in lineage if each.__module__ in BASE_MODULES]
     methods = {name for each in bases for name, found in vars(each).items() if callable(found)}
@@ -95,7 +95,7 @@ def check_module(module: Any, path: str) -> None:
         help = "begin it with `try: return super().__getattr__(name)`"
         raise CompileError(f"`{path}` has its own `__getattr__`, which may hide weights", help=help)
     for name in (name for each in _REGISTRIES for name in getattr(module, each)):
-        if name in vars(module) or any(name in vars(each) for each in cls.__mro__):
+        if name in vars(module) or defining_class(cls.__mro__, name):
             raise CompileError(
                 f"`{path}.{name}` is registered, but a plain attribute of that name hides it",
                 help="remove the plain attribute, which may be on the class",
@@ -120,15 +120,11 @@ def _asks_super_first(function: Any) -> bool:
     if not inspect.isfunction(function) or function.__code__.co_argcount != 2:
         return False
     node = source_code.parse_function(function)
-    body = [each for each in node.body if not _is_docstring(each)]
+    body = [each for each in node.body if not syntax.is_docstring(each)]
     match body:
         case [syntax.Try(body=[syntax.Jump(value=syntax.Call() as call)], final=[]), *_]:
             return _is_call_to_super(call, node.parameters[1].name)
     return False
-
-
-def _is_docstring(statement: syntax.Syntax) -> bool:
-    return isinstance(statement, syntax.Evaluate) and isinstance(statement.value, syntax.Literal)
 
 
 def _is_call_to_super(call: syntax.Call, parameter: str) -> bool:

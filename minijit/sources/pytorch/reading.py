@@ -16,8 +16,8 @@ from numpy.lib.array_utils import byte_bounds
 
 from minijit import dtypes, types
 from minijit.boundary.crossing import Wrapper
-from minijit.builtin_types import difference_from_builtin, is_special
-from minijit.diagnostics import CompileError, Source, Span
+from minijit.builtin_types import class_attribute, difference_from_builtin, is_special
+from minijit.diagnostics import CompileError
 from minijit.dtypes import Array
 from minijit.frontend.eager import eager_types
 from minijit.frontend.sugar import class_values
@@ -26,11 +26,10 @@ from minijit.sources.python import constants, live_classes
 from minijit.sources.python.live_annotations import annotations_of
 from minijit.sources.pytorch import overrides, torch_objects
 from minijit.sources.pytorch.classes import ModuleClass, Outline
-from minijit.sources.pytorch.tree import Tree
+from minijit.sources.pytorch.tree import NOWHERE, Tree
 from minijit.types import Type
 from minijit.values import INT_MAX, INT_MIN, Instance
 
-_NOWHERE = Span(Source("<module>", ""), (0, 0))
 _WALKS = ("children", "modules", "parameters", "buffers")
 _CONTAINERS = (list, dict, set)
 
@@ -244,7 +243,7 @@ class Reader:
         names = vars(sys.modules[home.__module__]) if home.__module__ in sys.modules else {}
         try:
             resolver = self.tree.globals.for_scope(names)
-            return resolver.resolve_annotation(annotation, _NOWHERE)
+            return resolver.resolve_annotation(annotation, NOWHERE)
         except CompileError:
             return None
 
@@ -262,7 +261,7 @@ class Reader:
             if difference_from_builtin(held):
                 raise _NotAValue
             try:
-                constant = constants.of_python(held, self.tree.globals, _NOWHERE)
+                constant = constants.of_python(held, self.tree.globals, NOWHERE)
             except CompileError:
                 raise _NotAValue from None
             if constant is not None:
@@ -289,7 +288,7 @@ class Reader:
         values, kinds = each_of(held.values() if isinstance(held, dict) else held)
         if isinstance(held, tuple):
             named = hasattr(held, "_fields") and live_classes.named_tuple(
-                type(held), self.tree.globals, _NOWHERE
+                type(held), self.tree.globals, NOWHERE
             )
             own = named.type if named else types.TupleType(tuple(filter(None, kinds)))
             if None in kinds or not types.has_type(own.make(values), own):
@@ -309,7 +308,7 @@ class Reader:
         if callable(held) or not hasattr(held, "__dict__") or torch_objects.is_pytorchs(type(held)):
             raise _NotAValue
         try:
-            made = self.tree.globals.resolve_object(type(held), _NOWHERE)
+            made = self.tree.globals.resolve_object(type(held), NOWHERE)
         except CompileError:
             raise _NotAValue from None
         if not isinstance(made, class_values.ClassValue) or set(vars(held)) != set(
@@ -360,7 +359,7 @@ def _is_method_of(module: Any, held: Any) -> bool:
 
 def _is_hidden_by_class(cls: type, name: str) -> bool:
     """Whether Python finds a property, or the like, before the instance's attribute."""
-    found = next((vars(each)[name] for each in cls.__mro__ if name in vars(each)), None)
+    found = class_attribute(cls, name)
     return inspect.isdatadescriptor(found) or (is_special(name) and inspect.isfunction(found))
 
 

@@ -27,40 +27,42 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False)
-class _Place:
-    """One module's place in the tree. It keeps neither the module nor its weights alive."""
+class _TreeNode:
+    """One module of the tree. It keeps neither the module nor its weights alive."""
 
     module: weakref.ref[Any]
     made: ModuleClass
-    children: dict[str, _Place] = field(default_factory=dict)
+    children: dict[str, _TreeNode] = field(default_factory=dict)
 
-    def path_to(self, target: _Place) -> list[str] | None:
-        paths: dict[_Place, list[str]] = {self: []}
+    def path_to(self, target: _TreeNode) -> list[str] | None:
+        paths: dict[_TreeNode, list[str]] = {self: []}
         pending = [self]
-        for place in pending:
-            for name, child in place.children.items():
+        for node in pending:
+            for name, child in node.children.items():
                 if child not in paths:
-                    paths[child] = [*paths[place], name]
+                    paths[child] = [*paths[node], name]
                     pending.append(child)
         return paths.get(target)
 
 
 class References:
+    """Says what the objects of one tree mean, through `LiveResolver.claim`."""
+
     def __init__(self, reader: reading.Reader) -> None:
         self._reader: reading.Reader | None = reader
         self._globals, self._state = reader.tree.globals, reader.state
         self._captured: dict[tuple[ClassType, int], str] = {}
-        self._places: dict[int, _Place] = {}  # by the module's id
-        self._alike: dict[ClassType, list[_Place]] = {}
-        by_instance: dict[int, _Place] = {}
+        self._nodes: dict[int, _TreeNode] = {}  # by the module's id
+        self._alike: dict[ClassType, list[_TreeNode]] = {}
+        by_instance: dict[int, _TreeNode] = {}
         for module, instance in reader.modules:  # children come first
             made = instance.type.define
             assert isinstance(made, ModuleClass)
-            place = _Place(weakref.ref(module), made)
+            node = _TreeNode(weakref.ref(module), made)
             held = ((name, instance.fields[name]) for name in made.outline.submodules)
-            place.children = {name: by_instance[id(each)] for name, each in held if each}
-            self._places[id(module)] = by_instance[id(instance)] = place
-            self._alike.setdefault(made.type, []).append(place)
+            node.children = {name: by_instance[id(each)] for name, each in held if each}
+            self._nodes[id(module)] = by_instance[id(instance)] = node
+            self._alike.setdefault(made.type, []).append(node)
 
     def close(self) -> None:
         """Let go of the original's weights. No attribute can be added from now on."""
@@ -68,13 +70,13 @@ class References:
 
     def claim(self, obj: Any) -> SugaredValue | None:
         """What a live object means, if it is or holds a part of the tree."""
-        if place := self._place_of(obj):
-            return _ModuleReference(self, place)
+        if node := self._node_of(obj):
+            return _ModuleReference(self, node)
         if inspect.ismethod(obj) and inspect.isfunction(obj.__func__):
-            if not (place := self._place_of(obj.__self__)):
+            if not (node := self._node_of(obj.__self__)):
                 return None
-            method = place.made.as_method(obj.__func__)
-            return callables.Partial(method, [_ModuleReference(self, place)], {})
+            method = node.made.as_method(obj.__func__)
+            return callables.Partial(method, [_ModuleReference(self, node)], {})
         if id(obj) in self._state.registries:
             return Unusable("a module's own dict of attributes cannot be read through a closure")
         if self._state.includes(obj):
@@ -83,11 +85,11 @@ class References:
             return live_objects.Collection(obj, self._globals)
         return None
 
-    def _place_of(self, obj: Any) -> _Place | None:
+    def _node_of(self, obj: Any) -> _TreeNode | None:
         if type(obj) in weakref.ProxyTypes and hasattr(obj, "modules"):
             obj = getattr(obj.modules, "__self__", None)
-        place = self._places.get(id(obj))
-        return place if place and place.module() is obj else None
+        node = self._nodes.get(id(obj))
+        return node if node and node.module() is obj else None
 
     def _is_held_by(self, container: Any, seen: set[int]) -> bool:
         """Whether a container holds some of the tree's state, at any depth."""
@@ -97,7 +99,8 @@ class References:
         items = container.values() if isinstance(container, dict) else container
         return any(self._state.includes(each) or self._is_held_by(each, seen) for each in items)
 
-    def read_module(self, e: Emitter, target: _Place, at: Span) -> SugaredValue:
+    def read_module(self, e: Emitter, target: _TreeNode, at: Span) -> SugaredValue:
+        """Read a module of the tree, by its path from a module that is in scope."""
         for start in _modules_in_scope(e):
             # The code is shared by all the modules of one type, so the path must suit each.
             paths = [each.path_to(target) for each in self._alike.get(start.type, ())]
@@ -113,6 +116,7 @@ class References:
         )
 
     def read_state(self, e: Emitter, obj: Any, at: Span) -> SugaredValue:
+        """Read a tensor or container of the tree, through an attribute that is added for it."""
         holders = (each for each in _modules_in_scope(e) if each.type in self._alike)
         if (holder := next(holders, None)) is None:
             raise NeedsCallerError("this is a module's state, and no module is in scope here", at)
@@ -137,7 +141,7 @@ class References:
 
 
 def _modules_in_scope(e: Emitter) -> list[values.ModuleValue]:
-    """The receiver of the method being compiled comes first."""
+    """The modules that variables hold. The receiver of the method being compiled comes first."""
     held = (
         e.wrap(each.value) if isinstance(each, first_class.Variable) else each
         for each in list(e.state.variables.values())
@@ -148,13 +152,13 @@ def _modules_in_scope(e: Emitter) -> list[values.ModuleValue]:
 @dataclass(frozen=True, eq=False)
 class _ModuleReference(SugaredValue):
     references: References
-    place: _Place
+    node: _TreeNode
 
     def describe(self) -> str:
-        return f"`{self.place.made.type.python}`"
+        return f"`{self.node.made.type.python}`"
 
     def load(self, build: Emitter, at: Span) -> SugaredValue:
-        return self.references.read_module(build, self.place, at)
+        return self.references.read_module(build, self.node, at)
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,7 +50,7 @@ _FROM_STAND_IN = """
 def _checkpoint(
     e: Emitter, function: SugaredValue, /, *args: SugaredValue, **kwargs: SugaredValue
 ) -> SugaredValue:
-    """It saves memory in a backward pass, so here it is just the call."""
+    """`checkpoint(function, ...)` is just the call, since it only saves memory for gradients."""
     if "context_fn" in kwargs:
         raise CompileError("`checkpoint` cannot be given a `context_fn` in a script", e.span)
     own = ("use_reentrant", "preserve_rng_state", "determinism_check", "debug", "early_stop")
@@ -61,17 +61,14 @@ def _checkpoint(
 def _by_path() -> dict[str, SugaredValue]:
     """What is not an operator and cannot be compiled from its source, by its place in `torch`."""
     ints = ("dtype", "layout", "memory_format", "SymInt")
-    named = {"jit.Final": "Final", "jit.Future": "Future", "futures.Future": "Future"}
-    named |= {f"jit.{name}": name for name in ("annotate", "isinstance", "fork", "wait")}
-    named |= {
-        "jit._fork": "fork",
-        "jit._wait": "wait",
-        "jit._awaitable": "fork",
-        "jit._awaitable_wait": "wait",
-        "_awaits._Await": "Future",
+    builtins = {
+        **{f"jit.{name}": name for name in ("Final", "Future", "annotate", "isinstance")},
+        **dict.fromkeys(("jit.fork", "jit._fork", "jit._awaitable"), "fork"),
+        **dict.fromkeys(("jit.wait", "jit._wait", "jit._awaitable_wait"), "wait"),
+        **dict.fromkeys(("futures.Future", "_awaits._Await"), "Future"),
         "Generator": "Generator",
+        "Tensor": "Tensor",
     }
-    named |= {"Tensor": "Tensor"}
     return {
         **{path: builtin_names.constant_function(path, False) for path in _ALWAYS_FALSE.split()},
         **dict.fromkeys(_WITHOUT_EFFECT.split(), reflection.NoEffect()),
@@ -89,7 +86,9 @@ def _by_path() -> dict[str, SugaredValue]:
             ("_VF", "_C._nn", "_C._linalg", "_C._fft", "_C._special"),
             namespaces.BuiltinModule("aten"),
         ),
-        **{path: found for path, name in named.items() if (found := builtin_names.resolve(name))},
+        **{
+            path: found for path, name in builtins.items() if (found := builtin_names.resolve(name))
+        },
         **{name: namespaces.BuiltinFunction(f"aten::{name}") for name in ("Size", "device")},
         **{name: callables.Builtin(name, basics.assert_) for name in ("_assert", "_check")},
         "jit.is_scripting": builtin_names.constant_function("is_scripting", True),
@@ -112,10 +111,12 @@ class _Path(SugaredValue):
         return f"`torch.{self.path}`"
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return at_path(f"{self.path}.{name}", True) or super().attr(build, name, at)
+        return _at_path(f"{self.path}.{name}") or super().attr(build, name, at)
 
 
 class _Initialisers(SugaredValue):
+    """`torch.nn.init`, whose functions the stand-in has in script."""
+
     def describe(self) -> str:
         return "`torch.nn.init`"
 
@@ -138,7 +139,7 @@ class _StandInModule(live_objects.PythonModule):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         own = vars(self.module)
         path = f"{self.module.__name__}.{name}".removeprefix("minijit.torch.")
-        if found := at_path(path, or_on_the_way=name not in own):
+        if found := _by_path().get(path) if name in own else _at_path(path):
             return found
         if name not in own and (operators := _of_stand_in(self.module)):
             return operators.attr(build, name, at)
@@ -155,14 +156,11 @@ def _of_stand_in(obj: Any) -> SugaredValue | None:
     return None
 
 
-def at_path(path: str, or_on_the_way: bool = False) -> SugaredValue | None:
-    if (
-        path not in _by_path()
-        and or_on_the_way
-        and any(p.startswith(f"{path}.") for p in _by_path())
-    ):
-        return _Path(path)
-    return _by_path().get(path)
+def _at_path(path: str) -> SugaredValue | None:
+    """What the compiler knows at a path in `torch`, or a `_Path` if it knows something below."""
+    if path in _by_path():
+        return _by_path()[path]
+    return _Path(path) if any(each.startswith(f"{path}.") for each in _by_path()) else None
 
 
 def _object_at(path: str) -> Any:
@@ -174,7 +172,10 @@ def _object_at(path: str) -> Any:
 
 @functools.lru_cache(maxsize=1)
 def _by_identity(modules_imported: int) -> dict[int, str]:
-    """Parts of PyTorch are imported late, so this is made again when there are more modules."""
+    """The paths of `_by_path`, by the id of PyTorch's object at each.
+
+    Parts of PyTorch are imported late, so this is made again when there are more modules.
+    """
     paths = [*(p for p in _by_path() if p != "nn.init"), *_FROM_STAND_IN.split()]
     return {id(found): path for path in paths if (found := _object_at(path)) is not None}
 
@@ -196,7 +197,7 @@ def to_numpy(obj: Any) -> Any:
 
 
 def source_of(obj: Any, at: Span | None) -> Any:
-    """The Python function behind one that PyTorch has scripted. Anything else is its own."""
+    """The Python function behind one that PyTorch has scripted. Any other object is returned."""
     if type(obj).__name__ != "ScriptFunction" or not is_pytorchs(type(obj)):
         return obj
     if not hasattr(obj, "_torchdynamo_inline"):
@@ -216,7 +217,7 @@ def sugar(obj: Any, resolver: LiveResolver, at: Span) -> SugaredValue | None:
     if "torch.jit" not in sys.modules:
         return None
     if path := _by_identity(len(sys.modules)).get(id(obj)):
-        return at_path(path) or resolver.resolve_object(getattr(stand_in(), path), at)
+        return _by_path().get(path) or resolver.resolve_object(getattr(stand_in(), path), at)
     if (function := source_of(obj, at)) is not obj:
         return resolver.resolve_object(function, at)
     if is_pytorchs(type(obj)) and not inspect.isclass(obj):
@@ -241,8 +242,11 @@ def sugar(obj: Any, resolver: LiveResolver, at: Span) -> SugaredValue | None:
         return owner if obj.__name__ == "apply" and is_pytorchs(obj) else None
     if inspect.isbuiltin(obj) and (is_pytorchs(obj) or "_VariableFunctions" in obj.__qualname__):
         return _operator(f"aten::{obj.__name__}")
-    if not inspect.isfunction(obj):
-        return None
+    return _registered_function(obj, resolver, at) if inspect.isfunction(obj) else None
+
+
+def _registered_function(obj: Any, resolver: LiveResolver, at: Span) -> SugaredValue | None:
+    """A function that TorchScript's private tables list as an operator, a switch or overloaded."""
     name = sys.modules["torch.jit._builtins"]._find_builtin(obj)
     if name is not None and name in REGISTRY:
         return namespaces.BuiltinFunction(name)
@@ -288,7 +292,7 @@ class _UnderAnotherDefault(namespaces.BuiltinFunction):
 
 @dataclasses.dataclass(frozen=True)
 class _AutogradFunction(SugaredValue):
-    """Without gradients, `apply` is just `forward`."""
+    """A subclass of `autograd.Function`. Without gradients, `apply` is just `forward`."""
 
     cls: Any
     resolver: LiveResolver
@@ -304,12 +308,13 @@ class _AutogradFunction(SugaredValue):
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         has_context = self.cls.setup_context is _object_at("autograd.Function").setup_context
+        context = [_AutogradContext()] if has_context else []
         forward = self.resolver.resolve_function(self.cls.forward)
-        return forward.call_in_place(build, [*[_Context()] * has_context, *args], kwargs, at)
+        return forward.call_in_place(build, [*context, *args], kwargs, at)
 
 
-class _Context(SugaredValue):
-    """What is kept in it is for a backward pass, so can be dropped."""
+class _AutogradContext(SugaredValue):
+    """The `ctx` of such a `forward`. What it saves is for a backward pass, so is dropped."""
 
     def describe(self) -> str:
         return "an autograd context"
@@ -345,7 +350,7 @@ class Overloaded(SugaredValue):
         return [(schema, compiled(schema)) for schema in schemas]
 
     def _with_defaults(self, schema: Schema) -> Schema:
-        """Python runs the body, so its defaults count, in each signature that they fit."""
+        """A signature with those of the body's defaults that fit it, since Python runs the body."""
         defaults = self.body.definition.defaults or {}
         for position, each in enumerate(schema.arguments):
             if each.name in defaults and types.has_type(defaults[each.name], each.type):

@@ -6,12 +6,15 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from minijit.diagnostics import Source, Span
 from minijit.frontend.resolver import Resolver
 from minijit.sources.pytorch.python_resolver import PythonResolver
 from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
+
+NOWHERE = Span(Source("<module>", ""), (0, 0))  # for what is read from a module, not from source
 
 
 class AttributeTypeLearnt(Exception):

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ModuleValue(objects.ObjectValue):
+    """A module, as `self` or as a submodule."""
+
     made: ModuleClass
     is_first_class = False
 
@@ -74,10 +76,10 @@ class ModuleValue(objects.ObjectValue):
         if name in outline.meanings:
             eager_types.mark(found.as_value(build, at), outline.meanings[name])
         source = made.source(name) if isinstance(found, objects.Method) else None
-        return _Method(source, self, found, name) if source else found
+        return _ModuleMethod(source, self, found, name) if source else found
 
     def pinned_child(self, e: Emitter, name: str, at: Span) -> ModuleValue:
-        """A submodule that something else refers to, so that no other may take its place."""
+        """Read a submodule that a closure or list refers to. It can then not be replaced."""
         self.type.compiled_in |= {name}
         child = self.attr(e, name, at)
         if name in self.made.rebound or not isinstance(child, ModuleValue):
@@ -154,6 +156,7 @@ class ModuleValue(objects.ObjectValue):
         return e.literal(None)
 
     def _walk(self, name: str, e: Emitter, recurse: SugaredValue | None = None) -> SugaredValue:
+        """`children()`, `named_parameters()` and their kin, as a fixed sequence."""
         is_deep = recurse is None or e.constant_of(recurse, "`recurse`", e.span)
         items: list[SugaredValue] = []
         for path in self.made.outline.walks[name.removeprefix("named_")]:
@@ -175,7 +178,7 @@ class ModuleValue(objects.ObjectValue):
     def _call_with_hooks(
         self, e: Emitter, /, *given: SugaredValue, **kwargs: SugaredValue
     ) -> SugaredValue:
-        """The hooks see what they would in Python: only the arguments given by position."""
+        """Call `forward` between its hooks. As in Python, they see only positional arguments."""
         args: Args = given
         for hook in self.made.outline.pre_hooks:
             args = self.before_hook(e, hook, args)
@@ -185,6 +188,8 @@ class ModuleValue(objects.ObjectValue):
         return result
 
     def before_hook(self, e: Emitter, hook: object, args: Args) -> Args:
+        """Run a pre-hook, and give the arguments that `forward` then gets."""
+
         def as_tuple(changed: SugaredValue) -> SugaredValue:
             if not changed.is_first_class:
                 return changed if isinstance(changed, Group) else Group([changed])
@@ -202,6 +207,7 @@ class ModuleValue(objects.ObjectValue):
     def after_hook(
         self, e: Emitter, hook: object, args: Args, output: SugaredValue
     ) -> SugaredValue:
+        """Run a forward hook, and give the module's result after it."""
         changed = self._run_hook(e, hook, _tuple_of(e, args), output)
         return _unless_none(e, changed, output, lambda each: each)
 
@@ -255,7 +261,7 @@ class _Bound(callables.Builtin):
 
 
 @dataclass(frozen=True)
-class InPlace(SugaredValue):
+class InlinedMethod(SugaredValue):
     """A method whose body is emitted at the call."""
 
     source: functions.SourceFunction
@@ -270,7 +276,7 @@ class InPlace(SugaredValue):
 
 
 @dataclass(frozen=True)
-class _Method(InPlace):
+class _ModuleMethod(InlinedMethod):
     """A method that is called as a graph of its own if it can be, and otherwise emitted in place.
 
     An unannotated parameter is a Tensor, but a `Sequential`, say, may pass a tuple along. And some
@@ -304,8 +310,15 @@ class _Method(InPlace):
 
 
 def in_place(method: SugaredValue) -> SugaredValue:
-    """`train` returns its module, and a module that a graph returns can no longer be frozen."""
-    return InPlace(method.source, method.receiver) if isinstance(method, _Method) else method
+    """A module's method, as one that is always inlined.
+
+    `train` returns its module, and a module that a graph returns can no longer be frozen.
+    """
+    return (
+        InlinedMethod(method.source, method.receiver)
+        if isinstance(method, _ModuleMethod)
+        else method
+    )
 
 
 def _is_flag(e: Emitter, given: SugaredValue | None) -> bool:
@@ -314,6 +327,7 @@ def _is_flag(e: Emitter, given: SugaredValue | None) -> bool:
 
 
 def _suits(e: Emitter, parameter: syntax.Parameter, given: SugaredValue | None) -> bool:
+    """Whether an argument fits its parameter's type in the method as it is compiled alone."""
     if given is None or parameter.annotation is not None:
         return True
     has_no_default = parameter.default is None

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.builtin_types import INERT_NAMES
 from minijit.diagnostics import CompileError
-from minijit.frontend import definitions
+from minijit.frontend import definitions, hints
 from minijit.frontend.classes import dataclass_methods, script_class
 from minijit.frontend.classes.special_methods import OF_CLASSES
 from minijit.frontend.parsing import syntax
@@ -33,10 +33,9 @@ if TYPE_CHECKING:
 
 _EMPTY_BASES = ("object", "ABC", "Generic")
 _ENUMS = {"Enum": enum.Enum, "IntEnum": enum.IntEnum, "StrEnum": enum.StrEnum}
-_OPTIONS = (
-    *("init", "repr", "eq", "order", "unsafe_hash", "frozen", "match_args", "kw_only", "slots"),
-    *("weakref_slot", "hash", "compare"),
-)
+_OPTIONS = """
+    init repr eq order unsafe_hash frozen match_args kw_only slots weakref_slot hash compare
+""".split()  # noqa: SIM905
 _MIXINS = {"int": int, "float": float, "str": str}
 
 
@@ -49,6 +48,7 @@ def _value(unit: Unit, node: syntax.Assign) -> Any:
 
 
 def read_class(unit: Unit, node: syntax.Class) -> SugaredValue:
+    """What a `class` statement defines: a named tuple, an enum or a script class."""
     name, kinds = f"__torch__.{node.name}", [last_name(each) for each in node.bases]
     declared = {
         target.name: each
@@ -59,8 +59,9 @@ def read_class(unit: Unit, node: syntax.Class) -> SugaredValue:
     }
     check_decorators(unit.resolver, node, ("dataclass", "script", "final", "unique"))
     _check_body(node, declared)
-    for each in node.body if {"NamedTuple", *_ENUMS} & set(kinds) else ():
-        own = each.name if isinstance(each, syntax.Function) else ""
+    is_tuple_or_enum = any(kind == "NamedTuple" or kind in _ENUMS for kind in kinds)
+    for each in node.body:
+        own = each.name if is_tuple_or_enum and isinstance(each, syntax.Function) else ""
         if own.startswith("_") or own in ("index", "count", "name", "value"):
             message = f"a named tuple or enum that is given as text cannot have a `{own}`"
             raise CompileError(message, each.span)
@@ -101,7 +102,7 @@ def read_class(unit: Unit, node: syntax.Class) -> SugaredValue:
 
 
 def _check_body(node: syntax.Class, declared: dict[str, syntax.Assign]) -> None:
-    """Each line is read alone, so it may only define a name, once, and without the others."""
+    """Refuse a line of a class's body that does more than define one name, without the others."""
     methods = {each.name for each in node.body if isinstance(each, syntax.Function)}
     for each in node.body:
         names = files.defined_by(each)
@@ -132,17 +133,13 @@ def _enum(unit: Unit, node: syntax.Class, declared: dict[str, syntax.Assign]) ->
             members[name] = name.lower() if enum.StrEnum in bases else highest + 1
         elif each.value:
             members[name] = _value(unit, each)
-    kinds = set(map(types.type_of, members.values()))
-    if len(kinds) != 1 or not kinds <= {types.INT, types.FLOAT, types.STR}:
-        raise CompileError(
-            f"the members of `{node.name}` must be all ints, floats or strings", node.span
-        )
+    held = hints.enum_value_type(node.name, members.values(), node.span)
     qualified = f"__torch__.{node.name}"
     try:
         if bases == (enum.Enum,):
-            return class_values.EnumClass(types.declare_enum(qualified, members, kinds.pop()))
+            return class_values.EnumClass(types.declare_enum(qualified, members, held))
         made = bases[-1](node.name, members, type=bases[0] if bases[1:] else None)
-        return class_values.EnumClass(types.EnumType(qualified, made, kinds.pop()))
+        return class_values.EnumClass(types.EnumType(qualified, made, held))
     except (ValueError, TypeError) as error:
         raise CompileError(f"this is not a valid enum: {error}", node.span) from None
 

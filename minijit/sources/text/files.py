@@ -23,14 +23,14 @@ _HOOKS = ("__init_subclass__", "__set_name__")
 
 
 class Doubt(NamedTuple):
-    """The statement that may change a name."""
+    """Why a name cannot be trusted: the statement that may change it if the file is run."""
 
     at: Span
     is_about_contents: bool = False  # so a number or a string is safe
 
 
 def statements_of(body: Sequence[Syntax]) -> Iterator[Syntax]:
-    """Those that an import of the file runs. An import that is tried is taken to succeed."""
+    """The statements that importing a file runs. An import in a `try` is taken to succeed."""
     for node in body:
         match node:
             case syntax.If() if _is_for_a_program(node.test):
@@ -47,6 +47,7 @@ def statements_of(body: Sequence[Syntax]) -> Iterator[Syntax]:
 
 
 def _is_for_a_program(test: Syntax) -> bool:
+    """Whether a test is `__name__ == "__main__"`."""
     match test:
         case syntax.Compare(left=left, links=[("==", right)]):
             sides = {getattr(each, "name", getattr(each, "value", None)) for each in (left, right)}
@@ -72,6 +73,8 @@ def _evaluated(node: Syntax, runs_hooks: bool) -> list[Syntax | None]:
 
 
 class _File:
+    """A file's top-level statements, with the names that each binds and reads."""
+
     def __init__(self, statements: Sequence[Syntax]) -> None:
         self.statements = statements
         self.last = {name: n for n, node in enumerate(statements) for name in _bound(node)}
@@ -85,7 +88,7 @@ class _File:
         self.has_hooks = any(each in _HOOKS for each in members)
         self.whole = functools.cache(lambda node: writing.summarise(node, self.top_level))
 
-    def run(self, node: Syntax) -> writing.Summary:
+    def run(self, node: Syntax) -> writing.EffectSummary:
         """What the statement itself does, without the functions that it calls."""
         if not isinstance(node, syntax.Function | syntax.Class):
             return self.whole(node)
@@ -111,6 +114,7 @@ class _File:
         )
 
     def leading_to(self, names: Iterable[str]) -> set[str]:
+        """The names, and all whose statements name one of them in turn."""
         return _closure(names, lambda name: self._readers[name])
 
     @functools.cached_property
@@ -138,6 +142,7 @@ def _bound(node: Syntax) -> set[str]:
 
 
 def doubts(statements: Sequence[Syntax]) -> dict[str, Doubt]:
+    """The names that may mean something else once the file has been run."""
     file = _File(statements)
     runs = [file.run(node) for node in statements]
     found = dict(_changed(file, runs))
@@ -148,7 +153,7 @@ def doubts(statements: Sequence[Syntax]) -> dict[str, Doubt]:
     return found
 
 
-def _changed(file: _File, runs: Sequence[writing.Summary]) -> Iterator[tuple[str, Doubt]]:
+def _changed(file: _File, runs: Sequence[writing.EffectSummary]) -> Iterator[tuple[str, Doubt]]:
     """The names that running code may write to or bind anew. The gravest doubts come last."""
     named = set[str]().union(*(each.reads for each in runs))
     writers = [
@@ -190,7 +195,7 @@ def _may_be_called(node: Syntax) -> bool:
 
 
 def _only_names(node: Syntax) -> bool:
-    """As in `STEPS = [first, second]`, which runs neither."""
+    """Whether a statement runs no code, as `STEPS = [first, second]` does not."""
     plain = syntax.Assign | syntax.Name | syntax.Literal | syntax.Display | syntax.DictDisplay
     return all(isinstance(each, plain) for each in syntax.walk(node))
 
@@ -206,12 +211,14 @@ def _has_state(node: syntax.Class) -> bool:
     )
 
 
-def _read_too_late(file: _File, runs: Sequence[writing.Summary]) -> dict[str, Doubt]:
+def _read_too_late(file: _File, runs: Sequence[writing.EffectSummary]) -> dict[str, Doubt]:
     """The names whose statement ran when another name still had an earlier meaning."""
     found: dict[str, Doubt] = {}
     for name, last in file.last.items():
         meanings = {_meaning(each) for each in file.bindings[name] if not _only_tries(each, name)}
-        if len(meanings) + (name in vars(builtins)) < 2:
+        if name in vars(builtins):
+            meanings.add(builtins)
+        if len(meanings) < 2:
             continue
         leading = file.leading_to([name])
         for position, node in enumerate(file.statements[:last]):

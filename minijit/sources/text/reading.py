@@ -27,14 +27,14 @@ if TYPE_CHECKING:
 
 _DIRECTIVES = ("ignore", "unused", "export")
 _LIBRARIES = ("torch", "minijit", "abc", "typing", "typing_extensions", "dataclasses", "enum")
-_WITHOUT_EFFECT = (
-    *("script", "script_method", "script_if_tracing", "no_grad", "inference_mode", "overload"),
-    *("staticmethod", "classmethod", "property", "setter", "abstractmethod", "final", "override"),
-)
+_WITHOUT_EFFECT = """
+    script script_method script_if_tracing no_grad inference_mode overload staticmethod classmethod
+    property setter abstractmethod final override
+""".split()  # noqa: SIM905
 
 
 def last_name(node: syntax.Syntax | None) -> str:
-    """The `script` of `@torch.jit.script(...)`."""
+    """The last part of a dotted name, ignoring calls: the `script` of `@torch.jit.script(...)`."""
     while isinstance(node, syntax.Call | syntax.Subscript):
         node = node.callee if isinstance(node, syntax.Call) else node.value
     return getattr(node, "name", "")
@@ -43,7 +43,10 @@ def last_name(node: syntax.Syntax | None) -> str:
 def check_decorators(
     resolver: Resolver, node: syntax.Function | syntax.Class, allowed: Collection[str]
 ) -> None:
-    """A decorator is known by its name, so that must not be one of the text's own."""
+    """Refuse any decorator but the `allowed` ones of PyTorch and the standard library.
+
+    Text is not run, so a decorator is known only by its name.
+    """
     for each in node.decorators:
         root = writing.root_of(each.callee if isinstance(each, syntax.Call) else each)
         found = None if root == node.name else resolver.resolve_value(root, each.span)
@@ -69,8 +72,9 @@ def read_function(
 
 
 def read_type(resolver: Resolver, node: syntax.Syntax | None) -> Type | None:
-    e = definitions.without_body(resolver, node.span).scratch() if node else None
-    return hints.declared_type(e, node) if e and node else None
+    if node is None:
+        return None
+    return hints.declared_type(definitions.without_body(resolver, node.span).scratch(), node)
 
 
 def read_constant(
@@ -101,14 +105,10 @@ def _is_type_expression(e: Emitter, node: syntax.Syntax) -> bool:
             isinstance(node.left, syntax.Name)
             and e.expression(node.left).as_type(node.span) is not None
         )
-    is_named = isinstance(node, syntax.Subscript) and isinstance(
-        node.value, syntax.Name | syntax.Attribute
-    )
-    return (
-        is_named
-        and isinstance(node, syntax.Subscript)
-        and e.expression(node.value).as_generic() is not None
-    )
+    match node:
+        case syntax.Subscript(value=syntax.Name() | syntax.Attribute()):
+            return e.expression(node.value).as_generic() is not None
+    return False
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

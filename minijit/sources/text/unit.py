@@ -24,7 +24,7 @@ from minijit.sources.text.reading import Reemitted, read_constant, read_function
 
 
 class Unit(Resolver):
-    """The names that some texts define. `outer` is asked for any other."""
+    """A Resolver for the names that some texts define. `outer` is asked for any other."""
 
     def __init__(self, outer: Resolver | None = None) -> None:
         self.resolver = FirstOf(self, outer or NativeResolver())

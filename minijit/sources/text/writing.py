@@ -42,7 +42,9 @@ _FRESH = (syntax.Literal, syntax.FString, syntax.Display, syntax.DictDisplay, sy
 
 
 @dataclass
-class Summary:
+class EffectSummary:
+    """What some code reads and may change."""
+
     reads: set[str] = field(default_factory=set)  # the globals that it names
     rebinds: set[str] = field(default_factory=set)  # by a `global` statement
     patched: set[str] = field(default_factory=set)  # the globals whose attributes it sets
@@ -51,28 +53,30 @@ class Summary:
     is_boundless: bool = False
 
 
-def summarise(code: object, top_level: Mapping[str, Syntax]) -> Summary:
-    """`top_level` has the statements that bind the file's names."""
-    summary = Summary()
-    _Scope(code, (), set(), top_level, summary).visit()
+def summarise(code: object, top_level: Mapping[str, Syntax]) -> EffectSummary:
+    """The effects of some syntax. `top_level` has the statements that bind the file's names."""
+    summary = EffectSummary()
+    _EffectVisitor(code, (), set(), top_level, summary).visit()
     return summary
 
 
 def root_of(node: Syntax | None) -> str:
-    """The `a` of `a.b[c]`."""
+    """The name that a chain of attributes and subscripts starts at: the `a` of `a.b[c]`."""
     while isinstance(node, syntax.Attribute | syntax.Subscript):
         node = node.value
     return node.name if isinstance(node, syntax.Name) else ""
 
 
-class _Scope:
+class _EffectVisitor:
+    """Adds the effects of one function's body, or of top-level code, to a summary."""
+
     def __init__(
         self,
         code: object,
         parameters: Collection[str],
         outer: set[str],
         top_level: Mapping[str, Syntax],
-        summary: Summary,
+        summary: EffectSummary,
     ) -> None:
         self.nodes = list(syntax.walk(code, in_functions=False))
         self.parameters, self.top_level, self.summary = parameters, top_level, summary
@@ -103,7 +107,7 @@ class _Scope:
 
     def _function(self, node: syntax.Function) -> None:
         outside = [node.decorators, [each.default for each in node.parameters]]
-        _Scope(outside, (), self.locals, self.top_level, self.summary).visit()
+        _EffectVisitor(outside, (), self.locals, self.top_level, self.summary).visit()
         steps = syntax.walk(node.body, in_functions=False)
         shared = {name for each in steps if isinstance(each, syntax.Global) for name in each.names}
         assigned = syntax.assigned_names(node.body)
@@ -111,7 +115,7 @@ class _Scope:
         self.summary.may_write |= bool(shared & assigned)
         names = [each.name for each in node.parameters]
         own = (self.locals | assigned) - shared
-        _Scope(node.body, names, own, self.top_level, self.summary).visit()
+        _EffectVisitor(node.body, names, own, self.top_level, self.summary).visit()
 
     def _mention(self, node: syntax.Name | syntax.Attribute) -> None:
         is_name = isinstance(node, syntax.Name)
@@ -185,7 +189,9 @@ class _Scope:
 
 
 def _is_writing_method(name: str) -> bool:
-    """It may be passed on and called elsewhere, as in `map(ITEMS.append, more)`."""
+    """Whether a method of this name changes its owner. Naming one is enough, since it may be passed
+    on, as in `map(ITEMS.append, more)`.
+    """
     is_of_a_container = any(name in vars(each) for each in (list, dict, set))
     is_in_place = name.endswith("_") and not name.startswith("_")
     return (is_of_a_container or is_in_place) and name not in (*_READING_METHODS, "__doc__")
