@@ -10,7 +10,7 @@ import collections
 import enum
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -31,16 +31,36 @@ def wrap_int(number: int) -> int:
     return number if INT_MIN <= number <= INT_MAX else (number - INT_MIN) % 2**64 + INT_MIN
 
 
-def make_read_only(constant: Any) -> None:
-    """Protect the tensors in a constant, which all calls share."""
-    pending, seen = [constant], set[int]()
+def items_of(holder: Any) -> Iterable[Any]:
+    """What a container or an object holds directly. That includes the keys of a dict."""
+    if isinstance(holder, Instance):
+        return holder.fields.values()
+    return (*holder, *holder.values()) if isinstance(holder, dict) else holder
+
+
+def contents(value: Any, enters: Callable[[Instance], bool] = lambda _: True) -> Iterator[Any]:
+    """Every array, object and list that can be reached from a value, itself included.
+
+    The search goes into the fields of an object only if `enters` holds for it.
+    """
+    pending, seen = [value], set()
     while pending:
         value = pending.pop()
         if isinstance(value, np.ndarray):
-            value.flags.writeable = False
-        elif isinstance(value, list | tuple | dict) and id(value) not in seen:
+            yield value
+        elif isinstance(value, Instance | dict | list | tuple | set) and id(value) not in seen:
             seen.add(id(value))
-            pending += value.values() if isinstance(value, dict) else value
+            if isinstance(value, Instance | list):
+                yield value
+            if not isinstance(value, Instance) or enters(value):
+                pending += items_of(value)
+
+
+def make_read_only(constant: Any) -> None:
+    """Protect the tensors in a constant, which all calls share. Those of objects are state."""
+    for each in contents(constant, enters=lambda _: False):
+        if isinstance(each, np.ndarray):
+            each.flags.writeable = False
 
 
 @pickles.stored
