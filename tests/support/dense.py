@@ -73,6 +73,9 @@ class Lowered:
         assert got is not NotImplemented
         for ours, theirs in zip(*(x if isinstance(x, tuple) else [x] for x in (got, want))):
             assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+            if theirs.dtype == bool:
+                np.testing.assert_array_equal(ours, theirs)
+                continue
             scale = abs(theirs[np.isfinite(theirs)]).max(initial=0)
             np.testing.assert_allclose(ours, theirs, 0, 40 * np.finfo(ours.dtype).eps * scale)
             assert ours.flags.c_contiguous or not contiguous

@@ -62,10 +62,10 @@ def seconds_to_compile(graph: Graph) -> float:
     operators = [node for node in graph.walk() if node.operator is not None]
     cost = len(operators) * _SECONDS_IN_A_REGION
     if len(operators) > _FEW_OPERATORS:
-        from minijit.backends.native.plans.rules import HEAVY
+        from minijit.backends.native.plans.rules import is_heavy
 
         # A dense group takes in the operators around each product, and layers share its kernels.
-        dense = min(len(operators), _AROUND_A_PRODUCT * sum(n.kind in HEAVY for n in operators))
+        dense = min(len(operators), _AROUND_A_PRODUCT * sum(map(is_heavy, operators)))
         cost -= dense * (_SECONDS_IN_A_REGION - _SECONDS_IN_A_PLAN)
     return cost
 

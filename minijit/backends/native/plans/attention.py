@@ -9,13 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from minijit.backends.native.loops.form.arithmetic import is_finite
+from minijit.backends.native.loops.form.expressions import Expr, constant, select
 from minijit.backends.native.plans import copying, pointwise
-from minijit.backends.native.plans.epilogue import Pending, settled
-from minijit.backends.native.plans.normalising import layer_norm
+from minijit.backends.native.plans.epilogue import (
+    Pending,
+    combine,
+    settled,
+)
+from minijit.backends.native.plans.normalising import layer_norm, mean, softmax
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.products import linear, matmul
-from minijit.backends.native.plans.softmax import softmax
 from minijit.backends.native.plans.views import View, blocks, broadcast_shape, require
+from minijit.dtypes import BOOL
 from minijit.operators.library.nn.attention import KEY_PADDING, result_order
 
 _LEAST_BAND, _MOST_BANDS = 96, 8
@@ -48,27 +54,35 @@ def attention(
     masks = [each.expanded((*lead, length, keys)) for each in masks]
     scale = query.shape[-1] ** -0.5 if scale is None else scale
 
+    # Causal queries are taken in bands, which skip the keys that none of them sees.
+    has_bands = is_causal and length > _LEAST_BAND and all(m.dtype.kind == "b" for m in masks)
+    band = max(_LEAST_BAND, blocks(length, _MOST_BANDS)) if has_bands else length
+
     def attend(query: View, key: View, value: View, *masks: View) -> View:
-        scores = matmul(plan, query, key.transposed()).then("mul", scale)
+        scores = matmul(plan, query, key.transposed()).then(Expr.__mul__, scale)
+        if has_bands:
+            scores = scores.then(lambda x: x * 0 + x)  # an infinity becomes NaN, for the guard
         for mask in masks:
-            scores = scores.then("attend_where" if mask.dtype.kind == "b" else "add", mask)
-        result: View = settled(matmul(plan, softmax("sparing", plan, scores, -1), value))
+            if mask.dtype.kind == "b":
+                scores = combine(plan, plan.dtype, _masked, scores, mask)
+            else:
+                scores = scores.then(Expr.__add__, mask)
+        result: View = settled(matmul(plan, softmax("safe", plan, scores, -1), value))
         return result
 
-    band = max(_LEAST_BAND, blocks(length, _MOST_BANDS)) if is_causal else length
-    if math.prod(lead) * length * keys <= _MOST_SCORES and length <= band:
+    if math.prod(lead) * length * keys <= _MOST_SCORES and not has_bands:
         return attend(query, key, value, *masks).seen_in(order)
     result = plan.temporary((*lead, length, value.shape[-1]))
-    pending = []
-    for first in range(0, length, band):  # no query in a band sees the keys that come after it
+    parts = []
+    for first in range(0, length, band):
         rows = partial(View.narrowed, dim=-2, start=first, length=min(band, length - first))
-        seen = min(first + band, keys) if is_causal else keys
+        seen = min(first + band, keys) if first + band < length else keys
         earlier = (each.narrowed(-2, 0, seen) for each in (key, value))
-        pending.append(
+        parts.append(
             [rows(result), rows(query), *earlier, *(rows(m).narrowed(-1, 0, seen) for m in masks)]
         )
-    while pending:
-        views = pending.pop()
+    while parts:
+        views = parts.pop()
         sizes = views[0].shape[:-1]
         if math.prod(sizes) * views[2].shape[-2] <= _MOST_SCORES or max(sizes) == 1:
             copying.copy(plan, attend(*views[1:]), views[0])
@@ -76,10 +90,26 @@ def attention(
         dim = next(dim for dim, size in enumerate(sizes) if size > 1)
         uncut = (2, 3) if dim == len(lead) else ()  # every query needs all keys and values
         for part in ((0, sizes[dim] // 2), (sizes[dim] // 2, blocks(sizes[dim], 2))):
-            pending.append(
-                [v if n in uncut else v.narrowed(dim, *part) for n, v in enumerate(views)]
-            )
+            parts.append([v if n in uncut else v.narrowed(dim, *part) for n, v in enumerate(views)])
+    if has_bands:
+        _decline_unless_finite(plan, result)
     return result.seen_in(order)
+
+
+def _masked(score: Expr, is_seen: Expr) -> Expr:
+    return score + select(is_seen, score.like(0), -math.inf)
+
+
+def _decline_unless_finite(plan: Plan, result: View) -> None:
+    """Guard attention by bands against infinite and NaN operands.
+
+    The interpreter masks by adding -inf, and multiplies every value by its weight. So such a key or
+    value reaches even the queries that do not see it, which a band would skip. The last band sees
+    all keys, so the result shows whether there is one.
+    """
+    total = mean(plan, result, range(result.rank), False, None)
+    flag = combine(plan, BOOL, lambda x, flag: flag | ~is_finite(x), total, plan.declines)
+    settled(flag, into=plan.declines)
 
 
 def _repeated(plan: Plan, source: View, heads: int) -> View:
@@ -106,8 +136,8 @@ def multi_head(plan: Plan, query: View, key: View, value: View, *arguments: Any)
         require(mask.dtype.kind == "b" and (mask_type != KEY_PADDING or mask.rank == 2))
         if mask_type == KEY_PADDING:
             mask = mask.reshaped(mask.shape[0], 1, 1, mask.shape[1])
-        zeros = View.of(np.zeros(mask.shape[-1:], plan.dtype))
-        mask = settled(pointwise.apply(plan, "masked_fill", zeros, mask, -math.inf))
+        zero = constant(0, plan.dtype)
+        mask = settled(combine(plan, plan.dtype, lambda hides: _masked(zero, ~hides), mask))
     mixed = attention(plan, parts[0], parts[1], parts[2], mask, 0, False, None, False)
     merged = copying.reshaped(plan, mixed.permuted(0, 2, 1, 3), *query.shape)
     return linear(plan, merged, *projection), None
@@ -122,7 +152,8 @@ def encoder_layer(plan: Plan, source: View, *arguments: Any) -> View:
         return multi_head(plan, x, x, x, *arguments[:6], mask, False, False, mask_type)[0]
 
     def feed_forward(x: View) -> Pending:
-        hidden = linear(plan, x, *expand).then("gelu" if use_gelu else "relu")
+        name, *settings = ("aten::gelu", "none") if use_gelu else ("aten::relu",)
+        hidden = linear(plan, x, *expand).then(pointwise.activation(name, plan.dtype, *settings))
         return linear(plan, settled(hidden), *shrink)
 
     def normalised(x: View, affine: Sequence[Any]) -> Any:
@@ -130,6 +161,6 @@ def encoder_layer(plan: Plan, source: View, *arguments: Any) -> View:
 
     for block, affine in ((attend, first), (feed_forward, second)):
         change = block(normalised(source, affine) if is_norm_first else source)
-        source = settled(pointwise.apply(plan, "add", source, change))
+        source = settled(change.then(Expr.__add__, source))
         source = source if is_norm_first else normalised(source, affine)
     return source.seen_in(None)

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from minijit.backends.native.plans import copying, gemm, pointwise, windows
-from minijit.backends.native.plans.epilogue import Pending, Step, settled, step
+from minijit.backends.native.loops.form.expressions import Expr
+from minijit.backends.native.plans import copying, gemm, windows
+from minijit.backends.native.plans.epilogue import (
+    Epilogue,
+    Pending,
+    settled,
+    start,
+)
 from minijit.backends.native.plans.images import STILL, Images, image_order, looks_channels_last
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.products import matmul, multiply
@@ -43,25 +48,25 @@ def _with_bias(result: Pending, bias: View | None, rank: int) -> Pending:
     if bias is None:
         return result
     require(bias.shape == (result.shape[-rank - 1],) and bias.dtype == result.dtype)
-    return result.then("add", bias.reshaped(*bias.shape, *[1] * rank))
+    return result.then(Expr.__add__, bias.reshaped(*bias.shape, *[1] * rank))
 
 
-def _choose(images: Images, weight: View, groups: int, steps: Sequence[Step]) -> View:
+def _choose(images: Images, weight: View, groups: int, epilogue: Epilogue) -> View:
     plan, (outputs, _, _, _) = images.plan, weight.shape
     if groups == outputs == images.channels and not windows.prefers_lines(images):
-        return windows.along_channels(images, steps, "weigh", weight)
+        return windows.along_channels(images, epilogue, "weigh", weight)
     is_plain_product = groups == 1 and set(images.window) == {STILL}
     planes = images.view.try_reshaped(images.batch, images.channels, math.prod(images.sizes))
     if is_plain_product and planes and planes.runs_along(2) and planes.shape[2] > 4 * plan.lanes:
         matrix = weight.reshaped(outputs, images.channels)  # so the layout need not change
-        return multiply(plan, matrix, planes, images.shape(outputs), steps)
+        return multiply(plan, matrix, planes, images.shape(outputs), epilogue)
     pixels, depth = images.batch * math.prod(images.counts), weight.size // outputs
     direct = groups * gemm.cost(plan, pixels, depth, outputs // groups)
     if images.window[1].stride <= windows.MOST_STRIDE:
         lines = images.batch * images.counts[0] * (images.counts[1] + plan.lanes)
         if lines * weight.size * windows.WORK_PER_TAP <= direct:
-            return windows.along_lines(images, steps, "weigh", weight)
-    return _as_product(images, steps, weight, groups)
+            return windows.along_lines(images, epilogue, "weigh", weight)
+    return _as_product(images, epilogue, weight, groups)
 
 
 def general(plan: Plan, input: View, weight: View, bias: View | None, *options: Any) -> Pending:
@@ -101,14 +106,14 @@ def spread(
         target = sums.strided(
             piece.shape, strides, y * down.dilation * row + x * across.dilation * column
         )
-        pointwise.run(plan, piece, [step("add", target)], target)
+        settled(start(plan, piece).then(Expr.__add__, target), into=target)
     kept = sums.narrowed(1, down.before, sizes[0]).narrowed(2, across.before, sizes[1])
     kept = kept.permuted(0, 3, 1, 2).reshaped(*input.shape[: -rank - 1], outputs, *sizes[-rank:])
     seen = kept.seen_in(image_order(input.rank, any(map(looks_channels_last, (input, weight)))))
-    return _with_bias(pointwise.start(plan, seen), bias, rank)
+    return _with_bias(start(plan, seen), bias, rank)
 
 
-def _as_product(images: Images, steps: Sequence[Step], weight: View, groups: int) -> View:
+def _as_product(images: Images, epilogue: Epilogue, weight: View, groups: int) -> View:
     """Each pixel is a row, and its window, read where it lies, is the depth."""
     plan, batch = images.plan, images.batch
     outputs, inputs, *kernel = weight.shape
@@ -121,16 +126,16 @@ def _as_product(images: Images, steps: Sequence[Step], weight: View, groups: int
         left, right = left.permuted(0, 1, 3, 4, 5, 6, 2), right.permuted(0, 1, 4, 5, 3, 2)
     else:
         left, right = left.permuted(0, 1, 3, 4, 2, 5, 6), right.permuted(0, 1, 3, 4, 5, 2)
-    result, ending = images.result(outputs, steps, channels_last=True)
-    ending, pixels = (
-        ending.map(lambda view: view.permuted(*CHANNELS_LAST)),
+    result, output = images.result(outputs, epilogue, channels_last=True)
+    output, pixels = (
+        output.map(lambda view: view.permuted(*CHANNELS_LAST)),
         math.prod(images.counts),
     )
-    if ending.try_reshaped(batch * pixels, outputs):
+    if output.can_reshape(batch * pixels, outputs):
         batch, pixels = 1, batch * pixels
         left = left.permuted(1, 0, *range(2, 7))
         left = left.reshaped(1, *left.shape)
-    ending = ending.reshaped(plan, batch, pixels, groups, outputs // groups)
-    ending = ending.map(lambda view: view.permuted(0, 2, 1, 3))
-    gemm.multiply(plan, left, 3, gemm.packed(plan, right), ending)
+    output = output.reshaped(plan, batch, pixels, groups, outputs // groups)
+    output = output.map(lambda view: view.permuted(0, 2, 1, 3))
+    gemm.multiply(plan, left, 3, gemm.packed(plan, right), output)
     return result

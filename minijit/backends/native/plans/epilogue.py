@@ -1,198 +1,222 @@
-"""The pointwise operators that follow a product or a window: bias, residual, activation.
+"""Fuses pointwise operators into the heavy operator before them, as its epilogue.
 
-A kernel leaves a block of raw sums in its scratch memory, and calls the epilogue's code, which
-takes them from the cache to the result. So the kernels are compiled once, whatever follows them.
+A planner gives a `Pending` result, to which the operators that follow add their formulas. Only when
+something needs its elements is it `settled`: the formulas become one `Expr`, and the heavy kernel
+enters the plan with that as its epilogue. A chain that follows no heavy operator gets a step of
+its own.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from minijit.backends.native.llvm.assembler import Operand, Term
-from minijit.backends.native.llvm.vector_math import call
+from minijit.backends.native.kernels import epilogue as kernels
+from minijit.backends.native.loops.form.expressions import Expr, parameter
 from minijit.backends.native.plans import copying
-from minijit.backends.native.plans.plan import Plan, strided_fields
-from minijit.backends.native.plans.tasks import ELEMENTS, Compiled, Task
-from minijit.backends.native.plans.views import View, require
+from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
+from minijit.backends.native.plans.views import Ints, View, blocks, broadcast_shape, merged, require
 from minijit.dtypes import DType
 
+Heavy: TypeAlias = "Callable[[Epilogue], View]"  # adds a heavy kernel to the plan
+Tree: TypeAlias = "Application | View | Heavy"
 
-def _gelu_tanh(y: Term) -> Term:
-    inner = (y * y).times_plus(0.044715, 1) * y * math.sqrt(2 / math.pi)
-    return y * 0.5 * (call("tanh", inner) + 1)
-
-
-def _hard_gate(y: Term) -> Term:
-    return (y + 3).at_least(0).at_most(6)
+_LOOPS = 4  # of the kernel
+_WORK_PER_OPERATION = 3
 
 
-# Each takes the value so far, then its operands.
-FORMULAS: dict[str, Callable[..., Term]] = {
-    "add": lambda y, other: y + other,
-    "sub": lambda y, other: y - other,
-    "subtract_from": lambda y, other: other - y,
-    "divide": lambda y, other: other / y,
-    "mul": lambda y, other: y * other,
-    "div": lambda y, other: y / other,
-    "masked_fill": lambda y, mask, value: mask.choose(value, y),
-    "attend_where": lambda y, mask: y + mask.choose(y.like(0), -math.inf),
-    "neg": lambda y: -y,
-    "abs": abs,
-    "square": lambda y: y * y,
-    "cube": lambda y: y * y * y,
-    "sqrt": lambda y: y.apply("sqrt"),
-    "rsqrt": lambda y: 1 / y.apply("sqrt"),
-    "exp": lambda y: call("exp", y),
-    "log": lambda y: call("log", y),
-    "relu": lambda y: y.at_least(0),
-    "relu6": lambda y: y.at_least(0).at_most(6),
-    "hardtanh": lambda y, low, high: y.at_least(low).at_most(high),
-    "leaky_relu": lambda y, slope: (y > 0).choose(y, y * slope),
-    "hardsigmoid": lambda y: _hard_gate(y) / 6,
-    "hardswish": lambda y: y * _hard_gate(y) / 6,
-    "sigmoid": lambda y: call("sigmoid", y),
-    "tanh": lambda y: call("tanh", y),
-    "silu": lambda y: y * call("sigmoid", y),
-    "gelu": lambda y: y * 0.5 * (call("erf", y * math.sqrt(0.5)) + 1),
-    "gelu_tanh": _gelu_tanh,
-    "add_gated": lambda y, gate, other: call("sigmoid", gate).times_plus(other, y),
-    "gated": lambda y, gate: y * call("sigmoid", gate),
-    "blend": lambda y, gate, other: call("sigmoid", gate).times_plus(other - y, y),
-}
-_MASKING = ("masked_fill", "attend_where")  # their first operand is bool
+class Application(NamedTuple):
+    """A formula, applied to the elements of its operands."""
 
-
-class Step(NamedTuple):
-    name: str
-    operands: tuple[View, ...] = ()
-
-
-def step(name: str, *operands: View | Pending | float) -> Step:
-    return Step(name, tuple(settled(as_view(each)) for each in operands))
+    formula: Callable[..., Expr]
+    operands: Sequence[Tree]
 
 
 class Pending(NamedTuple):
-    """A result whose work is not yet in the plan, so that steps can still be added to it."""
+    """A result whose work is not yet in the plan, so that formulas can still be added to it."""
 
+    plan: Plan
     dtype: DType
     shape: tuple[int, ...]
     order: tuple[int, ...]  # of its dimensions, as the program sees them
-    make: Callable[[Sequence[Step]], View]
-    steps: tuple[Step, ...] = ()
+    source: View | Heavy  # the leaf of `tree` that the epilogue takes as the raw result
+    tree: Tree
+    depth: int = 0  # of the tree
 
-    def then(self, name: str, *operands: View | Pending | float) -> Pending:
-        return self._replace(steps=(*self.steps, step(name, *operands)))
-
-
-def settled(value: Any) -> Any:
-    """Put a pending result's work in the plan. Do that only once for each."""
-    return value.make(value.steps).seen_in(value.order) if isinstance(value, Pending) else value
-
-
-def as_view(operand: View | Pending | float) -> View | Pending:
-    if isinstance(operand, View | Pending):
-        return operand
-    require(isinstance(operand, int | float))
-    return View.of(np.array(operand, np.float64))
+    def then(self, formula: Callable[..., Expr], *operands: View | float) -> Pending:
+        """Apply `formula` to this and to numbers or tensors of its dtype, which broadcast to it."""
+        views = [each if isinstance(each, View) else View.of(np.array(each)) for each in operands]
+        require(all(v.dtype == self.dtype or (v.dtype.kind in "fi" and not v.rank) for v in views))
+        tree = Application(
+            lambda *xs: formula(*(x.to(self.dtype) for x in xs)), [self.tree, *views]
+        )
+        return self._replace(tree=tree, depth=self.depth + 1)
 
 
-class Ending(NamedTuple):
-    """A result, and the operands that its steps read, all in one shape.
+def pending(plan: Plan, shape: Ints, order: Ints, heavy: Heavy) -> Pending:
+    """The result of a heavy kernel."""
+    return Pending(plan, plan.dtype, tuple(shape), tuple(order), heavy, heavy)
+
+
+def start(plan: Plan, source: View) -> Pending:
+    """Start a chain of formulas from a tensor of the plan's dtype."""
+    require(source.dtype == plan.dtype)
+    return Pending(plan, source.dtype, source.shape, source.order, source, source)
+
+
+def combine(
+    plan: Plan, dtype: DType, formula: Callable[..., Expr], *operands: View | Pending
+) -> Pending:
+    """Apply `formula` to any operands. It continues one heavy kernel's epilogue, if it can."""
+    shape = broadcast_shape(*(each.shape for each in operands))
+    # An operand that is broadcast would be computed again for each copy.
+    given = [each if each.shape == shape else settled(each) for each in operands]
+    sources = [each.source if isinstance(each, Pending) else each for each in given]
+
+    def suitability(source: View | Heavy) -> tuple[bool, ...]:
+        if isinstance(source, View):
+            return False, source.shape == shape, source.dtype == plan.dtype
+        return (True,)
+
+    source = max(sources, key=suitability)
+    for place, own in enumerate(sources):
+        if own is not source and not isinstance(own, View):
+            given[place] = settled(given[place])
+    tree = Application(
+        formula, [each.tree if isinstance(each, Pending) else each for each in given]
+    )
+    depth = max((each.depth for each in given if isinstance(each, Pending)), default=0) + 1
+    return Pending(plan, dtype, shape, tuple(range(len(shape))), source, tree, depth)
+
+
+def settled(value: Any, into: View | None = None) -> Any:
+    """Put a pending result's work in the plan, and give its view. Do that once for each.
+
+    A chain that follows no heavy kernel may be stored `into` a view, even one of its operands.
+    """
+    if not isinstance(value, Pending):
+        return value
+    epilogue = _flattened(value)
+    if not isinstance(value.source, View):
+        return value.source(epilogue).seen_in(value.order)
+    source = value.source.expanded(value.shape)
+    result = into or value.plan.temporary(value.shape, source.memory_order, dtype=value.dtype)
+    require(result.shape == value.shape)
+    _run_alone(value.plan, source, epilogue.output(result))
+    return result.seen_in(value.order)
+
+
+class Epilogue(NamedTuple):
+    """An expression whose parameter 0 is a raw result, and whose others are the `operands`."""
+
+    value: Expr
+    operands: Sequence[View]
+
+    def output(self, result: View) -> Output:
+        return Output(
+            self.value, [result, *(each.expanded(result.shape) for each in self.operands)]
+        )
+
+
+def _flattened(value: Pending) -> Epilogue:
+    source, operands = value.source, list[View]()
+    raw = parameter(0, source.dtype if isinstance(source, View) else value.plan.dtype)
+    done = {id(source): raw}
+
+    def visit(tree: Tree) -> Expr:
+        if id(tree) not in done:
+            if isinstance(tree, Application):
+                done[id(tree)] = tree.formula(*map(visit, tree.operands))
+            else:
+                assert isinstance(tree, View)
+                operands.append(tree)
+                done[id(tree)] = parameter(len(operands), tree.dtype)
+        return done[id(tree)]
+
+    return Epilogue(visit(value.tree), operands)
+
+
+class Output(NamedTuple):
+    """A result and the operands of its epilogue, all in one shape.
 
     Kernels want that to be (outer, inner, rows, columns), with the columns side by side in memory.
     """
 
-    names: tuple[tuple[str, int], ...]  # each step's name and count of operands
-    views: tuple[View, ...]  # the result first
+    value: Expr
+    views: Sequence[View]  # the result first
 
     @property
     def result(self) -> View:
         return self.views[0]
 
-    def map(self, change: Callable[[View], View]) -> Ending:
-        return Ending(self.names, tuple(map(change, self.views)))
+    def map(self, change: Callable[[View], View]) -> Output:
+        return Output(self.value, [change(each) for each in self.views])
 
-    def try_reshaped(self, *shape: int) -> Ending | None:
-        views = [view for each in self.views if (view := each.try_reshaped(*shape))]
-        return Ending(self.names, tuple(views)) if len(views) == len(self.views) else None
+    def can_reshape(self, *shape: int) -> bool:
+        return all(each.try_reshaped(*shape) for each in self.views)
 
-    def reshaped(self, plan: Plan, *shape: int) -> Ending:
-        """Operands that cannot be read in that shape, a row at a time, are copied."""
+    def reshaped(self, plan: Plan, *shape: int) -> Output:
+        """Give all views this shape. Operands that cannot then be read by rows are copied."""
         views = [self.result.reshaped(*shape)]
         for operand in self.views[1:]:
             view = operand.try_reshaped(*shape)
             if view is None or not (view.runs_along(-1) or view.strides[-1] == 0):
                 view = copying.copied(plan, operand).reshaped(*shape)
             views.append(view)
-        return Ending(self.names, tuple(views))
+        return Output(self.value, views)
 
     def record(self, plan: Plan) -> View:
-        """What `finish` needs. Make it just before the step that uses it."""
-        kinds = tuple((each.dtype.char, each.strides[-1] != 0) for each in self.views[1:])
-        fields: dict[str, Any] = {}
-        for number, view in enumerate(self.views):
-            fields.update(strided_fields(f"view{number}", view))
-        return plan.record(_epilogue(plan.dtype, self.names, kinds), **fields)
+        """Write the epilogue's record. Do that just before adding the step that uses it."""
+        varies = True, *(each.strides[-1] != 0 for each in self.views[1:])
+        views = {f"view{number}": view for number, view in enumerate(self.views)}
+        return plan.record(kernels.epilogue(plan.dtype, self.value, varies), **views)
 
 
-def ending(plan: Plan, steps: Sequence[Step], result: View) -> Ending:
-    views = [result]
-    for name, operands in steps:
-        for place, operand in enumerate(operands):
-            if name in _MASKING and place == 0:
-                require(operand.dtype.kind == "b")
-            elif operand.dtype != plan.dtype:  # a number does not change a tensor's dtype
-                require(operand.dtype.kind == "f" and not operand.rank)
-            views.append(operand.expanded(result.shape))
-    return Ending(tuple((name, len(operands)) for name, operands in steps), tuple(views))
-
-
-def finish(task: Task, sums: Term, stride: Operand, *place: Operand) -> None:
-    """Call the epilogue in the field `ending` on a block of sums whose rows are `stride` apart.
-
-    `place` is the outer and inner index, the first row, the rows, the first column, the columns.
-    """
-    record = task.word("ending", "ptr")
-    task.call("void", record.load("ptr"), record, sums, stride, *place)
-
-
-@lru_cache(maxsize=256)
-def _epilogue(
-    dtype: DType, names: tuple[tuple[str, int], ...], kinds: tuple[tuple[str, bool], ...]
-) -> Compiled:
-    """`kinds` has each operand's dtype, and whether it varies along a row."""
-    place = dict.fromkeys(("stride", "outer", "inner", "top", "rows", "left", "columns"), "i64")
-    task = Task("epilogue", dtype, sums="ptr", **place)
-    _, sums, stride, outer, inner, top, rows, left, columns = task.parameters
-    with task.loop(rows) as row:
-        result, *starts = (
-            task.pointer(f"view{number}", outer, inner, top + row, left)
-            for number in range(len(kinds) + 1)
+def _run_alone(plan: Plan, source: View, output: Output) -> None:
+    """Add steps that run an epilogue on `source`, in the order of the result's memory."""
+    order = output.result.memory_order
+    source, result, *operands = (each.permuted(*order) for each in (source, *output.views))
+    long_dims = [dim for dim, size in enumerate(result.shape) if size > 1]
+    if long_dims:
+        last = long_dims[-1]
+        source = source if source.runs_along(last) else copying.copied(plan, source)
+        operands = [
+            each if each.runs_along(last) or not each.strides[last] else copying.copied(plan, each)
+            for each in operands
+        ]
+    views = [source, result, *operands]
+    loops = merged(result.shape, [each.strides for each in views])
+    if not long_dims or not result.runs_along(long_dims[-1]):
+        loops.append((1, tuple(each.dtype.itemsize for each in views)))
+    loops[:0] = [(1, (0,) * len(views))] * (_LOOPS - len(loops))
+    shape, extra = [size for size, _ in loops], len(loops) - _LOOPS
+    require(math.prod(shape[:extra]) <= 256)
+    for place in np.ndindex(*shape[:extra]):
+        source, *moved = (
+            view.strided(shape[extra:], strides[extra:], sum(map(int.__mul__, place, strides)))
+            for view, strides in zip(views, zip(*(strides for _, strides in loops)))
         )
-        fixed = {
-            number: _usable(task, starts[number].load(ELEMENTS[char])).splat(task.lanes)
-            for number, (char, varies) in enumerate(kinds)
-            if not varies
-        }
-        for span in task.spans(columns):
-            operands = [
-                _usable(task, span.load(start, ELEMENTS[char])) if varies else fixed[number]
-                for number, (start, (char, varies)) in enumerate(zip(starts, kinds))
-            ]
-            y = span.load(sums.at(row * stride), task.element)
-            for name, count in names:
-                y = FORMULAS[name](y, *operands[:count])
-                del operands[:count]
-            span.store(result, y)
-    return task.compile()
+        _run_loops(plan, source, Output(output.value, moved))
 
 
-def _usable(task: Task, operand: Term) -> Term:
-    if operand.element == "i8":
-        return operand.differs(0)
-    return operand.cast("fptrunc" if operand.element == "double" else "fpext", task.element)
+def _run_loops(plan: Plan, source: View, output: Output) -> None:
+    outer, inner, rows, columns = source.shape
+    work = source.size * _WORK_PER_OPERATION * (min(output.value.cost, 40) + 4 * len(output.views))
+    parts = blocks(wanted_tasks(work), outer * inner)
+    by_rows = cut(rows, parts)
+    by_columns = cut(columns, blocks(parts, rows), plan.lanes)
+    patches = cut(outer * inner * by_rows.number * by_columns.number, wanted_tasks(work))
+    plan.run(
+        kernels.pointwise(),
+        patches.number,
+        work,
+        source=source,
+        patches=patches,
+        rows=by_rows,
+        columns=by_columns,
+        epilogue=output.record(plan),
+        inner=inner,
+    )

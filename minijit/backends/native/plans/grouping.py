@@ -18,8 +18,10 @@ from minijit.analysis.may_raise import may_fail
 from minijit.analysis.tensors import is_inferred
 from minijit.backends.native.plans import pointwise, rearranging, rules
 from minijit.backends.native.plans.planner import Planner
+from minijit.backends.native.plans.rearranging import name_of
 from minijit.backends.report import Remark, Report
 from minijit.ir import Block, Graph, Node, Value
+from minijit.ir.subgraph import Subgraph
 
 _LEAST_WEIGHTS_IN_A_LOOP = 1 << 14
 _MOST_NODES = 2000
@@ -45,8 +47,19 @@ def _dtype(value: Value) -> str | None:
 
 def _is_builtin(node: Node) -> bool:
     if node.operator is None:
-        return node.kind in rearranging.CONTAINERS or node.kind in rearranging.VIEWS
+        return rearranging.is_container(node) or rearranging.is_view(node)
     return node.operator.is_builtin and not any(a.is_out for a in node.operator.schema.arguments)
+
+
+def _is_chain(nodes: list[Node], last: Node) -> bool:
+    """Whether `last` is all that comes of the first node, directly or by pointwise `nodes`."""
+    first, *between = nodes
+    if [each.users for each in first.outputs] == [[last]]:
+        return rules.computes(last)
+    if len(first.outputs) != 1 or between[-1] is not last:
+        return False
+    is_closed = all({*between}.issuperset(node.outputs[0].users) for node in nodes[:-1])
+    return is_closed and all(map(pointwise.formula_of, between))
 
 
 class _Finder:
@@ -63,42 +76,40 @@ class _Finder:
             return not isinstance(node.output.type, types.ClassType)
         if not _is_builtin(node) or self._effects.has_effects(node):
             return False
-        return self._steady.issuperset(node.inputs[rearranging.reads_shape(node) :])
+        return self._steady.issuperset(
+            node.inputs[1:] if rearranging.reads_shape(node) else node.inputs
+        )
 
     def _is_unchanging(self, value: Value) -> bool:
         is_frozen = hasattr(value.constant, "flags") and not value.constant.flags.writeable
         return is_frozen or not self._effects.is_written(value)
 
     def runs(self, block: Block, in_loop: bool) -> Iterator[list[Node]]:
+        """Find the runs in a block and in the blocks within it."""
         nodes: list[Node] = []
         made: set[Value] = set()
         end, dtype = 0, None  # `end` counts the nodes that are worth taking so far
         for node in block.nodes:
             is_heavy = self._is_heavy(node, made, in_loop)
             if nodes and len(nodes) < _MOST_NODES and self._can_join(node, is_heavy, made, dtype):
-                previous = nodes[end - 1].outputs
                 nodes.append(node)
                 made.update(node.outputs)
-                if is_heavy or (rules.computes(node) and [v.users for v in previous] == [[node]]):
+                if is_heavy or _is_chain(nodes[end - 1 : end + pointwise.LONGEST_CHAIN], node):
                     end = len(nodes)
             elif not nodes or not self._can_pass(node, made):
                 if nodes:
                     yield nodes[:end]
                 nodes, made = [], set()
                 if is_heavy and all(self._can_take(value, made) for value in node.inputs):
-                    nodes, made, end, dtype = (
-                        [node],
-                        {*node.outputs},
-                        1,
-                        _dtype(rules.main_operand(node)),
-                    )
+                    nodes, made, end = [node], {*node.outputs}, 1
+                    dtype = _dtype(rules.main_operand(node))
             for inner in node.blocks:
                 yield from self.runs(inner, in_loop or node.kind == "prim::Loop")
         if nodes:
             yield nodes[:end]
 
     def _is_heavy(self, node: Node, made: set[Value], in_loop: bool) -> bool:
-        if node.kind not in rules.HEAVY or not _is_builtin(node) or self._is_steady(node):
+        if not rules.is_heavy(node) or not _is_builtin(node) or self._is_steady(node):
             return False
         dtype, reason = _dtype(rules.main_operand(node)), rules.obstacle(node)
         if dtype not in _FLOATS:
@@ -107,7 +118,7 @@ class _Finder:
             reason = reason or "one of its arguments is not known until it runs"
         if reason:
             self._report.append(Remark(node.span, f"`{node.kind}` has no dense kernel: {reason}"))
-        elif in_loop and node.kind in rules.PRODUCTS:
+        elif in_loop and name_of(node) in rules.PRODUCTS:
             # Most likely small: a loop nest can hold the product and the whole loop around it.
             sizes = [getattr(each.constant, "size", 0) for each in node.inputs]
             return max(sizes) >= _LEAST_WEIGHTS_IN_A_LOOP
@@ -139,20 +150,23 @@ class _Finder:
             return all(value in self._steady for value in node.outputs)
         if is_heavy:
             return _dtype(rules.main_operand(node)) == dtype
-        if node.kind in rearranging.CONTAINERS:
+        if rearranging.is_container(node):
             has_tensors = [isinstance(each.type, types.TensorType) for each in node.outputs]
             is_fetch = all(has_tensors) and self._steady.issuperset(node.inputs[1:])
             return is_fetch or node.kind == "prim::ListConstruct"
         if not all(self._fits(value, node, dtype) for value in node.inputs):
             return False
-        if node.kind in rearranging.VIEWS or node.kind in rearranging.RESHAPES:
-            own = _dtype(node.inputs[0])
-            return is_inferred(node.inputs[0]) and (
-                node.kind != "aten::view" or _dtype(node.output) == own
+        if rearranging.is_view(node) or name_of(node) in rearranging.RESHAPES:
+            keeps_dtype = all(
+                _dtype(each) in (None, _dtype(node.inputs[0])) for each in node.outputs
             )
-        if node.kind in rules.HEAVY or not rules.computes(node) or rules.obstacle(node):
+            return is_inferred(node.inputs[0]) and keeps_dtype
+        if rules.is_heavy(node) or not rules.computes(node) or rules.obstacle(node):
             return False
-        return _dtype(node.output) == dtype and all(
+        formula = pointwise.formula_of(node)
+        if formula and formula.value.dtype.name != _dtype(node.output):  # it is cast, in place
+            return False
+        return _dtype(node.output) in (dtype, "bool") and all(
             value in made
             and len(value.uses) == 1
             and value not in self._steady
@@ -167,14 +181,14 @@ class _Finder:
             return dtype is not None and _dtype(value) == dtype
         if not isinstance(type, types.TensorType):
             # A plan is made for one value of an int, and an index is likely to vary.
-            is_free = type is types.FLOAT or light.kind in rearranging.RESHAPES
+            is_free = type is types.FLOAT or name_of(light) in rearranging.RESHAPES
             return is_free or value in self._steady
         if not is_inferred(value) or _dtype(value) == dtype:
             return is_inferred(value)
         if _dtype(value) == "bool" and type.ndim:
-            return not rules.computes(light) or pointwise.is_mask(value, light)
+            return not rules.computes(light) or pointwise.formula_of(light) is not None
         is_number = type.ndim == 0 and value in self._steady
-        return is_number and pointwise.formula(light) is not None
+        return is_number and pointwise.formula_of(light) is not None
 
     def _can_pass(self, node: Node, made: set[Value]) -> bool:
         """Whether the nodes that made these can run after this one instead of before it."""
@@ -183,51 +197,36 @@ class _Finder:
         return not may_fail(node)
 
     def replace(self, nodes: list[Node]) -> None:
-        subgraph = Graph()
-        inside: dict[Value, Value] = {}
-        given: list[Value] = []
-
-        def bring(value: Value) -> Value:
-            if value not in inside:
-                is_derived = value in self._steady and not self._is_measure(value)
-                if is_derived or self._is_literal(value):
-                    copy(value.node)
-                else:
-                    given.append(value)
-                    inside[value] = subgraph.block.add_input(value.type, value.name)
-            return inside[value]
-
-        def copy(node: Node) -> None:
-            inputs = list(map(bring, node.inputs))
-            twin = Node(node.kind, inputs, (), dict(node.attributes), node.span, node.operator)
-            twin.move_before(subgraph.block.exit)
-            inside.update({each: twin.add_output(each.type, each.name) for each in node.outputs})
-
-        for node in nodes:
-            copy(node)
+        """Replace a run by a group."""
+        subgraph = Subgraph(nodes, self._is_copied)
         following, taken, results = nodes[-1].next, set(nodes), list[Value]()
         for node in reversed(nodes):
             needed = [each for each in node.outputs if not taken.issuperset(each.users)]
-            if rules.computes(node) and not self._is_steady(node):
+            if not self._is_steady(node) and rules.computes(node):
                 results[:0] = needed
             elif needed:
                 taken.remove(node)
                 node.move_before(following)
                 following = node
-        subgraph.block.outputs = [inside[value] for value in results]
-        planner = Planner(subgraph, self._report.append)
-        attributes = {"Subgraph": subgraph, "_kernel": planner.kernel(), "_llvm": planner.llvm}
-        group = Node("prim::FusionGroup", given, (), attributes | {"_direct": True}, nodes[0].span)
+        subgraph.set_outputs(results)
+        planner = Planner(subgraph.graph, self._report.append)
+        attributes = {
+            "Subgraph": subgraph.graph,
+            "_kernel": planner.kernel(),
+            "_llvm": planner.llvm,
+            "_direct": True,
+        }
+        group = Node("prim::FusionGroup", subgraph.inputs, (), attributes, nodes[0].span)
         group.move_before(following)
         for value in results:
             value.replace_uses_with(group.add_output(value.type, value.name))
-        for node in reversed(dict.fromkeys(value.node for value in inside)):
+        for node in reversed(dict.fromkeys(value.node for value in subgraph.copies)):
             is_idle = not any(each.uses for each in node.outputs)
             if node in taken or (is_idle and not may_fail(node)):
                 node.remove()
 
-    def _is_measure(self, value: Value) -> bool:
-        """Whether it is better handed to a group than worked out from a tensor in there."""
-        if value.is_constant:
-            return False
-        return value.type in _PASSED and value.type is not types.FLOAT
+    def _is_copied(self, value: Value) -> bool:
+        """Whether a group computes a value for itself, instead of being given it."""
+        # A size is better passed in than worked out from a tensor that would have to be.
+        is_size = not value.is_constant and value.type in _PASSED and value.type is not types.FLOAT
+        return (value in self._steady and not is_size) or self._is_literal(value)

@@ -6,10 +6,16 @@ sees the layout that PyTorch would give.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from minijit.backends.native.plans import copying, epilogue
-from minijit.backends.native.plans.epilogue import Ending, Pending, Step
+from minijit.backends.native.plans import copying
+from minijit.backends.native.plans.epilogue import (
+    Epilogue,
+    Heavy,
+    Output,
+    Pending,
+    pending,
+)
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.views import CHANNELS_LAST, View, require
 from minijit.operators import layouts
@@ -41,7 +47,7 @@ class Images:
         return self.channels > 1 and self.view.runs_along(1)
 
     def padded(self, number: float, channels_last: bool, slack: int | None = 0) -> View:
-        """All that the windows cover. With a `slack` of None, any layout will do."""
+        """The images, padded to all that the windows cover. A `slack` of None allows any layout."""
         widths = [
             (each.before, max(each.spanned(count) - each.before - size, 0))
             for each, count, size in zip(self.window, self.counts, self.sizes)
@@ -53,7 +59,7 @@ class Images:
         return copying.padded(self.plan, self.view, widths, number, order, slack or 0)
 
     def windows(self, padded: View) -> View:
-        """(batch, channel, y, x, window y, window x)."""
+        """Every window, as a view of shape (batch, channel, y, x, window y, window x)."""
         steps = list(zip(self.window, padded.strides[2:]))
         return padded.strided(
             [*padded.shape[:2], *self.counts, *(each.kernel for each in self.window)],
@@ -65,27 +71,27 @@ class Images:
         )
 
     def shape(self, channels: int) -> tuple[int, ...]:
-        """That of the result, as the program sees it."""
+        """The shape of the result, as the program sees it."""
         whole = self.batch, channels, *self.counts
         return *whole[2 + self.rank - self.input.rank : 2], *whole[-self.rank :]
 
-    def pending(self, channels: int, make: Callable[[Sequence[Step]], View]) -> Pending:
+    def pending(self, channels: int, heavy: Heavy) -> Pending:
         order = image_order(self.input.rank, self.looks_channels_last)
-        return Pending(self.plan.dtype, self.shape(channels), order, make)
+        return pending(self.plan, self.shape(channels), order, heavy)
 
-    def result(
-        self, channels: int, steps: Sequence[Step], channels_last: bool
-    ) -> tuple[View, Ending]:
-        """The result in the program's shape, and its ending as (batch, channel, y, x)."""
+    def result(self, channels: int, epilogue: Epilogue, channels_last: bool) -> tuple[View, Output]:
+        """Allocate the result. Gives it in the program's shape, and as (batch, channel, y, x)."""
         whole = self.batch, channels, *self.counts
-        memory = self.plan.temporary(whole, CHANNELS_LAST if channels_last else None)
+        memory = self.plan.temporary(
+            whole, CHANNELS_LAST if channels_last else None, dtype=epilogue.value.dtype
+        )
         result = memory.reshaped(*self.shape(channels))
-        ending = epilogue.ending(self.plan, steps, result).map(lambda view: view.reshaped(*whole))
-        return result, ending
+        output = epilogue.output(result).map(lambda view: view.reshaped(*whole))
+        return result, output
 
 
 def image_order(rank: int, is_channels_last: bool) -> tuple[int, ...]:
-    """That of the dimensions of images, or of one image without a batch."""
+    """The order of the dimensions of images, or of one image without a batch."""
     if not is_channels_last:
         return tuple(range(rank))
     return CHANNELS_LAST if rank == 4 else (1, 2, 0)

@@ -1,33 +1,27 @@
-"""Plans for means, and for the normalisations that are means followed by pointwise steps."""
+"""Plans for means, for softmax, and for the normalisations, which are means and formulas."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from collections.abc import Collection
-from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from minijit.backends.native.llvm.assembler import Term, vector
-from minijit.backends.native.plans import copying, pointwise
-from minijit.backends.native.plans.epilogue import Pending, settled
-from minijit.backends.native.plans.images import looks_channels_last
-from minijit.backends.native.plans.plan import (
-    Plan,
-    block_fields,
-    block_size,
-    strided_fields,
-    wanted_tasks,
+from minijit.backends.native.kernels import reductions
+from minijit.backends.native.loops.form.expressions import Expr, apply
+from minijit.backends.native.plans import copying
+from minijit.backends.native.plans.epilogue import (
+    Pending,
+    settled,
+    start,
 )
-from minijit.backends.native.plans.tasks import Compiled, Span, Task
+from minijit.backends.native.plans.images import looks_channels_last
+from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
 from minijit.backends.native.plans.views import CHANNELS_LAST, Ints, View, blocks, require
-from minijit.dtypes import DType
 
-Terms = Literal["elements", "deviations", "squares"]  # the last two are about a centre
-_WORK_PER_TERM = 16
-_MOST_COLUMNS = 512
+_WORK_PER_TERM, _WORK_PER_SCORE = 16, 30
 
 
 def mean(plan: Plan, source: View, dims: Ints, keeps: bool, dtype: None) -> View:
@@ -57,7 +51,7 @@ def rms_norm(plan: Plan, source: View, shape: Ints, weight: View | None, eps: An
     zero = View.of(np.zeros((), plan.dtype))
     squares = _average(plan, source, _last_dims(source, shape), "squares", zero)
     scale = _scale(plan, squares, float(np.finfo(plan.dtype).eps) if eps is None else eps)
-    return _affine(pointwise.start(plan, source).then("mul", scale), shape, weight, None, 0, None)
+    return _affine(start(plan, source).then(Expr.__mul__, scale), shape, weight, None, 0, None)
 
 
 def group_norm(
@@ -102,12 +96,14 @@ def _last_dims(source: View, shape: Ints) -> range:
 
 
 def _scale(plan: Plan, variance: View, eps: View | float) -> View:
-    scale: View = settled(pointwise.start(plan, variance).then("add", eps).then("rsqrt"))
+    scale: View = settled(
+        start(plan, variance).then(lambda x, eps: 1 / apply("sqrt", x + eps), eps)
+    )
     return scale
 
 
 def _standard(plan: Plan, source: View, centre: View, scale: View) -> Pending:
-    return pointwise.start(plan, source).then("sub", centre).then("mul", scale)
+    return start(plan, source).then(lambda x, centre, scale: (x - centre) * scale, centre, scale)
 
 
 def _affine(
@@ -118,20 +114,20 @@ def _affine(
     later_dims: int,
     order: Ints | None,
 ) -> Pending:
-    for name, operand in (("mul", weight), ("add", bias)):
+    for formula, operand in ((Expr.__mul__, weight), (Expr.__add__, bias)):
         if operand is not None:
             require(operand.shape == tuple(shape))
-            result = result.then(name, operand.reshaped(*shape, *[1] * later_dims))
+            result = result.then(formula, operand.reshaped(*shape, *[1] * later_dims))
     return result._replace(order=tuple(order or range(len(result.shape))))
 
 
 def _centre(plan: Plan, source: View, dims: Collection[int]) -> View:
-    """The mean to measure deviations from. That of equal elements is that element."""
+    """The mean to measure deviations from. It is exact for equal elements, so they give 0."""
     centre = _average(plan, source, dims, "elements", may_overflow=False)
     if plan.dtype.itemsize < 8:  # its sum was exact enough
         return centre
     error = _average(plan, source, dims, "deviations", centre)
-    corrected: View = settled(pointwise.start(plan, centre).then("add", error))
+    corrected: View = settled(start(plan, centre).then(Expr.__add__, error))
     return corrected
 
 
@@ -139,7 +135,7 @@ def _average(
     plan: Plan,
     source: View,
     dims: Collection[int],
-    of: Terms,
+    of: reductions.Terms,
     centre: View | None = None,
     may_overflow: bool = True,
 ) -> View:
@@ -173,71 +169,52 @@ def _average(
 
 
 def _sum(
-    plan: Plan, source: View, of: Terms, centre: View | None, result: View, all_terms: int
+    plan: Plan,
+    source: View,
+    of: reductions.Terms,
+    centre: View | None,
+    result: View,
+    all_terms: int,
 ) -> None:
     require(source.dtype == plan.dtype)
     (outer, terms, columns), work = source.shape, source.size * _WORK_PER_TERM
-    width = block_size(
-        columns, blocks(min(wanted_tasks(work), 2), outer), plan.lanes, _MOST_COLUMNS
-    )
-    count = outer * blocks(columns, width)
-    size = block_size(count, wanted_tasks(work))
+    parts = blocks(min(wanted_tasks(work), 2), outer)
+    by_columns = cut(columns, parts, plan.lanes, reductions.MOST_COLUMNS)
+    pieces = cut(outer * by_columns.number, wanted_tasks(work))
     plan.run(
-        _mean_task(plan.dtype, of, columns == 1),
-        blocks(count, size),
+        reductions.means(plan.dtype, of, columns == 1),
+        pieces.number,
         work,
-        **strided_fields("source", source),
-        **strided_fields("centre", centre or result),
-        **strided_fields("result", result),
-        **block_fields("pieces", count, size),
-        **block_fields("columns", columns, width),
+        source=source,
+        centre=centre or result,
+        result=result,
+        pieces=pieces,
+        columns=by_columns,
         terms=terms,
         all_terms=all_terms,
     )
 
 
-@cache
-def _mean_task(dtype: DType, of: Terms, is_one_column: bool) -> Compiled:
-    """Sums are kept in float64, so that their order hardly matters."""
-    task = Task("mean", dtype)
-    element, wide, terms = task.element, vector("double", task.lanes), task.word("terms")
-    divisor = terms.cast("sitofp", "double")
-
-    def term(span: Span, row: Term, centre: Term) -> Term:
-        value = span.load(row, element)
-        if of != "elements":
-            value = value - centre
-            value = value * value if of == "squares" else value
-            value = value if span.mask is None else span.mask.choose(value, 0)
-        return value.cast("fpext", "double")
-
-    def mean_of(totals: Term) -> Term:
-        means = totals / divisor.splat(totals.lanes)
-        if element == "double":
-            return means
-        all_terms = task.word("all_terms").cast("sitofp", "double").splat(totals.lanes)
-        whole = (means * all_terms).cast("fptrunc", element)
-        return abs(whole).equals(math.inf).choose(whole, means.cast("fptrunc", element))
-
-    first, count = task.block(task.parameters[1], "pieces")
-    with task.loop(first + count, first) as piece:
-        outer, block = task.position(piece, "columns_blocks")
-        left, columns = task.block(block, "columns")
-        centres, results = (task.pointer(name, outer, 0, left) for name in ("centre", "result"))
-        if is_one_column:
-            total, centre = task.variable(0, wide), centres.load(element).splat(task.lanes)
-            for span in task.spans(terms):
-                total.value += term(span, task.pointer("source", outer), centre)
-            results.store(mean_of(total.value.fold(Term.__add__)))
-        else:
-            totals = task.stack("double", _MOST_COLUMNS + task.lanes)
-            with task.loop(columns, step=task.lanes) as column:
-                totals.at(column, "double").store(task.constant(0, wide))
-            with task.loop(terms) as row:
-                start = task.pointer("source", outer, row, left)
-                for span in task.spans(columns):
-                    at = totals.at(span.start, "double")
-                    at.store(at.load(wide) + term(span, start, span.load(centres, element)))
-            for span in task.spans(columns):
-                span.store(results, mean_of(totals.at(span.start, "double").load(wide)))
-    return task.compile()
+def softmax(kind: str, plan: Plan, scores: View | Pending, dim: int, *_: Any) -> View:
+    """Plan a softmax of the kernel's `kind`. It overwrites scores that are still pending."""
+    rank, source = len(scores.shape), settled(scores)
+    require(-rank <= dim < rank and source.dtype == plan.dtype)
+    order = [*(each for each in source.memory_order if each != dim % rank), dim % rank]
+    columns, work = source.shape[dim], source.size * _WORK_PER_SCORE
+    rows = source.size // columns
+    flat = source.permuted(*order).try_reshaped(rows, columns)
+    is_private = isinstance(scores, Pending)
+    if flat is None or not flat.runs_along(1):
+        source, is_private = copying.copied(plan, source, order), True
+    result = source if is_private else plan.temporary(source.shape, order)
+    by_rows = cut(rows, wanted_tasks(work))
+    plan.run(
+        reductions.softmax(plan.dtype, kind),
+        by_rows.number,
+        work,
+        source=source.permuted(*order).reshaped(rows, columns),
+        result=result.permuted(*order).reshaped(rows, columns),
+        rows=by_rows,
+        columns=columns,
+    )
+    return result.seen_in(None)

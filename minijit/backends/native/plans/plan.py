@@ -9,14 +9,14 @@ from __future__ import annotations
 import math
 from array import array as words_of
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from minijit.backends.native.kernels.task import Kernel
 from minijit.backends.native.llvm.cores import thread_count
 from minijit.backends.native.llvm.host import HOST
 from minijit.backends.native.plans import runner
-from minijit.backends.native.plans.tasks import Compiled
 from minijit.backends.native.plans.views import (
     Ints,
     Memory,
@@ -26,7 +26,9 @@ from minijit.backends.native.plans.views import (
     require,
     round_up,
 )
-from minijit.dtypes import DType
+from minijit.dtypes import BOOL, DType
+
+Field: TypeAlias = "int | View | Blocks | None"
 
 WORK_PER_SECOND = 40e9  # work is counted in multiply-adds at one core's full speed
 _LEAST_THREADED_WORK = 400_000
@@ -35,9 +37,11 @@ _TASKS_PER_THREAD = 8
 
 
 class Plan:
+    """A plan being made. All its heavy operators have one dtype."""
+
     def __init__(self, dtype: DType, arguments: int) -> None:
         self.dtype, self.lanes = dtype, HOST.lanes(dtype.itemsize)
-        self.tasks: dict[int, Compiled] = {}
+        self.kernels: dict[int, Kernel] = {}
         self._arguments = arguments
         self._words = [0] * len(runner.HEADER)
         self._itself = Memory(slot=runner.PLAN_SLOT)
@@ -57,13 +61,12 @@ class Plan:
         require(memory.size < 1 << 48)
         return View(memory, dtype, tuple(shape), dense_strides(shape, itemsize, order))
 
-    def scratch(self, size: int) -> dict[str, Any]:
-        """The fields that give each thread `size` elements of its own."""
-        view = self.temporary((thread_count(), round_up(size, runner.ALIGNMENT)))
-        return strided_fields("scratch", view)
+    def scratch(self, size: int) -> View:
+        """A row of `size` elements for each thread."""
+        return self.temporary((thread_count(), round_up(size, runner.ALIGNMENT)))
 
     def prepare(self, source: View, kind: Hashable, make: Callable[[Plan], View]) -> View:
-        """What `make` derives from `source`: once in a call, or once for all from a constant."""
+        """Derive a view from `source` by `make`: once in a call, or once ever from a constant."""
         key, derived = (source.shape, source.strides, source.offset, kind), source.memory.derived
         if key not in derived and source.is_constant:
             early = Plan(self.dtype, 0)
@@ -73,14 +76,17 @@ class Plan:
             made.memory.array, made.memory.start = room, room.ctypes.data + skip
             runner.run_once(early.finish())
             derived[key] = made
-            self.tasks.update(early.tasks)
+            self.kernels.update(early.kernels)
             self.kept_bytes += room.nbytes
         elif key not in derived:
             derived[key] = make(self)
         return derived[key]
 
     def turns(self, count: int, moves: dict[Memory, int]) -> Iterator[int]:
-        """Plan turns 0 and 1 of a loop. The second is repeated, with these memories moving on."""
+        """Plan a loop of `count` turns, by yielding 0 and 1 for the caller to plan those two.
+
+        The steps of turn 1 are repeated. Each time, pointers into `moves` advance so many bytes.
+        """
         yield 0  # which also prepares the weights
         if count == 1:
             return
@@ -98,29 +104,38 @@ class Plan:
         self._words += [count - 2, len(self._steps) - start, *moving]
         self._steps += [record.offset, len(moving), runner.REPEAT]
 
-    def record(self, task: Compiled, **fields: int | View) -> View:
-        """Write down the words that `task` reads. Fields that it does not read are ignored."""
-        self.tasks[task.address] = task
+    def record(self, kernel: Kernel, **fields: Field) -> View:
+        """Write down the words that `kernel` reads. Fields that it does not read are ignored."""
+        self.kernels[kernel.address] = kernel
         words, now = self._words, len(self._steps)
         record = self._word(len(words))
-        words.append(task.address)
-        for name in task.fields:
-            value = fields[name]
-            if isinstance(value, View):
-                memory, value = value.memory, value.offset
+        words.append(kernel.address)
+        for name, part in kernel.words:
+            field: Any = fields[name]
+            if not isinstance(field, View):
+                words.append(getattr(field, part) if part else field)
+            elif part:
+                words.append(field.strides[int(part)])
+            else:
+                memory = field.memory
                 self._pointers.append((len(words), memory))
                 memory.last_use = now
                 if memory.first_use < 0:
                     memory.first_use = now
-            words.append(value)
+                words.append(field.offset)
         return record
 
-    def run(self, task: Compiled, count: int, work: int, /, **fields: int | View) -> None:
-        """Add a step that runs `task` for each index below `count`."""
-        record = self.record(task, **fields)
+    def run(self, kernel: Kernel, count: int, work: int, /, **fields: Field) -> None:
+        """Add a step that runs `kernel` for each index below `count`."""
+        record = self.record(kernel, **fields)
         way = runner.THREADED if work >= _LEAST_THREADED_WORK else runner.ALONE
         self._steps += [record.offset, count, way]
         self.work += work
+
+    @property
+    def declines(self) -> View:
+        """A flag that steps may set, to discard the results and leave the call to numpy."""
+        return self._word(runner.HEADER.index("declines"))._replace(dtype=BOOL)
 
     def give(self, view: View) -> None:
         """Make a whole temporary the next result."""
@@ -139,6 +154,7 @@ class Plan:
         copied = len(words)
         header = {
             "copied": copied,
+            "declines": False,
             "workspace": room,
             "releases_gil": self.work >= _LEAST_WORK_WITHOUT_GIL,
             "result_count": self._result_count,
@@ -148,14 +164,14 @@ class Plan:
         }
         words[: len(header)] = [header[name] for name in runner.HEADER]
         encoded = words_of("q", words + moves + self._steps + self._results).tobytes()
-        return encoded, [each.array for each in memories], list(self.tasks.values())
+        return encoded, [each.array for each in memories], list(self.kernels.values())
 
     def _word(self, index: int) -> View:
         return View(self._itself, self.dtype, (), (), 8 * index)
 
 
 def _place(temporaries: Sequence[Memory]) -> int:
-    """Put each in the first gap among those still in use, and give the room that all need."""
+    """Allocate the workspace by liveness: each takes the first gap. Gives the bytes needed."""
     live: list[Memory] = []
     room = 0
     for memory in temporaries:
@@ -169,11 +185,6 @@ def _place(temporaries: Sequence[Memory]) -> int:
     return room
 
 
-def strided_fields(name: str, view: View) -> dict[str, Any]:
-    """The fields that `Task.pointer` reads."""
-    return {name: view, **{f"{name}_{dim}": stride for dim, stride in enumerate(view.strides)}}
-
-
 def wanted_tasks(work: int) -> int:
     """Into how many tasks so much work is best cut."""
     if work < _LEAST_THREADED_WORK or thread_count() == 1:
@@ -181,11 +192,15 @@ def wanted_tasks(work: int) -> int:
     return max(2, min(thread_count() * _TASKS_PER_THREAD, 4 * work // _LEAST_THREADED_WORK))
 
 
-def block_size(count: int, parts: int, multiple: int = 1, most: int = 1 << 62) -> int:
-    """The size of the even blocks that cut `count` into `parts` or, if `most` demands it, more."""
-    return round_up(blocks(count, max(parts, blocks(count, most))), multiple)
+class Blocks(NamedTuple):
+    """A `total` of items, cut into a `number` of blocks. All but the last have the `size`."""
+
+    total: int
+    size: int
+    number: int
 
 
-def block_fields(name: str, count: int, size: int) -> dict[str, int]:
-    """The fields that `Task.block` reads, and the number of blocks."""
-    return {name: count, f"block_{name}": size, f"{name}_blocks": blocks(count, size)}
+def cut(total: int, parts: int, multiple: int = 1, most: int = 1 << 62) -> Blocks:
+    """Cut items evenly into `parts`, or into more if a block would hold over `most`."""
+    size = round_up(blocks(total, max(parts, blocks(total, most))), multiple)
+    return Blocks(total, size, blocks(total, size))

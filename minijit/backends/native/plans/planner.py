@@ -31,6 +31,8 @@ _MOST_KEPT_PER_CONSTANT_BYTE = 16  # in addition: more than all layouts of a who
 
 
 class Planner:
+    """Makes and keeps the plans of one group."""
+
     def __init__(self, graph: Graph, report: Callable[[str], None]) -> None:
         self._report = report
         self._inputs, self._outputs = list(graph.inputs), list(graph.outputs)
@@ -40,7 +42,9 @@ class Planner:
             for node in graph.nodes
             if node.kind == "prim::Constant"
         }
-        self._first = rules.main_operand(next(n for n in self._nodes if n.kind in rules.HEAVY))
+        self._first = rules.main_operand(next(n for n in self._nodes if rules.is_heavy(n)))
+        self._formulas = {node: pointwise.formula_of(node) for node in self._nodes}
+        self._inner = _inner_values([node for node in self._nodes if self._formulas[node]])
         self._owners = {
             id(_owner(array)): _owner(array)
             for constant in self._constants.values()
@@ -92,11 +96,11 @@ class Planner:
             return NotImplemented
         self._kept_bytes += plan.kept_bytes
         self._repays_at_once = plan.work > (perf_counter() - start) * WORK_PER_SECOND
-        self._texts.update(dict.fromkeys(task.text for task in plan.tasks.values()))
+        self._texts.update(dict.fromkeys(each.text for each in plan.kernels.values()))
         return program
 
     def _can_wait(self, arguments: Sequence[Any]) -> bool:
-        """Where shapes keep changing, one gets a plan only if it comes again."""
+        """Whether to put off planning: where shapes keep changing, one must come twice."""
         if len(self._plans) < _EAGER_PLANS or self._repays_at_once:
             return False
         key = str([getattr(each, "shape", each) for each in arguments if type(each) is not float])
@@ -120,8 +124,9 @@ class Planner:
         for node in self._nodes:
             made = self._evaluate(plan, node, [known[value] for value in node.inputs])
             for value, result in zip(node.outputs, made if gives_sequence(node) else [made]):
-                readers = [user for user in value.users if not rearranging.reads_shape(user)]
-                known[value] = result if len(readers) == 1 else settled(result)
+                is_short = isinstance(result, Pending) and result.depth < pointwise.LONGEST_CHAIN
+                can_wait = value in self._inner or (is_short and len(_readers(value)) == 1)
+                known[value] = result if can_wait else settled(result)
         results = [settled(self._as_views(known[value])) for value in self._outputs]
         for result in results:
             plan.give(_as_seen(plan, result))
@@ -130,30 +135,21 @@ class Planner:
     def _evaluate(self, plan: Plan, node: Node, given: list[Any]) -> Any:
         if rearranging.reads_shape(node):
             given[0] = np.broadcast_to(np.zeros((), given[0].dtype), given[0].shape)
-        if node.kind in rearranging.CONTAINERS:
+        if rearranging.is_container(node):
             return rearranging.by_kernel(kernel_for(node), *map(settled, given))
         if all(map(_is_known, given)):
             result = rearranging.by_kernel(kernel_for(node), *given)
             if isinstance(result, np.ndarray) and result.base is None:
                 plan.kept_bytes += result.nbytes
             return result
-        if found := pointwise.formula(node):
-            name, operands = found
-            given = [given[node.inputs.index(v)] if isinstance(v, Value) else v for v in operands]
-            result = pointwise.apply(plan, name, *map(self._as_operand, given))
-            is_in_place = node.kind.endswith("_")
-            require(not is_in_place or result.shape == given[0].shape)
-            return result._replace(order=given[0].order) if is_in_place else result
-        given = self._as_views(given)
-        if node.kind not in rules.PLANNERS:
+        given, name = self._as_views(given), rearranging.name_of(node)
+        if formula := self._formulas[node]:
+            return pointwise.apply(plan, node, formula, given)
+        if name not in rules.PLANNERS:
             return rearranging.view_by(plan, node, settled(given[0]), *given[1:])
-        if not node.kind.endswith("softmax"):  # which may overwrite what only it uses
+        if not name.endswith("softmax"):  # which may overwrite what only it uses
             given = list(map(settled, given))
-        return rules.PLANNERS[node.kind](plan, *given)
-
-    def _as_operand(self, value: Any) -> Any:
-        is_number = isinstance(value, np.ndarray) and not value.ndim
-        return float(value) if is_number else self._as_views(value)
+        return rules.PLANNERS[name](plan, *given)
 
     def _as_views(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -163,6 +159,36 @@ class Planner:
         view = View.of(value)
         memory = self._memories.get(id(_owner(value)), view.memory)
         return view._replace(memory=memory, offset=view.memory.start - memory.start)
+
+
+def _readers(value: Value) -> list[Node]:
+    """The nodes that read a tensor's elements."""
+    return [user for user in value.users if not rearranging.reads_shape(user)]
+
+
+def _inner_values(pointwise_nodes: Sequence[Node]) -> set[Value]:
+    """Find the values that can stay pending however many nodes read them.
+
+    In `where(y > 0, y, y * 0.1)`, every value is a function of `y` alone. If only one of such a
+    family is read from outside, that one's formula takes in all the others.
+    """
+    families: dict[Value, list[Value]] = {}  # the members of one share a list
+    for node in pointwise_nodes:
+        tensors = [each for each in node.inputs if isinstance(each.type, types.TensorType)]
+        varying = [each for each in tensors if not each.is_constant or each.constant.ndim]
+        found = [families.setdefault(each, [each]) for each in varying]
+        is_one = found and all(each is found[0] for each in found)
+        if is_one and len(found[0]) <= pointwise.LONGEST_CHAIN:
+            families[node.output] = found[0]
+            found[0].append(node.output)
+    inner = set()
+    for first, family in families.items():
+        if first is family[0]:
+            own = {each.node for each in family[1:]}
+            outer = [each for each in family if not own.issuperset(_readers(each))]
+            if outer == family[-1:]:
+                inner.update(family[:-1])
+    return inner
 
 
 def _owner(array: Array) -> Array:
@@ -192,7 +218,7 @@ def _argument(argument: Any, slot: int) -> Any:
 
 
 def _as_seen(plan: Plan, view: View) -> View:
-    """A whole temporary, laid out as the program expects: `view` itself, if it can be."""
+    """Give `view` as a whole temporary in the layout that the program sees, copying if need be."""
     memory, strides = view.memory, dense_strides(view.shape, view.dtype.itemsize, view.order)
     is_whole = memory.slot is None and memory.array is None and memory.size == view.nbytes
     if is_whole and all(

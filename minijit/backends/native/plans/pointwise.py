@@ -1,186 +1,172 @@
-"""Pointwise operators: which have a formula, and plans for those that follow no heavy operator."""
+"""Plans for pointwise operators, whose formulas come from the rules of loop nests.
+
+A rule is run on stand-ins for its operands, each of whose elements is one `parameter`. The element
+of its result is then the formula. So whatever a loop nest can compute element by element, by a
+rule or a decomposition, can be an epilogue.
+"""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from functools import cache, partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from minijit import types
-from minijit.backends.native.plans import copying, epilogue
-from minijit.backends.native.plans.epilogue import Ending, Pending, Step, settled
-from minijit.backends.native.plans.plan import (
-    Plan,
-    block_fields,
-    block_size,
-    strided_fields,
-    wanted_tasks,
+from minijit.analysis.effects import Effects, has_trait
+from minijit.analysis.tensors import is_inferred
+from minijit.backends.native.loops import rules  # noqa: F401 - importing them declares them
+from minijit.backends.native.loops.form.arithmetic import function
+from minijit.backends.native.loops.form.expressions import (
+    Expr,
+    constant,
+    parameter,
+    replace,
+    select,
+    variable,
+    walk,
 )
-from minijit.backends.native.plans.tasks import Compiled, Task
-from minijit.backends.native.plans.views import (
-    View,
-    blocks,
-    broadcast_shape,
-    dense_strides,
-    merged,
-    require,
-)
+from minijit.backends.native.loops.lowering.context import Context
+from minijit.backends.native.loops.lowering.dispatch import apply_rule
+from minijit.backends.native.loops.lowering.frame import Decisions, Frame
+from minijit.backends.native.loops.lowering.values import NUMBER_DTYPES, UnsupportedError
+from minijit.backends.native.plans.epilogue import Pending, combine, start
+from minijit.backends.native.plans.plan import Plan
+from minijit.backends.native.plans.rearranging import by_kernel
+from minijit.backends.native.plans.views import View, dense_strides, require
 from minijit.dtypes import DType
-from minijit.ir import Node, Value
-from minijit.ir.primitives import kinds
-from minijit.operators.layouts import like_first
+from minijit.interpreter.primitives import kernel_for
+from minijit.ir import Graph, Node, Value
+from minijit.registry import REGISTRY, Operator, Trait
 
-_UNARY = kinds(
-    "aten", "neg abs sqrt rsqrt exp log tanh sigmoid relu relu6 silu hardsigmoid hardswish"
-)
-_SWAPPED = {"add": "add", "mul": "mul", "sub": "subtract_from", "div": "divide"}
-_POWERS = {2: "square", 3: "cube"}
-_MOST_STEPS = 12
-_LOOPS = 4
-_WORK_PER_STEP = 12
+LONGEST_CHAIN = 12  # operators in one epilogue, roughly
+# A number that they take is passed as data, so that layers with different ones share their code.
+_SCALINGS = ("aten::add", "aten::sub", "aten::mul", "aten::div")
 
 
-def formula(node: Node) -> tuple[str, list[Value | float]] | None:
-    """The name in `epilogue.FORMULAS` and the operands of a node, if it has them."""
-    name = node.kind.removeprefix("aten::").removesuffix("_")
-    if not node.inputs or not isinstance(node.inputs[0].type, types.TensorType):
+@dataclass(frozen=True)
+class ElementFormula:
+    """An operator's result as an expression. Parameter `n` stands for its argument `n`."""
+
+    value: Expr
+    parameters: Sequence[Expr]
+
+    def __call__(self, *elements: Expr) -> Expr:
+        return replace([self.value], dict(zip(self.parameters, elements)))[0]
+
+
+class _StandIn(NamedTuple):
+    """A tensor argument. All that matters of its shape is whether it is 0-d, for promotion."""
+
+    element: Expr
+    has_dims: bool = True
+
+
+def formula_of(node: Node) -> ElementFormula | None:
+    """The formula of a pointwise node, if it has one that needs no check when it runs."""
+    if node.operator is None or not has_trait(node, Trait.POINTWISE):
         return None
-    first, *rest = node.inputs
-    options: list[Any] = [each.constant if each.is_constant else each for each in rest]
-    if f"aten::{name}" in _UNARY and not rest:
-        return name, [first]
-    if name in (*_SWAPPED, "rsub"):
-        is_plain = [each.constant for each in rest[1:]] == [1] * (name not in ("mul", "div"))
-        return (name.replace("rsub", "subtract_from"), [first, rest[0]]) if is_plain else None
-    if name == "masked_fill" and _are_tame(options[1:]):
-        return name, [first, *rest]
-    if name == "gelu" and options in (["none"], ["tanh"]):
-        return ("gelu" if options == ["none"] else "gelu_tanh"), [first]
-    if name in ("clamp", "clamp_min", "hardtanh"):
-        widest = (-math.inf, math.inf)
-        bounds = [most if own is None else own for own, most in zip([*options, None], widest)]
-        fits = _are_tame(bounds) and bounds[0] <= bounds[1] and tuple(bounds) != widest
-        return ("hardtanh", [first, *bounds]) if fits else None
-    if name == "leaky_relu" and _are_tame(options):
-        return name, [first, *options]
-    if name == "pow" and _are_tame(options) and options[0] in _POWERS:
-        return _POWERS[options[0]], [first]
-    return None
+    has_dims = any(getattr(value.type, "ndim", 0) for value in node.inputs)
+    arguments: list[Any] = []
+    for place, value in enumerate(node.inputs):
+        type, known = value.type, value.constant
+        if isinstance(type, types.TensorType) and is_inferred(value):
+            # If all are 0-d, they are promoted as if none were.
+            arguments.append(
+                _StandIn(parameter(place, np.dtype(type.dtype)), bool(type.ndim) or not has_dims)
+            )
+        elif type in NUMBER_DTYPES:
+            own = constant(known) if value.is_constant else parameter(place, NUMBER_DTYPES[type])
+            arguments.append(own)
+        elif value.is_constant and isinstance(known, str | None):
+            arguments.append(known)
+        else:
+            return None
+    operator = node.operator.base or node.operator
+    if operator.canonical in _SCALINGS and isinstance(arguments[1], Expr):
+        arguments[1] = parameter(1, arguments[1].dtype)
+    return _trace(operator, *arguments)
 
 
-def _are_tame(options: list[Any]) -> bool:
-    """Whether each is a number that float32 can take without an error."""
-    return all(type(each) in (int, float) and not 3e38 < abs(each) < math.inf for each in options)
+@lru_cache(maxsize=1024)
+def _trace(operator: Operator, *arguments: Any) -> ElementFormula | None:
+    frame, size = Frame(Decisions(), is_trial=True), variable()
+    context = Context(frame, 0, Effects(Graph()), drops_items=False)
+    context.node = Node(operator.name, [], [])
+    statements = len(frame.block)
+
+    def lowered(argument: Any) -> Any:
+        if not isinstance(argument, _StandIn):
+            return argument
+        element, sizes = argument.element, [size] if argument.has_dims else []
+        return context.define(element.dtype, sizes, lambda _: element)
+
+    try:
+        result = apply_rule(context, operator, [lowered(each) for each in arguments])
+    except UnsupportedError:
+        return None
+    _, value = context.any_element(result)
+    has_checks = frame.prologue or len(frame.block) > statements
+    if has_checks or any(part.op == "variable" for part in walk([value])):
+        return None
+    given = [each.element if isinstance(each, _StandIn) else each for each in arguments]
+    return ElementFormula(
+        value, [each for each in given if isinstance(each, Expr) and each.op == "parameter"]
+    )
 
 
-def is_mask(value: Value, node: Node) -> bool:
-    return node.kind.startswith("aten::masked_fill") and node.inputs.index(value) == 1
+def activation(name: str, dtype: DType, *settings: str) -> Callable[[Expr], Expr]:
+    """The formula of an operator of one tensor, for the planners of layers that include it."""
+    operator = REGISTRY.operator_for_inputs(name, [types.TENSOR, *(types.STR for _ in settings)])
+    formula = _trace(operator, _StandIn(parameter(0, dtype)), *settings)
+    assert formula is not None
+    return formula
 
 
-def apply(plan: Plan, name: str, *operands: Any) -> Pending:
-    """Add a step to a pending operand if one has the result's shape, or else start afresh."""
-    operands = tuple(map(epilogue.as_view, operands))
-    shape = broadcast_shape(*(each.shape for each in operands))
+def apply(plan: Plan, node: Node, formula: ElementFormula, arguments: Sequence[Any]) -> Pending:
+    """Plan a pointwise node. Its own kernel, on tiny arguments, says how the result is laid out."""
+    operands = []
+    for each in formula.parameters:
+        given = arguments[each.detail]
+        operands.append(
+            given if isinstance(given, View | Pending) else View.of(np.array(given, each.dtype))
+        )
+        require(operands[-1].dtype == each.dtype)
+    model = by_kernel(kernel_for(node), *map(_tiny, arguments, node.inputs))
+    require(model.dtype == formula.value.dtype)
+    result = combine(plan, model.dtype, formula, *operands)
+    return result._replace(order=View.of(model).order)
 
-    def suitability(operand: View | Pending) -> tuple[bool, ...]:
-        return operand.dtype == plan.dtype, operand.shape == shape, isinstance(operand, Pending)
 
-    order = _seen_order(operands)
-    if name in _SWAPPED and suitability(operands[1]) > suitability(operands[0]):
-        name, operands = _SWAPPED[name], operands[::-1]
-    first, *others = operands
-    if not isinstance(first, Pending) or first.shape != shape or len(first.steps) >= _MOST_STEPS:
-        first = start(plan, settled(first).expanded(shape))
-    return first.then(name, *others)._replace(order=order)
+def _tiny(argument: Any, value: Value) -> Any:
+    """A stand-in with the same layout, and at most two elements along each dimension."""
+    if not isinstance(argument, View | Pending):
+        return argument
+    if value.type is types.FLOAT:
+        return 1.0
+    shape = [min(size, 2) for size in argument.shape]
+    strides: Sequence[int] = dense_strides(shape, argument.dtype.itemsize, argument.order)
+    if isinstance(argument, View):
+        strides = [
+            own if seen else 0 for own, seen in zip(strides, argument.seen or argument.strides)
+        ]
+    return np.ndarray(shape, argument.dtype, np.ones(1 << len(shape), argument.dtype), 0, strides)
+
+
+def gated(value: Expr, gate: Expr) -> Expr:
+    return value * function("sigmoid", gate)
 
 
 def glu(plan: Plan, source: View, dim: int) -> Pending:
     require(-source.rank <= dim < source.rank and source.shape[dim] % 2 == 0)
     size = source.shape[dim] // 2
     values, gates = (source.narrowed(dim, first, size) for first in (0, size))
-    return start(plan, values).then("gated", gates)._replace(order=source.order)
+    return start(plan, values).then(gated, gates)._replace(order=source.order)
 
 
 def prelu(plan: Plan, source: View, slopes: View) -> Pending:
     require(slopes.dtype == plan.dtype and slopes.shape in ((), (1,), source.shape[1:2]))
     shape = [slopes.size, *[1] * (source.rank - 2)] if slopes.size > 1 else []
-    return start(plan, source).then("leaky_relu", slopes.reshaped(*shape))
-
-
-def _seen_order(operands: Sequence[View | Pending]) -> tuple[int, ...]:
-    """The layout of a ufunc's result. numpy's iterator reads no element to choose it."""
-    models = []
-    for each in operands:
-        if isinstance(each, View):
-            strides = each.seen or each.strides
-        else:
-            strides = dense_strides(each.shape, 1, each.order)
-        shape = [min(size, 2) for size in each.shape]
-        models.append(np.lib.stride_tricks.as_strided(np.empty(1, np.uint8), shape, strides))
-    return View.of(like_first(np.nditer([*models, None]).operands[-1], models[0])).order
-
-
-def start(plan: Plan, source: View) -> Pending:
-    return Pending(source.dtype, source.shape, source.order, partial(run, plan, source))
-
-
-def run(plan: Plan, source: View, steps: Sequence[Step], into: View | None = None) -> View:
-    """Take the steps from `source`. The result may be put `into` it, or into an operand."""
-    result = into or plan.temporary(source.shape, source.memory_order)
-    require(source.dtype == plan.dtype and source.shape == result.shape)
-    ending = epilogue.ending(plan, steps, result)
-    turned = [each.permuted(*result.memory_order) for each in (source, *ending.views)]
-    inner = max((dim for dim, size in enumerate(turned[0].shape) if size > 1), default=None)
-    for number, view in enumerate(turned):
-        is_even = inner is None or view.runs_along(inner) or (number and not view.strides[inner])
-        if number != 1 and not is_even:
-            turned[number] = copying.copied(plan, view)
-    loops = merged(turned[0].shape, [each.strides for each in turned])
-    if not loops or loops[-1][1][1] != plan.dtype.itemsize:
-        loops.append((1, (plan.dtype.itemsize,) * len(turned)))
-    loops[:0] = [(1, (0,) * len(turned))] * (_LOOPS - len(loops))
-    shape, extra = [size for size, _ in loops], len(loops) - _LOOPS
-    require(math.prod(shape[:extra]) <= 256)
-    for place in np.ndindex(*shape[:extra]):
-        source, *views = (
-            view.strided(shape[extra:], strides[extra:], sum(map(int.__mul__, place, strides)))
-            for view, strides in zip(turned, zip(*(strides for _, strides in loops)))
-        )
-        _run_loops(plan, source, Ending(ending.names, tuple(views)))
-    return result
-
-
-def _run_loops(plan: Plan, source: View, ending: Ending) -> None:
-    outer, inner, rows, columns = source.shape
-    work = source.size * _WORK_PER_STEP * (len(ending.names) + 1)
-    parts = blocks(wanted_tasks(work), outer * inner)
-    height = block_size(rows, parts)
-    width = block_size(columns, blocks(parts, rows), plan.lanes)
-    count = outer * inner * blocks(rows, height) * blocks(columns, width)
-    size = block_size(count, wanted_tasks(work))
-    plan.run(
-        _task(plan.dtype),
-        blocks(count, size),
-        work,
-        **strided_fields("source", source),
-        **block_fields("pieces", count, size),
-        **block_fields("rows", rows, height),
-        **block_fields("columns", columns, width),
-        ending=ending.record(plan),
-        inner=inner,
-    )
-
-
-@cache
-def _task(dtype: DType) -> Compiled:
-    task = Task("pointwise", dtype)
-    first, count = task.block(task.parameters[1], "pieces")
-    with task.loop(first + count, first) as piece:
-        outer, inner, *place = task.position(piece, "inner", "rows_blocks", "columns_blocks")
-        (top, rows), (left, columns) = task.block(place[0], "rows"), task.block(place[1], "columns")
-        source = task.pointer("source", outer, inner, top, left)
-        epilogue.finish(task, source, task.word("source_2"), outer, inner, top, rows, left, columns)
-    return task.compile()
+    return start(plan, source).then(lambda x, a: select(x > 0, x, x * a), slopes.reshaped(*shape))

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from minijit.backends.native.plans.epilogue import Pending
+from minijit.backends.native.loops.form.expressions import Expr
+from minijit.backends.native.plans.epilogue import (
+    Pending,
+)
 from minijit.backends.native.plans.images import Images
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.views import Ints, View, require
@@ -15,7 +18,7 @@ from minijit.operators.library.nn.windows import Slide, slides
 
 def _pool(images: Images, combine: str) -> Pending:
     way = along_lines if prefers_lines(images) else along_channels
-    return images.pending(images.channels, lambda steps: way(images, steps, combine))
+    return images.pending(images.channels, lambda epilogue: way(images, epilogue, combine))
 
 
 def _pool_window(
@@ -69,6 +72,8 @@ def avg_pool(
             np.minimum(starts + slide.kernel, size + margin) - np.maximum(starts, -margin)
         )
     if divisor or all(np.ptp(each) == 0 for each in lengths):
-        return _pool(images, "sum").then("div", divisor or int(lengths[0][0] * lengths[1][0]))
+        return _pool(images, "sum").then(
+            Expr.__truediv__, divisor or int(lengths[0][0] * lengths[1][0])
+        )
     table = np.outer(*lengths).astype(plan.dtype).reshape(images.counts[-rank:])
-    return _pool(images, "sum").then("div", View.of(table))
+    return _pool(images, "sum").then(Expr.__truediv__, View.of(table))

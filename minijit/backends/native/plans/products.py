@@ -5,11 +5,17 @@ from __future__ import annotations
 import itertools
 import math
 import re
-from collections.abc import Sequence
 from functools import partial
 
-from minijit.backends.native.plans import copying, dots, epilogue, gemm
-from minijit.backends.native.plans.epilogue import Ending, Pending, Step, settled
+from minijit.backends.native.loops.form.expressions import Expr
+from minijit.backends.native.plans import copying, dots, gemm
+from minijit.backends.native.plans.epilogue import (
+    Epilogue,
+    Output,
+    Pending,
+    pending,
+    settled,
+)
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.views import Ints, View, blocks, broadcast_shape, require
 
@@ -21,7 +27,7 @@ _FAR_BYTES = 256  # elements so far apart share few of the cache's sets
 
 def matmul(plan: Plan, left: View, right: View) -> Pending:
     require(left.rank and right.rank and left.dtype == right.dtype == plan.dtype)
-    kept = *left.shape[-2:-1], *right.shape[-1:] * (right.rank > 1)
+    kept = left.shape[-2:-1] + (right.shape[-1:] if right.rank > 1 else ())
     left = left if left.rank > 1 else left.reshaped(1, *left.shape)
     right = right if right.rank > 1 else right.reshaped(*right.shape, 1)
     require(left.shape[-1] == right.shape[-2])
@@ -29,16 +35,15 @@ def matmul(plan: Plan, left: View, right: View) -> Pending:
     if right.shape[-1] == 1 and left.shape[-1] >= _LONG_DEPTH and left.runs_along(-1):
         # A row of results fills the vectors, and a column does not.
         left, right = right.transposed(), left.transposed()
-    make = partial(multiply, plan, left, right, shape)
-    return Pending(plan.dtype, shape, tuple(range(len(shape))), make)
+    return pending(plan, shape, range(len(shape)), partial(multiply, plan, left, right, shape))
 
 
-def multiply(plan: Plan, left: View, right: View, shape: Ints, steps: Sequence[Step]) -> View:
-    """The result is given `shape`, which the steps' operands broadcast to."""
+def multiply(plan: Plan, left: View, right: View, shape: Ints, epilogue: Epilogue) -> View:
+    """Add a product to the plan. The epilogue's operands broadcast to the result's `shape`."""
     (rows, depth), columns = left.shape[-2:], right.shape[-1]
     lead = broadcast_shape(left.shape[:-2], right.shape[:-2])
-    result = plan.temporary(shape)
-    ending = epilogue.ending(plan, steps, result)
+    result = plan.temporary(shape, dtype=epilogue.value.dtype)
+    output = epilogue.output(result)
     if abs(left.strides[-1]) >= _FAR_BYTES and columns >= _MANY_COLUMNS:
         left = _dense_rows(plan, left)
     batch: Ints = math.prod(lead[:-1]), math.prod(lead[-1:])
@@ -46,31 +51,31 @@ def multiply(plan: Plan, left: View, right: View, shape: Ints, steps: Sequence[S
     right = copying.reshaped(plan, right.expanded((*lead, depth, columns)), *batch, depth, columns)
     for dim in (0, 1):
         right = right if right.strides[dim] else right.narrowed(dim, 0, 1)
-    if right.shape[:2] == (1, 1) and ending.try_reshaped(math.prod(batch) * rows, columns):
+    if right.shape[:2] == (1, 1) and output.can_reshape(math.prod(batch) * rows, columns):
         batch, rows, left = (1, 1), math.prod(batch) * rows, left.reshaped(1, 1, *left.shape)
-    _choose(plan, left, right, ending.reshaped(plan, *batch, rows, columns))
+    _choose(plan, left, right, output.reshaped(plan, *batch, rows, columns))
     return result
 
 
-def _choose(plan: Plan, left: View, right: View, ending: Ending) -> None:
-    """Packing the right factor is best, unless it must be done in each call for few rows."""
-    (*batch, rows, columns), depth = ending.result.shape, left.shape[-1]
+def _choose(plan: Plan, left: View, right: View, output: Output) -> None:
+    """Choose a kernel. Packing for `gemm` is best, unless each call must do it for few rows."""
+    (*batch, rows, columns), depth = output.result.shape, left.shape[-1]
     packing = 0 if right.is_constant else blocks(right.size * _PACKING_WORK, math.prod(batch))
     whole = columns - columns % gemm.panel_width(plan)
     by_dots = dots.cost(plan, rows, depth, columns) + (0 if right.runs_along(-2) else 2 * packing)
     flat = left.try_reshaped(*batch, rows, depth)
     if flat and flat.runs_along(-1) and by_dots < gemm.cost(plan, rows, depth, columns) + packing:
-        dots.multiply(plan, flat, _dense_rows(plan, right.transposed()).transposed(), ending)
+        dots.multiply(plan, flat, _dense_rows(plan, right.transposed()).transposed(), output)
     elif flat and packing and rows <= _FEW_ROWS and right.runs_along(-1):
-        dots.multiply(plan, flat, right, ending)
+        dots.multiply(plan, flat, right, output)
     elif packing and whole and rows < _MANY_ROWS and right.runs_along(-1):
         parts = (0, whole, gemm.in_place), (whole, columns - whole, gemm.packed)
         for first, count, panels in parts:
             if count:
                 part = partial(View.narrowed, dim=-1, start=first, length=count)
-                gemm.multiply(plan, left, 1, panels(plan, part(right)), ending.map(part))
+                gemm.multiply(plan, left, 1, panels(plan, part(right)), output.map(part))
     else:
-        gemm.multiply(plan, left, 1, gemm.packed(plan, right), ending)
+        gemm.multiply(plan, left, 1, gemm.packed(plan, right), output)
 
 
 def _dense_rows(plan: Plan, factor: View) -> View:
@@ -91,16 +96,16 @@ def bmm(plan: Plan, left: View, right: View) -> Pending:
 
 def addmm(plan: Plan, bias: View, left: View, right: View, *_: float) -> Pending:
     require(bias.dtype == plan.dtype)
-    return mm(plan, left, right).then("add", bias)
+    return mm(plan, left, right).then(Expr.__add__, bias)
 
 
 def baddbmm(plan: Plan, bias: View, left: View, right: View, *_: float) -> Pending:
     require(bias.dtype == plan.dtype)
-    return bmm(plan, left, right).then("add", bias)
+    return bmm(plan, left, right).then(Expr.__add__, bias)
 
 
 def einsum_terms(equation: object) -> tuple[str, str, str] | None:
-    """Those of an equation that is one batched product, with no diagonal and no lone sum."""
+    """The terms of an equation, if it is one batched product with no diagonal or lone sum."""
     found = re.fullmatch(r"([a-zA-Z]+),([a-zA-Z]+)->([a-zA-Z]+)", str(equation).replace(" ", ""))
     if not found or any(len(set(term)) < len(term) for term in found.groups()):
         return None
@@ -139,4 +144,4 @@ def linear(plan: Plan, input: View, weight: View, bias: View | None) -> Pending:
     if bias is None:
         return product
     require(bias.dtype == plan.dtype and bias.shape == weight.shape[:-1])
-    return product.then("add", bias)
+    return product.then(Expr.__add__, bias)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minijit import types
+from minijit.analysis.effects import has_trait
 from minijit.backends.native.plans import copying
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.views import Declined, Ints, View, require
@@ -15,21 +16,38 @@ from minijit.dtypes import Array
 from minijit.interpreter.primitives import kernel_for
 from minijit.ir import Node
 from minijit.ir.primitives import kinds
+from minijit.registry import Trait
 
-# These work on any layout.
-VIEWS = {"prim::ConstantChunk"} | kinds(
-    "aten",
-    "t transpose permute mT numpy_T select slice narrow expand squeeze unsqueeze "
-    "chunk split split_with_sizes unbind",
+_OTHER_VIEWS = {"prim::ConstantChunk"} | kinds(
+    "aten", "mT numpy_T narrow chunk split split_with_sizes unbind"
 )
 # These keep the order of the elements, and whether they copy or fail depends on the layout.
 RESHAPES = kinds("aten", "view reshape flatten unflatten contiguous")
-CONTAINERS = kinds("prim", "ListConstruct ListUnpack") | {"aten::__getitem__"}
-_SHAPE_READERS = kinds("aten", "size dim numel len")
+
+
+def name_of(node: Node) -> str:
+    """The name by which the tables of plans know a node, whichever alias it was written as."""
+    return node.operator.canonical if node.operator else node.kind
+
+
+def is_view(node: Node) -> bool:
+    return has_trait(node, Trait.VIEW) or name_of(node) in _OTHER_VIEWS
+
+
+def is_container(node: Node) -> bool:
+    """Whether the node builds a list, or takes items from one."""
+    return node.kind in ("prim::ListConstruct", "prim::ListUnpack") or has_trait(
+        node, Trait.FETCHES
+    )
 
 
 def reads_shape(node: Node) -> bool:
-    return node.kind in _SHAPE_READERS and isinstance(node.inputs[0].type, types.TensorType)
+    """Whether the node gives an int or ints that follow from a tensor's shape and dtype."""
+    return (
+        has_trait(node, Trait.READS_SHAPE)
+        and isinstance(node.inputs[0].type, types.TensorType)
+        and node.output.type in (types.INT, types.ListType(types.INT))
+    )
 
 
 def by_kernel(kernel: Callable[..., Any], *arguments: Any) -> Any:
@@ -40,11 +58,11 @@ def by_kernel(kernel: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def view_by(plan: Plan, node: Node, source: View, *options: Any) -> Any:
-    """Ask the operator's own kernel, on an array that has the layout but no values."""
+    """Plan a view, by running its kernel on an array that has the layout but no values."""
     kernel = kernel_for(node)
     model = _model(source, source.seen or source.strides)
     seen = by_kernel(kernel, model, *options)
-    if node.kind in RESHAPES:
+    if name_of(node) in RESHAPES:
         return copying.reshaped(plan, source, *seen.shape)._replace(seen=seen.strides)
     actual = seen
     if source.seen is not None:

@@ -5,9 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from minijit.backends.native.loops.form.arithmetic import function
+from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.plans import copying, pointwise
-from minijit.backends.native.plans.epilogue import settled, step
+from minijit.backends.native.plans.epilogue import (
+    settled,
+    start,
+)
 from minijit.backends.native.plans.plan import Plan
+from minijit.backends.native.plans.pointwise import gated
 from minijit.backends.native.plans.products import linear
 from minijit.backends.native.plans.views import View, require
 
@@ -28,12 +34,13 @@ def layers(
 ) -> Any:
     has_biases, depth, _, _, is_bidirectional, is_batch_first = options
     require(input.rank == 3 and depth > 0)
-    state, directions = _state(name, hx), 1 + is_bidirectional
+    state, directions = _state(name, hx), 2 if is_bidirectional else 1
     x = input.permuted(1, 0, 2) if is_batch_first else input
     count, (length, batch, _) = depth * directions, x.shape
     share = len(parameters) // count
-    is_projected = name == "lstm" and share == 3 + 2 * has_biases
-    require(len(parameters) == count * (2 + 2 * has_biases + is_projected))
+    usual = 4 if has_biases else 2
+    has_projection = name == "lstm" and share == usual + 1
+    require(len(parameters) == count * share and (share == usual or has_projection))
     require(all(each.rank == 3 and each.shape[:2] == (count, batch) for each in state))
     last, size = [copying.copied(plan, each) for each in state], state[0].shape[2]
     for layer in range(depth):
@@ -61,7 +68,7 @@ def layers(
 
 def _state(name: str, hx: Any) -> list[View]:
     state = hx if name == "lstm" else [hx]
-    require(len(state) == 1 + (name == "lstm"))
+    require(len(state) == (2 if name == "lstm" else 1))
     return state
 
 
@@ -83,18 +90,31 @@ def _advance(
         return [sums.narrowed(1, n * size, size) for n in range(GATES[name])]
 
     if name == "lstm":
-        entry, forget, fresh, exit = gates(settled(from_hidden.then("add", from_input)))
-        steps = [step("tanh"), step("gated", entry), step("add_gated", forget, before[1])]
-        pointwise.run(plan, fresh, steps, after[1])
-        steps = [step("tanh"), step("gated", exit)]
-        hidden = pointwise.run(plan, after[1], steps, None if projection else after[0])
+        entry, forget, fresh, exit = gates(settled(from_hidden.then(Expr.__add__, from_input)))
+        settled(start(plan, fresh).then(_lstm_cell, entry, forget, before[1]), into=after[1])
+        hidden = start(plan, after[1]).then(_lstm_hidden, exit)
         if projection:
-            copying.copy(plan, settled(linear(plan, hidden, projection, None)), after[0])
+            copying.copy(plan, settled(linear(plan, settled(hidden), projection, None)), after[0])
+        else:
+            settled(hidden, into=after[0])
     elif name == "gru":
-        (*inputs, input_fresh), (*hiddens, fresh) = gates(from_input), gates(settled(from_hidden))
-        reset, keep = (pointwise.run(plan, a, [step("add", b)]) for a, b in zip(inputs, hiddens))
-        steps = [step("gated", reset), step("add", input_fresh), step("tanh")]
-        pointwise.run(plan, fresh, [*steps, step("blend", keep, before[0])], after[0])
+        first, *others = gates(from_input) + gates(settled(from_hidden))
+        settled(start(plan, first).then(_gru_hidden, *others, before[0]), into=after[0])
     else:
-        sums = from_hidden.then("add", from_input).then(name.removeprefix("rnn_"))
+        activation = pointwise.activation(name.replace("rnn_", "aten::"), plan.dtype)
+        sums = from_hidden.then(Expr.__add__, from_input).then(activation)
         copying.copy(plan, settled(sums), after[0])
+
+
+def _lstm_cell(fresh: Expr, entry: Expr, forget: Expr, cell: Expr) -> Expr:
+    return gated(function("tanh", fresh), entry) + gated(cell, forget)
+
+
+def _lstm_hidden(cell: Expr, exit: Expr) -> Expr:
+    return gated(function("tanh", cell), exit)
+
+
+def _gru_hidden(*elements: Expr) -> Expr:
+    input_reset, input_keep, input_fresh, reset, keep, fresh, hidden = elements
+    candidate = function("tanh", input_fresh + gated(fresh, input_reset + reset))
+    return candidate + gated(hidden - candidate, input_keep + keep)

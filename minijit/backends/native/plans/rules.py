@@ -20,8 +20,8 @@ from minijit.backends.native.plans import (
     pooling,
     products,
     recurrent,
-    softmax,
 )
+from minijit.backends.native.plans.rearranging import name_of
 from minijit.ir import Node, Value
 from minijit.types import NONE
 
@@ -54,8 +54,8 @@ HEAVY: dict[str, Rule] = {
 }
 # These join the heavy ones around them, as do pointwise operators and views.
 LIGHT: dict[str, Rule] = {
-    "aten::softmax": partial(softmax.softmax, "plain"),
-    "aten::log_softmax": partial(softmax.softmax, "log"),
+    "aten::softmax": partial(normalising.softmax, "plain"),
+    "aten::log_softmax": partial(normalising.softmax, "log"),
     "aten::layer_norm": normalising.layer_norm,
     "aten::rms_norm": normalising.rms_norm,
     "aten::group_norm": normalising.group_norm,
@@ -72,14 +72,18 @@ LIGHT: dict[str, Rule] = {
 PLANNERS = HEAVY | LIGHT
 
 
+def is_heavy(node: Node) -> bool:
+    return name_of(node) in HEAVY
+
+
 def computes(node: Node) -> bool:
     """Whether a plan would give the node's results memory of their own."""
-    return node.kind in PLANNERS or pointwise.formula(node) is not None
+    return name_of(node) in PLANNERS or pointwise.formula_of(node) is not None
 
 
 def main_operand(heavy: Node) -> Value:
     """The input whose dtype the others must have."""
-    return heavy.inputs[heavy.kind == "aten::einsum"]
+    return heavy.inputs[1 if name_of(heavy) == "aten::einsum" else 0]
 
 
 def obstacle(node: Node) -> str | None:
@@ -87,7 +91,7 @@ def obstacle(node: Node) -> str | None:
 
     If a planner declines, its whole group runs on numpy: better to end the group here.
     """
-    if node.kind not in PLANNERS:
+    if name_of(node) not in PLANNERS:
         return None
     assert node.operator is not None
     given = dict(zip((each.name for each in node.operator.schema.arguments), node.inputs))
@@ -96,7 +100,7 @@ def obstacle(node: Node) -> str | None:
     for name, usual in _USUAL.items():
         if name in given and not (given[name].is_constant and given[name].constant in usual):
             return f"its `{name}` is not {usual[0]}"
-    match node.kind.removeprefix("aten::").rstrip("_"):
+    match name_of(node).removeprefix("aten::"):
         case "convolution" | "_convolution" | "_convolution_mode" if rank_of(given["weight"]) == 5:
             return "it has three dimensions"
         case _ if "groups" in given and _is_transposed(node, given):
@@ -130,6 +134,7 @@ def obstacle(node: Node) -> str | None:
 
 _USUAL: dict[str, tuple[object, ...]] = {
     "dtype": (None,),
+    "half_to_float": (False,),
     "training": (False,),
     "train": (False,),
     "dropout_p": (0,),

@@ -1,7 +1,7 @@
 """The builtin that finds the plan for its arguments and carries it out.
 
 It spells the arguments' kinds, shapes and strides as a key, looks that up in a dict of plans, and
-asks Python for a plan that is missing. A plan is words: the `HEADER`, the tasks' records, the
+asks Python for a plan that is missing. A plan is words: the `HEADER`, the kernels' records, the
 moves (which word of the records is relative to which slot), the steps (record, count, way)
 and the results (dtype, rank, shape, strides). Each call works on its own copy of the records, in
 its own workspace, so threads may share a plan.
@@ -18,7 +18,16 @@ from minijit.backends.native.llvm.assembler import Routine, Term
 
 Program = tuple[bytes, Any, Any]  # the words, and the arrays and code that they point to
 
-HEADER = ("copied", "workspace", "releases_gil", "result_count", "moves", "steps", "results")
+HEADER = (
+    "copied",
+    "declines",
+    "workspace",
+    "releases_gil",
+    "result_count",
+    "moves",
+    "steps",
+    "results",
+)
 PLAN_SLOT, WORKSPACE_SLOT, FIRST_ARGUMENT_SLOT = range(3)
 ALONE, THREADED, REPEAT = range(3)  # the ways of a step
 ALIGNMENT = 64
@@ -28,8 +37,10 @@ _DTYPES = ("float32", "float64", "bool_")
 
 
 def dispatcher(plans: dict[bytes, Any], make: Callable[..., Program | None]) -> Callable[..., Any]:
-    """`make` takes the arguments. It declines them for good with None, or once with
-    `NotImplemented`. The builtin then gives `NotImplemented`.
+    """Make the builtin, which keeps its plans in `plans` and calls `make` for a missing one.
+
+    `make` takes the arguments. It declines them for good with None, or once with `NotImplemented`.
+    The builtin then gives `NotImplemented`.
     """
     return _code().builtin("dispatch", plans, make)
 
@@ -97,7 +108,7 @@ def _dispatch() -> str:
 
 
 def _describe() -> str:
-    """Spell all that a plan may rely on, and give the end; or null for what no plan can take.
+    """Write an argument's part of the key, and give its end, or null if no plan can take it.
 
     A plan reads a float's value when it runs, but is made for one value of an int.
     """
@@ -148,7 +159,10 @@ def _header(words: Term, name: str) -> Term:
 
 
 def _execute() -> str:
-    """Without the memory for a plan it declines: numpy may need less, or names the operator."""
+    """Allocate the results and the workspace, and run the steps.
+
+    If memory runs out it declines: numpy may need less, or will name the operator in its error.
+    """
     code = Routine("execute", words="ptr", arguments="ptr", count="i64")
     words, arguments, count = code.parameters
     null, result_count = code.constant(0, "ptr"), _header(words, "result_count")
@@ -189,7 +203,10 @@ def _execute() -> str:
     skip = -copy.at(copied).cast("ptrtoint", "i64") & (ALIGNMENT - 1)
     slots.at(WORKSPACE_SLOT, "ptr").store(copy.at(copied + skip))
     code.call("void", "run_steps", words, copy, slots)
+    declines = _header(copy, "declines").differs(0)
     code.call("void", "PyMem_RawFree", copy)
+    with code.when(declines):
+        _decline(code, results)
     with code.when(result_count.equals(1)):
         only = _item(results, 0)
         code.call("void", "Py_IncRef", only)

@@ -174,6 +174,11 @@ def variable(dtype: DType = INT64, early: bool = False) -> Expr:
     return made
 
 
+def parameter(number: int, dtype: DType) -> Expr:
+    """A placeholder in a formula, for an element of one of its operands."""
+    return make("parameter", dtype, (), number)
+
+
 def symbol(name: str) -> Expr:
     """The address of something that the runtime names."""
     return make("symbol", INT64, (), name)
@@ -342,6 +347,18 @@ def substitute(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
         return done[part]
 
     return visit(expr)
+
+
+def replace(parts: Sequence[Expr], replacements: Mapping[Expr, Expr]) -> list[Expr]:
+    """Replace parts wherever they occur. Unlike `substitute`, it ignores what binds their axes."""
+    done = dict(replacements)
+
+    def visit(part: Expr) -> Expr:
+        if part not in done:
+            done[part] = with_args(part, [visit(arg) for arg in part.args])
+        return done[part]
+
+    return [visit(part) for part in parts]
 
 
 def walk(roots: Iterable[Expr], where: Callable[[Expr], bool] = lambda _: True) -> Iterator[Expr]:

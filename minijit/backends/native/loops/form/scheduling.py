@@ -27,6 +27,7 @@ from minijit.backends.native.loops.form.expressions import (
     make,
     new_axis,
     product,
+    replace,
     stride_along,
     substitute,
     walk,
@@ -215,7 +216,7 @@ def _reduce_first(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -
         return parts
     inner = [arg for part in outside for arg in part.args if last in arg.free]
     reductions = list(dict.fromkeys(part for part in inner if part.op == "reduce"))
-    return _replace(parts, dict(zip(reductions, _tabulate(code, axes, reductions))))
+    return replace(parts, dict(zip(reductions, _tabulate(code, axes, reductions))))
 
 
 def _reduce_in_tasks(code: NestCode, whole: Expr) -> Expr:
@@ -304,7 +305,7 @@ def _keep_rows(
         length = axis.extent + WHOLE_VECTORS  # tasks must not share a cache line
         room = code.temporary(shared.dtype, tasks * length) + TASK * length * shared.dtype.itemsize
         row = make("row", room.dtype, (axis, shared, room))
-        parts = _replace(parts, {shared: load(shared.dtype, row, axis, _TEMPORARY)})
+        parts = replace(parts, {shared: load(shared.dtype, row, axis, _TEMPORARY)})
     return parts
 
 
@@ -313,13 +314,3 @@ def _parts_of_loop(axis: Expr, bodies: Sequence[Expr]) -> Iterable[Expr]:
     inside = list(walk(bodies, lambda part: axis in part.free))
     inner = {part.args[0] for part in inside if part.op in BINDERS}
     return [part for part in inside if part.free.isdisjoint(inner)]
-
-
-def _replace(parts: Sequence[Expr], done: dict[Expr, Expr]) -> list[Expr]:
-
-    def visit(part: Expr) -> Expr:
-        if part not in done:
-            done[part] = with_args(part, [visit(arg) for arg in part.args])
-        return done[part]
-
-    return [visit(part) for part in parts]

@@ -1,0 +1,80 @@
+"""The kernel that copies between any two layouts, in one of four ways.
+
+| Way | Moves at a time |
+| --- | --- |
+| "scalars" | an element |
+| "vectors" | a vector, where both layouts run along the last dimension |
+| "splats" | one element to a vector, where the source is broadcast along it |
+| "squares" | a square that it transposes, where the source runs along the dimension before |
+"""
+
+from __future__ import annotations
+
+from functools import cache
+
+from minijit.backends.native.kernels.task import Kernel, Task
+from minijit.backends.native.llvm.assembler import Term
+from minijit.dtypes import DType
+
+OUTER_LOOPS = 4  # around the rows and columns
+
+
+@cache
+def copier(dtype: DType, way: str) -> Kernel:
+    """Vectors and squares need a vector's length, and step back at the end instead of masking."""
+    task = Task(f"copy_{way}", dtype)
+    lanes, columns = task.lanes, task.word(f"size_{OUTER_LOOPS + 1}")
+    with task.share("planes") as plane:
+        sizes = [f"size_{dim}" for dim in range(1, OUTER_LOOPS)]
+        *outer, block, last = task.position(plane, *sizes[:-1], "rows.number", sizes[-1])
+        outer.append(last)
+        top, rows = task.block(block, "rows")
+
+        def at(name: str, row: Term, column: Term) -> Term:
+            return task.pointer(name, *outer, row, column)
+
+        if way == "squares":
+            with (
+                task.loop(columns, step=lanes) as column,
+                task.loop(top + rows, top, lanes) as row,
+            ):
+                row, column = (
+                    row.at_most(task.word("rows.total") - lanes),
+                    column.at_most(columns - lanes),
+                )
+                square = [at("source", row, column + n).load(task.vector) for n in range(lanes)]
+                for n, line in enumerate(_transposed(square, task.itemsize)):
+                    at("target", row + n, column).store(line)
+        else:
+            step = 1 if way == "scalars" else lanes
+            with task.loop(top + rows, top) as row, task.loop(columns, step=step) as column:
+                column = column.at_most(columns - step)
+                value = at("source", row, column).load(
+                    task.vector if way == "vectors" else task.element
+                )
+                at("target", row, column).store(value.splat(lanes) if way == "splats" else value)
+    return task.compile()
+
+
+def _transposed(square: list[Term], itemsize: int) -> list[Term]:
+    """Transpose: interleave within 16 bytes, which every CPU does quickly, then swap blocks."""
+    lanes, near = len(square), 16 // itemsize
+    for _ in range(near.bit_length() - 1):
+        mixed = []
+        for base in range(0, lanes, near):
+            for row in range(base, base + near // 2):
+                for half in (0, near // 2):
+                    picks = [
+                        n - n % near + half + n % near // 2 + n % 2 * lanes for n in range(lanes)
+                    ]
+                    mixed.append(square[row].shuffle(square[row + near // 2], picks))
+        square = mixed
+    while near < lanes:
+        for row in range(lanes):
+            if not row & near:
+                upper, lower = square[row], square[row + near]
+                picks = [n + lanes - near if n & near else n for n in range(lanes)]
+                square[row] = upper.shuffle(lower, picks)
+                square[row + near] = upper.shuffle(lower, [pick + near for pick in picks])
+        near *= 2
+    return square

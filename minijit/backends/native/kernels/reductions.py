@@ -1,0 +1,99 @@
+"""The kernels for means, which the normalisations are made of, and for softmax."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from typing import Literal
+
+import numpy as np
+
+from minijit.backends.native.kernels.task import Chunk, Kernel, Task
+from minijit.backends.native.llvm import vector_math
+from minijit.backends.native.llvm.assembler import Term, vector
+from minijit.dtypes import DType
+
+Terms = Literal["elements", "deviations", "squares"]  # the last two are about a centre
+MOST_COLUMNS = 512  # of a block of means
+_RUN = 4096  # short runs keep a long sum accurate
+
+
+@cache
+def means(dtype: DType, of: Terms, is_one_column: bool) -> Kernel:
+    """Average (outer, terms, columns) over its terms, in float64 so that order hardly matters."""
+    task = Task("mean", dtype)
+    element, wide, terms = task.element, vector("double", task.lanes), task.word("terms")
+    divisor = terms.cast("sitofp", "double")
+
+    def term(chunk: Chunk, row: Term, centre: Term) -> Term:
+        value = chunk.load(row, element)
+        if of != "elements":
+            value = value - centre
+            value = value * value if of == "squares" else value
+            value = value if chunk.mask is None else chunk.mask.choose(value, 0)
+        return value.cast("fpext", "double")
+
+    def mean_of(totals: Term) -> Term:
+        mean = totals / divisor.splat(totals.lanes)
+        if element == "double":
+            return mean
+        all_terms = task.word("all_terms").cast("sitofp", "double").splat(totals.lanes)
+        whole = (mean * all_terms).cast("fptrunc", element)
+        return abs(whole).equals(math.inf).choose(whole, mean.cast("fptrunc", element))
+
+    with task.share("pieces") as piece:
+        outer, block = task.position(piece, "columns.number")
+        left, columns = task.block(block, "columns")
+        centres, results = (task.pointer(name, outer, 0, left) for name in ("centre", "result"))
+        if is_one_column:
+            total, centre = task.variable(0, wide), centres.load(element).splat(task.lanes)
+            for chunk in task.chunks(terms):
+                total.value += term(chunk, task.pointer("source", outer), centre)
+            results.store(mean_of(total.value.fold(Term.__add__)))
+        else:
+            totals = task.stack("double", MOST_COLUMNS + task.lanes)
+            with task.loop(columns, step=task.lanes) as column:
+                totals.at(column, "double").store(task.constant(0, wide))
+            with task.loop(terms) as row:
+                start = task.pointer("source", outer, row, left)
+                for chunk in task.chunks(columns):
+                    at = totals.at(chunk.start, "double")
+                    at.store(at.load(wide) + term(chunk, start, chunk.load(centres, element)))
+            for chunk in task.chunks(columns):
+                chunk.store(results, mean_of(totals.at(chunk.start, "double").load(wide)))
+    return task.compile()
+
+
+@cache
+def softmax(dtype: DType, kind: str) -> Kernel:
+    """Take the softmax of each row. A NaN reaches all of its row through the sum.
+
+    `kind` is "plain", "log", or "safe", which gives 0 for a row of only -inf.
+    """
+    task = Task(f"softmax_{kind}", dtype)
+    columns, element = task.word("columns"), task.element
+    with task.share("rows") as index:
+        row, result = task.pointer("source", index), task.pointer("result", index)
+        largest = task.variable(float(np.finfo(dtype).min), task.vector)
+        for chunk in task.chunks(columns):
+            largest.value = largest.value.at_least(chunk.load(row, element, -math.inf))
+        shift, total = (
+            largest.value.fold(Term.at_least).splat(task.lanes),
+            task.variable(0, task.vector),
+        )
+        with task.loop(columns, step=_RUN) as start:
+            part = task.variable(0, task.vector)
+            for chunk in task.chunks((columns - start).at_most(_RUN)):
+                score = chunk.load(row.at(start, element), element, -math.inf) - shift
+                weight = vector_math.call("exp", score)
+                chunk.store(result.at(start, element), score if kind == "log" else weight)
+                part.value += weight
+            total.value += part.value
+        sums = total.value.fold(Term.__add__).splat(task.lanes)
+        if kind == "safe":
+            sums = sums.equals(0).choose(1, sums)
+        common = vector_math.call("log", sums) if kind == "log" else 1 / sums
+        for chunk in task.chunks(columns):
+            value = chunk.load(result, element)
+            chunk.store(result, value - common if kind == "log" else value * common)
+    return task.compile()

@@ -1,0 +1,79 @@
+"""The kernel for pooling, and for convolutions that mix few channels.
+
+    result[outer, inner, row, column] = combination over taps of
+        source[outer, inner // sharing, row, column][offsets[tap]]
+
+The columns, which fill the vectors, are either the channels or the pixels of a line.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+
+from minijit.backends.native.kernels.task import Kernel, Task
+from minijit.backends.native.llvm.assembler import Term, vector
+from minijit.dtypes import DType
+
+AT_ONCE = 4  # vectors in flight
+
+
+def neutral(combine: str) -> float:
+    """The value that changes no window's result, and so pads an image."""
+    return -math.inf if combine == "max" else 0
+
+
+def tile_height(stride: int) -> int:
+    return AT_ONCE if stride else 7  # which divides the sizes that images often have
+
+
+@cache
+def windows(dtype: DType, combine: str, stride: int, is_tall: bool) -> Kernel:
+    """`combine` is "max", "sum" or "weigh". `stride` is that along a line, or 0 for channels.
+
+    The vectors of a tile lie in one column if it `is_tall`, and otherwise in one row.
+    """
+    task = Task(f"window_{combine}", dtype)
+    lanes, element = task.lanes, task.element
+    tile = [(0, n * lanes) for n in range(AT_ONCE)]
+    tile = [(n, 0) for n in range(tile_height(stride))] if is_tall else tile
+    sums, pitch = task.pointer("scratch", task.parameters[2]), task.word("columns.size")
+    with task.share("patches") as index:
+        outer, inner, top, rows, left, columns = patch = task.patch(index)
+        plane = inner // task.word("sharing")
+        with (
+            task.loop(rows, step=tile[-1][0] + 1) as row,
+            task.loop(columns, step=tile[-1][1] + lanes) as column,
+        ):
+            starts = [
+                task.pointer(
+                    "source", outer, plane, top + (row + y).at_most(rows - 1), left + column + x
+                )
+                for y, x in tile
+            ]
+            totals = [task.variable(neutral(combine), task.vector) for _ in tile]
+            with task.loop(task.word("taps")) as tap:
+                offset = task.pointer("offsets").at(tap, "i64").load("i64")
+                if combine == "weigh":
+                    at = task.pointer("weight", inner, tap, left + column)
+                    weight = at.load(element).splat(lanes) if stride else at.load(task.vector)
+                for start, total in zip(starts, totals):
+                    value = _every(start.at(offset), max(stride, 1), task)
+                    if combine == "max":
+                        total.value = value.differs(value).choose(
+                            value, total.value.at_least(value)
+                        )
+                    elif combine == "sum":
+                        total.value += value
+                    else:
+                        total.value = value.times_plus(weight, total.value)
+            for (y, x), total in zip(tile, totals):
+                sums.at((row + y) * pitch + column + x, element).store(total.value)
+        task.run_epilogue(sums, pitch * task.itemsize, patch)
+    return task.compile()
+
+
+def _every(at: Term, stride: int, task: Task) -> Term:
+    """Load a vector of elements that are `stride` apart."""
+    line = at.load(vector(task.element, task.lanes * stride))
+    return line.shuffle(line, range(0, line.lanes, stride))
