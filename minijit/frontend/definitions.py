@@ -14,8 +14,10 @@ from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import evaluation, hints, object_resolver
 from minijit.frontend.eager import eager_types, global_writes
-from minijit.frontend.emit import emitter, flow, loops, statements
-from minijit.frontend.inference import restarts
+from minijit.frontend.emit import flow, loops, statements
+from minijit.frontend.emit.emitter import Emitter
+from minijit.frontend.emit.scopes import RESULT, Key, PathEnded, Scope, UndefinedNameError
+from minijit.frontend.inference import container_types, guesses, restarts
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.syntax import Parameter, Syntax
 from minijit.frontend.sugar import first_class, functions
@@ -27,7 +29,6 @@ from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.classes.script_class import ScriptClass
-    from minijit.frontend.emit.emitter import Emitter, Key, Scope
     from minijit.frontend.resolver import Resolver
 
 _Kinds = inspect.Parameter
@@ -107,7 +108,7 @@ class Definition:
             return None
         try:
             return hints.declared_type(e, node)
-        except emitter.UndefinedNameError:
+        except UndefinedNameError:
             if isinstance(self.annotations.get(name, ""), str):
                 raise
             return object_resolver.within(self.resolver).resolve_annotation(
@@ -173,7 +174,7 @@ class Definition:
                 else self.default_sugar(e, parameter)
             )
             value = sugared.as_value(e, at)
-            e.spans[value] = at
+            e.notes.spans[value] = at
             if type is None or is_none(value):
                 return value
             return fit(e, value, type, parameter, f"the default of `{parameter.name}`")
@@ -196,35 +197,46 @@ class Definition:
 
     def scratch(self) -> Emitter:
         """An emitter for what has to be evaluated outside the body."""
-        return emitter.Emitter(Graph().block, self)
+        return Emitter(Graph().block, self)
 
     def compile(self, function: Function) -> Graph:
+        """Build the function's graph, and declare its schema."""
         with _nested(function, self.syntax.span), limits.deep_recursion():
             schema, learnt = self.declared_schema(function.name), restarts.Learnt()
-            while True:
-                function.declare(schema if schema.returns else None)
-                graph = Graph()
-                e = emitter.Emitter(graph.block, self, function, learnt)
-                try:
-                    result = self._emit(e, graph, schema)
-                    for settle in e.unsettled:
-                        settle()
-                except restarts.Restart:
-                    e.is_abandoned = True
-                    continue
-                if not schema.returns:
-                    schema = dataclasses.replace(schema, returns=(Argument("", result),))
-                if not e.awaits_own_result:
-                    break
-            function.declare(schema)
+            graph, e = restarts.until_settled(
+                learnt, lambda: self._attempt(function, schema, learnt)
+            )
             tidy(graph)
-            global_writes.check(function, graph, e.global_copies)
+            global_writes.check(function, graph, e.notes.global_copies)
             if self.schema is None:
                 global_writes.check_defaults(graph, schema.arguments)
             return graph
 
+    def _attempt(
+        self, function: Function, schema: Schema, learnt: restarts.Learnt
+    ) -> tuple[Graph, Emitter]:
+        """Emit the whole function once, under the guesses that have held so far."""
+        own_result = guesses.ResultType(self.syntax.span)
+        if own_result in learnt.facts:
+            schema = _returning(schema, learnt.facts[own_result])
+        function.declare(schema if schema.returns else None)
+        graph = Graph()
+        e = Emitter(graph.block, self, function, learnt)
+        try:
+            result = self._emit(e, graph, schema)
+            learnt.restart_if_stale()
+            container_types.settle_early_reads(e)
+            learnt.check_all(e.deferred)
+            if own_result in learnt.asked:  # by a recursive call
+                learnt.learn(own_result, result)
+        except (restarts.Restart, CompileError):
+            e.undo()
+            raise
+        function.declare(schema if schema.returns else _returning(schema, result))
+        return graph, e
+
     def _emit(self, e: Emitter, graph: Graph, schema: Schema) -> Type:
-        block, key = graph.block, (e.scope, emitter.RESULT)
+        block, key = graph.block, (e.scope, RESULT)
         block.entry.span = block.exit.span = self.syntax.span
         keys = [(e.scope, each.name) for each in self.syntax.parameters]
         if self.outside is not None:
@@ -235,7 +247,7 @@ class Definition:
             value = block.add_input(argument.type, argument.name)
             if number < len(self.syntax.parameters):
                 parameter = self.syntax.parameters[number]
-                e.spans[value] = parameter.span
+                e.notes.spans[value] = parameter.span
                 eager_types.mark(value, eager_types.of_parameter(parameter, self.defaults or {}))
             if argument.collects == "*" and _is_seen_as_tuple(self.syntax, argument.name):
                 value = e.op("py::tuple", value)
@@ -245,12 +257,12 @@ class Definition:
             e.declared[key] = schema.returns[0].type
 
         def body() -> None:
-            restarts.emit_body(e, self.syntax.body)
+            e.function_body(self.syntax.body)
             statements.set_result(e, None)
 
         try:
             flow.region(e, body, ("return",))
-        except emitter.PathEnded:
+        except PathEnded:
             block.outputs = [e.uninitialized(e.declared.get(key, types.NONE))]
             return block.outputs[0].type
         result = e.state.variables[key]
@@ -282,6 +294,10 @@ def _nested(function: Function, at: Span) -> Iterator[None]:
         yield
     finally:
         _compiling.pop()
+
+
+def _returning(schema: Schema, result: Type) -> Schema:
+    return dataclasses.replace(schema, returns=(Argument("", result),))
 
 
 def _returned(function: syntax.Function) -> Iterator[Syntax | None]:

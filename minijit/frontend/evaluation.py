@@ -9,6 +9,7 @@ import numpy as np
 
 from minijit.diagnostics import CompileError, ExecutionError
 from minijit.frontend.emit import emitter
+from minijit.frontend.emit.scopes import PathEnded
 from minijit.frontend.inference import restarts
 from minijit.ir import Function, Graph, Value
 from minijit.passes.tidy import tidy
@@ -22,15 +23,15 @@ if TYPE_CHECKING:
 def evaluate(definition: Definition, emit: Callable[[Emitter], Value]) -> tuple[Any, Type]:
     """Emit a value into a graph of its own, and run that if need be."""
     learnt = restarts.Learnt()
-    while True:
+
+    def attempt() -> tuple[Graph, Value]:
         graph = Graph()
         try:
-            value = emit(emitter.Emitter(graph.block, definition, None, learnt))
-            break
-        except restarts.Restart:
-            continue
-        except emitter.PathEnded:
+            return graph, emit(emitter.Emitter(graph.block, definition, None, learnt))
+        except PathEnded:
             raise CompileError("a constant cannot raise", definition.syntax.span) from None
+
+    graph, value = restarts.until_settled(learnt, attempt)
     if value.is_constant:
         return value.constant, value.type
     graph.block.outputs = [value]

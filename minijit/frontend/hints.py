@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.constructs import displays
-from minijit.frontend.emit import emitter
+from minijit.frontend.emit.scopes import UndefinedNameError
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import parse_expression
 from minijit.frontend.sugar.base import SugaredValue
@@ -57,7 +57,7 @@ def named(e: Emitter, node: syntax.Syntax) -> SugaredValue:
     local = e.state.variables[key] if key else None
     found = local if local and not local.is_first_class else e.resolve(node.name, at)
     if found is None:
-        error = emitter.UndefinedNameError(f"the type `{node.name}` is not defined", at)
+        error = UndefinedNameError(f"the type `{node.name}` is not defined", at)
         error.name = node.name
         raise error
     return found.load(e, at)

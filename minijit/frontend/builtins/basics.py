@@ -211,7 +211,7 @@ def frozenset_(e: Emitter, iterable: Sugar | None = None, /) -> Sugar:
         if mutation.changers(mutation.after(members.node), members):
             raise CompileError("a `frozenset` cannot be changed in place", at, help="use a `set`")
 
-    e.unsettled.append(check_unchanged)
+    e.defer(check_unchanged)
     return e.wrap(members)
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.frontend.emit import conditions, emitter
+from minijit.frontend.emit.scopes import PathEnded
+from minijit.frontend.inference import narrowing
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Block, Node, Subgraph
 from minijit.passes.tidy import tidy
@@ -22,7 +23,7 @@ def fork(
     try:
         with e.at(aside):
             aside.outputs = [function.call(e, args, kwargs, e.span).as_value(e, e.span)]
-    except emitter.PathEnded:
+    except PathEnded:
         for node in aside.nodes:
             node.move_before(e.before)
         raise
@@ -34,5 +35,5 @@ def fork(
     holder.remove()  # so that the values which the block read lose those uses
     tidy(graph)
     future = types.FutureType(types.erase(graph.outputs[0].type))
-    conditions.forget_attributes(e, None)
+    narrowing.forget_attributes(e, None)
     return e.wrap(e.node("prim::fork", call.inputs, [future], Subgraph=graph).output)

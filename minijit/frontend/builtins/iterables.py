@@ -13,6 +13,7 @@ from minijit.frontend.builtins import basics, iterators, ordering, zipping
 from minijit.frontend.constructs import displays
 from minijit.frontend.eager import converted_globals
 from minijit.frontend.emit import arithmetic, conditions, flow, loops
+from minijit.frontend.inference import guesses
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import (
@@ -100,7 +101,7 @@ class Range(SugaredValue):
         return conditions.both(build, "and", above, lambda: build.op("aten::lt", number, self.stop))
 
     def iterate(self, build: Emitter, at: Span) -> Iteration:
-        unrolled, known = (at, "is unrolled"), self.constant
+        unrolled, known = guesses.IsUnrolled(at), self.constant
         if known is not None and unrolled in build.learnt:
             return Unrolled([functools.partial(build.literal, number) for number in known])
         is_count = _is(self.start, 0) and _is(self.step, 1)
@@ -110,7 +111,7 @@ class Range(SugaredValue):
                 turn if is_count else build.op("aten::__derive_index", turn, self.start, self.step)
             )
             if known is not None and known[1000:1001] == range(0):
-                build.unrollable[number] = unrolled
+                build.notes.loop_counters[number] = unrolled
             return build.wrap(number)
 
         return Indexed(lambda: self.stop if is_count else self.length(build, at), item)

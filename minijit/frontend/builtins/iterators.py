@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from minijit.diagnostics import Span
 from minijit.frontend.constructs import displays
 from minijit.frontend.emit import arithmetic, flow, loops
+from minijit.frontend.emit.scopes import Key
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import (
     Args,
@@ -24,7 +25,7 @@ from minijit.frontend.sugar.base import (
 from minijit.ir import Value
 
 if TYPE_CHECKING:
-    from minijit.frontend.emit.emitter import Emitter, Key
+    from minijit.frontend.emit.emitter import Emitter
 
 _HELP = "make a `list` of it"
 

@@ -10,7 +10,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend.builtins import basics, iterators
 from minijit.frontend.constructs import displays
 from minijit.frontend.emit import arithmetic, conditions, flow, loops, operator_calls
-from minijit.frontend.inference import widening
+from minijit.frontend.inference import guesses, widening
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Group, Spread, SugaredValue
 from minijit.ir import Value
@@ -134,7 +134,7 @@ def _either(e: Emitter, name: str, a: SugaredValue, b: SugaredValue) -> SugaredV
 
 def _of_two(e: Emitter, name: str, a: Value, b: Value) -> Value:
     """Of an int and a float it is a float, as in TorchScript, unless that would show."""
-    key, is_mixed = (e.span, "may give its int"), {a.type, b.type} == {types.INT, types.FLOAT}
+    key, is_mixed = guesses.KeepsInt(e.span), {a.type, b.type} == {types.INT, types.FLOAT}
     if is_mixed and key in e.learnt:
         return e.op(f"prim::{name}", e.cast(a, types.NUMBER), e.cast(b, types.NUMBER))
     result = arithmetic.folded(e, e.op(f"prim::{name}", a, b))

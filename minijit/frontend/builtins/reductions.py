@@ -12,7 +12,9 @@ from minijit.diagnostics import CompileError
 from minijit.frontend.builtins import basics, iterators
 from minijit.frontend.constructs import displays, inlining
 from minijit.frontend.eager import mutation
-from minijit.frontend.emit import arithmetic, emitter, loops
+from minijit.frontend.emit import arithmetic, loops
+from minijit.frontend.emit.scopes import Scope
+from minijit.frontend.inference import guesses
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Group, SugaredValue
 
@@ -30,7 +32,7 @@ def reduce(e: Emitter, function: Sugar, iterable: Sugar, initial: Sugar | None =
         return _fold(e, step, iterable, initial)
     if known := iterable.known_items(e):
         return _fold(e, step, Group(known[1:]), known[0])
-    key, message = (e.span, "reduces"), "`reduce` has no items and no initial value"
+    key, message = guesses.FoldsLazily(e.span), "`reduce` has no items and no initial value"
     if element := e.learnt.get(key):  # the steps run between the items
         counter = iterators.Counter(e)
 
@@ -43,7 +45,7 @@ def reduce(e: Emitter, function: Sugar, iterable: Sugar, initial: Sugar | None =
         return total
     listed = displays.as_list(e, iterable if known is None else Group(()), e.span)
     if isinstance(iterable, iterators.Lazy) and iterable.iteration.computes:
-        e.learn(key, listed.type.parts[0])
+        e.learnt.learn(key, listed.type.parts[0])
     items = e.wrap(listed)
     e.require(items.truth(e, e.span), message)
     rest = items.item(e, basics.slice_(e, e.literal(1), e.literal(None)), e.span)
@@ -54,7 +56,7 @@ def _fold(
     e: Emitter, step: Callable[[Sugar, Sugar], Sugar], iterable: Sugar, initial: Sugar
 ) -> Sugar:
     key = e.hidden("running_total", initial)
-    e.learnt.facts.setdefault((e.span, "also sets"), {key[1]})
+    e.learnt.facts.setdefault(guesses.AlsoAssigned(e.span), {key[1]})
     loops.for_each(
         e,
         iterable.iterate(e, e.span),
@@ -69,7 +71,7 @@ def sum_(e: Emitter, iterable: Sugar, /, start: Sugar | None = None) -> Sugar:
 
     if iterators.has_known_items(e, iterable):
         return _fold(e, add, iterable, start or e.literal(0))
-    key = e.span, "adds up"
+    key = guesses.FoldsLazily(e.span)
     element = e.learnt.get(key)
     if element is None:
         earlier, items = e.before.previous, displays.as_list(e, iterable, e.span)
@@ -77,7 +79,7 @@ def sum_(e: Emitter, iterable: Sugar, /, start: Sugar | None = None) -> Sugar:
         # Each item is added before the next is got, wherever that could be seen.
         may_change = is_mutable(element) and mutation.may_write(earlier, e.before)
         if may_change or isinstance(element, types.ClassType):
-            e.learn(key, element)
+            e.learnt.learn(key, element)
         if start is None and element in types.NUMBERS and element is not types.NUMBER:
             return e.wrap(e.op("aten::sum", items))
         iterable = e.wrap(items)
@@ -131,7 +133,7 @@ def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
     walruses = syntax.assigned_names(source)
     outer = [each for each in walruses if e.key(each, e.scope.function) in e.state.variables]
     function = syntax.Function(at, name, [], None, [syntax.Nonlocal(at, outer), *body, *ending], [])
-    scope = emitter.Scope(e.scope.definition, e.scope, caller=e.scope.caller)
+    scope = Scope(e.scope.definition, e.scope, caller=e.scope.caller)
     e.bind((scope, "<items>"), first)
     if call.args[1:]:
         e.bind((scope, "<default>"), e.expression(call.args[1], e.expected))

@@ -21,7 +21,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes.members import Members
 from minijit.frontend.classes.special_methods import OF_CLASSES
 from minijit.frontend.emit import conditions
-from minijit.frontend.inference import container_types, widened
+from minijit.frontend.inference import container_types, guesses, restarts, widened
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue, giving
@@ -63,19 +63,15 @@ class Outline:
         return "static" if name in self.class_methods or name in self.static_names else None
 
 
-class _FieldTypeLearnt(Exception):
-    def __init__(self, owner: ScriptClass) -> None:
-        self.owner = owner
-
-
 class ScriptClass(Members):
     def __init__(self, outline: Outline) -> None:
         self.outline, self.type = outline, ClassType(outline.name, self)
         self.type.python_class = outline.python_class
-        self._learnt: dict[str, Type] = {}
+        self._learnt = restarts.Learnt()
         self._guessed: set[str] = set()  # fields that only `[]` or None has given a type
         self._numeric: set[str] = set()  # fields that only a number has given a type
-        self._setters: dict[str, Emitter] = {}  # the attempt at `__init__` that made each field
+        self._made: set[str] = set()  # fields that `__init__` has made by setting them
+        self._undone: set[str] = set()  # those of them whose setting a restart has taken back
         self._is_open = False
         self._statics_read: set[str] = set()  # through a value that may be of a subclass
         self._taken_as_absent: set[str] = set()  # likewise
@@ -98,15 +94,7 @@ class ScriptClass(Members):
         is_late = any(map(self._has_own_static, read)) or any(map(self.outline.kind_of, absent))
         if base is not None and not base.type.is_sealed and not is_late:
             self.type.base = base.type
-        while True:
-            try:
-                self._find_fields(at)
-                break
-            except _FieldTypeLearnt as learnt:
-                if learnt.owner is not self:
-                    raise
-            finally:
-                self._is_open = False
+        restarts.until_settled(self._learnt, lambda: self._find_fields(at))
         self._guessed.clear()
         self._numeric.clear()
         if base is not None and not self._keeps_the_kinds_of(base):
@@ -130,7 +118,8 @@ class ScriptClass(Members):
 
     def _find_fields(self, at: Span) -> None:
         type, base = self.type, self.outline.base
-        type.methods, self._guessed, self._numeric, self._setters = {}, set(), set(), {}
+        type.methods = {}
+        self._guessed, self._numeric, self._made, self._undone = set(), set(), set(), set()
         inherited = base.type.attributes.items() if base else ()
         type.attributes = {name: each for name, each in inherited if not self._is_property(name)}
         for name, annotation in self.outline.fields.items():
@@ -138,8 +127,10 @@ class ScriptClass(Members):
             if is_new and (declared := annotation()):
                 type.attributes[name] = declared
         self._is_open = True
-        objects.compile_methods(type, ["__init__"], at)
-        self._is_open = False
+        try:
+            objects.compile_methods(type, ["__init__"], at)
+        finally:
+            self._is_open = False
         # A field that starts as `[]` or None gets its type from the method that fills it.
         for name in {name: None for each in self.lineage for name in each.outline.methods}:
             with contextlib.suppress(CompileError):  # raised again if the method is ever called
@@ -163,9 +154,10 @@ class ScriptClass(Members):
             for each in found
         )
 
-    def _learn(self, name: str, type: Type) -> None:
-        self._learnt[name] = type
-        raise _FieldTypeLearnt(self)
+    def _learn(self, name: str, type: Type, may_go_on: bool = True) -> None:
+        self._learnt.revise(guesses.FieldType(name), type, may_go_on)
+        self.type.attributes[name] = type
+        self._guessed.discard(name)
 
     def after_creating(self, e: Emitter, instance: Value) -> None:
         """A field that has a value in the class's body has that until it is set."""
@@ -187,13 +179,13 @@ class ScriptClass(Members):
         is_frozen = any(each is self.outline or name in each.record_fields for each in frozen)
         if is_frozen and not self._is_open:
             raise CompileError(f"`{self.type.python}` is frozen, so `{name}` cannot be set", e.span)
-        is_stale = name in self._setters and self._setters[name].is_abandoned
-        if self._is_open and (name not in attributes or is_stale):
-            e.has_declared_fields = True
-            attributes[name], self._setters[name] = self._learnt.get(name, new), e
-            if name not in self._learnt and (
-                new is types.NONE or container_types.is_guess(e, value)
-            ):
+        if self._is_open and (name not in attributes or name in self._undone):
+            known = self._learnt.get(guesses.FieldType(name))
+            attributes[name] = known or new
+            self._made.add(name)
+            self._undone.discard(name)
+            e.on_undo(lambda: self._undone.add(name))
+            if known is None and (new is types.NONE or container_types.is_guess(e, value)):
                 self._guessed.add(name)
             elif new in types.NUMBERS:
                 self._numeric.add(name)
@@ -203,7 +195,7 @@ class ScriptClass(Members):
             )
             if wider is not None and wider != attributes[name]:
                 self._learn(name, wider)
-        elif name in self._guessed or (self._is_open and name in self._setters):
+        elif name in self._guessed or (self._is_open and name in self._made):
             old = attributes[name]
             is_filled = (
                 old.parts and type(old) is type(new) and not container_types.is_guess(e, value)
@@ -213,13 +205,13 @@ class ScriptClass(Members):
                 self._learn(name, wider)
 
     def after_reading(self, e: Emitter, name: str, value: Value) -> None:
-        def retype(type: Type) -> None:
+        def retype(type: Type, may_go_on: bool) -> None:
             if type == value.type and not self._is_open:
                 raise CompileError(f"it is for another method to tell what `{name}` holds")
-            self._learn(name, type)
+            self._learn(name, type, may_go_on)
 
         if name in self._guessed and value.type.parts:
-            e.untyped[value] = container_types.Guess(retype, False)
+            container_types.track_attribute(e, value, retype)
 
     def source(self, name: str) -> functions.SourceFunction | None:
         """The nearest class that has the name at all hides those behind it."""

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from minijit.frontend.builtins import iterators
 from minijit.frontend.constructs import displays
-from minijit.frontend.emit import conditions, emitter, flow, loops, statements
+from minijit.frontend.emit import conditions, flow, loops, statements
+from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import views
 from minijit.frontend.sugar.base import Args, Group, Iteration, Streamed, SugaredValue, Unrolled
@@ -23,7 +24,7 @@ class _Clauses:
     def __init__(self, e: Emitter, node: syntax.Comprehension) -> None:
         self.e, self.node, first = e, node, node.clauses[0].iterable
         self.first = e.expression(first).iterate(e, e.place(first))
-        self.scope = emitter.Scope(e.scope.definition, e.scope, True, caller=e.scope.caller)
+        self.scope = Scope(e.scope.definition, e.scope, True, caller=e.scope.caller)
         self.is_plain = len(node.clauses) == 1 and not node.clauses[0].filters
 
     def assign(self, clause: syntax.Clause, item: SugaredValue) -> None:

@@ -11,8 +11,8 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.constructs import indexing
 from minijit.frontend.eager import in_place
-from minijit.frontend.emit import conditions, loops, statements
-from minijit.frontend.inference import container_types
+from minijit.frontend.emit import loops, statements
+from minijit.frontend.inference import container_types, guesses, narrowing
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import scalars, views
 from minijit.frontend.sugar.base import (
@@ -52,7 +52,7 @@ def retyped_if_empty(e: Emitter, value: Value, wanted: Type) -> Value:
     if hint is None or hint == value.type:
         return value
     retyped = e.constant(value.constant, hint)
-    e.global_copies.add(retyped)
+    e.notes.global_copies.add(retyped)
     return retyped
 
 
@@ -73,7 +73,7 @@ def construct(e: Emitter, kind: str, values: Sequence[Value], hint: Type | None 
         items = [e.convert(v, type.parts[n % width], "this item") for n, v in enumerate(values)]
         made = e.node(f"prim::{kind.title()}Construct", items, [type]).output
         if kind == "dict":
-            e.entries[made] = values
+            e.notes.dict_entries[made] = values
         return made
 
     if not values:
@@ -106,7 +106,7 @@ def display(e: Emitter, node: syntax.Display, expected: Type | None) -> SugaredV
         items = [views.stored(e, each) for each in items]
     for each in items:
         if each.is_first_class:
-            conditions.forget_origin(e, each.as_value(e, e.span))
+            narrowing.forget_origin(e, each.as_value(e, e.span))
     if any(isinstance(each, Spread) for each in items):
         whole = joined(e, items, hint)
         return e.wrap(whole if node.kind == "list" else e.op(f"py::{node.kind}", whole))
@@ -217,19 +217,19 @@ def list_if_alike(e: Emitter, items: Args) -> SugaredValue:
     if not all(item.is_first_class for item in items):
         return Group(items)
     values = [item.as_value(e, e.span) for item in items]
-    key = e.span, "is a tuple"
+    key = guesses.StarredIsTuple(e.span)
     if len({types.erase(each.type) for each in values}) > 1 or key in e.learnt:
         return e.wrap(e.tuple_of(values))
     listed = construct(e, "list", values)
-    e.starred[listed] = key
+    e.notes.starred[listed] = key
     return e.wrap(listed)
 
 
 def offer_tuple(e: Emitter, value: Value, wanted: Type) -> None:
     """What a starred target got is a tuple, as in TorchScript, if it is declared to be one."""
     wanted = types.without_none(wanted)
-    if isinstance(wanted, types.TupleType) and value in e.starred:
-        e.learn(e.starred[value], True)
+    if isinstance(wanted, types.TupleType) and value in e.notes.starred:
+        e.learnt.learn(e.notes.starred[value], True)
     if isinstance(wanted, types.TupleType) and (made := value.made_by("prim::TupleConstruct")):
         for item, type in zip(made.inputs, wanted.elements):
             offer_tuple(e, item, type)
@@ -307,10 +307,10 @@ class Collector:
     """A container that is made empty, and gets its type from the first item that is added."""
 
     def __init__(self, e: Emitter, kind: str, hint: Type | None, role: str = "") -> None:
-        self.overruled = e.span, "holds another type than", hint
+        self.overruled = guesses.IgnoresHint((e.span, hint))
         hint = None if self.overruled in e.learnt else hint
         self.e, self.kind, self.hint = e, kind, hint
-        self.key = e.span, "collects", hint, role
+        self.key = guesses.CollectedType((e.span, hint, role))
         type = e.learnt.get(self.key) or hint or container_types.DEFAULTS[kind]
         self.value = e.node(f"prim::{kind.title()}Construct", [], [type]).output
 
@@ -326,11 +326,15 @@ class Collector:
                 container_types.widest(t, types.erase(v.type)) or t for t, v in zip(own, values)
             )
             if wider != own:
-                e.learn(self.key, container.type.with_parts(wider))
+                e.learnt.learn(self.key, container.type.with_parts(wider))
         elif not all(_fits(e, value, type) for value, type in zip(values, own)):
-            e.learn(self.overruled, True)  # the hint was only what a variable had held before
+            e.learnt.learn(
+                self.overruled, True
+            )  # the hint was only what a variable had held before
         if container_types.is_guess(e, values[-1]) and self.hint is None:
-            e.untyped[container] = container_types.Guess(lambda type: e.learn(self.key, type), True)
+            container_types.track(
+                e, container, functools.partial(e.learnt.revise, self.key), is_firm=True
+            )
         values = [e.convert(v, t, "this item") for v, t in zip(values, container.type.parts)]
         e.op(_ADDERS[self.kind], container, *values)
 

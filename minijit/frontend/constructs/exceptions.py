@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.constructs import strings
-from minijit.frontend.emit import conditions, emitter, flow, loops
+from minijit.frontend.emit import conditions, flow, loops
+from minijit.frontend.emit.scopes import RESULT, Key, PathEnded
+from minijit.frontend.inference import guesses, narrowing
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import exception_values, first_class
 from minijit.frontend.sugar.base import SugaredValue, Unusable
@@ -18,13 +21,17 @@ from minijit.operators.library.python.effects import exception_name
 from minijit.passes.exits import remove_exits
 
 if TYPE_CHECKING:
-    from minijit.frontend.emit.emitter import Emitter, Key
+    from minijit.frontend.emit.emitter import Emitter
+
+
+_BODY, _HANDLER = 0, 1  # the blocks of a `prim::Try`
 
 
 def emit_raise(e: Emitter, node: syntax.Raise) -> None:
-    if node.value is None and not e.handling:
+    handled = [frame.handling for frame in e.frames if frame.handling]
+    if node.value is None and not handled:
         raise CompileError("a bare `raise` belongs in an `except` clause", e.span)
-    raised = e.expression(node.value) if node.value else e.wrap(e.handling[-1])
+    raised = e.expression(node.value) if node.value else e.wrap(handled[-1])
     if isinstance(raised, exception_values.ExceptionClass):
         raised = raised.call(e, (), {}, e.span)
     if isinstance(raised, exception_values.NewException):
@@ -36,7 +43,7 @@ def emit_raise(e: Emitter, node: syntax.Raise) -> None:
 
 def _reraise(e: Emitter, exception: Value) -> None:
     e.node("py::reraise", [exception])
-    raise emitter.PathEnded
+    raise PathEnded
 
 
 def emit_assert(e: Emitter, node: syntax.Assert) -> None:
@@ -47,7 +54,7 @@ def emit_assert(e: Emitter, node: syntax.Assert) -> None:
     flow.branch(e, conditions.condition(e, node.test), lambda: None, fail)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cell:
     """A list of one item that follows a variable, so that a handler sees its latest value."""
 
@@ -55,14 +62,20 @@ class Cell:
     place: Span
     first: Value
     holder: Value
+    misfit: SugaredValue | None = None  # the first thing stored that the list could not hold
 
     def store(self, e: Emitter, new: SugaredValue) -> None:
         (type,) = self.holder.type.parts
         is_value = isinstance(new, first_class.Variable)
         value = loops.as_carried(e, new.as_value(e, e.span), type) if is_value else None
         if value is None:
-            loops.widen(e, self.key, self.place, self.first, type, new)
-        e.op("aten::_set_item", self.holder, 0, value)
+            self.misfit = self.misfit or new
+        else:
+            e.op("aten::_set_item", self.holder, 0, value)
+
+    def check_type(self, e: Emitter) -> None:
+        if self.misfit is not None:
+            loops.widen(e, self.key, self.place, self.first, self.holder.type.parts[0], self.misfit)
 
 
 def guard(
@@ -80,24 +93,23 @@ def guard(
     """
     cells, lost = _make_cells(e, code)
     node, before, frame = e.node("prim::Try", **attributes), e.state, flow.Frame(is_try=True)
-    for cell in cells:
-        e.cells.setdefault(cell.key, []).append(cell)
+    frame.cells = {cell.key: cell for cell in cells}
     e.state, earlier = before.copy(), len(e.advanced)
     flow.emit_frame(e, frame, node.add_block(), body)
     for key, _ in e.advanced[earlier:]:
         lost[key] = Unusable("how far this had got when the exception came is not known")
-    for cell in cells:
-        e.cells[cell.key].pop()
+    e.learnt.check_all(functools.partial(cell.check_type, e) for cell in cells)
 
     def handle() -> None:
-        conditions.forget_attributes(e, None)
+        narrowing.forget_attributes(e, None)
         e.state.variables.update(lost)
         for cell in cells:
             latest = e.op("aten::__getitem__", cell.holder, 0)
             e.state.variables[cell.key] = first_class.Variable(latest, cell.place)
-        handler(node.blocks[1].add_input(types.EXCEPTION))
+        frame.cells, frame.handling = {}, node.blocks[_HANDLER].add_input(types.EXCEPTION)
+        handler(frame.handling)
 
-    e.state, frame.block = before.copy(), 1
+    e.state, frame.block = before.copy(), _HANDLER
     flow.emit_frame(e, frame, node.add_block(), handle)
     exits = flow.Exits(e, before, frame.edges)
     for block in node.blocks:
@@ -122,6 +134,10 @@ def _make_cells(e: Emitter, code: Any) -> tuple[list[Cell], dict[Key, SugaredVal
 
 
 def emit_try(e: Emitter, node: syntax.Try) -> None:
+    def else_clause(edge: flow.Edge) -> None:
+        if edge.kind == flow.FALL and edge.block == _BODY:
+            e.statements(node.orelse)
+
     def without_finally() -> None:
         if not node.handlers:
             return e.statements(node.body)
@@ -130,18 +146,18 @@ def emit_try(e: Emitter, node: syntax.Try) -> None:
             lambda: e.statements(node.body),
             node.body,
             lambda exception: _dispatch(e, exception, node.handlers),
-            lambda edge: e.statements(node.orelse * (edge.kind == flow.FALL and edge.block == 0)),
+            else_clause,
         )
 
     def on_failure(exception: Value) -> None:
-        _while_handling(e, exception, node.final)
+        e.statements(node.final)
         _reraise(e, exception)
 
     def on_success(edge: flow.Edge) -> None:
         """A `return` in the clause may be cancelled, and then the earlier one still holds."""
-        key = e.scope.function, emitter.RESULT
+        key = e.scope.function, RESULT
         result = e.state.variables.get(key)
-        if edge.block == 0:
+        if edge.block == _BODY:
             e.statements(node.final)
         if edge.kind == "return" and result is not None:
             e.state.variables[key] = result
@@ -152,14 +168,6 @@ def emit_try(e: Emitter, node: syntax.Try) -> None:
     return guard(e, without_finally, code, on_failure, on_success)
 
 
-def _while_handling(e: Emitter, exception: Value, body: Sequence[syntax.Syntax]) -> None:
-    e.handling.append(exception)
-    try:
-        e.statements(body)
-    finally:
-        e.handling.pop()
-
-
 def _dispatch(e: Emitter, exception: Value, handlers: Sequence[syntax.Handler]) -> None:
     if not handlers:
         return _reraise(e, exception)
@@ -168,7 +176,7 @@ def _dispatch(e: Emitter, exception: Value, handlers: Sequence[syntax.Handler]) 
     def handle() -> None:
         if handler.target is not None:
             e.bind(e.key(handler.target.name), e.wrap(exception))
-        _while_handling(e, exception, handler.body)
+        e.statements(handler.body)
 
     caught = (
         e.expression(handler.classes)
@@ -190,15 +198,15 @@ def emit_with_object(
         return manager.attr(e, "__exit__", at).call(e, args, {}, at).as_value(e, at)
 
     def swallow() -> None:
-        if unset := e.learnt.get((at, "must set")):
+        if unset := e.learnt.get(guesses.SwallowLeavesUnset(at)):
             message = f"`__exit__` has swallowed an exception, which may have left {unset} unset"
             e.fail(message, "builtins.UnboundLocalError")
         if not may_swallow:
-            e.learn((at, "swallows"), True)
+            e.learnt.learn(guesses.ExitSwallows(at), True)
         for name in syntax.assigned_names(code):
             e.state.variables.setdefault(e.key(name), SetInside(f"`{name}`", with_at=at))
         if any(getattr(each, "kind", "") == "return" for each in syntax.walk(code, False)):
-            result = e.scope.function, emitter.RESULT
+            result = e.scope.function, RESULT
             e.state.variables.setdefault(result, SetInside("the result", with_at=at))
 
     def on_failure(exception: Value) -> None:
@@ -208,10 +216,12 @@ def emit_with_object(
         flow.branch(e, e.wrap(result).truth(e, at), swallow, lambda: _reraise(e, exception))
 
     def on_success(edge: flow.Edge) -> None:
-        if edge.block == 0:
+        if edge.block == _BODY:
             call_exit(None)
 
-    may_swallow = (at, "swallows") in e.learnt and (at, "must set") not in e.learnt
+    may_swallow = (
+        guesses.ExitSwallows(at) in e.learnt and guesses.SwallowLeavesUnset(at) not in e.learnt
+    )
     entered = manager.attr(e, "__enter__", at).call(e, (), {}, at)
     if may_swallow:
         guard(e, lambda: body(entered), code, on_failure, on_success)
@@ -229,4 +239,4 @@ class SetInside(Unusable):
     with_at: Span | None = None
 
     def load(self, build: Emitter, at: Span) -> SugaredValue:
-        build.learn((self.with_at, "must set"), self.message)
+        build.learnt.learn(guesses.SwallowLeavesUnset(self.with_at), self.message)

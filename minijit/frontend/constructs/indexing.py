@@ -19,6 +19,7 @@ from minijit.frontend.constructs import displays, number_or_tensor
 from minijit.frontend.eager import eager_types, in_place, tuples_as_lists
 from minijit.frontend.eager.eager_types import Meaning
 from minijit.frontend.emit import arithmetic, conditions, flow
+from minijit.frontend.inference import guesses
 from minijit.frontend.sugar.base import ELLIPSIS, Args, Group, Slice, SugaredValue
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
@@ -338,7 +339,7 @@ class IndexList(Group):
         self.make_real(build)
 
     def make_real(self, e: Emitter) -> NoReturn:
-        e.learn((self.at, "is a real list"), True)
+        e.learnt.learn(guesses.IndexListIsMutated(self.at), True)
 
 
 def index_list(e: Emitter, items: Args) -> SugaredValue | None:
@@ -346,4 +347,8 @@ def index_list(e: Emitter, items: Args) -> SugaredValue | None:
     if not any(map(is_part, items)) or not all(is_part(i) or i.is_first_class for i in items):
         return None
     fixed = IndexList(items, e.span)
-    return e.wrap(fixed.as_value(e, e.span)) if (e.span, "is a real list") in e.learnt else fixed
+    return (
+        e.wrap(fixed.as_value(e, e.span))
+        if guesses.IndexListIsMutated(e.span) in e.learnt
+        else fixed
+    )

@@ -10,7 +10,8 @@ from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
 from minijit.frontend.constructs import displays
-from minijit.frontend.emit import emitter, flow, statements
+from minijit.frontend.emit import flow, statements
+from minijit.frontend.emit.scopes import RESULT, Scope
 from minijit.frontend.inference import widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import functions
@@ -18,7 +19,7 @@ from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
 from minijit.types import Type
 
 if TYPE_CHECKING:
-    from minijit.frontend.emit.emitter import Emitter, Scope
+    from minijit.frontend.emit.emitter import Emitter
 
 _Kinds = inspect.Parameter
 _WIDENINGS = ((types.INT, types.FLOAT), (types.BOOL, types.FLOAT), (types.BOOL, types.INT))
@@ -34,13 +35,13 @@ def inline(
     defaults: Mapping[str, SugaredValue] | None = None,
 ) -> SugaredValue:
     """Emit a function's body for one call. `parent` is where its free names are looked for."""
-    node, scope = definition.syntax, emitter.Scope(definition, parent, caller=at or e.scope.caller)
+    node, scope = definition.syntax, Scope(definition, parent, caller=at or e.scope.caller)
     at = at or e.span
     if e.inlining.count(node) > limits.COMPILE_DEPTH // 4:
         message = f"`{node.name}` is compiled anew at each call, so cannot call itself without end"
         raise CompileError(message, at)
     given = {**(defaults or {}), **bind_arguments(e, node, args, kwargs, at)}
-    result_key = scope, emitter.RESULT
+    result_key = scope, RESULT
 
     def body() -> None:
         e.statements(node.body)

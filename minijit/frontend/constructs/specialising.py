@@ -15,7 +15,7 @@ from minijit import types
 from minijit.diagnostics import CompileError
 from minijit.frontend import definitions, hints
 from minijit.frontend.constructs import inlining
-from minijit.frontend.emit import emitter
+from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.inference import widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import first_class
@@ -59,7 +59,7 @@ class Specialiser:
         key = tuple(self._other_types(args, kwargs).items())
         if key not in self._by_types:
             given = {self._arguments[position].name: type for position, type in key}
-            outside = definitions.Outside(emitter.Scope(self.definition), {}, {}, given)
+            outside = definitions.Outside(Scope(self.definition), {}, {}, given)
             definition = replace(self.definition, outside=outside)
             self._by_types[key] = Function(qualified_name, definition.compile)
         return self._by_types[key]

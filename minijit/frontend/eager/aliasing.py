@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.analysis.effects import gives_existing_memory, gives_new_tensors
+from minijit.frontend.emit.scopes import Key
 from minijit.frontend.inference.provenance import ADDING, Place, trace
 from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import Group, SugaredValue, Table
@@ -16,7 +17,7 @@ from minijit.ir import Node, Value
 from minijit.ir.function import callee
 
 if TYPE_CHECKING:
-    from minijit.frontend.emit.emitter import Emitter, Key
+    from minijit.frontend.emit.emitter import Emitter
 
 _GATHERING = ("prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruct")
 _LONGEST_HISTORY = 64  # each reshaping adds to it, so going on would take quadratic time

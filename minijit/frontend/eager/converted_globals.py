@@ -29,13 +29,12 @@ class Original(NamedTuple):
 
 
 def mark(e: Emitter, value: Value, original: Original) -> Value:
-    e.learnt.facts[value, "stands for"] = original
+    e.notes.originals[value] = original
     return value
 
 
 def original_of(e: Emitter, value: Value) -> Original | None:
-    found: Original | None = e.learnt.facts.get((value, "stands for"))
-    return found
+    return e.notes.originals.get(value)
 
 
 def as_plain(e: Emitter, value: Value) -> Value:

@@ -9,6 +9,7 @@ from minijit import types
 from minijit.analysis.effects import is_mutable
 from minijit.diagnostics import CompileError
 from minijit.frontend.eager import aliasing, global_writes
+from minijit.frontend.inference import guesses
 from minijit.ir import Node, Value
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _ACTING = ("prim::CallFunction", "prim::CallMethod", "prim::PythonOp", "prim::Se
 
 
 def check_writable(e: Emitter, value: Value) -> None:
-    if value in e.global_copies:
+    if value in e.notes.global_copies:
         raise global_writes.refusal(e.span)
 
 
@@ -62,12 +63,12 @@ def _follow_shape(e: Emitter, node: Node, old: Value, new: Value) -> None:
     subject = f"`{name}`" if node.operator.reshapes else "`out=`"
     message = f"{subject} changes the shape of a tensor that can be reached in another way"
     often_keeps_it = not node.operator.reshapes or name.startswith("resize")
-    key = e.span, "is shared"
+    key = guesses.IsAliased(e.span)
 
     def look_again() -> None:
         """At what comes later in a loop, or holds it in a way that no variable shows."""
         if aliasing.is_stored(old) or aliasing.is_used_after(old, node):
-            e.learn(key, True)
+            e.learnt.learn(key, True)
 
     def require(comparison: str, measure: str) -> None:
         with e.at(node):
@@ -79,7 +80,7 @@ def _follow_shape(e: Emitter, node: Node, old: Value, new: Value) -> None:
         if often_keeps_it and not aliasing.has_own_memory(e, old):  # its views would not follow it
             require("aten::le" if node.operator.reshapes else "aten::eq", "aten::numel")
         aliasing.rebind(e, old, new)
-        e.unsettled.append(look_again)
+        e.defer(look_again)
     elif often_keeps_it:
         require("aten::eq", "aten::size")
     elif e.scope.definition.is_lenient:

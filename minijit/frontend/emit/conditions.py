@@ -7,14 +7,15 @@ lasts until something may have set that attribute.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import Span
-from minijit.frontend.emit import emitter, flow
-from minijit.frontend.inference import widening
+from minijit.frontend.emit import flow
+from minijit.frontend.emit.scopes import RESULT, Key, Scope, State
+from minijit.frontend.inference import guesses, narrowing, widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.frontend.sugar.first_class import Variable
@@ -22,84 +23,7 @@ from minijit.ir import Node, Value
 from minijit.types import Type
 
 if TYPE_CHECKING:
-    from minijit.frontend.emit.emitter import Emitter, Key, State
-
-Known: TypeAlias = dict[Hashable, Type]
-Facts: TypeAlias = tuple[Known, Known]
-
-NO_FACTS: Facts = ({}, {})
-_WHOLE = types.union((types.INT, types.BOOL))
-
-
-def narrowed_type(value: Value, state: State) -> Type:
-    return state.narrowed.get(value, value.type)
-
-
-def narrow(e: Emitter, value: Value, state: State) -> Value:
-    """The value under the narrowest type that it is known to have."""
-    type = state.narrowed.get(e.paths.get(value, value), value.type)
-    if type == value.type or not types.is_subtype(type, value.type):
-        return value
-    if type == _WHOLE and not e.is_archived:  # what `isinstance(x, int)` has found
-        type = types.INT
-    narrower = e.constant(None) if type is types.NONE else e.cast(value, type)
-    e.paths[narrower] = e.paths.get(value, value)
-    return narrower
-
-
-def combined(known: Known, more: Known) -> Known:
-    """A test that was kept in a variable may know less than has been found out since."""
-    news = {s: t for s, t in more.items() if s not in known or not types.is_subtype(known[s], t)}
-    return {**known, **news}
-
-
-def assume(e: Emitter, known: Known) -> None:
-    e.state.narrowed.update(combined(e.state.narrowed, known))
-
-
-def read_attribute(e: Emitter, owner: Value, name: str, value: Value) -> Value:
-    """Note where `value` comes from, and narrow it by what is known of that place."""
-    e.paths[value] = (e.paths.get(owner, owner), name)
-    return narrow(e, value, e.state)
-
-
-def wrote_attribute(e: Emitter, owner: Value, name: str, value: Value, declared: Type) -> None:
-    forget_attributes(e, [name])
-    if isinstance(declared, types.UnionType) and value.type is not types.NONE:
-        e.state.narrowed[e.paths.get(owner, owner), name] = types.erase(value.type)
-
-
-def forget_attributes(e: Emitter, names: Collection[str] | None) -> None:
-    """Drop the facts about paths through these attributes, or with None through any."""
-
-    def passes_through(subject: Hashable) -> bool:
-        return isinstance(subject, tuple) and (
-            names is None or subject[1] in names or passes_through(subject[0])
-        )
-
-    for subject in list(filter(passes_through, e.state.narrowed)):
-        del e.state.narrowed[subject]
-
-
-def forget_origin(e: Emitter, value: Value) -> None:
-    """A value that is kept in a variable says nothing more of the attribute that it came from."""
-    e.paths.pop(value, None)
-    if value in e.facts:
-        true, false = e.facts[value]
-        e.facts[value] = _lasting(true), _lasting(false)
-
-
-def _lasting(known: Known) -> Known:
-    return {subject: type for subject, type in known.items() if not isinstance(subject, tuple)}
-
-
-def common(knowns: Sequence[Known]) -> Known:
-    """What is known whichever of several paths was taken."""
-    return {
-        subject: types.union(known[subject] for known in knowns)
-        for subject in knowns[0]
-        if all(subject in known for known in knowns)
-    }
+    from minijit.frontend.emit.emitter import Emitter
 
 
 def condition(e: Emitter, node: syntax.Syntax) -> Value:
@@ -115,8 +39,8 @@ def condition(e: Emitter, node: syntax.Syntax) -> Value:
 
 def negate(e: Emitter, value: Value) -> Value:
     result = e.constant(not value.constant) if value.is_constant else e.op("aten::__not__", value)
-    true, false = e.facts.get(value, NO_FACTS)
-    e.facts[result] = false, true
+    true, false = e.notes.implications.get(value, narrowing.NO_IMPLICATIONS)
+    e.notes.implications[result] = false, true
     return result
 
 
@@ -125,11 +49,14 @@ def both(e: Emitter, operator: str, left: Value, right: Callable[[], Value]) -> 
     goes_on = int(operator == "or")  # the side of `left` on which `right` is asked
     if left.is_constant:
         return right() if left.constant != goes_on else left
-    endings: list[tuple[Value, Facts, State]] = []
+    endings: list[tuple[Value, narrowing.Implications, State]] = []
 
     def ask_right() -> SugaredValue:
         value = right()
-        true, false = (combined(e.state.narrowed, facts) for facts in e.facts.get(value, NO_FACTS))
+        true, false = (
+            narrowing.combined(e.state.narrowed, facts)
+            for facts in e.notes.implications.get(value, narrowing.NO_IMPLICATIONS)
+        )
         endings.append((value, (true, false), e.state.copy()))
         return e.wrap(value)
 
@@ -142,9 +69,11 @@ def both(e: Emitter, operator: str, left: Value, right: Callable[[], Value]) -> 
         return e.constant(bool(goes_on))
     for key in state.variables.keys() - before:
         _carry_walrus(e, result.node, goes_on, key, state.variables[key], of_right[goes_on])
-    of_left = combined(e.state.narrowed, e.facts.get(left, NO_FACTS)[1 - goes_on])
-    decided = of_left if value.is_constant else common([of_left, of_right[1 - goes_on]])
-    e.facts[result] = (decided, of_right[1]) if goes_on else (of_right[0], decided)
+    of_left = narrowing.combined(
+        e.state.narrowed, e.notes.implications.get(left, narrowing.NO_IMPLICATIONS)[1 - goes_on]
+    )
+    decided = of_left if value.is_constant else narrowing.common([of_left, of_right[1 - goes_on]])
+    e.notes.implications[result] = (decided, of_right[1]) if goes_on else (of_right[0], decided)
     return result
 
 
@@ -161,7 +90,7 @@ class _SetIfTested(SugaredValue):
 
 
 def _carry_walrus(
-    e: Emitter, node: Node, side: int, key: Key, held: SugaredValue, known: Known
+    e: Emitter, node: Node, side: int, key: Key, held: SugaredValue, known: narrowing.Known
 ) -> None:
     held = held.variable if isinstance(held, _SetIfTested) and held in known else held
     if key[0] is not e.scope.function or not isinstance(held, Variable):
@@ -176,40 +105,40 @@ def _carry_walrus(
 
 def boolean(e: Emitter, node: syntax.Boolean, expected: Type | None = None) -> SugaredValue:
     """`a or b` gives an operand. If their types disagree and it is only tested, a bool will do."""
-    is_union = (e.span, "gives a union") in e.learnt
-    if (e.span, "gives a bool") in e.learnt and not is_union:
+    is_union = guesses.GivesUnion(e.span) in e.learnt
+    if guesses.GivesBool(e.span) in e.learnt and not is_union:
         truth, at = condition(e, node), e.span
 
         def check_only_tested() -> None:
             if widening.tells_a_truth(truth, e.definition.syntax.returns is not None):
-                e.learn((at, "gives a union"), True)
+                e.learnt.learn(guesses.GivesUnion(at), True)
 
         if expected is not types.BOOL and not e.is_archived:
-            e.unsettled.append(check_only_tested)
+            e.defer(check_only_tested)
         return e.wrap(truth)
     left = e.expression(node.left)
     test = left.truth(e, e.span)
     if test.is_constant:
         return e.expression(node.right) if test.constant == (node.operator == "and") else left
-    if left.as_value(e, e.span).type is types.BOOL and (e.span, "gives an operand") not in e.learnt:
+    if left.as_value(e, e.span).type is types.BOOL and guesses.GivesOperand(e.span) not in e.learnt:
 
         def right() -> Value:
             value = e.value(node.right)
             if value.type is not types.BOOL:
-                e.learn((e.span, "gives an operand"), True)
+                e.learnt.learn(guesses.GivesOperand(e.span), True)
             return value
 
         return e.wrap(both(e, node.operator, test, right))
     asked = [
         lambda: e.expression(node.right),
-        lambda: e.wrap(narrow(e, left.as_value(e, e.span), e.state)),
+        lambda: e.wrap(narrowing.narrow(e, left.as_value(e, e.span), e.state)),
     ]
     on_true, on_false = asked if node.operator == "and" else asked[::-1]
     if is_union:
         return _either(e, test, on_true, on_false)
     result = flow.choose(e, test, on_true, on_false)
     if isinstance(result, Unusable):
-        e.learn((e.span, "gives a bool"), True)
+        e.learnt.learn(guesses.GivesBool(e.span), True)
     return result
 
 
@@ -220,7 +149,7 @@ def _either(
     on_false: Callable[[], SugaredValue],
 ) -> SugaredValue:
     """One of two values, under the union of their types."""
-    key = emitter.Scope(e.scope.definition), emitter.RESULT
+    key = Scope(e.scope.definition), RESULT
     found: list[Type] = []
 
     def bind(side: Callable[[], SugaredValue]) -> None:
@@ -233,15 +162,6 @@ def _either(
     return e.state.variables.pop(key).load(e, e.span)
 
 
-def learn_from(
-    e: Emitter, test: Value, value: Value, true: Sequence[Type], false: Sequence[Type]
-) -> None:
-    """Record the types that `value` may have where `test` is true, and where it is false."""
-    subjects = {value, e.paths.get(value, value)}
-    sides = [dict.fromkeys(subjects, types.union(side)) if side else {} for side in (true, false)]
-    e.facts[test] = sides[0], sides[1]
-
-
 def is_none(e: Emitter, sugared: SugaredValue, negated: bool, at: Span) -> Value:
     if not sugared.is_first_class:
         return e.constant(negated)
@@ -252,7 +172,7 @@ def is_none(e: Emitter, sugared: SugaredValue, negated: bool, at: Span) -> Value
         return e.constant((value.type is types.NONE) != negated)
     test = e.op("aten::__isnot__" if negated else "aten::__is__", value, None)
     sides: list[list[Type]] = [[types.NONE], [types.without_none(value.type)]]
-    learn_from(e, test, value, sides[negated], sides[not negated])
+    narrowing.learn_from(e, test, value, sides[negated], sides[not negated])
     return test
 
 
@@ -283,7 +203,7 @@ def _has_type(e: Emitter, value: Value, wanted: Sequence[Type]) -> Value:
     test = e.node(
         "prim::isinstance", [value], [types.BOOL], types=true + [types.BOOL] * as_int
     ).output
-    learn_from(e, test, value, true, false)
+    narrowing.learn_from(e, test, value, true, false)
     return test
 
 

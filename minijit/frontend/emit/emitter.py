@@ -12,23 +12,23 @@ import inspect
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from minijit import limits, types
 from minijit.diagnostics import CompileError, Span, did_you_mean
-from minijit.frontend import definitions
 from minijit.frontend.builtins import builtin_names, iterators
-from minijit.frontend.constructs import displays, exceptions
+from minijit.frontend.constructs import displays
+from minijit.frontend.eager import converted_globals
 from minijit.frontend.emit import (
     arithmetic,
-    conditions,
     expressions,
     flow,
     operator_calls,
     statements,
 )
-from minijit.frontend.inference import container_types
-from minijit.frontend.inference.restarts import Learnt, Restart
+from minijit.frontend.emit.scopes import RESULT, Key, PathEnded, Scope, State, UndefinedNameError
+from minijit.frontend.inference import container_types, guesses, narrowing, restarts
+from minijit.frontend.inference.restarts import Learnt
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import (
     choices,
@@ -48,52 +48,26 @@ from minijit.matching.errors import conversion_hint
 from minijit.types import Type
 
 if TYPE_CHECKING:
+    from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.flow import Frame
 
-RESULT = "<result>"  # the variable that holds what is being returned
 
+@dataclass
+class ValueNotes:
+    """What is known of values beyond their types. It is dropped when the graph is done."""
 
-class PathEnded(Exception):
-    """The code being emitted returns, breaks or raises: what follows it is not reached."""
-
-
-class ResultUnknown(Exception):
-    """A callee calls back a function whose result has no type yet. Its other paths will tell."""
-
-    def __init__(self, function: Function) -> None:
-        self.function = function
-
-
-class UndefinedNameError(CompileError):
-    name: str
-
-
-@dataclass(eq=False)
-class Scope:
-    """The names of one function or comprehension. An inlined function has one for each call."""
-
-    definition: definitions.Definition
-    parent: Scope | None = None
-    is_comprehension: bool = False
-    nonlocals: set[str] = field(default_factory=set)
-    caller: Span | None = None
-
-    @property
-    def function(self) -> Scope:
-        return self.parent.function if self.is_comprehension and self.parent else self
-
-
-Key: TypeAlias = tuple[Scope, str]
-
-
-class State(NamedTuple):
-    """What holds on one path through the function."""
-
-    variables: dict[Key, SugaredValue]
-    narrowed: dict[Hashable, Type]  # by `conditions`: a value, or a path of attributes from one
-
-    def copy(self) -> State:
-        return State(dict(self.variables), dict(self.narrowed))
+    spans: dict[Value, Span] = field(default_factory=dict)  # where each was last mentioned
+    # For `inference/narrowing.py`: what a bool tells, and the attribute that a value was read from.
+    implications: dict[Value, narrowing.Implications] = field(default_factory=dict)
+    paths: dict[Value, Hashable] = field(default_factory=dict)
+    # The values that depend on a guess.
+    containers: dict[Value, container_types.GuessedType] = field(default_factory=dict)
+    starred: dict[Value, guesses.StarredIsTuple] = field(default_factory=dict)
+    loop_counters: dict[Value, guesses.IsUnrolled] = field(default_factory=dict)
+    # The copies of globals, which must not be written to, and what those of another class were.
+    global_copies: set[Value] = field(default_factory=set)
+    originals: dict[Value, converted_globals.Original] = field(default_factory=dict)
+    dict_entries: dict[Value, Sequence[Value]] = field(default_factory=dict)  # as written, for `**`
 
 
 class Emitter(Builder):
@@ -102,35 +76,30 @@ class Emitter(Builder):
     def __init__(
         self,
         block: Block,
-        definition: definitions.Definition,
+        definition: Definition,
         function: Function | None = None,
         learnt: Learnt | None = None,
     ) -> None:
         super().__init__(block, definition.syntax.span)
         self.function, self.definition = function, definition
-        self.learnt = learnt or Learnt()
+        self.learnt = learnt or Learnt()  # outlives this attempt at the function
+        self.notes = ValueNotes()
+        self.declared: dict[Key, Type] = {}  # the variables' annotations
+
+        # Where in the program the emitter is.
         self.scope = Scope(definition)
         self.state = State({}, {})
-        self.frames: list[Frame] = []
-        self.declared: dict[Key, Type] = {}
-        self.expected: Type | None = None  # of the call being emitted, if something says
-        self.spans: dict[Value, Span] = {}  # where each value was last mentioned
-        self.facts: dict[Value, conditions.Facts] = {}
-        self.paths: dict[Value, Hashable] = {}  # the attribute that a value was just read from
-        self.untyped: dict[Value, container_types.Guess] = {}
-        self.global_copies: set[Value] = set()  # copies of globals, not to be written to
-        self.entries: dict[Value, Sequence[Value]] = {}  # of each dict, as they were written
-        self.starred: dict[Value, Hashable] = {}  # what starred targets got from tuples
-        self.cells: dict[Key, list[exceptions.Cell]] = {}
-        self.handling: list[Value] = []  # the exceptions of the enclosing `except` clauses
-        self.inlining: list[syntax.Function] = []
-        self.unrollable: dict[Value, Hashable] = {}  # the counters of loops over constant ranges
-        self.unsettled: list[Callable[[], None]] = []  # what only the whole body can decide
-        self.advanced: list[tuple[Key, CompileError]] = []  # by `advance`, in order
+        self.frames: list[Frame] = []  # the enclosing loops, `try`s and function bodies
+        self.inlining: list[syntax.Function] = []  # the calls being emitted in place
+        self.expected: Type | None = None  # of the call being emitted, if its context says
         self.branch_depth = 0
-        self.awaits_own_result = False  # a recursive call was met before any return
-        self.has_declared_fields = self.is_abandoned = False  # for the class whose `__init__` it is
-        self.statements_left = limits.UNROLLED_STATEMENTS
+
+        # These only grow, until a restart cuts them back.
+        self.deferred: list[Callable[[], object]] = []  # checks that need the whole body
+        self.early_reads: list[Value] = []  # see `container_types.before_reading`
+        self.advanced: list[tuple[Key, CompileError]] = []  # see `advance`
+        self._undos: list[Callable[[], object]] = []
+        self._statements_left = limits.UNROLLED_STATEMENTS
 
     @property
     def is_archived(self) -> bool:
@@ -144,7 +113,7 @@ class Emitter(Builder):
         try:
             result = expressions.evaluate(self, node, expected)
             if isinstance(result, first_class.GraphValue):
-                self.spans[result.value] = self.span
+                self.notes.spans[result.value] = self.span
             return result
         except CompileError as error:
             if error.span is None:  # a type that is too large does not know where it is made
@@ -157,16 +126,27 @@ class Emitter(Builder):
         return self.expression(node, expected).as_value(self, self.place(node))
 
     def statements(self, nodes: Sequence[syntax.Syntax]) -> None:
-        outer = self.span
+        """Emit a block of statements. A wrong guess sends it back to the one that guessed."""
+        restarts.run_steps(self.learnt, nodes, self._statement, self._checkpoint)
+
+    def function_body(self, nodes: Sequence[syntax.Syntax]) -> None:
+        """Emit a function's own statements. Each has its own limit on unrolling and inlining."""
+
+        def with_own_limit(node: syntax.Syntax) -> None:
+            size = sum(1 for _ in syntax.walk(node))
+            self._statements_left = limits.UNROLLED_STATEMENTS + 10 * size
+            self._statement(node)
+
+        restarts.run_steps(self.learnt, nodes, with_own_limit, self._checkpoint)
+
+    def _statement(self, node: syntax.Syntax) -> None:
+        outer, self.span = self.span, self.place(node)
         try:
-            for node in nodes:
-                self.span = self.place(node)
-                self.statements_left -= 1
-                if self.statements_left < 0:
-                    raise CompileError(
-                        "a statement is too long once it is unrolled and inlined", self.span
-                    )
-                statements.execute(self, node)
+            self._statements_left -= 1
+            if self._statements_left < 0:
+                message = "a statement is too long once it is unrolled and inlined"
+                raise CompileError(message, self.span)
+            statements.execute(self, node)
         finally:
             self.span = outer
 
@@ -175,10 +155,6 @@ class Emitter(Builder):
 
     def place(self, node: syntax.Syntax) -> Span:
         return node.span.called_from(self.scope.caller) if self.scope.caller else node.span
-
-    def learn(self, key: Hashable, fact: Any) -> NoReturn:
-        self.learnt.facts[key] = fact
-        raise Restart(key)
 
     @contextmanager
     def inside(self, scope: Scope) -> Iterator[None]:
@@ -195,6 +171,37 @@ class Emitter(Builder):
             yield
         finally:
             self.span = outer
+
+    # Restarts.
+
+    def _checkpoint(self) -> Callable[[], None]:
+        """Give a function that takes back all that is emitted from now on."""
+        last, state, left = self.before.previous, self.state.copy(), self._statements_left
+        logs: list[list[Any]] = [self.deferred, self.early_reads, self.advanced]
+        logs += [frame.edges for frame in self.frames[-1:]]
+        lengths, undos = [len(log) for log in logs], len(self._undos)
+
+        def restore() -> None:
+            while self.before.previous is not last:
+                self.before.previous.remove()
+            for log, length in zip(logs, lengths):
+                del log[length:]
+            self.undo(keep=undos)
+            self.state, self._statements_left = state, left
+
+        return restore
+
+    def on_undo(self, action: Callable[[], object]) -> None:
+        """Have `action` take back a change outside the graph, if this code is emitted again."""
+        self._undos.append(action)
+
+    def undo(self, keep: int = 0) -> None:
+        while len(self._undos) > keep:
+            self._undos.pop()()
+
+    def defer(self, check: Callable[[], object]) -> None:
+        """Run `check` once the whole body has been emitted. It may learn a fact, or refuse."""
+        self.deferred.append(check)
 
     # Variables.
 
@@ -237,11 +244,12 @@ class Emitter(Builder):
             value = sugared.as_value(self, self.span)
             if not value.name and key[1] != RESULT:
                 value.name = key[1].partition(".")[0]
-            conditions.forget_origin(self, value)
-            sugared = first_class.Variable(value, self.spans.get(value, self.span))
+            narrowing.forget_origin(self, value)
+            sugared = first_class.Variable(value, self.notes.spans.get(value, self.span))
         self.state.variables[key] = sugared
-        for cell in self.cells.get(key, ()):
-            cell.store(self, sugared)
+        for frame in self.frames:
+            if key in frame.cells:
+                frame.cells[key].store(self, sugared)
 
     def hidden(self, name: str, first: SugaredValue) -> Key:
         """A new variable that no source can name."""
@@ -276,7 +284,7 @@ class Emitter(Builder):
         return ELLIPSIS if constant is ... else first_class.Constant(constant).load(self, self.span)
 
     def narrow(self, value: Value) -> Value:
-        return conditions.narrow(self, value, self.state)
+        return narrowing.narrow(self, value, self.state)
 
     def dict_of(self, entries: Mapping[Any, SugaredValue]) -> Value:
         pairs = [each for key, item in entries.items() for each in (self.literal(key), item)]
@@ -322,7 +330,7 @@ class Emitter(Builder):
         converted = converted or emit_conversion(self, scalars.mixed_in_value(self, value), wanted)
         if converted is None:
             message = f"{what} must be `{wanted.python}`, not `{value.type.python}`"
-            at = self.spans.get(value, self.span)
+            at = self.notes.spans.get(value, self.span)
             raise CompileError(message, at, help=conversion_hint(value.type, wanted))
         return converted
 
@@ -348,8 +356,8 @@ class Emitter(Builder):
         """The index, as a constant if unrolling the loops around it can make it one."""
         pending = [index.as_value(self, at)]
         for value in pending:
-            if value in self.unrollable:
-                self.learn(self.unrollable[value], True)
+            if value in self.notes.loop_counters:
+                self.learnt.learn(self.notes.loop_counters[value], True)
             pending += [each for each in value.node.inputs if each not in pending]
         return pending[0]
 

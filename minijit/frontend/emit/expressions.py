@@ -133,7 +133,7 @@ def keywords_of(e: Emitter, table: SugaredValue, at: Span) -> dict[str, SugaredV
         e.require(e.op("aten::eq", table.length(e, at), 0), f"{message}: make them parameters")
         return {}
     refusal = CompileError("`**` needs a dict whose keys are known when compiling", at)
-    written = e.entries.get(value)
+    written = e.notes.dict_entries.get(value)
     if written is None or not all(isinstance(key.constant, str) for key in written[::2]):
         raise refusal
 
@@ -141,7 +141,7 @@ def keywords_of(e: Emitter, table: SugaredValue, at: Span) -> dict[str, SugaredV
         if any(user.operator is None or user.operator.schema.writes for user in value.users):
             raise refusal
 
-    e.unsettled.append(check_unchanged)
+    e.defer(check_unchanged)
     return {key.constant: e.wrap(item) for key, item in zip(written[::2], written[1::2])}
 
 

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 from minijit import types
 from minijit.diagnostics import Label
 from minijit.frontend.constructs import number_or_tensor
-from minijit.frontend.emit import conditions, emitter
-from minijit.frontend.inference import container_types
+from minijit.frontend.emit.scopes import RESULT, Key, PathEnded, Scope, State
+from minijit.frontend.inference import container_types, narrowing
 from minijit.frontend.sugar import choices, first_class
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.ir import Block, Node, Value
@@ -24,7 +24,8 @@ from minijit.passes.exits import remove_exits
 from minijit.types import Type
 
 if TYPE_CHECKING:
-    from minijit.frontend.emit.emitter import Emitter, Key, State
+    from minijit.frontend.constructs.exceptions import Cell
+    from minijit.frontend.emit.emitter import Emitter
 
 FALL = "fall"  # the kind of exit that is just reaching the end
 
@@ -42,7 +43,7 @@ class Edge(NamedTuple):
         variable = self.state.variables[key]
         assert isinstance(variable, first_class.Variable)
         with e.at(self.node):
-            return conditions.narrow(e, variable.value, self.state)
+            return narrowing.narrow(e, variable.value, self.state)
 
 
 @dataclass
@@ -51,6 +52,8 @@ class Frame:
     block: int = 0
     before_exit: Callable[[str], None] | None = None
     is_try: bool = False
+    cells: dict[Key, Cell] = field(default_factory=dict)  # while the body of a `try` is emitted
+    handling: Value | None = None  # the exception, while its handler is
 
 
 def leave(e: Emitter, kind: str) -> NoReturn:
@@ -58,7 +61,7 @@ def leave(e: Emitter, kind: str) -> NoReturn:
     if frame.before_exit is not None:
         frame.before_exit(kind)
     frame.edges.append(Edge(e.node("prim::Leave"), e.state.copy(), kind, frame.block))
-    raise emitter.PathEnded
+    raise PathEnded
 
 
 def emit_frame(
@@ -70,7 +73,7 @@ def emit_frame(
         with e.at(block):
             body()
             leave(e, ending)
-    except emitter.PathEnded:
+    except PathEnded:
         pass
     finally:
         e.frames.pop()
@@ -104,9 +107,7 @@ def join(
             joined.append(result)
         else:
             variables[key] = result
-    return emitter.State(
-        variables, conditions.common([each.state.narrowed for each in edges])
-    ), joined
+    return State(variables, narrowing.common([each.state.narrowed for each in edges])), joined
 
 
 def _join_variable(
@@ -160,7 +161,7 @@ def keeps_type(value: Value, type: Type) -> bool:
 
 
 def _converted(e: Emitter, edge: Edge, value: Value, type: Type) -> Value:
-    outer, e.span = e.span, e.spans.get(value, e.span)
+    outer, e.span = e.span, e.notes.spans.get(value, e.span)
     with e.at(edge.node):
         converted = e.convert(value, type, "this")
     e.span = outer
@@ -182,7 +183,7 @@ def _join_choices(
         options += each.options if isinstance(each, choices.Choice) else [each]
     if any(each.holds_values for each in options):
         odd = next(each for each in held if not each.is_first_class)
-        name = "the result" if key[1] == emitter.RESULT else f"`{key[1]}`"
+        name = "the result" if key[1] == RESULT else f"`{key[1]}`"
         return Unusable(
             f"{name} is {odd.describe()} on one path, which cannot depend on a condition"
         )
@@ -192,7 +193,7 @@ def _join_choices(
 def common_type(e: Emitter, values: Sequence[Value], declared: Type | None) -> Type | None:
     """What several values have in common. Only a declared type makes that a Union."""
     for value in values:
-        for other in values if value in e.untyped else ():
+        for other in values if value in e.notes.containers else ():
             if not container_types.is_guess(e, other):
                 container_types.offer(e, value, other.type)
     type: Type | None = values[0].type
@@ -207,7 +208,7 @@ def common_type(e: Emitter, values: Sequence[Value], declared: Type | None) -> T
 def _conflict(name: str, found: list[tuple[first_class.Variable, Type]]) -> Unusable:
     by_type = {type: variable for variable, type in reversed(found)}
     labels = [Label(variable.at, f"`{type.python}` here") for type, variable in by_type.items()]
-    if name == emitter.RESULT:
+    if name == RESULT:
         return Unusable("the result has a different type on each path", labels, "declare a `Union`")
     help = f"give `{name}` the same type in both branches, or declare it as a `Union`"
     return Unusable(f"`{name}` has a different type in each branch", labels, help)
@@ -215,8 +216,8 @@ def _conflict(name: str, found: list[tuple[first_class.Variable, Type]]) -> Unus
 
 def bind_outputs(e: Emitter, joined: Sequence[Joined], outputs: Sequence[Value]) -> None:
     for each, output in zip(joined, outputs):
-        output.name = "" if each.key[1] == emitter.RESULT else each.key[1]
-        at = e.spans.get(each.values[0], e.span)
+        output.name = "" if each.key[1] == RESULT else each.key[1]
+        at = e.notes.spans.get(each.values[0], e.span)
         held = choices.Choice(output, each.options) if each.options else None
         e.state.variables[each.key] = held or first_class.Variable(output, at)
         container_types.follow(e, each.values[0], output)
@@ -226,26 +227,26 @@ def branch(
     e: Emitter, condition: Value, on_true: Callable[[], object], on_false: Callable[[], object]
 ) -> None:
     """Emit an `if`. A constant condition leaves the other side unread."""
-    facts = e.facts.get(condition, conditions.NO_FACTS)
+    facts = e.notes.implications.get(condition, narrowing.NO_IMPLICATIONS)
     if condition.is_constant:
-        conditions.assume(e, facts[0 if condition.constant else 1])
+        narrowing.assume(e, facts[0 if condition.constant else 1])
         (on_true if condition.constant else on_false)()
         return
     node, before, edges = e.node("prim::If", [condition]), e.state, []
     for body, known in zip((on_true, on_false), facts):
         block, e.state = node.add_block(), before.copy()
-        conditions.assume(e, known)
+        narrowing.assume(e, known)
         e.branch_depth += 1
         try:
             with e.at(block):
                 body()
             edges.append(Edge(block.exit, e.state))
-        except emitter.PathEnded:
+        except PathEnded:
             continue
         finally:
             e.branch_depth -= 1
     if not edges:
-        raise emitter.PathEnded
+        raise PathEnded
     if len(edges) == 1:  # the only way on: it may as well follow the `if`, and needs no outputs
         _splice(e, edges[0].node.block)
         e.state = edges[0].state
@@ -264,7 +265,7 @@ def choose(
     expected: Type | None = None,
 ) -> SugaredValue:
     """Emit `a if condition else b`. The result is `Unusable` if their types disagree."""
-    key = emitter.Scope(e.scope.definition), emitter.RESULT
+    key = Scope(e.scope.definition), RESULT
     if expected is not None:
         e.declared[key] = expected
     branch(e, condition, lambda: e.bind(key, on_true()), lambda: e.bind(key, on_false()))

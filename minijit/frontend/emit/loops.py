@@ -14,8 +14,9 @@ from minijit import types
 from minijit.diagnostics import Label
 from minijit.frontend.constructs import number_or_tensor
 from minijit.frontend.eager import mutation
-from minijit.frontend.emit import conditions, emitter, flow, statements
-from minijit.frontend.inference import container_types
+from minijit.frontend.emit import conditions, flow, statements
+from minijit.frontend.emit.scopes import RESULT, Key, PathEnded, Scope, State
+from minijit.frontend.inference import container_types, guesses, narrowing
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import (
@@ -33,7 +34,7 @@ from minijit.types import Type
 from minijit.values import INT_MAX
 
 if TYPE_CHECKING:
-    from minijit.frontend.emit.emitter import Emitter, Key, State
+    from minijit.frontend.emit.emitter import Emitter
 
 FINISHED = "finish"  # leaves a loop as if its condition had failed, so `else` runs
 _OWN_EXITS = ("continue", "break", "return", FINISHED)
@@ -110,21 +111,21 @@ def _count(
             step()
 
     # Only a `for` statement is likely to resize a list. Other loops are counted until seen to.
-    key = e.span, "resizes a list"
+    key = guesses.LoopResizesList(e.span)
     is_guess = indexed.may_grow and not isinstance(code, syntax.For) and key not in e.learnt
     most, check = (None, test) if indexed.may_grow and not is_guess else (indexed.length(), None)
 
     def emit_turn(turn: Value) -> None:
         try:
             body(indexed.item(turn))
-        except emitter.PathEnded:
+        except PathEnded:
             check_guess(turn)
             raise
         check_guess(turn)
 
     def check_guess(turn: Value) -> None:
         if is_guess and mutation.may_resize_a_list(turn.node.block):
-            e.learn(key, True)
+            e.learnt.learn(key, True)
 
     _Loop(e, most, check, emit_turn, code).emit(finish if orelse or indexed.at_end else None)
 
@@ -201,7 +202,7 @@ def assigned_keys(e: Emitter, code: Any) -> list[Key]:
         e.key(name, e.scope.function)
         for name in (*syntax.assigned_names(code), *reshaped_names(code))
     }
-    more = e.learnt.get((e.span, "also sets"), ())
+    more = e.learnt.get(guesses.AlsoAssigned(e.span)) or ()
     return [
         key
         for key in e.state.variables
@@ -227,9 +228,8 @@ def carried_type(e: Emitter, key: Key, place: Any) -> Type | Unusable:
     if not isinstance(held, first_class.Variable):
         message = f"`{key[1]}` holds {held.describe()}, so cannot be set again here"
         return held if isinstance(held, Unusable) else Unusable(message)
-    own = types.erase(conditions.narrowed_type(held.value, e.state))
-    learnt: Type | Unusable = e.learnt.get((place, key[1], own), own)
-    return learnt
+    own = types.erase(narrowing.narrowed_type(held.value, e.state))
+    return e.learnt.get(guesses.CarriedType((place, key[1], own))) or own
 
 
 def as_carried(e: Emitter, value: Value, type: Type) -> Value | None:
@@ -237,7 +237,7 @@ def as_carried(e: Emitter, value: Value, type: Type) -> Value | None:
     if types.is_subtype(value.type, type):
         return value
     if flow.keeps_type(value, type):
-        outer, e.span = e.span, e.spans.get(value, e.span)
+        outer, e.span = e.span, e.notes.spans.get(value, e.span)
         value, e.span = e.convert(value, type, "this"), outer
         return value
     return None
@@ -245,10 +245,13 @@ def as_carried(e: Emitter, value: Value, type: Type) -> Value | None:
 
 def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: SugaredValue) -> None:
     """Learn a type that also fits `new`, or that there is none, and start again."""
-    name, wider, labels = key[1], None, [Label(e.spans.get(first), f"`{held.python}` here")]
+    name, wider, labels = key[1], None, [Label(e.notes.spans.get(first), f"`{held.python}` here")]
+    first_type = types.erase(first.type)
     if isinstance(new, first_class.Variable):
         found = types.erase(new.value.type)
         container_types.offer(e, first, found)
+        if types.erase(first.type) != first_type:
+            return  # it is a container that has been revised, so this attempt is stale anyway
         wider, declared = number_or_tensor.unify(held, found), e.declared.get(key)
         if declared and all(types.is_subtype(each, declared) for each in (held, found)):
             wider = wider if wider and types.is_subtype(wider, declared) else declared
@@ -257,7 +260,10 @@ def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: Sugar
     conflict = (
         new if isinstance(new, Unusable) else Unusable(f"`{name}` changes its type", labels, help)
     )
-    e.learn((place, name, types.erase(first.type)), wider if wider and wider != held else conflict)
+    e.learnt.learn(
+        guesses.CarriedType((place, name, first_type)),
+        wider if wider and wider != held else conflict,
+    )
 
 
 class _Loop:
@@ -271,14 +277,14 @@ class _Loop:
     ) -> None:
         self.e, self.most, self.test, self.body, self.code = e, most, test, body, code
         self.place, self.is_endless = e.span, most is None and test is None
-        self.go_on = emitter.Scope(e.scope.definition), "go_on"
-        self.carried: dict[Key, tuple[Value, Type]] = {}  # with its first value
+        self.go_on = Scope(e.scope.definition), "go_on"
+        self.carried: dict[Key, tuple[Value, Value]] = {}  # the first value, and the parameter
 
     def emit(self, orelse: Callable[[], object] | None) -> None:
         e = self.e
         first_test = self.test(None) if self.test else e.constant(True)
         node = e.node("prim::Loop", [self.most or e.constant(INT_MAX), first_test])
-        block, result = node.add_block(), (e.scope.function, emitter.RESULT)
+        block, result = node.add_block(), (e.scope.function, RESULT)
         turn = block.add_input(types.INT)
         self.carry_variables(node)
         before, frame = e.state.copy(), flow.Frame(before_exit=lambda kind: self.decide(kind, turn))
@@ -291,8 +297,12 @@ class _Loop:
         self.check_all_are_carried(before, frame.edges)
         for edge in frame.edges:
             edge.node.add_input(edge.value(e, self.go_on))
-            self.pass_on(edge)
-        outputs = {key: node.add_output(type, key[1]) for key, (_, type) in self.carried.items()}
+        e.learnt.check_all(
+            functools.partial(self.pass_on, key, frame.edges) for key in self.carried
+        )
+        outputs = {
+            key: node.add_output(inside.type, key[1]) for key, (_, inside) in self.carried.items()
+        }
 
         def carry_out(kind: str, keys: Sequence[Key] | None) -> Callable[[], None] | None:
             return self.carry_out(node, before, frame.edges, kind, keys)
@@ -322,12 +332,12 @@ class _Loop:
             with e.at(node):
                 first = e.state.variables[key].load(e, e.span).as_value(e, e.span)
                 node.add_input(as_carried(e, first, type) or first)
-            self.carried[key] = first, type
             inside = node.blocks[0].add_input(type, key[1])
+            self.carried[key] = first, inside
             e.state.variables[key] = first_class.Variable(inside, self.place)
             container_types.follow(e, first, inside)
-        if (self.place, "sets attributes") in e.learnt:
-            conditions.forget_attributes(e, None)
+        if guesses.LoopSetsAttributes(self.place) in e.learnt:
+            narrowing.forget_attributes(e, None)
 
     def decide(self, kind: str, turn: Value) -> None:
         e = self.e
@@ -340,12 +350,12 @@ class _Loop:
         for subject, type in before.narrowed.items():
             after = (edge.state.narrowed.get(subject, types.ANY) for edge in edges)
             if isinstance(subject, tuple) and not all(types.is_subtype(t, type) for t in after):
-                self.e.learn((self.place, "sets attributes"), True)
+                self.e.learnt.learn(guesses.LoopSetsAttributes(self.place), True)
 
     def check_all_are_carried(self, before: State, edges: Sequence[flow.Edge]) -> None:
         """The syntax does not show all that sets a variable: `out=x` does too."""
-        key = self.place, "also sets"
-        known = self.e.learnt.get(key, set())
+        key = guesses.AlsoAssigned(self.place)
+        known = self.e.learnt.get(key) or set()
         missed = {
             name
             for (scope, name), held in before.variables.items()
@@ -354,22 +364,24 @@ class _Loop:
             if any(edge.state.variables.get((scope, name), held) is not held for edge in edges)
         }
         if missed - known:
-            self.e.learn(key, known | missed)
+            self.e.learnt.learn(key, known | missed)
 
-    def pass_on(self, edge: flow.Edge) -> None:
-        e = self.e
-        is_last = edge.kind == "return" and not any(frame.is_try for frame in e.frames)
-        for key, (first, type) in self.carried.items():
+    def pass_on(self, key: Key, edges: Sequence[flow.Edge]) -> None:
+        """Hand a variable's value at each edge to the next turn, or learn a wider type for it."""
+        e, (first, inside) = self.e, self.carried[key]
+        is_in_try = any(frame.is_try for frame in e.frames)
+        for edge in edges:
             held, value = edge.state.variables[key], None
             with e.at(edge.node):
                 if isinstance(held, first_class.Variable):
                     held = first_class.Variable(edge.value(e, key), held.at)
                     if not container_types.is_guess(e, first):
-                        container_types.offer(e, held.value, type)
-                    value = as_carried(e, held.value, type)
-                if value is None and not is_last:
-                    widen(e, key, self.place, first, type, held)
-                edge.node.add_input(value or e.uninitialized(type))
+                        container_types.offer(e, held.value, inside.type)
+                    value = as_carried(e, held.value, inside.type)
+                is_dead = edge.kind == "return" and not is_in_try
+                if value is None and not is_dead:
+                    widen(e, key, self.place, first, inside.type, held)
+                edge.node.add_input(value or e.uninitialized(inside.type))
 
     def carry_out(
         self,

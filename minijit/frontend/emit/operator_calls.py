@@ -9,7 +9,8 @@ from minijit import types
 from minijit.diagnostics import CompileError
 from minijit.frontend.constructs import displays, number_or_tensor
 from minijit.frontend.eager import eager_types, in_place
-from minijit.frontend.emit import emitter, flow
+from minijit.frontend.emit import flow
+from minijit.frontend.emit.scopes import PathEnded
 from minijit.frontend.inference import container_types
 from minijit.frontend.sugar import modes
 from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
@@ -78,7 +79,7 @@ def fail_as_missing(e: Emitter, name: str, details: str = "") -> NoReturn:
     message = e.constant(f"minijit has no operator `{name}`{details}")
     kind = e.constant("builtins.NotImplementedError")
     e.node("prim::RaiseException", [message, kind], _missing=name)
-    raise emitter.PathEnded
+    raise PathEnded
 
 
 def _with_spreads_joined(e: Emitter, args: Args, is_method: bool) -> list[Value]:
@@ -101,13 +102,13 @@ def emit(
     required: bool = True,
 ) -> Value | None:
     """Call the first of the operators that fits."""
-    spans = [e.spans.get(each) for each in (*args, *kwargs.values())] if required else ()
+    spans = [e.notes.spans.get(each) for each in (*args, *kwargs.values())] if required else ()
     if found := _by_kind(e, names, args, kwargs, is_method):
         return found
     for name in names:
         if node := emit_operator(e, name, args, kwargs, is_method, required, spans):
             if node.kind in RAISING:
-                raise emitter.PathEnded
+                raise PathEnded
             _check_codes(e, node, args, kwargs)
             in_place.follow(e, node)
             return packed_result(e, node)
@@ -170,7 +171,7 @@ def _check_codes(
     name = node.kind.partition("::")[2]
     places = {value: argument for argument, value in zip(arguments, node.inputs)}
     for value in (*args, *kwargs.values()):
-        argument, at = places.get(value), e.spans.get(value, e.span)
+        argument, at = places.get(value), e.notes.spans.get(value, e.span)
         takes_a_code = argument is not None and eager_types.code_in(argument)
         is_generic = (
             argument is not None and vagueness(argument.type) and argument.type is not types.NUMBER
@@ -184,7 +185,9 @@ def _check_codes(
 
 
 def _offer_parameter_type(e: Emitter, name: str, position: int, value: Value) -> None:
+    guessed = value.type
     for operator in REGISTRY.operators_for(name):
         for argument in operator.schema.arguments[position : position + 1]:
-            if not any(isinstance(each, types.TypeVariable) for each in argument.type.walk()):
+            is_generic = any(isinstance(each, types.TypeVariable) for each in argument.type.walk())
+            if not is_generic and value.type == guessed:
                 container_types.offer(e, value, argument.type)

@@ -12,7 +12,8 @@ from minijit.frontend import hints, imports
 from minijit.frontend.builtins import iterators
 from minijit.frontend.constructs import displays, exceptions, indexing
 from minijit.frontend.eager import eager_types, global_writes
-from minijit.frontend.emit import arithmetic, conditions, emitter, expressions, flow, loops
+from minijit.frontend.emit import arithmetic, conditions, expressions, flow, loops
+from minijit.frontend.emit.scopes import RESULT
 from minijit.frontend.inference import widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import (
@@ -76,7 +77,7 @@ def execute(e: Emitter, node: syntax.Syntax) -> None:
 
 
 def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
-    key = e.scope.function, emitter.RESULT
+    key = e.scope.function, RESULT
     declared = e.declared.get(key)
     result = e.expression(node, declared) if node else e.literal(None)
     if node is None and declared and not types.is_subtype(types.NONE, declared):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
 
 from minijit import types
 from minijit.frontend.constructs import number_or_tensor
-from minijit.frontend.inference import widened
-from minijit.ir import Value
+from minijit.frontend.inference import guesses, widened
+from minijit.ir import Node, Value
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -22,40 +22,70 @@ DEFAULTS: dict[str, Type] = {
     "dict": types.DictType(types.STR, types.TENSOR),
     "set": types.SetType(types.INT),
 }
+_MEASURING = ("aten::len", "py::len", "aten::__contains__", "py::__contains__", "py::contains")
+
+
+class Retype(Protocol):
+    """Records a container's type and restarts, as `Learnt.revise` does."""
+
+    def __call__(self, type: Type, /, may_go_on: bool) -> None: ...
 
 
 @dataclass
-class Guess:
-    retype: Callable[[Type], None]  # learns the type, and starts the function again
+class GuessedType:
+    """The state of the guess at one container's type."""
+
+    retype: Retype
     is_firm: bool  # a use has agreed with it, so it can only get wider
     holds_ints: bool = False  # they become floats only when a float is put in
+    values: list[Value] = field(default_factory=list)  # those that have this type
+
+
+def track(e: Emitter, container: Value, retype: Retype, is_firm: bool = False) -> GuessedType:
+    """Note that a container's type is a guess, which its uses may change."""
+    guessed = e.notes.containers[container] = GuessedType(retype, is_firm, values=[container])
+    return guessed
+
+
+def track_attribute(e: Emitter, read: Value, retype: Retype) -> None:
+    """`track` the result of a `prim::GetAttr`, whose attribute's type is a guess."""
+    owner, name, guessed_type = read.node.inputs[0].type, read.node.attributes["name"], read.type
+    assert isinstance(owner, types.ClassType)
+
+    def unless_outdated(type: Type, may_go_on: bool) -> None:
+        if owner.attributes[name] != guessed_type:  # it has been revised since this read
+            type, may_go_on = owner.attributes[name], False
+        retype(type, may_go_on)
+
+    track(e, read, unless_outdated)
 
 
 def guess(e: Emitter, kind: str, make: Callable[[Type], Value], first: Type | None = None) -> Value:
     """Make the container written here, with the type learnt for it, or else the `first` guess."""
-    key = e.span, "holds"
-    value = make(e.learnt.get(key, first or DEFAULTS[kind]))
-    is_firm, holds_ints = key in e.learnt or first is not None, value.type.parts[-1] is types.INT
-    e.untyped[value] = Guess(lambda type: e.learn(key, type), is_firm, is_firm and holds_ints)
+    key = guesses.ContainerType(e.span)
+    known = e.learnt.get(key) or first
+    value = make(known or DEFAULTS[kind])
+    guessed = track(e, value, functools.partial(e.learnt.revise, key), is_firm=known is not None)
+    guessed.holds_ints = guessed.is_firm and value.type.parts[-1] is types.INT
 
-    def keep_kinds() -> None:
+    def keep_ints() -> None:
         if widened.would_show(value):
-            e.learn(key, value.type.with_parts((*value.type.parts[:-1], types.NUMBER)))
+            e.learnt.learn(key, value.type.with_parts((*value.type.parts[:-1], types.NUMBER)))
 
     if value.type.parts[-1] is types.FLOAT:
-        e.unsettled.append(keep_kinds)
+        e.defer(keep_ints)
     return value
 
 
 def is_guess(e: Emitter, value: Value) -> bool:
-    return value in e.untyped and not e.untyped[value].is_firm
+    return value in e.notes.containers and not e.notes.containers[value].is_firm
 
 
 def offer(e: Emitter, container: Value, wanted: Type, is_write: bool = False) -> None:
     """Tell a container, if its type is a guess, that this use needs a `wanted`."""
-    found, own = e.untyped.get(container), container.type
+    found, own = e.notes.containers.get(container), container.type
     if is_from_tolist(container) and _is_list_of_one_kind(types.without_none(wanted)):
-        e.learn((container.node.span, "tolist"), types.without_none(wanted))
+        e.learnt.learn(guesses.ToListType(container.node.span), types.without_none(wanted))
     if found is None or (found.holds_ints and not is_write):
         return
     alike = [each for each in types.members(types.erase(wanted)) if type(each) is type(own)]
@@ -70,7 +100,23 @@ def offer(e: Emitter, container: Value, wanted: Type, is_write: bool = False) ->
         new = own.with_parts(tuple(filter(None, parts))) if all(parts) else None
     found.is_firm = True
     if new is not None and new != own:
-        found.retype(new)
+        found.retype(new, may_go_on=_can_be_retyped(found.values))
+        found.holds_ints = new.parts[-1] is types.INT
+        for value in found.values:
+            value.type = new
+
+
+def _can_be_retyped(values: list[Value]) -> bool:
+    """Whether these values can change their type in place, because no other's depends on it."""
+
+    def is_harmless(user: Node, position: int) -> bool:
+        if user.kind == "prim::Loop":
+            return True  # what it carries is among the values
+        passes_it_on = any(v not in values and (v.uses or v.name) for v in user.outputs)
+        is_receiver = user.operator is not None and position == 0
+        return is_receiver and (user.kind in _MEASURING or not passes_it_on)
+
+    return all(is_harmless(*use) for value in values for use in value.uses)
 
 
 def is_from_tolist(value: Value) -> bool:
@@ -86,15 +132,31 @@ def _is_list_of_one_kind(type: Type) -> bool:
 
 
 def before_reading(e: Emitter, container: Value) -> None:
-    """An item's type is not known yet. This path is put off until the others have had their say."""
+    """End the path if an item is read before any use has told the items' type.
+
+    Other paths may tell it. Either way `settle_early_reads` restarts, and the path is then emitted.
+    """
     if is_guess(e, container):
-        e.unsettled.append(functools.partial(e.untyped[container].retype, container.type))
+        e.early_reads.append(container)
         e.fail("the container is empty")
+
+
+def settle_early_reads(e: Emitter) -> None:
+    """Fix the types of containers that were read too early, and restart.
+
+    One that no use has agreed with is fixed only as a last resort, and alone, since the paths
+    that then open up may tell the types of the rest.
+    """
+    agreed = [each for each in e.early_reads if not is_guess(e, each)]
+    e.learnt.check_all(
+        functools.partial(e.notes.containers[each].retype, each.type, may_go_on=False)
+        for each in agreed or e.early_reads[:1]
+    )
 
 
 def offer_parts(e: Emitter, container: Value, *parts: Value) -> None:
     """Tell a container that it is about to hold these: an item, or a key and a value."""
-    if container in e.untyped and len(parts) == len(container.type.parts):
+    if container in e.notes.containers and len(parts) == len(container.type.parts):
         held = (*(part.type for part in parts[:-1]), widened.held_type(parts[-1]))
         offer(e, container, container.type.with_parts(held), True)
     for part, type in zip(parts, container.type.parts):
@@ -110,19 +172,20 @@ def widest(first: Type, second: Type) -> Type | None:
 
 def follow(e: Emitter, container: Value, alike: Value) -> None:
     """`alike` has whatever type `container` turns out to have."""
-    if container in e.untyped and container.type == alike.type:
-        e.untyped[alike] = e.untyped[container]
+    if container in e.notes.containers and container.type == alike.type:
+        e.notes.containers[alike] = e.notes.containers[container]
+        e.notes.containers[alike].values.append(alike)
 
 
 def follow_item(e: Emitter, container: Value, item: Value) -> None:
     """`item` was read from `container`, and may be an empty container itself."""
-    outer, type = e.untyped.get(container), container.type
+    outer, type = e.notes.containers.get(container), container.type
     if outer is not None and item.type.parts:
 
-        def retype(new: Type) -> None:
-            outer.retype(type.with_parts((*type.parts[:-1], new)))
+        def retype(new: Type, may_go_on: bool) -> None:
+            outer.retype(type.with_parts((*type.parts[:-1], new)), may_go_on=False)
 
-        e.untyped[item] = Guess(retype, item.type not in DEFAULTS.values())
+        track(e, item, retype, is_firm=item.type not in DEFAULTS.values())
 
 
 def widest_field(old: Type, new: Type) -> Type | None:

@@ -6,10 +6,11 @@ converted, which keeps the graph's types simple. Where it could be told, the val
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from minijit import types
+from minijit.frontend.inference import guesses
 from minijit.frontend.inference.provenance import Place, origins
 from minijit.frontend.parsing import syntax
 from minijit.ir import Function, Node, Value
@@ -29,7 +30,7 @@ _SHOWING = ("print", "str", "repr", "format", "isinstance", "type")
 
 def declared_as(e: Emitter, value: Value, declared: Type, what: str) -> Value:
     """The value as an annotation has it. An int is left one, if a float would show."""
-    key = e.span, "keeps its int"
+    key = guesses.KeepsInt(e.span)
     is_widened = value.type in (types.INT, types.NUMBER) and declared is types.FLOAT
     if not is_widened or e.scope.definition.is_lenient:
         return e.convert(value, declared, what)
@@ -40,12 +41,12 @@ def declared_as(e: Emitter, value: Value, declared: Type, what: str) -> Value:
     return widened
 
 
-def learn_if_told(e: Emitter, widened: Value, key: Hashable) -> None:
+def learn_if_told(e: Emitter, widened: Value, key: guesses.Flag) -> None:
     def check() -> None:
         if tells_an_int(widened, has_declared_result=True):
-            e.learn(key, True)
+            e.learnt.learn(key, True)
 
-    e.unsettled.append(check)
+    e.defer(check)
 
 
 def widens_its_result(function: Function) -> bool:

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from minijit.diagnostics import CompileError, Label, Span, did_you_mean
+from minijit.frontend.emit.scopes import Key
 from minijit.frontend.parsing import syntax
 from minijit.ir import Value
 from minijit.types import Type
 
 if TYPE_CHECKING:
-    from minijit.frontend.emit.emitter import Emitter, Key
+    from minijit.frontend.emit.emitter import Emitter
 
 Args: TypeAlias = Sequence["SugaredValue"]
 Kwargs: TypeAlias = Mapping[str, "SugaredValue"]

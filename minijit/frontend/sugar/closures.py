@@ -15,13 +15,15 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
 from minijit.frontend.constructs import inlining
+from minijit.frontend.emit.scopes import Key, Scope
+from minijit.frontend.inference import guesses
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Function
 
 if TYPE_CHECKING:
-    from minijit.frontend.emit.emitter import Emitter, Key, Scope
+    from minijit.frontend.emit.emitter import Emitter
 
 
 @dataclass(eq=False)
@@ -40,9 +42,9 @@ class Closure(SugaredValue):
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         node = self.definition.syntax
-        if self.lifted is None and (node.span, "is recursive") not in build.learnt:
+        if self.lifted is None and guesses.IsRecursive(node.span) not in build.learnt:
             if node in build.inlining:
-                build.learn((node.span, "is recursive"), True)
+                build.learnt.learn(guesses.IsRecursive(node.span), True)
             return inlining.inline(
                 build, self.definition, self.scope, args, kwargs, at, self.defaults
             )

@@ -58,8 +58,8 @@ class _Container(GraphValue):
 
     def read(self, e: Emitter, item: Value) -> SugaredValue:
         container_types.follow_item(e, self.value, item)
-        if self.value in e.global_copies:
-            e.global_copies.add(item)
+        if self.value in e.notes.global_copies:
+            e.notes.global_copies.add(item)
         return e.wrap(item)
 
     def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:

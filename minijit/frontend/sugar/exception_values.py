@@ -14,7 +14,8 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import object_resolver
 from minijit.frontend.constructs import inlining, strings
-from minijit.frontend.emit import emitter
+from minijit.frontend.emit.scopes import Key, Scope
+from minijit.frontend.inference import guesses
 from minijit.frontend.sugar.base import Args, Callback, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
 from minijit.ir import Value
@@ -22,7 +23,7 @@ from minijit.operators.library.python.effects import exception_name
 
 if TYPE_CHECKING:
     from minijit.frontend.definitions import Definition
-    from minijit.frontend.emit.emitter import Emitter, Key
+    from minijit.frontend.emit.emitter import Emitter
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,17 @@ class ExceptionClass(SugaredValue):
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if self.kind is OSError and args[1:]:
             raise self.refuse("picks a subclass by its first argument, which a script cannot", at)
-        key = at, "Python makes the message"
+        key = guesses.MessageNeedsPython(at)
         if key in build.learnt or not _has_plain_message(self.kind, args):
             return NewException(self.kind, self._made_by_python(build, args, kwargs, at))
-        message = emitter.Scope(build.scope.definition), "message"
+        message = Scope(build.scope.definition), "message"
         build.bind(message, _message(build, args, at, issubclass(self.kind, KeyError)))
         try:
             _Unfinished(self.kind.__mro__, message).initialise(build, args, kwargs, at)
         except CompileError:
             if not all(each.is_first_class for each in (*args, *kwargs.values())):
                 raise
-            build.learn(key, True)
+            build.learnt.learn(key, True)
         return NewException(self.kind, build.state.variables.pop(message).as_value(build, at))
 
     def _made_by_python(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> Value:

@@ -125,5 +125,5 @@ class Constant(SugaredValue):
             value.flags.writeable = False
         result = eager_types.mark(build.constant(value, type), self.meaning)
         if isinstance(value, list | dict | set | np.ndarray):
-            build.global_copies.add(result)
+            build.notes.global_copies.add(result)
         return result

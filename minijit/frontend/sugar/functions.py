@@ -13,8 +13,8 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
 from minijit.frontend.constructs import displays, inlining, specialising
-from minijit.frontend.emit import conditions, emitter
-from minijit.frontend.inference import container_types, widening
+from minijit.frontend.emit.scopes import Scope
+from minijit.frontend.inference import container_types, guesses, narrowing, widening
 from minijit.frontend.sugar.base import Args, Group, Kwargs, Spread, SugaredValue
 from minijit.ir import Function, Node, Value
 from minijit.ir.function import callee
@@ -27,6 +27,16 @@ if TYPE_CHECKING:
 
 class NeedsCallerError(CompileError):
     """The function uses what only a caller can reach, so has to be emitted in that caller."""
+
+
+class _ResultUnknown(Exception):
+    """A recursive call has reached a function whose result has no type yet.
+
+    That function's emitter ends the path, takes the type from its other paths, and restarts.
+    """
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
 
 
 @dataclass(frozen=True)
@@ -53,12 +63,12 @@ def schema_of(e: Emitter, function: Function, at: Span) -> Schema:
         return function.promised
     try:
         if function.is_compiling and function.declared is None:
-            raise emitter.ResultUnknown(function)
+            raise _ResultUnknown(function)
         return function.schema
-    except emitter.ResultUnknown as unknown:
+    except _ResultUnknown as unknown:
         if unknown.function is not e.function:
             raise
-        e.awaits_own_result = True
+        e.learnt.get(guesses.ResultType(e.definition.syntax.span))
         e.fail("the function's result has no type")
     except CompileError as error:
         error.add_frame(at)
@@ -67,7 +77,7 @@ def schema_of(e: Emitter, function: Function, at: Span) -> Schema:
 
 def result_of(e: Emitter, call: Node) -> SugaredValue:
     if any(isinstance(subject, tuple) for subject in e.state.narrowed):
-        conditions.forget_attributes(e, _attributes_set_by(call, set()))
+        narrowing.forget_attributes(e, _attributes_set_by(call, set()))
     function = callee(call) if call.kind == "prim::CallFunction" else None
     is_known = function is not None and function.is_compiled and call.output.type is types.NONE
     if function and is_known and function.graph.outputs[0].made_by("prim::Uninitialized"):
@@ -108,7 +118,7 @@ def match_arguments(
         if given is not None and not argument.collects:
             container_types.offer(e, given, argument.type)
             displays.offer_tuple(e, given, argument.type)
-    spans = [e.spans.get(each) for each in (*values, *keywords.values())]
+    spans = [e.notes.spans.get(each) for each in (*values, *keywords.values())]
     return emit_arguments(e, schemas, values, keywords, is_method, spans)
 
 
@@ -196,7 +206,7 @@ class SourceFunction(SugaredValue):
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if self.directive in ("ignore", "unused", "inline"):
             return self.call_in_place(build, args, kwargs, at)
-        key = at, "gives an int that shows"
+        key = guesses.CallKeepsInt(at)
         if not self.is_called(args, kwargs, at, is_method=False) or key in build.learnt:
             return self._call_specialised(build, args, kwargs, at)
         try:
@@ -229,10 +239,10 @@ class SourceFunction(SugaredValue):
             raise self.refuse("is marked `ignore`, but text has no Python function to call", at)
         inputs = [each.as_value(e, at) for each in (*args, *kwargs.values())]
         returns = self.definition.syntax.returns
-        with e.inside(emitter.Scope(self.definition, caller=at)):
+        with e.inside(Scope(self.definition, caller=at)):
             result = self.definition.annotation(e, "return", returns) or types.TENSOR
         attributes = {"name": self.name, "_function": self.python, "_keywords": tuple(kwargs)}
-        conditions.forget_attributes(e, None)
+        narrowing.forget_attributes(e, None)
         return e.wrap(e.node("prim::PythonOp", inputs, [result], None, **attributes).output)
 
 

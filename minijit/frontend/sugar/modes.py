@@ -48,11 +48,11 @@ class GradientMode(SugaredValue):
     def with_context(
         self, build: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span
     ) -> None:
-        last, end, waiting = build.before.previous, build.before, len(build.unsettled)
+        last, end, waiting = build.before.previous, build.before, len(build.deferred)
         try:
             body(build.literal(None))
         finally:
-            while len(build.unsettled) > waiting and (last := last.next) is not end:
+            while len(build.deferred) > waiting and (last := last.next) is not end:
                 for node in (each for each in last.walk() if each.kind in _SEEING_GRADIENTS):
                     # An inner `with` has had its say.
                     node.attributes.setdefault(_ENABLED, self.enables is not False)
@@ -76,7 +76,7 @@ def check_reading(e: Emitter, result: Value) -> None:
                 e.require(is_plain, message, "builtins.NotImplementedError")
 
     if not node.inputs or _may_have_a_history(node.inputs[0]):
-        e.unsettled.append(check)
+        e.defer(check)
 
 
 def _asked_next(result: Value) -> list[Value]:

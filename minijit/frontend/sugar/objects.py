@@ -15,7 +15,7 @@ from minijit.frontend import object_resolver
 from minijit.frontend.classes import special_methods
 from minijit.frontend.classes.members import Members
 from minijit.frontend.constructs import exceptions
-from minijit.frontend.emit import conditions
+from minijit.frontend.inference import narrowing
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Callback, Indexed, Iteration, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant, GraphValue
@@ -184,7 +184,7 @@ class ObjectValue(GraphValue):
             field.name = name
             if members:
                 members.after_reading(build, name, field)
-            return build.wrap(conditions.read_attribute(build, self.value, name, field))
+            return build.wrap(narrowing.read_attribute(build, self.value, name, field))
         if name in type.constants:
             return Constant(type.constants[name]).load(build, at)
         if has_method(type, f"__{name}_getter"):
@@ -217,7 +217,7 @@ class ObjectValue(GraphValue):
             raise error
         new = build.convert(new, type.attributes[name], f"`{type.python}.{name}`")
         build.node("prim::SetAttr", [self.value, new], name=name)
-        conditions.wrote_attribute(build, self.value, name, new, type.attributes[name])
+        narrowing.wrote_attribute(build, self.value, name, new, type.attributes[name])
 
     def special(self, e: Emitter, name: str, args: Args, lacking: str, at: Span) -> SugaredValue:
         if not has_method(self.type, name):

@@ -118,7 +118,7 @@ class TensorValue(GraphValue):
                     message = "a script cannot compute with what `numpy()` gives"
                     raise CompileError(message, user.span, help="compute with the tensor first")
 
-        e.unsettled.append(check_uses)
+        e.defer(check_uses)
         return e.wrap(array)
 
     def _view(self, e: Emitter, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import Span
+from minijit.frontend.inference import guesses
 from minijit.frontend.inference.provenance import Place, origins
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Value
@@ -17,12 +18,13 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 _KINDS = (types.INT, types.FLOAT, types.BOOL, types.COMPLEX)  # as `prim::tolist` counts them
+_NUMBERS = types.ListType(types.NUMBER)
 _PASSING_ON = ("prim::Return", "prim::Leave", "prim::Print", "aten::format", "aten::str")
 
 
 def emit(e: Emitter, tensor: Value, at: Span) -> SugaredValue:
-    key = e.span, "tolist"
-    type = e.learnt.get(key, types.ListType(types.NUMBER))
+    key = guesses.ToListType(e.span)
+    type = e.learnt.get(key) or _NUMBERS
     *lists, element = (expected := types.without_none(e.expected or types.NONE)).walk()
     if element in types.NUMBERS and all(isinstance(each, types.ListType) for each in lists):
         type = expected
@@ -35,9 +37,9 @@ def emit(e: Emitter, tensor: Value, at: Span) -> SugaredValue:
 
     def allow_any_rank() -> None:
         if _is_only_passed_on(typed) and key not in e.learnt and type != expected:
-            e.learn(key, types.ANY)
+            e.learnt.learn(key, types.ANY)
 
-    e.unsettled.append(allow_any_rank)
+    e.defer(allow_any_rank)
     return e.wrap(typed)
 
 
@@ -55,5 +57,5 @@ def used_as_a_list(e: Emitter, item: Value) -> None:
     """If this number is an item of what `tolist()` gave, start again with one more dimension."""
     for place in origins(Place(item)) if item.type is types.NUMBER else ():
         if place.value.made_by("py::tolist") and not place.calls:
-            key = place.value.node.span, "tolist"
-            e.learn(key, types.ListType(e.learnt.get(key, types.ListType(types.NUMBER))))
+            key = guesses.ToListType(place.value.node.span)
+            e.learnt.learn(key, types.ListType(e.learnt.get(key) or _NUMBERS))

@@ -10,7 +10,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import object_resolver
 from minijit.frontend.constructs import displays
-from minijit.frontend.emit import conditions
+from minijit.frontend.inference import narrowing
 from minijit.frontend.sugar import containers, functions, objects
 from minijit.frontend.sugar.base import (
     Args,
@@ -79,7 +79,7 @@ class TupleValue(SequenceValue):
             return e.wrap(e.narrow(e.tuple_items(self.value)[position]))
         type = self.type.elements[position]
         item = e.node("prim::TupleIndex", [self.value, e.constant(position)], [type]).output
-        return e.wrap(conditions.read_attribute(e, self.value, str(position), item))
+        return e.wrap(narrowing.read_attribute(e, self.value, str(position), item))
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         if method := objects.special_method(build, self, "__getitem__"):

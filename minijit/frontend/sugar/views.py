@@ -11,7 +11,7 @@ from minijit.frontend.builtins import basics
 from minijit.frontend.constructs import displays, strings
 from minijit.frontend.eager import mutation
 from minijit.frontend.emit import arithmetic, conditions
-from minijit.frontend.inference import container_types, widening
+from minijit.frontend.inference import container_types, guesses, widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import containers
 from minijit.frontend.sugar.base import (
@@ -70,7 +70,7 @@ class View(SugaredValue):
                 message = f"{self.describe()} cannot be kept while that dict may change"
                 raise CompileError(message, at, help=_HELP)
 
-        build.unsettled.append(check_unchanged)
+        build.defer(check_unchanged)
         return items
 
     def as_text(self, build: Emitter, at: Span) -> Value:
@@ -97,16 +97,16 @@ class View(SugaredValue):
 
             return self.source.iterate_keys(build, entry, at)
         whole = self.source.as_value(build, at)
-        key = at, "is changed by", whole.type
+        key = guesses.LoopChangesDict((at, whole.type))
         if kinds := build.learnt.get(key):
             return self._watching(build, whole, not kinds <= _ONLY_ADDING, at)
         items = self.listed(build)
 
         def check_unchanged() -> None:
             if kinds := mutation.changers(mutation.while_in_use(items), whole):
-                build.learn(key, kinds)
+                build.learnt.learn(key, kinds)
 
-        build.unsettled.append(check_unchanged)
+        build.defer(check_unchanged)
         return containers.in_order(build, build.wrap(items), at)
 
     def _watching(self, e: Emitter, whole: Value, may_remove: bool, at: Span) -> Indexed:

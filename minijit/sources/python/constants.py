@@ -13,7 +13,7 @@ from minijit import dtypes, limits, types
 from minijit.builtin_types import difference_from_builtin
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.eager import converted_globals, eager_types
-from minijit.frontend.inference import container_types, widened
+from minijit.frontend.inference import container_types, guesses, widened
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Value
 from minijit.sources.python import live_classes, live_objects
@@ -154,16 +154,16 @@ class _WidenedList(Constant):
     numbers: Any = None
 
     def as_value(self, build: Emitter, at: Span) -> Value:
-        key = at, "keeps its ints"
+        key = guesses.KeepsInt(at)
         if key in build.learnt:
             return Constant(self.numbers, types.ListType(types.NUMBER)).as_value(build, at)
         floats = super().as_value(build, at)
 
         def check() -> None:
             if widened.items_would_show(floats):
-                build.learn(key, True)
+                build.learnt.learn(key, True)
 
-        build.unsettled.append(check)
+        build.defer(check)
         return floats
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from minijit.diagnostics import CompileError, Source, Span
 from minijit.frontend import definitions
 from minijit.frontend.classes import script_class
-from minijit.frontend.emit.emitter import UndefinedNameError
+from minijit.frontend.emit.scopes import UndefinedNameError
 from minijit.frontend.parsing import syntax
 from minijit.frontend.resolver import FirstOf, Resolver
 from minijit.frontend.sugar import class_values, functions, objects, tuples

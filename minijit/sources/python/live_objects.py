@@ -214,7 +214,7 @@ class PythonObject(SugaredValue):
             given = self.attr(build, name, at).load(build, at).as_value(build, at)
             given = build.convert(given, declared, f"`{made.type.python}.{name}`")
             build.node("prim::SetAttr", [instance.as_value(build, at), given], name=name)
-        build.global_copies.add(instance.as_value(build, at))
+        build.notes.global_copies.add(instance.as_value(build, at))
         return instance.as_value(build, at)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
@@ -269,7 +269,7 @@ class _List(Group):
                 message = "this list has items of unlike types, so would be returned as a tuple"
                 raise CompileError(message, at, help="make it a tuple")
 
-        build.unsettled.append(check_not_returned)
+        build.defer(check_not_returned)
         return items
 
     def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:

@@ -299,7 +299,7 @@ class ModuleClass(Members):
 
     # An attribute that starts as None or empty gets its type from the method that fills it.
 
-    def learn(self, name: str, type: Type) -> NoReturn:
+    def learn(self, name: str, type: Type, may_go_on: bool = True) -> NoReturn:
         self.tree.learnt.types[self.outline.python_class, name] = type
         raise AttributeTypeLearnt
 
@@ -318,7 +318,7 @@ class ModuleClass(Members):
         if name in self.outline.settings:
             self.tree.note_setting(e, self.outline.settings[name])
         if name in self.outline.guessed and value.type.parts and not self.tree.is_settled:
-            e.untyped[value] = container_types.Guess(functools.partial(self.learn, name), False)
+            container_types.track_attribute(e, value, functools.partial(self.learn, name))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, evaluation, hints, imports
 from minijit.frontend.builtins.reflection import TypeName
 from minijit.frontend.classes import script_class
-from minijit.frontend.emit import emitter
+from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.parsing import syntax
 from minijit.frontend.resolver import Resolver
 from minijit.frontend.sugar import functions
@@ -119,5 +119,5 @@ class Reemitted(SugaredValue):
     outside: definitions.Definition
 
     def load(self, build: Emitter, at: Span) -> SugaredValue:
-        with build.inside(emitter.Scope(self.outside, caller=at)):
+        with build.inside(Scope(self.outside, caller=at)):
             return build.expression(self.node)
