@@ -1,4 +1,4 @@
-"""However a folded weight comes to be written, the next call sees it. A dropped one is freed."""
+"""However a frozen weight comes to be written, the next call sees it. A dropped one is freed."""
 
 import copy
 import gc
@@ -148,3 +148,44 @@ def test_a_dropped_model_is_freed_without_the_collector(backend, source):
         tracemalloc.stop()
         gc.enable()
     assert sum(trace.size for trace in kept) < 1 << 20
+
+
+@pytest.mark.parametrize("change", ["gain", "weight", "submodule"])
+def test_python_changes_the_model_in_the_middle_of_a_call(backend, change):
+    @torch.jit.ignore
+    def meddle(now: bool) -> None:
+        if now and change == "gain":
+            model.block.gain = 0.0
+        elif now and change == "weight":
+            model.block.norm.weight[...] = 0
+        elif now:
+            model.block.norm.weight = np.zeros(64, np.float32)
+
+    class Outer(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.block = Block()
+
+        def forward(self, x, now: bool):
+            before = self.block(x)
+            meddle(now)
+            return before, self.block(x)
+
+    model = minijit.script(Outer())
+    assert model(X, False)[1].any()
+    before, after = model(X, True)
+    assert before.any() and not after.any()
+
+
+def test_a_call_to_python_that_the_attributes_rule_out_leaves_them_frozen():
+    @torch.jit.ignore
+    def log(x) -> None:
+        print(x)
+
+    class Quiet(Block):
+        def forward(self, x):
+            if self.training:
+                log(x)
+            return self.linear(x)
+
+    assert "GetAttr" not in str(minijit.script(Quiet(), backend="numpy").forward.graph_for(X))
