@@ -33,7 +33,7 @@ class Change(NamedTuple):
         said = [f"removed {_listed(self.removed)}"] if self.removed else []
         said += [f"added {_listed(self.added)}"] if self.added else []
         said += [f"moved {self.moved}"] if self.moved else []
-        return f"{self.name:<20}{self.nodes:>6}  {'; '.join(said) or '-'}"
+        return f"{self.name:<32}{self.nodes:>6}  {'; '.join(said) or '-'}"
 
 
 @dataclass(frozen=True, repr=False)

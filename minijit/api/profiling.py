@@ -136,7 +136,7 @@ def _can_repeat(graph: Graph) -> bool:
 
 
 def _line_of(node: Node) -> tuple[str, str]:
-    """The innermost line of the user's: a built-in operator may be written in script."""
+    """The place and text of the innermost line of the user's program that led to a node."""
     stack = list(node.span.stack()) if node.span else []
     for span in (*(each for each in stack if each.source.is_program), *stack):
         return f"{PurePath(span.source.name).name}:{span.line}", span.line_text.strip()

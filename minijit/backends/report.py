@@ -8,7 +8,10 @@ from minijit.diagnostics import Span
 
 
 class Remark(NamedTuple):
-    """Its line is worked out only when it is printed, because that parses the source again."""
+    """A note about a place in the source.
+
+    Its line is worked out only when it is printed, because that parses the source again.
+    """
 
     span: Span | None
     text: str

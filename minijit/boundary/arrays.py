@@ -45,7 +45,7 @@ class _StandIn(NamedTuple):
 
 
 class Arrays:
-    """Those of one crossing. With `borrows`, it must end with `give_back`."""
+    """The arrays of one crossing. With `borrows`, it must end with `give_back`."""
 
     def __init__(self, borrows: bool) -> None:
         self._borrows = borrows
@@ -57,7 +57,10 @@ class Arrays:
         self.is_guarding = False  # a tensor was made read-only, to keep its gradient right
 
     def enter(self, value: Any, may_be_written: Callable[[], bool] | None) -> Array:
-        """`may_be_written` is given for a compiled function's argument. Asking it costs time."""
+        """The ndarray that the script gets for an array or tensor.
+
+        `may_be_written` is given for a compiled function's argument. Asking it costs time.
+        """
         is_tensor = type(value) is not np.ndarray and _is_tensor(value)
         memory, flips = self._memory(value) if is_tensor else (_ndarray(value), [])
         is_plain = not flips and memory.dtype.isnative and memory.flags.aligned
@@ -77,11 +80,13 @@ class Arrays:
     def _memory(self, value: Any) -> tuple[Array, list[Callable[[Array], Array]]]:
         if id(value) not in self._by_id:  # a tensor that is passed twice is one tensor
             self._by_id[id(value)] = value, self._tensor_memory(value)
-        flips: list[Any] = [np.conj] * value.is_conj() + [np.negative] * value.is_neg()
+        flips: list[Any] = [np.conj] if value.is_conj() else []
+        if value.is_neg():
+            flips.append(np.negative)
         return self._by_id[id(value)][1], flips
 
     def _tensor_memory(self, tensor: Any) -> Array:
-        """`numpy()` would keep the tensor from ever being resized, so that is put off."""
+        """View a tensor as an ndarray, without `numpy()`, which would forbid resizing it."""
         dtype = _TORCH_DTYPES.get(str(tensor.dtype))
         try:
             is_dense = tensor.is_cpu and tensor.layout is sys.modules["torch"].strided

@@ -55,11 +55,10 @@ class Crossing:
         self._mirrors = Mirrors()
         self._inside: dict[Any, Any] = {}  # the mirrors, by the id of what they mirror
         self._outside: dict[int, tuple[Instance, Any]] = {}
-        self._homes: dict[
-            int, tuple[Any, Any]
-        ] = {}  # by the id of a copy: it, and the script's own
+        # By the id of a copy that Python was given: that copy, and the script's original.
+        self._homes: dict[int, tuple[Any, Any]] = {}
         self._is_reading_back = False
-        self._objects_entered = 0  # that the value at hand is inside
+        self._objects_entered = 0  # how many objects the value at hand is inside
         self._may_be_written: Callable[[], bool] | None = None
 
     @property
@@ -75,8 +74,9 @@ class Crossing:
         at: Span | None = None,
         may_be_written: Callable[[], bool] | None = None,
     ) -> Any:
-        """`what` names the value for an error, as in "the argument `x`".
+        """Check a Python value against a type, and convert it to a script value.
 
+        `what` names the value for an error, as in "the argument `x`".
         `may_be_written` is given for an argument of a compiled function, and tells of its tensors.
         """
         self._may_be_written = may_be_written
@@ -154,7 +154,7 @@ class Crossing:
         raise MismatchError(_describe(value))
 
     def _member(self, value: Any, type: types.UnionType) -> Any:
-        """The member that the value has comes before one that it can be converted to."""
+        """Convert to a union, trying first the members that need the least conversion."""
         found = _describe(value)
         for member in sorted(type.members, key=lambda each: _distance(value, each)):
             try:
@@ -215,7 +215,7 @@ class Crossing:
         return instance
 
     def to_python(self, value: Any, copy_constants: bool = True) -> Any:
-        """A result. Containers are new, and a read-only array, such as a constant, is copied."""
+        """Convert a script value for Python. Containers and read-only arrays are copied."""
         return self._leave(value, copy_constants, {})
 
     def _leave(self, value: Any, copy_constants: bool, copies: dict[int, Any]) -> Any:
@@ -341,7 +341,7 @@ def _distance(value: Any, member: Type) -> int:
     items = value.values() if isinstance(value, dict) else value
     parts = member.parts[1:] if isinstance(member, types.DictType) else member.parts
     is_alien = isinstance(value, tuple) != isinstance(member, types.TupleType)
-    return is_alien + sum(map(_distance, items, parts))
+    return int(is_alien) + sum(map(_distance, items, parts))
 
 
 def _class_type(python_class: type, type: types.ClassType) -> types.ClassType | None:

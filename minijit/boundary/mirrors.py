@@ -23,7 +23,7 @@ class _Mirror(NamedTuple):
 
     @property
     def is_changed_in_place(self) -> bool:
-        """Not so if a tuple was given for a list: whatever holds that gets a new list."""
+        """Whether the outer value can be updated. A tuple that was given for a list cannot."""
         inner = self.inner
         return isinstance(inner, Instance) or (
             isinstance(inner, list | dict | set) and isinstance(self.outer, type(inner))

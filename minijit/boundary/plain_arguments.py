@@ -1,6 +1,6 @@
 """The quick way into a script, for arguments that are already script values.
 
-Most calls pass plain arrays and numbers. Anything else, and every mistake, is left to `boundary`.
+Most calls pass plain arrays and numbers. Anything else, and every mistake, is left to `crossing`.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Runs calls and blocks inside one another on a list, in place of Python's stack.
+"""A trampoline: runs nested calls and blocks on a list, in place of Python's stack.
 
 Code that holds either is a generator, called its steps. It yields the steps of a block, or a `Call`
 of a function's, and is sent their result or thrown their error. So a script may recurse to its own
@@ -65,13 +65,13 @@ def run_steps(steps: Steps) -> Any:
 
 
 def _as_raised(error: Exception) -> BaseException:
-    """Python turns a StopIteration that leaves a generator into a RuntimeError."""
+    """Undo what Python does to a StopIteration that leaves a generator: make it a RuntimeError."""
     cause = error.__cause__
     return cause if type(error) is RuntimeError and isinstance(cause, StopIteration) else error
 
 
 def at_once(run: Runner, *arguments: Any) -> Steps:
-    """The steps of code that holds no call."""
+    """Wrap a plain function as steps, which finish without yielding."""
     return run(*arguments)
     yield
 

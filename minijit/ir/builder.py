@@ -15,7 +15,10 @@ from minijit.types import Type
 
 
 class Builder:
-    """New nodes go in front of a node, or at the end of a block, and get the current `span`."""
+    """Adds nodes in front of a node, or at the end of a block, and gives them the current `span`.
+
+    It makes primitives. For an operator use `matching.emit_builtin_call`, which picks the overload.
+    """
 
     def __init__(self, place: Block | Node, span: Span | None = None) -> None:
         self.before = place.exit if isinstance(place, Block) else place
@@ -23,6 +26,7 @@ class Builder:
 
     @contextmanager
     def at(self, place: Block | Node) -> Iterator[None]:
+        """Move the insertion point for the length of a `with`."""
         outer, self.before = self.before, place.exit if isinstance(place, Block) else place
         try:
             yield
@@ -67,6 +71,7 @@ class Builder:
         return self.node("prim::TupleConstruct", items, [type]).output
 
     def tuple_items(self, value: Value) -> list[Value]:
+        """Unpack a tuple. One that was built in this graph needs no new node."""
         assert isinstance(value.type, types.TupleType)
         made = value.made_by("prim::TupleConstruct")
         if made and tuple(item.type for item in made.inputs) == value.type.elements:

@@ -28,7 +28,7 @@ class Function:
     def __init__(self, qualified_name: str, build: Callable[[Function], Graph] | None) -> None:
         self.qualified_name = qualified_name
         self.is_compiling = False
-        self.promised: Schema | None = None  # what callers may go by, to leave it uncompiled
+        self.promised: Schema | None = None  # a schema that callers may use without compiling it
         self._build = build
         self._schema: Schema | None = None
         self._graph: Graph | None = None

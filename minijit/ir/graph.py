@@ -23,11 +23,13 @@ from minijit.values import Instance
 
 
 class Value:
+    """An SSA value: one output of one node."""
+
     __slots__ = ("name", "node", "type", "uses")
 
     def __init__(self, node: Node, type: Type, name: str = "") -> None:
         self.node, self.type = node, type
-        self.name = name  # a wish: the printer makes names unique
+        self.name = name  # only a hint: the printer makes names unique
         self.uses: dict[tuple[Node, int], None] = {}  # an ordered set of (user, input position)
 
     @property
@@ -44,6 +46,7 @@ class Value:
         return self.node.attributes.get("value")
 
     def made_by(self, kind: str) -> Node | None:
+        """The node that defines the value, if it is of this kind."""
         return self.node if self.node.kind == kind else None
 
     def replace_uses_with(self, other: Value) -> None:
@@ -58,9 +61,9 @@ class Node:
     """An operation. Change `inputs` only through the methods, which keep the uses right."""
 
     __slots__ = (
-        *("kind", "inputs", "outputs", "attributes", "blocks", "span", "comment"),
-        *("block", "previous", "next", "_operator"),
-    )
+        "_operator", "attributes", "block", "blocks", "comment", "inputs",
+        "kind", "next", "outputs", "previous", "span",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -89,6 +92,11 @@ class Node:
             inputs = [value.type for value in self.inputs]
             self._operator = REGISTRY.operator_for_inputs(self.kind, inputs, self.span)
         return self._operator
+
+    @property
+    def canonical(self) -> str:
+        """The kind, with an alias resolved: "aten::asin" for `arcsin`. Key tables by this."""
+        return self.kind if self.operator is None else self.operator.canonical
 
     @property
     def output(self) -> Value:
@@ -189,6 +197,8 @@ class Node:
 
 
 class Block:
+    """A list of nodes, with inputs and outputs. `owner` is the node that holds it, if any."""
+
     __slots__ = ("entry", "exit", "owner")
 
     def __init__(self, owner: Node | None = None) -> None:
@@ -235,6 +245,7 @@ class Block:
         return [node.copy_before(before, copies) for node in self.nodes]
 
     def copy_into(self, empty: Block, copies: dict[Value, Value]) -> None:
+        """Copy the inputs, nodes and outputs into an empty block."""
         for value in self.inputs:
             copies[value] = empty.add_input(value.type, value.name)
         self.copy_nodes(empty.exit, copies)
@@ -243,7 +254,10 @@ class Block:
 
 @pickles.stored
 class Graph:
-    """`str()` prints it as TorchScript does, and `minijit.parse_ir` reads that back."""
+    """A function's body in SSA form.
+
+    `str()` prints it as TorchScript does, and `minijit.parse_ir` reads that back.
+    """
 
     def __init__(self) -> None:
         self.block = Block()

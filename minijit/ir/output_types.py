@@ -6,11 +6,12 @@ from collections.abc import Iterable
 
 from minijit import types
 from minijit.ir.graph import Node, Value
+from minijit.ir.loops import Loop
 from minijit.types import Type
 
 
 def implied_output_types(node: Node) -> list[Type] | None:
-    """None where only the outputs themselves tell, as with an empty list or a cast."""
+    """The types that follow for a node's outputs, or None, as for an empty list or a cast."""
     inputs = [value.type for value in node.inputs]
     if (operator := node.operator) is not None:
         return None if operator.schema.any_returns else operator.result_types(inputs)
@@ -21,7 +22,7 @@ def implied_output_types(node: Node) -> list[Type] | None:
         case "If" | "Try" if len(node.blocks) == 2:
             return [_either(pair) for pair in zip(*(block.outputs for block in node.blocks))]
         case "Loop" if node.blocks:
-            return [value.type for value in node.blocks[0].inputs[1:]]
+            return [value.type for value in Loop(node).parameters]
         case "ListConstruct" if inputs:
             return [types.ListType(_either(node.inputs))]
         case "DictConstruct" if len(inputs) > 1:

@@ -158,7 +158,7 @@ class _Parser:
         return name, read_attribute(self.scanner)
 
     def output_types(self, node: Node, declared: list[_Declared]) -> list[Type]:
-        """The declared types, checked against those that the inputs imply, or else those."""
+        """The types of a node's outputs: as declared, if that fits the inputs, or as implied."""
         is_known = node.kind in PRIMITIVES or node.kind in REGISTRY
         try:
             implied = implied_output_types(node) if is_known else None

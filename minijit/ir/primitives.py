@@ -1,6 +1,6 @@
 """The kinds of node that are not operators, because they need blocks, attributes or types.
 
-Each has a contract as an operator does, which says what it means.
+Like an operator, each has a contract, which says what it means.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ PRIMITIVES = {
     "prim::Uninitialized": _primitive("A value that is passed around but never looked at.", 0, 1),
     "prim::If": _primitive("Runs block 0 or block 1, and gives its outputs.", 1),
     "prim::Loop": _primitive(
-        "(most turns, condition, carried...): while both allow, runs its block, which takes "
+        "(max turns, condition, carried...): while both allow, runs its block, which takes "
         "(turn, carried...) and gives (condition, carried...). Gives the carried values.",
         lambda count: count >= 2,
         output_calculator=lambda inputs: inputs - 2,

@@ -17,7 +17,7 @@ from minijit.types import Type
 
 
 def unique_names(graph: Graph) -> dict[Value, str]:
-    """The first value to want a name gets it, later ones a suffix, and the nameless a number."""
+    """Name each value. The first with a name keeps it, later ones get a suffix, others a number."""
     values = list(graph.inputs)
     for node in graph.walk():
         values += node.outputs
@@ -41,7 +41,7 @@ def print_graph(graph: Graph) -> str:
 
 
 def format_attribute(value: Any, type: Type | None = None) -> str:
-    """`type` is that of a constant, whose value alone may not tell it."""
+    """The text of an attribute. `type` is that of a constant, whose value may not tell it."""
     match value:
         case _ if isinstance(type, types.EnumType):
             return f"{type.name}.{value.name}"
@@ -67,7 +67,7 @@ def _format_part(value: Any) -> str:
 
 
 def _shown_type(value: Value) -> Type:
-    """A tensor constant shows its dtype and shape, without which `{2}` could not be read back."""
+    """The type to print. A tensor constant needs its dtype and shape, to be read back."""
     tensor = value.constant if value.is_constant else None
     if isinstance(tensor, np.ndarray) and value.type == types.TENSOR:
         return types.TensorType(tensor.dtype, tensor.shape)

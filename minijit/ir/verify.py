@@ -8,8 +8,9 @@ from minijit import types
 from minijit.diagnostics import CompileError, plural
 from minijit.ir.attribute_text import Absent
 from minijit.ir.graph import Block, Graph, Node, Value
+from minijit.ir.loops import Loop
 from minijit.ir.output_types import implied_output_types
-from minijit.ir.primitives import PRIMITIVES
+from minijit.ir.primitives import PRIMITIVES, kinds
 from minijit.limits import deep_recursion
 from minijit.schemas.type_text import SpelledTensorType
 from minijit.types import BOOL, INT, Type
@@ -39,6 +40,7 @@ _OUTPUTS: dict[str, type[Type]] = {
     "prim::CreateObject": types.ClassType,
     "prim::fork": types.FutureType,
 }
+_SELF_DESCRIBING = kinds("prim", "Constant ListConstruct SetConstruct DictConstruct")
 
 
 def verify(graph: Graph) -> None:
@@ -84,7 +86,7 @@ def _verify_node(node: Node) -> None:
         _verify_primitive(node)
     elif operator.result_types([value.type for value in node.inputs]) is None:
         raise _wrong(node, f"has inputs that do not fit `{operator.schema}`")
-    if operator is None and (node.blocks or node.kind.endswith(("Constant", "tConstruct"))):
+    if operator is None and (node.blocks or node.kind in _SELF_DESCRIBING):
         return  # their outputs say what they hold, which has been checked
     implied = implied_output_types(node)
     if implied is not None and (node.outputs or operator is None):
@@ -95,7 +97,10 @@ def _verify_node(node: Node) -> None:
 
 
 def _may_give(implied: Type, output: Value) -> bool:
-    """Inference may know which member of a union a tuple holds, and leaves the tuple's type."""
+    """Whether an output's type fits the implied one.
+
+    It may be narrower: inference may know which member of a union a tuple holds.
+    """
     is_item = output.node.kind in ("prim::TupleIndex", "prim::TupleUnpack")
     members = types.members(implied) if is_item else (implied,)
     if implied is types.NUMBER:
@@ -119,15 +124,14 @@ def _verify_primitive(node: Node) -> None:
             if not types.has_type(node.output.constant, outputs[0]):
                 raise _wrong(node, f"has a value that is not of type `{outputs[0]}`")
         case "If" | "Try":
-            _expect(node, "takes", node.inputs, [BOOL] * (kind == "prim::If"))
+            _expect(node, "takes", node.inputs, [BOOL] if kind == "prim::If" else [])
             _expect(node, "has a block that takes", node.blocks[0].inputs, [])
-            caught = [types.EXCEPTION] * (kind == "prim::Try")
+            caught = [types.EXCEPTION] if kind == "prim::Try" else []
             _expect(node, "has a block that takes", node.blocks[1].inputs, caught)
             for block in node.blocks:
                 _expect(node, "has a block that gives", block.outputs, outputs)
         case "Loop":
-            (body,) = node.blocks
-            carried = [value.type for value in body.inputs[1:]]
+            body, carried = node.blocks[0], [value.type for value in Loop(node).parameters]
             _expect(node, "has a block that takes", body.inputs, [INT, *outputs])
             _expect(node, "takes", node.inputs, [INT, BOOL, *carried])
             _expect(node, "has a block that gives", body.outputs, [BOOL, *carried])

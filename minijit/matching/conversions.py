@@ -74,7 +74,10 @@ def is_number_or_tensor(type: Type) -> bool:
 def find_conversion(
     actual: Type, formal: Type, implicit: bool, only_read: bool = False
 ) -> Conversion | None:
-    """`implicit` allows what the second round does. `only_read` is as for `accepts`."""
+    """The cheapest way to pass an `actual` for a `formal`, or None.
+
+    `implicit` also allows conversions that change the value. `only_read` is as for `accepts`.
+    """
     if accepts(formal, plain(actual), only_read):
         if actual is NONE and isinstance(formal, types.UnionType):
             return Conversion(0, lambda build, value: _typed_none(build, value, formal))
@@ -140,7 +143,7 @@ def _item_by_item(
 
 
 def _number_or_tensor(actual: Type, formal: Type) -> Conversion | None:
-    """Each is converted in its own way. A number raises where only a tensor will do."""
+    """Convert what may be a number or a tensor. A number raises where only a tensor will do."""
     number = types.union(each for each in types.members(actual) if each in types.NUMBERS)
     sides = [TENSOR, NUMBER if isinstance(number, types.UnionType) else number]
     steps = [find_conversion(each, formal, implicit=True) for each in sides]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from minijit import types
@@ -11,7 +11,7 @@ from minijit.ir import Builder, Graph, Node, Value
 from minijit.matching.conversions import find_conversion, operand_type
 from minijit.matching.errors import no_match_error
 from minijit.matching.match import Call, Plan, choose, match
-from minijit.registry import REGISTRY
+from minijit.registry import REGISTRY, Operator
 from minijit.schemas import Schema
 from minijit.types import Type
 
@@ -24,16 +24,50 @@ def emit_builtin_call(
     *,
     self_value: Value | None = None,
     required: bool = True,
+    spans: Sequence[Span | None] = (),
+    on_node: Callable[[Node], None] | None = None,
 ) -> Value | None:
     """Call the overload of `name` that fits, at the graph's end or the builder's place.
 
     Several results are packed into a tuple, and none gives the constant None. If no overload
     fits, nothing is added: that is a CompileError, or with `required=False` gives None.
+
+    `spans` are where the arguments were written, for that error. `on_node` is shown the operator's
+    node as soon as it is added.
     """
     build = graph if isinstance(graph, Builder) else Builder(graph.block)
-    values = [*([self_value] if self_value else []), *args]
-    node = emit_operator(build, name, values, kwargs or {}, self_value is not None, required)
-    return packed_result(build, node) if node else None
+    keywords, is_method = kwargs or {}, self_value is not None
+    values = [*([self_value] if self_value else []), *args, *keywords.values()]
+    call = Call(tuple(map(operand_type, values)), tuple(keywords), is_method)
+    chosen = choose(REGISTRY.operators_for(name), call)
+    if isinstance(chosen, list):
+        if not required:
+            return None
+        if not chosen:
+            raise REGISTRY.no_match(name, at=build.span)
+        raise no_match_error(chosen, call, build.span, spans)
+    operator, plan = chosen
+    returns = _result_types(operator, plan, build.span)
+    node = build.node(name, [supply(build, values) for supply in plan.supplies], returns, operator)
+    if not operator.is_builtin:
+        operator.contract.verify(node)
+    if on_node is not None:
+        on_node(node)
+    if len(node.outputs) < 2:
+        return node.output if node.outputs else build.constant(None)
+    fields = tuple(each.name for each in operator.schema.returns)
+    return build.tuple_of(node.outputs, fields if fields and all(fields) else None)
+
+
+def _result_types(operator: Operator, plan: Plan, at: Span | None) -> list[Type]:
+    """The types of a node's outputs. For `-> ...`, the contract tells how many there are."""
+    if not operator.schema.any_returns:
+        return plan.returns
+    count = operator.contract.calculate_output(len(plan.supplies))
+    if count is None:
+        message = f"`{operator.name}` does not say how many results it gives"
+        raise CompileError(message, at, help="give its contract an `output_calculator`")
+    return [*plan.returns, *[types.TENSOR] * (count - len(plan.returns))]
 
 
 def emit_op(build: Builder, name: str, /, *args: Any, **kwargs: Any) -> Value:
@@ -48,46 +82,6 @@ def emit_op(build: Builder, name: str, /, *args: Any, **kwargs: Any) -> Value:
     return result
 
 
-def emit_operator(
-    build: Builder,
-    name: str,
-    args: Sequence[Value],
-    kwargs: Mapping[str, Value],
-    is_method: bool = False,
-    required: bool = True,
-    spans: Sequence[Span | None] = (),
-) -> Node | None:
-    values = [*args, *kwargs.values()]
-    call = Call(tuple(map(operand_type, values)), tuple(kwargs), is_method)
-    chosen = choose(REGISTRY.operators_for(name), call)
-    if isinstance(chosen, list):
-        if not required:
-            return None
-        if not chosen:
-            raise REGISTRY.no_match(name, at=build.span)
-        raise no_match_error(chosen, call, build.span, spans)
-    operator, plan = chosen
-    returns = plan.returns
-    if operator.schema.any_returns:
-        count = operator.contract.calculate_output(len(plan.supplies))
-        if count is None:
-            message = f"`{name}` does not say how many results it gives"
-            raise CompileError(message, build.span, help="give its contract an `output_calculator`")
-        returns = [*returns, *[types.TENSOR] * (count - len(returns))]
-    node = build.node(name, [supply(build, values) for supply in plan.supplies], returns, operator)
-    if not operator.is_builtin:
-        operator.contract.verify(node)
-    return node
-
-
-def packed_result(build: Builder, node: Node) -> Value:
-    if len(node.outputs) < 2:
-        return node.output if node.outputs else build.constant(None)
-    assert node.operator is not None
-    names = tuple(each.name for each in node.operator.schema.returns)
-    return build.tuple_of(node.outputs, names if names and all(names) else None)
-
-
 def emit_arguments(
     build: Builder,
     schemas: Sequence[Schema],
@@ -96,7 +90,7 @@ def emit_arguments(
     is_method: bool = False,
     spans: Sequence[Span | None] = (),
 ) -> tuple[int, list[Value]]:
-    """Which of a script function's schemas fits first, and the inputs for calling it."""
+    """Match a call of a script function. Gives the first schema that fits, and the inputs."""
     values = [*args, *kwargs.values()]
     call = Call(tuple(map(operand_type, values)), tuple(kwargs), is_method)
     mismatches = []
@@ -105,7 +99,8 @@ def emit_arguments(
             result = match(schema, call, implicit, is_operator=False)
             if isinstance(result, Plan):
                 return index, [supply(build, values) for supply in result.supplies]
-            mismatches += [result] * implicit
+            if implicit:
+                mismatches.append(result)
     raise no_match_error(mismatches, call, build.span, spans)
 
 

@@ -30,6 +30,8 @@ class Call(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """How a call fits a schema: a way to make each input, and what its conversions cost."""
+
     supplies: list[Supply]
     returns: list[Type]
     cost: int
@@ -65,11 +67,16 @@ def choose(operators: tuple[Operator, ...], call: Call) -> tuple[Operator, Plan]
 
 
 def match(schema: Schema, call: Call, implicit: bool, is_operator: bool) -> Plan | Mismatch:
-    """`is_operator` says that the schema names all that the callee writes to."""
+    """Match a call to one schema. `implicit` allows conversions, such as from a tensor to an int.
+
+    `is_operator` says that the schema names all that the callee writes to.
+    """
     return _Attempt(schema, call, implicit, is_operator).run()
 
 
 class _Attempt:
+    """Goes through a schema's arguments in order, and finds a value or default for each."""
+
     def __init__(self, schema: Schema, call: Call, implicit: bool, is_operator: bool) -> None:
         self.schema, self.call = schema, call
         self.implicit, self.is_operator = implicit, is_operator
@@ -135,7 +142,7 @@ class _Attempt:
         return None
 
     def filling(self, actual: Type, element: Type, size: int) -> Conversion | None:
-        """One number stands for all of an `int[2]`."""
+        """The conversion of one number to a list of fixed size, as `3` to `[3, 3]` for `int[2]`."""
         step = find_conversion(actual, element, self.implicit)
         if step is None:
             return None

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from minijit import types
 from minijit.ir import Builder, Value
-from minijit.matching.emit import emit_builtin_call
+from minijit.matching.emit import emit_op
 from minijit.registry import REGISTRY
 from minijit.schemas import Argument
 
@@ -30,15 +30,9 @@ def respell(
     if _TAKES_A_NUMBER_FIRST.fullmatch(name) and len(args) > 1:
         number, tensor, *rest = args
         if number.type in types.NUMBERS and isinstance(tensor.type, types.TensorType):
-            dtype = _call(build, "aten::result_type", tensor, number)
-            args = [_call(build, "aten::scalar_tensor", number, dtype=dtype), tensor, *rest]
+            dtype = emit_op(build, "aten::result_type", tensor, number)
+            args = [emit_op(build, "aten::scalar_tensor", number, dtype=dtype), tensor, *rest]
     return name, args, _keywords(build, name, kwargs) if kwargs else kwargs
-
-
-def _call(build: Builder, name: str, *args: Value, **kwargs: Value) -> Value:
-    result = emit_builtin_call(build, name, args, kwargs)
-    assert result is not None
-    return result
 
 
 def _device(
@@ -50,7 +44,7 @@ def _device(
     if "index" in others and others["index"].type is types.NONE:
         del others["index"]
     if given and given[0].type is types.DEVICE:
-        given[0] = _call(build, "aten::str", given[0])
+        given[0] = emit_op(build, "aten::str", given[0])
     return "aten::device", given, others
 
 
@@ -58,7 +52,7 @@ def _as_tensor(build: Builder, data: Value) -> Value | None:
     if isinstance(data.type, types.ListType) and isinstance(data.type.element, types.TensorType):
         display = data.made_by("prim::ListConstruct")  # `[]` too is a list of tensors
         return (
-            _call(build, "aten::stack", data)
+            emit_op(build, "aten::stack", data)
             if not display or display.inputs or data.uses
             else None
         )

@@ -7,6 +7,8 @@ applies both steps as it writes the layer's result, for next to nothing.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from minijit import dtypes
@@ -14,6 +16,7 @@ from minijit.analysis.tensors import is_inferred
 from minijit.dtypes import Array
 from minijit.ir import Builder, Graph, Node, Value
 from minijit.ir.primitives import kinds
+from minijit.matching import emit_op
 from minijit.types import TensorType
 
 # `mul` would lay out the results of other operators otherwise than `batch_norm` does.
@@ -27,14 +30,19 @@ def fold_batch_norm(graph: Graph) -> None:
                 _fold(node)
 
 
+def _vectors(norm: Node) -> list[Any]:
+    names = "weight", "bias", "running_mean", "running_var"
+    return [norm.argument(name).constant for name in names]
+
+
 def _has_constant_statistics(norm: Node) -> bool:
     source, *settings = norm.inputs
     if source.node.kind not in _LAYERS or not is_inferred(source):
         return False
     if not all(value.is_constant for value in settings):
         return False
-    gain, shift, mean, variance, training = (value.constant for value in settings[:5])
-    given = source.type
+    gain, shift, mean, variance = _vectors(norm)
+    given, training = source.type, norm.argument("training").constant
     assert isinstance(given, TensorType) and given.shape is not None
     if training or mean is None or variance is None or len(given.shape) < 2:
         return False
@@ -46,7 +54,8 @@ def _has_constant_statistics(norm: Node) -> bool:
 
 def _fold(norm: Node) -> None:
     source, build = norm.inputs[0], Builder(norm)
-    gain, bias, mean, variance, _, _, eps, _ = (value.constant for value in norm.inputs[1:])
+    gain, bias, mean, variance = _vectors(norm)
+    eps = norm.argument("eps").constant
     scale = (1 if gain is None else gain) / np.sqrt(variance + eps)
     shift = (0 if bias is None else bias) - mean * scale
 
@@ -58,8 +67,8 @@ def _fold(norm: Node) -> None:
         constant.name = name
         return constant
 
-    scaled = build.node("aten::mul", [source, by_channel(scale, "scale")], [source.type])
-    inputs = [scaled.output, by_channel(shift, "shift"), build.constant(1)]
-    shifted = build.node("aten::add", inputs, [source.type])
-    shifted.output.name = norm.output.name
-    norm.replace_with(shifted.outputs)
+    scaled = emit_op(build, "aten::mul", source, by_channel(scale, "scale"))
+    shifted = emit_op(build, "aten::add", scaled, by_channel(shift, "shift"))
+    scaled.type = shifted.type = source.type
+    shifted.name = norm.output.name
+    norm.replace_with([shifted])

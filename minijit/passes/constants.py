@@ -1,4 +1,4 @@
-"""Computes now what is the same in every run, and keeps one node for each constant."""
+"""Constant propagation, folding and pooling: computes now what is the same in every run."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from minijit.analysis import lattice
 from minijit.analysis.effects import Effects, is_mutable
 from minijit.analysis.inference import Inference
 from minijit.analysis.trying import give_up
-from minijit.ir import Block, Builder, Graph, Node, Value
+from minijit.ir import Block, Builder, Graph, Loop, Node, Value
 from minijit.ir.primitives import RAISING
 
 # A constant lives as long as its function, so one may not be much larger than what it came from.
@@ -41,9 +41,10 @@ class _Propagation:
                 _drop_unreached(block, pending)
                 return
             if node.kind == "prim::If" and node.inputs[0].is_constant:
-                pending += _splice(node, node.blocks[not node.inputs[0].constant])[::-1]
-            elif node.kind == "prim::Loop" and _never_turns(node):
-                node.replace_with(node.inputs[2:])
+                then, otherwise = node.blocks
+                pending += _splice(node, then if node.inputs[0].constant else otherwise)[::-1]
+            elif node.kind == "prim::Loop" and _never_turns(Loop(node)):
+                node.replace_with(Loop(node).initial)
             elif node.kind != "prim::Constant":
                 for inner in node.blocks:
                     self.visit(inner)
@@ -98,7 +99,7 @@ class _Propagation:
         node.replace_with([constant])
 
     def _may_be_constant(self, node: Node) -> bool:
-        """A view of a constant is as good as one. A new tensor must stay unseen and unwritten."""
+        """Whether all calls can share one result. A new tensor must not be written or escape."""
         result, effects = node.output, self.effects
         if node.kind in ("prim::id", "aten::hash") or effects.is_written(result):
             return False
@@ -120,9 +121,9 @@ def _arrays(arguments: list[Any]) -> list[Any]:
     return [each for each in flat if isinstance(each, np.ndarray)]
 
 
-def _never_turns(loop: Node) -> bool:
-    most, condition = loop.inputs[:2]
-    return (most.is_constant and most.constant <= 0) or condition.constant is False
+def _never_turns(loop: Loop) -> bool:
+    turns = loop.max_turns
+    return (turns.is_constant and turns.constant <= 0) or loop.condition.constant is False
 
 
 def _splice(node: Node, block: Block) -> list[Node]:
@@ -142,7 +143,7 @@ def _drop_unreached(block: Block, unreached: list[Node]) -> None:
 
 
 def constant_key(value: Any) -> Any:
-    """Equal for constants that nothing could tell apart: 1, True and 1.0 differ, as do ±0.0."""
+    """A key that only indistinguishable constants share: 1, True and 1.0 differ, as do ±0.0."""
     if isinstance(value, list | tuple):
         return type(value), tuple(map(constant_key, value))
     if isinstance(value, float | complex):

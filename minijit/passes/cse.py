@@ -1,4 +1,4 @@
-"""Reuses the result of an identical computation that has already run."""
+"""Common subexpression elimination (CSE): reuses the result of an identical, earlier node."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from minijit.ir import Block, Graph, Node
 from minijit.passes.constants import constant_key
 
 
-def merge_duplicates(graph: Graph) -> None:
+def eliminate_common_subexpressions(graph: Graph) -> None:
     _visit(graph.block, Effects(graph), {})
 
 
@@ -42,7 +42,10 @@ def _key(node: Node) -> Hashable:
 
 
 def _can_stand_for(first: Node, second: Node, effects: Effects) -> bool:
-    """A caller given `(x + 1, x + 1)` may write to one and not the other."""
+    """Whether nobody could notice that the two results are one object.
+
+    A caller who is given `(x + 1, x + 1)` may write to one and not the other.
+    """
     if effects.makes_nothing_new(second) or not any(map(effects.escapes, second.outputs)):
         return True
     return first.block is second.block and not any(map(effects.escapes, first.outputs))

@@ -1,14 +1,14 @@
-"""Removes what neither has an effect nor leads to one or to a result."""
+"""Dead code elimination: removes what has no effect, and that no effect or result needs."""
 
 from __future__ import annotations
 
 from minijit.analysis.effects import Effects
 from minijit.ir import Block, Graph, Node, Value
-from minijit.passes.phis import keep_outputs, needed_for
+from minijit.passes.phis import keep_outputs, mark_live
 
 
 def remove_dead_code(graph: Graph) -> None:
-    _sweep(graph.block, *needed_for(graph, Effects(graph).has_effects))
+    _sweep(graph.block, *mark_live(graph, Effects(graph).has_effects))
 
 
 def _sweep(block: Block, nodes: set[Node], values: set[Value]) -> None:

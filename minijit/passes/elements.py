@@ -1,4 +1,4 @@
-"""Passes a 0-d tensor through branches and loops as a number, where nobody could tell.
+"""Unboxing: passes a 0-d tensor through branches and loops as a number, where nobody could tell.
 
     for i in range(n):                    for i in range(n):
         total = total + x[i]      =>          number = float(scalar_tensor(number) + x[i])
@@ -12,9 +12,8 @@ from minijit import dtypes, types
 from minijit.analysis.effects import Effects, gives_new_tensors, only_reads, written_inputs
 from minijit.analysis.tensors import is_inferred
 from minijit.ir import Builder, Graph, Node, Value
-from minijit.matching import emit_builtin_call
-
-Use = tuple[Node, int]
+from minijit.matching import emit_op
+from minijit.passes.phis import Use, phis_of
 
 _NUMBERS = {
     "f": (types.FLOAT, "aten::Float", 0.0),
@@ -24,42 +23,30 @@ _NUMBERS = {
 
 
 def carry_as_numbers(graph: Graph) -> None:
-    """An output of a branch or a loop goes with all those that it is joined to, or stays."""
-    effects, joins = Effects(graph), _joins(graph)
-    targets = {use: value for value, uses in joins.items() for use in uses}
-    for start in joins:
+    """Unbox phis. Those that feed one another form a web, which is unboxed whole or not at all."""
+    effects, nodes = Effects(graph), [node for node in graph.walk() if node.kind != "prim::Try"]
+    edges_of = {name: phi.edges for node in nodes for phi in phis_of(node) for name in phi.names}
+    targets = {use: value for value, uses in edges_of.items() for use in uses}
+    for start in edges_of:
         type = start.type
         if isinstance(type, types.TensorType) and type.shape == ():
-            web = _web(start, joins, targets)
-            edges = {use for value in web for use in joins[value]}
+            web = _web(start, edges_of, targets)
+            edges = {use for value in web for use in edges_of[value]}
             is_alike = is_inferred(start) and type.dtype.kind in _NUMBERS
             is_alike = is_alike and all(each.type == type for each in web)
             if is_alike and (_is_only_read(web, edges, effects) or _has_one_holder(web, edges)):
                 _rewrite(web, edges, type.dtype)
 
 
-def _joins(graph: Graph) -> dict[Value, list[Use]]:
-    """For each value that paths meet in, the places that give it. A loop's output shares them."""
-    found: dict[Value, list[Use]] = {}
-    for node in graph.walk():
-        for index, value in enumerate(node.outputs):
-            if node.kind == "prim::If":
-                found[value] = [(block.exit, index) for block in node.blocks]
-            elif node.kind == "prim::Loop":
-                (body,) = node.blocks
-                edges = [(node, index + 2), (body.exit, index + 1)]
-                found[value] = found[body.inputs[index + 1]] = edges
-    return found
-
-
-def _web(start: Value, joins: dict[Value, list[Use]], targets: dict[Use, Value]) -> list[Value]:
+def _web(start: Value, edges_of: dict[Value, list[Use]], targets: dict[Use, Value]) -> list[Value]:
+    """The phis that are connected to one. `targets` tells which phi an edge leads to."""
     web = [start]
     for value in web:
-        givers = [node.inputs[index] for node, index in joins[value]]
+        givers = [node.inputs[index] for node, index in edges_of[value]]
         takers = [targets[use] for use in value.uses if use in targets]
-        twins = [each for each, uses in joins.items() if uses is joins[value]]
+        twins = [each for each, uses in edges_of.items() if uses is edges_of[value]]
         for each in (*givers, *takers, *twins):
-            if each in joins and each not in web and isinstance(each.type, types.TensorType):
+            if each in edges_of and each not in web and isinstance(each.type, types.TensorType):
                 web.append(each)
     return web
 
@@ -114,10 +101,8 @@ def _rewrite(web: list[Value], edges: set[Use], dtype: dtypes.DType) -> None:
     for value in web:
         value.type = kind
         for node, index in [use for use in value.uses if use not in edges]:
-            build = Builder(node)
-            options = {"dtype": build.constant(dtypes.to_code(dtype))}
-            tensor = emit_builtin_call(build, "aten::scalar_tensor", [value], options)
-            assert tensor is not None
+            code = dtypes.to_code(dtype)
+            tensor = emit_op(Builder(node), "aten::scalar_tensor", value, dtype=code)
             tensor.type = types.TensorType(dtype, ())
             node.set_input(index, tensor)
     for node, index in edges:
@@ -125,4 +110,4 @@ def _rewrite(web: list[Value], edges: set[Use], dtype: dtypes.DType) -> None:
         if given.made_by("prim::Uninitialized"):
             node.set_input(index, build.constant(blank))
         elif given not in web:
-            node.set_input(index, build.node(reading, [given], [kind]).output)
+            node.set_input(index, emit_op(build, reading, given))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from minijit.analysis.inference import choose_overloads
 from minijit.diagnostics import CompileError
 from minijit.ir import Builder, Function, Graph, Node, Value
-from minijit.ir.function import callee
+from minijit.ir.function import call_arguments, callee
+from minijit.matching import emit_op
 from minijit.registry import Script
 
 # Thirty functions that each call the next twice would otherwise make a billion nodes.
@@ -13,21 +14,33 @@ MOST_NODES = 200_000
 
 
 def inline_calls(graph: Graph, *, operators: bool = False, owner: Function | None = None) -> bool:
-    """Says whether there were any. `owner` is the function that the graph is of.
+    """Inline the calls in a graph, and say whether there were any.
 
-    With `operators`, those that are written in script are opened too.
+    `owner` is the function that the graph is of. With `operators`, the operators that are written
+    in script are inlined too, and `prim::ConstantChunk` is expanded.
     """
     outermost: tuple[Function, ...] = () if owner is None else (owner,)
     pending = [(node, outermost) for node in graph.walk()][::-1]
     budget = MOST_NODES
     while pending and budget > 0:
         node, callers = pending.pop()
+        if operators and node.kind == "prim::ConstantChunk":
+            _expand_chunk(node)
+            continue
         function = _body_of(node, operators)
         if function is not None and function not in callers:
             added, callers = _inline(node, function), (*callers, function)
             budget -= len(added) + 1
             pending += [(each, callers) for each in reversed(added)]
     return budget < MOST_NODES
+
+
+def _expand_chunk(node: Node) -> None:
+    """Write it as `aten::chunk`, so that no backend needs a case for what only graph text has."""
+    build, count, dim = Builder(node), node.attributes["chunks"], node.attributes["dim"]
+    chunks = emit_op(build, "aten::chunk", node.inputs[0], count, dim)
+    pieces = build.node("prim::ListUnpack", [chunks], [value.type for value in node.outputs])
+    node.replace_with(pieces.outputs)
 
 
 def _body_of(node: Node, operators: bool) -> Function | None:
@@ -44,11 +57,10 @@ def _body_of(node: Node, operators: bool) -> Function | None:
 
 
 def _inline(call: Node, function: Function) -> list[Node]:
-    """Gives the new nodes, at every depth."""
+    """Replace a call by a copy of the function's body. Gives the new nodes, at every depth."""
     body = function.graph
     choose_overloads(body)
-    arguments = call.inputs[call.kind == "prim::CallFunction" :]
-    copies: dict[Value, Value] = dict(zip(body.inputs, arguments))
+    copies: dict[Value, Value] = dict(zip(body.inputs, call_arguments(call)))
     added = [each for top in body.block.copy_nodes(call, copies) for each in top.walk()]
     for node in added:
         node.span = node.span.called_from(call.span) if node.span else call.span

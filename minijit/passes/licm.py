@@ -1,4 +1,4 @@
-"""Moves in front of a loop what is the same in each of its turns.
+"""Loop-invariant code motion (LICM): moves in front of a loop what is the same in each turn.
 
 A loop may not turn at all, and an error may not overtake an effect or another error. So a node
 that can fail moves only if it is the first thing that a loop which surely turns would do.
@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from minijit.analysis.effects import Effects
 from minijit.analysis.may_raise import may_fail
-from minijit.ir import Block, Graph, Node
+from minijit.ir import Block, Graph, Loop, Node
 
 
-def hoist_invariants(graph: Graph) -> None:
+def hoist_loop_invariants(graph: Graph) -> None:
     _visit(graph.block, Effects(graph))
 
 
@@ -20,16 +20,16 @@ def _visit(block: Block, effects: Effects) -> None:
         for inner in node.blocks:
             _visit(inner, effects)
         if node.kind == "prim::Loop":
-            _hoist(node, effects)
+            _hoist(Loop(node), effects)
 
 
-def _hoist(loop: Node, effects: Effects) -> None:
-    (body,), (most, condition) = loop.blocks, loop.inputs[:2]
-    is_sure_to_run = most.is_constant and most.constant > 0 and condition.constant is True
+def _hoist(loop: Loop, effects: Effects) -> None:
+    body, turns = loop.body, loop.max_turns
+    is_sure_to_run = turns.is_constant and turns.constant > 0 and loop.condition.constant is True
     for node in body.nodes:
         fails = may_fail(node)
         if (is_sure_to_run or not fails) and _is_invariant(node, body, effects):
-            node.move_before(loop)
+            node.move_before(loop.node)
         elif fails or effects.has_effects(node):
             is_sure_to_run = False
 

@@ -1,4 +1,4 @@
-"""Turns a write to a tensor that nothing else can see into the computation of a new one.
+"""Functionalisation: turns a write to a tensor that nothing else can see into a new tensor.
 
     y = conv(x)               y = conv(x)
     y.relu_()         =>      z = relu(y)
@@ -59,7 +59,7 @@ def _writes_in_place(node: Node) -> bool:
 
 
 def _make_functional(node: Node) -> None:
-    """Only if the result is sure to have the dtype and shape of the target."""
+    """Turn `add_` into `add`, if that is sure to give the dtype and shape of the target."""
     assert node.operator is not None and node.operator.base is not None
     base, (target, *others) = node.operator.base, node.inputs
     if base.pointwise is None or not is_inferred(target):

@@ -15,11 +15,10 @@ other form, the nested operators stay, and raise when they are reached.
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from minijit import dtypes, types
 from minijit.ir import Block, Builder, Graph, Node, Value
-from minijit.matching.emit import emit_builtin_call
+from minijit.matching import emit_op
 from minijit.passes.inlining import inline_calls
 
 _NESTING = "aten::_nested_tensor_from_mask"
@@ -34,8 +33,13 @@ def keep_padding(graph: Graph) -> None:
     nested: Node | None = None
     for node in list(graph.walk()):
         if node.kind == "aten::_nested_tensor_from_mask_left_aligned":
-            build, keep = _Builder(node), node.argument("mask")
-            is_aligned = build.op("equal", _padding(build, keep), build.op("logical_not", keep))
+            build, keep = Builder(node), node.argument("mask")
+            is_aligned = emit_op(
+                build,
+                "aten::equal",
+                _padding(build, keep),
+                emit_op(build, "aten::logical_not", keep),
+            )
             node.replace_with([is_aligned])
         elif node.kind == _NESTING:
             nested = node
@@ -44,46 +48,52 @@ def keep_padding(graph: Graph) -> None:
             nested = None
 
 
-class _Builder(Builder):
-    def op(self, name: str, *arguments: Any, **options: Any) -> Value:
-        def as_value(each: Any) -> Value:
-            return each if isinstance(each, Value) else self.constant(each)
-
-        keywords = {keyword: as_value(each) for keyword, each in options.items()}
-        result = emit_builtin_call(self, f"aten::{name}", list(map(as_value, arguments)), keywords)
-        assert result is not None
-        return result
-
-
-def _padding(build: _Builder, keep: Value) -> Value:
+def _padding(build: Builder, keep: Value) -> Value:
     """Where a nested tensor has nothing. Each row is as long as the count of its kept positions."""
-    positions = build.op("cumsum", build.op("ones_like", keep, dtype=_INT64), 1)
-    return build.op("gt", positions, build.op("sum", keep, 1, True, dtype=_INT64))
+    positions = emit_op(
+        build, "aten::cumsum", emit_op(build, "aten::ones_like", keep, dtype=_INT64), 1
+    )
+    return emit_op(
+        build, "aten::gt", positions, emit_op(build, "aten::sum", keep, 1, True, dtype=_INT64)
+    )
 
 
 def _rewrite(nested: Node, padded: Node) -> None:
     mask_position, layers = _mask_position(nested), _layers_between(nested, padded)
     if mask_position is None and not layers:
         return
-    build, source = _Builder(nested), nested.argument("t")
+    build, source = Builder(nested), nested.argument("t")
     padding = _padding(build, nested.argument("mask"))
-    gaps = build.op("unsqueeze", padding, -1)
+    gaps = emit_op(build, "aten::unsqueeze", padding, -1)
     if mask_position is not None:
-        zeros = build.op("zeros_like", padding, dtype=build.op("result_type", source, 0))
+        zeros = emit_op(
+            build, "aten::zeros_like", padding, dtype=emit_op(build, "aten::result_type", source, 0)
+        )
         nested.block.exit.set_input(
-            mask_position, build.op("masked_fill", zeros, padding, -math.inf)
+            mask_position, emit_op(build, "aten::masked_fill", zeros, padding, -math.inf)
         )
     for layer in layers:
         layer.set_inputs([*layer.inputs[:-2], padding, build.constant(_KEY_PADDING)])
     # A NaN in the padding would get past the mask, as 0 * NaN.
-    zeroed = build.op("masked_fill", source, gaps, 0)
+    zeroed = emit_op(build, "aten::masked_fill", source, gaps, 0)
     nested.replace_with([zeroed])
 
-    build, gaps = _Builder(padded), _visible_at(padded, gaps)
-    result = build.op("masked_fill", padded.argument("self"), gaps, padded.argument("padding"))
+    build, gaps = Builder(padded), _visible_at(padded, gaps)
+    result = emit_op(
+        build, "aten::masked_fill", padded.argument("self"), gaps, padded.argument("padding")
+    )
     if padded.argument("output_size").type is types.NONE:  # it ends with the longest row
-        lengths = build.op("sum", build.op("logical_not", gaps), 1, dtype=_INT64)
-        result = build.op("narrow", result, 1, 0, build.op("Int", build.op("max", lengths)))
+        lengths = emit_op(
+            build, "aten::sum", emit_op(build, "aten::logical_not", gaps), 1, dtype=_INT64
+        )
+        result = emit_op(
+            build,
+            "aten::narrow",
+            result,
+            1,
+            0,
+            emit_op(build, "aten::Int", emit_op(build, "aten::max", lengths)),
+        )
     padded.replace_with([result])
 
 

@@ -1,4 +1,4 @@
-"""Holds a value that may be of several kinds as a tag, and one plainly typed value for each kind.
+"""Splits a union of numbers into a tag, and one plainly typed value for each of its kinds.
 
     total = 0                     tag, whole, real = INT, 0, 0.0
     for x in floats:       =>     for x in floats:
@@ -16,21 +16,21 @@ from typing import NamedTuple
 
 from minijit import dtypes, types
 from minijit.analysis.tensors import is_inferred
-from minijit.ir import Block, Builder, Graph, Node, Value
-from minijit.matching import emit_builtin_call
+from minijit.ir import Block, Builder, Graph, Loop, Node, Value, primitives
+from minijit.matching import emit_op
 from minijit.passes.constants import propagate_constants
 from minijit.passes.dead_code import remove_dead_code
 from minijit.passes.elements import carry_as_numbers
+from minijit.passes.phis import phis_of
 from minijit.types import BOOL, FLOAT, INT, NONE, NUMBER, TENSOR, Type
 
 _KINDS: tuple[Type, ...] = (NONE, BOOL, INT, FLOAT, TENSOR)  # a tag is a position in this
 _BLANKS = {BOOL: False, INT: 0, FLOAT: 0.0}
-_READINGS = {"f": [FLOAT], "i": [INT], "u": [INT], "b": [INT, BOOL]}  # the casts for a dtype
+_CASTS = {"f": ["Float"], "i": ["Int"], "u": ["Int"], "b": ["Int", "Bool"]}  # by a dtype's kind
 _PICKING = {"prim::min": "aten::lt", "prim::max": "aten::gt"}
 _TESTS = ("prim::isinstance", "aten::__is__", "aten::__isnot__")
-_ARITHMETIC = (
-    *("aten::add", "aten::sub", "aten::mul", "aten::floordiv", "aten::remainder"),
-    *("aten::neg", "prim::abs", *_PICKING),
+_ARITHMETIC = {"prim::abs", *_PICKING} | primitives.kinds(
+    "aten", "add sub mul floordiv remainder neg"
 )
 
 
@@ -55,30 +55,26 @@ def split_numbers(graph: Graph) -> None:
 
 
 def _give_a_start(slot: Value) -> None:
-    """Native code needs a tensor that a loop carries to be there from the start, if only unread."""
+    """Start an uninitialised tensor that a loop carries as an empty one: native code needs one."""
     loop, type = slot.node, slot.type
     is_carried = loop.kind == "prim::Loop" and slot in loop.outputs and loop.next is not loop
     if not is_carried or not is_inferred(slot) or not isinstance(type, types.TensorType):
         return
-    position, build = loop.outputs.index(slot) + 2, Builder(loop)
+    build, (_, position) = Builder(loop), phis_of(loop)[loop.outputs.index(slot)].edges[0]
     if loop.inputs[position].made_by("prim::Uninitialized"):
-        code = build.constant(dtypes.to_code(type.dtype))
         sizes = [build.constant(0 if each is None else each) for each in type.shape or ()]
-        start = emit_builtin_call(
-            build, "aten::empty", [build.list_of(sizes, INT)], {"dtype": code}
-        )
-        assert start is not None
-        loop.set_input(position, start)
+        shape, code = build.list_of(sizes, INT), dtypes.to_code(type.dtype)
+        loop.set_input(position, emit_op(build, "aten::empty", shape, dtype=code))
 
 
 def _type_item(node: Node) -> None:
-    """Where the dtype is known, so is the kind of number that `item()` gives."""
+    """Cast the result of `item()` to the kind of number that a known dtype implies."""
     tensor, build = node.inputs[0].type, Builder(node.next)
     if not isinstance(tensor, types.TensorType) or tensor.dtype is None:
         return
     uses, typed = list(node.output.uses), node.output
-    for kind in _READINGS.get(tensor.dtype.kind, ()):
-        typed = build.node(f"aten::{str(kind).title()}", [typed], [kind]).output
+    for cast in _CASTS.get(tensor.dtype.kind, ()):
+        typed = emit_op(build, f"aten::{cast}", typed)
     for user, position in uses:
         user.set_input(position, typed)
 
@@ -97,15 +93,15 @@ def _mixed_values(graph: Graph) -> Iterator[tuple[Value, Sequence[Value]]]:
             if node.kind == "prim::If":
                 yield value, [block.outputs[index] for block in node.blocks]
             elif node.kind == "prim::Loop":
-                (body,) = node.blocks
-                yield value, body.inputs[index + 1 : index + 2]
-                yield body.inputs[index + 1], [node.inputs[index + 2], body.outputs[index + 1]]
+                carried = Loop(node).carried[index]
+                yield value, [carried.parameter]
+                yield carried.parameter, [carried.initial, carried.result]
             elif node.kind == "prim::unchecked_cast" or node.kind in _ARITHMETIC:
                 yield value, node.inputs
 
 
 def _own_kinds(value: Value) -> set[Type] | None:
-    """Those of a value that is not split: one, none if it is never read, or else not known."""
+    """The kinds of a value that is not split. Empty if it is never read, and None if unknown."""
     if value.made_by("prim::Uninitialized"):
         return set()
     kind = types.erase(types.type_of(value.constant) if value.is_constant else value.type)
@@ -113,7 +109,7 @@ def _own_kinds(value: Value) -> set[Type] | None:
 
 
 def _possible_kinds(graph: Graph) -> dict[Value, list[Type]]:
-    """The values to split. One that a list or an attribute may have given is left as it is."""
+    """The values to split, with their kinds. One that may come from a list or field is left out."""
     sources = dict(_mixed_values(graph))
     kinds: dict[Value, set[Type] | None] = {value: set() for value in sources}
     is_settled = False
@@ -170,17 +166,17 @@ class _Splitter:
             kinds = self.kinds[value]
             self.parts[value] = _gathered(build, kinds, [*map(node.add_output, _flat_types(kinds))])
             if is_loop:
-                (body,) = node.blocks
-                inside = [*map(body.add_input, _flat_types(kinds))]
-                self.parts[body.inputs[index + 1]] = _gathered(build, kinds, inside)
-                for each in self._flattened(build, node.inputs[index + 2], kinds):
+                loop = Loop(node)
+                inside = [*map(loop.body.add_input, _flat_types(kinds))]
+                self.parts[loop.parameters[index]] = _gathered(build, kinds, inside)
+                for each in self._flattened(build, loop.initial[index], kinds):
                     node.add_input(each)
         self.join_inputs(build, node)
         for block in node.blocks:
             self.visit(block)
             with build.at(block):
                 for index, value in split:
-                    given = block.outputs[index + is_loop]
+                    given = (Loop(node).results if is_loop else block.outputs)[index]
                     for each in self._flattened(build, given, self.kinds[value]):
                         block.exit.add_input(each)
                 self.join_inputs(build, block.exit)
@@ -191,17 +187,18 @@ class _Splitter:
         def compute(operands: Sequence[Value]) -> Sequence[Value]:
             if node.kind in _PICKING:
                 first, second = operands
-                beats = build.node(_PICKING[node.kind], [second, first], [BOOL]).output
+                beats = emit_op(build, _PICKING[node.kind], second, first)
                 sides = [lambda v=v: self._flattened(build, v, kinds) for v in (second, first)]
                 return _branch(build, beats, _flat_types(kinds), *sides)
             if node.kind == "prim::unchecked_cast":
                 return self._flattened(build, operands[0], kinds)
             numbers = [
-                build.node("aten::Int", [each], [INT]).output if each.type is BOOL else each
+                emit_op(build, "aten::Int", each) if each.type is BOOL else each
                 for each in operands
             ]
-            result = FLOAT if any(each.type is FLOAT for each in numbers) else INT
-            return self._flattened(build, build.node(node.kind, numbers, [result]).output, kinds)
+            result = emit_op(build, node.kind, *numbers)
+            result.type = FLOAT if any(each.type is FLOAT for each in numbers) else INT
+            return self._flattened(build, result, kinds)
 
         outputs = self._for_each(build, node.inputs, _flat_types(kinds), compute)
         self.parts[node.output] = _gathered(build, kinds, outputs)
@@ -224,6 +221,7 @@ class _Splitter:
         return len(split) <= 2 and all(types.without_none(each) is NUMBER for each in wanted)
 
     def join_inputs(self, build: Builder, node: Node) -> None:
+        """Put each split input of a node together again, for a node that needs the union."""
         for position, value in enumerate(node.inputs):
             if value in self.parts:
                 (whole,) = self._for_each(build, [value], [types.erase(value.type)], list)
@@ -251,12 +249,13 @@ class _Splitter:
 
             if not rest:
                 return as_this()
-            test = build.node("aten::eq", [tag, build.constant(_KINDS.index(kind))], [BOOL])
-            return _branch(build, test.output, results, as_this, lambda: from_kind(*rest))
+            test = emit_op(build, "aten::eq", tag, _KINDS.index(kind))
+            return _branch(build, test, results, as_this, lambda: from_kind(*rest))
 
         return from_kind(*slots) if slots else [build.uninitialized(each) for each in results]
 
     def _flattened(self, build: Builder, value: Value, kinds: Sequence[Type]) -> list[Value]:
+        """The tag of a value, and then what it has for each of `kinds` but None."""
         if value in self.parts:
             tag, slots = self.parts[value]
         elif own := _own_kinds(value):

@@ -1,7 +1,12 @@
-"""Local rewrites. A rule gives the values that replace a node's outputs, or None."""
+"""Peephole optimisations: local rewrites of one node.
+
+A rule is registered for canonical kinds, so it also sees their aliases.
+It gives the values that replace a node's outputs, or None.
+"""
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -10,7 +15,8 @@ from minijit.analysis.effects import Effects, gives_new_tensors
 from minijit.analysis.tensors import is_inferred, rank_of
 from minijit.ir import Block, Builder, Graph, Node, Value
 from minijit.ir.primitives import RAISING, kinds
-from minijit.passes.phis import keep_outputs, unchanged
+from minijit.matching import emit_op
+from minijit.passes.phis import keep_outputs, trivial_phis
 from minijit.registry import OperatorSet
 from minijit.values import CPU, INT_MAX
 
@@ -35,7 +41,7 @@ def _visit(block: Block, effects: Effects) -> None:
         following = node.next
         if node.blocks:
             _forward_outputs(node)
-        for rewrite in _RULES.get(node.kind, ()):
+        for rewrite in _RULES.get(node.canonical, ()):
             if (values := rewrite(node, effects)) is not None:
                 node.replace_with(values)
                 break
@@ -43,7 +49,7 @@ def _visit(block: Block, effects: Effects) -> None:
 
 
 def _unnest_after_check(node: Node) -> None:
-    """Where one branch only leads to a `raise`, the other may as well follow the `if`."""
+    """If one branch of an `if` raises, move the nodes of the other behind the `if`."""
     raising = [_raises(block) for block in node.blocks]
     if raising.count(True) == 1:
         other, following = node.blocks[raising.index(False)], node.next
@@ -60,7 +66,7 @@ def _raises(block: Block) -> bool:
 
 def _forward_outputs(node: Node) -> None:
     """Bypass the outputs of an `if` or loop that are always a value from before it."""
-    for names, source in unchanged(node):
+    for names, source in trivial_phis(node):
         for name in names:
             name.replace_uses_with(source)
     if node.kind == "prim::If":
@@ -90,15 +96,14 @@ def _items(container: Value, effects: Effects) -> list[Value] | None:
 
 def _measured(sizes: Value, effects: Effects) -> Value | None:
     """The tensor of known rank that a list is the shape of."""
-    if sizes.node.kind not in ("aten::size", "prim::shape") or effects.is_resized(sizes):
+    if sizes.node.canonical not in ("aten::size", "prim::shape") or effects.is_resized(sizes):
         return None
     tensor = sizes.node.inputs[0]
     return None if rank_of(tensor) is None else tensor
 
 
 def _size(tensor: Value, dim: int, before: Node) -> Value:
-    build = Builder(before)
-    return build.node("aten::size", [tensor, build.constant(dim)], [types.INT]).output
+    return emit_op(Builder(before), "aten::size", tensor, dim)
 
 
 @rule("prim::TupleUnpack", "prim::ListUnpack")
@@ -124,7 +129,7 @@ def constant_index(node: Node, effects: Effects) -> Replacement:
 
 @rule("aten::append")
 def append_to_a_literal(node: Node, effects: Effects) -> Replacement:
-    """`items = [a]` and then `items.append(b)` is `[a, b]`, as an unrolled comprehension leaves."""
+    """`items = [a]; items.append(b)` becomes `[a, b]`. Unrolled comprehensions leave this."""
     items, item = node.inputs
     literal, between = items.made_by("prim::ListConstruct"), node
     if literal is None or literal.block is not node.block or item is items:
@@ -150,7 +155,10 @@ def length_of_an_empty_dict(node: Node, effects: Effects) -> Replacement:
 
 @rule("aten::__is__", "aten::__isnot__")
 def identity_of_tensors(node: Node, effects: Effects) -> Replacement:
-    """Attention asks whether its query is its key."""
+    """Decide `a is b` for one tensor, or where one is new and the other new or a parameter.
+
+    Attention asks `query is key` to choose a faster path, and its branches fold once that is known.
+    """
     first, second = node.inputs
     if not all(isinstance(each.type, types.TensorType) for each in node.inputs):
         return None
@@ -158,7 +166,7 @@ def identity_of_tensors(node: Node, effects: Effects) -> Replacement:
     are_given = [
         each.node.kind == "prim::Param" and not each.node.block.owner for each in node.inputs
     ]
-    if first is second or (any(are_new) and sum(are_new + are_given) == 2):
+    if first is second or (any(are_new) and all(map(operator.or_, are_new, are_given))):
         return [Builder(node).constant((first is second) == (node.kind == "aten::__is__"))]
     return None
 
@@ -167,7 +175,7 @@ def identity_of_tensors(node: Node, effects: Effects) -> Replacement:
 def sizes_equal_to_themselves(node: Node, effects: Effects) -> Replacement:
     first, second = (_measured(each, effects) for each in node.inputs[:2])
     is_same = first is not None and first is second and node.inputs[0].type != types.INT
-    return [Builder(node).constant(node.kind == "aten::eq")] if is_same else None
+    return [Builder(node).constant(node.canonical == "aten::eq")] if is_same else None
 
 
 @rule("prim::unchecked_cast", "aten::_unwrap_optional", "prim::unchecked_unwrap_optional")
@@ -228,7 +236,7 @@ def double_transpose(node: Node, effects: Effects) -> Replacement:
 
 @rule("aten::Int", "aten::IntImplicit", "aten::ScalarImplicit")
 def int_through_a_tensor(node: Node, effects: Effects) -> Replacement:
-    """Traced models wrap each size in a tensor, and unwrap it again."""
+    """`Int(NumToTensor(n))` is `n`. Traced models wrap each size so."""
     wrapping = node.inputs[0].made_by("prim::NumToTensor")
     if wrapping is None or effects.is_written(wrapping.output):
         return None
@@ -252,7 +260,7 @@ _INT_ARITHMETIC = OperatorSet(
 def neutral_int(node: Node, effects: Effects) -> Replacement:
     if node not in _INT_ARITHMETIC:
         return None
-    is_neutral = [value.constant for value in node.inputs[1:]] == _NEUTRAL[node.kind]
+    is_neutral = [value.constant for value in node.inputs[1:]] == _NEUTRAL[node.canonical]
     return node.inputs[:1] if is_neutral else None
 
 

@@ -1,47 +1,63 @@
-"""The outputs of an `if`, `try` or loop: where they come from, and which are needed."""
+"""Phis: the outputs of an `if`, `try` or loop, where values from several paths meet.
+
+The IR has no phi nodes. A block's outputs play that part, and `Phi` gathers what belongs together.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
 
-from minijit.ir import Graph, Node, Value
+from minijit.ir import Graph, Loop, Node, Value
 
-
-def _sources(node: Node, index: int) -> list[Value]:
-    if node.kind != "prim::Loop":
-        return [block.outputs[index] for block in node.blocks]
-    return [node.inputs[index + 2], node.blocks[0].outputs[index + 1]]
+Use: TypeAlias = tuple[Node, int]  # a node, and a position among its inputs
 
 
-def _names(node: Node, index: int) -> list[Value]:
-    """An output, and what stands for it inside a loop."""
-    return [node.outputs[index], *node.blocks[0].inputs[index + 1 : index + 2]]
+class Phi(NamedTuple):
+    names: list[Value]  # the output, and in a loop also the parameter that stands for it
+    edges: list[Use]  # the places that give it a value
+
+    @property
+    def sources(self) -> list[Value]:
+        return [node.inputs[index] for node, index in self.edges]
 
 
-def unchanged(node: Node) -> Iterator[tuple[list[Value], Value]]:
-    """For each output that can be only one value: the names that it goes by, and that value."""
-    for index in range(len(node.outputs) if node.blocks else 0):
-        names = _names(node, index)
-        sources = set(_sources(node, index)).difference(names)
+def phis_of(node: Node) -> list[Phi]:
+    """One for each output of a node that holds blocks."""
+    if node.kind == "prim::Loop":
+        loop = Loop(node)
+        return [
+            Phi([output, parameter], [(node, index + 2), (loop.body.exit, index + 1)])
+            for index, (output, parameter) in enumerate(zip(node.outputs, loop.parameters))
+        ]
+    outputs = enumerate(node.outputs) if node.blocks else ()
+    return [Phi([value], [(b.exit, index) for b in node.blocks]) for index, value in outputs]
+
+
+def trivial_phis(node: Node) -> Iterator[tuple[list[Value], Value]]:
+    """The names of each phi that has only one source, with that source."""
+    for phi in phis_of(node):
+        sources = set(phi.sources).difference(phi.names)
         if len(sources) == 1:
-            yield names, sources.pop()
+            yield phi.names, sources.pop()
 
 
-def needed_for(graph: Graph, must_run: Callable[[Node], bool]) -> tuple[set[Node], set[Value]]:
-    """What leads to a result, or to a node that must run.
+def mark_live(graph: Graph, must_run: Callable[[Node], bool]) -> tuple[set[Node], set[Value]]:
+    """The nodes and values that lead to a result, or to a node that must run.
 
-    Need spreads backwards, so a variable that a loop only feeds to itself is not needed.
+    Marking spreads backwards from those, so a variable that a loop only feeds to itself is dead.
     """
     nodes: set[Node] = set()
     values: set[Value] = set()
     pending = list(graph.outputs)
-    joins: dict[Value, tuple[Node, int]] = {}
+    phis: dict[Value, Phi] = {}
 
     def keep(node: Node | None) -> None:
         while node is not None and node not in nodes:
             nodes.add(node)
             if node.kind == "prim::Loop":
-                pending.extend((*node.inputs[:2], node.blocks[0].outputs[0]))
+                loop = Loop(node)
+                pending.extend((loop.max_turns, loop.condition, loop.next_condition))
             else:
                 pending.extend(node.inputs)
             node = node.block.owner
@@ -49,28 +65,30 @@ def needed_for(graph: Graph, must_run: Callable[[Node], bool]) -> tuple[set[Node
     for node in graph.walk():
         if must_run(node):
             keep(node)
-        for index in range(len(node.outputs) if node.blocks else 0):
-            joins.update(dict.fromkeys(_names(node, index), (node, index)))
+        if node.blocks:
+            phis.update((name, phi) for phi in phis_of(node) for name in phi.names)
     while pending:
         value = pending.pop()
         if value not in values:
             values.add(value)
             keep(value.node)
-            if value in joins:
-                pending += [*_sources(*joins[value]), *_names(*joins[value])]
+            if value in phis:
+                pending += [*phis[value].sources, *phis[value].names]
     return nodes, values
 
 
-def keep_outputs(node: Node, needed: set[Value]) -> None:
-    """Leave a node with blocks only these outputs, and a loop only their carried values."""
-    kept = [index for index, value in enumerate(node.outputs) if value in needed]
+def keep_outputs(node: Node, live: set[Value]) -> None:
+    """Remove the phis of a node whose outputs are not in `live`."""
+    kept = [index for index, value in enumerate(node.outputs) if value in live]
     if len(kept) == len(node.outputs):
         return
     node.outputs = [node.outputs[index] for index in kept]
     if node.kind == "prim::Loop":
-        (body,) = node.blocks
-        node.set_inputs([*node.inputs[:2], *(node.inputs[index + 2] for index in kept)])
-        kept = [0, *(index + 1 for index in kept)]
-        body.entry.outputs = [body.inputs[index] for index in kept]
-    for block in node.blocks:
-        block.outputs = [block.outputs[index] for index in kept]
+        loop = Loop(node)
+        initial, parameters, results = loop.initial, loop.parameters, loop.results
+        node.set_inputs([loop.max_turns, loop.condition, *(initial[index] for index in kept)])
+        loop.body.entry.outputs = [loop.turn, *(parameters[index] for index in kept)]
+        loop.body.outputs = [loop.next_condition, *(results[index] for index in kept)]
+    else:
+        for block in node.blocks:
+            block.outputs = [block.outputs[index] for index in kept]

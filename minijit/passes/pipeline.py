@@ -11,10 +11,10 @@ from minijit.ir import Function, Graph
 from minijit.limits import deep_recursion
 from minijit.passes.batch_norm import fold_batch_norm
 from minijit.passes.constants import pool_constants, propagate_constants
-from minijit.passes.cse import merge_duplicates
+from minijit.passes.cse import eliminate_common_subexpressions
 from minijit.passes.dead_code import remove_dead_code
 from minijit.passes.inlining import inline_calls
-from minijit.passes.licm import hoist_invariants
+from minijit.passes.licm import hoist_loop_invariants
 from minijit.passes.mutation import remove_mutation
 from minijit.passes.numbers import split_numbers
 from minijit.passes.peeling import peel_loops
@@ -36,8 +36,8 @@ PASSES: tuple[Pass, ...] = (
     apply_peepholes,
     peel_loops,
     fold_batch_norm,
-    merge_duplicates,
-    hoist_invariants,
+    eliminate_common_subexpressions,
+    hoist_loop_invariants,
     remove_dead_code,
 )
 

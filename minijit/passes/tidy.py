@@ -8,23 +8,23 @@ touched: that takes the effect analysis.
 from __future__ import annotations
 
 from minijit.ir import Graph, Node
-from minijit.passes.phis import keep_outputs, needed_for, unchanged
+from minijit.ir.primitives import kinds
+from minijit.passes.phis import keep_outputs, mark_live, trivial_phis
 
-_SCAFFOLDING = {
-    *("prim::Constant", "prim::Uninitialized", "prim::unchecked_cast"),
-    *("prim::ListConstruct", "prim::TupleConstruct", "prim::TupleUnpack"),
-}
+_SCAFFOLDING = kinds(
+    "prim", "Constant Uninitialized unchecked_cast ListConstruct TupleConstruct TupleUnpack"
+)
 
 
 def tidy(graph: Graph) -> None:
     _gather_constants(graph)
     nodes = list(graph.walk())
     for node in reversed(nodes):
-        for names, source in unchanged(node):
+        for names, source in trivial_phis(node):
             if source.type == names[0].type:
                 for name in names:
                     name.replace_uses_with(source)
-    _, needed = needed_for(graph, lambda node: node.kind not in _SCAFFOLDING)
+    _, needed = mark_live(graph, lambda node: node.kind not in _SCAFFOLDING)
     for node in reversed(nodes):
         if node.blocks:
             keep_outputs(node, needed)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from minijit import limits, types
 from minijit.ir import Builder, Function, Graph, Node
+from minijit.matching import emit_op
 
 
 def is_inside_try(node: Node) -> bool:
@@ -25,7 +26,7 @@ def wrapped_in_try(function: Function) -> Function:
         inner.block.copy_nodes(body.exit, copies)
     body.outputs = [copies[result]]
     build = Builder(handler)
-    build.node("py::reraise", [handler.add_input(types.EXCEPTION)])
+    emit_op(build, "py::reraise", handler.add_input(types.EXCEPTION))
     handler.outputs = [build.uninitialized(result.type)]
     graph.block.outputs = attempt.outputs
     return Function.of_graph(function.qualified_name, graph, function.schema)

@@ -1,4 +1,4 @@
-"""Single float elements as numpy scalars, which compute ten times as fast as 0-d arrays.
+"""Spells 0-d float tensors as numpy scalars, which compute ten times as fast as 0-d arrays.
 
 A scalar is a copy and no kernel takes one, so an element is a scalar only if all that uses it is
 spelled here, and nothing can write to it in the meantime.
@@ -11,6 +11,7 @@ import numpy as np
 from minijit import types
 from minijit.analysis.tensors import rank_of
 from minijit.backends.numpy.names import Names, Spelling
+from minijit.backends.numpy.tensors import has_plain_options
 from minijit.dtypes import FLOAT32, FLOAT64, DType
 from minijit.ir import Node, Value
 
@@ -32,19 +33,19 @@ def spell_element(node: Node, names: Names) -> Spelling | None:
     if (template := _arithmetic(node)) is not None:
         code = template.format(*(_scalar(value, names) for value in node.inputs))
         boxed = code if _is_scalar(node.output) else f"{names.data(np.array, 'array')}({code})"
-        return Spelling(boxed, False)
-    if node.kind == "aten::select" and _is_scalar(node.output):
+        return Spelling(boxed, can_raise=False)
+    if node.canonical == "aten::select" and _is_scalar(node.output):
         return Spelling(f"{names[node.inputs[0]]}[{names[node.inputs[2]]}]")
     if _is_store(node):
         target, source = node.inputs[:2]
         return Spelling(f"{names[target]}[()] = {names[source]}", is_statement=True)
     if _is_reading(node) and _is_scalar(node.inputs[0]):
-        return Spelling(f"float({names[node.inputs[0]]})", False)
+        return Spelling(f"float({names[node.inputs[0]]})", can_raise=False)
     return None
 
 
 def _dtype(element: Value) -> DType | None:
-    """That of a 0-d float tensor."""
+    """The dtype of a 0-d float tensor, or None for any other value."""
     type = element.type
     if not isinstance(type, types.TensorType) or type.dtype is None or type.ndim != 0:
         return None
@@ -56,32 +57,34 @@ def _are_alike(first: Value, second: Value) -> bool:
 
 
 def _arithmetic(node: Node) -> str | None:
+    """The template of a node that is plain arithmetic on elements of one dtype."""
     rule = node.operator.pointwise if node.operator and node.operator.is_builtin else None
     if rule is None or rule.ufunc not in _ARITHMETIC or len(node.outputs) != 1:
         return None
-    (first, *others), rest = node.inputs[: rule.arity], node.inputs[rule.arity :]
-    if not all(v.is_constant for v in rest) or tuple(v.constant for v in rest) != rule.plain:
+    if not has_plain_options(node, rule):
         return None
+    first, *others = node.inputs[: rule.arity]
     are_fit = all(v.type is types.FLOAT or _are_alike(v, first) for v in others)
     return _ARITHMETIC[rule.ufunc] if are_fit and _are_alike(first, node.output) else None
 
 
 def _is_store(node: Node) -> bool:
-    return node.kind == "aten::copy_" and _are_alike(*node.inputs[:2]) and not node.output.uses
+    return node.canonical == "aten::copy_" and _are_alike(*node.inputs[:2]) and not node.output.uses
 
 
 def _is_reading(node: Node) -> bool:
-    return node.kind in ("aten::Float", "aten::item") and _dtype(node.inputs[0]) is not None
+    return node.canonical in ("aten::Float", "aten::item") and _dtype(node.inputs[0]) is not None
 
 
 def _is_scalar(element: Value) -> bool:
+    """Whether the generated code holds this value as a numpy scalar."""
     node = element.node
     if _dtype(element) is None or not all(
         _arithmetic(user) or _is_reading(user) or (index == 1 and _is_store(user))
         for user, index in element.uses
     ):
         return False
-    if node.kind != "aten::select":
+    if node.canonical != "aten::select":
         return _arithmetic(node) is not None
     is_along_vector = rank_of(node.inputs[0]) == 1 and node.inputs[1].constant in (0, -1)
     return is_along_vector and _is_used_before_any_write(element)
@@ -101,4 +104,4 @@ def _is_used_before_any_write(element: Value) -> bool:
 
 def _scalar(operand: Value, names: Names) -> str:
     is_array = _dtype(operand) is not None and not _is_scalar(operand)
-    return names[operand] + "[()]" * is_array
+    return f"{names[operand]}[()]" if is_array else names[operand]

@@ -10,7 +10,10 @@ from minijit.ir import Value
 
 
 class Spelling(NamedTuple):
-    """A quick way to run a node. If it raises, the kernel is asked for the answer or the error."""
+    """Python code that does what a node's kernel does, but quicker.
+
+    If it raises, the kernel is called after all, for the right answer or the right error.
+    """
 
     code: str  # an expression, or a statement for a node whose result is not used
     can_raise: bool = True
@@ -19,6 +22,8 @@ class Spelling(NamedTuple):
 
 
 class Names:
+    """`names[value]` is the variable or literal that stands for a value in the code."""
+
     def __init__(self) -> None:
         self.globals: dict[str, Any] = {}
         self.locals: dict[Value, str] = {}
@@ -32,7 +37,7 @@ class Names:
         return name
 
     def data(self, thing: Any, hint: str = "c") -> str:
-        """How the code refers to a Python object. `hint` is one of minijit's own words."""
+        """The literal or global that stands for a Python object. `hint` is never a user's text."""
         kind = type(thing)
         if thing is None or kind in (bool, int) or (kind is float and math.isfinite(thing)):
             text = repr(thing)

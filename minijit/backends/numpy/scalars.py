@@ -26,13 +26,13 @@ def spell_plain(node: Node, names: Names) -> Spelling | None:
     if node.kind in _ON_ANYTHING:
         # Python warns of `is` with a number in the text.
         if all(not value.is_constant or value.constant is None for value in node.inputs):
-            return Spelling(_ON_ANYTHING[node.kind].format(*_all(node, names)), False)
+            return Spelling(_ON_ANYTHING[node.kind].format(*_all(node, names)), can_raise=False)
     elif given and len(node.outputs) == 1 and all(each in (INT, FLOAT, BOOL) for each in given):
         return _on_numbers(node, names)
     elif given and isinstance(given[0], types.ListType):
         return _on_list(node, names)
     elif node.kind in _COMPARISONS and given == [STR, STR]:
-        return Spelling(_COMPARISONS[node.kind].format(*_all(node, names)), False)
+        return Spelling(_COMPARISONS[node.kind].format(*_all(node, names)), can_raise=False)
     return None
 
 
@@ -46,32 +46,32 @@ def _on_numbers(node: Node, names: Names) -> Spelling | None:
     if result not in (INT, FLOAT, BOOL):
         return None
     if kind in _COMPARISONS or kind in _BITWISE:
-        return Spelling({**_COMPARISONS, **_BITWISE}[kind].format(*inputs), False)
+        return Spelling({**_COMPARISONS, **_BITWISE}[kind].format(*inputs), can_raise=False)
     if kind == "aten::__not__":
-        return Spelling(f"not {inputs[0]}", False)
+        return Spelling(f"not {inputs[0]}", can_raise=False)
     if BOOL in given:
         return None
     if kind in _ARITHMETIC:
         wraps = result is INT and not (kind != "aten::mul" and all(map(_is_small, node.inputs)))
-        return Spelling(_ARITHMETIC[kind].format(*inputs), False, wraps)
+        return Spelling(_ARITHMETIC[kind].format(*inputs), can_raise=False, wraps=wraps)
     if kind in _DIVISIONS:
         wraps = result is INT and kind == "aten::floordiv"
         return Spelling(_DIVISIONS[kind].format(*inputs), wraps=wraps)
     if kind == "aten::div":
         return Spelling(("{} / {}" if FLOAT in given else "{} * 1.0 / {}").format(*inputs))
     if kind in _EXTREMES and len(given) == 1:
-        return Spelling(_EXTREMES[kind].format(*inputs), False)
+        return Spelling(_EXTREMES[kind].format(*inputs), can_raise=False)
     if kind in _MATHS and len(inputs) == 1:
         return Spelling(f"{names.data(_MATHS[kind], _MATHS[kind].__name__)}({inputs[0]})")
     match kind:
         case "aten::neg":
-            return Spelling(f"-{inputs[0]}", False, result is INT)
+            return Spelling(f"-{inputs[0]}", can_raise=False, wraps=result is INT)
         case "prim::abs":
-            return Spelling(f"abs({inputs[0]})", False, result is INT)
+            return Spelling(f"abs({inputs[0]})", can_raise=False, wraps=result is INT)
         case "aten::Float":
-            return Spelling(f"{inputs[0]} * 1.0", False)
+            return Spelling(f"{inputs[0]} * 1.0", can_raise=False)
         case "aten::__derive_index":
-            return Spelling("{1} + {0} * {2}".format(*inputs), False, True)
+            return Spelling("{1} + {0} * {2}".format(*inputs), can_raise=False, wraps=True)
     return None
 
 
@@ -88,11 +88,11 @@ def _on_list(node: Node, names: Names) -> Spelling | None:
     inputs, is_unused = _all(node, names), not any(value.uses for value in node.outputs)
     match node.kind:
         case "aten::len":
-            return Spelling(f"len({inputs[0]})", False)
+            return Spelling(f"len({inputs[0]})", can_raise=False)
         case "aten::__getitem__":
             return Spelling("{}[{}]".format(*inputs))
         case "aten::append" if is_unused:
-            return Spelling("{}.append({})".format(*inputs), False, is_statement=True)
+            return Spelling("{}.append({})".format(*inputs), can_raise=False, is_statement=True)
         case "aten::_set_item" if is_unused:
             return Spelling("{}[{}] = {}".format(*inputs), is_statement=True)
     return None
@@ -103,17 +103,17 @@ def _primitive(node: Node, names: Names) -> Spelling | None:
     listed = "".join(f"{name}, " for name in inputs).rstrip()
     match node.kind.removeprefix("prim::"):
         case "Uninitialized":
-            return Spelling("None", False)
+            return Spelling("None", can_raise=False)
         case "ListConstruct":
-            return Spelling(f"[{listed.rstrip(',')}]", False)
+            return Spelling(f"[{listed.rstrip(',')}]", can_raise=False)
         case "TupleConstruct" if getattr(node.output.type, "fields", None) is None:
-            return Spelling(f"({listed})", False)
+            return Spelling(f"({listed})", can_raise=False)
         case "unchecked_cast":
-            return Spelling(inputs[0], False)
+            return Spelling(inputs[0], can_raise=False)
         case _ if not inputs or not inputs[0].isidentifier() or inputs[0] == "None":
             return None  # a literal, in code that never runs
         case "TupleUnpack":
-            return Spelling(inputs[0], False)
+            return Spelling(inputs[0], can_raise=False)
         case "ListUnpack":
             return Spelling(inputs[0])
         case "TupleIndex":
@@ -122,5 +122,5 @@ def _primitive(node: Node, names: Names) -> Spelling | None:
             return Spelling(f"{inputs[0]}.fields[{names.data(node.attributes['name'])}]")
         case "SetAttr":
             field = f"{inputs[0]}.fields[{names.data(node.attributes['name'])}]"
-            return Spelling(f"{field} = {inputs[1]}", False, is_statement=True)
+            return Spelling(f"{field} = {inputs[1]}", can_raise=False, is_statement=True)
     return None

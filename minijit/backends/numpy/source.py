@@ -2,7 +2,7 @@
 
 A value is a local variable, deleted after its last use. A table from lines to nodes lets an error
 be traced to the user's source at no cost until one happens. A graph that holds calls becomes a
-generator, as `calls` describes.
+generator, as `interpreter.calls` describes.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from minijit.backends.numpy.tensors import spell_tensor
 from minijit.interpreter.calls import KernelMaker, Runner, Starter, at_once, run_steps
 from minijit.interpreter.errors import failure_at
 from minijit.interpreter.primitives import gives_sequence, needs_copying
-from minijit.ir import Block, Graph, Node, Value
+from minijit.ir import Block, Graph, Loop, Node, Value
 from minijit.ir.primitives import CALLS
 from minijit.values import INT_MAX, wrap_int
 
@@ -33,7 +33,7 @@ _ONE_DIGIT = 2**30 - 1  # CPython compares ints up to this quickest
 
 
 class TooDeepError(Exception):
-    """Python's compiler stops at 20 nested loops and 100 indents."""
+    """The graph is nested more deeply than Python's compiler allows: 20 loops, or 100 indents."""
 
 
 class Generated(NamedTuple):
@@ -63,6 +63,7 @@ def generate(graph: Graph, make_kernel: KernelMaker, make_unfused: KernelMaker) 
 
 
 def _located(nodes: list[Node | None], error: Exception) -> Exception:
+    """Turn an error of the generated code into that of the node on its line."""
     assert error.__traceback__ is not None
     node = nodes[error.__traceback__.tb_lineno - 1]
     return error if node is None else failure_at(node, error)
@@ -156,14 +157,14 @@ class _Writer:
         self.inner(handler, depth + 1, targets, handler.outputs)
 
     def loop(self, node: Node, depth: int) -> list[Value]:
-        """Gives the values that are left to free."""
-        names, (body,), (most, condition, *initial) = self.names, node.blocks, node.inputs
-        turn, *parameters = body.inputs
-        carried = [names[value] for value in parameters]
+        """Write a loop. Gives the values that are left to free after it."""
+        names, loop, dying = self.names, Loop(node), self.liveness.dead_after[node]
+        most, condition, turn = loop.max_turns, loop.condition, loop.turn
+        carried = [names[value] for value in loop.parameters]
         names.locals.update(zip(node.outputs, carried))
-        self.assign(carried, initial, depth)
+        self.assign(carried, loop.initial, depth)
         later = self.liveness.read_in_blocks[node].union(node.outputs, (most, condition))
-        self.free([value for value in self.liveness.dead_after[node] if value not in later], depth)
+        self.free([value for value in dying if value not in later], depth)
         if condition.constant is not True:
             self.add(depth, f"if {names[condition]}:")
             depth += 1
@@ -173,20 +174,20 @@ class _Writer:
             self.add(depth, f"for {names[turn]} in {names.data(itertools.count, 'count')}():")
         else:
             self.add(depth, "while True:")
-        again, *results = body.outputs
+        again = loop.next_condition
         if again.constant is True:
-            self.inner(body, depth + 1, carried, results)
+            self.inner(loop.body, depth + 1, carried, loop.results)
         else:
-            flag = f"again_{names[turn]}" if again in parameters else names[again]
-            self.inner(body, depth + 1, [flag, *carried], body.outputs)
+            flag = f"again_{names[turn]}" if again in loop.parameters else names[again]
+            self.inner(loop.body, depth + 1, [flag, *carried], loop.body.outputs)
             self.add(depth + 1, f"if not {flag}: break")
-        return [value for value in self.liveness.dead_after[node] if value in later]
+        return [value for value in dying if value in later]
 
     def simple(self, node: Node, depth: int) -> list[Value]:
-        """Gives the values that are left to free."""
+        """Write a node that holds no blocks. Gives the values that are left to free after it."""
         dying = self.liveness.dead_after[node]
         spelling: Spelling | None = None
-        if not any(_is_misplaced_none(node, index) for index in range(len(node.inputs))):
+        if not _is_on_none(node):
             spelling = spell_plain(node, self.names) or spell_element(node, self.names)
             spelling = spelling or spell_tensor(node, self.names, dying)
         if spelling is not None and spelling.is_statement:
@@ -239,7 +240,8 @@ def _is_shareable(constant: Value) -> bool:
     return not needs_copying(constant.constant) or all(only_reads(*use) for use in constant.uses)
 
 
-def _is_misplaced_none(node: Node, index: int) -> bool:
-    """`None[0]`, in a branch that never runs, would make Python's compiler warn."""
-    value = node.inputs[index]
-    return index == 0 and node.operator is not None and value.is_constant and value.constant is None
+def _is_on_none(node: Node) -> bool:
+    """Whether a spelling could be `None[0]`, of which Python warns even in code that never runs."""
+    if node.operator is None or not node.inputs:
+        return False
+    return node.inputs[0].is_constant and node.inputs[0].constant is None

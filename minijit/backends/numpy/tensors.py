@@ -21,10 +21,11 @@ from minijit.registry.inference import Unknown
 from minijit.types import TensorType
 
 _FLOATS = (FLOAT32, FLOAT64)
+_ITEM_KINDS = {"Float": "f", "Int": "iu", "Bool": "b"}  # the dtypes for which a cast is `item()`
 
 
 def spell_tensor(node: Node, names: Names, dying: Collection[Value]) -> Spelling | None:
-    """`dying` are the values that nothing uses after this node."""
+    """Spell a tensor operator, if that is possible. Nothing uses the `dying` values afterwards."""
     if node.operator is None or not node.operator.is_builtin or len(node.outputs) != 1:
         return None
     if node.operator.pointwise is not None:
@@ -52,10 +53,7 @@ def _pointwise(
     given = [_in_dtype(value, common, names) for value in operands]
     if None in given or not any(is_inferred(v) and _tensor(v).dtype == common for v in operands):
         return None
-    is_plain = all(value.is_constant for value in rest) and rule.plain == tuple(
-        value.constant for value in rest
-    )
-    if is_plain and _is_ufunc(rule, common, result, rest):
+    if has_plain_options(node, rule) and _is_ufunc(rule, common, result, rest):
         assert rule.ufunc is not None
         function = names.data(rule.ufunc, rule.ufunc.__name__)
         code = f"{function}({', '.join(filter(None, given))}{_out(node, operands, names, dying)})"
@@ -68,7 +66,13 @@ def _pointwise(
     if have_layouts[0] and any(have_layouts[1:]):
         first, adjust = names[operands[0]], names.data(like_first, "like_first")
         code = f"({code} if {first}.flags.c_contiguous else {adjust}({code}, {first}))"
-    return Spelling(_as_array(code, node, names), may_fail(node))
+    return Spelling(_as_array(code, node, names), can_raise=may_fail(node))
+
+
+def has_plain_options(node: Node, rule: Pointwise) -> bool:
+    """Whether the arguments after the operands, such as `alpha`, leave just the ufunc to do."""
+    rest = node.inputs[rule.arity :]
+    return all(v.is_constant for v in rest) and tuple(v.constant for v in rest) == rule.plain
 
 
 def _is_operand(value: Value) -> bool:
@@ -80,7 +84,7 @@ def _is_array(operand: Value) -> bool:
 
 
 def _in_dtype(operand: Value, dtype: DType, names: Names) -> str | None:
-    """The operand, if numpy would compute with it in this dtype."""
+    """The code for an operand, or None unless numpy would compute with it in this dtype."""
     if is_inferred(operand) and _tensor(operand).dtype == dtype:
         return names[operand]
     if operand.is_constant and not rank_of(operand):
@@ -120,45 +124,40 @@ def _is_unshared(tensor: Value) -> bool:
 
 
 def _as_array(code: str, node: Node, names: Names) -> str:
-    """numpy gives a scalar for a 0-d result."""
+    """Wrap the code of a 0-d result in `asarray`, since numpy would give a scalar."""
     return code if rank_of(node.output) else f"{names.data(np.asarray, 'asarray')}({code})"
 
 
 def _structure(node: Node, names: Names) -> Spelling | None:
+    """Spell a view, a size, a matrix product or the reading of an element."""
     first, *rest = node.inputs
     tensor, rank, dtype = names[first], _tensor(first).ndim, _tensor(first).dtype
     given = [names[value] for value in rest]
     dim = rest[0].constant if rest and type(rest[0].constant) is int else None
     before = ":, " * (dim % rank) if dim is not None and -rank <= dim < rank else None
-    match node.kind.removeprefix("aten::"):
+    match node.canonical.removeprefix("aten::"):
         case "size" if not rest:
-            return Spelling(f"[*{tensor}.shape]", False)
+            return Spelling(f"[*{tensor}.shape]", can_raise=False)
         case "size":
-            return Spelling(f"{tensor}.shape[{given[0]}]", before is None)
+            return Spelling(f"{tensor}.shape[{given[0]}]", can_raise=before is None)
         case "select" if before is not None:
             return Spelling(f"{tensor}[{before}{given[1]}, ...]")
         case "slice" if before is not None and rest[3].is_constant and rest[3].constant > 0:
-            return Spelling(f"{tensor}[{before}{':'.join(given[1:])}]", False)
+            return Spelling(f"{tensor}[{before}{':'.join(given[1:])}]", can_raise=False)
         case "unsqueeze" if dim is not None and -rank - 1 <= dim <= rank:
             return Spelling(f"{tensor}[{':, ' * (dim % (rank + 1))}None]")
         case "t" if rank <= 2:
-            return Spelling(f"{tensor}.T", False)
+            return Spelling(f"{tensor}.T", can_raise=False)
         case "transpose" if rank:
             return Spelling(f"{tensor}.swapaxes({given[0]}, {given[1]})")
         case "permute" if rank and _are_dims(rest[0], rank):
             return Spelling(f"{tensor}.transpose({given[0]})")
         case "reshape" | "view" if _is_shape(rest[0]):
-            copy = ", copy=False" * (node.kind == "aten::view")
+            copy = ", copy=False" if node.canonical == "aten::view" else ""
             return Spelling(f"{tensor}.reshape({given[0]}{copy})")
         case "matmul" | "mm" if dtype in _FLOATS and _are_matrices(node, dtype):
             return Spelling(f"{tensor} @ {given[0]}")
-        case "item":
-            return Spelling(f"{tensor}.item()")
-        case "Float" if dtype.kind == "f":
-            return Spelling(f"{tensor}.item()")
-        case "Int" if dtype.kind in "iu":
-            return Spelling(f"{tensor}.item()")
-        case "Bool" if dtype.kind == "b":
+        case name if name == "item" or dtype.kind in _ITEM_KINDS.get(name, ""):
             return Spelling(f"{tensor}.item()")
     return None
 

@@ -17,7 +17,7 @@ from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
 from minijit.ir import Node, Value
 from minijit.ir.primitives import RAISING
 from minijit.matching.conversions import IMPLICIT, operand_type
-from minijit.matching.emit import emit_operator, packed_result
+from minijit.matching.emit import emit_builtin_call
 from minijit.matching.match import Call, Plan, choose
 from minijit.matching.spellings import respell
 from minijit.registry import REGISTRY, Operator
@@ -105,13 +105,26 @@ def emit(
     spans = [e.notes.spans.get(each) for each in (*args, *kwargs.values())] if required else ()
     if found := _by_kind(e, names, args, kwargs, is_method):
         return found
+    receiver, rest = (args[0], args[1:]) if is_method else (None, args)
+
+    def check(node: Node) -> None:
+        if node.kind in RAISING:
+            raise PathEnded
+        _check_codes(e, node, args, kwargs)
+        in_place.follow(e, node)
+
     for name in names:
-        if node := emit_operator(e, name, args, kwargs, is_method, required, spans):
-            if node.kind in RAISING:
-                raise PathEnded
-            _check_codes(e, node, args, kwargs)
-            in_place.follow(e, node)
-            return packed_result(e, node)
+        if result := emit_builtin_call(
+            e,
+            name,
+            rest,
+            kwargs,
+            self_value=receiver,
+            required=required,
+            spans=spans,
+            on_node=check,
+        ):
+            return result
     for position, value in enumerate(args):
         if container_types.is_guess(e, value) or container_types.is_from_tolist(value):
             _offer_parameter_type(e, names[0], position, value)

@@ -35,7 +35,11 @@ _matmul = np.errstate(all="ignore")(np.matmul)
 
 
 class Kernel:
-    """`call` goes to the newest version. One that declines calls the one before it."""
+    """Compiles a region for each signature of arguments that it meets.
+
+    `call` goes to the newest version, and one whose guards fail calls the one before it. The last
+    in that chain is `_on_decline`, which compiles another.
+    """
 
     def __init__(
         self,
@@ -58,7 +62,7 @@ class Kernel:
         self.call = functools.partial(self._newest)
 
     def llvm(self) -> str:
-        """Of the newest version, or else of the most usual one."""
+        """The LLVM text of the newest version, or else of one for the declared types."""
         usual = declared_signature(self._graph, self._takes_lists)
         signature = self._compiled[-1] if self._compiled else usual
         if signature is None:
@@ -91,7 +95,10 @@ class Kernel:
         return self._newest(*arguments)
 
     def _on_failure(self, failed: Signature, earlier: Callable[..., Any], *arguments: Any) -> Any:
-        """A version has failed midway. So would others, unless they fit the arguments better."""
+        """Deoptimise after a version has failed midway.
+
+        Earlier ones are tried only if they may fit better, since others would fail too.
+        """
         with contextlib.suppress(MismatchError):
             if self._signature(arguments) == failed._replace(caution=0):
                 return NotImplemented
@@ -117,7 +124,7 @@ class Kernel:
         self._tried[signature] = next_caution
 
     def _add_version(self, signature: Signature) -> int:
-        """Gives the caution to try if this version guesses wrongly."""
+        """Compile a version. Gives the caution to try if its speculation turns out wrong."""
         program, next_caution = lower_region(self._graph, signature)
         effort = Effort.FULL if program.has_scalar_loop else Effort.QUICK
         code = compile_module(write_module(program), effort)

@@ -1,4 +1,4 @@
-"""What runs when the kernel of a region with loops declines.
+"""Deoptimisation of a region with loops: what runs when its kernel declines.
 
 It may have declined in the millionth turn, and to get there on numpy would take a thousand times
 as long. So the region runs on numpy, but a loop that lasts hands *stretches* of its turns to a
@@ -17,6 +17,7 @@ from minijit.backends.native.loops.kernel import Kernel
 from minijit.backends.native.loops.subgraphs import Region
 from minijit.interpreter.calls import Runner
 from minijit.ir import Block, Builder, Graph, Node, Value
+from minijit.matching import emit_op
 from minijit.types import BOOL, INT
 
 Prepare: TypeAlias = Callable[[Graph], Runner]  # says how to run a graph on numpy
@@ -40,7 +41,7 @@ def _replace_loops(block: Block, report: Callable[[str], None], prepare: Prepare
                 _replace_loops(inner, report, prepare)
             continue
         stretch, passed = _stretch_of(node)
-        attributes = {"Subgraph": stretch, "_kernel": _Loop(stretch, report, prepare).run}
+        attributes = {"Subgraph": stretch, "_kernel": _StretchedLoop(stretch, report, prepare).run}
         # With no span, it adds no frame to an error.
         group = Node("prim::FusionGroup", [*node.inputs, *passed], (), attributes, None)
         group.move_before(node)
@@ -57,8 +58,7 @@ def _stretch_of(original: Node) -> tuple[Graph, list[Value]]:
     turn, going = body.add_input(INT), body.add_input(BOOL)
     body.inputs[1:] = [turn, going, *carried]
     counter.replace_uses_with(turn)
-    build = Builder(body)
-    following = build.node("aten::add", [turn, build.constant(1, INT)], [INT]).output
+    following = emit_op(Builder(body), "aten::add", turn, 1)
     body.outputs = [body.outputs[0], following, *body.outputs]
     loop.outputs[:] = [loop.add_output(INT), loop.add_output(BOOL), *loop.outputs[:-2]]
     graph.block.outputs = loop.outputs
@@ -72,7 +72,9 @@ def _stretch_of(original: Node) -> tuple[Graph, list[Value]]:
     return graph, [given[each] for each in passed]
 
 
-class _Loop:
+class _StretchedLoop:
+    """Runs one loop, by turns on numpy and in its kernel."""
+
     def __init__(self, stretch: Graph, report: Callable[[str], None], prepare: Prepare) -> None:
         self._kernel = Kernel(stretch, report, takes_lists=True, is_stretch=True)
         self._state_size = len(stretch.outputs)

@@ -1,4 +1,4 @@
-"""Copies a run of nodes into a graph of its own, and puts a group in their place."""
+"""A region as a subgraph, and the fusion group that takes the place of its nodes."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ class Region(Subgraph):
 
 
 def _move_after(group: Node, node: Node) -> None:
-    """A list of the group's results may have stood among its nodes."""
+    """Move a list of the group's results behind the group, if it stood among the nodes."""
     earlier = group.previous
     while earlier is not node and is_repeatable(earlier):
         earlier = earlier.previous
