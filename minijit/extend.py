@@ -63,10 +63,16 @@ operators_for = REGISTRY.operators_for
 operator_for_signature = REGISTRY.operator_for_signature
 
 
-def register_operator(schema: str, contract: OpSchema | None = None) -> Callable[[Kernel], Kernel]:
+def register_operator(
+    schema: str,
+    contract: OpSchema | None = None,
+    *,
+    decomposition: Callable[..., Any] | None = None,
+) -> Callable[[Kernel], Kernel]:
     """Make the decorated numpy kernel an operator, which scripts call as `torch.ops.SPACE.NAME`.
 
     The kernel gets every argument by position. Its docstring describes it, unless `contract` does.
+    A `decomposition` computes the same from other operators, so that native code can fuse it.
     """
     parsed, caller = parse_schema(schema), sys._getframe(1)
     file, line = caller.f_code.co_filename, caller.f_lineno
@@ -77,7 +83,7 @@ def register_operator(schema: str, contract: OpSchema | None = None) -> Callable
         described = contract or OpSchema()
         if not described.doc and (doc := inspect.getdoc(kernel)):
             described = dataclasses.replace(described, doc=doc)
-        REGISTRY.add(Operator(parsed, kernel, described, file, line))
+        REGISTRY.add(Operator(parsed, kernel, described, file, line, decomposition=decomposition))
         return kernel
 
     return register
@@ -90,8 +96,7 @@ def register_script_builtin(namespace: str, source: str) -> None:
     schemas = [each.function.schema for each in found]
     for each, own in zip(found, schemas):
         schema = dataclasses.replace(own, name=f"{namespace}::{own.name}")
-        kernel = Script(str(schema), source)
-        kernel.function = each.function
+        kernel = Script(each.function)
         # Its schema does not tell what it prints, writes to or shares, so all must be assumed.
         contract = OpSchema(
             doc=each.definition.docstring or "", side_effects=True, may_alias=lambda *_: True

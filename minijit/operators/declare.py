@@ -15,7 +15,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from minijit.operators.variants import Variant
-from minijit.registry import REGISTRY, Operator, OpSchema, Script, Trait
+from minijit.registry import REGISTRY, Operator, OpSchema, Trait
+from minijit.registry.decomposition import Evaluator, TypeEvaluator
+from minijit.registry.operator import Decomposition
 from minijit.schemas import parse_schema
 
 K = TypeVar("K", bound=Callable[..., Any])
@@ -31,6 +33,7 @@ def op(
     aliases: Sequence[str] = (),
     alias_of: str = "",
     traits: Sequence[Trait] = (),
+    decomposition: Decomposition | None = None,
     pointwise: Any = None,
     reshapes: bool = False,
     **contract: Any,
@@ -39,12 +42,15 @@ def op(
 
     `aliases` are other names for the same operator and its variants, as "absolute" is for "abs".
     An alias whose schema or variants differ is declared by itself, with `alias_of="abs"`.
+    A `decomposition` gives the same result from other operators, which lets native code fuse it.
     The description is `doc`, or else the kernel's docstring.
     """
     file, line = _declared_at()
     (own_name,) = _NAME.findall(schema, endpos=schema.index("("))[:1]
     namespace = own_name.partition("::")[0]
-    canonical = f"{namespace}::{alias_of}" if alias_of else own_name
+    canonical = alias_of or own_name
+    if "::" not in canonical:
+        canonical = f"{namespace}::{canonical}"
 
     def declare_as(name: str, kernel: K) -> None:
         made: list[Operator] = []  # `functools.cache` would double the time to load the library
@@ -62,6 +68,7 @@ def op(
                     is_builtin=True,
                     alias_of="" if name == canonical else canonical,
                     traits=traits,
+                    decomposition=decomposition,
                     pointwise=pointwise,
                     reshapes=reshapes,
                 )
@@ -80,9 +87,20 @@ def op(
     return declare
 
 
-def composite(schema: str, doc: str, body: str, **options: Any) -> None:
-    """Register an operator that is written in script. `body` uses the schema's names."""
-    op(schema, doc=doc, **options)(Script(schema, body))
+def composite(schema: str, **options: Any) -> Callable[[K], K]:
+    """Register the decorated decomposition, which also serves as the kernel and as `infer`."""
+
+    def declare(decomposition: K) -> K:
+        op(
+            schema,
+            doc=decomposition.__doc__ or "",
+            infer=lambda *given: [TypeEvaluator().trace(decomposition, *given)],
+            decomposition=decomposition,
+            **options,
+        )(functools.partial(Evaluator().trace, decomposition))
+        return decomposition
+
+    return declare
 
 
 def _declared_at() -> tuple[str, int]:

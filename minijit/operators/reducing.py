@@ -9,12 +9,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minijit.dtypes import COMPLEX64, FLOAT16, FLOAT32, INT64, Array, DType
+from minijit.dtypes import COMPLEX64, FLOAT16, FLOAT32, FLOAT64, INT64, Array, DType
 from minijit.operators.casting import double
 from minijit.operators.declare import op
-from minijit.operators.layouts import contiguous
+from minijit.operators.layouts import CONTIGUOUS, contiguous
 from minijit.operators.shapes import Shape, wrap_dim, wrap_dims
 from minijit.operators.variants import OUT, outs
+from minijit.registry.decomposition import Traced
 from minijit.registry.inference import Infer
 from minijit.types import TensorType, Type
 
@@ -160,6 +161,34 @@ def index_dtype(*_: Any) -> DType:
     return INT64
 
 
+def _rearranged(function: Callable[..., Any], arrange: Arrange, *given: Any) -> Any:
+    return function(*arrange(*given))
+
+
+def traced_count(self: Traced, axes: Axes) -> Traced:
+    """In a decomposition, how many elements go into each result."""
+    return math.prod(self.size(axis) for axis in axes)
+
+
+def traced_exact_mean(self: Traced, axes: Axes) -> Traced:
+    """`exact_mean` in a decomposition, in the tensor's own dtype: an estimate, and a correction."""
+    if self.dtype == FLOAT64:
+        mean = self.mean(axes, True)
+        error = (self - mean).mean(axes, True)
+        return mean + error.where(error.isfinite(), 0)
+    # The first element saves a pass. Scaled before they are added, the rest cannot overflow.
+    first = self
+    for axis in axes:
+        first = first.narrow(axis, 0, 1)
+    return first + ((self - first) * (1 / traced_count(self, axes))).sum(axes, True)
+
+
+def traced_result(kept: Traced, axes: Axes, keepdim: bool) -> Traced:
+    """In a decomposition, a reduction's result, from one that has kept its dimensions."""
+    result = kept if keepdim or not axes else kept.squeeze(axes)
+    return result.clone(memory_format=CONTIGUOUS)
+
+
 def overload(
     schema: str,
     kernel: Callable[..., Any],
@@ -167,7 +196,10 @@ def overload(
     arrange: Arrange | None = None,
     **options: Any,
 ) -> None:
-    """Register one more way to call `kernel`. `arrange` turns its arguments into the kernel's."""
+    """Register one more way to call `kernel`.
+
+    `arrange` turns its arguments into those that the kernel, `infer` and any decomposition take.
+    """
 
     def run(*given: Any) -> Any:
         # numpy's reductions keep the order of the input's dimensions in memory. PyTorch's do not.
@@ -175,6 +207,7 @@ def overload(
         return tuple(map(contiguous, result)) if type(result) is tuple else contiguous(result)
 
     options = {"doc": kernel.__doc__, "variants": [OUT], "infer": infer, **options}
-    if infer is not None and arrange is not None:
-        options["infer"] = lambda *given: infer(*arrange(*given))
+    for name in ("infer", "decomposition"):
+        if arrange is not None and options.get(name):
+            options[name] = functools.partial(_rearranged, options[name], arrange)
     op(schema, **options)(run)

@@ -73,6 +73,7 @@ class Variant:
         return replace(
             self.derive(base),
             alias_of=base.alias_of and self.name(base.alias_of),
+            decomposition=None,
             traits=[each for each in base.traits if each is Trait.POINTWISE],
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,23 +17,14 @@ from minijit.schemas import Schema
 from minijit.types import Type
 
 Kernel: TypeAlias = Callable[..., Any]
+Decomposition: TypeAlias = Callable[..., Any]  # see `registry.decomposition`
 
 
 class Script:
-    """A kernel written in script: the body of a function with the schema's parameters.
+    """A kernel that is a compiled script function. Backends inline it, and so can fuse it."""
 
-    Only the text is held until it is needed. Backends inline `function`, so such an operator
-    gets inference and fusion from the operators that it calls.
-    """
-
-    compile: ClassVar[Callable[[str, str], Any]]  # set by the API: the frontend is a later layer
-
-    def __init__(self, schema: str, body: str) -> None:
-        self.schema, self.body = schema, body
-
-    @functools.cached_property
-    def function(self) -> Any:
-        return Script.compile(self.schema, self.body)
+    def __init__(self, function: Any) -> None:
+        self.function = function
 
     def __call__(self, *arguments: Any) -> Any:
         return self.function.run(*arguments)
@@ -56,6 +47,7 @@ class Operator:
     is_builtin: bool = False
     alias_of: str = ""  # see `canonical`
     traits: Sequence[Trait] = ()
+    decomposition: Decomposition | None = None  # the same result from other operators
     base: Operator | None = None  # what an in-place or `out=` variant was derived from
     pointwise: Any = None  # an `operators.pointwise.Pointwise`, if it works element by element
     reshapes: bool = False  # in PyTorch it changes the shape of `self`; here it gives a new view

@@ -8,6 +8,7 @@ parsed when that name is first asked for, so start-up does not grow with the lib
 from __future__ import annotations
 
 import importlib
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -77,6 +78,19 @@ class Registry:
             while pending:
                 self._insert(pending.pop(0)())
             return self._operators.get(name, ())
+
+    def lazy_overloads(self, name: str) -> Iterator[Operator]:
+        """As `operators_for`, but a schema is parsed only once the caller has come to it."""
+        self._load_library(name)
+        for index in itertools.count():
+            with self._lock:
+                pending = self._pending.get(name)
+                if pending and index == len(self._operators[name]):
+                    self._insert(pending.pop(0)())
+                overloads = self._operators.get(name, ())
+            if index == len(overloads):
+                return
+            yield overloads[index]
 
     def operator_for_signature(self, signature: str) -> Operator:
         """The overload with this schema. Defaults, annotations and overload name are ignored."""

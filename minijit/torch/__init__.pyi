@@ -927,7 +927,7 @@ def mT(input: Array) -> Tensor: 'The view with the last two dimensions swapped.'
 def manual_seed(seed: _int) -> None: 'Make the random operators repeatable from here on.'
 @overload
 def manual_seed(input: np.random.Generator, seed: _int) -> np.random.Generator: ...
-def margin_ranking_loss(input1: Array, input2: Array, target: Array, margin: _float = ..., reduction: _int = ...) -> Tensor: 'How far `input1` is from leading `input2` by `margin`, or trailing it where the target is -1.'
+def margin_ranking_loss(input1: Array, input2: Array, target: Array, margin: _float = ..., reduction: _int = ...) -> Tensor: 'How far `input1` is from leading `input2` by `margin`, or trailing it for a target of -1.'
 @overload
 def masked_fill(input: Array, mask: Array, value: _complex, *, out: Any = ...) -> Tensor: 'Replace the elements where `mask` holds by `value`.'
 @overload

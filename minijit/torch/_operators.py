@@ -20,6 +20,7 @@ from minijit.ir import Builder, Function, Graph
 from minijit.matching import emit_builtin_call
 from minijit.matching.spellings import respell
 from minijit.registry import REGISTRY
+from minijit.registry.decomposition import Proxy
 from minijit.tiers.executor import Executor
 from minijit.types import Type
 from minijit.values import Device
@@ -36,6 +37,10 @@ class Operator:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         name, values = self.__minijit_operator__, (*args, *kwargs.values())
+        for value in values:
+            first = value[0] if type(value) in (list, tuple) and value else value
+            if type(first) is Proxy:  # the caller is a decomposition that is being traced
+                return first.call(name, *args, **kwargs)
         overloads, keywords = len(REGISTRY.operators_for(name)), tuple(kwargs)
         given = tuple(map(_type_of, values))
         run = _runner(name, overloads, given, keywords)

@@ -829,7 +829,7 @@ class Tensor:
     def lt_(self, other: _complex) -> Tensor: ...
     def lu_solve(self, LU_data: Array, LU_pivots: Array) -> Tensor: 'X of AX = `self`, from what `lu_factor` gave for A.'
     def lu_unpack(self, LU_pivots: Array, unpack_data: _bool = ..., unpack_pivots: _bool = ...) -> Any: 'The permutation and the two triangles in what `lu_factor` gave.'
-    def margin_ranking_loss(self, input2: Array, target: Array, margin: _float = ..., reduction: _int = ...) -> Tensor: 'How far `input1` is from leading `input2` by `margin`, or trailing it where the target is -1.'
+    def margin_ranking_loss(self, input2: Array, target: Array, margin: _float = ..., reduction: _int = ...) -> Tensor: 'How far `input1` is from leading `input2` by `margin`, or trailing it for a target of -1.'
     @overload
     def masked_fill(self, mask: Array, value: _complex) -> Tensor: 'Replace the elements where `mask` holds by `value`.'
     @overload

@@ -15,7 +15,7 @@ import minijit
 from minijit import dtypes, types
 from minijit.backends.native.llvm import engine
 from minijit.backends.native.loops import kernel, regions
-from minijit.backends.native.loops.lowering.dispatch import RULES
+from minijit.backends.native.loops.lowering.dispatch import has_rule
 from minijit.backends.native.plans import rules as dense_rules
 from minijit.ir import Builder, Graph, Node
 from minijit.registry import REGISTRY
@@ -24,12 +24,11 @@ from tests.support.outcomes import assert_same_outcome, outcome_of
 from tests.support.stubs import has_tensors
 
 CALLS = 150
-NAMES = {*RULES, *dense_rules.PLANNERS}
 OPERATORS = [
     each
     for each in REGISTRY
     if has_tensors(each)
-    and {each.name, each.name.removesuffix("_")} & NAMES
+    and (has_rule(each) or each.canonical.removesuffix("_") in dense_rules.PLANNERS)
     and not any(argument.is_out for argument in each.schema.arguments)
     and not any(types.TENSOR not in a.type.walk() for a in each.schema.arguments if a.is_written)
     and not (each.schema.any_arguments or "empty" in each.name)
@@ -66,8 +65,7 @@ def call_of(operator, seed):
     return graph, given
 
 
-def check(seed):
-    operator = OPERATORS[zlib.crc32(str(seed).encode()) % len(OPERATORS)]
+def check(operator, seed):
     graph, given = call_of(operator, seed)
     want, got = (
         outcome_of(minijit.from_graph(graph.copy(), backend=backend), copy.deepcopy(given))
@@ -86,4 +84,4 @@ def test_random_calls_agree_with_the_interpreter(fuzz_rounds, monkeypatch):
         kernel, "compile_module", lambda text, _: engine.compile_module(text, engine.Effort.ROUGH)
     )
     for seed in range(CALLS * fuzz_rounds):
-        check(seed)
+        check(OPERATORS[zlib.crc32(str(seed).encode()) % len(OPERATORS)], seed)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,10 @@ from minijit.operators.library.blending import clip, clipping_in_place
 from minijit.operators.numerics.blockwise import blockwise
 from minijit.operators.numerics.error_function import erf
 from minijit.operators.pointwise import Promote, pointwise, unary
-from minijit.operators.variants import BOTH, IN_PLACE, OUT, Variant
+from minijit.operators.variants import IN_PLACE, OUT
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced, require
+from minijit.registry.operator import Decomposition
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
@@ -138,75 +142,153 @@ def _softshrink(x: Array, lambd: float) -> Any:
     return x - clip(x, -lambd, lambd)
 
 
-# Name, function, the kinds of dtype it takes, its parameters, and its formula.
-ACTIVATIONS: list[tuple[str, Callable[..., Any], str, str, str]] = [
-    ("relu", lambda x: clip(x, 0, None), REAL_NUMERIC, "", "max(x, 0)"),
-    ("relu6", lambda x: clip(x, 0, 6), REAL_NUMERIC, "", "min(max(x, 0), 6)"),
-    ("gelu", gelu, FLOATING, '*, str approximate="none"', "x * (1 + erf(x / sqrt(2))) / 2"),
-    ("silu", lambda x: _logistic(x, x), INEXACT, "", "x * sigmoid(x)"),
-    ("mish", _mish, FLOATING, "", "x * tanh(softplus(x))"),
-    (
-        "elu",
-        _elu,
-        FLOATING,
-        "Scalar alpha=1, Scalar scale=1, Scalar input_scale=1",
-        "scale * (x if x > 0 else alpha * expm1(input_scale * x))",
-    ),
-    ("selu", lambda x: _elu(x, SELU_ALPHA, SELU_SCALE, 1), FLOATING, "", "elu(x, 1.673, 1.051)"),
-    ("celu", _celu, FLOATING, "Scalar alpha=1.", "x if x > 0 else alpha * expm1(x / alpha)"),
-    (
-        "leaky_relu",
-        leaky_relu,
-        FLOATING,
-        "Scalar negative_slope=0.01",
-        "x if x > 0 else negative_slope * x",
-    ),
-    (
-        "hardtanh",
-        _hardtanh,
-        REAL_NUMERIC,
-        "Scalar min_val=-1, Scalar max_val=1",
-        "min(max(x, min_val), max_val)",
-    ),
-    ("hardsigmoid", _hardsigmoid, FLOATING, "", "relu6(x + 3) / 6"),
-    ("hardswish", _hardswish, FLOATING, "", "x * relu6(x + 3) / 6"),
-    (
-        "threshold",
-        _threshold,
-        REAL_NUMERIC,
-        "Scalar threshold, Scalar value",
-        "value if x <= threshold else x",
-    ),
-    (
-        "softplus",
-        _softplus,
-        FLOATING,
-        "Scalar beta=1, Scalar threshold=20",
-        "x if beta * x > threshold else log1p(exp(beta * x)) / beta",
-    ),
-    ("log_sigmoid", log_sigmoid, FLOATING, "", "log(sigmoid(x))"),
-    (
-        "hardshrink",
-        lambda x, lambd: np.where(np.abs(x) <= lambd, 0, x),
-        FLOATING,
-        "Scalar lambd=0.5",
-        "0 if abs(x) <= lambd else x",
-    ),
-    ("softshrink", _softshrink, FLOATING, "Scalar lambd=0.5", "x - clamp(x, -lambd, lambd)"),
-]
-_VARIANTS: dict[str, Sequence[Variant]] = {
-    "relu": (clipping_in_place(lambda: (0, None)), OUT),
-    "relu6": (clipping_in_place(lambda: (0, 6)),),
-    "hardtanh": (clipping_in_place(lambda low, high: (low, high)), OUT),
-    "selu": (IN_PLACE,),
-    **dict.fromkeys(("softplus", "log_sigmoid", "hardshrink", "softshrink"), (OUT,)),
-}
-for name, function, kinds, parameters, formula in ACTIVATIONS:
+def _decomposed_gelu(x: Traced, approximate: str) -> Traced:
+    if approximate == "none":
+        return ((x * math.sqrt(0.5)).erf() + 1) * 0.5 * x
+    scale = math.sqrt(2 / math.pi)
+    return (((x * x * (0.044715 * scale) + scale) * x).tanh() + 1) * 0.5 * x
+
+
+def _decomposed_mish(x: Traced) -> Traced:
+    grown = x.clamp(max=30).exp()
+    grown = grown * (grown + 2)
+    return x * (grown / (grown + 2))
+
+
+def _decomposed_elu(x: Traced, alpha: Traced, scale: Traced, input_scale: Traced) -> Traced:
+    return ((x.clamp(max=0) * input_scale).expm1() * alpha + x.relu()) * scale
+
+
+def _decomposed_celu(x: Traced, alpha: Traced) -> Traced:
+    require(alpha != 0)
+    return x.elu(alpha, 1, 1 / alpha)
+
+
+def _decomposed_hardtanh(x: Traced, low: Traced, high: Traced) -> Traced:
+    if x.dtype.kind == "u":
+        require(low >= 0)
+    return x.clamp(low, high)
+
+
+def _decomposed_softshrink(x: Traced, lambd: Traced) -> Traced:
+    require(lambd >= 0)
+    return x - x.clamp(-lambd, lambd)
+
+
+def _activation(
+    name: str,
+    formula: str,
+    function: Callable[..., Any],
+    decomposition: Decomposition | None,
+    parameters: str = "",
+    kinds: str = FLOATING,
+    **options: Any,
+) -> None:
+    """`formula` is for the description, `function` for numpy, and the decomposition for fusing."""
     doc = f"`{formula}` for each element `x`."
-    unary(name, function, Promote.KEEP, kinds, doc, parameters, _VARIANTS.get(name, BOTH))
+    options.setdefault("traits", [Trait.MULTI_PASS])
+    unary(
+        name, function, Promote.KEEP, kinds, doc, parameters, decomposition=decomposition, **options
+    )
+
+
+_clipping = functools.partial(_activation, kinds=REAL_NUMERIC, traits=[])
+_clipping(
+    "relu",
+    "max(x, 0)",
+    lambda x: clip(x, 0, None),
+    None,
+    variants=[clipping_in_place(lambda: (0, None)), OUT],
+)
+_clipping(
+    "relu6",
+    "min(max(x, 0), 6)",
+    lambda x: clip(x, 0, 6),
+    lambda x: x.clamp(0, 6),
+    variants=[clipping_in_place(lambda: (0, 6))],
+)
+_clipping(
+    "hardtanh",
+    "min(max(x, min_val), max_val)",
+    _hardtanh,
+    _decomposed_hardtanh,
+    "Scalar min_val=-1, Scalar max_val=1",
+    variants=[clipping_in_place(lambda low, high: (low, high)), OUT],
+)
+_clipping(
+    "threshold",
+    "value if x <= threshold else x",
+    _threshold,
+    lambda x, threshold, value: x.where(~(x <= x.new_full([], threshold)), x.new_full([], value)),
+    "Scalar threshold, Scalar value",
+)
+_activation(
+    "gelu", "x * (1 + erf(x / sqrt(2))) / 2", gelu, _decomposed_gelu, '*, str approximate="none"'
+)
+_activation(
+    "silu", "x * sigmoid(x)", lambda x: _logistic(x, x), lambda x: x * x.sigmoid(), kinds=INEXACT
+)
+_activation("mish", "x * tanh(softplus(x))", _mish, _decomposed_mish)
+_activation(
+    "elu",
+    "scale * (x if x > 0 else alpha * expm1(input_scale * x))",
+    _elu,
+    _decomposed_elu,
+    "Scalar alpha=1, Scalar scale=1, Scalar input_scale=1",
+)
+_activation(
+    "selu",
+    "elu(x, 1.673, 1.051)",
+    lambda x: _elu(x, SELU_ALPHA, SELU_SCALE, 1),
+    lambda x: x.elu(SELU_ALPHA, SELU_SCALE),
+    variants=[IN_PLACE],
+)
+_activation(
+    "celu", "x if x > 0 else alpha * expm1(x / alpha)", _celu, _decomposed_celu, "Scalar alpha=1."
+)
+_activation(
+    "leaky_relu",
+    "x if x > 0 else negative_slope * x",
+    leaky_relu,
+    lambda x, slope: x.where(x > 0, x * slope),
+    "Scalar negative_slope=0.01",
+)
+_activation("hardsigmoid", "relu6(x + 3) / 6", _hardsigmoid, lambda x: (x + 3).relu6() / 6)
+_activation("hardswish", "x * relu6(x + 3) / 6", _hardswish, lambda x: (x + 3).relu6() * x / 6)
+_activation(
+    "softplus",
+    "x if beta * x > threshold else log1p(exp(beta * x)) / beta",
+    _softplus,
+    lambda x, beta, top: x.where(x * beta > top, (-(x * beta)).log_sigmoid() / -beta),
+    "Scalar beta=1, Scalar threshold=20",
+    variants=[OUT],
+)
+_activation(
+    "log_sigmoid",
+    "log(sigmoid(x))",
+    log_sigmoid,
+    lambda x: x.clamp(max=0) - (-x.abs()).exp().log1p(),
+    variants=[OUT],
+)
+_activation(
+    "hardshrink",
+    "0 if abs(x) <= lambd else x",
+    lambda x, lambd: np.where(np.abs(x) <= lambd, 0, x),
+    lambda x, lambd: x.where(~(x.abs() <= lambd), 0),
+    "Scalar lambd=0.5",
+    variants=[OUT],
+)
+_activation(
+    "softshrink",
+    "x - clamp(x, -lambd, lambd)",
+    _softshrink,
+    _decomposed_softshrink,
+    "Scalar lambd=0.5",
+    variants=[OUT],
+)
 
 doc = "`1 / (1 + exp(-x))` for each element `x`."
-unary("sigmoid special_expit", sigmoid, Promote.TO_FLOAT, EVERY, doc)
+unary("sigmoid special_expit", sigmoid, Promote.TO_FLOAT, EVERY, doc, traits=[Trait.MULTI_PASS])
 
 
 def _add_relu(x: Array, y: Array, alpha: float) -> Any:
@@ -218,4 +300,13 @@ for form in ("Tensor(Tensor self, Tensor other, *,", "Scalar(Tensor self, Scalar
         f"aten::_add_relu.{form} Scalar alpha=1) -> Tensor",
         "`relu(self + alpha * other)`.",
     )
-    pointwise(schema, _add_relu, Promote.KEEP, 2, REAL_NUMERIC, doc=doc, variants=[IN_PLACE])
+    pointwise(
+        schema,
+        _add_relu,
+        Promote.KEEP,
+        2,
+        REAL_NUMERIC,
+        doc=doc,
+        variants=[IN_PLACE],
+        decomposition=lambda x, y, alpha: x.add(y, alpha=alpha).relu(),
+    )

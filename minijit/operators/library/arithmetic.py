@@ -25,6 +25,7 @@ from minijit.operators.numerics.trigonometry import arctan2
 from minijit.operators.pointwise import Pointwise, Promote, binary, broadcast_shape, pointwise
 from minijit.operators.variants import BOTH, OUT
 from minijit.registry import Trait
+from minijit.registry.decomposition import Traced
 from minijit.types import TensorType, Type
 
 
@@ -131,6 +132,11 @@ def _logaddexp(x: Array, y: Array) -> Any:
     return complex_logaddexp(x, y) if x.dtype.kind == "c" else np.logaddexp(x, y)
 
 
+def _decomposed_logaddexp(x: Traced, y: Traced) -> Traced:
+    gap = (x - y).abs().where(x != y, 0)  # equal infinities have no difference
+    return x.maximum(y) + (-gap).exp().log1p()
+
+
 def _ldexp(x: Array, y: Array) -> Any:
     result = x * np.exp2(y)
     if x.dtype.kind == "c" or (np.abs(y) < 127).all():
@@ -152,24 +158,22 @@ for name, aliases, function, ufunc, kinds, doc in [
         options: dict[str, Any] = {"ufunc": ufunc, "plain": (1,), "variants": BOTH}
         pointwise(schema, function, Promote.KEEP, 2, kinds, doc=doc, aliases=aliases, **options)
 
-_RSUB = "`other - alpha * self`."
-# Between tensors it is `other` that gives the result its layout.
-composite(
+
+@composite(
     "aten::rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
-    _RSUB,
-    "return torch.sub(other, self, alpha=alpha)",
-    variants=(OUT,),
+    variants=[OUT],
+    traits=[Trait.POINTWISE],
 )
-pointwise(
+def _rsub_tensors(self: Traced, other: Traced, alpha: Traced) -> Traced:
+    """`other - alpha * self`."""
+    return other.sub(self, alpha=alpha)  # it is `other` that gives the result its layout
+
+
+schema, doc = (
     "aten::rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor",
-    _rsub,
-    Promote.KEEP,
-    2,
-    NUMERIC,
-    doc=_RSUB,
-    plain=(1,),
-    variants=(OUT,),
+    _rsub_tensors.__doc__ or "",
 )
+pointwise(schema, _rsub, Promote.KEEP, 2, NUMERIC, doc=doc, plain=(1,), variants=[OUT])
 
 binary("mul multiply", np.multiply, Promote.KEEP, EVERY, "`self * other`.")
 binary("div divide true_divide", np.divide, Promote.TO_FLOAT, EVERY, "`self / other`.")
@@ -254,9 +258,19 @@ binary(
     [""],
     ("self", "values"),
     check=require_same_dtype,
+    decomposition=lambda x, values: values.where(x == 0, x > 0),
 )
 doc = "`log(exp(self) + exp(other))`, without overflow."
-binary("logaddexp", _logaddexp, Promote.KEEP, INEXACT, doc, [""], variants=[OUT])
+binary(
+    "logaddexp",
+    _logaddexp,
+    Promote.KEEP,
+    INEXACT,
+    doc,
+    [""],
+    variants=[OUT],
+    decomposition=_decomposed_logaddexp,
+)
 doc = "`log2(2 ** self + 2 ** other)`, without overflow."
 binary("logaddexp2", np.logaddexp2, Promote.KEEP, FLOATING, doc, [""], variants=[OUT])
 

@@ -26,6 +26,7 @@ from minijit.operators.library.arithmetic import scaled
 from minijit.operators.pointwise import Promote, broadcast_shape, examples, pointwise
 from minijit.operators.variants import BOTH, OUT, Variant, in_place
 from minijit.registry import Trait
+from minijit.registry.decomposition import Traced
 from minijit.types import TensorType, Type
 
 _PLAIN = (int, float, type(None))
@@ -163,6 +164,11 @@ def lerp(start: Array, end: Array, weight: Array) -> Any:
     return np.where(near_start, start + weight * distance, end - distance * (1 - weight))
 
 
+def _decomposed_lerp(start: Traced, end: Traced, weight: Traced) -> Traced:
+    distance = end - start
+    return (start + weight * distance).where(weight.abs() < 0.5, end - distance * (1 - weight))
+
+
 def _check_lerp(start: Any, end: Any, weight: Any) -> None:
     require_same_dtype(start, end, weight if getattr(weight, "ndim", 0) else None)
 
@@ -183,14 +189,37 @@ def _addcdiv(x: Array, first: Array, second: Array, value: Scalar) -> Any:
 for kind in ("Scalar", "Tensor"):
     schema = f"aten::lerp.{kind}(Tensor self, Tensor end, {kind} weight) -> Tensor"
     doc = "`self + weight * (end - self)`."
-    pointwise(schema, lerp, Promote.KEEP, 3, INEXACT, check=_check_lerp, variants=BOTH, doc=doc)
-
-for name, function, kinds, check, symbol in [
-    ("addcmul", _addcmul, NUMERIC, None, "*"),
-    ("addcdiv", _addcdiv, INEXACT, _check_addcdiv, "/"),
-]:
-    schema = f"aten::{name}(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1)"
-    doc = f"`self + value * tensor1 {symbol} tensor2`."
     pointwise(
-        f"{schema} -> Tensor", function, Promote.KEEP, 3, kinds, check=check, variants=BOTH, doc=doc
+        schema,
+        lerp,
+        Promote.KEEP,
+        3,
+        INEXACT,
+        check=_check_lerp,
+        variants=BOTH,
+        doc=doc,
+        decomposition=_decomposed_lerp,
     )
+
+schema = "(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor"
+pointwise(
+    f"aten::addcmul{schema}",
+    _addcmul,
+    Promote.KEEP,
+    3,
+    NUMERIC,
+    variants=BOTH,
+    doc="`self + value * tensor1 * tensor2`.",
+    decomposition=lambda x, first, second, value: x + first * value * second,
+)
+pointwise(
+    f"aten::addcdiv{schema}",
+    _addcdiv,
+    Promote.KEEP,
+    3,
+    INEXACT,
+    check=_check_addcdiv,
+    variants=BOTH,
+    doc="`self + value * tensor1 / tensor2`.",
+    decomposition=lambda x, first, second, value: x + first * value / second,
+)

@@ -34,8 +34,13 @@ from minijit.operators.reducing import (
     reduced,
     squared,
     total,
+    traced_count,
+    traced_exact_mean,
+    traced_result,
 )
 from minijit.operators.variants import OUT
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced
 
 
 def _spread(
@@ -55,6 +60,21 @@ def _spread(
     spread = (squares if keepdim else squares.squeeze(axes)) / freedom
     result = cast(np.sqrt(spread) if root else spread, real_dtype(self.dtype))
     return (result, cast(mean, self.dtype).reshape(result.shape)) if with_mean else result
+
+
+def _decomposed_spread(
+    root: bool, with_mean: bool, self: Traced, dim: Dims, keepdim: bool, correction: Traced
+) -> Traced:
+    """In double precision, as in PyTorch: the squares of float32s may overflow or vanish."""
+    require_kind(self.dtype, FLOATING)
+    axes, x = axes_of(dim, self.dim()), self.to(dtypes.FLOAT64)
+    mean = traced_exact_mean(x, axes) if self.dtype == x.dtype else x.mean(axes, True)
+    count = x.new_full([], traced_count(x, axes))
+    freedom = (count - (1 if correction is None else correction * 1.0)).relu()
+    spread = (x - mean).square().sum(axes, True) / freedom
+    results = [spread.sqrt() if root else spread, *([mean] if with_mean else [])]
+    results = [traced_result(each.to(self.dtype), axes, keepdim) for each in results]
+    return tuple(results) if with_mean else results[0]
 
 
 def _real(dtype: DType, *_: Any) -> DType:
@@ -83,11 +103,13 @@ for name, what in (("var", "variance"), ("std", "standard deviation")):
         for form, arrange in SPREADS:
             results = "(Tensor, Tensor)" if with_mean else "Tensor"
             overload(
-                f"aten::{name}{'_mean' * with_mean}{form} -> {results}",
+                f"aten::{name}{'_mean' if with_mean else ''}{form} -> {results}",
                 functools.partial(_spread, name == "std", with_mean),
                 reduced(_real, own_dtype) if with_mean else reduced(_real),
                 arrange,
-                doc=f"The {what}, by default over n - 1{', and the mean' * with_mean}.",
+                doc=f"The {what}, by default over n - 1{', and the mean' if with_mean else ''}.",
+                decomposition=functools.partial(_decomposed_spread, name == "std", with_mean),
+                traits=[Trait.MULTI_PASS],
                 variants=[OUT] if form.startswith(".") and not with_mean else [],
             )
 

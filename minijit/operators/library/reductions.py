@@ -35,6 +35,7 @@ from minijit.operators.reducing import (
     total,
 )
 from minijit.operators.variants import outs
+from minijit.registry.decomposition import Traced
 from minijit.types import TensorType
 
 _DTYPE = "*, ScalarType? dtype=None"
@@ -97,7 +98,14 @@ for name, along, dim_type, kernel, rule in [
     overload(f"aten::{name}.{along}({parameters}) -> Tensor", kernel, reduced(rule))
 
 parameters = f"Tensor self, int[1]? dim=None, bool keepdim=False, {_DTYPE}"
-overload(f"aten::nansum({parameters}) -> Tensor", nansum, reduced(summed_dtype))
+overload(
+    f"aten::nansum({parameters}) -> Tensor",
+    nansum,
+    reduced(summed_dtype),
+    decomposition=lambda x, dim, keepdim, dtype: x.where(~x.isnan(), x.new_zeros([])).sum(
+        dim, keepdim, dtype=dtype
+    ),
+)
 overload(f"aten::nanmean({parameters}) -> Tensor", nanmean, reduced(_mean_dtype))
 
 
@@ -167,11 +175,17 @@ def aminmax(self: Array, dim: int | None = None, keepdim: bool = False) -> Any:
     return _extreme(np.minimum, self, dim, keepdim), _extreme(np.maximum, self, dim, keepdim)
 
 
+def _decomposed_aminmax(self: Traced, dim: int | None, keepdim: bool) -> Traced:
+    dims = [] if dim is None else [dim]
+    return self.amin(dims, keepdim), self.amax(dims, keepdim)
+
+
 overload(
     "aten::aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)",
     aminmax,
     reduced(own_dtype, own_dtype),
     variants=[outs("min", "max")],
+    decomposition=_decomposed_aminmax,
 )
 for form in ("(Tensor self)", ".dim(Tensor self, int dim, bool keepdim=False)"):
     schema = f"aten::_aminmax{form} -> (Tensor, Tensor)"
@@ -211,7 +225,12 @@ def count_nonzero(self: Array, dim: Dims) -> Any:
 
 
 for form in ("(Tensor self, int? dim=None)", ".dim_IntList(Tensor self, int[] dim)"):
-    overload(f"aten::count_nonzero{form} -> Tensor", count_nonzero, reduced(index_dtype))
+    overload(
+        f"aten::count_nonzero{form} -> Tensor",
+        count_nonzero,
+        reduced(index_dtype),
+        decomposition=lambda x, dim: (x != 0).sum(dim),
+    )
 
 
 @op("aten::hash_tensor(Tensor self, int[1] dim=[], *, bool keepdim=False, int mode=0) -> Tensor")

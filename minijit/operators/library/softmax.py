@@ -18,7 +18,18 @@ from minijit.operators.casting import (
     widened,
 )
 from minijit.operators.declare import op
-from minijit.operators.reducing import Axes, axes_of, combined, overload, reduced, total
+from minijit.operators.layouts import CONTIGUOUS
+from minijit.operators.reducing import (
+    Axes,
+    axes_of,
+    combined,
+    overload,
+    reduced,
+    total,
+    traced_result,
+)
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced
 from minijit.types import TensorType, Type
 
 
@@ -32,11 +43,21 @@ def logsumexp(self: Array, dim: list[int], keepdim: bool) -> Any:
     return cast(sums + peak.reshape(sums.shape), result)
 
 
+def _decomposed_logsumexp(self: Traced, dim: list[int], keepdim: bool) -> Traced:
+    x = self.to(float_dtype(self.dtype))
+    peak = x.amax(dim, True)
+    peak = peak.where(~peak.isinf(), 0)
+    result = (x - peak).exp().sum(dim, True).log() + peak
+    return traced_result(result, axes_of(dim, x.dim()), keepdim)
+
+
 overload(
     "aten::logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor",
     logsumexp,
     reduced(float_dtype),
     aliases=["special_logsumexp"],
+    decomposition=_decomposed_logsumexp,
+    traits=[Trait.MULTI_PASS],
 )
 
 
@@ -64,6 +85,22 @@ def log_softmax(self: Array, dim: int, dtype: int | None = None) -> Array:
     return cast(x, result)
 
 
+def _traced_below_peak(self: Traced, dim: int, dtype: int | None) -> Traced:
+    x = self.to(chosen(dtype, self.dtype))
+    require_kind(x.dtype, FLOATING)
+    return x - x.amax([dim], True)
+
+
+def _decomposed_softmax(self: Traced, dim: int, dtype: int | None) -> Traced:
+    grown = _traced_below_peak(self, dim, dtype).exp()
+    return (grown * grown.sum([dim], True).reciprocal()).clone(memory_format=CONTIGUOUS)
+
+
+def _decomposed_log_softmax(self: Traced, dim: int, dtype: int | None) -> Traced:
+    below = _traced_below_peak(self, dim, dtype)
+    return (below - below.exp().sum([dim], True).log()).clone(memory_format=CONTIGUOUS)
+
+
 def _infer_softmax(self: Any, dim: int, dtype: int | None) -> list[Type]:
     return [TensorType(chosen(dtype, self.dtype), self.shape)]
 
@@ -72,19 +109,31 @@ def _half_to_float(self: Any, dim: int, half_to_float: bool) -> tuple[Any, ...]:
     return self, dim, dtypes.to_code(dtypes.FLOAT32) if half_to_float else None
 
 
-for normalise, star in ((softmax, ""), (log_softmax, "*, ")):
+for normalise, decomposition, star in (
+    (softmax, _decomposed_softmax, ""),
+    (log_softmax, _decomposed_log_softmax, "*, "),
+):
     name = normalise.__name__
+    shared: dict[str, Any] = {
+        "alias_of": name,
+        "decomposition": decomposition,
+        "traits": [Trait.MULTI_PASS],
+    }
     schema = f"aten::{name}.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor"
-    overload(schema, normalise, _infer_softmax)
+    overload(schema, normalise, _infer_softmax, **shared)
     schema = f"aten::special_{name}(Tensor self, int dim, {star}ScalarType? dtype=None) -> Tensor"
-    overload(schema, normalise, _infer_softmax, variants=[], alias_of=name)
+    overload(schema, normalise, _infer_softmax, variants=[], **shared)
     schema = f"aten::_{name}(Tensor self, int dim, bool half_to_float) -> Tensor"
-    overload(schema, normalise, _infer_softmax, _half_to_float, alias_of=name)
+    overload(schema, normalise, _infer_softmax, _half_to_float, **shared)
 
 
 @op(
     "aten::_safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor",
     infer=_infer_softmax,
+    decomposition=lambda x, dim, dtype: x.softmax(dim, dtype).masked_fill(
+        (x == -np.inf).all(dim, True), 0
+    ),
+    traits=[Trait.MULTI_PASS],
 )
 def safe_softmax(self: Array, dim: int, dtype: int | None) -> Array:
     """The softmax, but zero where every element along `dim` is minus infinity."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,8 @@ from minijit.operators.numerics.error_function import erf, erfc, erfcx, erfinv, 
 from minijit.operators.optional import from_scipy
 from minijit.operators.pointwise import Pointwise, Promote, binary, unary
 from minijit.operators.variants import OUT, OVER_SELF, store
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced, require
 
 _SHIFT = 10  # from here on, the asymptotic series of the gamma function are good to float64
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # B2, B4, ...
@@ -87,6 +90,13 @@ def _logit(x: Array, eps: float | None) -> Any:
     return np.log(x / (1 - x))
 
 
+def _decomposed_logit(x: Traced, eps: Traced) -> Traced:
+    if eps is not None:
+        require(eps >= 0)
+        x = x.clamp(max=1 - eps).where(x >= eps, x.clamp(min=eps))
+    return (x / (1 - x)).log()
+
+
 def _ndtr(x: Array) -> Any:
     return erfc(x * -math.sqrt(0.5)) / 2
 
@@ -104,21 +114,33 @@ def _times(logarithm: np.ufunc) -> Callable[[Array, Array], Any]:
     return lambda x, y: np.where((x == 0) & ~np.isnan(y), 0, x * logarithm(y))
 
 
+def _decomposed_times(x: Traced, y: Traced, logarithm: Traced) -> Traced:
+    return (x * logarithm).where((x != 0) | y.isnan(), 0)
+
+
 FUNCTIONS: list[tuple[str, Callable[..., Any], str]] = [
-    ("erf special_erf", erf, "The error function"),
     ("erfc special_erfc", erfc, "The complementary error function"),
     ("erfinv special_erfinv", erfinv, "The inverse error function"),
     ("special_erfcx", erfcx, "`exp(x * x) * erfc(x)`"),
     ("special_ndtr", _ndtr, "The normal distribution function"),
     ("special_log_ndtr", _log_ndtr, "The logarithm of the normal distribution function"),
     ("special_ndtri", ndtri, "The inverse of the normal distribution function"),
-    ("special_entr", _entr, "`-x * log(x)`"),
     ("lgamma special_gammaln", lgamma, "The logarithm of the absolute gamma function"),
     ("digamma special_digamma special_psi", digamma, "The derivative of `lgamma`"),
     ("i0 special_i0 special_modified_bessel_i0", _in_double(np.i0), "The Bessel function I0"),
 ]
 for names, function, what in FUNCTIONS:
     unary(names, function, Promote.TO_FLOAT, REAL, f"{what} of each element.")
+doc = "The error function of each element."
+unary("erf special_erf", erf, Promote.TO_FLOAT, REAL, doc, traits=[Trait.MULTI_PASS])
+unary(
+    "special_entr",
+    _entr,
+    Promote.TO_FLOAT,
+    REAL,
+    "`-x * log(x)` of each element.",
+    decomposition=lambda x: (-x * x.log()).where(x != 0, 0).where(~(x < 0), -math.inf),
+)
 
 FROM_SCIPY: list[tuple[str, Callable[..., Any], str]] = [
     ("special_i1 special_modified_bessel_i1", _scipy("i1"), "The Bessel function I1"),
@@ -148,7 +170,15 @@ for name, function, doc in OF_X:
     unary(f"special_{name}", function, Promote.TO_FLOAT, REAL, doc, operand="x")
 
 doc = "`log(x / (1 - x))` of each element, kept `eps` away from 0 and 1."
-unary("logit special_logit", _logit, Promote.TO_FLOAT, REAL, doc, "float? eps=None")
+unary(
+    "logit special_logit",
+    _logit,
+    Promote.TO_FLOAT,
+    REAL,
+    doc,
+    "float? eps=None",
+    decomposition=_decomposed_logit,
+)
 doc = "The logarithm of the gamma function of `p` dimensions."
 unary(
     "mvlgamma special_multigammaln",
@@ -160,18 +190,28 @@ unary(
     check=lambda x: require_kind(x.dtype, REAL_NUMERIC),
 )
 
-doc = "`self * log(other)`, and 0 where `self` is."
-binary(
-    "xlogy", _times(np.log), Promote.TO_FLOAT, REAL, doc, ("Tensor", "Scalar_Other", "Scalar_Self")
+_xlogy = functools.partial(
+    binary,
+    function=_times(np.log),
+    promote=Promote.TO_FLOAT,
+    kinds=REAL,
+    doc="`self * log(other)`, and 0 where `self` is.",
+    decomposition=lambda x, y: _decomposed_times(x, y, y.log()),
 )
+_xlogy("xlogy", overloads=("Tensor", "Scalar_Other", "Scalar_Self"))
 overloads = ("", "other_scalar", "self_scalar")
-binary("special_xlogy", _times(np.log), Promote.TO_FLOAT, REAL, doc, overloads, alias_of="xlogy")
-OF_TWO: list[tuple[str, Callable[..., Any], str]] = [
-    ("xlog1py", _times(np.log1p), "`self * log1p(other)`, and 0 where `self` is."),
-    ("zeta", _scipy("zeta"), "The Hurwitz zeta function. Needs scipy."),
-]
-for name, function, doc in OF_TWO:
-    binary(f"special_{name}", function, Promote.TO_FLOAT, REAL, doc, overloads)
+_xlogy("special_xlogy", overloads=overloads, alias_of="xlogy")
+binary(
+    "special_xlog1py",
+    _times(np.log1p),
+    Promote.TO_FLOAT,
+    REAL,
+    "`self * log1p(other)`, and 0 where `self` is.",
+    overloads,
+    decomposition=lambda x, y: _decomposed_times(x, y, y.log1p()),
+)
+doc = "The Hurwitz zeta function. Needs scipy."
+binary("special_zeta", _scipy("zeta"), Promote.TO_FLOAT, REAL, doc, overloads)
 
 for suffix, half in (("", "lower"), ("c", "upper")):
     names = f"igamma{suffix} special_gammainc{suffix}"

@@ -21,7 +21,7 @@ from minijit.operators.casting import (
 from minijit.operators.declare import op
 from minijit.operators.layouts import copied
 from minijit.operators.numerics import trigonometry
-from minijit.operators.pointwise import Promote, unary
+from minijit.operators.pointwise import Promote, pointwise, unary
 from minijit.operators.variants import BOTH, OUT, outs
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType
@@ -122,14 +122,30 @@ OTHERS: list[tuple[str, Callable[..., Any], Promote, str, str]] = [
     ("square", np.square, Promote.TO_NUMBER, EVERY, "The square"),
     ("sign", _sign, Promote.KEEP, REAL, "The sign, as -1, 0 or 1,"),
     ("sgn", _sign, Promote.KEEP, EVERY, "The sign, or the complex direction,"),
-    ("frac", lambda x: x - np.trunc(x), Promote.KEEP, FLOATING, "The fractional part"),
-    ("deg2rad", lambda x: x * (math.pi / 180), Promote.TO_FLOAT, REAL, "The value in radians"),
-    ("rad2deg", lambda x: x * (180 / math.pi), Promote.TO_FLOAT, REAL, "The value in degrees"),
     ("bitwise_not", np.invert, Promote.KEEP, INTEGRAL, "The bitwise complement"),
     ("logical_not", np.logical_not, Promote.COMPARE, EVERY, "The logical negation"),
 ]
 for names, function, promote, kinds, what in OTHERS:
     unary(names, function, promote, kinds, f"{what} of each element.")
+
+doc = "The fractional part of each element."
+unary(
+    "frac",
+    lambda x: x - np.trunc(x),
+    Promote.KEEP,
+    FLOATING,
+    doc,
+    decomposition=lambda x: x - x.trunc(),
+)
+CONVERSIONS: list[tuple[str, Callable[..., Any], str]] = [
+    ("deg2rad", lambda x: x * (math.pi / 180), "The value in radians of each element."),
+    ("rad2deg", lambda x: x * (180 / math.pi), "The value in degrees of each element."),
+]
+for name, function, doc in CONVERSIONS:
+    unary(name, function, Promote.TO_FLOAT, REAL, doc, decomposition=function)
+
+schema, doc = "prim::abs(Tensor x) -> Tensor", "`abs(x)` of a tensor."
+pointwise(schema, np.absolute, Promote.TO_REAL, 1, NUMERIC, doc=doc, alias_of="aten::abs")
 
 TESTS: list[tuple[str, Callable[..., Any], str, str]] = [
     ("isnan", np.isnan, EVERY, "is NaN"),

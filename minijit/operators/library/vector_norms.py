@@ -21,10 +21,13 @@ from minijit.operators.reducing import (
     p_norm,
     reduced,
     require_elements,
+    traced_count,
 )
 from minijit.operators.shapes import wrap_dim
 from minijit.operators.variants import BOTH, OUT
+from minijit.registry.decomposition import Traced, require
 from minijit.registry.inference import same_as_input
+from minijit.types import TensorType
 
 
 def norm_dtype(dtype: DType, order: Any, code: int | None) -> DType:
@@ -42,6 +45,24 @@ def vector_norm(self: Array, dim: Dims, keepdim: bool, order: Any, dtype: int | 
     if order < 0 or order == math.inf:
         require_elements(x, axes)
     return cast(p_norm(x, order, axes, keepdim), result)
+
+
+def _decomposed_norm(
+    self: Traced, dim: Dims, keepdim: bool, order: Traced, dtype: Traced
+) -> Traced:
+    x, order = self.to(norm_dtype(self.dtype, order, dtype)), 2 if order is None else order
+    axes = axes_of(dim, x.dim())
+    count = traced_count(x, axes)
+    if order == math.inf:
+        return x.abs().amax(axes, keepdim)
+    if order == -math.inf:
+        return x.abs().amin(axes, keepdim)
+    if order == 0:
+        return (x != 0).sum(axes, keepdim, dtype=x.dtype)
+    if order == 1 or (isinstance(count, int) and count == 1):  # a power could overflow
+        return x.abs().sum(axes, keepdim)
+    require(count > 1 if order < 0 else count != 1)
+    return ((x if order == 2 else x.abs()) ** order).sum(axes, keepdim) ** (1 / order)
 
 
 def _by_order(
@@ -73,10 +94,21 @@ NORMS: list[tuple[str, Arrange]] = [
     ),
 ]
 for head, arrange in NORMS:
-    overload(f"aten::{head} -> Tensor", vector_norm, reduced(norm_dtype), arrange)
+    overload(
+        f"aten::{head} -> Tensor",
+        vector_norm,
+        reduced(norm_dtype),
+        arrange,
+        decomposition=_decomposed_norm,
+    )
 
 
-@op("aten::dist(Tensor self, Tensor other, Scalar p=2) -> Tensor", variants=[OUT])
+@op(
+    "aten::dist(Tensor self, Tensor other, Scalar p=2) -> Tensor",
+    variants=[OUT],
+    infer=lambda x, y, _: [TensorType(real_dtype(dtypes.result_type([x, y])), ())],
+    decomposition=lambda x, y, p: (x - y).linalg_vector_norm(p),
+)
 def dist(self: Array, other: Array, p: float) -> Array:
     """The `p`-norm of `self - other`."""
     broadcast_shape([self, other])

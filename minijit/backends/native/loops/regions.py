@@ -21,16 +21,11 @@ from minijit.backends.native.loops.stretches import in_stretches
 from minijit.backends.native.loops.subgraphs import Region, is_repeatable
 from minijit.backends.report import Remark, Report
 from minijit.ir import Block, Graph, Node
-from minijit.ir.primitives import kinds
+from minijit.registry import Trait
 
 _MOST_NODES = 400  # in a row: the time to compile grows faster than their number
 # What compiling a node saves, roughly in the time that Python takes to add two numbers.
 _WORTH_COMPILING, _TENSOR_OPERATOR, _VIEW = 16, 8, 2
-_WORTH_IT_ALONE = kinds(
-    "aten",
-    "softmax log_softmax layer_norm rms_norm group_norm batch_norm logsumexp var std gelu silu "
-    "sigmoid erf mish elu softplus hardswish hardsigmoid leaky_relu prelu glu",
-)
 _CALLS = ("prim::CallFunction", "prim::CallMethod")
 
 
@@ -107,10 +102,10 @@ def _reached(node: Node) -> Iterator[Node]:
 
 def _saving(node: Node) -> int:
     if node.kind == "prim::Loop" or node.operator is None:
-        return _WORTH_COMPILING * (node.kind == "prim::Loop")
+        return _WORTH_COMPILING if node.kind == "prim::Loop" else 0
     if not any(isinstance(each.type, types.TensorType) for each in node.outputs):
         return 1
-    if node.kind in _WORTH_IT_ALONE:
+    if Trait.MULTI_PASS in node.operator.traits:
         return _WORTH_COMPILING
     is_view = gives_existing_memory(node) or node.operator.schema.returns[0].aliases
     return _VIEW if is_view and not node.operator.schema.writes else _TENSOR_OPERATOR

@@ -19,6 +19,7 @@ from minijit.operators.library.vector_norms import norm_dtype, vector_norm
 from minijit.operators.reducing import reduced_shape
 from minijit.operators.shapes import describe, wrap_dims
 from minijit.operators.variants import OUT
+from minijit.registry.decomposition import Traced, require
 from minijit.types import TensorType, Type
 
 _ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
@@ -70,8 +71,21 @@ def matrix_norm(
     return np.asarray(result, order="C").reshape(shape)
 
 
+def _decomposed_norm(
+    self: Traced, order: Traced, dim: Traced, keepdim: bool, dtype: Traced
+) -> Traced:
+    """Only the norms of vectors, and the default one of matrices."""
+    count = self.dim() if dim is None else len(dim)
+    require(count == 1 or (order is None and (count == 2 or dim is None)))
+    return self.linalg_vector_norm(2 if order is None else order, dim, keepdim, dtype=dtype)
+
+
 @op(f"aten::linalg_norm.ord_str(Tensor self, str ord, int[1]? dim=None, {_TAIL}", **_NORM)
-@op(f"aten::linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, {_TAIL}", **_NORM)
+@op(
+    f"aten::linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, {_TAIL}",
+    decomposition=_decomposed_norm,
+    **_NORM,
+)
 def norm(
     self: Array, order: Any, dim: Sequence[int] | None, keepdim: bool, dtype: int | None
 ) -> Array:

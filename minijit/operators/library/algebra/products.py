@@ -16,6 +16,7 @@ from minijit.operators.declare import op
 from minijit.operators.reducing import total
 from minijit.operators.shapes import Shape, describe, shaped, wrap_dim, wrap_dims
 from minijit.operators.variants import IN_PLACE, OUT
+from minijit.registry.decomposition import Traced, require
 from minijit.types import TensorType, Type
 
 
@@ -92,11 +93,17 @@ def _outer_type(self: Any, vec2: Any) -> list[Type]:
     return [TensorType(dtypes.result_type((self, vec2)), (*self.shape, *vec2.shape))]
 
 
+def _decomposed_outer(self: Traced, vec2: Traced) -> Traced:
+    require(self.dim() == 1 and vec2.dim() == 1)
+    return self.unsqueeze(1) * vec2
+
+
 @op(
     "aten::outer(Tensor self, Tensor vec2) -> Tensor",
     infer=_outer_type,
     variants=[OUT],
     aliases=["ger"],
+    decomposition=_decomposed_outer,
 )
 def outer(self: Array, vec2: Array) -> Array:
     """The matrix of the products of each element of one vector with each of another."""

@@ -12,10 +12,11 @@ from minijit.dtypes import Array
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
 from minijit.operators.library.nn.common import along, require_indices
-from minijit.operators.library.nn.losses import MEAN, reduce
+from minijit.operators.library.nn.losses import MEAN, reduce, traced_reduce
 from minijit.operators.library.softmax import log_softmax
 from minijit.operators.shapes import require_rank, require_shape
 from minijit.operators.variants import OUT
+from minijit.registry.decomposition import Traced, require
 from minijit.types import TensorType, Type
 
 _LIKELIHOOD = (
@@ -61,7 +62,34 @@ def _infer(self: Any, target: Any, _: Any, reduction: int, *__: Any) -> list[Typ
     return [TensorType(dtypes.result_type((self, target)) if is_soft else self.dtype, kept)]
 
 
-@op(f"aten::nll_loss({_LIKELIHOOD}) -> Tensor", aliases=["nll_loss2d", "nll_loss_nd"], infer=_infer)
+def _decomposed_nll_loss(
+    self: Traced, target: Traced, weight: Traced, reduction: int, ignore_index: Traced
+) -> Traced:
+    """For a matrix of samples, without weights."""
+    require_kind(self.dtype, FLOATING)
+    require(self.dim() == 2 and target.dim() == 1 and target.dtype == dtypes.INT64)
+    require(weight is None)
+    require(self.size(0) == target.size(0))
+    counts = target != ignore_index
+    picked = self.gather(1, target.where(counts, 0).unsqueeze(1)).select(1, 0)
+    losses = (-picked).where(counts, 0)
+    if reduction == MEAN:
+        return losses.sum() / counts.sum()
+    return traced_reduce(losses, reduction)
+
+
+def _decomposed_cross_entropy(self: Traced, *rest: Traced) -> Traced:
+    *arguments, smoothing = rest
+    require(smoothing == 0)
+    return self.log_softmax(1).nll_loss(*arguments)
+
+
+@op(
+    f"aten::nll_loss({_LIKELIHOOD}) -> Tensor",
+    aliases=["nll_loss2d", "nll_loss_nd"],
+    infer=_infer,
+    decomposition=_decomposed_nll_loss,
+)
 def nll_loss(
     self: Array, target: Array, weight: Array | None, reduction: int, ignore_index: int
 ) -> Array:
@@ -71,7 +99,11 @@ def nll_loss(
     return reduce(losses, reduction, self.dtype, total)
 
 
-@op(f"aten::cross_entropy_loss({_LIKELIHOOD}, float label_smoothing=0.) -> Tensor", infer=_infer)
+@op(
+    f"aten::cross_entropy_loss({_LIKELIHOOD}, float label_smoothing=0.) -> Tensor",
+    infer=_infer,
+    decomposition=_decomposed_cross_entropy,
+)
 def cross_entropy_loss(
     self: Array,
     target: Array,

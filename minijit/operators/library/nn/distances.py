@@ -15,6 +15,7 @@ from minijit.operators.declare import composite, op
 from minijit.operators.library.nn.common import like
 from minijit.operators.reducing import p_norm, total
 from minijit.operators.shapes import require_rank
+from minijit.registry.decomposition import Traced
 from minijit.types import TensorType, Type
 
 _BLOCK = 1 << 18  # how many differences are held at a time
@@ -69,9 +70,17 @@ def _infer_similarity(x1: Any, x2: Any, dim: int, _: Any) -> list[Type]:
     return [TensorType(dtypes.promote_types(x1.dtype, x2.dtype), shape)]
 
 
+def _decomposed_similarity(x1: Traced, x2: Traced, dim: int, eps: Traced) -> Traced:
+    dtype, shape = dtypes.promote_types(x1.dtype, x2.dtype), (x1 * x2).size()
+    a, b = (each.to(dtype).expand(shape) for each in (x1, x2))
+    a, b = (each / each.linalg_vector_norm(2, [dim], True).clamp(min=eps) for each in (a, b))
+    return (a * b).sum([dim])
+
+
 @op(
     "aten::cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor",
     infer=_infer_similarity,
+    decomposition=_decomposed_similarity,
 )
 def cosine_similarity(x1: Array, x2: Array, dim: int, eps: float) -> Array:
     """The cosine of the angle between the vectors along `dim`."""
@@ -83,9 +92,10 @@ def cosine_similarity(x1: Array, x2: Array, dim: int, eps: float) -> Array:
     return np.asarray(total(a * b, (dim,)), dtype, order="C")
 
 
-composite(
+@composite(
     "aten::pairwise_distance(Tensor x1, Tensor x2, float p=2., float eps=9.9999999999999995e-07, "
-    "bool keepdim=False) -> Tensor",
-    "The p-norm of `x1 - x2 + eps` along the last dimension.",
-    "return torch.linalg_vector_norm(x1 - x2 + eps, p, [-1], keepdim)",
+    "bool keepdim=False) -> Tensor"
 )
+def pairwise_distance(x1: Traced, x2: Traced, p: Traced, eps: Traced, keepdim: bool) -> Traced:
+    """The p-norm of `x1 - x2 + eps` along the last dimension."""
+    return (x1 - x2 + eps).linalg_vector_norm(p, [-1], keepdim)

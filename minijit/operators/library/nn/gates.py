@@ -10,14 +10,31 @@ from minijit.dtypes import Array
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
 from minijit.operators.library.activations import sigmoid
-from minijit.operators.library.nn.common import along, like
+from minijit.operators.library.nn.common import along, like, traced_per_channel
 from minijit.operators.shapes import require_rank, require_shape, wrap_dim
 from minijit.operators.variants import OUT
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced, require
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
 
 
-@op("aten::prelu(Tensor self, Tensor weight) -> Tensor", infer=same_as_input(0))
+def _decomposed_prelu(self: Traced, weight: Traced) -> Traced:
+    require_kind(self.dtype, FLOATING)
+    require_same_dtype(self, weight)
+    require(weight.dim() <= min(self.dim(), 1))
+    count = weight.numel()
+    if not (isinstance(count, int) and count == 1):
+        (weight,) = traced_per_channel(self, weight)
+    return self.where(self > 0, self * weight)
+
+
+@op(
+    "aten::prelu(Tensor self, Tensor weight) -> Tensor",
+    infer=same_as_input(0),
+    decomposition=_decomposed_prelu,
+    traits=[Trait.MULTI_PASS],
+)
 def prelu(self: Array, weight: Array) -> Array:
     """Scale the negative elements by one weight, or by a weight for each channel."""
     require_kind(self.dtype, FLOATING)
@@ -37,7 +54,19 @@ def _halved(self: Any, dim: int) -> list[Type]:
     return [TensorType(self.dtype, tuple(shape))]
 
 
-@op("aten::glu(Tensor self, int dim=-1) -> Tensor", infer=_halved, variants=[OUT])
+def _decomposed_glu(self: Traced, dim: int) -> Traced:
+    require_kind(self.dtype, FLOATING)
+    values, gates = self.chunk(2, dim)  # which native code has only for equal chunks
+    return values * gates.sigmoid()
+
+
+@op(
+    "aten::glu(Tensor self, int dim=-1) -> Tensor",
+    infer=_halved,
+    variants=[OUT],
+    decomposition=_decomposed_glu,
+    traits=[Trait.MULTI_PASS],
+)
 def glu(self: Array, dim: int) -> Array:
     """The first half along `dim`, times the sigmoid of the second half."""
     require_kind(self.dtype, FLOATING)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import textwrap
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -15,9 +15,10 @@ from minijit.operators import layouts, shapes
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import composite, op
 from minijit.operators.library.activations import log_sigmoid
-from minijit.operators.library.nn.common import like
+from minijit.operators.library.nn.common import like, require_parameters
 from minijit.operators.shapes import require_shape
 from minijit.operators.variants import OUT
+from minijit.registry.decomposition import Traced, require
 from minijit.types import TensorType, Type
 
 NONE, MEAN, SUM = range(3)  # the codes of `reduction`
@@ -31,6 +32,15 @@ def reduce(losses: Any, reduction: int, dtype: DType, count: Any = None) -> Arra
         size = losses.size if count is None else count
         losses = losses.sum() / size if reduction == MEAN else losses.sum()
     return np.asarray(losses, dtype)
+
+
+def traced_reduce(losses: Traced, reduction: int) -> Traced:
+    """`reduce`, in a decomposition."""
+    if reduction not in (NONE, MEAN, SUM):
+        raise RuntimeError(f"{reduction} is not the code of a reduction")
+    if reduction == NONE:
+        return losses
+    return losses.mean() if reduction == MEAN else losses.sum()
 
 
 def _shape(self: Any, target: Any, reduction: int, *_: Any) -> shapes.Shape:
@@ -63,26 +73,58 @@ def _compare(loss: Any, self: Array, target: Array, reduction: int, *options: An
     dtype = dtypes.result_type((self, target))
     x, y = widened(np.asarray(self, dtype)), widened(np.asarray(target, dtype))
     require_kind(x.dtype, FLOATING)
-    return reduce(loss(x, y, *options), reduction, dtype)
+    result = reduce(loss(x, y, *options), reduction, dtype)
+    return layouts.like_first(result, self)
 
 
-_ELEMENTWISE: list[tuple[str, str, Callable[..., Any], str]] = [
-    ("mse_loss", "", lambda x, y: np.square(x - y), "The squared error."),
-    ("smooth_l1_loss", ", float beta=1.", _smooth_l1, "The absolute error, rounded within `beta`."),
-]
-for _name, _extra, _loss, _doc in _ELEMENTWISE:
-    op(
-        f"aten::{_name}(Tensor self, Tensor target, int reduction=1{_extra}) -> Tensor",
-        doc=_doc,
-        infer=_infer,
-        variants=[OUT],
-    )(functools.partial(_compare, _loss))
+def _decomposed_compare(
+    loss: Callable[..., Traced], self: Traced, target: Traced, reduction: int, *options: Traced
+) -> Traced:
+    require_parameters(self, self.size(), target)
+    return traced_reduce(loss(self - target, *options), reduction)
+
+
+def _traced_smooth_l1(difference: Traced, beta: Traced) -> Traced:
+    require(beta >= 0)
+    error = difference.abs()
+    return (error * 0.5 * error / beta).where(error < beta, error - beta / 2)
+
+
+def _traced_huber(difference: Traced, delta: Traced) -> Traced:
+    require(delta > 0)
+    error = difference.abs()
+    return (error * 0.5 * error).where(error < delta, (error - delta / 2) * delta)
+
+
+def _decomposed_with_logits(
+    self: Traced, target: Traced, weight: Traced, pos_weight: Traced, reduction: int
+) -> Traced:
+    require(weight is None and pos_weight is None)
+    require_parameters(self, self.size(), target)
+    return traced_reduce((1 - target) * self - self.log_sigmoid(), reduction)
+
+
+op(
+    "aten::mse_loss(Tensor self, Tensor target, int reduction=1) -> Tensor",
+    doc="The squared error.",
+    infer=_infer,
+    variants=[OUT],
+    decomposition=functools.partial(_decomposed_compare, lambda error: error * error),
+)(functools.partial(_compare, lambda x, y: np.square(x - y)))
+op(
+    "aten::smooth_l1_loss(Tensor self, Tensor target, int reduction=1, float beta=1.) -> Tensor",
+    doc="The absolute error, rounded within `beta`.",
+    infer=_infer,
+    variants=[OUT],
+    decomposition=functools.partial(_decomposed_compare, _traced_smooth_l1),
+)(functools.partial(_compare, _smooth_l1))
 
 
 @op(
     "aten::huber_loss(Tensor self, Tensor target, int reduction=1, float delta=1.) -> Tensor",
     variants=[OUT],
     infer=lambda self, *rest: [TensorType(self.dtype, _shape(self, *rest))],
+    decomposition=functools.partial(_decomposed_compare, _traced_huber),
 )
 def huber_loss(self: Array, target: Array, reduction: int, delta: float) -> Array:
     """Half the squared error, linear beyond `delta`."""
@@ -113,6 +155,7 @@ def binary_cross_entropy(self: Array, target: Array, weight: Array | None, reduc
     "aten::binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, "
     "Tensor? pos_weight=None, int reduction=1) -> Tensor",
     infer=lambda self, target, *rest: [TensorType(target.dtype, _shape(self, target, rest[-1]))],
+    decomposition=_decomposed_with_logits,
     variants=[OUT],
 )
 def binary_cross_entropy_with_logits(
@@ -128,93 +171,100 @@ def binary_cross_entropy_with_logits(
     return reduce(_weighted(losses, weight), reduction, target.dtype)
 
 
-_REDUCE = """
-if reduction == 0:
-    return losses
-return losses.mean() if reduction == 1 else losses.sum()
-"""
+# These promote and round as the operators that they are made of do.
 
 
-def _scripted(schema: str, doc: str, body: str) -> None:
-    """These promote and round as the operators that they are made of do."""
-    composite(f"aten::{schema} -> Tensor", doc, textwrap.dedent(body).strip() + _REDUCE)
+@composite("aten::l1_loss(Tensor self, Tensor target, int reduction=1) -> Tensor")
+def l1_loss(self: Traced, target: Traced, reduction: int) -> Traced:
+    """The absolute error."""
+    return traced_reduce((self - target).abs(), reduction)
 
 
-_scripted(
-    "l1_loss(Tensor self, Tensor target, int reduction=1)",
-    "The absolute error.",
-    "losses = (self - target).abs()",
+@composite("aten::soft_margin_loss(Tensor self, Tensor target, int reduction=1) -> Tensor")
+def soft_margin_loss(self: Traced, target: Traced, reduction: int) -> Traced:
+    """`log(1 + exp(-self * target))`."""
+    return traced_reduce((-self).mul_(target).exp().log1p(), reduction)
+
+
+@composite(
+    "aten::kl_div(Tensor self, Tensor target, int reduction=1, *, bool log_target=False) -> Tensor"
 )
-_scripted(
-    "soft_margin_loss(Tensor self, Tensor target, int reduction=1)",
-    "`log(1 + exp(-self * target))`.",
-    "losses = (-self).mul_(target).exp().log1p()",
+def kl_div(self: Traced, target: Traced, reduction: int, log_target: bool) -> Traced:
+    """The Kullback-Leibler divergence of `target` from the log-probabilities in `self`."""
+    losses = target.exp() * (target - self) if log_target else target.xlogy(target) - target * self
+    return traced_reduce(losses, reduction)
+
+
+@composite(
+    "aten::poisson_nll_loss(Tensor input, Tensor target, bool log_input, bool full, float eps, "
+    "int reduction) -> Tensor"
 )
-_scripted(
-    "kl_div(Tensor self, Tensor target, int reduction=1, *, bool log_target=False)",
-    "The Kullback-Leibler divergence of `target` from the log-probabilities in `self`.",
-    """
-    if log_target:
-        losses = target.exp() * (target - self)
-    else:
-        losses = torch.xlogy(target, target) - target * self
-    """,
-)
-_scripted(
-    "poisson_nll_loss(Tensor input, Tensor target, bool log_input, bool full, float eps, "
-    "int reduction)",
-    "The negative log-likelihood of counts under Poisson rates.",
-    """
-    if log_input:
-        losses = input.exp() - target * input
-    else:
-        losses = input - target * (input + eps).log()
+def poisson_nll_loss(
+    input: Traced, target: Traced, log_input: bool, full: bool, eps: Traced, reduction: int
+) -> Traced:
+    """The negative log-likelihood of counts under Poisson rates."""
+    losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
     if full:
-        stirling = target * target.log() - target + 0.5 * (6.283185307179586 * target).log()
+        stirling = target * target.log() - target + 0.5 * (math.tau * target).log()
         losses = losses + stirling.masked_fill(target <= 1, 0)
-    """,
+    return traced_reduce(losses, reduction)
+
+
+@composite(
+    "aten::hinge_embedding_loss(Tensor self, Tensor target, float margin=1., int reduction=1)"
+    " -> Tensor"
 )
-_scripted(
-    "hinge_embedding_loss(Tensor self, Tensor target, float margin=1., int reduction=1)",
-    "The distance where the target is 1, and its shortfall from `margin` where it is -1.",
-    """
+def hinge_embedding_loss(self: Traced, target: Traced, margin: Traced, reduction: int) -> Traced:
+    """The distance where the target is 1, and its shortfall from `margin` where it is -1."""
     shortfall = (margin - self).clamp_min(0)
-    losses = torch.where(target != 1, shortfall, 0.0) + torch.where(target != -1, self, 0.0)
-    """,
+    return traced_reduce(
+        shortfall.where(target != 1, 0.0) + self.where(target != -1, 0.0), reduction
+    )
+
+
+@composite(
+    "aten::margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0., "
+    "int reduction=1) -> Tensor"
 )
-_scripted(
-    "margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0., "
-    "int reduction=1)",
-    "How far `input1` is from leading `input2` by `margin`, or trailing it where the target is -1.",
-    """
-    if input1.dim() != input2.dim() or input1.dim() != target.dim():
+def margin_ranking_loss(
+    x: Traced, y: Traced, target: Traced, margin: Traced, reduction: int
+) -> Traced:
+    """How far `input1` is from leading `input2` by `margin`, or trailing it for a target of -1."""
+    if x.dim() != y.dim() or x.dim() != target.dim():
         raise RuntimeError("the inputs and the target must have the same number of dimensions")
-    losses = (-target * (input1 - input2) + margin).clamp_min(0)
-    """,
+    return traced_reduce((-target * (x - y) + margin).clamp_min(0), reduction)
+
+
+@composite(
+    "aten::cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0., "
+    "int reduction=1) -> Tensor"
 )
-_scripted(
-    "cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0., "
-    "int reduction=1)",
-    "`1 - cosine` where the target is 1, and its excess over `margin` where it is -1.",
-    """
-    if target.dim() > 1 or input1.dim() != target.dim() + 1 or input2.dim() != input1.dim():
+def cosine_embedding_loss(
+    x: Traced, y: Traced, target: Traced, margin: Traced, reduction: int
+) -> Traced:
+    """`1 - cosine` where the target is 1, and its excess over `margin` where it is -1."""
+    if target.dim() > 1 or x.dim() != target.dim() + 1 or y.dim() != x.dim():
         raise RuntimeError("the inputs must be vectors or matrices, with a target for each row")
-    lengths = ((input1 * input1).sum(-1) + 1e-12) * ((input2 * input2).sum(-1) + 1e-12)
-    cosine = (input1 * input2).sum(-1) / lengths.sqrt()
+    lengths = ((x * x).sum(-1) + 1e-12) * ((y * y).sum(-1) + 1e-12)
+    cosine = (x * y).sum(-1) / lengths.sqrt()
     excess = (cosine - margin).clamp_min(0)
-    losses = torch.where(target == 1, 1 - cosine, 0.0) + torch.where(target == -1, excess, 0.0)
-    """,
+    losses = (1 - cosine).where(target == 1, 0.0) + excess.where(target == -1, 0.0)
+    return traced_reduce(losses, reduction)
+
+
+@composite(
+    "aten::triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1., "
+    "float p=2., float eps=9.9999999999999995e-07, bool swap=False, int reduction=1) -> Tensor"
 )
-_scripted(
-    "triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1., "
-    "float p=2., float eps=9.9999999999999995e-07, bool swap=False, int reduction=1)",
-    "How far `positive` is from being nearer to `anchor` than `negative` is, by `margin`.",
-    """
+def triplet_margin_loss(
+    anchor: Traced, positive: Traced, negative: Traced, *rest: Traced
+) -> Traced:
+    """How far `positive` is from being nearer to `anchor` than `negative` is, by `margin`."""
+    margin, p, eps, swap, reduction = rest
     if anchor.dim() != positive.dim() or anchor.dim() != negative.dim():
         raise RuntimeError("the three tensors must have the same number of dimensions")
-    far = torch.pairwise_distance(anchor, negative, p, eps)
+    far = anchor.pairwise_distance(negative, p, eps)
     if swap:
-        far = torch.minimum(far, torch.pairwise_distance(positive, negative, p, eps))
-    losses = (margin + torch.pairwise_distance(anchor, positive, p, eps) - far).clamp_min(0)
-    """,
-)
+        far = far.minimum(positive.pairwise_distance(negative, p, eps))
+    near = anchor.pairwise_distance(positive, p, eps)
+    return traced_reduce((margin + near - far).clamp_min(0), reduction)

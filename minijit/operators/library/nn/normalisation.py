@@ -13,10 +13,26 @@ from minijit.dtypes import Array
 from minijit.operators import layouts
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import along, like
-from minijit.operators.reducing import axes_of, exact_mean, is_nearly_constant, p_norm, total
+from minijit.operators.library.nn.common import (
+    along,
+    like,
+    require_parameters,
+    require_sizes,
+    traced_per_channel,
+)
+from minijit.operators.reducing import (
+    Axes,
+    axes_of,
+    exact_mean,
+    is_nearly_constant,
+    p_norm,
+    total,
+    traced_exact_mean,
+)
 from minijit.operators.shapes import require_shape, wrap_dim
 from minijit.operators.variants import store
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced, require
 from minijit.registry.inference import same_as_input
 
 Maybe = Array | None
@@ -71,6 +87,66 @@ def _blend(running: Maybe, observed: Array, momentum: float) -> None:
         store(running * (1 - momentum) + observed * momentum, running)
 
 
+# The decompositions.
+
+
+def _traced_affine(x: Traced, weight: Traced, bias: Traced) -> Traced:
+    x = x if weight is None else x * weight
+    return x if bias is None else x + bias
+
+
+def _over_root_mean_square(x: Traced, axes: Axes, eps: Traced) -> Traced:
+    return x * ((x * x).mean(axes, True) + eps).rsqrt()
+
+
+def _standardised(x: Traced, axes: Axes, eps: Traced) -> Traced:
+    return _over_root_mean_square(x - traced_exact_mean(x, axes), axes, eps)
+
+
+def _last_axes(input: Traced, shape: Traced, *parameters: Traced) -> Axes:
+    require(len(shape) > 0)
+    require_sizes(input.size()[-len(shape) :], shape)
+    require_parameters(input, shape, *parameters)
+    return tuple(range(input.dim() - len(shape), input.dim()))
+
+
+def _decomposed_layer_norm(
+    input: Traced, shape: Traced, weight: Traced, bias: Traced, eps: Traced, _: bool
+) -> Traced:
+    x = _standardised(input, _last_axes(input, shape, weight, bias), eps)
+    return _traced_affine(x, weight, bias).clone(memory_format=layouts.CONTIGUOUS)
+
+
+def _decomposed_rms_norm(input: Traced, shape: Traced, weight: Traced, eps: Traced) -> Traced:
+    axes = _last_axes(input, shape, weight)
+    eps = float(np.finfo(input.dtype).eps) if eps is None else eps
+    return _traced_affine(_over_root_mean_square(input, axes, eps), weight, None)
+
+
+def _decomposed_batch_norm(input: Traced, *rest: Traced) -> Traced:
+    *vectors, training, _momentum, eps, _cudnn = rest
+    weight, bias, mean, variance = traced_per_channel(input, *vectors)
+    require(not training and mean is not None and variance is not None)
+    require(eps > 0)
+    return _traced_affine(
+        input - mean, _traced_affine((variance + eps).rsqrt(), weight, None), bias
+    )
+
+
+def _decomposed_group_norm(
+    input: Traced, groups: Traced, weight: Traced, bias: Traced, eps: Traced, _: bool
+) -> Traced:
+    weight, bias = (
+        None if each is None else each.unflatten(0, [groups, -1])
+        for each in traced_per_channel(input, weight, bias)
+    )
+    x = _standardised(input.unflatten(1, [groups, -1]), tuple(range(2, input.dim() + 1)), eps)
+    return _traced_affine(x, weight, bias).clone(memory_format=layouts.CONTIGUOUS).view_as(input)
+
+
+# The kernels.
+
+
 @op(f"aten::native_batch_norm({_RUNNING}, bool training, float momentum, float eps) -> {_THREE}")
 def native_batch_norm(
     input: Array,
@@ -114,6 +190,8 @@ def native_batch_norm(
     f"aten::batch_norm({_RUNNING}, bool training, float momentum, float eps, bool cudnn_enabled)"
     " -> Tensor",
     infer=same_as_input(0),
+    decomposition=_decomposed_batch_norm,
+    traits=[Trait.MULTI_PASS],
 )
 def batch_norm(*arguments: Any) -> Array:
     """Normalise each channel by its running statistics or, in training, by the batch's own."""
@@ -214,6 +292,8 @@ def native_layer_norm(
     "aten::layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, "
     "Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor",
     infer=same_as_input(0),
+    decomposition=_decomposed_layer_norm,
+    traits=[Trait.MULTI_PASS],
 )
 def layer_norm(*arguments: Any) -> Array:
     """Give the last dimensions a mean of 0 and a variance of 1, then scale and shift them."""
@@ -224,6 +304,8 @@ def layer_norm(*arguments: Any) -> Array:
     "aten::rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None)"
     " -> Tensor",
     infer=same_as_input(0),
+    decomposition=_decomposed_rms_norm,
+    traits=[Trait.MULTI_PASS],
 )
 def rms_norm(
     input: Array, normalized_shape: Sequence[int], weight: Maybe, eps: float | None
@@ -271,6 +353,8 @@ def native_group_norm(
     "aten::group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, "
     "float eps=1e-05, bool cudnn_enabled=True) -> Tensor",
     infer=same_as_input(0),
+    decomposition=_decomposed_group_norm,
+    traits=[Trait.MULTI_PASS],
 )
 def group_norm(input: Array, groups: int, weight: Maybe, bias: Maybe, eps: float, _: bool) -> Array:
     """Normalise each group of channels of each sample, then scale and shift each channel."""

@@ -10,7 +10,7 @@ from minijit import dtypes
 from minijit.diagnostics import plural
 from minijit.dtypes import Array, Scalar
 from minijit.operators import shapes
-from minijit.operators.declare import composite, op
+from minijit.operators.declare import op
 from minijit.registry.inference import Unknown
 from minijit.types import TensorType, Type
 from minijit.values import INT_MAX, INT_MIN
@@ -156,6 +156,3 @@ def broadcast_shapes(a: list[int], b: list[int]) -> list[int | None]:
     if min([*a, *b], default=0) < 0:
         raise RuntimeError(f"the shapes {a} and {b} have a negative size")
     return list(shapes.broadcast([a, b]))
-
-
-composite("prim::abs(Tensor x) -> Tensor", "`abs(x)` of a tensor.", "return torch.abs(x)")

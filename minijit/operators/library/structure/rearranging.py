@@ -24,6 +24,7 @@ from minijit.operators.shapes import (
     wrap_dims,
 )
 from minijit.operators.variants import IN_PLACE, OUT
+from minijit.registry.decomposition import Traced, require
 from minijit.registry.inference import Unknown, same_as_input
 from minijit.types import TensorType
 
@@ -248,9 +249,15 @@ def diag(self: Array, offset: int) -> Array:
     return diag_embed(self, offset) if self.ndim == 1 else diagonal(self, offset).copy()
 
 
+def _decomposed_trace(self: Traced) -> Traced:
+    require(self.dim() == 2 and self.dtype != dtypes.BOOL)
+    return self.diagonal().sum()
+
+
 @op(
     "aten::trace(Tensor self) -> Tensor",
     infer=lambda self: [TensorType(summed_dtype(self.dtype), ())],
+    decomposition=_decomposed_trace,
     variants=[OUT],
 )
 def trace(self: Array) -> Array:

@@ -12,6 +12,7 @@ from minijit.operators.declare import op
 from minijit.operators.library.structure.forms import COPY
 from minijit.operators.library.structure.views import BEFORE, existing_dim
 from minijit.operators.shapes import known, replaced, wrap_dim
+from minijit.registry import Trait
 from minijit.registry.inference import Infer, Unknown
 from minijit.types import ListType, TensorType, Type
 
@@ -113,7 +114,7 @@ SPLITS: list[tuple[str, str, Cuts, bool, str]] = [  # the flag: there are copy a
 # fmt: on
 
 for name, how, cuts, has_forms, doc in SPLITS:
-    shared: dict[str, Any] = {"doc": doc, "infer": _inference(cuts)}
+    shared: dict[str, Any] = {"doc": doc, "infer": _inference(cuts), "traits": [Trait.SPLITS]}
     schema = f"aten::{name}(Tensor(a -> *) self, {how}, int dim=0) -> Tensor(a)[]"
     op(schema, variants=[COPY] if has_forms else [], **shared)(_kernel(cuts))
     if has_forms or name == "chunk":
@@ -147,6 +148,7 @@ for name, dim, rank in (("hsplit", 1, 1), ("vsplit", 0, 2), ("dsplit", 2, 3)):
     "aten::unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]",
     infer=lambda self, dim: [ListType(TensorType(self.dtype, replaced(self.shape, dim)))],
     variants=[COPY],
+    traits=[Trait.SPLITS],
 )
 def unbind(self: Array, dim: int) -> list[Array]:
     """The view at each index of a dimension."""

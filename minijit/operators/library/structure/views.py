@@ -80,6 +80,7 @@ _narrowed = shaped(lambda shape, dim, start, length: replaced(shape, dim, known(
     "aten::narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)",
     infer=_narrowed,
     variants=COPIES,
+    traits=[Trait.VIEW],
 )
 def narrow(self: Array, dim: int, start: int, length: int) -> Array:
     """The view of `length` indices of one dimension, from `start` on."""
@@ -204,13 +205,13 @@ def t(self: Array) -> Array:
     return self.T
 
 
-@op("aten::numpy_T(Tensor(a) self) -> Tensor(a)", infer=_reversed)
+@op("aten::numpy_T(Tensor(a) self) -> Tensor(a)", infer=_reversed, traits=[Trait.VIEW])
 def numpy_t(self: Array) -> Array:
     """`x.T`: the view with the dimensions in reverse order."""
     return self.T
 
 
-@op("aten::mT(Tensor(a) self) -> Tensor(a)", infer=_matrices_transposed)
+@op("aten::mT(Tensor(a) self) -> Tensor(a)", infer=_matrices_transposed, traits=[Trait.VIEW])
 def transpose_matrices(self: Array) -> Array:
     """The view with the last two dimensions swapped."""
     if self.ndim == 1:

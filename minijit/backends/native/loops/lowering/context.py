@@ -79,11 +79,6 @@ class Context(Storage):
             self.frame.let(number) if number.reads or number.cost > _LARGEST_EXPRESSION else number
         )
 
-    @property
-    def name(self) -> str:
-        """That of the current operator, without its namespace."""
-        return self.call[0].name.partition("::")[2]
-
     def probe(self) -> Any:
         """What the operator's own kernel gives on tiny tensors of these dtypes and ranks.
 
@@ -99,6 +94,18 @@ class Context(Storage):
 
     def result_dtype(self) -> DType:
         return require_dtype(self.probe().dtype)
+
+    def common_dtype(self) -> DType:
+        """The dtype that the current pointwise operator computes in."""
+        operator, arguments = self.call
+        operands = [example(each) for each in arguments[: operator.pointwise.arity]]
+        return require_dtype(operator.pointwise.promote.dtypes(operands)[0])
+
+    def cast(self, value: Tensor | Expr, dtype: DType) -> Tensor:
+        """A tensor as `dtype`. A number becomes a tensor of no dimensions."""
+        if isinstance(value, Tensor) and value.dtype == dtype:
+            return value
+        return self.map(dtype, lambda element: element, value)
 
     def exactly(self, number: Expr, dtype: DType) -> Expr:
         """A number as `dtype`, for the operators that refuse one that does not fit."""

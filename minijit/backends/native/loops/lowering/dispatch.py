@@ -1,4 +1,4 @@
-"""How the rule for an operator is declared and found.
+"""Lowers one operator call: by a rule if it is in the core, or else by its decomposition.
 
 A rule's parameters are named as in the operator's schema, and their annotations say what it can
 take: `int` or `list[int]` means a constant, and `Expr` any number. An argument that the rule does
@@ -14,77 +14,62 @@ from collections.abc import Callable, Sequence
 from types import UnionType
 from typing import Any, TypeVar
 
+from minijit import dtypes
 from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.loops.lowering.context import Context
-from minijit.backends.native.loops.lowering.values import Items, Opaque, UnsupportedError
-from minijit.registry import Operator
+from minijit.backends.native.loops.lowering.decomposing import lower_decomposition
+from minijit.backends.native.loops.lowering.values import Items, Opaque, Tensor, UnsupportedError
+from minijit.registry import REGISTRY, Operator
 from minijit.schemas import Argument
 from minijit.values import Device
 
 Rule = Callable[..., Any]
 R = TypeVar("R", bound=Rule)
 
-RULES: dict[str, list[Rule]] = {}
-_HARMLESS = ("non_blocking", "cudnn_enable", "cudnn_enabled", "implicit", "sparse_grad")
+RULES: dict[str, list[functools.partial[Any]]] = {}  # by the operator's canonical name
+_HARMLESS = ("non_blocking", "implicit", "sparse_grad")
 _NO = object()
 
 
-def rule(names: str) -> Callable[[R], R]:
-    """Declare a rule for each of the operators `names`, which are in `aten` unless they say."""
+def rule(names: str, **options: Any) -> Callable[[R], R]:
+    """Declare a rule for each of the operators `names`, which are in `aten` unless they say.
+
+    `options` go to its keyword-only parameters, so that one function can serve several operators.
+    """
 
     def declare(function: R) -> R:
         for name in names.split():
-            RULES.setdefault(name if "::" in name else f"aten::{name}", []).append(function)
+            canonical = name if "::" in name else f"aten::{name}"
+            RULES.setdefault(canonical, []).append(functools.partial(function, **options))
         return function
 
     return declare
 
 
-@functools.cache
-def _parameters(function: Rule) -> dict[str, tuple[Any, bool]]:
-    """For each parameter after the context: its annotation, and whether it is required."""
-    hints = typing.get_type_hints(function)
-    parameters = list(inspect.signature(function).parameters.values())[1:]
-    return {p.name: (hints[p.name], p.default is p.empty) for p in parameters}
-
-
-def _named(function: Rule, operator: Operator) -> dict[str, Any] | None:
-    """The annotation for each argument that the rule takes, or None if the rule is for another."""
-    parameters, arguments = _parameters(function), operator.schema.arguments
-    if list(parameters) == ["arguments"]:  # all of them, by position
-        return None if any(each.is_out for each in arguments) else {}
-    names = {each.name for each in arguments}
-    if any(required and name not in names for name, (_, required) in parameters.items()):
-        return None
-    if any(
-        a.name not in parameters and not a.has_default and not _is_setting(a) for a in arguments
-    ):
-        return None
-    return {name: annotation for name, (annotation, _) in parameters.items() if name in names}
-
-
-def _is_setting(argument: Argument) -> bool:
-    return argument.name in (*_HARMLESS, "device")
-
-
 def has_rule(operator: Operator) -> bool:
-    return any(_named(each, operator) is not None for each in RULES.get(operator.name, ()))
+    """Whether native code has the operator. It may yet refuse the arguments of a call."""
+    if operator.decomposition is not None or rules_for(operator):
+        return True
+    return operator.base is not None and _is_in_place(operator) and has_rule(operator.base)
 
 
 def apply_rule(context: Context, operator: Operator, arguments: Sequence[Any]) -> Any:
+    """The result of the call, or a sequence of them if the operator has several."""
     context.call = operator, arguments
-    for function in RULES.get(operator.name, ()):
-        annotations = _named(function, operator)
-        if annotations is None:
-            continue
-        if not annotations and _parameters(function).keys() == {"arguments"}:
+    if operator.decomposition is not None:
+        return lower_decomposition(context, apply_rule, operator, arguments)
+    rules = rules_for(operator)
+    if not rules and operator.base is not None and _is_in_place(operator):
+        return _in_place(context, operator.base, arguments)
+    if not rules:
+        raise UnsupportedError(f"native code does not have `{operator.name}`")
+    pairs = list(zip(_formals(operator), arguments))
+    for function, hints in rules:
+        if hints is None:
             result = function(context, arguments)
         else:
-            pairs = list(zip(operator.schema.arguments, arguments))
-            given = {
-                a.name: _take(v, annotations[a.name]) for a, v in pairs if a.name in annotations
-            }
-            if not all(_is_usual(a, v) for a, v in pairs if a.name not in annotations):
+            given = {a.name: _take(v, hints[a.name]) for a, v in pairs if a.name in hints}
+            if not all(_is_usual(a, v) for a, v in pairs if a.name not in hints):
                 continue
             if any(each is _NO for each in given.values()):
                 continue
@@ -93,6 +78,68 @@ def apply_rule(context: Context, operator: Operator, arguments: Sequence[Any]) -
             return result
     unusable = next((each.description for each in arguments if isinstance(each, Opaque)), "")
     raise UnsupportedError(f"it takes {unusable}" if unusable else "these arguments have no rule")
+
+
+def _is_in_place(operator: Operator) -> bool:
+    first, *others = operator.schema.arguments
+    return first.is_written and not any(each.is_written for each in others)
+
+
+def _in_place(context: Context, base: Operator, arguments: Sequence[Any]) -> Tensor:
+    """Lower `x.add_(y)` as `x.add(y)`, written over `x`."""
+    target = arguments[0]
+    if isinstance(target, Tensor):
+        for each in arguments[1:]:
+            if isinstance(each, Tensor):
+                context.refuse_overlap(target, each)
+    result = apply_rule(context, base, arguments)
+    if not (isinstance(target, Tensor) and isinstance(result, Tensor)):
+        raise UnsupportedError("it does not write to a tensor")
+    if result.ndim != target.ndim or not dtypes.can_cast(result.dtype, target.dtype):
+        raise UnsupportedError("the result does not fit the tensor that it is written to")
+    for own, wanted in zip(result.sizes, target.sizes):
+        context.frame.same_size(own, wanted)
+    context.write(target, result.reader())
+    return target
+
+
+@functools.cache
+def _formals(operator: Operator) -> Sequence[Argument]:
+    """The operator's arguments, under the names that its canonical spelling gives them."""
+
+    def shape(overload: Operator) -> list[Any]:
+        return [(each.type, each.is_written) for each in overload.schema.arguments]
+
+    overloads = REGISTRY.operators_for(operator.alias_of) if operator.alias_of else ()
+    twin = next((each for each in overloads if shape(each) == shape(operator)), operator)
+    return twin.schema.arguments
+
+
+@functools.cache
+def rules_for(operator: Operator) -> list[tuple[Rule, dict[str, Any] | None]]:
+    """The rules that fit an overload, each with the annotation of each argument that it names.
+
+    A rule whose one parameter is `arguments` takes them all by position, and has None instead.
+    """
+    formals = _formals(operator)
+    found: list[tuple[Rule, dict[str, Any] | None]] = []
+    if not operator.is_builtin or operator.reshapes or any(each.is_out for each in formals):
+        return []
+    needed = {each.name for each in formals if not each.has_default and not _is_setting(each)}
+    for function in RULES.get(operator.canonical, ()):
+        _, *parameters = inspect.signature(function.func).parameters.values()
+        named = {p.name: p.default is p.empty for p in parameters if p.kind is not p.KEYWORD_ONLY}
+        required = {name for name, is_required in named.items() if is_required}
+        if required == {"arguments"}:
+            found.append((function, None))
+        elif required <= {each.name for each in formals} and needed <= named.keys():
+            hints = typing.get_type_hints(function.func)
+            found.append((function, {name: hints[name] for name in named}))
+    return found
+
+
+def _is_setting(argument: Argument) -> bool:
+    return argument.name in (*_HARMLESS, "device")
 
 
 def _is_usual(argument: Argument, value: Any) -> bool:

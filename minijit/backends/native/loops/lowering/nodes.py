@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minijit import dtypes, types
+from minijit import types
 from minijit.backends.native.loops import rules
 from minijit.backends.native.loops.form.expressions import Expr, constant, select
 from minijit.backends.native.loops.lowering import flow, heap
@@ -24,7 +24,6 @@ from minijit.backends.native.loops.lowering.values import (
 )
 from minijit.ir import Block, Node, Value
 from minijit.ir.primitives import kinds
-from minijit.registry import Operator
 from minijit.values import Device
 
 _PRIMITIVES = kinds(
@@ -41,18 +40,7 @@ def may_lower(node: Node) -> bool:
     if operator is None:
         is_named = node.kind == "prim::TupleConstruct" and getattr(node.output.type, "fields", None)
         return node.kind in _PRIMITIVES and not is_named
-    if not operator.is_builtin or operator.reshapes:
-        return False
-    return has_rule(operator) or (_is_in_place(operator) and has_rule(operator.base or operator))
-
-
-def _is_in_place(operator: Operator) -> bool:
-    arguments = operator.schema.arguments
-    derived = operator.base is not None and not operator.reshapes
-    return derived and [each.is_written for each in arguments] == [
-        True,
-        *[False] * len(arguments[1:]),
-    ]
+    return has_rule(operator)
 
 
 class Walker:
@@ -89,27 +77,8 @@ class Walker:
         operator = node.operator
         if operator is None:
             return self._primitive(node, inputs)
-        if _is_in_place(operator) and not has_rule(operator):
-            return [self._in_place(operator, inputs)]
         result = apply_rule(self.context, operator, inputs)
         return result if len(node.outputs) > 1 else [result] * len(node.outputs)
-
-    def _in_place(self, operator: Operator, inputs: list[Any]) -> Tensor:
-        context, target = self.context, inputs[0]
-        assert operator.base is not None
-        if isinstance(target, Tensor):
-            for each in inputs[1:]:
-                if isinstance(each, Tensor):
-                    context.refuse_overlap(target, each)
-        result = apply_rule(context, operator.base, inputs)
-        if not (isinstance(target, Tensor) and isinstance(result, Tensor)):
-            raise UnsupportedError("it does not write to a tensor")
-        if result.ndim != target.ndim or not dtypes.can_cast(result.dtype, target.dtype):
-            raise UnsupportedError("the result does not fit the tensor that it is written to")
-        for own, wanted in zip(result.sizes, target.sizes):
-            self.frame.same_size(own, wanted)
-        context.write(target, result.reader())
-        return target
 
     def _primitive(self, node: Node, inputs: list[Any]) -> Sequence[Any]:
         attributes, first = node.attributes, inputs[0] if inputs else None

@@ -183,10 +183,12 @@ class _Attempt:
         frame.assign(word(self.copied), word(self.copied) + count)
         codes = self.context.new_list(type, count)
         frame.assign(heap.field(codes.header, heap.LENGTH), count)
+        bits = frame.let(0)
         with frame.count(count) as position:
             code = frame.call("PyUnicode_ReadChar", target, position)
+            frame.assign(bits, bits | code)
             frame.assign(heap.item(codes.header, position), code)
-        return Text(codes)
+        return Text(codes, frame.let(bits < 128))
 
     def _unbox_list(self, declared: types.ListType, target: Expr) -> List:
         frame, type = self.frame, _plain(declared)

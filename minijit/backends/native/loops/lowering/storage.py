@@ -281,8 +281,11 @@ class Storage:
 def _repeats(sizes: Index, first: Index, second: Index, in_one_nest: bool) -> bool:
     """Whether reading at both indices may compute some element twice."""
     pairs = [(size, a, b) for size, a, b in zip(sizes, first, second) if a is not b]
-    if any(a.value is not None and b.value is not None for _, a, b in pairs):
-        return False
+    for size, a, b in pairs:
+        fixed = [each for each in (a, b) if each.value is not None]
+        # Two positions have nothing in common, and one is a small part of a long dimension.
+        if len(fixed) == 2 or (fixed and not is_short(size)):
+            return False
     return not (in_one_nest and all(is_short(size) for size, _, _ in pairs))  # they are unrolled
 
 

@@ -278,6 +278,7 @@ class Text:
     """A string that is only read, as the codes of its characters."""
 
     codes: List
+    is_ascii: Expr
 
 
 @dataclass(frozen=True, eq=False)

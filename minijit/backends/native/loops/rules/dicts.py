@@ -85,10 +85,18 @@ def set_item(context: Context, l: Table, idx: Expr, v: Expr) -> None:  # noqa: E
             frame.made(frame.call(tables.rehash, l.keys.header, l.slots.header, room * 4))
 
 
-@rule("keys values items")
-def listed(context: Context, self: Table) -> Any:
-    if context.name != "items":
-        return concatenation(context, [self.keys if context.name == "keys" else self.values])
+@rule("keys")
+def keys(context: Context, self: Table) -> Any:
+    return concatenation(context, [self.keys])
+
+
+@rule("values")
+def values(context: Context, self: Table) -> Any:
+    return concatenation(context, [self.values])
+
+
+@rule("items")
+def entries(context: Context, self: Table) -> Any:
     pairs: List = context.new_list(context.node.output.type, length_of(self.keys))
     with context.frame.count(length_of(self.keys)) as position:
         pair = [item_at(context, e, position, e.type.element) for e in (self.keys, self.values)]

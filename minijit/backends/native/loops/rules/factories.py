@@ -7,7 +7,7 @@ from typing import Any
 
 from minijit import dtypes
 from minijit.backends.native.loops.form import arithmetic
-from minijit.backends.native.loops.form.expressions import ZERO, Expr, constant, select
+from minijit.backends.native.loops.form.expressions import ONE, ZERO, Expr, constant, select
 from minijit.backends.native.loops.lowering import heap, lists
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.dispatch import rule
@@ -39,31 +39,36 @@ def _usual_dtype(number: Expr) -> DType:
     return dtypes.FLOAT32 if number.dtype == FLOAT64 else number.dtype
 
 
-def _filler(context: Context, given: Expr | None, dtype: DType) -> Expr:
-    return context.exactly(constant(int("ones" in context.name)) if given is None else given, dtype)
-
-
-@rule("zeros ones full empty new_zeros new_ones new_full new_empty")
+@rule("zeros full empty new_zeros new_full new_empty")
+@rule("ones new_ones", otherwise=ONE)
 def filled(
     context: Context,
     size: list[Expr],
     dtype: int | None,
     self: Tensor | None = None,
     fill_value: Expr | None = None,
+    *,
+    otherwise: Expr = ZERO,
 ) -> Tensor:
     usual = dtypes.FLOAT32 if fill_value is None else _usual_dtype(fill_value)
     chosen = _dtype(dtype, usual if self is None else self.dtype)
     context.frame.check_shape(size)
-    value = _filler(context, fill_value, chosen)
+    value = context.exactly(otherwise if fill_value is None else fill_value, chosen)
     return context.define(chosen, size, lambda _: value)
 
 
-@rule("zeros_like ones_like full_like empty_like")
+@rule("zeros_like full_like empty_like")
+@rule("ones_like", otherwise=ONE)
 def filled_like(
-    context: Context, self: Tensor, dtype: int | None, fill_value: Expr | None = None
+    context: Context,
+    self: Tensor,
+    dtype: int | None,
+    fill_value: Expr | None = None,
+    *,
+    otherwise: Expr = ZERO,
 ) -> Tensor:
     chosen = _dtype(dtype, self.dtype)
-    value = _filler(context, fill_value, chosen)
+    value = context.exactly(otherwise if fill_value is None else fill_value, chosen)
     return context.define(chosen, self.sizes, lambda _: value, self.order)
 
 

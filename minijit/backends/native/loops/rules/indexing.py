@@ -123,10 +123,11 @@ def flip(context: Context, self: Tensor, dims: list[int]) -> Tensor:
     return context.define(self.dtype, self.sizes, element, self.order)
 
 
-@rule("tril triu")
-def triangle(context: Context, self: Tensor, diagonal: Expr) -> Tensor:
+@rule("tril", is_lower=True)
+@rule("triu", is_lower=False)
+def triangle(context: Context, self: Tensor, diagonal: Expr, *, is_lower: bool) -> Tensor:
     context.probe()
-    read, is_lower = self.reader(), context.name == "tril"
+    read = self.reader()
 
     def element(at: Index) -> Expr:
         offset = at[-1] - at[-2]

@@ -23,7 +23,8 @@ def _put(context: Context, pairs: Sequence[tuple[Tensor, Tensor]]) -> None:
     context.fill([(place, source.reader()) for place, (_, source) in zip(places, pairs)])
 
 
-def joined(context: Context, tensors: Sequence[Tensor], dim: int) -> Tensor:
+@rule("cat")
+def joined(context: Context, tensors: list[Tensor], dim: int) -> Tensor:
     if len({each.ndim for each in tensors}) != 1:
         raise UnsupportedError("its tensors differ in rank, or there are none")
     dtype = functools.reduce(dtypes.promote_types, [each.dtype for each in tensors])
@@ -37,18 +38,16 @@ def joined(context: Context, tensors: Sequence[Tensor], dim: int) -> Tensor:
     return result
 
 
-def stacked(context: Context, tensors: Sequence[Tensor], dim: int) -> Tensor:
+@rule("stack")
+def stacked(context: Context, tensors: list[Tensor], dim: int) -> Tensor:
     return joined(context, [unsqueeze(context, each, dim) for each in tensors], dim)
 
 
-@rule("cat concat concatenate stack")
-def cat(context: Context, tensors: list[Tensor], dim: int) -> Tensor:
-    return (stacked if context.name == "stack" else joined)(context, tensors, dim)
-
-
-@rule("cat concat concatenate stack")
-def cat_of_list(context: Context, tensors: List, dim: int) -> Tensor:
-    frame, is_stack = context.frame, context.name == "stack"
+@rule("cat", is_stack=False)
+@rule("stack", is_stack=True)
+def join_list(context: Context, tensors: List, dim: int, *, is_stack: bool) -> Tensor:
+    """Of a list whose length is known only at run time."""
+    frame = context.frame
 
     def piece(position: Expr) -> Tensor:
         tensor = tensor_at(context, tensors, position, context.node.inputs[0].type.parts[0])

@@ -139,7 +139,7 @@ def insert(context: Context, self: Listed, idx: Expr, el: Any) -> None:
 def pop(context: Context, self: Listed, idx: Expr) -> Any:
     items, outputs = context.runtime_list(self), context.node.outputs
     position = context.position(idx, length_of(items))
-    taken = item_at(context, items, position, outputs[0].type) if context.name == "pop" else None
+    taken = item_at(context, items, position, outputs[0].type) if outputs else None
     heap.release(context.frame, items.type.element, item(items.header, position))
     _shift_tail(context, items, position + 1, -1)
     return taken
@@ -263,29 +263,33 @@ def _numbers(context: Context, listed: Listed) -> tuple[List, Any]:
     return items, lambda position: lists.from_word(items.type.element, item(items.header, position))
 
 
-@rule("sum any all")
-def total(context: Context, self: Listed) -> Expr:
+@rule("sum any", kind="sum")
+@rule("all", kind="prod")
+def total(context: Context, self: Listed, *, kind: str) -> Expr:
     (items, at), frame = _numbers(context, self), context.frame
     dtype = NUMBER_DTYPES[context.node.output.type]
-    result = frame.let(constant(context.name == "all", dtype))
+    result = frame.let(arithmetic.identity(kind, dtype))
     with frame.count(length_of(items)) as position:
         term = at(position).to(dtype)
-        frame.assign(result, result & term if context.name == "all" else result + term)
+        frame.assign(result, result * term if kind == "prod" else result + term)
     return result
 
 
-@rule("prim::min prim::max")
-def extreme_item(context: Context, self: Listed) -> Expr:
+@rule("prim::min", kind="min")
+@rule("prim::max", kind="max")
+def extreme_item(context: Context, self: Listed, *, kind: str) -> Expr:
     items, at = _numbers(context, self)
     context.check(length_of(items) > 0)
     best = context.frame.let(at(ZERO))
     with context.frame.count(length_of(items), start=1) as position:
-        context.frame.assign(best, extreme(context.name, best, at(position)))
+        context.frame.assign(best, extreme(kind, best, at(position)))
     return best
 
 
-@rule("__contains__ index count")
-def search(context: Context, arguments: Sequence[Any]) -> Any:
+@rule("__contains__", gives="whether")
+@rule("index", gives="position")
+@rule("count", gives="count")
+def search(context: Context, arguments: Sequence[Any], *, gives: str) -> Any:
     listed, wanted, *rest = arguments
     if rest or not (isinstance(listed, Listed) and isinstance(wanted, Expr)):
         return NotImplemented
@@ -294,7 +298,7 @@ def search(context: Context, arguments: Sequence[Any]) -> Any:
         return NotImplemented
     context.check(~arithmetic.is_nan(wanted))  # Python finds a NaN if it is the same object
     count, found = length_of(items), frame.let(0)
-    if context.name == "count":
+    if gives == "count":
         with frame.count(count) as position:
             frame.assign(found, found + at(position).equals(wanted).to(INT64))
         return found
@@ -304,12 +308,13 @@ def search(context: Context, arguments: Sequence[Any]) -> Any:
             frame.assign(stop, 0)
         with frame.otherwise():
             frame.assign(found, found + 1)
-    if context.name == "index":
-        context.check(found < count)
-    return found if context.name == "index" else found < count
+    if gives == "whether":
+        return found < count
+    context.check(found < count)
+    return found
 
 
-@rule("eq ne")
+@rule("eq")
 def equality(context: Context, a: Listed, b: Listed) -> Expr:
     frame, is_same = context.frame, length_of(a).equals(length_of(b))
     if isinstance(a, Items) and isinstance(b, Items) and _are_ints([*a.values, *b.values]):
@@ -320,7 +325,12 @@ def equality(context: Context, a: Listed, b: Listed) -> Expr:
         with frame.count(select(is_same, length_of(items), 0)) as position:
             context.check(~arithmetic.is_nan(first(position)))
             frame.assign(is_same, is_same & first(position).equals(second(position)))
-    return is_same if context.name == "eq" else ~is_same
+    return is_same
+
+
+@rule("ne")
+def inequality(context: Context, a: Listed, b: Listed) -> Expr:
+    return ~equality(context, a, b)
 
 
 def _are_ints(values: Sequence[Any]) -> bool:

@@ -37,17 +37,16 @@ def _alike(*numbers: Expr) -> list[Expr]:
     return [each.to(dtype) for each in numbers]
 
 
-def _declare(names: str, function: Callable[..., Any], on_floats: bool = False) -> None:
+def on_numbers(
+    context: Context, arguments: Sequence[Any], *, function: Callable[..., Any], on_floats: bool
+) -> Any:
     """`function` takes the context, and then the numbers as ints or else all as floats."""
-
-    @rule(names)
-    def on_numbers(context: Context, arguments: Sequence[Any]) -> Any:
-        if not all(isinstance(each, Expr) for each in arguments):
-            return NotImplemented
-        if len(arguments) != function.__code__.co_argcount - 1:
-            return NotImplemented
-        numbers = [each.to(FLOAT64) for each in arguments] if on_floats else _alike(*arguments)
-        return function(context, *numbers)
+    if not all(isinstance(each, Expr) for each in arguments):
+        return NotImplemented
+    if len(arguments) != function.__code__.co_argcount - 1:
+        return NotImplemented
+    numbers = [each.to(FLOAT64) for each in arguments] if on_floats else _alike(*arguments)
+    return function(context, *numbers)
 
 
 def _divisor(context: Context, b: Expr) -> Expr:
@@ -152,31 +151,44 @@ _ON_FLOATS: dict[str, Callable[..., Any]] = {
     "py::is_integer": lambda _, a: arithmetic.is_finite(a) & apply("floor", a).equals(a),
 }
 for names, function in _ON_NUMBERS.items():
-    _declare(names, function)
+    rule(names, function=function, on_floats=False)(on_numbers)
 for names, function in _ON_FLOATS.items():
-    _declare(names, function, on_floats=True)
-_declare(
-    "exp expm1 log log10 log1p sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh erf "
+    rule(names, function=function, on_floats=True)(on_numbers)
+
+
+def from_libm(context: Context, arguments: Sequence[Any], *, name: str, arity: int) -> Any:
+    if len(arguments) != arity or not all(isinstance(each, Expr) for each in arguments):
+        return NotImplemented
+    return libm(name, *(each.to(FLOAT64) for each in arguments))
+
+
+_IN_LIBM = {
+    1: "exp expm1 log log10 log1p sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh erf "
     "erfc py::log2 py::exp2 py::cbrt",
-    lambda context, a: libm(context.name, a),
-    on_floats=True,
-)
-_declare("atan2 fmod py::hypot", lambda context, a, b: libm(context.name, a, b), on_floats=True)
+    2: "atan2 fmod py::hypot",
+}
+for arity, names in _IN_LIBM.items():
+    for name in names.split():
+        rule(name, name=name.removeprefix("py::"), arity=arity)(from_libm)
 
 
-@rule(" ".join(COMPARISONS) + "".join(f" py::compare_{name}" for name in COMPARISONS))
-def compare(context: Context, a: Expr, b: Expr) -> Expr:
+def compare(context: Context, a: Expr, b: Expr, *, test: Callable[[Expr, Expr], Expr]) -> Expr:
     if a.dtype != b.dtype:
         for each in (a, b):
             if each.dtype == INT64:  # Python compares an int with a float exactly
                 context.check((each <= _EXACT_IN_A_FLOAT) & (each >= -_EXACT_IN_A_FLOAT))
         a, b = _alike(a, b)
-    return COMPARISONS[context.name.removeprefix("compare_")](a, b)
+    return test(a, b)
 
 
-@rule("__and__ __or__ __xor__")
-def bitwise(context: Context, a: Expr, b: Expr) -> Expr:
-    return BITWISE[context.name.strip("_")](a, b)
+def bitwise(context: Context, a: Expr, b: Expr, *, combine: Callable[[Expr, Expr], Expr]) -> Expr:
+    return combine(a, b)
+
+
+for name, test in COMPARISONS.items():
+    rule(f"{name} py::compare_{name}", test=test)(compare)
+for name, combine in BITWISE.items():
+    rule(f"__{name}__", combine=combine)(bitwise)
 
 
 @rule("__not__")
@@ -191,22 +203,24 @@ def extreme(name: str, a: Expr, b: Expr) -> Expr:
     return select(b < a if name == "min" else b > a, b, a)
 
 
-@rule("prim::min prim::max")
-def extreme_of_two(context: Context, a: Expr, b: Expr) -> Expr:
+@rule("prim::min", kind="min")
+@rule("prim::max", kind="max")
+def extreme_of_two(context: Context, a: Expr, b: Expr, *, kind: str) -> Expr:
     if a.dtype != b.dtype:
         if context.node.output.type is not types.FLOAT:
             raise UnsupportedError("its type depends on the values")
         a, b = _alike(a, b)
-    return extreme(context.name, a, b)
+    return extreme(kind, a, b)
 
 
-@rule("__is__ __isnot__")
-def is_none(context: Context, self: Any, obj: Any) -> Any:
+@rule("__is__", is_negated=False)
+@rule("__isnot__", is_negated=True)
+def is_none(context: Context, self: Any, obj: Any, *, is_negated: bool) -> Any:
     other = obj if self is None else self
     if (self is not None and obj is not None) or isinstance(other, Opaque):
         return NotImplemented
     is_present = other.is_present if isinstance(other, Maybe) else constant(other is not None)
-    return ~is_present if context.name == "__is__" else is_present
+    return is_present if is_negated else ~is_present
 
 
 @rule("_unwrap_optional prim::unchecked_unwrap_optional")
@@ -224,7 +238,7 @@ def only_element(context: Context, tensor: Tensor) -> Expr:
     return number.to({"b": BOOL, "f": FLOAT64}.get(number.dtype.kind, INT64))
 
 
-@rule("item _local_scalar_dense")
+@rule("item")
 def item(context: Context, self: Tensor) -> Expr:
     return only_element(context, self)
 

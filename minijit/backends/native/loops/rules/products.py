@@ -12,7 +12,7 @@ from minijit.backends.native.loops.lowering.dispatch import rule
 from minijit.backends.native.loops.lowering.frame import Held
 from minijit.backends.native.loops.lowering.values import Index, Tensor, UnsupportedError
 from minijit.backends.native.loops.rules.joining import stacked
-from minijit.backends.native.loops.rules.views import picked, transpose, unsqueeze, wrap
+from minijit.backends.native.loops.rules.views import picked, transpose, wrap
 from minijit.dtypes import FLOAT64
 
 _MOST_WORK = 1 << 17  # in multiplications. Beyond, BLAS repays the microseconds of calling it.
@@ -26,7 +26,7 @@ def _call_with_three(code: Code, function: Expr, first: Expr, second: Expr, thir
     code.give(result)
 
 
-@rule("matmul linalg_matmul")
+@rule("matmul")
 def matmul(context: Context, self: Tensor, other: Tensor) -> Tensor:
     dtype = self.dtype
     if dtype != other.dtype or dtype.kind == "b" or not (self.ndim and other.ndim):
@@ -69,16 +69,17 @@ def matmul(context: Context, self: Tensor, other: Tensor) -> Tensor:
     return result
 
 
-_RANKS = {"mm": (2, 2), "bmm": (3, 3), "mv": (2, 1), "dot": (1, 1)}
-
-
-@rule(" ".join(_RANKS))
-def of_ranks(context: Context, arguments: Any) -> Any:
-    if tuple(each.ndim for each in arguments if isinstance(each, Tensor)) != _RANKS[context.name]:
+@rule("mm", ranks=[2, 2])
+@rule("bmm", ranks=[3, 3])
+@rule("mv", ranks=[2, 1])
+@rule("dot", ranks=[1, 1])
+def of_ranks(context: Context, arguments: Any, *, ranks: list[int]) -> Any:
+    if [each.ndim for each in arguments if isinstance(each, Tensor)] != ranks:
         return NotImplemented
-    if context.name == "bmm":
-        context.frame.same_size(*(each.sizes[0] for each in arguments))
-    return matmul(context, *arguments)
+    first, second = arguments
+    for batches in zip(first.sizes[:-2], second.sizes[:-2]):
+        context.frame.same_size(*batches)
+    return matmul(context, first, second)
 
 
 def _plus(context: Context, result: Tensor, bias: Tensor) -> Tensor:
@@ -101,12 +102,6 @@ def linear(context: Context, input: Tensor, weight: Tensor, bias: Tensor | None)
 def addmm(context: Context, self: Tensor, mat1: Tensor, mat2: Tensor) -> Tensor:
     context.probe()
     return _plus(context, matmul(context, mat1, mat2), self)
-
-
-@rule("outer ger")
-def outer(context: Context, self: Tensor, vec2: Tensor) -> Tensor:
-    dtype, column = context.result_dtype(), unsqueeze(context, self, 1)
-    return context.map(dtype, lambda x, y: x.to(dtype) * y.to(dtype), column, vec2)
 
 
 @rule("cross linalg_cross")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from minijit.backends.native.loops.form.expressions import Expr, constant, select
@@ -37,14 +38,15 @@ def code_of(context: Context, string: Character) -> Expr:
     return string.code
 
 
-@rule(" ".join(COMPARISONS))
-def compare(context: Context, a: Character | str, b: Character | str) -> Any:
+def compare(
+    context: Context, a: Character | str, b: Character | str, *, test: Callable[[Expr, Expr], Expr]
+) -> Any:
     first, second = _code(a), _code(b)
-    return (
-        NotImplemented
-        if first is None or second is None
-        else COMPARISONS[context.name](first, second)
-    )
+    return NotImplemented if first is None or second is None else test(first, second)
+
+
+for name, test in COMPARISONS.items():
+    rule(name, test=test)(compare)
 
 
 @rule("find")
@@ -55,3 +57,31 @@ def find(context: Context, self: str, substr: Character) -> Any:
     for position in reversed(range(len(self))):
         found = select(substr.code.equals(ord(self[position])), position, found)
     return found
+
+
+# Code from an archive counts the bytes of UTF-8. In ASCII those are the characters.
+
+
+@rule("prim::torchscript_len")
+def length_in_bytes(context: Context, self: Text) -> Expr:
+    context.check(self.is_ascii)
+    return length(context, self)
+
+
+@rule("prim::torchscript___getitem__")
+def byte_at(context: Context, self: Text, n: Expr) -> Character:
+    context.check(self.is_ascii)
+    return character_at(context, self, n)
+
+
+@rule("prim::torchscript_ord")
+def code_of_byte(context: Context, self: Character) -> Expr:
+    context.check(self.code < 128)
+    return self.code
+
+
+@rule("prim::torchscript_find")
+def find_byte(context: Context, self: str, substr: Character, start: int, end: int) -> Any:
+    if not self.isascii() or (start, end) != (0, -1):
+        return NotImplemented
+    return find(context, self, substr)

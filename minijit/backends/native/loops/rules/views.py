@@ -31,7 +31,7 @@ from minijit.backends.native.loops.lowering.values import (
     order_with,
     row_major,
 )
-from minijit.values import CPU, INT_MAX
+from minijit.values import CPU, INT_MAX, Device
 
 _MOST_CHUNKS = 64
 
@@ -62,11 +62,16 @@ def numel(context: Context, self: Tensor) -> Expr:
     return product(self.sizes)
 
 
-@rule("dim is_floating_point prim::dtype prim::device")
+@rule("dim is_floating_point prim::dtype")
 def fixed_property(context: Context, arguments: Sequence[Any]) -> Any:
     if not isinstance(arguments[0], Tensor):
         return NotImplemented
-    return CPU if context.name == "device" else constant(context.probe())
+    return constant(context.probe())
+
+
+@rule("prim::device")
+def device(context: Context, a: Tensor) -> Device:
+    return CPU
 
 
 def picked(tensor: Tensor, dim: int, position: Expr) -> Tensor:
@@ -126,7 +131,7 @@ def permuted(tensor: Tensor, dims: Sequence[int]) -> Tensor:
     return tensor.view([tensor.sizes[dim] for dim in dims], lambda at: [at[dim] for dim in back])
 
 
-@rule("transpose swapdims")
+@rule("transpose")
 def transpose(context: Context, self: Tensor, dim0: int, dim1: int) -> Tensor:
     dims, first, second = list(range(self.ndim)), wrap(dim0, self.ndim), wrap(dim1, self.ndim)
     dims[first], dims[second] = second, first
@@ -139,12 +144,15 @@ def permute(context: Context, self: Tensor, dims: list[int]) -> Tensor:
     return permuted(self, [wrap(dim, self.ndim) for dim in dims])
 
 
-@rule("t numpy_T mT")
+@rule("t numpy_T")
 def reversed_dims(context: Context, self: Tensor) -> Tensor:
     context.probe()
-    if context.name == "mT":
-        return transpose(context, self, -2, -1)
     return permuted(self, range(self.ndim)[::-1])
+
+
+@rule("mT")
+def transposed_matrices(context: Context, self: Tensor) -> Tensor:
+    return transpose(context, self, -2, -1)
 
 
 @rule("unsqueeze")
@@ -169,7 +177,7 @@ def squeeze(context: Context, self: Tensor, dim: int | list[int] | None = None) 
     return without(self.view(self.sizes, tuple), [d for d in dims if self.sizes[d] is ONE])
 
 
-@rule("expand broadcast_to")
+@rule("expand")
 def expand(context: Context, self: Tensor, size: list[Expr]) -> Tensor:
     extra = len(size) - self.ndim
     if extra < 0:
@@ -287,7 +295,7 @@ def _must_copy(tensor: Tensor, dims: Sequence[int], parts: Sequence[Expr]) -> Ex
     return found
 
 
-@rule("view _unsafe_view")
+@rule("view")
 def view(context: Context, self: Tensor, size: list[Expr]) -> Tensor:
     return reshaped(context, self, _resolved(context, product(self.sizes), size), may_copy=False)
 
@@ -297,9 +305,10 @@ def reshape(context: Context, self: Tensor, shape: list[Expr]) -> Tensor:
     return reshaped(context, self, _resolved(context, product(self.sizes), shape), may_copy=True)
 
 
-@rule("view_as reshape_as")
-def reshape_as(context: Context, self: Tensor, other: Tensor) -> Tensor:
-    return reshaped(context, self, other.sizes, may_copy=context.name == "reshape_as")
+@rule("view_as", may_copy=False)
+@rule("reshape_as", may_copy=True)
+def reshape_as(context: Context, self: Tensor, other: Tensor, *, may_copy: bool) -> Tensor:
+    return reshaped(context, self, other.sizes, may_copy)
 
 
 @rule("flatten")

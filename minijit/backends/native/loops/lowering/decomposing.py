@@ -1,0 +1,97 @@
+"""Lowers an operator by tracing its decomposition, whose calls go to the rules of the core.
+
+This happens within lowering, and is not a pass. So a group keeps the node as it was written, and
+if the group declines, the operator's own kernel raises the error.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from minijit import types
+from minijit.backends.native.loops.form.expressions import Expr, constant
+from minijit.backends.native.loops.lowering.context import Context
+from minijit.backends.native.loops.lowering.values import (
+    NUMBER_DTYPES,
+    Items,
+    Tensor,
+    UnsupportedError,
+)
+from minijit.dtypes import INT64
+from minijit.registry import Operator
+from minijit.registry.decomposition import Evaluator, Proxy, Traced
+from minijit.registry.inference import NotKnownError
+from minijit.values import Device
+
+Apply: TypeAlias = Callable[[Context, Operator, Sequence[Any]], Any]
+
+_NUMBER_TYPES = {dtype: type for type, dtype in NUMBER_DTYPES.items()}
+_REFUSALS = (ArithmeticError, LookupError, NotKnownError, RuntimeError, TypeError, ValueError)
+
+
+class _Lowering(Evaluator):
+    def __init__(self, context: Context, apply_rule: Apply) -> None:
+        self._context, self._apply_rule = context, apply_rule
+
+    def apply(self, operator: Operator, arguments: Sequence[Any]) -> Any:
+        result = self._apply_rule(self._context, operator, arguments)
+        return Items(result) if len(operator.schema.returns) > 1 else result
+
+    def check(self, condition: Expr) -> None:
+        if condition.op == "eq" and condition.args[0].dtype == INT64:
+            self._context.frame.same_size(*condition.args)
+        else:
+            self._context.check(condition)
+
+    def wrap(self, value: Any) -> Traced:
+        if isinstance(value, Tensor):
+            return Proxy(self, value, types.TENSOR)
+        if isinstance(value, Expr):
+            is_constant = value.value is not None
+            return value.value if is_constant else Proxy(self, value, _NUMBER_TYPES[value.dtype])
+        if isinstance(value, Items):
+            return [self.wrap(each) for each in value.values]
+        if value is None or isinstance(value, str | Device):
+            return value
+        raise UnsupportedError("one of its arguments is known only when it runs")
+
+    def unwrap(self, traced: Traced) -> Any:
+        if type(traced) in (list, tuple):
+            return Items([self.unwrap(each) for each in traced])
+        return constant(traced) if type(traced) in (bool, int, float) else super().unwrap(traced)
+
+
+def lower_decomposition(
+    context: Context, apply_rule: Apply, operator: Operator, arguments: Sequence[Any]
+) -> Any:
+    assert operator.decomposition is not None
+    evaluator, decomposition = _Lowering(context, apply_rule), operator.decomposition
+    try:
+        if operator.pointwise is not None:
+            return _pointwise(context, evaluator, operator, arguments)
+        result = evaluator.trace(decomposition, *arguments)
+    except _REFUSALS as error:
+        raise UnsupportedError(str(error)) from None
+    cells = [each.cell for each in arguments if isinstance(each, Tensor)]
+    is_shared = isinstance(result, Tensor) and result.cell in cells
+    if is_shared and not operator.schema.returns[0].aliases:  # the schema promises a new tensor
+        return context.define(result.dtype, result.sizes, result.reader(), result.order)
+    return result
+
+
+def _pointwise(
+    context: Context, evaluator: Evaluator, operator: Operator, arguments: Sequence[Any]
+) -> Tensor:
+    """The decomposition gets tensors of one dtype, as the numpy function does."""
+    assert operator.decomposition is not None
+    dtype, arity = context.result_dtype(), operator.pointwise.arity
+    operands, common = arguments[:arity], context.common_dtype()
+    promoted = [context.cast(each, common) for each in operands]
+    result: Tensor = evaluator.trace(operator.decomposition, *promoted, *arguments[arity:])
+    if result.dtype != dtype:
+        raise UnsupportedError("its settings would change the dtype")
+    if arity == 1:
+        return result
+    layout = context.map(dtype, lambda *elements: elements[0], *operands)
+    return context.define(dtype, layout.sizes, result.reader(), layout.order)

@@ -1,0 +1,194 @@
+"""Decompositions: operators that are written in terms of other operators.
+
+A decomposition is a Python function with the parameters of its schema, written as script is:
+
+    def silu(self):
+        return self * self.sigmoid()
+
+It is traced, so it needs no parser. Each tensor, and each number that is not a constant, arrives
+as a `Proxy`, which hands every operator call to an `Evaluator`. Native lowering has an evaluator
+that builds loops. The two here run numpy kernels and infer types.
+
+Python's `if` and `for` run while tracing, so they may test constants, ranks and dtypes. `require`
+tests the rest. A decomposition must fail wherever the kernel does, but need not say the same.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+
+from minijit import dtypes, types
+from minijit.registry.inference import NotKnownError, Unknown
+from minijit.registry.operator import Decomposition, Operator, accepts
+from minijit.registry.table import REGISTRY
+from minijit.schemas import Argument
+from minijit.types import TensorType, Type
+
+# A proxy, a constant or a list of them. Every operator is a method, so no stub could list them.
+Traced: TypeAlias = Any
+
+
+class Evaluator:
+    """Carries out a decomposition's operator calls. This one runs their kernels on arrays."""
+
+    def trace(self, decomposition: Decomposition, *arguments: Any) -> Any:
+        """Call the decomposition on this evaluator's own values, and give its result as such."""
+        result = decomposition(*map(self.wrap, arguments))
+        return tuple(map(self.unwrap, result)) if type(result) is tuple else self.unwrap(result)
+
+    def apply(self, operator: Operator, arguments: Sequence[Any]) -> Any:
+        return operator.run(*arguments)
+
+    def check(self, condition: Any) -> None:
+        """Make sure of a condition that is not a constant."""
+
+    def wrap(self, value: Any) -> Traced:
+        if type(value) in (list, tuple):
+            return [self.wrap(each) for each in value]
+        return Proxy(self, value, types.TENSOR) if isinstance(value, np.ndarray) else value
+
+    def unwrap(self, traced: Traced) -> Any:
+        if type(traced) in (list, tuple):
+            return [self.unwrap(each) for each in traced]
+        return traced.value if type(traced) is Proxy else traced
+
+
+class TypeEvaluator(Evaluator):
+    """Traces a decomposition on the arguments of an `infer`, to give its result's type."""
+
+    def apply(self, operator: Operator, arguments: Sequence[Any]) -> Any:
+        results = [each.type for each in operator.schema.returns]
+        if operator.contract.infer is not None:
+            results = list(operator.contract.infer(*arguments))
+        elif types.TENSOR in results:
+            raise NotKnownError
+        facts = [each if isinstance(each, TensorType) else Unknown(each) for each in results]
+        return facts[0] if len(facts) == 1 else facts
+
+    def wrap(self, value: Any) -> Traced:
+        if isinstance(value, TensorType | Unknown):
+            return Proxy(self, value, value.type if type(value) is Unknown else types.TENSOR)
+        return super().wrap(value)
+
+
+def require(
+    condition: Traced, message: str = "it has no decomposition for these arguments"
+) -> None:
+    """Go on only if the condition holds. Native code tests it at run time, if it has to."""
+    if type(condition) is Proxy:
+        condition.evaluator.check(condition.value)
+    elif not condition:
+        raise RuntimeError(message)
+
+
+def _operation(name: str) -> Callable[..., Traced]:
+    return lambda self, *others: self.call(name, self, *others)
+
+
+class Proxy:
+    """Stands for a tensor or a number while a decomposition is traced."""
+
+    __array_ufunc__ = None  # `np.float32(2) * proxy` is the proxy's to compute
+
+    def __init__(self, evaluator: Evaluator, value: Any, type: Type) -> None:
+        self.evaluator, self.value, self.type = evaluator, value, type
+
+    def call(self, name: str, /, *args: Traced, **kwargs: Traced) -> Traced:
+        """Call any operator under this proxy's evaluator."""
+        given = [*args, *kwargs.values()]
+        operator, sources = _match(name, tuple(map(_type_of, given)), tuple(kwargs))
+        arguments = [
+            self.evaluator.unwrap(each.default if at is None else _converted(given[at], each))
+            for each, at in zip(operator.schema.arguments, sources)
+        ]
+        return self.evaluator.wrap(self.evaluator.apply(operator, arguments))
+
+    def __getattr__(self, name: str) -> Callable[..., Traced]:
+        if name.startswith("__") or f"aten::{name}" not in REGISTRY:
+            raise AttributeError(f"a tensor in a decomposition has no `{name}`")
+        return functools.partial(self.call, f"aten::{name}", self)
+
+    def dim(self) -> int:
+        return int(self.value.ndim)
+
+    @property
+    def dtype(self) -> Any:
+        return self.value.dtype
+
+    @property
+    def shape(self) -> Traced:
+        return self.size()
+
+    def where(self, condition: Traced, other: Traced) -> Traced:
+        return self.call("aten::where", condition, self, other)
+
+    def __bool__(self) -> NoReturn:
+        raise NotKnownError("its decomposition branches on a value that is not a constant")
+
+    __add__ = __radd__ = _operation("aten::add")
+    __mul__ = __rmul__ = _operation("aten::mul")
+    __sub__, __truediv__ = _operation("aten::sub"), _operation("aten::div")
+    __pow__, __matmul__ = _operation("aten::pow"), _operation("aten::matmul")
+    __neg__, __mod__ = _operation("aten::neg"), _operation("aten::remainder")
+    __and__, __or__ = _operation("aten::__and__"), _operation("aten::__or__")
+    __eq__, __ne__ = _operation("aten::eq"), _operation("aten::ne")
+    __lt__, __le__ = _operation("aten::lt"), _operation("aten::le")
+    __gt__, __ge__ = _operation("aten::gt"), _operation("aten::ge")
+    __invert__ = _operation("aten::bitwise_not")
+
+    def __rsub__(self, other: Traced) -> Traced:
+        if self.type == types.TENSOR:
+            return self.rsub(other)
+        return self.call("aten::sub", other, self)
+
+    def __rtruediv__(self, other: Traced) -> Traced:
+        if self.type == types.TENSOR:
+            return self.reciprocal() * other
+        return self.call("aten::div", other, self)
+
+
+def _type_of(traced: Traced) -> Type:
+    if type(traced) is Proxy:
+        return traced.type
+    if type(traced) in (list, tuple):
+        return types.ListType(types.union(map(_type_of, traced)) if traced else types.INT)
+    return types.INT if isinstance(traced, np.dtype) else types.type_of(traced)
+
+
+def _converted(traced: Traced, formal: Argument) -> Traced:
+    """The argument after the implicit conversions that `_fits` allows."""
+    if isinstance(traced, np.dtype):
+        return dtypes.to_code(traced)
+    if formal.size and _type_of(traced) is types.INT:
+        return [traced] * formal.size
+    is_float = types.without_none(formal.type) is types.FLOAT
+    return float(traced) if is_float and type(traced) is int else traced
+
+
+def _fits(actual: Type, formal: Argument) -> bool:
+    if actual is types.INT and (formal.size or types.without_none(formal.type) is types.FLOAT):
+        return True
+    return accepts(formal.type, actual, only_read=True)
+
+
+@functools.cache
+def _match(
+    name: str, given: tuple[Type, ...], keywords: tuple[str, ...]
+) -> tuple[Operator, list[int | None]]:
+    """The first overload that fits, and where in `given` each of its arguments is, if it is."""
+    count = len(given) - len(keywords)
+    for operator in REGISTRY.lazy_overloads(name):
+        formals = operator.schema.arguments
+        names = [each.name for each in formals if not each.keyword_only][:count]
+        places = {each: at for at, each in enumerate([*names, *keywords])}
+        sources = [places.get(each.name) for each in formals]
+        if len(given) == len(sources) - sources.count(None) and all(
+            each.has_default if at is None else _fits(given[at], each)
+            for each, at in zip(formals, sources)
+        ):
+            return operator, sources
+    raise TypeError(f"no overload of `{name}` takes ({', '.join(map(str, given))})")
