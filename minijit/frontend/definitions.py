@@ -8,19 +8,29 @@ import functools
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import evaluation, hints, object_resolver
+from minijit.frontend import dialects, evaluation, hints, object_resolver
+from minijit.frontend.constructs import inlining
+from minijit.frontend.dialects import Dialect
 from minijit.frontend.eager import eager_types, global_writes
-from minijit.frontend.emit import flow, loops, statements
+from minijit.frontend.emit import flow, loops
 from minijit.frontend.emit.emitter import Emitter
-from minijit.frontend.emit.scopes import RESULT, Key, PathEnded, Scope, UndefinedNameError
+from minijit.frontend.emit.scopes import (
+    RESULT,
+    Outside,
+    PathEnded,
+    UndefinedNameError,
+    captured_name,
+)
 from minijit.frontend.inference import container_types, guesses, restarts
+from minijit.frontend.inference.provenance import is_none
 from minijit.frontend.parsing import syntax
+from minijit.frontend.parsing.syntax import Function as FunctionSyntax
 from minijit.frontend.parsing.syntax import Parameter, Syntax
-from minijit.frontend.sugar import first_class, functions
+from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.ir import Function, Graph, Value
 from minijit.passes.tidy import tidy
@@ -37,19 +47,6 @@ _TELL_A_TUPLE = ("print", "str", "repr", "format", "isinstance", "type", "hash",
 _compiling: list[Function] = []  # guarded by the lock that `Function.compile` holds
 
 
-class Outside(NamedTuple):
-    """What a recursive nested function sees of the function around it."""
-
-    scope: Scope
-    passed: Mapping[Key, Type]
-    fixed: Mapping[Key, SugaredValue]
-    given: Mapping[str, Type]  # at its first call, which stand for missing annotations
-
-
-def captured_name(key: Key) -> str:
-    return f"outer_{key[1]}"
-
-
 @dataclass(eq=False)
 class Definition:
     """A function's syntax, with all that is needed to compile it."""
@@ -62,8 +59,7 @@ class Definition:
     # Of a live function. Its defaults have been evaluated, in a scope that may be gone.
     defaults: Mapping[str, Any] | None = None
     annotations: Mapping[str, Any] = field(default_factory=dict)
-    is_lenient: bool = False  # an operator that minijit lacks is an error only when it is reached
-    is_sandboxed: bool = False  # it may not import
+    dialect: Dialect = dialects.PYTHON
     outside: Outside | None = None
 
     @property
@@ -89,7 +85,7 @@ class Definition:
         parameters = self.syntax.parameters
         if self.syntax.name in ("<lambda>", "__iter__", "__reversed__"):
             return True
-        if any(functions.is_star(each.kind) and each.annotation is None for each in parameters):
+        if any(inlining.is_star(each.kind) and each.annotation is None for each in parameters):
             return True
         try:
             for each in parameters:
@@ -100,6 +96,15 @@ class Definition:
             return True
         reshaped = set(loops.reshaped_names(self.syntax.body))
         return self.receiver is None and any(each.name in reshaped for each in parameters)
+
+    def nested(self, node: FunctionSyntax) -> Definition:
+        """The definition of a function that is written inside this one."""
+        return Definition(node, self.resolver, dialect=self.dialect)
+
+    def without_annotations(self) -> Definition:
+        """The same function, with parameters that take any type when it is inlined."""
+        bare = [dataclasses.replace(each, annotation=None) for each in self.syntax.parameters]
+        return dataclasses.replace(self, syntax=dataclasses.replace(self.syntax, parameters=bare))
 
     def annotation(
         self, e: Emitter, name: str, node: Syntax | None, may_be_open: bool = False
@@ -133,9 +138,10 @@ class Definition:
     def arguments(self, e: Emitter) -> tuple[Argument, ...]:
         if self.schema is not None:
             return self.schema.arguments
-        found = [self._argument(e, each) for each in self.syntax.parameters[bool(self.receiver) :]]
+        explicit = self.syntax.parameters[1:] if self.receiver else self.syntax.parameters
+        found = [self._argument(e, each) for each in explicit]
         if self.receiver is not None:
-            if not self.syntax.parameters or functions.is_star(self.syntax.parameters[0].kind):
+            if not self.syntax.parameters or inlining.is_star(self.syntax.parameters[0].kind):
                 raise CompileError("a method needs a first parameter, `self`", self.syntax.span)
             found.insert(0, Argument(self.syntax.parameters[0].name, self.receiver))
         for key, type in self.outside.passed.items() if self.outside else ():
@@ -177,7 +183,9 @@ class Definition:
             e.notes.spans[value] = at
             if type is None or is_none(value):
                 return value
-            return fit(e, value, type, parameter, f"the default of `{parameter.name}`")
+            return inlining.convert_argument(
+                e, value, type, parameter, f"the default of `{parameter.name}`"
+            )
 
         default, own = evaluation.evaluate(self, emit)
         if default is None:
@@ -258,7 +266,7 @@ class Definition:
 
         def body() -> None:
             e.function_body(self.syntax.body)
-            statements.set_result(e, None)
+            flow.set_result(e, None)
 
         try:
             flow.region(e, body, ("return",))
@@ -337,16 +345,3 @@ def _is_seen_as_tuple(function: syntax.Function, name: str) -> bool:
         return ()
 
     return any(is_it(part) for node in syntax.walk(function.body) for part in seen_by(node))
-
-
-def is_none(value: Value) -> bool:
-    return value.type is types.NONE or (value.is_constant and value.constant is None)
-
-
-def fit(e: Emitter, value: Value, type: Type, parameter: Parameter, what: str) -> Value:
-    """The value as the parameter takes it."""
-    size = hints.broadcast_size(parameter.annotation)
-    if size is not None and value.type in types.NUMBERS:
-        element = types.without_none(type).parts[0]
-        return e.list_of([e.convert(value, element, what)] * size, element)
-    return e.convert(value, type, what)

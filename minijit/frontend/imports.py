@@ -62,7 +62,7 @@ class Imported(SugaredValue):
 
     def load(self, build: Emitter, at: Span) -> SugaredValue:
         name, definition = self.node.module, build.scope.definition
-        if definition.is_sandboxed or self.node.name == "*":
+        if not definition.dialect.may_import or self.node.name == "*":
             raise CompileError("this import is not supported here", self.node.span)
         is_live_function = definition.defaults is not None
         if name in _HARMLESS or (is_live_function and name in sys.modules):

@@ -17,7 +17,7 @@ from minijit.archive.dialect import as_python
 from minijit.archive.reading.semantics import apply_torchscript_semantics
 from minijit.archive.reading.upgraders import upgrader
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import hints
+from minijit.frontend import dialects, hints
 from minijit.frontend.builtins import reflection
 from minijit.frontend.definitions import Definition
 from minijit.frontend.eager import aliasing
@@ -56,7 +56,7 @@ def compile_definition(
     if owner is not None and owner.is_interface:  # it only has a signature, and says `pass`
         node.body = [syntax.Raise(node.span, syntax.Name(node.span, "NotImplementedError"))]
     resolver = _ArchiveResolver(library)
-    graph = Definition(node, resolver, owner, is_lenient=True, is_sandboxed=True).compile(function)
+    graph = Definition(node, resolver, owner, dialect=dialects.ARCHIVE).compile(function)
     _place_on_cpu(graph)
     if library.has_pytorchs_meaning:
         apply_torchscript_semantics(graph, function, partial(library.is_only_in, statement))

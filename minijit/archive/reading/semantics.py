@@ -39,6 +39,7 @@ from minijit.archive.rules import (
     shifts_within_a_word,
 )
 from minijit.dtypes import Array
+from minijit.frontend import dialects
 from minijit.frontend.definitions import Definition
 from minijit.frontend.imports import NativeResolver
 from minijit.frontend.parsing.source import parse_def
@@ -270,7 +271,7 @@ def _compiled(name: str, body: str, inputs: tuple[Type, ...], result: Type) -> F
     text = f"def {name}({', '.join(names)}):\n  " + body.replace("\n", "\n  ")
     definition = parse_def(f"PyTorch's {name}", text)
     schema = Schema(name, tuple(map(Argument, names, inputs)), (Argument("", result),))
-    made = Definition(definition, NativeResolver(), schema=schema, is_sandboxed=True)
+    made = Definition(definition, NativeResolver(), schema=schema, dialect=dialects.ARCHIVE_SUPPORT)
     function = Function(f"torchscript.{name}", made.compile)
     function.compile()
     return function

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend.constructs import displays, strings
+from minijit.frontend.constructs import assignment, displays, strings
 from minijit.frontend.eager import converted_globals, mutation, tuples_as_lists
-from minijit.frontend.emit import arithmetic, flow
+from minijit.frontend.emit import arithmetic, flow, operator_calls
 from minijit.frontend.sugar import exception_values, objects
 from minijit.frontend.sugar.base import Group, Slice, Spread, SugaredValue
 from minijit.ir import Value
@@ -52,7 +52,7 @@ def number(type: Type, e: Emitter, operand: Sugar | None = None, /, *rest: Sugar
         return number(type, e, operand.attr(e, "value", e.span))
     names = ["py::Int"] if rest and type is types.INT else [_CASTS[type]]
     return e.wrap(
-        arithmetic.folded(e, e.call_operator(names, [operand, *rest], {}).as_value(e, e.span))
+        operator_calls.folded(e, e.call_operator(names, [operand, *rest], {}).as_value(e, e.span))
     )
 
 
@@ -216,7 +216,7 @@ def frozenset_(e: Emitter, iterable: Sugar | None = None, /) -> Sugar:
 
 
 def dict_(e: Emitter, source: Sugar | None = None, /, **entries: Sugar) -> Sugar:
-    result = displays.as_dict(e, source, entries, displays.hinted("dict", e.expected))
+    result = assignment.dict_from(e, source, entries, displays.hinted("dict", e.expected))
     is_same = source is not None and source.is_first_class and source.as_value(e, e.span) is result
     return e.wrap(e.op("aten::copy", result) if is_same else result)
 

@@ -19,8 +19,8 @@ from minijit.frontend.builtins import (
     reductions,
     reflection,
 )
-from minijit.frontend.classes import dataclass_methods
-from minijit.frontend.emit import arithmetic, expressions
+from minijit.frontend.classes import script_class
+from minijit.frontend.emit import arithmetic
 from minijit.frontend.sugar import callables, exception_values, namespaces, tensor_classes
 from minijit.frontend.sugar.base import ELLIPSIS, SugaredValue
 from minijit.frontend.sugar.first_class import Constant
@@ -65,7 +65,7 @@ def resolve(name: str) -> SugaredValue | None:
 
 def _operator(symbol: str) -> Callable[..., SugaredValue]:
     def emit(e: Emitter, left: SugaredValue, right: SugaredValue, /) -> SugaredValue:
-        own = expressions.own_result(e, symbol, left, right)
+        own = arithmetic.overridden(e, symbol, left, right)
         return own or arithmetic.binary(e, symbol, left, right, e.span)
 
     return emit
@@ -175,7 +175,7 @@ def in_library(module: str, name: str) -> SugaredValue | None:
         case "copy", "copy":
             emit = basics.copy
         case "dataclasses", "replace":
-            emit = dataclass_methods.replace
+            emit = script_class.replace_fields
         case "collections", "OrderedDict":
             return resolve("dict")
         case "contextlib", "nullcontext":

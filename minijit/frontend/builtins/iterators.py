@@ -37,7 +37,7 @@ class Lazy(SugaredValue):
     description: str
     iteration: Iteration
     unspent: Key  # a hidden variable, which is unusable on the paths that have gone through it
-    holds_values = True
+    holds_values = is_iterator = True
 
     @staticmethod
     def of(e: Emitter, description: str, iteration: Iteration) -> Lazy:

@@ -137,7 +137,7 @@ def _of_two(e: Emitter, name: str, a: Value, b: Value) -> Value:
     key, is_mixed = guesses.KeepsInt(e.span), {a.type, b.type} == {types.INT, types.FLOAT}
     if is_mixed and key in e.learnt:
         return e.op(f"prim::{name}", e.cast(a, types.NUMBER), e.cast(b, types.NUMBER))
-    result = arithmetic.folded(e, e.op(f"prim::{name}", a, b))
-    if is_mixed and not e.scope.definition.is_lenient:
+    result = operator_calls.folded(e, e.op(f"prim::{name}", a, b))
+    if is_mixed and e.dialect.keeps_eager_types:
         widening.learn_if_told(e, result, key)
     return result

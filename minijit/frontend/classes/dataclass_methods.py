@@ -12,7 +12,7 @@ from minijit.frontend import definitions
 from minijit.frontend.classes import script_class
 from minijit.frontend.parsing.source import parse_def
 from minijit.frontend.resolver import Resolver
-from minijit.frontend.sugar import callables, class_values, functions, objects
+from minijit.frontend.sugar import callables, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.types import Type
 
@@ -105,19 +105,6 @@ def _initialiser(owner: script_class.ScriptClass, fields: Sequence[Field]) -> st
         body.append(f"self.__post_init__({', '.join(f.name for f in fields if f.passed_type)})")
     listed = parameters[False] + (parameters[True] if parameters[True][1:] else [])
     return f"def __init__({', '.join(listed)}):\n    " + "\n    ".join(body or ["pass"])
-
-
-def replace(e: Emitter, record: SugaredValue, /, **changes: SugaredValue) -> SugaredValue:
-    """`dataclasses.replace`."""
-    owner = objects.members_of(record.as_value(e, e.span).type)
-    if not isinstance(owner, script_class.ScriptClass) or not owner.outline.record_fields:
-        raise record.refuse("is not a dataclass", e.span)
-    if not owner.type.is_final:
-        raise record.refuse("has subclasses, so it is not known which class to make", e.span)
-    fields = owner.outline.record_fields.values()
-    names = [each.name for each in fields if each.init and not each.passed_type]
-    kept = {name: record.attr(e, name, e.span) for name in names if name not in changes}
-    return class_values.ClassValue(owner.type).call(e, (), kept | changes, e.span)
 
 
 def generated_by(options: Mapping[str, bool]) -> set[str]:

@@ -21,7 +21,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes.members import Members
 from minijit.frontend.classes.special_methods import OF_CLASSES
 from minijit.frontend.emit import conditions
-from minijit.frontend.inference import container_types, guesses, restarts, widened
+from minijit.frontend.inference import container_types, guesses, restarts, widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue, giving
@@ -191,7 +191,7 @@ class ScriptClass(Members):
                 self._numeric.add(name)
         elif name in self._numeric:
             wider = container_types.widest_field(
-                attributes[name], types.erase(widened.held_type(value))
+                attributes[name], types.erase(widening.held_type(value))
             )
             if wider is not None and wider != attributes[name]:
                 self._learn(name, wider)
@@ -378,3 +378,16 @@ class Super(SugaredValue):
         own = objects.members_of(type)
         found = _static_member(build, own, base, name, at) if isinstance(own, ScriptClass) else None
         return found or Super(None, self.receiver).attr(build, name, at)
+
+
+def replace_fields(e: Emitter, record: SugaredValue, /, **changes: SugaredValue) -> SugaredValue:
+    """`dataclasses.replace`."""
+    owner = objects.members_of(record.as_value(e, e.span).type)
+    if not isinstance(owner, ScriptClass) or not owner.outline.record_fields:
+        raise record.refuse("is not a dataclass", e.span)
+    if not owner.type.is_final:
+        raise record.refuse("has subclasses, so it is not known which class to make", e.span)
+    fields = owner.outline.record_fields.values()
+    names = [each.name for each in fields if each.init and not each.passed_type]
+    kept = {name: record.attr(e, name, e.span) for name in names if name not in changes}
+    return class_values.ClassValue(owner.type).call(e, (), kept | changes, e.span)

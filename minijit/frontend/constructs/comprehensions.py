@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from minijit.frontend.builtins import iterators
-from minijit.frontend.constructs import displays
-from minijit.frontend.emit import conditions, flow, loops, statements
+from minijit.frontend.constructs import assignment, displays
+from minijit.frontend.emit import conditions, flow, loops
 from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import views
 from minijit.frontend.sugar.base import Args, Group, Iteration, Streamed, SugaredValue, Unrolled
 from minijit.types import Type
 
@@ -29,7 +28,7 @@ class _Clauses:
 
     def assign(self, clause: syntax.Clause, item: SugaredValue) -> None:
         with self.e.inside(self.scope), self.e.placed(self.e.place(clause.target)):
-            statements.assign(self.e, clause.target, item)
+            assignment.assign(self.e, clause.target, item)
 
     def elements(self, hints: Sequence[Type | None] = (None, None)) -> Args:
         with self.e.inside(self.scope):
@@ -82,7 +81,7 @@ def comprehension(e: Emitter, node: syntax.Comprehension, expected: Type | None)
     is_counted = isinstance(first, Unrolled) and first.items and not first.may_end_early
     if clauses.is_plain and node.kind == "list" and is_counted:
         items: list[SugaredValue] = []
-        clauses.run(lambda: items.append(views.stored(e, clauses.elements(hints)[0])), node)
+        clauses.run(lambda: items.append(clauses.elements(hints)[0].stored(e)), node)
         is_fixed = not all(item.is_first_class for item in items)
         return Group(items) if is_fixed else e.wrap(displays.list_of(e, items, hint))
     collector = displays.Collector(e, node.kind, hint)

@@ -5,21 +5,22 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NoReturn
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.constructs import indexing
-from minijit.frontend.eager import in_place
-from minijit.frontend.emit import loops, statements
+from minijit.frontend.eager import mutation
+from minijit.frontend.emit import loops
 from minijit.frontend.inference import container_types, guesses, narrowing
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import scalars, views
+from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import (
+    ELLIPSIS,
     Args,
     Group,
     Iteration,
-    Kwargs,
+    Slice,
     Spread,
     SugaredValue,
     Table,
@@ -103,14 +104,14 @@ def display(e: Emitter, node: syntax.Display, expected: Type | None) -> SugaredV
         hints = wanted.elements
     items = evaluate_items(e, node.items, hints)
     if node.kind != "tuple":
-        items = [views.stored(e, each) for each in items]
+        items = [each.stored(e) for each in items]
     for each in items:
         if each.is_first_class:
             narrowing.forget_origin(e, each.as_value(e, e.span))
     if any(isinstance(each, Spread) for each in items):
         whole = joined(e, items, hint)
         return e.wrap(whole if node.kind == "list" else e.op(f"py::{node.kind}", whole))
-    if node.kind == "list" and (parts := indexing.index_list(e, items)):
+    if node.kind == "list" and (parts := index_list(e, items)):
         return parts
     if node.kind == "tuple" or not all(item.is_first_class for item in items):
         return tuple_of(e, items)
@@ -132,7 +133,7 @@ def evaluate_items(
             starred[len(items)] = as_list(e, source, e.place(node)), e.before.previous
             items.append(source)
     for position, (listed, read) in starred.items():
-        items[position] = Spread(in_place.as_it_was(e, listed, read, lambda v: concatenate(e, [v])))
+        items[position] = Spread(mutation.as_it_was(e, listed, read, lambda v: concatenate(e, [v])))
     return items
 
 
@@ -186,45 +187,6 @@ def tuple_of(e: Emitter, items: Args) -> SugaredValue:
     )
 
 
-def as_dict(e: Emitter, source: SugaredValue | None, entries: Kwargs, hint: Type | None) -> Value:
-    """What `dict(source, **entries)` holds. A dict alone is given as it is."""
-    pairs = [
-        v for key, item in entries.items() for v in (e.constant(key), item.as_value(e, e.span))
-    ]
-    if source is None:
-        return construct(e, "dict", pairs, hint)
-    is_value = source.is_first_class or isinstance(source, Table)
-    whole = source.as_value(e, e.span) if is_value else None
-    if whole is not None and _is_written_empty(whole):
-        return construct(e, "dict", pairs, hint)
-    if whole is None or not isinstance(whole.type, types.DictType):
-        whole = collect(
-            e, "dict", source.iterate(e, e.span), lambda pair: statements.unpack(e, pair, 2), hint
-        )
-    if pairs:
-        whole = e.op("aten::copy", whole)
-        e.op("aten::update", whole, construct(e, "dict", pairs, whole.type))
-    return whole
-
-
-def _is_written_empty(value: Value) -> bool:
-    is_display = value.node.kind in ("prim::ListConstruct", "prim::TupleConstruct")
-    return is_display and not (value.node.inputs or value.uses or value.name)
-
-
-def list_if_alike(e: Emitter, items: Args) -> SugaredValue:
-    """What a starred target gets: a list, or a tuple if the items' types differ."""
-    if not all(item.is_first_class for item in items):
-        return Group(items)
-    values = [item.as_value(e, e.span) for item in items]
-    key = guesses.StarredIsTuple(e.span)
-    if len({types.erase(each.type) for each in values}) > 1 or key in e.learnt:
-        return e.wrap(e.tuple_of(values))
-    listed = construct(e, "list", values)
-    e.notes.starred[listed] = key
-    return e.wrap(listed)
-
-
 def offer_tuple(e: Emitter, value: Value, wanted: Type) -> None:
     """What a starred target got is a tuple, as in TorchScript, if it is declared to be one."""
     wanted = types.without_none(wanted)
@@ -256,7 +218,7 @@ def dict_display(e: Emitter, node: syntax.DictDisplay, expected: Type | None) ->
         if key is not None:
             entries += [
                 e.expression(key, key_hint),
-                views.stored(e, e.expression(value, value_hint)),
+                e.expression(value, value_hint).stored(e),
             ]
         else:
             whole = merged(written()) if entries else whole
@@ -282,8 +244,8 @@ def as_list(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
     known = sugared.known_items(e)
     if known is not None:
         return list_of(e, known)
-    if isinstance(sugared, views.View):
-        return sugared.listed(e)
+    if listed := sugared.as_list(e):
+        return listed
     if sugared.is_first_class:
         value = sugared.as_value(e, at)
         if isinstance(value.type, types.ListType):
@@ -299,7 +261,7 @@ def as_list(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
 
 def _fits(e: Emitter, value: Value, type: Type) -> bool:
     container_types.offer(e, value, type)
-    forms = value, scalars.mixed_in_value(e, value)
+    forms = value, first_class.mixed_in_value(e, value)
     return any(find_conversion(operand_type(each), type, implicit=True) for each in forms)
 
 
@@ -350,3 +312,44 @@ def collect(
     collector = Collector(e, kind, hint)
     loops.for_each(e, iteration, lambda item: collector.add(transform(item) or ()))
     return collector.value
+
+
+def _is_index_part(item: SugaredValue) -> bool:
+    """Whether it is one of the indices that a graph holds only if it has to."""
+    return item is ELLIPSIS or isinstance(item, Slice)
+
+
+@dataclass(frozen=True)
+class IndexList(Group):
+    """A list with slices in it. It exists only while compiling, unless something changes it."""
+
+    at: Span
+
+    def as_value(self, build: Emitter, at: Span) -> Value:
+        return build.list_of([each.as_value(build, at) for each in self.items], types.ANY)
+
+    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        self.make_real(build)
+
+    def delete_item(self, build: Emitter, index: SugaredValue, at: Span) -> None:
+        self.make_real(build)
+
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        self.make_real(build)
+
+    def make_real(self, e: Emitter) -> NoReturn:
+        e.learnt.learn(guesses.IndexListIsMutated(self.at), True)
+
+
+def index_list(e: Emitter, items: Args) -> SugaredValue | None:
+    """`[slice(None), 0]`, or None for a list that is no index."""
+    if not any(map(_is_index_part, items)) or not all(
+        _is_index_part(i) or i.is_first_class for i in items
+    ):
+        return None
+    fixed = IndexList(items, e.span)
+    return (
+        e.wrap(fixed.as_value(e, e.span))
+        if guesses.IndexListIsMutated(e.span) in e.learnt
+        else fixed
+    )

@@ -204,14 +204,14 @@ def emit_with_object(
         if not may_swallow:
             e.learnt.learn(guesses.ExitSwallows(at), True)
         for name in syntax.assigned_names(code):
-            e.state.variables.setdefault(e.key(name), SetInside(f"`{name}`", with_at=at))
+            e.state.variables.setdefault(e.key(name), flow.UnsetAfterWith(f"`{name}`", with_at=at))
         if any(getattr(each, "kind", "") == "return" for each in syntax.walk(code, False)):
             result = e.scope.function, RESULT
-            e.state.variables.setdefault(result, SetInside("the result", with_at=at))
+            e.state.variables.setdefault(result, flow.UnsetAfterWith("the result", with_at=at))
 
     def on_failure(exception: Value) -> None:
         result = call_exit(exception)
-        if e.is_archived:  # TorchScript ignores the result
+        if e.dialect.has_torchscript_semantics:  # TorchScript ignores the result
             _reraise(e, exception)
         flow.branch(e, e.wrap(result).truth(e, at), swallow, lambda: _reraise(e, exception))
 
@@ -227,16 +227,3 @@ def emit_with_object(
         guard(e, lambda: body(entered), code, on_failure, on_success)
     else:
         guard(e, lambda: body(entered), (), on_failure, after=lambda: call_exit(None), context=1)
-
-
-@dataclass(frozen=True)
-class SetInside(Unusable):
-    """A variable that a `with` was to set, after an exception that its `__exit__` has swallowed.
-
-    If it is read, going on from there is an error. `message` names it.
-    """
-
-    with_at: Span | None = None
-
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
-        build.learnt.learn(guesses.SwallowLeavesUnset(self.with_at), self.message)

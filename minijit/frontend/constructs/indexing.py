@@ -10,17 +10,15 @@ from __future__ import annotations
 import enum
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.constructs import displays, number_or_tensor
 from minijit.frontend.eager import eager_types, in_place, tuples_as_lists
-from minijit.frontend.eager.eager_types import Meaning
+from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.emit import arithmetic, conditions, flow
-from minijit.frontend.inference import guesses
-from minijit.frontend.sugar.base import ELLIPSIS, Args, Group, Slice, SugaredValue
+from minijit.frontend.sugar.base import ELLIPSIS, Args, Slice, SugaredValue
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
 from minijit.operators.shapes import SHORT_LIST
@@ -81,7 +79,7 @@ def _parts(e: Emitter, index: SugaredValue, at: Span) -> Args | None:
         value = index.as_value(e, at)
         if isinstance(value.type, types.SequenceType) or tuples_as_lists.is_tuple(e, value):
             return None
-        if value.type.parts == (types.INT,) and Meaning.DOUBTFUL in eager_types.meanings(value):
+        if value.type.parts == (types.INT,) and EagerType.DOUBTFUL in eager_types.possible(value):
             help = "write `tuple(...)` around a shape, or `list(...)` around rows to pick"
             raise CompileError("a script cannot tell if this index is a shape", at, help=help)
         # A short list of anything but numbers counts as a tuple.
@@ -313,42 +311,3 @@ def gives_a_copy(e: Emitter, index: SugaredValue) -> bool:
     """Whether the index may give a copy, and not a view."""
     parts = _parts(e, index, e.span)
     return parts is None or any(_kind(e, each, e.span) in _PICKING for each in parts)
-
-
-def is_part(item: SugaredValue) -> bool:
-    """Whether it is one of the indices that a graph holds only if it has to."""
-    return item is ELLIPSIS or isinstance(item, Slice)
-
-
-@dataclass(frozen=True)
-class IndexList(Group):
-    """A list with slices in it. It exists only while compiling, unless something changes it."""
-
-    at: Span
-
-    def as_value(self, build: Emitter, at: Span) -> Value:
-        return build.list_of([each.as_value(build, at) for each in self.items], types.ANY)
-
-    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
-        self.make_real(build)
-
-    def delete_item(self, build: Emitter, index: SugaredValue, at: Span) -> None:
-        self.make_real(build)
-
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        self.make_real(build)
-
-    def make_real(self, e: Emitter) -> NoReturn:
-        e.learnt.learn(guesses.IndexListIsMutated(self.at), True)
-
-
-def index_list(e: Emitter, items: Args) -> SugaredValue | None:
-    """`[slice(None), 0]`, or None for a list that is no index."""
-    if not any(map(is_part, items)) or not all(is_part(i) or i.is_first_class for i in items):
-        return None
-    fixed = IndexList(items, e.span)
-    return (
-        e.wrap(fixed.as_value(e, e.span))
-        if guesses.IndexListIsMutated(e.span) in e.learnt
-        else fixed
-    )

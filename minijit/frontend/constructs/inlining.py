@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from minijit import limits, types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import definitions
+from minijit.frontend import hints
 from minijit.frontend.constructs import displays
-from minijit.frontend.emit import flow, statements
+from minijit.frontend.emit import flow
 from minijit.frontend.emit.scopes import RESULT, Scope
 from minijit.frontend.inference import widening
+from minijit.frontend.inference.provenance import is_none
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import functions
+from minijit.frontend.parsing.syntax import Parameter
 from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
+from minijit.ir import Value
 from minijit.types import Type
 
 if TYPE_CHECKING:
+    from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
 
 _Kinds = inspect.Parameter
@@ -27,7 +30,7 @@ _WIDENINGS = ((types.INT, types.FLOAT), (types.BOOL, types.FLOAT), (types.BOOL, 
 
 def inline(
     e: Emitter,
-    definition: definitions.Definition,
+    definition: Definition,
     parent: Scope | None,
     args: Args,
     kwargs: Kwargs,
@@ -45,7 +48,7 @@ def inline(
 
     def body() -> None:
         e.statements(node.body)
-        statements.set_result(e, None)
+        flow.set_result(e, None)
 
     e.inlining.append(node)
     try:
@@ -101,7 +104,7 @@ def may_keep(function: syntax.Function, name: str, given: Type, declared: Type) 
 
 def _pass(
     e: Emitter,
-    definition: definitions.Definition,
+    definition: Definition,
     parameter: syntax.Parameter,
     given: SugaredValue | None,
     at: Span,
@@ -109,15 +112,30 @@ def _pass(
     name, key = parameter.name, (e.scope, parameter.name)
     is_given = given is not None
     given = given or definition.default_sugar(e, parameter)
-    if given.is_first_class and not functions.is_star(parameter.kind):
+    if given.is_first_class and not is_star(parameter.kind):
         declared = definition.annotation(e, name, parameter.annotation, may_be_open=True)
         value = given.as_value(e, at)
         if declared is not None:
             e.declared[key] = declared
-            is_kept = not definition.is_lenient and may_keep(
+            is_kept = definition.dialect.keeps_eager_types and may_keep(
                 definition.syntax, name, value.type, declared
             )
-            if not is_kept and (is_given or not definitions.is_none(value)):
-                value = definitions.fit(e, value, declared, parameter, f"the argument `{name}`")
+            if not is_kept and (is_given or not is_none(value)):
+                value = convert_argument(e, value, declared, parameter, f"the argument `{name}`")
         given = e.wrap(value)
     e.bind(key, given)
+
+
+def convert_argument(
+    e: Emitter, value: Value, type: Type, parameter: Parameter, what: str
+) -> Value:
+    """The value as the parameter takes it."""
+    size = hints.broadcast_size(parameter.annotation)
+    if size is not None and value.type in types.NUMBERS:
+        element = types.without_none(type).parts[0]
+        return e.list_of([e.convert(value, element, what)] * size, element)
+    return e.convert(value, type, what)
+
+
+def is_star(kind: Any) -> bool:
+    return kind in (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)

@@ -15,21 +15,9 @@ from minijit.frontend.emit import conditions, flow
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
-from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
-
-
-def unify(first: Type, second: Type) -> Type | None:
-    """The type of what is one or the other, under which each stays the kind of value that it is."""
-    if found := types.unify(first, second):
-        return found
-    members = [*types.members(first), *types.members(second)]
-    if not is_number_or_tensor(types.without_none(types.union(members))):
-        return None
-    numbers = {each for each in members if each in types.NUMBERS}
-    return types.erase(types.union([*members, *[types.NUMBER] * (len(numbers) > 1)]))
 
 
 def on_each_side(

@@ -10,12 +10,13 @@ import functools
 import itertools
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError
-from minijit.frontend import definitions, hints
+from minijit.frontend import hints
 from minijit.frontend.constructs import inlining
-from minijit.frontend.emit.scopes import Scope
+from minijit.frontend.emit.scopes import Outside, Scope
 from minijit.frontend.inference import widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import first_class
@@ -24,13 +25,16 @@ from minijit.ir import Function
 from minijit.schemas import Argument
 from minijit.types import Type
 
+if TYPE_CHECKING:
+    from minijit.frontend.definitions import Definition
+
 _ITERATORS = ("filter", "map", "zip", "enumerate", "reversed", "iter", "chain")
 _VIEWS = ("keys", "values", "items")
 
 
 @dataclass(eq=False)
 class Specialiser:
-    definition: definitions.Definition
+    definition: Definition
     _by_types: dict[Hashable, Function] = field(default_factory=dict)
 
     def is_needed(self, args: Args, kwargs: Kwargs, own: Function | None) -> bool:
@@ -46,7 +50,8 @@ class Specialiser:
     def is_possible(self) -> bool:
         """Kernels call special methods too, and a method that is overridden has no one body."""
         definition = self.definition
-        if definition.is_lenient or definition.schema or definition.syntax.name.startswith("__"):
+        is_special = definition.syntax.name.startswith("__")
+        if is_special or definition.schema or not definition.dialect.keeps_eager_types:
             return False
         owner = definition.home.type if definition.home else None
         python_class = owner.python_class if owner else None
@@ -59,7 +64,7 @@ class Specialiser:
         key = tuple(self._other_types(args, kwargs).items())
         if key not in self._by_types:
             given = {self._arguments[position].name: type for position, type in key}
-            outside = definitions.Outside(Scope(self.definition), {}, {}, given)
+            outside = Outside(Scope(self.definition), {}, {}, given)
             definition = replace(self.definition, outside=outside)
             self._by_types[key] = Function(qualified_name, definition.compile)
         return self._by_types[key]

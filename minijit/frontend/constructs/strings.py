@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.eager import converted_globals, in_place, printing
-from minijit.frontend.emit import arithmetic
+from minijit.frontend.eager import converted_globals, mutation, printing
+from minijit.frontend.emit import operator_calls
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
@@ -68,12 +68,12 @@ def f_string(e: Emitter, node: syntax.FString) -> Value:
 
     def as_it_was(value: Value, read: Node, field: syntax.Field) -> Value:
         if isinstance(value.type, types.TensorType):
-            return in_place.as_it_was(e, value, read, functools.partial(e.op, "aten::clone"))
+            return mutation.as_it_was(e, value, read, functools.partial(e.op, "aten::clone"))
         if isinstance(value.type, types.ListType | types.DictType | types.SetType):
-            return in_place.as_it_was(e, value, read, functools.partial(_copy, e))
+            return mutation.as_it_was(e, value, read, functools.partial(_copy, e))
         is_bare = not (field.spec or field.conversion)
         return (
-            in_place.as_it_was(e, value, read, functools.partial(to_string, e))
+            mutation.as_it_was(e, value, read, functools.partial(to_string, e))
             if is_bare
             else value
         )
@@ -95,7 +95,7 @@ def _format(e: Emitter, template: str, values: Sequence[Value]) -> Value:
     is_plain = not set("{}") & set(template.replace("{}", ""))
     if not is_plain:
         return e.op("py::format", template, *values)
-    return arithmetic.folded(e, e.op("aten::format", template, *values))
+    return operator_calls.folded(e, e.op("aten::format", template, *values))
 
 
 def format_method(e: Emitter, template: Value, args: Args, kwargs: Kwargs, at: Span) -> Value:

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.analysis.effects import gives_existing_memory, gives_new_tensors
 from minijit.frontend.emit.scopes import Key
-from minijit.frontend.inference.provenance import ADDING, Place, trace
+from minijit.frontend.inference.provenance import Place, stores_an_item, trace
 from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import Group, SugaredValue, Table
 from minijit.ir import Node, Value
-from minijit.ir.function import callee
+from minijit.ir.function import call_arguments, callee
+from minijit.ir.primitives import CALLS
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 _GATHERING = ("prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruct")
 _LONGEST_HISTORY = 64  # each reshaping adds to it, so going on would take quadratic time
-_CALLS = ("prim::CallFunction", "prim::CallMethod")
 
 
 def identity(value: Value) -> Value:
@@ -93,7 +93,7 @@ def is_shared(e: Emitter, tensor: Value) -> bool:
     for place, is_origin in places.items():
         node = place.value.node
         # An archive's callee may not have been compiled yet.
-        is_trusted = node.kind in _CALLS and e.scope.definition.is_lenient
+        is_trusted = node.kind in CALLS and e.dialect.defers_unsupported
         is_own = gives_new_tensors(node) or is_derived(node) or is_trusted
         if is_origin and not is_own and place.value.type is not types.NONE:
             return True
@@ -118,15 +118,15 @@ def _is_kept(value: Value, seen: set[Value]) -> bool:
         return False
     seen.add(value)
     for user, position in value.uses:
-        if user.kind == "prim::SetAttr" or (user.kind in ADDING and position):
+        if user.kind == "prim::SetAttr" or (position > 0 and stores_an_item(user)):
             return True
         if user.kind in _GATHERING and (user.output.name or _is_kept(user.output, seen)):
             return True
         if not position and _passes_on(user) and _is_kept(user.output, seen):
             return True
         if (function := callee(user)) and function.is_compiled:
-            parameter = function.graph.inputs[position - (user.kind == "prim::CallFunction")]
-            if _is_kept(parameter, seen):
+            pairs = zip(call_arguments(user), function.graph.inputs)
+            if any(given is value and _is_kept(parameter, seen) for given, parameter in pairs):
                 return True
     return False
 

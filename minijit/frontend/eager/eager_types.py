@@ -25,7 +25,7 @@ _SIZES = ("aten::size", "aten::sym_size", "prim::shape", "aten::Size", "aten::br
 REPEATING = {"aten::_single": 1, "aten::_pair": 2, "aten::_triple": 3, "aten::_quadruple": 4}
 
 
-class Meaning(enum.Enum):
+class EagerType(enum.Enum):
     UNKNOWN = enum.auto()  # a parameter, say, which may be given either
     PLAIN = enum.auto()  # just what its type says
     DTYPE = enum.auto()
@@ -36,25 +36,25 @@ class Meaning(enum.Enum):
     DOUBTFUL = enum.auto()  # from a container that has a dtype or a shape among other things
 
 
-TUPLES = {Meaning.SIZE, Meaning.TUPLE}
-CODES = {Meaning.DTYPE, Meaning.LAYOUT, Meaning.MEMORY_FORMAT}
+TUPLES = {EagerType.SIZE, EagerType.TUPLE}
+CODES = {EagerType.DTYPE, EagerType.LAYOUT, EagerType.MEMORY_FORMAT}
 _IN_SCHEMAS = {
-    "ScalarType": Meaning.DTYPE,
-    "Layout": Meaning.LAYOUT,
-    "MemoryFormat": Meaning.MEMORY_FORMAT,
+    "ScalarType": EagerType.DTYPE,
+    "Layout": EagerType.LAYOUT,
+    "MemoryFormat": EagerType.MEMORY_FORMAT,
 }
 _BY_CLASS = {
-    "dtype": Meaning.DTYPE,
-    "layout": Meaning.LAYOUT,
-    "memory_format": Meaning.MEMORY_FORMAT,
-    "Size": Meaning.SIZE,
+    "dtype": EagerType.DTYPE,
+    "layout": EagerType.LAYOUT,
+    "memory_format": EagerType.MEMORY_FORMAT,
+    "Size": EagerType.SIZE,
 }
 
 
-def of_python(obj: Any, depth: int = 0) -> Meaning | None:
+def of_python(obj: Any, depth: int = 0) -> EagerType | None:
     """What one of PyTorch's objects means, or a container by what it holds."""
     if dtypes.code_of(obj) is not None or dtypes.is_pytorch(obj, "Size"):
-        return _BY_CLASS.get(type(obj).__name__, Meaning.DTYPE)
+        return _BY_CLASS.get(type(obj).__name__, EagerType.DTYPE)
     if not isinstance(obj, list | tuple | dict) or depth > _DEEPEST_CONTAINER:
         return None
     items = [each for each in (obj.values() if isinstance(obj, dict) else obj) if each is not None]
@@ -64,19 +64,19 @@ def of_python(obj: Any, depth: int = 0) -> Meaning | None:
     }
     if len(held) == 1 and held <= CODES:
         return held.pop()
-    if held - {None, Meaning.PLAIN}:
-        return Meaning.DOUBTFUL
-    return Meaning.PLAIN if isinstance(obj, list) and obj else None
+    if held - {None, EagerType.PLAIN}:
+        return EagerType.DOUBTFUL
+    return EagerType.PLAIN if isinstance(obj, list) and obj else None
 
 
-def of_name(name: str) -> Meaning:
+def of_name(name: str) -> EagerType:
     """What `torch.NAME` means, for one of `dtypes.NAMED_CODES`."""
     if name in dtypes.LAYOUTS:
-        return Meaning.LAYOUT
-    return Meaning.MEMORY_FORMAT if name in dtypes.MEMORY_FORMATS else Meaning.DTYPE
+        return EagerType.LAYOUT
+    return EagerType.MEMORY_FORMAT if name in dtypes.MEMORY_FORMATS else EagerType.DTYPE
 
 
-def of_parameter(parameter: syntax.Parameter, defaults: Mapping[str, Any]) -> Meaning | None:
+def of_parameter(parameter: syntax.Parameter, defaults: Mapping[str, Any]) -> EagerType | None:
     """What its annotation says, or else its default."""
     match parameter.default:
         case syntax.Attribute(value=syntax.Name(name="torch"), name=name) if not defaults:
@@ -86,7 +86,7 @@ def of_parameter(parameter: syntax.Parameter, defaults: Mapping[str, Any]) -> Me
     return _of_annotation(parameter.annotation) or (by_default if by_default in CODES else None)
 
 
-def _of_annotation(annotation: syntax.Syntax | None) -> Meaning | None:
+def _of_annotation(annotation: syntax.Syntax | None) -> EagerType | None:
     """What `torch.dtype`, `Optional[torch.Size]` or `list[torch.dtype]` says."""
     match annotation:
         case syntax.Name(name=name) | syntax.Attribute(name=name):
@@ -98,24 +98,24 @@ def _of_annotation(annotation: syntax.Syntax | None) -> Meaning | None:
         case syntax.Subscript(value=syntax.Name(name=name) | syntax.Attribute(name=name)):
             found = _of_annotation(annotation.index) if name != "Literal" else None
             is_kept = name == "Optional" or found in CODES
-            return found if is_kept else found and Meaning.DOUBTFUL
+            return found if is_kept else found and EagerType.DOUBTFUL
         case syntax.Display() if any(map(_of_annotation, annotation.items)):
-            return Meaning.DOUBTFUL
+            return EagerType.DOUBTFUL
     return None
 
 
-def mark(value: Value, meaning: Meaning | None) -> Value:
+def mark(value: Value, meaning: EagerType | None) -> Value:
     """Record what a value means, or what the ints in a container do."""
     if meaning is not None:  # by name, since attributes are pickled
         marks = value.node.attributes.setdefault("_meanings", {})
         marks[value.node.outputs.index(value)] = meaning.name
-        if meaning in (*CODES, Meaning.DOUBTFUL) and value.made_by("prim::TupleConstruct"):
+        if meaning in (*CODES, EagerType.DOUBTFUL) and value.made_by("prim::TupleConstruct"):
             for item in value.node.inputs:  # which are read without going through the tuple
                 mark(item, meaning)
     return value
 
 
-def meanings(subject: Value | Place) -> set[Meaning]:
+def possible(subject: Value | Place) -> set[EagerType]:
     """All that a value may mean, on one path or another."""
     start = subject if isinstance(subject, Place) else Place(subject)
     return set(_each(start, frozenset()))
@@ -123,7 +123,7 @@ def meanings(subject: Value | Place) -> set[Meaning]:
 
 def is_code(value: Value) -> bool:
     """Whether an int stands for a dtype, a layout or a memory format."""
-    return types.without_none(value.type) is types.INT and not CODES.isdisjoint(meanings(value))
+    return types.without_none(value.type) is types.INT and not CODES.isdisjoint(possible(value))
 
 
 def may_be_a_dtype(value: Value) -> bool:
@@ -133,12 +133,12 @@ def may_be_a_dtype(value: Value) -> bool:
         name = fields[position] if fields and position is not None else place.value.name
         if name.endswith("dtype"):
             return True
-    return Meaning.DOUBTFUL in meanings(value)
+    return EagerType.DOUBTFUL in possible(value)
 
 
 def is_number(value: Value) -> bool:
     """Whether it is surely a number, and no such code: it was computed, or written in digits."""
-    if value.type not in types.NUMBERS or meanings(value) != {Meaning.PLAIN}:
+    if value.type not in types.NUMBERS or possible(value) != {EagerType.PLAIN}:
         return False
     makers = [each.value.node for each in origins(Place(value))]
     return all(each.operator is not None or _is_in_digits(each.span) for each in makers)
@@ -151,28 +151,28 @@ def _is_in_digits(span: Span | None) -> bool:
 def holds_codes(value: Value) -> bool:
     """Whether it is such an int, or a list or tuple of ints with one among them."""
     are_ints = set(value.type.parts) == {types.INT} and not isinstance(value.type, types.UnionType)
-    return not CODES.isdisjoint(meanings(Place(value).item())) if are_ints else is_code(value)
+    return not CODES.isdisjoint(possible(Place(value).item())) if are_ints else is_code(value)
 
 
-def code_in(argument: Argument) -> Meaning | None:
+def code_in(argument: Argument) -> EagerType | None:
     """The kind of code that an operator's argument or result is, if it is one."""
-    by_name = Meaning.DTYPE if argument.name.endswith("dtype") else None
+    by_name = EagerType.DTYPE if argument.name.endswith("dtype") else None
     return _IN_SCHEMAS.get(argument.type_text.removesuffix("?"), by_name)
 
 
-def _each(start: Place, visited: frozenset[Node]) -> Iterator[Meaning]:
+def _each(start: Place, visited: frozenset[Node]) -> Iterator[EagerType]:
     for count, (place, is_origin) in enumerate(trace(start)):
         if count == _MOST_PLACES:
-            yield Meaning.UNKNOWN
+            yield EagerType.UNKNOWN
             return
         value, node = place.value, place.value.node
         name = node.attributes.get("_meanings", {}).get(node.outputs.index(value))
-        marked = Meaning[name] if name else None
+        marked = EagerType[name] if name else None
         if marked and marked in CODES and _is_int(place):
             yield marked
         elif not is_origin or is_none(value):
             continue
-        elif marked is Meaning.DOUBTFUL or (marked and marked not in CODES and not place.path):
+        elif marked is EagerType.DOUBTFUL or (marked and marked not in CODES and not place.path):
             yield marked
         elif node in visited:
             continue
@@ -180,7 +180,7 @@ def _each(start: Place, visited: frozenset[Node]) -> Iterator[Meaning]:
             for source in sources:
                 yield from _each(source, visited | {node})
         else:
-            yield Meaning.UNKNOWN if place.path else _of_maker(value)
+            yield EagerType.UNKNOWN if place.path else _of_maker(value)
 
 
 def _is_int(place: Place) -> bool:
@@ -201,27 +201,27 @@ def _sources(place: Place) -> list[Place]:
     return [place._replace(value=owner[0])] if is_part else []
 
 
-def _of_maker(value: Value) -> Meaning:
+def _of_maker(value: Value) -> EagerType:
     node = value.node
     if node.kind == "prim::dtype":
-        return Meaning.DTYPE
+        return EagerType.DTYPE
     if node.attributes.get(WAS_A_TUPLE):
-        return Meaning.TUPLE
+        return EagerType.TUPLE
     if node.operator is None:
         is_literal = node.kind == "prim::Constant" or node.kind.endswith(("Construct", "tolist"))
-        return Meaning.PLAIN if is_literal else Meaning.UNKNOWN
+        return EagerType.PLAIN if is_literal else EagerType.UNKNOWN
     returns = node.operator.schema.returns
     if len(returns) == 1 and (code := code_in(returns[0])):
         return code
     if not isinstance(value.type, types.ListType):
-        return Meaning.PLAIN
+        return EagerType.PLAIN
     if node.kind in _SIZES:
-        return Meaning.SIZE
+        return EagerType.SIZE
     if node.kind in REPEATING:
-        return Meaning.TUPLE
+        return EagerType.TUPLE
     # Where PyTorch's schemas give a list of sizes or of tensors, its functions give a tuple.
     takes_a_tensor = any(isinstance(each.type, types.TensorType) for each in node.inputs)
     is_generic = any(isinstance(each, types.TypeVariable) for each in returns[0].type.walk())
     gives_tensors = returns[0].type == types.ListType(types.TENSOR)
     is_of_tensors = (takes_a_tensor or gives_tensors) and not is_generic
-    return Meaning.TUPLE if is_of_tensors and node.kind.startswith("aten::") else Meaning.PLAIN
+    return EagerType.TUPLE if is_of_tensors and node.kind.startswith("aten::") else EagerType.PLAIN

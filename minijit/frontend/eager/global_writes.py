@@ -15,8 +15,10 @@ from weakref import WeakKeyDictionary
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.ir import Function, Graph, Node, Value
-from minijit.ir.function import callee
+from minijit.frontend.inference.provenance import is_none
+from minijit.ir import Function, Graph, Loop, Node, Value
+from minijit.ir.function import call_arguments, callee
+from minijit.ir.primitives import CALLS
 from minijit.schemas import Argument
 from minijit.types import Type
 
@@ -30,7 +32,6 @@ _LONGEST_PATH = 6  # an object may hold others of its class
 _CHANGEABLE = types.ListType | types.DictType | types.SetType | types.ClassType
 _IDENTITY = ("aten::__is__", "aten::__isnot__", "prim::id")
 _SEARCHES = ("__contains__", "index", "count", "remove", "eq", "ne", "compare_eq", "compare_ne")
-_CALLS = ("prim::CallFunction", "prim::CallMethod")
 
 
 class _Outcome(NamedTuple):
@@ -73,7 +74,7 @@ def _defaults_passed(graph: Graph) -> Iterator[Value]:
     """The copies of defaults that its calls and named tuples are given. Python shares those too."""
     for node in graph.walk():
         constants = [v for v in node.inputs if v.is_constant and isinstance(v.type, _CHANGEABLE)]
-        if constants and node.kind in _CALLS:
+        if constants and node.kind in CALLS:
             schemas = filter(None, (each.declared for each in _callees(node)))
             defaults = [each.default for schema in schemas for each in schema.arguments]
             yield from (v for v in constants if any(v.constant is each for each in defaults))
@@ -146,10 +147,7 @@ def _fetched(value: Value) -> tuple[Value, Step] | None:
 
 def _asks_identity(node: Node, value: Value) -> bool:
     if node.kind in _IDENTITY:
-        return not any(
-            each.type is types.NONE or (each.is_constant and each.constant is None)
-            for each in node.inputs
-        )
+        return not any(map(is_none, node.inputs))
     classes = [each for each in value.type.walk() if isinstance(each, types.ClassType)]
     is_by_identity = any(each.method("__eq__") is None for each in classes)
     return is_by_identity and node.kind.partition("::")[2] in _SEARCHES
@@ -209,7 +207,7 @@ class _Flow:
     def visit(self, node: Node) -> None:
         if node.blocks:
             self.visit_control(node)
-        elif node.kind in _CALLS:
+        elif node.kind in CALLS:
             for function in _callees(node):
                 self.visit_call(node, function)
         elif any(self.paths.get(each) for each in node.inputs):
@@ -218,8 +216,8 @@ class _Flow:
     def visit_control(self, node: Node) -> None:
         sources, targets = [block.outputs for block in node.blocks], [node.outputs]
         if node.kind == "prim::Loop":
-            sources = [node.inputs[2:], node.blocks[0].outputs[1:]]
-            targets.append(node.blocks[0].inputs[1:])
+            loop = Loop(node)
+            sources, targets = [loop.initial, loop.results], [node.outputs, loop.parameters]
         for values in sources:
             for others in targets:
                 for value, other in zip(values, others):
@@ -262,7 +260,7 @@ class _Flow:
                         self.add(value, _inside(given[0], source[1]))
 
     def visit_call(self, node: Node, function: Function) -> None:
-        inputs = node.inputs[node.kind == "prim::CallFunction" :]
+        inputs = call_arguments(node)
         given = tuple(self.paths[each] for each in inputs)
         outcomes = [_outcomes.get(function, _Outcome())]
         if any(given) and function.is_compiling:

@@ -2,43 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.analysis.effects import is_mutable
 from minijit.diagnostics import CompileError
 from minijit.frontend.eager import aliasing, global_writes
+from minijit.frontend.emit import conditions, flow
 from minijit.frontend.inference import guesses
-from minijit.ir import Node, Value
+from minijit.frontend.inference.provenance import Place, origins
+from minijit.frontend.sugar.first_class import Variable
+from minijit.ir import Block, Node, Value
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
-
-_ACTING = ("prim::CallFunction", "prim::CallMethod", "prim::PythonOp", "prim::SetAttr")
 
 
 def check_writable(e: Emitter, value: Value) -> None:
     if value in e.notes.global_copies:
         raise global_writes.refusal(e.span)
-
-
-def as_it_was(e: Emitter, value: Value, read: Node, copy: Callable[[Value], Value]) -> Value:
-    """The value, or a copy made just after `read` if what has been emitted since may change it.
-
-    `[*xs, xs.pop()]` and `f"{xs} {xs.pop()}"` see `xs` whole.
-    """
-    node = read.next if is_mutable(value.type) else e.before
-    while node is not e.before:
-        if any(map(_may_write, (node, *(each for block in node.blocks for each in block.walk())))):
-            with e.at(read.next):
-                return copy(value)
-        node = node.next
-    return value
-
-
-def _may_write(node: Node) -> bool:
-    return node.operator.schema.writes if node.operator else node.kind in _ACTING
 
 
 def follow(e: Emitter, node: Node) -> None:
@@ -83,8 +65,81 @@ def _follow_shape(e: Emitter, node: Node, old: Value, new: Value) -> None:
         e.defer(look_again)
     elif often_keeps_it:
         require("aten::eq", "aten::size")
-    elif e.scope.definition.is_lenient:
+    elif e.dialect.defers_unsupported:
         e.fail(message)
     else:
         help = f"use `{name[:-1]}`, and assign its result" if name != "set_" else "assign to it"
         raise CompileError(message, e.span, help=help)
+
+
+def set_data(e: Emitter, tensor: Value, new: Value) -> None:
+    """`tensor.data = new`, after which the two share their memory and the old one is let go.
+
+    For a tensor that others hold, the elements are copied into the old memory instead. That gives
+    the same once no view of the old memory is left, and the names of the new one are moved.
+    """
+    check_writable(e, tensor)
+    if not aliasing.is_shared(e, tensor):
+        aliasing.rebind(e, tensor, e.op("aten::alias", new))
+        return
+    for key in ("aten::size", "prim::dtype"):
+        is_same = e.op("aten::eq", e.op(key, tensor), e.op(key, new))
+        message = "setting `data` cannot change the shape or dtype of a tensor that others hold"
+        e.require(is_same, message, "builtins.RuntimeError")
+    if not aliasing.has_own_memory(e, new):
+        message = "`data` can be set only to a tensor whose memory nothing else has: clone it"
+        e.require(e.op("aten::is_set_to", tensor, new), message, "builtins.RuntimeError")
+        return
+    _check_other_attributes(e, tensor)
+    for view in _views(e, tensor):
+        aliasing.rebind(e, view, e.op("aten::clone", view))
+    aliasing.rebind(e, new, e.op("aten::alias", e.op("aten::copy_", tensor, new)))
+
+
+def _check_other_attributes(e: Emitter, tensor: Value) -> None:
+    """An earlier call may have kept the old memory, as `self.backup = self.weight.data` does."""
+    read = tensor.made_by("prim::GetAttr")
+    if read is None or not isinstance(owner := read.inputs[0].type, types.ClassType):
+        return
+    for name, type in owner.attributes.items():
+        if name != read.attributes["name"] and types.without_none(type) == types.TENSOR:
+            other = e.node("prim::GetAttr", read.inputs, [type], name=name).output
+            is_set = conditions.is_none(e, e.wrap(other), True, e.span)
+            check = functools.partial(_require_apart, e, tensor, other, name)
+            flow.branch(e, is_set, check, lambda: None)
+
+
+def _require_apart(e: Emitter, tensor: Value, held: Value, name: str) -> None:
+    other = e.narrow(held)
+    is_view = conditions.both(
+        e,
+        "and",
+        e.op("aten::is_set_to", tensor, other),
+        lambda: e.op("aten::__isnot__", tensor, other),
+    )
+    message = f"setting `data` would change `{name}`, which has the old memory: keep a `clone()`"
+    e.require(conditions.negate(e, is_view), message, "builtins.RuntimeError")
+
+
+def _views(e: Emitter, tensor: Value) -> set[Value]:
+    """The variable, if there is one, that views the tensor's memory and has to keep it as it is."""
+    roots = aliasing.roots(tensor)
+
+    def is_view(value: Value) -> bool:
+        is_derived = any(aliasing.is_derived(each.value.node) for each in origins(Place(value)))
+        return is_derived and not roots.isdisjoint(aliasing.roots(value))
+
+    held = {aliasing.identity(value) for value, _ in aliasing.held_tensors(e) if is_view(value)}
+    # The body of each function that is being inlined is a block of its own until it is done.
+    variables = [each for each in e.state.variables.values() if isinstance(each, Variable)]
+    blocks = {_top(node.block) for node in (e.before, *(each.value.node for each in variables))}
+    made = (value for block in blocks for node in block.walk() for value in node.outputs)
+    tensors = (value for value in made if isinstance(value.type, types.TensorType))
+    if len(held) > 1 or any(is_view(each) and aliasing.is_stored(each) for each in tensors):
+        message = "setting `data` here would change other views of the tensor's old memory"
+        raise CompileError(message, e.span, help="keep a `clone()` of it instead")
+    return held
+
+
+def _top(block: Block) -> Block:
+    return _top(block.owner.block) if block.owner else block

@@ -5,12 +5,17 @@ Any two containers of one type are taken to be the same, unless where they were 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.analysis.effects import written_inputs
+from minijit.analysis.effects import is_mutable, written_inputs
 from minijit.ir import Block, Function, Node, Value
 from minijit.ir.function import callee
+from minijit.ir.primitives import CALLS
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
 
 _MAKERS = (
     "prim::ListConstruct",
@@ -98,7 +103,7 @@ def _writes(nodes: list[Node], seen: set[Function]) -> Iterator[tuple[Node, Valu
     for node in nodes:
         if node.kind == "prim::fork":
             yield from _writes(list(node.attributes["Subgraph"].walk()), seen)
-        elif node.kind in ("prim::CallFunction", "prim::CallMethod"):
+        elif node.kind in CALLS:
             function = callee(node)
             if function is None or not function.is_compiled:
                 yield node, None
@@ -109,3 +114,25 @@ def _writes(nodes: list[Node], seen: set[Function]) -> Iterator[tuple[Node, Valu
             for written in written_inputs(node):
                 if not (_is_new(written) and written.node in own):
                     yield node, written
+
+
+def as_it_was(e: Emitter, value: Value, read: Node, copy: Callable[[Value], Value]) -> Value:
+    """The value, or a copy made just after `read` if what has been emitted since may change it.
+
+    `[*xs, xs.pop()]` and `f"{xs} {xs.pop()}"` see `xs` whole.
+    """
+    node = read.next if is_mutable(value.type) else e.before
+    while node is not e.before:
+        if any(map(_acts, node.walk())):
+            with e.at(read.next):
+                return copy(value)
+        node = node.next
+    return value
+
+
+def _acts(node: Node) -> bool:
+    return (
+        node.operator.schema.writes
+        if node.operator
+        else node.kind in (*CALLS, "prim::PythonOp", "prim::SetAttr")
+    )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from minijit import dtypes, types
 from minijit.frontend.constructs import displays
 from minijit.frontend.eager import eager_types
-from minijit.frontend.eager.eager_types import Meaning
+from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.emit import flow
 from minijit.frontend.inference.provenance import Place
 from minijit.frontend.sugar.base import Args, SugaredValue
@@ -18,15 +18,15 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 _NAMES = {
-    Meaning.DTYPE: {each.code: each.names[0] for each in dtypes.SCALAR_TYPES},
-    Meaning.LAYOUT: {code: name for name, code in dtypes.LAYOUTS.items()},
-    Meaning.MEMORY_FORMAT: {code: name for name, code in dtypes.MEMORY_FORMATS.items()},
+    EagerType.DTYPE: {each.code: each.names[0] for each in dtypes.SCALAR_TYPES},
+    EagerType.LAYOUT: {code: name for name, code in dtypes.LAYOUTS.items()},
+    EagerType.MEMORY_FORMAT: {code: name for name, code in dtypes.MEMORY_FORMATS.items()},
 }
 
 
 def of(e: Emitter, value: Value) -> Value | None:
     """Both its `str` and its `repr`, or None if the value's own are right."""
-    if e.scope.definition.is_lenient or not _is_disguised(Place(value), value.type):
+    if not e.dialect.keeps_eager_types or not _is_disguised(Place(value), value.type):
         return None
     return _text(e, value, Place(value))
 
@@ -37,10 +37,10 @@ def _is_disguised(place: Place, type: Type) -> bool:
         pairs = enumerate(type.elements if type.fields is None else ())
         return any(_is_disguised(place.item(position), each) for position, each in pairs)
     if type is types.INT:
-        return not eager_types.CODES.isdisjoint(eager_types.meanings(place))
+        return not eager_types.CODES.isdisjoint(eager_types.possible(place))
     if not isinstance(type, types.ListType):
         return False
-    is_tuple = not eager_types.TUPLES.isdisjoint(eager_types.meanings(place))
+    is_tuple = not eager_types.TUPLES.isdisjoint(eager_types.possible(place))
     return is_tuple or _is_disguised(place.item(), type.element)
 
 
@@ -55,12 +55,12 @@ def _text(e: Emitter, value: Value, place: Place) -> Value:
         items = [_text(e, v, place.item(n)) for n, v in enumerate(e.tuple_items(value))]
         fields = ", ".join(["{}"] * len(items)) + "," * (len(items) == 1)
         return e.op("aten::format", f"({fields})", *items)
-    found = eager_types.meanings(place)
+    found = eager_types.possible(place)
     for meaning, names in _NAMES.items():
         if meaning in found and type is types.INT:
             table = e.constant({code: f"torch.{name}" for code, name in names.items()})
             return e.op("aten::__getitem__", table, value)
-    if Meaning.SIZE in found:
+    if EagerType.SIZE in found:
         return e.op("aten::format", "torch.Size({})", value)
 
     def of_item(item: SugaredValue) -> Args:
@@ -69,7 +69,7 @@ def _text(e: Emitter, value: Value, place: Place) -> Value:
     iteration = e.wrap(value).iterate(e, e.span)
     texts = displays.collect(e, "list", iteration, of_item, types.ListType(types.STR))
     inside = e.op("aten::join", ", ", texts)
-    if Meaning.TUPLE not in found:
+    if EagerType.TUPLE not in found:
         return e.op("aten::format", "[{}]", inside)
     is_single = e.op("aten::eq", e.op("aten::len", value), 1)
     comma = flow.choose(e, is_single, lambda: e.literal(","), lambda: e.literal(""))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError
 from minijit.frontend.eager import eager_types
-from minijit.frontend.eager.eager_types import TUPLES, Meaning
+from minijit.frontend.eager.eager_types import TUPLES, EagerType
 from minijit.frontend.inference.provenance import Place, origins
 from minijit.ir import Value
 from minijit.types import Type
@@ -24,7 +24,7 @@ def _classes(place: Place, own: Type) -> set[type]:
     """Whether a sequence may be a list in Python, and whether a tuple. Neither, if not known."""
     if not isinstance(own, types.ListType):
         return {tuple}
-    found = eager_types.meanings(place) - {Meaning.UNKNOWN, Meaning.DOUBTFUL}
+    found = eager_types.possible(place) - {EagerType.UNKNOWN, EagerType.DOUBTFUL}
     return {tuple if each in TUPLES else list for each in found}
 
 
@@ -59,7 +59,7 @@ def differ_in_form(e: Emitter, a: Value, b: Value, among_items: bool = False) ->
     """Whether comparing `a` with `b`, or with its items, has to take some tuples for lists."""
     other = (Place(b).item(), b.type.parts[0]) if among_items else (Place(b), b.type)
     pairs = list(_pairs(Place(a), a.type, *other))
-    if not e.scope.definition.is_lenient and any(len(classes) > 1 for classes, _ in pairs):
+    if e.dialect.keeps_eager_types and any(len(classes) > 1 for classes, _ in pairs):
         message = "this compares a list with a tuple, and in Python those are never equal"
         notes = ["in PyTorch a shape is a tuple, and so is what `split` gives"]
         raise CompileError(message, e.span, notes=notes, help=_HELP)
@@ -69,16 +69,16 @@ def differ_in_form(e: Emitter, a: Value, b: Value, among_items: bool = False) ->
 def is_written_out(value: Value) -> bool:
     """Whether it is surely a list in Python: it was made by a display or a comprehension."""
     makers = {each.value.node.kind for each in origins(Place(value))}
-    return makers == {"prim::ListConstruct"} and eager_types.meanings(value) == {Meaning.PLAIN}
+    return makers == {"prim::ListConstruct"} and eager_types.possible(value) == {EagerType.PLAIN}
 
 
 def mark_like(result: Value, operands: list[Value]) -> None:
     """What `+` or `*` makes of tuples is a tuple, and of a shape a shape."""
     lists = [each for each in operands if isinstance(each.type, types.ListType)]
-    found = {meaning for each in lists for meaning in eager_types.meanings(each)}
+    found = {meaning for each in lists for meaning in eager_types.possible(each)}
     if len(lists) < len(operands):
-        found.add(Meaning.TUPLE)
-    for meaning in (Meaning.PLAIN, Meaning.SIZE, Meaning.TUPLE, Meaning.UNKNOWN):
+        found.add(EagerType.TUPLE)
+    for meaning in (EagerType.PLAIN, EagerType.SIZE, EagerType.TUPLE, EagerType.UNKNOWN):
         if meaning in found:
             eager_types.mark(result, meaning)
             return

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError
 from minijit.frontend.eager import eager_types, tuples_as_lists
-from minijit.frontend.eager.eager_types import Meaning
+from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.inference.provenance import Place, trace
 from minijit.frontend.parsing import syntax
-from minijit.ir import Value
+from minijit.ir import Node, Value
 from minijit.matching.conversions import WAS_AN_INT
+from minijit.registry.operator import vagueness
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -31,19 +33,19 @@ def _names(classes: syntax.Syntax) -> set[str]:
     return {""}
 
 
-def by_meaning(e: Emitter, value: Value, classes: syntax.Syntax) -> bool | None:
+def is_instance(e: Emitter, value: Value, classes: syntax.Syntax) -> bool | None:
     """The answer for a dtype, a shape and their kin, or None where the types will do."""
     names, type = _names(classes), types.without_none(value.type)
-    if e.scope.definition.is_lenient or "" in names:
+    if not e.dialect.keeps_eager_types or "" in names:
         return None
     if types.TENSOR in types.members(types.erase(type)) and "Tensor" not in names:
         for name in sorted(names & {"Parameter", *dtypes.TENSOR_CLASSES}):
             raise CompileError(f"a script cannot tell a `{name}` from another tensor", e.span)
     if isinstance(value.type, types.ListType):
-        found = eager_types.meanings(value)
+        found = eager_types.possible(value)
         if tuples_as_lists.is_tuple(e, value):
-            return bool(names & _TUPLE_CLASSES) or ("Size" in names and Meaning.SIZE in found)
-        return False if names == {"Size"} and found == {Meaning.PLAIN} else None
+            return bool(names & _TUPLE_CLASSES) or ("Size" in names and EagerType.SIZE in found)
+        return False if names == {"Size"} and found == {EagerType.PLAIN} else None
     if type is types.FLOAT and len(names & {"int", "float"}) == 1 and _may_have_been_an_int(value):
         help = "put only floats in that container, or declare it with `int | float`"
         raise CompileError("this may be an int that is held as a float", e.span, help=help)
@@ -71,3 +73,39 @@ def check_class_is_known(e: Emitter, value: Value) -> None:
     if eager_types.is_code(value) or tuples_as_lists.is_tuple(e, value):
         message = "this has a class in PyTorch that a script cannot name"
         raise CompileError(message, e.span, help="use `isinstance`")
+
+
+def check_operands(e: Emitter, symbol: str, *operands: Value) -> None:
+    """A dtype is an int in a graph, but only `==` with another makes sense."""
+    codes = [each for each in operands if eager_types.is_code(each)]
+    if not codes or not e.dialect.keeps_eager_types:
+        return
+    if any(map(eager_types.is_number, operands)) or symbol not in ("==", "!="):
+        raise CompileError(f"`{symbol}` would take a dtype for a number", e.span)
+    if len(set().union(*map(eager_types.possible, codes)) & eager_types.CODES) > 1:
+        raise CompileError("a dtype, a layout and a memory format cannot be compared", e.span)
+
+
+def check_arguments(
+    e: Emitter, node: Node, args: Sequence[Value], kwargs: Mapping[str, Value]
+) -> None:
+    """A dtype is an int in a graph, but no operator on tensors takes one for the other."""
+    assert node.operator is not None
+    arguments = node.operator.schema.arguments
+    is_of_tensors = any(isinstance(v.type, types.TensorType) for v in node.inputs + node.outputs)
+    if not e.dialect.keeps_eager_types or not is_of_tensors or not node.operator.is_builtin:
+        return
+    name = node.kind.partition("::")[2]
+    places = {value: argument for argument, value in zip(arguments, node.inputs)}
+    for value in (*args, *kwargs.values()):
+        argument, at = places.get(value), e.notes.spans.get(value, e.span)
+        takes_a_code = argument is not None and eager_types.code_in(argument)
+        is_generic = (
+            argument is not None and vagueness(argument.type) and argument.type is not types.NUMBER
+        )
+        if is_generic or (argument is None and node.operator.schema.any_arguments):
+            continue
+        if not takes_a_code and eager_types.holds_codes(value):
+            raise CompileError(f"`{name}` takes a number here, not a dtype", at)
+        if takes_a_code and value in args and eager_types.is_number(value):
+            raise CompileError(f"`{name}` takes a dtype here, not a number", at)

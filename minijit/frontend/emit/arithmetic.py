@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.constructs import displays, indexing, number_or_tensor, strings
-from minijit.frontend.eager import converted_globals, eager_types, tuples_as_lists
+from minijit.frontend.constructs import displays, number_or_tensor, strings
+from minijit.frontend.eager import converted_globals, eager_types, tuples_as_lists, type_checks
 from minijit.frontend.eager.tuples_as_lists import SEQUENCES
 from minijit.frontend.emit import conditions, operator_calls
 from minijit.frontend.inference import container_types
-from minijit.frontend.sugar import objects, scalars
+from minijit.frontend.sugar import first_class, objects
 from minijit.frontend.sugar.base import Args, SugaredValue
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
@@ -54,8 +54,25 @@ _OPERATORS = {
     ">": _Operator("gt", "gt", "lt"),
     ">=": _Operator("ge", "ge", "le"),
 }
-_MOST_ITEMS = 1000  # in a tuple or string that is worked out when compiling
+_MOST_ITEMS = 1000  # in a tuple that is worked out when compiling
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+
+
+def operate(e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue) -> SugaredValue:
+    """Emit `left symbol right`, for any binary operator or comparison."""
+    if result := overridden(e, symbol, left, right):
+        return result
+    is_comparison = symbol in _COMPARISONS or symbol not in _OPERATORS
+    return (compare if is_comparison else binary)(e, symbol, left, right, e.span)
+
+
+def overridden(
+    e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue
+) -> SugaredValue | None:
+    """The result, if an operand is a sugared value that gives the operator its own meaning."""
+    return left.operate(e, symbol, right, is_left=True) or right.operate(
+        e, symbol, left, is_left=False
+    )
 
 
 def binary(
@@ -76,25 +93,14 @@ def binary(
 
 
 def _is_tuple(e: Emitter, value: Value) -> bool:
-    is_disguised = not e.scope.definition.is_lenient and tuples_as_lists.is_tuple(e, value)
+    is_disguised = e.dialect.keeps_eager_types and tuples_as_lists.is_tuple(e, value)
     return is_disguised or isinstance(value.type, types.SequenceType)
 
 
-def _refuse_codes(e: Emitter, symbol: str, *operands: Value) -> None:
-    """A dtype is an int in a graph, but only `==` with another makes sense."""
-    codes = [each for each in operands if eager_types.is_code(each)]
-    if not codes or e.scope.definition.is_lenient:
-        return
-    if any(map(eager_types.is_number, operands)) or symbol not in ("==", "!="):
-        raise CompileError(f"`{symbol}` would take a dtype for a number", e.span)
-    if len(set().union(*map(eager_types.meanings, codes)) & eager_types.CODES) > 1:
-        raise CompileError("a dtype, a layout and a memory format cannot be compared", e.span)
-
-
 def _combine(e: Emitter, symbol: str, a: Value, b: Value, at: Span) -> SugaredValue:
-    _refuse_codes(e, symbol, a, b)
+    type_checks.check_operands(e, symbol, a, b)
     if a.type != b.type or symbol not in ("==", "!="):
-        a, b = scalars.mixed_in_value(e, a), scalars.mixed_in_value(e, b)
+        a, b = first_class.mixed_in_value(e, a), first_class.mixed_in_value(e, b)
     result = _on_values(e, symbol, a, b)
     if result is None:
         message = f"`{symbol}` cannot combine `{a.type.python}` and `{b.type.python}`"
@@ -109,7 +115,7 @@ def _on_known_items(
     """Tuples are joined and repeated while compiling."""
     if symbol not in "+*":
         return None
-    lists = [each for each in (left, right) if isinstance(each, indexing.IndexList)]
+    lists = [each for each in (left, right) if isinstance(each, displays.IndexList)]
     if lists and not all(each in lists or _is_fixed_count(e, each) for each in (left, right)):
         return None
     first, second = left.known_items(e), right.known_items(e)
@@ -123,7 +129,7 @@ def _on_known_items(
     else:
         return None
     if lists:
-        return indexing.index_list(e, items)
+        return displays.index_list(e, items)
     return displays.tuple_of(e, items) if len(items) <= _MOST_ITEMS else None
 
 
@@ -246,34 +252,7 @@ def can_be_ordered(first: Type, second: Type) -> bool:
 
 def _try(e: Emitter, name: str, *operands: Value) -> Value | None:
     result = operator_calls.emit(e, (f"aten::{name}", f"py::{name}"), operands, {}, required=False)
-    return result and folded(e, result)
-
-
-def _is_plain(type: Type) -> bool:
-    return type in NUMBERS or type is STR or isinstance(type, types.EnumType)
-
-
-def folded(e: Emitter, result: Value) -> Value:
-    """Constants are combined at once, since branches and tuple indices may depend on them."""
-    node = result.node
-    is_plain = all(each.is_constant and _is_plain(each.type) for each in node.inputs)
-    # A repeated string may be far too long to keep.
-    if (
-        not is_plain
-        or not _is_plain(result.type)
-        or result.uses
-        or node.operator is None
-        or node.kind == "py::mul"
-    ):
-        return result
-    try:
-        constant = node.operator.run(*(each.constant for each in node.inputs))
-    except (ArithmeticError, LookupError, ValueError, TypeError):
-        return result  # it is raised if and when it is reached
-    if isinstance(constant, str) and len(constant) > _MOST_ITEMS:
-        return result
-    node.remove()
-    return e.constant(constant)
+    return result and operator_calls.folded(e, result)
 
 
 def compare(
@@ -321,7 +300,7 @@ def _contains(e: Emitter, whole: SugaredValue, item: SugaredValue, at: Span) -> 
         return whole.contains(e, item, at)
     items, value = whole.as_value(e, at), item.as_value(e, at)
     if items.node.kind in ("prim::ListConstruct", "prim::SetConstruct"):
-        _refuse_codes(e, "==", value, *items.node.inputs)
+        type_checks.check_operands(e, "==", value, *items.node.inputs)
     if isinstance(items.type, types.SetType | types.DictType) and tuples_as_lists.is_tuple(
         e, value
     ):
@@ -357,7 +336,7 @@ def unary(e: Emitter, symbol: str, operand: SugaredValue, at: Span) -> SugaredVa
 
 
 def _unary(e: Emitter, symbol: str, value: Value, at: Span) -> SugaredValue:
-    _refuse_codes(e, symbol, value)
+    type_checks.check_operands(e, symbol, value)
     converted_globals.check_operands(e, symbol, [value], at)
     is_tensor = isinstance(value.type, TensorType)
     if symbol == "~" and value.type is types.NUMBER:
@@ -372,7 +351,7 @@ def _unary(e: Emitter, symbol: str, value: Value, at: Span) -> SugaredValue:
     if symbol == "+":
         return e.wrap(value)
     result = e.op("aten::neg" if symbol == "-" else "aten::bitwise_not", value)
-    return e.wrap(folded(e, result))
+    return e.wrap(operator_calls.folded(e, result))
 
 
 def augmented(
@@ -383,7 +362,7 @@ def augmented(
     a = left.as_value(e, at) if left.is_first_class else None
     if method := objects.special_method(e, left, f"__i{operator.method}__"):
         return method.call(e, [right], {}, at), False
-    if isinstance(left, indexing.IndexList):
+    if isinstance(left, displays.IndexList):
         left.make_real(e)
     operands = [a, right.as_value(e, at)] if a and right.is_first_class else []
     if any(is_number_or_tensor(each.type) for each in operands):
@@ -394,7 +373,7 @@ def augmented(
         return number_or_tensor.on_each_side(e, operands, on_values), False
     # In PyTorch this makes a new tuple, and leaves the old one as it was.
     adds_a_list = operands and isinstance(operands[1].type, types.ListType)
-    is_extended = adds_a_list and eager_types.Meaning.PLAIN in eager_types.meanings(operands[1])
+    is_extended = adds_a_list and eager_types.EagerType.PLAIN in eager_types.possible(operands[1])
     if a and not is_extended and tuples_as_lists.is_tuple(e, a):
         return binary(e, symbol, left, right, at), False
     mutable = TensorType | types.ListType | types.SetType | types.DictType

@@ -113,7 +113,7 @@ def boolean(e: Emitter, node: syntax.Boolean, expected: Type | None = None) -> S
             if widening.tells_a_truth(truth, e.definition.syntax.returns is not None):
                 e.learnt.learn(guesses.GivesUnion(at), True)
 
-        if expected is not types.BOOL and not e.is_archived:
+        if expected is not types.BOOL and not e.dialect.has_torchscript_semantics:
             e.defer(check_only_tested)
         return e.wrap(truth)
     left = e.expression(node.left)
@@ -178,7 +178,7 @@ def is_none(e: Emitter, sugared: SugaredValue, negated: bool, at: Span) -> Value
 
 def is_instance(e: Emitter, value: Value, wanted: Sequence[Type]) -> Value:
     """`wanted` has `List[Any]` for a bare `list`, and so on. A bool is an int, as in Python."""
-    if e.is_archived:
+    if e.dialect.has_torchscript_semantics:
         return _has_type(e, value, wanted)
     cast = value.made_by("prim::unchecked_cast")
     if cast and value.type is types.INT and types.is_subtype(types.BOOL, cast.inputs[0].type):

@@ -18,11 +18,13 @@ from minijit import limits, types
 from minijit.diagnostics import CompileError, Span, did_you_mean
 from minijit.frontend.builtins import builtin_names, iterators
 from minijit.frontend.constructs import displays
+from minijit.frontend.dialects import Dialect
 from minijit.frontend.eager import converted_globals
 from minijit.frontend.emit import (
     arithmetic,
     expressions,
     flow,
+    loops,
     operator_calls,
     statements,
 )
@@ -41,9 +43,9 @@ from minijit.frontend.sugar import (
     tuples,
     views,
 )
-from minijit.frontend.sugar.base import ELLIPSIS, Args, Kwargs, SugaredValue, Table
+from minijit.frontend.sugar.base import ELLIPSIS, Args, Iteration, Kwargs, SugaredValue, Table
 from minijit.ir import Block, Builder, Function, Value
-from minijit.matching import emit_builtin_call, emit_conversion
+from minijit.matching import emit_conversion, emit_op
 from minijit.matching.errors import conversion_hint
 from minijit.types import Type
 
@@ -102,9 +104,9 @@ class Emitter(Builder):
         self._statements_left = limits.UNROLLED_STATEMENTS
 
     @property
-    def is_archived(self) -> bool:
-        """Whether the code comes from an archive, and so has TorchScript's meaning."""
-        return self.scope.definition.is_sandboxed
+    def dialect(self) -> Dialect:
+        """That of the function whose code is being emitted, which may be an inlined one."""
+        return self.scope.definition.dialect
 
     # The constructs, for sugared values to come back to.
 
@@ -221,7 +223,7 @@ class Emitter(Builder):
         key = self.find(name)
         definition = self.scope.definition
         is_unset = key is None or key[0].function is not self.scope.function
-        if is_unset and not definition.is_lenient and name in definition.local_names:
+        if is_unset and not self.dialect.unset_locals_are_global and name in definition.local_names:
             raise CompileError(
                 f"`{name}` may not have been set here", at, help="give it a value beforehand"
             )
@@ -300,6 +302,12 @@ class Emitter(Builder):
     def view_of(self, source: SugaredValue, kind: str) -> SugaredValue:
         return views.View(source, kind)
 
+    def operate(self, symbol: str, left: SugaredValue, right: SugaredValue) -> SugaredValue:
+        return arithmetic.operate(self, symbol, left, right)
+
+    def for_each(self, items: Iteration, body: Callable[[SugaredValue], object], code: Any) -> None:
+        loops.for_each(self, items, body, code)
+
     def equals_any(self, item: SugaredValue, others: Args) -> Value:
         return arithmetic.equals_any(self, item, others)
 
@@ -311,15 +319,8 @@ class Emitter(Builder):
         return operator_calls.call(self, names, args, kwargs, is_method)
 
     def op(self, name: str, *args: Any, **kwargs: Any) -> Value:
-        """Call an operator on values and Python constants."""
-
-        def as_value(argument: Any) -> Value:
-            return argument if isinstance(argument, Value) else self.constant(argument)
-
-        keywords = {keyword: as_value(each) for keyword, each in kwargs.items()}
-        result = emit_builtin_call(self, name, [as_value(each) for each in args], keywords)
-        assert result is not None
-        return result
+        """Call an operator through `emit_builtin_call`. Arguments may be Python constants."""
+        return emit_op(self, name, *args, **kwargs)
 
     def convert(self, value: Value, wanted: Type, what: str) -> Value:
         """The value as a `wanted`, or as a subtype of it. `what` names it for the error."""
@@ -327,7 +328,9 @@ class Emitter(Builder):
         displays.offer_tuple(self, value, wanted)
         value = displays.retyped_if_empty(self, value, wanted)
         converted = emit_conversion(self, value, wanted)
-        converted = converted or emit_conversion(self, scalars.mixed_in_value(self, value), wanted)
+        converted = converted or emit_conversion(
+            self, first_class.mixed_in_value(self, value), wanted
+        )
         if converted is None:
             message = f"{what} must be `{wanted.python}`, not `{value.type.python}`"
             at = self.notes.spans.get(value, self.span)

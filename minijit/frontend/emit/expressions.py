@@ -10,7 +10,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend.constructs import comprehensions, displays, strings
 from minijit.frontend.emit import arithmetic, conditions, flow
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import closures, views
+from minijit.frontend.sugar import closures
 from minijit.frontend.sugar.base import Args, Kwargs, Slice, SugaredValue, Table
 from minijit.ir import Value
 from minijit.types import Type
@@ -39,8 +39,7 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
         case syntax.Binary():
             hint = expected if isinstance(expected, types.ListType) else None
             left, right = e.expression(node.left, hint), e.expression(node.right, hint)
-            own = own_result(e, node.operator, left, right)
-            return own or arithmetic.binary(e, node.operator, left, right, at)
+            return arithmetic.operate(e, node.operator, left, right)
         case syntax.Unary(operator="not"):
             return e.wrap(conditions.negate(e, conditions.condition(e, node.operand)))
         case syntax.Unary(operator="-", operand=syntax.Literal(value=int() | float() as number)):
@@ -67,8 +66,8 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
             return flow.choose(
                 e,
                 conditions.condition(e, node.test),
-                lambda: views.stored(e, e.expression(node.body, expected)),
-                lambda: views.stored(e, e.expression(node.orelse, expected)),
+                lambda: e.expression(node.body, expected).stored(e),
+                lambda: e.expression(node.orelse, expected).stored(e),
                 expected,
             ).load(e, at)
         case syntax.FString():
@@ -84,23 +83,12 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
     raise CompileError("a starred expression cannot stand here", at)
 
 
-def own_result(
-    e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue
-) -> SugaredValue | None:
-    """What an operator gives, if one of its operands has its own idea of it."""
-    return left.operate(e, symbol, right, True) or right.operate(e, symbol, left, False)
-
-
-def compare(e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue) -> SugaredValue:
-    return own_result(e, symbol, left, right) or arithmetic.compare(e, symbol, left, right, e.span)
-
-
 def _compare(
     e: Emitter, left: SugaredValue, links: list[tuple[str, syntax.Syntax]]
 ) -> SugaredValue:
     (operator, node), rest = links[0], links[1:]
     right = e.expression(node)
-    result = compare(e, operator, left, right)
+    result = arithmetic.operate(e, operator, left, right)
     if not rest:
         return result
     first = result.truth(e, e.span)

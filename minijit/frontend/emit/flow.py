@@ -7,15 +7,16 @@ was meant for one further out, it is made again after that construct, under a fl
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from minijit import types
-from minijit.diagnostics import Label
-from minijit.frontend.constructs import number_or_tensor
+from minijit.diagnostics import CompileError, Label, Span
 from minijit.frontend.emit.scopes import RESULT, Key, PathEnded, Scope, State
-from minijit.frontend.inference import container_types, narrowing
+from minijit.frontend.inference import container_types, guesses, narrowing, widening
+from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import choices, first_class
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.ir import Block, Node, Value
@@ -198,7 +199,7 @@ def common_type(e: Emitter, values: Sequence[Value], declared: Type | None) -> T
                 container_types.offer(e, value, other.type)
     type: Type | None = values[0].type
     for value in values[1:]:
-        type = type and number_or_tensor.unify(type, value.type)
+        type = type and widening.unify(type, value.type)
     fits = declared is not None and all(types.is_subtype(v.type, declared) for v in values)
     if declared is not None and fits and (type is None or not types.is_subtype(type, declared)):
         return declared if declared is types.ANY else types.union(value.type for value in values)
@@ -347,3 +348,33 @@ class Exits:
 def _go_on(e: Emitter, kind: str) -> None:
     if kind != FALL:
         leave(e, kind)
+
+
+def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
+    key = e.scope.function, RESULT
+    declared = e.declared.get(key)
+    result = e.expression(node, declared) if node else e.literal(None)
+    if node is None and declared and not types.is_subtype(types.NONE, declared):
+        if isinstance(unset := e.state.variables.get(key), UnsetAfterWith):
+            unset.load(e, e.span)
+        name = e.scope.function.definition.syntax.name
+        raise CompileError(f"`{name}` can end without returning a `{declared.python}`", e.span)
+    if not e.inlining:
+        result = e.wrap(result.as_value(e, e.place(node) if node else e.span))
+    if declared is not None and not result.is_iterator:
+        convert = functools.partial(widening.declared_as, e) if e.inlining else e.convert
+        result = e.wrap(convert(result.as_value(e, e.span), declared, "the result"))
+    e.bind(key, result)
+
+
+@dataclass(frozen=True)
+class UnsetAfterWith(Unusable):
+    """A variable that a `with` was to set, after an exception that its `__exit__` has swallowed.
+
+    If it is read, going on from there is an error. `message` names it.
+    """
+
+    with_at: Span | None = None
+
+    def load(self, build: Emitter, at: Span) -> SugaredValue:
+        build.learnt.learn(guesses.SwallowLeavesUnset(self.with_at), self.message)

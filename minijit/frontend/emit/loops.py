@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import Label
-from minijit.frontend.constructs import number_or_tensor
 from minijit.frontend.eager import mutation
-from minijit.frontend.emit import conditions, flow, statements
+from minijit.frontend.emit import conditions, flow
 from minijit.frontend.emit.scopes import RESULT, Key, PathEnded, Scope, State
-from minijit.frontend.inference import container_types, guesses, narrowing
+from minijit.frontend.inference import container_types, guesses, narrowing, widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import (
@@ -68,15 +67,6 @@ def _tells_the_body(node: syntax.Syntax) -> bool:
         case syntax.Name() | syntax.Attribute():
             return node.name == "isinstance"
     return isinstance(node, syntax.Walrus)
-
-
-def emit_for(e: Emitter, node: syntax.For) -> None:
-    def body(item: SugaredValue) -> None:
-        statements.assign(e, node.target, item)
-        e.statements(node.body)
-
-    iteration = e.expression(node.iterable).iterate(e, e.place(node.iterable))
-    for_each(e, iteration, body, node, (lambda: e.statements(node.orelse)) if node.orelse else None)
 
 
 def for_each(
@@ -252,7 +242,7 @@ def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: Sugar
         container_types.offer(e, first, found)
         if types.erase(first.type) != first_type:
             return  # it is a container that has been revised, so this attempt is stale anyway
-        wider, declared = number_or_tensor.unify(held, found), e.declared.get(key)
+        wider, declared = widening.unify(held, found), e.declared.get(key)
         if declared and all(types.is_subtype(each, declared) for each in (held, found)):
             wider = wider if wider and types.is_subtype(wider, declared) else declared
         labels.append(Label(new.at, f"`{found.python}` here"))

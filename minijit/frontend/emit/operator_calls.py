@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from minijit import types
-from minijit.diagnostics import CompileError
 from minijit.frontend.constructs import displays, number_or_tensor
-from minijit.frontend.eager import eager_types, in_place
+from minijit.frontend.eager import in_place, type_checks
 from minijit.frontend.emit import flow
 from minijit.frontend.emit.scopes import PathEnded
 from minijit.frontend.inference import container_types
@@ -21,11 +20,13 @@ from minijit.matching.emit import emit_builtin_call
 from minijit.matching.match import Call, Plan, choose
 from minijit.matching.spellings import respell
 from minijit.registry import REGISTRY, Operator
-from minijit.registry.operator import vagueness
-from minijit.types import Type
+from minijit.types import NUMBERS, STR, Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
+
+
+_LONGEST_FOLDED = 1000  # characters
 
 
 def call(
@@ -62,7 +63,7 @@ def _call(
     first, values, keywords = respell(e, names[0], values, given)
     names = [first, *names[1:]]
     result = emit(e, names, values, keywords, is_method, required=False)
-    if result is None and e.scope.definition.is_lenient:
+    if result is None and e.dialect.defers_unsupported:
         listed = ", ".join(each.type.python for each in (*values, *keywords.values()))
         fail_as_missing(e, names[0], f" for arguments of types ({listed})" * (names[0] in REGISTRY))
     result = result or emit(e, names[:1], values, keywords, is_method)
@@ -110,7 +111,7 @@ def emit(
     def check(node: Node) -> None:
         if node.kind in RAISING:
             raise PathEnded
-        _check_codes(e, node, args, kwargs)
+        type_checks.check_arguments(e, node, args, kwargs)
         in_place.follow(e, node)
 
     for name in names:
@@ -140,7 +141,7 @@ def _by_kind(
 ) -> Value | None:
     """A branch for each kind that a number may be, if the kind decides the overload."""
     number = next((each for each in args if each.type is types.NUMBER), None)
-    if number is None or e.scope.definition.is_sandboxed:
+    if number is None or e.dialect.has_torchscript_semantics:
         return None
 
     def overload_for(kind: Type) -> tuple[Operator, Plan] | None:
@@ -172,31 +173,6 @@ def _by_kind(
     return from_kind(types.FLOAT, types.INT, types.BOOL).load(e, e.span).as_value(e, e.span)
 
 
-def _check_codes(
-    e: Emitter, node: Node, args: Sequence[Value], kwargs: Mapping[str, Value]
-) -> None:
-    """A dtype is an int in a graph, but no operator on tensors takes one for the other."""
-    assert node.operator is not None
-    arguments = node.operator.schema.arguments
-    is_of_tensors = any(isinstance(v.type, types.TensorType) for v in node.inputs + node.outputs)
-    if e.scope.definition.is_lenient or not is_of_tensors or not node.operator.is_builtin:
-        return
-    name = node.kind.partition("::")[2]
-    places = {value: argument for argument, value in zip(arguments, node.inputs)}
-    for value in (*args, *kwargs.values()):
-        argument, at = places.get(value), e.notes.spans.get(value, e.span)
-        takes_a_code = argument is not None and eager_types.code_in(argument)
-        is_generic = (
-            argument is not None and vagueness(argument.type) and argument.type is not types.NUMBER
-        )
-        if is_generic or (argument is None and node.operator.schema.any_arguments):
-            continue
-        if not takes_a_code and eager_types.holds_codes(value):
-            raise CompileError(f"`{name}` takes a number here, not a dtype", at)
-        if takes_a_code and value in args and eager_types.is_number(value):
-            raise CompileError(f"`{name}` takes a dtype here, not a number", at)
-
-
 def _offer_parameter_type(e: Emitter, name: str, position: int, value: Value) -> None:
     guessed = value.type
     for operator in REGISTRY.operators_for(name):
@@ -204,3 +180,30 @@ def _offer_parameter_type(e: Emitter, name: str, position: int, value: Value) ->
             is_generic = any(isinstance(each, types.TypeVariable) for each in argument.type.walk())
             if not is_generic and value.type == guessed:
                 container_types.offer(e, value, argument.type)
+
+
+def folded(e: Emitter, result: Value) -> Value:
+    """Constants are combined at once, since branches and tuple indices may depend on them."""
+    node = result.node
+    is_plain = all(each.is_constant and _is_plain(each.type) for each in node.inputs)
+    # A repeated string may be far too long to keep.
+    if (
+        not is_plain
+        or not _is_plain(result.type)
+        or result.uses
+        or node.operator is None
+        or node.kind == "py::mul"
+    ):
+        return result
+    try:
+        constant = node.operator.run(*(each.constant for each in node.inputs))
+    except (ArithmeticError, LookupError, ValueError, TypeError):
+        return result  # it is raised if and when it is reached
+    if isinstance(constant, str) and len(constant) > _LONGEST_FOLDED:
+        return result
+    node.remove()
+    return e.constant(constant)
+
+
+def _is_plain(type: Type) -> bool:
+    return type in NUMBERS or type is STR or isinstance(type, types.EnumType)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -43,6 +43,20 @@ class State(NamedTuple):
 
     def copy(self) -> State:
         return State(dict(self.variables), dict(self.narrowed))
+
+
+class Outside(NamedTuple):
+    """What a recursive function that gets a graph of its own is told about its first call."""
+
+    scope: Scope  # the one that it was written in
+    passed: Mapping[Key, Type]  # the captured variables that become further parameters
+    fixed: Mapping[Key, SugaredValue]  # those that hold no graph value, such as other functions
+    given: Mapping[str, Type]  # the arguments' types, which stand for missing annotations
+
+
+def captured_name(key: Key) -> str:
+    """The name of the parameter by which a captured variable is passed."""
+    return f"outer_{key[1]}"
 
 
 class PathEnded(Exception):

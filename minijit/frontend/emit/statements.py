@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from minijit import types
-from minijit.diagnostics import CompileError, Label, plural
+from minijit.diagnostics import CompileError, Label
 from minijit.frontend import hints, imports
-from minijit.frontend.builtins import iterators
-from minijit.frontend.constructs import displays, exceptions, indexing
-from minijit.frontend.eager import eager_types, global_writes
-from minijit.frontend.emit import arithmetic, conditions, expressions, flow, loops
-from minijit.frontend.emit.scopes import RESULT
+from minijit.frontend.constructs import assignment, displays, exceptions, indexing
+from minijit.frontend.eager import global_writes
+from minijit.frontend.emit import arithmetic, conditions, flow, loops
 from minijit.frontend.inference import widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import (
@@ -25,7 +22,7 @@ from minijit.frontend.sugar import (
     tensors,
     views,
 )
-from minijit.frontend.sugar.base import Args, Slice, SugaredValue, Unusable
+from minijit.frontend.sugar.base import Slice, SugaredValue, Unusable
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -44,12 +41,12 @@ def execute(e: Emitter, node: syntax.Syntax) -> None:
             flow.branch(e, test, lambda: e.statements(node.body), lambda: e.statements(node.orelse))
         case syntax.Jump():
             if node.kind == "return":
-                set_result(e, node.value)
+                flow.set_result(e, node.value)
             flow.leave(e, node.kind)
         case syntax.Augment():
             _augment(e, node)
         case syntax.For():
-            loops.emit_for(e, node)
+            _for(e, node)
         case syntax.While():
             loops.emit_while(e, node)
         case syntax.Raise():
@@ -76,23 +73,6 @@ def execute(e: Emitter, node: syntax.Syntax) -> None:
             raise CompileError(f"{node.what} is not supported in a script", e.span)
 
 
-def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
-    key = e.scope.function, RESULT
-    declared = e.declared.get(key)
-    result = e.expression(node, declared) if node else e.literal(None)
-    if node is None and declared and not types.is_subtype(types.NONE, declared):
-        if isinstance(unset := e.state.variables.get(key), exceptions.SetInside):
-            unset.load(e, e.span)
-        name = e.scope.function.definition.syntax.name
-        raise CompileError(f"`{name}` can end without returning a `{declared.python}`", e.span)
-    if not e.inlining:
-        result = e.wrap(result.as_value(e, e.place(node) if node else e.span))
-    if declared is not None and not isinstance(result, iterators.Lazy):
-        convert = functools.partial(widening.declared_as, e) if e.inlining else e.convert
-        result = e.wrap(convert(result.as_value(e, e.span), declared, "the result"))
-    e.bind(key, result)
-
-
 def _assignment(e: Emitter, node: syntax.Assign) -> None:
     target = node.targets[0]
     declared = hints.declared_type(e, node.annotation) if node.annotation else None
@@ -110,9 +90,9 @@ def _assignment(e: Emitter, node: syntax.Assign) -> None:
             e.cast(value, declared) if types.is_subtype(value.type, declared) else value
         )
     if isinstance(result, views.View) and _is_set_again(e, node):  # so paths may meet
-        result = views.stored(e, result)
+        result = result.stored(e)
     for each in node.targets:
-        assign(e, each, result)
+        assignment.assign(e, each, result)
 
 
 def _is_set_again(e: Emitter, node: syntax.Assign) -> bool:
@@ -133,66 +113,16 @@ def _expected(e: Emitter, target: syntax.Syntax) -> Type | None:
     return None
 
 
-def assign(e: Emitter, target: syntax.Syntax, value: SugaredValue) -> None:
-    at = e.place(target)
-    match target:
-        case syntax.Name():
-            e.bind(e.key(target.name), value)
-        case syntax.Attribute():
-            e.expression(target.value).set_attr(e, target.name, value, at)
-        case syntax.Subscript():
-            e.expression(target.value).set_item(e, displays.index(e, target.index), value, at)
-        case syntax.Display():
-            stars = [n for n, item in enumerate(target.items) if isinstance(item, syntax.Starred)]
-            for item, part in zip(target.items, unpack(e, value, len(target.items), stars)):
-                assign(e, item.value if isinstance(item, syntax.Starred) else item, part)
-        case _:
-            raise CompileError("this cannot be assigned to", at)
-
-
-def unpack(e: Emitter, value: SugaredValue, count: int, stars: Sequence[int] = ()) -> Args:
-    at = e.span
-    if len(stars) > 1:
-        raise CompileError("only one target can have a star", at)
-    known = value.known_items(e)
-    if known is None and isinstance(value, iterators.Lazy) and not stars:
-        value = iterators.first_of(e, value, count + 1)  # one more shows that there are too many
-    if known is None:
-        return _unpack_list(e, value, count, stars[0] if stars else None)
-    if len(known) < count - 1 if stars else len(known) != count:
-        raise CompileError(f"cannot unpack {plural(len(known), 'value')} into {count}", at)
-    if not stars:
-        return known
-    end = len(known) - (count - stars[0] - 1)
-    return [*known[: stars[0]], displays.list_if_alike(e, known[stars[0] : end]), *known[end:]]
-
-
-def _unpack_list(e: Emitter, value: SugaredValue, count: int, star: int | None) -> Args:
-    items = displays.as_list(e, value, e.span)
-    if star is None:
-        outputs = e.node("prim::ListUnpack", [items], items.type.parts * count).outputs
-        return [e.wrap(each) for each in outputs]
-    enough = e.op("aten::ge", e.op("aten::len", items), count - 1)
-    message = f"expected at least {plural(count - 1, 'value')} to unpack"
-    e.require(enough, message, "builtins.ValueError")
-    parts = [
-        e.op("aten::__getitem__", items, n - count * (n > star)) for n in range(count) if n != star
-    ]
-    rest = e.op("aten::slice", items, star, (star + 1 - count) or None)
-    parts.insert(star, eager_types.mark(rest, eager_types.Meaning.PLAIN))  # a list, even of a shape
-    return [e.wrap(each) for each in parts]
-
-
 def _augment(e: Emitter, node: syntax.Augment) -> None:
     target, at = node.target, e.span
 
     def updated(old: SugaredValue) -> tuple[SugaredValue, bool]:
         new = e.expression(node.value)
-        is_taken = node.operator == "+" and isinstance(new, iterators.Lazy)
+        is_taken = node.operator == "+" and new.is_iterator
         if is_taken and isinstance(old, containers.ListValue):
             old.take_each(e, new, "append")
             return old, True
-        if own := expressions.own_result(e, node.operator, old, new):
+        if own := arithmetic.overridden(e, node.operator, old, new):
             return own, False
         return arithmetic.augmented(e, node.operator, old, new, at)
 
@@ -207,7 +137,7 @@ def _augment(e: Emitter, node: syntax.Augment) -> None:
         if not in_place or _may_give_a_copy(e, owner, index):
             owner.set_item(e, index, new, at)
     else:
-        assign(e, target, updated(e.expression(target))[0])
+        assignment.assign(e, target, updated(e.expression(target))[0])
 
 
 def _may_give_a_copy(e: Emitter, owner: SugaredValue, index: SugaredValue) -> bool:
@@ -237,7 +167,7 @@ def _delete(e: Emitter, target: syntax.Syntax) -> None:
 def _with(e: Emitter, node: syntax.With) -> None:
     def body(entered: SugaredValue) -> None:
         if node.target is not None:
-            assign(e, node.target, entered)
+            assignment.assign(e, node.target, entered)
         e.statements(node.body)
 
     e.expression(node.context).with_context(e, body, node, e.span)
@@ -250,3 +180,14 @@ def _nonlocal(e: Emitter, node: syntax.Nonlocal) -> None:
                 f"`{name}` is not a variable of an enclosing script function", e.span
             )
     e.scope.nonlocals.update(node.names)
+
+
+def _for(e: Emitter, node: syntax.For) -> None:
+    def body(item: SugaredValue) -> None:
+        assignment.assign(e, node.target, item)
+        e.statements(node.body)
+
+    iteration = e.expression(node.iterable).iterate(e, e.place(node.iterable))
+    loops.for_each(
+        e, iteration, body, node, (lambda: e.statements(node.orelse)) if node.orelse else None
+    )

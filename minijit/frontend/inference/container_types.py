@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from minijit import types
-from minijit.frontend.constructs import number_or_tensor
-from minijit.frontend.inference import guesses, widened
+from minijit.frontend.inference import guesses, widening
 from minijit.ir import Node, Value
 from minijit.types import Type
 
@@ -69,7 +68,7 @@ def guess(e: Emitter, kind: str, make: Callable[[Type], Value], first: Type | No
     guessed.holds_ints = guessed.is_firm and value.type.parts[-1] is types.INT
 
     def keep_ints() -> None:
-        if widened.would_show(value):
+        if widening.would_show(value):
             e.learnt.learn(key, value.type.with_parts((*value.type.parts[:-1], types.NUMBER)))
 
     if value.type.parts[-1] is types.FLOAT:
@@ -157,7 +156,7 @@ def settle_early_reads(e: Emitter) -> None:
 def offer_parts(e: Emitter, container: Value, *parts: Value) -> None:
     """Tell a container that it is about to hold these: an item, or a key and a value."""
     if container in e.notes.containers and len(parts) == len(container.type.parts):
-        held = (*(part.type for part in parts[:-1]), widened.held_type(parts[-1]))
+        held = (*(part.type for part in parts[:-1]), widening.held_type(parts[-1]))
         offer(e, container, container.type.with_parts(held), True)
     for part, type in zip(parts, container.type.parts):
         offer(e, part, type)
@@ -193,4 +192,4 @@ def widest_field(old: Type, new: Type) -> Type | None:
 
     A total that starts at 0 keeps each kind of value. An int is accepted for a float.
     """
-    return old if (old, new) == (types.FLOAT, types.INT) else number_or_tensor.unify(old, new)
+    return old if (old, new) == (types.FLOAT, types.INT) else widening.unify(old, new)

@@ -11,14 +11,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from minijit import types
-from minijit.ir import Node, Value
-from minijit.ir.function import callee
+from minijit.analysis.effects import has_trait
+from minijit.ir import Loop, Node, Value
+from minijit.ir.function import call_arguments, callee
+from minijit.registry import Trait
 
 _SAME_VALUE = ("prim::unchecked_cast", "aten::_unwrap_optional", "prim::unchecked_unwrap_optional")
 _UNPACKING = ("prim::TupleUnpack", "prim::ListUnpack")
-_FETCHING = ("prim::TupleIndex", "aten::__getitem__", "py::__getitem__", "aten::get", "aten::pop")
+# These give an item of a container too, but lack `Trait.FETCHES`: some may give a default instead.
+_ALSO_FETCHING = ("prim::TupleIndex", "py::__getitem__", "aten::get", "aten::pop")
 _SAME_ITEMS = ("py::tuple", "py::list", "aten::list", "aten::copy", "aten::slice", "aten::add")
-ADDING = ("aten::append", "aten::insert", "aten::_set_item", "aten::setdefault")
 
 
 class Place(NamedTuple):
@@ -56,6 +58,11 @@ def is_none(value: Value) -> bool:
     return value.type is types.NONE or (value.is_constant and value.constant is None)
 
 
+def stores_an_item(node: Node) -> bool:
+    """Whether the node may put its last input into its first, a container."""
+    return has_trait(node, Trait.STORES) or node.kind == "aten::setdefault"
+
+
 def _earlier(place: Place) -> list[Place] | None:
     """Where it was one step before, or None if that cannot be told."""
     value, path, calls = place
@@ -66,13 +73,12 @@ def _earlier(place: Place) -> list[Place] | None:
     if (same := _same_values(node, position)) is not None:
         return [Place(each, path, calls) for each in same]
     if node.kind == "prim::Param" and calls and node.block.owner is None:
-        given = calls[-1].inputs[calls[-1].kind == "prim::CallFunction" :]
-        return [Place(given[position], path, calls[:-1])]
+        return [Place(call_arguments(calls[-1])[position], path, calls[:-1])]
     if (function := callee(node)) and function.is_compiled and node not in calls:
         return [Place(function.graph.outputs[0], path, (*calls, node))]
     if node.kind in _UNPACKING:
         return [Place(node.inputs[0], (position, *path), calls)]
-    if node.kind in _FETCHING:
+    if has_trait(node, Trait.FETCHES) or node.kind in _ALSO_FETCHING:
         index = node.inputs[1].constant if node.kind == "prim::TupleIndex" else None
         return [Place(node.inputs[0], (index, *path), calls)]
     return _earlier_item(place) if path else None
@@ -82,10 +88,11 @@ def _same_values(node: Node, position: int) -> list[Value] | None:
     """The values that an output only passes on."""
     owner = node.block.owner if node.kind == "prim::Param" else node
     if owner is not None and owner.kind == "prim::Loop":
-        carried = position - (owner is not node)
-        # The body that is being emitted has no outputs yet.
-        last = owner.blocks[0].outputs[carried + 1 : carried + 2]
-        return [owner.inputs[carried + 2], *last] if carried >= 0 else None
+        loop, carried = Loop(owner), position if owner is node else position - 1
+        if carried < 0:  # the count of turns
+            return None
+        # The body that is being emitted has no results yet.
+        return [loop.initial[carried], *loop.results[carried : carried + 1]]
     if node.blocks:
         return [each for block in node.blocks for each in block.outputs[position : position + 1]]
     if node.kind in _SAME_VALUE:
@@ -101,7 +108,7 @@ def _same_values(node: Node, position: int) -> list[Value] | None:
 def _earlier_item(place: Place) -> list[Place] | None:
     value, (step, *rest), calls = place
     node = value.node
-    added = [user.inputs[-1] for user, index in value.uses if not index and user.kind in ADDING]
+    added = [user.inputs[-1] for user, index in value.uses if index == 0 and stores_an_item(user)]
     found = [Place(each, tuple(rest), calls) for each in added]
     if node.kind in _SAME_ITEMS:
         whole = [each for each in node.inputs if each.type.parts]

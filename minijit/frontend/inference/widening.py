@@ -13,17 +13,16 @@ from minijit import types
 from minijit.frontend.inference import guesses
 from minijit.frontend.inference.provenance import Place, origins
 from minijit.frontend.parsing import syntax
-from minijit.ir import Function, Node, Value
-from minijit.ir.primitives import kinds
-from minijit.matching.conversions import WAS_AN_INT
+from minijit.ir import Function, Loop, Node, Value
+from minijit.ir.primitives import CALLS, kinds
+from minijit.matching.conversions import WAS_AN_INT, is_number_or_tensor
 from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 _KEEPING_AN_INT = kinds("aten", "add sub mul neg floordiv remainder") | kinds("prim", "abs min max")
-_CALLS = ("prim::CallFunction", "prim::CallMethod")
-_TAKING_A_BOOL = ("prim::If", "prim::Loop", "aten::__not__", "prim::SetAttr", *_CALLS)
+_TAKING_A_BOOL = ("prim::If", "prim::Loop", "aten::__not__", "prim::SetAttr", *CALLS)
 _COMPARING = kinds("aten", "eq ne") | kinds("py", "compare_eq compare_ne compare_le compare_ge")
 _SHOWING = ("print", "str", "repr", "format", "isinstance", "type")
 
@@ -32,7 +31,7 @@ def declared_as(e: Emitter, value: Value, declared: Type, what: str) -> Value:
     """The value as an annotation has it. An int is left one, if a float would show."""
     key = guesses.KeepsInt(e.span)
     is_widened = value.type in (types.INT, types.NUMBER) and declared is types.FLOAT
-    if not is_widened or e.scope.definition.is_lenient:
+    if not is_widened or not e.dialect.keeps_eager_types:
         return e.convert(value, declared, what)
     if key in e.learnt:
         return value
@@ -66,7 +65,7 @@ def tells_an_int(number: Value, has_declared_result: bool) -> bool:
     for user in _final_users(number, keeps_it):
         is_write = user.operator is not None and user.operator.schema.writes  # keeps the dtype
         gives = {types.erase(each.type) for each in user.outputs if not is_write}
-        if user.kind in (*_CALLS, "prim::Print", "py::print", "prim::ListConstruct"):
+        if user.kind in (*CALLS, "prim::Print", "py::print", "prim::ListConstruct"):
             return True
         if gives & {types.TENSOR, types.STR} or (_returns(user) and not has_declared_result):
             return True
@@ -127,12 +126,96 @@ def _final_users(value: Value, keeps: Callable[[Node, set[Value]], bool]) -> Ite
 
 
 def _passed_on(user: Node, position: int) -> list[Value] | None:
+    """The values that a node only hands one of its inputs on to. None if it does more with it."""
     if user.kind in ("prim::unchecked_cast", "prim::TupleConstruct"):
         return user.outputs
     owner = user.block.owner if user.kind == "prim::Return" else None
     if owner is not None and owner.kind != "prim::Loop":
         return [owner.outputs[position]]
-    loop, place = (owner, position - 1) if owner else (user, position - 2)
-    if loop.kind != "prim::Loop":
+    if owner is None and user.kind != "prim::Loop":
         return None
-    return [loop.outputs[place], loop.blocks[0].inputs[place + 1]] if place >= 0 else []
+    loop = Loop(owner or user)
+    # The carried values are the last inputs, both of the loop and of its body's exit.
+    from_end = len(user.inputs) - position
+    is_carried = from_end <= len(loop.parameters)
+    return [loop.node.outputs[-from_end], loop.parameters[-from_end]] if is_carried else []
+
+
+def unify(first: Type, second: Type) -> Type | None:
+    """The type of what is one or the other, under which each stays the kind of value that it is."""
+    if found := types.unify(first, second):
+        return found
+    members = [*types.members(first), *types.members(second)]
+    if not is_number_or_tensor(types.without_none(types.union(members))):
+        return None
+    numbers = {each for each in members if each in types.NUMBERS}
+    return types.erase(types.union([*members, *[types.NUMBER] * (len(numbers) > 1)]))
+
+
+def held_type(value: Value) -> Type:
+    """The type under which a container first tries to hold a value.
+
+    A number that plain arithmetic makes of ints and floats counts as a float.
+    """
+    kinds, seen, pending = set[Type](), set[Value](), [value]
+    while pending and value.type is types.NUMBER:
+        for origin in {each.value for each in origins(Place(pending.pop()))} - seen:
+            seen.add(origin)
+            if origin.type is types.NUMBER and origin.node.kind in _KEEPING_AN_INT:
+                pending += origin.node.inputs
+            else:
+                kinds.add(origin.type)
+    return types.FLOAT if kinds == {types.INT, types.FLOAT} else value.type
+
+
+def would_show(container: Value) -> bool:
+    """A table that a loop of plain arithmetic fills is left as floats, for the sake of speed."""
+    reached = _reached(container)
+    users = [(user, value) for value in reached for user in value.users]
+    holding = [container.node, *(user for user, value in users if value.type.parts)]
+    if not any(WAS_AN_INT in each.node.attributes for node in holding for each in node.inputs):
+        return False
+    telling = [user for user, value in users if _tells_the_kind(user, value)]
+    slow = {loop for user in telling for loop in _loops_around(user)}
+    is_in_fast_loop = any(_loops_around(node) - slow for node in holding[1:])
+    return bool(telling) and not is_in_fast_loop
+
+
+def items_would_show(container: Value) -> bool:
+    """For a container that is only read here. What is passed on whole has to keep its type."""
+    users = [(user, value) for value in _reached(container) for user in value.users]
+    is_passed_on = any(user.operator is None for user, value in users if value.type.parts)
+    telling = (user for user, value in users if _tells_the_kind(user, value))
+    return not is_passed_on and any(user.kind != "prim::Return" for user in telling)
+
+
+def _reached(start: Value) -> set[Value]:
+    """The values that may be the container, its items, or ints that are computed from those."""
+    reached, pending = set[Value](), [start]
+    while pending:
+        value = pending.pop()
+        if value not in reached and types.FLOAT in value.type.walk():
+            reached.add(value)
+            pending += [each for use in value.uses for each in _results(value, *use)]
+    return reached
+
+
+def _results(value: Value, user: Node, position: int) -> list[Value]:
+    if (passed := _passed_on(user, position)) is not None:
+        return passed
+    is_passed_on = value.type.parts or user.operator is None or user.kind in _KEEPING_AN_INT
+    declares_its_types = user.kind in (*CALLS, "prim::SetAttr")
+    return user.outputs if is_passed_on and not declares_its_types else []
+
+
+def _tells_the_kind(user: Node, value: Value) -> bool:
+    if user.operator is None:
+        return _returns(user)
+    results = [types.erase(each.type) for each in user.outputs]
+    is_operand = value.type is types.FLOAT and not user.operator.schema.writes
+    is_text = results == [types.STR] or user.kind in ("prim::Print", "py::print")
+    return is_text or (is_operand and types.TENSOR in results)
+
+
+def _loops_around(node: Node) -> set[Node]:
+    return {owner for owner in node.owners() if owner.kind == "prim::Loop"}

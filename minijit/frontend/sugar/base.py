@@ -61,6 +61,7 @@ class SugaredValue:
 
     is_first_class = False  # it can be held in a graph: `as_value` works
     holds_values = False  # it refers to values of the graph, so cannot leave their block
+    is_iterator = False  # its items are computed on demand, and only once
 
     def describe(self) -> str:
         return f"a `{type(self).__name__}`"
@@ -124,6 +125,14 @@ class SugaredValue:
     def known_items(self, build: Emitter) -> Args | None:
         """The items, if their number is known without running. An iterator is then used up."""
         return None
+
+    def as_list(self, build: Emitter) -> Value | None:
+        """A list of the items, if there is a quicker way to one than to loop over them."""
+        return None
+
+    def stored(self, build: Emitter) -> SugaredValue:
+        """What a container, or a variable where paths meet, holds in place of this."""
+        return self
 
     def iterate(self, build: Emitter, at: Span) -> Iteration:
         items = self.known_items(build)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import Span
-from minijit.frontend.emit import expressions, loops
 from minijit.frontend.sugar.base import (
     Args,
     Iteration,
@@ -98,8 +97,10 @@ class Choice(SugaredValue):
         self, build: Emitter, symbol: str, other: SugaredValue, is_left: bool
     ) -> SugaredValue | None:
         def compare(option: SugaredValue) -> SugaredValue:
-            left, right = (option.load(build, build.span), other)[:: 1 if is_left else -1]
-            return expressions.compare(build, symbol, left, right)
+            own = option.load(build, build.span)
+            return (
+                build.operate(symbol, own, other) if is_left else build.operate(symbol, other, own)
+            )
 
         is_comparison = symbol in ("is", "is not", "==", "!=")
         return self._each(build, compare, build.span) if is_comparison else None
@@ -107,7 +108,7 @@ class Choice(SugaredValue):
     def iterate(self, build: Emitter, at: Span) -> Iteration:
         def run(body: Callable[[SugaredValue], object], code: Any) -> None:
             def through(option: SugaredValue) -> SugaredValue:
-                loops.for_each(build, option.iterate(build, at), body, code)
+                build.for_each(option.iterate(build, at), body, code)
                 return build.literal(None)
 
             self._each(build, through, at)

@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import definitions
 from minijit.frontend.constructs import inlining
-from minijit.frontend.emit.scopes import Key, Scope
+from minijit.frontend.emit.scopes import Key, Outside, Scope, captured_name
 from minijit.frontend.inference import guesses
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import functions
@@ -23,15 +22,16 @@ from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Function
 
 if TYPE_CHECKING:
+    from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
 
 
 @dataclass(eq=False)
 class Closure(SugaredValue):
-    definition: definitions.Definition
+    definition: Definition
     scope: Scope
     defaults: Mapping[str, SugaredValue]
-    lifted: tuple[Function, definitions.Outside] | None = None
+    lifted: tuple[Function, Outside] | None = None
 
     @property
     def holds_values(self) -> bool:  # type: ignore[override]
@@ -55,12 +55,11 @@ class Closure(SugaredValue):
             self.lifted = self._lift(build, inlining.bind_arguments(build, node, args, kwargs, at))
         function, outside = self.lifted
         captured = {
-            definitions.captured_name(key): build.state.variables[key].load(build, at)
-            for key in outside.passed
+            captured_name(key): build.state.variables[key].load(build, at) for key in outside.passed
         }
         return functions.CompiledFunction(function).call(build, args, {**kwargs, **captured}, at)
 
-    def _lift(self, e: Emitter, first_call: Kwargs) -> tuple[Function, definitions.Outside]:
+    def _lift(self, e: Emitter, first_call: Kwargs) -> tuple[Function, Outside]:
         held: dict[Key, SugaredValue] = {}
         pending = [self]
         while pending:
@@ -76,7 +75,7 @@ class Closure(SugaredValue):
             key: each.as_value(e, e.span).type for key, each in held.items() if each.is_first_class
         }
         fixed = {key: each for key, each in held.items() if not each.holds_values or each is self}
-        outside = definitions.Outside(
+        outside = Outside(
             self.scope,
             passed,
             fixed,
@@ -87,10 +86,7 @@ class Closure(SugaredValue):
 
 
 def define(e: Emitter, node: syntax.Function) -> SugaredValue:
-    outer = e.scope.definition
-    definition = definitions.Definition(
-        node, outer.resolver, is_lenient=outer.is_lenient, is_sandboxed=outer.is_sandboxed
-    )
+    definition = e.scope.definition.nested(node)
     defaults = {each.name: e.expression(each.default) for each in node.parameters if each.default}
     result: SugaredValue = Closure(definition, e.scope, defaults)
     for decorator in reversed(node.decorators):

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.builtins import basics, iterators, ordering
-from minijit.frontend.constructs import displays, strings
-from minijit.frontend.emit import loops, statements
+from minijit.frontend.builtins import basics, ordering
+from minijit.frontend.constructs import assignment, displays, strings
+from minijit.frontend.emit import loops
 from minijit.frontend.inference import container_types
 from minijit.frontend.sugar import objects, views
 from minijit.frontend.sugar.base import (
@@ -91,7 +91,7 @@ class _Container(GraphValue):
         """Add an iterator's items as they come, since it may look at this container meanwhile."""
 
         def add(item: SugaredValue) -> None:
-            args = statements.unpack(e, item, 2) if adder == "_set_item" else [item]
+            args = assignment.unpack(e, item, 2) if adder == "_set_item" else [item]
             self.adding(e, adder, args, slice(None))
 
         loops.for_each(e, items.iterate(e, e.span), add)
@@ -124,7 +124,7 @@ class ListValue(_Sequence):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         def extend(items: SugaredValue, /) -> SugaredValue:
-            if isinstance(items, iterators.Lazy):
+            if items.is_iterator:
                 return self.take_each(build, items, "append")
             return build.wrap(self.run(build, "extend", self.holding(build, items)))
 
@@ -209,9 +209,9 @@ class DictValue(_Unordered):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         def update(other: SugaredValue | None = None, /, **entries: SugaredValue) -> SugaredValue:
-            if isinstance(other, iterators.Lazy) and not entries:
+            if other and other.is_iterator and not entries:
                 return self.take_each(build, other, "_set_item")
-            added = displays.as_dict(build, other, entries, self._known_type(build))
+            added = assignment.dict_from(build, other, entries, self._known_type(build))
             container_types.offer(build, self.value, added.type)
             return build.wrap(self.run(build, "update", added))
 
@@ -258,7 +258,7 @@ class SetValue(_Unordered):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         def with_other(other: SugaredValue, /) -> SugaredValue:
-            if name == "update" and isinstance(other, iterators.Lazy):
+            if name == "update" and other.is_iterator:
                 return self.take_each(build, other, "add")
             return build.wrap(self.run(build, name, self.holding(build, other)))
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
@@ -22,7 +22,6 @@ from minijit.ir import Value
 from minijit.operators.library.python.effects import exception_name
 
 if TYPE_CHECKING:
-    from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
 
 
@@ -69,12 +68,6 @@ def _has_plain_message(kind: type[Any], args: Args) -> bool:
     return show in (BaseException.__str__, KeyError.__str__) or len(args) <= 1
 
 
-def _unannotated(definition: Definition) -> Definition:
-    """What a constructor only stores may be of any type, such as a class."""
-    bare = [replace(each, annotation=None) for each in definition.syntax.parameters]
-    return replace(definition, syntax=replace(definition.syntax, parameters=bare))
-
-
 def _message(e: Emitter, args: Args, at: Span, is_key: bool) -> SugaredValue:
     if is_key and len(args) == 1:
         return e.wrap(e.op("py::repr", strings.printable(e, args[0], at)))
@@ -99,9 +92,9 @@ class _Unfinished(SugaredValue):
         if inspect.isfunction(own):
             rest = _Unfinished(self.classes[position + 1 :], self.message)
             source = object_resolver.in_scope(e).resolve_function(own)
-            return inlining.inline(
-                e, _unannotated(source.definition), None, [rest, *args], kwargs, at
-            )
+            # What a constructor only stores may be of any type, such as a class.
+            definition = source.definition.without_annotations()
+            return inlining.inline(e, definition, None, [rest, *args], kwargs, at)
         e.bind(self.message, _message(e, args, at, KeyError in self.classes))
         return e.literal(None)
 

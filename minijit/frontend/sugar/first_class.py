@@ -55,7 +55,7 @@ class GraphValue(SugaredValue):
     def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
         if original := converted_globals.original_of(build, self.value):
             return original.sugared.is_instance_of(build, classes)
-        return type_checks.by_meaning(build, self.value, classes)
+        return type_checks.is_instance(build, self.value, classes)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Constant(SugaredValue):
 
     value: Any
     type: Type | None = None
-    meaning: eager_types.Meaning | None = None  # of a dtype or a shape
+    meaning: eager_types.EagerType | None = None  # of a dtype or a shape
     is_first_class = True
 
     def describe(self) -> str:
@@ -127,3 +127,11 @@ class Constant(SugaredValue):
         if isinstance(value, list | dict | set | np.ndarray):
             build.notes.global_copies.add(result)
         return result
+
+
+def mixed_in_value(e: Emitter, value: Value) -> Value:
+    """A member of an `IntEnum` is also an int. Any other value is given as it is."""
+    type = value.type
+    if isinstance(type, types.EnumType) and issubclass(type.python_class, int | str | float):
+        return e.wrap(value).attr(e, "value", e.span).as_value(e, e.span)
+    return value

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import definitions
 from minijit.frontend.constructs import displays, inlining, specialising
 from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.inference import container_types, guesses, narrowing, widening
 from minijit.frontend.sugar.base import Args, Group, Kwargs, Spread, SugaredValue
 from minijit.ir import Function, Node, Value
 from minijit.ir.function import callee
+from minijit.ir.primitives import CALLS
 from minijit.matching import emit_arguments
 from minijit.schemas import Schema
 
 if TYPE_CHECKING:
+    from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
 
 
@@ -53,8 +53,7 @@ class CompiledFunction(SugaredValue):
 
 def emit_call(e: Emitter, function: Function, inputs: Sequence[Value], at: Span) -> SugaredValue:
     result = schema_of(e, function, at).returns[0].type
-    name = e.node("prim::Constant", (), [types.FunctionType(function)], name=function.name)
-    return result_of(e, e.node("prim::CallFunction", [name.output, *inputs], [result]))
+    return result_of(e, e.call(function, inputs, result))
 
 
 def schema_of(e: Emitter, function: Function, at: Span) -> Schema:
@@ -96,7 +95,7 @@ def _attributes_set_by(call: Node, seen: set[Function]) -> set[str] | None:
     for node in function.graph.walk():
         if node.kind == "prim::SetAttr":
             names.add(node.attributes["name"])
-        elif node.kind in ("prim::CallFunction", "prim::CallMethod", "prim::fork"):
+        elif node.kind in (*CALLS, "prim::fork"):
             if (inner := _attributes_set_by(node, seen)) is None:
                 return None
             names |= inner
@@ -146,12 +145,12 @@ class SourceFunction(SugaredValue):
     """
 
     qualified_name: str
-    read: Callable[[], definitions.Definition]
+    read: Callable[[], Definition]
     directive: str = ""
     python: Callable[..., Any] | None = None
 
     @functools.cached_property
-    def definition(self) -> definitions.Definition:
+    def definition(self) -> Definition:
         return self.read()
 
     @functools.cached_property
@@ -218,17 +217,12 @@ class SourceFunction(SugaredValue):
             self.directive = "inline"
             return self.call_in_place(build, args, kwargs, at)
         except CompileError:
-            # PyTorch's functions may take more than they declare, such as None for a pooled size.
-            if self.definition.is_lenient:
+            if self.definition.dialect.has_loose_annotations:
                 with contextlib.suppress(CompileError):
-                    return inlining.inline(build, self._unannotated, None, args, kwargs, at)
+                    return inlining.inline(
+                        build, self.definition.without_annotations(), None, args, kwargs, at
+                    )
             raise
-
-    @property
-    def _unannotated(self) -> definitions.Definition:
-        node = self.definition.syntax
-        bare = [replace(each, annotation=None) for each in node.parameters]
-        return replace(self.definition, syntax=replace(node, parameters=bare))
 
     def call_in_place(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if self.directive == "unused":
@@ -250,7 +244,3 @@ def _can_be_passed(argument: SugaredValue) -> bool:
     if isinstance(argument, Group):
         return all(map(_can_be_passed, argument.items))
     return argument.is_first_class or isinstance(argument, Spread)
-
-
-def is_star(kind: Any) -> bool:
-    return kind in (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)

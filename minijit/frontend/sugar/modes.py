@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.emit import arithmetic, conditions
+from minijit.frontend.emit import conditions
 from minijit.frontend.inference.provenance import Place, origins, trace
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Node, Value
@@ -61,7 +61,7 @@ class GradientMode(SugaredValue):
 def check_reading(e: Emitter, result: Value) -> None:
     """Refuse a question about gradients whose answer is right only under `no_grad`."""
     node = result.node
-    if node.kind not in _SEEING_GRADIENTS or e.scope.definition.is_lenient:
+    if node.kind not in _SEEING_GRADIENTS or not e.dialect.keeps_eager_types:
         return
 
     def check() -> None:
@@ -143,9 +143,7 @@ class Autocast(SugaredValue):
             raise CompileError("`autocast` needs a `device_type`, which is a string", at)
 
         def is_for_the_cpu() -> Value:
-            return arithmetic.compare(build, "==", device, build.literal("cpu"), at).truth(
-                build, at
-            )
+            return build.operate("==", device, build.literal("cpu")).truth(build, at)
 
         casts = conditions.both(build, "and", given["enabled"].truth(build, at), is_for_the_cpu)
         message = "minijit has no autocast, which would compute in a lower precision on the CPU"

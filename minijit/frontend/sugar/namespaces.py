@@ -37,7 +37,7 @@ class BuiltinModule(SugaredValue):
         if symbol not in REGISTRY and self == BuiltinModule("aten") and name in dtypes.NAMED_CODES:
             code = build.constant(dtypes.NAMED_CODES[name])
             return build.wrap(eager_types.mark(code, eager_types.of_name(name)))
-        if symbol not in REGISTRY and not build.scope.definition.is_lenient:
+        if symbol not in REGISTRY and not build.dialect.defers_unsupported:
             known = [each.removeprefix(self.prefix) for each in REGISTRY.names_in(self.namespace)]
             raise self.no_attribute(name, at, known)
         return BuiltinFunction(symbol)
@@ -92,7 +92,7 @@ class BuiltinFunction(SugaredValue):
 
     def _lacking(self, e: Emitter, at: Span) -> None:
         """PyTorch has the operator. In a branch it may never be needed, so it fails only there."""
-        if e.scope.definition.is_lenient or e.branch_depth:
+        if e.dialect.defers_unsupported or e.branch_depth:
             operator_calls.fail_as_missing(e, self.name)
         namespace, _, name = self.name.partition("::")
         hint = did_you_mean(name, REGISTRY.names_in(namespace))

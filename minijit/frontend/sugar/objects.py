@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
-from minijit.builtin_types import is_users_function
+from minijit.builtin_types import class_attribute, is_users_function
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import object_resolver
 from minijit.frontend.classes import special_methods
@@ -50,7 +50,7 @@ def special_method(e: Emitter, owner: SugaredValue, name: str) -> SugaredValue |
 
 def _of_python_class(e: Emitter, owner: SugaredValue, cls: type, name: str) -> SugaredValue | None:
     def found(name: str) -> Any:
-        return next((vars(each)[name] for each in cls.__mro__ if name in vars(each)), None)
+        return class_attribute(cls, name)
 
     if is_users_function(found(name)):
         return object_resolver.class_member(e, cls, name, owner, e.span)

@@ -9,7 +9,7 @@ from minijit.diagnostics import Span
 from minijit.frontend import object_resolver
 from minijit.frontend.eager import eager_types
 from minijit.frontend.emit import conditions, flow
-from minijit.frontend.sugar import objects, to_list
+from minijit.frontend.sugar import first_class, objects, to_list
 from minijit.frontend.sugar.base import Iteration, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
 from minijit.ir import Value
@@ -71,7 +71,7 @@ class ScalarValue(GraphValue):
         value, type = self.value, self.value.type
         if type is types.BOOL:
             return value
-        if eager_types.is_code(value) and not build.scope.definition.is_sandboxed:
+        if eager_types.is_code(value) and not build.dialect.has_torchscript_semantics:
             return build.constant(True)  # though the code of uint8 is 0
         if value.is_constant or type is types.NONE:
             return build.constant(bool(value.constant) and type is not types.NONE)
@@ -136,14 +136,6 @@ class EnumValue(GraphValue):
     def truth(self, build: Emitter, at: Span) -> Value:
         if method := objects.special_method(build, self, "__bool__"):
             return method.call(build, (), {}, at).truth(build, at)
-        if (own := mixed_in_value(build, self.value)) is not self.value:
+        if (own := first_class.mixed_in_value(build, self.value)) is not self.value:
             return build.wrap(own).truth(build, at)
         return build.constant(True)
-
-
-def mixed_in_value(e: Emitter, value: Value) -> Value:
-    """A member of an `IntEnum` is also an int. Any other value is given as it is."""
-    type = value.type
-    if isinstance(type, types.EnumType) and issubclass(type.python_class, int | str | float):
-        return EnumValue(value).attr(e, "value", e.span).as_value(e, e.span)
-    return value

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.eager import eager_types
-from minijit.frontend.eager.eager_types import Meaning
+from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.sugar import namespaces
 from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
 from minijit.ir import Value
@@ -39,7 +39,7 @@ class TensorClass(SugaredValue):
 
 def construct(e: Emitter, code: Value, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
     """Ints or a shape give uninitialised memory of that size, and any other sequence its data."""
-    options = {**kwargs, "dtype": e.wrap(eager_types.mark(code, Meaning.DTYPE))}
+    options = {**kwargs, "dtype": e.wrap(eager_types.mark(code, EagerType.DTYPE))}
     for name in kwargs.keys() - {"device"}:
         raise CompileError(f"this constructor has no keyword argument `{name}`", at)
     if not args:
@@ -48,12 +48,12 @@ def construct(e: Emitter, code: Value, args: Args, kwargs: Kwargs, at: Span) -> 
     if first is not None and isinstance(first.type, types.TensorType):
         raise CompileError("this constructor cannot be given a tensor", at, help="use `to`")
     found = (
-        eager_types.meanings(first) if first and isinstance(first.type, types.ListType) else set()
+        eager_types.possible(first) if first and isinstance(first.type, types.ListType) else set()
     )
-    if Meaning.SIZE in found and len(found) > 1:
+    if EagerType.SIZE in found and len(found) > 1:
         message = "this is a shape on one path, and data on another"
         raise CompileError(message, at, help="use `torch.empty` or `torch.tensor`")
     is_number = first is not None and first.type in types.NUMBERS
-    if is_number or Meaning.SIZE in found or isinstance(args[0], Spread):
+    if is_number or EagerType.SIZE in found or isinstance(args[0], Spread):
         return e.call_operator(["aten::empty"], args, options)
     return namespaces.BuiltinFunction("aten::tensor").call(e, args, options, at)

@@ -10,8 +10,8 @@ from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import imports
 from minijit.frontend.constructs import indexing
-from minijit.frontend.eager import eager_types, tensor_data
-from minijit.frontend.eager.eager_types import Meaning
+from minijit.frontend.eager import eager_types, in_place
+from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.sugar import modes, namespaces, tensor_classes, to_list
 from minijit.frontend.sugar.base import Callback, Indexed, Iteration, SugaredValue
 from minijit.frontend.sugar.first_class import Constant, GraphValue, OperatorMethod
@@ -95,14 +95,14 @@ class TensorValue(GraphValue):
         if name in own:
             return Callback(name, own[name])
         name = _RENAMED.get(name, name)
-        if _takes_tensor(f"aten::{name}") or build.scope.definition.is_lenient:
+        if _takes_tensor(f"aten::{name}") or build.dialect.defers_unsupported:
             return OperatorMethod(self, name)
         raise self.no_attribute(name, at, [*REGISTRY.names_in("aten"), *_PROPERTIES, *CASTS])
 
     def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         if name == "data":
             new = build.convert(value.as_value(build, at), types.TENSOR, "a tensor's `data`")
-            tensor_data.set_data(build, self.value, new)
+            in_place.set_data(build, self.value, new)
         elif name == "requires_grad":
             build.call_operator(["aten::requires_grad_"], [self, value], {})
         else:
@@ -141,7 +141,7 @@ class TensorValue(GraphValue):
                 e.op("aten::__getitem__", e.constant(names), e.op("prim::dtype", self.value))
             )
         if isinstance(dtype, tensor_classes.TensorClass) and dtype.name in dtypes.TENSOR_CLASSES:
-            dtype = Constant(dtypes.TENSOR_CLASSES[dtype.name], meaning=Meaning.DTYPE)
+            dtype = Constant(dtypes.TENSOR_CLASSES[dtype.name], meaning=EagerType.DTYPE)
         elif (name := dtype.as_value(e, e.span)).type is types.STR:
             codes = {f"torch.{name}": code for name, code in dtypes.TENSOR_CLASSES.items()}
             dtype = e.wrap(e.op("aten::__getitem__", e.constant(codes), name))

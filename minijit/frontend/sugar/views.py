@@ -48,16 +48,20 @@ class View(SugaredValue):
     def describe(self) -> str:
         return f"the `{self.kind}()` of a dict"
 
-    def listed(self, e: Emitter) -> Value:
-        """What it shows now."""
+    def as_list(self, build: Emitter) -> Value:
+        """A list of the items that the view has now."""
         if self.kind == "keys":
-            return displays.as_list(e, self.source, e.span)
-        return e.op(f"aten::{self.kind}", self.source.as_value(e, e.span))
+            return displays.as_list(build, self.source, build.span)
+        return build.op(f"aten::{self.kind}", self.source.as_value(build, build.span))
+
+    def stored(self, build: Emitter) -> SugaredValue:
+        is_of_table = isinstance(self.source, Table)
+        return self if is_of_table else build.wrap(self.as_value(build, build.span))
 
     def as_value(self, build: Emitter, at: Span) -> Value:
         if isinstance(self.source, Table):
             return Group(self.known_items(build) or ()).as_value(build, at)
-        items, whole = self.listed(build), self.source.as_value(build, at)
+        items, whole = self.as_list(build), self.source.as_value(build, at)
 
         def check_unchanged() -> None:
             is_kept = any(
@@ -100,7 +104,7 @@ class View(SugaredValue):
         key = guesses.LoopChangesDict((at, whole.type))
         if kinds := build.learnt.get(key):
             return self._watching(build, whole, not kinds <= _ONLY_ADDING, at)
-        items = self.listed(build)
+        items = self.as_list(build)
 
         def check_unchanged() -> None:
             if kinds := mutation.changers(mutation.while_in_use(items), whole):
@@ -152,7 +156,7 @@ class View(SugaredValue):
 
     def _now(self, e: Emitter) -> SugaredValue:
         known = self.known_items(e)
-        return e.wrap(self.listed(e)) if known is None else Group(known)
+        return e.wrap(self.as_list(e)) if known is None else Group(known)
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         """Python has no such thing, but TorchScript's views are lists."""
@@ -205,9 +209,3 @@ def _have_the_same_keys(e: Emitter, first: View, second: View) -> Value:
     sizes = [e.wrap(each.length(e, at)) for each in (first, second)]
     are_as_many = arithmetic.binary(e, "==", sizes[0], sizes[1], at).truth(e, at)
     return conditions.both(e, "and", are_as_many, are_all_shared)
-
-
-def stored(e: Emitter, item: SugaredValue) -> SugaredValue:
-    """An item as a container holds it, or as paths that meet do: a view becomes a list."""
-    is_view = isinstance(item, View) and not isinstance(item.source, Table)
-    return e.wrap(item.as_value(e, e.span)) if is_view else item

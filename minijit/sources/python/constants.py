@@ -13,7 +13,7 @@ from minijit import dtypes, limits, types
 from minijit.builtin_types import difference_from_builtin
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.eager import converted_globals, eager_types
-from minijit.frontend.inference import container_types, guesses, widened
+from minijit.frontend.inference import container_types, guesses, widening
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Value
 from minijit.sources.python import live_classes, live_objects
@@ -160,7 +160,7 @@ class _WidenedList(Constant):
         floats = super().as_value(build, at)
 
         def check() -> None:
-            if widened.items_would_show(floats):
+            if widening.items_would_show(floats):
                 build.learnt.learn(key, True)
 
         build.defer(check)

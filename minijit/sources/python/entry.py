@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from minijit.diagnostics import CompileError, Source, Span
 from minijit.frontend import definitions
 from minijit.frontend.classes import script_class
+from minijit.frontend.constructs import inlining
 from minijit.frontend.emit.scopes import UndefinedNameError
 from minijit.frontend.parsing import syntax
 from minijit.frontend.resolver import FirstOf, Resolver
@@ -92,7 +93,7 @@ def _layers(outer: Any, resolver: LiveResolver) -> list[definitions.Definition]:
 
 def _only_passes_on(wrapper: syntax.Function) -> bool:
     """Whether it cannot tell an argument by position from one by name, or from a default."""
-    stars = {each.name for each in wrapper.parameters if functions.is_star(each.kind)}
+    stars = {each.name for each in wrapper.parameters if inlining.is_star(each.kind)}
     nodes = list(syntax.walk(wrapper.body))
     passed: set[syntax.Syntax] = set()
     for call in (each for each in nodes if isinstance(each, syntax.Call)):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from minijit.builtin_types import is_pythons, package_of
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import definitions, directives, object_resolver
+from minijit.frontend import definitions, dialects, directives, object_resolver
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, functions
 from minijit.frontend.sugar.base import SugaredValue
@@ -69,7 +69,9 @@ def source_function(
             resolver,
             defaults=signatures.defaults_of(inner, [each.name for each in node.parameters]),
             annotations=annotations_of(inner),
-            is_lenient=package_of(inner) in ("torch", "minijit"),
+            dialect=dialects.LIBRARY
+            if package_of(inner) in ("torch", "minijit")
+            else dialects.PYTHON,
         )
 
     return _LiveFunction(qualified_name(inner), read, directive, function)

@@ -17,8 +17,8 @@ from minijit.builtin_types import is_special
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
 from minijit.frontend.classes.members import Members
-from minijit.frontend.eager.eager_types import Meaning
-from minijit.frontend.inference import container_types, widened
+from minijit.frontend.eager.eager_types import EagerType
+from minijit.frontend.inference import container_types, widening
 from minijit.frontend.resolver import FirstOf, Resolver
 from minijit.frontend.sugar import callables, functions
 from minijit.frontend.sugar.base import SugaredValue
@@ -59,7 +59,7 @@ class Outline:
     settings: dict[str, Hashable] = field(default_factory=dict)  # with their keys in `Learnt.fixed`
     fixed_settings: list[str] = field(default_factory=list)  # constants that were not declared so
     interfaces: dict[str, ClassType] = field(default_factory=dict)  # declared for submodules
-    meanings: dict[str, Meaning] = field(default_factory=dict)  # of dtypes and shapes
+    meanings: dict[str, EagerType] = field(default_factory=dict)  # of dtypes and shapes
     fixed: dict[str, Any] = field(default_factory=dict)  # Python objects, such as functions
     own_methods: dict[str, Any] = field(default_factory=dict)  # set on the instance
 
@@ -307,7 +307,7 @@ class ModuleClass(Members):
         old = self.type.attributes.get(name)
         if old is None or self.tree.is_settled or types.is_subtype(value.type, old):
             return
-        new, key = types.erase(widened.held_type(value)), (self.outline.python_class, name)
+        new, key = types.erase(widening.held_type(value)), (self.outline.python_class, name)
         is_filled = name in self.outline.guessed and old.parts and type(old) is type(new)
         is_known = is_filled and not container_types.is_guess(e, value)
         wider = new if is_known else container_types.widest_field(old, new)

@@ -23,8 +23,9 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError
 from minijit.frontend import definitions
+from minijit.frontend.constructs import inlining
 from minijit.frontend.parsing.source import parse_def
-from minijit.frontend.sugar import callables, functions
+from minijit.frontend.sugar import callables
 from minijit.frontend.sugar.base import Group, SugaredValue
 from minijit.ir import Function, Graph
 from minijit.schemas import NO_DEFAULT, Argument, Schema
@@ -108,7 +109,7 @@ class Entries:
         own = self._made.own_version("__call__")
         if own is None:
             return self._forward_parameters(), True
-        if any(functions.is_star(each.kind) for each in own.definition.syntax.parameters):
+        if any(inlining.is_star(each.kind) for each in own.definition.syntax.parameters):
             return self._forward_parameters(), False
         return list(self._made.with_receiver(own).declared_schema("__call__").arguments[1:]), True
 
@@ -250,4 +251,4 @@ class Entries:
 def _can_be_declared(parameter: inspect.Parameter) -> bool:
     """Whether a schema can hold the parameter's default, if it has one."""
     is_plain = isinstance(parameter.default, bool | int | float | str | None)
-    return not functions.is_star(parameter.kind) and (is_plain or parameter.default is _Kinds.empty)
+    return not inlining.is_star(parameter.kind) and (is_plain or parameter.default is _Kinds.empty)

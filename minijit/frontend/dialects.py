@@ -1,0 +1,39 @@
+"""The rules that differ between users' code, library code and the code in archives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The defaults are for users' code, which means what it means in Python on eager PyTorch."""
+
+    # A dtype is not an int, a shape is not a list, and an int stays one where that would show.
+    # Code that was written for TorchScript mixes them on purpose.
+    keeps_eager_types: bool = True
+    # What minijit cannot do, such as an operator that it lacks, raises when it is reached and not
+    # when it is compiled. Code that the user cannot edit may have it on a path that never runs.
+    defers_unsupported: bool = False
+    # A local variable that has not been set is looked up as a global, and not refused.
+    unset_locals_are_global: bool = False
+    # A call that does not fit the annotations is tried again without them. PyTorch's functions
+    # take more than they declare, such as None for a pooled size.
+    has_loose_annotations: bool = False
+    # `isinstance`, `and`, `or`, `__exit__`, truth and overloads follow TorchScript, not Python.
+    has_torchscript_semantics: bool = False
+    may_import: bool = True
+
+
+PYTHON = Dialect()
+# The functions of PyTorch and of minijit itself.
+LIBRARY = Dialect(
+    keeps_eager_types=False,
+    defers_unsupported=True,
+    unset_locals_are_global=True,
+    has_loose_annotations=True,
+)
+# The code in a `.pt` file, which is not trusted.
+ARCHIVE = replace(LIBRARY, has_torchscript_semantics=True, may_import=False)
+# What minijit writes to give one of an archive's operators the meaning that it has there.
+ARCHIVE_SUPPORT = Dialect(has_torchscript_semantics=True, may_import=False)
