@@ -1,7 +1,7 @@
 """The locks that minijit's threads share.
 
-`fork` waits until it holds them all, or the child could inherit one from a thread that it does not
-have. It takes them in the same order as everyone else, and so cannot deadlock.
+Before a `fork` they are all acquired, or the child could inherit one that is held by a thread it
+does not have. Every thread follows the same lock order, so that cannot deadlock.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import threading
 
-# One for all functions: they compile one another, in any order.
+# One lock for all compilation, since functions compile one another in any order.
 COMPILING = threading.RLock()
 _locks = [COMPILING]  # in the order in which a thread may take them
 _held: list[threading.RLock] = []

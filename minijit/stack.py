@@ -1,4 +1,4 @@
-"""A thread's stack: how deep the compiler may recurse in it, and where an error came from.
+"""Lets the compiler recurse deeply in one thread, and inspects that thread's stack.
 
 `sys.setrecursionlimit` would raise the limit of every thread, and runaway recursion in another
 would then overflow its stack. But CPython counts the frames that are left in each thread's own
@@ -27,7 +27,7 @@ _SEARCHED_INTS = 32  # at the start of a thread's state
 
 @contextmanager
 def deep_recursion() -> Iterator[None]:
-    """Give this thread the frames that its stack can hold. To need more is a CompileError."""
+    """Raise this thread's recursion limit to what its stack holds. Past it is a CompileError."""
     own = _threads.own
     if own.is_deep:
         yield
@@ -62,14 +62,14 @@ def too_deep(what: str) -> CompileError:
 
 
 def is_from_signal_handler(error: BaseException) -> bool:
-    """Whether the application interrupted the work, as a timeout does, and so awaits the error."""
-    # Not the frame that caught it: reading its variables would keep the error in a cycle.
+    """Whether a signal handler, such as a timeout's, raised it. Such an error must propagate."""
+    # Skip the frame that caught it: reading its variables would put the error in a cycle.
     frames = [frame for frame, _ in walk_tb(error.__traceback__)][1:]
     return any(map(_is_signal_handler, frames))
 
 
 def _is_signal_handler(frame: FrameType) -> bool:
-    """A handler is known by its last argument, the frame that it interrupts."""
+    """Whether a frame was passed its own caller's frame, as a signal handler is."""
     caller = frame.f_back
     for value in frame.f_locals.values():
         last = value[-1] if type(value) is tuple and value else value
@@ -101,7 +101,7 @@ def _state() -> int:
 
 @functools.cache
 def _counter_offset() -> int | None:
-    """Where a thread's state has the one int that each call of a Python function lowers by 1."""
+    """The offset of the recursion counter in `PyThreadState`: the int that each call lowers."""
     if not hasattr(ctypes, "pythonapi"):
         return None
     ints = (ctypes.c_int * _SEARCHED_INTS).from_address(_state())

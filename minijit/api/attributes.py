@@ -22,7 +22,7 @@ from minijit.values import Instance
 def view_of(value: Any, declared: Type, what: str, views: dict[int, Any] | None = None) -> Any:
     """What a user gets for a script value that an attribute holds. `what` names the attribute.
 
-    `views` has those made so far, so that a container that is held twice is gone through once.
+    `views` has the views made so far, by id, so that a shared container gets only one.
     """
     views = {} if views is None else views
     if id(value) not in views:
@@ -50,7 +50,7 @@ def _item_type(container: Type) -> Type:
 
 
 class _ContainerView:
-    """It has the items that the container had when it was read, or last changed through this."""
+    """A snapshot of a module's container, whose changes are checked and written through."""
 
     _base: ClassVar[Any]
 
@@ -116,7 +116,7 @@ _VIEW_CLASSES = {
 
 
 class _ObjectView(Wrapper):
-    """It passes for an instance of the Python class, whose methods run on it."""
+    """A proxy for a script object. It claims to be of the Python class, and has its methods."""
 
     def __init__(self, instance: Instance) -> None:
         vars(self)["_instance"] = instance
@@ -130,7 +130,7 @@ class _ObjectView(Wrapper):
 
 
 def _object_view_class(script_class: types.ClassType) -> Callable[[Instance], _ObjectView]:
-    """Not a subclass of the Python class, since compiled code may rely on its having none."""
+    """The proxy class for a script class. It is no subclass: compiled code may assume none."""
     assert script_class.python_class is not None
     members = {
         name: member

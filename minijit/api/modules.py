@@ -23,19 +23,11 @@ if TYPE_CHECKING:
     from minijit.archive.records.container import File
 
 _FLOAT_DTYPES = {"half": np.float16, "float": np.float32, "double": np.float64}
-_SAVING_STATE = (
-    "state_dict",
-    "_save_to_state_dict",
-    "get_extra_state",
-    "_state_dict_hooks",
-    "_state_dict_pre_hooks",
-)
-_LOADING_STATE = (
-    "_load_from_state_dict",
-    "set_extra_state",
-    "_load_state_dict_pre_hooks",
-    "_load_state_dict_post_hooks",
-)
+# What PyTorch consults when it saves or loads a state dict, in each module of the tree.
+_SAVING_STATE = ("state_dict", "_save_to_state_dict", "get_extra_state")
+_SAVING_HOOKS = ("_state_dict_hooks", "_state_dict_pre_hooks")
+_LOADING_STATE = ("_load_from_state_dict", "set_extra_state")
+_LOADING_HOOKS = ("_load_state_dict_pre_hooks", "_load_state_dict_post_hooks")
 
 
 class IncompatibleKeys(NamedTuple):
@@ -273,7 +265,7 @@ class ScriptModule(ScriptObject, wraps="modules"):
         return (weight for _, weight in self.named_buffers(recurse=recurse))
 
     def state_dict(self) -> OrderedDict[str, Array]:
-        self.__refuse_overridden(*_SAVING_STATE, recurse=True)
+        self.__refuse_overridden(*_SAVING_STATE, *_SAVING_HOOKS, recurse=True)
         return self.__state()
 
     def __state(self) -> OrderedDict[str, Array]:
@@ -292,7 +284,7 @@ class ScriptModule(ScriptObject, wraps="modules"):
             message = f"the state must be a dict, not `{type(state_dict).__name__}`"
             raise execution_error(TypeError, message)
         self.__refuse_overridden("load_state_dict")
-        self.__refuse_overridden(*_LOADING_STATE, recurse=True)
+        self.__refuse_overridden(*_LOADING_STATE, *_LOADING_HOOKS, recurse=True)
         own = self.__state()
         keys = IncompatibleKeys(
             [name for name in own if name not in state_dict],
@@ -307,9 +299,8 @@ class ScriptModule(ScriptObject, wraps="modules"):
         }
         for name, value in given.items():
             if value.shape != own[name].shape:
-                problems.append(
-                    f"`{name}` has shape {list(value.shape)}, not {list(own[name].shape)}"
-                )
+                wanted = list(own[name].shape)
+                problems.append(f"`{name}` has shape {list(value.shape)}, not {wanted}")
             elif not own[name].flags.writeable:
                 problems.append(f"`{name}` is a read-only array")
         if problems:
@@ -355,10 +346,8 @@ class ScriptModule(ScriptObject, wraps="modules"):
             if wanted is not None and wanted.kind == "f":
                 self.__convert_weights(wanted)
             elif str(target).partition(":")[0] != "cpu":
-                message = (
-                    f"a module goes only to the CPU or a float dtype of numpy's, not `{target}`"
-                )
-                raise execution_error(RuntimeError, message)
+                message = "a module goes only to the CPU or a float dtype of numpy's"
+                raise execution_error(RuntimeError, f"{message}, not `{target}`")
         return self
 
     def __convert_weights(self, dtype: dtypes.DType) -> Self:
@@ -404,9 +393,8 @@ def _replaced(held: Any, parameters: Mapping[int, tuple[Array, Array]]) -> Any:
     new = [_replaced(item, parameters) for item in old]
     if all(map(operator.is_, old, new)):
         return held
-    return (
-        dict(zip(held, new)) if isinstance(held, dict) else getattr(held, "_make", type(held))(new)
-    )
+    make = getattr(held, "_make", type(held))
+    return make(zip(held, new) if isinstance(held, dict) else new)
 
 
 def _join(path: str, name: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,35 +12,22 @@ from minijit import pickles
 from minijit.archive.storages import View, views_of
 from minijit.dtypes import Array
 from minijit.types.portable import portable_item
-from minijit.values import Instance
+from minijit.values import Instance, contents
 
 Convert = Callable[[Any], Any]
-Held = TypeVar("Held", Instance, tuple[Any, ...])
 
 
 def deep_copy(instance: Instance) -> Instance:
-    """New objects, containers and storages. Types, and so compiled methods, stay the same."""
-    views = _views_in(instance)
-    storages = {id(view.storage): view.storage for view in views.values()}
-    copies = {identity: storage.copy() for identity, storage in storages.items()}
-
-    def copy_tensor(tensor: Array) -> Array:
-        view = views[id(tensor)]
-        return view._replace(storage=copies[id(view.storage)]).tensor()
-
-    return _copied(instance, copy_tensor)
+    """Copy the objects, containers and storages. Types, and so compiled methods, are shared."""
+    views = _moved_views(instance, np.ndarray.copy)
+    twin: Instance = _copy({}, lambda t: views[id(t)].tensor(), lambda other: other, instance)
+    return twin
 
 
-def for_pickle(instance: Held) -> Held:
-    """What unpickles as a deep copy. numpy by itself would pickle each view as a separate array."""
-    views = _views_in(instance)
-    storages = {id(view.storage): _PickledStorage(view.storage) for view in views.values()}
-
-    def pickled(tensor: Array) -> _PickledView:
-        view = views[id(tensor)]
-        return _PickledView(view._replace(storage=storages[id(view.storage)]))  # type: ignore[arg-type]
-
-    return _copied(instance, pickled, portable_item)
+def for_pickle(held: Any) -> Any:
+    """A value that unpickles as a deep copy. numpy would pickle each view as a separate array."""
+    views = _moved_views(held, _PickledStorage)
+    return _copy({}, lambda tensor: _PickledView(views[id(tensor)]), portable_item, held)
 
 
 @pickles.stored
@@ -53,8 +40,11 @@ class _PickledView:
 
 
 class _PickledStorage:
-    """Pickle may hand buffers out of band, or map files. Neither module shares their memory, since
-    a write through it could not be seen by code that has the weights compiled in."""
+    """Pickles as a private copy of a storage.
+
+    Pickle may pass buffers out of band, or map files. Code with frozen weights would not see a
+    write through such shared memory.
+    """
 
     def __init__(self, storage: Array) -> None:
         self.storage = storage
@@ -63,20 +53,19 @@ class _PickledStorage:
         return np.array, (self.storage.copy(),)
 
 
-def _views_in(instance: Any) -> dict[int, View]:
-    tensors: list[Array] = []
-    _copied(instance, tensors.append)
-    return views_of(tensors)
-
-
-def _copied(root: Held, on_tensor: Convert, on_other: Convert = lambda each: each) -> Held:
-    """A copy of the objects and containers, with each tensor converted once."""
-    twin: Held = _copy({}, on_tensor, on_other, root)
-    return twin
+def _moved_views(root: Any, move: Convert) -> dict[int, View]:
+    """The view of each tensor in a value, by its id, with `move` applied once to each storage."""
+    views = views_of(each for each in contents(root) if isinstance(each, np.ndarray))
+    storages = {id(view.storage): view.storage for view in views.values()}
+    moved = {key: move(storage) for key, storage in storages.items()}
+    return {key: view._replace(storage=moved[id(view.storage)]) for key, view in views.items()}
 
 
 def _copy(copies: dict[int, Any], on_tensor: Convert, on_other: Convert, value: Any) -> Any:
-    """Not a closure: one that calls itself is a cycle, and would keep the weights in memory."""
+    """Copy a value, converting each tensor once. `copies` has the copies so far, by id.
+
+    This is no closure, since a recursive one is a reference cycle and would keep weights alive.
+    """
     if id(value) in copies:
         return copies[id(value)]
     copy = functools.partial(_copy, copies, on_tensor, on_other)

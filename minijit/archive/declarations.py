@@ -54,6 +54,7 @@ class Statement(NamedTuple):
 
 
 def statements(file: str, text: str, line: int = 1) -> Iterator[Statement]:
+    """Split text at the lines that are indented as its first one is."""
     first = re.search(r"^( *)[^\s#]", text, re.MULTILINE)
     starts = re.finditer(rf"^{first[1]}[^\s#)]", text, re.MULTILINE) if first else ()
     offsets = [0, *(found.start() for found in starts), len(text)]
@@ -71,7 +72,7 @@ class Declaration(NamedTuple):
 
 
 class DeclarationReader:
-    """`find_type` gives the type that a qualified name stands for."""
+    """Parses a declaration, or the heading of a `def`. `find_type` looks up qualified names."""
 
     def __init__(
         self, statement: Statement, find_type: Callable[[str], Type], constants: Sequence[Any]
@@ -96,7 +97,7 @@ class DeclarationReader:
         return Declaration(name, type, has_value, value)
 
     def plain_schema(self, receiver: Type | None) -> Schema:
-        """That of a `def` without defaults or stars, whose every type is written out."""
+        """Read the schema of a `def` that has no defaults or stars, and annotates everything."""
         scanner = self._scanner
 
         def parameter() -> Argument:

@@ -1,4 +1,4 @@
-"""Where the printed dialect is not Python, and how it becomes Python.
+"""The strings and names of TorchScript's printed dialect, where it differs from Python.
 
 Its strings are bytes, so `"\\303\\251"` is one letter. And an attribute may be named by a keyword,
 as in `self.lambda`, which happens whenever a `ModuleDict` has such a key.
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import keyword
 import re
+from collections.abc import Collection
 
 STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 
@@ -15,6 +16,13 @@ _ESCAPES = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v"))
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _KEYWORD_ATTRIBUTE = re.compile(rf"{STRING.pattern}|\.({'|'.join(keyword.kwlist)})\b")
 _NAME_CHARACTER = re.compile(r"[\w.]")
+# Printed code uses these names, so no variable may hide them.
+_DIALECT = """
+    torch ops annotate unchecked_cast uninitialized fork CONSTANTS inf nan range print isinstance
+    getattr bool int float complex str set number Tensor List Dict Set Tuple Optional Union Future
+    Any Device Exception NoneType Enum NamedTuple
+"""
+_RESERVED = frozenset(_DIALECT.split())
 
 
 def quote(text: str) -> str:
@@ -34,7 +42,7 @@ def unquote(literal: str) -> str:
 
 
 def as_python(text: str) -> str:
-    """The text of a function, with each line where it was."""
+    """Translate the text of a function to Python. Line numbers stay as they were."""
     text = STRING.sub(lambda found: _python_string(found[0]), text)
     return "\n".join(map(_without_keyword_attributes, text.split("\n")))
 
@@ -64,3 +72,31 @@ def _start_of_operand(text: str) -> int:
         start -= 1
         depth += (text[start] == ")") - (text[start] == "(")
     return start
+
+
+def is_plain(name: str) -> bool:
+    """Whether both Python and PyTorch read it as a name."""
+    return name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+
+
+class NameScope:
+    """Hands out valid names that are unique in one scope, and not in `outer`, which may grow."""
+
+    def __init__(self, outer: Collection[str] = ()) -> None:
+        self.taken: set[str] = set()
+        self._outer = outer
+        self._counts: dict[str, int] = {}
+
+    def claim(self, wish: str, may_hide: str = "") -> str:
+        stem = re.sub(r"\W", "", wish.partition(".")[0], flags=re.ASCII)
+        stem = stem if re.match("_*[A-Za-z]", stem) else "_"
+        name = stem
+        while name == "_" or not self._is_free(name, may_hide):
+            count = self._counts[stem] = self._counts.get(stem, 0) + 1
+            name = f"{stem.removesuffix('_')}_{count}"
+        self.taken.add(name)
+        return name
+
+    def _is_free(self, name: str, may_hide: str) -> bool:
+        hides = name in self._outer and name != may_hide
+        return is_plain(name) and not (hides or name in _RESERVED or name in self.taken)

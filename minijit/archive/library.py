@@ -34,7 +34,7 @@ _NAME_LISTS = {
 
 @pickles.stored
 class Library:
-    has_pytorchs_meaning = False  # else Python's, as in a pickle that does not say
+    has_pytorchs_meaning = False  # False for early archives, and for pickles that lack the field
 
     def __init__(self, files: dict[str, bytes], version: int) -> None:
         self.files, self.version = files, version
@@ -56,7 +56,7 @@ class Library:
         self.set_constants(self.constants)
 
     def is_only_in(self, definition: Statement, constant: Any) -> bool:
-        """Whether no other definition names a constant."""
+        """Whether this is the only definition that names a constant."""
         names = (f"CONSTANTS.c{n}" for n, each in enumerate(self.constants) if each is constant)
         own = Counter(_CONSTANT.findall(definition.text))
         return all(own[name] == self._mentions[name] for name in names)

@@ -10,8 +10,8 @@ from typing import IO
 
 from minijit import limits
 from minijit.archive.library import Library
-from minijit.archive.records.container import File, Reader, damaged
-from minijit.archive.records.nesting import objects_in
+from minijit.archive.records.container import File, RecordReader, damaged
+from minijit.archive.records.type_check import objects_in
 from minijit.archive.records.unpickler import Unpickler
 from minijit.diagnostics import ArchiveError, CompileError
 from minijit.values import Instance
@@ -31,7 +31,7 @@ def read_archive(file: File, extra_names: Iterable[str]) -> tuple[Instance, dict
 
 def _read(stream: IO[bytes], extra_names: Iterable[str]) -> tuple[Instance, dict[str, bytes]]:
     can_seek = hasattr(stream, "seekable") and stream.seekable()
-    reader = Reader(stream if can_seek else io.BytesIO(stream.read()))
+    reader = RecordReader(stream if can_seek else io.BytesIO(stream.read()))
     sources = [name for name in reader.names_under("code/") if name.endswith(".py")]
     if sum(map(reader.size_of, sources)) > limits.SOURCE_CHARACTERS:
         raise ArchiveError(f"its code is longer than {limits.SOURCE_CHARACTERS:,} characters")
@@ -49,17 +49,17 @@ def _read(stream: IO[bytes], extra_names: Iterable[str]) -> tuple[Instance, dict
     return root, {name: reader.read(f"extra/{name}") for name in present}
 
 
-def _is_from_an_early_minijit(reader: Reader) -> bool:
-    """Whether its code has no stand-ins, so that its operators mean what they do in Python.
+def _is_from_an_early_minijit(reader: RecordReader) -> bool:
+    """Whether minijit's first release wrote it, so that its operators have Python's semantics.
 
-    PyTorch, and minijit since, put the root's class in the pickle's memo before they build it.
+    PyTorch, and later minijits, put the root's class in the pickle's memo before they build it.
     """
     is_built_at_once = re.match(rb"\x80\x02c.*\n.*\n\)", reader.start_of("data.pkl"))
     has_source_maps = any(name.endswith(".debug_pkl") for name in reader.names_under("code/"))
     return bool(is_built_at_once) and not has_source_maps
 
 
-def _read_values(reader: Reader, library: Library) -> Instance:
+def _read_values(reader: RecordReader, library: Library) -> Instance:
     pickles = [
         Unpickler(reader, name, library.require_type, library.has_pytorchs_meaning)
         for name in ("constants", "data")
@@ -72,5 +72,5 @@ def _read_values(reader: Reader, library: Library) -> Instance:
     if not (isinstance(root, Instance) and root.type.is_module):
         raise damaged("`data.pkl` does not hold a module")
     for held in (root, constants):
-        objects_in(held)  # for its limit
+        objects_in(held)  # raises if they are nested too deeply
     return root

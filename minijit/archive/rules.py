@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from minijit import dtypes, types
@@ -56,10 +56,10 @@ class Rule(NamedTuple):
         return None if self.unless is not None and self.unless(node) else filled(self.body, node)
 
 
-class Rules:
+class RuleTable:
     """A table of rules, in which the first that matches a node wins."""
 
-    def __init__(self, rules: Iterable[Rule]) -> None:
+    def __init__(self, *rules: Rule) -> None:
         self._by_kind: dict[str, list[Rule]] = {}
         for rule in rules:
             for name in rule.names.split():
@@ -79,14 +79,20 @@ def filled(body: str, node: Node) -> str:
     return body.replace("OPERATOR", operator).replace("INPUTS", inputs)
 
 
+def result_type(node: Node) -> types.Type:
+    """The type of a call that replaces a node: None for no outputs, and a tuple for several."""
+    results = tuple(value.type for value in node.outputs) or (types.NONE,)
+    return results[0] if len(results) == 1 else types.TupleType(results)
+
+
 def raising(condition: str, message: str, kind: str = "RuntimeError") -> str:
     """The lines of a body that raise if a condition holds."""
     return f'if {condition}:\n  ops.prim.RaiseException("{message}", "builtins.{kind}")\n'
 
 
-def refusing(condition: str, what: str, then: str = "return OPERATOR(INPUTS)") -> str:
-    """A body that raises where the condition says that PyTorch and minijit would disagree."""
-    return raising(condition, f"PyTorch and minijit have different answers for {what}") + then
+def disagreeing(condition: str, what: str) -> str:
+    """The lines of a body that raise where PyTorch and minijit would give different answers."""
+    return raising(condition, f"PyTorch and minijit have different answers for {what}")
 
 
 def is_constant_in(value: Value, low: int, high: int) -> bool:
@@ -98,7 +104,7 @@ def has_exact_int(node: Node) -> bool:
     return any(is_constant_in(value, -(2**53), 2**53) for value in node.inputs)
 
 
-def shifts_within_a_word(node: Node) -> bool:
+def has_small_shift(node: Node) -> bool:
     return is_constant_in(node.inputs[1], 0, 63)
 
 
@@ -118,14 +124,21 @@ def is_single_precision(node: Node) -> bool:
     return dtype.is_constant and dtype.constant in (None, dtypes.NAMED_CODES["float32"])
 
 
-def is_for_an_error(node: Node) -> bool:
+def only_builds_a_message(node: Node) -> bool:
     """Whether a node only builds the text of an error or a warning.
 
     Such text may show a value a little differently, so the node needs no rewrite.
     """
     is_pure = node.operator is not None and not node.operator.schema.writes
     is_text = is_pure and [each.type for each in node.outputs] == [types.STR]
-    return node.kind in _MESSAGES or (is_text and all(map(is_for_an_error, node.output.users)))
+    return node.kind in _MESSAGES or (
+        is_text and all(map(only_builds_a_message, node.output.users))
+    )
+
+
+def is_known_count(node: Node) -> bool:
+    """Whether a list is repeated by a constant that is not negative."""
+    return any(is_constant_in(value, 0, INT_MAX) for value in node.inputs)
 
 
 def keys_that_may_be_nan(node: Node) -> list[int]:
@@ -155,16 +168,24 @@ REAL_FUNCTIONS = (
     "sqrt exp expm1 log log10 log1p sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh "
     "fabs degrees radians erf erfc gamma lgamma"
 )
-_HAS_NAN = "any([ops.aten.isnan(x) for x in a])"
+_has_nan = "any([ops.aten.isnan(x) for x in {}])".format
+_SEEKS_NAN = f"ops.aten.isnan(b) and {_has_nan('a')}"
+_SEARCHES = "__contains__ count index remove"
+_BY_KEY = "__contains__ __getitem__ _set_item Delete get pop setdefault"
+_FLOAT_LISTS = "List[float], List[float]"
+_POWERS = "complex, complex | complex, float | float, complex"
 _NOT_FINITE = "not ops.aten.isfinite(float(abs(a)) + float(abs(b)))"
 _WITH_COMPLEX = "complex, complex | complex, int | complex, float | int, complex | float, complex"
 
-CHECKED_KEY = refusing("ops.aten.isnan(a)", "NaN as a key", then="return a")
-REFUSING_NAN_KEY = refusing("ops.aten.isnan(b)", "NaN as a key", then="")
-REFUSING_NAN_KEYS = refusing(
-    "any([ops.aten.isnan(x) for x in ops.aten.keys(b)])", "NaN as a key", then=""
-)
+CHECKED_KEY = disagreeing("ops.aten.isnan(a)", "NaN as a key") + "return a"
+KEY_CHECK = disagreeing("ops.aten.isnan(b)", "NaN as a key")
+KEYS_CHECK = disagreeing(_has_nan("ops.aten.keys(b)"), "NaN as a key")
 _SWAPPED = "return OPERATOR(b, a)"
+
+
+def _checked(names: str, inputs: str | Callable[[Node], bool], condition: str, what: str) -> Rule:
+    return Rule(names, inputs, disagreeing(condition, what) + "return OPERATOR(INPUTS)")
+
 
 # The rules that are the same in both directions.
 SHARED_RULES = [
@@ -173,43 +194,19 @@ SHARED_RULES = [
     # In the rest both answers are accidents of an implementation, so the rule raises. Python finds
     # a NaN by its identity, for one, and C++ has its own ways with infinite complex numbers.
     Rule(
-        "__is__ __isnot__",
-        _may_be_immutables,
-        refusing("a is not None and b is not None", "`is` on these values: use `==`"),
-    ),
-    Rule(
-        "__contains__ count index remove",
-        "List[float], float",
-        refusing(f"ops.aten.isnan(b) and {_HAS_NAN}", "a search for NaN"),
-    ),
-    Rule(
-        "eq ne",
-        "List[float], List[float]",
-        refusing(f"{_HAS_NAN} and any([ops.aten.isnan(x) for x in b])", "lists that hold NaN"),
-    ),
-    Rule(
         "prim::min prim::max",
-        "List[float], List[float]",
-        refusing("any([ops.aten.isnan(x) for x in a + b])", "lists that hold NaN", _SWAPPED),
+        _FLOAT_LISTS,
+        disagreeing(_has_nan("a + b"), "lists that hold NaN") + _SWAPPED,
     ),
-    Rule("sort sorted", "List[float]*", refusing(f"len(a) > 1 and {_HAS_NAN}", "sorting NaN")),
-    Rule(
-        "__contains__ __getitem__ _set_item Delete get pop setdefault",
-        "Dict[float, *",
-        REFUSING_NAN_KEY + "return OPERATOR(INPUTS)",
-    ),
-    Rule("update", "Dict[float, *", REFUSING_NAN_KEYS + "return OPERATOR(INPUTS)"),
-    Rule("mul", _WITH_COMPLEX, refusing(_NOT_FINITE, "this complex product")),
-    Rule("div", "complex, complex", refusing(f"{_NOT_FINITE} or abs(b) == 0", "this quotient")),
-    Rule(
-        "pow",
-        "complex, complex | complex, float | float, complex",
-        refusing(f"{_NOT_FINITE} or abs(a) == 0", "this complex power"),
-    ),
-    Rule(
-        "polar",
-        "int, int | int, float | float, int | float, float",
-        refusing(_NOT_FINITE, "this complex number"),
-    ),
-    Rule("tan tanh", "complex", refusing("not ops.aten.isfinite(a)", "this complex number")),
+    _checked("__is__ __isnot__", _may_be_immutables, "a is not None and b is not None", "`is`"),
+    _checked(_SEARCHES, "List[float], float", _SEEKS_NAN, "a search for NaN"),
+    _checked("eq ne", _FLOAT_LISTS, f"{_has_nan('a')} and {_has_nan('b')}", "lists that hold NaN"),
+    _checked("sort sorted", "List[float]*", f"len(a) > 1 and {_has_nan('a')}", "sorting NaN"),
+    Rule(_BY_KEY, "Dict[float, *", KEY_CHECK + "return OPERATOR(INPUTS)"),
+    Rule("update", "Dict[float, *", KEYS_CHECK + "return OPERATOR(INPUTS)"),
+    _checked("mul", _WITH_COMPLEX, _NOT_FINITE, "this complex product"),
+    _checked("div", "complex, complex", f"{_NOT_FINITE} or abs(b) == 0", "this quotient"),
+    _checked("pow", _POWERS, f"{_NOT_FINITE} or abs(a) == 0", "this complex power"),
+    _checked("polar", f"int, int | {REALS}", _NOT_FINITE, "this complex number"),
+    _checked("tan tanh", "complex", "not ops.aten.isfinite(a)", "this complex number"),
 ]

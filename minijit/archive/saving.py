@@ -12,8 +12,8 @@ from collections.abc import Mapping
 from minijit import limits, types
 from minijit.archive.library import Library
 from minijit.archive.records import container
-from minijit.archive.records.nesting import objects_in
 from minijit.archive.records.pickler import Pickler
+from minijit.archive.records.type_check import objects_in
 from minijit.archive.writing.saved import OriginalNames, SavedProgram
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
@@ -41,7 +41,7 @@ def write_archive(
 
 
 def as_module(function: Function) -> Instance:
-    """The format has only modules, so a function is saved as the `forward` of an empty one."""
+    """Wrap a function as the `forward` of an empty module, since archives hold only modules."""
     type = ClassType("__torch__.PlaceholderModule")
     type.is_module, type.attributes, type.method_names = True, {"training": types.BOOL}, ["forward"]
     graph = Graph()

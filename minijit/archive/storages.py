@@ -54,9 +54,7 @@ def views_of(tensors: Iterable[Array]) -> dict[int, View]:
     for tensor in sorted({id(each): each for each in tensors}.values(), key=_place):
         if not _is_view(tensor):
             packed = np.array(tensor, order="C")
-            views[id(tensor)] = View(
-                packed.reshape(-1), 0, packed.shape, _strides(packed), traits_of(tensor)
-            )
+            views[id(tensor)] = _view(packed.reshape(-1), 0, packed, traits_of(tensor))
             continue
         low, high = byte_bounds(tensor)
         if groups and _place(tensor)[:2] == _place(groups[-1][0])[:2] and low < end:
@@ -70,23 +68,21 @@ def views_of(tensors: Iterable[Array]) -> dict[int, View]:
         width = group[0].itemsize
         storage = as_strided(group[0], [(max(highs) - lows[0]) // width], [width])
         for tensor, low in zip(group, lows):
-            offset = (low - lows[0]) // width
-            views[id(tensor)] = View(
-                storage, offset, tensor.shape, _strides(tensor), traits_of(tensor)
-            )
+            views[id(tensor)] = _view(storage, (low - lows[0]) // width, tensor, traits_of(tensor))
     return views
 
 
 def _place(tensor: Array) -> tuple[int, int, int]:
-    """Tensors can share a storage if the first two agree."""
+    """A tensor's dtype, alignment and address. Only tensors alike in the first two can share."""
     low = byte_bounds(tensor)[0]
     return tensor.dtype.num, low % tensor.itemsize, low
 
 
 def _is_view(tensor: Array) -> bool:
-    """Whether a `View` can describe it where it lies. numpy also allows strides that go back."""
+    """Whether a `View` can describe it where it lies. numpy also has negative strides."""
     return tensor.size > 0 and all(s >= 0 and s % tensor.itemsize == 0 for s in tensor.strides)
 
 
-def _strides(tensor: Array) -> tuple[int, ...]:
-    return tuple(stride // tensor.itemsize for stride in tensor.strides)
+def _view(storage: Array, offset: int, layout: Array, traits: Traits) -> View:
+    strides = tuple(stride // layout.itemsize for stride in layout.strides)
+    return View(storage, offset, layout.shape, strides, traits)

@@ -43,14 +43,15 @@ def read(words: Sequence[str], function: ScriptFunction) -> tuple[list[Any], dic
 
 
 def signature(function: ScriptFunction) -> str:
-    """As Python spells it, and without `self`."""
-    parameters = ", ".join(
-        f"{each.collects}{each.name}: {_written_type(each).python}"
-        + (f" = {'...' if isinstance(each.default, np.ndarray) else repr(each.default)}")
-        * each.has_default
-        for each in function._parameters
-    )
+    """A function's signature as Python spells it, without `self`."""
+    parameters = ", ".join(map(_parameter_text, function._parameters))
     return f"{function.__name__}({parameters}) -> {function.schema.returns[0].type.python}"
+
+
+def _parameter_text(parameter: Argument) -> str:
+    text = f"{parameter.collects}{parameter.name}: {_written_type(parameter).python}"
+    default = "..." if isinstance(parameter.default, np.ndarray) else repr(parameter.default)
+    return f"{text} = {default}" if parameter.has_default else text
 
 
 def _is_positional(parameter: Argument) -> bool:
@@ -58,7 +59,7 @@ def _is_positional(parameter: Argument) -> bool:
 
 
 def _written_type(parameter: Argument) -> Type:
-    """A star parameter is annotated with the type of one item."""
+    """A parameter's annotation. That of a star parameter is the type of one item."""
     return parameter.type.parts[-1] if parameter.collects else parameter.type
 
 
@@ -74,7 +75,7 @@ def _value(word: str, type: Type) -> Any:
 
 
 def _literal(word: str) -> Any:
-    """A word that is not a literal is a string: the shell has taken its quotes."""
+    """The Python literal that a word is, or else the word: the shell has removed its quotes."""
     with (
         contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
         warnings.catch_warnings(action="ignore"),
@@ -102,7 +103,7 @@ def _fitted(value: Any, type: Type) -> Any:
 
 
 def _tensor(literal: Any) -> Array:
-    """With the dtype that `torch.tensor` would give it."""
+    """An array of a literal, with the dtype that `torch.tensor` would give it."""
     try:
         array = np.array(literal)
     except ValueError:

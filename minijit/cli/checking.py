@@ -87,7 +87,7 @@ def _check_archive(path: Path, findings: Findings) -> None:
 
 
 def _operators_named(library: Library) -> Iterator[tuple[str, Span]]:
-    """What follows a lacking operator is never compiled, so only the text tells what it uses."""
+    """Each operator in an archive's text. Code after a missing operator is in no graph."""
     for file, content in library.files.items():
         source = Source(file, content.decode(errors="replace"))
         for found in _OPERATOR_CALL.finditer(source.text):

@@ -9,15 +9,7 @@ from typing import Any
 import minijit
 from minijit.api.functions import ScriptFunction
 from minijit.archive.records.atomic_write import replacing
-from minijit.cli import (
-    arguments,
-    checking,
-    module_listing,
-    operator_listing,
-    results,
-    targets,
-    terminal,
-)
+from minijit.cli import arguments, checking, listings, results, targets, terminal
 from minijit.diagnostics import Error, plural
 from minijit.ir import picture
 
@@ -57,7 +49,7 @@ def run(options: Namespace) -> None:
     if options.output:
         results.save(result, options.output)
     elif result is not None:
-        terminal.show(results.text_of(result))
+        terminal.show(result if isinstance(result, str) else repr(result))
 
 
 def explain(options: Namespace) -> None:
@@ -106,8 +98,8 @@ def _check(path: Path) -> bool:
 
 def inspect(options: Namespace) -> None:
     """Show an archive's modules, methods and weights."""
-    lines = module_listing.lines(minijit.load(options.archive))
-    terminal.show("\n".join(lines), module_listing.STYLE)
+    lines = listings.module_lines(minijit.load(options.archive))
+    terminal.show("\n".join(lines), listings.MODULE_STYLE)
 
 
 def ops(options: Namespace) -> None:
@@ -116,7 +108,7 @@ def ops(options: Namespace) -> None:
     A whole name shows its schemas and descriptions. Other text is looked for in names and
     descriptions.
     """
-    terminal.show("\n".join(operator_listing.lines(options.name)), operator_listing.STYLE)
+    terminal.show("\n".join(listings.operator_lines(options.name)), listings.OPERATOR_STYLE)
 
 
 def _call(options: Namespace) -> tuple[ScriptFunction, list[Any], dict[str, Any]]:

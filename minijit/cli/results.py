@@ -1,4 +1,4 @@
-"""Prints and saves what a call gave."""
+"""Saves the result of a call as a .npy or .npz file."""
 
 from __future__ import annotations
 
@@ -17,10 +17,6 @@ from minijit.dtypes import Array
 _PLAIN = (int, float, complex, str)
 
 
-def text_of(result: Any) -> str:
-    return result if isinstance(result, str) else repr(result)
-
-
 def save(result: Any, path: Path) -> None:
     arrays = list(_arrays(result, ()))
     content = io.BytesIO()
@@ -36,7 +32,7 @@ def save(result: Any, path: Path) -> None:
 
 
 def _write_npz(file: IO[bytes], arrays: list[tuple[str, Array]]) -> None:
-    """Not `np.savez`, to which a key such as "file" would be an option."""
+    """Write named arrays. `np.savez` would take a name such as "file" for an option."""
     names: set[str] = set()
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays:

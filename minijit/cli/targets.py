@@ -35,7 +35,7 @@ def function(target: str, backend: str | None = None) -> ScriptFunction:
 
 
 def graph(target: str, inline: bool) -> Graph:
-    """Graph text is shown even if it could not be run."""
+    """The graph that a target names. Graph text need not be runnable."""
     path, _ = _split(target)
     if path.suffix.lower() == GRAPH:
         return graph_in(path, zeros=True)
@@ -67,7 +67,7 @@ def is_module_class(unit: Unit, name: str) -> bool:
 
 
 def _dotted_name(unit: Unit, node: Syntax) -> str:
-    """With the file's imports spelt out: `nn.Linear` is `torch.nn.Linear`."""
+    """A base class's name with imports expanded: `nn.Linear` is `torch.nn.Linear`."""
     from minijit.frontend.parsing import syntax
 
     match node:
@@ -81,7 +81,7 @@ def _dotted_name(unit: Unit, node: Syntax) -> str:
 
 
 def _split(target: str) -> tuple[Path, str]:
-    """A path may have colons of its own."""
+    """A target's path and the name after its last colon. A path may have colons of its own."""
     file, _, name = target.rpartition(":")
     if not file or Path(target).is_file() or any(each in name for each in "/\\"):
         return Path(target), ""
@@ -135,5 +135,5 @@ def _in_archive(path: Path, name: str, backend: str | None) -> ScriptFunction:
 
 
 def _offer(name: str, names: Sequence[str]) -> str:
-    listed = ", ".join(names[:_SHOWN_NAMES]) + ", ..." * (len(names) > _SHOWN_NAMES)
+    listed = ", ".join(names[:_SHOWN_NAMES]) + (", ..." if len(names) > _SHOWN_NAMES else "")
     return did_you_mean(name, names) or f"it has {listed or 'none'}"

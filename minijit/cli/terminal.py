@@ -1,4 +1,4 @@
-"""Writes for a person: errors to stderr, and colour only on a terminal."""
+"""Prints output and errors. Errors go to stderr, and colour is used only on a terminal."""
 
 from __future__ import annotations
 

@@ -30,8 +30,8 @@ _OPTION = re.compile(r"-(?!\.?\d|inf|nan)")
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
-    # argparse takes `-1e-3` for an option, and gives up on arguments that follow an option. It
-    # leaves both over in their order.
+    # argparse takes `-1e-3` for an option, and rejects arguments that follow an option. Both end
+    # up in `left_over`, in their order.
     options, left_over = _parser().parse_known_args(words)
     takes_arguments = hasattr(options, "arguments")
     if unknown := [each for each in left_over if not takes_arguments or _OPTION.match(each)]:
@@ -44,7 +44,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 def _parser() -> argparse.ArgumentParser:
     layout: Any = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
     parser = argparse.ArgumentParser("minijit", description=_OVERVIEW, epilog=_EXAMPLES, **layout)
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def add(command: Callable[[Any], object]) -> argparse.ArgumentParser:
@@ -95,8 +95,8 @@ def _add_output(parser: argparse._ActionsContainer, does: str, *suffixes: str) -
     parser.add_argument("-o", "--output", type=path, metavar="FILE", help=f"{does} {kinds}")
 
 
-class _Version(argparse.Action):
-    """Package metadata is slow to import, so it is read only when it is asked for."""
+class _ShowVersion(argparse.Action):
+    """`--version`. Package metadata is slow to import, so it is read only on demand."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         import importlib.metadata

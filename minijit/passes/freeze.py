@@ -21,10 +21,9 @@ from minijit.ir import Builder, Graph, Node, Value
 from minijit.ir.function import callee
 from minijit.ir.primitives import CALLS, RAISING
 from minijit.operators.traits import traits_of, with_traits
-from minijit.passes.contents import contents
 from minijit.passes.inlining import inline_calls
 from minijit.types import TensorType, Type
-from minijit.values import Instance
+from minijit.values import Instance, contents
 
 FieldTest: TypeAlias = Callable[[Instance, str], bool]
 

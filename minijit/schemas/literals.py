@@ -81,7 +81,7 @@ def _placeholder(value: Any) -> str:
 
 
 def format_literal(value: Any, format_other: Callable[[Any], str] = _placeholder) -> str:
-    """`format_other` spells the values, at any depth, that have no literal."""
+    """The text of a constant. `format_other` spells any value in it that has no literal."""
 
     def part(item: Any) -> str:
         return format_literal(item, format_other)
@@ -99,7 +99,7 @@ def format_literal(value: Any, format_other: Callable[[Any], str] = _placeholder
         case list():
             return f"[{', '.join(map(part, value))}]"
         case tuple():
-            return f"({', '.join(map(part, value))}{',' * (len(value) == 1)})"
+            return f"({', '.join(map(part, value))}{',' if len(value) == 1 else ''})"
         case dict():
             pairs = (f"{part(key)}: {part(v)}" for key, v in value.items())
             return f"{{{', '.join(pairs)}}}"

@@ -20,7 +20,7 @@ _TOKEN = re.compile(r"[\w%.]{1,40}|\S")
 
 
 class Scanner:
-    """Stands at the next token: space and `#` comments are skipped after each one."""
+    """Reads text token by token. It skips space and `#` comments after each token."""
 
     def __init__(self, name: str, text: str) -> None:
         if not isinstance(text, str):

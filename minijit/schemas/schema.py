@@ -38,7 +38,7 @@ class Alias:
 
     def __str__(self) -> str:
         moved = f" -> {'|'.join(self.after)}" if self.after != self.before else ""
-        return f"({'|'.join(self.before)}{'!' * self.writes}{moved})"
+        return f"({'|'.join(self.before)}{'!' if self.writes else ''}{moved})"
 
 
 @pickles.stored
@@ -107,10 +107,10 @@ class Schema:
         keywords = [n for n, each in enumerate(self.arguments) if each.keyword_only]
         if keywords:
             arguments.insert(keywords[0], "*")
-        arguments += ["..."] * self.any_arguments
-        returns += ["..."] * self.any_returns
+        arguments += ["..."] if self.any_arguments else []
+        returns += ["..."] if self.any_returns else []
         results = ", ".join(returns)
-        # One result goes bare, unless its own bracket would be read as that of the list.
+        # One result needs no brackets, unless it is a tuple, which would read as several results.
         if len(returns) != 1 or results.startswith("("):
             results = f"({results})"
         return f"{name}({', '.join(arguments)}) -> {results}"

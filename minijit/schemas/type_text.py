@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from minijit import dtypes, limits, types
@@ -23,14 +24,14 @@ _NAMED: dict[str, Type] = {
     "None": types.NONE,
     "Function": types.FunctionType(),
 }
-_GENERIC_SIZES = {
-    "Dict": 2,
-    "Set": 1,
-    "Sequence": 1,
-    "Future": 1,
-    "RRef": 1,
-    "Await": 1,
-    "Union": None,
+_GENERICS: dict[str, Callable[..., Type]] = {
+    "Dict": types.DictType,
+    "Set": types.SetType,
+    "Sequence": types.SequenceType,
+    "Future": types.FutureType,
+    "RRef": lambda inner: types.OpaqueType(f"RRef({inner})"),
+    "Await": lambda inner: types.OpaqueType(f"Await({inner})"),
+    "Union": lambda *members: types.union(members),
 }
 _TENSOR_TITLES = {each.title: each.dtype for each in dtypes.SCALAR_TYPES}
 _ALIAS_SET = re.compile(r"\w+|\*")
@@ -60,7 +61,7 @@ class SpelledTensorType(types.TensorType):
 
 @dataclass
 class WrittenType:
-    """A type, and what its spelling says besides."""
+    """A type, with its text and with the list size and alias annotations written in it."""
 
     type: Type
     text: str
@@ -109,7 +110,7 @@ def _read_base(scanner: Scanner) -> WrittenType:
         return WrittenType(types.TENSOR, name)
     if name in _NAMED:
         return WrittenType(_NAMED[name], "NoneType" if name == "None" else name)
-    if name in _GENERIC_SIZES:
+    if name in _GENERICS:
         return _read_generic(scanner, name, start)
     if name == "NamedTuple":
         fields = scanner.items("(", lambda: _read_field(scanner), ")")
@@ -125,7 +126,7 @@ def _read_base(scanner: Scanner) -> WrittenType:
     elif name[0].islower():
         type = types.TypeVariable(name)
     else:
-        hint = did_you_mean(name, ["Tensor", *_NAMED, *_GENERIC_SIZES])
+        hint = did_you_mean(name, ["Tensor", *_NAMED, *_GENERICS])
         raise CompileError(f"there is no type `{name[:80]}`", scanner.since(start), help=hint)
     return WrittenType(type, str(type))
 
@@ -139,22 +140,9 @@ def _read_generic(scanner: Scanner, name: str, start: int) -> WrittenType:
     opening, closing = "[]" if scanner.at("[") else "()"
     parts = scanner.items(opening, lambda: read_type(scanner), closing)
     inner = [part.type for part in parts]
-    if not inner or _GENERIC_SIZES[name] not in (None, len(inner)):
+    if not inner or (name != "Union" and len(inner) != (2 if name == "Dict" else 1)):
         raise CompileError(f"`{name}` cannot hold {len(inner)} types", scanner.since(start))
-    match name:
-        case "Dict":
-            type: Type = types.DictType(*inner)
-        case "Sequence":
-            type = types.SequenceType(*inner)
-        case "Set":
-            type = types.SetType(*inner)
-        case "Future":
-            type = types.FutureType(*inner)
-        case "Union":
-            type = types.union(inner)
-        case _:
-            type = types.OpaqueType(f"{name}({inner[0]})")
-    return _holding(type, name, parts)
+    return _holding(_GENERICS[name](*inner), name, parts)
 
 
 def _read_field(scanner: Scanner) -> tuple[str, Type]:

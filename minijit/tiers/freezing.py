@@ -22,9 +22,8 @@ import numpy as np
 from minijit.dtypes import Array
 from minijit.ir import Function, Graph
 from minijit.locks import COMPILING
-from minijit.passes.contents import contents
 from minijit.tiers.releasing import release_with
-from minijit.values import Instance
+from minijit.values import Instance, contents
 
 # By id: the memory that users may write to, as the arrays that own it.
 _exposed: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
@@ -90,7 +89,7 @@ def weight_exposed(instance: Instance, name: str) -> None:
 
 def handed_out(value: Any) -> None:
     """Call this with what Python gets from code that `_study_methods` has not seen."""
-    _expose([each for each in contents(value, modules=False) if isinstance(each, np.ndarray)])
+    _expose([each for each in contents(value, _is_not_module) if isinstance(each, np.ndarray)])
 
 
 def method_entered(function: Function, receiver: Instance) -> None:
@@ -147,7 +146,7 @@ def _reach(value: Any) -> set[int]:
 
 
 def _lists(value: Any) -> set[int]:
-    return {id(each) for each in contents(value, modules=False) if isinstance(each, list)}
+    return {id(each) for each in contents(value, _is_not_module) if isinstance(each, list)}
 
 
 def _objects(value: Any) -> list[Instance]:
@@ -295,3 +294,7 @@ class Freezing:
                 else:
                     bind_submodules(graph, self._is_fixed)
                 yield graph
+
+
+def _is_not_module(instance: Instance) -> bool:
+    return not instance.type.is_module

@@ -12,9 +12,8 @@ from minijit import types
 from minijit.boundary.crossing import Crossing
 from minijit.interpreter.calls import Runner
 from minijit.ir import Node
-from minijit.passes.contents import contents
 from minijit.tiers.freezing import handed_out
-from minijit.values import Instance
+from minijit.values import Instance, contents
 
 
 def python_call(node: Node) -> Runner:

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 import minijit
-from minijit.archive.records.nesting import objects_in
+from minijit.archive.records.type_check import objects_in
 from tests.conformance.models import dialect, eager
 from tests.conformance.models.cases import CASES, build
 from tests.conformance.models.steps import call, play_minijit, play_torch

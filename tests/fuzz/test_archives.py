@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import minijit
-from minijit.archive.records.nesting import objects_in
+from minijit.archive.records.type_check import objects_in
 from tests.support.archives import FIXTURES, records_of, zipped
 
 DATA = (FIXTURES / "module.pt").read_bytes()

@@ -5,7 +5,7 @@ Those names reach operators and the archive's own definitions and constants, and
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -25,15 +25,9 @@ from minijit.frontend.emit import arithmetic
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
 from minijit.frontend.resolver import Resolver
-from minijit.frontend.sugar import (
-    callables,
-    class_values,
-    first_class,
-    functions,
-    namespaces,
-    tuples,
-)
+from minijit.frontend.sugar import callables, class_values, first_class, functions, tuples
 from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.namespaces import BuiltinModule
 from minijit.ir import Builder, Function, Graph, Value
 from minijit.matching.emit import emit_op
 from minijit.registry import REGISTRY
@@ -69,9 +63,8 @@ def _place_on_cpu(graph: Graph) -> None:
         if node.kind == "aten::cuda":
             node.replace_with(node.inputs)
         elif node.operator is not None and [each.type for each in node.outputs] == [types.TENSOR]:
-            node.set_inputs(
-                [Builder(node).constant(CPU) if _may_be_gpu(v) else v for v in node.inputs]
-            )
+            build = Builder(node)
+            node.set_inputs([build.constant(CPU) if _may_be_gpu(v) else v for v in node.inputs])
 
 
 def _may_be_gpu(value: Value) -> bool:
@@ -86,11 +79,11 @@ class _ArchiveResolver(Resolver):
     def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
         match name:
             case "torch":
-                return _Operators(self.library)
+                return _Namespace(self.library, name, _operator)
             case "CONSTANTS":
-                return _Constants(self.library)
+                return _Namespace(self.library, name, _constant)
             case "__torch__":
-                return _Package(self.library, name)
+                return _Namespace(self.library, name, _definition)
             case "infj" | "nanj":
                 return first_class.Constant(complex(0, float(name[:3])))
             case "unchecked_cast":
@@ -104,22 +97,57 @@ class _ArchiveResolver(Resolver):
 
 
 @dataclass(frozen=True)
-class _Operators(SugaredValue):
+class _Namespace(SugaredValue):
+    """`torch`, `CONSTANTS`, or the `__torch__.a.b` of `__torch__.a.b.C`."""
+
     library: Library
+    path: str
+    find: Callable[[Library, Emitter, str, Span], SugaredValue | None]  # takes a member's path
 
     def describe(self) -> str:
-        return "`torch`"
+        return f"`{self.path}`"
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        if name == "percentFormat":
-            return callables.Builtin(name, _percent_format)
-        if name == "tensor" and self.library.has_pytorchs_meaning:  # an empty list keeps its type
-            return callables.Builtin(name, _tensor)
-        usual = upgrader(name, self.library.version, at)
-        usual = usual or namespaces.BuiltinModule("aten").attr(build, name, at)
-        if self.library.has_pytorchs_meaning or not _may_reshape(f"aten::{name}"):
-            return usual
-        return callables.Builtin(name, partial(_call_in_early_archive, f"aten::{name}", usual))
+        found = self.find(self.library, build, f"{self.path}.{name}", at)
+        if found is None:
+            raise self.no_attribute(name, at)
+        return found
+
+
+def _operator(library: Library, e: Emitter, path: str, at: Span) -> SugaredValue:
+    name = path.removeprefix("torch.")
+    if name == "percentFormat":
+        return callables.Builtin(name, _percent_format)
+    if name == "tensor" and library.has_pytorchs_meaning:  # an empty list keeps its type
+        return callables.Builtin(name, _tensor)
+    usual = upgrader(name, library.version, at) or BuiltinModule("aten").attr(e, name, at)
+    if library.has_pytorchs_meaning or not _may_reshape(f"aten::{name}"):
+        return usual
+    return callables.Builtin(name, partial(_call_in_early_archive, f"aten::{name}", usual))
+
+
+def _constant(library: Library, e: Emitter, path: str, at: Span) -> SugaredValue | None:
+    index = constant_index(path.removeprefix("CONSTANTS."), library.constants)
+    return None if index is None else e.literal(library.constants[index]).load(e, at)
+
+
+def _definition(library: Library, e: Emitter, path: str, at: Span) -> SugaredValue | None:
+    name = path.rpartition(".")[2]
+    if path.startswith("__torch__.torch.") and name in _SETTINGS:
+        is_autocast = name == "autocast" and path.split(".")[2] in ("amp", "cpu")
+        if is_autocast and library.has_pytorchs_meaning:
+            return _AutocastSetting(is_for_cpu=".cpu." in path)
+        return _Setting()
+    if function := library.function(path):
+        return functions.CompiledFunction(function)
+    match library.find_type(path):
+        case ClassType() as type:
+            return _ArchiveClass(type)
+        case types.EnumType() as type:
+            return class_values.EnumClass(type)
+        case types.TupleType() as type:
+            return tuples.NamedTupleClass(type)
+    return _Namespace(library, path, _definition) if library.has_module(path) else None
 
 
 def _unchecked_cast(e: Emitter, call: syntax.Call) -> SugaredValue:
@@ -165,22 +193,8 @@ def _tensor(e: Emitter, /, *args: SugaredValue, **kwargs: SugaredValue) -> Sugar
 
 
 def _percent_format(e: Emitter, text: SugaredValue, values: SugaredValue, /) -> SugaredValue:
-    """PyTorch's operator takes the right side of `%` as it is, and ours takes its items."""
+    """Emit `text % values`. PyTorch's operator takes a tuple whole, and minijit's its items."""
     return arithmetic.binary(e, "%", text, values, e.span)
-
-
-@dataclass(frozen=True)
-class _Constants(SugaredValue):
-    library: Library
-
-    def describe(self) -> str:
-        return "`CONSTANTS`"
-
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        index = constant_index(name, self.library.constants)
-        if index is None:
-            raise self.no_attribute(name, at)
-        return build.literal(self.library.constants[index]).load(build, at)
 
 
 class _Setting(reflection.NoEffect):
@@ -191,7 +205,7 @@ class _Setting(reflection.NoEffect):
 
 
 @dataclass(frozen=True)
-class _Autocast(_Setting):
+class _AutocastSetting(_Setting):
     """`autocast`. It raises if it is enabled for the CPU, where PyTorch would lower precision."""
 
     is_for_cpu: bool  # else its first argument names the device
@@ -210,39 +224,8 @@ class _Autocast(_Setting):
         return e.literal(None)
 
 
-class _Class(class_values.ClassValue):
+class _ArchiveClass(class_values.ClassValue):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         """Also give methods, since printed code calls a hook as `Class.hook(module, ...)`."""
         method = self.type.method(name)
         return functions.CompiledFunction(method) if method else super().attr(build, name, at)
-
-
-@dataclass(frozen=True)
-class _Package(SugaredValue):
-    """The `__torch__.a.b` of `__torch__.a.b.C`."""
-
-    library: Library
-    path: str
-
-    def describe(self) -> str:
-        return f"`{self.path}`"
-
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        path = f"{self.path}.{name}"
-        if path.startswith("__torch__.torch.") and name in _SETTINGS:
-            is_autocast = name == "autocast" and path.split(".")[2] in ("amp", "cpu")
-            if is_autocast and self.library.has_pytorchs_meaning:
-                return _Autocast(is_for_cpu=".cpu." in path)
-            return _Setting()
-        if function := self.library.function(path):
-            return functions.CompiledFunction(function)
-        match self.library.find_type(path):
-            case ClassType() as type:
-                return _Class(type)
-            case types.EnumType() as type:
-                return class_values.EnumClass(type)
-            case types.TupleType() as type:
-                return tuples.NamedTupleClass(type)
-        if not self.library.has_module(path):
-            raise self.no_attribute(name, at)
-        return _Package(self.library, path)

@@ -14,30 +14,8 @@ import numpy as np
 
 from minijit import types
 from minijit.analysis.effects import Effects, written_inputs
-from minijit.archive.rules import (
-    AS_NUMBER,
-    BOTH_INTS,
-    CHECKED_KEY,
-    COMPARISONS,
-    HIDE,
-    KEEP,
-    NUMBERS,
-    PARAMETERS,
-    REAL_FUNCTIONS,
-    REALS,
-    SHARED_RULES,
-    STAND_INS,
-    Rule,
-    Rules,
-    has_exact_int,
-    is_constant_in,
-    is_for_an_error,
-    is_plain_slice,
-    is_single_precision,
-    keys_that_may_be_nan,
-    raising,
-    shifts_within_a_word,
-)
+from minijit.archive import rules
+from minijit.archive.rules import BOTH_INTS, COMPARISONS, NUMBERS, REALS, Rule, raising
 from minijit.dtypes import Array
 from minijit.frontend import dialects
 from minijit.frontend.definitions import Definition
@@ -67,97 +45,88 @@ _COMPARED_BY_VALUE = "int, int | Device, Device"
 _ARITHMETIC = ("aten::add", "aten::sub", "aten::mul", "aten::div")
 
 
-_RULES = Rules(
-    [
-        Rule("__is__", _COMPARED_BY_VALUE, "return a == b"),
-        Rule("__isnot__", _COMPARED_BY_VALUE, "return a != b"),
-        *SHARED_RULES,
-        Rule("prim::min prim::max", NUMBERS, _ON_INTS + "return OPERATOR(float(b), float(a))"),
-        Rule("floordiv", REALS, _QUOTIENT),
-        Rule("floordiv", NUMBERS, _ON_INTS + _QUOTIENT),
-        Rule("remainder", REALS, _REMAINDER),
-        Rule("remainder", NUMBERS, _ON_INTS + _REMAINDER),
-        Rule(
-            "divmod",
-            "float, float",
-            f"{_BY_ZERO}rest = ops.aten.fmod(a, b)\n"
-            "if rest != 0 and (a < 0) != (b < 0):\n  rest += b\nreturn (a - rest) / b, rest",
-        ),
-        Rule(
-            "divmod",
-            REALS,
-            f"x = {_AS_INT32('a')} if isinstance(a, int) else {_AS_FLOAT32('a')}\n"
-            f"y = {_AS_INT32('b')} if isinstance(b, int) else {_AS_FLOAT32('b')}\n"
-            f"{_BY_ZERO}whole = float(ops.aten.floor({_AS_FLOAT32('x / y')}))\n"
-            "return whole, x - whole * y",
-        ),
-        Rule(
-            "__lshift__ __rshift__", "int, int", "return OPERATOR(a, b & 63)", shifts_within_a_word
-        ),
-        Rule(
-            COMPARISONS,
-            "int, float | float, int",
-            "return OPERATOR(float(a), float(b))",
-            has_exact_int,
-        ),
-        Rule(
-            "_autocast_to_reduced_precision",
-            "*",
-            raising("c", "minijit has no autocast for the CPU", "NotImplementedError") + "return a",
-        ),
-        Rule(
-            "tensor as_tensor",
-            "float, * | complex, * | List[*float]* | List[*complex]*",
-            "return OPERATOR(a) if b is None else ops.aten.to(OPERATOR(a), b)",
-            is_single_precision,
-        ),
-        Rule(
-            "tensor as_tensor",
-            "List[int], None, *",
-            "return OPERATOR(a, dtype=4)",
-            lambda node: bool(
-                node.inputs[0].made_by("prim::ListConstruct") and node.inputs[0].node.inputs
-            ),
-        ),
-        Rule("floor", "int", "return int(float(a))"),
-        Rule("angle", "float", "return 0.0 if a != a else OPERATOR(a)"),
-        Rule("ldexp", "float, int", f"return OPERATOR(a, {_AS_INT32('b')})"),
-        Rule("sum", "List[int]", f"return {_AS_INT32('OPERATOR(a)')}"),
-        # A function of a `number` gives its result in 32 bits.
-        Rule(f"{REAL_FUNCTIONS} round", "number", f"return {_AS_FLOAT32('OPERATOR(a)')}"),
-        Rule(
-            "neg prim::abs floor ceil",
-            "number",
-            "result = OPERATOR(a)\n"
-            f"if isinstance(result, int):\n  return {_AS_INT32('int(result)')}\n"
-            f"return {_AS_FLOAT32('result')}",
-        ),
-        Rule("hash", "int | bool", "return int(a)"),
-        Rule(
-            "hash", "*", 'raise NotImplementedError("this hash is not the one that PyTorch gives")'
-        ),
-        # The largest int stands for None, as it did before slices could take None.
-        Rule(
-            "slice",
-            "List[*",
-            f"start = b\nif b is not None and b == {INT_MAX}:\n  start = 0 if d > 0 else -1\n"
-            f"end = c\nif c is not None and c == {INT_MAX} and d < 0:\n  end = {INT_MIN + 1}\n"
-            "return OPERATOR(a, start, end, d)",
-            is_plain_slice,
-        ),
-        Rule(
-            "mul",
-            "int, List[*]",
-            raising("a < 0 and len(b) > 0", "the count is negative") + "return OPERATOR(a, b)",
-            lambda node: is_constant_in(node.inputs[0], 0, INT_MAX),
-        ),
-        Rule(
-            "mul",
-            "List[*], int",
-            raising("b < 0 and len(a) > 0", "the count is negative") + "return OPERATOR(a, b)",
-            lambda node: is_constant_in(node.inputs[1], 0, INT_MAX),
-        ),
-    ]
+def _is_display_with_items(value: Value) -> bool:
+    return bool(value.made_by("prim::ListConstruct") and value.node.inputs)
+
+
+def _repeating(count: str, items: str) -> str:
+    is_bad = f"{count} < 0 and len({items}) > 0"
+    return raising(is_bad, "the count is negative") + "return OPERATOR(a, b)"
+
+
+_RULES = rules.RuleTable(
+    Rule("__is__", _COMPARED_BY_VALUE, "return a == b"),
+    Rule("__isnot__", _COMPARED_BY_VALUE, "return a != b"),
+    *rules.SHARED_RULES,
+    Rule("prim::min prim::max", NUMBERS, _ON_INTS + "return OPERATOR(float(b), float(a))"),
+    Rule("floordiv", REALS, _QUOTIENT),
+    Rule("floordiv", NUMBERS, _ON_INTS + _QUOTIENT),
+    Rule("remainder", REALS, _REMAINDER),
+    Rule("remainder", NUMBERS, _ON_INTS + _REMAINDER),
+    Rule(
+        "divmod",
+        "float, float",
+        f"{_BY_ZERO}rest = ops.aten.fmod(a, b)\n"
+        "if rest != 0 and (a < 0) != (b < 0):\n  rest += b\nreturn (a - rest) / b, rest",
+    ),
+    Rule(
+        "divmod",
+        REALS,
+        f"x = {_AS_INT32('a')} if isinstance(a, int) else {_AS_FLOAT32('a')}\n"
+        f"y = {_AS_INT32('b')} if isinstance(b, int) else {_AS_FLOAT32('b')}\n"
+        f"{_BY_ZERO}whole = float(ops.aten.floor({_AS_FLOAT32('x / y')}))\n"
+        "return whole, x - whole * y",
+    ),
+    Rule("__lshift__ __rshift__", "int, int", "return OPERATOR(a, b & 63)", rules.has_small_shift),
+    Rule(
+        COMPARISONS,
+        "int, float | float, int",
+        "return OPERATOR(float(a), float(b))",
+        rules.has_exact_int,
+    ),
+    Rule(
+        "_autocast_to_reduced_precision",
+        "*",
+        raising("c", "minijit has no autocast for the CPU", "NotImplementedError") + "return a",
+    ),
+    Rule(
+        "tensor as_tensor",
+        "float, * | complex, * | List[*float]* | List[*complex]*",
+        "return OPERATOR(a) if b is None else ops.aten.to(OPERATOR(a), b)",
+        rules.is_single_precision,
+    ),
+    Rule(
+        "tensor as_tensor",
+        "List[int], None, *",
+        "return OPERATOR(a, dtype=4)",
+        lambda node: _is_display_with_items(node.inputs[0]),
+    ),
+    Rule("floor", "int", "return int(float(a))"),
+    Rule("angle", "float", "return 0.0 if a != a else OPERATOR(a)"),
+    Rule("ldexp", "float, int", f"return OPERATOR(a, {_AS_INT32('b')})"),
+    Rule("sum", "List[int]", f"return {_AS_INT32('OPERATOR(a)')}"),
+    # A function of a `number` gives its result in 32 bits.
+    Rule(f"{rules.REAL_FUNCTIONS} round", "number", f"return {_AS_FLOAT32('OPERATOR(a)')}"),
+    Rule(
+        "neg prim::abs floor ceil",
+        "number",
+        "result = OPERATOR(a)\n"
+        f"if isinstance(result, int):\n  return {_AS_INT32('int(result)')}\n"
+        f"return {_AS_FLOAT32('result')}",
+    ),
+    Rule("hash", "int | bool", "return int(a)"),
+    Rule("hash", "*", 'raise NotImplementedError("this hash is not the one that PyTorch gives")'),
+    # The largest int stands for None, as it did before slices could take None.
+    Rule(
+        "slice",
+        "List[*",
+        f"start = b\nif b is not None and b == {INT_MAX}:\n  start = 0 if d > 0 else -1\n"
+        f"end = c\nif c is not None and c == {INT_MAX} and d < 0:\n  end = {INT_MIN + 1}\n"
+        "return OPERATOR(a, start, end, d)",
+        rules.is_plain_slice,
+    ),
+    Rule("mul", "int, List[*]", _repeating(count="a", items="b"), rules.is_known_count),
+    Rule("mul", "List[*], int", _repeating(count="b", items="a"), rules.is_known_count),
 )
 
 
@@ -172,9 +141,7 @@ def apply_torchscript_semantics(
         elif node.operator is None:
             _check_keys(node)
         elif (rule := _RULES.find(node)) and (body := rule.body_for(node)):
-            results = tuple(value.type for value in node.outputs) or (types.NONE,)
-            result = results[0] if len(results) == 1 else types.TupleType(results)
-            _replace(node, _call(node, body, node.inputs, result))
+            _replace(node, _call(node, body, node.inputs, rules.result_type(node)))
         elif _needs_twin(node):
             _replace_operator(node, PREFIX + node.kind.removeprefix("aten::"), node.inputs)
     keep_padding(graph)
@@ -212,12 +179,12 @@ def _undo_stand_in(call: Node) -> None:
     """If this calls a stand-in that minijit saved, put back what it stands for."""
     function, arguments = callee(call), call_arguments(call)
     name = function.qualified_name if function else ""
-    if not name.startswith(f"{STAND_INS}."):
+    if not name.startswith(f"{rules.STAND_INS}."):
         return
-    steps = name.removeprefix(f"{STAND_INS}.").split(".")
-    if steps[-1] == KEEP:
+    steps = name.removeprefix(f"{rules.STAND_INS}.").split(".")
+    if steps[-1] == rules.KEEP:
         _replace(call, Builder(call).constant(None))
-    elif steps[-1] in (HIDE, AS_NUMBER) and len(arguments) == 1:
+    elif steps[-1] in (rules.HIDE, rules.AS_NUMBER) and len(arguments) == 1:
         _replace(call, arguments[0])
     elif (kind := f"{steps[0]}::{steps[-1]}") in REGISTRY:
         _replace_operator(call, kind, arguments)
@@ -225,8 +192,8 @@ def _undo_stand_in(call: Node) -> None:
 
 def _check_keys(node: Node) -> None:
     """Make a dict display raise for a key that is NaN."""
-    for position in keys_that_may_be_nan(node):
-        _call(node, CHECKED_KEY, [node.inputs[position]], types.FLOAT)
+    for position in rules.keys_that_may_be_nan(node):
+        _call(node, rules.CHECKED_KEY, [node.inputs[position]], types.FLOAT)
 
 
 def _is_wrapped_number(value: Value) -> bool:
@@ -249,7 +216,9 @@ def _needs_twin(node: Node) -> bool:
     """Whether the operator has a twin that works on bytes, and the difference could show."""
     twins = REGISTRY.operators_for(PREFIX + node.kind.removeprefix("aten::"))
     inputs = [value.type for value in node.inputs]
-    if all(twin.result_types(inputs) is None for twin in twins) or is_for_an_error(node):
+    if all(twin.result_types(inputs) is None for twin in twins) or rules.only_builds_a_message(
+        node
+    ):
         return False
     if node.kind == "aten::add":  # it only matters for joining the bytes of one character
         return not any(value.is_constant for value in node.inputs)
@@ -267,7 +236,7 @@ def _call(node: Node, body: str, arguments: list[Value], result: Type) -> Value:
 
 @functools.lru_cache(maxsize=256)
 def _compiled(name: str, body: str, inputs: tuple[Type, ...], result: Type) -> Function:
-    names = PARAMETERS[: len(inputs)]
+    names = rules.PARAMETERS[: len(inputs)]
     text = f"def {name}({', '.join(names)}):\n  " + body.replace("\n", "\n  ")
     definition = parse_def(f"PyTorch's {name}", text)
     schema = Schema(name, tuple(map(Argument, names, inputs)), (Argument("", result),))

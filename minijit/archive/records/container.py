@@ -1,4 +1,4 @@
-"""The zip around an archive. Every record lies under one folder, whose name means nothing."""
+"""Reads and writes the zip container. Its records all lie in one folder, of any name."""
 
 from __future__ import annotations
 
@@ -25,23 +25,21 @@ _ALIGNMENT = 64  # of each record's data, so that a reader can map storages into
 _LOCAL_HEADER, _EXTRA_HEADER, _ZIP64_FIELD = 30, 4, 20
 
 # What `zipfile` raises on bad bytes. A bad offset reaches `seek` as a ValueError.
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, struct.error, EOFError, NotImplementedError),
-    *(RuntimeError, ValueError, OverflowError),
-)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, struct.error)
+_DAMAGE = (*_ZIP_ERRORS, EOFError, RuntimeError, ValueError, OverflowError)
 
 
 def damaged(problem: str) -> ArchiveError:
     return ArchiveError(f"the archive is damaged: {problem}")
 
 
-class Reader:
+class RecordReader:
     """The records of an open archive."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         start = stream.tell()
         other_formats.check_start(stream.read(32))
-        # How much larger than their limits the records of a file of this size may unpack.
+        # The limits on unpacked sizes grow by this much with the size of the file.
         self.growth = limits.ARCHIVE_GROWTH * (stream.seek(0, os.SEEK_END) - start)
         try:
             self._zip = zipfile.ZipFile(stream)
@@ -121,7 +119,7 @@ class Reader:
 
 
 def write(file: File, records: Mapping[str, bytes | Array]) -> None:
-    """Write records, of which the arrays are flat. A path is replaced only by a whole archive."""
+    """Write records, each bytes or a flat array. A path is replaced atomically."""
     if not isinstance(file, str | os.PathLike):
         _write_zip(file, records)
         return
@@ -150,16 +148,15 @@ def _write_zip(stream: IO[bytes], records: Mapping[str, bytes | Array]) -> None:
     target: Any = _Rebased(stream) if can_seek else stream
     with zipfile.ZipFile(target, "w") as archive:
         for name, content in records.items():
-            data = memoryview(
-                content if isinstance(content, bytes) else content.view(np.uint8).data
-            )
+            data = content if isinstance(content, bytes) else content.view(np.uint8).data
             entry = zipfile.ZipInfo(f"archive/{name}")  # its date is fixed: saving is repeatable
             entry.external_attr = 0o644 << 16
             is_large = len(data) > 2**30
             if name.startswith("code/"):
                 entry.compress_type = zipfile.ZIP_DEFLATED
             else:
-                header = _LOCAL_HEADER + len(entry.filename.encode()) + _ZIP64_FIELD * is_large
+                header = _LOCAL_HEADER + len(entry.filename.encode())
+                header += _ZIP64_FIELD if is_large else 0
                 padding = -(archive.start_dir + header + _EXTRA_HEADER) % _ALIGNMENT
                 entry.extra = struct.pack("<2sH", b"FB", padding) + bytes(padding)
             with archive.open(entry, "w", force_zip64=is_large) as record:

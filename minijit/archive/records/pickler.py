@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from minijit import dtypes, types
-from minijit.archive.records.nesting import RepeatCounter
+from minijit import dtypes, limits, types
 from minijit.archive.storages import View, views_of
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
@@ -29,7 +28,8 @@ class Pickler:
         self._memo: dict[int, tuple[int, Any]] = {}
         self._storages: list[Array] = []
         self._unfinished: set[int] = set()
-        self._repeats = RepeatCounter()
+        self._sizes: dict[int, int] = {}
+        self._repeats = 0
 
     def records(self, value: Any, type: Type) -> dict[str, bytes | Array]:
         self._write(value, type, "the model")
@@ -47,7 +47,7 @@ class Pickler:
         return {**named, f"{self._name}.pkl": bytes(data + b".")}
 
     def _storage(self, storage: Array, is_bfloat16: bool) -> bytes:
-        """PyTorch would read a storage that is named twice into two places."""
+        """A reference to a storage. It is memoised, or PyTorch would read it once per tensor."""
         if id(storage) in self._memo:
             return self._recall(storage)
         title = "BFloat16" if is_bfloat16 else dtypes.BY_DTYPE[storage.dtype].title
@@ -57,7 +57,7 @@ class Pickler:
         return b"".join([b"(", _plain("storage"), kind, *rest, b"tQ", self._remember(storage)])
 
     def _class(self, type: Type) -> bytes:
-        """A class is remembered, as PyTorch does it. `loading` tells older archives by that."""
+        """A reference to a class. `loading` tells early archives by its not being memoised."""
         if id(type) in self._memo:
             return self._recall(type)
         return _global(self._spell(type)) + self._remember(type)
@@ -80,7 +80,7 @@ class Pickler:
             raise ArchiveError(f"{what} cannot be saved: it holds itself")
         self._unfinished.add(id(value))
         if type is types.ANY:
-            self._repeats.count(value, what)
+            self._count_items(value, what)
         if isinstance(value, np.ndarray):
             said = traits_of(value).requires_grad
             requires_grad = is_parameter if said is None else said
@@ -88,6 +88,24 @@ class Pickler:
         else:
             self._write_new(value, own_type(value, type), what)
         self._parts.append(self._remember(value))
+
+    def _count_items(self, value: Any, what: str) -> int:
+        """Count a value's items as if none were shared, and refuse too many repeats.
+
+        The type of an `Any` is spelt out from its value, so sharing can make it exponentially long.
+        """
+        if not isinstance(value, list | tuple | dict):
+            return 1
+        if id(value) in self._sizes:
+            self._repeats += self._sizes[id(value)]
+        else:
+            items = value.values() if isinstance(value, dict) else value
+            self._sizes[id(value)] = 1 + sum(self._count_items(item, what) for item in items)
+        if self._repeats > limits.REPEATED_ITEMS:
+            problem = f"its shared containers repeat more than {limits.REPEATED_ITEMS:,} items"
+            help = "give it a type other than `Any`"
+            raise ArchiveError(f"{what} cannot be saved: {problem}", help=help)
+        return self._sizes[id(value)]
 
     def _write_new(self, value: Any, type: Type, what: str) -> None:
         add = self._parts.append
@@ -170,6 +188,5 @@ def _plain(value: Any) -> bytes:
 def _tensor(view: View, storage: bytes, requires_grad: bool) -> bytes:
     layout = map(_plain, (view.offset, view.shape, view.strides, requires_grad))
     hooks = _global("collections.OrderedDict") + b")R"
-    return b"".join(
-        [_global("torch._utils._rebuild_tensor_v2"), b"(", storage, *layout, hooks, b"tR"]
-    )
+    maker = _global("torch._utils._rebuild_tensor_v2")
+    return b"".join([maker, b"(", storage, *layout, hooks, b"tR"])

@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes, limits, types
-from minijit.archive.records.container import Reader, damaged
-from minijit.archive.records.type_check import Fitter
+from minijit.archive.records.container import RecordReader, damaged
+from minijit.archive.records.type_check import TypeChecker
 from minijit.archive.storages import View
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
@@ -40,28 +40,30 @@ _TUPLES = {b"\x85": 1, b"\x86": 2, b"\x87": 3}
 
 
 @dataclass(frozen=True, eq=False)
-class _Name:
+class _Global:
     text: str
 
 
 @dataclass(frozen=True, eq=False)
-class _Storage:
-    elements: Array
+class _Elements:
+    """The contents of a storage."""
+
+    array: Array
     is_bfloat16: bool = False
 
     # Each is made once, however many tensors ask for it.
     @cached_property
-    def conjugated(self) -> _Storage:
-        return _Storage(np.conjugate(self.elements))
+    def conjugated(self) -> _Elements:
+        return _Elements(np.conjugate(self.array))
 
     @cached_property
-    def negated(self) -> _Storage:
-        return _Storage(np.negative(self.elements), self.is_bfloat16)
+    def negated(self) -> _Elements:
+        return _Elements(np.negative(self.array), self.is_bfloat16)
 
 
 @dataclass(frozen=True, eq=False)
 class _Unbuilt:
-    """An object that has no state yet. So none can hold itself."""
+    """An object that awaits its state. It is no `Instance` yet, so no object can hold itself."""
 
     type: types.ClassType
 
@@ -69,22 +71,22 @@ class _Unbuilt:
 class Unpickler:
     """Reads `NAME.pkl` and the storages in `NAME/`. `find_type` gives the archive's own types.
 
-    Without `trusts_grad`, what the file says of `requires_grad` is passed over.
+    Without `trusts_grad`, `requires_grad` is ignored: minijit's first release did not keep it.
     """
 
     def __init__(
-        self, reader: Reader, name: str, find_type: Callable[[str], Type], trusts_grad: bool
+        self, reader: RecordReader, name: str, find_type: Callable[[str], Type], trusts_grad: bool
     ) -> None:
         self._trusts_grad = trusts_grad
         self._reader, self._name, self._find_type = reader, name, find_type
         limit = min(limits.PICKLE_BYTES + reader.growth, limits.MOST_PICKLE_BYTES)
         self._stream = io.BytesIO(reader.read(f"{name}.pkl", limit))
-        self._storages: dict[tuple[str, str], _Storage] = {}
-        self._fitter = Fitter()
+        self._storages: dict[tuple[str, str], _Elements] = {}
+        self._checker = TypeChecker()
 
     def load(self) -> Any:
         try:
-            return self._fitter.fit(self._run(), types.ANY, f"`{self._name}.pkl`")
+            return self._checker.check(self._run(), types.ANY, f"`{self._name}.pkl`")
         except (LookupError, ValueError, TypeError, OverflowError, struct.error) as error:
             if isinstance(error, ArchiveError):
                 raise
@@ -101,14 +103,14 @@ class Unpickler:
         read = self._stream.read
         while (code := read(1)) != b".":
             match code:
-                case b"h" | b"j":
+                case b"h" | b"j":  # GET
                     stack.append(memo[self._number("B" if code == b"h" else "<I")])
-                case b"q" | b"r":
+                case b"q" | b"r":  # PUT
                     memo[self._number("B" if code == b"q" else "<I")] = stack[-1]
-                case b"(":
+                case b"(":  # MARK
                     below.append(stack)
                     stack = []
-                case b"t" | b"e" | b"u" | b"l" | b"d":
+                case b"t" | b"e" | b"u" | b"l" | b"d":  # TUPLE, APPENDS, SETITEMS, LIST, DICT
                     items, stack = stack, below.pop()
                     _collect(code, items, stack)
                 case _ if code in _NUMBERS:
@@ -117,27 +119,27 @@ class Unpickler:
                     stack.append(_LITERALS[code])
                 case _ if code in _TUPLES:
                     stack.append(tuple([stack.pop() for _ in range(_TUPLES[code])][::-1]))
-                case b"X":
+                case b"X":  # BINUNICODE
                     stack.append(read(self._number("<I")).decode(errors="surrogateescape"))
-                case b"\x8a":
+                case b"\x8a":  # LONG1
                     stack.append(int.from_bytes(read(self._number("B")), "little", signed=True))
-                case b"]" | b"}":
+                case b"]" | b"}":  # EMPTY_LIST, EMPTY_DICT
                     stack.append([] if code == b"]" else {})
-                case b"c":
+                case b"c":  # GLOBAL
                     steps = [self._stream.readline(1000).decode().strip() for _ in range(2)]
                     stack.append(self._global(".".join(steps)))
-                case b"R" | b"\x81" | b"b":
+                case b"R" | b"\x81" | b"b":  # REDUCE, NEWOBJ, BUILD
                     argument, subject = stack.pop(), stack.pop()
                     stack.append(self._apply(code, subject, argument))
-                case b"Q":
+                case b"Q":  # BINPERSID
                     stack.append(self._storage(stack.pop()))
-                case b"\x80":
+                case b"\x80":  # PROTO
                     read(1)
                 case _:
                     raise ValueError(f"the instruction {code!r} is not one of the format's")
         return stack.pop()
 
-    def _global(self, name: str) -> _Name | Type:
+    def _global(self, name: str) -> _Global | Type:
         if name.startswith("__torch__."):
             return self._find_type(name)
         if name.startswith(("torch._utils._rebuild_qtensor", "torch.QInt", "torch.QUInt")):
@@ -149,7 +151,7 @@ class Unpickler:
                 f"`{self._name}.pkl` asks for `{name[:200]}`, which is no part of the format",
                 notes=["nothing in the file has been run"],
             )
-        return _Name(name)
+        return _Global(name)
 
     def _apply(self, code: bytes, subject: Any, argument: Any) -> Any:
         match code, subject:
@@ -157,25 +159,24 @@ class Unpickler:
                 return _Unbuilt(subject)
             case b"b", _Unbuilt():
                 instance = Instance(subject.type)
-                self._fitter.restore(instance, argument)
+                self._checker.restore(instance, argument)
                 return instance
             case b"R", types.EnumType():
-                return subject.python_class(
-                    self._fitter.fit(argument, subject.value_type, "an enum")
-                )
-            case b"R", _Name():
+                value = self._checker.check(argument, subject.value_type, "an enum")
+                return subject.python_class(value)
+            case b"R", _Global():
                 return _call(subject.text, argument, self._trusts_grad)
         raise TypeError("this cannot be called or built")
 
-    def _storage(self, identity: Any) -> _Storage:
+    def _storage(self, identity: Any) -> _Elements:
         match identity:
             # A sixth field once described a view of the storage, and is None where there is none.
-            case ("storage", _Name(kind), str(key), str(), int(count), *view) if (
+            case ("storage", _Global(kind), str(key), str(), int(count), *view) if (
                 kind in _STORAGES and view in ([], [None])
             ):
                 if (kind, key) not in self._storages:
                     elements = self._elements(f"{self._name}/{key}", _STORAGES[kind], count)
-                    self._storages[kind, key] = _Storage(elements, "BFloat16" in kind)
+                    self._storages[kind, key] = _Elements(elements, "BFloat16" in kind)
                 return self._storages[kind, key]
         raise TypeError("this is not a storage")
 
@@ -219,20 +220,14 @@ def _call(name: str, arguments: Any, trusts_grad: bool) -> Any:
             return items
         case _, (list() | dict() as container, str()) if name == _TYPE_TAG:
             return container
-        case _, (
-            _Storage() as storage,
-            int(offset),
-            tuple(shape),
-            tuple(strides),
-            grad,
-            _,
-            *more,
-        ) if name == _TENSOR and all(type(each) is int for each in (*shape, *strides)):
+        case _, (_Elements() as storage, int(offset), tuple(shape), tuple(strides), grad, _, *more):
+            if name != _TENSOR or any(type(each) is not int for each in (*shape, *strides)):
+                raise TypeError("this is not a tensor")
             flags = dict(*more)
             storage = storage.conjugated if flags.get("conj") else storage
             storage = storage.negated if flags.get("neg") else storage
             traits = Traits(grad is True if trusts_grad else None, storage.is_bfloat16)
-            return _tensor(View(storage.elements, offset, shape, strides, traits))
+            return _tensor(View(storage.array, offset, shape, strides, traits))
         case "collections.OrderedDict", ():
             return {}
         case "builtins.complex", (float(real), float(imaginary)):

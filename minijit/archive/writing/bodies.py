@@ -1,4 +1,4 @@
-"""The statements of one function.
+"""Prints the statements of one function.
 
 A value with a name, or with several uses, becomes a variable. Any other waits on a stack, and is
 written inside the expression that uses it if that keeps the order of evaluation:
@@ -15,33 +15,37 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from minijit import types
-from minijit.archive.writing.expressions import (
-    expression,
-    is_literal,
-    literal_text,
-    loosely,
-    operand,
-    widened,
-)
-from minijit.archive.writing.names import Names
-from minijit.archive.writing.outlining import With, find_withs, outline
-from minijit.ir import Block, Node, Value
+from minijit.archive.dialect import NameScope
+from minijit.archive.writing.expressions import expression, operand, widened
+from minijit.archive.writing.literals import commas, is_literal, literal_text, loosely
+from minijit.ir import Block, Builder, Function, Loop, Node, Subgraph, Value
 from minijit.types import Type
 from minijit.values import INT_MAX
 
 if TYPE_CHECKING:
-    from minijit.archive.writing.program import Program
+    from minijit.archive.writing.program import PrintedProgram
 
 _LONGEST_INLINE = 70
 _DEEPEST = 40  # Python stops at 100 indents, so what lies deeper becomes a function of its own
 _UNPACKING = ("prim::ListUnpack", "prim::TupleUnpack", "prim::ConstantChunk")
 
 
-class Body:
-    def __init__(self, program: Program, scope: Names, parameters: dict[Value, str]) -> None:
+class _WithStatement(NamedTuple):
+    """The nodes that a `with` was compiled to."""
+
+    enter: Node
+    opening: list[Node]  # what lies between `enter` and `attempt`
+    attempt: Node
+    exit: Node
+
+
+class BodyPrinter:
+    def __init__(
+        self, program: PrintedProgram, scope: NameScope, parameters: dict[Value, str]
+    ) -> None:
         self._program, self._scope, self._names = program, scope, parameters
         self._lines: list[str] = []
         self._waiting: list[tuple[Value, str]] = []
@@ -125,29 +129,26 @@ class Body:
         self._to_keep |= self._program.to_keep(block)
         self._hold(block.inputs)
         self._statements(block.nodes)
-        self._keep(block)
+        for line in self._keepings.pop(block, ()):
+            self._line(line)
 
     def _hold(self, values: Sequence[Value]) -> None:
-        """A value to keep gets a second name, since its first may pass to another value."""
+        """Give each value to keep alive a variable of its own, which no later value reuses."""
         for value in filter(self._to_keep.__contains__, values):
             name = self._scope.claim("kept")
             self._line(f"{name} = {self._name(value)}")
             line = self._program.keeping(name, value.type)
             self._keepings.setdefault(value.node.block, []).append(line)
 
-    def _keep(self, block: Block) -> None:
-        for line in self._keepings.pop(block, ()):
-            self._line(line)
-
     def _statements(self, nodes: list[Node]) -> None:
-        withs = find_withs(nodes)
+        withs = _find_withs(nodes)
         printed: set[Node] = set()
         for node in nodes:
             if node in printed or (node.outputs and is_literal(node.outputs[0])):
                 continue
             self._program.place = node.span or self._program.place
             if node in withs:
-                printed.update(withs[node].nodes)
+                printed.update((*withs[node].opening, withs[node].attempt, withs[node].exit))
                 self._with(withs[node])
             elif node.kind == "prim::If":
                 self._if(node)
@@ -167,7 +168,7 @@ class Body:
         outputs = node.outputs
         if len(outputs) > 1 or (outputs and node.kind in _UNPACKING):
             self._flush()
-            self._line(f"{', '.join(map(self._name, outputs))}{',' * (len(outputs) == 1)} = {text}")
+            self._line(f"{commas([self._name(each) for each in outputs])} = {text}")
         elif not outputs or not node.output.uses:
             self._line(text)
         elif self._can_wait(node.output) and len(text) <= _LONGEST_INLINE:
@@ -177,13 +178,14 @@ class Body:
             self._line(f"{self._name(node.output)} = {text}")
 
     def _can_wait(self, value: Value) -> bool:
+        """Whether a value can be written inside its one user, and needs no variable."""
         is_result = value.users == [value.node.block.exit]
         is_field = value.name == value.node.attributes.get("name")
         return (
             value not in self._names
             and (re.fullmatch(r"[\d_.]*", value.name) is not None or is_result or is_field)
             and [user.block for user in value.users] == [value.node.block]
-            # In a condition it would narrow the variable, which the graph does by its own casts.
+            # Inside a condition it would refine its variable's type, and the graph has its casts.
             and value.node.kind != "prim::isinstance"
         )
 
@@ -199,7 +201,7 @@ class Body:
         if self._depth <= _DEEPEST or not any(node.blocks for node in block.nodes):
             self._block(block)
             return self._take_as(block.outputs, wanted)
-        function, needed = outline(block, wanted)
+        function, needed = _outline(block, wanted)
         self._program.note_call(function, block.exit)
         call = f"{self._program.function_name(function)}({', '.join(self._take(needed))})"
         names = [self._scope.claim("") for _ in wanted]
@@ -207,7 +209,7 @@ class Body:
         return names
 
     def _branch(self, block: Block, outputs: Sequence[Value], reused: Collection[str] = ()) -> None:
-        """A `reused` variable may still be read in the block, so is set only at its end."""
+        """Print a block that sets `outputs`. A `reused` variable is set only at its end."""
         names = [self._name(output) for output in outputs]
         for value, output, name in zip(block.outputs, outputs, names):
             is_own = value.node.block is block and value.node is not block.entry
@@ -237,7 +239,7 @@ class Body:
             self._lines[start:] = [margin + line for line in (f"el{inner[0]}", *inner[1:])]
 
     def _reuse_names(self, node: Node) -> set[str]:
-        """An output goes on in the variable that one branch leaves alone, if that ends here."""
+        """Name each output after a value that a branch passes through, if that is dead after."""
         reused: set[str] = set()
         for output, *given in zip(node.outputs, *(block.outputs for block in node.blocks)):
             for before in (each for each in given if each.node.block is node.block):
@@ -245,30 +247,27 @@ class Body:
                 is_turn = node.block.owner is not None and before in node.block.inputs[:1]
                 is_alike = before.type == output.type and len(types.members(before.type)) == 1
                 is_free = name and name not in reused and output not in self._names
-                ends = all(each in self._passed or _is_within(each, node) for each in before.users)
+                ends = all(u in self._passed or node in (u, *u.owners()) for u in before.users)
                 if is_free and is_alike and ends and not is_turn:
                     self._names[output] = name
                     reused.add(name)
         return reused
 
     def _loop(self, node: Node) -> None:
-        (body,) = node.blocks
-        most, condition, *initial = node.inputs
-        turn, *carried = body.inputs
-        wanted = [value.type for value in carried]
-        is_counted = all(
-            each.is_constant and each.constant for each in (condition, body.outputs[0])
-        )
+        loop = Loop(node)
+        body, most, turn = loop.body, loop.max_turns, loop.turn
+        wanted = [value.type for value in loop.parameters]
+        is_counted = loop.condition.constant is True and loop.next_condition.constant is True
         is_bounded = not (most.is_constant and most.constant == INT_MAX)
         if is_bounded and not is_counted:
             self._flush()
-        values = [*initial, most, condition]
+        values = [*loop.initial, most, loop.condition]
         *texts, limit, first = self._take_as(values, [*wanted, types.INT, types.BOOL])
-        for before, inside, after in zip(initial, carried, node.outputs):
+        for before, inside, _, after in loop.carried:
             name = self._names.get(after) or self._spare_name(before, inside)
             name = name or self._scope.claim(after.name or inside.name)
             self._names[after] = self._names[inside] = name
-        names = [self._names[value] for value in carried]
+        names = [self._names[value] for value in loop.parameters]
         self._assign(names, self._program.adapted(node, texts))
         if is_counted:
             with self._indented(f"for {self._name(turn) if turn.uses else '_'} in range({limit}):"):
@@ -284,7 +283,7 @@ class Body:
             self._assign([going, *names, *counters], [*texts, *steps])
 
     def _spare_name(self, before: Value, carried: Value) -> str | None:
-        """A loop can go on in the variable that it starts from, if nothing else reads that."""
+        """The variable of a loop's initial value, if the loop is its only use and can reuse it."""
         is_spare = [user.block for user in before.users] == [before.node.block]
         is_alike = types.erase(before.type) == types.erase(carried.type)
         is_parameter = before.node is before.node.block.entry
@@ -292,7 +291,7 @@ class Body:
         return self._names.get(before) if is_spare and is_alike and not is_inner else None
 
     def _try(self, node: Node) -> None:
-        self._program.instead_of(node, [])
+        self._program.instead_of(node, [])  # saved code refuses it here
         body, handler = node.blocks
         with self._indented("try:"):
             self._branch(body, node.outputs)
@@ -301,7 +300,7 @@ class Body:
         with self._indented(f"except Exception as {self._names[error]}:"):
             self._branch(handler, node.outputs)
 
-    def _with(self, statement: With) -> None:
+    def _with(self, statement: _WithStatement) -> None:
         enter, attempt = statement.enter, statement.attempt
         self._flush()
         (manager,) = self._take(enter.inputs)
@@ -313,6 +312,30 @@ class Body:
             self._branch(attempt.blocks[0], attempt.outputs)
 
 
-def _is_within(node: Node, outer: Node) -> bool:
-    owner = node.block.owner
-    return node is outer or (owner is not None and _is_within(owner, outer))
+def _find_withs(nodes: list[Node]) -> dict[Node, _WithStatement]:
+    """The `with` statements among the nodes, by their first node."""
+    found = {}
+    for index, node in enumerate(nodes):
+        if node.kind != "prim::Try" or not node.attributes.get("context"):
+            continue
+        start = _find_call(nodes, range(index, -1, -1), "__enter__")
+        end = _find_call(nodes, range(index, len(nodes)), "__exit__")
+        always_raises = any(each.kind == "py::reraise" for each in node.blocks[1].nodes)
+        if start is not None and end is not None and always_raises:
+            enter, *opening = nodes[start:index]
+            found[enter] = _WithStatement(enter, opening, node, nodes[end])
+    return found
+
+
+def _find_call(nodes: list[Node], positions: range, name: str) -> int | None:
+    first = next((n for n in positions if nodes[n].kind == "prim::CallMethod"), None)
+    return first if first is not None and nodes[first].attributes["name"] == name else None
+
+
+def _outline(block: Block, results: Sequence[Type]) -> tuple[Function, list[Value]]:
+    """A function that gives a tuple of the block's outputs, and the values to call it with."""
+    subgraph = Subgraph(block.nodes, is_literal)
+    build = Builder(subgraph.graph.block)
+    items = [build.cast(subgraph.copy_of(v), type) for v, type in zip(block.outputs, results)]
+    subgraph.graph.block.outputs = [build.tuple_of(items)]
+    return Function.of_graph("nested_block", subgraph.graph), subgraph.inputs

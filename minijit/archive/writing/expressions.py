@@ -1,4 +1,4 @@
-"""The expression for one node that holds no blocks."""
+"""Prints the expression for one node that holds no blocks."""
 
 from __future__ import annotations
 
@@ -9,16 +9,16 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from minijit import dtypes, types
-from minijit.archive.writing.literals import display, literal, loose_literal
-from minijit.archive.writing.names import is_plain
-from minijit.ir import Function, Node, Value
+from minijit.archive.dialect import is_plain
+from minijit.archive.writing.literals import display, is_none, literal, loosely
+from minijit.ir import Function, Node
 from minijit.ir.function import callee
 from minijit.matching.match import Call, choose
 from minijit.registry import REGISTRY, Operator
 from minijit.schemas import Argument
 
 if TYPE_CHECKING:
-    from minijit.archive.writing.program import Program
+    from minijit.archive.writing.program import PrintedProgram
 
 _BUILTINS = {
     "aten::Bool": "bool",
@@ -35,39 +35,8 @@ _EVERY_CONTAINER = {
 }
 
 
-def is_literal(value: Value) -> bool:
-    """Whether it is written out wherever it is used."""
-    return value.node.kind in ("prim::Constant", "prim::Uninitialized")
-
-
-def literal_text(program: Program, value: Value, type: types.Type | None = None) -> str:
-    type = type or value.type
-    if isinstance(type, types.FunctionType):
-        return program.function_name(type.function) if type.function else "None"
-    if value.is_constant or type is types.NONE:
-        return literal(program, value.constant, type)
-    return f"uninitialized({program.spell(type)})"
-
-
-def loosely(program: Program, value: Value, text: str) -> str:
-    """The text for a place whose type is declared, where None needs no annotation."""
-    return loose_literal(program, None, value.type) if _is_none(value) else text
-
-
-def _is_none(value: Value) -> bool:
-    return value.is_constant and value.constant is None and not _is_function(value)
-
-
-def _is_interface(type: types.Type) -> bool:
-    return any(isinstance(each, types.ClassType) and each.is_interface for each in type.walk())
-
-
-def _is_function(value: Value) -> bool:
-    return isinstance(value.type, types.FunctionType)
-
-
-def expression(program: Program, node: Node, inputs: list[str]) -> str:
-    """`inputs` holds the text of each of the node's inputs. They are evaluated in that order."""
+def expression(program: PrintedProgram, node: Node, inputs: list[str]) -> str:
+    """The text for a node, given that of each input. The inputs are evaluated in their order."""
     if (special := program.instead_of(node, inputs)) is not None:
         return special
     inputs = program.adapted(node, inputs)
@@ -100,11 +69,9 @@ def expression(program: Program, node: Node, inputs: list[str]) -> str:
         case "ConstantChunk":
             return f"torch.chunk({inputs[0]}, {attributes['chunks']}, {attributes['dim']})"
         case "isinstance":
-            kinds = [
-                _EVERY_CONTAINER.get(each) or program.spell(each) for each in attributes["types"]
-            ]
+            kinds = [_EVERY_CONTAINER.get(t) or program.spell(t) for t in attributes["types"]]
             return f"isinstance({inputs[0]}, {kinds[0] if len(kinds) == 1 else _bracket(kinds)})"
-        case "unchecked_cast" if _is_none(node.inputs[0]) and types.NONE in types.members(result):
+        case "unchecked_cast" if is_none(node.inputs[0]) and types.NONE in types.members(result):
             return literal(program, None, result)
         case "unchecked_cast":
             return f"unchecked_cast({program.spell(result)}, {inputs[0]})"
@@ -132,17 +99,22 @@ def expression(program: Program, node: Node, inputs: list[str]) -> str:
         case "PythonOp":
             keywords = attributes.get("_keywords", ())
             prefixes = [""] * (len(loose) - len(keywords)) + [f"{each}=" for each in keywords]
-            return attributes["name"] + _bracket(list(map(str.__add__, prefixes, loose)))  # type: ignore[no-any-return]
+            return f"{attributes['name']}{_bracket([a + b for a, b in zip(prefixes, loose)])}"
     raise program.refusal(f"`{node.kind}` has no source", node)
 
 
-def widened(program: Program, text: str, own: types.Type, wanted: types.Type) -> str:
+def _is_interface(type: types.Type) -> bool:
+    return any(isinstance(each, types.ClassType) and each.is_interface for each in type.walk())
+
+
+def widened(program: PrintedProgram, text: str, own: types.Type, wanted: types.Type) -> str:
+    """The text of a value of type `own`, cast to its supertype `wanted`."""
     if types.erase(own) == types.erase(wanted):
         return text
     return f"unchecked_cast({program.spell(wanted)}, {text})"
 
 
-def attribute(program: Program, owner: str, name: str) -> str:
+def attribute(program: PrintedProgram, owner: str, name: str) -> str:
     if is_plain(name):
         return f"{operand(owner)}.{name}"
     return f"getattr({owner}, {program.quote(name)})"
@@ -158,11 +130,13 @@ def _bracket(items: Sequence[str]) -> str:
 
 
 def _call(parameters: Sequence[Argument], inputs: list[str]) -> str:
-    prefixes = [each.collects or f"{each.name}=" * each.keyword_only for each in parameters]
-    return _bracket(list(map(str.__add__, prefixes, inputs)) if parameters else inputs)
+    prefixes = [p.collects or (f"{p.name}=" if p.keyword_only else "") for p in parameters]
+    return _bracket([a + b for a, b in zip(prefixes, inputs)] if parameters else inputs)
 
 
-def _operator_call(program: Program, node: Node, operator: Operator, inputs: list[str]) -> str:
+def _operator_call(
+    program: PrintedProgram, node: Node, operator: Operator, inputs: list[str]
+) -> str:
     namespace, _, bare = node.kind.partition("::")
     is_hidden = program.is_for_reading and _is_function_in_torch(bare)
     name = f"torch.{bare}" if namespace == "aten" and not is_hidden else f"ops.{namespace}.{bare}"
@@ -170,21 +144,17 @@ def _operator_call(program: Program, node: Node, operator: Operator, inputs: lis
     shown = _needed(node, arguments)
     texts = {index: _briefly(program, node, index, inputs[index]) for index in shown}
     given = [types.NONE if texts[n] == "None" else types.erase(node.inputs[n].type) for n in shown]
-    keywords = [
-        arguments[n].name for n in shown if n < len(arguments) and arguments[n].keyword_only
-    ]
+    named = {n: each.name for n, each in enumerate(arguments) if each.keyword_only}
+    keywords = [named[n] for n in shown if n in named]
     chosen = choose(REGISTRY.operators_for(node.kind), Call(tuple(given), tuple(keywords)))
     if isinstance(chosen, list) or chosen[0] is not operator:
         texts = dict(enumerate(inputs))  # the short call would mean another overload
-    items = [
-        f"{arguments[n].name}={text}" if n < len(arguments) and arguments[n].keyword_only else text
-        for n, text in texts.items()
-    ]
+    items = [f"{named[n]}={text}" if n in named else text for n, text in texts.items()]
     return _BUILTINS.get(node.kind, name) + _bracket(items)
 
 
 def _is_function_in_torch(name: str) -> bool:
-    """Such a function as `torch.stft` takes other arguments than the operator of its name."""
+    """Whether `torch.NAME` is a function, such as `stft`, that hides the operator of its name."""
     return inspect.isfunction(vars(importlib.import_module("minijit.torch")).get(name))
 
 
@@ -196,7 +166,7 @@ def _needed(node: Node, arguments: Sequence[Argument]) -> list[int]:
         argument = arguments[index] if index < len(arguments) else None
         is_default = argument and value.is_constant and _same(value.constant, argument.default)
         if argument and argument.keyword_only:
-            needed += [index] * (not is_default)
+            needed += [] if is_default else [index]
         elif not (is_default and is_trailing):
             needed.append(index)
             is_trailing = False
@@ -207,13 +177,14 @@ def _same(constant: Any, default: Any) -> bool:
     return type(constant) is type(default) and repr(constant) == repr(default)
 
 
-def _briefly(program: Program, node: Node, index: int, text: str) -> str:
+def _briefly(program: PrintedProgram, node: Node, index: int, text: str) -> str:
+    """The shortest text for an argument of an operator that still selects the same overload."""
     assert node.operator is not None
     arguments, value = node.operator.schema.arguments, node.inputs[index]
     if index >= len(arguments):
         return loosely(program, value, text)
     if any(isinstance(each, types.TypeVariable) for each in arguments[index].type.walk()):
-        return "None" if _is_none(value) and index else text  # the first decides the variable
+        return "None" if is_none(value) and index else text  # the first decides the variable
     is_dtype = arguments[index].type_text.startswith("ScalarType") and value.is_constant
     if is_dtype and program.is_for_reading and value.constant in dtypes.BY_CODE:
         return f"torch.{dtypes.BY_CODE[value.constant].names[0]}"

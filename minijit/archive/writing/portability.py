@@ -1,7 +1,8 @@
-"""What PyTorch can run with Python's meaning, of all that a minijit graph may hold.
+"""Decides how each type and node is saved, so that PyTorch runs it with Python's semantics.
 
-A type or an operator is saved as it is only if it is listed here, or is an operator on tensors.
-Some of the rest have a stand-in in `meaning`. Any other is refused.
+This is an allow-list. A type or an operator is saved as it is only if it is listed here, or is an
+operator on tensors. Some of the rest are spelt in another way or have a stand-in. Any other is
+refused.
 """
 
 from __future__ import annotations
@@ -10,18 +11,12 @@ import re
 from collections.abc import Callable
 
 from minijit import types
+from minijit.archive import rules
 from minijit.archive.dialect import quote
-from minijit.archive.rules import (
-    PARAMETERS,
-    REAL_FUNCTIONS,
-    SHARED_RULES,
-    Rules,
-    filled,
-    is_for_an_error,
-)
+from minijit.archive.rules import only_builds_a_message
 from minijit.archive.writing.stand_ins import containers, numbers, strings, tensors
 from minijit.diagnostics import Error
-from minijit.ir import Node
+from minijit.ir import Node, Value
 from minijit.ir.primitives import kinds
 from minijit.operators.library.torchscript import PREFIX, is_plain_format
 from minijit.registry import Operator
@@ -29,21 +24,21 @@ from minijit.types import BOOL, COMPLEX, FLOAT, INT, STR, TENSOR, Type
 
 # What stand-ins call as `HELPER.name`: each one's signature and body.
 HELPERS = numbers.HELPERS | strings.HELPERS | containers.HELPERS
-_RULES = Rules([*SHARED_RULES, *numbers.RULES, *strings.RULES, *containers.RULES, *tensors.RULES])
+_RULES = rules.RuleTable(
+    *rules.SHARED_RULES, *numbers.RULES, *strings.RULES, *containers.RULES, *tensors.RULES
+)
 
 _KEYS = (STR, INT, BOOL, FLOAT, COMPLEX, TENSOR, types.DEVICE)
-_TYPES = (
-    *(types.Primitive, types.TensorType, types.OpaqueType, types.FunctionType, types.EnumType),
-    *(types.ListType, types.DictType, types.TupleType, types.UnionType, types.FutureType),
-    types.ClassType,
-)
-# The operators on other values than tensors that mean the same to both, where no rule fits.
+_PLAIN = (types.Primitive, types.TensorType, types.OpaqueType, types.FunctionType, types.EnumType)
+_HOLDERS = (types.ListType, types.DictType, types.TupleType, types.UnionType, types.FutureType)
+_TYPES = (*_PLAIN, *_HOLDERS, types.ClassType)
+# The operators on Python's values that mean the same in PyTorch, wherever no rule matches.
 _AGREED = kinds(
     "aten",
     f"""
     add sub mul div pow neg fmod mathremainder copysign atan2 angle floor ceil round frexp modf
     eq ne lt le gt ge __and__ __or__ __xor__ __not__ __is__ __isnot__ isnan isinf isfinite
-    {REAL_FUNCTIONS} Bool Int Float Complex bin hex oct __derive_index
+    {rules.REAL_FUNCTIONS} Bool Int Float Complex bin hex oct __derive_index
     str format percentFormat join
     len list copy __getitem__ select __contains__ _set_item Delete append extend insert pop remove
     clear reverse index count add_ sort sorted sum all any Size
@@ -65,10 +60,8 @@ _VIEWS_IN_PLACE = kinds("aten", "t_ transpose_ swapaxes_ swapdims_ squeeze_ unsq
 _ANY_DICT = types.DictType(types.ANY, types.ANY)
 _READING = ("py::list", "py::len", "py::__getitem__")
 _CONVERSION = re.compile(r"%[^a-zA-Z%]*.?")
-_CONVERSIONS = {
-    **dict.fromkeys(("%d", "%i"), (INT,)),
-    **dict.fromkeys(("%e", "%E", "%f"), (INT, FLOAT, types.NUMBER)),
-}
+_REALS = (INT, FLOAT, types.NUMBER)
+_CONVERSIONS = {"%d": (INT,), "%i": (INT,), "%e": _REALS, "%E": _REALS, "%f": _REALS}
 
 
 def obstacle(type: Type) -> str | None:
@@ -81,46 +74,50 @@ def obstacle(type: Type) -> str | None:
         case types.DictType() if types.erase(type.key) not in _KEYS:
             return f"PyTorch has no dicts whose keys are `{type.key.python}`"
         case types.ClassType() if type.base is not None:
-            return (
-                f"`{type.python}` inherits from `{type.base.python}`, and PyTorch's classes cannot"
-            )
+            base = type.base.python
+            return f"`{type.python}` inherits from `{base}`, and PyTorch's classes cannot"
     if type is types.EXCEPTION:
         return _REFUSED["prim::Try"]
     return None if isinstance(type, _TYPES) else f"PyTorch has no `{type.python}`"
 
 
 def respelt(node: Node, inputs: list[str]) -> str | None:
-    """The expression for a node that PyTorch knows in another form."""
+    """The expression for a node that PyTorch knows in another form, or None for the usual one."""
     if node.kind.startswith(PREFIX):
         return f"torch.{node.kind.removeprefix(PREFIX)}({', '.join(inputs)})"
-    # Later nodes use its result, and nothing else is to see the new shape.
+    # Save the plain view. Later nodes already use the result, and the tensor must keep its shape.
     if node.kind in _VIEWS_IN_PLACE:
         return f"torch.{node.kind.removeprefix('aten::')[:-1]}({', '.join(inputs)})"
     if node.kind == "aten::percentFormat":
         values = f"({''.join(f'{each}, ' for each in inputs[1:])})"
         if _has_plain_conversions(node) and not _shows_an_object(node):
             return f"torch.percentFormat({inputs[0]}, {values})"
-        if node.inputs[0].is_constant and is_for_an_error(node):
-            plain = _CONVERSION.sub(
-                lambda m: m[0] if m[0] == "%%" else "%s", node.inputs[0].constant
-            )
+        if node.inputs[0].is_constant and only_builds_a_message(node):
+            template = node.inputs[0].constant
+            plain = _CONVERSION.sub(lambda found: "%%" if found[0] == "%%" else "%s", template)
             return f"torch.percentFormat({quote(plain)}, {values})"
     # PyTorch would fold the cast of a constant None even where a `raise` keeps it from running.
     if node.kind == "prim::unchecked_cast":
         wide, narrow = (types.erase(each.type) for each in (node.inputs[0], node.output))
         if wide != narrow and types.without_none(wide) == narrow and len(types.members(wide)) == 2:
             return f"torch._unwrap_optional({inputs[0]})"
-    if node.kind in ("py::format", "py::repr") and is_for_an_error(node):
-        is_repr = node.kind == "py::repr"
-        plain = "{}" if is_repr else re.sub(r"\{[!:][^{}]*\}", "{}", node.inputs[0].constant or "")
+    if node.kind == "py::repr" and only_builds_a_message(node):
+        return f'torch.format("{{}}", {inputs[0]})'
+    if node.kind == "py::format" and only_builds_a_message(node):
+        plain = re.sub(r"\{[!:][^{}]*\}", "{}", node.inputs[0].constant or "")
         if plain and is_plain_format(plain):
-            return f"torch.format({', '.join([quote(plain), *inputs[not is_repr :]])})"
-    # A tuple that is only read, as in `x.view((*sizes, -1))`, may as well be a list.
-    made = node if node.kind == "py::tuple" else node.inputs[0].node if node.inputs else node
-    is_tuple = node.kind in ("py::tuple", *_READING) and made.kind == "py::tuple"
-    if is_tuple and all(u.kind in _READING or is_for_an_error(u) for u in made.output.users):
-        return f"torch.{'list' if node is made else node.kind[4:]}({', '.join(inputs)})"
+            return f"torch.format({', '.join([quote(plain), *inputs[1:]])})"
+    if node.kind == "py::tuple" and _is_tuple_only_read(node.output):
+        return f"torch.list({', '.join(inputs)})"
+    if node.kind in _READING and _is_tuple_only_read(node.inputs[0]):
+        return f"torch.{node.kind.removeprefix('py::')}({', '.join(inputs)})"
     return None
+
+
+def _is_tuple_only_read(value: Value) -> bool:
+    """Whether a tuple of unknown length can be saved as a list, as in `x.view((*sizes, -1))`."""
+    is_read = (user.kind in _READING or only_builds_a_message(user) for user in value.users)
+    return value.node.kind == "py::tuple" and all(is_read)
 
 
 def _has_plain_conversions(node: Node) -> bool:
@@ -138,11 +135,11 @@ def _shows_an_object(node: Node) -> bool:
     shown = (each for value in node.inputs for each in value.type.walk())
     classes = (each for each in shown if isinstance(each, types.ClassType))
     has_method = any(each.method("__str__") or each.method("__repr__") for each in classes)
-    return has_method and not is_for_an_error(node)
+    return has_method and not only_builds_a_message(node)
 
 
 def stand_in(node: Node, refusal: Callable[[str, Node], Error]) -> str | None:
-    """None if PyTorch takes the node as it is. Raises a refusal if it takes it in no form."""
+    """The body of a node's stand-in, or None if it needs none. Raises if it cannot be saved."""
     kind, operator = node.kind, node.operator
     if kind in _REFUSED:
         raise refusal(_REFUSED[kind], node)
@@ -156,14 +153,14 @@ def stand_in(node: Node, refusal: Callable[[str, Node], Error]) -> str | None:
         return _formatting(node, refusal)
     if kind in ("aten::tensor", "aten::as_tensor"):
         body = tensors.from_numbers(node)
-        return body and filled(body, node)
+        return body and rules.filled(body, node)
     if rule := _RULES.find(node):
         return rule.body_for(node)
     inputs = [types.erase(value.type) for value in node.inputs]
     if body := containers.by_structure(kind, inputs):
         return body
     is_listed = kind in _AGREED or (is_on_tensors(operator) and not kind.startswith("py::"))
-    if not is_listed or _is_beyond(kind, inputs):
+    if not is_listed or _lacks_overload(kind, inputs):
         listed = ", ".join(f"`{each.python}`" for each in inputs)
         name = kind.partition("::")[2].removeprefix("compare_").strip("_")
         has = "has another" if kind == "aten::hash" else "has no"
@@ -176,10 +173,12 @@ def _formatting(node: Node, refusal: Callable[[str, Node], Error]) -> str | None
         raise refusal("PyTorch does not call `__str__` or `__repr__` to make text", node)
     if node.kind == "aten::percentFormat":
         raise refusal("PyTorch's `%` has only a constant format's plain %s, %d, %e and %f", node)
-    if node.kind == "aten::format" and not (node.inputs[0].is_constant or is_for_an_error(node)):
-        if len(node.inputs) > len(PARAMETERS):
+    if node.kind == "aten::format" and not (
+        node.inputs[0].is_constant or only_builds_a_message(node)
+    ):
+        if len(node.inputs) > len(rules.PARAMETERS):
             raise refusal("a format of so many values must be a constant", node)
-        return filled(strings.FORMAT, node)
+        return rules.filled(strings.FORMAT, node)
     return None
 
 
@@ -188,11 +187,11 @@ def is_on_tensors(operator: Operator) -> bool:
     return any(isinstance(part, types.TensorType) for each in every for part in each.type.walk())
 
 
-def _is_beyond(kind: str, inputs: list[Type]) -> bool:
+def _lacks_overload(kind: str, inputs: list[Type]) -> bool:
     match kind, inputs:
         case "aten::div" | "aten::pow", [first, second] if COMPLEX in inputs:
             is_real = kind == "aten::div" and FLOAT in (first, second)
             return TENSOR not in inputs and (INT in inputs or is_real)
         case "prim::id", [only]:
             return not isinstance(types.without_none(only), types.ClassType)
-    return containers.is_beyond(kind, inputs)
+    return containers.lacks_overload(kind, inputs)

@@ -1,4 +1,4 @@
-"""The definitions that printed code needs. Each is queued when first mentioned."""
+"""Gathers the functions and classes that printed code mentions, and prints their definitions."""
 
 from __future__ import annotations
 
@@ -9,23 +9,19 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from minijit import limits, types
-from minijit.archive.dialect import STRING
-from minijit.archive.writing.bodies import Body
+from minijit.archive.dialect import STRING, NameScope
+from minijit.archive.writing.bodies import BodyPrinter
 from minijit.archive.writing.literals import loose_literal
-from minijit.archive.writing.names import Names
 from minijit.diagnostics import Error, Span
 from minijit.ir import Block, Function, Node, Value
 from minijit.schemas import Argument
 from minijit.types import ClassType, Type
 
-# What kernels and the pickler call, though no node does.
-_IMPLIED_METHODS = (
-    *("__init__", "__eq__", "__hash__", "__lt__", "__str__", "__repr__"),
-    *("__getstate__", "__setstate__"),
-)
+# Kernels and the pickler call these, so they are printed even if no node does.
+_IMPLIED_METHODS = "__init__ __eq__ __hash__ __lt__ __str__ __repr__ __getstate__ __setstate__"
 
 
-class Program(abc.ABC):
+class PrintedProgram(abc.ABC):
     indent: ClassVar[str]
     is_for_reading: ClassVar[bool]
 
@@ -38,14 +34,14 @@ class Program(abc.ABC):
         self._methods: dict[ClassType, dict[str, list[str]]] = {}
         self._queue: deque[Callable[[], None]] = deque()
 
-    # What the two kinds of program do differently.
+    # The hooks in which readable code and saved code differ.
 
     @abc.abstractmethod
     def claim(self, qualified_name: str) -> str:
         """A new name for a function or class."""
 
     @abc.abstractmethod
-    def new_scope(self) -> Names:
+    def new_scope(self) -> NameScope:
         """Names for one function's variables."""
 
     @abc.abstractmethod
@@ -70,7 +66,7 @@ class Program(abc.ABC):
         """The bases of a class, in their brackets, and the lines in front of its methods."""
 
     def instead_of(self, node: Node, inputs: list[str]) -> str | None:
-        """An expression for a node whose usual one will not do here."""
+        """An expression to print for a node in place of the usual one, or None."""
         return None
 
     def adapted(self, node: Node, inputs: list[str]) -> list[str]:
@@ -87,16 +83,16 @@ class Program(abc.ABC):
         return f"annotate({self.spell(type)}, None)"
 
     def to_keep(self, block: Block) -> set[Value]:
-        """The values of a block for which `keeping` is printed at its end."""
+        """The values to keep alive to the end of a block, by the line that `keeping` gives."""
         return set()
 
     def keeping(self, text: str, type: Type) -> str:
         return text
 
     def note_call(self, function: Function | None, node: Node) -> None:  # noqa: B027
-        """Told of each call that `current` makes."""
+        """Record that `current` calls a function."""
 
-    # Mentioning.
+    # Naming a type, function or method, which queues its definition.
 
     def spell(self, type: Type) -> str:
         type = types.erase(type)
@@ -119,12 +115,11 @@ class Program(abc.ABC):
     def function_name(self, function: Function) -> str:
         if function not in self.names:
             name = self.names[function] = self.claim(function.qualified_name)
-            parameters = self.parameters_of(function)
-            self._queue.append(lambda: self.define(name, self.function(function, name, parameters)))
+            self._queue.append(lambda: self._print_function(function, name))
         return self.names[function]
 
     def parameters_of(self, function: Function | None) -> Sequence[Argument]:
-        """A function that only printed code calls takes all its arguments by position."""
+        """The parameters to print. Only printed code calls it, so they are all positional."""
         arguments = function.schema.arguments if function else ()
         return [Argument(each.name, each.type) for each in arguments]
 
@@ -140,17 +135,11 @@ class Program(abc.ABC):
                 self.use_method(type.base, name)
             else:
                 self._queue.append(lambda: self._print_method(type, name, method))
-            for subclass in self._subclasses_in_use(type):
+            for subclass in type.subclasses if self.is_for_reading else ():
                 self.use_method(subclass, name)
         return method
 
-    def _subclasses_in_use(self, type: ClassType) -> list[ClassType]:
-        return type.subclasses if self.is_for_reading else []
-
     # Printing.
-
-    def define(self, name: str, lines: list[str]) -> None:
-        self.definitions[name] = lines
 
     def require_name(self, owner: Type, name: str) -> None:
         if not self.is_name(name):
@@ -158,23 +147,21 @@ class Program(abc.ABC):
 
     def finish(self) -> None:
         """Print all that has been mentioned, and all that it mentions in turn."""
-        done: set[ClassType] = set()
         heads: dict[ClassType, tuple[str, list[str]]] = {}
         with limits.deep_recursion():
-            while self._queue or len(done) < len(self._methods):
+            while self._queue or len(heads) < len(self._methods):
                 while self._queue:
                     self._queue.popleft()()
                 self._implement_interfaces()
-                for type in [each for each in self._methods if each not in done]:
-                    done.add(type)
+                for type in [each for each in self._methods if each not in heads]:
                     heads[type] = self.class_head(type)
         for type, (bases, head) in heads.items():
-            gap = [""] * self.is_for_reading
+            gap = [""] if self.is_for_reading else []
             methods = [line for each in self._methods[type].values() if each for line in gap + each]
             self._define_class(type, bases, head + methods)
 
     def _implement_interfaces(self) -> None:
-        """A call through an interface may reach any class that has its methods."""
+        """Queue an interface's methods in each class that has them, since a call may reach any."""
         for interface in [each for each in self._methods if each.is_interface]:
             for type in [each for each in self._methods if types.is_subtype(each, interface)]:
                 for name in list(self._methods[interface]):
@@ -183,12 +170,13 @@ class Program(abc.ABC):
     def _define_class(self, type: Type, bases: str, body: list[str]) -> None:
         name = self.names[type]
         lines = [self.indent + line if line else "" for line in body or self.empty_class(type)]
-        self.define(name, [f"class {name.rpartition('.')[2]}{bases}:", *lines])
+        self.definitions[name] = [f"class {name.rpartition('.')[2]}{bases}:", *lines]
 
     def _declare(self, type: ClassType | types.EnumType | types.TupleType) -> None:
         if isinstance(type, ClassType):
             self._methods[type] = {}
-            for name in (*type.method_names, *type.pre_hooks, *type.hooks, *_IMPLIED_METHODS):
+            hooks = (*type.pre_hooks, *type.hooks)
+            for name in (*type.method_names, *hooks, *_IMPLIED_METHODS.split()):
                 self.use_method(type, name)
             return
         if isinstance(type, types.EnumType):
@@ -201,6 +189,9 @@ class Program(abc.ABC):
         for name in body:
             self.require_name(type, name)
         self._define_class(type, f"({base})", [name + rest for name, rest in body.items()])
+
+    def _print_function(self, function: Function, name: str) -> None:
+        self.definitions[name] = self.function(function, name, self.parameters_of(function))
 
     def _print_method(self, type: ClassType, name: str, method: Function) -> None:
         self.require_name(type, name)
@@ -221,7 +212,7 @@ class Program(abc.ABC):
         place = self.place
         variables = dict(zip(graph.inputs[::-1], names[::-1]))
         self.is_in_body = True
-        body = [] if is_stub else Body(self, scope, variables).print(graph.block)
+        body = [] if is_stub else BodyPrinter(self, scope, variables).print(graph.block)
         self.place, self.is_in_body = place, False
         public = self._public_names(names, parameters, body)
         renamings = [f"{own} = {given}" for own, given in zip(names, public) if own != given]
@@ -234,7 +225,7 @@ class Program(abc.ABC):
     def _public_names(
         self, names: list[str], parameters: Sequence[Argument], body: list[str]
     ) -> list[str]:
-        """For keyword calls, a parameter such as `range` keeps its name if that hides nothing."""
+        """The names for the signature. For keyword calls, each is the original if that is free."""
         if names == [each.name for each in parameters]:
             return names
         in_use = {*names, *re.findall(r"(?<![\w.])\w+", STRING.sub("", "\n".join(body)))}

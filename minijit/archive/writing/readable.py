@@ -1,6 +1,6 @@
-"""`.code`: a function as source to read, which `CompilationUnit` compiles to the same behaviour.
+"""Prints `.code`: source for people, which `CompilationUnit` compiles to the same behaviour.
 
-So the text also holds the classes, callees and constants that the function needs. A module's
+The text therefore holds the classes, callees and constants that the function needs. A module's
 method is nothing without its weights, and is printed alone.
 """
 
@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes, limits, types
+from minijit.archive.dialect import NameScope
 from minijit.archive.writing.literals import loose_literal
-from minijit.archive.writing.names import Names
-from minijit.archive.writing.program import Program
+from minijit.archive.writing.program import PrintedProgram
 from minijit.diagnostics import CompileError, Error
 from minijit.dtypes import Array
 from minijit.ir import Function, Node
@@ -35,15 +35,15 @@ def print_function(function: Function) -> str:
         return program.text()
 
 
-class _ReadableProgram(Program):
+class _ReadableProgram(PrintedProgram):
     indent, is_for_reading = "    ", True
 
     def __init__(self, entry: Function) -> None:
         super().__init__()
         self._entry = entry
         self._variables: set[str] = set()
-        self._scopes: list[Names] = []
-        self._globals = Names(self._variables)
+        self._scopes: list[NameScope] = []
+        self._globals = NameScope(self._variables)
         self._stored: dict[int, str] = {}
 
     def text(self) -> str:
@@ -52,9 +52,8 @@ class _ReadableProgram(Program):
         entry = self.definitions.pop(name)
         classes = [each for each in self.names if isinstance(each, Type)]
         first = [self.definitions.pop(self.names[each]) for each in sorted(classes, key=_ancestry)]
-        return "\n\n".join(
-            "\n".join(each) + "\n" for each in (*first, *self.definitions.values(), entry)
-        )
+        ordered = (*first, *self.definitions.values(), entry)
+        return "\n\n".join("\n".join(lines) + "\n" for lines in ordered)
 
     def claim(self, qualified_name: str) -> str:
         for scope in self._scopes:
@@ -62,8 +61,8 @@ class _ReadableProgram(Program):
         del self._scopes[:-1]
         return self._globals.claim(qualified_name.rpartition(".")[2])
 
-    def new_scope(self) -> Names:
-        self._scopes.append(Names(self._globals.taken))
+    def new_scope(self) -> NameScope:
+        self._scopes.append(NameScope(self._globals.taken))
         return self._scopes[-1]
 
     def parameters_of(self, function: Function | None) -> Sequence[Argument]:
@@ -74,9 +73,7 @@ class _ReadableProgram(Program):
         return text.isidentifier() and not keyword.iskeyword(text)
 
     def quote(self, text: str) -> str:
-        escaped = (
-            each if each.isprintable() and each != "\\" else repr(each)[1:-1] for each in text
-        )
+        escaped = (c if c.isprintable() and c != "\\" else repr(c)[1:-1] for c in text)
         return '"' + "".join(escaped).replace('"', '\\"') + '"'
 
     def not_finite(self, number: float) -> str:
@@ -88,7 +85,8 @@ class _ReadableProgram(Program):
         if id(value) not in self._stored:
             name = self._stored[id(value)] = self.claim("constant")
             body = [self.indent + line for line in self._making(value, type)]
-            self.define(name, [f"def {name}() -> {self.spell(type)}:", *body])
+            heading = f"def {name}() -> {self.spell(type)}:"
+            self.definitions[name] = [heading, *body]
         return f"{self._stored[id(value)]}()"
 
     def _making(self, value: Any, type: Type) -> list[str]:
@@ -137,5 +135,5 @@ class _LoneMethod(_ReadableProgram):
 
 
 def _ancestry(type: Type) -> int:
-    """A class is printed after its base."""
+    """How many ancestors a class has. Sorting by it puts each class after its base."""
     return 1 + _ancestry(type.base) if isinstance(type, ClassType) and type.base else 0

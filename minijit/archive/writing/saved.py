@@ -1,4 +1,4 @@
-"""The code of an archive: the printed dialect, held to what PyTorch runs with Python's meaning."""
+"""Prints the code of an archive, in the subset that PyTorch runs with Python's semantics."""
 
 from __future__ import annotations
 
@@ -11,22 +11,13 @@ import numpy as np
 
 from minijit import types
 from minijit.analysis.effects import written_inputs
-from minijit.archive import dialect
-from minijit.archive.rules import (
-    AS_NUMBER,
-    CHECKED_KEY,
-    HIDE,
-    KEEP,
-    PARAMETERS,
-    STAND_INS,
-    keys_that_may_be_nan,
-)
+from minijit.archive import dialect, rules
+from minijit.archive.dialect import NameScope, is_plain
 from minijit.archive.writing.literals import loose_literal
-from minijit.archive.writing.names import Names, is_plain
 from minijit.archive.writing.portability import HELPERS, obstacle, respelt, stand_in
-from minijit.archive.writing.program import Program
+from minijit.archive.writing.program import PrintedProgram
 from minijit.archive.writing.stand_ins.tensors import BOOL_AS_NUMBER
-from minijit.archive.writing.stand_ins.writes import HIDING, Writes, keeping
+from minijit.archive.writing.stand_ins.writes import HIDING, WriteAnalysis, keeping
 from minijit.diagnostics import ArchiveError, Error
 from minijit.ir import Block, Function, Node, Value
 from minijit.schemas import Argument
@@ -38,7 +29,7 @@ _ADVICE = "`pickle` can store it for minijit alone"
 _SPARE_METHODS = [f"__{name}__" for name in ("eq", "hash", "lt", "le", "gt", "ge", "str", "repr")]
 
 
-class SavedProgram(Program):
+class SavedProgram(PrintedProgram):
     indent, is_for_reading = "  ", False
 
     def __init__(self) -> None:
@@ -49,7 +40,7 @@ class SavedProgram(Program):
         self._calls: dict[Function | None, dict[Function | None, Node]] = {}
         self._helpers: dict[tuple[str, ...], str] = {}
         self._refused: dict[Function | None, Error] = {}
-        self._writes = Writes()
+        self._writes = WriteAnalysis()
 
     def claim(self, qualified_name: str) -> str:
         steps = [re.sub(r"\W", "", each, flags=re.ASCII) for each in qualified_name.split(".")]
@@ -59,8 +50,8 @@ class SavedProgram(Program):
         count = self._claimed[f"{stem}.{last}"] = self._claimed.get(f"{stem}.{last}", -1) + 1
         return f"{stem}.___torch_mangle_{count}.{last}" if count else f"{stem}.{last}"
 
-    def new_scope(self) -> Names:
-        return Names({"__torch__"})
+    def new_scope(self) -> NameScope:
+        return NameScope({"__torch__"})
 
     def is_name(self, text: str) -> bool:
         return is_plain(text)
@@ -98,9 +89,10 @@ class SavedProgram(Program):
         body = stand_in(node, self.refusal)
         if body is None:
             return None
-        parameters = (f"{name}: {self.spell(v.type)}" for name, v in zip(PARAMETERS, node.inputs))
-        results = tuple(value.type for value in node.outputs) or (types.NONE,)
-        result = self.spell(results[0] if len(results) == 1 else types.TupleType(results))
+        parameters = (
+            f"{name}: {self.spell(v.type)}" for name, v in zip(rules.PARAMETERS, node.inputs)
+        )
+        result = self.spell(rules.result_type(node))
         signature = f"({', '.join(parameters)}) -> {result}"
         name = self._helper(node.kind.replace("::", "."), signature, body.replace("RESULT", result))
         if "__lt__" in body:
@@ -109,49 +101,51 @@ class SavedProgram(Program):
         return f"{name}({', '.join(inputs)})"
 
     def _helper(self, name: str, signature: str, body: str) -> str:
-        """The name of a function that the archive has for PyTorch's sake. It is defined once."""
+        """Define a stand-in, unless the archive has it already, and give its qualified name."""
         key = name, signature, body
         if key not in self._helpers:
-            claimed = self._helpers[key] = self.claim(f"{STAND_INS}.{name}")
+            claimed = self._helpers[key] = self.claim(f"{rules.STAND_INS}.{name}")
             body = re.sub(r"HELPER\.(\w+)", lambda m: self._helper(m[1], *HELPERS[m[1]]), body)
             lines = [self.indent + line for line in body.split("\n")]
-            self.define(claimed, [f"def {claimed.rpartition('.')[2]}{signature}:", *lines])
+            self.definitions[claimed] = [f"def {claimed.rpartition('.')[2]}{signature}:", *lines]
         return self._helpers[key]
 
     def none_as(self, type: Type) -> str:
-        """PyTorch has no constant of a union of three types."""
+        """None as a value of a union. PyTorch has no such constant if there are three members."""
         if len(types.members(type)) <= 2:
             return super().none_as(type)
         return self._helper("none", f"() -> {self.spell(type)}", "return None") + "()"
 
     def to_keep(self, block: Block) -> set[Value]:
-        return self._writes.endangered(block)
+        return self._writes.to_keep_alive(block)
 
     def adapted(self, node: Node, inputs: list[str]) -> list[str]:
         if node.kind == "prim::Loop":
             pairs = zip(inputs, node.outputs, self._writes.confusable(node))
             return [self._hidden(text, v.type) if hides else text for text, v, hides in pairs]
         adapted = list(inputs)
-        for n in keys_that_may_be_nan(node):
-            adapted[n] = f"{self._helper('key', '(a: float) -> float', CHECKED_KEY)}({inputs[n]})"
+        for n in rules.keys_that_may_be_nan(node):
+            adapted[n] = (
+                f"{self._helper('key', '(a: float) -> float', rules.CHECKED_KEY)}({inputs[n]})"
+            )
         if node.operator is None or not any(v.type == types.TENSOR for v in node.outputs):
             return adapted
         for n, (argument, value) in enumerate(zip(node.operator.schema.arguments, node.inputs)):
             if value.type is types.BOOL and types.without_none(argument.type) is types.NUMBER:
-                adapted[n] = f"{self._helper(AS_NUMBER, *BOOL_AS_NUMBER)}({inputs[n]})"
+                adapted[n] = f"{self._helper(rules.AS_NUMBER, *BOOL_AS_NUMBER)}({inputs[n]})"
         return adapted
 
     def negative_zero(self) -> str:
-        """PyTorch would merge the constant with any 0.0."""
+        """Compute -0.0 at run time, since PyTorch would merge the constant with any 0.0."""
         return f"torch.neg({self._hidden('0.0', types.FLOAT)})" if self.is_in_body else "-0.0"
 
     def _hidden(self, text: str, type: Type) -> str:
         signature = f"(a: {self.spell(type)}) -> {self.spell(type)}"
-        return f"{self._helper(HIDE, signature, HIDING)}({text})"
+        return f"{self._helper(rules.HIDE, signature, HIDING)}({text})"
 
     def keeping(self, text: str, type: Type) -> str:
         signature = f"(a: {self.spell(type)}) -> NoneType"
-        return f"{self._helper(KEEP, signature, keeping(type))}({text})"
+        return f"{self._helper(rules.KEEP, signature, keeping(type))}({text})"
 
     def function(
         self, function: Function, name: str, parameters: Sequence[Argument], is_stub: bool = False
@@ -164,7 +158,7 @@ class SavedProgram(Program):
         return lines
 
     def method(self, type: ClassType, name: str, method: Function) -> list[str]:
-        """A special method that cannot be saved raises instead, if the code never calls it."""
+        """Print a method. A spare one that cannot be saved becomes a `raise`."""
         try:
             return super().method(type, name, method)
         except ArchiveError as refusal:
@@ -184,7 +178,7 @@ class SavedProgram(Program):
         self._calls.setdefault(self.current, {}).setdefault(function, node)
 
     def empty_class(self, type: Type) -> list[str]:
-        """PyTorch's classes cannot say `pass`."""
+        """The body of a class without members: a dummy method, as PyTorch takes no `pass` here."""
         if not isinstance(type, ClassType):
             raise self.refusal(f"`{type.python}` has no members")
         body = "pass" if type.is_interface else "return None"
@@ -207,10 +201,8 @@ class SavedProgram(Program):
         lists = {"__parameters__": type.parameters, "__buffers__": type.buffers}
         hooks = {"__forward_pre_hooks__": type.pre_hooks, "__forward_hooks__": type.hooks}
         lists |= {title: names for title, names in hooks.items() if names}
-        lines = [
-            f"{title} = [{', '.join(map(self.quote, names))}]" for title, names in lists.items()
-        ]
-        lines *= type.is_module
+        lines = [f"{key} = [{', '.join(map(self.quote, names))}]" for key, names in lists.items()]
+        lines = lines if type.is_module else []
         for name, attribute in type.attributes.items():
             if not type.is_module:
                 self.require_name(type, name)
@@ -220,10 +212,9 @@ class SavedProgram(Program):
         for name, value in type.constants.items():
             if type.is_module and is_plain(name) and _is_plain_constant(value):
                 own = types.type_of(value)
-                lines.append(
-                    f"{name} : Final[{self.spell(own)}] = {loose_literal(self, value, own)}"
-                )
-        return "(Module)" * type.is_module, lines
+                text = loose_literal(self, value, own)
+                lines.append(f"{name} : Final[{self.spell(own)}] = {text}")
+        return "(Module)" if type.is_module else "", lines
 
 
 class OriginalNames(SavedProgram):

@@ -1,23 +1,14 @@
 """Stand-ins that give lists, tuples and dicts Python's meaning in PyTorch.
 
-PyTorch compares, searches and sorts few types of item, so those stand-ins are written from the
-types.
+PyTorch compares, searches and sorts only a few types of item. For the others, a stand-in is
+generated from the structure of the type.
 """
 
 from __future__ import annotations
 
 from minijit import types
-from minijit.archive.rules import (
-    NEVER,
-    REFUSING_NAN_KEY,
-    REFUSING_NAN_KEYS,
-    Rule,
-    common_types,
-    is_constant_in,
-    is_plain_slice,
-    raising,
-)
-from minijit.ir import Node
+from minijit.archive import rules
+from minijit.archive.rules import KEY_CHECK, KEYS_CHECK, NEVER, Rule, raising
 from minijit.types import BOOL, FLOAT, INT, STR, TENSOR, Type
 from minijit.values import INT_MAX
 
@@ -41,10 +32,6 @@ HELPERS = {
 }
 
 
-def _repeats_a_known_count(node: Node) -> bool:
-    return any(is_constant_in(value, 0, INT_MAX) for value in node.inputs)
-
-
 def _on_dicts(name: str, check_of_floats: str, body: str) -> list[Rule]:
     return [Rule(name, "Dict[float, *", check_of_floats + body), Rule(name, "Dict[*", body)]
 
@@ -55,7 +42,7 @@ def _identity_test(kinds: tuple[type, ...], writer: str) -> Rule:
         "__is__ __isnot__",
         lambda node: (
             isinstance(types.without_none(node.inputs[0].type), kinds)
-            and any(isinstance(each, kinds) for each in common_types(node))
+            and any(isinstance(each, kinds) for each in rules.common_types(node))
         ),
         f"if a is not None and {NEVER}:\n  a.{writer}()\nreturn OPERATOR(a, b)",
     )
@@ -80,10 +67,10 @@ return sizes""",
         "slice",
         "List[*",
         "return OPERATOR(a, HELPER.bound(b), HELPER.bound(c), d)",
-        is_plain_slice,
+        rules.is_plain_slice,
     ),
-    Rule("mul mul_", "List[*], int", "return OPERATOR(a, max(b, 0))", _repeats_a_known_count),
-    Rule("mul", "int, List[*]", "return OPERATOR(max(a, 0), b)", _repeats_a_known_count),
+    Rule("mul mul_", "List[*], int", "return OPERATOR(a, max(b, 0))", rules.is_known_count),
+    Rule("mul", "int, List[*]", "return OPERATOR(max(a, 0), b)", rules.is_known_count),
     # PyTorch takes the oldest entry.
     Rule(
         "popitem",
@@ -93,17 +80,17 @@ return sizes""",
     ),
     Rule("get_default_dtype", "", "return 6"),
     Rule("prim::unchecked_unwrap_optional", "*", "return torch._unwrap_optional(a)"),
-    *_on_dicts("py::get", REFUSING_NAN_KEY, "if b in a:\n  return a[b]\nreturn c"),
-    *_on_dicts("py::pop", REFUSING_NAN_KEY, "if b in a:\n  return a.pop(b)\nreturn c"),
-    *_on_dicts("py::__or__", REFUSING_NAN_KEYS, "both = a.copy()\nboth.update(b)\nreturn both"),
-    *_on_dicts("py::__ior__", REFUSING_NAN_KEYS, "a.update(b)\nreturn a"),
+    *_on_dicts("py::get", KEY_CHECK, "if b in a:\n  return a[b]\nreturn c"),
+    *_on_dicts("py::pop", KEY_CHECK, "if b in a:\n  return a.pop(b)\nreturn c"),
+    *_on_dicts("py::__or__", KEYS_CHECK, "both = a.copy()\nboth.update(b)\nreturn both"),
+    *_on_dicts("py::__ior__", KEYS_CHECK, "a.update(b)\nreturn a"),
     _identity_test((types.TensorType,), "zero_"),
     _identity_test((types.ListType, types.DictType), "clear"),
     Rule("py::truth", "List[* | Dict[* | str", "return len(a) != 0"),
 ]
 
 
-def is_beyond(kind: str, inputs: list[Type]) -> bool:
+def lacks_overload(kind: str, inputs: list[Type]) -> bool:
     """Whether PyTorch has the operator, but not for lists of these items."""
     match inputs:
         case [types.ListType(element), *_] if kind in _ELEMENTS:
@@ -117,17 +104,19 @@ def by_structure(kind: str, inputs: list[Type]) -> str | None:
         test = _less("b", "a", inputs[0]) if kind == "prim::min" else _less("a", "b", inputs[0])
         return test and f"return b if {test} else a"
     if kind in ("aten::__is__", "aten::__isnot__") and types.NONE not in inputs:
-        # In PyTorch two values of one enum's member are two objects.
+        # PyTorch makes a new object each time that an enum's member is named.
         members = (member for each in inputs for member in types.members(each))
         if any(isinstance(each, types.EnumType) for each in members):
             test = _equality("a", "b", *inputs)
-            return test and f"return {'not ' * kind.endswith('not__')}({test})"
-    if not (kind.startswith("py::") or is_beyond(kind, inputs)):
+            return test and (
+                f"return ({test})" if kind == "aten::__is__" else f"return not ({test})"
+            )
+    if not (kind.startswith("py::") or lacks_overload(kind, inputs)):
         return None
     match kind, inputs:
         case "py::compare_eq" | "py::compare_ne" | "aten::eq" | "aten::ne", [first, second]:
             test = _equality("a", "b", first, second)
-            return test and f"return {'not ' * kind.endswith('ne')}({test})"
+            return test and (f"return ({test})" if kind.endswith("eq") else f"return not ({test})")
         case "py::contains" | "aten::__contains__", [types.ListType(element), item]:
             test = _equality("x", "b", element, item)
             return test and f"for x in a:\n  if {test}:\n    return True\nreturn False"
@@ -156,6 +145,7 @@ def _ordering(name: str, type: Type) -> str | None:
 
 
 def _extreme(element: Type, is_largest: str, result: str) -> str | None:
+    """Finds the least or largest item of `a`. `result` is `best` for it, or `at` for its index."""
     larger, smaller = _less("best", "x", element), _less("x", "best", element)
     return larger and (
         raising("len(a) == 0", "the sequence is empty", "ValueError")

@@ -5,18 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from minijit.archive.rules import (
-    BOTH_INTS,
-    COMPARISONS,
-    NUMBERS,
-    REAL_FUNCTIONS,
-    REALS,
-    Rule,
-    has_exact_int,
-    is_constant_in,
-    raising,
-    shifts_within_a_word,
-)
+from minijit.archive import rules
+from minijit.archive.rules import BOTH_INTS, COMPARISONS, NUMBERS, REALS, Rule, raising
 from minijit.ir import Node
 from minijit.types import BOOL, COMPLEX, FLOAT, INT, Type
 from minijit.values import INT_MAX
@@ -84,12 +74,12 @@ def _has_a_constant(node: Node) -> bool:
 
 
 def _has_safe_divisor(node: Node) -> bool:
-    return is_constant_in(node.inputs[1], 1, 2**62)
+    return rules.is_constant_in(node.inputs[1], 1, 2**62)
 
 
 def _counts_up_from_a_constant(node: Node) -> bool:
     start, _, step = node.inputs
-    return is_constant_in(start, 0, INT_MAX) and is_constant_in(step, 1, INT_MAX)
+    return rules.is_constant_in(start, 0, INT_MAX) and rules.is_constant_in(step, 1, INT_MAX)
 
 
 def _by_kind(on_ints: str, on_floats: str, test: str = BOTH_INTS) -> str:
@@ -142,24 +132,28 @@ RULES = [
         "__lshift__",
         "int, int",
         _NEGATIVE_SHIFT + "return 0 if b > 63 else OPERATOR(a, b)",
-        shifts_within_a_word,
+        rules.has_small_shift,
     ),
     Rule(
         "__rshift__",
         "int, int",
         _NEGATIVE_SHIFT + "return OPERATOR(a, min(b, 63))",
-        shifts_within_a_word,
+        rules.has_small_shift,
     ),
     # PyTorch's optimiser takes a number to equal itself, though it may be NaN.
     Rule("eq", "float, float", "return a <= b and b <= a", _has_a_constant),
     Rule("ne", "float, float", "return not (a <= b and b <= a)", _has_a_constant),
-    Rule(COMPARISONS, "int, float", "return OPERATOR(HELPER.compare(a, b), 0.0)", has_exact_int),
-    Rule(COMPARISONS, "float, int", "return OPERATOR(0.0, HELPER.compare(b, a))", has_exact_int),
+    Rule(
+        COMPARISONS, "int, float", "return OPERATOR(HELPER.compare(a, b), 0.0)", rules.has_exact_int
+    ),
+    Rule(
+        COMPARISONS, "float, int", "return OPERATOR(0.0, HELPER.compare(b, a))", rules.has_exact_int
+    ),
     Rule(
         COMPARISONS,
         "number, number | number, int | int, number | number, float | float, number",
         "return OPERATOR(HELPER.compare_numbers(a, b), 0.0)",
-        has_exact_int,
+        rules.has_exact_int,
     ),
     Rule(
         "prim::min",
@@ -176,7 +170,7 @@ RULES = [
     Rule("floor ceil py::trunc", "int", "return a"),
     Rule("floor ceil", "number", _by_kind("int(a)", "OPERATOR(float(a))", _IS_INT)),
     Rule("neg prim::abs", "number", _by_kind("OPERATOR(int(a))", "OPERATOR(float(a))", _IS_INT)),
-    Rule(f"{REAL_FUNCTIONS} round", "number", "return OPERATOR(float(a))"),
+    Rule(f"{rules.REAL_FUNCTIONS} round", "number", "return OPERATOR(float(a))"),
     Rule("Complex", "*, *", "return OPERATOR(float(a), float(b))"),
     Rule("angle", "float", "return a if ops.aten.isnan(a) else torch.atan2(0.0, a)"),
     Rule("ldexp", "float, int", "return OPERATOR(a, max(-5000, min(b, 5000)))"),

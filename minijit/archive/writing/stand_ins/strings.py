@@ -7,7 +7,7 @@ text that is not ASCII.
 from __future__ import annotations
 
 from minijit.archive.dialect import quote
-from minijit.archive.rules import Rule, is_for_an_error, raising
+from minijit.archive.rules import Rule, only_builds_a_message, raising
 from minijit.ir import Node
 
 _WHITESPACE = quote("".join(filter(str.isspace, map(chr, range(0x3001)))))
@@ -239,14 +239,14 @@ return text""",
         "capitalize",
         "str",
         "return HELPER.only_ascii(a)[:1].upper() + a[1:].lower()",
-        is_for_an_error,
+        only_builds_a_message,
     ),
     Rule(
         "lower upper swapcase title isalpha isalnum isdigit isdecimal isnumeric isprintable "
         "islower isupper istitle",
         "str",
         "return OPERATOR(HELPER.only_ascii(a))",
-        is_for_an_error,
+        only_builds_a_message,
     ),
     Rule(
         "Int Float",

@@ -1,13 +1,13 @@
-"""Finds the containers whose items PyTorch's optimiser would leave unwritten.
+"""Protects the writes that PyTorch's dead code elimination and CSE would lose.
 
-It drops a write whose target is afterwards read only through a list or tuple:
+PyTorch drops a write whose target is afterwards read only through a list or tuple:
 
     pair = [x.clone(), y]
     pair[0].add_(y)             # dropped
     return pair
 
-So at the end of such a container's block, saved code seems to print each item: under a condition
-that never holds, and that the optimiser cannot see through.
+Saved code therefore keeps such a container's items alive to the end of its block. It prints each of
+them, under an opaque condition that is never true.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from minijit.analysis.effects import written_inputs
 from minijit.archive.rules import NEVER
 from minijit.ir import Block, Function, Node, Value
 from minijit.ir.function import callee
+from minijit.ir.primitives import CALLS
 from minijit.types import Type
 
 # The body of a function that gives `a`, though the optimiser cannot tell that.
@@ -25,11 +26,11 @@ _WRITABLE = (types.TensorType, types.ListType, types.DictType)
 _NOT_BUILT = ("prim::GetAttr", "prim::Constant", "prim::Uninitialized")
 
 
-class Writes:
+class WriteAnalysis:
     def __init__(self) -> None:
         self._by_function: dict[Function, set[Type]] = {}
 
-    def endangered(self, block: Block) -> set[Value]:
+    def to_keep_alive(self, block: Block) -> set[Value]:
         """The block's containers that are still used after a write to what they might hold."""
         found: set[Value] = set()
         last_use: dict[Value, int] = {}
@@ -45,13 +46,13 @@ class Writes:
                     for value in user.inputs:
                         last_use.setdefault(value, position)
                 next_write |= dict.fromkeys(self._written(each), position)
-        # What a function is given has been seen to by its caller.
+        # A function's arguments are kept alive by its caller.
         return found if block.owner else found - set(block.inputs)
 
     def confusable(self, loop: Node) -> list[bool]:
         """For each value that a loop carries, whether it may be written under another's name.
 
-        The optimiser loses track of buffers that take turns, and merges those that start equal.
+        PyTorch's alias analysis misses buffers that rotate, so it merges those that start equal.
         """
         carried = [types.erase(value.type) for value in loop.outputs]
         written = set().union(*map(self._written, loop.walk()))
@@ -62,7 +63,7 @@ class Writes:
 
     def _written(self, node: Node) -> set[Type]:
         """The types of the values that a node may write to."""
-        if node.kind not in ("prim::CallFunction", "prim::CallMethod"):
+        if node.kind not in CALLS:
             return {types.erase(value.type) for value in written_inputs(node)}
         function = callee(node)
         if function is None:

@@ -1,4 +1,4 @@
-"""The lines that `ops` prints."""
+"""The lines that `inspect` and `ops` print."""
 
 from __future__ import annotations
 
@@ -8,16 +8,56 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from minijit.api.functions import ScriptFunction
+from minijit.api.modules import ScriptModule
 from minijit.cli import terminal
-from minijit.diagnostics import Error, did_you_mean
+from minijit.cli.arguments import signature
+from minijit.diagnostics import Error, did_you_mean, plural
 from minijit.registry import REGISTRY, Operator
 
-STYLE = {r"^\w+::[\w.]+": terminal.BOLD}
+MODULE_STYLE = {r"(?<=def )\w+": terminal.CYAN, r"^ *\S+ \(\w+\)$": terminal.BOLD}
+OPERATOR_STYLE = {r"^\w+::[\w.]+": terminal.BOLD}
 _WIDTH = 100
 
 
-def lines(query: str | None) -> Iterator[str]:
-    """Every name, or else the operator of this name and those that mention it."""
+def module_lines(root: ScriptModule) -> Iterator[str]:
+    for path, each in root.named_modules():
+        indent = "  " * len(path.split(".")) if path else ""
+        yield f"{indent}{path.rpartition('.')[2] or 'self'} ({each.original_name})"
+        yield from (f"{indent}  {line}" for line in _members(each))
+    totals = {"parameters": list(root.parameters()), "buffers": list(root.buffers())}
+    yield ""
+    for kind, arrays in totals.items():
+        elements, size = sum(each.size for each in arrays), sum(each.nbytes for each in arrays)
+        yield f"{kind}: {elements:,} in {plural(len(arrays), 'tensor')}, {_size(size)}"
+
+
+def _members(owner: ScriptModule) -> Iterator[str]:
+    instance = owner._instance
+    type = instance.type
+    for name in type.method_names:
+        try:
+            yield f"def {signature(ScriptFunction(type.method(name), None, instance))}"
+        except Error as error:
+            yield f"def {name}: does not compile: {error.message}"
+    kinds = dict.fromkeys(type.parameters, "parameter") | dict.fromkeys(type.buffers, "buffer")
+    for name, value in instance.fields.items():
+        if isinstance(value, np.ndarray):
+            described = f"{value.dtype}{list(value.shape)}, {_size(value.nbytes)}"
+            yield f"{kinds.get(name, 'tensor')} {name}: {described}"
+
+
+def _size(count: int) -> str:
+    for scale, unit in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")):
+        if count >= scale:
+            return f"{count / scale:.1f} {unit}"
+    return f"{count} B"
+
+
+def operator_lines(query: str | None) -> Iterator[str]:
+    """List every operator, describe the one that the query names, or list those that match it."""
     names = REGISTRY.names()
     if not query:
         yield from map(_summary, names)
@@ -51,7 +91,7 @@ def _bare_name(query: str) -> str:
 
 
 def _summary(name: str) -> str:
-    """Most names are better known for what they do to tensors than to numbers."""
+    """One line about a name, from its overload on tensors if it has one."""
     chosen = max(REGISTRY.operators_for(name), key=lambda each: "Tensor" in each.schema.signature)
     doc = chosen.doc.partition("\n\n")[0]
     return f"{name:<36} {textwrap.shorten(doc, _WIDTH - 37, placeholder=' ...')}"
