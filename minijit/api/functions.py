@@ -123,7 +123,7 @@ class ScriptFunction(CompiledCallable):
         are_plain = not any(each.keyword_only or each.collects for each in self._parameters)
         return len(self._parameters) if are_plain else None
 
-    @property
+    @functools.cached_property
     def _parameters(self) -> tuple[Argument, ...]:
         return self.schema.arguments[len(self._bound) :]
 
@@ -188,7 +188,7 @@ class ScriptFunction(CompiledCallable):
                 modules_passed(arguments[-1])
         return arguments
 
-    @property
+    @functools.cached_property
     def _span(self) -> Any:
         return self.graph.block.entry.span
 

@@ -34,6 +34,12 @@ def is_array(value: Any) -> bool:
     return hasattr(value, "__dlpack__") and not isinstance(value, type)
 
 
+def is_plain_tensor(value: Any) -> bool:
+    """Whether it is PyTorch's `Tensor` with nothing of its own, by a subclass or an attribute."""
+    torch = sys.modules.get("torch")
+    return torch is not None and type(value) is torch.Tensor and not value.__dict__
+
+
 class _StandIn(NamedTuple):
     copy: Array
     before: Array

@@ -16,7 +16,7 @@ from typing import Any, Literal
 import numpy as np
 
 from minijit import dtypes, types
-from minijit.boundary.arrays import Arrays, MismatchError, is_array
+from minijit.boundary.arrays import Arrays, MismatchError, is_array, is_plain_tensor
 from minijit.boundary.mirrors import Mirrors, refill
 from minijit.builtin_types import difference_from_builtin, with_own_members
 from minijit.diagnostics import ExecutionError, Span, execution_error
@@ -81,6 +81,8 @@ class Crossing:
         """
         self._may_be_written = may_be_written
         try:
+            if type is types.TENSOR and is_plain_tensor(value):  # the usual case, made quick
+                return self.arrays.enter(value, may_be_written)
             return self._enter(value, type)
         except MismatchError as mismatch:
             raise _wrong(what, type, value, mismatch.found, at) from None
@@ -269,7 +271,8 @@ class Crossing:
 
     def give_back(self) -> None:
         """End the loan of PyTorch's tensors. Drop the script's arguments first."""
-        self._inside, self._outside, self._homes, self._mirrors = {}, {}, {}, Mirrors()
+        if self._inside or self._outside or self._homes:
+            self._inside, self._outside, self._homes, self._mirrors = {}, {}, {}, Mirrors()
         if self._arrays:
             self._arrays.give_back()
 

@@ -95,9 +95,12 @@ class Function:
             replace(each, default=portable_value(each.default)) for each in self.schema.arguments
         )
         state = {name: value for name, value in self.__dict__.items() if name != "run"}
-        return {**state, "_schema": replace(self.schema, arguments=arguments)}
+        state["_schema"] = replace(self.schema, arguments=arguments)
+        # Pickle recurses into what it has not yet seen, so a long chain of calls would overflow.
+        return {"_callees": _callees_deepest_first(self), **state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state.pop("_callees", None)
         self.__dict__.update(state)
         make_read_only([each.default for each in state["_schema"].arguments])
 
@@ -114,6 +117,17 @@ def callee(node: Node) -> Function | None:
     elif node.kind == "prim::CallMethod" and isinstance(receiver, ClassType) and receiver.is_final:
         found = receiver.method(node.attributes["name"])
     return found
+
+
+def _callees_deepest_first(function: Function) -> list[Function]:
+    """The free functions that a function calls, at any depth."""
+    found, seen = [function], {function}
+    for caller in found:
+        for node in caller.graph.walk():
+            if node.kind == "prim::CallFunction" and (each := callee(node)) and each not in seen:
+                seen.add(each)
+                found.append(each)
+    return found[1:][::-1]
 
 
 def call_arguments(call: Node) -> list[Value]:

@@ -15,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pytest
 
+import minijit
 from tests.support.compare import assert_same
 from tests.support.scripts import compiled
 
@@ -118,3 +119,9 @@ while thread.is_alive():
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_process_can_fork_while_a_thread_compiles():
     subprocess.run([sys.executable, "-c", FORK_WHILE_COMPILING], check=True, timeout=120)
+
+
+def test_a_long_chain_of_calls_can_be_pickled():
+    calls = "".join(f"def f{n}(x: int): return f{n - 1}(x) + 1\n" for n in range(1, 150))
+    last = minijit.CompilationUnit(f"def f0(x: int): return x\n{calls}").f149
+    assert pickle.loads(pickle.dumps(last))(1) == 150
