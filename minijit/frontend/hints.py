@@ -71,7 +71,7 @@ def required_type(e: Emitter, node: syntax.Syntax) -> Type:
 
 
 def declared_type(e: Emitter, node: syntax.Syntax) -> Type | None:
-    """None is for an annotation such as a bare `Final`, which leaves the type to the value."""
+    """The type that an annotation names. None if it leaves that to the value, as `Final` does."""
     node = _unquoted(node)
     at = e.place(node)
     match node:
@@ -121,7 +121,7 @@ def _subscripted(e: Emitter, node: syntax.Subscript) -> Type | None:
 
 
 def apply_generic(name: str, parts: Sequence[Type], at: Span) -> Type:
-    """`name` is that in `typing`."""
+    """The type `name[parts]`, where `name` is that in `typing`."""
     type: Type
     match name, parts:
         case "List", [element]:

@@ -113,7 +113,7 @@ def print_(
 def warn(
     e: Emitter, message: Sugar, category: Sugar | None = None, stacklevel: Sugar | None = None
 ) -> Sugar:
-    """A script has no frames of Python's, so `stacklevel` has nothing to choose from."""
+    """`warnings.warn`. `stacklevel` is ignored, since a script has no Python frames."""
     if isinstance(message, exception_values.NewException):
         category = exception_values.ExceptionClass(message.kind)
         message = e.wrap(message.message)

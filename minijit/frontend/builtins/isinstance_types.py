@@ -47,7 +47,7 @@ def python_class(type: Type) -> builtins.type:
 
 
 def tested_types(e: Emitter, node: syntax.Syntax, subject: Type) -> list[Type]:
-    """`subject` is the type of the value that is tested."""
+    """The types that `isinstance(x, node)` tests for, where `x` has the type `subject`."""
     match node:
         case syntax.Display():
             return [type for item in node.items for type in tested_types(e, item, subject)]
@@ -79,7 +79,7 @@ def _tested(e: Emitter, sugared: SugaredValue, subject: Type, at: Span) -> list[
 
 
 def _instances_of(cls: type, subject: Type, at: Span) -> list[Type]:
-    """For a class that is no script type, such as `Sized` or `Enum`."""
+    """The types whose values are instances of a class that is no script type, such as `Sized`."""
     base = builtin_base(cls)
     if base and any(each is ANY or python_class(each) is base for each in types.members(subject)):
         message = f"a script holds a plain `{base.__name__}`, so cannot test for `{cls.__name__}`"

@@ -32,6 +32,8 @@ from minijit.ir import Value
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
+_LONGEST_UNROLLED = 1000  # turns of a loop over a constant range
+
 
 def _is(value: Value, number: int) -> bool:
     return value.is_constant and value.constant == number
@@ -78,7 +80,7 @@ class Range(SugaredValue):
     def operate(
         self, build: Emitter, symbol: str, other: SugaredValue, is_left: bool
     ) -> SugaredValue | None:
-        """A range equals no list or tuple."""
+        """Refuse what a list would answer differently. A range equals no list or tuple."""
         if symbol in ("+", "*", "<", "<=", ">", ">="):
             raise self.refuse(
                 f"cannot be an operand of `{symbol}`", build.span, "make a `list` of it"
@@ -110,7 +112,7 @@ class Range(SugaredValue):
             number = (
                 turn if is_count else build.op("aten::__derive_index", turn, self.start, self.step)
             )
-            if known is not None and known[1000:1001] == range(0):
+            if known is not None and not known[_LONGEST_UNROLLED:]:
                 build.notes.loop_counters[number] = unrolled
             return build.wrap(number)
 

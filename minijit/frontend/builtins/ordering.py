@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def _key_of(e: Emitter, key: SugaredValue, item: SugaredValue, at: Span) -> SugaredValue:
-    """`key=table.get` may give None, which has no order."""
+    """The key of an item. One that may be None, as with `key=table.get`, is checked not to be."""
     rank = key.call(e, [item], {}, at)
     if rank.is_first_class and types.NONE in types.members(rank.as_value(e, at).type):
         value = rank.as_value(e, at)
@@ -52,7 +52,7 @@ def sort_in_place(
     key: SugaredValue | None = None,
     reverse: SugaredValue | None = None,
 ) -> SugaredValue:
-    """Printed code passes `reverse` by position."""
+    """`list.sort`. `descending` is `reverse` by position, as printed code passes it."""
     reverse = descending or reverse
     keys, is_reversed = (
         _keys(e, items, key),
@@ -127,13 +127,16 @@ def _with_keys(e: Emitter, iterator: SugaredValue, key: SugaredValue) -> tuple[S
 
 
 def _either(e: Emitter, name: str, a: SugaredValue, b: SugaredValue) -> SugaredValue:
-    """Of a number and a tensor, the one that wins stays what it is."""
+    """`min` or `max` of a number and a tensor. The one that wins keeps its type."""
     wins = arithmetic.binary(e, "<" if name == "min" else ">", b, a, e.span).truth(e, e.span)
     return flow.choose(e, wins, lambda: b, lambda: a).load(e, e.span)
 
 
 def _of_two(e: Emitter, name: str, a: Value, b: Value) -> Value:
-    """Of an int and a float it is a float, as in TorchScript, unless that would show."""
+    """`min` or `max` of two numbers.
+
+    Of an int and a float it is a float, as in TorchScript, unless the program could tell.
+    """
     key, is_mixed = guesses.KeepsInt(e.span), {a.type, b.type} == {types.INT, types.FLOAT}
     if is_mixed and key in e.learnt:
         return e.op(f"prim::{name}", e.cast(a, types.NUMBER), e.cast(b, types.NUMBER))

@@ -100,7 +100,7 @@ _FRESH = ("parameters", "buffers", "children", "modules")
 def search(name: str, e: Emitter, call: syntax.Call) -> Sugar:
     """`any`, `all` and `next`. They stop early, so each becomes a function with a loop in it."""
     at = call.span
-    if call.keywords or not 1 <= len(call.args) <= 1 + (name == "next"):
+    if call.keywords or not 1 <= len(call.args) <= (2 if name == "next" else 1):
         raise CompileError(f"`{name}` takes one iterable", e.span)
     source, item = call.args[0], syntax.Name(at, "<item>")
     if isinstance(source, syntax.Comprehension) and source.kind == "generator":

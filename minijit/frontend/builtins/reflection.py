@@ -56,7 +56,7 @@ def unchecked_cast(e: Emitter, call: syntax.Call) -> Sugar:
 
 
 def cast(e: Emitter, call: syntax.Call) -> Sugar:
-    """`typing.cast` checks nothing in Python. Here a wrong one would be unsafe, so it raises."""
+    """`typing.cast`. It checks nothing in Python, but here a wrong one is unsafe, so it raises."""
     written, operand = _operands(e, call, "a type", "a value")
     type = hints.required_type(e, written)
     value = e.value(operand, type)
@@ -189,6 +189,8 @@ def type_(e: Emitter, operand: Sugar, /) -> Sugar:
 
 @dataclass(frozen=True)
 class TypeName(SugaredValue):
+    """What names a type and cannot be called, such as an alias."""
+
     type: Type
 
     def describe(self) -> str:

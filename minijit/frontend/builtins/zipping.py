@@ -41,13 +41,15 @@ def _length(e: Emitter, source: Indexed | Unrolled) -> Value:
 
 
 class _Rows:
+    """The rows of a `zip` whose sources all have positions."""
+
     def __init__(
         self, e: Emitter, sources: Sequence[Indexed | Unrolled], make: Make, strict: bool
     ) -> None:
         self.e, self.sources, self.make, self.strict = e, sources, make, strict
         self.counted = [each for each in sources if isinstance(each, Indexed)]
         self.computes = any(each.computes for each in sources)
-        # Otherwise it cannot be seen which of them ends first.
+        # Whether each is asked in its turn. That matters only if asking has an effect.
         self.is_in_turn = self.computes or any(each.at_end for each in self.counted)
         if strict and any(isinstance(s, Unrolled) and s.may_end_early for s in sources):
             raise CompileError("a strict `zip` needs a `list` here", e.span)
@@ -107,14 +109,14 @@ class _Rows:
             return self.row(e.constant(number))
 
         may_end = bool(self.counted) or has_last_turn or any(each.may_end_early for each in known)
-        turns = [functools.partial(row, number) for number in range(count + has_last_turn)]
+        turns = [functools.partial(row, n) for n in range(count + 1 if has_last_turn else count)]
         return Unrolled(turns, self.computes, may_end)
 
 
 def _beside_a_stream(
     e: Emitter, sources: Sequence[Iteration], make: Make, strict: bool
 ) -> Streamed:
-    """The stream's loops are the only ones, and the other items are fetched by their position."""
+    """`zip` with one stream, whose loops are the only ones. Other items are got by position."""
     place, stream = next((n, s) for n, s in enumerate(sources) if isinstance(s, Streamed))
     others = [_by_position(e, each) for n, each in enumerate(sources) if n != place]
     if strict or any(each.computes for each in others[:place]):

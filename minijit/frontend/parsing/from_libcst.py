@@ -58,6 +58,8 @@ def _evaluate(literal: str) -> Any:
 
 
 class Converter:
+    """Converts one libcst tree. With `everywhere`, every node gets that span."""
+
     def __init__(
         self,
         source: Source,
@@ -221,7 +223,7 @@ class Converter:
                 parameter.annotation = parameter.annotation or annotation
 
     def commented_types(self, text: str, function: s.Function) -> list[s.Syntax]:
-        """A bad comment is reported on use, since showing a place converts the text again."""
+        """The syntax of a type comment. A bad one is refused only when it is used."""
         count = len(function.parameters)
         try:
             listed = self.parse_expression(f"[{text.replace('*', '')}]", function.span)

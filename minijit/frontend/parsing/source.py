@@ -71,7 +71,7 @@ class PythonSource(Source):
         return converter.block(tree), converter.numbered
 
     def _refuse_bad_syntax(self) -> None:
-        """libcst's messages are poor and very deep input crashes it, so Python is asked first."""
+        """Have Python parse it first: libcst's messages are poor, and deep input crashes it."""
         too_deep = CompileError(f"{self.name} is nested more than {limits.SYNTAX_DEPTH} deep")
         try:
             module = self.python_tree()

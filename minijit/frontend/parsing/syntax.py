@@ -24,7 +24,7 @@ class Syntax:
 
 @_node
 class Unsupported(Syntax):
-    """An error only if it is reached, so that a dead branch may hold anything."""
+    """Syntax that scripts lack. It is an error only if reached, so a dead branch may hold it."""
 
     what: str
 
@@ -320,7 +320,7 @@ def assigned_names(tree: Any) -> set[str]:
 
 
 def check_function(function: Function) -> None:
-    """What Python refuses only after parsing."""
+    """Refuse what Python itself refuses only after parsing."""
     names = [each.name for each in function.parameters]
     for position, each in enumerate(function.parameters):
         if each.name in names[:position]:

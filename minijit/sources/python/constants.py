@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import dataclasses
 import enum
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def of_python(
     if isinstance(obj, np.generic):
         item = obj.item()
         is_plain = type(item) in (bool, *_PLAIN)
-        return _StandIn(item, original=obj) if is_plain else None
+        return _Converted(item, original=obj) if is_plain else None
     if obj is None or isinstance(obj, bool | Device):
         return Constant(obj)
     for kind in _PLAIN:
@@ -72,7 +73,10 @@ def is_proxy(obj: Any) -> bool:
 
 
 def is_unlike_its_base(obj: Any) -> bool:
-    """A named tuple may be, since its script type keeps its class. Its attributes are not kept."""
+    """Whether an object would behave differently as the builtin that it derives from.
+
+    A named tuple's script type keeps its class, so only its instance attributes would be lost.
+    """
     if isinstance(obj, tuple) and hasattr(type(obj), "_fields"):
         return bool(getattr(obj, "__dict__", None))
     return difference_from_builtin(obj) is not None
@@ -92,6 +96,7 @@ def _array(array: np.ndarray[Any, Any], at: Span) -> Constant:
 def _container(
     obj: Any, resolver: LiveResolver, at: Span, within: tuple[int, ...]
 ) -> Constant | None:
+    """A container as a constant, if its items are constants that have a type in common."""
     columns = [list(obj), list(obj.values())] if isinstance(obj, dict) else [list(obj)]
     found = [[of_python(each, resolver, at, within) for each in column] for column in columns]
     known = [[each for each in column if each is not None] for column in found]
@@ -101,12 +106,7 @@ def _container(
     held = [[each.type or types.type_of(each.value) for each in column] for column in known]
     values = [[each.value for each in column] for column in known]
     if isinstance(obj, tuple) and type(obj).__name__ != "Size":
-        own = types.TupleType(tuple(held[0]))
-        if hasattr(obj, "_fields"):
-            own = live_classes.named_tuple(type(obj), resolver, at).type
-        return (
-            Constant(own.make(values[0]), own) if types.has_type(own.make(values[0]), own) else None
-        )
+        return as_tuple(obj, values[0], held[0], resolver, at)
     kind = (
         "dict" if isinstance(obj, dict) else "set" if isinstance(obj, set | frozenset) else "list"
     )
@@ -127,9 +127,24 @@ def _container(
     )
 
 
+def as_tuple(
+    obj: Any, items: list[Any], held: Iterable[Type], resolver: LiveResolver, at: Span
+) -> Constant | None:
+    """A tuple or named tuple, from its converted items. None if they do not fit its fields."""
+    is_named = hasattr(obj, "_fields")
+    own = (
+        live_classes.named_tuple(type(obj), resolver, at).type
+        if is_named
+        else types.TupleType(tuple(held))
+    )
+    value = own.make(items)
+    return Constant(value, own) if types.has_type(value, own) else None
+
+
 def _holding(obj: Any, held: Any, type: Type) -> Constant:
+    """The constant `held`, which remembers `obj` if that is of a class which no graph has."""
     if isinstance(obj, collections.OrderedDict | frozenset | range):
-        return _StandIn(held, type, original=obj)
+        return _Converted(held, type, original=obj)
     return Constant(held, type)
 
 
@@ -140,7 +155,9 @@ def stand_for(e: Emitter, value: Value, obj: Any) -> Value:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class _StandIn(Constant):
+class _Converted(Constant):
+    """A constant that is held as another class than it has in Python, as a range is as a list."""
+
     original: Any = None
 
     def as_value(self, build: Emitter, at: Span) -> Value:
@@ -168,6 +185,7 @@ class _WidenedList(Constant):
 
 
 def _common(held: list[Type], ints_are_floats: bool) -> Type | None:
+    """The one type of a container's items, which may be optional. None if they have none."""
     distinct = set(held)
     if ints_are_floats and distinct == {types.INT, types.FLOAT}:
         return types.FLOAT

@@ -133,7 +133,7 @@ def _sugar(obj: Any, resolver: LiveResolver, at: Span) -> SugaredValue:
     if isinstance(obj, ModuleType):
         return live_objects.PythonModule(obj, resolver)
     if live_annotations.is_type_expression(obj):
-        return live_annotations.Alias(obj, resolver)
+        return live_annotations.TypeExpression(obj, resolver)
     if found := _of_library(obj):
         return found
     if isinstance(obj, type):

@@ -89,7 +89,7 @@ def _mentions(annotation: Any, alias: Any, seen: set[int]) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Alias(SugaredValue):
+class TypeExpression(SugaredValue):
     """An object of `typing`'s that names a type, such as `List[int]` or a `NewType`."""
 
     obj: Any

@@ -46,9 +46,18 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
     from minijit.sources.python.live import LiveResolver
 
+_TORCH_NAMES = {
+    "array": "tensor",
+    "asarray": "as_tensor",
+    "power": "pow",
+    "expand_dims": "unsqueeze",
+}
+
 
 @dataclass(frozen=True)
 class PythonModule(SugaredValue):
+    """An imported module. Its attributes are read when compiling."""
+
     module: ModuleType
     resolver: LiveResolver = field(compare=False)
 
@@ -114,7 +123,7 @@ class PythonObject(SugaredValue):
 
     @contextlib.contextmanager
     def running_python(self, at: Span) -> Iterator[None]:
-        """The object's own code, a property say, may raise anything."""
+        """Turn whatever the object's own code raises, in a property say, into a CompileError."""
         try:
             yield
         except Exception as error:
@@ -128,14 +137,9 @@ class PythonObject(SugaredValue):
         replaced = {*replaced_names(type(self.obj)), *getattr(self.obj, "__dict__", ())}
         if not replaced.isdisjoint(("__getitem__", "__iter__", *used)):
             return None
-        obj = self.obj
-        plain = (
-            {key: obj[key] for key in obj}
-            if base is dict
-            else [*obj]
-            if base is list
-            else "".join(obj)
-        )
+        plain: Any = "".join(self.obj) if base is str else [*self.obj]
+        if base is dict:
+            plain = {key: self.obj[key] for key in plain}
         return self.resolver.resolve_object(plain, at).load(e, at)
 
     def _special(self, e: Emitter, name: str, args: Args, at: Span) -> SugaredValue | None:
@@ -149,14 +153,10 @@ class PythonObject(SugaredValue):
         if own := self._special(build, "__getitem__", [index], at):
             return own
         key = index.as_value(build, at) if index.is_first_class else None
-        is_known = isinstance(self.obj, dict) and key is not None and key.is_constant
-        if (
-            is_known
-            and key
-            and key.type in (types.STR, types.INT)
-            and dict.__contains__(self.obj, key.constant)
-        ):
-            return self.resolver.resolve_object(self.obj[key.constant], at).load(build, at)
+        if key and key.is_constant and key.type in (types.STR, types.INT):
+            is_there = isinstance(self.obj, dict) and dict.__contains__(self.obj, key.constant)
+            if is_there:
+                return self.resolver.resolve_object(self.obj[key.constant], at).load(build, at)
         plain = self._plain(build, at, "__missing__")
         return plain.item(build, index, at) if plain else super().item(build, index, at)
 
@@ -199,6 +199,7 @@ class PythonObject(SugaredValue):
         raise global_writes.refusal(at)
 
     def as_value(self, build: Emitter, at: Span) -> Any:
+        """A new script object with this one's fields, if its class compiles."""
         cls = type(self.obj)
         if callable(self.obj) or builtin_base(cls) or is_pythons(cls):
             return super().as_value(build, at)
@@ -226,7 +227,7 @@ class PythonObject(SugaredValue):
 
 
 def _holds_itself(obj: Any) -> bool:
-    """Through its fields, and those of the plain objects and the containers in them."""
+    """Whether an object reaches itself through its fields, plain objects and containers."""
     pending, seen = [obj], set[int]()
     while pending:
         holder = pending.pop()
@@ -257,10 +258,14 @@ class Collection(SugaredValue):
             return Table({key: load(item) for key, item in self.obj.items()})
         if hasattr(self.obj, "_fields"):
             return PythonObject(self.obj, self.resolver)
-        return (_List if isinstance(self.obj, list) else Group)([load(item) for item in self.obj])
+        return (_MixedList if isinstance(self.obj, list) else Group)(
+            [load(item) for item in self.obj]
+        )
 
 
-class _List(Group):
+class _MixedList(Group):
+    """A list of unlike items. A graph holds it as a tuple, so it must not be returned."""
+
     def as_value(self, build: Emitter, at: Span) -> Value:
         items = constants.stand_for(build, super().as_value(build, at), [])
 
@@ -278,28 +283,20 @@ class _List(Group):
 
 @dataclass(frozen=True)
 class NumpyFunction(SugaredValue):
+    """A function of numpy's. A call is refused, with `torch`'s name for it if there is one."""
+
     name: str
 
     def describe(self) -> str:
         return f"numpy's `{self.name}`"
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        spelt = {
-            "array": "tensor",
-            "asarray": "as_tensor",
-            "power": "pow",
-            "expand_dims": "unsqueeze",
-        }
-        name = spelt.get(self.name, self.name)
-        found = [
-            f"{part}{name}" for part in ("", "linalg_", "fft_") if f"aten::{part}{name}" in REGISTRY
-        ]
-        theirs = found[0].replace("_", ".", found[0] != name) if found else ""
-        help = (
-            f"write `torch.{theirs}`"
-            if theirs
-            else "use `torch`'s operators, or a function marked `ignore`"
-        )
+        name = _TORCH_NAMES.get(self.name, self.name)
+        help = "use `torch`'s operators, or a function marked `ignore`"
+        for module in ("", "linalg.", "fft."):
+            if f"aten::{module.replace('.', '_')}{name}" in REGISTRY:
+                help = f"write `torch.{module}{name}`"
+                break
         raise self.refuse("cannot be called in a script", at, help)
 
 
@@ -326,7 +323,9 @@ def _classes(e: Emitter, written: SugaredValue, at: Span) -> Iterator[type]:
         yield cls
     elif isinstance(written, exception_values.ExceptionClass):
         yield written.kind
-    elif isinstance(written, live_annotations.Alias) and typing.get_origin(written.obj) in (
+    elif isinstance(written, live_annotations.TypeExpression) and typing.get_origin(
+        written.obj
+    ) in (
         typing.Union,
         UnionType,
     ):

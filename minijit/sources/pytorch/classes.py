@@ -13,21 +13,22 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from minijit import types
-from minijit.builtin_types import is_special
+from minijit.builtin_types import defining_class, is_special
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
 from minijit.frontend.classes.members import Members
 from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.inference import container_types, widening
+from minijit.frontend.inference.guesses import FieldType
 from minijit.frontend.resolver import FirstOf, Resolver
-from minijit.frontend.sugar import callables, functions
+from minijit.frontend.sugar import callables, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Function, Graph, Value
 from minijit.passes.nested import keep_padding
 from minijit.sources.python import entry, live_functions, wrappers
 from minijit.sources.pytorch import containers, entries, torch_objects, values
 from minijit.sources.pytorch.overrides import BASE_MODULES
-from minijit.sources.pytorch.tree import AttributeTypeLearnt, Tree
+from minijit.sources.pytorch.tree import ClassFacts, IsFixed, SetOnInstance, Tree
 from minijit.types import ClassType, Type
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ _ABSENT = object()
 
 
 @dataclass
-class Outline:
+class ModuleOutline:
     """All that compiled code depends on in a module: everything but its attributes' values."""
 
     python_class: type
@@ -56,7 +57,7 @@ class Outline:
     attributes: dict[str, Type] = field(default_factory=dict)
     guessed: list[str] = field(default_factory=list)  # attributes that are only None or empty
     constants: dict[str, Any] = field(default_factory=dict)
-    settings: dict[str, Hashable] = field(default_factory=dict)  # with their keys in `Learnt.fixed`
+    settings: dict[str, IsFixed] = field(default_factory=dict)  # as `tree.py` defines them
     fixed_settings: list[str] = field(default_factory=list)  # constants that were not declared so
     interfaces: dict[str, ClassType] = field(default_factory=dict)  # declared for submodules
     meanings: dict[str, EagerType] = field(default_factory=dict)  # of dtypes and shapes
@@ -77,9 +78,15 @@ class Outline:
 
 
 class ModuleClass(Members):
-    def __init__(self, outline: Outline, tree: Tree) -> None:
+    """The script type of the modules that have one outline. It compiles their methods."""
+
+    def __init__(self, outline: ModuleOutline, tree: Tree) -> None:
         self.outline, self.tree = outline, tree
+        self.is_compiled = False  # the methods that are compiled ahead have been
         self.rebound: set[str] = set()  # submodules that a script replaces
+        # "parameters" and "buffers", where a script goes through them or changes which are None.
+        self.walked: set[str] = set()
+        self.varying: set[str] = set()
         self.emitted_in_place: set[str] = set()  # methods that compile only for a given call
         self._sources: dict[Any, functions.SourceFunction] = {}
         self._lineage = outline.python_class.__mro__
@@ -105,6 +112,20 @@ class ModuleClass(Members):
             each.__name__ in names and torch_objects.is_pytorchs(each) for each in self._lineage
         )
 
+    def subtree(self) -> Iterator[ModuleClass]:
+        """This class, and those of the submodules at any depth."""
+        yield self
+        for child in {self.type.attributes[name] for name in self.outline.submodules}:
+            if isinstance(made := objects.members_of(child), ModuleClass):
+                yield from made.subtree()
+
+    def check_walk(self, kind: str, at: Span) -> None:
+        """Refuse `parameters()` or `buffers()` where which of them are None may change."""
+        if kind in self.walked and kind in self.varying:
+            message = f"a script goes through the {kind} of `{self.type.python}`, and also sets one"
+            problem = "that is or becomes None, which Python would skip"
+            raise CompileError(f"{message} {problem}", at, help="give it a tensor from the start")
+
     # Finding things in the Python class.
 
     def _find(self, name: str, after: type | None = None) -> tuple[type, Any]:
@@ -112,7 +133,7 @@ class ModuleClass(Members):
         lineage = self._lineage[self._lineage.index(after) + 1 :] if after else self._lineage
         if after is None and name in self.outline.own_methods:
             return lineage[0], self.outline.own_methods[name]
-        home = next((each for each in lineage if name in vars(each)), object)
+        home = defining_class(lineage, name) or object
         is_chain = name == "forward" and home.__name__ == "Sequential"
         is_stood_in_for = home.__module__ in BASE_MODULES and not is_chain
         return home, _ABSENT if is_stood_in_for else vars(home)[name]
@@ -143,7 +164,7 @@ class ModuleClass(Members):
         return source
 
     def as_method(self, function: FunctionType) -> SugaredValue:
-        """A function that has been bound to the module."""
+        """What a function that has been bound to the module means."""
         home = next((each for each in self._lineage if _defines(each, function)), None)
         if home is not None and home.__module__ in BASE_MODULES and function.__name__ != "forward":
             return callables.Builtin(function.__name__, _method_of_base(function.__name__))
@@ -268,7 +289,7 @@ class ModuleClass(Members):
     def _class_member(self, e: Emitter, member: tuple[type, Any], at: Span) -> SugaredValue | None:
         home, found = member
         if isinstance(found, staticmethod | classmethod):
-            given = [self.outline.python_class] * isinstance(found, classmethod)
+            given = [self.outline.python_class] if isinstance(found, classmethod) else []
             owner = [self.tree.globals.resolve_object(each, at) for each in given]
             return callables.Partial(self._source(home, found.__func__), owner, {})
         if found is _ABSENT or inspect.isfunction(found) or type(found) is property:
@@ -282,12 +303,12 @@ class ModuleClass(Members):
         cls = getattr(home, "obj", None) or getattr(home.as_type(at), "python_class", None)
         if cls not in self._lineage:
             raise home.refuse(f"is not a base of `{self.type.python}`", at)
-        return _Super(self, cls, receiver)
+        return _ModuleSuper(self, cls, receiver)
 
     def inherited(
         self, e: Emitter, name: str, after: type, receiver: SugaredValue, at: Span
     ) -> SugaredValue | None:
-        """A base's method is emitted in place, since the subclass has taken its name."""
+        """What `super().name` gives. A method is inlined, since the subclass has taken its name."""
         home, found = self._find(name, after)
         if found is _ABSENT and isinstance(receiver, values.ModuleValue):
             return receiver.method_of_base(name, at)
@@ -299,20 +320,28 @@ class ModuleClass(Members):
 
     # An attribute that starts as None or empty gets its type from the method that fills it.
 
-    def learn(self, name: str, type: Type, may_go_on: bool = True) -> NoReturn:
-        self.tree.learnt.types[self.outline.python_class, name] = type
-        raise AttributeTypeLearnt
+    def learn(self, name: str, type: Type, may_go_on: bool = False) -> NoReturn:
+        """Record an attribute's type, and restart at once: the module has to be read again."""
+        self.tree.learnt.record(FieldType((self.outline.python_class, name)), type)
+        self.tree.learnt.restart(ClassFacts(self.outline.python_class))
 
     def before_setting(self, e: Emitter, name: str, value: Value) -> None:
         old = self.type.attributes.get(name)
-        if old is None or self.tree.is_settled or types.is_subtype(value.type, old):
+        if self.tree.is_settled:
             return
-        new, key = types.erase(widening.held_type(value)), (self.outline.python_class, name)
-        is_filled = name in self.outline.guessed and old.parts and type(old) is type(new)
-        is_known = is_filled and not container_types.is_guess(e, value)
-        wider = new if is_known else container_types.widest_field(old, new)
-        if wider is not None and wider not in (old, self.tree.learnt.types.get(key)):
-            self.learn(name, wider)
+        cls, learnt = self.outline.python_class, self.tree.learnt
+        if old is None:
+            names = learnt.get(SetOnInstance(cls)) or frozenset()
+            if name not in names and is_plain(self._find(name)[1]):
+                learnt.record(SetOnInstance(cls), names | {name})
+                learnt.restart(ClassFacts(cls))
+        elif not types.is_subtype(value.type, old):
+            new = types.erase(widening.held_type(value))
+            is_filled = name in self.outline.guessed and old.parts and type(old) is type(new)
+            is_known = is_filled and not container_types.is_guess(e, value)
+            wider = new if is_known else container_types.widest_field(old, new)
+            if wider is not None and wider not in (old, learnt.get(FieldType((cls, name)))):
+                self.learn(name, wider)
 
     def after_reading(self, e: Emitter, name: str, value: Value) -> None:
         if name in self.outline.settings:
@@ -322,7 +351,7 @@ class ModuleClass(Members):
 
 
 @dataclass(frozen=True)
-class _Super(SugaredValue):
+class _ModuleSuper(SugaredValue):
     made: ModuleClass
     after: type
     receiver: SugaredValue
@@ -338,7 +367,7 @@ class _Super(SugaredValue):
 
 @functools.cache
 def _parametrized(name: str) -> property:
-    """PyTorch's own property for a weight that is computed refuses to run in a script."""
+    """A property that computes a parametrized weight. PyTorch's own refuses scripts."""
 
     def weight(self):  # type: ignore[no-untyped-def]
         return self.parametrizations[name]()
@@ -346,9 +375,17 @@ def _parametrized(name: str) -> property:
     return property(weight)
 
 
+def is_plain(value: Any) -> bool:
+    """Whether it is a number, a string, None or a tuple of those."""
+    if type(value) is tuple:
+        return all(map(is_plain, value))
+    return type(value) in (bool, int, float, complex, str, type(None))
+
+
 def _asking_first(
     resolver: Resolver, read: Callable[[], definitions.Definition]
 ) -> definitions.Definition:
+    """The definition that `read` gives, with the user's resolver before its own."""
     definition = read()
     return dataclasses.replace(definition, resolver=FirstOf(resolver, definition.resolver))
 
@@ -370,7 +407,7 @@ def _method_of_base(name: str) -> Callable[..., SugaredValue]:
 
 
 def _taking_state(definition: definitions.Definition, state: Type) -> definitions.Definition:
-    """A `__setstate__` without an annotation takes what `__getstate__` gives."""
+    """A `__setstate__` that takes what `__getstate__` gives, unless it is annotated."""
     parameters = definition.syntax.parameters
     if len(parameters) != 2 or parameters[1].annotation is not None:
         return definition

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import Span
+from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, choices
 from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, Slice, SugaredValue, Table
 from minijit.ir import Value
+from minijit.sources.python import live_objects
 from minijit.sources.pytorch import torch_objects
 from minijit.sources.pytorch.values import ModuleValue
 
@@ -98,7 +101,7 @@ class _ByPosition(_ModuleContainer):
                 help = "slice `list(...)` of it, and loop over that"
                 raise self.refuse("cannot be sliced: that makes another of its class", at, help)
         part = self.held(e, self.names[index.constant(e, at)])
-        return _Chain(part) if self.made.is_a("Sequential") else Group(part)
+        return (_Chain if self.made.is_a("Sequential") else _Sliced)(part, cls)
 
 
 class _ByName(_ModuleContainer):
@@ -146,10 +149,25 @@ class _Parametrization(_ByPosition):
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         originals = self.held(build, [*self.type.parameters, *self.type.buffers])
-        return _Chain(self.known_items(build)).call(build, originals, {}, at)
+        return _Chain(self.known_items(build), object).call(build, originals, {}, at)
 
 
-class _Chain(Group):
+@dataclass(frozen=True)
+class _Sliced(Group):
+    """A slice of a container, which in Python is of the container's class."""
+
+    python_class: type
+
+    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        if isinstance(index, Slice):
+            return type(self)(self.items[index.constant(build, at)], self.python_class)
+        return super().item(build, index, at)
+
+    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:
+        return live_objects.is_subclass(build, self.python_class, classes)
+
+
+class _Chain(_Sliced):
     """A slice of a `Sequential`."""
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:

@@ -1,7 +1,7 @@
-"""Layers without weights that a script makes as it goes, as in `nn.Softmax(dim=-1)(x)`.
+"""Module classes, and modules that are not in the tree being compiled.
 
-Such a layer is only its settings. It is made once, when compiling, and its `forward` is emitted
-at each call.
+A script may make a layer that has no weights, as in `nn.Softmax(dim=-1)(x)`. That is done once,
+when compiling, and its `forward` is inlined at each call.
 """
 
 from __future__ import annotations

@@ -20,13 +20,14 @@ from minijit.builtin_types import class_attribute, difference_from_builtin, is_s
 from minijit.diagnostics import CompileError
 from minijit.dtypes import Array
 from minijit.frontend.eager import eager_types
+from minijit.frontend.inference.guesses import FieldType
 from minijit.frontend.sugar import class_values
 from minijit.operators.traits import Traits, with_traits
-from minijit.sources.python import constants, live_classes
+from minijit.sources.python import constants
 from minijit.sources.python.live_annotations import annotations_of
 from minijit.sources.pytorch import overrides, torch_objects
-from minijit.sources.pytorch.classes import ModuleClass, Outline
-from minijit.sources.pytorch.tree import NOWHERE, Tree
+from minijit.sources.pytorch.classes import ModuleClass, ModuleOutline, is_plain
+from minijit.sources.pytorch.tree import NOWHERE, IsFixed, SetOnInstance, Tree
 from minijit.types import Type
 from minijit.values import INT_MAX, INT_MIN, Instance
 
@@ -39,7 +40,7 @@ class _NotAValue(Exception):
 
 
 @dataclass
-class State:
+class TreeState:
     """Tells a tree's changeable objects by their identity or memory, and keeps none alive."""
 
     identities: set[int] = field(default_factory=set)
@@ -69,7 +70,9 @@ def is_container(obj: Any) -> bool:
     return is_named or (isinstance(obj, (*_CONTAINERS, tuple)) and not difference_from_builtin(obj))
 
 
-class Reader:
+class TreeReader:
+    """Reads a whole tree at once. After a restart, it reads each module again as it is reached."""
+
     def __init__(self, root: Any, tree: Tree) -> None:
         self._torch = sys.modules["torch"]
         self.tree = tree
@@ -77,20 +80,51 @@ class Reader:
         self._read: dict[int, tuple[Any, Any]] = {}  # so that what was one object stays one
         self._open: set[int] = set()
         self._held_as: dict[int, Type] = {}  # the containers that attributes hold
-        # In both, children come before their parents.
-        self.classes: dict[Hashable, ModuleClass] = {}
-        self.modules: list[tuple[Any, Instance]] = []
-        self.root = self._module(root, type(root).__name__)
-        self.state = self._state()
+        self._paths: dict[int, str] = {}
+        self._classes: dict[Hashable, ModuleClass] = {}  # by the key of their outline
+        self.modules: list[Any] = []  # children come before their parents
+        self._module(root, type(root).__name__)
+        self.check_shared_containers()
 
-    def _state(self) -> State:
-        state = State()
+    def instance_of(self, module: Any) -> Instance:
+        return self._read[id(module)][1]  # type: ignore[no-any-return]
+
+    def current_class(self, module: Any) -> ModuleClass:
+        """The class of a module under all that is now known. Its children must be current."""
+        if self.tree.is_revised:
+            self._read[id(module)] = module, self._instance(module)
+        made = self.instance_of(module).type.define
+        assert isinstance(made, ModuleClass)
+        return made
+
+    def forget_uncompiled(self) -> None:
+        """After a restart, drop the classes that are unfinished, or were read but not reached."""
+        self.tree.is_revised = True
+        self._classes = {key: each for key, each in self._classes.items() if each.is_compiled}
+
+    def check_shared_containers(self) -> None:
+        """Refuse a list, dict or set that two attributes hold with different types."""
+        self._held_as.clear()
+        for module in self.modules:
+            instance = self.instance_of(module)
+            for name, value in instance.fields.items():
+                own = instance.type.attributes[name]
+                if (
+                    isinstance(value, _CONTAINERS)
+                    and self._held_as.setdefault(id(value), own) != own
+                ):
+                    path, other = f"{self._paths[id(module)]}.{name}", self._held_as[id(value)]
+                    message = f"`{path}` is shared with an attribute that is a `{other.python}`"
+                    raise CompileError(message, help=f"annotate both as `{own.python}`")
+
+    def state(self) -> TreeState:
+        state = TreeState()
         for held, value in self._read.values():
             if not isinstance(held, tuple):
                 state.identities.add(id(held))
             if isinstance(value, np.ndarray):
                 state.memory.append(_memory_of(held))
-        for module, _ in self.modules:
+        for module in self.modules:
             tables = vars(module), module._parameters, module._buffers, module._modules
             state.registries.update(map(id, tables))
         return state
@@ -108,15 +142,17 @@ class Reader:
             raise CompileError(f"`{path}` is a module that holds itself")
         if id(given) not in self._read:
             self._open.add(id(given))
-            stand_ins = self.tree.learnt.stand_ins
-            if id(given) not in stand_ins and hasattr(type(given), "__prepare_scriptable__"):
-                stand_ins[id(given)] = given.__prepare_scriptable__()
-            self._read[id(given)] = given, self._instance(stand_ins.get(id(given), given), path)
-            self.modules.append((given, self._read[id(given)][1]))
+            self._paths[id(given)] = path
+            self._read[id(given)] = given, self._instance(given)
+            self.modules.append(given)
             self._open.remove(id(given))
-        return self._read[id(given)][1]  # type: ignore[no-any-return]
+        return self.instance_of(given)
 
-    def _instance(self, module: Any, path: str) -> Instance:
+    def _instance(self, given: Any) -> Instance:
+        prepared, path = self.tree.prepared, self._paths[id(given)]
+        if id(given) not in prepared and hasattr(type(given), "__prepare_scriptable__"):
+            prepared[id(given)] = given.__prepare_scriptable__()
+        module = prepared.get(id(given), given)
         overrides.check_module(module, path)
         outline, fields = self._outline(module), dict[str, Any]()
         for name, held in (module._parameters | module._buffers).items():
@@ -124,7 +160,10 @@ class Reader:
             outline.attributes[name] = self._type(outline, name, fields[name], None)
         overrides.check_bookkeeping(module, path, self._bookkeeping)
         ignored = getattr(module, "__jit_ignored_attributes__", ())
-        for name, held in vars(module).items():
+        own = dict(vars(module))
+        for name in sorted(self.tree.learnt.get(SetOnInstance(outline.python_class)) or ()):
+            own.setdefault(name, class_attribute(type(module), name))
+        for name, held in own.items():
             if name in self._bookkeeping or _is_hidden_by_class(type(module), name):
                 continue
             if _is_method_of(module, held):
@@ -139,23 +178,25 @@ class Reader:
             if child is not None:
                 self._note_interface(outline, name)
         key = outline.key()
-        if key not in self.classes:
-            self.classes[key] = ModuleClass(outline, self.tree)
-        return Instance(self.classes[key].type, fields)
+        if key not in self._classes:
+            self._classes[key] = ModuleClass(outline, self.tree)
+        return Instance(self._classes[key].type, fields)
 
-    def _note_interface(self, outline: Outline, name: str) -> None:
+    def _note_interface(self, outline: ModuleOutline, name: str) -> None:
         home, written = _annotation(outline.python_class, name)
         declared = None if written is None else self._resolve(written, home)
-        key = outline.python_class, name
-        is_interface = isinstance(declared, types.ClassType) and declared.is_interface
-        if is_interface and key not in self.tree.learnt.fixed:
-            assert isinstance(declared, types.ClassType)
+        key = IsFixed((outline.python_class, name))
+        if (
+            isinstance(declared, types.ClassType)
+            and declared.is_interface
+            and key not in self.tree.learnt
+        ):
             outline.interfaces[name], outline.settings[name] = declared, key
 
-    def _outline(self, module: Any) -> Outline:
+    def _outline(self, module: Any) -> ModuleOutline:
         base = self._torch.nn.Module
         walks = {walk: getattr(base, f"named_{walk}")(module) for walk in _WALKS}
-        return Outline(
+        return ModuleOutline(
             type(module),
             parameters=list(module._parameters),
             buffers=list(module._buffers),
@@ -182,8 +223,9 @@ class Reader:
     # Attributes.
 
     def _attribute(
-        self, outline: Outline, fields: dict[str, Any], name: str, held: Any, path: str
+        self, outline: ModuleOutline, fields: dict[str, Any], name: str, held: Any, path: str
     ) -> None:
+        """An attribute's learnt or declared type if the value fits it, or else the value's."""
         cls, declared = outline.python_class, None
         if isinstance(held, self._torch.jit.Attribute):
             held, declared = held.value, self._resolve(held.type, cls)
@@ -194,13 +236,13 @@ class Reader:
             held = tuple(held)
         # A dataclass may be shared with other modules, so it is fixed for all or for none.
         is_record = dataclasses.is_dataclass(held)
-        key: Hashable = id(held) if is_record else (cls, name)
-        is_setting = name != "training" and (cls, name) not in self.tree.learnt.types
-        is_fixed = is_setting and key in self.tree.learnt.fixed
+        key = IsFixed(id(held) if is_record else (cls, name))
+        is_setting = name != "training" and FieldType((cls, name)) not in self.tree.learnt
+        is_fixed = is_setting and key in self.tree.learnt
         objects_read = len(self._read)
         try:
             value, own = self._value(held, path)
-            if (is_final or is_fixed) and _is_plain(value):
+            if (is_final or is_fixed) and is_plain(value):
                 outline.constants[name] = value
                 if not is_final:
                     outline.fixed_settings.append(name)
@@ -213,22 +255,24 @@ class Reader:
             return
         is_real = types.without_none(type_) is types.FLOAT
         fields[name] = float(value) if is_real and value is not None else value
-        if is_setting and (is_record or _is_plain(value)):
+        if is_setting and (is_record or is_plain(value)):
             outline.settings[name] = key
-        if isinstance(value, _CONTAINERS):
-            first = self._held_as.setdefault(id(value), type_)
-            if first != type_:
-                problem = f"is shared with an attribute that is a `{first.python}`"
-                raise CompileError(f"`{path}` {problem}", help=f"annotate both as `{type_.python}`")
 
     def _type(
-        self, outline: Outline, name: str, value: Any, own: Type | None, given: Type | None = None
+        self,
+        outline: ModuleOutline,
+        name: str,
+        value: Any,
+        own: Type | None,
+        given: Type | None = None,
     ) -> Type:
-        """What has been learnt, or else declared, if the value fits it. Otherwise the value's."""
+        """An attribute's type: the one learnt or declared if the value fits it, or else the
+        value's.
+        """
         cls = outline.python_class
         home, written = _annotation(cls, name)
         declared = given or (self._resolve(written, home) if written is not None else None)
-        for wanted in filter(None, (self.tree.learnt.types.get((cls, name)), declared)):
+        for wanted in filter(None, (self.tree.learnt.get(FieldType((cls, name))), declared)):
             is_real = type(value) is int and types.without_none(wanted) is types.FLOAT
             if is_real or types.has_type(value, wanted):
                 return wanted
@@ -239,7 +283,9 @@ class Reader:
         return own or types.type_of(value)
 
     def _resolve(self, annotation: Any, home: type) -> Type | None:
-        """None for an annotation that is only for type checkers, such as `Callable`."""
+        """The type that an annotation names. None if it is only for type checkers, as `Callable`
+        is.
+        """
         names = vars(sys.modules[home.__module__]) if home.__module__ in sys.modules else {}
         try:
             resolver = self.tree.globals.for_scope(names)
@@ -255,7 +301,7 @@ class Reader:
             instance = held._instance
             self._read[id(held)] = held, (instance, instance.type)
             return instance, instance.type
-        if id(held) in self.tree.learnt.fixed:
+        if dataclasses.is_dataclass(held) and IsFixed(id(held)) in self.tree.learnt:
             raise _NotAValue
         if not is_container(held):
             if difference_from_builtin(held):
@@ -287,13 +333,16 @@ class Reader:
             return self._object(held, path)
         values, kinds = each_of(held.values() if isinstance(held, dict) else held)
         if isinstance(held, tuple):
-            named = hasattr(held, "_fields") and live_classes.named_tuple(
-                type(held), self.tree.globals, NOWHERE
+            made = (
+                None
+                if None in kinds
+                else constants.as_tuple(
+                    held, values, filter(None, kinds), self.tree.globals, NOWHERE
+                )
             )
-            own = named.type if named else types.TupleType(tuple(filter(None, kinds)))
-            if None in kinds or not types.has_type(own.make(values), own):
+            if made is None:
                 raise _NotAValue
-            return own.make(values), own
+            return made.value, made.type
         element = _common(kinds, types.TENSOR)
         if isinstance(held, dict):
             keys, key_kinds = each_of(held)
@@ -366,12 +415,6 @@ def _is_hidden_by_class(cls: type, name: str) -> bool:
 def _common(kinds: list[Type | None], default: Type) -> Type | None:
     unified = functools.reduce(lambda a, b: a and b and types.unify(a, b), kinds or [default])
     return None if unified is types.NUMBER else unified
-
-
-def _is_plain(value: Any) -> bool:
-    if type(value) is tuple:
-        return all(map(_is_plain, value))
-    return type(value) in (bool, int, float, complex, str, type(None))
 
 
 def _annotation(cls: type, name: str) -> tuple[type, Any]:

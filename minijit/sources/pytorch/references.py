@@ -19,6 +19,7 @@ from minijit.frontend.sugar.functions import NeedsCallerError
 from minijit.sources.python import live_objects
 from minijit.sources.pytorch import reading, values
 from minijit.sources.pytorch.classes import ModuleClass
+from minijit.sources.pytorch.tree import WHOLE_TREE
 from minijit.types import ClassType
 from minijit.values import Instance
 
@@ -48,14 +49,16 @@ class _TreeNode:
 class References:
     """Says what the objects of one tree mean, through `LiveResolver.claim`."""
 
-    def __init__(self, reader: reading.Reader) -> None:
-        self._reader: reading.Reader | None = reader
-        self._globals, self._state = reader.tree.globals, reader.state
+    def __init__(self, reader: reading.TreeReader) -> None:
+        self._reader: reading.TreeReader | None = reader
+        self._globals, self._state = reader.tree.globals, reader.state()
+        self.is_used = False
         self._captured: dict[tuple[ClassType, int], str] = {}
         self._nodes: dict[int, _TreeNode] = {}  # by the module's id
         self._alike: dict[ClassType, list[_TreeNode]] = {}
         by_instance: dict[int, _TreeNode] = {}
-        for module, instance in reader.modules:  # children come first
+        for module in reader.modules:  # children come first
+            instance = reader.instance_of(module)
             made = instance.type.define
             assert isinstance(made, ModuleClass)
             node = _TreeNode(weakref.ref(module), made)
@@ -70,6 +73,14 @@ class References:
 
     def claim(self, obj: Any) -> SugaredValue | None:
         """What a live object means, if it is or holds a part of the tree."""
+        found = self._reference_to(obj)
+        if found and self._reader is not None:
+            if self._reader.tree.is_revised:  # so the types here are outdated
+                self._reader.tree.learnt.restart(WHOLE_TREE)
+            self.is_used = True
+        return found
+
+    def _reference_to(self, obj: Any) -> SugaredValue | None:
         if node := self._node_of(obj):
             return _ModuleReference(self, node)
         if inspect.ismethod(obj) and inspect.isfunction(obj.__func__):
@@ -134,7 +145,7 @@ class References:
             raise CompileError("this attribute of a module must be read from the module", at)
         name = f"_captured_{len(self._captured)}"
         type.attributes[name] = own
-        for _, instance in self._reader.modules:
+        for instance in map(self._reader.instance_of, self._reader.modules):
             if instance.type is type:
                 instance.fields[name] = value
         return name

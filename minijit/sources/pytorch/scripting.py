@@ -1,4 +1,8 @@
-"""Compiles a module's tree, as often as it takes to settle what its attributes are."""
+"""Compiles a module's tree, children first.
+
+Compiling a module may show that a guess about its class was wrong (see `tree.py`). The restart
+goes back only to the first module of that class, so each class is settled alone.
+"""
 
 from __future__ import annotations
 
@@ -7,47 +11,82 @@ from typing import Any
 
 from minijit import types
 from minijit.diagnostics import CompileError
+from minijit.frontend.inference import restarts
 from minijit.frontend.resolver import Resolver
 from minijit.locks import COMPILING
 from minijit.sources.pytorch import encoder, entries, overrides
 from minijit.sources.pytorch.classes import ModuleClass
-from minijit.sources.pytorch.reading import Reader
+from minijit.sources.pytorch.reading import TreeReader
 from minijit.sources.pytorch.references import References
-from minijit.sources.pytorch.tree import AttributeTypeLearnt, Learnt, Tree
+from minijit.sources.pytorch.tree import WHOLE_TREE, ClassFacts, FixedOnTrial, IsFixed, Tree
 from minijit.values import Instance
 
 
 def script_module(module: Any, resolver: Resolver | None = None) -> Instance:
-    """Compile a module. The result shares the module's memory, so the caller copies it.
-
-    Numbers and strings are attributes that can be set later, as in TorchScript. But eager code
-    often says `if self.has_norm: x = self.norm(x)` where there is no `norm`. So when a method
-    fails, the settings that it has read become constants, and the tree is compiled again.
-    """
+    """Compile a module. The result shares the module's memory, so the caller copies it."""
     overrides.check_global_hooks()
-    learnt = Learnt()
+    learnt, prepared = restarts.Learnt(), dict[int, Any]()
     with COMPILING:
-        while True:
-            tree = Tree(learnt, resolver)
-            try:
-                return _compile_tree(module, tree)
-            except AttributeTypeLearnt:
-                continue
-            except CompileError:
-                if not tree.fix_settings_of_failure():
-                    raise
+        return restarts.until_settled(
+            learnt, lambda: _compile_tree(module, Tree(learnt, resolver, prepared))
+        )
 
 
-def _compile_tree(module: Any, tree: Tree) -> Instance:
-    reader = Reader(module, tree)
+def _compile_tree(root: Any, tree: Tree) -> Instance:
+    reader = TreeReader(root, tree)
     references = References(reader)
     tree.globals.claim = lambda obj: references.claim(obj) or encoder.claim(obj)
-    for made in reader.classes.values():
-        _widen_to_interfaces(made)
-        _compile_methods(made, is_root=made.type is reader.root.type)
+
+    def compile_module(module: Any) -> None:
+        made = reader.current_class(module)
+        tree.learnt.get(ClassFacts(made.outline.python_class))
+        if not made.is_compiled:
+            _compile_class(made, is_root=module is root)
+
+    def undo() -> None:
+        if references.is_used:  # compiled code has relied on the types of the whole tree
+            tree.learnt.restart(WHOLE_TREE)
+        reader.forget_uncompiled()
+
+    restarts.run_steps(tree.learnt, reader.modules, compile_module, save=lambda: undo)
+    if tree.is_revised:
+        reader.check_shared_containers()
+        references = References(reader)  # for the methods that are compiled later
     references.close()
     tree.settle()
-    return reader.root
+    return reader.instance_of(root)
+
+
+def _compile_class(made: ModuleClass, is_root: bool) -> None:
+    _widen_to_interfaces(made)
+    try:
+        settings_in_the_way = _compile_methods(made, is_root)
+    except CompileError:
+        if settings := made.tree.settings_of_failure():
+            made.tree.fix(settings)
+        raise
+    made.is_compiled = True
+    if settings_in_the_way is not None:
+        _try_fixing(made, settings_in_the_way)
+
+
+def _try_fixing(made: ModuleClass, settings: set[IsFixed]) -> None:
+    """Fix the class's own settings that its failed `forward` read. Free them if it still fails.
+
+    Left to the first caller that needs it, each such class would have all its ancestors compiled
+    again. But `forward` may also fail only for want of its caller's arguments.
+    """
+    learnt, cls = made.tree.learnt, made.outline.python_class
+    tried = learnt.get(FixedOnTrial(cls))
+    own = settings & {IsFixed((cls, name)) for name in made.outline.settings}
+    if own and tried != frozenset():
+        learnt.record(FixedOnTrial(cls), frozenset(own.union(tried or ())))
+        made.tree.fix(own)
+    if tried:
+        for each in tried:
+            del learnt.facts[each]
+        learnt.record(FixedOnTrial(cls), frozenset())
+        learnt.restart(ClassFacts(cls))
 
 
 def _widen_to_interfaces(made: ModuleClass) -> None:
@@ -60,15 +99,17 @@ def _widen_to_interfaces(made: ModuleClass) -> None:
             made.type.attributes[name] = interface
 
 
-def _compile_methods(made: ModuleClass, is_root: bool) -> None:
+def _compile_methods(made: ModuleClass, is_root: bool) -> set[IsFixed] | None:
     """Compile, and list for saving, the methods that users are likely to call.
 
     A submodule's `forward` may be unused, or make sense only with its caller's arguments. Its
-    error then waits for a call that needs it, as does that of a property.
+    error then waits for a call that needs it, as does that of a property. The result is then the
+    settings that it read, and otherwise None.
     """
     forward = made.overloads_of("forward")
     _compile_required(made, [*(forward if is_root else ()), *made.exported()])
     has_forward = _compile_optional(made, forward)
+    settings = None if has_forward else made.tree.settings_of_failure()
     _compile_optional(made, [*made.accessors(), *made.protocols()])
     for name in made.entries.mode_switches():
         if not _compile_optional(made, [name]):
@@ -79,6 +120,7 @@ def _compile_methods(made: ModuleClass, is_root: bool) -> None:
         _compile_required(made, calls[:1] if is_root else ())
         _compile_optional(made, calls)
         made.entries.list_hooks()
+    return settings
 
 
 def _compile_required(made: ModuleClass, names: Iterable[str]) -> None:

@@ -1,15 +1,21 @@
-"""What the modules of one tree share while they are compiled."""
+"""What the modules of one tree share while they are compiled: the guesses about their attributes.
+
+Numbers and strings are attributes that can be set later, as in TorchScript. But eager code often
+says `if self.has_norm: x = self.norm(x)` where there is no `norm`. So when a method fails, the
+*settings* that it has read become constants, and it is compiled again. A setting is a number, a
+string or a dataclass that no method sets, or a submodule that is declared as an interface.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from minijit.diagnostics import Source, Span
+from minijit.frontend.inference.guesses import Flag, Guess
+from minijit.frontend.inference.restarts import Learnt
 from minijit.frontend.resolver import Resolver
 from minijit.sources.pytorch.python_resolver import PythonResolver
-from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -17,53 +23,66 @@ if TYPE_CHECKING:
 NOWHERE = Span(Source("<module>", ""), (0, 0))  # for what is read from a module, not from source
 
 
-class AttributeTypeLearnt(Exception):
-    """The tree has to be read again."""
+class IsFixed(Flag):
+    """A setting has to be a constant. `at` is its class and name, or the id of a dataclass."""
+
+    at: tuple[type, str] | int
 
 
-@dataclass
-class Learnt:
-    """What earlier attempts found out. Each attempt only adds to it, so they come to an end."""
+class FixedOnTrial(Guess[frozenset[IsFixed]]):
+    """A class's settings that were fixed in case that helps its `forward`. Empty if it did not."""
 
-    types: dict[tuple[type, str], Type] = field(default_factory=dict)  # by class and attribute
-    fixed: set[Hashable] = field(default_factory=set)  # the settings that have to be constants
-    stand_ins: dict[int, Any] = field(default_factory=dict)  # what `__prepare_scriptable__` gave
+
+class SetOnInstance(Guess[frozenset[str]]):
+    """The attributes of a class's own body that a method sets on `self`."""
+
+
+class ClassFacts(Guess[None]):
+    """Stands for all the facts about a class. The compiling of each of its modules asks for it."""
+
+
+WHOLE_TREE = ClassFacts(None)  # no module asks for it, so a restart for it reads the tree anew
 
 
 class Tree:
     """One attempt at compiling a tree. `resolver` is the user's.
 
-    A *setting* is an attribute that can change later, but may be fixed instead: a number, a string
-    or a dataclass that no method sets, or a submodule that is declared as an interface.
+    `prepared` has what `__prepare_scriptable__` gave, by module id, so that it is called once.
     """
 
-    def __init__(self, learnt: Learnt, resolver: Resolver | None) -> None:
-        self.learnt, self.resolver = learnt, resolver
+    def __init__(self, learnt: Learnt, resolver: Resolver | None, prepared: dict[int, Any]) -> None:
+        self.learnt, self.resolver, self.prepared = learnt, resolver, prepared
         self.globals = PythonResolver({})  # remembers those of all the methods
         self.is_settled = False  # a method that is compiled later has to make do with the types
+        self.is_revised = False  # something has been learnt since the whole tree was read
         # A method is known by its Function, or where it is emitted in place, by its definition.
-        self._settings_read: dict[Hashable, set[Hashable]] = {}
+        self._settings_read: dict[Hashable, set[IsFixed]] = {}
         self.failed: list[Hashable] = []  # callees come before their callers
 
-    def note_setting(self, e: Emitter, key: Hashable) -> None:
+    def note_setting(self, e: Emitter, setting: IsFixed) -> None:
         """Record that the method being emitted has read a setting."""
         if not self.is_settled:
             for method in (e.function, e.scope.definition):
-                self._settings_read.setdefault(method, set()).add(key)
+                self._settings_read.setdefault(method, set()).add(setting)
 
     def note_failure(self, method: Hashable) -> None:
         if not self.is_settled:
             self.failed.append(method)
 
+    def settings_of_failure(self) -> set[IsFixed]:
+        """The settings read by the innermost failed method that read any."""
+        return next(filter(None, map(self._settings_read.get, self.failed)), set())
+
+    def fix(self, settings: Iterable[IsFixed]) -> NoReturn:
+        """Make settings constants, and restart from the first module that may have one."""
+        wrong = []
+        for each in settings:
+            self.learnt.record(each, True)
+            # Any module may hold a dataclass, at any depth.
+            wrong.append(WHOLE_TREE if isinstance(each.at, int) else ClassFacts(each.at[0]))
+        self.learnt.restart(*wrong)
+
     def settle(self) -> None:
         """End the attempts, and let go of what only they need."""
         self.is_settled = True
-        self.learnt.stand_ins.clear()
-
-    def fix_settings_of_failure(self) -> bool:
-        """Fix the settings read by the innermost failed method that read any. False if none did."""
-        for method in self.failed:
-            if read := self._settings_read.get(method):
-                self.learnt.fixed |= read
-                return True
-        return False
+        self.prepared.clear()

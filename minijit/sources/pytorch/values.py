@@ -99,6 +99,12 @@ class ModuleValue(objects.ObjectValue):
             raise CompileError(f"`{self.type.python}.{name}` is fixed when compiling", at)
         if name in made.outline.submodules:
             self._check_replacement(build, name, value.as_value(build, at), at)
+        for kind, names in (("parameters", self.type.parameters), ("buffers", self.type.buffers)):
+            if name in names and types.NONE in types.members(self.type.attributes[name]):
+                may_be_none = types.NONE in types.members(value.as_value(build, at).type)
+                if may_be_none or name not in made.outline.walks[kind]:
+                    made.varying.add(kind)
+                    made.check_walk(kind, at)
         super().set_attr(build, name, value, at)
 
     def _check_replacement(self, e: Emitter, name: str, new: Value, at: Span) -> None:
@@ -158,8 +164,11 @@ class ModuleValue(objects.ObjectValue):
     def _walk(self, name: str, e: Emitter, recurse: SugaredValue | None = None) -> SugaredValue:
         """`children()`, `named_parameters()` and their kin, as a fixed sequence."""
         is_deep = recurse is None or e.constant_of(recurse, "`recurse`", e.span)
-        items: list[SugaredValue] = []
-        for path in self.made.outline.walks[name.removeprefix("named_")]:
+        kind, items = name.removeprefix("named_"), list[SugaredValue]()
+        for made in self.made.subtree() if is_deep else [self.made]:
+            made.walked.add(kind)
+            made.check_walk(kind, e.span)
+        for path in self.made.outline.walks[kind]:
             if is_deep or "." not in path:
                 steps = filter(None, path.split("."))
                 found: SugaredValue = self
