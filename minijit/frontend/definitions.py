@@ -6,13 +6,15 @@ import contextlib
 import dataclasses
 import functools
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from minijit import limits, types
-from minijit.diagnostics import CompileError, Span
-from minijit.frontend import dialects, evaluation, hints, object_resolver
+from minijit.diagnostics import CompileError, ExecutionError, Span
+from minijit.frontend import dialects, hints, object_resolver
 from minijit.frontend.constructs import inlining
 from minijit.frontend.dialects import Dialect
 from minijit.frontend.eager import eager_types, global_writes
@@ -30,8 +32,8 @@ from minijit.frontend.inference.provenance import is_none
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.syntax import Function as FunctionSyntax
 from minijit.frontend.parsing.syntax import Parameter, Syntax
-from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import SugaredValue, Unusable
+from minijit.frontend.sugar.first_class import GraphValue
 from minijit.ir import Function, Graph, Value
 from minijit.passes.tidy import tidy
 from minijit.schemas import NO_DEFAULT, Argument, Schema
@@ -116,24 +118,22 @@ class Definition:
         except UndefinedNameError:
             if isinstance(self.annotations.get(name, ""), str):
                 raise
-            return object_resolver.within(self.resolver).resolve_annotation(
-                self.annotations[name], e.place(node)
-            )
+            objects = object_resolver.within(self.resolver)
+            return objects.resolve_annotation(self.annotations[name], e.place(node))
         except hints.OpenTypeError:
             if may_be_open:
                 return None
             raise
 
-    def default_sugar(self, e: Emitter, parameter: Parameter) -> SugaredValue:
+    def default_sugar(
+        self, e: Emitter, parameter: Parameter, hint: Type | None = None
+    ) -> SugaredValue:
         assert parameter.default is not None
         if self.defaults is None:
-            return e.expression(parameter.default)
+            return e.expression(parameter.default, hint)
         at = e.place(parameter.default)
-        return (
-            object_resolver.within(self.resolver)
-            .resolve_object(self.defaults[parameter.name], at)
-            .load(e, at)
-        )
+        objects = object_resolver.within(self.resolver)
+        return objects.resolve_object(self.defaults[parameter.name], at).load(e, at)
 
     def arguments(self, e: Emitter) -> tuple[Argument, ...]:
         if self.schema is not None:
@@ -171,15 +171,10 @@ class Definition:
     def _default(self, e: Emitter, parameter: Parameter, type: Type | None) -> tuple[Type, Any]:
         """The parameter's type, which may be that of its default, and the default."""
         assert parameter.default is not None
-        at, node = e.place(parameter.default), parameter.default
+        at = e.place(parameter.default)
 
         def emit(e: Emitter) -> Value:
-            sugared = (
-                e.expression(node, type)
-                if self.defaults is None
-                else self.default_sugar(e, parameter)
-            )
-            value = sugared.as_value(e, at)
+            value = self.default_sugar(e, parameter, type).as_value(e, at)
             e.notes.spans[value] = at
             if type is None or is_none(value):
                 return value
@@ -187,7 +182,7 @@ class Definition:
                 e, value, type, parameter, f"the default of `{parameter.name}`"
             )
 
-        default, own = evaluation.evaluate(self, emit)
+        default, own = evaluate(self, emit)
         if default is None:
             return types.optional(type or types.TENSOR), None
         return type or types.erase(own), default
@@ -260,7 +255,7 @@ class Definition:
             if argument.collects == "*" and _is_seen_as_tuple(self.syntax, argument.name):
                 value = e.op("py::tuple", value)
             e.declared[own] = value.type
-            e.bind(own, first_class.GraphValue(value))
+            e.bind(own, GraphValue(value))
         if schema.returns:
             e.declared[key] = schema.returns[0].type
 
@@ -275,13 +270,8 @@ class Definition:
             return block.outputs[0].type
         result = e.state.variables[key]
         if isinstance(result, Unusable) and result.labels and result.labels[-1].span:
-            raise CompileError(
-                result.message,
-                result.labels[-1].span,
-                label=result.labels[-1].text,
-                others=result.labels[:-1],
-                help=result.help,
-            )
+            *others, (at, label) = result.labels
+            raise CompileError(result.message, at, label=label, others=others, help=result.help)
         value = result.load(e, e.span).as_value(e, e.span)
         type = e.declared.get(key) or types.erase(value.type)
         block.outputs = [value if types.erase(value.type) == type else e.cast(value, type)]
@@ -345,3 +335,28 @@ def _is_seen_as_tuple(function: syntax.Function, name: str) -> bool:
         return ()
 
     return any(is_it(part) for node in syntax.walk(function.body) for part in seen_by(node))
+
+
+def evaluate(definition: Definition, emit: Callable[[Emitter], Value]) -> tuple[Any, Type]:
+    """Emit a value into a graph of its own, and run that if need be."""
+    learnt = restarts.Learnt()
+
+    def attempt() -> tuple[Graph, Value]:
+        graph = Graph()
+        try:
+            return graph, emit(Emitter(graph.block, definition, None, learnt))
+        except PathEnded:
+            raise CompileError("a constant cannot raise", definition.syntax.span) from None
+
+    graph, value = restarts.until_settled(learnt, attempt)
+    if value.is_constant:
+        return value.constant, value.type
+    graph.block.outputs = [value]
+    tidy(graph)
+    try:
+        with np.errstate(all="ignore"):
+            return Function.of_graph("constant", graph).run(), value.type
+    except ExecutionError as error:
+        raise CompileError(
+            f"this constant cannot be evaluated: {error.headline()}", error.span
+        ) from None

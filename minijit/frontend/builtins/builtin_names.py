@@ -21,7 +21,7 @@ from minijit.frontend.builtins import (
 )
 from minijit.frontend.classes import script_class
 from minijit.frontend.emit import arithmetic
-from minijit.frontend.sugar import callables, exception_values, namespaces, tensor_classes
+from minijit.frontend.sugar import callables, exception_values, namespaces, tensors
 from minijit.frontend.sugar.base import ELLIPSIS, SugaredValue
 from minijit.frontend.sugar.first_class import Constant
 from minijit.registry import REGISTRY
@@ -72,7 +72,7 @@ def _operator(symbol: str) -> Callable[..., SugaredValue]:
 
 
 def _tensor(e: Emitter, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
-    return tensor_classes.TensorClass("FloatTensor").call(e, args, kwargs, e.span)
+    return tensors.TensorClass("FloatTensor").call(e, args, kwargs, e.span)
 
 
 def _builtins() -> Iterator[callables.Builtin]:

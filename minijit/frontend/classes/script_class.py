@@ -30,7 +30,7 @@ from minijit.schemas import Argument
 from minijit.types import ClassType, Type
 
 if TYPE_CHECKING:
-    from minijit.frontend.classes.dataclass_methods import Field
+    from minijit.frontend.classes.generated_methods import Field
     from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
     from minijit.frontend.resolver import Resolver
@@ -166,11 +166,8 @@ class ScriptClass(Members):
             is_preset = any(name in each.outline.static_names for each in self.lineage)
             if is_preset and name not in records and not is_mutable(type):
                 value = self.member(e, name, e.span)
-                if (
-                    value
-                    and value.is_first_class
-                    and types.is_subtype(value.as_value(e, e.span).type, type)
-                ):
+                is_value = value is not None and value.is_first_class
+                if value and is_value and types.is_subtype(value.as_value(e, e.span).type, type):
                     e.node("prim::SetAttr", [instance, value.as_value(e, e.span)], name=name)
 
     def before_setting(self, e: Emitter, name: str, value: Value) -> None:
@@ -255,12 +252,8 @@ class ScriptClass(Members):
         if not self._is_open:
             self.outline.declare_subclasses()
         children = [each.define for each in self.type.subclasses]
-        return [
-            type
-            for child in children
-            if isinstance(child, ScriptClass)
-            for type in (child.type, *child.descendants())
-        ]
+        scripted = [each for each in children if isinstance(each, ScriptClass)]
+        return [type for child in scripted for type in (child.type, *child.descendants())]
 
     def take_as_absent(self, e: Emitter, owner: Value, name: str, at: Span) -> None:
         if not is_special(name) and self.source("__getattr__"):
@@ -310,16 +303,12 @@ class ScriptClass(Members):
             message = f"`{base.python}.{name}` is recursive, so its result needs an annotation"
             raise CompileError(message, at)
         relied_on = {pair for each in self.lineage[1:] for pair in each._defaults_taken}
-        taken = [
-            [
-                (a.name, a.type, (name, a.name) in relied_on and repr(a.default))
-                for a in each.arguments[1:]
-            ]
-            for each in (theirs, ours)
-        ]
-        if taken[0] != taken[1] or not types.is_subtype(
-            ours.returns[0].type, theirs.returns[0].type
-        ):
+
+        def as_callers_see(a: Argument) -> tuple[str, Type, str | None]:
+            return a.name, a.type, repr(a.default) if (name, a.name) in relied_on else None
+
+        old, new = (list(map(as_callers_see, each.arguments[1:])) for each in (theirs, ours))
+        if old != new or not types.is_subtype(ours.returns[0].type, theirs.returns[0].type):
             raise CompileError(
                 f"`{self.type.python}.{name}` differs in its signature from `{base.python}.{name}`",
                 at,
@@ -364,20 +353,20 @@ class Super(SugaredValue):
     def describe(self) -> str:
         return "the base class"
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         base = self.base
         if base is None:
             if name == "__init__":
                 return callables.Builtin(name, lambda e: e.literal(None))
             raise self.no_attribute(name, at)
         if getter := base.source(f"__{name}_getter"):
-            return getter.call_in_place(build, [self.receiver], {}, at)
+            return getter.call_in_place(e, [self.receiver], {}, at)
         if source := base.source(name):
             return callables.Partial(callables.InPlace(source), [self.receiver], {})
-        type = self.receiver.as_type(at) or self.receiver.as_value(build, at).type
+        type = self.receiver.as_type(at) or self.receiver.as_value(e, at).type
         own = objects.members_of(type)
-        found = _static_member(build, own, base, name, at) if isinstance(own, ScriptClass) else None
-        return found or Super(None, self.receiver).attr(build, name, at)
+        found = _static_member(e, own, base, name, at) if isinstance(own, ScriptClass) else None
+        return found or Super(None, self.receiver).attr(e, name, at)
 
 
 def replace_fields(e: Emitter, record: SugaredValue, /, **changes: SugaredValue) -> SugaredValue:

@@ -15,11 +15,9 @@ OPERATORS = frozenset(
     f"__{side}{name}__" for name in _ARITHMETIC.split() for side in ("", "r", "i")
 ) | _named("eq ne lt le gt ge neg pos invert abs int float complex")
 # For each binary operator's method, the one that the right operand is asked by.
-REFLECTIONS = {
-    **{f"__{name}__": f"__r{name}__" for name in _ARITHMETIC.split()},
-    **{"__eq__": "__eq__", "__ne__": "__ne__", "__lt__": "__gt__", "__gt__": "__lt__"},
-    **{"__le__": "__ge__", "__ge__": "__le__"},
-}
+_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
+_REFLECTED = {name: f"r{name}" for name in _ARITHMETIC.split()} | _MIRRORED
+REFLECTIONS = {f"__{name}__": f"__{other}__" for name, other in _REFLECTED.items()}
 OF_NAMED_TUPLES = OPERATORS | _named("bool len getitem contains hash str repr format call")
 OF_CLASSES = (
     OF_NAMED_TUPLES

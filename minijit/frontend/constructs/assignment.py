@@ -62,9 +62,8 @@ def _unpack_list(e: Emitter, value: SugaredValue, count: int, star: int | None) 
     enough = e.op("aten::ge", e.op("aten::len", items), count - 1)
     message = f"expected at least {plural(count - 1, 'value')} to unpack"
     e.require(enough, message, "builtins.ValueError")
-    parts = [
-        e.op("aten::__getitem__", items, n - count * (n > star)) for n in range(count) if n != star
-    ]
+    positions = [*range(star), *range(star + 1 - count, 0)]
+    parts = [e.op("aten::__getitem__", items, position) for position in positions]
     rest = e.op("aten::slice", items, star, (star + 1 - count) or None)
     parts.insert(
         star, eager_types.mark(rest, eager_types.EagerType.PLAIN)

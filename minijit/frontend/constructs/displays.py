@@ -14,7 +14,6 @@ from minijit.frontend.eager import mutation
 from minijit.frontend.emit import loops
 from minijit.frontend.inference import container_types, guesses, narrowing
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import (
     ELLIPSIS,
     Args,
@@ -25,6 +24,7 @@ from minijit.frontend.sugar.base import (
     SugaredValue,
     Table,
 )
+from minijit.frontend.sugar.first_class import mixed_in_value
 from minijit.ir import Node, Value
 from minijit.matching.conversions import find_conversion, operand_type
 from minijit.types import Type
@@ -149,11 +149,9 @@ def concatenate(e: Emitter, lists: Sequence[Value]) -> Value:
     )
     if elements:
         lists = [with_items_as(e, each, element) for each in lists]
-    whole = (
-        functools.reduce(lambda a, b: e.op("aten::add", a, b), lists)
-        if lists[1:]
-        else e.op("aten::list", lists[0])
-    )
+    whole = functools.reduce(lambda a, b: e.op("aten::add", a, b), lists)
+    if len(lists) == 1:
+        whole = e.op("aten::list", whole)
     container_types.follow(e, lists[0], whole)
     return whole
 
@@ -171,20 +169,16 @@ def joined(e: Emitter, items: Args, hint: Type | None = None) -> Value:
     """A new list of items, of which some are starred lists."""
     pieces = []
     for is_spread, run in itertools.groupby(items, lambda each: isinstance(each, Spread)):
-        alike = list(run)
-        pieces += (
-            [each.items for each in alike if isinstance(each, Spread)]
-            if is_spread
-            else [list_of(e, alike, hint)]
-        )
+        if is_spread:
+            pieces += [each.items for each in run if isinstance(each, Spread)]
+        else:
+            pieces.append(list_of(e, list(run), hint))
     return concatenate(e, pieces)
 
 
 def tuple_of(e: Emitter, items: Args) -> SugaredValue:
-    group = Group(items)
-    return (
-        e.wrap(group.as_value(e, e.span)) if all(each.is_first_class for each in items) else group
-    )
+    are_values = all(each.is_first_class for each in items)
+    return e.wrap(Group(items).as_value(e, e.span)) if are_values else Group(items)
 
 
 def offer_tuple(e: Emitter, value: Value, wanted: Type) -> None:
@@ -261,7 +255,7 @@ def as_list(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
 
 def _fits(e: Emitter, value: Value, type: Type) -> bool:
     container_types.offer(e, value, type)
-    forms = value, first_class.mixed_in_value(e, value)
+    forms = value, mixed_in_value(e, value)
     return any(find_conversion(operand_type(each), type, implicit=True) for each in forms)
 
 
@@ -325,17 +319,17 @@ class IndexList(Group):
 
     at: Span
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
-        return build.list_of([each.as_value(build, at) for each in self.items], types.ANY)
+    def as_value(self, e: Emitter, at: Span) -> Value:
+        return e.list_of([each.as_value(e, at) for each in self.items], types.ANY)
 
-    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
-        self.make_real(build)
+    def set_item(self, e: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        self.make_real(e)
 
-    def delete_item(self, build: Emitter, index: SugaredValue, at: Span) -> None:
-        self.make_real(build)
+    def delete_item(self, e: Emitter, index: SugaredValue, at: Span) -> None:
+        self.make_real(e)
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        self.make_real(build)
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        self.make_real(e)
 
     def make_real(self, e: Emitter) -> NoReturn:
         e.learnt.learn(guesses.IndexListIsMutated(self.at), True)

@@ -14,8 +14,9 @@ from minijit.frontend.emit import conditions, flow, loops
 from minijit.frontend.emit.scopes import RESULT, Key, PathEnded
 from minijit.frontend.inference import guesses, narrowing
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import exception_values, first_class
+from minijit.frontend.sugar import exception_values
 from minijit.frontend.sugar.base import SugaredValue, Unusable
+from minijit.frontend.sugar.first_class import Variable
 from minijit.ir import Value
 from minijit.operators.library.python.effects import exception_name
 from minijit.passes.exits import remove_exits
@@ -66,8 +67,8 @@ class Cell:
 
     def store(self, e: Emitter, new: SugaredValue) -> None:
         (type,) = self.holder.type.parts
-        is_value = isinstance(new, first_class.Variable)
-        value = loops.as_carried(e, new.as_value(e, e.span), type) if is_value else None
+        is_value = isinstance(new, Variable)
+        value = flow.as_type(e, new.as_value(e, e.span), type) if is_value else None
         if value is None:
             self.misfit = self.misfit or new
         else:
@@ -105,7 +106,7 @@ def guard(
         e.state.variables.update(lost)
         for cell in cells:
             latest = e.op("aten::__getitem__", cell.holder, 0)
-            e.state.variables[cell.key] = first_class.Variable(latest, cell.place)
+            e.state.variables[cell.key] = Variable(latest, cell.place)
         frame.cells, frame.handling = {}, node.blocks[_HANDLER].add_input(types.EXCEPTION)
         handler(frame.handling)
 
@@ -127,7 +128,7 @@ def _make_cells(e: Emitter, code: Any) -> tuple[list[Cell], dict[Key, SugaredVal
             lost[key] = type
         else:
             first = e.state.variables[key].load(e, e.span).as_value(e, e.span)
-            holder = e.list_of([loops.as_carried(e, first, type) or first], type)
+            holder = e.list_of([flow.as_type(e, first, type) or first], type)
             holder.name = f"latest_{key[1]}"
             cells.append(Cell(key, e.span, first, holder))
     return cells, lost

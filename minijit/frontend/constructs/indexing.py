@@ -102,9 +102,8 @@ def _as_tensor(e: Emitter, index: SugaredValue, kind: _Kind, at: Span) -> Value:
         return e.op("aten::tensor", items)
     if element not in (types.INT, types.BOOL):
         raise CompileError(f"a `{items.type.python}` cannot index a tensor", at)
-    return e.op(
-        "aten::tensor", items, dtype=dtypes.NAMED_CODES["long" if element is types.INT else "bool"]
-    )
+    dtype = "long" if element is types.INT else "bool"
+    return e.op("aten::tensor", items, dtype=dtypes.NAMED_CODES[dtype])
 
 
 def _position(e: Emitter, number: Value) -> Value:
@@ -158,10 +157,8 @@ class _Walk:
                 self.dim = self.compute("-", self.dim, self.extra_dims(each))
         nones = e.list_of([e.constant(None)], _INDEX)
         skipped = e.op("aten::mul", nones, self.compute("-", self.dim, start))
-        self.earlier_picks, self.picks = (
-            e.op("aten::add", e.list_of(self.picks, _INDEX), skipped),
-            [],
-        )
+        self.earlier_picks = e.op("aten::add", e.list_of(self.picks, _INDEX), skipped)
+        self.picks = []
 
     def run(self, indices: Args) -> tuple[Value, Value | None]:
         e, at = self.e, self.at
@@ -175,7 +172,7 @@ class _Walk:
         from_the_end, last_pick = False, 0
         for number, (kind, index) in enumerate(steps):
             if isinstance(index, Value):
-                self.masks += [index] * (kind is _Kind.TENSOR)
+                self.masks += [index] if kind is _Kind.TENSOR else []
                 self.advance(index)
                 last_pick = len(self.picks)
             elif kind is _Kind.ELLIPSIS:
@@ -202,10 +199,8 @@ class _Walk:
     def slice(self, index: Slice) -> None:
         start, stop, step = index.bounds
         is_whole = all(each.type is types.NONE for each in index.bounds)
-        dim, stride = (
-            self.dim if is_whole else self.exact_dim(),
-            1 if step.type is types.NONE else step,
-        )
+        dim = self.dim if is_whole else self.exact_dim()
+        stride = 1 if step.type is types.NONE else step
         self.view = self.e.op("aten::slice", self.view, dim, start, stop, stride)
         self.advance()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import string
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -48,6 +49,12 @@ def _escaped(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
+def _field(name: str, conversion: str | None, spec: str | None) -> str:
+    """The text of a format's field, such as `{0!r:>8}`."""
+    name += f"!{conversion}" if conversion else ""
+    return f"{{{name}}}" if spec is None else f"{{{name}:{spec}}}"
+
+
 def f_string(e: Emitter, node: syntax.FString) -> Value:
     fields: list[tuple[Value, Node, syntax.Field]] = []
 
@@ -60,10 +67,8 @@ def f_string(e: Emitter, node: syntax.FString) -> Value:
             shown = e.expression(part.value)
             value = printable(e, shown, e.place(part))
             fields.append((value, e.before.previous, part))
-            conversion = (
-                f"!{part.conversion}" if part.conversion and not is_text(e, shown, value) else ""
-            )
-            pieces.append(f"{{{conversion}{':' * bool(part.spec)}{template(part.spec)}}}")
+            conversion = part.conversion if not is_text(e, shown, value) else None
+            pieces.append(_field("", conversion, template(part.spec) if part.spec else None))
         return "".join(pieces)
 
     def as_it_was(value: Value, read: Node, field: syntax.Field) -> Value:
@@ -71,12 +76,9 @@ def f_string(e: Emitter, node: syntax.FString) -> Value:
             return mutation.as_it_was(e, value, read, functools.partial(e.op, "aten::clone"))
         if isinstance(value.type, types.ListType | types.DictType | types.SetType):
             return mutation.as_it_was(e, value, read, functools.partial(_copy, e))
-        is_bare = not (field.spec or field.conversion)
-        return (
-            mutation.as_it_was(e, value, read, functools.partial(to_string, e))
-            if is_bare
-            else value
-        )
+        if field.spec or field.conversion:
+            return value
+        return mutation.as_it_was(e, value, read, functools.partial(to_string, e))
 
     text = template(node.parts)
     return _format(e, text, [as_it_was(*each) for each in fields])
@@ -107,7 +109,7 @@ def format_method(e: Emitter, template: Value, args: Args, kwargs: Kwargs, at: S
         return e.op("aten::format", template, *values)
     if not kwargs:
         return _format(e, template.constant, values)
-    positions, unnamed = {name: len(args) + n for n, name in enumerate(kwargs)}, iter(range(2**31))
+    positions, unnamed = {name: len(args) + n for n, name in enumerate(kwargs)}, itertools.count()
 
     def numbered(text: str) -> str:
         pieces = []
@@ -115,8 +117,7 @@ def format_method(e: Emitter, template: Value, args: Args, kwargs: Kwargs, at: S
             pieces.append(_escaped(literal))
             if name is not None:
                 field = positions.get(name, name) if name else next(unnamed)
-                pieces.append(f"{{{field}{'!' * bool(conversion)}{conversion or ''}")
-                pieces.append(f":{numbered(spec or '')}}}")
+                pieces.append(_field(str(field), conversion, numbered(spec or "")))
         return "".join(pieces)
 
     try:

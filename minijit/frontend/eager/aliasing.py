@@ -11,8 +11,8 @@ from minijit import types
 from minijit.analysis.effects import gives_existing_memory, gives_new_tensors
 from minijit.frontend.emit.scopes import Key
 from minijit.frontend.inference.provenance import Place, stores_an_item, trace
-from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import Group, SugaredValue, Table
+from minijit.frontend.sugar.first_class import GraphValue, Variable
 from minijit.ir import Node, Value
 from minijit.ir.function import call_arguments, callee
 from minijit.ir.primitives import CALLS
@@ -43,7 +43,7 @@ def names(e: Emitter, tensor: Value) -> list[Key]:
     return [
         key
         for key, held in e.state.variables.items()
-        if isinstance(held, first_class.Variable) and identity(held.value) is same
+        if isinstance(held, Variable) and identity(held.value) is same
     ]
 
 
@@ -52,11 +52,11 @@ def held_tensors(e: Emitter) -> Iterator[tuple[Value, bool]]:
     for held in list(e.state.variables.values()):
         for value in _values(held):
             if types.TENSOR in types.members(types.erase(value.type)):
-                yield value, isinstance(held, first_class.Variable)
+                yield value, isinstance(held, Variable)
 
 
 def _values(held: SugaredValue) -> Iterator[Value]:
-    if isinstance(held, first_class.Variable | first_class.GraphValue):
+    if isinstance(held, Variable | GraphValue):
         yield held.value
     elif isinstance(held, Group | Table):
         for each in held.items if isinstance(held, Group) else held.entries.values():

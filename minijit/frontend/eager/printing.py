@@ -53,7 +53,7 @@ def _text(e: Emitter, value: Value, place: Place) -> Value:
         return _of_optional(e, value, place)
     if isinstance(type, types.TupleType):
         items = [_text(e, v, place.item(n)) for n, v in enumerate(e.tuple_items(value))]
-        fields = ", ".join(["{}"] * len(items)) + "," * (len(items) == 1)
+        fields = "{}," if len(items) == 1 else ", ".join(["{}"] * len(items))
         return e.op("aten::format", f"({fields})", *items)
     found = eager_types.possible(place)
     for meaning, names in _NAMES.items():

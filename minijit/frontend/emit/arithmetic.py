@@ -12,8 +12,9 @@ from minijit.frontend.eager import converted_globals, eager_types, tuples_as_lis
 from minijit.frontend.eager.tuples_as_lists import SEQUENCES
 from minijit.frontend.emit import conditions, operator_calls
 from minijit.frontend.inference import container_types
-from minijit.frontend.sugar import first_class, objects
+from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Args, SugaredValue
+from minijit.frontend.sugar.first_class import mixed_in_value
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
 from minijit.matching.errors import conversion_hint
@@ -100,7 +101,7 @@ def _is_tuple(e: Emitter, value: Value) -> bool:
 def _combine(e: Emitter, symbol: str, a: Value, b: Value, at: Span) -> SugaredValue:
     type_checks.check_operands(e, symbol, a, b)
     if a.type != b.type or symbol not in ("==", "!="):
-        a, b = first_class.mixed_in_value(e, a), first_class.mixed_in_value(e, b)
+        a, b = mixed_in_value(e, a), mixed_in_value(e, b)
     result = _on_values(e, symbol, a, b)
     if result is None:
         message = f"`{symbol}` cannot combine `{a.type.python}` and `{b.type.python}`"
@@ -199,10 +200,9 @@ def _compare_others(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None
     name, is_equality = _OPERATORS[symbol].name, symbol in ("==", "!=")
     container_types.offer(e, a, b.type)
     container_types.offer(e, b, a.type)
+    methods = ("__eq__",) if is_equality else ("__lt__", "__gt__")
     for each in (a, b):
-        objects.compile_methods(
-            each.type, ("__eq__",) if is_equality else ("__lt__", "__gt__"), e.span
-        )
+        objects.compile_methods(each.type, methods, e.span)
     holds_tensors = any(isinstance(t, TensorType) for v in (a, b) for t in types.members(v.type))
     if holds_tensors:
         return None
@@ -224,10 +224,8 @@ def _compare_others(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None
     if not (are_sequences or is_equality or isinstance(a.type, types.SetType)):
         return _try(e, name, a, b)
     is_alike = a.type == b.type or {a.type, b.type} == {types.DEVICE, STR}
-    has_operator = (
-        is_equality and is_alike and not isinstance(a.type, types.TupleType | types.SequenceType)
-    )
-    if has_operator and (result := _try(e, name, a, b)):
+    is_tuple = isinstance(a.type, types.TupleType | types.SequenceType)
+    if is_equality and is_alike and not is_tuple and (result := _try(e, name, a, b)):
         return result
     if is_equality and all(isinstance(each.type, types.ClassType) for each in (a, b)):
         return e.op("aten::__is__" if symbol == "==" else "aten::__isnot__", a, b)
@@ -242,11 +240,8 @@ def can_be_ordered(first: Type, second: Type) -> bool:
         return type(first) is type(second) and all(can_be_ordered(a, b) for a, b in pairs)
     if first in NUMBERS:
         return second in NUMBERS and types.COMPLEX not in (first, second)
-    is_ordered = (
-        first is STR
-        or isinstance(first, TensorType)
-        or any(objects.has_method(first, name) for name in ("__lt__", "__gt__"))
-    )
+    has_method = any(objects.has_method(first, name) for name in ("__lt__", "__gt__"))
+    is_ordered = first is STR or isinstance(first, TensorType) or has_method
     return is_ordered and types.is_subtype(second, first)
 
 
@@ -314,12 +309,10 @@ def _contains(e: Emitter, whole: SugaredValue, item: SugaredValue, at: Span) -> 
 
 
 def equals_any(e: Emitter, item: SugaredValue, others: Args) -> Value:
-    if len(others) < 2:
-        return (
-            compare(e, "==", item, others[0], e.span).truth(e, e.span)
-            if others
-            else e.constant(False)
-        )
+    if not others:
+        return e.constant(False)
+    if len(others) == 1:
+        return compare(e, "==", item, others[0], e.span).truth(e, e.span)
     half = len(others) // 2
     return conditions.both(
         e, "or", equals_any(e, item, others[:half]), lambda: equals_any(e, item, others[half:])

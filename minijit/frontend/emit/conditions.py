@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import Span
 from minijit.frontend.emit import flow
-from minijit.frontend.emit.scopes import RESULT, Key, Scope, State
+from minijit.frontend.emit.scopes import RESULT, Key, State
 from minijit.frontend.inference import guesses, narrowing, widening
+from minijit.frontend.inference.narrowing import Known
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.frontend.sugar.first_class import Variable
@@ -30,11 +31,8 @@ def condition(e: Emitter, node: syntax.Syntax) -> Value:
     """An expression as a bool."""
     if isinstance(node, syntax.Boolean):
         return both(e, node.operator, condition(e, node.left), lambda: condition(e, node.right))
-    outer, e.span = e.span, e.place(node)
-    try:
+    with e.placed(e.place(node)):
         return e.expression(node).truth(e, e.span)
-    finally:
-        e.span = outer
 
 
 def negate(e: Emitter, value: Value) -> Value:
@@ -45,61 +43,59 @@ def negate(e: Emitter, value: Value) -> Value:
 
 
 def both(e: Emitter, operator: str, left: Value, right: Callable[[], Value]) -> Value:
-    """`and` or `or` of two bools. The right one is emitted only where it decides."""
-    goes_on = int(operator == "or")  # the side of `left` on which `right` is asked
+    """Emit `and` or `or` of two bools, with its implications. `right` is emitted lazily."""
+    deciding = operator == "or"  # the value of `left` that makes `right` needless
     if left.is_constant:
-        return right() if left.constant != goes_on else left
-    endings: list[tuple[Value, narrowing.Implications, State]] = []
+        return left if left.constant == deciding else right()
+    # Blocks and implications both have the true side first.
+    asking, skipping = (1, 0) if deciding else (0, 1)
+    endings: list[tuple[Value, list[Known], State]] = []
 
     def ask_right() -> SugaredValue:
         value = right()
-        true, false = (
-            narrowing.combined(e.state.narrowed, facts)
-            for facts in e.notes.implications.get(value, narrowing.NO_IMPLICATIONS)
-        )
-        endings.append((value, (true, false), e.state.copy()))
+        endings.append((value, narrowing.known_on_each_side(e, value), e.state.copy()))
         return e.wrap(value)
 
-    sides, before = (ask_right, lambda: e.literal(bool(goes_on))), e.state.variables.keys()
-    result = flow.choose(e, left, sides[goes_on], sides[1 - goes_on]).as_value(e, e.span)
+    sides, before = (ask_right, lambda: e.literal(deciding)), e.state.variables.keys()
+    result = flow.choose(e, left, sides[asking], sides[skipping]).as_value(e, e.span)
     if not endings or result.is_constant:
         return result
     value, of_right, state = endings[0]
-    if value.is_constant and value.constant == goes_on:
-        return e.constant(bool(goes_on))
+    if value.is_constant and value.constant == deciding:
+        return e.constant(deciding)
     for key in state.variables.keys() - before:
-        _carry_walrus(e, result.node, goes_on, key, state.variables[key], of_right[goes_on])
-    of_left = narrowing.combined(
-        e.state.narrowed, e.notes.implications.get(left, narrowing.NO_IMPLICATIONS)[1 - goes_on]
-    )
-    decided = of_left if value.is_constant else narrowing.common([of_left, of_right[1 - goes_on]])
-    e.notes.implications[result] = (decided, of_right[1]) if goes_on else (of_right[0], decided)
+        _carry_walrus(e, result.node, asking, key, state.variables[key], of_right[asking])
+    of_left = narrowing.known_on_each_side(e, left)[skipping]
+    decided = of_left if value.is_constant else narrowing.common([of_left, of_right[skipping]])
+    e.notes.implications[result] = (decided, of_right[1]) if deciding else (of_right[0], decided)
     return result
 
 
 @dataclass(frozen=True, eq=False)
-class _SetIfTested(SugaredValue):
+class _ConditionalWalrus(SugaredValue):
     """The `y` of `x and (y := f(x))`. It is a fact itself, known where the whole is true."""
 
     variable: Variable
     otherwise: SugaredValue
     holds_values = True
 
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
-        return (self.variable if self in build.state.narrowed else self.otherwise).load(build, at)
+    def load(self, e: Emitter, at: Span) -> SugaredValue:
+        return (self.variable if self in e.state.narrowed else self.otherwise).load(e, at)
 
 
 def _carry_walrus(
-    e: Emitter, node: Node, side: int, key: Key, held: SugaredValue, known: narrowing.Known
+    e: Emitter, node: Node, side: int, key: Key, held: SugaredValue, known: Known
 ) -> None:
-    held = held.variable if isinstance(held, _SetIfTested) and held in known else held
+    held = held.variable if isinstance(held, _ConditionalWalrus) and held in known else held
     if key[0] is not e.scope.function or not isinstance(held, Variable):
         return
     node.blocks[side].exit.add_input(held.value)
     with e.at(node.blocks[1 - side]):
         node.blocks[1 - side].exit.add_input(e.uninitialized(held.value.type))
     output = node.add_output(held.value.type, key[1])
-    e.state.variables[key] = fact = _SetIfTested(Variable(output, held.at), e.state.variables[key])
+    e.state.variables[key] = fact = _ConditionalWalrus(
+        Variable(output, held.at), e.state.variables[key]
+    )
     known[fact], known[output] = types.NONE, known.get(held.value, output.type)
 
 
@@ -131,7 +127,7 @@ def boolean(e: Emitter, node: syntax.Boolean, expected: Type | None = None) -> S
         return e.wrap(both(e, node.operator, test, right))
     asked = [
         lambda: e.expression(node.right),
-        lambda: e.wrap(narrowing.narrow(e, left.as_value(e, e.span), e.state)),
+        lambda: e.wrap(e.narrow(left.as_value(e, e.span))),
     ]
     on_true, on_false = asked if node.operator == "and" else asked[::-1]
     if is_union:
@@ -149,7 +145,7 @@ def _either(
     on_false: Callable[[], SugaredValue],
 ) -> SugaredValue:
     """One of two values, under the union of their types."""
-    key = Scope(e.scope.definition), RESULT
+    key = e.hidden(RESULT)
     found: list[Type] = []
 
     def bind(side: Callable[[], SugaredValue]) -> None:
@@ -171,8 +167,8 @@ def is_none(e: Emitter, sugared: SugaredValue, negated: bool, at: Span) -> Value
     if value.type is types.NONE or not types.is_subtype(types.NONE, value.type):
         return e.constant((value.type is types.NONE) != negated)
     test = e.op("aten::__isnot__" if negated else "aten::__is__", value, None)
-    sides: list[list[Type]] = [[types.NONE], [types.without_none(value.type)]]
-    narrowing.learn_from(e, test, value, sides[negated], sides[not negated])
+    absent, present = [types.NONE], [types.without_none(value.type)]
+    narrowing.record_test(e, test, value, *((present, absent) if negated else (absent, present)))
     return test
 
 
@@ -184,7 +180,7 @@ def is_instance(e: Emitter, value: Value, wanted: Sequence[Type]) -> Value:
     if cast and value.type is types.INT and types.is_subtype(types.BOOL, cast.inputs[0].type):
         value = cast.inputs[0]  # `narrow` may have read a bool as this
     asks_for_ints = any(types.INT in types.members(each) for each in wanted)
-    return _has_type(e, value, [*wanted, *[types.BOOL] * asks_for_ints])
+    return _has_type(e, value, [*wanted, types.BOOL] if asks_for_ints else wanted)
 
 
 def _has_type(e: Emitter, value: Value, wanted: Sequence[Type]) -> Value:
@@ -200,10 +196,9 @@ def _has_type(e: Emitter, value: Value, wanted: Sequence[Type]) -> Value:
         return e.constant(bool(true))
     # A bool that has been read as an int may have gone on under that type.
     as_int = types.INT in true and types.BOOL in wanted and types.BOOL not in true
-    test = e.node(
-        "prim::isinstance", [value], [types.BOOL], types=true + [types.BOOL] * as_int
-    ).output
-    narrowing.learn_from(e, test, value, true, false)
+    tested = [*true, types.BOOL] if as_int else true
+    test = e.node("prim::isinstance", [value], [types.BOOL], types=tested).output
+    narrowing.record_test(e, test, value, true, false)
     return test
 
 

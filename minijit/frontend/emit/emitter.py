@@ -7,7 +7,6 @@ meet, `flow` makes outputs for the names that differ.
 from __future__ import annotations
 
 import builtins
-import functools
 import inspect
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,14 +19,7 @@ from minijit.frontend.builtins import builtin_names, iterators
 from minijit.frontend.constructs import displays
 from minijit.frontend.dialects import Dialect
 from minijit.frontend.eager import converted_globals
-from minijit.frontend.emit import (
-    arithmetic,
-    expressions,
-    flow,
-    loops,
-    operator_calls,
-    statements,
-)
+from minijit.frontend.emit import arithmetic, expressions, flow, loops, operator_calls, statements
 from minijit.frontend.emit.scopes import RESULT, Key, PathEnded, Scope, State, UndefinedNameError
 from minijit.frontend.inference import container_types, guesses, narrowing, restarts
 from minijit.frontend.inference.restarts import Learnt
@@ -43,7 +35,8 @@ from minijit.frontend.sugar import (
     tuples,
     views,
 )
-from minijit.frontend.sugar.base import ELLIPSIS, Args, Iteration, Kwargs, SugaredValue, Table
+from minijit.frontend.sugar.base import ELLIPSIS, Args, Kwargs, SugaredValue, Table
+from minijit.frontend.sugar.first_class import GraphValue, Variable, mixed_in_value
 from minijit.ir import Block, Builder, Function, Value
 from minijit.matching import emit_conversion, emit_op
 from minijit.matching.errors import conversion_hint
@@ -52,6 +45,19 @@ from minijit.types import Type
 if TYPE_CHECKING:
     from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.flow import Frame
+
+
+_SUGAR_CLASSES: dict[type[Type], type[GraphValue]] = {
+    types.TensorType: tensors.TensorValue,
+    types.ListType: containers.ListValue,
+    types.DictType: containers.DictValue,
+    types.SetType: containers.SetValue,
+    types.TupleType: tuples.TupleValue,
+    types.SequenceType: tuples.SequenceValue,
+    types.UnionType: scalars.UnionValue,
+    types.EnumType: scalars.EnumValue,
+    types.ClassType: objects.ObjectValue,
+}
 
 
 @dataclass
@@ -108,13 +114,22 @@ class Emitter(Builder):
         """That of the function whose code is being emitted, which may be an inlined one."""
         return self.scope.definition.dialect
 
-    # The constructs, for sugared values to come back to.
+    # Sugared values reach these through the emitter, so need not import their modules.
+    arguments = expressions.arguments
+    keywords_of = expressions.keywords_of
+    operate = arithmetic.operate
+    equals_any = arithmetic.equals_any
+    choose = flow.choose
+    for_each = loops.for_each
+    op = emit_op  # `emit_builtin_call`, where arguments may also be Python constants
+
+    # Expressions and statements.
 
     def expression(self, node: syntax.Syntax, expected: Type | None = None) -> SugaredValue:
         outer, self.span = self.span, self.place(node)
         try:
             result = expressions.evaluate(self, node, expected)
-            if isinstance(result, first_class.GraphValue):
+            if isinstance(result, GraphValue):
                 self.notes.spans[result.value] = self.span
             return result
         except CompileError as error:
@@ -151,9 +166,6 @@ class Emitter(Builder):
             statements.execute(self, node)
         finally:
             self.span = outer
-
-    def arguments(self, call: syntax.Call) -> tuple[Args, Kwargs]:
-        return expressions.arguments(self, call)
 
     def place(self, node: syntax.Syntax) -> Span:
         return node.span.called_from(self.scope.caller) if self.scope.caller else node.span
@@ -220,20 +232,16 @@ class Emitter(Builder):
         return outer or (scope, name)
 
     def lookup(self, name: str, at: Span) -> SugaredValue:
-        key = self.find(name)
-        definition = self.scope.definition
+        key, definition = self.find(name), self.scope.definition
         is_unset = key is None or key[0].function is not self.scope.function
         if is_unset and not self.dialect.unset_locals_are_global and name in definition.local_names:
-            raise CompileError(
-                f"`{name}` may not have been set here", at, help="give it a value beforehand"
-            )
+            help = "give it a value beforehand"
+            raise CompileError(f"`{name}` may not have been set here", at, help=help)
         found = self.state.variables[key] if key else self.resolve(name, at)
         if found is None:
             hint = did_you_mean(name, (known for _, known in self.state.variables))
-            problem = (
-                "is not available in a script" if hasattr(builtins, name) else "is not defined"
-            )
-            error = UndefinedNameError(f"`{name}` {problem}", at, help=hint)
+            problem = "available in a script" if hasattr(builtins, name) else "defined"
+            error = UndefinedNameError(f"`{name}` is not {problem}", at, help=hint)
             error.name = name
             raise error
         return found.load(self, at)
@@ -247,16 +255,17 @@ class Emitter(Builder):
             if not value.name and key[1] != RESULT:
                 value.name = key[1].partition(".")[0]
             narrowing.forget_origin(self, value)
-            sugared = first_class.Variable(value, self.notes.spans.get(value, self.span))
+            sugared = Variable(value, self.notes.spans.get(value, self.span))
         self.state.variables[key] = sugared
         for frame in self.frames:
             if key in frame.cells:
                 frame.cells[key].store(self, sugared)
 
-    def hidden(self, name: str, first: SugaredValue) -> Key:
+    def hidden(self, name: str, first: SugaredValue | None = None) -> Key:
         """A new variable that no source can name."""
         key = Scope(self.scope.definition), name
-        self.bind(key, first)
+        if first is not None:
+            self.bind(key, first)
         return key
 
     def advance(self, key: Key, state: SugaredValue, refusal: str) -> None:
@@ -271,16 +280,14 @@ class Emitter(Builder):
         if members and (own := members.wrap(value)):
             return own
         # In an `__init__`, the key's class may be this one, and still lack some of its fields.
-        if (
-            isinstance(value.type, types.DictType | types.SetType)
-            and self.scope.definition.syntax.name != "__init__"
-        ):
+        has_keys = isinstance(value.type, types.DictType | types.SetType)
+        if has_keys and self.scope.definition.syntax.name != "__init__":
             objects.compile_methods(value.type.parts[0], ("__eq__", "__hash__"), self.span)
         if value.type is types.EXCEPTION:
             return exception_values.CaughtException(value)
         if value.type is types.STR:
             return containers.StringValue(value)
-        return _sugar_classes().get(type(value.type), scalars.ScalarValue)(value)
+        return _SUGAR_CLASSES.get(type(value.type), scalars.ScalarValue)(value)
 
     def literal(self, constant: Any) -> SugaredValue:
         return ELLIPSIS if constant is ... else first_class.Constant(constant).load(self, self.span)
@@ -296,20 +303,8 @@ class Emitter(Builder):
         """What a `**options` holds."""
         return Table(entries, self.hidden("<keywords>", Table(entries)))
 
-    def keywords_of(self, source: SugaredValue, at: Span) -> Kwargs:
-        return expressions.keywords_of(self, source, at)
-
     def view_of(self, source: SugaredValue, kind: str) -> SugaredValue:
         return views.View(source, kind)
-
-    def operate(self, symbol: str, left: SugaredValue, right: SugaredValue) -> SugaredValue:
-        return arithmetic.operate(self, symbol, left, right)
-
-    def for_each(self, items: Iteration, body: Callable[[SugaredValue], object], code: Any) -> None:
-        loops.for_each(self, items, body, code)
-
-    def equals_any(self, item: SugaredValue, others: Args) -> Value:
-        return arithmetic.equals_any(self, item, others)
 
     def call_operator(
         self, names: Sequence[str], args: Args, kwargs: Kwargs, is_method: bool = False
@@ -318,19 +313,13 @@ class Emitter(Builder):
         args = [iterators.listed(self, each) for each in args]  # as TorchScript takes a generator
         return operator_calls.call(self, names, args, kwargs, is_method)
 
-    def op(self, name: str, *args: Any, **kwargs: Any) -> Value:
-        """Call an operator through `emit_builtin_call`. Arguments may be Python constants."""
-        return emit_op(self, name, *args, **kwargs)
-
     def convert(self, value: Value, wanted: Type, what: str) -> Value:
         """The value as a `wanted`, or as a subtype of it. `what` names it for the error."""
         container_types.offer(self, value, wanted)
         displays.offer_tuple(self, value, wanted)
         value = displays.retyped_if_empty(self, value, wanted)
         converted = emit_conversion(self, value, wanted)
-        converted = converted or emit_conversion(
-            self, first_class.mixed_in_value(self, value), wanted
-        )
+        converted = converted or emit_conversion(self, mixed_in_value(self, value), wanted)
         if converted is None:
             message = f"{what} must be `{wanted.python}`, not `{value.type.python}`"
             at = self.notes.spans.get(value, self.span)
@@ -342,14 +331,6 @@ class Emitter(Builder):
         if not value.is_constant or value.type.parts or isinstance(value.type, types.TensorType):
             raise CompileError(f"{what} must be a constant", at)
         return value.constant
-
-    def choose(
-        self,
-        condition: Value,
-        on_true: Callable[[], SugaredValue],
-        on_false: Callable[[], SugaredValue],
-    ) -> SugaredValue:
-        return flow.choose(self, condition, on_true, on_false)
 
     def pick(self, position: SugaredValue, options: Args) -> SugaredValue:
         """The option at a position that is known only while running."""
@@ -366,9 +347,8 @@ class Emitter(Builder):
 
     def position(self, index: SugaredValue, count: int, at: Span) -> int:
         """A constant index into so many items."""
-        position = self.constant_of(
-            self.unrolled(index, at), "an index into items of different types", at
-        )
+        what = "an index into items of different types"
+        position = self.constant_of(self.unrolled(index, at), what, at)
         if not isinstance(position, int):
             raise CompileError(f"an index must be an int, not {position!r}", at)
         if not -count <= position < count:
@@ -393,18 +373,3 @@ class Emitter(Builder):
         self, condition: Value, message: str | Value, kind: str = "builtins.TypeError"
     ) -> None:
         flow.branch(self, condition, lambda: None, lambda: self.fail(message, kind))
-
-
-@functools.cache
-def _sugar_classes() -> dict[type[Type], type[first_class.GraphValue]]:
-    return {
-        types.TensorType: tensors.TensorValue,
-        types.ListType: containers.ListValue,
-        types.DictType: containers.DictValue,
-        types.SetType: containers.SetValue,
-        types.TupleType: tuples.TupleValue,
-        types.SequenceType: tuples.SequenceValue,
-        types.UnionType: scalars.UnionValue,
-        types.EnumType: scalars.EnumValue,
-        types.ClassType: objects.ObjectValue,
-    }

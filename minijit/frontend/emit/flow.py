@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from minijit import types
 from minijit.diagnostics import CompileError, Label, Span
-from minijit.frontend.emit.scopes import RESULT, Key, PathEnded, Scope, State
+from minijit.frontend.emit.scopes import RESULT, Key, PathEnded, State
 from minijit.frontend.inference import container_types, guesses, narrowing, widening
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import choices, first_class
+from minijit.frontend.sugar import choices
 from minijit.frontend.sugar.base import SugaredValue, Unusable
+from minijit.frontend.sugar.first_class import GraphValue, Variable
 from minijit.ir import Block, Node, Value
 from minijit.matching.conversions import READING_A_TENSOR, find_conversion, operand_type
 from minijit.passes.exits import remove_exits
@@ -42,9 +43,13 @@ class Edge(NamedTuple):
     def value(self, e: Emitter, key: Key) -> Value:
         """What a variable holds here, under the narrowest type known."""
         variable = self.state.variables[key]
-        assert isinstance(variable, first_class.Variable)
+        assert isinstance(variable, Variable)
         with e.at(self.node):
             return narrowing.narrow(e, variable.value, self.state)
+
+    def converted(self, e: Emitter, value: Value, type: Type) -> Value:
+        with e.at(self.node), e.placed(e.notes.spans.get(value, e.span)):
+            return e.convert(value, type, "this")
 
 
 @dataclass
@@ -80,7 +85,7 @@ def emit_frame(
         e.frames.pop()
 
 
-class Joined(NamedTuple):
+class Phi(NamedTuple):
     """A variable that needs an output: its type, and its value on each edge."""
 
     key: Key
@@ -91,7 +96,7 @@ class Joined(NamedTuple):
 
 def join(
     e: Emitter, before: State, edges: Sequence[Edge], keys: Iterable[Key] | None = None
-) -> tuple[State, list[Joined]]:
+) -> tuple[State, list[Phi]]:
     """What holds where the edges meet, apart from the variables that need outputs."""
     variables = dict(before.variables)
     if keys is None:
@@ -101,52 +106,50 @@ def join(
             for key, held in edge.state.variables.items()
             if variables.get(key) is not held
         }
-    joined = []
+    phis = []
     for key in keys:
         result = _join_variable(e, key, edges, before)
-        if isinstance(result, Joined):
-            joined.append(result)
+        if isinstance(result, Phi):
+            phis.append(result)
         else:
             variables[key] = result
-    return State(variables, narrowing.common([each.state.narrowed for each in edges])), joined
+    return State(variables, narrowing.common([each.state.narrowed for each in edges])), phis
 
 
 def _join_variable(
     e: Emitter, key: Key, edges: Sequence[Edge], before: State
-) -> Joined | SugaredValue:
+) -> Phi | SugaredValue:
     found = [edge.state.variables.get(key) for edge in edges]
     held, name = [each for each in found if each is not None], key[1]
     for each in held:
         if isinstance(each, Unusable):
             return each
-    variables = [each for each in held if isinstance(each, first_class.Variable)]
+    variables = [each for each in held if isinstance(each, Variable)]
     if len(held) < len(found):
         labels = [Label(each.at, "set here") for each in variables[:1]]
         return Unusable(f"`{name}` is not set on every path", labels, "give it a value beforehand")
     if len(variables) < len(held):
         if not held[0].holds_values and all(each == held[0] for each in held):
             return held[0]
-        holders = first_class.GraphValue | first_class.Variable
+        holders = GraphValue | Variable
         modules = [each.value for each in held if isinstance(each, holders)]
         if len(modules) == len(held) and len({each.type for each in modules}) == 1:
-            return Joined(key, modules[0].type, modules)
+            return Phi(key, modules[0].type, modules)
         return _join_choices(e, key, edges, held)
     values = [edge.value(e, key) for edge in edges]
     type = common_type(e, values, e.declared.get(key))
     earlier = before.variables.get(key)
-    wanted = e.declared.get(key) or (
-        earlier.value.type if isinstance(earlier, first_class.Variable) else None
-    )
+    wanted = e.declared.get(key) or (earlier.value.type if isinstance(earlier, Variable) else None)
     if type is None or (wanted and not types.is_subtype(type, wanted)):
         lists = [each.type for each in values if isinstance(each.type, types.ListType)]
         for candidate in filter(None, (wanted, *lists)):
             if all(keeps_type(each, candidate) for each in values):
-                values = [_converted(e, edge, each, candidate) for edge, each in zip(edges, values)]
+                values = [edge.converted(e, each, candidate) for edge, each in zip(edges, values)]
                 type = common_type(e, values, candidate)
                 break
     if type is None:
         return _conflict(name, [(each, value.type) for each, value in zip(variables, values)])
-    return Joined(key, type, values)
+    return Phi(key, type, values)
 
 
 def keeps_type(value: Value, type: Type) -> bool:
@@ -161,17 +164,17 @@ def keeps_type(value: Value, type: Type) -> bool:
     return found is not None and not is_number and found.cost < READING_A_TENSOR
 
 
-def _converted(e: Emitter, edge: Edge, value: Value, type: Type) -> Value:
-    outer, e.span = e.span, e.notes.spans.get(value, e.span)
-    with e.at(edge.node):
-        converted = e.convert(value, type, "this")
-    e.span = outer
-    return converted
+def as_type(e: Emitter, value: Value, type: Type) -> Value | None:
+    """The value as a variable of some type holds it, or None if `keeps_type` says no."""
+    if types.is_subtype(value.type, type):
+        return value
+    with e.placed(e.notes.spans.get(value, e.span)):
+        return e.convert(value, type, "this") if keeps_type(value, type) else None
 
 
 def _join_choices(
     e: Emitter, key: Key, edges: Sequence[Edge], held: Sequence[SugaredValue]
-) -> Joined | Unusable:
+) -> Phi | Unusable:
     options: list[SugaredValue] = []
     positions = []
     for edge, each in zip(edges, held):
@@ -185,10 +188,9 @@ def _join_choices(
     if any(each.holds_values for each in options):
         odd = next(each for each in held if not each.is_first_class)
         name = "the result" if key[1] == RESULT else f"`{key[1]}`"
-        return Unusable(
-            f"{name} is {odd.describe()} on one path, which cannot depend on a condition"
-        )
-    return Joined(key, types.INT, positions, options)
+        problem = "on one path, which cannot depend on a condition"
+        return Unusable(f"{name} is {odd.describe()} {problem}")
+    return Phi(key, types.INT, positions, options)
 
 
 def common_type(e: Emitter, values: Sequence[Value], declared: Type | None) -> Type | None:
@@ -206,7 +208,7 @@ def common_type(e: Emitter, values: Sequence[Value], declared: Type | None) -> T
     return type
 
 
-def _conflict(name: str, found: list[tuple[first_class.Variable, Type]]) -> Unusable:
+def _conflict(name: str, found: list[tuple[Variable, Type]]) -> Unusable:
     by_type = {type: variable for variable, type in reversed(found)}
     labels = [Label(variable.at, f"`{type.python}` here") for type, variable in by_type.items()]
     if name == RESULT:
@@ -215,12 +217,12 @@ def _conflict(name: str, found: list[tuple[first_class.Variable, Type]]) -> Unus
     return Unusable(f"`{name}` has a different type in each branch", labels, help)
 
 
-def bind_outputs(e: Emitter, joined: Sequence[Joined], outputs: Sequence[Value]) -> None:
-    for each, output in zip(joined, outputs):
+def bind_outputs(e: Emitter, phis: Sequence[Phi], outputs: Sequence[Value]) -> None:
+    for each, output in zip(phis, outputs):
         output.name = "" if each.key[1] == RESULT else each.key[1]
         at = e.notes.spans.get(each.values[0], e.span)
         held = choices.Choice(output, each.options) if each.options else None
-        e.state.variables[each.key] = held or first_class.Variable(output, at)
+        e.state.variables[each.key] = held or Variable(output, at)
         container_types.follow(e, each.values[0], output)
 
 
@@ -252,10 +254,10 @@ def branch(
         _splice(e, edges[0].node.block)
         e.state = edges[0].state
         return
-    e.state, joined = join(e, before, edges)
+    e.state, phis = join(e, before, edges)
     for index, block in enumerate(node.blocks):
-        block.outputs = [each.values[index] for each in joined]
-    bind_outputs(e, joined, [node.add_output(each.type) for each in joined])
+        block.outputs = [each.values[index] for each in phis]
+    bind_outputs(e, phis, [node.add_output(each.type) for each in phis])
 
 
 def choose(
@@ -266,7 +268,7 @@ def choose(
     expected: Type | None = None,
 ) -> SugaredValue:
     """Emit `a if condition else b`. The result is `Unusable` if their types disagree."""
-    key = Scope(e.scope.definition), RESULT
+    key = e.hidden(RESULT)
     if expected is not None:
         e.declared[key] = expected
     branch(e, condition, lambda: e.bind(key, on_true()), lambda: e.bind(key, on_false()))
@@ -309,14 +311,14 @@ class Exits:
             groups.setdefault((edge.kind, edge.block), []).append(edge)
         self.groups = [(group, *join(e, before, group)) for group in groups.values()]
         self.types: list[Type] = [types.INT]
-        self.types += [each.type for *_, joined in self.groups for each in joined]
+        self.types += [each.type for *_, phis in self.groups for each in phis]
         for number, (group, _, own) in enumerate(self.groups):
             for index, edge in enumerate(group):
                 with e.at(edge.node):
                     values = [
-                        each.values[index] if joined is own else e.uninitialized(each.type)
-                        for *_, joined in self.groups
-                        for each in joined
+                        each.values[index] if phis is own else e.uninitialized(each.type)
+                        for *_, phis in self.groups
+                        for each in phis
                     ]
                     edge.node.set_inputs([e.constant(number), *values])
 
@@ -325,11 +327,11 @@ class Exits:
         e = self.e
 
         def resume_from(number: int, offset: int) -> None:
-            group, state, joined = self.groups[number]
+            group, state, phis = self.groups[number]
 
             def this_one() -> None:
                 e.state = state
-                bind_outputs(e, joined, outputs[offset:])
+                bind_outputs(e, phis, outputs[offset:])
                 if then is not None:
                     then(group[0])
                 _go_on(e, group[0].kind)
@@ -337,7 +339,7 @@ class Exits:
             if number == len(self.groups) - 1:
                 return this_one()
             taken = e.op("aten::eq", outputs[0], number)
-            return branch(e, taken, this_one, lambda: resume_from(number + 1, offset + len(joined)))
+            return branch(e, taken, this_one, lambda: resume_from(number + 1, offset + len(phis)))
 
         if not self.groups:
             e.fail("unreachable code was reached")
@@ -376,5 +378,5 @@ class UnsetAfterWith(Unusable):
 
     with_at: Span | None = None
 
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
-        build.learnt.learn(guesses.SwallowLeavesUnset(self.with_at), self.message)
+    def load(self, e: Emitter, at: Span) -> SugaredValue:
+        e.learnt.learn(guesses.SwallowLeavesUnset(self.with_at), self.message)

@@ -14,10 +14,9 @@ from minijit import types
 from minijit.diagnostics import Label
 from minijit.frontend.eager import mutation
 from minijit.frontend.emit import conditions, flow
-from minijit.frontend.emit.scopes import RESULT, Key, PathEnded, Scope, State
+from minijit.frontend.emit.scopes import RESULT, Key, PathEnded
 from minijit.frontend.inference import container_types, guesses, narrowing, widening
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import first_class
 from minijit.frontend.sugar.base import (
     Indexed,
     Iteration,
@@ -26,6 +25,7 @@ from minijit.frontend.sugar.base import (
     Unrolled,
     Unusable,
 )
+from minijit.frontend.sugar.first_class import Variable
 from minijit.ir import Node, Value
 from minijit.passes.exits import remove_exits
 from minijit.registry import REGISTRY
@@ -40,26 +40,24 @@ _OWN_EXITS = ("continue", "break", "return", FINISHED)
 
 
 def emit_while(e: Emitter, node: syntax.While) -> None:
-    def body(turn: Value) -> None:
-        e.statements(node.body)
-
     def body_with_test(turn: Value) -> None:
-        test = conditions.condition(e, node.test)
-        flow.branch(e, test, lambda: None, lambda: flow.leave(e, FINISHED))
+        finish_unless(e, test(turn))
         e.statements(node.body)
 
     def test(turn: Value | None) -> Value:
         return conditions.condition(e, node.test)
 
     orelse = (lambda: e.statements(node.orelse)) if node.orelse else None
-    if any(map(_tells_the_body, syntax.walk(node.test))):
+    if any(map(_affects_the_body, syntax.walk(node.test))):
         _Loop(e, None, None, body_with_test, node).emit(orelse)
     else:
         is_endless = isinstance(node.test, syntax.Literal) and bool(node.test.value)
-        _Loop(e, None, None if is_endless else test, body, node).emit(orelse)
+        _Loop(e, None, None if is_endless else test, lambda _: e.statements(node.body), node).emit(
+            orelse
+        )
 
 
-def _tells_the_body(node: syntax.Syntax) -> bool:
+def _affects_the_body(node: syntax.Syntax) -> bool:
     """Whether a test binds or refines a name, so has to be emitted in front of the body."""
     match node:
         case syntax.Compare():
@@ -215,29 +213,18 @@ def _reshapes(name: str) -> bool:
 def carried_type(e: Emitter, key: Key, place: Any) -> Type | Unusable:
     """The one type that a variable has all through a loop or a `try`, as far as is known."""
     held = e.state.variables[key]
-    if not isinstance(held, first_class.Variable):
+    if not isinstance(held, Variable):
         message = f"`{key[1]}` holds {held.describe()}, so cannot be set again here"
         return held if isinstance(held, Unusable) else Unusable(message)
     own = types.erase(narrowing.narrowed_type(held.value, e.state))
     return e.learnt.get(guesses.CarriedType((place, key[1], own))) or own
 
 
-def as_carried(e: Emitter, value: Value, type: Type) -> Value | None:
-    """The value in a form that can be carried as a `type`: a tuple may become a list."""
-    if types.is_subtype(value.type, type):
-        return value
-    if flow.keeps_type(value, type):
-        outer, e.span = e.span, e.notes.spans.get(value, e.span)
-        value, e.span = e.convert(value, type, "this"), outer
-        return value
-    return None
-
-
 def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: SugaredValue) -> None:
     """Learn a type that also fits `new`, or that there is none, and start again."""
     name, wider, labels = key[1], None, [Label(e.notes.spans.get(first), f"`{held.python}` here")]
     first_type = types.erase(first.type)
-    if isinstance(new, first_class.Variable):
+    if isinstance(new, Variable):
         found = types.erase(new.value.type)
         container_types.offer(e, first, found)
         if types.erase(first.type) != first_type:
@@ -247,13 +234,10 @@ def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: Sugar
             wider = wider if wider and types.is_subtype(wider, declared) else declared
         labels.append(Label(new.at, f"`{found.python}` here"))
     help = f"give `{name}` one type, or declare it as a `Union`"
-    conflict = (
-        new if isinstance(new, Unusable) else Unusable(f"`{name}` changes its type", labels, help)
-    )
-    e.learnt.learn(
-        guesses.CarriedType((place, name, first_type)),
-        wider if wider and wider != held else conflict,
-    )
+    conflict = Unusable(f"`{name}` changes its type", labels, help)
+    failure = new if isinstance(new, Unusable) else conflict
+    guess = guesses.CarriedType((place, name, first_type))
+    e.learnt.learn(guess, wider if wider and wider != held else failure)
 
 
 class _Loop:
@@ -267,53 +251,71 @@ class _Loop:
     ) -> None:
         self.e, self.most, self.test, self.body, self.code = e, most, test, body, code
         self.place, self.is_endless = e.span, most is None and test is None
-        self.go_on = Scope(e.scope.definition), "go_on"
+        self.go_on = e.hidden("go_on")
         self.carried: dict[Key, tuple[Value, Value]] = {}  # the first value, and the parameter
+        self.edges: list[flow.Edge] = []  # the ends of the body's paths
 
     def emit(self, orelse: Callable[[], object] | None) -> None:
         e = self.e
         first_test = self.test(None) if self.test else e.constant(True)
-        node = e.node("prim::Loop", [self.most or e.constant(INT_MAX), first_test])
+        node = self.node = e.node("prim::Loop", [self.most or e.constant(INT_MAX), first_test])
         block, result = node.add_block(), (e.scope.function, RESULT)
         turn = block.add_input(types.INT)
-        self.carry_variables(node)
-        before, frame = e.state.copy(), flow.Frame(before_exit=lambda kind: self.decide(kind, turn))
+        self.carry_variables()
+        before = self.before = e.state.copy()
+        frame = flow.Frame(self.edges, before_exit=lambda kind: self.decide(kind, turn))
         earlier = len(e.advanced)
         flow.emit_frame(e, frame, block, lambda: self.body(turn), ending="continue")
         for key, refusal in e.advanced[earlier:]:
             if key in before.variables:
                 raise refusal
-        self.check_narrowing(before, frame.edges)
-        self.check_all_are_carried(before, frame.edges)
-        for edge in frame.edges:
+        self.check_narrowing()
+        self.check_all_are_carried()
+        for edge in self.edges:
             edge.node.add_input(edge.value(e, self.go_on))
-        e.learnt.check_all(
-            functools.partial(self.pass_on, key, frame.edges) for key in self.carried
-        )
+        e.learnt.check_all(functools.partial(self.pass_on, key) for key in self.carried)
         outputs = {
             key: node.add_output(inside.type, key[1]) for key, (_, inside) in self.carried.items()
         }
-
-        def carry_out(kind: str, keys: Sequence[Key] | None) -> Callable[[], None] | None:
-            return self.carry_out(node, before, frame.edges, kind, keys)
-
-        finish = carry_out(FINISHED, None) if self.is_endless else lambda: None
-        stop = carry_out("break", None if orelse or self.is_endless else ())
-        give = carry_out("return", [result])
-        flags = [self.flag(node, frame.edges, kind) for kind in ("return", "break")]
-        foreign = dict.fromkeys(edge.kind for edge in frame.edges if edge.kind not in _OWN_EXITS)
-        passed_on = {kind: self.flag(node, frame.edges, kind) for kind in foreign}
+        finish = self.carry_out(FINISHED, None) if self.is_endless else lambda: None
+        stop = self.carry_out("break", None if orelse or self.is_endless else ())
+        give = self.carry_out("return", [result])
+        has_returned, has_broken = self.flag("return"), self.flag("break")
+        foreign = dict.fromkeys(edge.kind for edge in self.edges if edge.kind not in _OWN_EXITS)
+        passed_on = {kind: self.flag(kind) for kind in foreign}
         remove_exits(block, [types.BOOL, *(value.type for value in node.outputs)])
         e.state = before
         for key, output in outputs.items():
-            e.state.variables[key] = first_class.Variable(output, self.place)
+            e.state.variables[key] = Variable(output, self.place)
             container_types.follow(e, self.carried[key][0], output)
         for kind, flag in passed_on.items():
             flow.branch(e, flag, functools.partial(flow.leave, e, kind), lambda: None)
-        self.go_on_after(flags, give, stop, finish, orelse)
 
-    def carry_variables(self, node: Node) -> None:
-        e = self.e
+        def returned() -> None:
+            assert give is not None
+            give()
+            flow.leave(e, "return")
+
+        def finished() -> None:
+            for step in filter(None, (finish, orelse)):
+                step()
+
+        def not_returned() -> None:
+            if not (stop or finish):
+                e.fail("an endless loop has ended")
+            if not (stop and finish):
+                (stop or finished)()
+            elif orelse or self.is_endless:
+                flow.branch(e, has_broken, stop, finished)
+
+        # Each way in which the loop can end is a branch, if there is any other.
+        if give and (stop or finish):
+            flow.branch(e, has_returned, returned, not_returned)
+        else:
+            (returned if give else not_returned)()
+
+    def carry_variables(self) -> None:
+        e, node = self.e, self.node
         for key in assigned_keys(e, self.code):
             type = carried_type(e, key, self.place)
             if isinstance(type, Unusable):
@@ -321,10 +323,10 @@ class _Loop:
                 continue
             with e.at(node):
                 first = e.state.variables[key].load(e, e.span).as_value(e, e.span)
-                node.add_input(as_carried(e, first, type) or first)
+                node.add_input(flow.as_type(e, first, type) or first)
             inside = node.blocks[0].add_input(type, key[1])
             self.carried[key] = first, inside
-            e.state.variables[key] = first_class.Variable(inside, self.place)
+            e.state.variables[key] = Variable(inside, self.place)
             container_types.follow(e, first, inside)
         if guesses.LoopSetsAttributes(self.place) in e.learnt:
             narrowing.forget_attributes(e, None)
@@ -333,130 +335,78 @@ class _Loop:
         e = self.e
         goes_on = kind == "continue"
         value = self.test(turn) if goes_on and self.test else e.constant(goes_on)
-        e.state.variables[self.go_on] = first_class.Variable(value, self.place)
+        e.state.variables[self.go_on] = Variable(value, self.place)
 
-    def check_narrowing(self, before: State, edges: Sequence[flow.Edge]) -> None:
+    def check_narrowing(self) -> None:
         """What was known of attributes must still be true in the next turn."""
-        for subject, type in before.narrowed.items():
-            after = (edge.state.narrowed.get(subject, types.ANY) for edge in edges)
+        for subject, type in self.before.narrowed.items():
+            after = (edge.state.narrowed.get(subject, types.ANY) for edge in self.edges)
             if isinstance(subject, tuple) and not all(types.is_subtype(t, type) for t in after):
                 self.e.learnt.learn(guesses.LoopSetsAttributes(self.place), True)
 
-    def check_all_are_carried(self, before: State, edges: Sequence[flow.Edge]) -> None:
+    def check_all_are_carried(self) -> None:
         """The syntax does not show all that sets a variable: `out=x` does too."""
         key = guesses.AlsoAssigned(self.place)
         known = self.e.learnt.get(key) or set()
         missed = {
             name
-            for (scope, name), held in before.variables.items()
-            if isinstance(held, first_class.Variable)
+            for (scope, name), held in self.before.variables.items()
+            if isinstance(held, Variable)
             if (scope, name) not in self.carried
-            if any(edge.state.variables.get((scope, name), held) is not held for edge in edges)
+            if any(edge.state.variables.get((scope, name), held) is not held for edge in self.edges)
         }
         if missed - known:
             self.e.learnt.learn(key, known | missed)
 
-    def pass_on(self, key: Key, edges: Sequence[flow.Edge]) -> None:
+    def pass_on(self, key: Key) -> None:
         """Hand a variable's value at each edge to the next turn, or learn a wider type for it."""
         e, (first, inside) = self.e, self.carried[key]
         is_in_try = any(frame.is_try for frame in e.frames)
-        for edge in edges:
+        for edge in self.edges:
             held, value = edge.state.variables[key], None
             with e.at(edge.node):
-                if isinstance(held, first_class.Variable):
-                    held = first_class.Variable(edge.value(e, key), held.at)
+                if isinstance(held, Variable):
+                    held = Variable(edge.value(e, key), held.at)
                     if not container_types.is_guess(e, first):
                         container_types.offer(e, held.value, inside.type)
-                    value = as_carried(e, held.value, inside.type)
+                    value = flow.as_type(e, held.value, inside.type)
                 is_dead = edge.kind == "return" and not is_in_try
                 if value is None and not is_dead:
                     widen(e, key, self.place, first, inside.type, held)
                 edge.node.add_input(value or e.uninitialized(inside.type))
 
-    def carry_out(
-        self,
-        node: Node,
-        before: State,
-        edges: Sequence[flow.Edge],
-        kind: str,
-        keys: Sequence[Key] | None,
-    ) -> Callable[[], None] | None:
-        """Carry out what only exits of one kind define. Gives what binds it after the loop."""
-        e, own = self.e, [edge for edge in edges if edge.kind == kind]
+    def carry_out(self, kind: str, keys: Sequence[Key] | None) -> Callable[[], None] | None:
+        """Add outputs for what one kind of exit defines. Give a function that binds them."""
+        e, own = self.e, [edge for edge in self.edges if edge.kind == kind]
         if not own:
             return None
-        state, joined = flow.join(e, before, own, keys)
-        outputs = []
-        for each in joined:
-            by_node = {edge.node: value for edge, value in zip(own, each.values)}
-            outputs.append(self.add_carried(node, edges, each.type, None, by_node))
-
-        unchanged = before.variables
+        state, phis = flow.join(e, self.before, own, keys)
+        exits, unchanged = [edge.node for edge in own], self.before.variables
+        outputs = [self.add_carried(each.type, dict(zip(exits, each.values))) for each in phis]
         others = {k: held for k, held in state.variables.items() if held is not unchanged.get(k)}
 
         def bind() -> None:
             e.state.variables.update(others)
-            flow.bind_outputs(e, joined, outputs)
+            flow.bind_outputs(e, phis, outputs)
 
         return bind
 
-    def flag(self, node: Node, edges: Sequence[flow.Edge], kind: str) -> Value:
+    def flag(self, kind: str) -> Value:
+        """Add an output that says whether the loop was left by this kind of exit."""
         values = {}
-        for edge in edges:
+        for edge in self.edges:
             with self.e.at(edge.node):
                 values[edge.node] = self.e.constant(edge.kind == kind)
-        return self.add_carried(node, edges, types.BOOL, False, values)
+        return self.add_carried(types.BOOL, values, first=False)
 
     def add_carried(
-        self,
-        node: Node,
-        edges: Sequence[flow.Edge],
-        type: Type,
-        first: bool | None,
-        values: dict[Node, Value],
+        self, type: Type, values: dict[Node, Value], first: bool | None = None
     ) -> Value:
-        e = self.e
+        e, node = self.e, self.node
         with e.at(node):
             unset = e.uninitialized(type) if first is None else e.constant(first)
         node.add_input(unset)
         node.blocks[0].add_input(type)
-        for edge in edges:
+        for edge in self.edges:
             edge.node.add_input(values.get(edge.node, unset))
         return node.add_output(type)
-
-    def go_on_after(
-        self,
-        flags: Sequence[Value],
-        give: Callable[[], None] | None,
-        stop: Callable[[], None] | None,
-        finish: Callable[[], None] | None,
-        orelse: Callable[[], object] | None,
-    ) -> None:
-        """Each way in which the loop can end is a branch, if there is any other."""
-        e = self.e
-
-        def returned() -> None:
-            assert give is not None
-            give()
-            flow.leave(e, "return")
-
-        def finished() -> None:
-            assert finish is not None
-            finish()
-            if orelse is not None:
-                orelse()
-
-        def not_returned() -> None:
-            if stop and finish and not orelse and not self.is_endless:
-                return
-            if stop and finish:
-                flow.branch(e, flags[1], stop, finished)
-            elif stop or finish:
-                (stop or finished)()
-            else:
-                e.fail("an endless loop has ended")
-
-        if give and (stop or finish):
-            flow.branch(e, flags[0], returned, not_returned)
-        else:
-            (returned if give else not_returned)()

@@ -39,22 +39,24 @@ def call(
         named = dict(zip(keywords, given[len(values) :]))
         return _call(e, names, list(given[: len(values)]), named, is_method)
 
-    if not names[0].startswith(("aten::", "prim::")) or _takes_anything(names[0]):
+    if not names[0].startswith(("aten::", "prim::")) or _takes_no_tensors(names[0]):
         return _call(e, names, values, keywords, is_method)
     if not is_method:  # a list's own methods share their names with operators on tensors
         values = [number_or_tensor.with_tensors_only(e, each) for each in values]
     return number_or_tensor.on_each_side(e, [*values, *keywords.values()], on_values)
 
 
-def _takes_anything(name: str) -> bool:
+def _takes_no_tensors(name: str) -> bool:
     """Whether it is one of the operators that hold or show values, as `append` and `str` do."""
     schemas = [each.schema for each in REGISTRY.operators_for(name)]
     arguments = [argument for schema in schemas for argument in schema.arguments]
-    is_generic = any(
-        isinstance(part, types.TypeVariable) for a in arguments for part in a.type.walk()
-    )
-    takes_tensors = types.TENSOR, *[types.ListType(types.TENSOR)] * (not is_generic)
-    return not any(each.type in takes_tensors for each in arguments)
+    taken = [each.type for each in arguments]
+    takes_a_list = types.ListType(types.TENSOR) in taken and not any(map(_is_generic, taken))
+    return types.TENSOR not in taken and not takes_a_list
+
+
+def _is_generic(type: Type) -> bool:
+    return any(isinstance(part, types.TypeVariable) for part in type.walk())
 
 
 def _call(
@@ -65,7 +67,8 @@ def _call(
     result = emit(e, names, values, keywords, is_method, required=False)
     if result is None and e.dialect.defers_unsupported:
         listed = ", ".join(each.type.python for each in (*values, *keywords.values()))
-        fail_as_missing(e, names[0], f" for arguments of types ({listed})" * (names[0] in REGISTRY))
+        details = f" for arguments of types ({listed})" if first in REGISTRY else ""
+        fail_as_missing(e, first, details)
     result = result or emit(e, names[:1], values, keywords, is_method)
     assert result is not None
     modes.check_reading(e, result)
@@ -89,7 +92,8 @@ def _with_spreads_joined(e: Emitter, args: Args, is_method: bool) -> list[Value]
     if not spreads:
         return [each.as_value(e, e.span) for each in args]
     start, element = args.index(spreads[0]), spreads[0].items.type.parts[0]
-    while start > is_method and types.is_subtype(args[start - 1].as_value(e, e.span).type, element):
+    lowest = 1 if is_method else 0  # the receiver stays apart
+    while start > lowest and types.is_subtype(args[start - 1].as_value(e, e.span).type, element):
         start -= 1
     return [*(each.as_value(e, e.span) for each in args[:start]), displays.joined(e, args[start:])]
 
@@ -104,27 +108,21 @@ def emit(
 ) -> Value | None:
     """Call the first of the operators that fits."""
     spans = [e.notes.spans.get(each) for each in (*args, *kwargs.values())] if required else ()
-    if found := _by_kind(e, names, args, kwargs, is_method):
+    if found := _branch_on_number_kind(e, names, args, kwargs, is_method):
         return found
     receiver, rest = (args[0], args[1:]) if is_method else (None, args)
 
-    def check(node: Node) -> None:
+    def vet(node: Node) -> None:
         if node.kind in RAISING:
             raise PathEnded
         type_checks.check_arguments(e, node, args, kwargs)
         in_place.follow(e, node)
 
     for name in names:
-        if result := emit_builtin_call(
-            e,
-            name,
-            rest,
-            kwargs,
-            self_value=receiver,
-            required=required,
-            spans=spans,
-            on_node=check,
-        ):
+        result = emit_builtin_call(
+            e, name, rest, kwargs, self_value=receiver, required=required, spans=spans, on_node=vet
+        )
+        if result is not None:
             return result
     for position, value in enumerate(args):
         if container_types.is_guess(e, value) or container_types.is_from_tolist(value):
@@ -132,7 +130,7 @@ def emit(
     return None
 
 
-def _by_kind(
+def _branch_on_number_kind(
     e: Emitter,
     names: Sequence[str],
     args: Sequence[Value],
@@ -177,23 +175,16 @@ def _offer_parameter_type(e: Emitter, name: str, position: int, value: Value) ->
     guessed = value.type
     for operator in REGISTRY.operators_for(name):
         for argument in operator.schema.arguments[position : position + 1]:
-            is_generic = any(isinstance(each, types.TypeVariable) for each in argument.type.walk())
-            if not is_generic and value.type == guessed:
+            if not _is_generic(argument.type) and value.type == guessed:
                 container_types.offer(e, value, argument.type)
 
 
 def folded(e: Emitter, result: Value) -> Value:
     """Constants are combined at once, since branches and tuple indices may depend on them."""
     node = result.node
-    is_plain = all(each.is_constant and _is_plain(each.type) for each in node.inputs)
-    # A repeated string may be far too long to keep.
-    if (
-        not is_plain
-        or not _is_plain(result.type)
-        or result.uses
-        or node.operator is None
-        or node.kind == "py::mul"
-    ):
+    is_known = all(each.is_constant and _is_plain(each.type) for each in node.inputs)
+    is_small = _is_plain(result.type) and node.kind != "py::mul"  # a repeated string may be huge
+    if not is_known or not is_small or result.uses or node.operator is None:
         return result
     try:
         constant = node.operator.run(*(each.constant for each in node.inputs))

@@ -13,16 +13,9 @@ from minijit.frontend.eager import global_writes
 from minijit.frontend.emit import arithmetic, conditions, flow, loops
 from minijit.frontend.inference import widening
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import (
-    choices,
-    closures,
-    containers,
-    first_class,
-    objects,
-    tensors,
-    views,
-)
+from minijit.frontend.sugar import choices, closures, containers, objects, tensors, views
 from minijit.frontend.sugar.base import Slice, SugaredValue, Unusable
+from minijit.frontend.sugar.first_class import Variable
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -108,7 +101,7 @@ def _expected(e: Emitter, target: syntax.Syntax) -> Type | None:
             return e.declared.get(e.key(target.name))
         case syntax.Attribute(value=syntax.Name(name=name)) if key := e.find(name):
             owner = e.state.variables[key]
-            type = owner.value.type if isinstance(owner, first_class.Variable) else None
+            type = owner.value.type if isinstance(owner, Variable) else None
             return type.attributes.get(target.name) if isinstance(type, types.ClassType) else None
     return None
 

@@ -43,14 +43,20 @@ def narrow(e: Emitter, value: Value, state: State) -> Value:
     return narrower
 
 
-def combined(known: Known, more: Known) -> Known:
+def _combined(known: Known, more: Known) -> Known:
     """A test that was kept in a variable may know less than has been found out since."""
     news = {s: t for s, t in more.items() if s not in known or not types.is_subtype(known[s], t)}
     return {**known, **news}
 
 
+def known_on_each_side(e: Emitter, test: Value) -> list[Known]:
+    """All that would be known here if `test` were true, and if it were false."""
+    implications = e.notes.implications.get(test, NO_IMPLICATIONS)
+    return [_combined(e.state.narrowed, each) for each in implications]
+
+
 def assume(e: Emitter, known: Known) -> None:
-    e.state.narrowed.update(combined(e.state.narrowed, known))
+    e.state.narrowed.update(_combined(e.state.narrowed, known))
 
 
 def read_attribute(e: Emitter, owner: Value, name: str, value: Value) -> Value:
@@ -98,7 +104,7 @@ def common(knowns: Sequence[Known]) -> Known:
     }
 
 
-def learn_from(
+def record_test(
     e: Emitter, test: Value, value: Value, true: Sequence[Type], false: Sequence[Type]
 ) -> None:
     """Record the types that `value` may have where `test` is true, and where it is false."""

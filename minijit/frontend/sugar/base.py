@@ -189,8 +189,8 @@ class _Ellipsis(SugaredValue):
     def describe(self) -> str:
         return "`...`"
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
-        return build.op("py::ellipsis")
+    def as_value(self, e: Emitter, at: Span) -> Value:
+        return e.op("py::ellipsis")
 
 
 ELLIPSIS = _Ellipsis()
@@ -215,7 +215,7 @@ class Unusable(SugaredValue):
     labels: Sequence[Label] = ()
     help: str = ""
 
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
+    def load(self, e: Emitter, at: Span) -> SugaredValue:
         label = "so it cannot be used here" if self.labels else ""
         raise CompileError(self.message, at, label=label, others=self.labels, help=self.help)
 
@@ -233,21 +233,19 @@ class Group(SugaredValue):
     def describe(self) -> str:
         return "a sequence that is fixed when compiling"
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
-        return build.tuple_of([item.as_value(build, at) for item in self.items])
+    def as_value(self, e: Emitter, at: Span) -> Value:
+        return e.tuple_of([item.as_value(e, at) for item in self.items])
 
-    def known_items(self, build: Emitter) -> Args:
+    def known_items(self, e: Emitter) -> Args:
         return self.items
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         if isinstance(index, Slice):
-            return Group(self.items[index.constant(build, at)])
-        position = build.unrolled(index, at)
+            return Group(self.items[index.constant(e, at)])
+        position = e.unrolled(index, at)
         if position.is_constant:
-            return self.items[build.position(index, len(self.items), at)]
-        return build.pick(
-            build.literal(list(range(len(self.items)))).item(build, index, at), self.items
-        )
+            return self.items[e.position(index, len(self.items), at)]
+        return e.pick(e.literal(list(range(len(self.items)))).item(e, index, at), self.items)
 
 
 @dataclass(frozen=True)
@@ -266,96 +264,94 @@ class Table(SugaredValue):
     def describe(self) -> str:
         return "a dict that is fixed when compiling"
 
-    def current(self, build: Emitter) -> Mapping[Any, SugaredValue]:
+    def current(self, e: Emitter) -> Mapping[Any, SugaredValue]:
         """The entries on the path that is being emitted."""
-        latest = build.state.variables[self.variable] if self.variable else self
+        latest = e.state.variables[self.variable] if self.variable else self
         if not isinstance(latest, Table):
             message = "which keywords are left here is not known when compiling"
-            raise CompileError(message, build.span, help="change them on every path, or on none")
+            raise CompileError(message, e.span, help="change them on every path, or on none")
         return latest.entries
 
-    def _change(self, build: Emitter, entries: Mapping[Any, SugaredValue], at: Span) -> None:
+    def _change(self, e: Emitter, entries: Mapping[Any, SugaredValue], at: Span) -> None:
         if self.variable is None:
             raise self.refuse("cannot be changed", at)
-        build.advance(self.variable, Table(entries), "these keywords cannot be changed in a loop")
+        e.advance(self.variable, Table(entries), "these keywords cannot be changed in a loop")
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
-        return build.dict_of(self.current(build))
+    def as_value(self, e: Emitter, at: Span) -> Value:
+        return e.dict_of(self.current(e))
 
-    def known_items(self, build: Emitter) -> Args:
-        return [build.literal(key) for key in self.current(build)]
+    def known_items(self, e: Emitter) -> Args:
+        return [e.literal(key) for key in self.current(e)]
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
-        return self.iterate_keys(build, build.literal, at)
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
+        return self.iterate_keys(e, e.literal, at)
 
-    def iterate_keys(
-        self, build: Emitter, item: Callable[[Any], SugaredValue], at: Span
-    ) -> Unrolled:
-        keys = list(self.current(build))
+    def iterate_keys(self, e: Emitter, item: Callable[[Any], SugaredValue], at: Span) -> Unrolled:
+        keys = list(self.current(e))
 
         def checked(key: Any) -> SugaredValue:
-            if list(self.current(build)) != keys:
+            if list(self.current(e)) != keys:
                 raise self.refuse("changes size while it is looped over", at)
             return item(key)
 
         return Unrolled([functools.partial(checked, key) for key in keys])
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        entries = self.current(build)
-        if not index.as_value(build, at).is_constant:
-            return build.pick(self._positions(build).item(build, index, at), [*entries.values()])
-        key = build.constant_of(index, "the key", at)
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        entries = self.current(e)
+        if not index.as_value(e, at).is_constant:
+            return e.pick(self._positions(e).item(e, index, at), [*entries.values()])
+        key = e.constant_of(index, "the key", at)
         if key not in entries:
             raise self.refuse(f"has no key {key!r}", at)
         return entries[key]
 
-    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
-        key = build.constant_of(index, "the key", at)
-        self._change(build, {**self.current(build), key: value}, at)
+    def set_item(self, e: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        key = e.constant_of(index, "the key", at)
+        self._change(e, {**self.current(e), key: value}, at)
 
-    def delete_item(self, build: Emitter, index: SugaredValue, at: Span) -> None:
-        self.item(build, index, at)
-        gone = build.constant_of(index, "the key", at)
-        self._change(build, {k: v for k, v in self.current(build).items() if k != gone}, at)
+    def delete_item(self, e: Emitter, index: SugaredValue, at: Span) -> None:
+        self.item(e, index, at)
+        gone = e.constant_of(index, "the key", at)
+        self._change(e, {k: v for k, v in self.current(e).items() if k != gone}, at)
 
-    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        key = item.as_value(build, at)
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
+        key = item.as_value(e, at)
         if key.is_constant:
-            return build.constant(build.constant_of(key, "the key", at) in self.current(build))
-        return self._positions(build).contains(build, item, at)
+            return e.constant(e.constant_of(key, "the key", at) in self.current(e))
+        return self._positions(e).contains(e, item, at)
 
-    def _positions(self, build: Emitter) -> SugaredValue:
-        keys = self.current(build)
-        return build.wrap(build.dict_of({key: build.literal(n) for n, key in enumerate(keys)}))
+    def _positions(self, e: Emitter) -> SugaredValue:
+        keys = self.current(e)
+        return e.wrap(e.dict_of({key: e.literal(n) for n, key in enumerate(keys)}))
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         def has(key: SugaredValue) -> bool:
-            return build.constant_of(key, "the key", at) in self.current(build)
+            return e.constant_of(key, "the key", at) in self.current(e)
 
         def get(key: SugaredValue, default: SugaredValue | None = None, /) -> SugaredValue:
-            return self.item(build, key, at) if has(key) else default or build.literal(None)
+            return self.item(e, key, at) if has(key) else default or e.literal(None)
 
         def pop(key: SugaredValue, default: SugaredValue | None = None, /) -> SugaredValue:
             if default is not None and not has(key):
                 return default
-            found = self.item(build, key, at)
-            self.delete_item(build, key, at)
+            found = self.item(e, key, at)
+            self.delete_item(e, key, at)
             return found
 
         def setdefault(key: SugaredValue, default: SugaredValue | None = None, /) -> SugaredValue:
             if not has(key):
-                self.set_item(build, key, default or build.literal(None), at)
-            return self.item(build, key, at)
+                self.set_item(e, key, default or e.literal(None), at)
+            return self.item(e, key, at)
 
         def update(other: SugaredValue | None = None, /, **more: SugaredValue) -> SugaredValue:
-            added = build.keywords_of(other, at) if other else {}
-            self._change(build, {**self.current(build), **added, **more}, at)
-            return build.literal(None)
+            added = e.keywords_of(other, at) if other else {}
+            self._change(e, {**self.current(e), **added, **more}, at)
+            return e.literal(None)
 
         methods: dict[str, Callable[..., SugaredValue]] = {
             **{each.__name__: each for each in (get, pop, setdefault, update)},
-            **dict.fromkeys(("keys", "values", "items"), lambda: build.view_of(self, name)),
-            "copy": lambda: build.keywords(self.current(build)),
+            **dict.fromkeys(("keys", "values", "items"), lambda: e.view_of(self, name)),
+            "copy": lambda: e.keywords(self.current(e)),
         }
         if name not in methods:
             raise self.no_attribute(name, at)
@@ -370,11 +366,11 @@ class Slice(SugaredValue):
     def describe(self) -> str:
         return "a slice"
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
-        return build.op("py::slice_object", *self.bounds)
+    def as_value(self, e: Emitter, at: Span) -> Value:
+        return e.op("py::slice_object", *self.bounds)
 
-    def constant(self, build: Emitter, at: Span) -> slice:
-        bounds = [build.constant_of(bound, "each bound of this slice", at) for bound in self.bounds]
+    def constant(self, e: Emitter, at: Span) -> slice:
+        bounds = [e.constant_of(bound, "each bound of this slice", at) for bound in self.bounds]
         if not all(isinstance(bound, int | None) for bound in bounds) or bounds[2] == 0:
             raise CompileError("a slice needs ints, and a step that is not zero", at)
         return slice(*bounds)
@@ -390,7 +386,7 @@ class Spread(SugaredValue):
     def describe(self) -> str:
         return "a starred list"
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
+    def as_value(self, e: Emitter, at: Span) -> Value:
         raise self.refuse("cannot be passed here, as its length is not known when compiling", at)
 
 
@@ -405,6 +401,6 @@ class Callback(SugaredValue):
     def describe(self) -> str:
         return f"the method `{self.name}`"
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        build.check_arguments(self.name, self.emit, args, kwargs, at)
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        e.check_arguments(self.name, self.emit, args, kwargs, at)
         return self.emit(*args, **kwargs)

@@ -31,10 +31,10 @@ class Partial(SugaredValue):
     def describe(self) -> str:
         return self.function.describe()
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        given = [each.load(build, at) for each in self.args]
-        keywords = {name: each.load(build, at) for name, each in self.kwargs.items()}
-        return self.function.call(build, [*given, *args], {**keywords, **kwargs}, at)
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        given = [each.load(e, at) for each in self.args]
+        keywords = {name: each.load(e, at) for name, each in self.kwargs.items()}
+        return self.function.call(e, [*given, *args], {**keywords, **kwargs}, at)
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class InPlace(SugaredValue):
     def describe(self) -> str:
         return self.source.describe()
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        return self.source.call_in_place(build, args, kwargs, at)
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        return self.source.call_in_place(e, args, kwargs, at)
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,10 @@ class Dispatch(SugaredValue):
     default: bool
     choices: Mapping[bool, SugaredValue]
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         given = args[self.position] if self.position < len(args) else kwargs.get(self.name)
-        flag = self.default if given is None else build.constant_of(given, f"`{self.name}`", at)
-        return self.choices[bool(flag)].call(build, args, kwargs, at)
+        flag = self.default if given is None else e.constant_of(given, f"`{self.name}`", at)
+        return self.choices[bool(flag)].call(e, args, kwargs, at)
 
 
 @dataclass(frozen=True)
@@ -84,29 +84,29 @@ class Builtin(SugaredValue):
     def as_generic(self) -> str | None:
         return self.generic
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         def as_method(
             e: Emitter, receiver: SugaredValue, *args: SugaredValue, **kwargs: SugaredValue
         ) -> SugaredValue:
             return receiver.attr(e, name, at).call(e, args, kwargs, at)
 
         if name == "__name__":
-            return build.literal(self.name)
+            return e.literal(self.name)
         if self.type is None and self.generic is None:
             raise self.no_attribute(name, at)
         return Builtin(f"{self.name}.{name}", as_method)  # as in `key=str.lower`
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         help = "a type alias belongs outside the function" if self.generic else ""
         raise self.refuse("cannot be indexed here", at, help)
 
-    def call_syntax(self, build: Emitter, call: syntax.Call, at: Span) -> SugaredValue:
+    def call_syntax(self, e: Emitter, call: syntax.Call, at: Span) -> SugaredValue:
         if self.takes_syntax and self.emit:
-            return self.emit(build, call)
-        return super().call_syntax(build, call, at)
+            return self.emit(e, call)
+        return super().call_syntax(e, call, at)
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if self.emit is None or self.takes_syntax:
             raise self.refuse("cannot be called in this way", at)
-        build.check_arguments(self.name, self.emit, [build, *args], kwargs, at)
-        return self.emit(build, *args, **kwargs)
+        e.check_arguments(self.name, self.emit, [e, *args], kwargs, at)
+        return self.emit(e, *args, **kwargs)

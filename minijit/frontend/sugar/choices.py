@@ -45,72 +45,66 @@ class Choice(SugaredValue):
 
         return among(0, len(self.options)).load(e, at)
 
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
+    def load(self, e: Emitter, at: Span) -> SugaredValue:
         are_values = all(each.is_first_class for each in self.options)
-        are_alike = (
-            are_values and len({each.as_value(build, at).type for each in self.options}) == 1
-        )
-        return build.wrap(self.as_value(build, at)) if are_alike else self
+        are_alike = are_values and len({each.as_value(e, at).type for each in self.options}) == 1
+        return e.wrap(self.as_value(e, at)) if are_alike else self
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
-        return self._each(build, lambda each: build.wrap(each.as_value(build, at)), at).as_value(
-            build, at
-        )
+    def as_value(self, e: Emitter, at: Span) -> Value:
+        return self._each(e, lambda each: e.wrap(each.as_value(e, at)), at).as_value(e, at)
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         """`hasattr` can be answered only if all the options agree."""
         found, missing = [], []
         for each in self.options:
             try:
-                found.append(each.attr(build, name, at).load(build, at))
+                found.append(each.attr(e, name, at).load(e, at))
             except MissingAttributeError as error:
                 missing.append(error)
         if missing:
             raise self.refuse(f"may lack the attribute `{name}`", at) if found else missing[0]
-        return Choice(self.position, found).load(build, at)
+        return Choice(self.position, found).load(e, at)
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        items = [each.item(build, index, at) for each in self.options]
-        return Choice(self.position, items).load(build, at)
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        items = [each.item(e, index, at) for each in self.options]
+        return Choice(self.position, items).load(e, at)
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         def call(option: SugaredValue) -> SugaredValue:
-            if option.is_first_class and option.as_value(build, at).type is types.NONE:
-                build.fail("'NoneType' object is not callable", "builtins.TypeError")
-            return option.call(build, args, kwargs, at)
+            if option.is_first_class and option.as_value(e, at).type is types.NONE:
+                e.fail("'NoneType' object is not callable", "builtins.TypeError")
+            return option.call(e, args, kwargs, at)
 
-        return self._each(build, call, at)
+        return self._each(e, call, at)
 
     def _ask(self, e: Emitter, question: Callable[[SugaredValue], Value], at: Span) -> Value:
         return self._each(e, lambda each: e.wrap(question(each.load(e, at))), at).as_value(e, at)
 
-    def truth(self, build: Emitter, at: Span) -> Value:
-        return self._ask(build, lambda each: each.truth(build, at), at)
+    def truth(self, e: Emitter, at: Span) -> Value:
+        return self._ask(e, lambda each: each.truth(e, at), at)
 
-    def length(self, build: Emitter, at: Span) -> Value:
-        return self._ask(build, lambda each: each.length(build, at), at)
+    def length(self, e: Emitter, at: Span) -> Value:
+        return self._ask(e, lambda each: each.length(e, at), at)
 
-    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        return self._ask(build, lambda each: each.contains(build, item, at), at)
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
+        return self._ask(e, lambda each: each.contains(e, item, at), at)
 
     def operate(
-        self, build: Emitter, symbol: str, other: SugaredValue, is_left: bool
+        self, e: Emitter, symbol: str, other: SugaredValue, is_left: bool
     ) -> SugaredValue | None:
         def compare(option: SugaredValue) -> SugaredValue:
-            own = option.load(build, build.span)
-            return (
-                build.operate(symbol, own, other) if is_left else build.operate(symbol, other, own)
-            )
+            own = option.load(e, e.span)
+            return e.operate(symbol, own, other) if is_left else e.operate(symbol, other, own)
 
         is_comparison = symbol in ("is", "is not", "==", "!=")
-        return self._each(build, compare, build.span) if is_comparison else None
+        return self._each(e, compare, e.span) if is_comparison else None
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
         def run(body: Callable[[SugaredValue], object], code: Any) -> None:
             def through(option: SugaredValue) -> SugaredValue:
-                build.for_each(option.iterate(build, at), body, code)
-                return build.literal(None)
+                e.for_each(option.iterate(e, at), body, code)
+                return e.literal(None)
 
-            self._each(build, through, at)
+            self._each(e, through, at)
 
         return Streamed(run)

@@ -32,15 +32,15 @@ class ClassValue(SugaredValue):
     def as_type(self, at: Span) -> Type:
         return self.type
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         members = objects.members_of(self.type)
         if name == "__name__":
-            return build.literal(self.type.python)
+            return e.literal(self.type.python)
         if name == "__new__":
             return callables.Builtin(name, lambda e, _: e.wrap(self._create(e)))
         if name in self.type.constants:
-            return Constant(self.type.constants[name]).load(build, at)
-        if found := members and members.member(build, name, at):
+            return Constant(self.type.constants[name]).load(e, at)
+        if found := members and members.member(e, name, at):
             return found
         if source := members and members.source(name):
             return callables.InPlace(source)
@@ -55,15 +55,15 @@ class ClassValue(SugaredValue):
             members.after_creating(e, instance)
         return instance
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if self.type.is_module:
             raise self.refuse("is a module, so cannot be made in a script", at)
-        instance = self._create(build)
+        instance = self._create(e)
         if objects.has_method(self.type, "__init__"):
-            objects.call_method(build, instance, "__init__", args, kwargs, at)
+            objects.call_method(e, instance, "__init__", args, kwargs, at)
         elif args or kwargs:
             raise self.refuse("takes no arguments", at)
-        return build.wrap(instance)
+        return e.wrap(instance)
 
 
 @dataclass(frozen=True)
@@ -76,29 +76,25 @@ class EnumClass(SugaredValue):
     def as_type(self, at: Span) -> Type:
         return self.type
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         members = self.type.python_class.__members__
         if name == "__name__":
-            return build.literal(self.type.python)
+            return e.literal(self.type.python)
         if name not in members:
-            member = object_resolver.class_member(build, self.type.python_class, name, None, at)
+            member = object_resolver.class_member(e, self.type.python_class, name, None, at)
             if member is None:
                 raise self.no_attribute(name, at, [*members])
             return member
-        return Constant(members[name], self.type).load(build, at)
+        return Constant(members[name], self.type).load(e, at)
 
-    def known_items(self, build: Emitter) -> Args:
-        return [self.attr(build, each.name, build.span) for each in self.type.python_class]
+    def known_items(self, e: Emitter) -> Args:
+        return [self.attr(e, each.name, e.span) for each in self.type.python_class]
 
     def _find(self, e: Emitter, by: str, key: SugaredValue, at: Span) -> SugaredValue:
-        kind, members = (
-            types.STR if by == "name" else self.type.value_type,
-            self.type.python_class.__members__,
-        )
-        keys = e.constant(
-            [name if by == "name" else each.value for name, each in members.items()],
-            types.ListType(kind),
-        )
+        members = self.type.python_class.__members__
+        kind = types.STR if by == "name" else self.type.value_type
+        known = [name if by == "name" else each.value for name, each in members.items()]
+        keys = e.constant(known, types.ListType(kind))
         wanted = e.convert(key.as_value(e, at), kind, f"the {by} of a member")
         listed = e.list_of([self.attr(e, name, at).as_value(e, at) for name in members], self.type)
         is_there = e.wrap(keys).contains(e, e.wrap(wanted), at)
@@ -112,12 +108,12 @@ class EnumClass(SugaredValue):
         flow.branch(e, is_there, lambda: None, fail)
         return e.wrap(e.op("aten::__getitem__", listed, e.op("aten::index", keys, wanted)))
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        return self._find(build, "name", index, at)
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        return self._find(e, "name", index, at)
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if len(args) != 1 or kwargs:
             raise self.refuse("takes the value of one member", at)
         if self.type.python_class._missing_.__func__ is not enum.Enum._missing_.__func__:  # type: ignore[attr-defined]
             raise self.refuse("has a `_missing_`, which a script cannot run", at)
-        return self._find(build, "value", args[0], at)
+        return self._find(e, "value", args[0], at)

@@ -40,24 +40,22 @@ class Closure(SugaredValue):
     def describe(self) -> str:
         return f"the function `{self.definition.syntax.name}`"
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         node = self.definition.syntax
-        if self.lifted is None and guesses.IsRecursive(node.span) not in build.learnt:
-            if node in build.inlining:
-                build.learnt.learn(guesses.IsRecursive(node.span), True)
-            return inlining.inline(
-                build, self.definition, self.scope, args, kwargs, at, self.defaults
-            )
-        variables = build.state.variables
+        if self.lifted is None and guesses.IsRecursive(node.span) not in e.learnt:
+            if node in e.inlining:
+                e.learnt.learn(guesses.IsRecursive(node.span), True)
+            return inlining.inline(e, self.definition, self.scope, args, kwargs, at, self.defaults)
+        variables = e.state.variables
         if self.lifted is None or any(
             variables.get(key, held) is not held for key, held in self.lifted[1].fixed.items()
         ):
-            self.lifted = self._lift(build, inlining.bind_arguments(build, node, args, kwargs, at))
+            self.lifted = self._lift(e, inlining.bind_arguments(e, node, args, kwargs, at))
         function, outside = self.lifted
         captured = {
-            captured_name(key): build.state.variables[key].load(build, at) for key in outside.passed
+            captured_name(key): e.state.variables[key].load(e, at) for key in outside.passed
         }
-        return functions.CompiledFunction(function).call(build, args, {**kwargs, **captured}, at)
+        return functions.CompiledFunction(function).call(e, args, {**kwargs, **captured}, at)
 
     def _lift(self, e: Emitter, first_call: Kwargs) -> tuple[Function, Outside]:
         held: dict[Key, SugaredValue] = {}
@@ -75,12 +73,8 @@ class Closure(SugaredValue):
             key: each.as_value(e, e.span).type for key, each in held.items() if each.is_first_class
         }
         fixed = {key: each for key, each in held.items() if not each.holds_values or each is self}
-        outside = Outside(
-            self.scope,
-            passed,
-            fixed,
-            {name: types.erase(each.as_value(e, e.span).type) for name, each in first_call.items()},
-        )
+        given = {name: types.erase(v.as_value(e, e.span).type) for name, v in first_call.items()}
+        outside = Outside(self.scope, passed, fixed, given)
         definition = dataclasses.replace(self.definition, outside=outside)
         return Function(f"__torch__.{definition.syntax.name}", definition.compile), outside
 

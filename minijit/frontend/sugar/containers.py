@@ -12,14 +12,7 @@ from minijit.frontend.constructs import assignment, displays, strings
 from minijit.frontend.emit import loops
 from minijit.frontend.inference import container_types
 from minijit.frontend.sugar import objects, views
-from minijit.frontend.sugar.base import (
-    Args,
-    Callback,
-    Indexed,
-    Iteration,
-    Slice,
-    SugaredValue,
-)
+from minijit.frontend.sugar.base import Args, Callback, Indexed, Iteration, Slice, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue, OperatorMethod
 from minijit.ir import Value
 from minijit.operators.library.python.strings import ANY_WHITESPACE
@@ -51,10 +44,10 @@ class _Container(GraphValue):
             OperatorMethod(self, name).call(e, [*map(e.wrap, args)], {}, e.span).as_value(e, e.span)
         )
 
-    def length(self, build: Emitter, at: Span) -> Value:
+    def length(self, e: Emitter, at: Span) -> Value:
         if self.value.is_constant:
-            return build.constant(len(self.value.constant))
-        return self.run(build, "len")
+            return e.constant(len(self.value.constant))
+        return self.run(e, "len")
 
     def read(self, e: Emitter, item: Value) -> SugaredValue:
         container_types.follow_item(e, self.value, item)
@@ -62,14 +55,14 @@ class _Container(GraphValue):
             e.notes.global_copies.add(item)
         return e.wrap(item)
 
-    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        value, type = item.as_value(build, at), self.value.type
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
+        value, type = item.as_value(e, at), self.value.type
         objects.compile_methods(value.type, ("__eq__", "__hash__"), at)
         is_exact = types.is_subtype(value.type, type.parts[0])
         holds_tensors = any(isinstance(each, types.TensorType) for each in value.type.walk())
         if is_exact and (isinstance(type, types.DictType) or not holds_tensors):
-            return self.run(build, "__contains__", value)
-        return build.op("py::contains", self.value, value)
+            return self.run(e, "__contains__", value)
+        return e.op("py::contains", self.value, value)
 
     def adding(self, e: Emitter, name: str, args: Args, parts: slice) -> SugaredValue:
         """A method that puts some of its arguments in, and so may tell what the container holds."""
@@ -104,122 +97,122 @@ class _Container(GraphValue):
 
 
 class _Sequence(_Container):
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         if not isinstance(index, Slice):
-            container_types.before_reading(build, self.value)
-            position = build.convert(index.as_value(build, at), types.INT, "an index")
-            return self.read(build, build.op("aten::__getitem__", self.value, position))
-        result = build.op("aten::slice", self.value, *_slice_bounds(build, index))
-        container_types.follow(build, self.value, result)
-        return build.wrap(result)
+            container_types.before_reading(e, self.value)
+            position = e.convert(index.as_value(e, at), types.INT, "an index")
+            return self.read(e, e.op("aten::__getitem__", self.value, position))
+        result = e.op("aten::slice", self.value, *_slice_bounds(e, index))
+        container_types.follow(e, self.value, result)
+        return e.wrap(result)
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
         may_grow = isinstance(self.value.type, types.ListType) and not self.value.is_constant
-        return in_order(build, self, at)._replace(may_grow=may_grow)
+        return in_order(e, self, at)._replace(may_grow=may_grow)
 
 
 class ListValue(_Sequence):
     def method_names(self) -> list[str]:
         return _public(list)
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         def extend(items: SugaredValue, /) -> SugaredValue:
             if items.is_iterator:
-                return self.take_each(build, items, "append")
-            return build.wrap(self.run(build, "extend", self.holding(build, items)))
+                return self.take_each(e, items, "append")
+            return e.wrap(self.run(e, "extend", self.holding(e, items)))
 
         match name:
             case "append" | "insert":
-                return Callback(name, lambda *args: self.adding(build, name, args, slice(-1, None)))
+                return Callback(name, lambda *args: self.adding(e, name, args, slice(-1, None)))
             case "extend":
                 return Callback(name, extend)
             case "copy":
-                return Callback(name, lambda: self.copy(build))
+                return Callback(name, lambda: self.copy(e))
             case "sort":
-                return Callback(name, functools.partial(ordering.sort_in_place, build, self.value))
+                return Callback(name, functools.partial(ordering.sort_in_place, e, self.value))
             case "pop":
-                container_types.before_reading(build, self.value)
+                container_types.before_reading(e, self.value)
             case "index" | "count" | "remove":
                 objects.compile_methods(self.value.type, ("__eq__",), at)
             case "numel" if self.value.type.parts == (types.INT,):  # of a `torch.Size`
-                return Callback(name, lambda: build.wrap(build.op("py::prod", self.value)))
-        return super().attr(build, name, at)
+                return Callback(name, lambda: e.wrap(e.op("py::prod", self.value)))
+        return super().attr(e, name, at)
 
-    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+    def set_item(self, e: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
         if isinstance(index, Slice):
-            self.run(build, "set_slice", self.holding(build, value), *_slice_bounds(build, index))
+            self.run(e, "set_slice", self.holding(e, value), *_slice_bounds(e, index))
         else:
-            self.adding(build, "_set_item", [index, value], slice(1, None))
+            self.adding(e, "_set_item", [index, value], slice(1, None))
 
-    def delete_item(self, build: Emitter, index: SugaredValue, at: Span) -> None:
+    def delete_item(self, e: Emitter, index: SugaredValue, at: Span) -> None:
         if isinstance(index, Slice):
-            self.run(build, "delete_slice", *_slice_bounds(build, index))
+            self.run(e, "delete_slice", *_slice_bounds(e, index))
         else:
-            self.run(build, "Delete", index.as_value(build, at))
+            self.run(e, "Delete", index.as_value(e, at))
 
 
 class StringValue(_Sequence):
     def method_names(self) -> list[str]:
         return sorted({*_public(str)} - {"encode", "format_map", "maketrans", "translate"})
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         def format(*args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
-            return build.wrap(strings.format_method(build, self.value, args, kwargs, at))
+            return e.wrap(strings.format_method(e, self.value, args, kwargs, at))
 
         def join(items: SugaredValue, /) -> SugaredValue:
-            listed = displays.as_list(build, items, at)
-            container_types.offer(build, listed, types.ListType(types.STR))
-            return build.wrap(self.run(build, "join", listed))
+            listed = displays.as_list(e, items, at)
+            container_types.offer(e, listed, types.ListType(types.STR))
+            return e.wrap(self.run(e, "join", listed))
 
         def search(*args: SugaredValue) -> SugaredValue:
             # To PyTorch's operator an end of -1 means no end.
             names = [f"py::{name}"] if len(args) == 3 else [f"aten::{name}", f"py::{name}"]
-            return build.call_operator(names, [self, *args], {}, is_method=True)
+            return e.call_operator(names, [self, *args], {}, is_method=True)
 
         def strip(chars: SugaredValue | None = None, /) -> SugaredValue:
-            given = [chars] if chars and basics.unless_none(build, chars) else []
-            if given and str(given[0].as_value(build, at).constant) == ANY_WHITESPACE:
-                given = [build.literal(ANY_WHITESPACE[::-1])]  # these, and no others
-            return OperatorMethod(self, name).call(build, given, {}, at)
+            given = [chars] if chars and basics.unless_none(e, chars) else []
+            if given and str(given[0].as_value(e, at).constant) == ANY_WHITESPACE:
+                given = [e.literal(ANY_WHITESPACE[::-1])]  # these, and no others
+            return OperatorMethod(self, name).call(e, given, {}, at)
 
         own: dict[str, Any] = {"format": format, "join": join, **dict.fromkeys(_SEARCHES, search)}
         own |= dict.fromkeys(("strip", "lstrip", "rstrip"), strip)
-        return Callback(name, own[name]) if name in own else super().attr(build, name, at)
+        return Callback(name, own[name]) if name in own else super().attr(e, name, at)
 
-    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        part = build.convert(item.as_value(build, at), types.STR, "what is looked for in a string")
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
+        part = e.convert(item.as_value(e, at), types.STR, "what is looked for in a string")
         if part.is_constant and self.value.is_constant:
-            return build.constant(part.constant in self.value.constant)
-        return build.op("aten::ne", build.op("aten::find", self.value, part), -1)
+            return e.constant(part.constant in self.value.constant)
+        return e.op("aten::ne", e.op("aten::find", self.value, part), -1)
 
-    def truth(self, build: Emitter, at: Span) -> Value:
+    def truth(self, e: Emitter, at: Span) -> Value:
         if self.value.is_constant:
-            return build.constant(bool(self.value.constant))
-        return super().truth(build, at)
+            return e.constant(bool(self.value.constant))
+        return super().truth(e, at)
 
 
 class _Unordered(_Container):
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
-        return views.View(self, "keys").iterate(build, at)
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
+        return views.View(self, "keys").iterate(e, at)
 
 
 class DictValue(_Unordered):
     def method_names(self) -> list[str]:
         return [name for name in _public(dict) if name != "fromkeys"]
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         def update(other: SugaredValue | None = None, /, **entries: SugaredValue) -> SugaredValue:
             if other and other.is_iterator and not entries:
-                return self.take_each(build, other, "_set_item")
-            added = assignment.dict_from(build, other, entries, self._known_type(build))
-            container_types.offer(build, self.value, added.type)
-            return build.wrap(self.run(build, "update", added))
+                return self.take_each(e, other, "_set_item")
+            added = assignment.dict_from(e, other, entries, self._known_type(e))
+            container_types.offer(e, self.value, added.type)
+            return e.wrap(self.run(e, "update", added))
 
         def with_default(*args: SugaredValue) -> SugaredValue:
-            values = [each.as_value(build, at) for each in args]
+            values = [each.as_value(e, at) for each in args]
             if len(values) == 2 and values[1].type is not types.NONE:
-                return self.adding(build, name, args, slice(None))
-            return self.read(build, self.run(build, name, *values[: 1 if name == "get" else 2]))
+                return self.adding(e, name, args, slice(None))
+            return self.read(e, self.run(e, name, *values[: 1 if name == "get" else 2]))
 
         match name:
             case "update":
@@ -229,8 +222,8 @@ class DictValue(_Unordered):
             case "get" | "pop" | "setdefault":
                 return Callback(name, with_default)
             case "copy":
-                return Callback(name, lambda: self.copy(build))
-        return super().attr(build, name, at)
+                return Callback(name, lambda: self.copy(e))
+        return super().attr(e, name, at)
 
     def _known_type(self, e: Emitter) -> Type | None:
         return None if container_types.is_guess(e, self.value) else self.value.type
@@ -238,37 +231,37 @@ class DictValue(_Unordered):
     def _key(self, e: Emitter, index: SugaredValue, at: Span) -> Value:
         return e.convert(index.as_value(e, at), self.value.type.parts[0], "the key")
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        container_types.before_reading(build, self.value)
-        return self.read(build, self.run(build, "__getitem__", self._key(build, index, at)))
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        container_types.before_reading(e, self.value)
+        return self.read(e, self.run(e, "__getitem__", self._key(e, index, at)))
 
-    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
-        key, item = index.as_value(build, at), value.as_value(build, at)
-        container_types.offer_parts(build, self.value, key, item)
-        item = build.convert(item, self.value.type.parts[1], "the value")
-        self.run(build, "_set_item", self._key(build, build.wrap(key), at), item)
+    def set_item(self, e: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        key, item = index.as_value(e, at), value.as_value(e, at)
+        container_types.offer_parts(e, self.value, key, item)
+        item = e.convert(item, self.value.type.parts[1], "the value")
+        self.run(e, "_set_item", self._key(e, e.wrap(key), at), item)
 
-    def delete_item(self, build: Emitter, index: SugaredValue, at: Span) -> None:
-        self.run(build, "Delete", self._key(build, index, at))
+    def delete_item(self, e: Emitter, index: SugaredValue, at: Span) -> None:
+        self.run(e, "Delete", self._key(e, index, at))
 
 
 class SetValue(_Unordered):
     def method_names(self) -> list[str]:
         return _public(set)
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         def with_other(other: SugaredValue, /) -> SugaredValue:
             if name == "update" and other.is_iterator:
-                return self.take_each(build, other, "add")
-            return build.wrap(self.run(build, name, self.holding(build, other)))
+                return self.take_each(e, other, "add")
+            return e.wrap(self.run(e, name, self.holding(e, other)))
 
         if name == "add":
-            return Callback(name, lambda item: self.adding(build, name, [item], slice(None)))
+            return Callback(name, lambda item: self.adding(e, name, [item], slice(None)))
         if name == "copy":
-            return Callback(name, lambda: self.copy(build))
+            return Callback(name, lambda: self.copy(e))
         if name in self.method_names() and name not in ("remove", "discard", "pop", "clear"):
             return Callback(name, with_other)
-        return super().attr(build, name, at)
+        return super().attr(e, name, at)
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         raise CompileError("a set has no order, so cannot be indexed", at, help="use `sorted`")

@@ -14,7 +14,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import object_resolver
 from minijit.frontend.constructs import inlining, strings
-from minijit.frontend.emit.scopes import Key, Scope
+from minijit.frontend.emit.scopes import Key
 from minijit.frontend.inference import guesses
 from minijit.frontend.sugar.base import Args, Callback, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
@@ -32,21 +32,21 @@ class ExceptionClass(SugaredValue):
     def describe(self) -> str:
         return f"the exception class `{self.kind.__name__}`"
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if self.kind is OSError and args[1:]:
             raise self.refuse("picks a subclass by its first argument, which a script cannot", at)
         key = guesses.MessageNeedsPython(at)
-        if key in build.learnt or not _has_plain_message(self.kind, args):
-            return NewException(self.kind, self._made_by_python(build, args, kwargs, at))
-        message = Scope(build.scope.definition), "message"
-        build.bind(message, _message(build, args, at, issubclass(self.kind, KeyError)))
+        if key in e.learnt or not _has_plain_message(self.kind, args):
+            return NewException(self.kind, self._made_by_python(e, args, kwargs, at))
+        message = e.hidden("message")
+        e.bind(message, _message(e, args, at, issubclass(self.kind, KeyError)))
         try:
-            _Unfinished(self.kind.__mro__, message).initialise(build, args, kwargs, at)
+            _Unfinished(self.kind.__mro__, message).initialise(e, args, kwargs, at)
         except CompileError:
             if not all(each.is_first_class for each in (*args, *kwargs.values())):
                 raise
-            build.learnt.learn(key, True)
-        return NewException(self.kind, build.state.variables.pop(message).as_value(build, at))
+            e.learnt.learn(key, True)
+        return NewException(self.kind, e.state.variables.pop(message).as_value(e, at))
 
     def _made_by_python(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> Value:
         """The message, from a call to the class. It is made only on the way to raising."""
@@ -101,14 +101,14 @@ class _Unfinished(SugaredValue):
     def as_base(self) -> SugaredValue:
         return self
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         if name == "__init__":
-            return Callback(name, lambda *args, **kwargs: self.initialise(build, args, kwargs, at))
-        found = build.state.variables.get((self.message[0], f".{name}"))
-        return found or super().attr(build, name, at)
+            return Callback(name, lambda *args, **kwargs: self.initialise(e, args, kwargs, at))
+        found = e.state.variables.get((self.message[0], f".{name}"))
+        return found or super().attr(e, name, at)
 
-    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
-        build.bind((self.message[0], f".{name}"), value)
+    def set_attr(self, e: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+        e.bind((self.message[0], f".{name}"), value)
 
 
 @dataclass(frozen=True)
@@ -122,14 +122,14 @@ class NewException(SugaredValue):
 
 
 class CaughtException(GraphValue):
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         if name != "__class__":
             message = f"a caught exception has only its class and its message, and no `{name}`"
             raise CompileError(message, at, help="use `str`, `type` or `isinstance`")
         return ClassOf(self.value)
 
-    def truth(self, build: Emitter, at: Span) -> Value:
-        return build.constant(True)
+    def truth(self, e: Emitter, at: Span) -> Value:
+        return e.constant(True)
 
 
 @dataclass(frozen=True)
@@ -140,10 +140,10 @@ class ClassOf(SugaredValue):
     def describe(self) -> str:
         return "the class of an exception"
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         if name != "__name__":
             raise self.no_attribute(name, at)
-        return build.wrap(build.op("py::class_name", self.exception))
+        return e.wrap(e.op("py::class_name", self.exception))
 
 
 def matches(e: Emitter, exception: Value, classes: SugaredValue) -> Value:

@@ -36,26 +36,26 @@ class GraphValue(SugaredValue):
     def refuse(self, what: str, at: Span, help: str = "") -> CompileError:
         return super().refuse(what, at, help or conversion_hint(self.value.type, types.ANY))
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
+    def as_value(self, e: Emitter, at: Span) -> Value:
         return self.value
 
     def method_names(self) -> list[str]:
         return []
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         if name in self.method_names():
             return OperatorMethod(self, name)
         error = self.no_attribute(name, at, self.method_names())
         error.help = conversion_hint(self.value.type, types.ANY) or error.help
         raise error
 
-    def truth(self, build: Emitter, at: Span) -> Value:
-        return build.op("aten::ne", self.length(build, at), 0)
+    def truth(self, e: Emitter, at: Span) -> Value:
+        return e.op("aten::ne", self.length(e, at), 0)
 
-    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
-        if original := converted_globals.original_of(build, self.value):
-            return original.sugared.is_instance_of(build, classes)
-        return type_checks.is_instance(build, self.value, classes)
+    def is_instance_of(self, e: Emitter, classes: syntax.Syntax) -> bool | None:
+        if original := converted_globals.original_of(e, self.value):
+            return original.sugared.is_instance_of(e, classes)
+        return type_checks.is_instance(e, self.value, classes)
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,10 @@ class OperatorMethod(SugaredValue):
     def describe(self) -> str:
         return f"the method `{self.name}`"
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         names = [f"{namespace}::{self.name}" for namespace in ("aten", "py")]
         names = [name for name in names if name in REGISTRY] or names[:1]
-        return build.call_operator(names, [self.receiver, *args], kwargs, is_method=True)
+        return e.call_operator(names, [self.receiver, *args], kwargs, is_method=True)
 
 
 @dataclass(frozen=True)
@@ -83,11 +83,11 @@ class Variable(SugaredValue):
     at: Span
     is_first_class = holds_values = True
 
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
-        return build.wrap(self.as_value(build, at))
+    def load(self, e: Emitter, at: Span) -> SugaredValue:
+        return e.wrap(self.as_value(e, at))
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
-        return build.narrow(self.value)
+    def as_value(self, e: Emitter, at: Span) -> Value:
+        return e.narrow(self.value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,19 +102,19 @@ class Constant(SugaredValue):
     def describe(self) -> str:
         return f"the constant `{self.value!r:.40}`"
 
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
-        return build.wrap(self.as_value(build, at))
+    def load(self, e: Emitter, at: Span) -> SugaredValue:
+        return e.wrap(self.as_value(e, at))
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
+    def as_value(self, e: Emitter, at: Span) -> Value:
         value = self.value.item() if isinstance(self.value, np.generic) else self.value
         type = self.type or types.type_of(value)
         if isinstance(value, tuple) and isinstance(type, types.TupleType):
             pairs = zip(value, type.elements)
-            items = [Constant(*pair, self.meaning).as_value(build, at) for pair in pairs]
-            return build.node("prim::TupleConstruct", items, [type]).output
+            items = [Constant(*pair, self.meaning).as_value(e, at) for pair in pairs]
+            return e.node("prim::TupleConstruct", items, [type]).output
         if isinstance(type, types.UnionType) and value is not None:
             own = next(each for each in type.members if types.has_type(value, each))
-            return Constant(value, own, self.meaning).as_value(build, at)
+            return Constant(value, own, self.meaning).as_value(e, at)
         if type is types.ANY and self.type is None:
             raise self.refuse("has no type that a script can hold", at)
         if isinstance(value, int) and not isinstance(value, enum.Enum):
@@ -123,9 +123,9 @@ class Constant(SugaredValue):
         elif isinstance(value, np.ndarray) and value.flags.writeable:
             value = value.copy()
             value.flags.writeable = False
-        result = eager_types.mark(build.constant(value, type), self.meaning)
+        result = eager_types.mark(e.constant(value, type), self.meaning)
         if isinstance(value, list | dict | set | np.ndarray):
-            build.notes.global_copies.add(result)
+            e.notes.global_copies.add(result)
         return result
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.constructs import displays, inlining, specialising
+from minijit.frontend.constructs import displays, inlining
 from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.inference import container_types, guesses, narrowing, widening
 from minijit.frontend.sugar.base import Args, Group, Kwargs, Spread, SugaredValue
@@ -23,6 +23,9 @@ from minijit.schemas import Schema
 if TYPE_CHECKING:
     from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
+
+
+_NEVER_COMPILED = ("ignore", "unused", "inline")  # the directives that rule out a graph of its own
 
 
 class NeedsCallerError(CompileError):
@@ -46,9 +49,9 @@ class CompiledFunction(SugaredValue):
     def describe(self) -> str:
         return f"the function `{self.function.name}`"
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        _, inputs = match_arguments(build, [schema_of(build, self.function, at)], args, kwargs)
-        return emit_call(build, self.function, inputs, at)
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        _, inputs = match_arguments(e, [schema_of(e, self.function, at)], args, kwargs)
+        return emit_call(e, self.function, inputs, at)
 
 
 def emit_call(e: Emitter, function: Function, inputs: Sequence[Value], at: Span) -> SugaredValue:
@@ -164,8 +167,8 @@ class SourceFunction(SugaredValue):
     def describe(self) -> str:
         return f"the function `{self.name}`"
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return build.literal(self.name) if name == "__name__" else super().attr(build, name, at)
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        return e.literal(self.name) if name == "__name__" else super().attr(e, name, at)
 
     def stands_alone(self) -> bool:
         """Whether it can be compiled without a call to tell it more."""
@@ -173,7 +176,7 @@ class SourceFunction(SugaredValue):
 
     def is_called(self, args: Args, kwargs: Kwargs, at: Span, is_method: bool = True) -> bool:
         """Whether a call goes to a graph of its own. A method's `args` leave out `self`."""
-        if self.directive in ("ignore", "unused", "inline"):
+        if self.directive in _NEVER_COMPILED:
             return False
         try:
             are_values = all(map(_can_be_passed, (*args, *kwargs.values())))
@@ -187,40 +190,37 @@ class SourceFunction(SugaredValue):
             raise
 
     @functools.cached_property
-    def _specialiser(self) -> specialising.Specialiser:
-        return specialising.Specialiser(self.definition)
+    def _specialiser(self) -> inlining.Specialiser:
+        return inlining.Specialiser(self.definition)
 
     def _call_specialised(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         own = self._specialiser
         are_values = all(each.is_first_class for each in (*args, *kwargs.values()))
-        if (
-            are_values
-            and self.stands_alone()
-            and (own.calls_itself or own.definition.syntax in e.inlining)
-        ):
+        is_recursive = own.calls_itself or own.definition.syntax in e.inlining
+        if are_values and self.stands_alone() and is_recursive:
             function = own.function_for(self.qualified_name, args, kwargs)
             return CompiledFunction(function).call(e, args, kwargs, at)
         return self.call_in_place(e, args, kwargs, at)
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        if self.directive in ("ignore", "unused", "inline"):
-            return self.call_in_place(build, args, kwargs, at)
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if self.directive in _NEVER_COMPILED:
+            return self.call_in_place(e, args, kwargs, at)
         key = guesses.CallKeepsInt(at)
-        if not self.is_called(args, kwargs, at, is_method=False) or key in build.learnt:
-            return self._call_specialised(build, args, kwargs, at)
+        if not self.is_called(args, kwargs, at, is_method=False) or key in e.learnt:
+            return self._call_specialised(e, args, kwargs, at)
         try:
-            result = CompiledFunction(self.function).call(build, args, kwargs, at)
+            result = CompiledFunction(self.function).call(e, args, kwargs, at)
             if widening.widens_its_result(self.function) and self._specialiser.is_possible:
-                widening.learn_if_told(build, result.as_value(build, at), key)
+                widening.learn_if_told(e, result.as_value(e, at), key)
             return result
         except NeedsCallerError:
             self.directive = "inline"
-            return self.call_in_place(build, args, kwargs, at)
+            return self.call_in_place(e, args, kwargs, at)
         except CompileError:
             if self.definition.dialect.has_loose_annotations:
                 with contextlib.suppress(CompileError):
                     return inlining.inline(
-                        build, self.definition.without_annotations(), None, args, kwargs, at
+                        e, self.definition.without_annotations(), None, args, kwargs, at
                     )
             raise
 
@@ -231,12 +231,12 @@ class SourceFunction(SugaredValue):
             return inlining.inline(e, self.definition, None, args, kwargs, at)
         if self.python is None:
             raise self.refuse("is marked `ignore`, but text has no Python function to call", at)
-        inputs = [each.as_value(e, at) for each in (*args, *kwargs.values())]
         returns = self.definition.syntax.returns
         with e.inside(Scope(self.definition, caller=at)):
             result = self.definition.annotation(e, "return", returns) or types.TENSOR
-        attributes = {"name": self.name, "_function": self.python, "_keywords": tuple(kwargs)}
         narrowing.forget_attributes(e, None)
+        inputs = [each.as_value(e, at) for each in (*args, *kwargs.values())]
+        attributes = {"name": self.name, "_function": self.python, "_keywords": tuple(kwargs)}
         return e.wrap(e.node("prim::PythonOp", inputs, [result], None, **attributes).output)
 
 

@@ -36,23 +36,23 @@ class GradientMode(SugaredValue):
     def describe(self) -> str:
         return "a setting for gradients"
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         given = [*args, *kwargs.values()]
         if given and not given[0].is_first_class:
             return given[0]  # it decorates a function
         if self.enables is not None:
             return self
-        mode = given[0].truth(build, at) if given else build.constant(True)
+        mode = given[0].truth(e, at) if given else e.constant(True)
         return replace(self, enables=not mode.is_constant or mode.constant == self.when)
 
     def with_context(
-        self, build: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span
+        self, e: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span
     ) -> None:
-        last, end, waiting = build.before.previous, build.before, len(build.deferred)
+        last, end, waiting = e.before.previous, e.before, len(e.deferred)
         try:
-            body(build.literal(None))
+            body(e.literal(None))
         finally:
-            while len(build.deferred) > waiting and (last := last.next) is not end:
+            while len(e.deferred) > waiting and (last := last.next) is not end:
                 for node in (each for each in last.walk() if each.kind in _SEEING_GRADIENTS):
                     # An inner `with` has had its say.
                     node.attributes.setdefault(_ENABLED, self.enables is not False)
@@ -135,19 +135,19 @@ class Autocast(SugaredValue):
     def describe(self) -> str:
         return "`autocast`"
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         order = ("enabled", "dtype") if self.device else ("device_type", "dtype", "enabled")
-        given = {"enabled": build.literal(True), **dict(zip(order, args)), **kwargs}
-        device = build.literal(self.device) if self.device else given.get("device_type")
-        if device is None or device.as_value(build, at).type is not types.STR:
+        given = {"enabled": e.literal(True), **dict(zip(order, args)), **kwargs}
+        device = e.literal(self.device) if self.device else given.get("device_type")
+        if device is None or device.as_value(e, at).type is not types.STR:
             raise CompileError("`autocast` needs a `device_type`, which is a string", at)
 
         def is_for_the_cpu() -> Value:
-            return build.operate("==", device, build.literal("cpu")).truth(build, at)
+            return e.operate("==", device, e.literal("cpu")).truth(e, at)
 
-        casts = conditions.both(build, "and", given["enabled"].truth(build, at), is_for_the_cpu)
+        casts = conditions.both(e, "and", given["enabled"].truth(e, at), is_for_the_cpu)
         message = "minijit has no autocast, which would compute in a lower precision on the CPU"
         if casts.is_constant and casts.constant:
             raise CompileError(message, at, help="pass `enabled=False`, or leave it out")
-        build.require(conditions.negate(build, casts), message, "builtins.NotImplementedError")
+        e.require(conditions.negate(e, casts), message, "builtins.NotImplementedError")
         return GradientMode(False)

@@ -11,6 +11,7 @@ from minijit.frontend.constructs import displays, strings
 from minijit.frontend.eager import eager_types
 from minijit.frontend.emit import arithmetic, conditions, operator_calls
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.ir import Value
 from minijit.registry import REGISTRY
 from minijit.types import Type
 
@@ -30,14 +31,14 @@ class BuiltinModule(SugaredValue):
     def describe(self) -> str:
         return f"the `{self.namespace}` operator namespace"
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         if not self.namespace:
             return BuiltinModule(name)
         symbol = f"{self.namespace}::{self.prefix}{name}"
         if symbol not in REGISTRY and self == BuiltinModule("aten") and name in dtypes.NAMED_CODES:
-            code = build.constant(dtypes.NAMED_CODES[name])
-            return build.wrap(eager_types.mark(code, eager_types.of_name(name)))
-        if symbol not in REGISTRY and not build.dialect.defers_unsupported:
+            code = e.constant(dtypes.NAMED_CODES[name])
+            return e.wrap(eager_types.mark(code, eager_types.of_name(name)))
+        if symbol not in REGISTRY and not e.dialect.defers_unsupported:
             known = [each.removeprefix(self.prefix) for each in REGISTRY.names_in(self.namespace)]
             raise self.no_attribute(name, at, known)
         return BuiltinFunction(symbol)
@@ -61,7 +62,7 @@ class BuiltinFunction(SugaredValue):
     def as_type(self, at: Span) -> Type | None:
         return _AS_TYPES.get(self.name)
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         overloads = [
             each.schema.overload or "default" for each in REGISTRY.operators_for(self.name)
         ]
@@ -69,26 +70,26 @@ class BuiltinFunction(SugaredValue):
             raise self.no_attribute(name, at, overloads)
         return self
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if self.name not in REGISTRY:
-            self._lacking(build, at)
+            self._lacking(e, at)
         match self.name, args:
             case "aten::__is__" | "aten::__isnot__", [left, right] if not kwargs:
                 symbol = "is" if self.name == "aten::__is__" else "is not"
-                return arithmetic.compare(build, symbol, left, right, at)
+                return arithmetic.compare(e, symbol, left, right, at)
             case "aten::__not__", [operand] if not kwargs:
-                return build.wrap(conditions.negate(build, operand.truth(build, at)))
+                return e.wrap(conditions.negate(e, operand.truth(e, at)))
             case name, [only] if name in eager_types.REPEATING and not kwargs:
-                type = only.as_value(build, at).type
+                type = only.as_value(e, at).type
                 if type is not types.INT and not type.parts:  # the operator repeats only ints
-                    return displays.tuple_of(build, [only] * eager_types.REPEATING[name])
+                    return displays.tuple_of(e, [only] * eager_types.REPEATING[name])
                 if isinstance(type, types.TupleType) and set(type.parts) != {types.INT}:
                     return only
             case "aten::tensor" | "aten::as_tensor", [data, *rest]:
-                args = [_as_nested_lists(build, data, at), *rest]
+                args = [_as_nested_lists(e, data, at), *rest]
             case "aten::str" | "aten::format" | "prim::Print", _:
-                args = [build.wrap(strings.printable(build, each, at)) for each in args]
-        return operator_calls.call(build, [self.name], args, kwargs)
+                args = [e.wrap(strings.printable(e, each, at)) for each in args]
+        return operator_calls.call(e, [self.name], args, kwargs)
 
     def _lacking(self, e: Emitter, at: Span) -> None:
         """PyTorch has the operator. In a branch it may never be needed, so it fails only there."""
@@ -114,10 +115,9 @@ def _as_nested_lists(e: Emitter, data: SugaredValue, at: Span) -> SugaredValue:
     tensors = [each for each in items if isinstance(each.type, types.TensorType)]
     if not tensors:
         return e.wrap(displays.construct(e, "list", items) if items else e.list_of([], types.FLOAT))
-    rows = [
-        each
-        if each in tensors
-        else operator_calls.call(e, ["aten::tensor"], [e.wrap(each)], {}).as_value(e, at)
-        for each in items
-    ]
+
+    def as_tensor(numbers: Value) -> Value:
+        return operator_calls.call(e, ["aten::tensor"], [e.wrap(numbers)], {}).as_value(e, at)
+
+    rows = [each if each in tensors else as_tensor(each) for each in items]
     return e.wrap(e.op("aten::stack", e.list_of(rows, types.TENSOR)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -45,13 +46,11 @@ def special_method(e: Emitter, owner: SugaredValue, name: str) -> SugaredValue |
     if not _has_special(e, owner.value, name):
         return None
     method = Method(owner.value, (name,))
-    return _Operator(method) if name in special_methods.REFLECTIONS else method
+    return _BinaryMethod(method) if name in special_methods.REFLECTIONS else method
 
 
 def _of_python_class(e: Emitter, owner: SugaredValue, cls: type, name: str) -> SugaredValue | None:
-    def found(name: str) -> Any:
-        return class_attribute(cls, name)
-
+    found = functools.partial(class_attribute, cls)
     if is_users_function(found(name)):
         return object_resolver.class_member(e, cls, name, owner, e.span)
     # The builtin base has its own `!=`, and `reversed` goes by these two.
@@ -114,12 +113,9 @@ class Method(SugaredValue):
     def describe(self) -> str:
         return f"the method `{self.names[0]}`"
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        type, members, given = (
-            self.owner.type,
-            members_of(self.owner.type),
-            [GraphValue(self.owner), *args],
-        )
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        type, given = self.owner.type, [GraphValue(self.owner), *args]
+        members = members_of(type)
         assert isinstance(type, ClassType)
         source = members and members.source(self.names[0])
         if source and not source.is_called(args, kwargs, at):
@@ -127,43 +123,39 @@ class Method(SugaredValue):
                 raise self.refuse(
                     "is compiled at each call, so its class cannot have subclasses", at
                 )
-            return source.call_in_place(build, [build.wrap(self.owner), *args], kwargs, at)
-        schemas = [functions.schema_of(build, type.method(name), at) for name in self.names]
-        chosen, inputs = functions.match_arguments(build, schemas, given, kwargs, is_method=True)
+            return source.call_in_place(e, [e.wrap(self.owner), *args], kwargs, at)
+        schemas = [functions.schema_of(e, type.method(name), at) for name in self.names]
+        chosen, inputs = functions.match_arguments(e, schemas, given, kwargs, is_method=True)
         if members and self.names[chosen] != "__init__":
-            omitted = {
-                each.name for each in schemas[chosen].arguments[len(given) :]
-            } - kwargs.keys()
-            members.take_defaults(build, self.owner, self.names[chosen], omitted)
+            rest = schemas[chosen].arguments[len(given) :]
+            omitted = {each.name for each in rest if each.name not in kwargs}
+            members.take_defaults(e, self.owner, self.names[chosen], omitted)
             members.check_overrides(self.names[chosen], at)
         result = schemas[chosen].returns[0].type
-        call = build.node("prim::CallMethod", inputs, [result], name=self.names[chosen])
-        return functions.result_of(build, call)
+        call = e.node("prim::CallMethod", inputs, [result], name=self.names[chosen])
+        return functions.result_of(e, call)
 
 
 @dataclass(frozen=True)
-class _Operator(SugaredValue):
+class _BinaryMethod(SugaredValue):
     """The left operand's method. Python would first ask a right operand that is of a subclass."""
 
     method: Method
     holds_values = True
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         own, reflected = self.method.owner.type, special_methods.REFLECTIONS[self.method.names[0]]
-        members, other = members_of(own), args[0].as_value(build, at).type
+        members, other = members_of(own), args[0].as_value(e, at).type
         if members is None or not isinstance(other, ClassType):
-            return self.method.call(build, args, kwargs, at)
+            return self.method.call(e, args, kwargs, at)
         for heir in members.descendants():
             theirs = (members_of(heir) or members).source(reflected)
             is_written = theirs is not None and theirs.qualified_name != reflected  # or generated
-            if (
-                is_written
-                and theirs is not members.source(reflected)
-                and types.is_subtype(heir, other)
-            ):
+            is_overridden = is_written and theirs is not members.source(reflected)
+            if is_overridden and types.is_subtype(heir, other):
                 message = f"Python may ask `{heir.python}.{reflected}` first, which a script cannot"
                 raise CompileError(message, at, help="call the method that is meant by its name")
-        return self.method.call(build, args, kwargs, at)
+        return self.method.call(e, args, kwargs, at)
 
 
 class ObjectValue(GraphValue):
@@ -175,78 +167,74 @@ class ObjectValue(GraphValue):
     def describe(self) -> str:
         return f"`{self.type.python}`"
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         type, members = self.type, members_of(self.type)
         if name in type.attributes:
-            field = build.node(
-                "prim::GetAttr", [self.value], [type.attributes[name]], name=name
-            ).output
+            field = e.node("prim::GetAttr", [self.value], [type.attributes[name]], name=name).output
             field.name = name
             if members:
-                members.after_reading(build, name, field)
-            return build.wrap(narrowing.read_attribute(build, self.value, name, field))
+                members.after_reading(e, name, field)
+            return e.wrap(narrowing.read_attribute(e, self.value, name, field))
         if name in type.constants:
-            return Constant(type.constants[name]).load(build, at)
+            return Constant(type.constants[name]).load(e, at)
         if has_method(type, f"__{name}_getter"):
-            return Method(self.value, (f"__{name}_getter",)).call(build, (), {}, at)
+            return Method(self.value, (f"__{name}_getter",)).call(e, (), {}, at)
         numbered = (f"{name}__{number}" for number in itertools.count())
         if overloads := tuple(itertools.takewhile(type.method, numbered)):
             return Method(self.value, overloads)
         if has_method(type, name):
             return Method(self.value, (name,))
-        if found := members and members.member_of(build, self.value, name, at):
+        if found := members and members.member_of(e, self.value, name, at):
             return found
         if members:
             refuse_if_python_has(self, type, name, at)
-            members.take_as_absent(build, self.value, name, at)
+            members.take_as_absent(e, self.value, name, at)
         raise self.no_attribute(name, at, [*type.attributes, *type.constants, *type.method_names])
 
-    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+    def set_attr(self, e: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         type, members = self.type, members_of(self.type)
         if has_method(type, f"__{name}_setter"):
-            call_method(build, self.value, f"__{name}_setter", [value], {}, at)
+            call_method(e, self.value, f"__{name}_setter", [value], {}, at)
             return
         if name in type.constants or has_method(type, f"__{name}_getter"):
             raise CompileError(f"`{type.python}.{name}` cannot be set", at)
-        new = value.as_value(build, at)
+        new = value.as_value(e, at)
         if members:
-            members.before_setting(build, name, new)
+            members.before_setting(e, name, new)
         if name not in type.attributes:
             error = self.no_attribute(name, at, [*type.attributes])
             error.help = error.help or "set it in `__init__` first"
             raise error
-        new = build.convert(new, type.attributes[name], f"`{type.python}.{name}`")
-        build.node("prim::SetAttr", [self.value, new], name=name)
-        narrowing.wrote_attribute(build, self.value, name, new, type.attributes[name])
+        new = e.convert(new, type.attributes[name], f"`{type.python}.{name}`")
+        e.node("prim::SetAttr", [self.value, new], name=name)
+        narrowing.wrote_attribute(e, self.value, name, new, type.attributes[name])
 
-    def special(self, e: Emitter, name: str, args: Args, lacking: str, at: Span) -> SugaredValue:
+    def special(self, name: str, lacking: str, at: Span) -> Method:
         if not has_method(self.type, name):
             raise self.refuse(lacking, at, f"it needs a `{name}` method")
-        return Method(self.value, (name,)).call(e, args, {}, at)
+        return Method(self.value, (name,))
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if not self.type.is_module:
-            if not has_method(self.type, "__call__"):
-                raise self.refuse("cannot be called", at, "it needs a `__call__` method")
-            return Method(self.value, ("__call__",)).call(build, args, kwargs, at)
+            return self.special("__call__", "cannot be called", at).call(e, args, kwargs, at)
         for hook in self.type.pre_hooks:
-            packed = build.wrap(build.tuple_of([each.as_value(build, at) for each in args]))
-            changed = build.wrap(call_method(build, self.value, hook, [packed], {}, at))
-            if changed.as_value(build, at).type is not types.NONE:
-                args = changed.known_items(build) or [changed]
-        result = self.attr(build, "forward", at).call(build, args, kwargs, at)
+            packed = e.wrap(e.tuple_of([each.as_value(e, at) for each in args]))
+            changed = e.wrap(call_method(e, self.value, hook, [packed], {}, at))
+            if changed.as_value(e, at).type is not types.NONE:
+                args = changed.known_items(e) or [changed]
+        result = self.attr(e, "forward", at).call(e, args, kwargs, at)
         for hook in self.type.hooks:
-            packed = build.wrap(build.tuple_of([each.as_value(build, at) for each in args]))
-            replaced = call_method(build, self.value, hook, [packed, result], {}, at)
-            result = result if replaced.type is types.NONE else build.wrap(replaced)
+            packed = e.wrap(e.tuple_of([each.as_value(e, at) for each in args]))
+            replaced = call_method(e, self.value, hook, [packed, result], {}, at)
+            result = result if replaced.type is types.NONE else e.wrap(replaced)
         return result
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         held = self.type.attributes.items()
         names = [name for name, each in held if isinstance(each, ClassType) and each.is_module]
         if names and not has_method(self.type, "__getitem__") and not members_of(self.type):
-            return self._submodule(build, names, index, at)
-        return self.special(build, "__getitem__", [index], "cannot be indexed", at)
+            return self._submodule(e, names, index, at)
+        return self.special("__getitem__", "cannot be indexed", at).call(e, [index], {}, at)
 
     def _submodule(
         self, e: Emitter, names: list[str], index: SugaredValue, at: Span
@@ -259,46 +247,42 @@ class ObjectValue(GraphValue):
         listed = e.list_of(children, types.union(each.type for each in children))
         return e.wrap(e.op("aten::__getitem__", listed, position))
 
-    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
-        self.special(build, "__setitem__", [index, value], "does not allow setting an item", at)
+    def set_item(self, e: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        method = self.special("__setitem__", "does not allow setting an item", at)
+        method.call(e, [index, value], {}, at)
 
-    def delete_item(self, build: Emitter, index: SugaredValue, at: Span) -> None:
-        self.special(build, "__delitem__", [index], "does not allow deleting an item", at)
+    def delete_item(self, e: Emitter, index: SugaredValue, at: Span) -> None:
+        self.special("__delitem__", "does not allow deleting an item", at).call(e, [index], {}, at)
 
-    def length(self, build: Emitter, at: Span) -> Value:
-        result = self.special(build, "__len__", (), "has no length", at)
-        return build.convert(result.as_value(build, at), types.INT, "the result of `__len__`")
+    def length(self, e: Emitter, at: Span) -> Value:
+        result = self.special("__len__", "has no length", at).call(e, (), {}, at)
+        return e.convert(result.as_value(e, at), types.INT, "the result of `__len__`")
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
-        members, has_iter = members_of(self.type), _has_special(build, self.value, "__iter__")
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
+        members, has_iter = members_of(self.type), _has_special(e, self.value, "__iter__")
         source = members.source("__iter__") if members and has_iter else None
         if source is not None and self.type.is_final:
-            items = source.call_in_place(build, [self], {}, at)
+            items = source.call_in_place(e, [self], {}, at)
             if not isinstance(items, ObjectValue):
-                return items.iterate(build, at)
+                return items.iterate(e, at)
         if source is not None or not has_method(self.type, "__getitem__"):
             help = "it needs `__len__` and `__getitem__`, or an `__iter__` that gives `iter(items)`"
             raise self.refuse("cannot be iterated over", at, help)
-        return Indexed(
-            lambda: self.length(build, at), lambda n: self.item(build, build.wrap(n), at)
-        )
+        return Indexed(lambda: self.length(e, at), lambda n: self.item(e, e.wrap(n), at))
 
-    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        return self.special(build, "__contains__", [item], "cannot follow `in`", at).truth(
-            build, at
-        )
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
+        method = self.special("__contains__", "cannot follow `in`", at)
+        return method.call(e, [item], {}, at).truth(e, at)
 
-    def truth(self, build: Emitter, at: Span) -> Value:
-        if _has_special(build, self.value, "__bool__"):
-            return build.wrap(call_method(build, self.value, "__bool__", (), {}, at)).truth(
-                build, at
-            )
-        has_length = _has_special(build, self.value, "__len__")
-        return super().truth(build, at) if has_length else build.constant(True)
+    def truth(self, e: Emitter, at: Span) -> Value:
+        if _has_special(e, self.value, "__bool__"):
+            return e.wrap(call_method(e, self.value, "__bool__", (), {}, at)).truth(e, at)
+        has_length = _has_special(e, self.value, "__len__")
+        return super().truth(e, at) if has_length else e.constant(True)
 
     def with_context(
-        self, build: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span
+        self, e: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span
     ) -> None:
         if not (has_method(self.type, "__enter__") and has_method(self.type, "__exit__")):
             raise self.refuse("cannot be used in `with`", at, "it needs `__enter__` and `__exit__`")
-        exceptions.emit_with_object(build, self, body, code, at)
+        exceptions.emit_with_object(e, self, body, code, at)

@@ -8,10 +8,11 @@ from minijit import dtypes, types
 from minijit.diagnostics import Span
 from minijit.frontend import object_resolver
 from minijit.frontend.eager import eager_types
-from minijit.frontend.emit import conditions, flow
-from minijit.frontend.sugar import first_class, objects, to_list
+from minijit.frontend.emit import conditions
+from minijit.frontend.inference import container_types
+from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Iteration, SugaredValue
-from minijit.frontend.sugar.first_class import GraphValue
+from minijit.frontend.sugar.first_class import GraphValue, mixed_in_value
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
 from minijit.types import Type
@@ -39,49 +40,46 @@ class ScalarValue(GraphValue):
             return ["wait"]
         return _METHODS.get(self.value.type, [])
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         if operator := _PROPERTIES.get((self.value.type, name)):
-            return build.wrap(build.op(operator, self.value))
+            return e.wrap(e.op(operator, self.value))
         if self.value.type is types.INT and name in _DTYPE_KINDS:  # a dtype is an int
-            codes = [
-                each.code
-                for dtype, each in dtypes.BY_DTYPE.items()
-                if dtype.kind in _DTYPE_KINDS[name]
-            ]
-            return build.wrap(build.literal(codes).contains(build, self, at))
+            kinds = _DTYPE_KINDS[name]
+            codes = [each.code for dtype, each in dtypes.BY_DTYPE.items() if dtype.kind in kinds]
+            return e.wrap(e.literal(codes).contains(e, self, at))
         if self.value.type is types.NUMBER:
             for kind, names in _METHODS.items():
                 if name in names and kind is not types.COMPLEX:
-                    return build.wrap(build.convert(self.value, kind, "this")).attr(build, name, at)
-        return super().attr(build, name, at)
+                    return e.wrap(e.convert(self.value, kind, "this")).attr(e, name, at)
+        return super().attr(e, name, at)
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        to_list.used_as_a_list(build, self.value)
-        return super().item(build, index, at)
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        container_types.used_as_a_list(e, self.value)
+        return super().item(e, index, at)
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
-        to_list.used_as_a_list(build, self.value)
-        return super().iterate(build, at)
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
+        container_types.used_as_a_list(e, self.value)
+        return super().iterate(e, at)
 
-    def length(self, build: Emitter, at: Span) -> Value:
-        to_list.used_as_a_list(build, self.value)
-        return SugaredValue.length(self, build, at)
+    def length(self, e: Emitter, at: Span) -> Value:
+        container_types.used_as_a_list(e, self.value)
+        return SugaredValue.length(self, e, at)
 
-    def truth(self, build: Emitter, at: Span) -> Value:
+    def truth(self, e: Emitter, at: Span) -> Value:
         value, type = self.value, self.value.type
         if type is types.BOOL:
             return value
-        if eager_types.is_code(value) and not build.dialect.has_torchscript_semantics:
-            return build.constant(True)  # though the code of uint8 is 0
+        if eager_types.is_code(value) and not e.dialect.has_torchscript_semantics:
+            return e.constant(True)  # though the code of uint8 is 0
         if value.is_constant or type is types.NONE:
-            return build.constant(bool(value.constant) and type is not types.NONE)
+            return e.constant(bool(value.constant) and type is not types.NONE)
         if type in (types.INT, types.FLOAT):
-            return build.op("aten::Bool", value)
+            return e.op("aten::Bool", value)
         if type in types.NUMBERS:
-            return build.op("aten::ne", value, 0)
+            return e.op("aten::ne", value, 0)
         if type is types.ANY:
-            return build.op("py::truth", value)
-        return build.constant(True)
+            return e.op("py::truth", value)
+        return e.constant(True)
 
 
 class UnionValue(GraphValue):
@@ -91,51 +89,51 @@ class UnionValue(GraphValue):
             return GraphValue(self.value)
         return e.wrap(e.convert(self.value, types.TENSOR, "this"))
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return self._as_tensor(build).attr(build, name, at)
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        return self._as_tensor(e).attr(e, name, at)
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        return self._as_tensor(build).item(build, index, at)
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        return self._as_tensor(e).item(e, index, at)
 
-    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
-        self._as_tensor(build).set_item(build, index, value, at)
+    def set_item(self, e: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        self._as_tensor(e).set_item(e, index, value, at)
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
-        return self._as_tensor(build).iterate(build, at)
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
+        return self._as_tensor(e).iterate(e, at)
 
-    def length(self, build: Emitter, at: Span) -> Value:
-        return self._as_tensor(build).length(build, at)
+    def length(self, e: Emitter, at: Span) -> Value:
+        return self._as_tensor(e).length(e, at)
 
-    def truth(self, build: Emitter, at: Span) -> Value:
+    def truth(self, e: Emitter, at: Span) -> Value:
         """Each member has a truth of its own, so `if x:` also tells that `x` is not None."""
 
         def of_narrower() -> Value:
-            return build.wrap(build.narrow(self.value)).truth(build, at)
+            return e.wrap(e.narrow(self.value)).truth(e, at)
 
         members = types.members(self.value.type)
         if types.NONE in members:
-            is_set = conditions.is_none(build, self, True, at)
-            return conditions.both(build, "and", is_set, of_narrower)
-        is_first = conditions.is_instance(build, self.value, members[:1])
-        sides = [lambda: build.wrap(of_narrower())] * 2
-        return flow.choose(build, is_first, sides[0], sides[1]).as_value(build, at)
+            is_set = conditions.is_none(e, self, True, at)
+            return conditions.both(e, "and", is_set, of_narrower)
+        is_first = conditions.is_instance(e, self.value, members[:1])
+        truth = e.choose(is_first, lambda: e.wrap(of_narrower()), lambda: e.wrap(of_narrower()))
+        return truth.as_value(e, at)
 
 
 class EnumValue(GraphValue):
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         value, type = self.value, self.value.type
         assert isinstance(type, types.EnumType)
         if name not in ("name", "value"):
-            member = object_resolver.class_member(build, type.python_class, name, self, at)
-            return member or super().attr(build, name, at)
+            member = object_resolver.class_member(e, type.python_class, name, self, at)
+            return member or super().attr(e, name, at)
         if value.is_constant:
-            return build.literal(getattr(value.constant, name))
+            return e.literal(getattr(value.constant, name))
         result = types.STR if name == "name" else type.value_type
-        return build.wrap(build.node(f"prim::Enum{name.title()}", [value], [result]).output)
+        return e.wrap(e.node(f"prim::Enum{name.title()}", [value], [result]).output)
 
-    def truth(self, build: Emitter, at: Span) -> Value:
-        if method := objects.special_method(build, self, "__bool__"):
-            return method.call(build, (), {}, at).truth(build, at)
-        if (own := first_class.mixed_in_value(build, self.value)) is not self.value:
-            return build.wrap(own).truth(build, at)
-        return build.constant(True)
+    def truth(self, e: Emitter, at: Span) -> Value:
+        if method := objects.special_method(e, self, "__bool__"):
+            return method.call(e, (), {}, at).truth(e, at)
+        if (own := mixed_in_value(e, self.value)) is not self.value:
+            return e.wrap(own).truth(e, at)
+        return e.constant(True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
@@ -12,25 +13,31 @@ from minijit.frontend import imports
 from minijit.frontend.constructs import indexing
 from minijit.frontend.eager import eager_types, in_place
 from minijit.frontend.eager.eager_types import EagerType
-from minijit.frontend.sugar import modes, namespaces, tensor_classes, to_list
-from minijit.frontend.sugar.base import Callback, Indexed, Iteration, SugaredValue
+from minijit.frontend.inference import container_types
+from minijit.frontend.sugar import modes, namespaces
+from minijit.frontend.sugar.base import (
+    Args,
+    Callback,
+    Indexed,
+    Iteration,
+    Kwargs,
+    Spread,
+    SugaredValue,
+)
 from minijit.frontend.sugar.first_class import Constant, GraphValue, OperatorMethod
 from minijit.ir import Value
 from minijit.ir.primitives import kinds
 from minijit.registry import REGISTRY
+from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 _PROPERTIES = {
-    **{"shape": "aten::size", "ndim": "aten::dim", "T": "aten::numpy_T", "H": "aten::matrix_H"},
-    **{name: f"aten::{name}" for name in ("mT", "mH", "real", "imag", "is_leaf", "retains_grad")},
-}
-CASTS = {
-    **{name: name for name in ("float", "double", "half", "bfloat16", "cfloat", "cdouble")},
-    **{name: name for name in ("bool", "short", "int", "long")},
-    **{"byte": "uint8", "char": "int8"},
-}
+    name: f"aten::{name}" for name in ("mT", "mH", "real", "imag", "is_leaf", "retains_grad")
+} | {"shape": "aten::size", "ndim": "aten::dim", "T": "aten::numpy_T", "H": "aten::matrix_H"}
+_DTYPE_METHODS = "float double half bfloat16 cfloat cdouble bool short int long"
+CASTS = {name: name for name in _DTYPE_METHODS.split()} | {"byte": "uint8", "char": "int8"}
 _RENAMED = {"nelement": "numel", "ndimension": "dim"}
 _ALIKE_IN_NUMPY = kinds(
     "aten", "size dim len item append _set_item as_tensor tensor _to_copy str format"
@@ -48,65 +55,64 @@ def _takes_tensor(name: str) -> bool:
 
 
 class TensorValue(GraphValue):
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         def cast() -> SugaredValue:
-            return build.wrap(build.op("aten::to", self.value, dtypes.NAMED_CODES[CASTS[name]]))
+            return e.wrap(e.op("aten::to", self.value, dtypes.NAMED_CODES[CASTS[name]]))
 
         def where(condition: SugaredValue, other: SugaredValue) -> SugaredValue:
-            return build.call_operator(["aten::where"], [condition, self, other], {})
+            return e.call_operator(["aten::where"], [condition, self, other], {})
 
         def as_function(*args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
-            function = imports.TORCH.attr(build, name, at)
-            return function.call(build, [self, *args], kwargs, at)
+            function = imports.TORCH.attr(e, name, at)
+            return function.call(e, [self, *args], kwargs, at)
 
         def new_tensor(data: SugaredValue, **options: SugaredValue) -> SugaredValue:
-            options = {"dtype": self.attr(build, "dtype", at), **options}
-            return namespaces.BuiltinFunction("aten::tensor").call(build, [data], options, at)
+            options = {"dtype": self.attr(e, "dtype", at), **options}
+            return namespaces.BuiltinFunction("aten::tensor").call(e, [data], options, at)
 
         def new(*args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
-            code = build.op("prim::dtype", self.value)
-            return tensor_classes.construct(build, code, args, kwargs, at)
+            code = e.op("prim::dtype", self.value)
+            return _construct(e, code, args, kwargs, at)
 
         def set_item(index: SugaredValue, value: SugaredValue, /) -> SugaredValue:
-            self.set_item(build, index, value, at)
-            return build.literal(None)
+            self.set_item(e, index, value, at)
+            return e.literal(None)
 
         if name in _PROPERTIES or (name != "abs" and _takes_tensor(f"prim::{name}")):
-            result = build.op(_PROPERTIES.get(name, f"prim::{name}"), self.value)
-            modes.check_reading(build, result)
-            return build.wrap(result)
+            result = e.op(_PROPERTIES.get(name, f"prim::{name}"), self.value)
+            modes.check_reading(e, result)
+            return e.wrap(result)
         if name in CASTS:
             return Callback(name, cast)
         if name in AS_FUNCTIONS:
             return Callback(name, as_function)
-        if name in ("where", "new_tensor"):
-            return Callback(name, where if name == "where" else new_tensor)
-        if name == "tolist":
-            return Callback(name, lambda: to_list.emit(build, self.value, at))
         own: dict[str, Callable[..., SugaredValue]] = {
-            "view": functools.partial(self._view, build),
-            "type": functools.partial(self._type, build),
+            "view": functools.partial(self._view, e),
+            "type": functools.partial(self._type, e),
             "new": new,
-            "numpy": functools.partial(self._numpy, build),
-            "__getitem__": lambda index, /: self.item(build, index, at),
+            "new_tensor": new_tensor,
+            "where": where,
+            "tolist": lambda: container_types.emit_to_list(e, self.value, at),
+            "numpy": functools.partial(self._numpy, e),
+            "__getitem__": lambda index, /: self.item(e, index, at),
             "__setitem__": set_item,
-            "__len__": lambda: build.wrap(self.length(build, at)),
+            "__len__": lambda: e.wrap(self.length(e, at)),
         }
         if name in own:
             return Callback(name, own[name])
         name = _RENAMED.get(name, name)
-        if _takes_tensor(f"aten::{name}") or build.dialect.defers_unsupported:
+        if _takes_tensor(f"aten::{name}") or e.dialect.defers_unsupported:
             return OperatorMethod(self, name)
         raise self.no_attribute(name, at, [*REGISTRY.names_in("aten"), *_PROPERTIES, *CASTS])
 
-    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+    def set_attr(self, e: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         if name == "data":
-            new = build.convert(value.as_value(build, at), types.TENSOR, "a tensor's `data`")
-            in_place.set_data(build, self.value, new)
+            new = e.convert(value.as_value(e, at), types.TENSOR, "a tensor's `data`")
+            in_place.set_data(e, self.value, new)
         elif name == "requires_grad":
-            build.call_operator(["aten::requires_grad_"], [self, value], {})
+            e.call_operator(["aten::requires_grad_"], [self, value], {})
         else:
-            super().set_attr(build, name, value, at)
+            super().set_attr(e, name, value, at)
 
     def _numpy(self, e: Emitter, *, force: SugaredValue | None = None) -> SugaredValue:
         """A script would go on computing with the array as PyTorch does, and not as numpy does."""
@@ -137,34 +143,74 @@ class TensorValue(GraphValue):
         """`x.type()` names the tensor's class, and takes such a class or its name for a dtype."""
         if dtype is None:
             names = {code: f"torch.{name}" for name, code in dtypes.TENSOR_CLASSES.items()}
-            return e.wrap(
-                e.op("aten::__getitem__", e.constant(names), e.op("prim::dtype", self.value))
-            )
-        if isinstance(dtype, tensor_classes.TensorClass) and dtype.name in dtypes.TENSOR_CLASSES:
+            table = e.constant(names)
+            return e.wrap(e.op("aten::__getitem__", table, e.op("prim::dtype", self.value)))
+        if isinstance(dtype, TensorClass) and dtype.name in dtypes.TENSOR_CLASSES:
             dtype = Constant(dtypes.TENSOR_CLASSES[dtype.name], meaning=EagerType.DTYPE)
         elif (name := dtype.as_value(e, e.span)).type is types.STR:
             codes = {f"torch.{name}": code for name, code in dtypes.TENSOR_CLASSES.items()}
             dtype = e.wrap(e.op("aten::__getitem__", e.constant(codes), name))
         return e.call_operator(["aten::to"], [self], {"dtype": dtype, **options}, is_method=True)
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        return build.wrap(indexing.read(build, self.value, index, at))
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        return e.wrap(indexing.read(e, self.value, index, at))
 
-    def set_item(self, build: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
-        indexing.write(build, self.value, index, value, at)
+    def set_item(self, e: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
+        indexing.write(e, self.value, index, value, at)
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
         return Indexed(
-            lambda: self.length(build, at),
-            lambda index: build.wrap(build.op("aten::select", self.value, 0, index)),
+            lambda: self.length(e, at),
+            lambda index: e.wrap(e.op("aten::select", self.value, 0, index)),
         )
 
-    def length(self, build: Emitter, at: Span) -> Value:
-        return build.op("aten::len", self.value)
+    def length(self, e: Emitter, at: Span) -> Value:
+        return e.op("aten::len", self.value)
 
-    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        equal = build.op("aten::eq", self.value, item.as_value(build, at))
-        return build.op("aten::Bool", build.op("aten::any", equal))
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
+        equal = e.op("aten::eq", self.value, item.as_value(e, at))
+        return e.op("aten::Bool", e.op("aten::any", equal))
 
-    def truth(self, build: Emitter, at: Span) -> Value:
-        return build.op("aten::Bool", self.value)
+    def truth(self, e: Emitter, at: Span) -> Value:
+        return e.op("aten::Bool", self.value)
+
+
+@dataclass(frozen=True)
+class TensorClass(SugaredValue):
+    name: str
+
+    def describe(self) -> str:
+        return f"the type `{self.name}`"
+
+    def as_type(self, at: Span) -> Type:
+        return types.TENSOR
+
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        return e.literal(self.name) if name == "__name__" else super().attr(e, name, at)
+
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if self.name not in dtypes.TENSOR_CLASSES:
+            raise self.refuse("cannot be made in a script", at)
+        return _construct(e, e.constant(dtypes.TENSOR_CLASSES[self.name]), args, kwargs, at)
+
+
+def _construct(e: Emitter, code: Value, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    """Ints or a shape give uninitialised memory of that size, and any other sequence its data."""
+    options = {**kwargs, "dtype": e.wrap(eager_types.mark(code, EagerType.DTYPE))}
+    for name in kwargs.keys() - {"device"}:
+        raise CompileError(f"this constructor has no keyword argument `{name}`", at)
+    if not args:
+        return e.call_operator(["aten::empty"], [e.literal((0,))], options)
+    first = args[0].as_value(e, at) if args[0].is_first_class else None
+    if first is not None and isinstance(first.type, types.TensorType):
+        raise CompileError("this constructor cannot be given a tensor", at, help="use `to`")
+    found = (
+        eager_types.possible(first) if first and isinstance(first.type, types.ListType) else set()
+    )
+    if EagerType.SIZE in found and len(found) > 1:
+        message = "this is a shape on one path, and data on another"
+        raise CompileError(message, at, help="use `torch.empty` or `torch.tensor`")
+    is_number = first is not None and first.type in types.NUMBERS
+    if is_number or EagerType.SIZE in found or isinstance(args[0], Spread):
+        return e.call_operator(["aten::empty"], args, options)
+    return namespaces.BuiltinFunction("aten::tensor").call(e, args, options, at)

@@ -39,26 +39,26 @@ class SequenceValue(GraphValue):
     def listed(self, e: Emitter) -> SugaredValue:
         return e.wrap(displays.as_list(e, self, e.span))
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         if name in ("index", "count"):
-            return self.listed(build).attr(build, name, at)
-        return super().attr(build, name, at)
+            return self.listed(e).attr(e, name, at)
+        return super().attr(e, name, at)
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         if isinstance(index, Slice):
-            part = self.listed(build).item(build, index, at)
-            return build.wrap(build.op("py::tuple", part.as_value(build, at)))
-        position = build.convert(index.as_value(build, at), types.INT, "an index")
-        return build.wrap(build.op("py::__getitem__", self.value, position))
+            part = self.listed(e).item(e, index, at)
+            return e.wrap(e.op("py::tuple", part.as_value(e, at)))
+        position = e.convert(index.as_value(e, at), types.INT, "an index")
+        return e.wrap(e.op("py::__getitem__", self.value, position))
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
-        return containers.in_order(build, self.listed(build), at)
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
+        return containers.in_order(e, self.listed(e), at)
 
-    def length(self, build: Emitter, at: Span) -> Value:
-        return build.op("py::len", self.value)
+    def length(self, e: Emitter, at: Span) -> Value:
+        return e.op("py::len", self.value)
 
-    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        return self.listed(build).contains(build, item, at)
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
+        return self.listed(e).contains(e, item, at)
 
 
 class TupleValue(SequenceValue):
@@ -71,8 +71,8 @@ class TupleValue(SequenceValue):
     def _is_uniform(self) -> bool:
         return len(set(map(types.erase, self.type.elements))) == 1
 
-    def known_items(self, build: Emitter) -> Args:
-        return [build.wrap(build.narrow(each)) for each in build.tuple_items(self.value)]
+    def known_items(self, e: Emitter) -> Args:
+        return [e.wrap(e.narrow(each)) for each in e.tuple_items(self.value)]
 
     def _at(self, e: Emitter, position: int) -> SugaredValue:
         if self.value.made_by("prim::TupleConstruct") and not self.type.fields:
@@ -81,61 +81,61 @@ class TupleValue(SequenceValue):
         item = e.node("prim::TupleIndex", [self.value, e.constant(position)], [type]).output
         return e.wrap(narrowing.read_attribute(e, self.value, str(position), item))
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        if method := objects.special_method(build, self, "__getitem__"):
-            return method.call(build, [index], {}, at)
-        bounds = index.bounds if isinstance(index, Slice) else [index.as_value(build, at)]
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        if method := objects.special_method(e, self, "__getitem__"):
+            return method.call(e, [index], {}, at)
+        bounds = index.bounds if isinstance(index, Slice) else [index.as_value(e, at)]
         if self._is_uniform and not all(each.is_constant for each in bounds):
             if isinstance(index, Slice):
-                return super().item(build, index, at)
-            inputs = [self.value, build.convert(bounds[0], types.INT, "an index")]
+                return super().item(e, index, at)
+            inputs = [self.value, e.convert(bounds[0], types.INT, "an index")]
             element = types.erase(self.type.elements[0])
-            return build.wrap(build.node("prim::TupleIndex", inputs, [element]).output)
+            return e.wrap(e.node("prim::TupleIndex", inputs, [element]).output)
         if isinstance(index, Slice):
-            items = build.tuple_items(self.value)[index.constant(build, at)]
-            return build.wrap(build.tuple_of(items))
-        return self._at(build, build.position(index, len(self.type.elements), at))
+            items = e.tuple_items(self.value)[index.constant(e, at)]
+            return e.wrap(e.tuple_of(items))
+        return self._at(e, e.position(index, len(self.type.elements), at))
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         fields = self.type.fields or ()
 
         def named() -> dict[str, SugaredValue]:
-            return dict(zip(fields, self.known_items(build)))
+            return dict(zip(fields, self.known_items(e)))
 
         def replace(**changes: SugaredValue) -> SugaredValue:
-            return NamedTupleClass(self.type).call(build, (), named() | changes, at)
+            return NamedTupleClass(self.type).call(e, (), named() | changes, at)
 
         if name in fields:
-            return self._at(build, fields.index(name))
+            return self._at(e, fields.index(name))
         if fields and name == "_fields":
-            return build.literal(fields)
+            return e.literal(fields)
         if fields and name in ("_replace", "_asdict"):
             return Callback(name, replace if name == "_replace" else lambda: Table(named()))
         if name in ("index", "count"):
-            return super().attr(build, name, at)
-        if member := object_resolver.class_member(build, self.type.declared_class, name, self, at):
+            return super().attr(e, name, at)
+        if member := object_resolver.class_member(e, self.type.declared_class, name, self, at):
             return member
         raise self.no_attribute(name, at, fields)
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
         if self._is_uniform and len(self.type.elements) > _MOST_UNROLLED:
-            return super().iterate(build, at)
-        return SugaredValue.iterate(self, build, at)
+            return super().iterate(e, at)
+        return SugaredValue.iterate(self, e, at)
 
-    def length(self, build: Emitter, at: Span) -> Value:
-        if method := objects.special_method(build, self, "__len__"):
-            return method.call(build, (), {}, at).as_value(build, at)
-        return build.constant(len(self.type.elements))
+    def length(self, e: Emitter, at: Span) -> Value:
+        if method := objects.special_method(e, self, "__len__"):
+            return method.call(e, (), {}, at).as_value(e, at)
+        return e.constant(len(self.type.elements))
 
-    def truth(self, build: Emitter, at: Span) -> Value:
-        if method := objects.special_method(build, self, "__bool__"):
-            return method.call(build, (), {}, at).truth(build, at)
-        return build.wrap(self.length(build, at)).truth(build, at)
+    def truth(self, e: Emitter, at: Span) -> Value:
+        if method := objects.special_method(e, self, "__bool__"):
+            return method.call(e, (), {}, at).truth(e, at)
+        return e.wrap(self.length(e, at)).truth(e, at)
 
-    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        if method := objects.special_method(build, self, "__contains__"):
-            return method.call(build, [item], {}, at).truth(build, at)
-        return Group(self.known_items(build)).contains(build, item, at)
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
+        if method := objects.special_method(e, self, "__contains__"):
+            return method.call(e, [item], {}, at).truth(e, at)
+        return Group(self.known_items(e)).contains(e, item, at)
 
 
 @dataclass(frozen=True)
@@ -149,13 +149,13 @@ class NamedTupleClass(SugaredValue):
     def as_type(self, at: Span) -> Type:
         return self.type
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         if name in ("_fields", "__name__"):
-            return build.literal(self.type.fields if name == "_fields" else self.type.python)
-        member = object_resolver.class_member(build, self.type.declared_class, name, None, at)
-        return member or super().attr(build, name, at)
+            return e.literal(self.type.fields if name == "_fields" else self.type.python)
+        member = object_resolver.class_member(e, self.type.declared_class, name, None, at)
+        return member or super().attr(e, name, at)
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         cls = self.type.declared_class
         has_new = cls is not None and "_fields" not in vars(cls) and "__new__" in vars(cls)
         # PyTorch's own, such as `PackedSequence`, are written for TorchScript, which skips it.
@@ -167,9 +167,9 @@ class NamedTupleClass(SugaredValue):
         )
         try:
             schemas = [Schema(self.type.python, parameters, ())]
-            _, items = functions.match_arguments(build, schemas, args, kwargs)
+            _, items = functions.match_arguments(e, schemas, args, kwargs)
         except CompileError as error:
             if all(isinstance(each, types.TensorType) for each in self.type.elements):
                 error.help = error.help or "a field without an annotation is a Tensor"
             raise
-        return build.wrap(build.node("prim::TupleConstruct", items, [self.type]).output)
+        return e.wrap(e.node("prim::TupleConstruct", items, [self.type]).output)

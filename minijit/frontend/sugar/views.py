@@ -48,20 +48,20 @@ class View(SugaredValue):
     def describe(self) -> str:
         return f"the `{self.kind}()` of a dict"
 
-    def as_list(self, build: Emitter) -> Value:
+    def as_list(self, e: Emitter) -> Value:
         """A list of the items that the view has now."""
         if self.kind == "keys":
-            return displays.as_list(build, self.source, build.span)
-        return build.op(f"aten::{self.kind}", self.source.as_value(build, build.span))
+            return displays.as_list(e, self.source, e.span)
+        return e.op(f"aten::{self.kind}", self.source.as_value(e, e.span))
 
-    def stored(self, build: Emitter) -> SugaredValue:
+    def stored(self, e: Emitter) -> SugaredValue:
         is_of_table = isinstance(self.source, Table)
-        return self if is_of_table else build.wrap(self.as_value(build, build.span))
+        return self if is_of_table else e.wrap(self.as_value(e, e.span))
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
+    def as_value(self, e: Emitter, at: Span) -> Value:
         if isinstance(self.source, Table):
-            return Group(self.known_items(build) or ()).as_value(build, at)
-        items, whole = self.as_list(build), self.source.as_value(build, at)
+            return Group(self.known_items(e) or ()).as_value(e, at)
+        items, whole = self.as_list(e), self.source.as_value(e, at)
 
         def check_unchanged() -> None:
             is_kept = any(
@@ -74,14 +74,14 @@ class View(SugaredValue):
                 message = f"{self.describe()} cannot be kept while that dict may change"
                 raise CompileError(message, at, help=_HELP)
 
-        build.defer(check_unchanged)
+        e.defer(check_unchanged)
         return items
 
-    def as_text(self, build: Emitter, at: Span) -> Value:
-        items = strings.printable(build, self._now(build), at)
+    def as_text(self, e: Emitter, at: Span) -> Value:
+        items = strings.printable(e, self._now(e), at)
         if isinstance(self.source, Table):
-            items = displays.as_list(build, build.wrap(items), at)
-        return build.op("aten::format", f"dict_{self.kind}({{}})", items)
+            items = displays.as_list(e, e.wrap(items), at)
+        return e.op("aten::format", f"dict_{self.kind}({{}})", items)
 
     def _entry(self, e: Emitter, key: SugaredValue, at: Span) -> SugaredValue:
         if self.kind == "keys":
@@ -89,29 +89,29 @@ class View(SugaredValue):
         value = self.source.item(e, key, at)
         return value if self.kind == "values" else displays.tuple_of(e, [key, value])
 
-    def known_items(self, build: Emitter) -> Args | None:
-        keys = self.source.known_items(build)
-        return None if keys is None else [self._entry(build, key, build.span) for key in keys]
+    def known_items(self, e: Emitter) -> Args | None:
+        keys = self.source.known_items(e)
+        return None if keys is None else [self._entry(e, key, e.span) for key in keys]
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
         if isinstance(self.source, Table):
 
             def entry(key: Any) -> SugaredValue:
-                return self._entry(build, build.literal(key), at)
+                return self._entry(e, e.literal(key), at)
 
-            return self.source.iterate_keys(build, entry, at)
-        whole = self.source.as_value(build, at)
+            return self.source.iterate_keys(e, entry, at)
+        whole = self.source.as_value(e, at)
         key = guesses.LoopChangesDict((at, whole.type))
-        if kinds := build.learnt.get(key):
-            return self._watching(build, whole, not kinds <= _ONLY_ADDING, at)
-        items = self.as_list(build)
+        if kinds := e.learnt.get(key):
+            return self._watching(e, whole, not kinds <= _ONLY_ADDING, at)
+        items = self.as_list(e)
 
         def check_unchanged() -> None:
             if kinds := mutation.changers(mutation.while_in_use(items), whole):
-                build.learnt.learn(key, kinds)
+                e.learnt.learn(key, kinds)
 
-        build.defer(check_unchanged)
-        return containers.in_order(build, build.wrap(items), at)
+        e.defer(check_unchanged)
+        return containers.in_order(e, e.wrap(items), at)
 
     def _watching(self, e: Emitter, whole: Value, may_remove: bool, at: Span) -> Indexed:
         """Goes through a dict or a set that may change meanwhile, with Python's checks."""
@@ -140,38 +140,38 @@ class View(SugaredValue):
 
         return Indexed(lambda: count, item, at_end=at_end)
 
-    def length(self, build: Emitter, at: Span) -> Value:
-        return self.source.length(build, at)
+    def length(self, e: Emitter, at: Span) -> Value:
+        return self.source.length(e, at)
 
-    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
+    def is_instance_of(self, e: Emitter, classes: syntax.Syntax) -> bool | None:
         return has_protocol(type(getattr({}, self.kind)()), classes)
 
-    def truth(self, build: Emitter, at: Span) -> Value:
-        return self.source.truth(build, at)
+    def truth(self, e: Emitter, at: Span) -> Value:
+        return self.source.truth(e, at)
 
-    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
         if self.kind == "keys":
-            return self.source.contains(build, item, at)
-        return self._now(build).contains(build, item, at)
+            return self.source.contains(e, item, at)
+        return self._now(e).contains(e, item, at)
 
     def _now(self, e: Emitter) -> SugaredValue:
         known = self.known_items(e)
         return e.wrap(self.as_list(e)) if known is None else Group(known)
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         """Python has no such thing, but TorchScript's views are lists."""
-        return self._now(build).item(build, index, at)
+        return self._now(e).item(e, index, at)
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         if name == "isdisjoint" and self.kind != "values":
-            members = basics.set_(build, self)
-            return Callback(name, lambda o: members.attr(build, name, at).call(build, [o], {}, at))
+            members = basics.set_(e, self)
+            return Callback(name, lambda o: members.attr(e, name, at).call(e, [o], {}, at))
         raise self.refuse(f"has no `{name}` in a script", at, _HELP)
 
     def operate(
-        self, build: Emitter, symbol: str, other: SugaredValue, is_left: bool
+        self, e: Emitter, symbol: str, other: SugaredValue, is_left: bool
     ) -> SugaredValue | None:
-        e, at = build, build.span
+        at = e.span
         if symbol not in _OF_SETS:
             return None
         if self.kind == "values":

@@ -19,7 +19,7 @@ from minijit import types
 from minijit.builtin_types import defining_class, is_pythons
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives, hints
-from minijit.frontend.classes import dataclass_methods, orderings, script_class
+from minijit.frontend.classes import generated_methods, script_class
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import class_values, exception_values, functions, tuples
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
@@ -206,7 +206,7 @@ def _fill_outline(
         if name in generated or isinstance(found, MemberDescriptorType | GetSetDescriptorType):
             continue
         if ordering := class_checks.derived_ordering(found):
-            outline.methods[name] = orderings.derived(made, *ordering)
+            outline.methods[name] = generated_methods.derived_ordering(made, *ordering)
         elif type(found) is property and all(
             map(live_functions.is_function, filter(None, (found.fget, found.fset)))
         ):
@@ -255,7 +255,7 @@ def _add_record(
     outline.fields = {
         name: each for name, each in outline.fields.items() if kinds.get(name) == "_FIELD"
     }
-    dataclass_methods.add_methods(made, fields, generated)
+    generated_methods.add_methods(made, fields, generated)
 
 
 def _is_set_on_self(made: script_class.ScriptClass, name: str) -> bool:
@@ -280,7 +280,7 @@ def _field_type(written: Any, resolver: LiveResolver, at: Span) -> Type | None:
 
 def _field(
     field: dataclasses.Field[Any], is_init_var: bool, resolver: LiveResolver, at: Span
-) -> dataclass_methods.Field:
+) -> generated_methods.Field:
     def passed_type() -> Type | None:
         written = getattr(field.type, "type", field.type)
         written = getattr(written, "__forward_arg__", written)
@@ -292,7 +292,7 @@ def _field(
         None if each is dataclasses.MISSING else resolver.resolve_object(each, at)
         for each in (field.default, field.default_factory)
     )
-    return dataclass_methods.Field(
+    return generated_methods.Field(
         field.name,
         default,
         factory,

@@ -16,7 +16,7 @@ from minijit import types
 from minijit.analysis.effects import is_mutable
 from minijit.builtin_types import is_library, package_of
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import evaluation
+from minijit.frontend import definitions
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant
@@ -126,7 +126,7 @@ class Cached(SugaredValue):
             return self.source.call(e, again[: len(args)], named, at).as_value(e, at)
 
         # Every call gets the same object, so it is like a global.
-        return Constant(*evaluation.evaluate(build.scope.definition, emit)).load(build, at)
+        return Constant(*definitions.evaluate(build.scope.definition, emit)).load(build, at)
 
     def check(self, function: Function, at: Span) -> None:
         """Refuse the cache of a function that Python calls, if skipping a call could be noticed."""

@@ -19,7 +19,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend import directives, object_resolver
 from minijit.frontend.builtins import basics, builtin_names, reflection
 from minijit.frontend.inference.provenance import is_none
-from minijit.frontend.sugar import callables, functions, modes, namespaces, tensor_classes
+from minijit.frontend.sugar import callables, functions, modes, namespaces, tensors
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Function
 from minijit.registry import REGISTRY
@@ -79,8 +79,8 @@ def _by_path() -> dict[str, SugaredValue]:
         "autocast": modes.Autocast(),
         "amp.autocast": modes.Autocast(),
         **{f"{device}.amp.autocast": modes.Autocast(device) for device in ("cpu", "cuda")},
-        **{name: tensor_classes.TensorClass(name) for name in dtypes.TENSOR_CLASSES},
-        "nn.Parameter": tensor_classes.TensorClass("Parameter"),
+        **{name: tensors.TensorClass(name) for name in dtypes.TENSOR_CLASSES},
+        "nn.Parameter": tensors.TensorClass("Parameter"),
         **dict.fromkeys(ints, reflection.TypeName(types.INT)),
         **dict.fromkeys(
             ("_VF", "_C._nn", "_C._linalg", "_C._fft", "_C._special"),

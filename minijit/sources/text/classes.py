@@ -12,7 +12,7 @@ from minijit import types
 from minijit.builtin_types import INERT_NAMES
 from minijit.diagnostics import CompileError
 from minijit.frontend import definitions, hints
-from minijit.frontend.classes import dataclass_methods, script_class
+from minijit.frontend.classes import generated_methods, script_class
 from minijit.frontend.classes.special_methods import OF_CLASSES
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import class_values, objects, tuples
@@ -184,18 +184,18 @@ def _fill_outline(
         own = {name: _field(unit, name, declared[name], by_name) for name in fields}
         inherited = outline.base.outline.record_fields if outline.base else {}
         outline.fields = {name: each for name, each in fields.items() if not own[name].passed_type}
-        generated = dataclass_methods.generated_by(_flags(record))
-        dataclass_methods.add_methods(made, list({**inherited, **own}.values()), generated)
+        generated = generated_methods.generated_by(_flags(record))
+        generated_methods.add_methods(made, list({**inherited, **own}.values()), generated)
 
 
-def _field(unit: Unit, name: str, line: syntax.Assign, by_name: bool) -> dataclass_methods.Field:
+def _field(unit: Unit, name: str, line: syntax.Assign, by_name: bool) -> generated_methods.Field:
     if isinstance(line.annotation, syntax.Subscript) and last_name(line.annotation) == "InitVar":
         inner = dataclasses.replace(line, annotation=line.annotation.index)
         passed_type = functools.partial(read_type, unit.resolver, inner.annotation)
         return _field(unit, name, inner, by_name)._replace(passed_type=passed_type)
     if not isinstance(line.value, syntax.Call) or last_name(line.value) != "field":
         default = read_constant(unit.resolver, line.value, line.annotation) if line.value else None
-        return dataclass_methods.Field(name, default, kw_only=by_name)
+        return generated_methods.Field(name, default, kw_only=by_name)
     given = {each.name: each.value for each in line.value.keywords}
     default = (
         read_constant(unit.resolver, given["default"], line.annotation)
@@ -205,8 +205,8 @@ def _field(unit: Unit, name: str, line: syntax.Assign, by_name: bool) -> datacla
     outside = definitions.without_body(unit.resolver, line.span)
     factory = Reemitted(given["default_factory"], outside) if "default_factory" in given else None
     flags = {"kw_only": by_name} | _flags(line.value)
-    flags = {flag: on for flag, on in flags.items() if flag in dataclass_methods.Field._fields}
-    return dataclass_methods.Field(name, default, factory, **flags)  # type: ignore[arg-type]
+    flags = {flag: on for flag, on in flags.items() if flag in generated_methods.Field._fields}
+    return generated_methods.Field(name, default, factory, **flags)  # type: ignore[arg-type]
 
 
 def _flags(call: syntax.Syntax) -> dict[str, bool]:

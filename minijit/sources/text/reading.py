@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.builtin_types import is_library
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import definitions, evaluation, hints, imports
+from minijit.frontend import definitions, hints, imports
 from minijit.frontend.builtins.reflection import TypeName
 from minijit.frontend.classes import script_class
 from minijit.frontend.emit.scopes import Scope
@@ -94,7 +94,7 @@ def read_constant(
         value = sugared.as_value(e, e.span)
         return e.convert(value, declared, "this value") if declared else value
 
-    value, type = evaluation.evaluate(outside, emit)
+    value, type = definitions.evaluate(outside, emit)
     return fixed[0] if fixed else Constant(value, types.erase(type))
 
 

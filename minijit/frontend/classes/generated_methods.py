@@ -88,22 +88,22 @@ def _ordered(
 
 
 def _initialiser(owner: script_class.ScriptClass, fields: Sequence[Field]) -> str:
-    parameters: dict[bool, list[str]] = {False: ["self"], True: ["*"]}
-    body = []
+    positional, by_keyword, body = ["self"], list[str](), []
     for number, each in enumerate(fields):
-        name, default = each.name, f"__default_{number}" + "()" * bool(each.factory)
-        shown, given = f" = {default}" * bool(each.default), name
+        name = given = each.name
+        default = f"__default_{number}()" if each.factory else f"__default_{number}"
+        shown = f" = {default}" if each.default else ""
         if each.factory and _may_be_none(owner, each):
             shown, given = " = ()", f"{default} if isinstance({name}, __left_out) else {name}"
         elif each.factory:
             shown, given = " = None", f"{default} if {name} is None else {name}"
         if each.init:
-            parameters[each.kw_only].append(f"{name}: __type_{number}{shown}")
+            (by_keyword if each.kw_only else positional).append(f"{name}: __type_{number}{shown}")
         if not each.passed_type and (each.init or each.default or each.factory):
             body.append(f"self.{name} = {given if each.init else default}")
     if owner.source("__post_init__") is not None:
         body.append(f"self.__post_init__({', '.join(f.name for f in fields if f.passed_type)})")
-    listed = parameters[False] + (parameters[True] if parameters[True][1:] else [])
+    listed = [*positional, "*", *by_keyword] if by_keyword else positional
     return f"def __init__({', '.join(listed)}):\n    " + "\n    ".join(body or ["pass"])
 
 
@@ -154,7 +154,24 @@ def add_methods(
     owner.outline.is_frozen = "__setattr__" in generated
     names = [f"__{each}__" for each in ("init", "repr", "eq", *_ORDERINGS, "hash")]
     names = [each for each in names if each in generated]
-    names += ["__class_name__"] * ("__eq__" in names or "__lt__" in names)
+    names += ["__class_name__"] if "__eq__" in names or "__lt__" in names else []
     for name in names:
         source = functions.SourceFunction(name, functools.partial(read, name))
         owner.outline.methods.setdefault(name, source)
+
+
+def derived_ordering(
+    owner: script_class.ScriptClass, wanted: str, given: str
+) -> functions.SourceFunction:
+    """The comparison `wanted`, such as "ge", in terms of the one that the class has."""
+    is_same_way, is_strict = wanted[0] == given[0], wanted[1] == "t"
+    test = f"{'' if is_same_way else 'not '}self.__{given}__(other)"
+    if is_same_way or wanted[1] == given[1]:
+        test += " and self != other" if is_strict else " or self == other"
+
+    def read() -> definitions.Definition:
+        text = f"def __{wanted}__(self, other: __own):\n    return {test}\n"
+        node = parse_def(f"total_ordering {owner.type.python}", text)
+        return definitions.Definition(node, _Names(owner, ()), home=owner)
+
+    return functions.SourceFunction(f"__{wanted}__", read)
