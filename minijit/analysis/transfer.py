@@ -54,10 +54,6 @@ def _primitive(node: Node, given: list[Fact], declared: list[Type]) -> list[Fact
             return [_item(given[0], given[1], declared[0])]
         case "TupleSlice" if type(first) is tuple:
             return [given[0][node.attributes["beg"] : node.attributes["end"]]]
-        case "ConstantChunk":
-            shape = list(given[0].shape)
-            shape[node.attributes["dim"]] = None
-            return [TensorType(given[0].dtype, tuple(shape))] * len(declared)
         case "unchecked_cast" if types.is_subtype(_type(node, given, 0), declared[0]):
             return given
         case "isinstance":

@@ -126,13 +126,13 @@ def _with_parts(version: Version, notes: list[str]) -> Iterator[Version]:
     notes += map(str, version.report)
     yield version
     for part in version.parts:
-        if not part.versions:
+        if not part.compiled.versions:
             size = plural(sum(_kinds(part.function.graph.walk()).values()), "node")
             notes.append(
                 f"{size} that follow a tensor of unknown type are compiled when they are reached, "
                 "and are shown here after that"
             )
-        for each in part.versions:
+        for each in list(part.compiled.versions.values()):
             yield from _with_parts(each, notes)
 
 

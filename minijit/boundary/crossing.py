@@ -18,6 +18,7 @@ import numpy as np
 from minijit import dtypes, types
 from minijit.boundary.arrays import Arrays, MismatchError, is_array, is_plain_tensor
 from minijit.boundary.mirrors import Mirrors, refill
+from minijit.boundary.plain_arguments import are_plain
 from minijit.builtin_types import difference_from_builtin, with_own_members
 from minijit.diagnostics import ExecutionError, Span, execution_error
 from minijit.dtypes import Array
@@ -126,7 +127,7 @@ class Crossing:
             case types.UnionType():
                 return self._member(value, type)
             case types.ListType() if isinstance(value, list | tuple | range):
-                if _are_plain(value, type.element):
+                if are_plain(value, type.element):
                     return list(value)
                 return [self._enter(item, type.element) for item in value]
             case types.SequenceType() if isinstance(value, list | tuple | range):
@@ -318,16 +319,6 @@ def _scalar(value: Any, type: types.Primitive) -> Any:
         case "Generator", np.random.Generator():
             return value
     raise MismatchError(_describe(value))
-
-
-def _are_plain(items: Any, element: Type) -> bool:
-    """Whether a list needs no conversion, told without a Python call for each item."""
-    kinds = set(map(type, items))
-    if element is types.INT:
-        return kinds == {int} and min(items) >= INT_MIN and max(items) <= INT_MAX
-    return (element is types.FLOAT and kinds == {float}) or (
-        element is types.STR and kinds == {str}
-    )
 
 
 def _distance(value: Any, member: Type) -> int:

@@ -87,20 +87,24 @@ def _converter(declared: Type) -> Convert:
     return _refuse
 
 
+def are_plain(items: Any, element: Type) -> bool:
+    """Whether a list of scalars needs no conversion, told without a Python call for each item."""
+    if element is types.INT:
+        return set(map(type, items)) == {int} and min(items) >= INT_MIN and max(items) <= INT_MAX
+    kind = _CLASSES.get(element) if isinstance(element, types.Primitive) else None
+    return kind is not None and set(map(type, items)) == {kind}
+
+
 def _list(element: Type) -> Convert:
     convert = _converter(element)
-    kind = int if element is types.INT else float if element is types.FLOAT else None
 
     def copy(value: Any) -> Any:
         if type(value) is not list:
             return _NOT_PLAIN
-        if kind is None or not value:
-            items = list(map(convert, value))
-            return _NOT_PLAIN if any(item is _NOT_PLAIN for item in items) else items
-        if set(map(type, value)) != {kind}:
-            return _NOT_PLAIN
-        fits = kind is float or (min(value) >= INT_MIN and max(value) <= INT_MAX)
-        return value.copy() if fits else _NOT_PLAIN
+        if are_plain(value, element):
+            return value.copy()
+        items = list(map(convert, value))
+        return _NOT_PLAIN if any(item is _NOT_PLAIN for item in items) else items
 
     return copy
 

@@ -192,6 +192,9 @@ class Node:
             yield owner
             owner = owner.block.owner
 
+    def is_inside(self, kind: str) -> bool:
+        return any(owner.kind == kind for owner in self.owners())
+
     def __repr__(self) -> str:
         return f"<{self.kind}>"
 

@@ -7,7 +7,6 @@ outputs... = prim::Loop(max_turns, condition, initial...)
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from minijit.ir.graph import Node, Value
@@ -23,44 +22,19 @@ class Carried(NamedTuple):
 
 
 class Loop:
-    """A view of a `prim::Loop` node. It shows the node as it is now, and the lists are copies."""
-
-    __slots__ = ("body", "node")
+    """The parts of a `prim::Loop` node, as they are when this view is made."""
 
     def __init__(self, node: Node) -> None:
         self.node = node
         (self.body,) = node.blocks
-
-    @property
-    def max_turns(self) -> Value:
-        return self.node.inputs[0]
-
-    @property
-    def condition(self) -> Value:
-        """Whether the first turn runs."""
-        return self.node.inputs[1]
-
-    @property
-    def initial(self) -> list[Value]:
-        return self.node.inputs[2:]
-
-    @property
-    def turn(self) -> Value:
-        """The count of the turns before this one."""
-        return self.body.inputs[0]
-
-    @property
-    def parameters(self) -> list[Value]:
-        return self.body.inputs[1:]
+        self.max_turns, self.condition, *self.initial = node.inputs
+        self.turn, *self.parameters = self.body.inputs
+        self.results = self.body.outputs[1:]
 
     @property
     def next_condition(self) -> Value:
-        """Whether another turn runs."""
+        """Whether another turn runs. A body that is still being emitted has none."""
         return self.body.outputs[0]
-
-    @property
-    def results(self) -> Sequence[Value]:
-        return self.body.outputs[1:]
 
     @property
     def carried(self) -> list[Carried]:

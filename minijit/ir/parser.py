@@ -18,8 +18,8 @@ from minijit import limits, types
 from minijit.diagnostics import CompileError, Span, UnknownOperatorError, plural
 from minijit.ir.attribute_text import as_value_of, read_attribute
 from minijit.ir.graph import Block, Graph, Node, Value
-from minijit.ir.output_types import implied_output_types
 from minijit.ir.primitives import PRIMITIVES
+from minijit.ir.verify import implied_output_types
 from minijit.registry import REGISTRY
 from minijit.schemas.scanner import NAME, Scanner
 from minijit.schemas.type_text import read_type

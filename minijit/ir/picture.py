@@ -46,9 +46,8 @@ def draw(graph: Graph, format: str) -> bytes:
         import graphviz
     except ImportError:
         raise Error("drawing a graph needs the `viz` extra: install minijit[viz]") from None
-    if sum(not node.kind.endswith(("Constant", "GetAttr")) for node in graph.walk()) > (
-        limits.PICTURE_NODES
-    ):
+    boxes = sum(not node.kind.endswith(("Constant", "GetAttr")) for node in graph.walk())
+    if boxes > limits.PICTURE_NODES:
         raise Error(f"a graph of more than {limits.PICTURE_NODES:,} calls is too large to draw")
     try:
         return bytes(graphviz.pipe("dot", format, to_dot(graph).encode(), quiet=True))
@@ -301,9 +300,8 @@ def _plain(type: types.Type) -> str:
 
 def _wrap(items: Iterable[str]) -> str:
     """Items with commas between them, on lines of a readable length."""
-    items = list(items)
-    lines = [""]
-    for item in items[:_MOST_ITEMS] + ["…"] * (len(items) > _MOST_ITEMS):
+    items, lines = list(items), [""]
+    for item in items if len(items) <= _MOST_ITEMS else [*items[:_MOST_ITEMS], "…"]:
         item = item if len(item) <= _LONGEST_ITEM else f"{item[:20]}…{item[21 - _LONGEST_ITEM :]}"
         if len(lines[-1]) + len(item) > _LINE_WIDTH:
             lines.append("")

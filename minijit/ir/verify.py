@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from minijit import types
 from minijit.diagnostics import CompileError, plural
 from minijit.ir.attribute_text import Absent
 from minijit.ir.graph import Block, Graph, Node, Value
-from minijit.ir.loops import Loop
-from minijit.ir.output_types import implied_output_types
 from minijit.ir.primitives import PRIMITIVES, kinds
 from minijit.limits import deep_recursion
 from minijit.schemas.type_text import SpelledTensorType
@@ -108,6 +106,47 @@ def _may_give(implied: Type, output: Value) -> bool:
     return any(types.is_subtype(each, output.type) for each in members)
 
 
+def implied_output_types(node: Node) -> list[Type] | None:
+    """The types that follow for a node's outputs, or None, as for an empty list or a cast."""
+    inputs = [value.type for value in node.inputs]
+    if (operator := node.operator) is not None:
+        return None if operator.schema.any_returns else operator.result_types(inputs)
+    first = inputs[0] if inputs else None
+    match node.kind.removeprefix("prim::"):
+        case "Constant":
+            return [types.type_of(node.attributes.get("value"))]
+        case "If" | "Try" if len(node.blocks) == 2:
+            return [_either(pair) for pair in zip(*(block.outputs for block in node.blocks))]
+        case "Loop" if node.blocks:
+            return [value.type for value in node.blocks[0].inputs[1:]]
+        case "ListConstruct" if inputs:
+            return [types.ListType(_either(node.inputs))]
+        case "DictConstruct" if len(inputs) > 1:
+            return [types.DictType(_either(node.inputs[::2]), _either(node.inputs[1::2]))]
+        case "TupleConstruct":
+            return [types.TupleType(tuple(inputs))]
+        case "TupleUnpack" if isinstance(first, types.TupleType):
+            return list(first.elements)
+        case "TupleIndex" if isinstance(first, types.TupleType) and first.elements:
+            index = node.inputs[-1].constant if node.inputs[-1].is_constant else None
+            if isinstance(index, int) and -len(first.elements) <= index < len(first.elements):
+                return [first.elements[index]]
+            return [types.union(first.elements)]
+        case "TupleSlice" if isinstance(first, types.TupleType):
+            ends = [node.attributes.get(name) for name in ("beg", "end")]
+            if all(isinstance(end, int) for end in ends):
+                return [types.TupleType(first.elements[slice(*ends)])]
+        case "isinstance":
+            return [types.BOOL]
+        case "EnumName":
+            return [types.STR]
+    return None
+
+
+def _either(values: Iterable[Value]) -> Type:
+    return types.union(types.erase(value.type) for value in values)
+
+
 def _verify_primitive(node: Node) -> None:
     kind, outputs = node.kind, [value.type for value in node.outputs]
     for name, expected in _NEEDED_ATTRIBUTES.get(kind, {}).items():
@@ -131,7 +170,8 @@ def _verify_primitive(node: Node) -> None:
             for block in node.blocks:
                 _expect(node, "has a block that gives", block.outputs, outputs)
         case "Loop":
-            body, carried = node.blocks[0], [value.type for value in Loop(node).parameters]
+            (body,) = node.blocks
+            carried = [value.type for value in body.inputs[1:]]  # `Loop` needs a valid node
             _expect(node, "has a block that takes", body.inputs, [INT, *outputs])
             _expect(node, "takes", node.inputs, [INT, BOOL, *carried])
             _expect(node, "has a block that gives", body.outputs, [BOOL, *carried])

@@ -13,7 +13,7 @@ from minijit.matching.match import Call, Mismatch, Problem
 def no_match_error(
     mismatches: Sequence[Mismatch], call: Call, at: Span | None, spans: Sequence[Span | None] = ()
 ) -> CompileError:
-    """Lead with the overload that came nearest. `spans` are those of the call's values."""
+    """An error about the overload that came nearest. `spans` are those of the call's values."""
     nearest = max(mismatches, key=lambda each: _nearness(each, call))
     notes = [f"the schema is {nearest.schema}"]
     if len(mismatches) > 1:
@@ -40,8 +40,9 @@ def _describe(mismatch: Mismatch, call: Call) -> tuple[str, str]:
         case Problem.MISSING:
             return f"{callee} is missing the argument `{name}`", ""
         case Problem.SURPLUS:
-            most = sum(not each.keyword_only for each in arguments) - call.is_method
-            given = len(call.types) - len(call.keywords) - call.is_method
+            receivers = 1 if call.is_method else 0
+            most = sum(not each.keyword_only for each in arguments) - receivers
+            given = len(call.types) - len(call.keywords) - receivers
             named = [f"`{each.name}`" for each in arguments if each.keyword_only]
             hint = f"{', '.join(named)} can only be passed by name" if named else ""
             return f"{callee} takes {plural(most, 'positional argument')}, not {given}", hint

@@ -17,7 +17,6 @@ from minijit.ir import Block, Builder, Graph, Node, Value
 from minijit.ir.primitives import RAISING, kinds
 from minijit.matching import emit_op
 from minijit.passes.phis import keep_outputs, trivial_phis
-from minijit.registry import OperatorSet
 from minijit.values import CPU, INT_MAX
 
 Replacement: TypeAlias = Sequence[Value] | None
@@ -250,17 +249,12 @@ _NEUTRAL = {
     "aten::floordiv": [1],
     "aten::__derive_index": [0, 1],
 }
-_INT_ARITHMETIC = OperatorSet(
-    [f"aten::{name}(int a, int b) -> int" for name in ("add", "sub", "mul", "floordiv")]
-    + ["aten::__derive_index(int index, int start, int step) -> int"]
-)
 
 
 @rule(*_NEUTRAL)
 def neutral_int(node: Node, effects: Effects) -> Replacement:
-    if node not in _INT_ARITHMETIC:
-        return None
-    is_neutral = [value.constant for value in node.inputs[1:]] == _NEUTRAL[node.canonical]
+    are_ints = all(value.type is types.INT for value in (*node.inputs, *node.outputs))
+    is_neutral = are_ints and [v.constant for v in node.inputs[1:]] == _NEUTRAL[node.canonical]
     return node.inputs[:1] if is_neutral else None
 
 

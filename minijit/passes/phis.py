@@ -85,10 +85,9 @@ def keep_outputs(node: Node, live: set[Value]) -> None:
     node.outputs = [node.outputs[index] for index in kept]
     if node.kind == "prim::Loop":
         loop = Loop(node)
-        initial, parameters, results = loop.initial, loop.parameters, loop.results
-        node.set_inputs([loop.max_turns, loop.condition, *(initial[index] for index in kept)])
-        loop.body.entry.outputs = [loop.turn, *(parameters[index] for index in kept)]
-        loop.body.outputs = [loop.next_condition, *(results[index] for index in kept)]
+        node.set_inputs([loop.max_turns, loop.condition, *(loop.initial[index] for index in kept)])
+        loop.body.entry.outputs = [loop.turn, *(loop.parameters[index] for index in kept)]
+        loop.body.outputs = [loop.next_condition, *(loop.results[index] for index in kept)]
     else:
         for block in node.blocks:
             block.outputs = [block.outputs[index] for index in kept]

@@ -32,7 +32,6 @@ from minijit.locks import COMPILING
 from minijit.registry.runners import register_runner
 from minijit.tiers import costs, freezing
 from minijit.tiers.callees import Callees
-from minijit.tiers.releasing import release_with
 from minijit.types import erase
 from minijit.values import Instance
 
@@ -229,8 +228,10 @@ class Executor:
                 compiled.drafts[key] = draft
                 return None, draft.wait
             version = self._specialise(draft.graph, arguments)
-        compiled.versions[key] = version = version or self._interpreted()
-        compiled.spent = 0
+        if version is None:
+            interpreter = self.callees.interpreter(self.function)
+            version = Version(self.function.graph, interpreter, interpreter.steps)
+        compiled.versions[key], compiled.spent = version, 0
         return version, 0
 
     def _draft(self, graph: Graph, spent: float) -> _Draft:
@@ -252,7 +253,7 @@ class Executor:
         if not self._splits:
             freezing.globals_used(self.function, graph)
         if self._module is not None or self._splits:
-            release_with(graph, graph)
+            freezing.release_with(graph, graph)
         return graph
 
     def _optimise(
@@ -301,7 +302,7 @@ class Executor:
         if arguments is not None and self._splits < _MOST_SPLITS:
             for function in split_at_unknown_types(graph):
                 parts[function] = Executor(function, backend, None, self.callees, self._splits + 1)
-                release_with(parts[function], function.graph)
+                freezing.release_with(parts[function], function.graph)
         report: Report = []
         if backend == "native":
             native.lower(graph, report)
@@ -309,14 +310,6 @@ class Executor:
         run, steps, text = runner_of(graph, make_kernel, report)
         direct = direct_entry(graph, run, skip=0 if self._module is None else 1)
         return Version(graph, run, steps, text, report, direct, list(parts.values()))
-
-    def _interpreted(self) -> Version:
-        interpreter = self.callees.interpreter(self.function)
-        return Version(self.function.graph, interpreter, interpreter.steps)
-
-    @property
-    def versions(self) -> list[Version]:
-        return list(self.compiled.versions.values())
 
     def graph_for(self, *arguments: Any) -> Graph:
         if self.backend == "interpreter":

@@ -20,9 +20,8 @@ from typing import Any
 import numpy as np
 
 from minijit.dtypes import Array
-from minijit.ir import Function, Graph
+from minijit.ir import Block, Function, Graph
 from minijit.locks import COMPILING
-from minijit.tiers.releasing import release_with
 from minijit.values import Instance, contents
 
 # By id: the memory that users may write to, as the arrays that own it.
@@ -298,3 +297,20 @@ class Freezing:
 
 def _is_not_module(instance: Instance) -> bool:
     return not instance.type.is_module
+
+
+def release_with(owner: object, graph: Graph) -> None:
+    """When `owner` goes, take the weights and the kernels out of the graph.
+
+    Nodes refer to one another, so only the collector frees them. It does not know how large an
+    array is, and may leave a dropped model in memory for long.
+    """
+    weakref.finalize(owner, _release, graph.block).atexit = False
+
+
+def _release(block: Block) -> None:
+    for node in block.walk():
+        node.release_data()
+        if node.kind == "prim::FusionGroup":
+            _release(node.attributes["Subgraph"].block)
+            node.attributes = {"Subgraph": node.attributes["Subgraph"]}

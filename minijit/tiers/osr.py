@@ -9,19 +9,20 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from minijit import limits
 from minijit.backends.fallback import FallingBack
 from minijit.interpreter.calls import KernelMaker, Starter, Steps
 from minijit.interpreter.interpreter import Frame, Interpreter
 from minijit.ir import Function, Graph, Node, Value
+from minijit.limits import deep_recursion
 from minijit.tiers import costs
-from minijit.tiers.try_wrapping import is_inside_try, wrapped_in_try
 
 if TYPE_CHECKING:
     from minijit.tiers.executor import Executor
 
+# Takes a function, and whether it runs inside a `try`.
+ExecutorMaker: TypeAlias = Callable[[Function, bool], "Executor"]
 PATIENCE = costs.LEAST_WAIT
 
 
@@ -35,7 +36,7 @@ class OsrInterpreter(Interpreter):
         self,
         graph: Graph,
         make_kernel: KernelMaker,
-        executor_of: Callable[[Function], Executor],
+        executor_of: ExecutorMaker,
         report: Callable[[str], None],
     ) -> None:
         self._executor_of, self._report = executor_of, report
@@ -52,7 +53,7 @@ class _TimedLoop:
         self,
         node: Node,
         body: Starter,
-        executor_of: Callable[[Function], Executor],
+        executor_of: ExecutorMaker,
         report: Callable[[str], None],
     ) -> None:
         self._node, self._body, self._executor_of, self._report = node, body, executor_of, report
@@ -89,9 +90,12 @@ class _TimedLoop:
 
     def _compiled_rest(self, frame: Frame, state: list[Any], running: float) -> Steps | None:
         """The compiled steps of the turns that are left, unless those are not worth their cost."""
+        from minijit.passes.outlining import rest_of_loop
+
         if self._rest is None:
-            with FallingBack("taking a loop out of its function", self._report):
-                self._rest = self._outlined()
+            with FallingBack("taking a loop out of its function", self._report), deep_recursion():
+                function, passed = rest_of_loop(self._node)
+                self._rest = self._executor_of(function, self._node.is_inside("prim::Try")), passed
         if self._rest is None:
             self._wait = math.inf
             return None
@@ -99,12 +103,3 @@ class _TimedLoop:
         arguments = [*state, *(frame[value] for value in passed)]
         self._wait = executor.compile_if_due(arguments, self._spent + running)
         return None if self._wait else executor.steps(*arguments)
-
-    def _outlined(self) -> tuple[Executor, list[Value]]:
-        from minijit.passes.outlining import rest_of_loop
-
-        with limits.deep_recursion():
-            function, passed = rest_of_loop(self._node)
-        if is_inside_try(self._node):
-            function = wrapped_in_try(function)
-        return self._executor_of(function), passed

@@ -20,7 +20,7 @@ LAYERS = {
         boundary backends tiers sources archive api extend __init__ torch cli __main__
     """,
     "minijit.backends": "report fallback numpy native",
-    "minijit.backends.native": "llvm loops plans",
+    "minijit.backends.native": "llvm loops kernels plans",
     "minijit.backends.native.loops": "form codegen lowering+rules kernel stretches regions",
     "minijit.sources": "text python pytorch",
     "minijit.archive": "records reading",
@@ -107,10 +107,10 @@ def reachable_from(module):
     return set(found)
 
 
-def largest_cycle(package):
-    reach = {module: reachable_from(module) for module in TREES if module.startswith(package)}
+def test_the_frontends_import_cycles_stay_small():
+    reach = {module: reachable_from(module) for module in TREES if ".frontend." in module}
     cycles = ([other for other in reach[one] if one in reach.get(other, ())] for one in reach)
-    return sorted(max(cycles, key=len))
+    assert len(max(cycles, key=len)) <= 8
 
 
 def statements_at_import(node):

@@ -18,9 +18,7 @@ from minijit.ir import Node
 from minijit.ir.primitives import kinds
 from minijit.registry import Trait
 
-_OTHER_VIEWS = {"prim::ConstantChunk"} | kinds(
-    "aten", "mT numpy_T narrow chunk split split_with_sizes unbind"
-)
+_OTHER_VIEWS = kinds("aten", "mT numpy_T narrow chunk split split_with_sizes unbind")
 # These keep the order of the elements, and whether they copy or fail depends on the layout.
 RESHAPES = kinds("aten", "view reshape flatten unflatten contiguous")
 

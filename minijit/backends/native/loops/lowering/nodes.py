@@ -29,7 +29,7 @@ from minijit.values import Device
 _PRIMITIVES = kinds(
     "prim",
     "Constant Uninitialized If Loop ListConstruct ListUnpack TupleConstruct TupleUnpack "
-    "TupleIndex TupleSlice ConstantChunk unchecked_cast tolist DictConstruct",
+    "TupleIndex TupleSlice unchecked_cast tolist DictConstruct",
 )
 _LONGEST_CONSTANT = 512
 
@@ -107,11 +107,6 @@ class Walker:
                 ]
             case "tolist" if isinstance(first, Tensor):
                 return [rules.lists.to_list(self.context, first, node.output.type)]
-            case "ConstantChunk" if isinstance(first, Tensor):
-                first = rules.views.chunk(
-                    self.context, first, attributes["chunks"], attributes["dim"]
-                )
-                return self._unpacked(first, len(node.outputs))
             case "ListUnpack" | "TupleUnpack" if isinstance(first, Items | Pieces):
                 return self._unpacked(first, len(node.outputs))
             case "TupleSlice" if isinstance(first, Items):
