@@ -1,14 +1,16 @@
-"""Turns Python source into graphs.
+"""Turns a function's source into a graph. This is the language, with no reader of live objects.
 
-    parsing/   text to `syntax` trees, by libcst
-    names/     Resolvers, which say what a function's free names mean
-    sugar/     sugared values: what an expression stands for, and how it behaves
-    builtins/  `len`, `zip`, `isinstance` and the other functions that the compiler itself knows
-    classes/   the fields and methods of script classes
-    emit/      a module for each construct, adding nodes through one `Emitter`
+    parsing/       source text to `syntax` trees, by libcst
+    resolver       the interface by which a function's free names get their meaning
+    definitions    compiles one function: start reading here
+    emit/          the core: statements, expressions, control flow and operator calls
+    sugar/         sugared values: what an expression stands for, and how it behaves
 
-`definitions` compiles one function, and `global_writes` checks the graph. Definitions come from
-`entry` for a live function or class, from `modules/` for a `torch.nn.Module`, and from `text/` for
-a string. Everything is compiled on first use. Inside this package, modules refer to one another as
-the language's constructs do, in circles, so they import modules and not names.
+    constructs/    the rest of the syntax: indexing, comprehensions, exceptions, inlining...
+    builtins/      `len`, `zip`, `isinstance` and the other functions that the compiler knows
+    classes/       the fields and methods of script classes
+    inference/     the types that no annotation gives
+    eager/         what keeps eager PyTorch's meaning where a graph's types say less
+
+Definitions and Resolvers come from `minijit.sources`. Everything is compiled on first use.
 """

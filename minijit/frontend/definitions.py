@@ -1,4 +1,4 @@
-"""Compiles one function: its signature, and its body as often as it takes to settle the types."""
+"""Compiles one function, from its syntax and its Resolver to a schema and a graph."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 
 _Kinds = inspect.Parameter
 _STARS: dict[Any, str] = {_Kinds.VAR_POSITIONAL: "*", _Kinds.VAR_KEYWORD: "**"}
-_TELL_A_TUPLE = ("print", "str", "repr", "format", "isinstance", "type", "hash", "append", "add")
+_SHOWING_A_TUPLE = ("print", "str", "repr", "format", "isinstance", "type", "hash", "append", "add")
 _compiling: list[Function] = []  # guarded by the lock that `Function.compile` holds
 
 
@@ -83,7 +83,11 @@ class Definition:
 
     @functools.cached_property
     def is_generic(self) -> bool:
-        """Whether only a call can tell what it does: its parameters' types, or whom it reshapes."""
+        """Whether it has to be inlined at each call, because it cannot be compiled on its own.
+
+        That is so if a parameter has no definite type, if it returns a function, or if it reshapes
+        a parameter in place, which must rebind the caller's variable.
+        """
         parameters = self.syntax.parameters
         if self.syntax.name in ("<lambda>", "__iter__", "__reversed__"):
             return True
@@ -169,7 +173,7 @@ class Definition:
         )
 
     def _default(self, e: Emitter, parameter: Parameter, type: Type | None) -> tuple[Type, Any]:
-        """The parameter's type, which may be that of its default, and the default."""
+        """Evaluate a default. Give the parameter's type, which may come from it, and the value."""
         assert parameter.default is not None
         at = e.place(parameter.default)
 
@@ -199,7 +203,7 @@ class Definition:
         return hints.declared_type(self.scratch(), syntax.Literal(self.syntax.span, annotation))
 
     def scratch(self) -> Emitter:
-        """An emitter for what has to be evaluated outside the body."""
+        """Make an emitter for what is evaluated outside the body, such as annotations."""
         return Emitter(Graph().block, self)
 
     def compile(self, function: Function) -> Graph:
@@ -239,6 +243,7 @@ class Definition:
         return graph, e
 
     def _emit(self, e: Emitter, graph: Graph, schema: Schema) -> Type:
+        """Bind the parameters, emit the body and set the graph's output. Give its type."""
         block, key = graph.block, (e.scope, RESULT)
         block.entry.span = block.exit.span = self.syntax.span
         keys = [(e.scope, each.name) for each in self.syntax.parameters]
@@ -279,7 +284,7 @@ class Definition:
 
 
 def without_body(resolver: Resolver, at: Span) -> Definition:
-    """For evaluating what stands outside any function."""
+    """Make an empty definition, in which to evaluate what stands outside any function."""
     return Definition(syntax.Function(at, "<module>", [], None, [], []), resolver)
 
 
@@ -306,7 +311,7 @@ def _returned(function: syntax.Function) -> Iterator[Syntax | None]:
 
 
 def _is_seen_as_tuple(function: syntax.Function, name: str) -> bool:
-    """A star parameter is passed as a list. That will do, unless it is kept, tested or shown."""
+    """Whether the body could tell that its `*args`, which is passed as a list, is no tuple."""
 
     def is_it(node: object) -> bool:
         match node:
@@ -330,7 +335,7 @@ def _is_seen_as_tuple(function: syntax.Function, name: str) -> bool:
                 return [part for entry in node.entries for part in entry]
             case syntax.Comprehension():
                 return node.elements
-            case syntax.Call() if getattr(node.callee, "name", "") in _TELL_A_TUPLE:
+            case syntax.Call() if getattr(node.callee, "name", "") in _SHOWING_A_TUPLE:
                 return node.args
         return ()
 

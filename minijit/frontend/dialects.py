@@ -15,6 +15,10 @@ class Dialect:
     # What minijit cannot do, such as an operator that it lacks, raises when it is reached and not
     # when it is compiled. Code that the user cannot edit may have it on a path that never runs.
     defers_unsupported: bool = False
+    # A callee's result is taken to be a new tensor, since an archive's callees compile on demand.
+    trusts_callees: bool = False
+    # `requires_grad` and its kin are answered as under `no_grad`, wherever they are asked.
+    assumes_no_grad: bool = False
     # A local variable that has not been set is looked up as a global, and not refused.
     unset_locals_are_global: bool = False
     # A call that does not fit the annotations is tried again without them. PyTorch's functions
@@ -30,6 +34,8 @@ PYTHON = Dialect()
 LIBRARY = Dialect(
     keeps_eager_types=False,
     defers_unsupported=True,
+    trusts_callees=True,
+    assumes_no_grad=True,
     unset_locals_are_global=True,
     has_loose_annotations=True,
 )

@@ -142,5 +142,5 @@ def _of_two(e: Emitter, name: str, a: Value, b: Value) -> Value:
         return e.op(f"prim::{name}", e.cast(a, types.NUMBER), e.cast(b, types.NUMBER))
     result = operator_calls.folded(e, e.op(f"prim::{name}", a, b))
     if is_mixed and e.dialect.keeps_eager_types:
-        widening.learn_if_told(e, result, key)
+        widening.keep_int_if_shown(e, result, key)
     return result

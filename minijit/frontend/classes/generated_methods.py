@@ -1,4 +1,4 @@
-"""The methods that `@dataclass` adds to a class. They are written as text, and compiled."""
+"""The methods that `@dataclass` and `@total_ordering` add, written as text and compiled."""
 
 from __future__ import annotations
 
@@ -120,7 +120,7 @@ def generated_by(options: Mapping[str, bool]) -> set[str]:
 def add_methods(
     owner: script_class.ScriptClass, fields: Sequence[Field], generated: Collection[str]
 ) -> None:
-    """`generated` names the methods to add. One that the class has itself is left alone."""
+    """Add the `generated` methods to a dataclass, apart from those that it has itself."""
     kept = [each for each in fields if not each.passed_type]
 
     def listed(record: str, chosen: Callable[[Field], bool | None]) -> str:

@@ -35,7 +35,7 @@ class Members(abc.ABC):
         return self.member(e, name, at)
 
     def take_as_absent(self, e: Emitter, owner: Value, name: str, at: Span) -> None:
-        """Code is about to rely on an instance's not having a member. Refuse that if it may."""
+        """Note that code relies on an instance lacking a member. Refuse if it may have it."""
         return
 
     def after_base(
@@ -56,14 +56,14 @@ class Members(abc.ABC):
         return
 
     def before_setting(self, e: Emitter, name: str, value: Value) -> None:
-        """The last chance to give the class a field."""
+        """Called before an attribute is set, so that the class can add or retype the field."""
         return
 
     def after_reading(self, e: Emitter, name: str, value: Value) -> None:
         return
 
     def take_defaults(self, e: Emitter, owner: Value, name: str, omitted: set[str]) -> None:
-        """A call to a method is about to be given this class's defaults for these parameters."""
+        """Note that a call takes this class's defaults for the `omitted` parameters of a method."""
         return
 
     def check_overrides(self, name: str, at: Span) -> None:

@@ -110,7 +110,7 @@ class ScriptClass(Members):
         return "field" if name in self.type.attributes and kind != "property" else kind
 
     def _keeps_the_kinds_of(self, base: ScriptClass) -> bool:
-        """Code that takes the base would not see a field in place of its method, or the like."""
+        """Whether each name of the base is still a field, method, property or static as it was."""
         own = self.outline
         names = {*self.type.attributes, *own.class_methods, *own.static_names} - {"__hash__"}
         names |= set(map(_as_written, own.methods))
@@ -160,7 +160,7 @@ class ScriptClass(Members):
         self._guessed.discard(name)
 
     def after_creating(self, e: Emitter, instance: Value) -> None:
-        """A field that has a value in the class's body has that until it is set."""
+        """Set the fields that have a value in the class's body."""
         records = {name for each in self.lineage for name in each.outline.record_fields}
         for name, type in list(self.type.attributes.items()):
             is_preset = any(name in each.outline.static_names for each in self.lineage)
@@ -211,7 +211,7 @@ class ScriptClass(Members):
             container_types.track_attribute(e, value, retype)
 
     def source(self, name: str) -> functions.SourceFunction | None:
-        """The nearest class that has the name at all hides those behind it."""
+        """Find a method's source in the nearest class that has its name at all."""
         written = _as_written(name)
         home = next((each for each in self.lineage if each.outline.kind_of(written)), self)
         return home.outline.methods.get(name)
@@ -229,7 +229,7 @@ class ScriptClass(Members):
         return definition.compile(function)
 
     def _left_to_subclasses(self, definition: Definition, name: str) -> Definition:
-        """An abstract method raises. Unless it is annotated, it gives what its overrides give."""
+        """Make an abstract method raise. Unannotated, it gets the result type of its overrides."""
         node, schema = definition.syntax, definition.declared_schema(name)
         if not any(isinstance(each, syntax.Raise) for each in node.body):
             node = syntax.raising(node)
@@ -244,7 +244,7 @@ class ScriptClass(Members):
         return _static_member(e, self, self, name, at)
 
     def _has_own_static(self, name: str) -> bool:
-        """A class method is each class's own, since it is given that class."""
+        """Whether a static member may differ from the base's. A class method always does."""
         is_class_method = any(name in each.outline.class_methods for each in self.lineage)
         return is_class_method or name in self.outline.static_names
 
@@ -317,7 +317,7 @@ class ScriptClass(Members):
 
 
 def _as_written(method: str) -> str:
-    """The two halves of a property have its name."""
+    """The name that a method has in the source, which for a getter or setter is the property's."""
     accessor = re.fullmatch(r"__(\w+)_[gs]etter", method)
     return accessor[1] if accessor else method
 
@@ -344,7 +344,7 @@ def _static_member(
 
 @dataclass(frozen=True)
 class Super(SugaredValue):
-    """`super()`. The base's method is emitted in place, so it sees the subclass's `self`."""
+    """What `super()` gives. The base's method is inlined, so it sees the subclass's `self`."""
 
     base: ScriptClass | None
     receiver: SugaredValue
@@ -370,7 +370,7 @@ class Super(SugaredValue):
 
 
 def replace_fields(e: Emitter, record: SugaredValue, /, **changes: SugaredValue) -> SugaredValue:
-    """`dataclasses.replace`."""
+    """Emit `dataclasses.replace`."""
     owner = objects.members_of(record.as_value(e, e.span).type)
     if not isinstance(owner, ScriptClass) or not owner.outline.record_fields:
         raise record.refuse("is not a dataclass", e.span)

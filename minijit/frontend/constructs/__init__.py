@@ -1,1 +1,1 @@
-"""The constructs that the core in `emit/` hands on. Each function takes the `Emitter` as `e`."""
+"""The constructs that `emit/` hands on: assignment, displays, indexing, exceptions and others."""

@@ -38,6 +38,7 @@ def assign(e: Emitter, target: syntax.Syntax, value: SugaredValue) -> None:
 
 
 def unpack(e: Emitter, value: SugaredValue, count: int, stars: Sequence[int] = ()) -> Args:
+    """Split a value into `count` parts. `stars` has the position of a starred target, if any."""
     at = e.span
     if len(stars) > 1:
         raise CompileError("only one target can have a star", at)
@@ -85,7 +86,7 @@ def _starred(e: Emitter, items: Args) -> SugaredValue:
 
 
 def dict_from(e: Emitter, source: SugaredValue | None, entries: Kwargs, hint: Type | None) -> Value:
-    """What `dict(source, **entries)` holds. A dict alone is given as it is."""
+    """Emit `dict(source, **entries)`. A dict that is given alone is not copied."""
     pairs = [
         v for key, item in entries.items() for v in (e.constant(key), item.as_value(e, e.span))
     ]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class _Clauses:
-    """The loops and filters. Only the first iterable is evaluated where they are written."""
+    """A comprehension's loops and filters. Only the first iterable is evaluated at once."""
 
     def __init__(self, e: Emitter, node: syntax.Comprehension) -> None:
         self.e, self.node, first = e, node, node.clauses[0].iterable
@@ -75,7 +75,11 @@ def generator(e: Emitter, node: syntax.Comprehension) -> SugaredValue:
 
 
 def comprehension(e: Emitter, node: syntax.Comprehension, expected: Type | None) -> SugaredValue:
-    """A list over items that are known may hold what a graph cannot, such as modules."""
+    """Emit a list, set or dict comprehension.
+
+    A list over a known number of items is unrolled, so may hold what a graph cannot, such as
+    modules.
+    """
     hint, clauses = displays.hinted(node.kind, expected), _Clauses(e, node)
     hints, first = hint.parts if hint else (None, None), clauses.first
     is_counted = isinstance(first, Unrolled) and first.items and not first.may_end_early

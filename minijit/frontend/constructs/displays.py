@@ -47,7 +47,7 @@ def hinted(kind: str, expected: Type | None) -> Type | None:
 
 
 def retyped_if_empty(e: Emitter, value: Value, wanted: Type) -> Value:
-    """An empty global or default says nothing of what it holds."""
+    """Give an empty global or default the `wanted` type, since it has no items to say otherwise."""
     kind = type(value.constant).__name__ if value.is_constant else ""
     hint = hinted(kind, wanted) if kind in _TYPES and not value.constant else None
     if hint is None or hint == value.type:
@@ -66,7 +66,7 @@ def item_type(e: Emitter, values: Sequence[Value], hint: Type | None) -> Type:
 
 
 def construct(e: Emitter, kind: str, values: Sequence[Value], hint: Type | None = None) -> Value:
-    """A list, set or dict. A dict's `values` are key, value, key, value..."""
+    """Emit a list, set or dict. A dict's `values` are key, value, key, value..."""
     width = 2 if kind == "dict" else 1
 
     def make(type: Type) -> Value:
@@ -121,7 +121,7 @@ def display(e: Emitter, node: syntax.Display, expected: Type | None) -> SugaredV
 def evaluate_items(
     e: Emitter, nodes: Sequence[syntax.Syntax], hints: Sequence[Type | None] = ()
 ) -> list[SugaredValue]:
-    """The items of a display or a call. A starred one whose length is not known is a `Spread`."""
+    """Evaluate a display's or a call's items. A starred one of unknown length is a `Spread`."""
     items: list[SugaredValue] = []
     starred: dict[int, tuple[Value, Node]] = {}
     for node, hint in itertools.zip_longest(nodes, hints):
@@ -142,7 +142,7 @@ def list_of(e: Emitter, items: Args, hint: Type | None = None) -> Value:
 
 
 def concatenate(e: Emitter, lists: Sequence[Value]) -> Value:
-    """A new list of all their items, which may need a wider type than some of them have."""
+    """Emit a new list of all their items, whose type may be wider than some of theirs."""
     elements = [each.type.parts[0] for each in lists if not container_types.is_guess(e, each)]
     element = functools.reduce(
         lambda a, b: container_types.widest(a, b) or a, elements or [lists[0].type.parts[0]]
@@ -157,7 +157,7 @@ def concatenate(e: Emitter, lists: Sequence[Value]) -> Value:
 
 
 def with_items_as(e: Emitter, items: Value, element: Type) -> Value:
-    """A list as it is, or a copy whose items have been converted."""
+    """Convert a list to one of `element`s, by a copy if its items need converting."""
     wanted = types.ListType(element)
     container_types.offer(e, items, wanted)
     if find_conversion(operand_type(items), wanted, implicit=True):
@@ -166,7 +166,7 @@ def with_items_as(e: Emitter, items: Value, element: Type) -> Value:
 
 
 def joined(e: Emitter, items: Args, hint: Type | None = None) -> Value:
-    """A new list of items, of which some are starred lists."""
+    """Emit a new list of items, of which some are starred lists."""
     pieces = []
     for is_spread, run in itertools.groupby(items, lambda each: isinstance(each, Spread)):
         if is_spread:
@@ -182,7 +182,7 @@ def tuple_of(e: Emitter, items: Args) -> SugaredValue:
 
 
 def offer_tuple(e: Emitter, value: Value, wanted: Type) -> None:
-    """What a starred target got is a tuple, as in TorchScript, if it is declared to be one."""
+    """Restart with a starred target as a tuple, as in TorchScript, if one is `wanted` of it."""
     wanted = types.without_none(wanted)
     if isinstance(wanted, types.TupleType) and value in e.notes.starred:
         e.learnt.learn(e.notes.starred[value], True)
@@ -226,7 +226,7 @@ def dict_display(e: Emitter, node: syntax.DictDisplay, expected: Type | None) ->
 
 
 def index(e: Emitter, node: syntax.Syntax) -> SugaredValue:
-    """What stands between a subscript's brackets. A tuple there need not be built."""
+    """Evaluate what stands between a subscript's brackets, without building its tuple."""
     items = node.items if isinstance(node, syntax.Display) and node.kind == "tuple" else ()
     if items and not any(isinstance(item, syntax.Starred) for item in items):
         return Group([e.expression(item) for item in items])
@@ -234,7 +234,7 @@ def index(e: Emitter, node: syntax.Syntax) -> SugaredValue:
 
 
 def as_list(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
-    """The items of any iterable. A list is given as it is."""
+    """Emit a list of the items of any iterable. A list itself is not copied."""
     known = sugared.known_items(e)
     if known is not None:
         return list_of(e, known)
@@ -302,20 +302,20 @@ def collect(
     transform: Callable[[SugaredValue], Args | None],
     hint: Type | None = None,
 ) -> Value:
-    """A container of what `transform` makes of each item. It may `continue` instead."""
+    """Emit a loop that fills a container with what `transform` makes of each item."""
     collector = Collector(e, kind, hint)
     loops.for_each(e, iteration, lambda item: collector.add(transform(item) or ()))
     return collector.value
 
 
 def _is_index_part(item: SugaredValue) -> bool:
-    """Whether it is one of the indices that a graph holds only if it has to."""
+    """Whether it is a slice or `...`, which stay out of the graph where they can."""
     return item is ELLIPSIS or isinstance(item, Slice)
 
 
 @dataclass(frozen=True)
 class IndexList(Group):
-    """A list with slices in it. It exists only while compiling, unless something changes it."""
+    """A list with slices in it. It exists only at compile time, unless something changes it."""
 
     at: Span
 

@@ -57,7 +57,7 @@ def emit_assert(e: Emitter, node: syntax.Assert) -> None:
 
 @dataclass
 class Cell:
-    """A list of one item that follows a variable, so that a handler sees its latest value."""
+    """A list of one item that mirrors a variable in a `try`, so the handler sees its last value."""
 
     key: Key
     place: Span
@@ -191,7 +191,7 @@ def _dispatch(e: Emitter, exception: Value, handlers: Sequence[syntax.Handler]) 
 def emit_with_object(
     e: Emitter, manager: SugaredValue, body: Callable[[SugaredValue], None], code: Any, at: Span
 ) -> None:
-    """`with` on an object. Its `__exit__` gets the exception as its second argument."""
+    """Emit `with` on an object. Its `__exit__` gets the exception as its second argument."""
 
     def call_exit(exception: Value | None) -> Value:
         kind = e.literal(None if exception is None else "exception")

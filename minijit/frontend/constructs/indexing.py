@@ -73,7 +73,7 @@ def _is_empty(value: Value) -> bool:
 
 
 def _parts(e: Emitter, index: SugaredValue, at: Span) -> Args | None:
-    """The index of each dimension, or None if only running can tell them."""
+    """Split an index into one part for each dimension. None if only running can tell them."""
     parts = index.known_items(e)
     if parts is None and index.is_first_class:
         value = index.as_value(e, at)
@@ -107,7 +107,7 @@ def _as_tensor(e: Emitter, index: SugaredValue, kind: _Kind, at: Span) -> Value:
 
 
 def _position(e: Emitter, number: Value) -> Value:
-    """A bool would be a mask, and not a position."""
+    """Check that a number is no bool, which would be a mask and not a position."""
     if number.type is types.NUMBER:
         is_bool = conditions.is_instance(e, number, [types.BOOL])
         message = "an index that `item()` gives must be an int, not a bool"
@@ -116,7 +116,7 @@ def _position(e: Emitter, number: Value) -> Value:
 
 
 class _Walk:
-    """Goes through the indices from the left. `dim` is where the next one applies."""
+    """Applies the parts of an index from the left. `dim` is where the next one applies."""
 
     def __init__(self, e: Emitter, tensor: Value, at: Span) -> None:
         self.e, self.view, self.at = e, tensor, at
@@ -131,7 +131,7 @@ class _Walk:
         return arithmetic.binary(e, symbol, e.wrap(a), other, self.at).as_value(e, self.at)
 
     def extra_dims(self, index: Value) -> Value:
-        """A mask takes as many dimensions as it has, and any other index one."""
+        """How many dimensions an index takes beyond one. A mask takes as many as it has."""
         e = self.e
         is_mask = e.op("aten::eq", e.op("prim::dtype", index), dtypes.NAMED_CODES["bool"])
         return self.compute("*", self.compute("-", e.op("aten::dim", index), 1), is_mask)
@@ -146,7 +146,7 @@ class _Walk:
         self.dim = self.compute("+", self.dim, 1)
 
     def skip_to(self, rest: list[tuple[_Kind, SugaredValue | Value]]) -> None:
-        """`...` leaves just enough dimensions for the `rest`."""
+        """Apply `...`, which leaves just enough dimensions for the `rest`."""
         e, count = self.e, sum(kind is not _Kind.NONE for kind, _ in rest)
         if not any(kind in _PICKING for kind, _ in rest):
             self.dim, self.masks = e.constant(-count), []
@@ -236,7 +236,7 @@ def _tests(kinds: Sequence[_Kind]) -> list[list[int]]:
 def _for_each_rank(
     e: Emitter, parts: Args, tests: Sequence[list[int]], emit: Callable[[Args], Value]
 ) -> SugaredValue:
-    """Branches that inference settles, once it knows the ranks of the tensors among the parts."""
+    """Emit branches on whether tensor indices are 0-d. Type inference later removes them."""
     if not tests:
         return e.wrap(emit(parts))
     tensors = {n: parts[n].as_value(e, e.span) for n in tests[0]}

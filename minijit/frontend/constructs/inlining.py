@@ -1,4 +1,8 @@
-"""Emits a function's body at a call, with the arguments' own types."""
+"""Inlines a function's body at a call, and decides which calls need that.
+
+A function's own graph has fixed parameter types. Inlining lets an unannotated parameter take what
+it is given, an int stay an int where that would show, and a returned iterator stay lazy.
+"""
 
 from __future__ import annotations
 
@@ -102,7 +106,7 @@ def _packed(e: Emitter, items: Args, at: Span) -> SugaredValue:
 
 
 def may_keep(function: syntax.Function, name: str, given: Type, declared: Type) -> bool:
-    """Whether an argument stays as Python has it, though its parameter declares another type."""
+    """Whether an argument may keep its own type, though its parameter declares another."""
     wanted = types.without_none(declared)
     if isinstance(given, types.TupleType | types.SequenceType):
         return isinstance(wanted, types.ListType) and widening.shows_its_type(function, name)
@@ -136,7 +140,7 @@ def _pass(
 def convert_argument(
     e: Emitter, value: Value, type: Type, parameter: Parameter, what: str
 ) -> Value:
-    """The value as the parameter takes it."""
+    """Convert a value to its parameter's type. A `BroadcastingList` repeats a number."""
     size = hints.broadcast_size(parameter.annotation)
     if size is not None and value.type in types.NUMBERS:
         element = types.without_none(type).parts[0]
@@ -150,21 +154,25 @@ def is_star(kind: Any) -> bool:
 
 @dataclass(eq=False)
 class Specialiser:
+    """Finds the calls to one function for which its own graph would differ from Python."""
+
     definition: Definition
     _by_types: dict[Hashable, Function] = field(default_factory=dict)
 
     def is_needed(self, args: Args, kwargs: Kwargs, own: Function | None) -> bool:
-        """`own` is the function's graph. A method has none here: its class compiles that."""
+        """Whether this is such a call. `own` is the compiled function, or None for a method."""
         if not self.is_possible:
             return False
         others, node = self._other_types(args, kwargs), self.definition.syntax
         if self._gives_an_iterator or any(node.parameters[n].annotation is None for n in others):
             return True
-        return not self.calls_itself and any(self._tells(*each, own) for each in others.items())
+        return not self.calls_itself and any(
+            self._conversion_would_show(*each, own) for each in others.items()
+        )
 
     @property
     def is_possible(self) -> bool:
-        """Kernels call special methods too, and a method that is overridden has no one body."""
+        """Whether calls may be specialised. Special methods and overridden ones are not."""
         definition = self.definition
         is_special = definition.syntax.name.startswith("__")
         if is_special or definition.schema or not definition.dialect.keeps_eager_types:
@@ -176,7 +184,7 @@ class Specialiser:
         )
 
     def function_for(self, qualified_name: str, args: Args, kwargs: Kwargs) -> Function:
-        """A graph whose unannotated parameters have a call's types. Recursion needs one."""
+        """Compile a copy for a call's argument types. A recursive function cannot be inlined."""
         key = tuple(self._other_types(args, kwargs).items())
         if key not in self._by_types:
             given = {self._arguments[position].name: type for position, type in key}
@@ -195,7 +203,7 @@ class Specialiser:
 
     @functools.cached_property
     def _arguments(self) -> tuple[Argument, ...]:
-        """Empty if the signature has an error: compiling it will say so, or inlining avoid it."""
+        """The declared arguments, or none if the signature has an error to be reported later."""
         try:
             return self.definition.arguments(self.definition.scratch())
         except CompileError:
@@ -213,14 +221,14 @@ class Specialiser:
             if not types.is_subtype(value.value.type, each.type)
         }
 
-    def _tells(self, position: int, given: Type, own: Function | None) -> bool:
+    def _conversion_would_show(self, position: int, given: Type, own: Function | None) -> bool:
         node, argument = self.definition.syntax, self._arguments[position]
         if not may_keep(node, argument.name, given, argument.type):
             return False
         if own is None or widening.shows_its_type(node, argument.name):
             return True
         own.compile()
-        return own.is_compiled and widening.tells_an_int(
+        return own.is_compiled and widening.int_would_show(
             own.graph.inputs[position], node.returns is not None
         )
 

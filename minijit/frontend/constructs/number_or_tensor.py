@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def on_each_side(
     e: Emitter, values: Sequence[Value], emit: Callable[..., SugaredValue]
 ) -> SugaredValue:
-    """Give `emit` the values, with each that may be a number or a tensor as the one that it is."""
+    """Call `emit` on the values, in a branch for each thing that a number-or-tensor may be."""
     either = next((each for each in values if is_number_or_tensor(each.type)), None)
     if either is None:
         return emit(*(_as_number(e, each) for each in values))
@@ -42,13 +42,13 @@ def on_each_side(
 
 
 def with_tensors_only(e: Emitter, value: Value) -> Value:
-    """A list of such values as one of tensors, which raises if it does hold a number."""
+    """Convert a list of such values to one of tensors, which raises if it holds a number."""
     is_of_them = isinstance(value.type, types.ListType) and is_number_or_tensor(value.type.element)
     return displays.with_items_as(e, value, types.TENSOR) if is_of_them else value
 
 
 def _as_number(e: Emitter, value: Value) -> Value:
-    """A `Union[int, float]` is a number."""
+    """Cast a `Union[int, float]` to `number`, which operators take."""
     is_union = isinstance(value.type, types.UnionType)
     is_number = is_union and types.is_subtype(value.type, types.NUMBER)
     return e.cast(value, types.NUMBER) if is_number else value

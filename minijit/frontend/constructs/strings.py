@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def printable(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
-    """The value, once the methods that printing it will call have been compiled."""
+    """Prepare a value for printing: give its text if that is special, or else the value itself."""
     if text := sugared.as_text(e, at):
         return text
     if not sugared.is_first_class and (named := sugared.as_generic() or sugared.as_type(at)):
@@ -101,7 +101,7 @@ def _format(e: Emitter, template: str, values: Sequence[Value]) -> Value:
 
 
 def format_method(e: Emitter, template: Value, args: Args, kwargs: Kwargs, at: Span) -> Value:
-    """`template.format(...)`. The fields of a constant template may have names."""
+    """Emit `template.format(...)`. The fields of a constant template may have names."""
     values = [printable(e, each, at) for each in (*args, *kwargs.values())]
     if not template.is_constant:
         if kwargs:

@@ -1,5 +1,7 @@
-"""Who else can reach a tensor. An ndarray cannot change its shape or its memory, so a script can
-do that only to a tensor whose every holder it can give a new one.
+"""Alias analysis on a graph that is still being emitted: who else may hold a tensor?
+
+An ndarray cannot change its shape or its memory. So `x.t_()` makes a new one, which is right only
+if every holder of the old one is a variable that can be rebound.
 """
 
 from __future__ import annotations
@@ -92,8 +94,7 @@ def is_shared(e: Emitter, tensor: Value) -> bool:
         return True
     for place, is_origin in places.items():
         node = place.value.node
-        # An archive's callee may not have been compiled yet.
-        is_trusted = node.kind in CALLS and e.dialect.defers_unsupported
+        is_trusted = node.kind in CALLS and e.dialect.trusts_callees
         is_own = gives_new_tensors(node) or is_derived(node) or is_trusted
         if is_origin and not is_own and place.value.type is not types.NONE:
             return True

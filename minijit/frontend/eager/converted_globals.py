@@ -1,8 +1,8 @@
-"""Values that stand for an object of a class which no graph holds.
+"""Remembers the globals that were converted, because no graph holds their class.
 
-A global range is held as a list, a frozenset as a set, an `OrderedDict` as a dict, a list of unlike
-items as a tuple, and a numpy scalar as a number. What would tell the two apart is answered by the
-object, or refused.
+A range is held as a list, a frozenset as a set, an `OrderedDict` as a dict, a list of unlike items
+as a tuple, and a numpy scalar as a number. What would tell the two apart is answered by the
+original object, or refused.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ def original_of(e: Emitter, value: Value) -> Original | None:
 
 
 def as_plain(e: Emitter, value: Value) -> Value:
-    """What `int`, `float` or `bool` makes of a number that already has that type."""
+    """Forget that a number was numpy's, as `int`, `float` and `bool` do."""
     return e.constant(value.constant) if original_of(e, value) else value
 
 
@@ -48,7 +48,7 @@ def _class_of(e: Emitter, value: Value) -> type:
 
 
 def text_of(e: Emitter, value: Value) -> Value | None:
-    """Both its `str` and its `repr`, or None if the value's own will do."""
+    """Emit the original's `str`, which is also its `repr`. None if the value's own will do."""
     original = original_of(e, value)
     if original and isinstance(original.obj, range | frozenset):
         return e.constant(repr(original.obj))

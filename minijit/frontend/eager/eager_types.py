@@ -1,6 +1,7 @@
-"""What a value is in eager PyTorch, where its type in a script says less.
+"""Finds what type a value has in eager PyTorch, where its type in a graph says less.
 
-A dtype is an int in a graph. A shape, or what `split` gives, is a list, though PyTorch has a tuple.
+A dtype, a layout or a memory format is an int in a graph: a *code*. A shape, or what `split` gives,
+is a list, though PyTorch has a tuple. The answer comes from the nodes that made the value.
 """
 
 from __future__ import annotations
@@ -52,7 +53,7 @@ _BY_CLASS = {
 
 
 def of_python(obj: Any, depth: int = 0) -> EagerType | None:
-    """What one of PyTorch's objects means, or a container by what it holds."""
+    """The eager type of one of PyTorch's objects, or of what a container holds."""
     if dtypes.code_of(obj) is not None or dtypes.is_pytorch(obj, "Size"):
         return _BY_CLASS.get(type(obj).__name__, EagerType.DTYPE)
     if not isinstance(obj, list | tuple | dict) or depth > _DEEPEST_CONTAINER:
@@ -70,14 +71,14 @@ def of_python(obj: Any, depth: int = 0) -> EagerType | None:
 
 
 def of_name(name: str) -> EagerType:
-    """What `torch.NAME` means, for one of `dtypes.NAMED_CODES`."""
+    """The eager type of `torch.NAME`, for one of `dtypes.NAMED_CODES`."""
     if name in dtypes.LAYOUTS:
         return EagerType.LAYOUT
     return EagerType.MEMORY_FORMAT if name in dtypes.MEMORY_FORMATS else EagerType.DTYPE
 
 
 def of_parameter(parameter: syntax.Parameter, defaults: Mapping[str, Any]) -> EagerType | None:
-    """What its annotation says, or else its default."""
+    """The eager type that a parameter's annotation gives it, or else its default."""
     match parameter.default:
         case syntax.Attribute(value=syntax.Name(name="torch"), name=name) if not defaults:
             by_default = of_name(name) if name in dtypes.NAMED_CODES else None
@@ -105,7 +106,7 @@ def _of_annotation(annotation: syntax.Syntax | None) -> EagerType | None:
 
 
 def mark(value: Value, meaning: EagerType | None) -> Value:
-    """Record what a value means, or what the ints in a container do."""
+    """Record the eager type of a value, or of the ints in a container."""
     if meaning is not None:  # by name, since attributes are pickled
         marks = value.node.attributes.setdefault("_meanings", {})
         marks[value.node.outputs.index(value)] = meaning.name
@@ -116,7 +117,7 @@ def mark(value: Value, meaning: EagerType | None) -> Value:
 
 
 def possible(subject: Value | Place) -> set[EagerType]:
-    """All that a value may mean, on one path or another."""
+    """All the eager types that a value may have, on one path or another."""
     start = subject if isinstance(subject, Place) else Place(subject)
     return set(_each(start, frozenset()))
 
@@ -127,7 +128,7 @@ def is_code(value: Value) -> bool:
 
 
 def may_be_a_dtype(value: Value) -> bool:
-    """Whether an int that is not known to be one comes from beside one, or is named as one."""
+    """Whether an int is named like a dtype, or comes from a container that holds some."""
     for place, _ in itertools.islice(trace(Place(value)), _MOST_PLACES):
         fields, position = getattr(place.value.type, "fields", None), (*place.path, None)[0]
         name = fields[position] if fields and position is not None else place.value.name
@@ -149,7 +150,7 @@ def _is_in_digits(span: Span | None) -> bool:
 
 
 def holds_codes(value: Value) -> bool:
-    """Whether it is such an int, or a list or tuple of ints with one among them."""
+    """Whether it is a code, or a list or tuple of ints with one among them."""
     are_ints = set(value.type.parts) == {types.INT} and not isinstance(value.type, types.UnionType)
     return not CODES.isdisjoint(possible(Place(value).item())) if are_ints else is_code(value)
 
@@ -188,7 +189,7 @@ def _is_int(place: Place) -> bool:
 
 
 def _sources(place: Place) -> list[Place]:
-    """What a value takes its meaning from: a slice from the whole, a field from `__init__`."""
+    """Where a value gets its eager type: a slice from the whole, a field from `__init__`."""
     node, owner = place.value.node, place.value.node.inputs[:1]
     if node.kind == "prim::GetAttr" and isinstance(owner[0].type, types.ClassType):
         init = owner[0].type.methods.get("__init__")

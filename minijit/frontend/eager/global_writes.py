@@ -55,7 +55,7 @@ def refusal(at: Span | None) -> CompileError:
 
 
 def check(function: Function, graph: Graph, copies: Collection[Value]) -> None:
-    """`copies` are the values in the function's new graph that stand for globals."""
+    """Refuse writes to globals. `copies` are the values in the new graph that stand for them."""
     copies = [
         each for each in (*copies, *_defaults_passed(graph)) if isinstance(each.type, _CHANGEABLE)
     ]
@@ -71,7 +71,7 @@ def check(function: Function, graph: Graph, copies: Collection[Value]) -> None:
 
 
 def _defaults_passed(graph: Graph) -> Iterator[Value]:
-    """The copies of defaults that its calls and named tuples are given. Python shares those too."""
+    """The copies of defaults that calls and named tuples are given. Python shares those too."""
     for node in graph.walk():
         constants = [v for v in node.inputs if v.is_constant and isinstance(v.type, _CHANGEABLE)]
         if constants and node.kind in CALLS:
@@ -83,7 +83,7 @@ def _defaults_passed(graph: Graph) -> Iterator[Value]:
 
 
 def check_defaults(graph: Graph, arguments: Sequence[Argument]) -> None:
-    """In Python all calls share a default. Here each gets a copy, so it must not be written to."""
+    """Refuse writes to a default. In Python all calls share it, but here each gets a copy."""
     for value, argument in zip(graph.inputs, arguments):
         holds_changeable = any(isinstance(part, _CHANGEABLE) for part in value.type.walk())
         if holds_changeable and argument.has_default and argument.default is not None:
@@ -154,7 +154,7 @@ def _asks_identity(node: Node, value: Value) -> bool:
 
 
 def _callees(call: Node) -> list[Function]:
-    """A method may be that of any subclass."""
+    """The functions that a call may run. A method may be that of any subclass."""
     if call.kind == "prim::CallFunction":
         return list(filter(None, [callee(call)]))
     owners = [each for each in [call.inputs[0].type] if isinstance(each, types.ClassType)]
@@ -191,7 +191,7 @@ class _Flow:
         return is_news
 
     def store(self, holder: Value, paths: Paths) -> None:
-        """What is put into a value is also in whatever that was read from."""
+        """Add paths to a value, and to whatever that value was read from."""
         if not self.add(holder, paths - _ITSELF):
             return
         if source := _fetched(holder):
@@ -284,6 +284,6 @@ class _Flow:
 
 
 def _fills_a_copy(node: Node) -> bool:
-    """A global object's copy is made field by field, all at the place that mentions it."""
+    """Whether a `prim::SetAttr` only builds the copy of a global object, where that is named."""
     made = node.inputs[0].made_by("prim::CreateObject")
     return made is not None and made.span == node.span

@@ -1,4 +1,4 @@
-"""What an operator that writes to a value means for the script's variables."""
+"""Emits what has to follow a write that changes a tensor's shape or memory, or to a global."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ def check_writable(e: Emitter, value: Value) -> None:
 
 
 def follow(e: Emitter, node: Node) -> None:
+    """Check an operator's writes, and rebind the tensors that it may have reshaped."""
     assert node.operator is not None
     if not node.operator.schema.writes:
         return
@@ -39,7 +40,7 @@ def follow(e: Emitter, node: Node) -> None:
 
 
 def _follow_shape(e: Emitter, node: Node, old: Value, new: Value) -> None:
-    """An ndarray cannot change its shape, so each name for it gets the new one."""
+    """Rebind each name of a reshaped tensor to the new ndarray, or refuse if others hold it."""
     assert node.operator is not None
     name = node.kind.partition("::")[2]
     subject = f"`{name}`" if node.operator.reshapes else "`out=`"
@@ -48,7 +49,7 @@ def _follow_shape(e: Emitter, node: Node, old: Value, new: Value) -> None:
     key = guesses.IsAliased(e.span)
 
     def look_again() -> None:
-        """At what comes later in a loop, or holds it in a way that no variable shows."""
+        """Look for holders that come later in a loop, or that no variable shows."""
         if aliasing.is_stored(old) or aliasing.is_used_after(old, node):
             e.learnt.learn(key, True)
 
@@ -97,7 +98,7 @@ def set_data(e: Emitter, tensor: Value, new: Value) -> None:
 
 
 def _check_other_attributes(e: Emitter, tensor: Value) -> None:
-    """An earlier call may have kept the old memory, as `self.backup = self.weight.data` does."""
+    """Emit checks that no other attribute has the old memory, as a `self.backup` may."""
     read = tensor.made_by("prim::GetAttr")
     if read is None or not isinstance(owner := read.inputs[0].type, types.ClassType):
         return

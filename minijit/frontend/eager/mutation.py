@@ -1,4 +1,4 @@
-"""Which containers some code may change, itself or in what it calls.
+"""Finds which containers some code may change, itself or in what it calls.
 
 Any two containers of one type are taken to be the same, unless where they were made rules it out.
 """
@@ -28,7 +28,7 @@ _KEEPING_LENGTH = ("aten::_set_item", "aten::sort", "aten::reverse", "py::sort_b
 
 
 def may_resize_a_list(block: Block) -> bool:
-    """Lists that no name reaches, such as the one that a comprehension fills, do not count."""
+    """Whether a block may change the length of a list, other than a new and unnamed one."""
     return any(
         written is None
         or (

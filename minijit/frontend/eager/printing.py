@@ -1,4 +1,4 @@
-"""The text of a dtype or a shape, which is not that of the int or the list that holds it."""
+"""Emits the text that PyTorch gives a dtype or a shape, such as `torch.Size([2, 3])`."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _NAMES = {
 
 
 def of(e: Emitter, value: Value) -> Value | None:
-    """Both its `str` and its `repr`, or None if the value's own are right."""
+    """Emit a value's `str`, which is also its `repr`. None if the graph's own is right."""
     if not e.dialect.keeps_eager_types or not _is_disguised(Place(value), value.type):
         return None
     return _text(e, value, Place(value))

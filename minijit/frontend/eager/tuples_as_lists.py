@@ -21,7 +21,7 @@ _HELP = "write `list(...)` or `tuple(...)` around it"
 
 
 def _classes(place: Place, own: Type) -> set[type]:
-    """Whether a sequence may be a list in Python, and whether a tuple. Neither, if not known."""
+    """The classes, of `list` and `tuple`, that a sequence may have in Python. Empty if unknown."""
     if not isinstance(own, types.ListType):
         return {tuple}
     found = eager_types.possible(place) - {EagerType.UNKNOWN, EagerType.DOUBTFUL}
@@ -73,7 +73,7 @@ def is_written_out(value: Value) -> bool:
 
 
 def mark_like(result: Value, operands: list[Value]) -> None:
-    """What `+` or `*` makes of tuples is a tuple, and of a shape a shape."""
+    """Mark the result of `+` or `*` as a tuple or a shape, if its operands are."""
     lists = [each for each in operands if isinstance(each.type, types.ListType)]
     found = {meaning for each in lists for meaning in eager_types.possible(each)}
     if len(lists) < len(operands):

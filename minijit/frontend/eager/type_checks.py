@@ -1,4 +1,4 @@
-"""`isinstance` with the classes that a script's types cannot tell from others."""
+"""Answers `isinstance` for dtypes and shapes, and refuses code that takes a dtype for a number."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def _names(classes: syntax.Syntax) -> set[str]:
 
 
 def is_instance(e: Emitter, value: Value, classes: syntax.Syntax) -> bool | None:
-    """The answer for a dtype, a shape and their kin, or None where the types will do."""
+    """Answer `isinstance` for a dtype or a shape. None where the graph's types will do."""
     names, type = _names(classes), types.without_none(value.type)
     if not e.dialect.keeps_eager_types or "" in names:
         return None
@@ -69,14 +69,14 @@ def _may_have_been_an_int(item: Value) -> bool:
 
 
 def check_class_is_known(e: Emitter, value: Value) -> None:
-    """`type(x.shape)` is not `list`, nor `type(x.dtype)` `int`."""
+    """Refuse `type(x)` of a shape or a dtype, which is not `list` or `int` in PyTorch."""
     if eager_types.is_code(value) or tuples_as_lists.is_tuple(e, value):
         message = "this has a class in PyTorch that a script cannot name"
         raise CompileError(message, e.span, help="use `isinstance`")
 
 
 def check_operands(e: Emitter, symbol: str, *operands: Value) -> None:
-    """A dtype is an int in a graph, but only `==` with another makes sense."""
+    """Refuse an operator on a dtype, apart from `==` or `!=` with another."""
     codes = [each for each in operands if eager_types.is_code(each)]
     if not codes or not e.dialect.keeps_eager_types:
         return
@@ -89,7 +89,7 @@ def check_operands(e: Emitter, symbol: str, *operands: Value) -> None:
 def check_arguments(
     e: Emitter, node: Node, args: Sequence[Value], kwargs: Mapping[str, Value]
 ) -> None:
-    """A dtype is an int in a graph, but no operator on tensors takes one for the other."""
+    """Refuse a call that passes a dtype for a number, or a number for a dtype."""
     assert node.operator is not None
     arguments = node.operator.schema.arguments
     is_of_tensors = any(isinstance(v.type, types.TensorType) for v in node.inputs + node.outputs)

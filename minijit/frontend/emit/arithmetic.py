@@ -1,4 +1,4 @@
-"""Python's operators. Most are calls to an operator of the registry."""
+"""Emits Python's unary, binary and comparison operators. Most become an operator's call."""
 
 from __future__ import annotations
 
@@ -79,6 +79,7 @@ def overridden(
 def binary(
     e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span
 ) -> SugaredValue:
+    """Emit a binary operator: by an operand's method, on known items, or on graph values."""
     if symbol == "%" and left.is_first_class and (text := left.as_value(e, at)).type is STR:
         items = right.known_items(e)
         if items is None and _is_tuple(e, right.as_value(e, at)):
@@ -113,7 +114,7 @@ def _combine(e: Emitter, symbol: str, a: Value, b: Value, at: Span) -> SugaredVa
 def _on_known_items(
     e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span
 ) -> SugaredValue | None:
-    """Tuples are joined and repeated while compiling."""
+    """Join or repeat tuples at compile time. None if the operands are something else."""
     if symbol not in "+*":
         return None
     lists = [each for each in (left, right) if isinstance(each, displays.IndexList)]
@@ -153,6 +154,7 @@ def _by_method(
 
 
 def _on_values(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None:
+    """Pick the operator for two values by their types. None if there is none."""
     name = _OPERATORS[symbol].name
     if isinstance(a.type, TensorType):
         is_operand = isinstance(b.type, TensorType) or b.type in NUMBERS
@@ -276,7 +278,7 @@ def compare(
 
 
 def _has_own_equality(e: Emitter, operand: SugaredValue) -> bool:
-    """That of a dataclass is known to say that it is not None."""
+    """Whether `operand == None` has to call an `__eq__`. A dataclass's is known to say no."""
     type = types.without_none(operand.as_value(e, e.span).type) if operand.is_first_class else None
     is_plain = isinstance(type, types.ClassType) and not is_dataclass(type.python_class)
     return type is not None and is_plain and objects.has_method(type, "__eq__")
@@ -350,7 +352,7 @@ def _unary(e: Emitter, symbol: str, value: Value, at: Span) -> SugaredValue:
 def augmented(
     e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue, at: Span
 ) -> tuple[SugaredValue, bool]:
-    """The result of `left += right`, and whether that is `left` itself, changed in place."""
+    """Emit `left += right`. Give the result, and whether it is `left`, changed in place."""
     operator = _OPERATORS[symbol]
     a = left.as_value(e, at) if left.is_first_class else None
     if method := objects.special_method(e, left, f"__i{operator.method}__"):

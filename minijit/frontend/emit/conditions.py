@@ -1,9 +1,4 @@
-"""Tests, and the narrower types that follow from them.
-
-A bool value may have facts: what is known where it is true, and where it is false. A fact is
-about a value, which never changes, or about a path of attributes such as `self.bias`, and then
-lasts until something may have set that attribute.
-"""
+"""Emits tests: `and`, `or`, `not`, `is None` and `isinstance`, with the types that they imply."""
 
 from __future__ import annotations
 
@@ -28,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def condition(e: Emitter, node: syntax.Syntax) -> Value:
-    """An expression as a bool."""
+    """Emit an expression for its truth alone, as an `if` does."""
     if isinstance(node, syntax.Boolean):
         return both(e, node.operator, condition(e, node.left), lambda: condition(e, node.right))
     with e.placed(e.place(node)):
@@ -73,7 +68,10 @@ def both(e: Emitter, operator: str, left: Value, right: Callable[[], Value]) -> 
 
 @dataclass(frozen=True, eq=False)
 class _ConditionalWalrus(SugaredValue):
-    """The `y` of `x and (y := f(x))`. It is a fact itself, known where the whole is true."""
+    """The `y` of `x and (y := f(x))`, which can be read only where the whole test is true.
+
+    It is itself the subject of an implication, so is in `State.narrowed` on just those paths.
+    """
 
     variable: Variable
     otherwise: SugaredValue
@@ -100,13 +98,17 @@ def _carry_walrus(
 
 
 def boolean(e: Emitter, node: syntax.Boolean, expected: Type | None = None) -> SugaredValue:
-    """`a or b` gives an operand. If their types disagree and it is only tested, a bool will do."""
+    """Emit `a or b` or `a and b` for its value, which is one of the operands.
+
+    If their types disagree, the result is first taken to be only tested, so that a bool will do. If
+    it turns out to be used for more, it becomes a Union.
+    """
     is_union = guesses.GivesUnion(e.span) in e.learnt
     if guesses.GivesBool(e.span) in e.learnt and not is_union:
         truth, at = condition(e, node), e.span
 
         def check_only_tested() -> None:
-            if widening.tells_a_truth(truth, e.definition.syntax.returns is not None):
+            if widening.is_more_than_tested(truth, e.definition.syntax.returns is not None):
                 e.learnt.learn(guesses.GivesUnion(at), True)
 
         if expected is not types.BOOL and not e.dialect.has_torchscript_semantics:
@@ -144,7 +146,7 @@ def _either(
     on_true: Callable[[], SugaredValue],
     on_false: Callable[[], SugaredValue],
 ) -> SugaredValue:
-    """One of two values, under the union of their types."""
+    """Emit a choice between two values, under the union of their types."""
     key = e.hidden(RESULT)
     found: list[Type] = []
 
@@ -173,7 +175,7 @@ def is_none(e: Emitter, sugared: SugaredValue, negated: bool, at: Span) -> Value
 
 
 def is_instance(e: Emitter, value: Value, wanted: Sequence[Type]) -> Value:
-    """`wanted` has `List[Any]` for a bare `list`, and so on. A bool is an int, as in Python."""
+    """Emit `isinstance`. A bare `list` is `List[Any]` here, and a bool is an int as in Python."""
     if e.dialect.has_torchscript_semantics:
         return _has_type(e, value, wanted)
     cast = value.made_by("prim::unchecked_cast")

@@ -79,6 +79,8 @@ class ValueNotes:
 
 
 class Emitter(Builder):
+    """A Builder that also knows the source's variables. One makes one attempt at a function."""
+
     span: Span
 
     def __init__(
@@ -126,6 +128,7 @@ class Emitter(Builder):
     # Expressions and statements.
 
     def expression(self, node: syntax.Syntax, expected: Type | None = None) -> SugaredValue:
+        """Emit an expression. `expected` is a hint of its type, which `[]` and the like use."""
         outer, self.span = self.span, self.place(node)
         try:
             result = expressions.evaluate(self, node, expected)
@@ -232,6 +235,7 @@ class Emitter(Builder):
         return outer or (scope, name)
 
     def lookup(self, name: str, at: Span) -> SugaredValue:
+        """Read a name: a variable if there is one, or else what the Resolver says."""
         key, definition = self.find(name), self.scope.definition
         is_unset = key is None or key[0].function is not self.scope.function
         if is_unset and not self.dialect.unset_locals_are_global and name in definition.local_names:
@@ -250,6 +254,7 @@ class Emitter(Builder):
         return self.scope.definition.resolver.resolve_value(name, at) or builtin_names.resolve(name)
 
     def bind(self, key: Key, sugared: SugaredValue) -> None:
+        """Set a variable on the path being emitted."""
         if sugared.is_first_class:
             value = sugared.as_value(self, self.span)
             if not value.name and key[1] != RESULT:
@@ -262,24 +267,25 @@ class Emitter(Builder):
                 frame.cells[key].store(self, sugared)
 
     def hidden(self, name: str, first: SugaredValue | None = None) -> Key:
-        """A new variable that no source can name."""
+        """Make a new variable that no source can name."""
         key = Scope(self.scope.definition), name
         if first is not None:
             self.bind(key, first)
         return key
 
     def advance(self, key: Key, state: SugaredValue, refusal: str) -> None:
-        """Change what a hidden variable knows when compiling. A loop cannot do so at each turn."""
+        """Change a hidden variable's compile-time state. Inside a loop, raise `refusal`."""
         self.state.variables[key] = state
         self.advanced.append((key, CompileError(refusal, self.span)))
 
     # Values.
 
     def wrap(self, value: Value) -> SugaredValue:
+        """Give a graph value the sugar that goes with its type."""
         members = objects.members_of(value.type)
         if members and (own := members.wrap(value)):
             return own
-        # In an `__init__`, the key's class may be this one, and still lack some of its fields.
+        # Kernels call a key's methods. In an `__init__`, its class may still lack some fields.
         has_keys = isinstance(value.type, types.DictType | types.SetType)
         if has_keys and self.scope.definition.syntax.name != "__init__":
             objects.compile_methods(value.type.parts[0], ("__eq__", "__hash__"), self.span)
@@ -300,7 +306,7 @@ class Emitter(Builder):
         return displays.construct(self, "dict", [each.as_value(self, self.span) for each in pairs])
 
     def keywords(self, entries: Kwargs) -> Table:
-        """What a `**options` holds."""
+        """Make the table that a `**options` parameter holds."""
         return Table(entries, self.hidden("<keywords>", Table(entries)))
 
     def view_of(self, source: SugaredValue, kind: str) -> SugaredValue:
@@ -314,7 +320,7 @@ class Emitter(Builder):
         return operator_calls.call(self, names, args, kwargs, is_method)
 
     def convert(self, value: Value, wanted: Type, what: str) -> Value:
-        """The value as a `wanted`, or as a subtype of it. `what` names it for the error."""
+        """Convert a value to `wanted`, or to a subtype of it. `what` names it for the error."""
         container_types.offer(self, value, wanted)
         displays.offer_tuple(self, value, wanted)
         value = displays.retyped_if_empty(self, value, wanted)
@@ -346,7 +352,7 @@ class Emitter(Builder):
         return pending[0]
 
     def position(self, index: SugaredValue, count: int, at: Span) -> int:
-        """A constant index into so many items."""
+        """Check that an index into `count` items is a constant in range, and give it."""
         what = "an index into items of different types"
         position = self.constant_of(self.unrolled(index, at), what, at)
         if not isinstance(position, int):
@@ -372,4 +378,5 @@ class Emitter(Builder):
     def require(
         self, condition: Value, message: str | Value, kind: str = "builtins.TypeError"
     ) -> None:
+        """Emit a check that raises at run time unless `condition` holds."""
         flow.branch(self, condition, lambda: None, lambda: self.fail(message, kind))

@@ -1,4 +1,4 @@
-"""Expressions. Each gives a sugared value."""
+"""Emits expressions. `evaluate` has a case for each kind, and gives a sugared value."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredValue:
-    """`expected` is the type that the result should have, if known. It is only a hint."""
+    """Emit an expression. `expected` is the type that it should have, but is only a hint."""
     at = e.span
     match node:
         case syntax.Name():
@@ -110,7 +110,7 @@ def arguments(e: Emitter, call: syntax.Call) -> tuple[Args, Kwargs]:
 
 
 def keywords_of(e: Emitter, table: SugaredValue, at: Span) -> dict[str, SugaredValue]:
-    """What `**table` passes. The keys have to be known, so nothing may change the dict."""
+    """The keywords that `**table` passes. They must be known, so nothing may change the dict."""
     if isinstance(table, Table):
         return dict(table.current(e))
     value = table.as_value(e, at)

@@ -1,8 +1,11 @@
-"""Where paths split and meet: branches, early exits, and the variables that they leave behind.
+"""Emits branches and early exits, and builds SSA where their paths meet.
 
-An exit is caught by the innermost `Frame` (a loop's body, a `try`, an inlined function). If it
-was meant for one further out, it is made again after that construct, under a flag. So a
-`prim::Leave` never has to cross anything but ifs.
+Each path has its own `State`. `join` compares them, and makes a phi of each variable that differs.
+In this IR a phi is an output of the `prim::If`, which each block supplies.
+
+`return`, `break` and `continue` leave a `prim::Leave` marker for the innermost `Frame`, which has
+`passes/exits.py` turn it into block outputs. An exit that was meant for a frame further out is made
+again after the inner one, under a flag. So a marker never crosses anything but ifs.
 """
 
 from __future__ import annotations
@@ -54,6 +57,8 @@ class Edge(NamedTuple):
 
 @dataclass
 class Frame:
+    """A construct that catches exits: a loop's body, a `try`, or a function's body."""
+
     edges: list[Edge] = field(default_factory=list)
     block: int = 0
     before_exit: Callable[[str], None] | None = None
@@ -63,6 +68,7 @@ class Frame:
 
 
 def leave(e: Emitter, kind: str) -> NoReturn:
+    """End the path with an exit of some kind, such as "return" or "break"."""
     frame = e.frames[-1]
     if frame.before_exit is not None:
         frame.before_exit(kind)
@@ -86,7 +92,7 @@ def emit_frame(
 
 
 class Phi(NamedTuple):
-    """A variable that needs an output: its type, and its value on each edge."""
+    """A variable that differs between the edges that meet: its type, and its value on each."""
 
     key: Key
     type: Type
@@ -97,7 +103,7 @@ class Phi(NamedTuple):
 def join(
     e: Emitter, before: State, edges: Sequence[Edge], keys: Iterable[Key] | None = None
 ) -> tuple[State, list[Phi]]:
-    """What holds where the edges meet, apart from the variables that need outputs."""
+    """Merge the states of some edges. Give what they agree on, and a phi for each difference."""
     variables = dict(before.variables)
     if keys is None:
         keys = {
@@ -175,6 +181,7 @@ def as_type(e: Emitter, value: Value, type: Type) -> Value | None:
 def _join_choices(
     e: Emitter, key: Key, edges: Sequence[Edge], held: Sequence[SugaredValue]
 ) -> Phi | Unusable:
+    """Join what a graph cannot hold, such as functions, by a phi of which one was taken."""
     options: list[SugaredValue] = []
     positions = []
     for edge, each in zip(edges, held):
@@ -194,7 +201,7 @@ def _join_choices(
 
 
 def common_type(e: Emitter, values: Sequence[Value], declared: Type | None) -> Type | None:
-    """What several values have in common. Only a declared type makes that a Union."""
+    """The type of a phi of these values, if they have one. Only `declared` allows a Union."""
     for value in values:
         for other in values if value in e.notes.containers else ():
             if not container_types.is_guess(e, other):
@@ -282,7 +289,7 @@ def _splice(e: Emitter, block: Block) -> None:
 
 
 def region(e: Emitter, body: Callable[[], object], catches: Collection[str]) -> None:
-    """Emit `body` in line. An exit of a kind that it `catches` goes on after it."""
+    """Emit `body` in line, as a frame. An exit of a kind that it `catches` goes on after it."""
     frame, block, before = Frame(), Block(), e.state.copy()
     emit_frame(e, frame, block, body)
     edges = [edge._replace(kind=FALL) if edge.kind in catches else edge for edge in frame.edges]
@@ -323,7 +330,7 @@ class Exits:
                     edge.node.set_inputs([e.constant(number), *values])
 
     def resume(self, outputs: Sequence[Value], then: Callable[[Edge], None] | None = None) -> None:
-        """`then` emits what comes between the construct and an exit's going on."""
+        """Emit a branch for each kind of exit. `then` adds code to each before it goes on."""
         e = self.e
 
         def resume_from(number: int, offset: int) -> None:
@@ -353,6 +360,7 @@ def _go_on(e: Emitter, kind: str) -> None:
 
 
 def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
+    """Evaluate what a `return` gives, and bind it to the function's result variable."""
     key = e.scope.function, RESULT
     declared = e.declared.get(key)
     result = e.expression(node, declared) if node else e.literal(None)
@@ -371,9 +379,9 @@ def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
 
 @dataclass(frozen=True)
 class UnsetAfterWith(Unusable):
-    """A variable that a `with` was to set, after an exception that its `__exit__` has swallowed.
+    """A variable that a `with` block may have left unset, because `__exit__` swallowed an error.
 
-    If it is read, going on from there is an error. `message` names it.
+    Reading it restarts the `with`, whose swallowing path then raises. `message` names it.
     """
 
     with_at: Span | None = None

@@ -90,6 +90,8 @@ def _count(
     code: Any,
     orelse: Callable[[], object] | None,
 ) -> None:
+    """Emit a loop over the positions of something whose length is known at run time."""
+
     def test(turn: Value | None) -> Value:
         following = e.op("aten::add", turn, 1) if turn else 0
         return e.op("aten::lt", following, indexed.length())
@@ -98,7 +100,7 @@ def _count(
         for step in filter(None, (indexed.at_end, orelse)):
             step()
 
-    # Only a `for` statement is likely to resize a list. Other loops are counted until seen to.
+    # Only a `for` statement is likely to resize a list. For others, guess that it stays put.
     key = guesses.LoopResizesList(e.span)
     is_guess = indexed.may_grow and not isinstance(code, syntax.For) and key not in e.learnt
     most, check = (None, test) if indexed.may_grow and not is_guess else (indexed.length(), None)
@@ -139,7 +141,7 @@ def _stream(
     code: Any,
     orelse: Callable[[], object] | None,
 ) -> None:
-    """The body's `break` becomes an exit of a kind of its own, which the stream's loops pass on."""
+    """Emit a loop over a stream. Its `break` gets a kind of its own, to pass the stream's loops."""
     stop, span = f"stop {len(e.frames)}", e.span
 
     def turn(item: SugaredValue) -> None:
@@ -174,7 +176,7 @@ def _until(
 
 
 def finish_unless(e: Emitter, has_more: Value, at_end: Callable[[], object] | None = None) -> None:
-    """While an item is being got: end the loop if there is none."""
+    """End the enclosing loop, as if it had run out of items, unless `has_more` is true."""
 
     def finish() -> None:
         if at_end is not None:
@@ -199,7 +201,7 @@ def assigned_keys(e: Emitter, code: Any) -> list[Key]:
 
 
 def reshaped_names(code: Any) -> Iterator[str]:
-    """`x.t_()` rebinds `x`."""
+    """The names whose tensors `code` reshapes in place. `x.t_()` rebinds `x`."""
     for node in syntax.walk(code):
         if isinstance(node, syntax.Call) and isinstance(node.callee, syntax.Attribute):
             subjects = [node.callee.value, *node.args[:1]] if _reshapes(node.callee.name) else []
@@ -221,7 +223,7 @@ def carried_type(e: Emitter, key: Key, place: Any) -> Type | Unusable:
 
 
 def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: SugaredValue) -> None:
-    """Learn a type that also fits `new`, or that there is none, and start again."""
+    """Learn a wider type for a variable that is set to `new`, or that none fits, and restart."""
     name, wider, labels = key[1], None, [Label(e.notes.spans.get(first), f"`{held.python}` here")]
     first_type = types.erase(first.type)
     if isinstance(new, Variable):
@@ -241,6 +243,8 @@ def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: Sugar
 
 
 class _Loop:
+    """Builds one `prim::Loop`. It runs at `most` so many turns, and while `test` holds."""
+
     def __init__(
         self,
         e: Emitter,
@@ -332,20 +336,21 @@ class _Loop:
             narrowing.forget_attributes(e, None)
 
     def decide(self, kind: str, turn: Value) -> None:
+        """At the end of a turn, work out whether another follows."""
         e = self.e
         goes_on = kind == "continue"
         value = self.test(turn) if goes_on and self.test else e.constant(goes_on)
         e.state.variables[self.go_on] = Variable(value, self.place)
 
     def check_narrowing(self) -> None:
-        """What was known of attributes must still be true in the next turn."""
+        """Restart if an attribute that was narrowed before the loop is not so after a turn."""
         for subject, type in self.before.narrowed.items():
             after = (edge.state.narrowed.get(subject, types.ANY) for edge in self.edges)
             if isinstance(subject, tuple) and not all(types.is_subtype(t, type) for t in after):
                 self.e.learnt.learn(guesses.LoopSetsAttributes(self.place), True)
 
     def check_all_are_carried(self) -> None:
-        """The syntax does not show all that sets a variable: `out=x` does too."""
+        """Restart if the body has set a variable that no assignment shows, as `out=x` does."""
         key = guesses.AlsoAssigned(self.place)
         known = self.e.learnt.get(key) or set()
         missed = {

@@ -1,4 +1,4 @@
-"""Calls to the registry's operators."""
+"""Emits a script's calls to operators, through `emit_builtin_call`."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ _LONGEST_FOLDED = 1000  # characters
 def call(
     e: Emitter, names: Sequence[str], args: Args, kwargs: Kwargs, is_method: bool = False
 ) -> SugaredValue:
+    """Emit a call such as `torch.tanh(x)`. `names` are the operators to try, in order."""
     values = _with_spreads_joined(e, args, is_method)
     keywords = {name: each.as_value(e, e.span) for name, each in kwargs.items()}
 
@@ -47,7 +48,7 @@ def call(
 
 
 def _takes_no_tensors(name: str) -> bool:
-    """Whether it is one of the operators that hold or show values, as `append` and `str` do."""
+    """Whether the operator only holds or shows its arguments, as `append` and `str` do."""
     schemas = [each.schema for each in REGISTRY.operators_for(name)]
     arguments = [argument for schema in schemas for argument in schema.arguments]
     taken = [each.type for each in arguments]
@@ -79,7 +80,7 @@ def _call(
 
 
 def fail_as_missing(e: Emitter, name: str, details: str = "") -> NoReturn:
-    """The attribute `_missing` of the raise lets tools list what a program lacks."""
+    """Emit a raise for an operator that minijit lacks. Tools find it by `_missing`."""
     message = e.constant(f"minijit has no operator `{name}`{details}")
     kind = e.constant("builtins.NotImplementedError")
     e.node("prim::RaiseException", [message, kind], _missing=name)
@@ -87,7 +88,7 @@ def fail_as_missing(e: Emitter, name: str, details: str = "") -> NoReturn:
 
 
 def _with_spreads_joined(e: Emitter, args: Args, is_method: bool) -> list[Value]:
-    """`x.view(n, *rest, 2)` passes one list."""
+    """Evaluate the arguments, so that `x.view(n, *rest, 2)` passes one list."""
     spreads = [each for each in args if isinstance(each, Spread)]
     if not spreads:
         return [each.as_value(e, e.span) for each in args]
@@ -106,7 +107,7 @@ def emit(
     is_method: bool = False,
     required: bool = True,
 ) -> Value | None:
-    """Call the first of the operators that fits."""
+    """Call the first of the operators that has an overload for these values."""
     spans = [e.notes.spans.get(each) for each in (*args, *kwargs.values())] if required else ()
     if found := _branch_on_number_kind(e, names, args, kwargs, is_method):
         return found
@@ -137,7 +138,7 @@ def _branch_on_number_kind(
     kwargs: Mapping[str, Value],
     is_method: bool,
 ) -> Value | None:
-    """A branch for each kind that a number may be, if the kind decides the overload."""
+    """If a `number` being an int, a float or a bool decides the overload, branch on that."""
     number = next((each for each in args if each.type is types.NUMBER), None)
     if number is None or e.dialect.has_torchscript_semantics:
         return None
@@ -180,7 +181,7 @@ def _offer_parameter_type(e: Emitter, name: str, position: int, value: Value) ->
 
 
 def folded(e: Emitter, result: Value) -> Value:
-    """Constants are combined at once, since branches and tuple indices may depend on them."""
+    """Replace an operator on constants by its result, since a branch or an index may need it."""
     node = result.node
     is_known = all(each.is_constant and _is_plain(each.type) for each in node.inputs)
     is_small = _is_plain(result.type) and node.kind != "py::mul"  # a repeated string may be huge

@@ -1,4 +1,4 @@
-"""Statements, and assignment to every kind of target."""
+"""Emits statements. `execute` has a case for each kind."""
 
 from __future__ import annotations
 
@@ -89,6 +89,7 @@ def _assignment(e: Emitter, node: syntax.Assign) -> None:
 
 
 def _is_set_again(e: Emitter, node: syntax.Assign) -> bool:
+    """Whether another assignment in the function sets one of the same names."""
     names, code = syntax.assigned_names(node), syntax.walk(e.scope.function.definition.syntax)
     others = [each for each in code if isinstance(each, syntax.Assign) and each is not node]
     return not names.isdisjoint(syntax.assigned_names(others))

@@ -1,4 +1,8 @@
-"""Containers whose type is only a guess, such as `[]`, until their first use tells."""
+"""Infers the types of containers from their uses: `[]` from its first `append`, and so on.
+
+Each use `offer`s the type that it needs. The first offer replaces the guess, and later ones can
+only widen it.
+"""
 
 from __future__ import annotations
 
@@ -75,7 +79,7 @@ def guess(e: Emitter, kind: str, make: Callable[[Type], Value], first: Type | No
     guessed.holds_ints = guessed.is_firm and value.type.parts[-1] is types.INT
 
     def keep_ints() -> None:
-        if widening.would_show(value):
+        if widening.ints_would_show(value):
             e.learnt.learn(key, value.type.with_parts((*value.type.parts[:-1], types.NUMBER)))
 
     if value.type.parts[-1] is types.FLOAT:
@@ -100,7 +104,7 @@ def offer(e: Emitter, container: Value, wanted: Type, is_write: bool = False) ->
     new: Type | None = alike[0]
     if found.is_firm:
         parts = [
-            a if (a, b) == (types.FLOAT, types.NUMBER) else widest(a, b)  # see `widened`
+            a if (a, b) == (types.FLOAT, types.NUMBER) else widest(a, b)  # see `widening`
             for a, b in zip(own.parts, alike[0].parts)
         ]
         new = own.with_parts(tuple(filter(None, parts))) if all(parts) else None
@@ -177,14 +181,14 @@ def widest(first: Type, second: Type) -> Type | None:
 
 
 def follow(e: Emitter, container: Value, alike: Value) -> None:
-    """`alike` has whatever type `container` turns out to have."""
+    """Note that `alike` has whatever type `container` turns out to have."""
     if container in e.notes.containers and container.type == alike.type:
         e.notes.containers[alike] = e.notes.containers[container]
         e.notes.containers[alike].values.append(alike)
 
 
 def follow_item(e: Emitter, container: Value, item: Value) -> None:
-    """`item` was read from `container`, and may be an empty container itself."""
+    """Track an item that was read from `container`, since it may be an empty container itself."""
     outer, type = e.notes.containers.get(container), container.type
     if outer is not None and item.type.parts:
 
@@ -203,6 +207,7 @@ def widest_field(old: Type, new: Type) -> Type | None:
 
 
 def emit_to_list(e: Emitter, tensor: Value, at: Span) -> SugaredValue:
+    """Emit `x.tolist()`. It is a list of numbers until its annotation or a use says more."""
     key = guesses.ToListType(e.span)
     type = e.learnt.get(key) or _NUMBERS
     *lists, element = (expected := types.without_none(e.expected or types.NONE)).walk()
@@ -234,7 +239,7 @@ def _is_only_passed_on(value: Value) -> bool:
 
 
 def used_as_a_list(e: Emitter, item: Value) -> None:
-    """If this number is an item of what `tolist()` gave, start again with one more dimension."""
+    """If this number is an item of what `tolist()` gave, restart with one more dimension."""
     for place in origins(Place(item)) if item.type is types.NUMBER else ():
         if place.value.made_by("py::tolist") and not place.calls:
             key = guesses.ToListType(place.value.node.span)

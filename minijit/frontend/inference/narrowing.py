@@ -30,7 +30,7 @@ def narrowed_type(value: Value, state: State) -> Type:
 
 
 def narrow(e: Emitter, value: Value, state: State) -> Value:
-    """The value under the narrowest type that it is known to have."""
+    """Cast a value to the narrowest type that it is known to have."""
     type = state.narrowed.get(e.notes.paths.get(value, value), value.type)
     if type == value.type or not types.is_subtype(type, value.type):
         return value
@@ -44,7 +44,7 @@ def narrow(e: Emitter, value: Value, state: State) -> Value:
 
 
 def _combined(known: Known, more: Known) -> Known:
-    """A test that was kept in a variable may know less than has been found out since."""
+    """Add to what is known. Of two types the narrower wins, since a stored test may be old."""
     news = {s: t for s, t in more.items() if s not in known or not types.is_subtype(known[s], t)}
     return {**known, **news}
 
@@ -72,7 +72,7 @@ def wrote_attribute(e: Emitter, owner: Value, name: str, value: Value, declared:
 
 
 def forget_attributes(e: Emitter, names: Collection[str] | None) -> None:
-    """Drop the facts about paths through these attributes, or with None through any."""
+    """Drop what is known of paths through these attributes, or with None through any."""
 
     def passes_through(subject: Hashable) -> bool:
         return isinstance(subject, tuple) and (
@@ -84,7 +84,7 @@ def forget_attributes(e: Emitter, names: Collection[str] | None) -> None:
 
 
 def forget_origin(e: Emitter, value: Value) -> None:
-    """A value that is kept in a variable says nothing more of the attribute that it came from."""
+    """Detach a value from the attribute that it was read from, once a variable holds it."""
     e.notes.paths.pop(value, None)
     if value in e.notes.implications:
         true, false = e.notes.implications[value]

@@ -1,4 +1,4 @@
-"""Where a value comes from: back through branches, loops, containers and calls.
+"""Traces a value back to where it was made: through branches, loops, containers and calls.
 
 A script's types do not tell a dtype from an int, a shape from a list, or a new tensor from the
 caller's. The node that made the value does.

@@ -1,7 +1,9 @@
-"""Whether a program could tell that a value has been converted to another type.
+"""Decides when a value may be converted to a wider or simpler type without the program noticing.
 
-An int that is passed for a float, or the operand of an `or` that is only tested, may as well be
-converted, which keeps the graph's types simple. Where it could be told, the value keeps its type.
+An int that is passed for a float, or put in a list of floats, is converted, which keeps the graph's
+types simple and its loops fast. But `1` differs from `1.0` in text, in a result and by a tensor's
+dtype. So once the body is emitted the uses are followed, and if one would show the difference the
+code restarts and keeps the int. An `or` that is only tested becomes a bool in the same way.
 """
 
 from __future__ import annotations
@@ -28,7 +30,7 @@ _SHOWING = ("print", "str", "repr", "format", "isinstance", "type")
 
 
 def declared_as(e: Emitter, value: Value, declared: Type, what: str) -> Value:
-    """The value as an annotation has it. An int is left one, if a float would show."""
+    """Convert a value to its annotated type, but leave an int as it is if a float would show."""
     key = guesses.KeepsInt(e.span)
     is_widened = value.type in (types.INT, types.NUMBER) and declared is types.FLOAT
     if not is_widened or not e.dialect.keeps_eager_types:
@@ -36,26 +38,29 @@ def declared_as(e: Emitter, value: Value, declared: Type, what: str) -> Value:
     if key in e.learnt:
         return value
     widened = e.convert(value, declared, what)
-    learn_if_told(e, widened, key)
+    keep_int_if_shown(e, widened, key)
     return widened
 
 
-def learn_if_told(e: Emitter, widened: Value, key: guesses.Flag) -> None:
+def keep_int_if_shown(e: Emitter, widened: Value, key: guesses.Flag) -> None:
+    """Once the body is emitted, restart with `key` set if the int behind `widened` would show."""
+
     def check() -> None:
-        if tells_an_int(widened, has_declared_result=True):
+        if int_would_show(widened, has_declared_result=True):
             e.learnt.learn(key, True)
 
     e.defer(check)
 
 
 def widens_its_result(function: Function) -> bool:
+    """Whether a function may return an int that it has converted to a float."""
     if not function.is_compiled or function.graph.outputs[0].type is not types.FLOAT:
         return False
     made = origins(Place(function.graph.outputs[0]))
     return any(WAS_AN_INT in each.value.node.attributes for each in made)
 
 
-def tells_an_int(number: Value, has_declared_result: bool) -> bool:
+def int_would_show(number: Value, has_declared_result: bool) -> bool:
     """Whether an int in this float's place would show in a tensor's dtype, a text or a result."""
 
     def keeps_it(node: Node, found: set[Value]) -> bool:
@@ -72,8 +77,8 @@ def tells_an_int(number: Value, has_declared_result: bool) -> bool:
     return False
 
 
-def tells_a_truth(truth: Value, has_declared_result: bool) -> bool:
-    """Whether more is asked of this bool than a test would ask of any value."""
+def is_more_than_tested(truth: Value, has_declared_result: bool) -> bool:
+    """Whether a bool that stands for an operand of `or` is used for more than its truth."""
 
     def is_a_flag(user: Node) -> bool:
         arguments = user.operator.schema.arguments if user.operator else ()
@@ -142,7 +147,7 @@ def _passed_on(user: Node, position: int) -> list[Value] | None:
 
 
 def unify(first: Type, second: Type) -> Type | None:
-    """The type of what is one or the other, under which each stays the kind of value that it is."""
+    """The type of a variable that is one or the other. Numbers and tensors keep their kinds."""
     if found := types.unify(first, second):
         return found
     members = [*types.members(first), *types.members(second)]
@@ -168,25 +173,28 @@ def held_type(value: Value) -> Type:
     return types.FLOAT if kinds == {types.INT, types.FLOAT} else value.type
 
 
-def would_show(container: Value) -> bool:
-    """A table that a loop of plain arithmetic fills is left as floats, for the sake of speed."""
+def ints_would_show(container: Value) -> bool:
+    """Whether the ints in a container of floats would show, so that it has to hold numbers.
+
+    One that a loop of plain arithmetic fills is left as floats even so, for the sake of speed.
+    """
     reached = _reached(container)
     users = [(user, value) for value in reached for user in value.users]
     holding = [container.node, *(user for user, value in users if value.type.parts)]
     if not any(WAS_AN_INT in each.node.attributes for node in holding for each in node.inputs):
         return False
-    telling = [user for user, value in users if _tells_the_kind(user, value)]
-    slow = {loop for user in telling for loop in _loops_around(user)}
+    showing = [user for user, value in users if _shows_the_kind(user, value)]
+    slow = {loop for user in showing for loop in _loops_around(user)}
     is_in_fast_loop = any(_loops_around(node) - slow for node in holding[1:])
-    return bool(telling) and not is_in_fast_loop
+    return bool(showing) and not is_in_fast_loop
 
 
 def items_would_show(container: Value) -> bool:
-    """For a container that is only read here. What is passed on whole has to keep its type."""
+    """The same for a global list. One that is passed on whole has to keep its type."""
     users = [(user, value) for value in _reached(container) for user in value.users]
     is_passed_on = any(user.operator is None for user, value in users if value.type.parts)
-    telling = (user for user, value in users if _tells_the_kind(user, value))
-    return not is_passed_on and any(user.kind != "prim::Return" for user in telling)
+    showing = (user for user, value in users if _shows_the_kind(user, value))
+    return not is_passed_on and any(user.kind != "prim::Return" for user in showing)
 
 
 def _reached(start: Value) -> set[Value]:
@@ -208,7 +216,7 @@ def _results(value: Value, user: Node, position: int) -> list[Value]:
     return user.outputs if is_passed_on and not declares_its_types else []
 
 
-def _tells_the_kind(user: Node, value: Value) -> bool:
+def _shows_the_kind(user: Node, value: Value) -> bool:
     if user.operator is None:
         return _returns(user)
     results = [types.erase(each.type) for each in user.outputs]

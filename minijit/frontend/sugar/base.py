@@ -56,7 +56,7 @@ class SugaredValue:
     """What an expression stands for while it is compiled: a value, a module, a function...
 
     A subclass overrides what it supports. The rest is refused, in terms of `describe`. `build`
-    is a Builder that stands where the expression is, and `at` is the expression's place.
+    (or `e`) is the Emitter, a Builder that stands where the expression is. `at` is its span.
     """
 
     is_first_class = False  # it can be held in a graph: `as_value` works
@@ -110,7 +110,7 @@ class SugaredValue:
         return type(self).call is not SugaredValue.call
 
     def call_syntax(self, build: Emitter, call: syntax.Call, at: Span) -> SugaredValue:
-        """A call whose arguments are not evaluated yet, for those that take a type."""
+        """Emit a call from its syntax. Override this to take a type as an argument."""
         return self.call(build, *build.arguments(call), at)
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
@@ -163,7 +163,7 @@ class SugaredValue:
         return None
 
     def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
-        """The answer to `isinstance`, for a value that has more to go by than a script's types."""
+        """The answer to `isinstance`, if this knows better than a script's types do."""
         return None
 
     def equals(self, other: SugaredValue, at: Span) -> bool:
@@ -182,7 +182,7 @@ class SugaredValue:
 
 
 class MissingAttributeError(CompileError):
-    """What `hasattr` looks out for."""
+    """An attribute is surely absent, so `hasattr` can answer False."""
 
 
 class _Ellipsis(SugaredValue):

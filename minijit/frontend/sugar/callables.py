@@ -39,7 +39,7 @@ class Partial(SugaredValue):
 
 @dataclass(frozen=True)
 class InPlace(SugaredValue):
-    """A method that is reached through a class. Its body is emitted, so `self` keeps its type."""
+    """A method that is reached through its class. It is inlined, so `self` keeps its type."""
 
     source: functions.SourceFunction
 

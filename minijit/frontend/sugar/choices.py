@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Choice(SugaredValue):
-    """Whatever is done with it is emitted for each option, in a branch of its own."""
+    """The option at `position`. What is done with it is emitted in a branch for each option."""
 
     position: Value
     options: Args
@@ -54,7 +54,7 @@ class Choice(SugaredValue):
         return self._each(e, lambda each: e.wrap(each.as_value(e, at)), at).as_value(e, at)
 
     def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
-        """`hasattr` can be answered only if all the options agree."""
+        """Get the attribute of each option. It is missing only if all of them lack it."""
         found, missing = [], []
         for each in self.options:
             try:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ClassValue(SugaredValue):
-    """A class, as what makes instances and names their type."""
+    """A script class. Calling it makes an instance, and in an annotation it is a type."""
 
     type: ClassType
 

@@ -65,14 +65,14 @@ class _Container(GraphValue):
         return e.op("py::contains", self.value, value)
 
     def adding(self, e: Emitter, name: str, args: Args, parts: slice) -> SugaredValue:
-        """A method that puts some of its arguments in, and so may tell what the container holds."""
+        """Call a method that stores the `parts` of its arguments, and offer their types first."""
         values = [each.as_value(e, e.span) for each in args]
         container_types.offer_parts(e, self.value, *values[parts])
         result = self.run(e, name, *values)
         return e.literal(None) if name == "append" else self.read(e, result)
 
     def holding(self, e: Emitter, items: SugaredValue) -> Value:
-        """The items of an iterable, in a list that this container can take."""
+        """Convert an iterable to a list whose items this container can take."""
         listed = displays.as_list(e, items, e.span)
         if not container_types.is_guess(e, listed):
             container_types.offer(

@@ -49,7 +49,7 @@ class ExceptionClass(SugaredValue):
         return NewException(self.kind, e.state.variables.pop(message).as_value(e, at))
 
     def _made_by_python(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> Value:
-        """The message, from a call to the class. It is made only on the way to raising."""
+        """Emit a call to Python that makes the exception, and gives its message."""
         inputs = [each.as_value(e, at) for each in (*args, *kwargs.values())]
         function = functools.partial(message_of, self.kind)
         attributes = {"name": self.kind.__name__, "_function": function, "_keywords": (*kwargs,)}

@@ -77,7 +77,7 @@ class OperatorMethod(SugaredValue):
 
 @dataclass(frozen=True)
 class Variable(SugaredValue):
-    """What a name is bound to. It is read under the narrowest type known at that place."""
+    """A graph value that a name is bound to. Reading it applies any narrowing of its type."""
 
     value: Value
     at: Span
@@ -130,7 +130,7 @@ class Constant(SugaredValue):
 
 
 def mixed_in_value(e: Emitter, value: Value) -> Value:
-    """A member of an `IntEnum` is also an int. Any other value is given as it is."""
+    """Give an `IntEnum`'s or a `StrEnum`'s member as its value, and any other value as it is."""
     type = value.type
     if isinstance(type, types.EnumType) and issubclass(type.python_class, int | str | float):
         return e.wrap(value).attr(e, "value", e.span).as_value(e, e.span)

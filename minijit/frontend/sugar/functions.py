@@ -60,7 +60,7 @@ def emit_call(e: Emitter, function: Function, inputs: Sequence[Value], at: Span)
 
 
 def schema_of(e: Emitter, function: Function, at: Span) -> Schema:
-    """Compile a callee. Its errors show the call."""
+    """Compile a callee, and give its schema. Its errors show the call."""
     if function.promised is not None:
         return function.promised
     try:
@@ -78,6 +78,7 @@ def schema_of(e: Emitter, function: Function, at: Span) -> Schema:
 
 
 def result_of(e: Emitter, call: Node) -> SugaredValue:
+    """Wrap a call's result, and forget the narrowing of attributes that it may have set."""
     if any(isinstance(subject, tuple) for subject in e.state.narrowed):
         narrowing.forget_attributes(e, _attributes_set_by(call, set()))
     function = callee(call) if call.kind == "prim::CallFunction" else None
@@ -88,7 +89,7 @@ def result_of(e: Emitter, call: Node) -> SugaredValue:
 
 
 def _attributes_set_by(call: Node, seen: set[Function]) -> set[str] | None:
-    """None stands for any."""
+    """The names of the attributes that a call may set. None stands for any."""
     function, names = callee(call), set[str]()
     if function is None or not function.is_compiled:
         return None
@@ -108,7 +109,7 @@ def _attributes_set_by(call: Node, seen: set[Function]) -> set[str] | None:
 def match_arguments(
     e: Emitter, schemas: Sequence[Schema], args: Args, kwargs: Kwargs, is_method: bool = False
 ) -> tuple[int, list[Value]]:
-    """Which schema fits, and the inputs for it."""
+    """Find which schema fits a call. Give its position, and the inputs for it."""
     schema = schemas[0]
     if any(isinstance(each, Spread) for each in args):
         schema, args = _spread_over(e, schema, args, kwargs)
@@ -125,7 +126,7 @@ def match_arguments(
 
 
 def _spread_over(e: Emitter, schema: Schema, args: Args, kwargs: Kwargs) -> tuple[Schema, Args]:
-    """A starred list goes to a star parameter as it is, or else fills those that are left."""
+    """Pass a starred list to a star parameter, or else unpack it into those that are left."""
     first = next(n for n, each in enumerate(args) if isinstance(each, Spread))
     star = next((n for n, each in enumerate(schema.arguments) if each.collects == "*"), None)
     if star is not None and star <= first:
@@ -211,7 +212,7 @@ class SourceFunction(SugaredValue):
         try:
             result = CompiledFunction(self.function).call(e, args, kwargs, at)
             if widening.widens_its_result(self.function) and self._specialiser.is_possible:
-                widening.learn_if_told(e, result.as_value(e, at), key)
+                widening.keep_int_if_shown(e, result.as_value(e, at), key)
             return result
         except NeedsCallerError:
             self.directive = "inline"

@@ -28,7 +28,7 @@ _ENABLED = "_gradients_are_enabled"  # the attribute of a node inside a `with` t
 
 @dataclass(frozen=True)
 class GradientMode(SugaredValue):
-    """`enables` is whether it may turn gradients on, or None if its argument tells."""
+    """`no_grad` or its kin. `enables`: it may turn gradients on, or None if its argument tells."""
 
     enables: bool | None
     when: bool = True  # the argument that turns them on
@@ -54,14 +54,14 @@ class GradientMode(SugaredValue):
         finally:
             while len(e.deferred) > waiting and (last := last.next) is not end:
                 for node in (each for each in last.walk() if each.kind in _SEEING_GRADIENTS):
-                    # An inner `with` has had its say.
+                    # An inner `with` may have set it already, and then wins.
                     node.attributes.setdefault(_ENABLED, self.enables is not False)
 
 
 def check_reading(e: Emitter, result: Value) -> None:
     """Refuse a question about gradients whose answer is right only under `no_grad`."""
     node = result.node
-    if node.kind not in _SEEING_GRADIENTS or not e.dialect.keeps_eager_types:
+    if node.kind not in _SEEING_GRADIENTS or e.dialect.assumes_no_grad:
         return
 
     def check() -> None:
@@ -85,9 +85,8 @@ def _asked_next(result: Value) -> list[Value]:
     If none of them requires a gradient, that is False in either mode.
     """
     users = list(result.users)
-    if result.node.inputs or [(each.kind, len(each.outputs)) for each in users] != [
-        ("prim::If", 1)
-    ]:
+    is_only_tested = len(users) == 1 and users[0].kind == "prim::If" and len(users[0].outputs) == 1
+    if result.node.inputs or not is_only_tested:
         return []
     steps = [each for block in users[0].blocks for each in block.walk()]
     tensors = [each.inputs[0] for each in steps if each.kind == "prim::requires_grad"]
@@ -128,7 +127,7 @@ def _may_have_a_history(tensor: Value) -> bool:
 
 @dataclass(frozen=True)
 class Autocast(SugaredValue):
-    """It does nothing if it is disabled, or is for a device other than the CPU."""
+    """`torch.autocast`. It is accepted if it is disabled, or for a device other than the CPU."""
 
     device: str = ""  # for one whose name says which
 

@@ -92,7 +92,7 @@ class BuiltinFunction(SugaredValue):
         return operator_calls.call(e, [self.name], args, kwargs)
 
     def _lacking(self, e: Emitter, at: Span) -> None:
-        """PyTorch has the operator. In a branch it may never be needed, so it fails only there."""
+        """Refuse an operator that minijit lacks. In a branch, raise at run time instead."""
         if e.dialect.defers_unsupported or e.branch_depth:
             operator_calls.fail_as_missing(e, self.name)
         namespace, _, name = self.name.partition("::")
@@ -101,7 +101,7 @@ class BuiltinFunction(SugaredValue):
 
 
 def _as_nested_lists(e: Emitter, data: SugaredValue, at: Span) -> SugaredValue:
-    """What `torch.tensor` is given, as lists of numbers. If it holds tensors, they are stacked."""
+    """Convert `torch.tensor`'s data to lists of numbers, or stack it if it holds tensors."""
     known = data.known_items(e)
     if known is None:
         if not data.is_first_class:

@@ -62,7 +62,7 @@ def _of_python_class(e: Emitter, owner: SugaredValue, cls: type, name: str) -> S
 
 
 def _flag_method(e: Emitter, flag: SugaredValue, name: str) -> SugaredValue | None:
-    """Only the members that have names are values of a script."""
+    """A special method of an `enum.Flag`. A script has only the members that have names."""
     if name == "__bool__":
         return Callback(name, lambda: flag.attr(e, "value", e.span))
     if name in ("__or__", "__and__", "__xor__", "__ror__", "__rand__", "__rxor__"):
@@ -73,7 +73,7 @@ def _flag_method(e: Emitter, flag: SugaredValue, name: str) -> SugaredValue | No
 
 
 def _has_special(e: Emitter, owner: Value, name: str) -> bool:
-    """Where the answer is no, Python's default is used, so no subclass may have the method."""
+    """Whether the class has a special method. If not, refuse a subclass that has."""
     if has_method(owner.type, name):
         return True
     if members := members_of(owner.type):
@@ -82,13 +82,13 @@ def _has_special(e: Emitter, owner: Value, name: str) -> bool:
 
 
 def refuse_if_python_has(owner: SugaredValue, type: ClassType, name: str, at: Span) -> None:
-    """So that `hasattr` does not take for absent what is only out of a script's reach."""
+    """Refuse a member that only Python can use, so that `hasattr` does not take it for absent."""
     if any(name in vars(each) for each in (type.python_class or object).__mro__):
         raise owner.refuse(f"has a `{name}` that a script cannot use", at)
 
 
 def compile_methods(type: Type, names: Sequence[str], at: Span) -> None:
-    """Kernels call an object's special methods, so errors in those are reported beforehand."""
+    """Compile the special methods that kernels will call, so that their errors come now."""
     for owner, name in itertools.product(type.walk(), names):
         if isinstance(owner, ClassType) and (method := owner.method(name)):
             try:
@@ -138,7 +138,7 @@ class Method(SugaredValue):
 
 @dataclass(frozen=True)
 class _BinaryMethod(SugaredValue):
-    """The left operand's method. Python would first ask a right operand that is of a subclass."""
+    """A left operand's `__add__` or the like. Refused if Python might ask the right one first."""
 
     method: Method
     holds_values = True
@@ -239,7 +239,7 @@ class ObjectValue(GraphValue):
     def _submodule(
         self, e: Emitter, names: list[str], index: SugaredValue, at: Span
     ) -> SugaredValue:
-        """An archive indexes a container of modules where they all have one interface."""
+        """Index an archive's container of modules, whose items all have one interface."""
         children = [self.attr(e, name, at).as_value(e, at) for name in names]
         position = index.as_value(e, at)
         if position.type is types.STR:

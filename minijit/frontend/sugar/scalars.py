@@ -84,7 +84,7 @@ class ScalarValue(GraphValue):
 
 class UnionValue(GraphValue):
     def _as_tensor(self, e: Emitter) -> SugaredValue:
-        """What is a number or a tensor has to be a tensor here, which is checked when it runs."""
+        """Treat a number-or-tensor as a tensor, with a check at run time."""
         if not is_number_or_tensor(self.value.type):
             return GraphValue(self.value)
         return e.wrap(e.convert(self.value, types.TENSOR, "this"))
@@ -105,7 +105,7 @@ class UnionValue(GraphValue):
         return self._as_tensor(e).length(e, at)
 
     def truth(self, e: Emitter, at: Span) -> Value:
-        """Each member has a truth of its own, so `if x:` also tells that `x` is not None."""
+        """Emit the truth of whichever member it is. So `if x:` also tells that `x` is not None."""
 
         def of_narrower() -> Value:
             return e.wrap(e.narrow(self.value)).truth(e, at)

@@ -1,4 +1,4 @@
-"""A tensor's attributes and methods."""
+"""A tensor's attributes and methods, and the tensor classes such as `torch.LongTensor`."""
 
 from __future__ import annotations
 
@@ -115,7 +115,7 @@ class TensorValue(GraphValue):
             super().set_attr(e, name, value, at)
 
     def _numpy(self, e: Emitter, *, force: SugaredValue | None = None) -> SugaredValue:
-        """A script would go on computing with the array as PyTorch does, and not as numpy does."""
+        """Emit `x.numpy()`. Computing with it is refused: that would follow PyTorch's rules."""
         array = e.op("aten::detach", self.value)
 
         def check_uses() -> None:
@@ -128,7 +128,7 @@ class TensorValue(GraphValue):
         return e.wrap(array)
 
     def _view(self, e: Emitter, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
-        """A dtype is an int in a graph, so no schema can tell it from a size."""
+        """Emit `x.view(...)`, by a dtype or by sizes. Both are ints, so no schema can choose."""
         only = args[0].as_value(e, e.span) if len(args) == 1 and args[0].is_first_class else None
         is_by_dtype = "dtype" in kwargs or (only is not None and eager_types.is_code(only))
         if only and only.type is types.INT and not is_by_dtype and eager_types.may_be_a_dtype(only):
@@ -140,7 +140,7 @@ class TensorValue(GraphValue):
     def _type(
         self, e: Emitter, dtype: SugaredValue | None = None, **options: SugaredValue
     ) -> SugaredValue:
-        """`x.type()` names the tensor's class, and takes such a class or its name for a dtype."""
+        """Emit `x.type()`, which names the tensor's class, or casts to a given class or dtype."""
         if dtype is None:
             names = {code: f"torch.{name}" for name, code in dtypes.TENSOR_CLASSES.items()}
             table = e.constant(names)
@@ -195,7 +195,7 @@ class TensorClass(SugaredValue):
 
 
 def _construct(e: Emitter, code: Value, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-    """Ints or a shape give uninitialised memory of that size, and any other sequence its data."""
+    """Emit `torch.FloatTensor(...)`: uninitialised for ints or a shape, or else from the data."""
     options = {**kwargs, "dtype": e.wrap(eager_types.mark(code, EagerType.DTYPE))}
     for name in kwargs.keys() - {"device"}:
         raise CompileError(f"this constructor has no keyword argument `{name}`", at)

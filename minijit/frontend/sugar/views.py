@@ -36,7 +36,7 @@ _ONLY_ADDING = {"aten::_set_item", "aten::setdefault", "aten::update", "py::add"
 
 @dataclass(frozen=True)
 class View(SugaredValue):
-    """It reads the dict at each use. Where a graph has to hold it, it is a list."""
+    """A view that reads its dict at each use. Where a graph has to hold it, it is a list."""
 
     source: SugaredValue  # a dict or a Table. A set is gone through as its keys
     kind: str
@@ -159,7 +159,7 @@ class View(SugaredValue):
         return e.wrap(self.as_list(e)) if known is None else Group(known)
 
     def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        """Python has no such thing, but TorchScript's views are lists."""
+        """Index the view. Python cannot, but TorchScript's views are lists."""
         return self._now(e).item(e, index, at)
 
     def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
@@ -194,7 +194,7 @@ class View(SugaredValue):
 
 
 def _have_the_same_keys(e: Emitter, first: View, second: View) -> Value:
-    """Without a set, which no archive can hold."""
+    """Compare two dicts' keys without making a set, which no archive can hold."""
     at = e.span
 
     def is_shared(key: SugaredValue) -> Args:
