@@ -23,7 +23,7 @@ _LARGEST_COMPARED = 1 << 18  # bytes; a larger tensor that may have been written
 _MOST_WORK = 10_000  # to tell whether two arrays overlap; past it they are taken to
 
 
-class MismatchError(Exception):
+class WrongTypeError(Exception):
     """A value is not of the type that is wanted. `found` says what it is."""
 
     def __init__(self, found: str) -> None:
@@ -40,7 +40,7 @@ def is_plain_tensor(value: Any) -> bool:
     return torch is not None and type(value) is torch.Tensor and not value.__dict__
 
 
-class _StandIn(NamedTuple):
+class _PlainCopy(NamedTuple):
     copy: Array
     before: Array
     memory: Array
@@ -57,7 +57,7 @@ class Arrays:
         self._borrows = borrows
         self._by_id: dict[int, tuple[Any, Array]] = {}
         self._shared: list[Array] = []
-        self._stand_ins: dict[Any, _StandIn] = {}
+        self._stand_ins: dict[Any, _PlainCopy] = {}
         self._watched: list[tuple[Any, Array, Array | None]] = []  # each tensor, now and before
         self._loans: list[tuple[Any, weakref.ref[_Memory]]] = []
         self.is_guarding = False  # a tensor was made read-only, to keep its gradient right
@@ -80,7 +80,7 @@ class Arrays:
         if key not in self._stand_ins:
             copy = _flipped(memory, flips).astype(memory.dtype.newbyteorder("="))
             copy.flags.writeable = memory.flags.writeable
-            self._stand_ins[key] = _StandIn(copy, copy.copy(), memory, flips)
+            self._stand_ins[key] = _PlainCopy(copy, copy.copy(), memory, flips)
         return self._stand_ins[key].copy
 
     def _memory(self, value: Any) -> tuple[Array, list[Callable[[Array], Array]]]:
@@ -102,7 +102,7 @@ class Arrays:
                 return np.empty(tuple(tensor.shape), dtype)
             memory = _Memory(tensor.detach(), dtype)
         except (TypeError, RuntimeError) as error:
-            raise MismatchError(f"an array that numpy cannot share ({error})") from None
+            raise WrongTypeError(f"an array that numpy cannot share ({error})") from None
         if self._borrows:
             self._loans.append((memory.tensor, weakref.ref(memory)))
         else:
@@ -134,7 +134,7 @@ class Arrays:
                     # So that autograd refuses to use what it had saved of the tensor.
                     sys.modules["torch"].autograd.graph.increment_version(tensor)
 
-    def _refuse_overlap(self, stand_in: _StandIn, changed: Array) -> None:
+    def _refuse_overlap(self, stand_in: _PlainCopy, changed: Array) -> None:
         others = [each.memory for each in self._stand_ins.values() if each is not stand_in]
         overlaps = any(
             np.may_share_memory(stand_in.memory, other, _MOST_WORK)  # type: ignore[arg-type]
@@ -196,9 +196,9 @@ def _ndarray(value: Any) -> Array:
         is_numpys = isinstance(value, np.ndarray | np.generic)
         array: Array = np.asarray(value) if is_numpys else np.from_dlpack(value)
     except (TypeError, RuntimeError, BufferError, ValueError) as error:
-        raise MismatchError(f"an array that numpy cannot share ({error})") from None
+        raise WrongTypeError(f"an array that numpy cannot share ({error})") from None
     if array.dtype not in dtypes.BY_DTYPE and array.dtype.newbyteorder("=") not in dtypes.BY_DTYPE:
-        raise MismatchError(f"an array of dtype {array.dtype}")
+        raise WrongTypeError(f"an array of dtype {array.dtype}")
     return array
 
 

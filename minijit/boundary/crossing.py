@@ -16,7 +16,7 @@ from typing import Any, Literal
 import numpy as np
 
 from minijit import dtypes, types
-from minijit.boundary.arrays import Arrays, MismatchError, is_array, is_plain_tensor
+from minijit.boundary.arrays import Arrays, WrongTypeError, is_array, is_plain_tensor
 from minijit.boundary.mirrors import Mirrors, refill
 from minijit.boundary.plain_arguments import are_plain
 from minijit.builtin_types import difference_from_builtin, with_own_members
@@ -85,7 +85,7 @@ class Crossing:
             if type is types.TENSOR and is_plain_tensor(value):  # the usual case, made quick
                 return self.arrays.enter(value, may_be_written)
             return self._enter(value, type)
-        except MismatchError as mismatch:
+        except WrongTypeError as mismatch:
             raise _wrong(what, type, value, mismatch.found, at) from None
 
     def read_back(self, given: Any, type: Type, what: str) -> None:
@@ -142,10 +142,10 @@ class Crossing:
                 if type.declared_class not in (None, value.__class__):
                     own, wanted = map(with_own_members, (value.__class__, type.declared_class))
                     if own and wanted and own is not wanted:
-                        raise MismatchError(f"a `{own.__name__}`, whose methods are its own")
+                        raise WrongTypeError(f"a `{own.__name__}`, whose methods are its own")
                 if len(value) == len(type.elements):
                     return type.make(map(self._enter, value, type.elements))
-                raise MismatchError(f"a {value.__class__.__name__} of {len(value)}")
+                raise WrongTypeError(f"a {value.__class__.__name__} of {len(value)}")
             case types.EnumType() if isinstance(value, enum.Enum):
                 members = type.python_class.__members__
                 if value.__class__.__name__ == type.python and value.name in members:
@@ -154,7 +154,7 @@ class Crossing:
                 return Future(self._enter(value.result, type.element))
             case types.ClassType():
                 return self._instance(value, type)
-        raise MismatchError(_describe(value))
+        raise WrongTypeError(_describe(value))
 
     def _member(self, value: Any, type: types.UnionType) -> Any:
         """Convert to a union, trying first the members that need the least conversion."""
@@ -162,9 +162,9 @@ class Crossing:
         for member in sorted(type.members, key=lambda each: _distance(value, each)):
             try:
                 return self._enter(value, member)
-            except MismatchError as mismatch:
+            except WrongTypeError as mismatch:
                 found = max(found, mismatch.found, key=len)
-        raise MismatchError(found)
+        raise WrongTypeError(found)
 
     def _untyped(self, value: Any) -> Any:
         enter = functools.partial(self._enter, type=types.ANY)
@@ -187,7 +187,7 @@ class Crossing:
 
     def _tensor(self, value: Any) -> Array:
         if not is_array(value) and not isinstance(value, np.generic):
-            raise MismatchError(_describe(value))
+            raise WrongTypeError(_describe(value))
         return self.arrays.enter(value, self._may_be_written)
 
     def _instance(self, value: Any, type: types.ClassType) -> Instance:
@@ -197,11 +197,11 @@ class Crossing:
             return value
         own = _class_type(value.__class__, type)
         if own is None:
-            raise MismatchError(_describe(value))
+            raise WrongTypeError(_describe(value))
         if id(value) in self._inside:
             return self._inside[id(value)]  # type: ignore[no-any-return]
         if problem := misfit(value, own):
-            raise MismatchError(f"this `{own.python}`, as {problem}")
+            raise WrongTypeError(f"this `{own.python}`, as {problem}")
         instance = self._homes[id(value)][1] if id(value) in self._homes else Instance(own)
         self._inside[id(value)], self._outside[id(instance)] = instance, (instance, value)
         self._objects_entered += 1
@@ -209,7 +209,7 @@ class Crossing:
             for name, attribute in own.attributes.items():
                 if hasattr(value, name):
                     instance.fields[name] = self._enter(getattr(value, name), attribute)
-        except MismatchError:
+        except WrongTypeError:
             del self._inside[id(value)]  # another member of a union may still take it
             raise
         finally:
@@ -284,9 +284,9 @@ def _refuse_own_behaviour(value: Any, declared: Type) -> None:
         return
     masked = sys.modules.get("numpy.ma")
     if masked is not None and isinstance(value, masked.MaskedArray):
-        raise MismatchError("a masked array, whose mask would be lost")
+        raise WrongTypeError("a masked array, whose mask would be lost")
     if difference := difference_from_builtin(value):
-        raise MismatchError(f"one that may behave otherwise: {difference}")
+        raise WrongTypeError(f"one that may behave otherwise: {difference}")
 
 
 def _scalar(value: Any, type: types.Primitive) -> Any:
@@ -296,7 +296,7 @@ def _scalar(value: Any, type: types.Primitive) -> Any:
     if isinstance(value, np.generic) and not isinstance(value, np.str_):
         value = value.item()
     if isinstance(value, int) and not INT_MIN <= value <= INT_MAX and type is not types.FLOAT:
-        raise MismatchError("an int beyond 64 bits")
+        raise WrongTypeError("an int beyond 64 bits")
     if type is types.NUMBER and isinstance(value, int | float | complex):
         return value
     match type.name, value:
@@ -318,7 +318,7 @@ def _scalar(value: Any, type: types.Primitive) -> Any:
             return code
         case "Generator", np.random.Generator():
             return value
-    raise MismatchError(_describe(value))
+    raise WrongTypeError(_describe(value))
 
 
 def _distance(value: Any, member: Type) -> int:

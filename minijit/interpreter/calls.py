@@ -1,8 +1,8 @@
 """A trampoline: runs nested calls and blocks on a list, in place of Python's stack.
 
-Code that holds either is a generator, called its steps. It yields the steps of a block, or a `Call`
-of a function's, and is sent their result or thrown their error. So a script may recurse to its own
-limit in any thread, whatever Python's limit and the size of the stack are.
+Code that holds either is a generator, called its steps. It yields the steps of a block, or the
+`CallSteps` of a function, and is sent their result or thrown their error. So a script may recurse
+to its own limit in any thread, whatever Python's limit and the size of the stack are.
 """
 
 from __future__ import annotations
@@ -14,14 +14,14 @@ from minijit import limits
 from minijit.ir import Function, Node
 from minijit.ir.function import callee
 
-Steps: TypeAlias = Generator["Steps | Call", Any, Any]
+Steps: TypeAlias = Generator["Steps | CallSteps", Any, Any]
 Runner: TypeAlias = Callable[..., Any]  # takes arguments, and gives the result
 Starter: TypeAlias = Callable[..., Steps]  # takes arguments, and gives steps that have yet to run
-# Gives the kernel of a node that holds no blocks. That of a call gives steps, or a `Call` of them.
+# Gives the kernel of a node that holds no blocks. That of a call gives steps, or `CallSteps`.
 KernelMaker: TypeAlias = Callable[[Node], Runner]
 
 
-class Call:
+class CallSteps:
     """The steps of a function, which count towards the limit on nested calls."""
 
     __slots__ = ("steps",)
@@ -45,7 +45,7 @@ def run_steps(steps: Steps) -> Any:
         except Exception as error:
             errors.append(_as_raised(error))
         else:
-            if not isinstance(inner, Call):
+            if not isinstance(inner, CallSteps):
                 waiting.append((steps, depth))
                 steps = inner
             elif depth < limits.CALL_DEPTH:
@@ -76,15 +76,17 @@ def at_once(run: Runner, *arguments: Any) -> Steps:
     yield
 
 
-def kernel_of_call(node: Node, starter_for: Callable[[Function], Starter]) -> Callable[..., Call]:
+def kernel_of_call(
+    node: Node, starter_for: Callable[[Function], Starter]
+) -> Callable[..., CallSteps]:
     """A kernel for a node that calls a script function or method."""
     known, is_method = callee(node), node.kind == "prim::CallMethod"
     starters: dict[Function, Starter] = {}
 
-    def call(*inputs: Any) -> Call:
+    def call(*inputs: Any) -> CallSteps:
         function = known or inputs[0].type.method(node.attributes["name"])
         if function not in starters:
             starters[function] = starter_for(function)
-        return Call(starters[function](*(inputs if is_method else inputs[1:])))
+        return CallSteps(starters[function](*(inputs if is_method else inputs[1:])))
 
     return call

@@ -1,7 +1,7 @@
 """Matches a call to a schema.
 
-`match` is pure: argument types go in, and a plan or a mismatch comes out. `emit` carries out the
-plan of the overload that won, so a failed attempt leaves nothing in the graph. Operators,
+`match` is pure: argument types go in, and a `Match` or a `Mismatch` comes out. `emit` adds the
+nodes for the overload that won, so a failed attempt leaves nothing in the graph. Operators,
 methods, script functions and Python's own operators all come through here.
 """
 

@@ -10,7 +10,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.ir import Builder, Graph, Node, Value
 from minijit.matching.conversions import find_conversion, operand_type
 from minijit.matching.errors import no_match_error
-from minijit.matching.match import Call, Plan, choose, match
+from minijit.matching.match import CallTypes, Match, choose, match
 from minijit.registry import REGISTRY, Operator
 from minijit.schemas import Schema
 from minijit.types import Type
@@ -38,7 +38,7 @@ def emit_builtin_call(
     build = graph if isinstance(graph, Builder) else Builder(graph.block)
     keywords, is_method = kwargs or {}, self_value is not None
     values = [*([self_value] if self_value else []), *args, *keywords.values()]
-    call = Call(tuple(map(operand_type, values)), tuple(keywords), is_method)
+    call = CallTypes(tuple(map(operand_type, values)), tuple(keywords), is_method)
     chosen = choose(REGISTRY.operators_for(name), call)
     if isinstance(chosen, list):
         if not required:
@@ -46,9 +46,9 @@ def emit_builtin_call(
         if not chosen:
             raise REGISTRY.no_match(name, at=build.span)
         raise no_match_error(chosen, call, build.span, spans)
-    operator, plan = chosen
-    returns = _result_types(operator, plan, build.span)
-    node = build.node(name, [supply(build, values) for supply in plan.supplies], returns, operator)
+    operator, found = chosen
+    returns = _result_types(operator, found, build.span)
+    node = build.node(name, [supply(build, values) for supply in found.supplies], returns, operator)
     if not operator.is_builtin:
         operator.contract.verify(node)
     if on_node is not None:
@@ -59,15 +59,15 @@ def emit_builtin_call(
     return build.tuple_of(node.outputs, fields if fields and all(fields) else None)
 
 
-def _result_types(operator: Operator, plan: Plan, at: Span | None) -> list[Type]:
+def _result_types(operator: Operator, found: Match, at: Span | None) -> list[Type]:
     """The types of a node's outputs. For `-> ...`, the contract tells how many there are."""
     if not operator.schema.any_returns:
-        return plan.returns
-    count = operator.contract.calculate_output(len(plan.supplies))
+        return found.returns
+    count = operator.contract.calculate_output(len(found.supplies))
     if count is None:
         message = f"`{operator.name}` does not say how many results it gives"
         raise CompileError(message, at, help="give its contract an `output_calculator`")
-    return [*plan.returns, *[types.TENSOR] * (count - len(plan.returns))]
+    return [*found.returns, *[types.TENSOR] * (count - len(found.returns))]
 
 
 def emit_op(build: Builder, name: str, /, *args: Any, **kwargs: Any) -> Value:
@@ -92,12 +92,12 @@ def emit_arguments(
 ) -> tuple[int, list[Value]]:
     """Match a call of a script function. Gives the first schema that fits, and the inputs."""
     values = [*args, *kwargs.values()]
-    call = Call(tuple(map(operand_type, values)), tuple(kwargs), is_method)
+    call = CallTypes(tuple(map(operand_type, values)), tuple(kwargs), is_method)
     mismatches = []
     for implicit in (False, True):
         for index, schema in enumerate(schemas):
             result = match(schema, call, implicit, is_operator=False)
-            if isinstance(result, Plan):
+            if isinstance(result, Match):
                 return index, [supply(build, values) for supply in result.supplies]
             if implicit:
                 mismatches.append(result)

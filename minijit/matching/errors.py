@@ -7,11 +7,14 @@ from collections.abc import Sequence
 from minijit import types
 from minijit.diagnostics import CompileError, Span, did_you_mean, plural
 from minijit.matching.conversions import plain
-from minijit.matching.match import Call, Mismatch, Problem
+from minijit.matching.match import CallTypes, Mismatch, Problem
 
 
 def no_match_error(
-    mismatches: Sequence[Mismatch], call: Call, at: Span | None, spans: Sequence[Span | None] = ()
+    mismatches: Sequence[Mismatch],
+    call: CallTypes,
+    at: Span | None,
+    spans: Sequence[Span | None] = (),
 ) -> CompileError:
     """An error about the overload that came nearest. `spans` are those of the call's values."""
     nearest = max(mismatches, key=lambda each: _nearness(each, call))
@@ -25,7 +28,7 @@ def no_match_error(
     return CompileError(message, at, notes=notes, help=hint)
 
 
-def _nearness(mismatch: Mismatch, call: Call) -> tuple[int, int, int]:
+def _nearness(mismatch: Mismatch, call: CallTypes) -> tuple[int, int, int]:
     arguments = mismatch.schema.arguments
     known = len({each.name for each in arguments} & set(call.keywords))
     required = sum(not each.has_default for each in arguments)
@@ -33,7 +36,7 @@ def _nearness(mismatch: Mismatch, call: Call) -> tuple[int, int, int]:
     return mismatch.fitted + known, right_count, -required
 
 
-def _describe(mismatch: Mismatch, call: Call) -> tuple[str, str]:
+def _describe(mismatch: Mismatch, call: CallTypes) -> tuple[str, str]:
     callee, name = f"`{mismatch.schema.name.rpartition('::')[2]}`", mismatch.name
     arguments = mismatch.schema.arguments
     match mismatch.problem:

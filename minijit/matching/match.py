@@ -21,7 +21,7 @@ from minijit.types import Type
 Supply: TypeAlias = Callable[[Builder, Sequence[Value]], Value]
 
 
-class Call(NamedTuple):
+class CallTypes(NamedTuple):
     """The types of a call's values. The last ones are passed by the `keywords`."""
 
     types: tuple[Type, ...]
@@ -29,7 +29,7 @@ class Call(NamedTuple):
     is_method: bool = False  # the first value is what the method was called on
 
 
-class Plan(NamedTuple):
+class Match(NamedTuple):
     """How a call fits a schema: a way to make each input, and what its conversions cost."""
 
     supplies: list[Supply]
@@ -56,28 +56,30 @@ class Mismatch:
 
 
 @functools.lru_cache(maxsize=4096)
-def choose(operators: tuple[Operator, ...], call: Call) -> tuple[Operator, Plan] | list[Mismatch]:
+def choose(
+    operators: tuple[Operator, ...], call: CallTypes
+) -> tuple[Operator, Match] | list[Mismatch]:
     """The overload that fits best: first without implicit conversions, and then with them."""
     for implicit in (False, True):
         results = [(each, match(each.schema, call, implicit, True)) for each in operators]
-        plans = [(each, result) for each, result in results if isinstance(result, Plan)]
-        if plans:
-            return min(plans, key=lambda pair: pair[1].cost)
+        matches = [(each, result) for each, result in results if isinstance(result, Match)]
+        if matches:
+            return min(matches, key=lambda pair: pair[1].cost)
     return [result for _, result in results if isinstance(result, Mismatch)]
 
 
-def match(schema: Schema, call: Call, implicit: bool, is_operator: bool) -> Plan | Mismatch:
+def match(schema: Schema, call: CallTypes, implicit: bool, is_operator: bool) -> Match | Mismatch:
     """Match a call to one schema. `implicit` allows conversions, such as from a tensor to an int.
 
     `is_operator` says that the schema names all that the callee writes to.
     """
-    return _Attempt(schema, call, implicit, is_operator).run()
+    return _Matcher(schema, call, implicit, is_operator).run()
 
 
-class _Attempt:
+class _Matcher:
     """Goes through a schema's arguments in order, and finds a value or default for each."""
 
-    def __init__(self, schema: Schema, call: Call, implicit: bool, is_operator: bool) -> None:
+    def __init__(self, schema: Schema, call: CallTypes, implicit: bool, is_operator: bool) -> None:
         self.schema, self.call = schema, call
         self.implicit, self.is_operator = implicit, is_operator
         count = len(call.types) - len(call.keywords)
@@ -89,7 +91,7 @@ class _Attempt:
         if call.is_method and any(each.name == "self" for each in schema.arguments[1:]):
             self.keywords["self"] = self.positional.pop(0)  # as in `x.where(condition, y)`
 
-    def run(self) -> Plan | Mismatch:
+    def run(self) -> Match | Mismatch:
         for argument in self.schema.arguments:
             if mismatch := self.fill(argument):
                 return mismatch
@@ -101,7 +103,7 @@ class _Attempt:
         for name, index in self.keywords.items():
             return self.mismatch(Problem.UNKNOWN, name, index)
         returns = [types.substitute(each.type, self.bindings) for each in self.schema.returns]
-        return Plan(self.supplies, returns, self.cost)
+        return Match(self.supplies, returns, self.cost)
 
     def mismatch(
         self, problem: Problem, name: str, given: int | None = None, wanted: Type | None = None

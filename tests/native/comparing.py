@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 
 import minijit
-from minijit.backends.native.loops.kernel import Kernel
+from minijit.backends.native.loops.kernel import RegionKernel
 from tests.support.compare import assert_same
 
 
@@ -63,14 +63,14 @@ class Program:
 
     def _run_natively(self, arguments):
         def counting(name):
-            original = getattr(Kernel, name)
+            original = getattr(RegionKernel, name)
 
             def counted(kernel, *given):
                 result = original(kernel, *given)
                 self.declines += result is NotImplemented
                 return result
 
-            return mock.patch.object(Kernel, name, counted)
+            return mock.patch.object(RegionKernel, name, counted)
 
         with counting("_on_decline"), counting("_on_failure"):
             return outcome(self.native, arguments)

@@ -13,7 +13,7 @@ from minijit.archive.dialect import is_plain
 from minijit.archive.writing.literals import display, is_none, literal, loosely
 from minijit.ir import Function, Node
 from minijit.ir.function import callee
-from minijit.matching.match import Call, choose
+from minijit.matching.match import CallTypes, choose
 from minijit.registry import REGISTRY, Operator
 from minijit.schemas import Argument
 
@@ -146,7 +146,7 @@ def _operator_call(
     given = [types.NONE if texts[n] == "None" else types.erase(node.inputs[n].type) for n in shown]
     named = {n: each.name for n, each in enumerate(arguments) if each.keyword_only}
     keywords = [named[n] for n in shown if n in named]
-    chosen = choose(REGISTRY.operators_for(node.kind), Call(tuple(given), tuple(keywords)))
+    chosen = choose(REGISTRY.operators_for(node.kind), CallTypes(tuple(given), tuple(keywords)))
     if isinstance(chosen, list) or chosen[0] is not operator:
         texts = dict(enumerate(inputs))  # the short call would mean another overload
     items = [f"{named[n]}={text}" if n in named else text for n, text in texts.items()]

@@ -17,7 +17,7 @@ from minijit.ir import Node, Value
 from minijit.ir.primitives import RAISING
 from minijit.matching.conversions import IMPLICIT, operand_type
 from minijit.matching.emit import emit_builtin_call
-from minijit.matching.match import Call, Plan, choose
+from minijit.matching.match import CallTypes, Match, choose
 from minijit.matching.spellings import respell
 from minijit.registry import REGISTRY, Operator
 from minijit.types import NUMBERS, STR, Type
@@ -143,9 +143,9 @@ def _branch_on_number_kind(
     if number is None or e.dialect.has_torchscript_semantics:
         return None
 
-    def overload_for(kind: Type) -> tuple[Operator, Plan] | None:
+    def overload_for(kind: Type) -> tuple[Operator, Match] | None:
         given = [kind if v is number else operand_type(v) for v in (*args, *kwargs.values())]
-        call = Call(tuple(given), tuple(kwargs), is_method)
+        call = CallTypes(tuple(given), tuple(kwargs), is_method)
         found = (choose(REGISTRY.operators_for(name), call) for name in names)
         return next((each for each in found if isinstance(each, tuple)), None)
 

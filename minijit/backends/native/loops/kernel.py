@@ -34,7 +34,7 @@ _FIRST_CREDIT = 100_000
 _matmul = np.errstate(all="ignore")(np.matmul)
 
 
-class Kernel:
+class RegionKernel:
     """Compiles a region for each signature of arguments that it meets.
 
     `call` goes to the newest version, and one whose guards fail calls the one before it. The last

@@ -11,7 +11,7 @@ from functools import partial
 
 from minijit import types
 from minijit.analysis.effects import gives_existing_memory
-from minijit.backends.native.loops.kernel import Kernel
+from minijit.backends.native.loops.kernel import RegionKernel
 from minijit.backends.native.loops.lowering.flow import raises
 from minijit.backends.native.loops.lowering.nodes import may_lower
 from minijit.backends.native.loops.lowering.program import changed_list_types, try_lowering
@@ -84,7 +84,7 @@ class _Fuser:
         is_direct = all(is_checked(each.type, takes_lists) for each in region.inputs)
         is_direct &= not changed_list_types(region.graph)
         report = self.report.append
-        kernel = Kernel(region.graph, report, takes_lists=takes_lists, is_metered=in_loop)
+        kernel = RegionKernel(region.graph, report, takes_lists=takes_lists, is_metered=in_loop)
         attributes = {"_kernel": kernel.call, "_llvm": kernel.llvm, "_direct": is_direct}
         if takes_lists:
             attributes["_unfused"] = partial(in_stretches, region.graph, report)

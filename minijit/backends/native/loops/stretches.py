@@ -13,7 +13,7 @@ from time import perf_counter
 from typing import Any, TypeAlias
 
 from minijit.backends.fallback import FallingBack
-from minijit.backends.native.loops.kernel import Kernel
+from minijit.backends.native.loops.kernel import RegionKernel
 from minijit.backends.native.loops.subgraphs import Region
 from minijit.interpreter.calls import Runner
 from minijit.ir import Block, Builder, Graph, Node, Value
@@ -76,7 +76,7 @@ class _StretchedLoop:
     """Runs one loop, by turns on numpy and in its kernel."""
 
     def __init__(self, stretch: Graph, report: Callable[[str], None], prepare: Prepare) -> None:
-        self._kernel = Kernel(stretch, report, takes_lists=True, is_stretch=True)
+        self._kernel = RegionKernel(stretch, report, takes_lists=True, is_stretch=True)
         self._state_size = len(stretch.outputs)
         self._patience = PATIENCE * sum(1 for _ in stretch.walk())
         on_numpy = stretch.copy()
