@@ -1,4 +1,7 @@
-"""Compiles regions of a graph to machine code. Importing this package does not import LLVM.
+"""Compiles parts of a graph to machine code. Importing this package does not import LLVM.
+
+There are two generators, which both stand on `llvm`. `loops` fuses operators and control flow into
+loop nests, for any sizes. `plans` schedules the hand-written `kernels` of networks for known sizes.
 
 `lower(graph, report)` takes an inlined, optimised graph with inferred types, and replaces groups
 of nodes by `prim::FusionGroup` nodes. Each has these attributes:

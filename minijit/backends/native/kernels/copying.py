@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from minijit.backends.native.kernels.task import Kernel, Task
+from minijit.backends.native.kernels.task import Compiled, Task
 from minijit.backends.native.llvm.assembler import Term
 from minijit.dtypes import DType
 
@@ -20,8 +20,8 @@ OUTER_LOOPS = 4  # around the rows and columns
 
 
 @cache
-def copier(dtype: DType, way: str) -> Kernel:
-    """Vectors and squares need a vector's length, and step back at the end instead of masking."""
+def copier(dtype: DType, way: str) -> Compiled:
+    """Write the kernel. Its last vector overlaps the one before, so it must have room for one."""
     task = Task(f"copy_{way}", dtype)
     lanes, columns = task.lanes, task.word(f"size_{OUTER_LOOPS + 1}")
     with task.share("planes") as plane:
@@ -38,10 +38,8 @@ def copier(dtype: DType, way: str) -> Kernel:
                 task.loop(columns, step=lanes) as column,
                 task.loop(top + rows, top, lanes) as row,
             ):
-                row, column = (
-                    row.at_most(task.word("rows.total") - lanes),
-                    column.at_most(columns - lanes),
-                )
+                row = row.at_most(task.word("rows.total") - lanes)
+                column = column.at_most(columns - lanes)
                 square = [at("source", row, column + n).load(task.vector) for n in range(lanes)]
                 for n, line in enumerate(_transposed(square, task.itemsize)):
                     at("target", row + n, column).store(line)
@@ -49,9 +47,8 @@ def copier(dtype: DType, way: str) -> Kernel:
             step = 1 if way == "scalars" else lanes
             with task.loop(top + rows, top) as row, task.loop(columns, step=step) as column:
                 column = column.at_most(columns - step)
-                value = at("source", row, column).load(
-                    task.vector if way == "vectors" else task.element
-                )
+                type = task.vector if way == "vectors" else task.element
+                value = at("source", row, column).load(type)
                 at("target", row, column).store(value.splat(lanes) if way == "splats" else value)
     return task.compile()
 

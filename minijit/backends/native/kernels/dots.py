@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from minijit.backends.native.kernels.task import Kernel, Task
+from minijit.backends.native.kernels.task import Compiled, Task
 from minijit.backends.native.llvm.assembler import Term
 from minijit.dtypes import DType
 
@@ -18,7 +18,7 @@ _RUN = 4096  # short runs keep a long sum accurate
 
 
 @cache
-def dots(dtype: DType, is_dots: bool) -> Kernel:
+def dots(dtype: DType, is_dots: bool) -> Compiled:
     task = Task("dots" if is_dots else "weighted_rows", dtype)
     _, index, seat = task.parameters
     outer, inner, top, rows, left, columns = patch = task.patch(index)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from functools import cache, lru_cache
 
-from minijit.backends.native.kernels.task import Kernel, Patch, Task, element_of
+from minijit.backends.native.kernels.task import Compiled, Patch, Task, element_of
 from minijit.backends.native.llvm.assembler import Term, type_of
 from minijit.backends.native.loops.codegen.expressions import operate
 from minijit.backends.native.loops.form.expressions import Expr, walk
@@ -16,7 +16,7 @@ from minijit.dtypes import BOOL, DType
 
 
 @lru_cache(maxsize=256)
-def epilogue(dtype: DType, value: Expr, varies: tuple[bool, ...]) -> Kernel:
+def epilogue(dtype: DType, value: Expr, varies: tuple[bool, ...]) -> Compiled:
     """Store `value` in the view `view0`, with vectors as long as those of `dtype`.
 
     Its parameter 0 is the raw result, and parameter `n` is an element of the view `view{n}`.
@@ -60,7 +60,7 @@ def _evaluate(task: Task, expr: Expr, known: dict[Expr, Term]) -> Term:
 
 
 @cache
-def pointwise() -> Kernel:
+def pointwise() -> Compiled:
     """Run an epilogue that follows no heavy operator: the view `source` is its raw result."""
     task = Task("pointwise", BOOL)  # it reads no element, so one serves every dtype
     with task.share("patches") as index:

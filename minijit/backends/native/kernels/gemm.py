@@ -14,7 +14,7 @@ from __future__ import annotations
 import math
 from functools import cache
 
-from minijit.backends.native.kernels.task import Kernel, Task
+from minijit.backends.native.kernels.task import Compiled, Task
 from minijit.backends.native.llvm.assembler import Routine, Term
 from minijit.backends.native.llvm.host import HOST
 from minijit.dtypes import DType
@@ -29,7 +29,7 @@ _CACHE_LINE = 64
 
 
 @cache
-def gemm(dtype: DType) -> Kernel:
+def gemm(dtype: DType) -> Compiled:
     task = Task("product", dtype)
     _, index, seat = task.parameters
     outer, inner, top, rows, left, columns = patch = task.patch(index)
@@ -56,20 +56,10 @@ def gemm(dtype: DType) -> Kernel:
             code = is_regular.choose(task.symbol(f"tile_{TILE_ROWS}_{UNROLLED}"), code)
             for most in reversed(_HEIGHTS[:-1]):
                 code = (height <= most).choose(task.symbol(f"tile_{most}_1"), code)
-            task.call(
-                "void",
-                code,
-                starts.at(row, "ptr"),
-                task.word("offsets", "ptr").at(k, "i64"),
-                depth,
-                panel,
-                task.word("right.3"),
-                panel.at(ahead + tile * depth * fetch_step),
-                fetch_step,
-                sums.at(row * stride).at(column, task.element),
-                stride,
-                k > 0,
-            )
+            factor = starts.at(row, "ptr"), task.word("offsets", "ptr").at(k, "i64"), depth
+            fetch = panel.at(ahead + tile * depth * fetch_step), fetch_step
+            target = sums.at(row * stride).at(column, task.element), stride, k > 0
+            task.call("void", code, *factor, panel, task.word("right.3"), *fetch, *target)
     task.run_epilogue(sums, stride, patch)
     tiles_of = [*((height, 1) for height in _HEIGHTS), (TILE_ROWS, UNROLLED)]
     return task.compile(*(_tile(task, *each) for each in tiles_of))

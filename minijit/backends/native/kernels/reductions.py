@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from minijit.backends.native.kernels.task import Chunk, Kernel, Task
+from minijit.backends.native.kernels.task import Chunk, Compiled, Task
 from minijit.backends.native.llvm import vector_math
 from minijit.backends.native.llvm.assembler import Term, vector
 from minijit.dtypes import DType
@@ -19,7 +19,7 @@ _RUN = 4096  # short runs keep a long sum accurate
 
 
 @cache
-def means(dtype: DType, of: Terms, is_one_column: bool) -> Kernel:
+def means(dtype: DType, of: Terms, is_one_column: bool) -> Compiled:
     """Average (outer, terms, columns) over its terms, in float64 so that order hardly matters."""
     task = Task("mean", dtype)
     element, wide, terms = task.element, vector("double", task.lanes), task.word("terms")
@@ -65,7 +65,7 @@ def means(dtype: DType, of: Terms, is_one_column: bool) -> Kernel:
 
 
 @cache
-def softmax(dtype: DType, kind: str) -> Kernel:
+def softmax(dtype: DType, kind: str) -> Compiled:
     """Take the softmax of each row. A NaN reaches all of its row through the sum.
 
     `kind` is "plain", "log", or "safe", which gives 0 for a row of only -inf.

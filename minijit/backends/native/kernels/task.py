@@ -27,11 +27,11 @@ def element_of(dtype: DType) -> str:
     return "i8" if dtype == BOOL else type_of(dtype)
 
 
-class Kernel(NamedTuple):
+class Compiled(NamedTuple):
     """A compiled `Task`."""
 
     text: str
-    code: engine.Code
+    code: engine.MachineCode
     address: int
     words: tuple[tuple[str, str], ...]  # of its record, each name split at the dot
 
@@ -105,12 +105,12 @@ class Task(Routine):
         with self.when(whole < count):
             yield Chunk(whole, self.lanes, (count - whole).first_lanes(self.lanes))
 
-    def compile(self, *helpers: str) -> Kernel:
+    def compile(self, *helpers: str) -> Compiled:
         text = "\n".join([self.finish(), *helpers, *sorted(self.declarations)])
         code = engine.compile_module(text, engine.Effort.QUICK)
         parts = (word.partition(".") for word in self._words)
         words = tuple((name, part) for name, _, part in parts)
-        return Kernel(text, code, code.address(self.name), words)
+        return Compiled(text, code, code.address(self.name), words)
 
 
 class Patch(NamedTuple):

@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 from functools import cache
 
-from minijit.backends.native.kernels.task import Kernel, Task
+from minijit.backends.native.kernels.task import Compiled, Task
 from minijit.backends.native.llvm.assembler import Term, vector
 from minijit.dtypes import DType
 
@@ -28,7 +28,7 @@ def tile_height(stride: int) -> int:
 
 
 @cache
-def windows(dtype: DType, combine: str, stride: int, is_tall: bool) -> Kernel:
+def windows(dtype: DType, combine: str, stride: int, is_tall: bool) -> Compiled:
     """`combine` is "max", "sum" or "weigh". `stride` is that along a line, or 0 for channels.
 
     The vectors of a tile lie in one column if it `is_tall`, and otherwise in one row.
@@ -40,29 +40,26 @@ def windows(dtype: DType, combine: str, stride: int, is_tall: bool) -> Kernel:
     sums, pitch = task.pointer("scratch", task.parameters[2]), task.word("columns.size")
     with task.share("patches") as index:
         outer, inner, top, rows, left, columns = patch = task.patch(index)
-        plane = inner // task.word("sharing")
+        plane, last = inner // task.word("sharing"), top + rows - 1
         with (
             task.loop(rows, step=tile[-1][0] + 1) as row,
             task.loop(columns, step=tile[-1][1] + lanes) as column,
         ):
+            place = left + column
             starts = [
-                task.pointer(
-                    "source", outer, plane, top + (row + y).at_most(rows - 1), left + column + x
-                )
+                task.pointer("source", outer, plane, (top + row + y).at_most(last), place + x)
                 for y, x in tile
             ]
             totals = [task.variable(neutral(combine), task.vector) for _ in tile]
             with task.loop(task.word("taps")) as tap:
                 offset = task.pointer("offsets").at(tap, "i64").load("i64")
                 if combine == "weigh":
-                    at = task.pointer("weight", inner, tap, left + column)
+                    at = task.pointer("weight", inner, tap, place)
                     weight = at.load(element).splat(lanes) if stride else at.load(task.vector)
                 for start, total in zip(starts, totals):
                     value = _every(start.at(offset), max(stride, 1), task)
                     if combine == "max":
-                        total.value = value.differs(value).choose(
-                            value, total.value.at_least(value)
-                        )
+                        total.value = total.value.apply("maximum", value)
                     elif combine == "sum":
                         total.value += value
                     else:

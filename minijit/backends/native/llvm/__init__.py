@@ -8,6 +8,6 @@
 | `symbols` | their functions, types and dtypes by name |
 | `threads` | `@minijit.parallel_for` |
 | `vector_math` | `@minijit.exp.f32` and its kin |
-| `assembler` | a way to write LLVM text with Python's operators |
-| `host`, `cache` | the CPU's vector width; machine code kept on disk |
+| `assembler` | the one writer of LLVM text |
+| `host`, `cores`, `cache` | the CPU's vector width; the number of threads; code kept on disk |
 """

@@ -241,7 +241,7 @@ class Term:
             code.call("void", name, value, self, code.constant(1, "i32"), mask)
 
 
-class Variable:
+class Local:
     """A value that changes. It lives on the stack, and LLVM promotes it to a register."""
 
     def __init__(self, first: Term) -> None:
@@ -307,8 +307,8 @@ class Routine:
     def symbol(self, name: str) -> Term:
         return Term(self, "ptr", "@" + name)
 
-    def variable(self, first: Operand, type: str = "i64") -> Variable:
-        return Variable(self.constant(first, type))
+    def variable(self, first: Operand, type: str = "i64") -> Local:
+        return Local(self.constant(first, type))
 
     def stack(self, type: str, count: int = 1, zeroed: bool = False) -> Term:
         """A pointer to room on the stack. Several elements start at a cache line."""

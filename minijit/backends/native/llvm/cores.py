@@ -44,7 +44,10 @@ def cgroup_quotas(root: Path = Path("/")) -> Iterator[int]:
 
 
 def _cgroup_folders(root: Path) -> Iterator[Path]:
-    """In a container, a group's path may be the host's. Its last parent is then the container's."""
+    """The folders of this process's CPU control groups, and of their parents.
+
+    In a container a group's path may be the host's. Its last parent is then the container's.
+    """
     try:
         lines = os.fsdecode((root / "proc/self/cgroup").read_bytes()).splitlines()
     except OSError:

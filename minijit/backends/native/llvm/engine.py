@@ -9,8 +9,8 @@
     code.builtin("first")(1, 2)  # 1
 
 The text needs no triple, data layout or declarations: see `library`. Mark every function that is
-not an entry point `internal`. Any thread may compile. The code lives as long as its `Code` or a
-builtin made from it.
+not an entry point `internal`. Any thread may compile. The code lives as long as its `MachineCode`
+or a builtin made from it.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ _new_builtin = ctypes.PYFUNCTYPE(
 )(("PyCFunction_NewEx", ctypes.pythonapi))
 
 _lock = inner_lock()
-_live: weakref.WeakValueDictionary[str, Code] = weakref.WeakValueDictionary()
+_live: weakref.WeakValueDictionary[str, MachineCode] = weakref.WeakValueDictionary()
 
 
 class Effort(enum.Enum):
@@ -54,7 +54,7 @@ class Effort(enum.Enum):
     ROUGH = enum.auto()  # in a quarter of the time: for code that has no inner loop
 
 
-class Code:
+class MachineCode:
     """A module's machine code, loaded and linked."""
 
     def __init__(self, machine_code: bytes, externals: dict[str, int]) -> None:
@@ -90,7 +90,7 @@ class Code:
         return function
 
 
-def compile_module(text: str, effort: Effort = Effort.FULL) -> Code:
+def compile_module(text: str, effort: Effort = Effort.FULL) -> MachineCode:
     """Optimise, compile and load `text`, or fetch its code from memory or disk."""
     text = library.complete(text)
     key = cache.key_of(text, effort, HOST, llvmlite.__version__, _PIPELINE)
@@ -102,7 +102,7 @@ def compile_module(text: str, effort: Effort = Effort.FULL) -> Code:
             if machine_code is None:
                 machine_code = _translate(text, effort)
                 cache.store(key, machine_code)
-            code = _live[key] = Code(machine_code, externals)
+            code = _live[key] = MachineCode(machine_code, externals)
         return code
 
 

@@ -25,7 +25,7 @@ def _offset(sample: object, code: str, wanted: object) -> int:
 
 
 def _confirm(sample: object, offset: int, wanted: tuple[int, ...]) -> int:
-    """`offset`, once the pointer there is seen to lead to the words `wanted`."""
+    """Check that the pointer at `offset` leads to the words `wanted`, and give the offset."""
     pointer = ctypes.c_void_p.from_address(id(sample) + offset).value or 0
     if tuple((ctypes.c_int64 * len(wanted)).from_address(pointer)) != wanted:
         raise ImportError(f"minijit does not know this version's `{type(sample).__name__}`")

@@ -14,6 +14,7 @@ import sys
 import numpy as np
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
+from minijit.backends.native.llvm.assembler import Routine
 from minijit.backends.native.llvm.layout import (
     ALIGNED,
     ARRAY_DTYPE,
@@ -73,61 +74,47 @@ NUMPY_API = {
     "PyArray_SetBaseObject": ("i32", "ptr, ptr", 282),
 }
 
+
+def _is_array() -> str:
+    """Whether an object is a plain, aligned ndarray of this dtype and rank."""
+    code = Routine("minijit.is_array", object="ptr", dtype="ptr", rank="i32")
+    array, dtype, rank = code.parameters
+    with code.when(array.at(OBJECT_TYPE).load("ptr").equals(code.symbol("minijit.object.ndarray"))):
+        is_aligned = (array.at(ARRAY_FLAGS).load("i32") & ALIGNED).differs(0)
+        with code.when(is_aligned & array.at(ARRAY_RANK).load("i32").equals(rank)):
+            own = array.at(ARRAY_DTYPE).load("ptr")
+            with code.when(own.differs(dtype)):  # an unpickled array has a copy of its own
+                code.leave(code.call("i8", "PyArray_EquivTypes", own, dtype).differs(0))
+            code.leave(code.constant(1, "i1"))
+    return code.finish(code.constant(0, "i1"), "internal", "noinline")
+
+
+def _new_array() -> str:
+    """Make an array, or give null with an exception set. Null strides mean C order."""
+    code = Routine("minijit.new_array", dtype="ptr", rank="i32", shape="ptr", strides="ptr")
+    type, null = code.symbol("minijit.object.ndarray"), code.constant(0, "ptr")
+    code.call("void", "Py_IncRef", code.parameters[0])
+    arguments = type, *code.parameters, null, code.constant(0, "i32"), null
+    return code.finish(code.call("ptr", "PyArray_NewFromDescr", *arguments), "internal")
+
+
+def _run_tasks() -> str:
+    """Call `parallel_for` without the GIL, or run a single task with it."""
+    code = Routine("minijit.run_tasks", task="ptr", context="ptr", count="i64")
+    task, context, count = code.parameters
+    with code.when(count <= 1):
+        code.call("void", task, context, 0)
+        code.leave()
+    state = code.call("ptr", "PyEval_SaveThread")
+    code.call("void", "minijit.parallel_for", task, context, count)
+    code.call("void", "PyEval_RestoreThread", state)
+    return code.finish(linkage="internal", attributes="noinline")
+
+
 HELPERS = {
-    # Whether an object is a plain, aligned ndarray of this dtype and rank. Dtypes are not compared
-    # by address alone: an unpickled array has a copy of its own.
-    "minijit.is_array": f"""
-define internal i1 @minijit.is_array(ptr %object, ptr %dtype, i32 %rank) noinline {{
-  %type.at = getelementptr i8, ptr %object, i64 {OBJECT_TYPE}
-  %type = load ptr, ptr %type.at
-  %is.array = icmp eq ptr %type, @minijit.object.ndarray
-  br i1 %is.array, label %array, label %no
-array:
-  %rank.at = getelementptr i8, ptr %object, i64 {ARRAY_RANK}
-  %has.rank = load i32, ptr %rank.at
-  %same.rank = icmp eq i32 %has.rank, %rank
-  %flags.at = getelementptr i8, ptr %object, i64 {ARRAY_FLAGS}
-  %flags = load i32, ptr %flags.at
-  %flag = and i32 %flags, {ALIGNED}
-  %aligned = icmp ne i32 %flag, 0
-  %fits = and i1 %same.rank, %aligned
-  br i1 %fits, label %shaped, label %no
-shaped:
-  %dtype.at = getelementptr i8, ptr %object, i64 {ARRAY_DTYPE}
-  %has.dtype = load ptr, ptr %dtype.at
-  %same.dtype = icmp eq ptr %has.dtype, %dtype
-  br i1 %same.dtype, label %yes, label %compare
-compare:
-  %answer = call i8 @PyArray_EquivTypes(ptr %has.dtype, ptr %dtype)
-  %equivalent = icmp ne i8 %answer, 0
-  ret i1 %equivalent
-yes:
-  ret i1 true
-no:
-  ret i1 false
-}}""",
-    # A new array, or null with an exception set. Null strides mean C order.
-    "minijit.new_array": """
-define internal ptr @minijit.new_array(ptr %dtype, i32 %rank, ptr %shape, ptr %strides) {
-  call void @Py_IncRef(ptr %dtype)
-  %array = call ptr @PyArray_NewFromDescr(ptr @minijit.object.ndarray, ptr %dtype, i32 %rank,
-      ptr %shape, ptr %strides, ptr null, i32 0, ptr null)
-  ret ptr %array
-}""",
-    # `parallel_for`, for a caller that holds the GIL. A single task keeps it.
-    "minijit.run_tasks": """
-define internal void @minijit.run_tasks(ptr %task, ptr %context, i64 %count) noinline nounwind {
-  %is.one = icmp sle i64 %count, 1
-  br i1 %is.one, label %alone, label %shared
-alone:
-  tail call void %task(ptr %context, i64 0)
-  ret void
-shared:
-  %state = call ptr @PyEval_SaveThread()
-  call void @minijit.parallel_for(ptr %task, ptr %context, i64 %count)
-  call void @PyEval_RestoreThread(ptr %state)
-  ret void
-}""",
+    "minijit.is_array": _is_array,
+    "minijit.new_array": _new_array,
+    "minijit.run_tasks": _run_tasks,
 }
 
 
@@ -139,7 +126,7 @@ def dtype_symbol(dtype: np.dtype[np.generic]) -> str:
 def declaration_of(name: str) -> str | None:
     """The LLVM text that introduces `@name`, if it is one of this module's."""
     if name in HELPERS:
-        return HELPERS[name]
+        return HELPERS[name]()
     if name.startswith("minijit.object."):
         # Of no size, so that LLVM assumes nothing about what lies there.
         return f"@{name} = external global [0 x i8]"
@@ -164,6 +151,6 @@ def address_of(name: str) -> int | None:
 
 
 def _libraries() -> list[ctypes.CDLL]:
-    """Elsewhere `pythonapi` is the whole process, but on Windows it is only Python's own DLL."""
+    """Where to look for functions. `pythonapi` is the whole process, except on Windows."""
     is_windows = sys.platform == "win32"
     return [ctypes.pythonapi, ctypes.CDLL("ucrtbase")] if is_windows else [ctypes.pythonapi]

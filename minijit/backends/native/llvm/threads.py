@@ -93,7 +93,7 @@ class _Word:
         self.set(value, "monotonic")
 
     def change(self, operation: str, value: int) -> Term:
-        """The value before the change."""
+        """Change the word atomically, and give its old value."""
         return self.code.term("i64", f"atomicrmw {operation} {self.at}, i64 {value} seq_cst")
 
 
@@ -111,6 +111,7 @@ def _parallel_for(threads: int) -> str:
 
 
 def _lead(code: Routine, threads: int) -> None:
+    """Write the caller's part: open a job, wake workers, take tasks, and wait for the last."""
     task, context, count = code.parameters
     with code.when(_Word(code, _STARTED).get().equals(0)):
         _Word(code, _STARTED).set(1)
@@ -150,7 +151,7 @@ def _take_tasks() -> str:
 
 
 def _start_workers(threads: int) -> str:
-    """A thread that cannot start is never asleep and never inside, so others do its share."""
+    """Write the function that starts the workers. If one cannot start, others do its share."""
     code = Routine("start_workers")
     with code.loop(threads, start=1) as seat:
         alarm = code.call("ptr", "PyThread_allocate_lock")

@@ -27,33 +27,41 @@ from minijit.backends.native.llvm.assembler import FLOATS, Routine, Term, suffix
 
 @dataclass(frozen=True)
 class _Format:
-    integer: str
-    width: int
+    """A floating-point format, and the constants that suit its precision."""
+
+    width: int  # in bits, as is the fraction
     fraction: int
-    bias: int
     fitted: dict[str, tuple[float, ...]]
     ln2: tuple[float, float]  # the first is short, so that its product with an exponent is exact
     half_pi: tuple[float, float, float]
     largest_angle: float  # up to here, three parts of pi are enough
 
     @property
+    def bias(self) -> int:
+        return (1 << (self.width - self.fraction - 2)) - 1
+
+    @property
     def rounder(self) -> float:
-        """Adding this rounds to an integer, which is then in the low bits."""
+        """The number whose addition rounds a value to an integer, and puts that in the low bits."""
         return 1.5 * 2.0**self.fraction
 
 
 _FORMATS = {
     "float": _Format(
-        *("i32", 32, 23, 127, coefficients.FLOAT32),
-        (0.693145751953125, 1.4286068203094173e-06),
-        (1.5707963705062866, -4.371138828673793e-08, -1.7151245100058819e-15),
-        2.0**17,
+        width=32,
+        fraction=23,
+        fitted=coefficients.FLOAT32,
+        ln2=(0.693145751953125, 1.4286068203094173e-06),
+        half_pi=(1.5707963705062866, -4.371138828673793e-08, -1.7151245100058819e-15),
+        largest_angle=2.0**17,
     ),
     "double": _Format(
-        *("i64", 64, 52, 1023, coefficients.FLOAT64),
-        (0.6931471803691238, 1.9082149292705877e-10),
-        (1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33),
-        2.0**30,
+        width=64,
+        fraction=52,
+        fitted=coefficients.FLOAT64,
+        ln2=(0.6931471803691238, 1.9082149292705877e-10),
+        half_pi=(1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33),
+        largest_angle=2.0**30,
     ),
 }
 _LN2 = math.log(2)
@@ -65,7 +73,7 @@ def call(name: str, first: Term, *others: Term) -> Term:
 
 
 def _bits(x: Term) -> Term:
-    return x.cast("bitcast", _FORMATS[x.element].integer)
+    return x.cast("bitcast", f"i{_FORMATS[x.element].width}")
 
 
 def _real(bits: Term) -> Term:
@@ -77,7 +85,7 @@ def _fitted(name: str, x: Term) -> Term:
 
 
 def _polynomial(factors: Sequence[float], x: Term) -> Term:
-    """A long one is split into its even and odd halves, which the CPU works on side by side."""
+    """Evaluate a polynomial. The CPU works on a long one's even and odd halves side by side."""
     if len(factors) > 6:
         square = x * x
         odd, even = _horner(factors[2::2], square), _horner(factors[1::2], square)
@@ -93,7 +101,7 @@ def _horner(factors: Sequence[float], x: Term) -> Term:
 
 
 def _reduce_by_ln2(x: Term, offset: int) -> tuple[Term, Term]:
-    """For x = n ln 2 + r: bits that end in n + offset, and r."""
+    """Split x into n ln 2 + r. Gives an integer whose low bits are n + offset, and r."""
     format = _FORMATS[x.element]
     rounder = format.rounder + offset
     shifted = x.times_plus(1 / _LN2, rounder)
@@ -106,7 +114,7 @@ def _small_expm1(r: Term) -> Term:
 
 
 def _exp_in_range(x: Term, tail: Term | None = None) -> Term:
-    """Scaling by two factors rounds subnormals, and overflows, as it should."""
+    """exp(x + tail). It scales by two factors, so that subnormals and overflow come out right."""
     format = _FORMATS[x.element]
     exponents, r = _reduce_by_ln2(x, 2 * format.bias)
     if tail is not None:
@@ -146,14 +154,14 @@ def _expm1(x: Term) -> Term:
 
 
 def _sigmoid(x: Term) -> Term:
-    """It is 0 where `exp(-x)` overflows, as PyTorch's `1 / (1 + exp(-x))` is."""
+    """The sigmoid. Like PyTorch's `1 / (1 + exp(-x))`, it is 0 where `exp(-x)` overflows."""
     limit = 88.72283 if x.element == "float" else 709.782712893384
     small = _exp_in_range((-abs(x)).at_least(-limit))
     return (x < 0).choose((x < -limit).choose(0, small), 1) / (small + 1)
 
 
 def _saturating_ratio(name: str, x: Term, limit: float) -> Term:
-    """An odd function that has rounded to 1 by `limit`."""
+    """Evaluate the rational fit of an odd function, which has rounded to 1 by `limit`."""
     x = x.at_least(-limit).at_most(limit)
     square = x * x
     ratio = x * _fitted(f"{name} above", square) / _fitted(f"{name} below", square)
@@ -177,7 +185,7 @@ def _erf(x: Term) -> Term:
 
 
 def _split(x: Term) -> tuple[Term, Term]:
-    """For a positive x = 2^e (1 + f), where 1 + f is within a factor sqrt(2) of 1: e and f."""
+    """Split a positive x into 2^e (1 + f), with 1 + f within a factor sqrt(2) of 1. Gives e, f."""
     format = _FORMATS[x.element]
     is_subnormal = x < 2.0 ** (1 - format.bias)
     normal = is_subnormal.choose(x * 2.0**format.fraction, x)
@@ -292,7 +300,7 @@ def _wave(x: Term, name: str) -> Term:
 
 
 def _unless(is_rare: Term, usual: Term, slowly: Callable[..., Term], *arguments: Term) -> Term:
-    """`usual`, but in the rare lanes what `slowly` gives for their numbers."""
+    """Give `usual`, except in the rare lanes, which `slowly` computes one at a time."""
     code, result = usual.code, usual.code.variable(usual)
     with code.when(is_rare.any()):
         rows = [code.stack(each.type) for each in arguments]
@@ -306,7 +314,7 @@ def _unless(is_rare: Term, usual: Term, slowly: Callable[..., Term], *arguments:
 
 
 def _fmod(x: Term, y: Term) -> Term:
-    """Exact: the rounded quotient is at most one too large, and the fused product loses nothing."""
+    """C's fmod, exactly: the quotient is at most one too large, and the fused product is exact."""
     size, divisor = abs(x), abs(y)
     whole = (size / divisor).apply("trunc")
     rest = (-whole).apply("fma", divisor, size)

@@ -12,11 +12,7 @@ import numpy as np
 from minijit.backends.native.loops.form.arithmetic import is_finite
 from minijit.backends.native.loops.form.expressions import Expr, constant, select
 from minijit.backends.native.plans import copying, pointwise
-from minijit.backends.native.plans.epilogue import (
-    Pending,
-    combine,
-    settled,
-)
+from minijit.backends.native.plans.epilogue import Pending, combine, settled
 from minijit.backends.native.plans.normalising import layer_norm, mean, softmax
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.products import linear, matmul

@@ -9,16 +9,11 @@ from typing import Any
 
 from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.plans import copying, gemm, windows
-from minijit.backends.native.plans.epilogue import (
-    Epilogue,
-    Pending,
-    settled,
-    start,
-)
-from minijit.backends.native.plans.images import STILL, Images, image_order, looks_channels_last
+from minijit.backends.native.plans.epilogue import Epilogue, Pending, settled, start
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.products import matmul, multiply
 from minijit.backends.native.plans.views import CHANNELS_LAST, Ints, View, require
+from minijit.backends.native.plans.windows import STILL, Images, image_order
 from minijit.operators.library.nn.convolution import transposed_sizes, window_of
 from minijit.operators.library.nn.windows import slides
 
@@ -36,7 +31,7 @@ def convolve(
 ) -> Pending:
     require(weight.rank - 2 in ((rank,) if rank else (1, 2)) and weight.dtype == plan.dtype)
     images = Images(plan, input, window_of(weight, stride, padding, dilation))
-    images.looks_channels_last |= looks_channels_last(weight)
+    images.looks_channels_last |= weight.looks_channels_last
     outputs, inputs = weight.shape[:2]
     require(groups > 0 and outputs % groups == 0 and inputs * groups == images.channels)
     weight = weight.reshaped(outputs, inputs, *(each.kernel for each in images.window))
@@ -52,7 +47,7 @@ def _with_bias(result: Pending, bias: View | None, rank: int) -> Pending:
 
 
 def _choose(images: Images, weight: View, groups: int, epilogue: Epilogue) -> View:
-    plan, (outputs, _, _, _) = images.plan, weight.shape
+    plan, outputs = images.plan, weight.shape[0]
     if groups == outputs == images.channels and not windows.prefers_lines(images):
         return windows.along_channels(images, epilogue, "weigh", weight)
     is_plain_product = groups == 1 and set(images.window) == {STILL}
@@ -109,7 +104,9 @@ def spread(
         settled(start(plan, piece).then(Expr.__add__, target), into=target)
     kept = sums.narrowed(1, down.before, sizes[0]).narrowed(2, across.before, sizes[1])
     kept = kept.permuted(0, 3, 1, 2).reshaped(*input.shape[: -rank - 1], outputs, *sizes[-rank:])
-    seen = kept.seen_in(image_order(input.rank, any(map(looks_channels_last, (input, weight)))))
+    seen = kept.seen_in(
+        image_order(input.rank, input.looks_channels_last or weight.looks_channels_last)
+    )
     return _with_bias(start(plan, seen), bias, rank)
 
 
@@ -127,15 +124,11 @@ def _as_product(images: Images, epilogue: Epilogue, weight: View, groups: int) -
     else:
         left, right = left.permuted(0, 1, 3, 4, 2, 5, 6), right.permuted(0, 1, 3, 4, 5, 2)
     result, output = images.result(outputs, epilogue, channels_last=True)
-    output, pixels = (
-        output.map(lambda view: view.permuted(*CHANNELS_LAST)),
-        math.prod(images.counts),
-    )
+    output, pixels = output.permuted(*CHANNELS_LAST), math.prod(images.counts)
     if output.can_reshape(batch * pixels, outputs):
         batch, pixels = 1, batch * pixels
         left = left.permuted(1, 0, *range(2, 7))
         left = left.reshaped(1, *left.shape)
     output = output.reshaped(plan, batch, pixels, groups, outputs // groups)
-    output = output.map(lambda view: view.permuted(0, 2, 1, 3))
-    gemm.multiply(plan, left, 3, gemm.packed(plan, right), output)
+    gemm.multiply(plan, left, 3, gemm.packed(plan, right), output.permuted(0, 2, 1, 3))
     return result

@@ -15,10 +15,21 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from minijit.backends.native.kernels import epilogue as kernels
+from minijit.backends.native.kernels.task import Compiled
+from minijit.backends.native.llvm.cores import thread_count
 from minijit.backends.native.loops.form.expressions import Expr, parameter
 from minijit.backends.native.plans import copying
-from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
-from minijit.backends.native.plans.views import Ints, View, blocks, broadcast_shape, merged, require
+from minijit.backends.native.plans.plan import Blocks, Field, Plan, cut, wanted_tasks
+from minijit.backends.native.plans.runner import ALIGNMENT
+from minijit.backends.native.plans.views import (
+    Ints,
+    View,
+    blocks,
+    broadcast_shape,
+    merged,
+    require,
+    round_up,
+)
 from minijit.dtypes import DType
 
 Heavy: TypeAlias = "Callable[[Epilogue], View]"  # adds a heavy kernel to the plan
@@ -155,6 +166,9 @@ class Output(NamedTuple):
     def map(self, change: Callable[[View], View]) -> Output:
         return Output(self.value, [change(each) for each in self.views])
 
+    def permuted(self, *dims: int) -> Output:
+        return self.map(lambda view: view.permuted(*dims))
+
     def can_reshape(self, *shape: int) -> bool:
         return all(each.try_reshaped(*shape) for each in self.views)
 
@@ -168,11 +182,33 @@ class Output(NamedTuple):
             views.append(view)
         return Output(self.value, views)
 
-    def record(self, plan: Plan) -> View:
-        """Write the epilogue's record. Do that just before adding the step that uses it."""
+    def run(
+        self,
+        plan: Plan,
+        kernel: Compiled,
+        work: int,
+        rows: Blocks,
+        columns: Blocks,
+        **fields: Field,
+    ) -> None:
+        """Add a step whose kernel computes the result in patches, and runs the epilogue."""
+        outer, inner = self.result.shape[:2]
+        count = outer * inner * rows.number * columns.number
+        patches = cut(count, wanted_tasks(work))
         varies = True, *(each.strides[-1] != 0 for each in self.views[1:])
         views = {f"view{number}": view for number, view in enumerate(self.views)}
-        return plan.record(kernels.epilogue(plan.dtype, self.value, varies), **views)
+        plan.run(
+            kernel,
+            patches.number if ("patches", "size") in kernel.words else count,
+            work,
+            epilogue=plan.record(kernels.epilogue(plan.dtype, self.value, varies), **views),
+            scratch=plan.temporary((thread_count(), round_up(rows.size * columns.size, ALIGNMENT))),
+            patches=patches,
+            inner=inner,
+            rows=rows,
+            columns=columns,
+            **fields,
+        )
 
 
 def _run_alone(plan: Plan, source: View, output: Output) -> None:
@@ -206,17 +242,5 @@ def _run_loops(plan: Plan, source: View, output: Output) -> None:
     outer, inner, rows, columns = source.shape
     work = source.size * _WORK_PER_OPERATION * (min(output.value.cost, 40) + 4 * len(output.views))
     parts = blocks(wanted_tasks(work), outer * inner)
-    by_rows = cut(rows, parts)
     by_columns = cut(columns, blocks(parts, rows), plan.lanes)
-    patches = cut(outer * inner * by_rows.number * by_columns.number, wanted_tasks(work))
-    plan.run(
-        kernels.pointwise(),
-        patches.number,
-        work,
-        source=source,
-        patches=patches,
-        rows=by_rows,
-        columns=by_columns,
-        epilogue=output.record(plan),
-        inner=inner,
-    )
+    output.run(plan, kernels.pointwise(), work, cut(rows, parts), by_columns, source=source)

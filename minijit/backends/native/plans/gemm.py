@@ -15,11 +15,9 @@ from minijit.backends.native.kernels.gemm import (
     gemm,
 )
 from minijit.backends.native.plans import copying
-from minijit.backends.native.plans.epilogue import (
-    Output,
-)
+from minijit.backends.native.plans.epilogue import Output
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
-from minijit.backends.native.plans.views import Ints, View, blocks, round_up
+from minijit.backends.native.plans.views import View, blocks, round_up
 
 _MOST_DEPTH = 512  # a tile's rows of the left factor stay in the first cache
 _BLOCK_BYTES = 128 << 10  # a block of the right factor, and the next, stay in the second
@@ -81,11 +79,10 @@ def multiply(plan: Plan, left: View, depth_rank: int, right: View, output: Outpu
     """
     table = offsets(left.shape[-depth_rank:], left.strides[-depth_rank:])
     is_regular = left.runs_along(-1) and left.shape[-1] % UNROLLED == 0
-    missing = 5 + depth_rank - left.rank
-    left = left.strided(
-        _widened(left.shape[:-depth_rank], missing, 1),
-        _widened(left.strides[:-depth_rank], missing, 0),
-    )
+    shape, strides = list(left.shape[:-depth_rank]), list(left.strides[:-depth_rank])
+    missing = 5 - len(shape)
+    shape[2:2], strides[2:2] = [1] * missing, [0] * missing
+    left = left.strided(shape, strides)
     outer, inner, images, height, width = left.shape
     rows, depth, panel = images * height * width, table.size, panel_width(plan)
     columns = output.result.shape[-1]
@@ -103,24 +100,17 @@ def multiply(plan: Plan, left: View, depth_rank: int, right: View, output: Outpu
     else:
         by_columns = cut(columns, 1, panel, most_columns)
         by_rows = cut(rows, blocks(parts, by_columns.number), TILE_ROWS, MOST_ROWS)
-    plan.run(
+    output.run(
+        plan,
         gemm(plan.dtype),
-        outer * inner * by_rows.number * by_columns.number,
         work,
-        scratch=plan.scratch(by_rows.size * by_columns.size),
+        by_rows,
+        by_columns,
         left=left,
         right=right.expanded((outer, inner, *right.shape[2:])),
-        rows=by_rows,
-        columns=by_columns,
         depth=by_depth,
-        epilogue=output.record(plan),
         offsets=table,
         is_regular=is_regular and right.strides[3] == PANEL_BYTES,
-        inner=inner,
         height=height,
         width=width,
     )
-
-
-def _widened(numbers: Ints, missing: int, filler: int) -> list[int]:
-    return [*numbers[:2], *[filler] * missing, *numbers[2:]]

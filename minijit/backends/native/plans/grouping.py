@@ -65,18 +65,18 @@ def _is_chain(nodes: list[Node], last: Node) -> bool:
 class _Finder:
     def __init__(self, graph: Graph, report: Report) -> None:
         self._report, self._effects = report, Effects(graph)
-        # What follows from constants and sizes alone, and so is known when a plan is made.
-        self._steady: set[Value] = set()
+        # Static values follow from constants and sizes alone, and so are known while planning.
+        self._static: set[Value] = set()
         for node in graph.walk():
-            if self._is_steady(node):
-                self._steady.update(each for each in node.outputs if self._is_unchanging(each))
+            if self._is_static(node):
+                self._static.update(each for each in node.outputs if self._is_unchanging(each))
 
-    def _is_steady(self, node: Node) -> bool:
+    def _is_static(self, node: Node) -> bool:
         if node.kind == "prim::Constant":
             return not isinstance(node.output.type, types.ClassType)
         if not _is_builtin(node) or self._effects.has_effects(node):
             return False
-        return self._steady.issuperset(
+        return self._static.issuperset(
             node.inputs[1:] if rearranging.reads_shape(node) else node.inputs
         )
 
@@ -109,7 +109,7 @@ class _Finder:
             yield nodes[:end]
 
     def _is_heavy(self, node: Node, made: set[Value], in_loop: bool) -> bool:
-        if not rules.is_heavy(node) or not _is_builtin(node) or self._is_steady(node):
+        if not rules.is_heavy(node) or not _is_builtin(node) or self._is_static(node):
             return False
         dtype, reason = _dtype(rules.main_operand(node)), rules.obstacle(node)
         if dtype not in _FLOATS:
@@ -126,7 +126,7 @@ class _Finder:
 
     def _can_take(self, value: Value, made: set[Value]) -> bool:
         """Whether a plan can be given the value."""
-        if value in made or value in self._steady:
+        if value in made or value in self._static:
             return True
         if self._is_literal(value):
             return all(self._can_take(item, made) for item in value.node.inputs)
@@ -146,13 +146,13 @@ class _Finder:
             return False
         if not all(self._can_take(value, made) for value in node.inputs):
             return False
-        if self._is_steady(node):
-            return all(value in self._steady for value in node.outputs)
+        if self._is_static(node):
+            return all(value in self._static for value in node.outputs)
         if is_heavy:
             return _dtype(rules.main_operand(node)) == dtype
         if rearranging.is_container(node):
             has_tensors = [isinstance(each.type, types.TensorType) for each in node.outputs]
-            is_fetch = all(has_tensors) and self._steady.issuperset(node.inputs[1:])
+            is_fetch = all(has_tensors) and self._static.issuperset(node.inputs[1:])
             return is_fetch or node.kind == "prim::ListConstruct"
         if not all(self._fits(value, node, dtype) for value in node.inputs):
             return False
@@ -169,7 +169,7 @@ class _Finder:
         return _dtype(node.output) in (dtype, "bool") and all(
             value in made
             and len(value.uses) == 1
-            and value not in self._steady
+            and value not in self._static
             and rules.computes(value.node)
             for value in written_inputs(node)
         )
@@ -182,16 +182,16 @@ class _Finder:
         if not isinstance(type, types.TensorType):
             # A plan is made for one value of an int, and an index is likely to vary.
             is_free = type is types.FLOAT or name_of(light) in rearranging.RESHAPES
-            return is_free or value in self._steady
+            return is_free or value in self._static
         if not is_inferred(value) or _dtype(value) == dtype:
             return is_inferred(value)
         if _dtype(value) == "bool" and type.ndim:
             return not rules.computes(light) or pointwise.formula_of(light) is not None
-        is_number = type.ndim == 0 and value in self._steady
+        is_number = type.ndim == 0 and value in self._static
         return is_number and pointwise.formula_of(light) is not None
 
     def _can_pass(self, node: Node, made: set[Value]) -> bool:
-        """Whether the nodes that made these can run after this one instead of before it."""
+        """Whether the run, which has `made` these values, can be moved down past this node."""
         if node.blocks or self._effects.has_effects(node) or made.intersection(node.inputs):
             return False
         return not may_fail(node)
@@ -202,7 +202,7 @@ class _Finder:
         following, taken, results = nodes[-1].next, set(nodes), list[Value]()
         for node in reversed(nodes):
             needed = [each for each in node.outputs if not taken.issuperset(each.users)]
-            if not self._is_steady(node) and rules.computes(node):
+            if not self._is_static(node) and rules.computes(node):
                 results[:0] = needed
             elif needed:
                 taken.remove(node)
@@ -229,4 +229,4 @@ class _Finder:
         """Whether a group computes a value for itself, instead of being given it."""
         # A size is better passed in than worked out from a tensor that would have to be.
         is_size = not value.is_constant and value.type in _PASSED and value.type is not types.FLOAT
-        return (value in self._steady and not is_size) or self._is_literal(value)
+        return (value in self._static and not is_size) or self._is_literal(value)

@@ -12,12 +12,7 @@ import numpy as np
 from minijit.backends.native.kernels import reductions
 from minijit.backends.native.loops.form.expressions import Expr, apply
 from minijit.backends.native.plans import copying
-from minijit.backends.native.plans.epilogue import (
-    Pending,
-    settled,
-    start,
-)
-from minijit.backends.native.plans.images import looks_channels_last
+from minijit.backends.native.plans.epilogue import Pending, settled, start
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
 from minijit.backends.native.plans.views import CHANNELS_LAST, Ints, View, blocks, require
 
@@ -67,7 +62,7 @@ def group_norm(
         copying.reshaped(plan, each.expanded([*grouped.shape[:3], *ones]), batch, channels, *ones)
         for each in (centre, scale)
     )
-    order = CHANNELS_LAST if looks_channels_last(source) else None
+    order = CHANNELS_LAST if source.looks_channels_last else None
     result = _standard(plan, source, centre, scale)
     return _affine(result, [channels], weight, bias, len(sizes), order)
 

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from minijit.backends.native.kernels.task import Kernel
+from minijit.backends.native.kernels.task import Compiled
 from minijit.backends.native.llvm.cores import thread_count
 from minijit.backends.native.llvm.host import HOST
 from minijit.backends.native.plans import runner
 from minijit.backends.native.plans.views import (
+    Buffer,
     Ints,
-    Memory,
     View,
     blocks,
     dense_strides,
@@ -41,11 +41,11 @@ class Plan:
 
     def __init__(self, dtype: DType, arguments: int) -> None:
         self.dtype, self.lanes = dtype, HOST.lanes(dtype.itemsize)
-        self.kernels: dict[int, Kernel] = {}
+        self.kernels: dict[int, Compiled] = {}
         self._arguments = arguments
         self._words = [0] * len(runner.HEADER)
-        self._itself = Memory(slot=runner.PLAN_SLOT)
-        self._pointers: list[tuple[int, Memory]] = []
+        self._itself = Buffer(slot=runner.PLAN_SLOT)
+        self._pointers: list[tuple[int, Buffer]] = []
         self._steps: list[int] = []
         self._results: list[int] = []
         self._result_count = self.work = 0
@@ -57,23 +57,19 @@ class Plan:
         """Memory for as long as steps use it. Kernels may read `slack` elements past its end."""
         dtype = self.dtype if dtype is None else dtype
         itemsize = dtype.itemsize
-        memory = Memory((math.prod(shape) + slack) * itemsize)
-        require(memory.size < 1 << 48)
-        return View(memory, dtype, tuple(shape), dense_strides(shape, itemsize, order))
-
-    def scratch(self, size: int) -> View:
-        """A row of `size` elements for each thread."""
-        return self.temporary((thread_count(), round_up(size, runner.ALIGNMENT)))
+        buffer = Buffer((math.prod(shape) + slack) * itemsize)
+        require(buffer.size < 1 << 48)
+        return View(buffer, dtype, tuple(shape), dense_strides(shape, itemsize, order))
 
     def prepare(self, source: View, kind: Hashable, make: Callable[[Plan], View]) -> View:
         """Derive a view from `source` by `make`: once in a call, or once ever from a constant."""
-        key, derived = (source.shape, source.strides, source.offset, kind), source.memory.derived
+        key, derived = (source.shape, source.strides, source.offset, kind), source.buffer.derived
         if key not in derived and source.is_constant:
             early = Plan(self.dtype, 0)
             made = make(early)
-            room = np.empty(made.memory.size + runner.ALIGNMENT, np.uint8)
+            room = np.empty(made.buffer.size + runner.ALIGNMENT, np.uint8)
             skip = -room.ctypes.data % runner.ALIGNMENT
-            made.memory.array, made.memory.start = room, room.ctypes.data + skip
+            made.buffer.array, made.buffer.start = room, room.ctypes.data + skip
             runner.run_once(early.finish())
             derived[key] = made
             self.kernels.update(early.kernels)
@@ -82,7 +78,7 @@ class Plan:
             derived[key] = make(self)
         return derived[key]
 
-    def turns(self, count: int, moves: dict[Memory, int]) -> Iterator[int]:
+    def turns(self, count: int, moves: dict[Buffer, int]) -> Iterator[int]:
         """Plan a loop of `count` turns, by yielding 0 and 1 for the caller to plan those two.
 
         The steps of turn 1 are repeated. Each time, pointers into `moves` advance so many bytes.
@@ -95,16 +91,16 @@ class Plan:
         yield 1
         self.work += (self.work - work) * (count - 2)
         moving = []
-        for index, memory in self._pointers[pointers:]:
-            if memory.first_use < start:
-                memory.last_use = len(self._steps)
-            if memory in moves:
-                moving += [index, moves[memory]]
+        for index, buffer in self._pointers[pointers:]:
+            if buffer.first_use < start:
+                buffer.last_use = len(self._steps)
+            if buffer in moves:
+                moving += [index, moves[buffer]]
         record = self._word(len(self._words))
         self._words += [count - 2, len(self._steps) - start, *moving]
         self._steps += [record.offset, len(moving), runner.REPEAT]
 
-    def record(self, kernel: Kernel, **fields: Field) -> View:
+    def record(self, kernel: Compiled, **fields: Field) -> View:
         """Write down the words that `kernel` reads. Fields that it does not read are ignored."""
         self.kernels[kernel.address] = kernel
         words, now = self._words, len(self._steps)
@@ -117,15 +113,15 @@ class Plan:
             elif part:
                 words.append(field.strides[int(part)])
             else:
-                memory = field.memory
-                self._pointers.append((len(words), memory))
-                memory.last_use = now
-                if memory.first_use < 0:
-                    memory.first_use = now
+                buffer = field.buffer
+                self._pointers.append((len(words), buffer))
+                buffer.last_use = now
+                if buffer.first_use < 0:
+                    buffer.first_use = now
                 words.append(field.offset)
         return record
 
-    def run(self, kernel: Kernel, count: int, work: int, /, **fields: Field) -> None:
+    def run(self, kernel: Compiled, count: int, work: int, /, **fields: Field) -> None:
         """Add a step that runs `kernel` for each index below `count`."""
         record = self.record(kernel, **fields)
         way = runner.THREADED if work >= _LEAST_THREADED_WORK else runner.ALONE
@@ -139,18 +135,18 @@ class Plan:
 
     def give(self, view: View) -> None:
         """Make a whole temporary the next result."""
-        view.memory.slot = runner.FIRST_ARGUMENT_SLOT + self._arguments + self._result_count
+        view.buffer.slot = runner.FIRST_ARGUMENT_SLOT + self._arguments + self._result_count
         self._result_count += 1
         self._results += [id(np.dtype(view.dtype.char)), view.rank, *view.shape, *view.strides]
 
     def finish(self) -> runner.Program:
-        memories = list(dict.fromkeys(memory for _, memory in self._pointers))
-        room = _place([each for each in memories if each.slot is None and each.array is None])
+        buffers = list(dict.fromkeys(buffer for _, buffer in self._pointers))
+        room = _place([each for each in buffers if each.slot is None and each.array is None])
         words, moves = self._words, []
-        for index, memory in self._pointers:
-            words[index] += memory.start
-            if memory.array is None:
-                moves += [index, runner.WORKSPACE_SLOT if memory.slot is None else memory.slot]
+        for index, buffer in self._pointers:
+            words[index] += buffer.start
+            if buffer.array is None:
+                moves += [index, runner.WORKSPACE_SLOT if buffer.slot is None else buffer.slot]
         copied = len(words)
         header = {
             "copied": copied,
@@ -164,24 +160,24 @@ class Plan:
         }
         words[: len(header)] = [header[name] for name in runner.HEADER]
         encoded = words_of("q", words + moves + self._steps + self._results).tobytes()
-        return encoded, [each.array for each in memories], list(self.kernels.values())
+        return encoded, [each.array for each in buffers], list(self.kernels.values())
 
     def _word(self, index: int) -> View:
         return View(self._itself, self.dtype, (), (), 8 * index)
 
 
-def _place(temporaries: Sequence[Memory]) -> int:
+def _place(temporaries: Sequence[Buffer]) -> int:
     """Allocate the workspace by liveness: each takes the first gap. Gives the bytes needed."""
-    live: list[Memory] = []
+    live: list[Buffer] = []
     room = 0
-    for memory in temporaries:
-        live = [each for each in live if each.last_use >= memory.first_use]
+    for buffer in temporaries:
+        live = [each for each in live if each.last_use >= buffer.first_use]
         for other in sorted(live, key=lambda each: each.start):
-            if memory.start + memory.size <= other.start:
+            if buffer.start + buffer.size <= other.start:
                 break
-            memory.start = round_up(other.start + other.size, runner.ALIGNMENT)
-        live.append(memory)
-        room = max(room, memory.start + memory.size)
+            buffer.start = round_up(other.start + other.size, runner.ALIGNMENT)
+        live.append(buffer)
+        room = max(room, buffer.start + buffer.size)
     return room
 
 

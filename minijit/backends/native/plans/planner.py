@@ -1,8 +1,8 @@
 """The kernel of a group, which makes a plan for each new shape of its arguments.
 
 Planning walks the nodes. What follows from constants and sizes is computed there and then, by the
-operators' own kernels. Every other tensor is a `View`, or a `Pending` one that its only user may
-still add steps to.
+operators' own kernels. Every other tensor is a `View`, or a `Pending` one that later pointwise
+nodes may still add their formulas to.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from minijit.backends.fallback import FallingBack
 from minijit.backends.native.plans import copying, pointwise, rearranging, rules, runner
 from minijit.backends.native.plans.epilogue import Pending, settled
 from minijit.backends.native.plans.plan import WORK_PER_SECOND, Plan
-from minijit.backends.native.plans.views import Declined, Memory, View, dense_strides, require
+from minijit.backends.native.plans.views import Buffer, Declined, View, dense_strides, require
 from minijit.dtypes import FLOAT32, FLOAT64, Array
 from minijit.interpreter.primitives import gives_sequence, kernel_for
 from minijit.ir import Graph, Node, Value
@@ -62,7 +62,7 @@ class Planner:
     def _forget(self) -> None:
         """Drop the plans, and the weights that they have prepared."""
         self._plans.clear()
-        self._memories = {key: Memory(array=owner) for key, owner in self._owners.items()}
+        self._buffers = {key: Buffer(array=owner) for key, owner in self._owners.items()}
         self._kept_bytes = 0
 
     def kernel(self) -> Callable[..., Any]:
@@ -157,8 +157,8 @@ class Planner:
         if not isinstance(value, np.ndarray):
             return value
         view = View.of(value)
-        memory = self._memories.get(id(_owner(value)), view.memory)
-        return view._replace(memory=memory, offset=view.memory.start - memory.start)
+        buffer = self._buffers.get(id(_owner(value)), view.buffer)
+        return view._replace(buffer=buffer, offset=view.buffer.start - buffer.start)
 
 
 def _readers(value: Value) -> list[Node]:
@@ -213,14 +213,14 @@ def _has_type(argument: Any, value: Value) -> bool:
 
 def _argument(argument: Any, slot: int) -> Any:
     if isinstance(argument, float):
-        return View(Memory(slot=slot), FLOAT64, (), ())
+        return View(Buffer(slot=slot), FLOAT64, (), ())
     return View.of(argument, slot) if isinstance(argument, np.ndarray) else argument
 
 
 def _as_seen(plan: Plan, view: View) -> View:
     """Give `view` as a whole temporary in the layout that the program sees, copying if need be."""
-    memory, strides = view.memory, dense_strides(view.shape, view.dtype.itemsize, view.order)
-    is_whole = memory.slot is None and memory.array is None and memory.size == view.nbytes
+    buffer, strides = view.buffer, dense_strides(view.shape, view.dtype.itemsize, view.order)
+    is_whole = buffer.slot is None and buffer.array is None and buffer.size == view.nbytes
     if is_whole and all(
         size == 1 or a == b for size, a, b in zip(view.shape, strides, view.strides)
     ):

@@ -57,7 +57,7 @@ class ElementFormula:
         return replace([self.value], dict(zip(self.parameters, elements)))[0]
 
 
-class _StandIn(NamedTuple):
+class _TensorArgument(NamedTuple):
     """A tensor argument. All that matters of its shape is whether it is 0-d, for promotion."""
 
     element: Expr
@@ -75,7 +75,9 @@ def formula_of(node: Node) -> ElementFormula | None:
         if isinstance(type, types.TensorType) and is_inferred(value):
             # If all are 0-d, they are promoted as if none were.
             arguments.append(
-                _StandIn(parameter(place, np.dtype(type.dtype)), bool(type.ndim) or not has_dims)
+                _TensorArgument(
+                    parameter(place, np.dtype(type.dtype)), bool(type.ndim) or not has_dims
+                )
             )
         elif type in NUMBER_DTYPES:
             own = constant(known) if value.is_constant else parameter(place, NUMBER_DTYPES[type])
@@ -98,7 +100,7 @@ def _trace(operator: Operator, *arguments: Any) -> ElementFormula | None:
     statements = len(frame.block)
 
     def lowered(argument: Any) -> Any:
-        if not isinstance(argument, _StandIn):
+        if not isinstance(argument, _TensorArgument):
             return argument
         element, sizes = argument.element, [size] if argument.has_dims else []
         return context.define(element.dtype, sizes, lambda _: element)
@@ -111,7 +113,7 @@ def _trace(operator: Operator, *arguments: Any) -> ElementFormula | None:
     has_checks = frame.prologue or len(frame.block) > statements
     if has_checks or any(part.op == "variable" for part in walk([value])):
         return None
-    given = [each.element if isinstance(each, _StandIn) else each for each in arguments]
+    given = [each.element if isinstance(each, _TensorArgument) else each for each in arguments]
     return ElementFormula(
         value, [each for each in given if isinstance(each, Expr) and each.op == "parameter"]
     )
@@ -120,7 +122,7 @@ def _trace(operator: Operator, *arguments: Any) -> ElementFormula | None:
 def activation(name: str, dtype: DType, *settings: str) -> Callable[[Expr], Expr]:
     """The formula of an operator of one tensor, for the planners of layers that include it."""
     operator = REGISTRY.operator_for_inputs(name, [types.TENSOR, *(types.STR for _ in settings)])
-    formula = _trace(operator, _StandIn(parameter(0, dtype)), *settings)
+    formula = _trace(operator, _TensorArgument(parameter(0, dtype)), *settings)
     assert formula is not None
     return formula
 

@@ -5,13 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from minijit.backends.native.loops.form.expressions import Expr
-from minijit.backends.native.plans.epilogue import (
-    Pending,
-)
-from minijit.backends.native.plans.images import Images
+from minijit.backends.native.plans.epilogue import Pending
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.views import Ints, View, require
-from minijit.backends.native.plans.windows import along_channels, along_lines, prefers_lines
+from minijit.backends.native.plans.windows import Images, along_channels, along_lines, prefers_lines
 from minijit.operators.library.nn.common import per_dim
 from minijit.operators.library.nn.windows import Slide, slides
 
@@ -64,13 +61,10 @@ def avg_pool(
     ]
     lengths = []
     for slide, count, size in zip(images.window, images.counts, images.sizes):
-        starts, margin = (
-            np.arange(count) * slide.stride - slide.before,
-            slide.before * counts_padding,
-        )
-        lengths.append(
-            np.minimum(starts + slide.kernel, size + margin) - np.maximum(starts, -margin)
-        )
+        starts = np.arange(count) * slide.stride - slide.before
+        margin = slide.before if counts_padding else 0
+        ends = np.minimum(starts + slide.kernel, size + margin)
+        lengths.append(ends - np.maximum(starts, -margin))
     if divisor or all(np.ptp(each) == 0 for each in lengths):
         return _pool(images, "sum").then(
             Expr.__truediv__, divisor or int(lengths[0][0] * lengths[1][0])

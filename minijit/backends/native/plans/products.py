@@ -7,21 +7,25 @@ import math
 import re
 from functools import partial
 
+from minijit.backends.native.kernels import dots
+from minijit.backends.native.llvm.cores import thread_count
 from minijit.backends.native.loops.form.expressions import Expr
-from minijit.backends.native.plans import copying, dots, gemm
-from minijit.backends.native.plans.epilogue import (
-    Epilogue,
-    Output,
-    Pending,
-    pending,
-    settled,
+from minijit.backends.native.plans import copying, gemm
+from minijit.backends.native.plans.epilogue import Epilogue, Output, Pending, pending, settled
+from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
+from minijit.backends.native.plans.views import (
+    Ints,
+    View,
+    blocks,
+    broadcast_shape,
+    require,
+    round_up,
 )
-from minijit.backends.native.plans.plan import Plan
-from minijit.backends.native.plans.views import Ints, View, blocks, broadcast_shape, require
 
 _PACKING_WORK = 16  # for each element
 _MANY_ROWS, _MANY_COLUMNS = 40, 64  # enough to repay a copy of the other factor
 _FEW_ROWS, _LONG_DEPTH = 2, 24
+_MOST_DOT_ROWS, _MOST_DOT_COLUMNS = 32, 256  # of a patch
 _FAR_BYTES = 256  # elements so far apart share few of the cache's sets
 
 
@@ -62,12 +66,12 @@ def _choose(plan: Plan, left: View, right: View, output: Output) -> None:
     (*batch, rows, columns), depth = output.result.shape, left.shape[-1]
     packing = 0 if right.is_constant else blocks(right.size * _PACKING_WORK, math.prod(batch))
     whole = columns - columns % gemm.panel_width(plan)
-    by_dots = dots.cost(plan, rows, depth, columns) + (0 if right.runs_along(-2) else 2 * packing)
+    by_dots = _dots_cost(plan, rows, depth, columns) + (0 if right.runs_along(-2) else 2 * packing)
     flat = left.try_reshaped(*batch, rows, depth)
     if flat and flat.runs_along(-1) and by_dots < gemm.cost(plan, rows, depth, columns) + packing:
-        dots.multiply(plan, flat, _dense_rows(plan, right.transposed()).transposed(), output)
+        _by_dots(plan, flat, _dense_rows(plan, right.transposed()).transposed(), output)
     elif flat and packing and rows <= _FEW_ROWS and right.runs_along(-1):
-        dots.multiply(plan, flat, right, output)
+        _by_dots(plan, flat, right, output)
     elif packing and whole and rows < _MANY_ROWS and right.runs_along(-1):
         parts = (0, whole, gemm.in_place), (whole, columns - whole, gemm.packed)
         for first, count, panels in parts:
@@ -76,6 +80,29 @@ def _choose(plan: Plan, left: View, right: View, output: Output) -> None:
                 gemm.multiply(plan, left, 1, panels(plan, part(right)), output.map(part))
     else:
         gemm.multiply(plan, left, 1, gemm.packed(plan, right), output)
+
+
+def _dots_cost(plan: Plan, rows: int, depth: int, columns: int) -> int:
+    tiles = round_up(max(rows, 3), dots.TILE_ROWS) * round_up(columns, dots.TILE_COLUMNS)
+    return tiles * (depth * 5 // 4 + 8 * plan.lanes)
+
+
+def _by_dots(plan: Plan, left: View, right: View, output: Output) -> None:
+    """Add the product of (outer, inner, rows, depth) and (outer, inner, depth, columns)."""
+    (outer, inner, rows, depth), columns = left.shape, right.shape[-1]
+    work = outer * inner * _dots_cost(plan, rows, depth, columns)
+    parts = blocks(wanted_tasks(work), outer * inner)
+    is_dots = left.runs_along(3) and right.runs_along(2)
+    by_rows = cut(rows, 1, dots.TILE_ROWS, _MOST_DOT_ROWS)
+    if is_dots:
+        by_columns = cut(
+            columns, blocks(parts, by_rows.number), dots.TILE_COLUMNS, _MOST_DOT_COLUMNS
+        )
+    else:  # long strips stream best
+        by_columns = cut(columns, min(parts, thread_count()), plan.lanes, 8 * _MOST_DOT_COLUMNS)
+    right = right.expanded((outer, inner, depth, columns)).transposed()
+    kernel = dots.dots(plan.dtype, is_dots)
+    output.run(plan, kernel, work, by_rows, by_columns, left=left, right=right, depth=depth)
 
 
 def _dense_rows(plan: Plan, factor: View) -> View:

@@ -1,4 +1,8 @@
-"""Plans for views and reshapes, which the operators' own kernels work out."""
+"""Plans for the operators that only rearrange elements.
+
+Views and reshapes are worked out by the operators' own kernels. Joining, padding and upsampling are
+copies into parts of a result.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,7 @@ from minijit import types
 from minijit.analysis.effects import has_trait
 from minijit.backends.native.plans import copying
 from minijit.backends.native.plans.plan import Plan
-from minijit.backends.native.plans.views import Declined, Ints, View, require
+from minijit.backends.native.plans.views import CHANNELS_LAST, Declined, Ints, View, require
 from minijit.dtypes import Array
 from minijit.interpreter.primitives import kernel_for
 from minijit.ir import Node
@@ -79,3 +83,61 @@ def _model(view: View, strides: Ints) -> Array:
     spans = [(size - 1) * stride for size, stride in zip(view.shape, strides)]
     room = np.empty(sum(map(abs, spans)) + view.dtype.itemsize, np.uint8)
     return np.ndarray(view.shape, view.dtype, room, -sum(min(n, 0) for n in spans), strides)
+
+
+def cat(plan: Plan, parts: list[View], dim: int) -> View:
+    require(parts and -parts[0].rank <= dim < parts[0].rank)
+    dim, shape = dim % parts[0].rank, list(parts[0].shape)
+    require(all(each.rank == len(shape) for each in parts))
+    shape[dim] = sum(each.shape[dim] for each in parts)
+    result, start = plan.temporary(shape, max(parts, key=lambda each: each.size).memory_order), 0
+    for part in parts:
+        copying.copy(plan, part, result.narrowed(dim, start, part.shape[dim]))
+        start += part.shape[dim]
+    return _seen_like(result, *parts)
+
+
+def _seen_like(result: View, *sources: View) -> View:
+    return result.seen_in(
+        CHANNELS_LAST if all(each.looks_channels_last for each in sources) else None
+    )
+
+
+def pad(plan: Plan, source: View, amounts: Ints, mode: str, value: float | None) -> View:
+    widths = list(zip(amounts[::2], amounts[1::2]))[::-1]
+    require(len(amounts) % 2 == 0 and len(widths) <= source.rank)
+    require(not 3e38 < abs(value or 0) < np.inf)  # which float32 refuses
+    result = copying.padded(plan, source, widths, value or 0, source.memory_order)
+    if mode != "constant":
+        require(not value and len(widths) <= 3 and source.rank - len(widths) in (1, 2))
+        for dim, (before, after) in enumerate(widths, source.rank - len(widths)):
+            last = before + source.shape[dim] - 1
+            require(mode == "replicate" or max(before, after) < source.shape[dim])
+            for edge, count, outward in ((before, before, -1), (last, after, 1)):
+                inward = -outward if mode == "reflect" else 0
+                if count:
+                    margin = _ray(result, dim, edge, count, outward)
+                    copying.copy(plan, _ray(result, dim, edge, count, inward), margin)
+    keeps_layout = mode == "constant" or len(widths) == 2
+    return _seen_like(result, source) if keeps_layout else result.seen_in(None)
+
+
+def _ray(view: View, dim: int, start: int, count: int, step: int) -> View:
+    """The `count` places along `dim` that follow `start`, `step` apart."""
+    first = view.narrowed(dim, start + step, 1)
+    shape, strides = list(first.shape), list(first.strides)
+    shape[dim], strides[dim] = count, strides[dim] * step
+    return first.strided(shape, strides)
+
+
+def upsample(rank: int, plan: Plan, source: View, size: None, scales: list[float]) -> View:
+    require(source.rank == rank + 2 and size is None and len(scales) == rank)
+    pairs = [(count, int(scale)) for count, scale in zip(source.shape[2:], scales)]
+    lead = source.shape[:2]
+    result = plan.temporary(
+        [*lead, *(count * scale for count, scale in pairs)], source.memory_order
+    )
+    target = result.reshaped(*lead, *(size for pair in pairs for size in pair))
+    spread = source.reshaped(*lead, *(size for count, _ in pairs for size in (count, 1)))
+    copying.copy(plan, spread.expanded(target.shape), target)
+    return _seen_like(result, source)

@@ -8,10 +8,7 @@ from typing import Any
 from minijit.backends.native.loops.form.arithmetic import function
 from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.plans import copying, pointwise
-from minijit.backends.native.plans.epilogue import (
-    settled,
-    start,
-)
+from minijit.backends.native.plans.epilogue import settled, start
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.pointwise import gated
 from minijit.backends.native.plans.products import linear
@@ -50,14 +47,14 @@ def layers(
             w_ih, w_hh, *rest = parameters[index * share : (index + 1) * share]
             b_ih, b_hh, *projection = rest if has_biases else (None, None, *rest)
             from_input = settled(linear(plan, x, w_ih, b_ih))
-            hidden, *memory = (each.selected(index) for each in last)
+            hidden, *buffer = (each.selected(index) for each in last)
             own = outputs.narrowed(2, direction * size, size)
             first, way = (length - 1, -1) if direction else (0, 1)
             copying.copy(plan, hidden, own.selected(first + 1 - way))
-            moves = {each.memory: way * each.strides[0] for each in (from_input, outputs)}
+            moves = {each.buffer: way * each.strides[0] for each in (from_input, outputs)}
             for turn in plan.turns(length, moves):
                 time = first + way * turn
-                before, after = ([own.selected(row), *memory] for row in (time + 1 - way, time + 1))
+                before, after = ([own.selected(row), *buffer] for row in (time + 1 - way, time + 1))
                 _advance(
                     name, plan, from_input.selected(time), before, after, w_hh, b_hh, *projection
                 )

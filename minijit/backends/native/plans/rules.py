@@ -14,11 +14,11 @@ from minijit.analysis.tensors import rank_of
 from minijit.backends.native.plans import (
     attention,
     convolution,
-    joining,
     normalising,
     pointwise,
     pooling,
     products,
+    rearranging,
     recurrent,
 )
 from minijit.backends.native.plans.rearranging import name_of
@@ -65,9 +65,9 @@ LIGHT: dict[str, Rule] = {
     "aten::prelu": pointwise.prelu,
     "aten::mean": normalising.mean,
     **{f"aten::adaptive_avg_pool{n}d": partial(normalising.average_all, n) for n in (1, 2)},
-    "aten::cat": joining.cat,
-    "aten::pad": joining.pad,
-    **{f"aten::upsample_nearest{n}d": partial(joining.upsample, n) for n in (1, 2)},
+    "aten::cat": rearranging.cat,
+    "aten::pad": rearranging.pad,
+    **{f"aten::upsample_nearest{n}d": partial(rearranging.upsample, n) for n in (1, 2)},
 }
 PLANNERS = HEAVY | LIGHT
 

@@ -51,13 +51,17 @@ def run_once(program: Program) -> None:
 
 
 @cache
-def _code() -> engine.Code:
+def _code() -> engine.MachineCode:
     text = "\n".join([_dispatch(), _describe(), _execute(), _run_steps()])
     return engine.compile_module(text, engine.Effort.ROUGH)
 
 
 def _object(code: Routine, name: str) -> Term:
     return code.symbol(f"minijit.object.{name}")
+
+
+def _type(object: Term) -> Term:
+    return object.at(layout.OBJECT_TYPE).load("ptr")
 
 
 def _item(items: Term, index: int) -> Term:
@@ -114,7 +118,7 @@ def _describe() -> str:
     """
     code = Routine("describe", argument="ptr", at="ptr")
     argument, at = code.parameters
-    null, type = code.constant(0, "ptr"), argument.at(layout.OBJECT_TYPE).load("ptr")
+    null, type = code.constant(0, "ptr"), _type(argument)
     at.store(type)
     with code.when(type.equals(_object(code, "float")) | argument.equals(_object(code, "None"))):
         code.leave(at.at(8))
@@ -127,7 +131,7 @@ def _describe() -> str:
         at.at(8).store(length)
         with code.loop(length) as index:
             item = argument.at(layout.LIST_ITEMS).load("ptr").at(index, "ptr").load("ptr")
-            is_int = item.at(layout.OBJECT_TYPE).load("ptr").equals(_object(code, "int"))
+            is_int = _type(item).equals(_object(code, "int"))
             with code.when(~is_int | (length > _MOST_RANK) | end.value.equals(0)):
                 code.leave(null)
             end.value = code.call("ptr", "describe", item, end.value)
@@ -171,21 +175,16 @@ def _execute() -> str:
         argument = arguments.at(index, "ptr").load("ptr")
         slot = slots.at(index + FIRST_ARGUMENT_SLOT, "ptr")
         slot.store(argument.at(layout.FLOAT_VALUE))  # read only for a float
-        with code.when(
-            argument.at(layout.OBJECT_TYPE).load("ptr").equals(_object(code, "ndarray"))
-        ):
+        with code.when(_type(argument).equals(_object(code, "ndarray"))):
             slot.store(argument.at(layout.ARRAY_DATA).load("ptr"))
     results = code.call("ptr", "PyTuple_New", result_count)
     with code.when(results.equals(0)):
         code.leave(null)
     entry = code.variable(words.at(_header(words, "results"), "i64"))
     with code.loop(result_count) as index:
-        dtype, rank, shape = (
-            entry.value.load("ptr"),
-            entry.value.at(8).load("i64"),
-            entry.value.at(16),
-        )
-        short_rank, strides = rank.cast("trunc", "i32"), shape.at(rank, "i64")
+        dtype, rank = entry.value.load("ptr"), entry.value.at(8).load("i64")
+        shape, strides = entry.value.at(16), entry.value.at(rank + 2, "i64")
+        short_rank = rank.cast("trunc", "i32")
         array = code.call("ptr", "minijit.new_array", dtype, short_rank, shape, strides)
         with code.when(array.equals(0)):
             code.call("void", "PyErr_Clear")

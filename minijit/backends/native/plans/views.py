@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from minijit.dtypes import Array, DType
+from minijit.operators import layouts
 
 Ints = Sequence[int]
 CHANNELS_LAST = (0, 2, 3, 1)
 
 
 class Declined(Exception):
-    """These arguments are better left to numpy, or are wrong and numpy is to say how."""
+    """No plan takes these arguments. The group runs on numpy, which raises any error."""
 
 
 def require(condition: object) -> None:
@@ -21,7 +23,7 @@ def require(condition: object) -> None:
         raise Declined
 
 
-class Memory:
+class Buffer:
     """An argument, a result, a constant `array`, or else `size` bytes of the workspace."""
 
     __slots__ = ("array", "derived", "first_use", "last_use", "size", "slot", "start")
@@ -34,13 +36,13 @@ class Memory:
 
 
 class View(NamedTuple):
-    """Strides and the offset are in bytes.
+    """A tensor in a buffer. Its strides and offset are in bytes.
 
     Kernels check no bounds. So each way to derive a view declines to leave the elements of this
     one, except `strided`, whose caller answers for that.
     """
 
-    memory: Memory
+    buffer: Buffer
     dtype: DType
     shape: tuple[int, ...]
     strides: tuple[int, ...]
@@ -52,8 +54,8 @@ class View(NamedTuple):
     def of(array: Array, slot: int | None = None) -> View:
         """A constant, or with `slot` an argument like `array`."""
         require(array.flags.aligned and array.size)
-        memory = Memory(array=array) if slot is None else Memory(slot=slot)
-        return View(memory, array.dtype, array.shape, array.strides)
+        buffer = Buffer(array=array) if slot is None else Buffer(slot=slot)
+        return View(buffer, array.dtype, array.shape, array.strides)
 
     @property
     def rank(self) -> int:
@@ -65,7 +67,7 @@ class View(NamedTuple):
 
     @property
     def is_constant(self) -> bool:
-        return self.memory.array is not None
+        return self.buffer.array is not None
 
     @property
     def nbytes(self) -> int:
@@ -81,8 +83,12 @@ class View(NamedTuple):
         return _order(self.strides)
 
     def as_seen(self) -> View:
-        """Only for its layout: these strides may not lead to its elements."""
+        """A view with the strides that the program sees. Use its layout, never its elements."""
         return self.strided(self.shape, self.seen or self.strides)
+
+    @property
+    def looks_channels_last(self) -> bool:
+        return layouts.looks_channels_last(self.as_seen())
 
     def seen_in(self, order: Ints | None) -> View:
         return self._replace(seen=dense_strides(self.shape, self.dtype.itemsize, order))
@@ -92,7 +98,7 @@ class View(NamedTuple):
         return self.shape[dim] == 1 or self.strides[dim] == self.dtype.itemsize
 
     def strided(self, shape: Ints, strides: Ints, offset: int = 0) -> View:
-        return View(self.memory, self.dtype, tuple(shape), tuple(strides), self.offset + offset)
+        return View(self.buffer, self.dtype, tuple(shape), tuple(strides), self.offset + offset)
 
     def permuted(self, *dims: int) -> View:
         return self.strided([self.shape[dim] for dim in dims], [self.strides[dim] for dim in dims])
@@ -140,7 +146,7 @@ class View(NamedTuple):
 
 
 def _order(strides: Ints) -> tuple[int, ...]:
-    """An expanded dimension keeps its place."""
+    """Sort dimensions by falling stride. An expanded dimension keeps its place."""
     placed = [dim for dim, stride in enumerate(strides) if stride]
     moved = dict(zip(placed, sorted(placed, key=lambda dim: -abs(strides[dim]))))
     return tuple(moved.get(dim, dim) for dim in range(len(strides)))
@@ -166,9 +172,9 @@ def dense_strides(shape: Ints, itemsize: int, order: Ints | None = None) -> tupl
 
 
 def broadcast_shape(*shapes: Ints) -> tuple[int, ...]:
-    """What the shapes broadcast to, if they do. `expanded` finds out whether they do."""
-    rank = max(map(len, shapes))
-    return tuple(map(max, zip(*((1,) * (rank - len(shape)) + tuple(shape) for shape in shapes))))
+    """The shape that these broadcast to, if they do. `expanded` finds out whether they do."""
+    backwards = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
+    return tuple(map(max, backwards))[::-1]
 
 
 def blocks(count: int, size: int) -> int:

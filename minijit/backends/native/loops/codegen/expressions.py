@@ -1,6 +1,6 @@
 """Evaluates expressions, and writes the loops of nests and reductions.
 
-A `Scope` is one place in the code: it knows what has been computed there. Before a loop opens,
+A `LoopScope` is one place in the code: it knows what has been computed there. Before a loop opens,
 every part of its body that does not depend on its axis is computed. Inside a vectorised loop the
 parts that depend on its axis are vectors, and the rest stay single numbers.
 """
@@ -26,7 +26,7 @@ from minijit.backends.native.loops.form.expressions import (
     walk,
 )
 from minijit.backends.native.loops.form.scheduling import STRIP, prefers_vectors
-from minijit.backends.native.loops.form.statements import Loop, Store
+from minijit.backends.native.loops.form.statements import AxisLoop, Store
 from minijit.dtypes import BOOL, DType
 
 _BLOCK = 32  # a float sum adds so many terms to each lane, and then moves them to a wider total
@@ -99,7 +99,7 @@ def _call_libm(name: str, args: Sequence[Term]) -> Term:
     return code.pack([code.call(element, name, *numbers) for numbers in by_lane])
 
 
-class Scope:
+class LoopScope:
     """One place in the code, with the values of the expressions that have been computed there."""
 
     def __init__(self, code: Routine, home: Callable[[Expr], Term]) -> None:
@@ -144,7 +144,7 @@ class Scope:
             case "row":
                 axis, body, room = expr.args
                 store = Store(load(body.dtype, room, axis, expr.reads), body)
-                loop = Loop(axis, ZERO, axis.extent)
+                loop = AxisLoop(axis, ZERO, axis.extent)
                 self._narrowed().nest([loop], [store], prefers_vectors(axis, [body]))
                 return self.number(room)
         return operate(expr, [get(arg) for arg in expr.args])
@@ -192,13 +192,13 @@ class Scope:
 
     # Loops.
 
-    def _narrowed(self) -> Scope:
+    def _narrowed(self) -> LoopScope:
         """A scalar copy of this scope, for what does not depend on the vectorised axis."""
         narrow = copy.copy(self)
         narrow.vectors, narrow.axis, narrow.lanes, narrow.mask = {}, None, 1, None
         return narrow
 
-    def _bind(self, axis: Expr, index: Term) -> Scope:
+    def _bind(self, axis: Expr, index: Term) -> LoopScope:
         inner = copy.copy(self)
         inner.numbers = {e: held for e, held in self.numbers.items() if axis not in e.free}
         inner.vectors = {e: held for e, held in self.vectors.items() if axis not in e.free}
@@ -223,7 +223,7 @@ class Scope:
             else:  # an index is cheap, and may not be wanted as a vector
                 pending.append((part.args[0], unbound))
 
-    def nest(self, loops: Sequence[Loop], stores: Sequence[Store], vectorized: bool) -> None:
+    def nest(self, loops: Sequence[AxisLoop], stores: Sequence[Store], vectorized: bool) -> None:
         if not loops:
             self.store(stores)
             return
@@ -255,18 +255,18 @@ class Scope:
 
     def _sweep(
         self,
-        loop: Loop,
+        loop: AxisLoop,
         parts: Sequence[Expr],
         lanes: int,
         finish_block: Callable[[], None] | None = None,
-    ) -> Iterator[Scope]:
+    ) -> Iterator[LoopScope]:
         """Write a vectorised loop. Yields the scope of its body, and then that of its tail."""
         code, axis = self.code, loop.axis
         start, stop = self.number(loop.start), self.number(loop.stop)
         whole = self.number(loop.start + ((loop.stop - loop.start) & -lanes))
         known = axis.extent.value
 
-        def widened(index: Term, mask: Term | None) -> Scope:
+        def widened(index: Term, mask: Term | None) -> LoopScope:
             inner = self._bind(axis, index)
             inner.axis, inner.lanes, inner.mask = axis, lanes, mask
             return inner
@@ -304,7 +304,7 @@ class Scope:
             total.value += so_far().cast("fpext", "double")
             partial.value = nothing
 
-        def take(inner: Scope) -> None:
+        def take(inner: LoopScope) -> None:
             held = partial if inner.lanes == lanes else rest
             if kind == "dot" and body.op == "mul" and expr.dtype.kind == "f":
                 left, right = map(inner.value, body.args)
@@ -317,7 +317,7 @@ class Scope:
 
         finish = finish_block if is_blocked else None
         if across:
-            for inner in self._sweep(Loop(axis, ZERO, axis.extent), [body], lanes, finish):
+            for inner in self._sweep(AxisLoop(axis, ZERO, axis.extent), [body], lanes, finish):
                 take(inner)
         else:
             with self._blocks(code.constant(0), self.number(axis.extent), 1, finish) as index:

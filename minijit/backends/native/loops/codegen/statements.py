@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from minijit.backends.native.llvm import symbols
 from minijit.backends.native.llvm.assembler import Routine, Term, type_of
-from minijit.backends.native.loops.codegen.expressions import ALIASING, Scope
+from minijit.backends.native.loops.codegen.expressions import ALIASING, LoopScope
 from minijit.backends.native.loops.form.expressions import Expr, walk
 from minijit.backends.native.loops.form.statements import (
     TASK,
@@ -109,7 +109,7 @@ class _Module:
         body.set(TASK, task)
         for position, held in enumerate(captured):
             body.set(held, context.at(position, "i64").load(type_of(held.dtype)))
-        Scope(code, body.home).nest(nest.loops, nest.stores, nest.vectorized)
+        LoopScope(code, body.home).nest(nest.loops, nest.stores, nest.vectorized)
         name = self._tasks.setdefault((*code.entry, *code.lines), code.name)
         if name == code.name:
             self.functions.append(code.finish(linkage="internal", attributes="noinline"))
@@ -146,7 +146,7 @@ class _Body:
             self._statement(statement)
 
     def _statement(self, statement: Statement) -> None:
-        code, scope = self.code, Scope(self.code, self.home)
+        code, scope = self.code, LoopScope(self.code, self.home)
         match statement:
             case Assign(variables, values):
                 for held, value in zip(variables, [scope.number(each) for each in values]):
@@ -187,7 +187,7 @@ class _Body:
         if given is not None and call.result is not None:
             self.set(call.result, _as_word(given) if call.result.dtype == INT64 else given)
 
-    def _nest(self, nest: Nest, scope: Scope) -> None:
+    def _nest(self, nest: Nest, scope: LoopScope) -> None:
         code, parts = self.code, walk(expressions_in([nest.loops, nest.stores]))
         captured = [part for part in parts if part.op == "variable" and part is not TASK]
         task = code.symbol(self.module.task(nest, captured))

@@ -26,12 +26,12 @@ COMBINE = {"sum": "add", "dot": "add", "prod": "mul", "max": "maximum", "min": "
 
 
 def minimum(a: Expr, b: Operand) -> Expr:
-    """NaN if either is."""
+    """The smaller, or NaN if either is."""
     return apply("minimum", a, b)
 
 
 def maximum(a: Expr, b: Operand) -> Expr:
-    """NaN if either is."""
+    """The larger, or NaN if either is."""
     return apply("maximum", a, b)
 
 
@@ -66,7 +66,7 @@ def libm(name: str, first: Expr, *others: Operand) -> Expr:
 
 
 def truncated_quotient(a: Expr, b: Operand) -> Expr:
-    """Of integers. A processor traps on `a / 0` and on `-2**63 / -1`, so it is given neither."""
+    """Divide integers as C does, but avoid `a / 0` and `-2**63 / -1`, on which a CPU traps."""
     b = a.like(b)
     if a.dtype.kind != "i":
         return apply("quotient", a, maximum(b, 1))
@@ -113,7 +113,7 @@ def remainder(a: Expr, b: Expr) -> Expr:
 
 
 def ceil_divide(a: Expr, b: Operand) -> Expr:
-    """Of a size, by a positive number."""
+    """Divide a size by a positive number, rounding up."""
     return apply("quotient", a + b - 1, maximum(a.like(b), 1))
 
 

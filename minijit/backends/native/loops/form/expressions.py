@@ -32,19 +32,14 @@ _interned: weakref.WeakValueDictionary[Hashable, Expr] = weakref.WeakValueDictio
 
 
 class Expr:
-    """Make them with this module's functions and Python's operators. `==` is identity."""
-
-    __slots__ = (
-        *("op", "dtype", "args", "detail", "serial"),
-        *("free", "reads", "cost", "depth", "early", "__weakref__"),
-    )
+    """A hash-consed expression, made by this module's functions and Python's operators."""
 
     def __init__(self, op: str, dtype: DType, args: tuple[Expr, ...], detail: Any) -> None:
         self.op, self.dtype, self.args, self.detail = op, dtype, args, detail
         self.serial = next(_serials)
         self.free: frozenset[Expr] = frozenset([self] if op == "axis" else ())
         self.reads: frozenset[Hashable] = detail if op == "load" else frozenset()  # see `load`
-        self.early: bool = op not in ("variable", "load", "axis")  # known from the arguments alone
+        self.early: bool = op not in ("variable", "load", "axis")  # known on entry
         cost, depth = COSTS.get(op, 1) if args else 0, 0
         for arg in args:
             self.free |= arg.free
@@ -144,8 +139,8 @@ class Expr:
 
 
 def make(op: str, dtype: DType, args: tuple[Expr, ...] = (), detail: Any = None) -> Expr:
-    """The expression just as it is given."""
-    # 0.0 equals -0.0 and NaN does not equal itself, but their texts tell the truth.
+    """Intern an expression, without simplifying it."""
+    # 0.0 equals -0.0 and NaN does not equal itself, so a float is keyed by its text.
     key = (op, dtype, args, repr(detail) if type(detail) is float else detail)
     found = _interned.get(key)
     if found is None:
@@ -154,7 +149,7 @@ def make(op: str, dtype: DType, args: tuple[Expr, ...] = (), detail: Any = None)
 
 
 def constant(value: Any, dtype: DType | None = None) -> Expr:
-    """A number that does not fit wraps around. With no dtype it has the script's own."""
+    """A constant of `dtype`, by default the script's own. A number that does not fit wraps."""
     if dtype is None:
         dtype = {bool: BOOL, int: INT64, float: FLOAT64}[type(value)]
     if type(value) is int and dtype == INT64:
@@ -187,8 +182,8 @@ def symbol(name: str) -> Expr:
 def new_axis(extent: Expr, beside: Iterable[Expr] = ()) -> Expr:
     """An index from 0 up to `extent` that is not free in any of `beside`.
 
-    It is the same one whenever it can be, so that separate loops over a row compute equal
-    expressions, and can be seen to.
+    The same axis is reused whenever it can be. Separate loops over a row then compute identical
+    expressions, which they can share.
     """
     if extent is ONE:
         return ZERO
@@ -205,7 +200,7 @@ def load(dtype: DType, pointer: Expr, index: Operand, origins: frozenset[Hashabl
 
 
 def select(condition: Expr, chosen: Operand, otherwise: Operand) -> Expr:
-    """Both are computed."""
+    """Choose between two values, both of which are computed."""
     model = next((each for each in (chosen, otherwise) if isinstance(each, Expr)), ZERO)
     first, second = model.like(chosen), model.like(otherwise)
     if condition is TRUE or first is second:
@@ -230,7 +225,7 @@ _ON_BOOLS = {"add": "or", "mul": "and", "maximum": "or", "minimum": "and"}
 
 
 def apply(op: str, first: Expr, *others: Operand, detail: Any = None) -> Expr:
-    """An operation on numbers of one dtype. `llvm.assembler` has the list."""
+    """Apply an operation to numbers of one dtype, and simplify. See `Term.apply`."""
     args = (first, *map(first.like, others))
     assert all(each.dtype == first.dtype for each in args), (op, args)
     dtype = BOOL if op in ("eq", "lt", "le", "below") else first.dtype

@@ -33,7 +33,7 @@ from minijit.backends.native.loops.form.expressions import (
     walk,
     with_args,
 )
-from minijit.backends.native.loops.form.statements import TASK, Code, Loop, Nest, Store
+from minijit.backends.native.loops.form.statements import TASK, AxisLoop, Code, Nest, Store
 from minijit.backends.native.loops.form.tasks import (
     MOST_TASKS,
     WHOLE_VECTORS,
@@ -159,7 +159,7 @@ def _walk_as_one(outer: Expr, inner: Expr, parts: Sequence[Expr]) -> bool:
 
 
 class _Hoister:
-    """Computes ahead of a nest whatever the nest would compute more often than it changes."""
+    """LICM for nests: computes into a table, beforehand, what outer loops would only repeat."""
 
     def __init__(self, code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> None:
         self.code = code
@@ -209,7 +209,7 @@ def _tabulate(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> li
 
 
 def _reduce_first(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> Sequence[Expr]:
-    """Vectorised reductions give one number at a time, which is slow for costly work on them."""
+    """Store reductions in a nest of their own, so that costly work on them can be vectorised."""
     last = axes[-1]
     outside = list(walk(parts, lambda part: last in part.free and part.op != "reduce"))
     if prefers_vectors(last, parts) or not any(part.op == "math" for part in outside):
@@ -220,7 +220,7 @@ def _reduce_first(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -
 
 
 def _reduce_in_tasks(code: NestCode, whole: Expr) -> Expr:
-    """A reduction to one number. Its pieces depend on the sizes alone, and so does its rounding."""
+    """Reduce to one number on many threads. The pieces, and so the rounding, depend on sizes."""
     (axis, body), kind = whole.args, whole.detail
     work = work_of([], [whole])
     (step,), (tasks,) = shares(code, work, [axis], in_vectors=not body.reduces)
@@ -249,23 +249,23 @@ def _emit_nest(
     work = work_of(axes, parts)
     # The second loop is cut too when the first is short, unless that would repeat a reduction.
     at_first = (part.op == "reduce" and part.free <= {first} for part in walk(parts))
-    cut = axes[: 1 if any(at_first) else 2]
+    cut = axes[:1] if any(at_first) else axes[:2]
     steps, counts = shares(
         code, work if cut_as is None else cut_as, cut, vectorized and cut[-1] is axes[-1]
     )
     row = apply("quotient", TASK, maximum(counts[-1], 1)) if len(cut) == 2 else TASK
     starts = [share * step for share, step in zip((row, TASK - row * counts[-1]), steps)]
-    loops = [Loop(axis, ZERO, axis.extent) for axis in axes]
+    loops = [AxisLoop(axis, ZERO, axis.extent) for axis in axes]
     for position, (axis, start, step) in enumerate(zip(cut, starts, steps)):
-        loops[position] = Loop(axis, start, minimum(start + step, axis.extent))
+        loops[position] = AxisLoop(axis, start, minimum(start + step, axis.extent))
     if vectorized and _is_transposed(axes, parts):
         axis, start, stop = loops.pop()
         strip = new_axis(ceil_divide(stop - start, STRIP), [*axes, *walk(parts)])
         start += strip * STRIP
         loops = [
-            Loop(strip, ZERO, strip.extent),
+            AxisLoop(strip, ZERO, strip.extent),
             *loops,
-            Loop(axis, start, minimum(start + STRIP, stop)),
+            AxisLoop(axis, start, minimum(start + STRIP, stop)),
         ]
     tasks = product(counts)
     parts = _keep_rows(code, axes[-1], vectorized, parts, tasks)

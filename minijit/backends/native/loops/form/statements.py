@@ -27,7 +27,7 @@ TASK = variable()  # in a nest, the number of the share of the work that is bein
 
 
 class Assign(NamedTuple):
-    """All the values are computed before any variable changes."""
+    """Sets variables in parallel: all the values are computed before any variable changes."""
 
     variables: Sequence[Expr]
     values: Sequence[Expr]
@@ -74,7 +74,7 @@ class While(NamedTuple):
     body: Block
 
 
-class Loop(NamedTuple):
+class AxisLoop(NamedTuple):
     axis: Expr
     start: Expr
     stop: Expr
@@ -83,7 +83,7 @@ class Loop(NamedTuple):
 class Nest(NamedTuple):
     """Stores at every point of some loops, in any order, as `tasks` shares that run at once."""
 
-    loops: Sequence[Loop]
+    loops: Sequence[AxisLoop]
     stores: Sequence[Store]
     tasks: Expr
     vectorized: bool  # along the innermost loop
@@ -131,11 +131,13 @@ def word(pointer: Expr, offset: int = 0, dtype: DType = INT64) -> Expr:
 
 
 def only_if(condition: Expr, value: Expr) -> Expr:
-    """As the whole value of a nest's store: leave the place untouched unless `condition` holds."""
+    """Make a nest's store conditional. This must be the store's whole value."""
     return make("only_if", value.dtype, (condition, value))
 
 
 class Code:
+    """Appends statements to a block."""
+
     def __init__(self) -> None:
         self.block: Block = []
 

@@ -42,7 +42,7 @@ def shares(
 
 @Procedure
 def _share(code: Code, found: Expr, work: Expr, so_far: Expr, extent: Expr, unit: Expr) -> None:
-    """Aims at a power of two of tasks, which shares out evenly among most numbers of threads."""
+    """Cut one axis. It aims at a power of two of tasks, which most thread counts divide."""
     most = clamp(apply("quotient", work, _TASK_WORK), 1, MOST_TASKS)
     tasks = apply("quotient", apply("shift_left", ONE, 63 - apply("leading_zeros", most)), so_far)
     step = code.let((ceil_divide(extent, tasks) + unit - 1) & -unit)
