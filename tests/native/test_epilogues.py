@@ -72,7 +72,7 @@ def epilogues(lowered):
         "torch.where(y > 0, y, y * 0.1)",
         "0.5 * y * (1 + torch.tanh(0.8 * (y + 0.04 * y**3)))",
         "torch.nn.functional.mish(torch.add(y, b, alpha=2)).clamp(b - 1, b.abs())",
-        "torch.nn.functional.elu(y).mul_(b).masked_fill_(m, 3.0).atan()",
+        "torch.nn.functional.elu(y).mul_(b).masked_fill_(m, 3.0).arctan()",
         "y.erf() > 0.25",
     ],
 )

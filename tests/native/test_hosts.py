@@ -24,7 +24,7 @@ host.HOST = dataclasses.replace(host.HOST, **CHANGES)
 
 import llvmlite.binding as llvm
 import minijit
-from minijit.backends.native.llvm import library
+from minijit.backends.native.llvm import symbols
 from tests.native.comparing import of_expressions
 from tests.support.dense import fused, normal
 
@@ -43,7 +43,7 @@ if OTHER_TRIPLE:
     (group,) = [node for node in lowered.graph.nodes if "_llvm" in node.attributes]
     texts = group.attributes["_llvm"]().split("\\n; module\\n")
     for text in [*texts, minijit.explain(region.native, x).llvm]:
-        assert machine.emit_object(llvm.parse_assembly(library.complete(text)))
+        assert machine.emit_object(llvm.parse_assembly(symbols.complete(text)))
 """
 
 

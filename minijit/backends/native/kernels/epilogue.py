@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from minijit.backends.native.kernels.task import Compiled, Patch, Task, element_of
 from minijit.backends.native.llvm.assembler import Term, type_of
 from minijit.backends.native.loops.codegen.expressions import operate
-from minijit.backends.native.loops.form.expressions import Expr, walk
+from minijit.backends.native.loops.form.expressions import Expr, parameters_of
 from minijit.dtypes import BOOL, DType
 
 
@@ -24,7 +24,7 @@ def epilogue(dtype: DType, value: Expr, varies: tuple[bool, ...]) -> Compiled:
     """
     task = Task("epilogue", dtype, raw="ptr", stride="i64", **dict.fromkeys(Patch._fields, "i64"))
     _, raw, stride, outer, inner, top, rows, left, columns = task.parameters
-    parameters = [part for part in walk([value]) if part.op == "parameter"]
+    parameters = parameters_of(value)
     with task.loop(rows) as row:
         result, *starts = (
             task.pointer(f"view{number}", outer, inner, top + row, left)

@@ -3,9 +3,8 @@
 | Module | Gives |
 | --- | --- |
 | `engine` | LLVM text in; addresses or a Python builtin out |
-| `library` | the names that LLVM text may use without declaring them |
 | `layout` | offsets in numpy's and CPython's structs |
-| `symbols` | their functions, types and dtypes by name |
+| `symbols` | the names that LLVM text may use without declaring them |
 | `threads` | `@minijit.parallel_for` |
 | `vector_math` | `@minijit.exp.f32` and its kin |
 | `assembler` | the one writer of LLVM text |

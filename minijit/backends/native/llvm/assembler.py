@@ -265,7 +265,7 @@ class Routine:
         self.parameters = [Term(self, type, f"%{each}") for each, type in parameters.items()]
         self.entry: list[str] = []  # the lines that run first, wherever they were asked for
         self.lines: list[str] = []
-        self.declarations: set[str] = set()  # that its module needs, and `library` cannot supply
+        self.declarations: set[str] = set()  # that its module needs, and `symbols` cannot supply
         self._names = 0
 
     def finish(self, result: Term | None = None, linkage: str = "", attributes: str = "") -> str:

@@ -8,7 +8,7 @@
     }''')
     code.builtin("first")(1, 2)  # 1
 
-The text needs no triple, data layout or declarations: see `library`. Mark every function that is
+The text needs no triple, data layout or declarations: see `symbols`. Mark every function that is
 not an entry point `internal`. Any thread may compile. The code lives as long as its `MachineCode`
 or a builtin made from it.
 """
@@ -25,7 +25,7 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-from minijit.backends.native.llvm import cache, library
+from minijit.backends.native.llvm import cache, symbols
 from minijit.backends.native.llvm.host import HOST
 from minijit.locks import inner_lock
 
@@ -92,12 +92,12 @@ class MachineCode:
 
 def compile_module(text: str, effort: Effort = Effort.FULL) -> MachineCode:
     """Optimise, compile and load `text`, or fetch its code from memory or disk."""
-    text = library.complete(text)
+    text = symbols.complete(text)
     key = cache.key_of(text, effort, HOST, llvmlite.__version__, _PIPELINE)
     with _lock:
         code = _live.get(key)
         if code is None:
-            externals = library.externals(text)
+            externals = symbols.externals(text)
             machine_code = cache.load(key)
             if machine_code is None:
                 machine_code = _translate(text, effort)

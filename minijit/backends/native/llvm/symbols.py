@@ -1,28 +1,29 @@
-"""The objects and functions of Python and numpy that LLVM text may use without declaring them:
+"""The linker: completes LLVM text with the parts of the runtime that it mentions.
 
-- the functions in `PYTHON_API` and `NUMPY_API`;
-- `@minijit.object.NAME`, whose address is the object `OBJECTS[NAME]`: `None`, `True`, `ndarray`,
-  `float`, a dtype such as `float32`;
-- the helpers in `HELPERS`.
+Text may use these without declaring them:
+
+- LLVM's intrinsics, the functions of `vector_math`, and `@minijit.parallel_for`;
+- the functions in `PYTHON_API`, `NUMPY_API` and `HELPERS`;
+- `@minijit.object.NAME`, whose address is the object `OBJECTS[NAME]`, such as `None` or `float32`.
+
+Everything is linked by name, so the text holds no address and its code can be cached.
 """
 
 from __future__ import annotations
 
 import ctypes
+import re
 import sys
 
 import numpy as np
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
+from minijit.backends.native.llvm import layout, threads, vector_math
 from minijit.backends.native.llvm.assembler import Routine
-from minijit.backends.native.llvm.layout import (
-    ALIGNED,
-    ARRAY_DTYPE,
-    ARRAY_FLAGS,
-    ARRAY_RANK,
-    OBJECT_TYPE,
-    WORD,
-)
+
+_MENTION = re.compile(r"@([A-Za-z_][\w.]*)")
+_INTRODUCED = re.compile(r"^\s*(?:(?:define|declare)\b[^@\n]*@([\w.]+)|@([\w.]+) *=)", re.M)
+_EXTERNAL = re.compile(r"^\s*(?:declare\b[^@\n]*@([\w.]+)|@([\w.]+) *= *external\b)", re.M)
 
 OBJECTS: dict[str, object] = {
     **{str(each): each for each in (None, True, NotImplemented)},
@@ -64,7 +65,15 @@ PYTHON_API = {
     "PyMem_RawCalloc": ("ptr", "i64, i64"),
     "PyMem_RawRealloc": ("ptr", "ptr, i64"),
     "PyMem_RawFree": ("void", "ptr"),
-    "memchr": ("ptr", "ptr, i32, i64"),  # the C library's
+    "PyThread_allocate_lock": ("ptr", ""),
+    "PyThread_acquire_lock": ("i32", "ptr, i32"),
+    "PyThread_release_lock": ("void", "ptr"),
+    # The C library's, and the pool's.
+    "memchr": ("ptr", "ptr, i32, i64"),
+    "sched_yield": ("i32", ""),
+    "clock_gettime": ("i32", "i32, ptr"),
+    "pthread_create": ("i32", "ptr, ptr, ptr, ptr"),
+    threads.PARALLEL_FOR: ("void", "ptr, ptr, i64"),
 }
 
 # name: (result, parameters, place in numpy's table, which is fixed for all of numpy 2)
@@ -79,10 +88,11 @@ def _is_array() -> str:
     """Whether an object is a plain, aligned ndarray of this dtype and rank."""
     code = Routine("minijit.is_array", object="ptr", dtype="ptr", rank="i32")
     array, dtype, rank = code.parameters
-    with code.when(array.at(OBJECT_TYPE).load("ptr").equals(code.symbol("minijit.object.ndarray"))):
-        is_aligned = (array.at(ARRAY_FLAGS).load("i32") & ALIGNED).differs(0)
-        with code.when(is_aligned & array.at(ARRAY_RANK).load("i32").equals(rank)):
-            own = array.at(ARRAY_DTYPE).load("ptr")
+    type = array.at(layout.OBJECT_TYPE).load("ptr")
+    with code.when(type.equals(code.symbol("minijit.object.ndarray"))):
+        is_aligned = (array.at(layout.ARRAY_FLAGS).load("i32") & layout.ALIGNED).differs(0)
+        with code.when(is_aligned & array.at(layout.ARRAY_RANK).load("i32").equals(rank)):
+            own = array.at(layout.ARRAY_DTYPE).load("ptr")
             with code.when(own.differs(dtype)):  # an unpickled array has a copy of its own
                 code.leave(code.call("i8", "PyArray_EquivTypes", own, dtype).differs(0))
             code.leave(code.constant(1, "i1"))
@@ -118,32 +128,65 @@ HELPERS = {
 }
 
 
+class MissingSymbolError(LookupError):
+    """The text calls a function that this system's C library does not have."""
+
+
+def complete(text: str) -> str:
+    """The text, followed by whatever it needs to be a whole module."""
+    parts, known = [text], set[str]()
+    for part in parts:
+        known.update(function or data for function, data in _INTRODUCED.findall(part))
+        for name in dict.fromkeys(_MENTION.findall(part)):
+            if name not in known:
+                known.add(name)
+                if found := _text_of(name):
+                    parts.append(found)
+    return "\n".join(parts)
+
+
+def externals(text: str) -> dict[str, int]:
+    """The address of each name that a whole module declares and does not define."""
+    addresses = {}
+    for function, data in _EXTERNAL.findall(text):
+        name = function or data
+        if not name.startswith("llvm."):
+            address = address_of(name)
+            if address is None:  # LLVM would end the process
+                raise MissingSymbolError(f"this process has no function `{name}`")
+            addresses[name] = address
+    return addresses
+
+
 def dtype_symbol(dtype: np.dtype[np.generic]) -> str:
     """How LLVM text names a dtype object, after its `@`."""
     return "minijit.object." + ("bool_" if dtype.kind == "b" else dtype.name)
 
 
-def declaration_of(name: str) -> str | None:
-    """The LLVM text that introduces `@name`, if it is one of this module's."""
+def _text_of(name: str) -> str | None:
+    """The LLVM text that introduces `@name`, if the runtime has it."""
     if name in HELPERS:
         return HELPERS[name]()
     if name.startswith("minijit.object."):
         # Of no size, so that LLVM assumes nothing about what lies there.
         return f"@{name} = external global [0 x i8]"
     signature = PYTHON_API.get(name) or NUMPY_API.get(name)
-    return signature and f"declare {signature[0]} @{name}({signature[1]})"
+    if signature is None:
+        return vector_math.definition_of(name)
+    return f"declare {signature[0]} @{name}({signature[1]})"
 
 
 def address_of(name: str) -> int | None:
     """Where an object, or a function of Python, numpy or the C library, is in this process."""
     if name.startswith("minijit.object."):
         return id(OBJECTS[name.removeprefix("minijit.object.")])
+    if name == threads.PARALLEL_FOR:
+        return threads.address()
     if name in NUMPY_API:
         unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-        table = unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(
-            _multiarray_umath._ARRAY_API, None
-        )
-        return ctypes.c_void_p.from_address(table + WORD * NUMPY_API[name][2]).value
+        get_pointer = unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))
+        table = get_pointer(_multiarray_umath._ARRAY_API, None)
+        return ctypes.c_void_p.from_address(table + layout.WORD * NUMPY_API[name][2]).value
     for library in _libraries():
         if hasattr(library, name):
             return ctypes.cast(library[name], ctypes.c_void_p).value

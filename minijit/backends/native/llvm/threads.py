@@ -1,4 +1,4 @@
-"""A pool of native threads. LLVM text may use this without declaring them:
+"""A pool of native threads. LLVM text may use this without declaring it:
 
     void @minijit.parallel_for(ptr %task, ptr %context, i64 %count)
 
@@ -29,9 +29,7 @@ from functools import cache
 from minijit.backends.native.llvm.assembler import Operand, Routine, Term
 from minijit.backends.native.llvm.cores import thread_count
 
-DECLARATIONS = {
-    "minijit.parallel_for": "declare void @minijit.parallel_for(ptr, ptr, i64) nounwind",
-}
+PARALLEL_FOR = "minijit.parallel_for"
 _LONG_WAIT, _SHORT_WAIT = 200_000, 10_000  # in nanoseconds, before a worker sleeps
 _WAKING = 150_000  # a sleeping worker may see a job so much later than it came
 _PAUSES_BEFORE_YIELD = 2000
@@ -44,35 +42,23 @@ _INSIDE = 2 * _LINE
 _SEATS = 3 * _LINE  # then a line for each thread; the caller's is the first
 _NEXT, _ASLEEP, _ALARM = range(3)
 
-_C_FUNCTIONS = """
-declare i32 @sched_yield()
-declare i32 @clock_gettime(i32, ptr)
-declare i32 @pthread_create(ptr, ptr, ptr, ptr)
-declare ptr @PyThread_allocate_lock()
-declare i32 @PyThread_acquire_lock(ptr, i32)
-declare void @PyThread_release_lock(ptr)
-"""
-
 
 @cache
-def addresses() -> dict[str, int]:
-    """Where the functions in `DECLARATIONS` are. The engine calls this, holding its lock."""
+def address() -> int:
+    """Compile the pool, and give the address of `parallel_for`. The engine's lock must be held."""
     from minijit.backends.native.llvm.engine import Effort, compile_module
 
     threads = thread_count()
     words = _SEATS + _LINE * threads
-    parts = [
-        f"@pool = global [{words} x i64] zeroinitializer, align 128",
-        _parallel_for(threads),
-    ]
+    parts = [f"@pool = global [{words} x i64] zeroinitializer, align 128", _parallel_for(threads)]
     if threads > 1:
-        parts += [_C_FUNCTIONS, _start_workers(threads), _worker(), _take_tasks()]
+        parts += [_start_workers(threads), _worker(), _take_tasks()]
     code = compile_module("\n".join(parts), Effort.ROUGH)
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(code))  # workers run it until the process ends
     if threads > 1:
         state = code.address("pool")
         os.register_at_fork(after_in_child=lambda: ctypes.memset(state, 0, 8 * words))
-    return {name: code.address(name) for name in DECLARATIONS}
+    return code.address(PARALLEL_FOR)
 
 
 class _Word:
@@ -88,17 +74,13 @@ class _Word:
     def set(self, value: Operand, order: str = "seq_cst") -> None:
         self.code.do(f"store atomic {self.code.constant(value)}, {self.at} {order}, align 8")
 
-    def prepare(self, value: Operand) -> None:
-        """A cheaper `set`, for what is read only after a later `set` has been seen."""
-        self.set(value, "monotonic")
-
     def change(self, operation: str, value: int) -> Term:
         """Change the word atomically, and give its old value."""
         return self.code.term("i64", f"atomicrmw {operation} {self.at}, i64 {value} seq_cst")
 
 
 def _parallel_for(threads: int) -> str:
-    code = Routine("minijit.parallel_for", task="ptr", context="ptr", count="i64")
+    code = Routine(PARALLEL_FOR, task="ptr", context="ptr", count="i64")
     task, context, count = code.parameters
     if threads > 1:
         with code.when(count > 1), code.when(_Word(code, _TAKEN).change("xchg", 1).equals(0)):
@@ -117,10 +99,11 @@ def _lead(code: Routine, threads: int) -> None:
         _Word(code, _STARTED).set(1)
         code.call("void", "start_workers")
     team = count.at_most(threads)
+    # These need no order of their own: they are read only after the new epoch has been seen.
     for field, value in {_TASK: task, _CONTEXT: context, _COUNT: count, _TEAM: team}.items():
-        _Word(code, field).prepare(value)
+        _Word(code, field).set(value, "monotonic")
     with code.loop(team) as seat:
-        _Word(code, _NEXT, seat).prepare(seat * count // team)
+        _Word(code, _NEXT, seat).set(seat * count // team, "monotonic")
     _Word(code, _EPOCH).change("add", 1)
     with code.loop(team, start=1) as seat:
         asleep = _Word(code, _ASLEEP, seat)

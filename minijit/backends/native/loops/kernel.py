@@ -12,7 +12,7 @@ import numpy as np
 from minijit import limits
 from minijit.backends.fallback import FallingBack
 from minijit.backends.native.llvm.engine import Effort, compile_module
-from minijit.backends.native.llvm.library import MissingSymbolError
+from minijit.backends.native.llvm.symbols import MissingSymbolError
 from minijit.backends.native.loops.codegen import ENTRY, write_module
 from minijit.backends.native.loops.lowering.program import lower_region, writes_tensors
 from minijit.backends.native.loops.lowering.values import UnsupportedError

@@ -12,7 +12,7 @@ import numpy as np
 from minijit.backends.native.loops.form.arithmetic import is_finite
 from minijit.backends.native.loops.form.expressions import Expr, constant, select
 from minijit.backends.native.plans import copying, pointwise
-from minijit.backends.native.plans.epilogue import Pending, combine, settled
+from minijit.backends.native.plans.epilogue import Pending, combine
 from minijit.backends.native.plans.normalising import layer_norm, mean, softmax
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.products import linear, matmul
@@ -63,8 +63,7 @@ def attention(
                 scores = combine(plan, plan.dtype, _masked, scores, mask)
             else:
                 scores = scores.then(Expr.__add__, mask)
-        result: View = settled(matmul(plan, softmax("safe", plan, scores, -1), value))
-        return result
+        return matmul(plan, softmax("safe", plan, scores, -1), value).settle()
 
     if math.prod(lead) * length * keys <= _MOST_SCORES and not has_bands:
         return attend(query, key, value, *masks).seen_in(order)
@@ -105,7 +104,7 @@ def _decline_unless_finite(plan: Plan, result: View) -> None:
     """
     total = mean(plan, result, range(result.rank), False, None)
     flag = combine(plan, BOOL, lambda x, flag: flag | ~is_finite(x), total, plan.declines)
-    settled(flag, into=plan.declines)
+    flag.settle(into=plan.declines)
 
 
 def _repeated(plan: Plan, source: View, heads: int) -> View:
@@ -121,19 +120,17 @@ def multi_head(plan: Plan, query: View, key: View, value: View, *arguments: Any)
     require(query.rank == key.rank == value.rank == 3 and query.shape[2] == width)
     require(heads > 0 and width % heads == 0 and weight.shape[:1] == bias.shape == (3 * width,))
     require(query.shape[0] == key.shape[0] == value.shape[0])
-    parts = []
+    parts, size = [], width // heads
     for number, source in enumerate((query, key, value)):
         own = (each.narrowed(0, number * width, width) for each in (weight, bias))
-        projected = settled(linear(plan, source, *own))
-        parts.append(
-            projected.reshaped(*source.shape[:2], heads, width // heads).permuted(0, 2, 1, 3)
-        )
+        split = linear(plan, source, *own).settle().reshaped(*source.shape[:2], heads, size)
+        parts.append(split.permuted(0, 2, 1, 3))
     if mask is not None:
         require(mask.dtype.kind == "b" and (mask_type != KEY_PADDING or mask.rank == 2))
         if mask_type == KEY_PADDING:
             mask = mask.reshaped(mask.shape[0], 1, 1, mask.shape[1])
         zero = constant(0, plan.dtype)
-        mask = settled(combine(plan, plan.dtype, lambda hides: _masked(zero, ~hides), mask))
+        mask = combine(plan, plan.dtype, lambda hides: _masked(zero, ~hides), mask).settle()
     mixed = attention(plan, parts[0], parts[1], parts[2], mask, 0, False, None, False)
     merged = copying.reshaped(plan, mixed.permuted(0, 2, 1, 3), *query.shape)
     return linear(plan, merged, *projection), None
@@ -150,13 +147,13 @@ def encoder_layer(plan: Plan, source: View, *arguments: Any) -> View:
     def feed_forward(x: View) -> Pending:
         name, *settings = ("aten::gelu", "none") if use_gelu else ("aten::relu",)
         hidden = linear(plan, x, *expand).then(pointwise.activation(name, plan.dtype, *settings))
-        return linear(plan, settled(hidden), *shrink)
+        return linear(plan, hidden.settle(), *shrink)
 
-    def normalised(x: View, affine: Sequence[Any]) -> Any:
-        return settled(layer_norm(plan, x, x.shape[-1:], affine[0], affine[1], eps))
+    def normalised(x: View, affine: Sequence[Any]) -> View:
+        return layer_norm(plan, x, x.shape[-1:], affine[0], affine[1], eps).settle()
 
     for block, affine in ((attend, first), (feed_forward, second)):
         change = block(normalised(source, affine) if is_norm_first else source)
-        source = settled(change.then(Expr.__add__, source))
+        source = change.then(Expr.__add__, source).settle()
         source = source if is_norm_first else normalised(source, affine)
     return source.seen_in(None)

@@ -9,7 +9,7 @@ from typing import Any
 
 from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.plans import copying, gemm, windows
-from minijit.backends.native.plans.epilogue import Epilogue, Pending, settled, start
+from minijit.backends.native.plans.epilogue import Pending, start
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.products import matmul, multiply
 from minijit.backends.native.plans.views import CHANNELS_LAST, Ints, View, require
@@ -46,22 +46,22 @@ def _with_bias(result: Pending, bias: View | None, rank: int) -> Pending:
     return result.then(Expr.__add__, bias.reshaped(*bias.shape, *[1] * rank))
 
 
-def _choose(images: Images, weight: View, groups: int, epilogue: Epilogue) -> View:
+def _choose(images: Images, weight: View, groups: int, result: Pending) -> View:
     plan, outputs = images.plan, weight.shape[0]
     if groups == outputs == images.channels and not windows.prefers_lines(images):
-        return windows.along_channels(images, epilogue, "weigh", weight)
+        return windows.along_channels(images, result, "weigh", weight)
     is_plain_product = groups == 1 and set(images.window) == {STILL}
     planes = images.view.try_reshaped(images.batch, images.channels, math.prod(images.sizes))
     if is_plain_product and planes and planes.runs_along(2) and planes.shape[2] > 4 * plan.lanes:
         matrix = weight.reshaped(outputs, images.channels)  # so the layout need not change
-        return multiply(plan, matrix, planes, images.shape(outputs), epilogue)
+        return multiply(plan, matrix, planes, result)
     pixels, depth = images.batch * math.prod(images.counts), weight.size // outputs
     direct = groups * gemm.cost(plan, pixels, depth, outputs // groups)
     if images.window[1].stride <= windows.MOST_STRIDE:
         lines = images.batch * images.counts[0] * (images.counts[1] + plan.lanes)
         if lines * weight.size * windows.WORK_PER_TAP <= direct:
-            return windows.along_lines(images, epilogue, "weigh", weight)
-    return _as_product(images, epilogue, weight, groups)
+            return windows.along_lines(images, result, "weigh", weight)
+    return _as_product(images, result, weight, groups)
 
 
 def general(plan: Plan, input: View, weight: View, bias: View | None, *options: Any) -> Pending:
@@ -88,7 +88,7 @@ def spread(
     taps = weight.reshaped(inputs, outputs, down.kernel, across.kernel).permuted(0, 2, 3, 1)
     matrix = plan.prepare(taps, "matrix", lambda plan: copying.copied(plan, taps))
     left = pixels.view.permuted(*CHANNELS_LAST)
-    pieces = settled(matmul(plan, left, matrix.reshaped(inputs, matrix.size // inputs)))
+    pieces = matmul(plan, left, matrix.reshaped(inputs, matrix.size // inputs)).settle()
     pieces = pieces.reshaped(batch, *counts, down.kernel, across.kernel, outputs)
     room = [max(s.spanned(n), s.before + m) for s, n, m in zip((down, across), counts, sizes)]
     sums = plan.temporary((batch, *room, outputs))
@@ -101,16 +101,14 @@ def spread(
         target = sums.strided(
             piece.shape, strides, y * down.dilation * row + x * across.dilation * column
         )
-        settled(start(plan, piece).then(Expr.__add__, target), into=target)
+        start(plan, piece).then(Expr.__add__, target).settle(into=target)
     kept = sums.narrowed(1, down.before, sizes[0]).narrowed(2, across.before, sizes[1])
     kept = kept.permuted(0, 3, 1, 2).reshaped(*input.shape[: -rank - 1], outputs, *sizes[-rank:])
-    seen = kept.seen_in(
-        image_order(input.rank, input.looks_channels_last or weight.looks_channels_last)
-    )
-    return _with_bias(start(plan, seen), bias, rank)
+    order = image_order(input.rank, input.looks_channels_last or weight.looks_channels_last)
+    return _with_bias(start(plan, kept.seen_in(order)), bias, rank)
 
 
-def _as_product(images: Images, epilogue: Epilogue, weight: View, groups: int) -> View:
+def _as_product(images: Images, result: Pending, weight: View, groups: int) -> View:
     """Each pixel is a row, and its window, read where it lies, is the depth."""
     plan, batch = images.plan, images.batch
     outputs, inputs, *kernel = weight.shape
@@ -123,7 +121,7 @@ def _as_product(images: Images, epilogue: Epilogue, weight: View, groups: int) -
         left, right = left.permuted(0, 1, 3, 4, 5, 6, 2), right.permuted(0, 1, 4, 5, 3, 2)
     else:
         left, right = left.permuted(0, 1, 3, 4, 2, 5, 6), right.permuted(0, 1, 3, 4, 5, 2)
-    result, output = images.result(outputs, epilogue, channels_last=True)
+    view, output = images.output(result, channels_last=True)
     output, pixels = output.permuted(*CHANNELS_LAST), math.prod(images.counts)
     if output.can_reshape(batch * pixels, outputs):
         batch, pixels = 1, batch * pixels
@@ -131,4 +129,4 @@ def _as_product(images: Images, epilogue: Epilogue, weight: View, groups: int) -
         left = left.reshaped(1, *left.shape)
     output = output.reshaped(plan, batch, pixels, groups, outputs // groups)
     gemm.multiply(plan, left, 3, gemm.packed(plan, right), output.permuted(0, 2, 1, 3))
-    return result
+    return view

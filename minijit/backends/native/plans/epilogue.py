@@ -1,7 +1,7 @@
 """Fuses pointwise operators into the heavy operator before them, as its epilogue.
 
 A planner gives a `Pending` result, to which the operators that follow add their formulas. Only when
-something needs its elements is it `settled`: the formulas become one `Expr`, and the heavy kernel
+something needs its elements is it settled: the formulas become one `Expr`, and the heavy kernel
 enters the plan with that as its epilogue. A chain that follows no heavy operator gets a step of
 its own.
 """
@@ -16,23 +16,13 @@ import numpy as np
 
 from minijit.backends.native.kernels import epilogue as kernels
 from minijit.backends.native.kernels.task import Compiled
-from minijit.backends.native.llvm.cores import thread_count
 from minijit.backends.native.loops.form.expressions import Expr, parameter
 from minijit.backends.native.plans import copying
 from minijit.backends.native.plans.plan import Blocks, Field, Plan, cut, wanted_tasks
-from minijit.backends.native.plans.runner import ALIGNMENT
-from minijit.backends.native.plans.views import (
-    Ints,
-    View,
-    blocks,
-    broadcast_shape,
-    merged,
-    require,
-    round_up,
-)
+from minijit.backends.native.plans.views import Ints, View, blocks, broadcast_shape, merged, require
 from minijit.dtypes import DType
 
-Heavy: TypeAlias = "Callable[[Epilogue], View]"  # adds a heavy kernel to the plan
+Heavy: TypeAlias = "Callable[[Pending], View]"  # adds the heavy kernel that gives this result
 Tree: TypeAlias = "Application | View | Heavy"
 
 _LOOPS = 4  # of the kernel
@@ -61,10 +51,42 @@ class Pending(NamedTuple):
         """Apply `formula` to this and to numbers or tensors of its dtype, which broadcast to it."""
         views = [each if isinstance(each, View) else View.of(np.array(each)) for each in operands]
         require(all(v.dtype == self.dtype or (v.dtype.kind in "fi" and not v.rank) for v in views))
-        tree = Application(
-            lambda *xs: formula(*(x.to(self.dtype) for x in xs)), [self.tree, *views]
-        )
-        return self._replace(tree=tree, depth=self.depth + 1)
+
+        def promoted(*elements: Expr) -> Expr:
+            return formula(*(each.to(self.dtype) for each in elements))
+
+        return self._replace(tree=Application(promoted, [self.tree, *views]), depth=self.depth + 1)
+
+    def settle(self, into: View | None = None) -> View:
+        """Put the work in the plan, and give the result. Do that only once.
+
+        A chain that follows no heavy kernel may be stored `into` a view, even one that it reads.
+        """
+        if not isinstance(self.source, View):
+            return self.source(self).seen_in(self.order)
+        source = self.source.expanded(self.shape)
+        output = self.output(source.memory_order, into)
+        _run_alone(self.plan, source, output)
+        return output.result.seen_in(self.order)
+
+    def output(self, memory_order: Ints | None = None, into: View | None = None) -> Output:
+        """Allocate the result, and flatten the tree into an epilogue that stores it."""
+        views = [into or self.plan.temporary(self.shape, memory_order, dtype=self.dtype)]
+        require(views[0].shape == self.shape)
+        raw = self.source.dtype if isinstance(self.source, View) else self.plan.dtype
+        done = {id(self.source): parameter(0, raw)}
+
+        def visit(tree: Tree) -> Expr:
+            if id(tree) in done:
+                return done[id(tree)]
+            if isinstance(tree, View):
+                done[id(tree)] = parameter(len(views), tree.dtype)
+                views.append(tree.expanded(self.shape))
+            elif isinstance(tree, Application):
+                done[id(tree)] = tree.formula(*map(visit, tree.operands))
+            return done[id(tree)]
+
+        return Output(visit(self.tree), views)
 
 
 def pending(plan: Plan, shape: Ints, order: Ints, heavy: Heavy) -> Pending:
@@ -96,58 +118,14 @@ def combine(
     for place, own in enumerate(sources):
         if own is not source and not isinstance(own, View):
             given[place] = settled(given[place])
-    tree = Application(
-        formula, [each.tree if isinstance(each, Pending) else each for each in given]
-    )
+    trees = [each.tree if isinstance(each, Pending) else each for each in given]
+    order = tuple(range(len(shape)))
     depth = max((each.depth for each in given if isinstance(each, Pending)), default=0) + 1
-    return Pending(plan, dtype, shape, tuple(range(len(shape))), source, tree, depth)
+    return Pending(plan, dtype, shape, order, source, Application(formula, trees), depth)
 
 
-def settled(value: Any, into: View | None = None) -> Any:
-    """Put a pending result's work in the plan, and give its view. Do that once for each.
-
-    A chain that follows no heavy kernel may be stored `into` a view, even one of its operands.
-    """
-    if not isinstance(value, Pending):
-        return value
-    epilogue = _flattened(value)
-    if not isinstance(value.source, View):
-        return value.source(epilogue).seen_in(value.order)
-    source = value.source.expanded(value.shape)
-    result = into or value.plan.temporary(value.shape, source.memory_order, dtype=value.dtype)
-    require(result.shape == value.shape)
-    _run_alone(value.plan, source, epilogue.output(result))
-    return result.seen_in(value.order)
-
-
-class Epilogue(NamedTuple):
-    """An expression whose parameter 0 is a raw result, and whose others are the `operands`."""
-
-    value: Expr
-    operands: Sequence[View]
-
-    def output(self, result: View) -> Output:
-        return Output(
-            self.value, [result, *(each.expanded(result.shape) for each in self.operands)]
-        )
-
-
-def _flattened(value: Pending) -> Epilogue:
-    source, operands = value.source, list[View]()
-    raw = parameter(0, source.dtype if isinstance(source, View) else value.plan.dtype)
-    done = {id(source): raw}
-
-    def visit(tree: Tree) -> Expr:
-        if id(tree) not in done:
-            if isinstance(tree, Application):
-                done[id(tree)] = tree.formula(*map(visit, tree.operands))
-            else:
-                assert isinstance(tree, View)
-                operands.append(tree)
-                done[id(tree)] = parameter(len(operands), tree.dtype)
-        return done[id(tree)]
-
-    return Epilogue(visit(value.tree), operands)
+def settled(value: Any) -> Any:
+    return value.settle() if isinstance(value, Pending) else value
 
 
 class Output(NamedTuple):
@@ -156,7 +134,7 @@ class Output(NamedTuple):
     Kernels want that to be (outer, inner, rows, columns), with the columns side by side in memory.
     """
 
-    value: Expr
+    value: Expr  # parameter 0 is the raw result, and each other is that one of `views`
     views: Sequence[View]  # the result first
 
     @property
@@ -202,7 +180,7 @@ class Output(NamedTuple):
             patches.number if ("patches", "size") in kernel.words else count,
             work,
             epilogue=plan.record(kernels.epilogue(plan.dtype, self.value, varies), **views),
-            scratch=plan.temporary((thread_count(), round_up(rows.size * columns.size, ALIGNMENT))),
+            scratch=plan.scratch(rows.size * columns.size),
             patches=patches,
             inner=inner,
             rows=rows,
@@ -230,17 +208,14 @@ def _run_alone(plan: Plan, source: View, output: Output) -> None:
     loops[:0] = [(1, (0,) * len(views))] * (_LOOPS - len(loops))
     shape, extra = [size for size, _ in loops], len(loops) - _LOOPS
     require(math.prod(shape[:extra]) <= 256)
+    outer, inner, rows, columns = shape[extra:]
+    cost = output.value.cost + 4 * len(output.views)  # and its loads and stores
+    work = outer * inner * rows * columns * cost * _WORK_PER_OPERATION
+    parts = blocks(wanted_tasks(work), outer * inner)
+    cuts = cut(rows, parts), cut(columns, blocks(parts, rows), plan.lanes)
     for place in np.ndindex(*shape[:extra]):
         source, *moved = (
             view.strided(shape[extra:], strides[extra:], sum(map(int.__mul__, place, strides)))
             for view, strides in zip(views, zip(*(strides for _, strides in loops)))
         )
-        _run_loops(plan, source, Output(output.value, moved))
-
-
-def _run_loops(plan: Plan, source: View, output: Output) -> None:
-    outer, inner, rows, columns = source.shape
-    work = source.size * _WORK_PER_OPERATION * (min(output.value.cost, 40) + 4 * len(output.views))
-    parts = blocks(wanted_tasks(work), outer * inner)
-    by_columns = cut(columns, blocks(parts, rows), plan.lanes)
-    output.run(plan, kernels.pointwise(), work, cut(rows, parts), by_columns, source=source)
+        Output(output.value, moved).run(plan, kernels.pointwise(), work, *cuts, source=source)

@@ -40,14 +40,13 @@ def group_graph(graph: Graph, report: Report) -> None:
 def _dtype(value: Value) -> str | None:
     """The name of a tensor's dtype, or of that of the tensors in a list."""
     type = value.type.element if isinstance(value.type, types.ListType) else value.type
-    return (
-        str(type.dtype) if isinstance(type, types.TensorType) and type.dtype is not None else None
-    )
+    dtype = type.dtype if isinstance(type, types.TensorType) else None
+    return None if dtype is None else str(dtype)
 
 
 def _is_builtin(node: Node) -> bool:
     if node.operator is None:
-        return rearranging.is_container(node) or rearranging.is_view(node)
+        return rearranging.is_container(node)
     return node.operator.is_builtin and not any(a.is_out for a in node.operator.schema.arguments)
 
 
@@ -59,7 +58,7 @@ def _is_chain(nodes: list[Node], last: Node) -> bool:
     if len(first.outputs) != 1 or between[-1] is not last:
         return False
     is_closed = all({*between}.issuperset(node.outputs[0].users) for node in nodes[:-1])
-    return is_closed and all(map(pointwise.formula_of, between))
+    return is_closed and all(pointwise.formula_of(node) is not None for node in between)
 
 
 class _Finder:
@@ -76,9 +75,8 @@ class _Finder:
             return not isinstance(node.output.type, types.ClassType)
         if not _is_builtin(node) or self._effects.has_effects(node):
             return False
-        return self._static.issuperset(
-            node.inputs[1:] if rearranging.reads_shape(node) else node.inputs
-        )
+        read = node.inputs[1:] if rearranging.reads_shape(node) else node.inputs
+        return self._static.issuperset(read)
 
     def _is_unchanging(self, value: Value) -> bool:
         is_frozen = hasattr(value.constant, "flags") and not value.constant.flags.writeable
@@ -157,14 +155,12 @@ class _Finder:
         if not all(self._fits(value, node, dtype) for value in node.inputs):
             return False
         if rearranging.is_view(node) or name_of(node) in rearranging.RESHAPES:
-            keeps_dtype = all(
-                _dtype(each) in (None, _dtype(node.inputs[0])) for each in node.outputs
-            )
-            return is_inferred(node.inputs[0]) and keeps_dtype
+            source = node.inputs[0]
+            return is_inferred(source) and _dtype(node.output) in (None, _dtype(source))
         if rules.is_heavy(node) or not rules.computes(node) or rules.obstacle(node):
             return False
         formula = pointwise.formula_of(node)
-        if formula and formula.value.dtype.name != _dtype(node.output):  # it is cast, in place
+        if formula is not None and formula.dtype.name != _dtype(node.output):  # cast, in place
             return False
         return _dtype(node.output) in (dtype, "bool") and all(
             value in made

@@ -36,17 +36,16 @@ def average_all(rank: int, plan: Plan, source: View, sizes: Ints) -> View:
 def layer_norm(
     plan: Plan, source: View, shape: Ints, weight: View | None, bias: View | None, eps: Any, *_: Any
 ) -> Pending:
-    dims = _last_dims(source, shape)
-    centre = _centre(plan, source, dims)
-    scale = _scale(plan, _average(plan, source, dims, "squares", centre), eps)
-    return _affine(_standard(plan, source, centre, scale), shape, weight, bias, 0, None)
+    centre, scale = _statistics(plan, source, _last_dims(source, shape), eps)
+    result = start(plan, source.seen_in(None)).then(_standard, centre, scale)
+    return _affine(result, shape, weight, bias)
 
 
 def rms_norm(plan: Plan, source: View, shape: Ints, weight: View | None, eps: Any) -> Pending:
     zero = View.of(np.zeros((), plan.dtype))
     squares = _average(plan, source, _last_dims(source, shape), "squares", zero)
     scale = _scale(plan, squares, float(np.finfo(plan.dtype).eps) if eps is None else eps)
-    return _affine(start(plan, source).then(Expr.__mul__, scale), shape, weight, None, 0, None)
+    return _affine(start(plan, source.seen_in(None)).then(Expr.__mul__, scale), shape, weight, None)
 
 
 def group_norm(
@@ -54,17 +53,13 @@ def group_norm(
 ) -> Pending:
     require(source.rank >= 2 and groups > 0 and source.shape[1] % groups == 0)
     batch, channels, *sizes = source.shape
-    grouped = source.reshaped(batch, groups, channels // groups, *sizes)
-    dims, ones = range(2, grouped.rank), [1] * len(sizes)
-    centre = _centre(plan, grouped, dims)
-    scale = _scale(plan, _average(plan, grouped, dims, "squares", centre), eps)
+    grouped, ones = source.reshaped(batch, groups, channels // groups, *sizes), [1] * len(sizes)
     centre, scale = (
         copying.reshaped(plan, each.expanded([*grouped.shape[:3], *ones]), batch, channels, *ones)
-        for each in (centre, scale)
+        for each in _statistics(plan, grouped, range(2, grouped.rank), eps)
     )
-    order = CHANNELS_LAST if source.looks_channels_last else None
-    result = _standard(plan, source, centre, scale)
-    return _affine(result, [channels], weight, bias, len(sizes), order)
+    result = start(plan, source.seen_in(CHANNELS_LAST if source.looks_channels_last else None))
+    return _affine(result.then(_standard, centre, scale), [channels], weight, bias, ones)
 
 
 def instance_norm(
@@ -81,8 +76,7 @@ def batch_norm(plan: Plan, source: View, *arguments: Any) -> Pending:
     shape, ones = source.shape[1:2], [1] * (source.rank - 2)
     require(centre.shape == variance.shape == shape and centre.dtype == plan.dtype)
     centre, scale = (each.reshaped(*shape, *ones) for each in (centre, _scale(plan, variance, eps)))
-    result = _standard(plan, source, centre, scale)
-    return _affine(result, shape, weight, bias, len(ones), source.order)
+    return _affine(start(plan, source).then(_standard, centre, scale), shape, weight, bias, ones)
 
 
 def _last_dims(source: View, shape: Ints) -> range:
@@ -90,40 +84,31 @@ def _last_dims(source: View, shape: Ints) -> range:
     return range(source.rank - len(shape), source.rank)
 
 
+def _statistics(plan: Plan, source: View, dims: Collection[int], eps: Any) -> tuple[View, View]:
+    """The mean and the reciprocal of the deviation. Equal elements are exactly their mean."""
+    centre = _average(plan, source, dims, "elements", may_overflow=False)
+    if plan.dtype.itemsize == 8:  # only the sum of float32s is exact enough
+        error = _average(plan, source, dims, "deviations", centre)
+        centre = start(plan, centre).then(Expr.__add__, error).settle()
+    return centre, _scale(plan, _average(plan, source, dims, "squares", centre), eps)
+
+
 def _scale(plan: Plan, variance: View, eps: View | float) -> View:
-    scale: View = settled(
-        start(plan, variance).then(lambda x, eps: 1 / apply("sqrt", x + eps), eps)
-    )
-    return scale
+    return start(plan, variance).then(lambda x, eps: 1 / apply("sqrt", x + eps), eps).settle()
 
 
-def _standard(plan: Plan, source: View, centre: View, scale: View) -> Pending:
-    return start(plan, source).then(lambda x, centre, scale: (x - centre) * scale, centre, scale)
+def _standard(x: Expr, centre: Expr, scale: Expr) -> Expr:
+    return (x - centre) * scale
 
 
 def _affine(
-    result: Pending,
-    shape: Ints,
-    weight: View | None,
-    bias: View | None,
-    later_dims: int,
-    order: Ints | None,
+    result: Pending, shape: Ints, weight: View | None, bias: View | None, later_dims: Ints = ()
 ) -> Pending:
     for formula, operand in ((Expr.__mul__, weight), (Expr.__add__, bias)):
         if operand is not None:
             require(operand.shape == tuple(shape))
-            result = result.then(formula, operand.reshaped(*shape, *[1] * later_dims))
-    return result._replace(order=tuple(order or range(len(result.shape))))
-
-
-def _centre(plan: Plan, source: View, dims: Collection[int]) -> View:
-    """The mean to measure deviations from. It is exact for equal elements, so they give 0."""
-    centre = _average(plan, source, dims, "elements", may_overflow=False)
-    if plan.dtype.itemsize < 8:  # its sum was exact enough
-        return centre
-    error = _average(plan, source, dims, "deviations", centre)
-    corrected: View = settled(start(plan, centre).then(Expr.__add__, error))
-    return corrected
+            result = result.then(formula, operand.reshaped(*shape, *later_dims))
+    return result
 
 
 def _average(
@@ -138,7 +123,9 @@ def _average(
 
     If it `may_overflow`, it is infinite where the dtype cannot hold the sum, as in PyTorch.
     """
+    require(source.dtype == plan.dtype)
     count = math.prod(source.shape[dim] for dim in dims) if may_overflow else 1
+    # Each run of reduced dimensions that are neighbours in memory takes a step, the largest first.
     order = [dim for dim in source.memory_order if source.shape[dim] > 1]
     runs = [list(run) for is_in, run in itertools.groupby(order, dims.__contains__) if is_in]
     order += [dim for dim in range(source.rank) if dim not in order]
@@ -156,38 +143,24 @@ def _average(
                 return seen
             return copying.copied(plan, view, order).permuted(*order).reshaped(*sizes)
 
-        about = centre and flat(centre.expanded(shape))
-        is_last = not runs or run is runs[-1]
-        _sum(plan, flat(source), of, about, flat(result), count if is_last else 1)
+        terms, work = flat(source), source.size * _WORK_PER_TERM
+        parts = blocks(min(wanted_tasks(work), 2), outer)
+        columns = cut(inner, parts, plan.lanes, reductions.MOST_COLUMNS)
+        pieces = cut(outer * columns.number, wanted_tasks(work))
+        plan.run(
+            reductions.means(plan.dtype, of, inner == 1),
+            pieces.number,
+            work,
+            source=terms,
+            centre=flat(centre.expanded(shape) if centre else result),
+            result=flat(result),
+            pieces=pieces,
+            columns=columns,
+            terms=terms.shape[1],
+            all_terms=count if not runs or run is runs[-1] else 1,
+        )
         source, of, centre = result, "elements", None
     return source
-
-
-def _sum(
-    plan: Plan,
-    source: View,
-    of: reductions.Terms,
-    centre: View | None,
-    result: View,
-    all_terms: int,
-) -> None:
-    require(source.dtype == plan.dtype)
-    (outer, terms, columns), work = source.shape, source.size * _WORK_PER_TERM
-    parts = blocks(min(wanted_tasks(work), 2), outer)
-    by_columns = cut(columns, parts, plan.lanes, reductions.MOST_COLUMNS)
-    pieces = cut(outer * by_columns.number, wanted_tasks(work))
-    plan.run(
-        reductions.means(plan.dtype, of, columns == 1),
-        pieces.number,
-        work,
-        source=source,
-        centre=centre or result,
-        result=result,
-        pieces=pieces,
-        columns=by_columns,
-        terms=terms,
-        all_terms=all_terms,
-    )
 
 
 def softmax(kind: str, plan: Plan, scores: View | Pending, dim: int, *_: Any) -> View:

@@ -61,6 +61,10 @@ class Plan:
         require(buffer.size < 1 << 48)
         return View(buffer, dtype, tuple(shape), dense_strides(shape, itemsize, order))
 
+    def scratch(self, size: int) -> View:
+        """A row of `size` elements for each thread."""
+        return self.temporary((thread_count(), round_up(size, runner.ALIGNMENT)))
+
     def prepare(self, source: View, kind: Hashable, make: Callable[[Plan], View]) -> View:
         """Derive a view from `source` by `make`: once in a call, or once ever from a constant."""
         key, derived = (source.shape, source.strides, source.offset, kind), source.buffer.derived
@@ -147,16 +151,14 @@ class Plan:
             words[index] += buffer.start
             if buffer.array is None:
                 moves += [index, runner.WORKSPACE_SLOT if buffer.slot is None else buffer.slot]
-        copied = len(words)
         header = {
-            "copied": copied,
             "declines": False,
             "workspace": room,
             "releases_gil": self.work >= _LEAST_WORK_WITHOUT_GIL,
             "result_count": self._result_count,
-            "moves": copied,
-            "steps": copied + len(moves),
-            "results": copied + len(moves) + len(self._steps),
+            "moves": len(words),
+            "steps": len(words) + len(moves),
+            "results": len(words) + len(moves) + len(self._steps),
         }
         words[: len(header)] = [header[name] for name in runner.HEADER]
         encoded = words_of("q", words + moves + self._steps + self._results).tobytes()

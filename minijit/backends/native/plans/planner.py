@@ -7,7 +7,7 @@ nodes may still add their formulas to.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from time import perf_counter
 from typing import Any
 
@@ -43,8 +43,9 @@ class Planner:
             if node.kind == "prim::Constant"
         }
         self._first = rules.main_operand(next(n for n in self._nodes if rules.is_heavy(n)))
-        self._formulas = {node: pointwise.formula_of(node) for node in self._nodes}
-        self._inner = _inner_values([node for node in self._nodes if self._formulas[node]])
+        formulas = {node: pointwise.formula_of(node) for node in self._nodes}
+        self._formulas = {node: each for node, each in formulas.items() if each is not None}
+        self._inner = _inner_values(self._formulas)
         self._owners = {
             id(_owner(array)): _owner(array)
             for constant in self._constants.values()
@@ -143,8 +144,8 @@ class Planner:
                 plan.kept_bytes += result.nbytes
             return result
         given, name = self._as_views(given), rearranging.name_of(node)
-        if formula := self._formulas[node]:
-            return pointwise.apply(plan, node, formula, given)
+        if node in self._formulas:
+            return pointwise.apply(plan, node, self._formulas[node], given)
         if name not in rules.PLANNERS:
             return rearranging.view_by(plan, node, settled(given[0]), *given[1:])
         if not name.endswith("softmax"):  # which may overwrite what only it uses
@@ -166,7 +167,7 @@ def _readers(value: Value) -> list[Node]:
     return [user for user in value.users if not rearranging.reads_shape(user)]
 
 
-def _inner_values(pointwise_nodes: Sequence[Node]) -> set[Value]:
+def _inner_values(pointwise_nodes: Iterable[Node]) -> set[Value]:
     """Find the values that can stay pending however many nodes read them.
 
     In `where(y > 0, y, y * 0.1)`, every value is a function of `y` alone. If only one of such a

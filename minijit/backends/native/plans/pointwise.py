@@ -8,14 +8,13 @@ rule or a decomposition, can be an epilogue.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from minijit import types
-from minijit.analysis.effects import Effects, has_trait
+from minijit.analysis.effects import Effects
 from minijit.analysis.tensors import is_inferred
 from minijit.backends.native.loops import rules  # noqa: F401 - importing them declares them
 from minijit.backends.native.loops.form.arithmetic import function
@@ -23,6 +22,7 @@ from minijit.backends.native.loops.form.expressions import (
     Expr,
     constant,
     parameter,
+    parameters_of,
     replace,
     select,
     variable,
@@ -34,66 +34,52 @@ from minijit.backends.native.loops.lowering.frame import Decisions, Frame
 from minijit.backends.native.loops.lowering.values import NUMBER_DTYPES, UnsupportedError
 from minijit.backends.native.plans.epilogue import Pending, combine, start
 from minijit.backends.native.plans.plan import Plan
-from minijit.backends.native.plans.rearranging import by_kernel
+from minijit.backends.native.plans.rearranging import by_kernel, name_of
 from minijit.backends.native.plans.views import View, dense_strides, require
 from minijit.dtypes import DType
 from minijit.interpreter.primitives import kernel_for
 from minijit.ir import Graph, Node, Value
+from minijit.ir.primitives import kinds
 from minijit.registry import REGISTRY, Operator, Trait
 
 LONGEST_CHAIN = 12  # operators in one epilogue, roughly
 # A number that they take is passed as data, so that layers with different ones share their code.
-_SCALINGS = ("aten::add", "aten::sub", "aten::mul", "aten::div")
-
-
-@dataclass(frozen=True)
-class ElementFormula:
-    """An operator's result as an expression. Parameter `n` stands for its argument `n`."""
-
-    value: Expr
-    parameters: Sequence[Expr]
-
-    def __call__(self, *elements: Expr) -> Expr:
-        return replace([self.value], dict(zip(self.parameters, elements)))[0]
+_SCALINGS = kinds("aten", "add add_ sub sub_ mul mul_ div div_")
 
 
 class _TensorArgument(NamedTuple):
-    """A tensor argument. All that matters of its shape is whether it is 0-d, for promotion."""
+    """All that matters of a tensor's shape is whether it is 0-d, which affects promotion."""
 
     element: Expr
     has_dims: bool = True
 
 
-def formula_of(node: Node) -> ElementFormula | None:
-    """The formula of a pointwise node, if it has one that needs no check when it runs."""
-    if node.operator is None or not has_trait(node, Trait.POINTWISE):
+def formula_of(node: Node) -> Expr | None:
+    """A pointwise node's result, in which parameter `n` stands for an element of input `n`.
+
+    There is none if the node needs a check when it runs.
+    """
+    if node.operator is None or Trait.POINTWISE not in node.operator.traits:
         return None
-    has_dims = any(getattr(value.type, "ndim", 0) for value in node.inputs)
+    all_are_0d = not any(getattr(value.type, "ndim", 0) for value in node.inputs)
     arguments: list[Any] = []
     for place, value in enumerate(node.inputs):
         type, known = value.type, value.constant
         if isinstance(type, types.TensorType) and is_inferred(value):
-            # If all are 0-d, they are promoted as if none were.
-            arguments.append(
-                _TensorArgument(
-                    parameter(place, np.dtype(type.dtype)), bool(type.ndim) or not has_dims
-                )
-            )
+            element = parameter(place, np.dtype(type.dtype))
+            arguments.append(_TensorArgument(element, bool(type.ndim) or all_are_0d))
         elif type in NUMBER_DTYPES:
-            own = constant(known) if value.is_constant else parameter(place, NUMBER_DTYPES[type])
-            arguments.append(own)
+            is_data = not value.is_constant or (place == 1 and name_of(node) in _SCALINGS)
+            arguments.append(parameter(place, NUMBER_DTYPES[type]) if is_data else constant(known))
         elif value.is_constant and isinstance(known, str | None):
             arguments.append(known)
         else:
             return None
-    operator = node.operator.base or node.operator
-    if operator.canonical in _SCALINGS and isinstance(arguments[1], Expr):
-        arguments[1] = parameter(1, arguments[1].dtype)
-    return _trace(operator, *arguments)
+    return _trace(node.operator.base or node.operator, *arguments)
 
 
 @lru_cache(maxsize=1024)
-def _trace(operator: Operator, *arguments: Any) -> ElementFormula | None:
+def _trace(operator: Operator, *arguments: Any) -> Expr | None:
     frame, size = Frame(Decisions(), is_trial=True), variable()
     context = Context(frame, 0, Effects(Graph()), drops_items=False)
     context.node = Node(operator.name, [], [])
@@ -111,34 +97,31 @@ def _trace(operator: Operator, *arguments: Any) -> ElementFormula | None:
         return None
     _, value = context.any_element(result)
     has_checks = frame.prologue or len(frame.block) > statements
-    if has_checks or any(part.op == "variable" for part in walk([value])):
-        return None
-    given = [each.element if isinstance(each, _TensorArgument) else each for each in arguments]
-    return ElementFormula(
-        value, [each for each in given if isinstance(each, Expr) and each.op == "parameter"]
-    )
+    return None if has_checks or any(part.op == "variable" for part in walk([value])) else value
 
 
 def activation(name: str, dtype: DType, *settings: str) -> Callable[[Expr], Expr]:
     """The formula of an operator of one tensor, for the planners of layers that include it."""
     operator = REGISTRY.operator_for_inputs(name, [types.TENSOR, *(types.STR for _ in settings)])
-    formula = _trace(operator, _TensorArgument(parameter(0, dtype)), *settings)
-    assert formula is not None
-    return formula
+    value = _trace(operator, _TensorArgument(parameter(0, dtype)), *settings)
+    assert value is not None
+    return lambda x: replace([value], {parameter(0, dtype): x})[0]
 
 
-def apply(plan: Plan, node: Node, formula: ElementFormula, arguments: Sequence[Any]) -> Pending:
+def apply(plan: Plan, node: Node, value: Expr, arguments: Sequence[Any]) -> Pending:
     """Plan a pointwise node. Its own kernel, on tiny arguments, says how the result is laid out."""
-    operands = []
-    for each in formula.parameters:
-        given = arguments[each.detail]
-        operands.append(
-            given if isinstance(given, View | Pending) else View.of(np.array(given, each.dtype))
-        )
-        require(operands[-1].dtype == each.dtype)
+    operands = {n: each for n, each in enumerate(arguments) if isinstance(each, View | Pending)}
+    for part in parameters_of(value):
+        if part.detail not in operands:
+            operands[part.detail] = View.of(np.array(arguments[part.detail], part.dtype))
+    parameters = [parameter(place, each.dtype) for place, each in operands.items()]
+
+    def formula(*elements: Expr) -> Expr:
+        return replace([value], dict(zip(parameters, elements)))[0]
+
     model = by_kernel(kernel_for(node), *map(_tiny, arguments, node.inputs))
-    require(model.dtype == formula.value.dtype)
-    result = combine(plan, model.dtype, formula, *operands)
+    require(model.dtype == value.dtype and {*parameters}.issuperset(parameters_of(value)))
+    result = combine(plan, model.dtype, formula, *operands.values())
     return result._replace(order=View.of(model).order)
 
 
@@ -149,11 +132,9 @@ def _tiny(argument: Any, value: Value) -> Any:
     if value.type is types.FLOAT:
         return 1.0
     shape = [min(size, 2) for size in argument.shape]
-    strides: Sequence[int] = dense_strides(shape, argument.dtype.itemsize, argument.order)
-    if isinstance(argument, View):
-        strides = [
-            own if seen else 0 for own, seen in zip(strides, argument.seen or argument.strides)
-        ]
+    seen = argument.as_seen().strides if isinstance(argument, View) else shape
+    dense = dense_strides(shape, argument.dtype.itemsize, argument.order)
+    strides = [stride if own else 0 for stride, own in zip(dense, seen)]  # it may be expanded
     return np.ndarray(shape, argument.dtype, np.ones(1 << len(shape), argument.dtype), 0, strides)
 
 

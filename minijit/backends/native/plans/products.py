@@ -11,7 +11,7 @@ from minijit.backends.native.kernels import dots
 from minijit.backends.native.llvm.cores import thread_count
 from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.plans import copying, gemm
-from minijit.backends.native.plans.epilogue import Epilogue, Output, Pending, pending, settled
+from minijit.backends.native.plans.epilogue import Output, Pending, pending
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
 from minijit.backends.native.plans.views import (
     Ints,
@@ -39,15 +39,14 @@ def matmul(plan: Plan, left: View, right: View) -> Pending:
     if right.shape[-1] == 1 and left.shape[-1] >= _LONG_DEPTH and left.runs_along(-1):
         # A row of results fills the vectors, and a column does not.
         left, right = right.transposed(), left.transposed()
-    return pending(plan, shape, range(len(shape)), partial(multiply, plan, left, right, shape))
+    return pending(plan, shape, range(len(shape)), partial(multiply, plan, left, right))
 
 
-def multiply(plan: Plan, left: View, right: View, shape: Ints, epilogue: Epilogue) -> View:
-    """Add a product to the plan. The epilogue's operands broadcast to the result's `shape`."""
+def multiply(plan: Plan, left: View, right: View, result: Pending) -> View:
+    """Add a product to the plan. The result may have any shape of the product's size."""
     (rows, depth), columns = left.shape[-2:], right.shape[-1]
     lead = broadcast_shape(left.shape[:-2], right.shape[:-2])
-    result = plan.temporary(shape, dtype=epilogue.value.dtype)
-    output = epilogue.output(result)
+    output = result.output()
     if abs(left.strides[-1]) >= _FAR_BYTES and columns >= _MANY_COLUMNS:
         left = _dense_rows(plan, left)
     batch: Ints = math.prod(lead[:-1]), math.prod(lead[-1:])
@@ -58,7 +57,7 @@ def multiply(plan: Plan, left: View, right: View, shape: Ints, epilogue: Epilogu
     if right.shape[:2] == (1, 1) and output.can_reshape(math.prod(batch) * rows, columns):
         batch, rows, left = (1, 1), math.prod(batch) * rows, left.reshaped(1, 1, *left.shape)
     _choose(plan, left, right, output.reshaped(plan, *batch, rows, columns))
-    return result
+    return output.result
 
 
 def _choose(plan: Plan, left: View, right: View, output: Output) -> None:
@@ -111,24 +110,15 @@ def _dense_rows(plan: Plan, factor: View) -> View:
     return plan.prepare(factor, "rows", lambda plan: copying.copied(plan, factor))
 
 
-def mm(plan: Plan, left: View, right: View) -> Pending:
-    require(left.rank == right.rank == 2)
+def mm(rank: int, plan: Plan, left: View, right: View) -> Pending:
+    """`mm` or `bmm`, which do not broadcast."""
+    require(left.rank == right.rank == rank and left.shape[:-2] == right.shape[:-2])
     return matmul(plan, left, right)
 
 
-def bmm(plan: Plan, left: View, right: View) -> Pending:
-    require(left.rank == right.rank == 3 and left.shape[0] == right.shape[0])
-    return matmul(plan, left, right)
-
-
-def addmm(plan: Plan, bias: View, left: View, right: View, *_: float) -> Pending:
+def addmm(rank: int, plan: Plan, bias: View, left: View, right: View, *_: float) -> Pending:
     require(bias.dtype == plan.dtype)
-    return mm(plan, left, right).then(Expr.__add__, bias)
-
-
-def baddbmm(plan: Plan, bias: View, left: View, right: View, *_: float) -> Pending:
-    require(bias.dtype == plan.dtype)
-    return bmm(plan, left, right).then(Expr.__add__, bias)
+    return mm(rank, plan, left, right).then(Expr.__add__, bias)
 
 
 def einsum_terms(equation: object) -> tuple[str, str, str] | None:
@@ -161,7 +151,7 @@ def einsum(plan: Plan, equation: str, operands: list[View], _: object) -> View:
 
     factors = matrices(operands[0], left, rows, depth), matrices(operands[1], right, depth, columns)
     letters = batch + rows + columns
-    product: View = settled(matmul(plan, *factors)).reshaped(*(sizes[each] for each in letters))
+    product = matmul(plan, *factors).settle().reshaped(*(sizes[each] for each in letters))
     return product.permuted(*map(letters.index, result))
 
 

@@ -22,7 +22,6 @@ from minijit.ir import Node
 from minijit.ir.primitives import kinds
 from minijit.registry import Trait
 
-_OTHER_VIEWS = kinds("aten", "mT numpy_T narrow chunk split split_with_sizes unbind")
 # These keep the order of the elements, and whether they copy or fail depends on the layout.
 RESHAPES = kinds("aten", "view reshape flatten unflatten contiguous")
 
@@ -33,7 +32,7 @@ def name_of(node: Node) -> str:
 
 
 def is_view(node: Node) -> bool:
-    return has_trait(node, Trait.VIEW) or name_of(node) in _OTHER_VIEWS
+    return has_trait(node, Trait.VIEW) or has_trait(node, Trait.SPLITS)
 
 
 def is_container(node: Node) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from minijit.backends.native.loops.form.arithmetic import function
 from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.plans import copying, pointwise
-from minijit.backends.native.plans.epilogue import settled, start
+from minijit.backends.native.plans.epilogue import start
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.pointwise import gated
 from minijit.backends.native.plans.products import linear
@@ -22,7 +22,7 @@ def cell(name: str, plan: Plan, input: View, hx: Any, *parameters: Any) -> View 
     state = _state(name, hx)
     require(input.rank == 2 and all(each.shape == state[0].shape for each in state))
     after = tuple(plan.temporary(each.shape) for each in state)
-    _advance(name, plan, settled(linear(plan, input, w_ih, b_ih)), state, after, w_hh, b_hh)
+    _advance(name, plan, linear(plan, input, w_ih, b_ih).settle(), state, after, w_hh, b_hh)
     return after if name == "lstm" else after[0]
 
 
@@ -46,7 +46,7 @@ def layers(
         for direction, index in enumerate(range(layer * directions, (layer + 1) * directions)):
             w_ih, w_hh, *rest = parameters[index * share : (index + 1) * share]
             b_ih, b_hh, *projection = rest if has_biases else (None, None, *rest)
-            from_input = settled(linear(plan, x, w_ih, b_ih))
+            from_input = linear(plan, x, w_ih, b_ih).settle()
             hidden, *buffer = (each.selected(index) for each in last)
             own = outputs.narrowed(2, direction * size, size)
             first, way = (length - 1, -1) if direction else (0, 1)
@@ -55,9 +55,8 @@ def layers(
             for turn in plan.turns(length, moves):
                 time = first + way * turn
                 before, after = ([own.selected(row), *buffer] for row in (time + 1 - way, time + 1))
-                _advance(
-                    name, plan, from_input.selected(time), before, after, w_hh, b_hh, *projection
-                )
+                now = from_input.selected(time)
+                _advance(name, plan, now, before, after, w_hh, b_hh, *projection)
             copying.copy(plan, own.selected(first + 1 + way * (length - 1)), hidden)
         x = outputs.narrowed(0, 1, length)
     return x.permuted(1, 0, 2) if is_batch_first else x, *last
@@ -87,20 +86,20 @@ def _advance(
         return [sums.narrowed(1, n * size, size) for n in range(GATES[name])]
 
     if name == "lstm":
-        entry, forget, fresh, exit = gates(settled(from_hidden.then(Expr.__add__, from_input)))
-        settled(start(plan, fresh).then(_lstm_cell, entry, forget, before[1]), into=after[1])
+        entry, forget, fresh, exit = gates(from_hidden.then(Expr.__add__, from_input).settle())
+        start(plan, fresh).then(_lstm_cell, entry, forget, before[1]).settle(into=after[1])
         hidden = start(plan, after[1]).then(_lstm_hidden, exit)
         if projection:
-            copying.copy(plan, settled(linear(plan, settled(hidden), projection, None)), after[0])
+            copying.copy(plan, linear(plan, hidden.settle(), projection, None).settle(), after[0])
         else:
-            settled(hidden, into=after[0])
+            hidden.settle(into=after[0])
     elif name == "gru":
-        first, *others = gates(from_input) + gates(settled(from_hidden))
-        settled(start(plan, first).then(_gru_hidden, *others, before[0]), into=after[0])
+        first, *others = gates(from_input) + gates(from_hidden.settle())
+        start(plan, first).then(_gru_hidden, *others, before[0]).settle(into=after[0])
     else:
         activation = pointwise.activation(name.replace("rnn_", "aten::"), plan.dtype)
         sums = from_hidden.then(Expr.__add__, from_input).then(activation)
-        copying.copy(plan, settled(sums), after[0])
+        copying.copy(plan, sums.settle(), after[0])
 
 
 def _lstm_cell(fresh: Expr, entry: Expr, forget: Expr, cell: Expr) -> Expr:

@@ -16,10 +16,10 @@ from minijit.backends.native.plans import (
     convolution,
     normalising,
     pointwise,
-    pooling,
     products,
     rearranging,
     recurrent,
+    windows,
 )
 from minijit.backends.native.plans.rearranging import name_of
 from minijit.ir import Node, Value
@@ -29,10 +29,10 @@ Rule = Callable[..., Any]
 
 PRODUCTS: dict[str, Rule] = {
     "aten::matmul": products.matmul,
-    "aten::mm": products.mm,
-    "aten::bmm": products.bmm,
-    "aten::addmm": products.addmm,
-    "aten::baddbmm": products.baddbmm,
+    "aten::mm": partial(products.mm, 2),
+    "aten::bmm": partial(products.mm, 3),
+    "aten::addmm": partial(products.addmm, 2),
+    "aten::baddbmm": partial(products.addmm, 3),
     "aten::einsum": products.einsum,
     "aten::linear": products.linear,
 }
@@ -44,8 +44,8 @@ HEAVY: dict[str, Rule] = {
     "aten::_convolution_mode": partial(convolution.convolve, None),
     **{f"aten::conv{rank}d": partial(convolution.convolve, rank) for rank in (1, 2)},
     **{f"aten::conv_transpose{rank}d": partial(convolution.spread, rank) for rank in (1, 2)},
-    **{f"aten::max_pool{rank}d": partial(pooling.max_pool, rank) for rank in (1, 2)},
-    **{f"aten::avg_pool{rank}d": partial(pooling.avg_pool, rank) for rank in (1, 2)},
+    **{f"aten::max_pool{rank}d": partial(windows.max_pool, rank) for rank in (1, 2)},
+    **{f"aten::avg_pool{rank}d": partial(windows.avg_pool, rank) for rank in (1, 2)},
     "aten::scaled_dot_product_attention": attention.attention,
     "aten::_native_multi_head_attention": attention.multi_head,
     "aten::_transformer_encoder_layer_fwd": attention.encoder_layer,
@@ -119,9 +119,8 @@ def obstacle(node: Node) -> str | None:
         case "mean":
             return None if "dim" in given and given["dim"].constant else "it names no dimension"
         case "adaptive_avg_pool1d" | "adaptive_avg_pool2d":
-            return (
-                None if _all(given["output_size"], lambda size: size == 1) else "it is not global"
-            )
+            is_global = _all(given["output_size"], lambda size: size == 1)
+            return None if is_global else "it is not global"
         case "pad":
             is_plain = given["value"].is_constant and _all(given["pad"], lambda width: width >= 0)
             return None if is_plain else "it may crop"

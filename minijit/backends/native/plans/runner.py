@@ -18,16 +18,7 @@ from minijit.backends.native.llvm.assembler import Routine, Term
 
 Program = tuple[bytes, Any, Any]  # the words, and the arrays and code that they point to
 
-HEADER = (
-    "copied",
-    "declines",
-    "workspace",
-    "releases_gil",
-    "result_count",
-    "moves",
-    "steps",
-    "results",
-)
+HEADER = ("declines", "workspace", "releases_gil", "result_count", "moves", "steps", "results")
 PLAN_SLOT, WORKSPACE_SLOT, FIRST_ARGUMENT_SLOT = range(3)
 ALONE, THREADED, REPEAT = range(3)  # the ways of a step
 ALIGNMENT = 64
@@ -52,7 +43,7 @@ def run_once(program: Program) -> None:
 
 @cache
 def _code() -> engine.MachineCode:
-    text = "\n".join([_dispatch(), _describe(), _execute(), _run_steps()])
+    text = "\n".join([_dispatch(), _describe(), _execute()])
     return engine.compile_module(text, engine.Effort.ROUGH)
 
 
@@ -193,7 +184,7 @@ def _execute() -> str:
         slot = slots.at(count + index + FIRST_ARGUMENT_SLOT, "ptr")
         slot.store(array.at(layout.ARRAY_DATA).load("ptr"))
         entry.value = strides.at(rank, "i64")
-    copied = _header(words, "copied") * 8
+    copied = _header(words, "moves") * 8  # the header and the records
     copy = code.call("ptr", "PyMem_RawMalloc", copied + _header(words, "workspace") + ALIGNMENT)
     with code.when(copy.equals(0)):
         _decline(code, results)
@@ -201,7 +192,7 @@ def _execute() -> str:
     slots.at(PLAN_SLOT, "ptr").store(copy)
     skip = -copy.at(copied).cast("ptrtoint", "i64") & (ALIGNMENT - 1)
     slots.at(WORKSPACE_SLOT, "ptr").store(copy.at(copied + skip))
-    code.call("void", "run_steps", words, copy, slots)
+    _run_steps(code, words, copy, slots)
     declines = _header(copy, "declines").differs(0)
     code.call("void", "PyMem_RawFree", copy)
     with code.when(declines):
@@ -214,9 +205,8 @@ def _execute() -> str:
     return code.finish(results, "internal")
 
 
-def _run_steps() -> str:
-    code = Routine("run_steps", words="ptr", copy="ptr", slots="ptr")
-    words, copy, slots = code.parameters
+def _run_steps(code: Routine, words: Term, copy: Term, slots: Term) -> None:
+    """Relocate the pointers in the copy of the records, and then run the steps."""
     with code.loop(_header(words, "steps"), _header(words, "moves"), 2) as move:
         index, slot = (words.at(move + each, "i64").load("i64") for each in range(2))
         pointer = copy.at(index, "i64")
@@ -244,4 +234,3 @@ def _run_steps() -> str:
         step.value += 3
     with code.when(releases_gil):
         code.call("void", "PyEval_RestoreThread", state.value)
-    return code.finish(linkage="internal")

@@ -1,4 +1,4 @@
-"""What convolution and pooling share: a window slides over a batch of images.
+"""Plans for pooling, and what convolutions share with it: a window slides over images.
 
 Between the steps of a plan an image's channels lie side by side, which suits vectors. The program
 sees the layout that PyTorch would give. The kernel `windows` fills its vectors either with those
@@ -10,12 +10,16 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from minijit.backends.native.kernels.windows import AT_ONCE, neutral, tile_height, windows
+from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.plans import copying, gemm
-from minijit.backends.native.plans.epilogue import Epilogue, Heavy, Output, Pending, pending
+from minijit.backends.native.plans.epilogue import Heavy, Output, Pending, pending
 from minijit.backends.native.plans.plan import Plan, cut
-from minijit.backends.native.plans.views import CHANNELS_LAST, View, require
-from minijit.operators.library.nn.windows import Slide
+from minijit.backends.native.plans.views import CHANNELS_LAST, Ints, View, require
+from minijit.operators.library.nn.common import per_dim
+from minijit.operators.library.nn.windows import Slide, slides
 
 MOST_STRIDE = 4  # along a line, when its pixels fill the vectors
 WORK_PER_TAP = 4
@@ -60,33 +64,23 @@ class Images:
     def windows(self, padded: View) -> View:
         """Every window, as a view of shape (batch, channel, y, x, window y, window x)."""
         steps = list(zip(self.window, padded.strides[2:]))
-        return padded.strided(
-            [*padded.shape[:2], *self.counts, *(each.kernel for each in self.window)],
-            [
-                *padded.strides[:2],
-                *(each.stride * step for each, step in steps),
-                *(each.dilation * step for each, step in steps),
-            ],
-        )
-
-    def shape(self, channels: int) -> tuple[int, ...]:
-        """The shape of the result, as the program sees it."""
-        whole = self.batch, channels, *self.counts
-        return *whole[2 + self.rank - self.input.rank : 2], *whole[-self.rank :]
+        shape = *padded.shape[:2], *self.counts, *(each.kernel for each in self.window)
+        between = [each.stride * step for each, step in steps]
+        within = [each.dilation * step for each, step in steps]
+        return padded.strided(shape, [*padded.strides[:2], *between, *within])
 
     def pending(self, channels: int, heavy: Heavy) -> Pending:
-        order = image_order(self.input.rank, self.looks_channels_last)
-        return pending(self.plan, self.shape(channels), order, heavy)
+        """The result, in the shape and layout that the program sees."""
+        shape = *self.input.shape[: -self.rank - 1], channels, *self.counts[-self.rank :]
+        return pending(self.plan, shape, image_order(len(shape), self.looks_channels_last), heavy)
 
-    def result(self, channels: int, epilogue: Epilogue, channels_last: bool) -> tuple[View, Output]:
+    def output(self, result: Pending, channels_last: bool) -> tuple[View, Output]:
         """Allocate the result. Gives it in the program's shape, and as (batch, channel, y, x)."""
-        whole = self.batch, channels, *self.counts
-        buffer = self.plan.temporary(
-            whole, CHANNELS_LAST if channels_last else None, dtype=epilogue.value.dtype
-        )
-        result = buffer.reshaped(*self.shape(channels))
-        output = epilogue.output(result).map(lambda view: view.reshaped(*whole))
-        return result, output
+        order, channel = list(range(self.input.rank)), -self.rank - 1
+        if channels_last:
+            order.append(order.pop(channel))
+        output, whole = result.output(order), (self.batch, result.shape[channel], *self.counts)
+        return output.result, output.map(lambda view: view.reshaped(*whole))
 
 
 def image_order(rank: int, is_channels_last: bool) -> tuple[int, ...]:
@@ -103,9 +97,7 @@ def prefers_lines(images: Images) -> bool:
     return images.window[1].stride <= MOST_STRIDE and (is_wide or images.channels <= lanes // 2)
 
 
-def along_lines(
-    images: Images, epilogue: Epilogue, combine: str, weight: View | None = None
-) -> View:
+def along_lines(images: Images, result: Pending, combine: str, weight: View | None = None) -> View:
     """Slide with pixels in the vectors. `weight` is (outputs, inputs of a group, y, x)."""
     plan, stride = images.plan, images.window[1].stride
     outputs, inputs = weight.shape[:2] if weight else (images.channels, 1)
@@ -118,13 +110,11 @@ def along_lines(
     if weight:
         weight = copying.reshaped(plan, weight, outputs, table.size, 1)
         weight = weight.expanded((outputs, table.size, shape[-1]))
-    result, output = images.result(outputs, epilogue, channels_last=False)
-    _slide(plan, combine, source, table, weight, output, stride)
-    return result
+    return _slide(images, result, combine, source, table, weight, stride)
 
 
 def along_channels(
-    images: Images, epilogue: Epilogue, combine: str, weight: View | None = None
+    images: Images, result: Pending, combine: str, weight: View | None = None
 ) -> View:
     """Slide with channels in the vectors. `weight` is depthwise: (channels, 1, y, x)."""
     plan, channels = images.plan, images.channels
@@ -139,21 +129,21 @@ def along_channels(
         )
         weight = weight.reshaped(1, table.size, channels + slack)
         weight = weight.expanded((images.counts[0], *weight.shape[1:]))
-    result, output = images.result(channels, epilogue, channels_last=True)
-    _slide(plan, combine, source, table, weight, output.permuted(*CHANNELS_LAST), 0)
-    return result
+    return _slide(images, result, combine, source, table, weight, 0)
 
 
 def _slide(
-    plan: Plan,
+    images: Images,
+    result: Pending,
     combine: str,
     source: View,
     table: View,
     weight: View | None,
-    output: Output,
     stride: int,
-) -> None:
+) -> View:
     """Add the step. `stride` is that along a line, or 0 if the columns are channels."""
+    plan, (view, output) = images.plan, images.output(result, channels_last=not stride)
+    output = output if stride else output.permuted(*CHANNELS_LAST)
     _, inner, rows, columns = shape = output.result.shape
     output = output.reshaped(plan, *shape)
     is_tall = not stride or (rows >= AT_ONCE and columns < 4 * AT_ONCE * plan.lanes)
@@ -173,3 +163,64 @@ def _slide(
         taps=table.size,
         sharing=inner // source.shape[1],
     )
+    return view
+
+
+def _pool(images: Images, combine: str) -> Pending:
+    way = along_lines if prefers_lines(images) else along_channels
+    return images.pending(images.channels, lambda result: way(images, result, combine))
+
+
+def _pool_window(
+    rank: int, kernel: Ints, stride: Ints, padding: Ints, dilation: Ints
+) -> list[Slide]:
+    kernel = per_dim(kernel, rank, "kernel_size")
+    window = slides(kernel, stride or kernel, padding, dilation)
+    require(all(each.before <= each.kernel // 2 for each in window))
+    return window
+
+
+def max_pool(
+    rank: int,
+    plan: Plan,
+    input: View,
+    kernel: Ints,
+    stride: Ints,
+    padding: Ints,
+    dilation: Ints,
+    ceil_mode: bool,
+) -> Pending:
+    window = _pool_window(rank, kernel, stride, padding, dilation)
+    return _pool(Images(plan, input, window, ceil_mode), "max")
+
+
+def avg_pool(
+    rank: int,
+    plan: Plan,
+    input: View,
+    kernel: Ints,
+    stride: Ints,
+    padding: Ints,
+    ceil_mode: bool,
+    counts_padding: bool,
+    divisor: int | None = None,
+) -> Pending:
+    require(divisor != 0)
+    images = Images(plan, input, _pool_window(rank, kernel, stride, padding, [1]), ceil_mode)
+    # With `ceil_mode` one window may be far larger than the image, to average all of it.
+    images.window = [
+        each._replace(kernel=min(each.kernel, size + 2 * each.before))
+        for each, size in zip(images.window, images.sizes)
+    ]
+    lengths = []
+    for slide, count, size in zip(images.window, images.counts, images.sizes):
+        starts = np.arange(count) * slide.stride - slide.before
+        margin = slide.before if counts_padding else 0
+        ends = np.minimum(starts + slide.kernel, size + margin)
+        lengths.append(ends - np.maximum(starts, -margin))
+    if divisor or all(np.ptp(each) == 0 for each in lengths):
+        return _pool(images, "sum").then(
+            Expr.__truediv__, divisor or int(lengths[0][0] * lengths[1][0])
+        )
+    table = np.outer(*lengths).astype(plan.dtype).reshape(images.counts[-rank:])
+    return _pool(images, "sum").then(Expr.__truediv__, View.of(table))

@@ -31,6 +31,14 @@ _serials = itertools.count()
 _interned: weakref.WeakValueDictionary[Hashable, Expr] = weakref.WeakValueDictionary()
 
 
+def _operator(op: str) -> Callable[[Expr, Operand], Expr]:
+    return lambda self, other: apply(op, self, other)
+
+
+def _reflected(op: str) -> Callable[[Expr, Operand], Expr]:
+    return lambda self, other: apply(op, self.like(other), self)
+
+
 class Expr:
     """A hash-consed expression, made by this module's functions and Python's operators."""
 
@@ -76,58 +84,26 @@ class Expr:
             return constant(np.array(self.detail, self.dtype), dtype)
         return self.differs(0) if dtype == BOOL else make("cast", dtype, (self,))
 
-    def equals(self, other: Operand) -> Expr:
-        return apply("eq", self, other)
+    __add__ = __radd__ = _operator("add")
+    __mul__ = __rmul__ = _operator("mul")
+    __sub__, __rsub__ = _operator("sub"), _reflected("sub")
+    __truediv__, __rtruediv__ = _operator("div"), _reflected("div")
+    __and__, __xor__ = _operator("and"), _operator("xor")
+    __lt__, __gt__ = _operator("lt"), _reflected("lt")
+    __le__, __ge__ = _operator("le"), _reflected("le")
+    equals = _operator("eq")
 
     def differs(self, other: Operand) -> Expr:
         return ~self.equals(other)
 
-    def __add__(self, other: Operand) -> Expr:
-        return apply("add", self, other)
-
-    def __sub__(self, other: Operand) -> Expr:
-        return apply("sub", self, other)
-
-    def __rsub__(self, other: Operand) -> Expr:
-        return self.like(other) - self
-
-    def __mul__(self, other: Operand) -> Expr:
-        return apply("mul", self, other)
-
-    def __truediv__(self, other: Operand) -> Expr:
-        return apply("div", self, other)
-
-    def __rtruediv__(self, other: Operand) -> Expr:
-        return self.like(other) / self
+    def __or__(self, other: Operand) -> Expr:
+        return apply("or", self, other)
 
     def __neg__(self) -> Expr:
         return apply("neg", self) if self.dtype.kind == "f" else 0 - self
 
-    def __and__(self, other: Operand) -> Expr:
-        return apply("and", self, other)
-
-    def __or__(self, other: Operand) -> Expr:
-        return apply("or", self, other)
-
-    def __xor__(self, other: Operand) -> Expr:
-        return apply("xor", self, other)
-
     def __invert__(self) -> Expr:
         return self ^ -1
-
-    def __lt__(self, other: Operand) -> Expr:
-        return apply("lt", self, other)
-
-    def __le__(self, other: Operand) -> Expr:
-        return apply("le", self, other)
-
-    def __gt__(self, other: Operand) -> Expr:
-        return self.like(other) < self
-
-    def __ge__(self, other: Operand) -> Expr:
-        return self.like(other) <= self
-
-    __radd__, __rmul__ = __add__, __mul__
 
     def __bool__(self) -> NoReturn:
         raise TypeError("an expression has no truth value until it runs")
@@ -172,6 +148,10 @@ def variable(dtype: DType = INT64, early: bool = False) -> Expr:
 def parameter(number: int, dtype: DType) -> Expr:
     """A placeholder in a formula, for an element of one of its operands."""
     return make("parameter", dtype, (), number)
+
+
+def parameters_of(formula: Expr) -> list[Expr]:
+    return [part for part in walk([formula]) if part.op == "parameter"]
 
 
 def symbol(name: str) -> Expr:

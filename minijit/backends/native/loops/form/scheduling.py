@@ -3,7 +3,8 @@
 Loops that walk memory as one are merged, and a very short last loop is unrolled. A costly part that
 outer loops would compute over and over gets a nest and a temporary of its own; one that several
 passes over a row share is kept in a row of scratch. The innermost loop is vectorised unless the
-reductions in it are better vectorised themselves, and large nests are cut into tasks.
+reductions in it are better vectorised themselves, and large nests are cut into tasks. The cuts
+depend on the sizes alone, so results do not depend on the number of threads.
 """
 
 from __future__ import annotations
@@ -13,8 +14,9 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
+from minijit.backends.native.llvm.layout import WORD
 from minijit.backends.native.loops.form import arithmetic
-from minijit.backends.native.loops.form.arithmetic import ceil_divide, maximum, minimum
+from minijit.backends.native.loops.form.arithmetic import ceil_divide, clamp, maximum, minimum
 from minijit.backends.native.loops.form.expressions import (
     BINDERS,
     COSTS,
@@ -33,19 +35,23 @@ from minijit.backends.native.loops.form.expressions import (
     walk,
     with_args,
 )
-from minijit.backends.native.loops.form.statements import TASK, AxisLoop, Code, Nest, Store
-from minijit.backends.native.loops.form.tasks import (
-    MOST_TASKS,
-    WHOLE_VECTORS,
-    own_cost,
-    shares,
-    work_of,
+from minijit.backends.native.loops.form.statements import (
+    TASK,
+    AxisLoop,
+    Code,
+    Nest,
+    Procedure,
+    Store,
+    word,
 )
 from minijit.dtypes import FLOAT64, DType
 
 SHORT = 4  # an axis that is known to be no longer is unrolled
 WORTH_KEEPING = 8  # the cost at which a store and a load beat computing a value again
 STRIP = 8  # so many cache lines last until the next rows use them, even if they all share a set
+_TASK_WORK = 1 << 18  # in units of cost: some tens of microseconds
+_MOST_TASKS = 64
+_WHOLE_VECTORS = 64  # a multiple of every vector's length
 _TEMPORARY = frozenset(["temporary"])
 
 Element = Callable[[tuple[Expr, ...]], Expr]  # gives the one at an index
@@ -222,12 +228,12 @@ def _reduce_first(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -
 def _reduce_in_tasks(code: NestCode, whole: Expr) -> Expr:
     """Reduce to one number on many threads. The pieces, and so the rounding, depend on sizes."""
     (axis, body), kind = whole.args, whole.detail
-    work = work_of([], [whole])
-    (step,), (tasks,) = shares(code, work, [axis], in_vectors=not body.reduces)
+    work = _work_of([], [whole])
+    (step,), (tasks,) = _shares(code, work, [axis], in_vectors=not body.reduces)
     start = TASK * step
     within = new_axis(minimum(step, axis.extent - start))
     piece = arithmetic.reduce(kind, within, substitute(body, {axis: start + within}))
-    pieces = code.words([], spare=MOST_TASKS)
+    pieces = code.words([], spare=_MOST_TASKS)
     place = load(whole.dtype, pieces, TASK, _TEMPORARY)
     code.emit(Nest([], [Store(place, piece)], tasks, vectorized=False))
     code.spend(work)
@@ -246,11 +252,11 @@ def _emit_nest(
     # A slice of a dimension of size 1 has one address, and idle lanes would be stored there too.
     moves = all(axes[-1] in place.free for place in parts[::2])
     vectorized = moves and prefers_vectors(axes[-1], parts)
-    work = work_of(axes, parts)
+    work = _work_of(axes, parts)
     # The second loop is cut too when the first is short, unless that would repeat a reduction.
     at_first = (part.op == "reduce" and part.free <= {first} for part in walk(parts))
     cut = axes[:1] if any(at_first) else axes[:2]
-    steps, counts = shares(
+    steps, counts = _shares(
         code, work if cut_as is None else cut_as, cut, vectorized and cut[-1] is axes[-1]
     )
     row = apply("quotient", TASK, maximum(counts[-1], 1)) if len(cut) == 2 else TASK
@@ -298,11 +304,11 @@ def _keep_rows(
             for part in _parts_of_loop(axis, bodies)
             if axis is last or not (vectorized and last in part.free)
         )
-        costs = {key: own_cost([key[1]], key[0]) for key, count in uses.items() if count > 1}
+        costs = {key: _own_cost([key[1]], key[0]) for key, count in uses.items() if count > 1}
         if max(costs.values(), default=0) < COSTS["math"]:
             break
         axis, shared = max(costs, key=costs.__getitem__)
-        length = axis.extent + WHOLE_VECTORS  # tasks must not share a cache line
+        length = axis.extent + _WHOLE_VECTORS  # tasks must not share a cache line
         room = code.temporary(shared.dtype, tasks * length) + TASK * length * shared.dtype.itemsize
         row = make("row", room.dtype, (axis, shared, room))
         parts = replace(parts, {shared: load(shared.dtype, row, axis, _TEMPORARY)})
@@ -314,3 +320,44 @@ def _parts_of_loop(axis: Expr, bodies: Sequence[Expr]) -> Iterable[Expr]:
     inside = list(walk(bodies, lambda part: axis in part.free))
     inner = {part.args[0] for part in inside if part.op in BINDERS}
     return [part for part in inside if part.free.isdisjoint(inner)]
+
+
+def _shares(
+    code: Code, work: Expr, axes: Sequence[Expr], in_vectors: bool
+) -> tuple[list[Expr], list[Expr]]:
+    """How much of each axis a task takes, and into how many pieces that cuts it."""
+    steps, counts = [code.let(axis.extent) for axis in axes], [code.let(1) for _ in axes]
+    with code.when(work >= 2 * _TASK_WORK, is_rare=True):
+        found = code.words([], spare=2)
+        for axis, step, count in zip(axes, steps, counts):
+            unit = _WHOLE_VECTORS if in_vectors and axis is axes[-1] else 1
+            code.call(_share, found, work, counts[0], axis.extent, unit)
+            code.assign(step, word(found))
+            code.assign(count, word(found, WORD))
+    return steps, counts
+
+
+@Procedure
+def _share(code: Code, found: Expr, work: Expr, so_far: Expr, extent: Expr, unit: Expr) -> None:
+    """Cut one axis. It aims at a power of two of tasks, which most thread counts divide."""
+    most = clamp(apply("quotient", work, _TASK_WORK), 1, _MOST_TASKS)
+    tasks = apply("quotient", apply("shift_left", ONE, 63 - apply("leading_zeros", most)), so_far)
+    step = code.let((ceil_divide(extent, tasks) + unit - 1) & -unit)
+    code.assign(word(found), step)
+    code.assign(word(found, WORD), maximum(ceil_divide(extent, step), 1))
+
+
+def _own_cost(parts: Iterable[Expr], axis: Expr) -> int:
+    """The cost of one step of the loop over `axis`, with shared parts counted once."""
+    inside = walk(parts, lambda part: axis in part.free and part.op != "polynomial")
+    return sum(COSTS.get(part.op, 1) for part in inside if part is not axis)
+
+
+def _work_of(axes: Sequence[Expr], parts: Sequence[Expr]) -> Expr:
+    work = product(axis.extent for axis in axes) * _own_cost(parts, axes[-1]) if axes else ZERO
+    for part in walk(parts, lambda part: part.reduces):
+        if part.op == "reduce":
+            axis, body = part.args
+            turns = product(each.extent for each in (*part.free, axis))
+            work += turns * max(_own_cost([body], axis), 1)
+    return work
