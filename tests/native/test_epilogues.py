@@ -57,8 +57,8 @@ def test_every_pointwise_operator_of_loop_nests_joins_two_products():
             continue
         np.testing.assert_allclose(lowered.run(), want, 1e-3, 1e-3, err_msg=call)
         checked.append(call)
-    assert apart == ["torch.ops.aten.round(y, decimals=2)"]  # which its rule refuses
-    assert len(checked) > 130
+    assert all("decimals" in call for call in apart), apart  # the rule of `round` refuses those
+    assert len(checked) > 150
 
 
 def epilogues(lowered):

@@ -28,6 +28,7 @@ from minijit.backends.native.loops.form.expressions import (
     variable,
     walk,
 )
+from minijit.backends.native.loops.form.scheduling import Element
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.dispatch import apply_rule
 from minijit.backends.native.loops.lowering.frame import Decisions, Frame
@@ -52,6 +53,12 @@ class _TensorArgument(NamedTuple):
 
     element: Expr
     has_dims: bool = True
+
+
+class _Tracing(Context):
+    def _computed_now(self, element: Element, rank: int) -> Element:
+        """Keep a 0-d tensor as an expression, where a loop nest would put it in a variable."""
+        return element
 
 
 def formula_of(node: Node) -> Expr | None:
@@ -81,7 +88,7 @@ def formula_of(node: Node) -> Expr | None:
 @lru_cache(maxsize=1024)
 def _trace(operator: Operator, *arguments: Any) -> Expr | None:
     frame, size = Frame(Decisions(), is_trial=True), variable()
-    context = Context(frame, 0, Effects(Graph()), drops_items=False)
+    context = _Tracing(frame, 0, Effects(Graph()), drops_items=False)
     context.node = Node(operator.name, [], [])
     statements = len(frame.block)
 
