@@ -1,4 +1,4 @@
-"""The builtins that convert, measure or print a value."""
+"""The builtins that convert, measure or print a value, and `fork`."""
 
 from __future__ import annotations
 
@@ -9,10 +9,13 @@ from minijit.diagnostics import CompileError
 from minijit.frontend.constructs import assignment, displays, strings
 from minijit.frontend.eager import converted_globals, mutation, tuples_as_lists
 from minijit.frontend.emit import arithmetic, flow, operator_calls
+from minijit.frontend.emit.scopes import PathEnded
+from minijit.frontend.inference import narrowing
 from minijit.frontend.sugar import exception_values, objects
 from minijit.frontend.sugar.base import Group, Slice, Spread, SugaredValue
-from minijit.ir import Value
+from minijit.ir import Block, Node, Subgraph, Value
 from minijit.operators.library.python.effects import exception_name
+from minijit.passes.tidy import tidy
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -237,3 +240,27 @@ def assert_(e: Emitter, condition: Sugar, message: Sugar | None = None) -> Sugar
 
     flow.branch(e, condition.truth(e, e.span), lambda: None, fail)
     return e.literal(None)
+
+
+def fork(
+    e: Emitter, function: SugaredValue, /, *args: SugaredValue, **kwargs: SugaredValue
+) -> SugaredValue:
+    """`fork`. The call is emitted aside, and becomes a graph that takes the values it uses."""
+    aside, before = Block(), e.state.copy()
+    try:
+        with e.at(aside):
+            aside.outputs = [function.call(e, args, kwargs, e.span).as_value(e, e.span)]
+    except PathEnded:
+        for node in aside.nodes:
+            node.move_before(e.before)
+        raise
+    e.state, call = before, Subgraph(aside.nodes)
+    call.set_outputs(aside.outputs)
+    graph = call.graph
+    holder = Node("prim::fork")
+    holder.blocks.append(aside)
+    holder.remove()  # so that the values which the block read lose those uses
+    tidy(graph)
+    future = types.FutureType(types.erase(graph.outputs[0].type))
+    narrowing.forget_attributes(e, None)
+    return e.wrap(e.node("prim::fork", call.inputs, [future], Subgraph=graph).output)

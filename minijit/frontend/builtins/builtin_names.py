@@ -5,14 +5,12 @@ from __future__ import annotations
 import builtins as python_builtins
 import functools
 import math
-import operator
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.frontend.builtins import (
     basics,
-    futures,
     iterables,
     iterators,
     ordering,
@@ -29,26 +27,26 @@ from minijit.registry import REGISTRY
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
+_OWN_GENERICS = """
+    List Dict Set Tuple Optional Union Final Future Callable Literal Annotated ClassVar TypeAlias
+"""
 # The names in `typing` and `collections.abc`, and the generic that each stands for.
 GENERICS = {
-    **{name: name for name in ("List", "Dict", "Set", "Tuple", "Optional", "Union", "Final")},
-    **{
-        name: name
-        for name in ("Future", "Callable", "Literal", "Annotated", "ClassVar", "TypeAlias")
-    },
+    **{name: name for name in _OWN_GENERICS.split()},
     **dict.fromkeys(("Sequence", "MutableSequence", "Iterable", "Collection"), "List"),
     **dict.fromkeys(("Mapping", "MutableMapping", "OrderedDict"), "Dict"),
     **dict.fromkeys(("FrozenSet", "AbstractSet", "MutableSet"), "Set"),
 }
 _PLAIN_TYPES = {
-    **{"Any": types.ANY, "object": types.ANY, "NoneType": types.NONE, "number": types.NUMBER},
-    **{"Device": types.DEVICE, "Generator": types.GENERATOR},
+    "Any": types.ANY,
+    "object": types.ANY,
+    "NoneType": types.NONE,
+    "number": types.NUMBER,
+    "Device": types.DEVICE,
+    "Generator": types.GENERATOR,
 }
 # The builtins that are just the operator of their name.
-_OPERATORS = (
-    *("aten::bin", "aten::chr", "aten::divmod", "aten::ord", "aten::wait"),
-    *("prim::id", "prim::rangelist"),
-)
+_OPERATORS = "aten::bin aten::chr aten::divmod aten::ord aten::wait prim::id prim::rangelist"
 _SYMBOLS = {
     **{"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"},
     **{"pow": "**", "matmul": "@", "and_": "&", "or_": "|", "xor": "^"},
@@ -63,12 +61,9 @@ def resolve(name: str) -> SugaredValue | None:
     return _names().get(name)
 
 
-def _operator(symbol: str) -> Callable[..., SugaredValue]:
-    def emit(e: Emitter, left: SugaredValue, right: SugaredValue, /) -> SugaredValue:
-        own = arithmetic.overridden(e, symbol, left, right)
-        return own or arithmetic.binary(e, symbol, left, right, e.span)
-
-    return emit
+def _operator(symbol: str, e: Emitter, left: SugaredValue, right: SugaredValue, /) -> SugaredValue:
+    own = arithmetic.overridden(e, symbol, left, right)
+    return own or arithmetic.binary(e, symbol, left, right, e.span)
 
 
 def _tensor(e: Emitter, *args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
@@ -81,7 +76,7 @@ def _builtins() -> Iterator[callables.Builtin]:
         "callable": reflection.callable_,
         "enumerate": iterables.enumerate_,
         "filter": iterables.filter_,
-        "fork": futures.fork,
+        "fork": basics.fork,
         "format": basics.format_,
         "getattr": reflection.getattr_,
         "hasattr": reflection.hasattr_,
@@ -140,7 +135,9 @@ def _classes() -> Iterator[callables.Builtin]:
 def _names() -> dict[str, SugaredValue]:
     return {
         **{each.name: each for each in (*_builtins(), *_classes())},
-        **{each.partition("::")[2]: namespaces.BuiltinFunction(each) for each in _OPERATORS},
+        **{
+            each.partition("::")[2]: namespaces.BuiltinFunction(each) for each in _OPERATORS.split()
+        },
         "ops": namespaces.BuiltinModule(),
         "Ellipsis": ELLIPSIS,
         "inf": Constant(math.inf),
@@ -160,8 +157,8 @@ def in_library(module: str, name: str) -> SugaredValue | None:
             return _math_function(name)
         case "operator", "itemgetter" | "attrgetter":
             emit = functools.partial(_getter, name)
-        case "operator", _ if name in _SYMBOLS and hasattr(operator, name):
-            emit = _operator(_SYMBOLS[name])
+        case "operator", _ if name in _SYMBOLS:
+            emit = functools.partial(_operator, _SYMBOLS[name])
         case "operator", "neg":
             emit = lambda e, operand: arithmetic.unary(e, "-", operand, e.span)  # noqa: E731
         case "functools", "reduce":
@@ -221,10 +218,8 @@ def _math_function(name: str) -> SugaredValue | None:
 
 def _getter(kind: str, e: Emitter, key: SugaredValue, /) -> SugaredValue:
     def get(e: Emitter, key: SugaredValue, owner: SugaredValue, /) -> SugaredValue:
-        return (
-            owner.item(e, key, e.span)
-            if kind == "itemgetter"
-            else reflection.getattr_(e, owner, key)
-        )
+        if kind == "itemgetter":
+            return owner.item(e, key, e.span)
+        return reflection.getattr_(e, owner, key)
 
     return callables.Partial(callables.Builtin(kind, get), [key], {})

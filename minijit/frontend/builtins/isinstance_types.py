@@ -27,8 +27,8 @@ _WITH_ANY_PARTS: dict[str, Type] = {
     "Tuple": types.SequenceType(ANY),
 }
 _CLASSES: dict[Type, type] = {
-    **{types.BOOL: bool, types.INT: int, types.FLOAT: float, types.COMPLEX: complex},
-    **{types.STR: str, types.NONE: type(None), types.TENSOR: np.ndarray},
+    **{types.type_of(each): type(each) for each in (False, 0, 0.0, 0j, "", None)},
+    types.TENSOR: np.ndarray,
     **dict(zip(_WITH_ANY_PARTS.values(), (list, set, dict, tuple))),
 }
 _ABSTRACT = ("Sequence", "Iterable", "Collection")

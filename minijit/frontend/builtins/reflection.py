@@ -23,6 +23,7 @@ from minijit.frontend.sugar.base import (
     SugaredValue,
     Table,
 )
+from minijit.ir import Value
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -37,17 +38,19 @@ def _operands(e: Emitter, call: syntax.Call, *names: str) -> list[syntax.Syntax]
     return call.args
 
 
-def annotate(e: Emitter, call: syntax.Call) -> Sugar:
+def _type_and_value(e: Emitter, call: syntax.Call) -> tuple[Type, Value]:
     written, operand = _operands(e, call, "a type", "a value")
     type = hints.required_type(e, written)
-    value = e.convert(e.value(operand, type), type, "this value")
-    return e.wrap(e.cast(value, type))
+    return type, e.value(operand, type)
+
+
+def annotate(e: Emitter, call: syntax.Call) -> Sugar:
+    type, value = _type_and_value(e, call)
+    return e.wrap(e.cast(e.convert(value, type, "this value"), type))
 
 
 def unchecked_cast(e: Emitter, call: syntax.Call) -> Sugar:
-    written, operand = _operands(e, call, "a type", "a value")
-    type = hints.required_type(e, written)
-    value = e.value(operand, type)
+    type, value = _type_and_value(e, call)
     if any(types.is_subtype(*pair) for pair in ((type, value.type), (value.type, type))):
         return e.wrap(e.cast(value, type))
     if value.type is not types.NONE and not isinstance(value.type, types.UnionType):
@@ -57,9 +60,7 @@ def unchecked_cast(e: Emitter, call: syntax.Call) -> Sugar:
 
 def cast(e: Emitter, call: syntax.Call) -> Sugar:
     """`typing.cast`. It checks nothing in Python, but here a wrong one is unsafe, so it raises."""
-    written, operand = _operands(e, call, "a type", "a value")
-    type = hints.required_type(e, written)
-    value = e.value(operand, type)
+    type, value = _type_and_value(e, call)
     if types.is_subtype(value.type, type) or not types.is_subtype(type, value.type):
         return e.wrap(value)
     e.require(conditions.is_instance(e, value, [type]), f"this is not a `{type.python}`")
@@ -179,11 +180,8 @@ def type_(e: Emitter, operand: Sugar, /) -> Sugar:
         raise CompileError(
             "this value's type is not known when compiling", e.span, help="use `isinstance`"
         )
-    name = (
-        "tuple"
-        if isinstance(type, types.SequenceType | types.TupleType)
-        else type.python.partition("[")[0]
-    )
+    is_tuple = isinstance(type, types.SequenceType | types.TupleType)
+    name = "tuple" if is_tuple else type.python.partition("[")[0]
     return builtin_names.resolve(name.lower() if type.parts else name) or TypeName(type)
 
 

@@ -100,9 +100,8 @@ class Converter:
             case "Expr":
                 return s.Evaluate(at, convert(node.value))
             case "Assign":
-                return s.Assign(
-                    at, [convert(each.target) for each in node.targets], convert(node.value)
-                )
+                targets = [convert(each.target) for each in node.targets]
+                return s.Assign(at, targets, convert(node.value))
             case "AnnAssign":
                 annotation = convert(node.annotation.annotation)
                 return s.Assign(at, [convert(node.target)], maybe(node.value), annotation)

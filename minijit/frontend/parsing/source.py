@@ -11,16 +11,19 @@ import functools
 import re
 from typing import Any
 
-from minijit import limits
+from minijit import limits, stack
 from minijit.diagnostics import CompileError, Position, Source, Span
 from minijit.frontend.parsing import builtin_compiler
 from minijit.frontend.parsing.from_libcst import Converter
 from minijit.frontend.parsing.sizes import spell_as_lists
-from minijit.frontend.parsing.stack_use import refuse_if_stack_is_short
 from minijit.frontend.parsing.syntax import Evaluate, Function, If, Syntax, check_function, walk
 
 _INDENTED = re.compile(r"(?:[ \t\f]*(?:#[^\n]*)?\n)*[ \t]")
 _TO_THE_END = 10_000
+# libcst's use of the stack for each level of nesting: a little over that measured on x86-64.
+_BLOCK_BYTES, _BRACKET_BYTES, _OTHER_BYTES = 17_000, 6_000, 2_200
+_RESERVED_BYTES = 48_000  # for the callers
+_BRACKETS = (ast.Call, ast.Subscript, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.comprehension)
 
 
 class PythonSource(Source):
@@ -90,7 +93,7 @@ class PythonSource(Source):
                 break  # `a or b or ...` is flat here, but a tree in libcst
             level = [child for node in level for child in ast.iter_child_nodes(node)]
             if not level:
-                refuse_if_stack_is_short(self.name, module)
+                _refuse_if_stack_is_short(self.name, module)
                 return
         raise too_deep
 
@@ -140,3 +143,24 @@ def parse_expression(text: str, at: Span) -> Syntax:
     if len(statements) != 1 or not isinstance(statements[0], Evaluate):
         raise refusal
     return statements[0].value
+
+
+def _refuse_if_stack_is_short(name: str, module: ast.AST) -> None:
+    """Refuse text that would overflow this thread's stack in libcst, whose parser would crash."""
+    most = stack.size() - _RESERVED_BYTES
+    pending = [(module, 0)]
+    while pending:
+        node, used = pending.pop()
+        if used > most:
+            raise stack.too_deep(name)
+        pending += [(child, used + _bytes(node, child)) for child in ast.iter_child_nodes(node)]
+
+
+def _bytes(parent: ast.AST, child: ast.AST) -> int:
+    if isinstance(child, ast.stmt):
+        is_indented = child.col_offset > getattr(parent, "col_offset", 0)  # an `elif` is not
+        return _BLOCK_BYTES if is_indented else _OTHER_BYTES
+    if isinstance(parent, ast.BoolOp):
+        return len(parent.values) * _OTHER_BYTES  # it is flat here, but a tree in libcst
+    is_inside = isinstance(parent, _BRACKETS) and child is not getattr(parent, "func", None)
+    return _BRACKET_BYTES if is_inside else _OTHER_BYTES

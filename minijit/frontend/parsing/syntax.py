@@ -5,70 +5,61 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from inspect import _ParameterKind
-from typing import Any, NamedTuple, TypeVar, dataclass_transform
+from typing import Any, NamedTuple, dataclass_transform
 
 from minijit.diagnostics import CompileError, Span
 
-T = TypeVar("T")
-
 
 @dataclass_transform(eq_default=False)
-def _node(cls: type[T]) -> type[T]:
-    return dataclass(eq=False, repr=False)(cls)
+class _Record:
+    """Makes each subclass a dataclass that is compared by identity."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(eq=False, repr=False)(cls)
 
 
-@_node
-class Syntax:
+class Syntax(_Record):
     span: Span
 
 
-@_node
 class Unsupported(Syntax):
     """Syntax that scripts lack. It is an error only if reached, so a dead branch may hold it."""
 
     what: str
 
 
-@_node
 class Name(Syntax):
     name: str
 
 
-@_node
 class Literal(Syntax):
     value: Any
 
 
-@_node
 class Field(Syntax):
     value: Syntax
     conversion: str
     spec: list[str | Field]
 
 
-@_node
 class FString(Syntax):
     parts: list[str | Field]
 
 
-@_node
 class Attribute(Syntax):
     value: Syntax
     name: str
 
 
-@_node
 class Subscript(Syntax):
     value: Syntax
     index: Syntax
 
 
-@_node
 class Slice(Syntax):
     bounds: list[Syntax | None]
 
 
-@_node
 class Starred(Syntax):
     value: Syntax
 
@@ -78,59 +69,50 @@ class Keyword(NamedTuple):
     value: Syntax
 
 
-@_node
 class Call(Syntax):
     callee: Syntax
     args: list[Syntax]
     keywords: list[Keyword]
 
 
-@_node
 class Unary(Syntax):
     operator: str
     operand: Syntax
 
 
-@_node
 class Binary(Syntax):
     operator: str
     left: Syntax
     right: Syntax
 
 
-@_node
 class Boolean(Syntax):
     operator: str
     left: Syntax
     right: Syntax
 
 
-@_node
 class Compare(Syntax):
     left: Syntax
     links: list[tuple[str, Syntax]]
 
 
-@_node
 class Conditional(Syntax):
     test: Syntax
     body: Syntax
     orelse: Syntax
 
 
-@_node
 class Walrus(Syntax):
     target: Name
     value: Syntax
 
 
-@_node
 class Display(Syntax):
     kind: str  # "list", "tuple" or "set"
     items: list[Syntax]
 
 
-@_node
 class DictDisplay(Syntax):
     entries: list[tuple[Syntax | None, Syntax]]  # no key for `**value`
 
@@ -141,14 +123,12 @@ class Clause(NamedTuple):
     filters: list[Syntax]
 
 
-@_node
 class Comprehension(Syntax):
     kind: str  # "list", "set", "dict" or "generator"
     elements: list[Syntax]  # two for a dict
     clauses: list[Clause]
 
 
-@_node
 class Parameter(Syntax):
     name: str
     kind: _ParameterKind
@@ -156,7 +136,6 @@ class Parameter(Syntax):
     default: Syntax | None
 
 
-@_node
 class Function(Syntax):
     """A `def`, or as an expression a lambda."""
 
@@ -168,7 +147,6 @@ class Function(Syntax):
     type_parameters: tuple[str, ...] = ()
 
 
-@_node
 class Class(Syntax):
     name: str
     bases: list[Syntax]
@@ -176,62 +154,52 @@ class Class(Syntax):
     decorators: list[Syntax]
 
 
-@_node
 class Evaluate(Syntax):
     value: Syntax
 
 
-@_node
 class Assign(Syntax):
     targets: list[Syntax]
     value: Syntax | None
     annotation: Syntax | None = None
 
 
-@_node
 class Augment(Syntax):
     target: Syntax
     operator: str
     value: Syntax
 
 
-@_node
 class Delete(Syntax):
     target: Syntax
 
 
-@_node
 class Jump(Syntax):
     kind: str  # "return", "break" or "continue"
     value: Syntax | None = None
 
 
-@_node
 class Raise(Syntax):
     value: Syntax | None
 
 
-@_node
 class Assert(Syntax):
     test: Syntax
     message: Syntax | None
 
 
-@_node
 class If(Syntax):
     test: Syntax
     body: list[Syntax]
     orelse: list[Syntax]
 
 
-@_node
 class While(Syntax):
     test: Syntax
     body: list[Syntax]
     orelse: list[Syntax]
 
 
-@_node
 class For(Syntax):
     target: Syntax
     iterable: Syntax
@@ -239,7 +207,6 @@ class For(Syntax):
     orelse: list[Syntax]
 
 
-@_node
 class With(Syntax):
     context: Syntax
     target: Syntax | None
@@ -252,7 +219,6 @@ class Handler(NamedTuple):
     body: list[Syntax]
 
 
-@_node
 class Try(Syntax):
     body: list[Syntax]
     handlers: list[Handler]
@@ -260,7 +226,6 @@ class Try(Syntax):
     final: list[Syntax]
 
 
-@_node
 class Import(Syntax):
     """Binds `name` to `module`, or to what lies at the dotted `path` inside it."""
 
@@ -269,12 +234,10 @@ class Import(Syntax):
     path: str
 
 
-@_node
 class Nonlocal(Syntax):
     names: list[str]
 
 
-@_node
 class Global(Syntax):
     names: list[str]
 

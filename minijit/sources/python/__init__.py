@@ -2,7 +2,7 @@
 
 entry             compiles what is handed to `script`
 live              the resolver, which finds a name's object and decides what kind it is
-live_functions    functions, with `source_code`, `source_checks`, `signatures` and `wrappers`
+live_functions    functions, with `source_code`, `source_checks` and `wrappers`
 live_classes      classes, with `class_checks` and `class_cache`
 live_annotations  the types that evaluated annotations name
 constants         numbers, strings, arrays and containers

@@ -16,7 +16,7 @@ from typing import Any
 from minijit.builtin_types import INERT_NAMES, is_pythons, is_special, package_of
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes.special_methods import OF_CLASSES, OF_NAMED_TUPLES, OPERATORS
-from minijit.sources.python import live_functions, signatures
+from minijit.sources.python import live_functions
 
 _METACLASSES = (type, object, abc.ABCMeta, enum.EnumType)
 _OF_ENUMS = OPERATORS | {"__bool__", "__hash__", "__str__", "__repr__", "__format__"}
@@ -119,7 +119,7 @@ def _check_dataclass(cls: Any, at: Span) -> None:
     fields, missing = cls.__dataclass_fields__, dataclasses.MISSING
     has_other_default = any(
         fields[name].default_factory is missing and default is not fields[name].default
-        for name, default in signatures.defaults_of(made).items()
+        for name, default in live_functions.defaults_of(made).items()
     )
     calls_post_init = "__post_init__" in made.__code__.co_names
     if has_other_default or hasattr(cls, "__post_init__") != calls_post_init:

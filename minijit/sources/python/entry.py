@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import inspect
 import typing
+from collections.abc import Iterator
 from types import FrameType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +18,7 @@ from minijit.frontend.emit.scopes import UndefinedNameError
 from minijit.frontend.parsing import syntax
 from minijit.frontend.resolver import FirstOf, Resolver
 from minijit.frontend.sugar import class_values, functions, objects, tuples
-from minijit.sources.python import (
-    live_functions,
-    live_objects,
-    source_code,
-    wrappers,
-)
+from minijit.sources.python import live_functions, live_objects, source_code, wrappers
 
 if TYPE_CHECKING:
     from minijit.sources.python.live import LiveResolver
@@ -55,25 +52,29 @@ def compile_function(
         source = functions.SourceFunction(source.qualified_name, lambda: definition)
     if resolver is not None:
         definition.resolver = FirstOf(resolver, definition.resolver)
-    try:
+    with _unless_too_early(inner):
         source.function.compile()
-    except UndefinedNameError as error:
-        if not source_code.is_defined_below(
-            inner, error.name
-        ):  # else it is compiled when first used
-            raise
     return source
+
+
+@contextlib.contextmanager
+def _unless_too_early(python: Any) -> Iterator[None]:
+    """Put off compiling a function until its first use, if it names one that is defined below."""
+    try:
+        yield
+    except UndefinedNameError as error:
+        if not (python and source_code.is_defined_below(wrappers.unwrapped(python), error.name)):
+            raise
 
 
 def outermost_definition(
     source: functions.SourceFunction, resolver: LiveResolver
 ) -> definitions.Definition:
-    """What to compile for calls from Python, which cannot tell a wrapper what `*args` holds."""
+    """What to compile for calls from Python, which cannot give a wrapper's `*args` types."""
     inner = wrappers.unwrapped(source.python)
     if hasattr(inner, "__wrapped__") and source.definition.is_generic:
-        return _through_wrappers(
-            resolver.for_scope({"<wrapper>": source}), _layers(inner, resolver)
-        )
+        wrapper = resolver.for_scope({"<wrapper>": source})
+        return _through_wrappers(wrapper, _layers(inner, resolver))
     return source.definition
 
 
@@ -92,7 +93,7 @@ def _layers(outer: Any, resolver: LiveResolver) -> list[definitions.Definition]:
 
 
 def _only_passes_on(wrapper: syntax.Function) -> bool:
-    """Whether it cannot tell an argument by position from one by name, or from a default."""
+    """Whether a wrapper only hands `*args` and `**kwargs` on, so cannot tell how they came."""
     stars = {each.name for each in wrapper.parameters if inlining.is_star(each.kind)}
     nodes = list(syntax.walk(wrapper.body))
     passed: set[syntax.Syntax] = set()
@@ -105,7 +106,10 @@ def _only_passes_on(wrapper: syntax.Function) -> bool:
 
 
 def _parameters(layers: list[definitions.Definition]) -> list[syntax.Parameter]:
-    """Those of the innermost function. The wrappers get each by position, and its default too."""
+    """The parameters that Python's callers see: those of the innermost function.
+
+    The wrappers get each argument by position, and a default as if it had been passed.
+    """
     *outer, own = (each.syntax for each in layers)
     names, are_blind = {each.name for each in own.parameters}, all(map(_only_passes_on, outer))
     their_defaults = (each for wrapper in outer for each in wrapper.parameters if each.default)
@@ -131,20 +135,19 @@ def _parameters(layers: list[definitions.Definition]) -> list[syntax.Parameter]:
 def _through_wrappers(
     wrapper: Resolver, layers: list[definitions.Definition]
 ) -> definitions.Definition:
-    """A decorator's `wrapper(*args, **kwargs)` takes what the function inside it takes."""
+    """A function that takes what the innermost one takes, and passes it to the outermost."""
     own = layers[-1]
     at = own.syntax.span
     call = syntax.Call(at, syntax.Name(at, "<wrapper>"), [], [])
     for each in own.syntax.parameters:
         value = syntax.Name(each.span, each.name)
-        if each.kind in (_Kinds.KEYWORD_ONLY, _Kinds.VAR_KEYWORD):
-            call.keywords.append(
-                syntax.Keyword(each.name if each.kind is _Kinds.KEYWORD_ONLY else None, value)
-            )
+        if each.kind is _Kinds.KEYWORD_ONLY:
+            call.keywords.append(syntax.Keyword(each.name, value))
+        elif each.kind is _Kinds.VAR_KEYWORD:
+            call.keywords.append(syntax.Keyword(None, value))
         else:
-            call.args.append(
-                syntax.Starred(at, value) if each.kind is _Kinds.VAR_POSITIONAL else value
-            )
+            is_star = each.kind is _Kinds.VAR_POSITIONAL
+            call.args.append(syntax.Starred(at, value) if is_star else value)
     body: list[syntax.Syntax] = [syntax.Jump(at, "return", call)]
     node = dataclasses.replace(own.syntax, parameters=_parameters(layers), returns=None, body=body)
     return dataclasses.replace(own, syntax=node, resolver=FirstOf(wrapper, own.resolver))
@@ -152,28 +155,20 @@ def _through_wrappers(
 
 def compile_class(cls: type, resolver: LiveResolver) -> None:
     """Compile each method, so that errors show now and not at the first use."""
-    at = Span(
-        Source(f"<class {cls.__name__}>", f"class {cls.__name__}"), (6, 6 + len(cls.__name__))
-    )
+    header = f"class {cls.__name__}"
+    at = Span(Source(f"<{header}>", header), (len("class "), len(header)))
     found = resolver.resolve_object(cls, at)
-    if not isinstance(
-        found, class_values.ClassValue | class_values.EnumClass | tuples.NamedTupleClass
-    ):
+    kinds = class_values.ClassValue | class_values.EnumClass | tuples.NamedTupleClass
+    if not isinstance(found, kinds):
         problem = found.problem if isinstance(found, live_objects.PythonObject) else None
         help = "a module is scripted as an instance"
         raise problem or CompileError(f"`{cls.__name__}` is not a plain class", help=help)
     members = objects.members_of(found.type) if isinstance(found, class_values.ClassValue) else None
     if isinstance(members, script_class.ScriptClass):
         for name, source in members.outline.methods.items():
-            try:
+            with _unless_too_early(source.python):
                 if source.stands_alone():
                     members.type.method(name).compile()
-            except UndefinedNameError as error:
-                if not (
-                    source.python
-                    and source_code.is_defined_below(wrappers.unwrapped(source.python), error.name)
-                ):
-                    raise
 
 
 def is_function(obj: Any) -> bool:

@@ -32,7 +32,6 @@ from minijit.sources.python import (
     live,
     live_functions,
     live_objects,
-    signatures,
 )
 from minijit.sources.python.live_annotations import annotations_of
 from minijit.types import Type
@@ -131,7 +130,7 @@ def named_tuple(cls: Any, outer: LiveResolver, at: Span) -> tuples.NamedTupleCla
             )
         finally:
             being_read.made = None
-    given = signatures.defaults_of(home.__new__)
+    given = live_functions.defaults_of(home.__new__)
     defaults = {name: _default(value, resolver, at) for name, value in given.items()}
     type = types.TupleType(elements, cls._fields, live_functions.qualified_name(cls), cls)
     return tuples.NamedTupleClass(type, defaults)

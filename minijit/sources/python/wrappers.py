@@ -23,6 +23,7 @@ from minijit.frontend.sugar.first_class import Constant
 from minijit.instances import CompiledCallable
 from minijit.ir import Function, Node, Value
 from minijit.ir.function import callee
+from minijit.ir.primitives import CALLS
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -148,16 +149,14 @@ def _between(first: Node, last: Node) -> Iterator[Node]:
     """The nodes after `first` and before `last`, with those in their blocks."""
     node = last.previous
     while node is not first:
-        yield node
-        for block in node.blocks:
-            yield from block.walk()
+        yield from node.walk()
         node = node.previous
 
 
 def _has_effects(nodes: Iterator[Node], seen: set[Function]) -> bool:
     """Whether the nodes print, draw random numbers or call Python. Raising is never cached."""
     for node in nodes:
-        if node.kind in ("prim::CallFunction", "prim::CallMethod"):
+        if node.kind in CALLS:
             function = callee(node)
             if function is None or not function.is_compiled:
                 return True

@@ -15,5 +15,4 @@ no such objects.
     containers       what a container of modules does: it is indexed and iterated
     references       the tree's modules and weights, where a closure or a global reaches them
     layers           module classes, and modules outside the tree
-    encoder          the fast path of `nn.TransformerEncoder`
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -98,11 +99,9 @@ class ModuleClass(Members):
         type.container = next(filter(self.is_a, types.CONTAINER_MODULES), "")
         if outline.pre_hooks or outline.hooks:
             type.overridden |= {"__call__"}
-        of_class = (
-            name
-            for name, _ in self._members()
-            if name not in type.attributes and not is_special(name)
-        )
+        of_class = {name for name, _ in self._members() if not is_special(name)} - {
+            *type.attributes
+        }
         type.compiled_in = outline.read_only.union(outline.fixed, outline.own_methods, of_class)
         self.entries = entries.Entries(self)
 
@@ -165,13 +164,14 @@ class ModuleClass(Members):
 
     def as_method(self, function: FunctionType) -> SugaredValue:
         """What a function that has been bound to the module means."""
-        home = next((each for each in self._lineage if _defines(each, function)), None)
+        homes = (cls for cls in self._lineage for each in vars(cls).values() if each is function)
+        home = next(homes, None)
         if home is not None and home.__module__ in BASE_MODULES and function.__name__ != "forward":
             return callables.Builtin(function.__name__, _method_of_base(function.__name__))
         return callables.InPlace(self._source(home or self._lineage[0], function))
 
     def _python_method(self, name: str) -> tuple[type, Any]:
-        """The function that a script method is written as, or None."""
+        """The function that a script method is written as, or None, and the class that has it."""
         if accessor := re.fullmatch(r"__(\w+)_([gs]et)ter", name):
             home, found = self._find(accessor[1])
             if home.__name__.startswith("Parametrized") and torch_objects.is_pytorchs(home):
@@ -190,7 +190,8 @@ class ModuleClass(Members):
         if (home, function) not in self._sources:
             source = self.tree.globals.resolve_function(function)
             if self.tree.resolver is not None and not torch_objects.is_pytorchs(home):
-                source.read = functools.partial(_asking_first, self.tree.resolver, source.read)
+                users, read = self.tree.resolver, source.read
+                source.read = lambda: _asking_first(users, read())
             self._sources[home, function] = source
         return self._sources[home, function]
 
@@ -204,9 +205,8 @@ class ModuleClass(Members):
         if function is None:
             return []
         declared = sys.modules["torch._jit_internal"]._overloaded_methods
-        return list(
-            declared.get(live_functions.qualified_name(function), {}).get(home.__name__, ())
-        )
+        by_class = declared.get(live_functions.qualified_name(function), {})
+        return list(by_class.get(home.__name__, ()))
 
     def overloads_of(self, name: str) -> list[str]:
         """The script methods that a Python method becomes, if it is compiled at all."""
@@ -222,19 +222,18 @@ class ModuleClass(Members):
             yield name, self._find(name)[1]
 
     def exported(self) -> list[str]:
+        """The script methods that are marked `export`."""
         marked = (n for n, found in self._members() if directives.directive_of(found) == "export")
         return [each for name in marked for each in self.overloads_of(name)]
 
-    def accessors(self) -> list[str]:
+    def accessors_and_protocols(self) -> list[str]:
+        """The script methods of its properties, and then `__len__` and its kin."""
         unused = getattr(self.outline.python_class, "__jit_unused_properties__", ())
-        names = [n for n, found in self._members() if isinstance(found, property)]
-        halves = [
-            f"__{n}_{half}" for n in names if n not in unused for half in ("getter", "setter")
+        names = [
+            n for n, found in self._members() if isinstance(found, property) and n not in unused
         ]
-        return [each for name in halves for each in self.overloads_of(name)]
-
-    def protocols(self) -> list[str]:
-        return [each for name in _PROTOCOLS for each in self.overloads_of(name)]
+        halves = [f"__{name}_{half}" for name in names for half in ("getter", "setter")]
+        return [each for name in (*halves, *_PROTOCOLS) for each in self.overloads_of(name)]
 
     # Methods.
 
@@ -257,6 +256,14 @@ class ModuleClass(Members):
             raise
         keep_padding(graph)
         return graph
+
+    def compiles(self, name: str) -> bool:
+        """Try to compile a method, and say whether it does."""
+        self.tree.failed.clear()
+        with contextlib.suppress(CompileError):
+            self.type.method(name).compile()
+            return True
+        return False
 
     def with_receiver(self, source: functions.SourceFunction) -> definitions.Definition:
         definition = entry.outermost_definition(source, self.tree.globals)
@@ -382,16 +389,8 @@ def is_plain(value: Any) -> bool:
     return type(value) in (bool, int, float, complex, str, type(None))
 
 
-def _asking_first(
-    resolver: Resolver, read: Callable[[], definitions.Definition]
-) -> definitions.Definition:
-    """The definition that `read` gives, with the user's resolver before its own."""
-    definition = read()
-    return dataclasses.replace(definition, resolver=FirstOf(resolver, definition.resolver))
-
-
-def _defines(cls: type, function: FunctionType) -> bool:
-    return any(each is function for each in vars(cls).values())
+def _asking_first(users: Resolver, definition: definitions.Definition) -> definitions.Definition:
+    return dataclasses.replace(definition, resolver=FirstOf(users, definition.resolver))
 
 
 def _method_of_base(name: str) -> Callable[..., SugaredValue]:

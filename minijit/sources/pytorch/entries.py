@@ -135,18 +135,11 @@ class Entries:
             before, after = self._compile_pre_hook, self._compile_hook
             type.pre_hooks = [self._add_hook(each, before) for each in outline.pre_hooks]
             type.hooks = [self._add_hook(each, after) for each in outline.hooks]
-            if all(map(self._compiles, (*type.pre_hooks, *type.hooks))):
+            if all(map(self._made.compiles, (*type.pre_hooks, *type.hooks))):
                 type.method_names += [*type.pre_hooks, *type.hooks]
                 return
         type.pre_hooks, type.hooks = [self._add_hook(None, self._compile_refusal)], []
         type.method_names += type.pre_hooks
-
-    def _compiles(self, name: str) -> bool:
-        try:
-            self._type.method(name).compile()
-        except CompileError:
-            return False
-        return True
 
     def _add_hook(self, hook: Any, compile: Callable[[Any, Function], Graph]) -> str:
         name = re.sub(r"\W", "", getattr(hook, "__name__", "hook"), flags=re.ASCII)

@@ -298,9 +298,8 @@ class TreeReader:
         if isinstance(held, self._torch.Tensor | np.ndarray):
             return self._tensor(held, path), types.TENSOR
         if isinstance(held, Wrapper):
-            instance = held._instance
-            self._read[id(held)] = held, (instance, instance.type)
-            return instance, instance.type
+            self._read[id(held)] = held, (held._instance, held._instance.type)
+            return held._instance, held._instance.type
         if dataclasses.is_dataclass(held) and IsFixed(id(held)) in self.tree.learnt:
             raise _NotAValue
         if not is_container(held):
@@ -333,13 +332,10 @@ class TreeReader:
             return self._object(held, path)
         values, kinds = each_of(held.values() if isinstance(held, dict) else held)
         if isinstance(held, tuple):
-            made = (
-                None
-                if None in kinds
-                else constants.as_tuple(
-                    held, values, filter(None, kinds), self.tree.globals, NOWHERE
-                )
-            )
+            known = [each for each in kinds if each is not None]
+            if len(known) < len(kinds):
+                raise _NotAValue
+            made = constants.as_tuple(held, values, known, self.tree.globals, NOWHERE)
             if made is None:
                 raise _NotAValue
             return made.value, made.type
@@ -360,9 +356,9 @@ class TreeReader:
             made = self.tree.globals.resolve_object(type(held), NOWHERE)
         except CompileError:
             raise _NotAValue from None
-        if not isinstance(made, class_values.ClassValue) or set(vars(held)) != set(
-            made.type.attributes
-        ):
+        if not isinstance(made, class_values.ClassValue):
+            raise _NotAValue
+        if vars(held).keys() != made.type.attributes.keys():
             raise _NotAValue
         fields = {name: self._value(each, f"{path}.{name}")[0] for name, each in vars(held).items()}
         if not all(types.has_type(fields[name], t) for name, t in made.type.attributes.items()):
@@ -401,9 +397,8 @@ class TreeReader:
 
 def _is_method_of(module: Any, held: Any) -> bool:
     """Whether it is a method that was bound to the module, and that scripts can compile."""
-    if not (inspect.ismethod(held) and held.__self__ is module):
-        return False
-    return getattr(held.__func__, "__module__", None) not in overrides.BASE_MODULES
+    is_bound = inspect.ismethod(held) and held.__self__ is module
+    return is_bound and getattr(held.__func__, "__module__", None) not in overrides.BASE_MODULES
 
 
 def _is_hidden_by_class(cls: type, name: str) -> bool:

@@ -14,7 +14,7 @@ from minijit.diagnostics import CompileError
 from minijit.frontend.inference import restarts
 from minijit.frontend.resolver import Resolver
 from minijit.locks import COMPILING
-from minijit.sources.pytorch import encoder, entries, overrides
+from minijit.sources.pytorch import entries, overrides, torch_objects
 from minijit.sources.pytorch.classes import ModuleClass
 from minijit.sources.pytorch.reading import TreeReader
 from minijit.sources.pytorch.references import References
@@ -35,7 +35,7 @@ def script_module(module: Any, resolver: Resolver | None = None) -> Instance:
 def _compile_tree(root: Any, tree: Tree) -> Instance:
     reader = TreeReader(root, tree)
     references = References(reader)
-    tree.globals.claim = lambda obj: references.claim(obj) or encoder.claim(obj)
+    tree.globals.claim = lambda obj: references.claim(obj) or torch_objects.fast_path_switch(obj)
 
     def compile_module(module: Any) -> None:
         made = reader.current_class(module)
@@ -110,7 +110,7 @@ def _compile_methods(made: ModuleClass, is_root: bool) -> set[IsFixed] | None:
     _compile_required(made, [*(forward if is_root else ()), *made.exported()])
     has_forward = _compile_optional(made, forward)
     settings = None if has_forward else made.tree.settings_of_failure()
-    _compile_optional(made, [*made.accessors(), *made.protocols()])
+    _compile_optional(made, made.accessors_and_protocols())
     for name in made.entries.mode_switches():
         if not _compile_optional(made, [name]):
             made.entries.give_up(name)
@@ -125,18 +125,15 @@ def _compile_methods(made: ModuleClass, is_root: bool) -> set[IsFixed] | None:
 
 def _compile_required(made: ModuleClass, names: Iterable[str]) -> None:
     for name in names:
-        made.tree.failed.clear()
-        made.type.method(name).compile()
+        if not made.type.method(name).is_compiled:
+            made.tree.failed.clear()
+            made.type.method(name).compile()
         if name not in made.type.method_names:
             made.type.method_names.append(name)
 
 
-def _compile_optional(made: ModuleClass, names: Iterable[str]) -> bool:
-    """Whether they all compile."""
-    are_compiled = True
-    for name in names:
-        try:
-            _compile_required(made, [name])
-        except CompileError:
-            are_compiled = False
-    return are_compiled
+def _compile_optional(made: ModuleClass, names: list[str]) -> bool:
+    """List for saving those that compile, and say whether all do."""
+    compiled = list(filter(made.compiles, names))
+    _compile_required(made, compiled)
+    return compiled == names

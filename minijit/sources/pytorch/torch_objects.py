@@ -269,6 +269,24 @@ def _registered_function(obj: Any, resolver: LiveResolver, at: Span) -> SugaredV
     return None
 
 
+def fast_path_switch(obj: Any) -> SugaredValue | None:
+    """What `mha.get_fastpath_enabled` means in a module's tree. None for any other object.
+
+    `nn.TransformerEncoder` takes its fast path, as in PyTorch without gradients, because that
+    leaves zeros at padded positions. `passes.nested` rewrites it into ordinary operators. The fast
+    paths of the layers inside change no answer, and stay off.
+    """
+    torch = sys.modules["torch"]
+    if obj is not torch.backends.mha.get_fastpath_enabled:
+        return None
+
+    def is_enabled(e: Emitter) -> SugaredValue:
+        function = getattr(e.scope.definition.resolver, "scope", None)
+        return e.literal(function is torch.nn.TransformerEncoder.forward and obj())
+
+    return callables.Builtin("get_fastpath_enabled", is_enabled)
+
+
 def _operator(name: str) -> SugaredValue:
     torch = sys.modules["torch"]
     is_usual = torch.get_default_dtype() is torch.float32
