@@ -12,7 +12,8 @@ from minijit.frontend.emit import arithmetic, flow, operator_calls
 from minijit.frontend.emit.scopes import PathEnded
 from minijit.frontend.inference import narrowing
 from minijit.frontend.sugar import exception_values, objects
-from minijit.frontend.sugar.base import Group, Slice, Spread, SugaredValue
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.static import Group, Slice, Spread
 from minijit.ir import Block, Node, Subgraph, Value
 from minijit.operators.library.python.effects import exception_name
 from minijit.passes.tidy import tidy

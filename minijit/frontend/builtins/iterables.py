@@ -17,16 +17,15 @@ from minijit.frontend.inference import guesses
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import (
-    Group,
     Indexed,
     Iteration,
-    Spread,
     Streamed,
     SugaredValue,
     Unrolled,
     giving,
     has_protocol,
 )
+from minijit.frontend.sugar.static import Group, Spread
 from minijit.ir import Value
 
 if TYPE_CHECKING:

@@ -12,7 +12,8 @@ from minijit.frontend.constructs import displays
 from minijit.frontend.emit import arithmetic, conditions, flow, loops, operator_calls
 from minijit.frontend.inference import guesses, widening
 from minijit.frontend.sugar import objects
-from minijit.frontend.sugar.base import Group, Spread, SugaredValue
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.static import Group, Spread
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
 

@@ -16,7 +16,8 @@ from minijit.frontend.emit import arithmetic, loops
 from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.inference import guesses
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar.base import Group, SugaredValue
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.static import Group
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter

@@ -15,14 +15,8 @@ from minijit.frontend.eager import type_checks
 from minijit.frontend.emit import conditions
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import choices, class_values, exception_values, objects, tuples
-from minijit.frontend.sugar.base import (
-    Args,
-    Group,
-    Kwargs,
-    MissingAttributeError,
-    SugaredValue,
-    Table,
-)
+from minijit.frontend.sugar.base import Args, Kwargs, MissingAttributeError, SugaredValue
+from minijit.frontend.sugar.static import Group, Table
 from minijit.ir import Value
 from minijit.types import Type
 

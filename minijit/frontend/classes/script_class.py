@@ -186,20 +186,19 @@ class ScriptClass(Members):
                 self._guessed.add(name)
             elif new in types.NUMBERS:
                 self._numeric.add(name)
-        elif name in self._numeric:
-            wider = container_types.widest_field(
-                attributes[name], types.erase(widening.held_type(value))
-            )
-            if wider is not None and wider != attributes[name]:
-                self._learn(name, wider)
-        elif name in self._guessed or (self._is_open and name in self._made):
-            old = attributes[name]
-            is_filled = (
-                old.parts and type(old) is type(new) and not container_types.is_guess(e, value)
-            )
-            wider = new if name in self._guessed and is_filled else container_types.widest(old, new)
-            if wider is not None and wider != old:
-                self._learn(name, wider)
+        elif (wider := self._type_to_hold(e, name, value)) and wider != attributes[name]:
+            self._learn(name, wider)
+
+    def _type_to_hold(self, e: Emitter, name: str, value: Value) -> Type | None:
+        """The type that a field needs in order to take a value, if its type may still change."""
+        old, new = self.type.attributes.get(name, types.ANY), types.erase(value.type)
+        if name in self._numeric:
+            return container_types.widest_field(old, types.erase(widening.held_type(value)))
+        is_filled = old.parts and type(old) is type(new) and not container_types.is_guess(e, value)
+        if name in self._guessed and is_filled:
+            return new
+        is_open = name in self._guessed or (self._is_open and name in self._made)
+        return container_types.widest(old, new) if is_open else None
 
     def after_reading(self, e: Emitter, name: str, value: Value) -> None:
         def retype(type: Type, may_go_on: bool) -> None:

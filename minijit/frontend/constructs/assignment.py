@@ -10,9 +10,11 @@ from minijit.diagnostics import CompileError, plural
 from minijit.frontend.builtins import iterators
 from minijit.frontend.constructs import displays
 from minijit.frontend.eager import eager_types
+from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.inference import guesses
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar.base import Args, Group, Kwargs, SugaredValue, Table
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.frontend.sugar.static import Group, Table
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -66,9 +68,7 @@ def _unpack_list(e: Emitter, value: SugaredValue, count: int, star: int | None) 
     positions = [*range(star), *range(star + 1 - count, 0)]
     parts = [e.op("aten::__getitem__", items, position) for position in positions]
     rest = e.op("aten::slice", items, star, (star + 1 - count) or None)
-    parts.insert(
-        star, eager_types.mark(rest, eager_types.EagerType.PLAIN)
-    )  # a list, even of a shape
+    parts.insert(star, eager_types.mark(rest, EagerType.PLAIN))  # a list, even of a shape
     return [e.wrap(each) for each in parts]
 
 

@@ -10,7 +10,8 @@ from minijit.frontend.constructs import assignment, displays
 from minijit.frontend.emit import conditions, flow, loops
 from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar.base import Args, Group, Iteration, Streamed, SugaredValue, Unrolled
+from minijit.frontend.sugar.base import Args, Iteration, Streamed, SugaredValue, Unrolled
+from minijit.frontend.sugar.static import Group
 from minijit.types import Type
 
 if TYPE_CHECKING:

@@ -14,17 +14,9 @@ from minijit.frontend.eager import mutation
 from minijit.frontend.emit import loops
 from minijit.frontend.inference import container_types, guesses, narrowing
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar.base import (
-    ELLIPSIS,
-    Args,
-    Group,
-    Iteration,
-    Slice,
-    Spread,
-    SugaredValue,
-    Table,
-)
+from minijit.frontend.sugar.base import ELLIPSIS, Args, Iteration, SugaredValue
 from minijit.frontend.sugar.first_class import mixed_in_value
+from minijit.frontend.sugar.static import Group, Slice, Spread, Table
 from minijit.ir import Node, Value
 from minijit.matching.conversions import find_conversion, operand_type
 from minijit.types import Type
@@ -135,6 +127,11 @@ def evaluate_items(
     for position, (listed, read) in starred.items():
         items[position] = Spread(mutation.as_it_was(e, listed, read, lambda v: concatenate(e, [v])))
     return items
+
+
+def is_temporary_list(value: Value) -> bool:
+    """Whether it is a list display that nothing else has seen, so still has just those items."""
+    return bool(value.made_by("prim::ListConstruct")) and not value.uses and not value.name
 
 
 def list_of(e: Emitter, items: Args, hint: Type | None = None) -> Value:
@@ -284,13 +281,11 @@ class Collector:
             if wider != own:
                 e.learnt.learn(self.key, container.type.with_parts(wider))
         elif not all(_fits(e, value, type) for value, type in zip(values, own)):
-            e.learnt.learn(
-                self.overruled, True
-            )  # the hint was only what a variable had held before
+            # The hint was only what a variable had held before.
+            e.learnt.learn(self.overruled, True)
         if container_types.is_guess(e, values[-1]) and self.hint is None:
-            container_types.track(
-                e, container, functools.partial(e.learnt.revise, self.key), is_firm=True
-            )
+            retype = functools.partial(e.learnt.revise, self.key)
+            container_types.track(e, container, retype, is_firm=True)
         values = [e.convert(v, t, "this item") for v, t in zip(values, container.type.parts)]
         e.op(_ADDERS[self.kind], container, *values)
 
@@ -342,8 +337,5 @@ def index_list(e: Emitter, items: Args) -> SugaredValue | None:
     ):
         return None
     fixed = IndexList(items, e.span)
-    return (
-        e.wrap(fixed.as_value(e, e.span))
-        if guesses.IndexListIsMutated(e.span) in e.learnt
-        else fixed
-    )
+    is_mutated = guesses.IndexListIsMutated(e.span) in e.learnt
+    return e.wrap(fixed.as_value(e, e.span)) if is_mutated else fixed

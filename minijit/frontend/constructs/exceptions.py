@@ -16,6 +16,7 @@ from minijit.frontend.inference import guesses, narrowing
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import exception_values
 from minijit.frontend.sugar.base import SugaredValue, Unusable
+from minijit.frontend.sugar.exception_values import ExceptionClass
 from minijit.frontend.sugar.first_class import Variable
 from minijit.ir import Value
 from minijit.operators.library.python.effects import exception_name
@@ -33,7 +34,7 @@ def emit_raise(e: Emitter, node: syntax.Raise) -> None:
     if node.value is None and not handled:
         raise CompileError("a bare `raise` belongs in an `except` clause", e.span)
     raised = e.expression(node.value) if node.value else e.wrap(handled[-1])
-    if isinstance(raised, exception_values.ExceptionClass):
+    if isinstance(raised, ExceptionClass):
         raised = raised.call(e, (), {}, e.span)
     if isinstance(raised, exception_values.NewException):
         e.fail(raised.message, exception_name(raised.kind))
@@ -79,7 +80,7 @@ class Cell:
             loops.widen(e, self.key, self.place, self.first, self.holder.type.parts[0], self.misfit)
 
 
-def guard(
+def _try_node(
     e: Emitter,
     body: Callable[[], object],
     code: Any,
@@ -142,13 +143,8 @@ def emit_try(e: Emitter, node: syntax.Try) -> None:
     def without_finally() -> None:
         if not node.handlers:
             return e.statements(node.body)
-        return guard(
-            e,
-            lambda: e.statements(node.body),
-            node.body,
-            lambda exception: _dispatch(e, exception, node.handlers),
-            else_clause,
-        )
+        dispatch = functools.partial(_dispatch, e, handlers=node.handlers)
+        return _try_node(e, lambda: e.statements(node.body), node.body, dispatch, else_clause)
 
     def on_failure(exception: Value) -> None:
         e.statements(node.final)
@@ -166,7 +162,7 @@ def emit_try(e: Emitter, node: syntax.Try) -> None:
     if not node.final:
         return without_finally()
     code = [node.body, node.handlers, node.orelse]
-    return guard(e, without_finally, code, on_failure, on_success)
+    return _try_node(e, without_finally, code, on_failure, on_success)
 
 
 def _dispatch(e: Emitter, exception: Value, handlers: Sequence[syntax.Handler]) -> None:
@@ -179,11 +175,7 @@ def _dispatch(e: Emitter, exception: Value, handlers: Sequence[syntax.Handler]) 
             e.bind(e.key(handler.target.name), e.wrap(exception))
         e.statements(handler.body)
 
-    caught = (
-        e.expression(handler.classes)
-        if handler.classes
-        else exception_values.ExceptionClass(Exception)
-    )
+    caught = e.expression(handler.classes) if handler.classes else ExceptionClass(Exception)
     matches = exception_values.matches(e, exception, caught)
     return flow.branch(e, matches, handle, lambda: _dispatch(e, exception, handlers[1:]))
 
@@ -199,7 +191,7 @@ def emit_with_object(
         return manager.attr(e, "__exit__", at).call(e, args, {}, at).as_value(e, at)
 
     def swallow() -> None:
-        if unset := e.learnt.get(guesses.SwallowLeavesUnset(at)):
+        if unset:
             message = f"`__exit__` has swallowed an exception, which may have left {unset} unset"
             e.fail(message, "builtins.UnboundLocalError")
         if not may_swallow:
@@ -220,11 +212,12 @@ def emit_with_object(
         if edge.block == _BODY:
             call_exit(None)
 
-    may_swallow = (
-        guesses.ExitSwallows(at) in e.learnt and guesses.SwallowLeavesUnset(at) not in e.learnt
-    )
+    unset = e.learnt.get(guesses.SwallowLeavesUnset(at))
+    may_swallow = guesses.ExitSwallows(at) in e.learnt and not unset
     entered = manager.attr(e, "__enter__", at).call(e, (), {}, at)
     if may_swallow:
-        guard(e, lambda: body(entered), code, on_failure, on_success)
+        _try_node(e, lambda: body(entered), code, on_failure, on_success)
     else:
-        guard(e, lambda: body(entered), (), on_failure, after=lambda: call_exit(None), context=1)
+        _try_node(
+            e, lambda: body(entered), (), on_failure, after=lambda: call_exit(None), context=1
+        )

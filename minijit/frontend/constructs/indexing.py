@@ -18,7 +18,8 @@ from minijit.frontend.constructs import displays, number_or_tensor
 from minijit.frontend.eager import eager_types, in_place, tuples_as_lists
 from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.emit import arithmetic, conditions, flow
-from minijit.frontend.sugar.base import ELLIPSIS, Args, Slice, SugaredValue
+from minijit.frontend.sugar.base import ELLIPSIS, Args, SugaredValue
+from minijit.frontend.sugar.static import Slice
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
 from minijit.operators.shapes import SHORT_LIST
@@ -64,12 +65,8 @@ def _kind(e: Emitter, index: SugaredValue, at: Span) -> _Kind:
     return _Kind.NONE if type is types.NONE else _Kind.INT
 
 
-def _is_display(value: Value) -> bool:
-    return bool(value.made_by("prim::ListConstruct")) and not value.uses and not value.name
-
-
 def _is_empty(value: Value) -> bool:
-    return _is_display(value) and not value.node.inputs
+    return displays.is_temporary_list(value) and not value.node.inputs
 
 
 def _parts(e: Emitter, index: SugaredValue, at: Span) -> Args | None:
@@ -84,7 +81,7 @@ def _parts(e: Emitter, index: SugaredValue, at: Span) -> Args | None:
             raise CompileError("a script cannot tell if this index is a shape", at, help=help)
         # A short list of anything but numbers counts as a tuple.
         if isinstance(value.type, types.ListType) and value.type.element not in types.NUMBERS:
-            if not _is_display(value) or len(value.node.inputs) >= SHORT_LIST:
+            if not displays.is_temporary_list(value) or len(value.node.inputs) >= SHORT_LIST:
                 return None
             parts = [e.wrap(each) for each in value.node.inputs] or None
     parts = [index] if parts is None else parts

@@ -23,8 +23,9 @@ from minijit.frontend.inference import widening
 from minijit.frontend.inference.provenance import is_none
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.syntax import Parameter
-from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
+from minijit.frontend.sugar.static import Spread
 from minijit.ir import Function, Value
 from minijit.schemas import Argument
 from minijit.types import Type
@@ -128,7 +129,7 @@ def _pass(
         value = given.as_value(e, at)
         if declared is not None:
             e.declared[key] = declared
-            is_kept = definition.dialect.keeps_eager_types and may_keep(
+            is_kept = e.dialect.keeps_eager_types and may_keep(
                 definition.syntax, name, value.type, declared
             )
             if not is_kept and (is_given or not is_none(value)):

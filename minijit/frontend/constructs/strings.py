@@ -1,4 +1,7 @@
-"""Turning values into text: `str`, f-strings and `format`."""
+"""Turns values into text: `str`, f-strings and `format`.
+
+A dtype or a shape gets the text that PyTorch gives it, such as `torch.Size([2, 3])`.
+"""
 
 from __future__ import annotations
 
@@ -8,17 +11,27 @@ import string
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from minijit import types
+from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.eager import converted_globals, mutation, printing
+from minijit.frontend.constructs import displays
+from minijit.frontend.eager import converted_globals, eager_types, mutation
+from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.emit import operator_calls
+from minijit.frontend.inference.provenance import Place
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Node, Value
+from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
+
+_NAMES = {
+    EagerType.DTYPE: {each.code: each.names[0] for each in dtypes.SCALAR_TYPES},
+    EagerType.LAYOUT: {code: name for name, code in dtypes.LAYOUTS.items()},
+    EagerType.MEMORY_FORMAT: {code: name for name, code in dtypes.MEMORY_FORMATS.items()},
+}
 
 
 def printable(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
@@ -29,7 +42,7 @@ def printable(e: Emitter, sugared: SugaredValue, at: Span) -> Value:
         name = named.lower() if isinstance(named, str) else named.python
         return e.constant(f"<class '{name}'>")
     value = sugared.as_value(e, at)
-    if text := printing.of(e, value):
+    if text := _eager_text(e, value):
         return text
     objects.compile_methods(value.type, ("__str__", "__repr__"), at)
     return converted_globals.text_of(e, value) or value
@@ -124,3 +137,63 @@ def format_method(e: Emitter, template: Value, args: Args, kwargs: Kwargs, at: S
         return _format(e, numbered(template.constant), values)
     except ValueError as error:
         raise CompileError(f"this format is not valid: {error}", at) from None
+
+
+def _eager_text(e: Emitter, value: Value) -> Value | None:
+    """Emit the `str` of a value that is or holds a dtype or a shape. None for any other."""
+    if not e.dialect.keeps_eager_types or not _is_disguised(Place(value), value.type):
+        return None
+    return _text(e, value, Place(value))
+
+
+def _is_disguised(place: Place, type: Type) -> bool:
+    type = types.without_none(type)
+    if isinstance(type, types.TupleType):
+        pairs = enumerate(type.elements if type.fields is None else ())
+        return any(_is_disguised(place.item(position), each) for position, each in pairs)
+    if type is types.INT:
+        return not eager_types.CODES.isdisjoint(eager_types.possible(place))
+    if not isinstance(type, types.ListType):
+        return False
+    is_tuple = not eager_types.TUPLES.isdisjoint(eager_types.possible(place))
+    return is_tuple or _is_disguised(place.item(), type.element)
+
+
+def _text(e: Emitter, value: Value, place: Place) -> Value:
+    type = value.type
+    if not _is_disguised(place, type):
+        is_plain = type in types.NUMBERS or isinstance(type, types.TensorType)
+        return e.op("aten::str" if is_plain else "py::repr", value)
+    if isinstance(type, types.UnionType):
+        return _of_optional(e, value, place)
+    if isinstance(type, types.TupleType):
+        items = [_text(e, v, place.item(n)) for n, v in enumerate(e.tuple_items(value))]
+        fields = "{}," if len(items) == 1 else ", ".join(["{}"] * len(items))
+        return e.op("aten::format", f"({fields})", *items)
+    found = eager_types.possible(place)
+    for meaning, names in _NAMES.items():
+        if meaning in found and type is types.INT:
+            table = e.constant({code: f"torch.{name}" for code, name in names.items()})
+            return e.op("aten::__getitem__", table, value)
+    if EagerType.SIZE in found:
+        return e.op("aten::format", "torch.Size({})", value)
+
+    def of_item(item: SugaredValue) -> Args:
+        return [e.wrap(_text(e, item.as_value(e, e.span), place.item()))]
+
+    iteration = e.wrap(value).iterate(e, e.span)
+    texts = displays.collect(e, "list", iteration, of_item, types.ListType(types.STR))
+    inside = e.op("aten::join", ", ", texts)
+    if EagerType.TUPLE not in found:
+        return e.op("aten::format", "[{}]", inside)
+    is_single = e.op("aten::eq", e.op("aten::len", value), 1)
+    comma = e.choose(is_single, lambda: e.literal(","), lambda: e.literal(""))
+    return e.op("aten::format", "({}{})", inside, comma.as_value(e, e.span))
+
+
+def _of_optional(e: Emitter, value: Value, place: Place) -> Value:
+    def present() -> SugaredValue:
+        return e.wrap(_text(e, e.cast(value, types.without_none(value.type)), place))
+
+    is_none = e.op("aten::__is__", value, None)
+    return e.choose(is_none, lambda: e.literal("None"), present).as_value(e, e.span)

@@ -13,8 +13,9 @@ from minijit import types
 from minijit.analysis.effects import gives_existing_memory, gives_new_tensors
 from minijit.frontend.emit.scopes import Key
 from minijit.frontend.inference.provenance import Place, stores_an_item, trace
-from minijit.frontend.sugar.base import Group, SugaredValue, Table
+from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue, Variable
+from minijit.frontend.sugar.static import Group, Table
 from minijit.ir import Node, Value
 from minijit.ir.function import call_arguments, callee
 from minijit.ir.primitives import CALLS

@@ -28,9 +28,8 @@ def follow(e: Emitter, node: Node) -> None:
     assert node.operator is not None
     if not node.operator.schema.writes:
         return
-    written = [
-        pair for pair in zip(node.operator.schema.arguments, node.inputs) if pair[0].is_written
-    ]
+    pairs = zip(node.operator.schema.arguments, node.inputs)
+    written = [(argument, value) for argument, value in pairs if argument.is_written]
     for _, value in written:
         check_writable(e, value)
     if node.operator.reshapes or written[0][0].is_out:
@@ -112,12 +111,8 @@ def _check_other_attributes(e: Emitter, tensor: Value) -> None:
 
 def _require_apart(e: Emitter, tensor: Value, held: Value, name: str) -> None:
     other = e.narrow(held)
-    is_view = conditions.both(
-        e,
-        "and",
-        e.op("aten::is_set_to", tensor, other),
-        lambda: e.op("aten::__isnot__", tensor, other),
-    )
+    shares = e.op("aten::is_set_to", tensor, other)
+    is_view = conditions.both(e, "and", shares, lambda: e.op("aten::__isnot__", tensor, other))
     message = f"setting `data` would change `{name}`, which has the old memory: keep a `clone()`"
     e.require(conditions.negate(e, is_view), message, "builtins.RuntimeError")
 

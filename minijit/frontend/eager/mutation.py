@@ -12,32 +12,26 @@ from minijit import types
 from minijit.analysis.effects import is_mutable, written_inputs
 from minijit.ir import Block, Function, Node, Value
 from minijit.ir.function import callee
-from minijit.ir.primitives import CALLS
+from minijit.ir.primitives import CALLS, kinds
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
-_MAKERS = (
-    "prim::ListConstruct",
-    "prim::DictConstruct",
-    "prim::SetConstruct",
-    "aten::copy",
-    "py::set",
-)
+_ACTING = (*CALLS, "prim::PythonOp", "prim::SetAttr")
+_MAKERS = kinds("prim", "ListConstruct DictConstruct SetConstruct") | {"aten::copy", "py::set"}
 _KEEPING_LENGTH = ("aten::_set_item", "aten::sort", "aten::reverse", "py::sort_by")
 
 
 def may_resize_a_list(block: Block) -> bool:
     """Whether a block may change the length of a list, other than a new and unnamed one."""
-    return any(
-        written is None
-        or (
-            isinstance(written.type, types.ListType)
-            and node.kind not in _KEEPING_LENGTH
-            and (written.name or not _is_new(written))
-        )
-        for node, written in _writes(list(block.walk()), set())
-    )
+
+    def resizes(node: Node, written: Value) -> bool:
+        is_list = isinstance(written.type, types.ListType)
+        is_private = _is_new(written) and not written.name
+        return is_list and not is_private and node.kind not in _KEEPING_LENGTH
+
+    writes = _writes(list(block.walk()), set())
+    return any(written is None or resizes(node, written) for node, written in writes)
 
 
 def may_write(start: Node, end: Node) -> bool:
@@ -131,8 +125,9 @@ def as_it_was(e: Emitter, value: Value, read: Node, copy: Callable[[Value], Valu
 
 
 def _acts(node: Node) -> bool:
-    return (
-        node.operator.schema.writes
-        if node.operator
-        else node.kind in (*CALLS, "prim::PythonOp", "prim::SetAttr")
-    )
+    return node.operator.schema.writes if node.operator else node.kind in _ACTING
+
+
+def is_only_read(value: Value) -> bool:
+    """Whether all its users are operators that write to nothing, so none keeps or changes it."""
+    return all(user.operator and not user.operator.schema.writes for user in value.users)

@@ -71,9 +71,8 @@ def overridden(
     e: Emitter, symbol: str, left: SugaredValue, right: SugaredValue
 ) -> SugaredValue | None:
     """The result, if an operand is a sugared value that gives the operator its own meaning."""
-    return left.operate(e, symbol, right, is_left=True) or right.operate(
-        e, symbol, left, is_left=False
-    )
+    result = left.operate(e, symbol, right, is_left=True)
+    return result or right.operate(e, symbol, left, is_left=False)
 
 
 def binary(
@@ -305,7 +304,7 @@ def _contains(e: Emitter, whole: SugaredValue, item: SugaredValue, at: Span) -> 
     is_searched = isinstance(items.type, types.ListType | types.SequenceType)
     if not is_searched or not tuples_as_lists.differ_in_form(e, value, items, among_items=True):
         return whole.contains(e, item, at)
-    if items.made_by("prim::ListConstruct") and not items.name and not items.uses:
+    if displays.is_temporary_list(items):
         return equals_any(e, item, [e.wrap(each) for each in items.node.inputs])
     return e.op("py::contains", e.op("py::as_lists", items), e.op("py::as_lists", value))
 
@@ -325,9 +324,8 @@ def unary(e: Emitter, symbol: str, operand: SugaredValue, at: Span) -> SugaredVa
     name = {"-": "__neg__", "+": "__pos__", "~": "__invert__"}[symbol]
     if method := objects.special_method(e, operand, name):
         return method.call(e, (), {}, at)
-    return number_or_tensor.on_each_side(
-        e, [operand.as_value(e, at)], lambda v: _unary(e, symbol, v, at)
-    )
+    value = operand.as_value(e, at)
+    return number_or_tensor.on_each_side(e, [value], lambda each: _unary(e, symbol, each, at))
 
 
 def _unary(e: Emitter, symbol: str, value: Value, at: Span) -> SugaredValue:

@@ -91,9 +91,8 @@ def _carry_walrus(
     with e.at(node.blocks[1 - side]):
         node.blocks[1 - side].exit.add_input(e.uninitialized(held.value.type))
     output = node.add_output(held.value.type, key[1])
-    e.state.variables[key] = fact = _ConditionalWalrus(
-        Variable(output, held.at), e.state.variables[key]
-    )
+    fact = _ConditionalWalrus(Variable(output, held.at), e.state.variables[key])
+    e.state.variables[key] = fact
     known[fact], known[output] = types.NONE, known.get(held.value, output.type)
 
 

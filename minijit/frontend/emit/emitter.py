@@ -35,8 +35,9 @@ from minijit.frontend.sugar import (
     tuples,
     views,
 )
-from minijit.frontend.sugar.base import ELLIPSIS, Args, Kwargs, SugaredValue, Table
+from minijit.frontend.sugar.base import ELLIPSIS, Args, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue, Variable, mixed_in_value
+from minijit.frontend.sugar.static import Table
 from minijit.ir import Block, Builder, Function, Value
 from minijit.matching import emit_conversion, emit_op
 from minijit.matching.errors import conversion_hint

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.constructs import comprehensions, displays, strings
+from minijit.frontend.eager import mutation
 from minijit.frontend.emit import arithmetic, conditions, flow
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import closures
-from minijit.frontend.sugar.base import Args, Kwargs, Slice, SugaredValue, Table
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.frontend.sugar.static import Slice, Table
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -91,10 +93,8 @@ def _compare(
     result = arithmetic.operate(e, operator, left, right)
     if not rest:
         return result
-    first = result.truth(e, e.span)
-    return e.wrap(
-        conditions.both(e, "and", first, lambda: _compare(e, right, rest).truth(e, e.span))
-    )
+    at, first = e.span, result.truth(e, e.span)
+    return e.wrap(conditions.both(e, "and", first, lambda: _compare(e, right, rest).truth(e, at)))
 
 
 def arguments(e: Emitter, call: syntax.Call) -> tuple[Args, Kwargs]:
@@ -126,7 +126,7 @@ def keywords_of(e: Emitter, table: SugaredValue, at: Span) -> dict[str, SugaredV
         raise refusal
 
     def check_unchanged() -> None:
-        if any(user.operator is None or user.operator.schema.writes for user in value.users):
+        if not mutation.is_only_read(value):
             raise refusal
 
     e.defer(check_unchanged)

@@ -52,9 +52,8 @@ def emit_while(e: Emitter, node: syntax.While) -> None:
         _Loop(e, None, None, body_with_test, node).emit(orelse)
     else:
         is_endless = isinstance(node.test, syntax.Literal) and bool(node.test.value)
-        _Loop(e, None, None if is_endless else test, lambda _: e.statements(node.body), node).emit(
-            orelse
-        )
+        loop = _Loop(e, None, None if is_endless else test, lambda _: e.statements(node.body), node)
+        loop.emit(orelse)
 
 
 def _affects_the_body(node: syntax.Syntax) -> bool:

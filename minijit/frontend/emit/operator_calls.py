@@ -12,7 +12,8 @@ from minijit.frontend.emit import flow
 from minijit.frontend.emit.scopes import PathEnded
 from minijit.frontend.inference import container_types
 from minijit.frontend.sugar import modes
-from minijit.frontend.sugar.base import Args, Kwargs, Spread, SugaredValue
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.frontend.sugar.static import Spread
 from minijit.ir import Node, Value
 from minijit.ir.primitives import RAISING
 from minijit.matching.conversions import IMPLICIT, operand_type

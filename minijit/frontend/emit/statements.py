@@ -14,8 +14,9 @@ from minijit.frontend.emit import arithmetic, conditions, flow, loops
 from minijit.frontend.inference import widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import choices, closures, containers, objects, tensors, views
-from minijit.frontend.sugar.base import Slice, SugaredValue, Unusable
+from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.frontend.sugar.first_class import Variable
+from minijit.frontend.sugar.static import Slice
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -182,6 +183,5 @@ def _for(e: Emitter, node: syntax.For) -> None:
         e.statements(node.body)
 
     iteration = e.expression(node.iterable).iterate(e, e.place(node.iterable))
-    loops.for_each(
-        e, iteration, body, node, (lambda: e.statements(node.orelse)) if node.orelse else None
-    )
+    orelse = (lambda: e.statements(node.orelse)) if node.orelse else None
+    loops.for_each(e, iteration, body, node, orelse)

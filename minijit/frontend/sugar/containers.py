@@ -12,8 +12,9 @@ from minijit.frontend.constructs import assignment, displays, strings
 from minijit.frontend.emit import loops
 from minijit.frontend.inference import container_types
 from minijit.frontend.sugar import objects, views
-from minijit.frontend.sugar.base import Args, Callback, Indexed, Iteration, Slice, SugaredValue
+from minijit.frontend.sugar.base import Args, Indexed, Iteration, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue, OperatorMethod
+from minijit.frontend.sugar.static import Callback, Slice
 from minijit.ir import Value
 from minijit.operators.library.python.strings import ANY_WHITESPACE
 from minijit.types import Type

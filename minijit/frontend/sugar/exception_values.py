@@ -16,8 +16,9 @@ from minijit.frontend import object_resolver
 from minijit.frontend.constructs import inlining, strings
 from minijit.frontend.emit.scopes import Key
 from minijit.frontend.inference import guesses
-from minijit.frontend.sugar.base import Args, Callback, Kwargs, SugaredValue
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
+from minijit.frontend.sugar.static import Callback
 from minijit.ir import Value
 from minijit.operators.library.python.effects import exception_name
 

@@ -13,7 +13,8 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend.constructs import displays, inlining
 from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.inference import container_types, guesses, narrowing, widening
-from minijit.frontend.sugar.base import Args, Group, Kwargs, Spread, SugaredValue
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.frontend.sugar.static import Group, Spread
 from minijit.ir import Function, Node, Value
 from minijit.ir.function import callee
 from minijit.ir.primitives import CALLS

@@ -18,8 +18,9 @@ from minijit.frontend.classes.members import Members
 from minijit.frontend.constructs import exceptions
 from minijit.frontend.inference import narrowing
 from minijit.frontend.sugar import functions
-from minijit.frontend.sugar.base import Args, Callback, Indexed, Iteration, Kwargs, SugaredValue
+from minijit.frontend.sugar.base import Args, Indexed, Iteration, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant, GraphValue
+from minijit.frontend.sugar.static import Callback
 from minijit.ir import Value
 from minijit.types import ClassType, Type
 

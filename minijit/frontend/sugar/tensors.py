@@ -15,16 +15,9 @@ from minijit.frontend.eager import eager_types, in_place
 from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.inference import container_types
 from minijit.frontend.sugar import modes, namespaces
-from minijit.frontend.sugar.base import (
-    Args,
-    Callback,
-    Indexed,
-    Iteration,
-    Kwargs,
-    Spread,
-    SugaredValue,
-)
+from minijit.frontend.sugar.base import Args, Indexed, Iteration, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant, GraphValue, OperatorMethod
+from minijit.frontend.sugar.static import Callback, Spread
 from minijit.ir import Value
 from minijit.ir.primitives import kinds
 from minijit.registry import REGISTRY

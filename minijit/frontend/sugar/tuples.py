@@ -12,17 +12,9 @@ from minijit.frontend import object_resolver
 from minijit.frontend.constructs import displays
 from minijit.frontend.inference import narrowing
 from minijit.frontend.sugar import containers, functions, objects
-from minijit.frontend.sugar.base import (
-    Args,
-    Callback,
-    Group,
-    Iteration,
-    Kwargs,
-    Slice,
-    SugaredValue,
-    Table,
-)
+from minijit.frontend.sugar.base import Args, Iteration, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
+from minijit.frontend.sugar.static import Callback, Group, Slice, Table
 from minijit.ir import Value
 from minijit.schemas import NO_DEFAULT, Argument, Schema
 from minijit.types import TupleType, Type

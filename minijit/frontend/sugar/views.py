@@ -14,16 +14,8 @@ from minijit.frontend.emit import arithmetic, conditions
 from minijit.frontend.inference import container_types, guesses, widening
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import containers
-from minijit.frontend.sugar.base import (
-    Args,
-    Callback,
-    Group,
-    Indexed,
-    Iteration,
-    SugaredValue,
-    Table,
-    has_protocol,
-)
+from minijit.frontend.sugar.base import Args, Indexed, Iteration, SugaredValue, has_protocol
+from minijit.frontend.sugar.static import Callback, Group, Table
 from minijit.ir import Value
 
 if TYPE_CHECKING:
@@ -64,9 +56,7 @@ class View(SugaredValue):
         items, whole = self.as_list(e), self.source.as_value(e, at)
 
         def check_unchanged() -> None:
-            is_kept = any(
-                user.operator is None or user.operator.schema.writes for user in items.users
-            )
+            is_kept = not mutation.is_only_read(items)
             if widening.is_compared(items):
                 raise self.refuse("is kept as a list here, which compares otherwise", at, _HELP)
             later = mutation.after(items.node) if is_kept else mutation.while_in_use(items)

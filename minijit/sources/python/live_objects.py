@@ -30,7 +30,8 @@ from minijit.frontend.builtins import isinstance_types
 from minijit.frontend.eager import global_writes
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, class_values, exception_values
-from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, SugaredValue, Table
+from minijit.frontend.sugar.base import Args, Iteration, Kwargs, SugaredValue
+from minijit.frontend.sugar.static import Group, Table
 from minijit.instances import misfit
 from minijit.ir import Value
 from minijit.registry import REGISTRY

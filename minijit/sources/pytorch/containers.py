@@ -11,7 +11,8 @@ from minijit import types
 from minijit.diagnostics import Span
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, choices
-from minijit.frontend.sugar.base import Args, Group, Iteration, Kwargs, Slice, SugaredValue, Table
+from minijit.frontend.sugar.base import Args, Iteration, Kwargs, SugaredValue
+from minijit.frontend.sugar.static import Group, Slice, Table
 from minijit.ir import Value
 from minijit.sources.python import live_objects
 from minijit.sources.pytorch import torch_objects

@@ -26,7 +26,8 @@ from minijit.frontend import definitions
 from minijit.frontend.constructs import inlining
 from minijit.frontend.parsing.source import parse_def
 from minijit.frontend.sugar import callables
-from minijit.frontend.sugar.base import Group, SugaredValue
+from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar.static import Group
 from minijit.ir import Function, Graph
 from minijit.schemas import NO_DEFAULT, Argument, Schema
 from minijit.sources.pytorch import values

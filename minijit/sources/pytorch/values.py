@@ -17,16 +17,8 @@ from minijit.frontend.eager import eager_types
 from minijit.frontend.emit import conditions
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, functions, objects
-from minijit.frontend.sugar.base import (
-    Args,
-    Callback,
-    Group,
-    Iteration,
-    Kwargs,
-    MissingAttributeError,
-    SugaredValue,
-    Table,
-)
+from minijit.frontend.sugar.base import Args, Iteration, Kwargs, MissingAttributeError, SugaredValue
+from minijit.frontend.sugar.static import Callback, Group, Table
 from minijit.ir import Value
 from minijit.sources.python import live_objects
 

@@ -14,8 +14,9 @@ from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
 from minijit.frontend.resolver import FirstOf, Resolver
 from minijit.frontend.sugar import class_values, functions, objects
-from minijit.frontend.sugar.base import Group, SugaredValue, Table
+from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
+from minijit.frontend.sugar.static import Group, Table
 from minijit.ir import Function
 from minijit.locks import COMPILING
 from minijit.sources.text import files
