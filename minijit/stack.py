@@ -125,7 +125,8 @@ def _measured_size() -> int:
     if sys.platform == "darwin":
         libc.pthread_get_stacksize_np.restype = ctypes.c_size_t
         return int(libc.pthread_get_stacksize_np(thread))
-    if not hasattr(libc, "gnu_get_libc_version") and _is_main_thread():
+    is_main_thread = threading.get_ident() == threading.main_thread().ident
+    if is_main_thread and not hasattr(libc, "gnu_get_libc_version"):
         import resource
 
         # musl tells only how far the main thread's stack has grown so far.
@@ -137,10 +138,6 @@ def _measured_size() -> int:
     libc.pthread_attr_getstacksize(attributes, ctypes.byref(found))
     libc.pthread_attr_destroy(attributes)
     return found.value
-
-
-def _is_main_thread() -> bool:
-    return threading.get_ident() == threading.main_thread().ident
 
 
 _threads = _Threads()

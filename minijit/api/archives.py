@@ -41,7 +41,9 @@ def load(
     chosen_backend(backend)
     if _is_device(extra_files) and map_location is None:
         map_location, extra_files = extra_files, None
-    _check_location(map_location)
+    is_cpu = _is_device(map_location) and re.fullmatch(r"cpu(:\d+)?", str(map_location))
+    if map_location is not None and not is_cpu:
+        raise ArchiveError(f"`map_location` can only be the CPU, not {map_location!r:.80}")
     wanted = _either(extra_files, _extra_files, MutableMapping)
     root, extras = read_archive(f, wanted)
     wanted.update(extras)
@@ -82,12 +84,6 @@ def _is_device(value: Any) -> bool:
     return isinstance(value, str | Device) or is_pytorch(value, "device")
 
 
-def _check_location(location: Any) -> None:
-    is_cpu = _is_device(location) and re.fullmatch(r"cpu(:\d+)?", str(location))
-    if location is not None and not is_cpu:
-        raise ArchiveError(f"`map_location` can only be the CPU, not {location!r:.80}")
-
-
 def _either(extra_files: Any, _extra_files: Any, kind: type) -> Any:
     """The extra files, under whichever of their two names they were given."""
     if extra_files is not None and _extra_files is not None:
@@ -103,9 +99,8 @@ def _check_extra_files(files: Mapping[Any, Any]) -> None:
         is_name = isinstance(name, str) and 0 < len(name) <= _LONGEST_NAME and name[-1] != "/"
         is_storable = is_name and not re.search(r"[\0\ud800-\udfff]", name)
         if not (is_storable and isinstance(content, str | bytes)):
-            raise ArchiveError(
-                f"the extra file {name!r:.80} needs a file's name, and text or bytes"
-            )
+            what = f"the extra file {name!r:.80}"
+            raise ArchiveError(f"{what} needs a file's name, and text or bytes")
 
 
 def _check_file(f: Any, method: str) -> None:

@@ -60,9 +60,8 @@ class _ContainerView:
 
     def _items(self, views: dict[int, Any]) -> Any:
         item_type = _item_type(self._type)
-        if self._base is set or (
-            isinstance(item_type, types.Primitive) and item_type is not types.ANY
-        ):
+        is_plain = isinstance(item_type, types.Primitive) and item_type is not types.ANY
+        if self._base is set or is_plain:
             return Crossing().to_python(self._held)
         if self._base is dict:
             keys = Crossing().to_python(dict.fromkeys(self._held))

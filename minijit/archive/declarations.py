@@ -19,19 +19,15 @@ from typing import Any, NamedTuple
 from minijit import pickles, types
 from minijit.archive.dialect import STRING, unquote
 from minijit.schemas import Argument, Schema
+from minijit.schemas.literals import read_number
 from minijit.schemas.scanner import DOTTED_NAME, NAME, Scanner
 from minijit.types import Type
 from minijit.values import DEVICE_NAME, Device
 
 _HEADING = re.compile(r" *(class|def) +(\w+)(?:\((\w*)\) *:)?")
-_REAL = r"(?:inf|nan|\d+\.?\d*(?:e[-+]?\d+)?)"
-_NUMBER = re.compile(rf"(-?{_REAL})(?:([-+]{_REAL})j)?(?!\w)")
 _WORDS = {"True": True, "False": False, "None": None}
-_NAMED: dict[str, Type] = {
-    **{each.python: each for each in types.PRIMITIVES.values()},
-    "NoneType": types.NONE,
-    "Tensor": types.TENSOR,
-}
+_NAMED: dict[str, Type] = {each.python: each for each in types.PRIMITIVES.values()}
+_NAMED |= {"NoneType": types.NONE, "Tensor": types.TENSOR}
 
 
 @pickles.stored
@@ -141,11 +137,8 @@ class DeclarationReader:
 
     def _value(self) -> Any:
         scanner = self._scanner
-        if number := scanner.match(_NUMBER):
-            if number[2]:
-                return complex(float(number[1]), float(number[2]))
-            is_int = re.fullmatch(r"-?[0-9]{1,19}", number[1])
-            return int(number[1]) if is_int else float(number[1])
+        if (number := read_number(scanner)) is not None:
+            return number
         if text := scanner.match(STRING):
             return unquote(text[0])
         if scanner.at("("):

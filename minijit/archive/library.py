@@ -66,12 +66,9 @@ class Library:
         texts = (text.decode(errors="replace") for text in self.files.values())
         return Counter(name for text in texts for name in _CONSTANT.findall(text))
 
-    def has_module(self, name: str) -> bool:
-        """Whether the name is that of a file, or of a folder of them."""
-        return name in self._modules
-
     @functools.cached_property
-    def _modules(self) -> set[str]:
+    def packages(self) -> set[str]:
+        """The dotted name of each file, and of each folder of them."""
         paths = [name.removesuffix(".py").split("/")[1:] for name in self.files]
         return {".".join(path[:count]) for path in paths for count in range(len(path) + 1)}
 
@@ -124,10 +121,8 @@ class Library:
         if name.startswith(("__torch__.torch.classes.quantized", "__torch__.torch.classes.sparse")):
             raise ArchiveError(QUANTISED)
         if name.startswith("__torch__.torch.classes."):
-            cpp_name = name.removeprefix("__torch__.")
-            raise ArchiveError(
-                f"the model needs `{cpp_name}`, a C++ class with no code in the file"
-            )
+            needed = name.removeprefix("__torch__.")
+            raise ArchiveError(f"the model needs `{needed}`, a C++ class with no code in the file")
         if found := self.find_type(name):
             return found
         raise damaged(f"its code does not define the type `{name[:200]}`")

@@ -28,7 +28,7 @@ _SHOWN_NAMES = 20
 def function(target: str, backend: str | None = None) -> ScriptFunction:
     path, name = _split(target)
     if path.suffix.lower() == GRAPH:
-        return minijit.from_graph(graph_in(path), backend=backend)
+        return minijit.from_graph(_graph_in(path), backend=backend)
     if path.suffix.lower() == PYTHON:
         return _in_source(path, name, backend)
     return _in_archive(path, name or "forward", backend)
@@ -38,12 +38,12 @@ def graph(target: str, inline: bool) -> Graph:
     """The graph that a target names. Graph text need not be runnable."""
     path, _ = _split(target)
     if path.suffix.lower() == GRAPH:
-        return graph_in(path, zeros=True)
+        return _graph_in(path, zeros=True)
     found = function(target)
     return found.inlined_graph if inline else found.graph
 
 
-def graph_in(path: Path, zeros: bool = False) -> Graph:
+def _graph_in(path: Path, zeros: bool = False) -> Graph:
     return read_graph(str(path), _text(path), zeros)
 
 
@@ -95,9 +95,8 @@ def _text(path: Path) -> str:
         with tokenize.open(path) as file:
             return file.read()
     except (SyntaxError, UnicodeError, LookupError) as error:
-        raise CompileError(
-            f"cannot read {path} as text: {error}", help="save it as UTF-8"
-        ) from None
+        message = f"cannot read {path} as text: {error}"
+        raise CompileError(message, help="save it as UTF-8") from None
 
 
 def _in_source(path: Path, name: str, backend: str | None) -> ScriptFunction:

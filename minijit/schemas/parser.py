@@ -17,14 +17,8 @@ from minijit.schemas.type_text import WrittenType, read_type
 from minijit.values import Device
 
 _OPERATOR_NAME = re.compile(r"\w+(?:::\w+)?")
-_SYMBOLS: dict[str, Any] = {
-    "None": None,
-    "True": True,
-    "False": False,
-    "Mean": 1,
-    "Sum": 2,
-    **dtypes.NAMED_CODES,
-}
+_SYMBOLS: dict[str, Any] = {"None": None, "True": True, "False": False, "Mean": 1, "Sum": 2}
+_SYMBOLS |= dtypes.NAMED_CODES
 
 
 def parse_schema(text: str) -> Schema:
@@ -75,9 +69,8 @@ def _read_argument(scanner: Scanner, is_result: bool, keyword_only: bool = False
         default, default_text = _as_default(literal, written), format_literal(literal)
         is_generic = any(isinstance(part, types.TypeVariable) for part in written.type.walk())
         if not is_generic and not types.has_type(default, written.type):
-            raise CompileError(
-                f"this default is not of type `{written.text}`", scanner.since(start)
-            )
+            message = f"this default is not of type `{written.text}`"
+            raise CompileError(message, scanner.since(start))
     return Argument(
         named[0] if named else "",
         written.type,

@@ -98,10 +98,9 @@ class Schema:
         return any(argument.is_written for argument in self.arguments)
 
     def with_argument(self, index: int, **changes: Any) -> Schema:
-        changed = replace(self.arguments[index], **changes)
-        return replace(
-            self, arguments=(*self.arguments[:index], changed, *self.arguments[index + 1 :])
-        )
+        arguments = list(self.arguments)
+        arguments[index] = replace(arguments[index], **changes)
+        return replace(self, arguments=tuple(arguments))
 
     def _format(self, name: str, arguments: list[str], returns: list[str]) -> str:
         keywords = [n for n, each in enumerate(self.arguments) if each.keyword_only]

@@ -147,7 +147,7 @@ def _definition(library: Library, e: Emitter, path: str, at: Span) -> SugaredVal
             return class_values.EnumClass(type)
         case types.TupleType() as type:
             return tuples.NamedTupleClass(type)
-    return _Namespace(library, path, _definition) if library.has_module(path) else None
+    return _Namespace(library, path, _definition) if path in library.packages else None
 
 
 def _unchecked_cast(e: Emitter, call: syntax.Call) -> SugaredValue:

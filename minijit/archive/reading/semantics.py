@@ -40,13 +40,14 @@ _FLOORED = "ops.aten.floordiv(whole, 1.0) if ops.aten.isfinite(whole) else whole
 _QUOTIENT = f"whole = a / b\nreturn {_FLOORED}"
 _REMAINDER = "return ops.aten.fmod(b + ops.aten.fmod(a, b), b)"
 _ON_INTS = f"if {BOTH_INTS}:\n  return OPERATOR(int(a), int(b))\n"
+_ON_FLOATS = "return OPERATOR(float(a), float(b))"
 _BY_ZERO = raising("b == 0", "division by zero", "ZeroDivisionError")
 _COMPARED_BY_VALUE = "int, int | Device, Device"
 _ARITHMETIC = ("aten::add", "aten::sub", "aten::mul", "aten::div")
 
 
-def _is_display_with_items(value: Value) -> bool:
-    return bool(value.made_by("prim::ListConstruct") and value.node.inputs)
+def _takes_a_display(node: Node) -> bool:
+    return bool(node.inputs[0].made_by("prim::ListConstruct") and node.inputs[0].node.inputs)
 
 
 def _repeating(count: str, items: str) -> str:
@@ -78,12 +79,7 @@ _RULES = rules.RuleTable(
         "return whole, x - whole * y",
     ),
     Rule("__lshift__ __rshift__", "int, int", "return OPERATOR(a, b & 63)", rules.has_small_shift),
-    Rule(
-        COMPARISONS,
-        "int, float | float, int",
-        "return OPERATOR(float(a), float(b))",
-        rules.has_exact_int,
-    ),
+    Rule(COMPARISONS, "int, float | float, int", _ON_FLOATS, rules.has_exact_int),
     Rule(
         "_autocast_to_reduced_precision",
         "*",
@@ -95,12 +91,8 @@ _RULES = rules.RuleTable(
         "return OPERATOR(a) if b is None else ops.aten.to(OPERATOR(a), b)",
         rules.is_single_precision,
     ),
-    Rule(
-        "tensor as_tensor",
-        "List[int], None, *",
-        "return OPERATOR(a, dtype=4)",
-        lambda node: _is_display_with_items(node.inputs[0]),
-    ),
+    # An empty list of ints makes an int tensor.
+    Rule("tensor as_tensor", "List[int], None, *", "return OPERATOR(a, dtype=4)", _takes_a_display),
     Rule("floor", "int", "return int(float(a))"),
     Rule("angle", "float", "return 0.0 if a != a else OPERATOR(a)"),
     Rule("ldexp", "float, int", f"return OPERATOR(a, {_AS_INT32('b')})"),

@@ -1,4 +1,4 @@
-"""Reads and writes the zip container. Its records all lie in one folder, of any name."""
+"""Reads and writes the zip container, and says what a file is when it is something else."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ import os
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import nullcontext
 from typing import IO, Any, TypeAlias
 
 import numpy as np
 
 from minijit import limits
-from minijit.archive.records import other_formats
 from minijit.archive.records.atomic_write import replacing
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
@@ -28,17 +28,46 @@ _LOCAL_HEADER, _EXTRA_HEADER, _ZIP64_FIELD = 30, 4, 20
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, struct.error)
 _DAMAGE = (*_ZIP_ERRORS, EOFError, RuntimeError, ValueError, OverflowError)
 
+_CHECKPOINT = (
+    "a checkpoint written by `torch.save`, which holds weights but no code",
+    "build the model in PyTorch, load these weights into it, and save `minijit.script(model)`",
+)
+# What a file that is no zip is, going by (offset, bytes).
+_SIGNATURES = {
+    (0, b"version https://git-lfs"): (
+        "a Git LFS pointer, which only stands for the model",
+        "fetch the real file with `git lfs pull`",
+    ),
+    (0, b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"): _CHECKPOINT,
+    (0, b"\x80"): ("a Python pickle", ""),
+    (4, b"PTMF"): ("a mobile flatbuffer", "save the model again with `torch.jit.save`"),
+    (8, b'{"'): ("a safetensors file, which holds weights but no code", ""),
+    (0, b"\x93NUMPY"): ("a numpy array", ""),
+    (0, b"\x08"): ("probably an ONNX model", ""),
+    (0, b"<"): ("a web page", "the download probably failed: fetch the raw file"),
+}
+# What a zip of another kind is, going by a record that it has.
+_MARKERS = {
+    ".data/extern_modules": ("a `torch.package`, which holds Python code", ""),
+    "archive_format": ("a `.pt2` program written by `torch.export`", ""),
+    "serialized_exported_program.json": ("a `.pt2` program written by `torch.export`", ""),
+    "model.json": (
+        "in the format of PyTorch 1.2 and before",
+        "load and save it again with a PyTorch from 1.3 to 1.13",
+    ),
+}
+
 
 def damaged(problem: str) -> ArchiveError:
     return ArchiveError(f"the archive is damaged: {problem}")
 
 
 class RecordReader:
-    """The records of an open archive."""
+    """The records of an open archive. In the zip they all lie in one folder, of any name."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         start = stream.tell()
-        other_formats.check_start(stream.read(32))
+        _check_start(stream.read(32))
         # The limits on unpacked sizes grow by this much with the size of the file.
         self.growth = limits.ARCHIVE_GROWTH * (stream.seek(0, os.SEEK_END) - start)
         try:
@@ -50,7 +79,7 @@ class RecordReader:
             for entry in self._zip.infolist()
             if not entry.filename.endswith("/")
         }
-        other_formats.check_records(self._records)
+        _check_records(self._records)
         if "byteorder" in self and self.read("byteorder", 16).strip() != b"little":
             raise ArchiveError("the archive was not written on a little-endian machine")
         unpacked = sum(entry.file_size for entry in self._records.values())
@@ -74,9 +103,8 @@ class RecordReader:
         if not text.isdigit():
             raise damaged(f"its version is {text!r}")
         if not 1 <= int(text) <= NEWEST_VERSION:
-            raise ArchiveError(
-                f"the archive has version {int(text)}, and minijit reads 1 to {NEWEST_VERSION}"
-            )
+            readable = f"minijit reads 1 to {NEWEST_VERSION}"
+            raise ArchiveError(f"the archive has version {int(text)}, and {readable}")
         return int(text)
 
     def size_of(self, name: str) -> int:
@@ -118,12 +146,36 @@ class RecordReader:
             raise damaged(f"the record `{name}` is cut short")
 
 
+def _check_start(head: bytes) -> None:
+    """Refuse a file whose first bytes are not those of a zip."""
+    if head.startswith(b"PK"):
+        return
+    for (offset, signature), description in _SIGNATURES.items():
+        if head.startswith(signature, offset):
+            raise _something_else(*description)
+    if not head:
+        raise _something_else("an empty file", "a stream that was just written needs `seek(0)`")
+    raise _something_else("not a zip file")
+
+
+def _check_records(names: Collection[str]) -> None:
+    """Refuse a zip whose records are not those of an archive."""
+    for marker, description in _MARKERS.items():
+        if marker in names:
+            raise _something_else(*description)
+    if "data.pkl" not in names:
+        raise _something_else("a zip file without a `data.pkl`")
+    if "constants.pkl" not in names and not any(name.startswith("code/") for name in names):
+        raise _something_else(*_CHECKPOINT)
+
+
+def _something_else(what: str, help: str = "") -> ArchiveError:
+    return ArchiveError(f"this is not a TorchScript archive: it is {what}", help=help)
+
+
 def write(file: File, records: Mapping[str, bytes | Array]) -> None:
     """Write records, each bytes or a flat array. A path is replaced atomically."""
-    if not isinstance(file, str | os.PathLike):
-        _write_zip(file, records)
-        return
-    with replacing(file) as stream:
+    with replacing(file) if isinstance(file, str | os.PathLike) else nullcontext(file) as stream:
         _write_zip(stream, records)
 
 

@@ -184,9 +184,8 @@ class Unpickler:
         is_narrow = kind.title == "BFloat16"
         dtype = dtypes.INT16 if is_narrow else kind.dtype
         if dtype is None:
-            raise ArchiveError(
-                f"the model has tensors of torch.{kind.names[0]}, which minijit lacks"
-            )
+            name = kind.names[0]
+            raise ArchiveError(f"the model has tensors of torch.{name}, which minijit lacks")
         size = self._reader.size_of(record)
         if count * dtype.itemsize > size:
             raise damaged(f"`{record}` has {size:,} bytes, too few for {count:,} of {dtype}")
@@ -227,7 +226,13 @@ def _call(name: str, arguments: Any, trusts_grad: bool) -> Any:
             storage = storage.conjugated if flags.get("conj") else storage
             storage = storage.negated if flags.get("neg") else storage
             traits = Traits(grad is True if trusts_grad else None, storage.is_bfloat16)
-            return _tensor(View(storage.array, offset, shape, strides, traits))
+            view = View(storage.array, offset, shape, strides, traits)
+            if view.fits:
+                return view.tensor()
+            raise damaged(
+                f"a tensor of shape {list(shape)}, strides {list(strides)} and offset {offset} "
+                f"does not fit in its storage of {len(view.storage):,} elements"
+            )
         case "collections.OrderedDict", ():
             return {}
         case "builtins.complex", (float(real), float(imaginary)):
@@ -238,12 +243,3 @@ def _call(name: str, arguments: Any, trusts_grad: bool) -> Any:
             except RuntimeError as error:
                 raise damaged(str(error)) from None
     raise TypeError(f"`{name}` cannot take these arguments")
-
-
-def _tensor(view: View) -> Array:
-    if not view.fits:
-        raise damaged(
-            f"a tensor of shape {list(view.shape)}, strides {list(view.strides)} and offset "
-            f"{view.offset} does not fit in its storage of {len(view.storage):,} elements"
-        )
-    return view.tensor()

@@ -51,7 +51,7 @@ class BodyPrinter:
         self._waiting: list[tuple[Value, str]] = []
         self._depth = 0
         self._passed: set[Node] = set()  # the nodes whose text has been written
-        self._to_keep: set[Value] = set()
+        self._keepers: dict[Value, str] = {}
         self._keepings: dict[Block, list[str]] = {}  # the lines that will end each block
 
     def print(self, block: Block) -> list[str]:
@@ -126,7 +126,7 @@ class BodyPrinter:
     # Nodes.
 
     def _block(self, block: Block) -> None:
-        self._to_keep |= self._program.to_keep(block)
+        self._keepers |= self._program.keepers(block)
         self._hold(block.inputs)
         self._statements(block.nodes)
         for line in self._keepings.pop(block, ()):
@@ -134,11 +134,11 @@ class BodyPrinter:
 
     def _hold(self, values: Sequence[Value]) -> None:
         """Give each value to keep alive a variable of its own, which no later value reuses."""
-        for value in filter(self._to_keep.__contains__, values):
+        for value in (each for each in values if each in self._keepers):
             name = self._scope.claim("kept")
             self._line(f"{name} = {self._name(value)}")
-            line = self._program.keeping(name, value.type)
-            self._keepings.setdefault(value.node.block, []).append(line)
+            call = f"{self._keepers[value]}({name})"
+            self._keepings.setdefault(value.node.block, []).append(call)
 
     def _statements(self, nodes: list[Node]) -> None:
         withs = _find_withs(nodes)

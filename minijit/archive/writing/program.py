@@ -82,12 +82,9 @@ class PrintedProgram(abc.ABC):
     def none_as(self, type: Type) -> str:
         return f"annotate({self.spell(type)}, None)"
 
-    def to_keep(self, block: Block) -> set[Value]:
-        """The values to keep alive to the end of a block, by the line that `keeping` gives."""
-        return set()
-
-    def keeping(self, text: str, type: Type) -> str:
-        return text
+    def keepers(self, block: Block) -> dict[Value, str]:
+        """The values to keep alive to a block's end, each with a function to call on it there."""
+        return {}
 
     def note_call(self, function: Function | None, node: Node) -> None:  # noqa: B027
         """Record that `current` calls a function."""

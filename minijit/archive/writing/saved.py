@@ -116,8 +116,11 @@ class SavedProgram(PrintedProgram):
             return super().none_as(type)
         return self._helper("none", f"() -> {self.spell(type)}", "return None") + "()"
 
-    def to_keep(self, block: Block) -> set[Value]:
-        return self._writes.to_keep_alive(block)
+    def keepers(self, block: Block) -> dict[Value, str]:
+        return {value: self._keeper(value.type) for value in self._writes.to_keep_alive(block)}
+
+    def _keeper(self, type: Type) -> str:
+        return self._helper(rules.KEEP, f"(a: {self.spell(type)}) -> NoneType", keeping(type))
 
     def adapted(self, node: Node, inputs: list[str]) -> list[str]:
         if node.kind == "prim::Loop":
@@ -142,10 +145,6 @@ class SavedProgram(PrintedProgram):
     def _hidden(self, text: str, type: Type) -> str:
         signature = f"(a: {self.spell(type)}) -> {self.spell(type)}"
         return f"{self._helper(rules.HIDE, signature, HIDING)}({text})"
-
-    def keeping(self, text: str, type: Type) -> str:
-        signature = f"(a: {self.spell(type)}) -> NoneType"
-        return f"{self._helper(rules.KEEP, signature, keeping(type))}({text})"
 
     def function(
         self, function: Function, name: str, parameters: Sequence[Argument], is_stub: bool = False

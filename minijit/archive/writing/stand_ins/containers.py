@@ -23,13 +23,9 @@ _ELEMENTS: dict[str, tuple[Type, ...]] = {
 }
 _ORDERINGS = {f"py::compare_{name}": name for name in ("lt", "gt", "le", "ge")}
 
-HELPERS = {
-    # PyTorch takes the largest int for None.
-    "bound": (
-        "(a: Optional[int]) -> Optional[int]",
-        f"if a is None:\n  return None\nreturn min(a, {INT_MAX - 1})",
-    ),
-}
+# PyTorch takes the largest int for None.
+_BOUND = f"if a is None:\n  return None\nreturn min(a, {INT_MAX - 1})"
+HELPERS = {"bound": ("(a: Optional[int]) -> Optional[int]", _BOUND)}
 
 
 def _on_dicts(name: str, check_of_floats: str, body: str) -> list[Rule]:

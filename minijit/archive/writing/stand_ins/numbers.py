@@ -11,6 +11,8 @@ from minijit.ir import Node
 from minijit.types import BOOL, COMPLEX, FLOAT, INT, Type
 from minijit.values import INT_MAX
 
+_WITH_INT = "number, number | number, int | int, number"
+
 HELPERS = {
     # C++ stops the process where it divides by zero, or the least int by -1.
     "divide_ints": (
@@ -95,9 +97,18 @@ def _dividing(name: str, part: str) -> list[Rule]:
     return [
         Rule(name, "int, int", f"return {on_ints}", _has_safe_divisor),
         Rule(name, REALS, f"return {on_floats}"),
-        Rule(name, "number, number | number, int | int, number", _by_kind(on_ints, on_floats)),
+        Rule(name, _WITH_INT, _by_kind(on_ints, on_floats)),
         Rule(name, "number, float | float, number", f"return {on_floats}"),
     ]
+
+
+def _shifting(name: str, result: str) -> Rule:
+    check = raising("b < 0", "negative shift count", "ValueError")
+    return Rule(name, "int, int", f"{check}return {result}", rules.has_small_shift)
+
+
+def _comparing(inputs: str, operands: str) -> Rule:
+    return Rule(COMPARISONS, inputs, f"return OPERATOR({operands})", rules.has_exact_int)
 
 
 def kind_test(wanted: Sequence[Type]) -> str | None:
@@ -108,7 +119,7 @@ def kind_test(wanted: Sequence[Type]) -> str | None:
 
 
 _IS_INT = "isinstance(a, int)"
-_NEGATIVE_SHIFT = raising("b < 0", "negative shift count", "ValueError")
+_B_IF = "return unchecked_cast(number, b) if {} else unchecked_cast(number, a)".format
 
 RULES = [
     *_dividing("floordiv", "[0]"),
@@ -128,43 +139,16 @@ RULES = [
     ),
     Rule("pow", "number, number", "return OPERATOR(float(a), float(b))"),
     Rule("div", "int, float | float, int", "return float(a) / float(b)"),
-    Rule(
-        "__lshift__",
-        "int, int",
-        _NEGATIVE_SHIFT + "return 0 if b > 63 else OPERATOR(a, b)",
-        rules.has_small_shift,
-    ),
-    Rule(
-        "__rshift__",
-        "int, int",
-        _NEGATIVE_SHIFT + "return OPERATOR(a, min(b, 63))",
-        rules.has_small_shift,
-    ),
+    _shifting("__lshift__", "0 if b > 63 else OPERATOR(a, b)"),
+    _shifting("__rshift__", "OPERATOR(a, min(b, 63))"),
     # PyTorch's optimiser takes a number to equal itself, though it may be NaN.
     Rule("eq", "float, float", "return a <= b and b <= a", _has_a_constant),
     Rule("ne", "float, float", "return not (a <= b and b <= a)", _has_a_constant),
-    Rule(
-        COMPARISONS, "int, float", "return OPERATOR(HELPER.compare(a, b), 0.0)", rules.has_exact_int
-    ),
-    Rule(
-        COMPARISONS, "float, int", "return OPERATOR(0.0, HELPER.compare(b, a))", rules.has_exact_int
-    ),
-    Rule(
-        COMPARISONS,
-        "number, number | number, int | int, number | number, float | float, number",
-        "return OPERATOR(HELPER.compare_numbers(a, b), 0.0)",
-        rules.has_exact_int,
-    ),
-    Rule(
-        "prim::min",
-        NUMBERS,
-        "return unchecked_cast(number, b) if b < a else unchecked_cast(number, a)",
-    ),
-    Rule(
-        "prim::max",
-        NUMBERS,
-        "return unchecked_cast(number, b) if b > a else unchecked_cast(number, a)",
-    ),
+    _comparing("int, float", "HELPER.compare(a, b), 0.0"),
+    _comparing("float, int", "0.0, HELPER.compare(b, a)"),
+    _comparing(f"{_WITH_INT} | number, float | float, number", "HELPER.compare_numbers(a, b), 0.0"),
+    Rule("prim::min", NUMBERS, _B_IF("b < a")),
+    Rule("prim::max", NUMBERS, _B_IF("b > a")),
     Rule("Int py::trunc", "float", "return HELPER.truncate(a)"),
     Rule("Int py::trunc", "number", _by_kind("int(a)", "HELPER.truncate(float(a))", _IS_INT)),
     Rule("floor ceil py::trunc", "int", "return a"),

@@ -9,10 +9,12 @@ from __future__ import annotations
 from minijit.archive.dialect import quote
 from minijit.archive.rules import Rule, only_builds_a_message, raising
 from minijit.ir import Node
+from minijit.values import INT_MAX
 
 _WHITESPACE = quote("".join(filter(str.isspace, map(chr, range(0x3001)))))
 _LINE_ENDS = quote("\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029")
 _ANY_WHITESPACE = quote(" \n\t\f\v")  # the default of `strip`
+_IS_WIDE = "HELPER.length(text) != len(text)"
 
 HELPERS = {
     "characters": (
@@ -31,10 +33,7 @@ return found""",
     "length": ("(text: str) -> int", "return len(HELPER.characters(text))"),
     "only_ascii": (
         "(text: str) -> str",
-        raising(
-            "HELPER.length(text) != len(text)", "PyTorch can do this only with text that is ASCII"
-        )
-        + "return text",
+        raising(_IS_WIDE, "PyTorch can do this only with text that is ASCII") + "return text",
     ),
     # The characters from `start` to `end`, and where they begin: -1 if `start` is past `end`.
     "window": (
@@ -93,6 +92,7 @@ _EMPTY_SEPARATOR = raising('b == ""', "empty separator", "ValueError")
 
 
 def _searches(namespace: str, end: str) -> list[Rule]:
+    """The rules for `find`, `count` and so on. `end` is the expression for the search's end."""
     window = f"inside, first = HELPER.window(a, c, {end})\n"
     rules = {
         "count": window
@@ -105,12 +105,13 @@ def _searches(namespace: str, end: str) -> list[Rule]:
         find = f"HELPER.find(a, b, c, {end}, {prefix == 'r'})"
         rules[f"{prefix}find"] = f"return {find}"
         rules[f"{prefix}index"] = f"at = {find}\n{_NOT_FOUND}return at"
-    return [Rule(f"{namespace}::{name}", _SEARCH, body) for name, body in rules.items()]
+    return [Rule(f"{namespace}::{k}", _SEARCH, body, _tests_the_whole) for k, body in rules.items()]
 
 
 def _tests_the_whole(node: Node) -> bool:
-    start, end = node.inputs[2:]
-    return start.is_constant and end.is_constant and (start.constant, end.constant) == (0, -1)
+    """Whether it tests a prefix or suffix of the whole string, for which bytes do as well."""
+    bounds = [value.constant for value in node.inputs[2:]]
+    return node.kind in ("aten::startswith", "aten::endswith") and bounds == [0, -1]
 
 
 def _is_only_tested(node: Node) -> bool:
@@ -162,10 +163,7 @@ for n in range(more):
   text += chr(128 | ((a >> (6 * (more - n - 1))) & 63))
 return text""",
     ),
-    *(
-        rule._replace(unless=_tests_the_whole) if rule.names.endswith("with") else rule
-        for rule in _searches("aten", "9223372036854775807 if d == -1 else d")
-    ),
+    *_searches("aten", f"{INT_MAX} if d == -1 else d"),
     *_searches("py", "d"),
     Rule("strip", "str, str", "return HELPER.strip(a, b, True, True)"),
     Rule("lstrip", "str, str", "return HELPER.strip(a, b, True, False)"),

@@ -67,11 +67,8 @@ def from_numbers(node: Node) -> str | None:
     lists = [each for each in data.walk() if isinstance(each, types.ListType)]
     tests = [f"len(a{'[0]' * depth}) == 0" for depth in range(len(lists))]
     is_empty = " or ".join(tests if len(leaves) == 1 else tests[:1]) or "False"
-    empty = (
-        "OPERATOR(a, dtype=b)"
-        if leaves < {types.FLOAT, types.COMPLEX}
-        else "torch.zeros([0], dtype=b)"
-    )
+    is_one_kind = leaves < {types.FLOAT, types.COMPLEX}
+    empty = "OPERATOR(a, dtype=b)" if is_one_kind else "torch.zeros([0], dtype=b)"
     return f"""\
 if {is_empty}:
   return {empty}

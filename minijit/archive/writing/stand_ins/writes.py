@@ -30,9 +30,9 @@ class WriteAnalysis:
     def __init__(self) -> None:
         self._by_function: dict[Function, set[Type]] = {}
 
-    def to_keep_alive(self, block: Block) -> set[Value]:
+    def to_keep_alive(self, block: Block) -> list[Value]:
         """The block's containers that are still used after a write to what they might hold."""
-        found: set[Value] = set()
+        found: list[Value] = []
         last_use: dict[Value, int] = {}
         next_write: dict[Type, int] = {}
         nodes = [block.entry, *block.nodes, block.exit]
@@ -40,14 +40,14 @@ class WriteAnalysis:
             for value in node.outputs if node.kind not in _NOT_BUILT else ():
                 writes = (at for type, at in next_write.items() if _may_hold(value.type, type))
                 if any(at <= last_use.get(value, -1) for at in writes):
-                    found.add(value)
+                    found.append(value)
             for each in node.walk():
                 for user in (each, *(inner.exit for inner in each.blocks)):
                     for value in user.inputs:
                         last_use.setdefault(value, position)
                 next_write |= dict.fromkeys(self._written(each), position)
         # A function's arguments are kept alive by its caller.
-        return found if block.owner else found - set(block.inputs)
+        return [value for value in found[::-1] if block.owner or value.node is not block.entry]
 
     def confusable(self, loop: Node) -> list[bool]:
         """For each value that a loop carries, whether it may be written under another's name.
