@@ -21,7 +21,7 @@ from minijit.ir import Builder, Graph, Node, Value
 from minijit.ir.function import callee
 from minijit.ir.primitives import CALLS, RAISING
 from minijit.operators.traits import traits_of, with_traits
-from minijit.passes.inlining import inline_calls
+from minijit.passes.inlining import function_behind, inline_calls
 from minijit.types import TensorType, Type
 from minijit.values import Instance, contents
 
@@ -73,10 +73,10 @@ def may_call_python(graph: Graph) -> bool:
         for node in each.walk():
             operator, inner = node.operator, node.attributes.get("Subgraph")
             if node.kind in CALLS:
-                function = callee(node)
-                if function is None or not function.is_compiled:
-                    return True
-                inner = function.graph
+                if callee(node) is None:
+                    return True  # any subclass may supply the method
+                if function := function_behind(node, operators=False):
+                    inner = function.graph
             if inner is not None and inner not in graphs:
                 graphs.append(inner)
             acts_unseen = operator and not operator.is_builtin and operator.contract.side_effects

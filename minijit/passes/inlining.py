@@ -27,7 +27,7 @@ def inline_calls(graph: Graph, *, operators: bool = False, owner: Function | Non
         if operators and node.kind == "prim::ConstantChunk":
             _expand_chunk(node)
             continue
-        function = _body_of(node, operators)
+        function = function_behind(node, operators)
         if function is not None and function not in callers:
             added, callers = _inline(node, function), (*callers, function)
             budget -= len(added) + 1
@@ -43,7 +43,8 @@ def _expand_chunk(node: Node) -> None:
     node.replace_with(pieces.outputs)
 
 
-def _body_of(node: Node, operators: bool) -> Function | None:
+def function_behind(node: Node, operators: bool) -> Function | None:
+    """The script function that a node runs, if that is known and compiles."""
     if node.operator is not None:
         kernel = node.operator.kernel
         return kernel.function if operators and isinstance(kernel, Script) else None

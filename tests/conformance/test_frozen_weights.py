@@ -150,7 +150,7 @@ def test_a_dropped_model_is_freed_without_the_collector(backend, source):
     assert sum(trace.size for trace in kept) < 1 << 20
 
 
-@pytest.mark.parametrize("change", ["gain", "weight", "submodule"])
+@pytest.mark.parametrize("change", ["gain", "weight", "new weight"])
 def test_python_changes_the_model_in_the_middle_of_a_call(backend, change):
     @torch.jit.ignore
     def meddle(now: bool) -> None:
@@ -189,3 +189,19 @@ def test_a_call_to_python_that_the_attributes_rule_out_leaves_them_frozen():
             return self.linear(x)
 
     assert "GetAttr" not in str(minijit.script(Quiet(), backend="numpy").forward.graph_for(X))
+
+
+class OddError(Exception):
+    def __str__(self):
+        return "odd"
+
+
+def test_an_exception_whose_message_python_makes_leaves_them_frozen():
+    class Checking(Block):
+        def forward(self, x, n: int):
+            if n % 2:
+                raise OddError(n)
+            return self.linear(x)
+
+    graph = str(minijit.script(Checking(), backend="numpy").forward.graph_for(X, 0))
+    assert "^OddError" in graph and "GetAttr" not in graph
