@@ -1,5 +1,7 @@
 """Whatever a loop nest can compute element by element can follow a product in its group."""
 
+import random
+
 import numpy as np
 import pytest
 
@@ -109,3 +111,46 @@ def test_causal_attention_in_bands_leaves_what_is_not_finite_to_numpy(name, row,
     poisoned[1, row, 2] = poison
     assert lowered.run(**{name: poisoned}) is NotImplemented
     lowered.check()
+
+
+LINES = """
+    {a}+{b} {a}*{b} {a}-{b} {a}.maximum({b}) {a}.clamp({b},{c}) {a}.lerp({b},0.25) {a}*s {a}*z
+    {a}.tanh() {a}.tanh().mul_({b}) {a}.abs().neg_() {a}*{m} {a}@w {a}.mT.mT
+    torch.where({m},{a},{b}) torch.where({m},0.5,{a}) {a}.masked_fill({m},z)
+"""
+MASKS = ["{a}>{b}+0.01", "{a}<0.1", "~{m}", "{m}&({a}>0.2)", "{m}.mT.contiguous().mT"]
+
+
+def random_chains(rng):
+    """A function whose values are read several times, with masks, numbers and broadcasting."""
+    values, masks, lines = ["x", "b", "c", "y"], ["m"], ["y = x @ w"]
+    for number in range(rng.randint(2, 9)):
+        recent = {name: rng.choice(rng.choice([values, values[-2:]])) for name in "abc"}
+        is_mask = rng.random() < 0.25
+        line = rng.choice(MASKS if is_mask else LINES.split()).format(m=rng.choice(masks), **recent)
+        lines.append(f"v{number} = {line}")
+        (masks if is_mask else values).append(f"v{number}")
+    return "; ".join([*lines, f"{values[-1]}, ({rng.choice(values)} * y) @ w, {masks[-1]}"])
+
+
+def test_random_chains_give_the_values_and_layouts_of_the_interpreter(fuzz_rounds):
+    for seed in range(15 * fuzz_rounds):
+        rng = random.Random(seed)
+        shapes = {"x": (2, 5, 11), "w": (11, 11), "b": (1, 11), "c": (2, 5, 11), "m": (5, 11)}
+        given = {
+            name: rng.choice([np.copy, np.asfortranarray, np.flip])(normal(*shape) / 2)
+            for name, shape in shapes.items()
+        }
+        given |= {"m": given["m"] > 0, "s": 0.5, "z": np.array(1.5)}
+        body = random_chains(rng)
+        lowered = Lowered(body, rng.choice(["z", "z w b m"]), **given)
+        try:
+            want = lowered.reference(*given.values())
+        except minijit.ExecutionError:
+            continue  # an operator in place could not hold its broadcast result
+        got = lowered.run()
+        assert got is not NotImplemented, body
+        for ours, theirs in zip(got, want):
+            np.testing.assert_allclose(ours, theirs, 1e-4, 1e-4, err_msg=body, strict=True)
+            assert ours.flags.c_contiguous == theirs.flags.c_contiguous, body
+            assert ours.flags.f_contiguous == theirs.flags.f_contiguous, body

@@ -58,7 +58,8 @@ class _TensorArgument(NamedTuple):
 class _Tracing(Context):
     def _computed_now(self, element: Element, rank: int) -> Element:
         """Keep a 0-d tensor as an expression, where a loop nest would put it in a variable."""
-        return element
+        (value,) = self._evaluate([element], (constant(0),) * rank)
+        return lambda _: value
 
 
 def formula_of(node: Node) -> Expr | None:
@@ -142,7 +143,7 @@ def _tiny(argument: Any, value: Value) -> Any:
     seen = argument.as_seen().strides if isinstance(argument, View) else shape
     dense = dense_strides(shape, argument.dtype.itemsize, argument.order)
     strides = [stride if own else 0 for stride, own in zip(dense, seen)]  # it may be expanded
-    return np.ndarray(shape, argument.dtype, np.ones(1 << len(shape), argument.dtype), 0, strides)
+    return np.ndarray(shape, argument.dtype, np.ones(shape, argument.dtype), 0, strides)
 
 
 def gated(value: Expr, gate: Expr) -> Expr:

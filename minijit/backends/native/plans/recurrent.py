@@ -47,14 +47,14 @@ def layers(
             w_ih, w_hh, *rest = parameters[index * share : (index + 1) * share]
             b_ih, b_hh, *projection = rest if has_biases else (None, None, *rest)
             from_input = linear(plan, x, w_ih, b_ih).settle()
-            hidden, *buffer = (each.selected(index) for each in last)
+            hidden, *cells = (each.selected(index) for each in last)
             own = outputs.narrowed(2, direction * size, size)
             first, way = (length - 1, -1) if direction else (0, 1)
             copying.copy(plan, hidden, own.selected(first + 1 - way))
             moves = {each.buffer: way * each.strides[0] for each in (from_input, outputs)}
             for turn in plan.turns(length, moves):
                 time = first + way * turn
-                before, after = ([own.selected(row), *buffer] for row in (time + 1 - way, time + 1))
+                before, after = ([own.selected(row), *cells] for row in (time + 1 - way, time + 1))
                 now = from_input.selected(time)
                 _advance(name, plan, now, before, after, w_hh, b_hh, *projection)
             copying.copy(plan, own.selected(first + 1 + way * (length - 1)), hidden)
