@@ -15,7 +15,7 @@ import math
 from functools import cache
 
 from minijit.backends.native.kernels.task import Compiled, Task
-from minijit.backends.native.llvm.assembler import Routine, Term
+from minijit.backends.native.llvm.assembler import Routine
 from minijit.backends.native.llvm.host import HOST
 from minijit.dtypes import DType
 
@@ -85,12 +85,14 @@ def _tile(task: Task, height: int, run: int) -> str:
         adds="i1",
     )
     starts, table, depth, panel, step, fetch, fetch_step, sums, stride, adds = code.parameters
+    into_second_cache = [code.constant(option, "i32") for option in (0, 2, 1)]
     rows = [starts.at(row, "ptr").load("ptr") for row in range(height)]
     totals = [[code.variable(0, task.vector) for _ in range(TILE_VECTORS)] for _ in rows]
     with code.loop(depth, step=run) as k:
         offset = table.at(k, "i64").load("i64")
         for part in range(math.ceil(PANEL_BYTES / _CACHE_LINE)):
-            _prefetch(fetch.at(k * fetch_step + part * _CACHE_LINE))
+            line_ahead = fetch.at(k * fetch_step + part * _CACHE_LINE)  # past the end is harmless
+            code.call("void", "llvm.prefetch.p0", line_ahead, *into_second_cache)
         for turn in range(run):
             at = panel.at((k + turn) * (step if run == 1 else PANEL_BYTES))
             line = [at.at(n, task.vector).load(task.vector) for n in range(TILE_VECTORS)]
@@ -109,9 +111,3 @@ def _tile(task: Task, height: int, run: int) -> str:
     for total, at in places.items():
         at.store(total.value)
     return code.finish(linkage="internal", attributes="noinline")
-
-
-def _prefetch(at: Term) -> None:
-    """Fetch a line into the second cache. An address past the end of an array is harmless."""
-    options = (at.code.constant(each, "i32") for each in (0, 2, 1))
-    at.code.call("void", "llvm.prefetch.p0", at, *options)

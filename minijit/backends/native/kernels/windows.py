@@ -23,28 +23,23 @@ def neutral(combine: str) -> float:
     return -math.inf if combine == "max" else 0
 
 
-def tile_height(stride: int) -> int:
-    return AT_ONCE if stride else 7  # which divides the sizes that images often have
+def tile_shape(stride: int, is_tall: bool, lanes: int) -> tuple[int, int]:
+    """The rows and columns of a tile. Seven divides the heights that images often have."""
+    return (AT_ONCE if stride else 7, lanes) if is_tall else (1, AT_ONCE * lanes)
 
 
 @cache
 def windows(dtype: DType, combine: str, stride: int, is_tall: bool) -> Compiled:
-    """`combine` is "max", "sum" or "weigh". `stride` is that along a line, or 0 for channels.
-
-    The vectors of a tile lie in one column if it `is_tall`, and otherwise in one row.
-    """
+    """Write the kernel for "max", "sum" or "weigh". `stride` is along a line, or 0 for channels."""
     task = Task(f"window_{combine}", dtype)
     lanes, element = task.lanes, task.element
-    tile = [(0, n * lanes) for n in range(AT_ONCE)]
-    tile = [(n, 0) for n in range(tile_height(stride))] if is_tall else tile
+    height, width = tile_shape(stride, is_tall, lanes)
+    tile = [(y, x) for y in range(height) for x in range(0, width, lanes)]
     sums, pitch = task.pointer("scratch", task.parameters[2]), task.word("columns.size")
     with task.share("patches") as index:
         outer, inner, top, rows, left, columns = patch = task.patch(index)
         plane, last = inner // task.word("sharing"), top + rows - 1
-        with (
-            task.loop(rows, step=tile[-1][0] + 1) as row,
-            task.loop(columns, step=tile[-1][1] + lanes) as column,
-        ):
+        with task.loop(rows, step=height) as row, task.loop(columns, step=width) as column:
             place = left + column
             starts = [
                 task.pointer("source", outer, plane, (top + row + y).at_most(last), place + x)

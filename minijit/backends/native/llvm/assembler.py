@@ -23,7 +23,7 @@ from minijit.dtypes import DType
 
 Operand: TypeAlias = "Term | int | float"
 
-FLOATS = {"float": "f32", "double": "f64"}  # each with its spelling in the name of an intrinsic
+_FLOATS = {"float": "f32", "double": "f64"}  # each with its spelling in the name of an intrinsic
 
 # operation: (on floats, on signed integers, on unsigned integers and bools)
 _INSTRUCTIONS = {
@@ -71,14 +71,14 @@ def _split_type(type: str) -> tuple[str, int]:
 def suffix(type: str) -> str:
     """A type as it is spelt in the name of an intrinsic: `f32`, `v8f32`."""
     element, lanes = _split_type(type)
-    return ("" if lanes == 1 else f"v{lanes}") + FLOATS.get(element, element)
+    return ("" if lanes == 1 else f"v{lanes}") + _FLOATS.get(element, element)
 
 
 def _literal(number: float, type: str) -> str:
     element, lanes = _split_type(type)
     if element == "float":
         (number,) = struct.unpack("f", struct.pack("f", number))
-    if element in FLOATS:
+    if element in _FLOATS:
         text = "0x" + struct.pack(">d", number).hex().upper()
     else:
         text = "null" if element == "ptr" else str(int(number))
@@ -111,13 +111,13 @@ class Term:
     def apply(self, op: str, *others: Operand, signed: bool = True) -> Term:
         """An operation on this term and others of its type."""
         if op in _INSTRUCTIONS:
-            opcode = _INSTRUCTIONS[op][0 if self.element in FLOATS else 1 if signed else 2]
+            opcode = _INSTRUCTIONS[op][0 if self.element in _FLOATS else 1 if signed else 2]
             type = vector("i1", self.lanes) if "cmp" in opcode else self.type
             return self.code.term(type, f"{opcode} {self}, {self.like(others[0]).name}")
         match op:
             case "neg":
                 return -self
-            case "minimum" | "maximum" if self.element in FLOATS:
+            case "minimum" | "maximum" if self.element in _FLOATS:
                 # `llvm.maximum` would spend as much again on the signs of zeros. For a constant
                 # bound LLVM drops the test for NaN, which leaves one instruction.
                 bound = self.like(others[0])
@@ -147,7 +147,7 @@ class Term:
     equals, differs = _operator("eq"), _operator("ne")
 
     def __neg__(self) -> Term:
-        return self.code.term(self.type, f"fneg {self}") if self.element in FLOATS else 0 - self
+        return self.code.term(self.type, f"fneg {self}") if self.element in _FLOATS else 0 - self
 
     def __abs__(self) -> Term:
         return self.apply("abs")

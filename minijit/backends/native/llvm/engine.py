@@ -106,13 +106,6 @@ def compile_module(text: str, effort: Effort = Effort.FULL) -> MachineCode:
         return code
 
 
-def _quick_passes() -> Any:
-    passes = llvm.create_new_module_pass_manager()
-    for name in _QUICK_PASSES.split():
-        getattr(passes, f"add_{name}_pass")()
-    return passes
-
-
 def _translate(text: str, effort: Effort) -> bytes:
     # A context keeps every constant and type that it has seen, so each module gets its own.
     with (
@@ -127,7 +120,12 @@ def _translate(text: str, effort: Effort) -> bytes:
         options.loop_vectorization = options.slp_vectorization = False
         options.loop_unrolling = options.loop_interleaving = False
         with llvm.create_pass_builder(machine, options) as builder:
-            passes = builder.getModulePassManager() if effort is Effort.FULL else _quick_passes()
+            if effort is Effort.FULL:
+                passes = builder.getModulePassManager()
+            else:
+                passes = llvm.create_new_module_pass_manager()
+                for name in _QUICK_PASSES.split():
+                    getattr(passes, f"add_{name}_pass")()
             passes.run(module, builder)
             # `close` frees nothing here, as `ObjectRef`'s empty method hides this one.
             llvm.NewPassManager._dispose(passes)

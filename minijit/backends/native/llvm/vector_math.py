@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from minijit.backends.native.llvm import coefficients
-from minijit.backends.native.llvm.assembler import FLOATS, Routine, Term, suffix, vector
+from minijit.backends.native.llvm.assembler import Routine, Term, suffix, vector
 
 
 @dataclass(frozen=True)
@@ -81,16 +81,13 @@ def _real(bits: Term) -> Term:
 
 
 def _fitted(name: str, x: Term) -> Term:
-    return _polynomial(_FORMATS[x.element].fitted[name], x)
-
-
-def _polynomial(factors: Sequence[float], x: Term) -> Term:
     """Evaluate a polynomial. The CPU works on a long one's even and odd halves side by side."""
-    if len(factors) > 6:
-        square = x * x
-        odd, even = _horner(factors[2::2], square), _horner(factors[1::2], square)
-        return odd.times_plus(x, even).times_plus(x, factors[0])
-    return _horner(factors, x)
+    factors = _FORMATS[x.element].fitted[name]
+    if len(factors) <= 6:
+        return _horner(factors, x)
+    square = x * x
+    odd, even = _horner(factors[2::2], square), _horner(factors[1::2], square)
+    return odd.times_plus(x, even).times_plus(x, factors[0])
 
 
 def _horner(factors: Sequence[float], x: Term) -> Term:
@@ -355,17 +352,13 @@ BINARY = ("pow", "atan2", "fmod")
 _SYMBOL = re.compile(rf"minijit\.({'|'.join(FUNCTIONS)})\.(?:v(\d+))?(f32|f64)")
 
 
+@cache
 def definition_of(symbol: str) -> str | None:
     """The LLVM text that defines `@symbol`, if it is one of this module's."""
     found = _SYMBOL.fullmatch(symbol)
     if found is None:
         return None
-    element = {short: long for long, short in FLOATS.items()}[found[3]]
-    return _define(symbol, found[1], vector(element, int(found[2] or 1)))
-
-
-@cache
-def _define(symbol: str, name: str, type: str) -> str:
-    code = Routine(symbol, **dict.fromkeys("xy" if name in BINARY else "x", type))
+    name, lanes, element = found[1], int(found[2] or 1), "float" if found[3] == "f32" else "double"
+    code = Routine(symbol, **dict.fromkeys("xy" if name in BINARY else "x", vector(element, lanes)))
     result = FUNCTIONS[name](*code.parameters)
     return code.finish(result, "internal", "alwaysinline willreturn memory(none)")

@@ -13,7 +13,7 @@ from minijit import limits
 from minijit.backends.fallback import FallingBack
 from minijit.backends.native.llvm.engine import Effort, compile_module
 from minijit.backends.native.llvm.symbols import MissingSymbolError
-from minijit.backends.native.loops.codegen import ENTRY, write_module
+from minijit.backends.native.loops.codegen.statements import ENTRY, write_module
 from minijit.backends.native.loops.lowering.program import lower_region, writes_tensors
 from minijit.backends.native.loops.lowering.values import UnsupportedError
 from minijit.backends.native.loops.signature import (

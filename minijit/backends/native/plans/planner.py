@@ -15,10 +15,11 @@ import numpy as np
 
 from minijit import types
 from minijit.backends.fallback import FallingBack
+from minijit.backends.native.loops.lowering.values import UnsupportedError
 from minijit.backends.native.plans import copying, pointwise, rearranging, rules, runner
 from minijit.backends.native.plans.epilogue import Pending, settled
 from minijit.backends.native.plans.plan import WORK_PER_SECOND, Plan
-from minijit.backends.native.plans.views import Buffer, Declined, View, dense_strides, require
+from minijit.backends.native.plans.views import Buffer, View, dense_strides, require
 from minijit.dtypes import FLOAT32, FLOAT64, Array
 from minijit.interpreter.primitives import gives_sequence, kernel_for
 from minijit.ir import Graph, Node, Value
@@ -91,7 +92,7 @@ class Planner:
                 plan = self._make(arguments)
             program = plan.finish()
         # The operators' own checks of a window raise the second, and an absurd stride the third.
-        except (Declined, RuntimeError, OverflowError):
+        except (UnsupportedError, RuntimeError, OverflowError):
             return None
         except MemoryError:
             return NotImplemented
@@ -221,9 +222,9 @@ def _argument(argument: Any, slot: int) -> Any:
 def _as_seen(plan: Plan, view: View) -> View:
     """Give `view` as a whole temporary in the layout that the program sees, copying if need be."""
     buffer, strides = view.buffer, dense_strides(view.shape, view.dtype.itemsize, view.order)
-    is_whole = buffer.slot is None and buffer.array is None and buffer.size == view.nbytes
-    if is_whole and all(
-        size == 1 or a == b for size, a, b in zip(view.shape, strides, view.strides)
-    ):
+    is_temporary = buffer.slot is None and buffer.array is None
+    is_whole = is_temporary and buffer.size == view.size * view.dtype.itemsize
+    agrees = all(size == 1 or a == b for size, a, b in zip(view.shape, strides, view.strides))
+    if is_whole and agrees:
         return view.strided(view.shape, strides)
     return copying.copied(plan, view, view.order)

@@ -13,9 +13,10 @@ import numpy as np
 
 from minijit import types
 from minijit.analysis.effects import has_trait
+from minijit.backends.native.loops.lowering.values import UnsupportedError
 from minijit.backends.native.plans import copying
 from minijit.backends.native.plans.plan import Plan
-from minijit.backends.native.plans.views import CHANNELS_LAST, Declined, Ints, View, require
+from minijit.backends.native.plans.views import CHANNELS_LAST, Ints, View, require
 from minijit.dtypes import Array
 from minijit.interpreter.primitives import kernel_for
 from minijit.ir import Node
@@ -55,7 +56,7 @@ def by_kernel(kernel: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return kernel(*arguments)
     except Exception as error:  # it is raised again, from its place, when the group runs on numpy
-        raise Declined from error
+        raise UnsupportedError(str(error)) from error
 
 
 def view_by(plan: Plan, node: Node, source: View, *options: Any) -> Any:

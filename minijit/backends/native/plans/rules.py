@@ -1,7 +1,7 @@
 """Which operators have a planner, and when.
 
 A planner takes the plan and the operator's arguments in the schema's order, with a `View` for each
-tensor. It gives a view or a `Pending` one, or a tuple of them, or raises `Declined`.
+tensor. It gives a view or a `Pending` one, or a tuple of them, or declines by `require`.
 """
 
 from __future__ import annotations

@@ -7,6 +7,7 @@ import math
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from minijit.backends.native.loops.lowering.values import UnsupportedError, order_with
 from minijit.dtypes import Array, DType
 from minijit.operators import layouts
 
@@ -14,13 +15,10 @@ Ints = Sequence[int]
 CHANNELS_LAST = (0, 2, 3, 1)
 
 
-class Declined(Exception):
-    """No plan takes these arguments. The group runs on numpy, which raises any error."""
-
-
 def require(condition: object) -> None:
+    """Decline to plan, unless this holds. The group then runs on numpy, which raises any error."""
     if not condition:
-        raise Declined
+        raise UnsupportedError("no plan takes these arguments")
 
 
 class Buffer:
@@ -68,10 +66,6 @@ class View(NamedTuple):
     @property
     def is_constant(self) -> bool:
         return self.buffer.array is not None
-
-    @property
-    def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
 
     @property
     def order(self) -> tuple[int, ...]:
@@ -148,8 +142,7 @@ class View(NamedTuple):
 def _order(strides: Ints) -> tuple[int, ...]:
     """Sort dimensions by falling stride. An expanded dimension keeps its place."""
     placed = [dim for dim, stride in enumerate(strides) if stride]
-    moved = dict(zip(placed, sorted(placed, key=lambda dim: -abs(strides[dim]))))
-    return tuple(moved.get(dim, dim) for dim in range(len(strides)))
+    return order_with(sorted(placed, key=lambda dim: -abs(strides[dim])), len(strides))
 
 
 def merged(shape: Ints, operands: Sequence[Ints]) -> list[tuple[int, tuple[int, ...]]]:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minijit.backends.native.kernels.windows import AT_ONCE, neutral, tile_height, windows
+from minijit.backends.native.kernels.windows import AT_ONCE, neutral, tile_shape, windows
 from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.plans import copying, gemm
 from minijit.backends.native.plans.epilogue import Heavy, Output, Pending, pending
@@ -148,7 +148,7 @@ def _slide(
     output = output.reshaped(plan, *shape)
     is_tall = not stride or (rows >= AT_ONCE and columns < 4 * AT_ONCE * plan.lanes)
     work = math.prod(shape) * (table.size * WORK_PER_TAP + copying.WORK_PER_ELEMENT)
-    tile = (tile_height(stride), plan.lanes) if is_tall else (1, AT_ONCE * plan.lanes)
+    tile = tile_shape(stride, is_tall, plan.lanes)
     by_columns = cut(columns, 1, tile[1], _BLOCK_ELEMENTS // tile[0])
     by_rows = cut(rows, 1, tile[0], _BLOCK_ELEMENTS // by_columns.size)
     output.run(
