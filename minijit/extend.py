@@ -20,6 +20,7 @@ from minijit.ir import Builder, Graph, Node, Value
 from minijit.matching import emit_builtin_call
 from minijit.passes.pipeline import infer_types
 from minijit.registry import REGISTRY, Operator, OperatorSet, OpSchema, Script
+from minijit.registry.decomposition import infer_by
 from minijit.registry.inference import fixed_dtype, same_as_input, same_as_input_dim, same_as_inputs
 from minijit.schemas import parse_schema, parse_type
 from minijit.sources.pytorch.python_resolver import PythonResolver, for_text
@@ -83,6 +84,8 @@ def register_operator(
         described = contract or OpSchema()
         if not described.doc and (doc := inspect.getdoc(kernel)):
             described = dataclasses.replace(described, doc=doc)
+        if described.infer is None and decomposition is not None:
+            described = dataclasses.replace(described, infer=infer_by(decomposition))
         REGISTRY.add(Operator(parsed, kernel, described, file, line, decomposition=decomposition))
         return kernel
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from minijit import types
 from minijit.analysis.may_raise import may_fail
-from minijit.ir import Block, Graph, Node, Value
+from minijit.ir import Block, Graph, Loop, Node, Value
 from minijit.ir.primitives import kinds
 from minijit.registry import Operator, Trait
 from minijit.types import TensorType, Type
@@ -204,8 +204,11 @@ class Effects:
             acts |= self._visit(block, guarded or (node.kind == "prim::Try" and number == 0))
         columns = [node.outputs, *(block.outputs for block in node.blocks)]
         if node.kind == "prim::Loop":
-            (body,), most = node.blocks, node.inputs[0]
-            columns = [node.outputs, node.inputs[2:], body.inputs[1:], body.outputs[1:]]
+            loop = Loop(node)
+            columns, most = (
+                [node.outputs, loop.initial, loop.parameters, loop.results],
+                loop.max_turns,
+            )
             acts |= most.is_constant and most.constant == INT_MAX  # a `while` may never end
         for row in zip(*columns):
             self._join(row)

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from minijit.operators.variants import Variant
 from minijit.registry import REGISTRY, Operator, OpSchema, Trait
-from minijit.registry.decomposition import Evaluator, TypeEvaluator
+from minijit.registry.decomposition import Evaluator, infer_by
 from minijit.registry.operator import Decomposition
 from minijit.schemas import parse_schema
 
@@ -94,7 +94,7 @@ def composite(schema: str, **options: Any) -> Callable[[K], K]:
         op(
             schema,
             doc=decomposition.__doc__ or "",
-            infer=lambda *given: [TypeEvaluator().trace(decomposition, *given)],
+            infer=infer_by(decomposition),
             decomposition=decomposition,
             **options,
         )(functools.partial(Evaluator().trace, decomposition))

@@ -58,7 +58,7 @@ def factory(
         return [TensorType(dtype_for(code, own), known_sizes(shape(*own)))]
 
     schema = f"aten::{head}, {'' if '*' in head else '*, '}{options}) -> Tensor"
-    op(schema, infer=infer, variants=[OUT], **{"doc": make.__doc__, **declaration})(kernel)
+    op(schema, infer=infer, **{"doc": make.__doc__, "variants": [OUT], **declaration})(kernel)
 
 
 def factory_like(head: str, fill: Callable[..., object], **declaration: Any) -> None:

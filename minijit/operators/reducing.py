@@ -14,7 +14,7 @@ from minijit.operators.casting import double
 from minijit.operators.declare import op
 from minijit.operators.layouts import CONTIGUOUS, contiguous
 from minijit.operators.shapes import Shape, wrap_dim, wrap_dims
-from minijit.operators.variants import OUT, outs
+from minijit.operators.variants import OUT
 from minijit.registry.decomposition import Traced
 from minijit.registry.inference import Infer
 from minijit.types import TensorType, Type
@@ -24,7 +24,6 @@ Axes: TypeAlias = tuple[int, ...]
 Arrange: TypeAlias = Callable[..., tuple[Any, ...]]
 
 PAIR = "(Tensor values, Tensor indices)"
-PAIR_OUT = outs("values", "indices")
 
 _add_up: Callable[..., Any] = np.add.reduce  # `ndarray.sum` is slower to call
 _SHORT_SUM = 64  # terms that can be added one by one without a visible loss

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -20,51 +19,12 @@ from minijit.types import TENSOR, TensorType, Type
 WriteOver: TypeAlias = Callable[[Array, tuple[Any, ...]], bool]
 
 _FACTORY_OPTIONS = ("dtype", "layout", "device", "pin_memory")
-_COMPUTED_AS_OUT = ("aten::sum", "aten::prod", "aten::mean", "aten::cumsum", "aten::cumprod")
-
-# Most operators cast their result to the dtype of `out`. These refuse to.
-_NEVER_CAST = re.compile("aten::((add|b)?mm|aminmax|complex|gather|index_select|multinomial|polar)")
-
-# PyTorch mostly calls the variants of `x.name` `x_.name` and `x.name_out`. These it does not.
-_IN_PLACE_OVERLOADS = {
-    **{
-        f"{name}.Tensor_{kind}": kind
-        for name in ("pow", "float_power")
-        for kind in ("Tensor", "Scalar")
-    },
-    "floor_divide": "Tensor",
-    "ldexp.Tensor": "",
-}
-_PLAIN_OUT = {
-    *(f"{name}.Tensor" for name in ("add", "sub", "mul", "div", "copysign", "ldexp")),
-    *(f"{name}.Tensor" for name in ("subtract", "multiply", "divide", "true_divide")),
-    *(f"{name}.dim" for name in ("all", "any", "mean", "var", "std", "frobenius_norm")),
-    *("max.other", "min.other", "empty.memory_format", "norm.ScalarOpt_dim", "range.step"),
-}
-_OUT_OVERLOADS = {
-    **dict.fromkeys(("all", "any"), "all_out"),
-    **dict.fromkeys(("max", "min"), "unary_out"),
-    **dict.fromkeys(("sort", "topk", "kthvalue", "mode"), "values"),
-    **dict.fromkeys(("median.dim", "nanmedian.dim"), "dim_values"),
-    **dict.fromkeys(("div.Tensor_mode", "divide.Tensor_mode"), "out_mode"),
-    "arange.start_step": "start_out",
-    "bernoulli.p": "float_out",
-    "max.dim": "dim_max",
-    "mean": "dtype_out",
-    "min.dim": "dim_min",
-    "norm.ScalarOpt_dim_dtype": "dtype_out",
-    "prod.dim_int": "int_out",
-    "range": "out_",
-    "sort.stable": "values_stable",
-    "sum.dim_IntList": "IntList_out",
-    "xlogy.Scalar_Other": "OutScalar_Other",
-    "xlogy.Scalar_Self": "OutScalar_Self",
-    "xlogy.Tensor": "OutTensor",
-}
 
 
 @dataclass(frozen=True)
 class Variant:
+    """A form of an operator that is derived from its declaration."""
+
     name: Callable[[str], str]
     derive: Callable[[Operator], Operator]
 
@@ -136,30 +96,23 @@ def _written(name: str, alias_set: str, keyword_only: bool = False) -> Argument:
     return Argument(name, TENSOR, keyword_only=keyword_only, aliases=(alias,), type_text=text)
 
 
-def _short_name(base: Operator) -> str:
-    return f"{base.name.partition('::')[2]}.{base.schema.overload}".removesuffix(".")
-
-
-def _out_overload(base: Operator) -> str:
-    name = _short_name(base)
-    usual = "out" if name in _PLAIN_OUT else f"{base.schema.overload}_out".lstrip("_")
-    return _OUT_OVERLOADS.get(name, usual)
-
-
 def _in_place_name(name: str) -> str:
     return name.replace("::__", "::__i") if name.endswith("__") else f"{name}_"
 
 
-def in_place(write_over: WriteOver | None = None) -> Variant:
+def in_place(
+    write_over: WriteOver | None = None, renamed: Mapping[str, str] | None = None
+) -> Variant:
     """The variant that writes its result over `self`.
 
     `write_over` gets `self` and a tuple of the other arguments. It saves a temporary in the cases
-    that it can, and says whether this was one.
+    that it can, and says whether this was one. It has the overload name of its base,
+    unless `renamed` maps that to another.
     """
-    return Variant(_in_place_name, lambda base: _in_place(base, write_over))
+    return Variant(_in_place_name, lambda base: _in_place(base, write_over, renamed or {}))
 
 
-def _in_place(base: Operator, write_over: WriteOver | None) -> Operator:
+def _in_place(base: Operator, write_over: WriteOver | None, renamed: Mapping[str, str]) -> Operator:
     """`sqrt_(Tensor(a!) self) -> Tensor(a!)`."""
     run, rest = base.run, base.schema.arguments[1:]
     if write_over is None and base.pointwise is not None:
@@ -167,7 +120,7 @@ def _in_place(base: Operator, write_over: WriteOver | None) -> Operator:
     schema = replace(
         base.schema,
         name=_in_place_name(base.name),
-        overload=_IN_PLACE_OVERLOADS.get(_short_name(base), base.schema.overload),
+        overload=renamed.get(base.schema.overload, base.schema.overload),
         arguments=(_written("self", "a"), *rest),
         returns=(_written("", "a"),),
     )
@@ -191,24 +144,35 @@ def _in_place(base: Operator, write_over: WriteOver | None) -> Operator:
     return replace(base, schema=schema, kernel=kernel, contract=contract, base=base, pointwise=None)
 
 
-def outs(*names: str) -> Variant:
-    """The variant that writes its results to keyword arguments with these names."""
+def outs(
+    *names: str,
+    renamed: Mapping[str, str] | None = None,
+    casts: bool = True,
+    sets_dtype: bool = False,
+) -> Variant:
+    """The variant that writes its results to keyword arguments with these names.
+
+    Its overload name is `NAME_out` for a base called `NAME`, unless `renamed` maps that to another.
+    Without `casts`, it refuses an `out` of another dtype than the result's. With `sets_dtype`, that
+    of `out` is the default for the `dtype` argument, as it is for every factory.
+    """
 
     def derive(base: Operator) -> Operator:
+        usual_name = f"{base.schema.overload}_out".lstrip("_")
         run, arguments = base.run, base.schema.arguments
         is_factory = any(each.name == "layout" for each in arguments)
         kept = [each for each in arguments if not (is_factory and each.name in _FACTORY_OPTIONS)]
         sets = "abcdefgh"[: len(names)]
         schema = replace(
             base.schema,
-            overload=_out_overload(base),
+            overload=(renamed or {}).get(base.schema.overload, usual_name),
             arguments=(*kept, *(_written(n, s, keyword_only=True) for n, s in zip(names, sets))),
             returns=tuple(_written(each.name, s) for each, s in zip(base.schema.returns, sets)),
         )
 
         def base_arguments(given: tuple[Any, ...]) -> list[Any]:
             by_name = {each.name: value for each, value in zip(kept, given)}
-            if by_name.get("dtype") is None and (is_factory or base.name in _COMPUTED_AS_OUT):
+            if by_name.get("dtype") is None and (is_factory or sets_dtype):
                 by_name["dtype"] = dtypes.to_code(given[-1].dtype)
             return [by_name.get(each.name) for each in arguments]
 
@@ -216,7 +180,7 @@ def outs(*names: str) -> Variant:
             results = run(*base_arguments(given))
             pairs = list(zip(results if len(names) > 1 else [results], given[len(kept) :]))
             for result, out in pairs:
-                if result.dtype != out.dtype and _NEVER_CAST.fullmatch(base.name):
+                if result.dtype != out.dtype and not casts:
                     raise RuntimeError(f"`out` must be {result.dtype}, not {out.dtype}")
             stored = tuple(_store_resizing(result, out) for result, out in pairs)
             return stored if len(names) > 1 else stored[0]
@@ -243,6 +207,7 @@ def outs(*names: str) -> Variant:
 
 IN_PLACE = in_place()
 OUT = outs("out")
+UNCAST_OUT = outs("out", casts=False)
 BOTH = (IN_PLACE, OUT)
 # The contract of an in-place operator that is not derived from another.
 OVER_SELF: dict[str, Any] = {"infer": same_as_input(0), "enforce_inplace": {(0, 0)}}

@@ -22,7 +22,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from minijit import dtypes, types
-from minijit.registry.inference import NotKnownError, Unknown
+from minijit.registry.inference import Infer, NotKnownError, Unknown
 from minijit.registry.operator import Decomposition, Operator, accepts
 from minijit.registry.table import REGISTRY
 from minijit.schemas import Argument
@@ -57,7 +57,7 @@ class Evaluator:
         return traced.value if type(traced) is Proxy else traced
 
 
-class TypeEvaluator(Evaluator):
+class _TypeEvaluator(Evaluator):
     """Traces a decomposition on the arguments of an `infer`, to give its result's type."""
 
     def apply(self, operator: Operator, arguments: Sequence[Any]) -> Any:
@@ -73,6 +73,16 @@ class TypeEvaluator(Evaluator):
         if isinstance(value, TensorType | Unknown):
             return Proxy(self, value, value.type if type(value) is Unknown else types.TENSOR)
         return super().wrap(value)
+
+
+def infer_by(decomposition: Decomposition) -> Infer:
+    """An operator's `infer`, from its decomposition."""
+
+    def infer(*arguments: Any) -> list[Type]:
+        result = _TypeEvaluator().trace(decomposition, *arguments)
+        return list(result) if type(result) is tuple else [result]
+
+    return infer
 
 
 def require(

@@ -23,7 +23,7 @@ from minijit.operators.casting import (
 from minijit.operators.declare import composite, op
 from minijit.operators.numerics.trigonometry import arctan2
 from minijit.operators.pointwise import Pointwise, Promote, binary, broadcast_shape, pointwise
-from minijit.operators.variants import BOTH, OUT
+from minijit.operators.variants import IN_PLACE, OUT, UNCAST_OUT, in_place, outs
 from minijit.registry import Trait
 from minijit.registry.decomposition import Traced
 from minijit.types import TensorType, Type
@@ -149,13 +149,15 @@ def _heaviside(x: Array, values: Array) -> Any:
     return np.where(x == 0, values, x > 0)
 
 
+_BOTH = (IN_PLACE, outs("out", renamed={"Tensor": "out"}))
+
 for name, aliases, function, ufunc, kinds, doc in [
     ("add", [], _add, np.add, EVERY, "`self + alpha * other`."),
     ("sub", ["subtract"], _sub, np.subtract, NUMERIC, "`self - alpha * other`."),
 ]:
     for form in ("Tensor(Tensor self, Tensor other, *,", "Scalar(Tensor self, Scalar other,"):
         schema = f"aten::{name}.{form} Scalar alpha=1) -> Tensor"
-        options: dict[str, Any] = {"ufunc": ufunc, "plain": (1,), "variants": BOTH}
+        options: dict[str, Any] = {"ufunc": ufunc, "plain": (1,), "variants": _BOTH}
         pointwise(schema, function, Promote.KEEP, 2, kinds, doc=doc, aliases=aliases, **options)
 
 
@@ -169,14 +171,22 @@ def _rsub_tensors(self: Traced, other: Traced, alpha: Traced) -> Traced:
     return other.sub(self, alpha=alpha)  # it is `other` that gives the result its layout
 
 
-schema, doc = (
+pointwise(
     "aten::rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor",
-    _rsub_tensors.__doc__ or "",
+    _rsub,
+    Promote.KEEP,
+    2,
+    NUMERIC,
+    doc=_rsub_tensors.__doc__,
+    plain=(1,),
+    variants=[OUT],
+    decomposition=_rsub_tensors,
 )
-pointwise(schema, _rsub, Promote.KEEP, 2, NUMERIC, doc=doc, plain=(1,), variants=[OUT])
 
-binary("mul multiply", np.multiply, Promote.KEEP, EVERY, "`self * other`.")
-binary("div divide true_divide", np.divide, Promote.TO_FLOAT, EVERY, "`self / other`.")
+binary("mul multiply", np.multiply, Promote.KEEP, EVERY, "`self * other`.", variants=_BOTH)
+binary(
+    "div divide true_divide", np.divide, Promote.TO_FLOAT, EVERY, "`self / other`.", variants=_BOTH
+)
 binary(
     "floor_divide",
     _floor_divide,
@@ -184,6 +194,7 @@ binary(
     REAL_NUMERIC,
     "`self // other`: the quotient, rounded down.",
     ("", "Scalar"),
+    variants=[in_place(renamed={"": "Tensor"}), OUT],
 )
 binary(
     "remainder",
@@ -215,18 +226,19 @@ for kind in ("Tensor", "Scalar"):
         f"aten::div.{kind}_mode(Tensor self, {kind} other, *, str? rounding_mode) -> Tensor",
         doc="`self / other`, rounded down for 'floor' and towards zero for 'trunc'.",
         infer=lambda self, other, mode: _division(mode).infer(self, other),
-        variants=BOTH,
+        variants=[IN_PLACE, outs("out", renamed={"Tensor_mode": "out_mode"})],
         aliases=["divide"],
         traits=[Trait.POINTWISE],
     )(lambda self, other, mode: _division(mode)(self, other))
 
+_OF_POWERS = (in_place(renamed={"Tensor_Tensor": "Tensor", "Tensor_Scalar": "Scalar"}), OUT)
 for name, promote, doc in [
     ("pow", Promote.KEEP, "`self ** exponent`."),
     ("float_power", Promote.TO_DOUBLE, "`self ** exponent`, in double precision."),
 ]:
     for form, power, derived in [
-        ("Tensor_Tensor(Tensor self, Tensor exponent)", _power, BOTH),
-        ("Tensor_Scalar(Tensor self, Scalar exponent)", _power_of_number, BOTH),
+        ("Tensor_Tensor(Tensor self, Tensor exponent)", _power, _OF_POWERS),
+        ("Tensor_Scalar(Tensor self, Scalar exponent)", _power_of_number, _OF_POWERS),
         ("Scalar(Scalar self, Tensor exponent)", _power, (OUT,)),
     ]:
         check = _check_exponent if name == "pow" and power is _power_of_number else None
@@ -243,11 +255,19 @@ for names, combine, promote, kinds, doc in OF_TENSORS:
     binary(names, combine, promote, kinds, doc, [""])
 
 doc = "`self * 2 ** other`."
-binary("ldexp", _ldexp, Promote.TO_FLOAT, EVERY, doc, ["Tensor"])
+binary(
+    "ldexp",
+    _ldexp,
+    Promote.TO_FLOAT,
+    EVERY,
+    doc,
+    ["Tensor"],
+    variants=[in_place(renamed={"Tensor": ""}), outs("out", renamed={"Tensor": "out"})],
+)
 doc = "The next float after `self` in the direction of `other`."
 binary("nextafter", np.nextafter, Promote.KEEP, FLOATING, doc, [""], widens=False)
 doc = "The magnitude of `self` with the sign of `other`."
-binary("copysign", np.copysign, Promote.TO_FLOAT, REAL, doc)
+binary("copysign", np.copysign, Promote.TO_FLOAT, REAL, doc, variants=_BOTH)
 doc = "0 where `self` is negative, `values` where it is zero, and 1 where it is positive."
 binary(
     "heaviside",
@@ -284,7 +304,9 @@ def _infer_complex(first: Any, second: Any) -> list[Type]:
     return [TensorType(np.promote_types(first.dtype, COMPLEX64), broadcast_shape([first, second]))]
 
 
-@op("aten::complex(Tensor real, Tensor imag) -> Tensor", infer=_infer_complex, variants=[OUT])
+@op(
+    "aten::complex(Tensor real, Tensor imag) -> Tensor", infer=_infer_complex, variants=[UNCAST_OUT]
+)
 def from_parts(real: Array, imag: Array) -> Array:
     """Complex numbers from their real and imaginary parts."""
     type: Any = _infer_complex(real, imag)[0]
@@ -293,7 +315,7 @@ def from_parts(real: Array, imag: Array) -> Array:
     return np.asarray(result)
 
 
-@op("aten::polar(Tensor abs, Tensor angle) -> Tensor", infer=_infer_complex, variants=[OUT])
+@op("aten::polar(Tensor abs, Tensor angle) -> Tensor", infer=_infer_complex, variants=[UNCAST_OUT])
 def polar(abs: Array, angle: Array) -> Array:
     """Complex numbers from their magnitudes and angles."""
     _infer_complex(abs, angle)

@@ -11,7 +11,7 @@ from minijit.dtypes import BOOL, FLOAT32, Array
 from minijit.operators.casting import EVERY, INEXACT, INTEGER, INTEGRAL, REAL
 from minijit.operators.declare import op
 from minijit.operators.pointwise import Promote, binary, broadcast_shape
-from minijit.operators.variants import IN_PLACE, OUT
+from minijit.operators.variants import IN_PLACE, OUT, outs
 from minijit.types import TensorType
 
 COMPARISONS: list[tuple[str, np.ufunc, str, str]] = [
@@ -65,7 +65,16 @@ for name, function, doc in EXTREMES:
     binary(name, function, Promote.KEEP, REAL, doc, [""], variants=[OUT])
 for name, function, doc in EXTREMES[:2]:
     short = name.removesuffix("imum")
-    binary(short, function, Promote.KEEP, REAL, doc, ["other"], variants=[OUT], alias_of=name)
+    binary(
+        short,
+        function,
+        Promote.KEEP,
+        REAL,
+        doc,
+        ["other"],
+        variants=[outs("out", renamed={"other": "out"})],
+        alias_of=name,
+    )
 
 _CLOSENESS = (
     "Tensor self, Tensor other, float rtol=1.0000000000000001e-05, float atol=1e-08, "

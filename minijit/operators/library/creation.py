@@ -15,7 +15,12 @@ from minijit.operators.factories import FORMAT, OPTIONS, check_placement, factor
 from minijit.operators.layouts import uninitialised, uninitialised_like
 from minijit.operators.pointwise import examples
 from minijit.operators.shapes import checked_size, known_sizes
-from minijit.operators.variants import OUT, OVER_SELF, check_writable
+from minijit.operators.variants import (
+    OUT,
+    OVER_SELF,
+    check_writable,
+    outs,
+)
 from minijit.registry.inference import NotKnownError, Unknown, same_as_input
 from minijit.types import TensorType, Type
 from minijit.values import Device
@@ -164,7 +169,7 @@ factory(
 @op(
     f"aten::empty.memory_format(SymInt[] size, *, {OPTIONS}, {FORMAT}) -> Tensor",
     infer=lambda size, dtype, *_: [TensorType(chosen(dtype, FLOAT32), known_sizes(size))],
-    variants=[OUT],
+    variants=[outs("out", renamed={"memory_format": "out"})],
 )
 def empty_in_format(
     size: list[int], dtype: int | None, layout: Any, device: Any, *rest: Any

@@ -38,7 +38,7 @@ from minijit.operators.reducing import (
     traced_exact_mean,
     traced_result,
 )
-from minijit.operators.variants import OUT
+from minijit.operators.variants import outs
 from minijit.registry import Trait
 from minijit.registry.decomposition import Traced
 
@@ -110,7 +110,9 @@ for name, what in (("var", "variance"), ("std", "standard deviation")):
                 doc=f"The {what}, by default over n - 1{', and the mean' if with_mean else ''}.",
                 decomposition=functools.partial(_decomposed_spread, name == "std", with_mean),
                 traits=[Trait.MULTI_PASS],
-                variants=[OUT] if form.startswith(".") and not with_mean else [],
+                variants=[outs("out", renamed={"dim": "out"})]
+                if form.startswith(".") and not with_mean
+                else [],
             )
 
 

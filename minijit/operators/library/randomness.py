@@ -15,7 +15,13 @@ from minijit.operators.factories import OPTIONS, check_placement, factory, facto
 from minijit.operators.library.sets import searchsorted
 from minijit.operators.pointwise import broadcast_shape
 from minijit.operators.shapes import checked_size
-from minijit.operators.variants import OUT, OVER_SELF, check_writable
+from minijit.operators.variants import (
+    OUT,
+    OVER_SELF,
+    UNCAST_OUT,
+    check_writable,
+    outs,
+)
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType
 from minijit.values import Device
@@ -277,7 +283,8 @@ def bernoulli(self: Array, *given: Any) -> Array:
 
 
 for form in ("(Tensor self", ".p(Tensor self, float p", ".Tensor(Tensor self, Tensor p"):
-    op(f"aten::bernoulli{form}, *, {_SOURCE}=None) -> Tensor", **_FRESH)(bernoulli)
+    options = _FRESH | {"variants": [outs("out", renamed={"p": "float_out"})]}
+    op(f"aten::bernoulli{form}, *, {_SOURCE}=None) -> Tensor", **options)(bernoulli)
 
 
 def _infer_normal(mean: Any, std: Any, generator: Any) -> Any:
@@ -312,7 +319,7 @@ factory(
     f"*, {_SOURCE}=None) -> Tensor",
     side_effects=True,
     infer=lambda self, count, *_: [TensorType(INT64, (*self.shape[:-1], int(count)))],
-    variants=[OUT],
+    variants=[UNCAST_OUT],
 )
 def multinomial(self: Array, count: int, replacement: bool, generator: Generator | None) -> Array:
     """Indices drawn from each row, with chances in proportion to its elements."""

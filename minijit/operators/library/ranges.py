@@ -15,6 +15,7 @@ from minijit.operators.factories import factory
 from minijit.operators.library.structure.properties import size
 from minijit.operators.pointwise import examples
 from minijit.operators.shapes import checked_size
+from minijit.operators.variants import outs
 from minijit.registry.inference import Unknown
 
 
@@ -75,12 +76,23 @@ for head in (
     "arange.start(Scalar start, Scalar end",
     "arange.start_step(Scalar start, Scalar end, Scalar step=1",
 ):
-    factory(head, arange, _arange_shape, _arange_dtype)
+    factory(
+        head,
+        arange,
+        _arange_shape,
+        _arange_dtype,
+        variants=[outs("out", renamed={"start_step": "start_out"})],
+    )
 for head in (
     "range.step(Scalar start, Scalar end, Scalar step=1",
     "range(Scalar start, Scalar end",
 ):
-    factory(head, inclusive_range, lambda *_: [None])
+    factory(
+        head,
+        inclusive_range,
+        lambda *_: [None],
+        variants=[outs("out", renamed={"step": "out", "": "out_"})],
+    )
 
 
 def _endpoint(value: Any) -> Any:

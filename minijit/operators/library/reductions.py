@@ -34,7 +34,7 @@ from minijit.operators.reducing import (
     require_elements,
     total,
 )
-from minijit.operators.variants import outs
+from minijit.operators.variants import OUT, outs
 from minijit.registry.decomposition import Traced
 from minijit.types import TensorType
 
@@ -88,14 +88,21 @@ def _whole(self: Any, dtype: int | None) -> tuple[Any, ...]:
     return self, None, False, dtype
 
 
-for name, along, dim_type, kernel, rule in [
-    ("sum", "dim_IntList", "int[1]?", sum_, summed_dtype),
-    ("mean", "dim", "int[1]?", mean, _mean_dtype),
-    ("prod", "dim_int", "int", prod, summed_dtype),
+for name, along, dim_type, kernel, rule, renamed in [
+    ("sum", "dim_IntList", "int[1]?", sum_, summed_dtype, {"dim_IntList": "IntList_out"}),
+    ("mean", "dim", "int[1]?", mean, _mean_dtype, {"": "dtype_out", "dim": "out"}),
+    ("prod", "dim_int", "int", prod, summed_dtype, {"dim_int": "int_out"}),
 ]:
-    overload(f"aten::{name}(Tensor self, {_DTYPE}) -> Tensor", kernel, reduced(rule), _whole)
+    out = [outs("out", renamed=renamed, sets_dtype=True)]
+    overload(
+        f"aten::{name}(Tensor self, {_DTYPE}) -> Tensor",
+        kernel,
+        reduced(rule),
+        _whole,
+        variants=out,
+    )
     parameters = f"Tensor self, {dim_type} dim, bool keepdim=False, {_DTYPE}"
-    overload(f"aten::{name}.{along}({parameters}) -> Tensor", kernel, reduced(rule))
+    overload(f"aten::{name}.{along}({parameters}) -> Tensor", kernel, reduced(rule), variants=out)
 
 parameters = f"Tensor self, int[1]? dim=None, bool keepdim=False, {_DTYPE}"
 overload(
@@ -150,17 +157,24 @@ EXTREMES: list[tuple[str, np.ufunc, Callable[..., Any], str]] = [
 ]
 for name, ufunc, find, what in EXTREMES:
     doc = f"The {what} element, or NaN if there is one."
-    for schema in (
-        f"aten::{name}(Tensor self) -> Tensor",
-        f"aten::a{name}(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor",
+    for head, out in (
+        (f"{name}(Tensor self)", [outs("out", renamed={"": "unary_out"})]),
+        (f"a{name}(Tensor self, int[1] dim=[], bool keepdim=False)", [OUT]),
     ):
-        overload(schema, functools.partial(_extreme, ufunc), reduced(own_dtype), doc=doc)
+        extreme = functools.partial(_extreme, ufunc)
+        overload(f"aten::{head} -> Tensor", extreme, reduced(own_dtype), doc=doc, variants=out)
     overload(
         f"aten::{name}.dim(Tensor self, int dim, bool keepdim=False) -> {PAIR}",
         functools.partial(_extreme_and_position, find),
         reduced(own_dtype, index_dtype),
         doc=f"The first of the {what} elements along `dim`, and its index.",
-        variants=[outs(name, f"{name}_{'values' if name == 'max' else 'indices'}")],
+        variants=[
+            outs(
+                name,
+                f"{name}_{'values' if name == 'max' else 'indices'}",
+                renamed={"dim": f"dim_{name}"},
+            )
+        ],
     )
     overload(
         f"aten::arg{name}(Tensor self, int? dim=None, bool keepdim=False) -> Tensor",
@@ -184,7 +198,7 @@ overload(
     "aten::aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)",
     aminmax,
     reduced(own_dtype, own_dtype),
-    variants=[outs("min", "max")],
+    variants=[outs("min", "max", casts=False)],
     decomposition=_decomposed_aminmax,
 )
 for form in ("(Tensor self)", ".dim(Tensor self, int dim, bool keepdim=False)"):
@@ -209,13 +223,14 @@ def _infer_truth(self: Any, dim: Dims = None, keepdim: bool = False) -> Any:
 
 
 for name, ufunc, what in [("any", np.logical_or, "any"), ("all", np.logical_and, "every")]:
+    out = [outs("out", renamed={"": "all_out", "dim": "out"})]
     for form in (
         "(Tensor self)",
         ".dim(Tensor self, int dim, bool keepdim=False)",
         ".dims(Tensor self, int[]? dim=None, bool keepdim=False)",
     ):
         schema, doc = f"aten::{name}{form} -> Tensor", f"Whether {what} element is nonzero."
-        overload(schema, functools.partial(_truth, ufunc), _infer_truth, doc=doc)
+        overload(schema, functools.partial(_truth, ufunc), _infer_truth, doc=doc, variants=out)
 
 
 def count_nonzero(self: Array, dim: Dims) -> Any:

@@ -26,9 +26,9 @@ from minijit.operators.declare import op
 from minijit.operators.layouts import contiguous
 from minijit.operators.library.arithmetic import complex_logaddexp
 from minijit.operators.pointwise import Pointwise, Promote
-from minijit.operators.reducing import PAIR, PAIR_OUT, total
+from minijit.operators.reducing import PAIR, total
 from minijit.operators.shapes import wrap_dim, wrap_dims
-from minijit.operators.variants import OUT, OVER_SELF, store
+from minijit.operators.variants import OUT, OVER_SELF, outs, store
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
 
@@ -70,7 +70,7 @@ for name, ufunc, what in SCANS:
         f"aten::cum{name}(Tensor self, {parameters}) -> Tensor",
         doc=f"The running {what} along `dim`.",
         infer=lambda self, dim, dtype: [TensorType(summed_dtype(self.dtype, dtype), self.shape)],
-        variants=[OUT],
+        variants=[outs("out", sets_dtype=True)],
     )(functools.partial(_scan, ufunc))
     op(
         f"aten::cum{name}_(Tensor(a!) self, {parameters}) -> Tensor(a!)",
@@ -109,7 +109,7 @@ for name, ufunc in EXTREMES:
         f"aten::cum{name}(Tensor self, int dim) -> {PAIR}",
         doc=f"The running {name}imum along `dim`, and the last index at which it was met.",
         infer=lambda self, dim: [TensorType(self.dtype, self.shape), TensorType(INT64, self.shape)],
-        variants=[PAIR_OUT],
+        variants=[outs("values", "indices")],
     )(functools.partial(_running_extreme, ufunc))
 
 

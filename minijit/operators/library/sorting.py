@@ -17,7 +17,6 @@ from minijit.operators.declare import op
 from minijit.operators.library.blending import lerp
 from minijit.operators.reducing import (
     PAIR,
-    PAIR_OUT,
     axes_of,
     index_dtype,
     overload,
@@ -27,11 +26,15 @@ from minijit.operators.reducing import (
     require_elements,
 )
 from minijit.operators.shapes import wrap_dim
-from minijit.operators.variants import OUT
+from minijit.operators.variants import OUT, outs
 from minijit.registry.inference import Unknown, fixed_dtype, same_as_input
 from minijit.types import TensorType, Type
 
 _WORTH_PACKING = 512  # elements
+
+_VALUES_OUT = outs(
+    "values", "indices", renamed={"": "values", "stable": "values_stable", "dim": "dim_values"}
+)
 
 
 def _rows(self: Array, dim: int) -> Array:
@@ -113,9 +116,9 @@ def _always_stable(self: Any, stable: Any, *rest: Any) -> tuple[Any, ...]:
 
 
 _ORDER = "int dim=-1, bool descending=False"
-overload(f"aten::sort(Tensor self, {_ORDER}) -> {PAIR}", sort, _infer_sort, variants=[PAIR_OUT])
+overload(f"aten::sort(Tensor self, {_ORDER}) -> {PAIR}", sort, _infer_sort, variants=[_VALUES_OUT])
 schema = f"aten::sort.stable(Tensor self, *, bool? stable, {_ORDER}) -> {PAIR}"
-overload(schema, sort, _infer_sort, _always_stable, variants=[PAIR_OUT])
+overload(schema, sort, _infer_sort, _always_stable, variants=[_VALUES_OUT])
 overload(
     f"aten::argsort(Tensor self, {_ORDER}) -> Tensor", argsort, fixed_dtype(INT64), variants=[]
 )
@@ -140,7 +143,7 @@ def _infer_topk(self: Any, k: Any, dim: int, *_: Any) -> list[Type]:
     infer=_infer_topk,
     arguments={"sorted": "whether the results have to be in order"},
     outputs=["the elements, with `k` along `dim`", "their positions in `self`, as int64"],
-    variants=[PAIR_OUT],
+    variants=[_VALUES_OUT],
 )
 def topk(self: Array, k: int, dim: int, largest: bool, sorted: bool) -> tuple[Array, Array]:
     """The `k` largest or smallest elements along `dim`, and their indices."""
@@ -206,14 +209,14 @@ for name, default, rank, what in [
         functools.partial(_select, rank),
         reduced(own_dtype, index_dtype),
         doc=f"{what}, along `dim`, and its index.",
-        variants=[PAIR_OUT],
+        variants=[_VALUES_OUT],
     )
 
 
 @op(
     f"aten::kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> {PAIR}",
     infer=lambda self, k, *where: reduced(own_dtype, index_dtype)(self, *where),
-    variants=[PAIR_OUT],
+    variants=[_VALUES_OUT],
 )
 def kthvalue(self: Array, k: int, dim: int, keepdim: bool) -> tuple[Array, Array]:
     """The `k`th smallest element along `dim`, counting from 1, and its index."""

@@ -15,7 +15,7 @@ from minijit.operators.declare import op
 from minijit.operators.numerics.error_function import erf, erfc, erfcx, erfinv, ndtri
 from minijit.operators.optional import from_scipy
 from minijit.operators.pointwise import Pointwise, Promote, binary, unary
-from minijit.operators.variants import OUT, OVER_SELF, store
+from minijit.operators.variants import IN_PLACE, OUT, OVER_SELF, outs, store
 from minijit.registry import Trait
 from minijit.registry.decomposition import Traced, require
 
@@ -198,7 +198,9 @@ _xlogy = functools.partial(
     doc="`self * log(other)`, and 0 where `self` is.",
     decomposition=lambda x, y: _decomposed_times(x, y, y.log()),
 )
-_xlogy("xlogy", overloads=("Tensor", "Scalar_Other", "Scalar_Self"))
+overloads = ("Tensor", "Scalar_Other", "Scalar_Self")
+out = outs("out", renamed={each: f"Out{each}" for each in overloads})
+_xlogy("xlogy", overloads=overloads, variants=[IN_PLACE, out])
 overloads = ("", "other_scalar", "self_scalar")
 _xlogy("special_xlogy", overloads=overloads, alias_of="xlogy")
 binary(

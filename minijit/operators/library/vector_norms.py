@@ -24,7 +24,7 @@ from minijit.operators.reducing import (
     traced_count,
 )
 from minijit.operators.shapes import wrap_dim
-from minijit.operators.variants import BOTH, OUT
+from minijit.operators.variants import BOTH, OUT, outs
 from minijit.registry.decomposition import Traced, require
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType
@@ -93,6 +93,9 @@ NORMS: list[tuple[str, Arrange]] = [
         lambda self, *where: _by_order(self, 2, *where),
     ),
 ]
+out = outs(
+    "out", renamed={"dim": "out", "ScalarOpt_dim": "out", "ScalarOpt_dim_dtype": "dtype_out"}
+)
 for head, arrange in NORMS:
     overload(
         f"aten::{head} -> Tensor",
@@ -100,6 +103,7 @@ for head, arrange in NORMS:
         reduced(norm_dtype),
         arrange,
         decomposition=_decomposed_norm,
+        variants=[out],
     )
 
 

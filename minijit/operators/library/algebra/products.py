@@ -15,7 +15,7 @@ from minijit.operators.casting import INEXACT, require_kind, require_same_dtype,
 from minijit.operators.declare import op
 from minijit.operators.reducing import total
 from minijit.operators.shapes import Shape, describe, shaped, wrap_dim, wrap_dims
-from minijit.operators.variants import IN_PLACE, OUT
+from minijit.operators.variants import IN_PLACE, OUT, UNCAST_OUT
 from minijit.registry.decomposition import Traced, require
 from minijit.types import TensorType, Type
 
@@ -81,7 +81,9 @@ for name, second, kernel, doc in (
     ("vdot", "other", lambda a, b: dot(a.conj(), b), "The inner product, conjugating the first."),
 ):
     schema = f"aten::{name}(Tensor self, Tensor {second}) -> Tensor"
-    op(schema, doc=doc, infer=_multiplied, variants=[OUT])(kernel)
+    op(schema, doc=doc, infer=_multiplied, variants=[UNCAST_OUT if second == "mat2" else OUT])(
+        kernel
+    )
 
 
 def _promoted(self: Array, other: Array) -> tuple[Array, Array]:
@@ -145,7 +147,7 @@ def _declare_added(
         f"aten::{name}(Tensor self, {operands}, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
         doc=f"`beta * self`, plus `alpha` times {what}.",
         infer=lambda self, a, b, *_: [TensorType(dtype_of(self, a, b), rule(a.shape, b.shape))],
-        variants=[IN_PLACE, OUT],
+        variants=[IN_PLACE, UNCAST_OUT if multiply is mm else OUT],
     )(kernel)
 
 

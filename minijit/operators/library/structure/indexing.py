@@ -15,7 +15,7 @@ from minijit.operators.declare import op
 from minijit.operators.library.structure.forms import update
 from minijit.operators.library.structure.views import BEFORE
 from minijit.operators.shapes import Shape, describe, replaced, shaped, wrap_dim
-from minijit.operators.variants import OUT
+from minijit.operators.variants import OUT, UNCAST_OUT
 from minijit.types import ListType, TensorType, Type
 
 _INDEX_DTYPES = (dtypes.INT64, dtypes.INT32)
@@ -152,7 +152,7 @@ def _selected_shape(shape: Shape, dim: int, index: Any) -> Shape:
 @op(
     "aten::index_select(Tensor self, int dim, Tensor index) -> Tensor",
     infer=shaped(_selected_shape),
-    variants=[OUT],
+    variants=[UNCAST_OUT],
 )
 def index_select(self: Array, dim: int, index: Array) -> Array:
     """A copy of the slices at these indices of one dimension."""
@@ -197,7 +197,7 @@ def positions(self: Array, dim: int, index: Array) -> Array:
         "index": "of the rank of `self`, and no larger except along `dim`",
         "sparse_grad": "ignored, as there are no gradients",
     },
-    variants=[OUT],
+    variants=[UNCAST_OUT],
 )
 def gather(self: Array, dim: int, index: Array, sparse_grad: bool = False) -> Array:
     """For each element of `index`, the one of `self` at that index along `dim`."""

@@ -89,7 +89,6 @@ def _cosh(x: Expr) -> Expr:
 FORMULAS: dict[str, Formula] = {
     "add": lambda x, y, alpha: x + y * alpha,
     "sub": lambda x, y, alpha: x - y * alpha,
-    "rsub": lambda x, y, alpha: y - x * alpha,
     "mul": lambda x, y: x * y,
     "div": lambda x, y: x / y,
     "neg": lambda x: -x,
