@@ -10,16 +10,17 @@ _FAMILIES = {
     "reciprocal floor ceil trunc round sign sgn copysign hypot",
     "elementary functions": "exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 "
     "sinh cosh tanh asinh acosh atanh sigmoid erf erfc",
-    "logic": "eq ne lt le gt ge isnan isinf isfinite logical_and logical_or logical_xor logical_not "
-    "bitwise_and bitwise_or bitwise_xor bitwise_not bitwise_left_shift bitwise_right_shift",
+    "logic": "eq ne lt le gt ge isnan isinf isfinite logical_and logical_or logical_xor "
+    "logical_not bitwise_and bitwise_or bitwise_xor bitwise_not "
+    "bitwise_left_shift bitwise_right_shift",
     "choices": "where masked_fill masked_fill_ maximum minimum fmax fmin clamp clamp_min clamp_max "
     "relu nan_to_num",
     "reductions": "sum prod mean any all max min amax amin argmax argmin cumsum cumprod",
     "products": "matmul mm bmm mv dot addmm linear cross linalg_cross",
-    "properties": "size len numel dim is_floating_point prim::dtype prim::device",
-    "views": "select slice narrow transpose permute t numpy_T mT unsqueeze squeeze expand expand_as "
-    "meshgrid diagonal unfold detach alias view view_as reshape reshape_as flatten unflatten unbind "
-    "chunk split split_with_sizes",
+    "properties": "size len numel dim is_floating_point prim::dtype",
+    "views": "select slice narrow transpose permute t numpy_T mT unsqueeze squeeze expand "
+    "expand_as meshgrid diagonal unfold detach alias view view_as reshape reshape_as flatten "
+    "unflatten unbind chunk split split_with_sizes",
     "indexing": "index index_select embedding gather index_put_ flip tril triu diff one_hot",
     "joining": "cat stack pad constant_pad_nd roll repeat",
     "factories": "zeros ones full empty new_zeros new_ones new_full new_empty zeros_like ones_like "

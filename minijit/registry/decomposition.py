@@ -17,6 +17,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -95,8 +96,20 @@ def require(
         raise RuntimeError(message)
 
 
-def _operation(name: str) -> Callable[..., Traced]:
-    return lambda self, *others: self.call(name, self, *others)
+def _binary(name: str, swapped: Callable[..., Traced] | None = None) -> Callable[..., Traced]:
+    """A Python operator. `swapped` takes the tensor first, for `number OP tensor`."""
+
+    def compute(left: Traced, right: Traced) -> Traced:
+        if swapped and _type_of(left) != types.TENSOR and _type_of(right) == types.TENSOR:
+            return swapped(right, left)
+        return (left if type(left) is Proxy else right).call(f"aten::{name}", left, right)
+
+    return compute
+
+
+def _both_ways(name: str, swapped: Callable[..., Traced] | None = None) -> tuple[Any, Any]:
+    compute = _binary(name, swapped)
+    return compute, lambda right, left: compute(left, right)
 
 
 class Proxy:
@@ -139,26 +152,22 @@ class Proxy:
     def __bool__(self) -> NoReturn:
         raise NotKnownError("its decomposition branches on a value that is not a constant")
 
-    __add__ = __radd__ = _operation("aten::add")
-    __mul__ = __rmul__ = _operation("aten::mul")
-    __sub__, __truediv__ = _operation("aten::sub"), _operation("aten::div")
-    __pow__, __matmul__ = _operation("aten::pow"), _operation("aten::matmul")
-    __neg__, __mod__ = _operation("aten::neg"), _operation("aten::remainder")
-    __and__, __or__ = _operation("aten::__and__"), _operation("aten::__or__")
-    __eq__, __ne__ = _operation("aten::eq"), _operation("aten::ne")
-    __lt__, __le__ = _operation("aten::lt"), _operation("aten::le")
-    __gt__, __ge__ = _operation("aten::gt"), _operation("aten::ge")
-    __invert__ = _operation("aten::bitwise_not")
+    def __neg__(self) -> Traced:
+        return self.neg()
 
-    def __rsub__(self, other: Traced) -> Traced:
-        if self.type == types.TENSOR:
-            return self.rsub(other)
-        return self.call("aten::sub", other, self)
+    def __invert__(self) -> Traced:
+        return self.bitwise_not()
 
-    def __rtruediv__(self, other: Traced) -> Traced:
-        if self.type == types.TENSOR:
-            return self.reciprocal() * other
-        return self.call("aten::div", other, self)
+    __add__, __radd__ = _both_ways("add", lambda x, number: x + number)
+    __sub__, __rsub__ = _both_ways("sub", lambda x, number: x.rsub(number))
+    __mul__, __rmul__ = _both_ways("mul", lambda x, number: x * number)
+    __truediv__, __rtruediv__ = _both_ways("div", lambda x, number: x.reciprocal() * number)
+    __pow__, __rpow__ = _both_ways("pow")
+    __mod__, __matmul__ = _binary("remainder"), _binary("matmul")
+    __and__, __or__ = _binary("__and__"), _binary("__or__")
+    __eq__, __ne__ = _binary("eq", eq), _binary("ne", ne)
+    __lt__, __le__ = _binary("lt", gt), _binary("le", ge)
+    __gt__, __ge__ = _binary("gt", lt), _binary("ge", le)
 
 
 def _type_of(traced: Traced) -> Type:

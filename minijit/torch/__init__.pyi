@@ -1528,7 +1528,7 @@ def to(input: Array, dtype: _int | None = ..., non_blocking: _bool = ..., copy: 
 @overload
 def to(input: Array, non_blocking: _bool = ..., copy: _bool = ...) -> Tensor: ...
 def to_dense(input: Array, dtype: DType | None = ..., *, masked_grad: _bool | None = ...) -> Tensor: 'The tensor itself, which is dense already.'
-def to_padded_tensor(input: Array, padding: _float, output_size: Sequence[_int] | None = ...) -> Tensor: 'Runs only as a part of `nn.TransformerEncoder`: minijit has no nested tensors.'
+def to_padded_tensor(input: Array, padding: _float, output_size: Sequence[_int] | None = ...) -> Tensor: 'Fails when it is reached: minijit has no nested tensors.'
 @overload
 def to_sparse(input: Array, sparse_dim: _int) -> Tensor: 'Fails when it is reached: minijit has no sparse tensors.'
 @overload

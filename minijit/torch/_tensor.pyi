@@ -1366,7 +1366,7 @@ class Tensor:
     @overload
     def to(self, non_blocking: _bool = ..., copy: _bool = ...) -> Tensor: ...
     def to_dense(self, dtype: DType | None = ..., *, masked_grad: _bool | None = ...) -> Tensor: 'The tensor itself, which is dense already.'
-    def to_padded_tensor(self, padding: _float, output_size: Sequence[_int] | None = ...) -> Tensor: 'Runs only as a part of `nn.TransformerEncoder`: minijit has no nested tensors.'
+    def to_padded_tensor(self, padding: _float, output_size: Sequence[_int] | None = ...) -> Tensor: 'Fails when it is reached: minijit has no nested tensors.'
     @overload
     def to_sparse(self, sparse_dim: _int) -> Tensor: 'Fails when it is reached: minijit has no sparse tensors.'
     @overload

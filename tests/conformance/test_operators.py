@@ -1,18 +1,24 @@
 """Every operator gives PyTorch's values, dtypes and shapes, in a script and outside one."""
 
 import contextlib
+import itertools
 from pathlib import Path
 
 import pytest
 
 import minijit
 import minijit.torch
+from minijit.backends.native.llvm import engine
+from minijit.backends.native.loops import kernel, regions
+from minijit.backends.native.loops.lowering.dispatch import has_rule
 from tests.conformance import operator_cases
 from tests.conformance.operator_cases import SUITES, fresh, identical
 from tests.support.compare import assert_same
 
 LINES = Path(__file__).with_name("operator_misses.txt").read_text().splitlines()
 KNOWN_MISSES = {tuple(line.split("#")[0].split()) for line in LINES} - {()}
+# Of each suite, every so many samples also run natively. All would take too long to compile.
+NATIVE_STEPS = [("common", 7), ("noncontiguous", 19)]
 
 
 def check(case, function, noncontiguous=False):
@@ -47,6 +53,27 @@ def test_in_a_script(suite, name, request):
         pytest.skip("no sample in these dtypes has one right answer")
     for case in cases:
         check(case, minijit.CompilationUnit(case.source).f, SUITES[suite].noncontiguous)
+
+
+@pytest.mark.parametrize("part", range(4))
+def test_in_native_code(part, monkeypatch):
+    """A single call is usually left to numpy, so here whatever can be compiled is."""
+    compiled = []
+
+    def compile_roughly(text, _):
+        compiled.append(text)
+        return engine.compile_module(text, engine.Effort.ROUGH)
+
+    monkeypatch.setattr(regions, "_WORTH_COMPILING", 1)
+    monkeypatch.setattr(kernel, "compile_module", compile_roughly)
+    for name, (suite, step) in itertools.product(operator_cases.names()[part::4], NATIVE_STEPS):
+        cases = [] if (suite, name) in KNOWN_MISSES else operator_cases.cases(name, suite)
+        for case in cases[::step]:
+            function = minijit.CompilationUnit(case.source, backend="native").f
+            operators = [node.operator for node in function.graph.walk() if node.operator]
+            if any(map(has_rule, operators)):
+                check(case, function, SUITES[suite].noncontiguous)
+    assert len(compiled) > 100
 
 
 @pytest.mark.parametrize("name", operator_cases.names_with_refusals())

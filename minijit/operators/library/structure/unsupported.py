@@ -51,6 +51,11 @@ REFUSED = {
             for name in ("coalesce", "indices", "values", "_indices", "_values")
         ),
     ],
+    # `passes.nested` rewrites these where they are a part of `nn.TransformerEncoder`.
+    "minijit has no nested tensors": [
+        "aten::_nested_tensor_from_mask(Tensor t, Tensor mask, bool mask_check=True) -> Tensor",
+        "aten::to_padded_tensor(Tensor self, float padding, int[]? output_size=None) -> Tensor",
+    ],
     NO_QUANTISED: [
         "aten::quantize_per_tensor(Tensor self, float scale, int zero_point, ScalarType dtype)"
         " -> Tensor",

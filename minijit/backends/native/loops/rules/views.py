@@ -31,7 +31,7 @@ from minijit.backends.native.loops.lowering.values import (
     order_with,
     row_major,
 )
-from minijit.values import CPU, INT_MAX, Device
+from minijit.values import INT_MAX
 
 _MOST_CHUNKS = 64
 
@@ -67,11 +67,6 @@ def fixed_property(context: Context, arguments: Sequence[Any]) -> Any:
     if not isinstance(arguments[0], Tensor):
         return NotImplemented
     return constant(context.probe())
-
-
-@rule("prim::device")
-def device(context: Context, a: Tensor) -> Device:
-    return CPU
 
 
 def picked(tensor: Tensor, dim: int, position: Expr) -> Tensor:
