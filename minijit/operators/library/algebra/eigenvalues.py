@@ -17,6 +17,7 @@ from minijit.operators.library.algebra.matrices import (
     batch_shape,
     by_columns,
     check_matrices,
+    tuple_op,
 )
 from minijit.operators.shapes import describe, shaped
 from minijit.operators.variants import OUT, outs
@@ -38,7 +39,7 @@ def _complex(values: Array, like: Array) -> Array:
     return values.astype(np.promote_types(like.dtype, dtypes.COMPLEX64), order="C")
 
 
-@op(f"aten::linalg_eig(Tensor self) -> {_EIGEN}", variants=[outs("eigenvalues", "eigenvectors")])
+@tuple_op(f"aten::linalg_eig(Tensor self) -> {_EIGEN}")
 def eig(a: Array) -> tuple[Array, Array]:
     """The complex eigenvalues of each matrix, and its eigenvectors as columns."""
     _check_finite(a, square=True)
@@ -80,10 +81,9 @@ def eigvalsh(a: Array, triangle: Any = "L") -> Array:
     return layouts.contiguous(np.linalg.eigvalsh(a, triangle))
 
 
-@op(
+@tuple_op(
     "aten::linalg_svd(Tensor A, bool full_matrices=True, *, str? driver=None)"
-    " -> (Tensor U, Tensor S, Tensor Vh)",
-    variants=[outs("U", "S", "Vh")],
+    " -> (Tensor U, Tensor S, Tensor Vh)"
 )
 def svd(a: Array, full_matrices: bool, driver: str | None = None) -> tuple[Array, Array, Array]:
     """The singular value decomposition U diag(S) Vh of each matrix."""
@@ -99,10 +99,8 @@ def svdvals(a: Array, driver: str | None = None) -> Array:
     return layouts.contiguous(np.linalg.svdvals(a))
 
 
-@op(
-    "aten::svd(Tensor self, bool some=True, bool compute_uv=True)"
-    " -> (Tensor U, Tensor S, Tensor V)",
-    variants=[outs("U", "S", "V")],
+@tuple_op(
+    "aten::svd(Tensor self, bool some=True, bool compute_uv=True) -> (Tensor U, Tensor S, Tensor V)"
 )
 def svd_with_v(a: Array, some: bool, compute_uv: bool) -> tuple[Array, Array, Array]:
     """The singular value decomposition U diag(S) Vᴴ of each matrix."""
@@ -149,7 +147,7 @@ def _declare_tolerant(
     as_pair: Callable[[Any], tuple[Any, Any]],
     **options: Any,
 ) -> None:
-    """Tolerances come as floats or tensors, and as a pair or as one older argument."""
+    """Register four overloads: float or tensor tolerances, as `atol` and `rtol` or as one."""
     options = {"doc": kernel.__doc__, "variants": [OUT], **options}
     for kind, first, old_overload in (
         ("float", "self", ""),
@@ -185,10 +183,9 @@ op(
 _DRIVERS = ("gels", "gelsy", "gelsd", "gelss")
 
 
-@op(
+@tuple_op(
     "aten::linalg_lstsq(Tensor self, Tensor b, float? rcond=None, *, str? driver=None)"
-    " -> (Tensor solution, Tensor residuals, Tensor rank, Tensor singular_values)",
-    variants=[outs("solution", "residuals", "rank", "singular_values")],
+    " -> (Tensor solution, Tensor residuals, Tensor rank, Tensor singular_values)"
 )
 def lstsq(a: Array, b: Array, rcond: float | None, driver: str | None) -> tuple[Array, ...]:
     """The least-squares X of AX = B. The driver decides which other results are filled in."""

@@ -20,11 +20,12 @@ from minijit.operators.library.algebra.matrices import (
     factor_lu,
     no_failures,
     row_order,
+    tuple_op,
 )
 from minijit.operators.library.algebra.solving import SAME, SINGULAR
 from minijit.operators.optional import from_scipy
 from minijit.operators.shapes import describe
-from minijit.operators.variants import OUT, outs
+from minijit.operators.variants import OUT
 
 
 def _cholesky_as_far_as_possible(a: Array) -> tuple[Array, Array]:
@@ -39,10 +40,9 @@ def _cholesky_as_far_as_possible(a: Array) -> tuple[Array, Array]:
     return factor, info
 
 
-@op(
+@tuple_op(
     "aten::linalg_cholesky_ex(Tensor self, *, bool upper=False, bool check_errors=False)"
-    " -> (Tensor L, Tensor info)",
-    variants=[outs("L", "info")],
+    " -> (Tensor L, Tensor info)"
 )
 def cholesky_ex(a: Array, upper: bool, check_errors: bool) -> tuple[Array, Array]:
     """As `cholesky`, with a status for each matrix instead of an error."""
@@ -69,10 +69,9 @@ def cholesky(a: Array, upper: bool) -> Array:
 _FACTORED = "(Tensor LU, Tensor pivots, Tensor info)"
 
 
-@op(
+@tuple_op(
     "aten::linalg_lu_factor_ex(Tensor A, *, bool pivot=True, bool check_errors=False)"
-    f" -> {_FACTORED}",
-    variants=[outs("LU", "pivots", "info")],
+    f" -> {_FACTORED}"
 )
 def lu_factor_ex(a: Array, pivot: bool, check_errors: bool) -> tuple[Array, Array, Array]:
     """As `lu_factor`, with a status for each matrix instead of an error."""
@@ -91,10 +90,7 @@ op(
 )(lambda a, pivot, _: lu_factor_ex(a, pivot, False))
 
 
-@op(
-    "aten::linalg_lu_factor(Tensor A, *, bool pivot=True) -> (Tensor LU, Tensor pivots)",
-    variants=[outs("LU", "pivots")],
-)
+@tuple_op("aten::linalg_lu_factor(Tensor A, *, bool pivot=True) -> (Tensor LU, Tensor pivots)")
 def lu_factor(a: Array, pivot: bool) -> tuple[Array, Array]:
     """Both LU factors of each matrix packed into one, and the row swaps, counted from 1."""
     return lu_factor_ex(a, pivot, True)[:2]
@@ -103,10 +99,9 @@ def lu_factor(a: Array, pivot: bool) -> tuple[Array, Array]:
 _PLU = "(Tensor P, Tensor L, Tensor U)"
 
 
-@op(
+@tuple_op(
     "aten::lu_unpack(Tensor LU_data, Tensor LU_pivots, bool unpack_data=True,"
-    f" bool unpack_pivots=True) -> {_PLU}",
-    variants=[outs("P", "L", "U")],
+    f" bool unpack_pivots=True) -> {_PLU}"
 )
 def lu_unpack(lu: Array, pivots: Array, data: bool = True, swaps: bool = True) -> list[Array]:
     """The permutation and the two triangles in what `lu_factor` gave."""
@@ -125,7 +120,7 @@ def lu_unpack(lu: Array, pivots: Array, data: bool = True, swaps: bool = True) -
     return results
 
 
-@op(f"aten::linalg_lu(Tensor A, *, bool pivot=True) -> {_PLU}", variants=[outs("P", "L", "U")])
+@tuple_op(f"aten::linalg_lu(Tensor A, *, bool pivot=True) -> {_PLU}")
 def lu(a: Array, pivot: bool) -> list[Array]:
     """A permutation, a lower and an upper triangle whose product is the matrix."""
     return lu_unpack(*lu_factor_ex(a, pivot, False)[:2])
@@ -136,10 +131,9 @@ def _ldl_routine(step: str, a: Array, hermitian: bool) -> Any:
     return from_scipy("linalg").get_lapack_funcs(family + step, dtype=a.dtype)
 
 
-@op(
+@tuple_op(
     "aten::linalg_ldl_factor_ex(Tensor self, *, bool hermitian=False, bool check_errors=False)"
-    " -> (Tensor LD, Tensor pivots, Tensor info)",
-    variants=[outs("LD", "pivots", "info")],
+    " -> (Tensor LD, Tensor pivots, Tensor info)"
 )
 def ldl_factor_ex(a: Array, hermitian: bool, check_errors: bool) -> tuple[Array, Array, Array]:
     """As `ldl_factor`, with a status for each matrix instead of an error. Needs scipy."""
@@ -153,9 +147,8 @@ def ldl_factor_ex(a: Array, hermitian: bool, check_errors: bool) -> tuple[Array,
     return by_columns(packed), pivots, info
 
 
-@op(
-    "aten::linalg_ldl_factor(Tensor self, *, bool hermitian=False) -> (Tensor LD, Tensor pivots)",
-    variants=[outs("LD", "pivots")],
+@tuple_op(
+    "aten::linalg_ldl_factor(Tensor self, *, bool hermitian=False) -> (Tensor LD, Tensor pivots)"
 )
 def ldl_factor(a: Array, hermitian: bool) -> tuple[Array, Array]:
     """The packed LDL factors of each symmetric matrix, and the pivots. Needs scipy."""
@@ -187,10 +180,7 @@ def ldl_solve(packed: Array, pivots: Array, b: Array, hermitian: bool) -> Array:
     return by_columns(x)
 
 
-_QR_OUT = [outs("Q", "R")]
-
-
-@op('aten::linalg_qr(Tensor A, str mode="reduced") -> (Tensor Q, Tensor R)', variants=_QR_OUT)
+@tuple_op('aten::linalg_qr(Tensor A, str mode="reduced") -> (Tensor Q, Tensor R)')
 def qr(a: Array, mode: Any) -> tuple[Array, Array]:
     """Orthonormal columns and an upper triangle whose product is the matrix."""
     check_matrices(a)
@@ -202,14 +192,12 @@ def qr(a: Array, mode: Any) -> tuple[Array, Array]:
     return by_columns(q), by_columns(r)
 
 
-op(
-    "aten::qr(Tensor self, bool some=True) -> (Tensor Q, Tensor R)",
-    doc=qr.__doc__ or "",
-    variants=_QR_OUT,
-)(lambda a, some: qr(a, "reduced" if some else "complete"))
+tuple_op("aten::qr(Tensor self, bool some=True) -> (Tensor Q, Tensor R)", doc=qr.__doc__ or "")(
+    lambda a, some: qr(a, "reduced" if some else "complete")
+)
 
 
-@op("aten::geqrf(Tensor self) -> (Tensor a, Tensor tau)", variants=[outs("a", "tau")])
+@tuple_op("aten::geqrf(Tensor self) -> (Tensor a, Tensor tau)")
 def geqrf(a: Array) -> tuple[Array, Array]:
     """The QR factors as LAPACK packs them: R over Householder vectors, and their scales."""
     check_matrices(a)

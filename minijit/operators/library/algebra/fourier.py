@@ -74,10 +74,8 @@ def _declare(name: str, kind: _Kind, inverse: bool, what: str) -> None:
         if not self.size:  # numpy would pad it with uninitialised memory
             (type,) = infer(self, sizes, dims, norm)
             return np.zeros(type.shape, dtype)
-        transform, signal = (
-            getattr(np.fft, function),
-            self.astype(float_dtype(self.dtype), copy=False),
-        )
+        transform = getattr(np.fft, function)
+        signal = self.astype(float_dtype(self.dtype), copy=False)
         if mirrored:
             result = transform(signal.conj(), lengths, dims, _OPPOSITE_NORM[norm]).conj()
         else:

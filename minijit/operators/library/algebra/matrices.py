@@ -5,6 +5,8 @@ Everything takes batches: the matrices are the last two dimensions.
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,17 @@ from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts
 from minijit.operators.casting import require_same_dtype
+from minijit.operators.declare import K, op
 from minijit.operators.shapes import describe
+from minijit.operators.variants import outs
 
 _SMALL = 8  # up to this size, working row by row beats halving the problem
+
+
+def tuple_op(schema: str, **options: Any) -> Callable[[K], K]:
+    """Declare an operator of several results, and an `out=` form that names them as it does."""
+    results = re.findall(r"Tensor (\w+)", schema.rpartition("->")[2])
+    return op(schema, variants=[outs(*results)], **options)
 
 
 def check_matrices(first: Array, *others: Array, square: bool = False) -> None:

@@ -13,6 +13,7 @@ from minijit.dtypes import Array, DType, Scalar
 from minijit.operators import layouts, shapes
 from minijit.operators.casting import INEXACT, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
+from minijit.operators.library.structure.forms import shaped_op
 from minijit.operators.reducing import total
 from minijit.operators.shapes import Shape, describe, shaped, wrap_dim, wrap_dims
 from minijit.operators.variants import IN_PLACE, OUT, UNCAST_OUT
@@ -21,7 +22,7 @@ from minijit.types import TensorType, Type
 
 
 def check_dtypes(first: Array, *others: Array) -> None:
-    """Products do not promote, and have no meaning for bool."""
+    """Require one dtype other than bool, since matrix products do not promote."""
     require_same_dtype(first, *others)
     if first.dtype.kind == "b":
         raise RuntimeError("bool tensors cannot be multiplied as matrices")
@@ -115,8 +116,7 @@ def outer(self: Array, vec2: Array) -> Array:
 
 
 def _summed_bmm(batch1: Array, batch2: Array) -> Array:
-    products = bmm(batch1, batch2)
-    return np.asarray(total(products, (0,)))
+    return np.asarray(total(bmm(batch1, batch2), (0,)))
 
 
 def _scaled(array: Array, factor: Scalar, dtype: DType) -> Array:
@@ -166,10 +166,9 @@ def _others(shape: Sequence[Any], dims: Sequence[int]) -> list[Any]:
     return [size for dim, size in enumerate(shape) if dim not in dropped]
 
 
-@op(
+@shaped_op(
     "aten::tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor",
-    infer=shaped(lambda shape, other, a, b: _others(shape, a) + _others(other.shape, b)),
-    variants=[OUT],
+    lambda shape, other, a, b: _others(shape, a) + _others(other.shape, b),
 )
 def tensordot(self: Array, other: Array, dims_self: list[int], dims_other: list[int]) -> Array:
     """The sum of products over pairs of dimensions, one from each tensor."""
@@ -215,19 +214,12 @@ def kron(self: Array, other: Array) -> Array:
     return layouts.contiguous(np.kron(first, second))
 
 
-_broadcast = shaped(lambda shape, other, _: shapes.broadcast([shape, other.shape]))
+def _crossed(shape: Shape, other: Any, dim: Any) -> Shape:
+    return shapes.broadcast([shape, other.shape])
 
 
-@op(
-    "aten::linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor",
-    infer=_broadcast,
-    variants=[OUT],
-)
-@op(
-    "aten::cross(Tensor self, Tensor other, int? dim=None) -> Tensor",
-    infer=_broadcast,
-    variants=[OUT],
-)
+@shaped_op("aten::linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor", _crossed)
+@shaped_op("aten::cross(Tensor self, Tensor other, int? dim=None) -> Tensor", _crossed)
 def cross(self: Array, other: Array, dim: int | None) -> Array:
     """The cross product of the 3-vectors along `dim`, or else the first dimension of size 3."""
     check_dtypes(self, other)
@@ -246,10 +238,9 @@ def cross(self: Array, other: Array, dim: int | None) -> Array:
     return result
 
 
-@op(
+@shaped_op(
     "aten::linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor",
-    infer=shaped(lambda shape, y, dim: shapes.replaced(shapes.broadcast([shape, y.shape]), dim)),
-    variants=[OUT],
+    lambda shape, y, dim: shapes.replaced(shapes.broadcast([shape, y.shape]), dim),
 )
 def vecdot(x: Array, y: Array, dim: int) -> Array:
     """The inner products of the vectors along `dim`, conjugating those of `x`."""

@@ -25,8 +25,10 @@ from minijit.operators.library.algebra.matrices import (
     no_failures,
     row_order,
     solve_triangle,
+    tuple_op,
 )
-from minijit.operators.shapes import describe, shaped
+from minijit.operators.library.structure.forms import shaped_op
+from minijit.operators.shapes import certain, describe, shaped
 from minijit.operators.variants import OUT, outs
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
@@ -75,10 +77,9 @@ def _solve(a: Array, b: Array, check: bool) -> tuple[Array, Array]:
         return lu_solve(lu, pivots, b.astype(lu.dtype)).astype(a.dtype), info
 
 
-@op(
+@tuple_op(
     "aten::linalg_solve_ex(Tensor A, Tensor B, *, bool left=True, bool check_errors=False)"
-    " -> (Tensor result, Tensor info)",
-    variants=[outs("result", "info")],
+    " -> (Tensor result, Tensor info)"
 )
 def solve_ex(a: Array, b: Array, left: bool, check_errors: bool) -> tuple[Array, Array]:
     """As `solve`, with a status for each matrix instead of an error."""
@@ -94,27 +95,20 @@ def _solution_shape(shape: Any, b: Any, *_: Any) -> Any:
     if b.ndim == 1:
         return shape[:-1]
     # With one dimension fewer, it is a batch of vectors only if the sizes match.
-    if b.ndim == len(shape) - 1 and tuple(map(shapes.certain, b.shape)) == tuple(
-        map(shapes.certain, shape[:-1])
-    ):
+    if b.ndim == len(shape) - 1 and [*map(certain, b.shape)] == [*map(certain, shape[:-1])]:
         return b.shape
     return (*shapes.broadcast([shape[:-2], b.shape[:-2]]), *b.shape[-2:])
 
 
-@op(
-    "aten::linalg_solve(Tensor A, Tensor B, *, bool left=True) -> Tensor",
-    infer=shaped(_solution_shape),
-    variants=[OUT],
-)
+@shaped_op("aten::linalg_solve(Tensor A, Tensor B, *, bool left=True) -> Tensor", _solution_shape)
 def solve(a: Array, b: Array, left: bool = True) -> Array:
     """X of AX = B, or of XA = B. B may be a vector for each matrix."""
     return solve_ex(a, b, left, True)[0]
 
 
-@op(
+@tuple_op(
     "aten::linalg_inv_ex(Tensor A, *, bool check_errors=False) -> (Tensor inverse, Tensor info)",
     infer=lambda a, _: [TensorType(a.dtype, a.shape), TensorType(dtypes.INT32, a.shape[:-2])],
-    variants=[outs("inverse", "info")],
 )
 def inv_ex(a: Array, check_errors: bool) -> tuple[Array, Array]:
     """As `inv`, with a status for each matrix instead of an error."""
@@ -129,11 +123,10 @@ def inv(a: Array) -> Array:
     return inv_ex(a, True)[0]
 
 
-@op(
+@shaped_op(
     "aten::linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True,"
     " bool unitriangular=False) -> Tensor",
-    infer=shaped(lambda a, b, *_: (*shapes.broadcast([a[:-2], b.shape[:-2]]), *b.shape[-2:])),
-    variants=[OUT],
+    lambda a, b, *_: (*shapes.broadcast([a[:-2], b.shape[:-2]]), *b.shape[-2:]),
 )
 def solve_triangular(a: Array, b: Array, upper: bool, left: bool, unit: bool) -> Array:
     """X of AX = B or XA = B, reading only one triangle of A."""
@@ -212,15 +205,13 @@ def _slogdet_types(a: Any) -> list[Type]:
     return [TensorType(dtype, a.shape[:-2]) for dtype in (a.dtype, real_dtype(a.dtype))]
 
 
-_SLOGDET: dict[str, Any] = {"infer": _slogdet_types, "variants": [outs("sign", "logabsdet")]}
+_SLOGDET = "(Tensor sign, Tensor logabsdet)"
 
 
-@op(
-    "aten::slogdet(Tensor self) -> (Tensor sign, Tensor logabsdet)",
-    alias_of="linalg_slogdet",
-    **_SLOGDET,
+@tuple_op(
+    f"aten::slogdet(Tensor self) -> {_SLOGDET}", infer=_slogdet_types, alias_of="linalg_slogdet"
 )
-@op("aten::linalg_slogdet(Tensor A) -> (Tensor sign, Tensor logabsdet)", **_SLOGDET)
+@tuple_op(f"aten::linalg_slogdet(Tensor A) -> {_SLOGDET}", infer=_slogdet_types)
 def slogdet(a: Array) -> tuple[Array, Array]:
     """The sign of each determinant, and the logarithm of its magnitude."""
     check_matrices(a, square=True)

@@ -115,7 +115,7 @@ def scaled_dot_product_attention(
 
 
 def result_order(query: Any, key: Any, value: Any) -> list[int] | None:
-    """Heads in a batch keep the query's layout in PyTorch, so they can be merged by a `view`."""
+    """The result's dimensions in memory order: the query's, as in PyTorch. None is contiguous."""
     is_usual = all(
         len(each.shape) == 4
         and each.shape[:2] + each.shape[3:] == query.shape[:2] + query.shape[3:]

@@ -9,10 +9,9 @@ from minijit.dtypes import Array
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
 from minijit.operators.library.nn.common import per_dim
-from minijit.operators.shapes import Ints, require_rank, shaped
-from minijit.operators.variants import OUT
+from minijit.operators.library.structure.forms import shaped_op
+from minijit.operators.shapes import Ints, Shape, require_rank, shaped
 from minijit.registry.inference import same_as_input
-from minijit.types import TensorType, Type
 
 _WINDOW = "int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride"
 
@@ -21,10 +20,8 @@ def _window(kernel: Ints, dilation: Ints, padding: Ints, stride: Ints) -> list[w
     return windows.slides(per_dim(kernel, 2, "kernel_size"), stride, padding, dilation)
 
 
-@op(
-    f"aten::im2col(Tensor self, {_WINDOW}) -> Tensor",
-    infer=shaped(lambda shape, *_: (*shape[:-3], None, None)),
-    variants=[OUT],
+@shaped_op(
+    f"aten::im2col(Tensor self, {_WINDOW}) -> Tensor", lambda shape, *_: (*shape[:-3], None, None)
 )
 def im2col(self: Array, *geometry: Ints) -> Array:
     """Each window of an image, with all its channels, as a column."""
@@ -34,10 +31,9 @@ def im2col(self: Array, *geometry: Ints) -> Array:
     return patches.copy().reshape(*self.shape[:-3], rows, columns)
 
 
-@op(
+@shaped_op(
     f"aten::col2im(Tensor self, SymInt[2] output_size, {_WINDOW}) -> Tensor",
-    infer=shaped(lambda shape, *_: (*shape[:-2], None, None, None)),
-    variants=[OUT],
+    lambda shape, *_: (*shape[:-2], None, None, None),
 )
 def col2im(self: Array, output_size: Ints, *geometry: Ints) -> Array:
     """Add columns back into the windows of an image: the adjoint of `im2col`."""
@@ -51,40 +47,36 @@ def col2im(self: Array, output_size: Ints, *geometry: Ints) -> Array:
     return windows.overlap_add(pieces, window, sizes)
 
 
-def _regrouped(self: Any, factor: int, to_plane: bool) -> tuple[Any, ...]:
-    """The shape once blocks of channels have become squares of pixels, or the reverse."""
-    if self.ndim < 3 or factor < 1:
-        raise RuntimeError(f"cannot shuffle shape {list(self.shape)} by a factor of {factor}")
-    shape = list(self.shape)
+def _shuffled(shape: Shape, factor: int, inverse: bool = False) -> tuple[Any, ...]:
+    """The shape of the result of `pixel_shuffle`, or of `pixel_unshuffle` if `inverse`."""
+    if len(shape) < 3 or factor < 1:
+        raise RuntimeError(f"cannot shuffle shape {list(shape)} by a factor of {factor}")
+    sizes: list[Any] = list(shape)
     for dim, ratio in ((-3, factor**2), (-2, factor), (-1, factor)):
-        if shape[dim] is not None and to_plane == (dim == -3):
-            shape[dim], spare = divmod(shape[dim], ratio)
+        if sizes[dim] is not None and dim in ((-2, -1) if inverse else (-3,)):
+            sizes[dim], spare = divmod(sizes[dim], ratio)
             if spare:
-                raise RuntimeError(f"dimension {dim} of {list(self.shape)} must divide by {ratio}")
-        elif shape[dim] is not None:
-            shape[dim] *= ratio
-    return tuple(shape)
+                raise RuntimeError(f"dimension {dim} of {list(shape)} must divide by {ratio}")
+        elif sizes[dim] is not None:
+            sizes[dim] *= ratio
+    return tuple(sizes)
 
 
-def _infer(to_plane: bool) -> Any:
-    def infer(self: Any, factor: int) -> list[Type]:
-        return [TensorType(self.dtype, _regrouped(self, factor, to_plane))]
-
-    return infer
-
-
-@op("aten::pixel_shuffle(Tensor self, int upscale_factor) -> Tensor", infer=_infer(True))
+@op("aten::pixel_shuffle(Tensor self, int upscale_factor) -> Tensor", infer=shaped(_shuffled))
 def pixel_shuffle(self: Array, factor: int) -> Array:
     """Turn each block of `upscale_factor ** 2` channels into a square of pixels."""
-    shape = _regrouped(self, factor, True)
+    shape = _shuffled(self.shape, factor)
     blocks = self.reshape(math.prod(shape[:-2]), factor, factor, *self.shape[-2:])
     return blocks.transpose(0, 3, 1, 4, 2).copy().reshape(shape)
 
 
-@op("aten::pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor", infer=_infer(False))
+@op(
+    "aten::pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor",
+    infer=shaped(lambda shape, factor: _shuffled(shape, factor, inverse=True)),
+)
 def pixel_unshuffle(self: Array, factor: int) -> Array:
     """Turn each square of pixels into a block of channels."""
-    shape = _regrouped(self, factor, False)
+    shape = _shuffled(self.shape, factor, inverse=True)
     squares = self.reshape(math.prod(self.shape[:-2]), shape[-2], factor, shape[-1], factor)
     return squares.transpose(0, 2, 4, 1, 3).copy().reshape(shape)
 

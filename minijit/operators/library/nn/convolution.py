@@ -114,7 +114,7 @@ def _gather(x: Array, matrices: Array, window: list[Slide]) -> Array:
 
 
 def _dense(patches: Array, shape: Ints) -> Array:
-    """Windows as matrices that BLAS takes, which it does not if their rows overlap."""
+    """Reshape windows into matrices for BLAS, copying them if their rows overlap."""
     matrices = patches.reshape(shape)
     *_, row_step, step = matrices.strides
     fits = step == matrices.itemsize and row_step >= step * shape[-1]
@@ -143,7 +143,7 @@ def _infer(input: Any, weight: Any, _: Any, *geometry: Any) -> list[Type]:
 
 
 def _declare(head: str, tail: str, doc: str, rank: int, general: Callable[..., Any]) -> None:
-    """`general` turns the arguments after the bias into those of `aten::convolution`."""
+    """Register a convolution. `general` maps the `tail` arguments to `aten::convolution`'s."""
 
     def kernel(input: Array, weight: Array, bias: Array | None, *rest: Any) -> Array:
         if rank:

@@ -37,6 +37,12 @@ def embedding(weight: Array, indices: Array, *_: object) -> Array:
     return weight.take(indices, 0)
 
 
+# PyTorch's schema hides the write, so that TorchScript drops the call. Eager PyTorch does not.
+@op(
+    "aten::_no_grad_embedding_renorm_(Tensor(a!) weight, Tensor input, float max_norm, "
+    "float norm_type) -> Tensor(a!)",
+    enforce_inplace={(0, 0)},
+)
 @op(
     "aten::embedding_renorm_(Tensor(a!) self, Tensor indices, float max_norm, float norm_type)"
     " -> Tensor(a!)",
@@ -54,14 +60,23 @@ def embedding_renorm_(self: Array, indices: Array, max_norm: float, norm_type: f
     return self
 
 
-# PyTorch's schema hides the write, so that TorchScript drops the call. Eager PyTorch does not.
-op(
-    "aten::_no_grad_embedding_renorm_(Tensor(a!) weight, Tensor input, float max_norm, "
-    "float norm_type) -> Tensor(a!)",
-    enforce_inplace={(0, 0)},
-)(embedding_renorm_)
+def _infer_bags(weight: Any, *_: Any) -> list[Type]:
+    return [TensorType(weight.dtype, (None, weight.shape[1])), *[TENSOR] * 3]
 
 
+@op(
+    "aten::embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, "
+    "bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, "
+    "bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)",
+    infer=_infer_bags,
+)
+@op(
+    "aten::embedding_bag(Tensor weight, Tensor indices, Tensor offsets, "
+    "bool scale_grad_by_freq=False, int mode=0, bool sparse=False, "
+    "Tensor? per_sample_weights=None, bool include_last_offset=False)"
+    " -> (Tensor, Tensor, Tensor, Tensor)",
+    infer=_infer_bags,
+)
 def embedding_bag(
     weight: Array,
     indices: Array,
@@ -104,25 +119,6 @@ def embedding_bag(
     if mode == _MEAN:
         result /= np.maximum(sizes, 1)[:, None]
     return like(result, weight), like(bags, indices), like(sizes, indices), np.zeros_like(offsets)
-
-
-def _infer_bags(weight: Any, *_: Any) -> list[Type]:
-    return [TensorType(weight.dtype, (None, weight.shape[1])), *[TENSOR] * 3]
-
-
-op(
-    "aten::embedding_bag(Tensor weight, Tensor indices, Tensor offsets, "
-    "bool scale_grad_by_freq=False, int mode=0, bool sparse=False, "
-    "Tensor? per_sample_weights=None, bool include_last_offset=False)"
-    " -> (Tensor, Tensor, Tensor, Tensor)",
-    infer=_infer_bags,
-)(embedding_bag)
-op(
-    "aten::embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, "
-    "bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, "
-    "bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)",
-    infer=_infer_bags,
-)(embedding_bag)
 
 
 @op(

@@ -93,7 +93,7 @@ def _around(sources: Array, axis: Axis, reach: int, weigh: Callable[[Array], Arr
 
 
 def _antialiased(reach: int, weigh: Callable[[Array], Array], axis: Axis) -> Taps:
-    """When shrinking, the filter widens so that every source element counts."""
+    """The taps of a filter that widens when shrinking, so that every source element counts."""
     if axis.size == axis.count:
         return np.arange(axis.size)[None], None
     stretch, centres = max(axis.step, 1), axis.at(0.5)
@@ -119,7 +119,7 @@ def _blend(x: Array, dim: int, places: Array, weights: Array | None) -> Array:
 
 
 def _blend_bytes(x: Array, dim: int, places: Array, weights: Array | None) -> Array:
-    """PyTorch resizes uint8 images in fixed point, with weights that fill 16 bits."""
+    """`_blend` for uint8 images: in fixed point with 16-bit weights, as in PyTorch."""
     if weights is None or places.shape[1] == x.shape[dim]:
         return x.copy()
     for tap in range(len(places) - 1, 0, -1):  # taps clamped to one pixel are rounded as one
@@ -213,7 +213,7 @@ def _declare(name: str, mode: str, rank: int, rule: Rule, how: str) -> None:
         counts = _target_sizes(self, rank, sizes, rest[-1] if sizes is None else None)
         return [TensorType(self.dtype, (*self.shape[:2], *counts))]
 
-    corners = "bool align_corners, " * aligns
+    corners = "bool align_corners, " if aligns else ""
     suffixes = [""] if rank == 1 else ["_d", "_h", "_w"][-rank:]
     scales = ", ".join(f"float? scales{suffix}=None" for suffix in suffixes)
     doc = f"Resize {rank}-d signals by {how}."
@@ -287,7 +287,7 @@ for _overload, _size, _factor in (
 
 
 def _declare_upsample(head: str, size: str, factor: str, fixed: tuple[Any, ...]) -> None:
-    """What old archives call. `fixed` is the mode and `align_corners`, if the name says them."""
+    """Register an old archive's operator. `fixed` is any mode and `align_corners` it implies."""
     tail = "" if fixed else ', str mode="nearest", bool? align_corners=None'
 
     def kernel(input: Array, size: Any, scale_factor: Any, *given: Any) -> Array:

@@ -25,7 +25,7 @@ NONE, MEAN, SUM = range(3)  # the codes of `reduction`
 
 
 def reduce(losses: Any, reduction: int, dtype: DType, count: Any = None) -> Array:
-    """A mean divides by `count`, if that is given."""
+    """The losses, their mean or their sum. The mean divides by `count`, if that is given."""
     if reduction not in (NONE, MEAN, SUM):
         raise RuntimeError(f"{reduction} is not the code of a reduction")
     if reduction != NONE:

@@ -75,7 +75,7 @@ def _deviations(rows: Array, mean: Array) -> tuple[Array, Array]:
 
 
 def _scale_and_shift(x: Array, scale: Array, weight: Maybe, bias: Maybe) -> Array:
-    """In place, on a (batch, channel, rest) tensor."""
+    """`x * scale * weight + bias`, in place, on a (batch, channel, rest) tensor."""
     x *= scale if weight is None else scale * weight[:, None]
     if bias is not None:
         x += bias[:, None]
@@ -147,6 +147,10 @@ def _decomposed_group_norm(
 # The kernels.
 
 
+@op(
+    f"aten::_native_batch_norm_legit({_AFFINE}, Tensor(a!) running_mean, Tensor(b!) running_var, "
+    f"bool training, float momentum, float eps) -> {_THREE}"
+)
 @op(f"aten::native_batch_norm({_RUNNING}, bool training, float momentum, float eps) -> {_THREE}")
 def native_batch_norm(
     input: Array,
@@ -197,12 +201,6 @@ def batch_norm(*arguments: Any) -> Array:
     """Normalise each channel by its running statistics or, in training, by the batch's own."""
     input: Array = arguments[0]
     return native_batch_norm(*arguments[:8])[0] if input.size else input.copy()
-
-
-op(
-    f"aten::_native_batch_norm_legit({_AFFINE}, Tensor(a!) running_mean, Tensor(b!) running_var, "
-    f"bool training, float momentum, float eps) -> {_THREE}"
-)(native_batch_norm)
 
 
 @op(

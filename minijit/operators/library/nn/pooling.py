@@ -25,7 +25,7 @@ from minijit.operators.library.nn.common import along, like, per_dim
 from minijit.operators.library.nn.windows import Slide
 from minijit.operators.reducing import total
 from minijit.operators.shapes import Ints, checked_size, known_sizes, require_rank, require_shape
-from minijit.operators.variants import outs
+from minijit.operators.variants import OUT, outs
 from minijit.types import TensorType, Type
 
 
@@ -63,7 +63,7 @@ def _reduce(x: Array, window: list[Slide], ceil_mode: bool, combine: np.ufunc, f
 
 
 def _max_at(self: Array, places: Sequence[Array]) -> tuple[Array, Array]:
-    """The maxima, and their flat indices, given for each dimension a (..., window, tap) table."""
+    """Each window's maximum and flat index. `places` has a (..., window, tap) table per dim."""
     rank = len(places)
     lead, sizes = self.shape[:-rank], self.shape[-rank:]
     flat: Any = 0
@@ -92,12 +92,14 @@ def _lowest(self: Array) -> float:
 
 
 def _max_pool(rank: int, self: Array, *options: Any) -> Array:
+    """The maximum of each {rank}-d window."""
     require_kind(self.dtype, REAL_NUMERIC)
     result = _reduce(self, _window(rank, self, *options[:4]), options[4], np.maximum, _lowest(self))
     return layouts.as_images(result, self) if rank == 2 else layouts.contiguous(result)
 
 
 def _max_pool_with_indices(rank: int, self: Array, *options: Any) -> tuple[Array, Array]:
+    """The maximum of each {rank}-d window, and its position in its channel."""
     require_kind(self.dtype, REAL_NUMERIC)
     places, missing = [], []
     for slide, size in zip(_window(rank, self, *options[:4]), self.shape[-rank:]):
@@ -124,6 +126,7 @@ def _avg_pool(
     count_include_pad: bool,
     divisor_override: int | None = None,
 ) -> Array:
+    """The mean of each {rank}-d window."""
     require_kind(self.dtype, "fi")
     if divisor_override == 0:
         raise RuntimeError("the divisor must not be zero")
@@ -156,6 +159,7 @@ def _bins(size: int, count: int) -> tuple[Array, Array]:
 
 
 def adaptive_avg_pool(rank: int, self: Array, output_size: Ints) -> Array:
+    """The means of {rank}-d windows chosen to give `output_size`."""
     require_kind(self.dtype, FLOATING)
     x = widened(self)
     if math.prod(output_size) == 1 and len(output_size) == rank <= self.ndim:
@@ -173,6 +177,7 @@ def adaptive_avg_pool(rank: int, self: Array, output_size: Ints) -> Array:
 
 
 def _adaptive_max_pool(rank: int, self: Array, output_size: Ints) -> tuple[Array, Array]:
+    """The maxima of {rank}-d windows chosen to give `output_size`, and their positions."""
     require_kind(self.dtype, FLOATING)
     places = []
     for size, count in zip(self.shape[-rank:], _adaptive_sizes(rank, self, output_size)):
@@ -185,6 +190,7 @@ def _adaptive_max_pool(rank: int, self: Array, output_size: Ints) -> tuple[Array
 def _fractional_max_pool(
     rank: int, self: Array, kernel_size: Ints, output_size: Ints, random_samples: Array
 ) -> tuple[Array, Array]:
+    """The maxima of {rank}-d windows placed by `random_samples`, and their positions."""
     require_kind(self.dtype, FLOATING)
     require_same_dtype(self, random_samples)
     counts = _adaptive_sizes(rank, self, output_size)
@@ -209,6 +215,7 @@ def _fractional_max_pool(
 
 
 def _max_unpool(rank: int, self: Array, indices: Array, output_size: Ints, *_: Ints) -> Array:
+    """Put the maxima of a {rank}-d pooling back at their positions, among zeros."""
     require_shape(indices, "indices", self.shape)
     lead, area = self.shape[:-rank], math.prod(_adaptive_sizes(rank, self, output_size))
     if indices.dtype != dtypes.INT64 or ((indices < 0) | (indices >= area)).any():
@@ -219,21 +226,18 @@ def _max_unpool(rank: int, self: Array, indices: Array, output_size: Ints, *_: I
     return result.reshape(*lead, *output_size)
 
 
-def _declare(rank: int, schema: str, doc: str, kernel: Any, sizes: Any, *outputs: str) -> None:
-    """`sizes` gives the pooled dimensions. A second result holds indices.
-
-    `outputs` name the arguments of the `out=` form, which no 1-d maximum has.
-    """
+def _declare(rank: int, schema: str, kernel: Any, sizes: Any, has_out: bool = True) -> None:
+    """Register a kernel for one rank. `sizes` infers the pooled dimensions."""
+    has_indices = schema.endswith("(Tensor, Tensor)")
 
     def infer(self: Any, *options: Any) -> list[Type]:
         shape = (*self.shape[:-rank], *sizes(rank, self, *options))
-        results = (self.dtype, dtypes.INT64) if schema.endswith(")") else (self.dtype,)
+        results = (self.dtype, dtypes.INT64) if has_indices else (self.dtype,)
         return [TensorType(dtype, shape) for dtype in results]
 
-    variants = [outs(*outputs)] if len(outputs) == 1 or (outputs and rank > 1) else []
-    op(f"aten::{schema}", doc=doc.format(rank), infer=infer, variants=variants)(
-        functools.partial(kernel, rank)
-    )
+    out = outs("out", "indices") if has_indices else OUT
+    doc, variants = (kernel.__doc__ or "").format(rank=rank), [out] if has_out else []
+    op(f"aten::{schema}", doc=doc, infer=infer, variants=variants)(functools.partial(kernel, rank))
 
 
 def _max_sizes(rank: int, self: Any, *options: Any) -> list[Any]:
@@ -248,71 +252,34 @@ def _given_sizes(position: int) -> Any:
     return lambda rank, self, *options: known_sizes(options[position], rank)
 
 
+def _declare_rank(rank: int) -> None:
+    declare, ints = functools.partial(_declare, rank), f"int[{rank}]"
+    zero, one = ("[0]", "[1]") if rank == 1 else ("0", "1")
+    sliding = f"Tensor self, {ints} kernel_size, {ints} stride=[], {ints} padding={zero}"
+    dilated = f"{sliding}, {ints} dilation={one}, bool ceil_mode=False"
+    declare(f"max_pool{rank}d({dilated}) -> Tensor", _max_pool, _max_sizes, has_out=False)
+    schema = f"max_pool{rank}d_with_indices({dilated}) -> (Tensor, Tensor)"
+    declare(schema, _max_pool_with_indices, _max_sizes, has_out=rank > 1)
+    divisor = ", int? divisor_override=None" if rank > 1 else ""
+    options = f"bool ceil_mode=False, bool count_include_pad=True{divisor}"
+    declare(f"avg_pool{rank}d({sliding}, {options}) -> Tensor", _avg_pool, _avg_sizes)
+
+    schema = f"adaptive_max_pool{rank}d(Tensor self, {ints} output_size) -> (Tensor, Tensor)"
+    declare(schema, _adaptive_max_pool, _given_sizes(0), has_out=rank > 1)
+    size = f"SymInt[{rank}] output_size" if rank > 1 else "int[1] output_size"
+    schema = f"adaptive_avg_pool{rank}d(Tensor self, {size}) -> Tensor"
+    declare(schema, adaptive_avg_pool, _given_sizes(0))
+    if rank == 1:
+        return
+    declare(f"_{schema}", adaptive_avg_pool, _given_sizes(0))
+
+    placed = f"{ints} kernel_size, {ints} output_size, Tensor random_samples"
+    schema = f"fractional_max_pool{rank}d(Tensor self, {placed}) -> (Tensor, Tensor)"
+    declare(schema, _fractional_max_pool, _given_sizes(1), has_out=False)
+    steps = ", int[3] stride, int[3] padding" if rank == 3 else ""
+    schema = f"max_unpool{rank}d(Tensor self, Tensor indices, {size}{steps}) -> Tensor"
+    declare(schema, _max_unpool, _given_sizes(1))
+
+
 for _rank in (1, 2, 3):
-    _ints = f"int[{_rank}]"
-    _zero, _one = ("[0]", "[1]") if _rank == 1 else ("0", "1")
-    _sliding = f"Tensor self, {_ints} kernel_size, {_ints} stride=[], {_ints} padding={_zero}"
-    _dilated = f"{_sliding}, {_ints} dilation={_one}, bool ceil_mode=False"
-    _declare(
-        _rank,
-        f"max_pool{_rank}d({_dilated}) -> Tensor",
-        "The maximum of each {}-d window.",
-        _max_pool,
-        _max_sizes,
-    )
-    _declare(
-        _rank,
-        f"max_pool{_rank}d_with_indices({_dilated}) -> (Tensor, Tensor)",
-        "The maximum of each {}-d window, and its position in its channel.",
-        _max_pool_with_indices,
-        _max_sizes,
-        "out",
-        "indices",
-    )
-    _declare(
-        _rank,
-        f"avg_pool{_rank}d({_sliding}, bool ceil_mode=False, bool count_include_pad=True"
-        f"{', int? divisor_override=None' * (_rank > 1)}) -> Tensor",
-        "The mean of each {}-d window.",
-        _avg_pool,
-        _avg_sizes,
-        "out",
-    )
-    for _prefix in ("", "_") if _rank > 1 else ("",):
-        _declare(
-            _rank,
-            f"{_prefix}adaptive_avg_pool{_rank}d(Tensor self, "
-            f"{'SymInt' if _rank > 1 else 'int'}[{_rank}] output_size) -> Tensor",
-            "The means of {}-d windows chosen to give `output_size`.",
-            adaptive_avg_pool,
-            _given_sizes(0),
-            "out",
-        )
-    _declare(
-        _rank,
-        f"adaptive_max_pool{_rank}d(Tensor self, {_ints} output_size) -> (Tensor, Tensor)",
-        "The maxima of {}-d windows chosen to give `output_size`, and their positions.",
-        _adaptive_max_pool,
-        _given_sizes(0),
-        "out",
-        "indices",
-    )
-    if _rank == 1:
-        continue
-    _declare(
-        _rank,
-        f"fractional_max_pool{_rank}d(Tensor self, {_ints} kernel_size, {_ints} output_size, "
-        "Tensor random_samples) -> (Tensor, Tensor)",
-        "The maxima of {}-d windows placed by `random_samples`, and their positions.",
-        _fractional_max_pool,
-        _given_sizes(1),
-    )
-    _declare(
-        _rank,
-        f"max_unpool{_rank}d(Tensor self, Tensor indices, SymInt[{_rank}] output_size"
-        f"{', int[3] stride, int[3] padding' * (_rank == 3)}) -> Tensor",
-        "Put the maxima of a {}-d pooling back at their positions, among zeros.",
-        _max_unpool,
-        _given_sizes(1),
-        "out",
-    )
+    _declare_rank(_rank)

@@ -118,7 +118,8 @@ def _run_packed(
 ) -> tuple[Array, ...]:
     require_rank(data, "data", 2)
     require_kind(data.dtype, FLOATING)
-    state, directions, sizes = _state(cell, hx), 1 + bidirectional, list(map(int, batch_sizes))
+    state, sizes = _state(cell, hx), list(map(int, batch_sizes))
+    directions = 2 if bidirectional else 1
     require_same_dtype(data, *state, *params)
     if not sizes or sum(sizes) != len(data) or sizes != sorted(sizes, reverse=True):
         raise RuntimeError(f"{len(data)} rows are not a sequence of batches of sizes {sizes}")
@@ -159,7 +160,7 @@ def _infer_cell(cell: Cell, input: Any, hx: Any, w_ih: Any, w_hh: Any, *_: Any) 
 
 def _infer_layers(cell: Cell, input: Any, hx: Any, *options: Any) -> list[Type]:
     state = _state(cell, hx)
-    size = state[0].shape[2] and state[0].shape[2] * (1 + options[-2])
+    size = state[0].shape[2] and state[0].shape[2] * (2 if options[-2] else 1)
     shapes = [(*input.shape[:2], size), *(each.shape for each in state)]
     return [TensorType(input.dtype, shape) for shape in shapes]
 

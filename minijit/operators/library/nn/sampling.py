@@ -48,6 +48,12 @@ def _taps(
     return [(np.fmin(np.fmax(p, -1), size).astype(dtypes.INT64) + 1, w) for p, w in taps]
 
 
+@op(
+    "aten::grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, "
+    "bool align_corners) -> Tensor",
+    aliases=["grid_sampler_2d", "grid_sampler_3d"],
+    infer=lambda x, grid, *_: [TensorType(x.dtype, (*x.shape[:2], *grid.shape[1:-1]))],
+)
 def grid_sampler(input: Array, grid: Array, mode: int, padding: int, align_corners: bool) -> Array:
     """Interpolate `input` at the positions in `grid`, which run from -1 to 1, width first."""
     require_rank(input, "input", 4, 5)
@@ -78,14 +84,6 @@ def grid_sampler(input: Array, grid: Array, mode: int, padding: int, align_corne
     return np.ascontiguousarray(result.swapaxes(0, 1), input.dtype).reshape(
         batch, channels, *counts
     )
-
-
-op(
-    "aten::grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, "
-    "bool align_corners) -> Tensor",
-    aliases=["grid_sampler_2d", "grid_sampler_3d"],
-    infer=lambda x, grid, *_: [TensorType(x.dtype, (*x.shape[:2], *grid.shape[1:-1]))],
-)(grid_sampler)
 
 
 @op(

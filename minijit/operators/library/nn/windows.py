@@ -28,7 +28,7 @@ class Slide(NamedTuple):
         return self.dilation * (self.kernel - 1) + 1
 
     def positions(self, size: int, ceil_mode: bool = False) -> int:
-        """With `ceil_mode` the last window may overhang, if it starts before the end padding."""
+        """How many windows fit. With `ceil_mode`, one that starts inside may overhang the end."""
         room = size + self.before + self.after - self.extent
         count = (room + (self.stride - 1) * ceil_mode) // self.stride + 1
         if ceil_mode and (count - 1) * self.stride >= size + self.before:

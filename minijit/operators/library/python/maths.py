@@ -81,7 +81,7 @@ for name, namespace in (("floor", "aten"), ("ceil", "aten"), ("trunc", "py")):
 
 
 def _counting(count: Function, factors: Function) -> Function:
-    """Python would take hours over a huge count, and cannot be interrupted meanwhile."""
+    """Wrap `comb` or `perm` to refuse a huge result, which Python would take hours to compute."""
 
     def kernel(n: int, k: int) -> int:
         if factors(n, k) > 64:

@@ -43,7 +43,7 @@ def _declare_method(name: str, rest: str, kernel: Callable[..., Any] | None = No
 
 
 def _searching(method: Callable[..., Any]) -> Callable[..., Any]:
-    """PyTorch's default `end` of -1 is the end. One written in source goes to `py::`."""
+    """Wrap a search so that `end=-1`, PyTorch's default, means no limit. `py::` has Python's."""
     return lambda self, substr, start, end: method(self, substr, start, None if end == -1 else end)
 
 
@@ -86,7 +86,7 @@ for schema, kernel, doc, *traits in _PLAIN:
 
 
 def shown(value: Any) -> Any:
-    """A caught exception prints as its message, without the script's stack."""
+    """What to print for a value: itself, or a caught exception's message without its stack."""
     return value.message if isinstance(value, ExecutionError) else value
 
 

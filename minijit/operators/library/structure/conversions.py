@@ -13,7 +13,7 @@ from minijit.operators import layouts, shapes
 from minijit.operators.casting import castable, chosen
 from minijit.operators.declare import op
 from minijit.operators.factories import FORMAT, OPTIONS, check_placement
-from minijit.operators.library.structure.forms import COPIES, update
+from minijit.operators.library.structure.forms import update, view_op
 from minijit.operators.library.structure.properties import is_contiguous
 from minijit.operators.traits import traits_of, with_traits
 from minijit.operators.variants import OUT, OVER_SELF, check_no_overlap, check_writable
@@ -105,15 +105,11 @@ def to_options(
     return _convert(self, chosen(dtype, self.dtype), copy, memory_format)
 
 
-op(
-    f"aten::to.prim_Device(Tensor(a) self, Device? device, int? dtype=None, {_FLAGS})"
-    " -> Tensor(b|a)",
-    infer=_dtype_at(2),
-)(to_device)
-op(
-    f"aten::to.prim_dtype(Tensor(a) self, int? dtype=None, {_FLAGS}) -> Tensor(b|a)",
-    infer=_dtype_at(1),
-)(to_dtype)
+for schema, position, kernel in (
+    ("prim_Device(Tensor(a) self, Device? device, int? dtype=None", 2, to_device),
+    ("prim_dtype(Tensor(a) self, int? dtype=None", 1, to_dtype),
+):
+    op(f"aten::to.{schema}, {_FLAGS}) -> Tensor(b|a)", infer=_dtype_at(position))(kernel)
 
 
 @op(f"aten::to.prim_other(Tensor(a) self, {_FLAGS}) -> Tensor(b|a)", infer=SAME)
@@ -191,10 +187,7 @@ def copy(self: Array, src: Array, non_blocking: bool = False) -> None:
         ) from None
 
 
-@op(
-    "aten::copy_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)",
-    **OVER_SELF,
-)
+@op("aten::copy_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", **OVER_SELF)
 def copy_tensor(self: Array, other: Array) -> Array:
     """Set the elements to those of `other`."""
     check_writable(self)
@@ -202,6 +195,8 @@ def copy_tensor(self: Array, other: Array) -> Array:
     return self
 
 
+@op("aten::copy_.float(Tensor(a!) self, float other) -> Tensor(a!)", **OVER_SELF)
+@op("aten::copy_.int(Tensor(a!) self, int other) -> Tensor(a!)", **OVER_SELF)
 def copy_number(self: Array, other: float) -> Array:
     """Set every element to a number."""
     check_writable(self)
@@ -209,27 +204,14 @@ def copy_number(self: Array, other: float) -> Array:
     return self
 
 
-for kind in ("int", "float"):
-    schema = f"aten::copy_.{kind}(Tensor(a!) self, {kind} other) -> Tensor(a!)"
-    op(schema, **OVER_SELF)(copy_number)
-
-
-def _itself(self: Array, *_: Any) -> Array:
-    return self
-
-
-def _new_view(self: Array) -> Array:
+@op("prim::data(Tensor(a) a) -> Tensor(a)", infer=SAME)
+@op("aten::data(Tensor self) -> Tensor", infer=SAME, may_alias={(0, 0)})
+@view_op("aten::detach(Tensor(a) self) -> Tensor(a)", lambda shape: shape)
+@view_op("aten::alias(Tensor(a) self) -> Tensor(a)", lambda shape: shape)
+def alias(self: Array) -> Array:
+    """A view of the whole tensor."""
     return self[...]
 
-
-for name in ("alias", "detach"):
-    op(
-        f"aten::{name}(Tensor(a) self) -> Tensor(a)",
-        doc="A view of the whole tensor.",
-        infer=SAME,
-        variants=COPIES,
-        traits=[Trait.VIEW],
-    )(_new_view)
 
 for schema in (
     "aten::cpu(Tensor(a) self) -> Tensor(b|a)",
@@ -242,16 +224,8 @@ for schema in (
     "aten::_autocast_to_reduced_precision(Tensor(a) self, bool cuda_enabled, bool cpu_enabled,"
     " ScalarType cuda_dtype, ScalarType cpu_dtype) -> Tensor(a)",
 ):
-    op(schema, doc="The tensor itself: there is nothing to do.", infer=SAME)(_itself)
+    op(schema, doc="The tensor itself: there is nothing to do.", infer=SAME)(lambda self, *_: self)
 
-
-op(
-    "aten::data(Tensor self) -> Tensor",
-    doc="A view of the whole tensor.",
-    infer=SAME,
-    may_alias={(0, 0)},
-)(_new_view)
-op("prim::data(Tensor(a) a) -> Tensor(a)", doc="A view of the whole tensor.", infer=SAME)(_new_view)
 op("aten::lift_fresh_copy(Tensor self) -> Tensor", doc="A copy.", infer=SAME)(np.ndarray.copy)
 
 

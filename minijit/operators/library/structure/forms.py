@@ -1,20 +1,19 @@
-"""The forms that views and updates come in, derived from one declaration."""
+"""Decorators that declare a view, a copy or an update, and derive its other forms."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from minijit.dtypes import Array
 from minijit.operators import layouts
-from minijit.operators.declare import op
+from minijit.operators.declare import K, op
+from minijit.operators.shapes import shaped
 from minijit.operators.variants import IN_PLACE, OUT, Variant, check_writable
-from minijit.registry import Operator
+from minijit.registry import Operator, Trait
 from minijit.registry.inference import same_as_input
 from minijit.schemas import Argument
-
-K = TypeVar("K", bound=Callable[..., Any])
 
 
 def _unaliased(argument: Argument) -> Argument:
@@ -54,6 +53,25 @@ COPY = Variant(_copy_name, _copying)  # `t_copy` from `t`
 COPY_OUT = Variant(_copy_name, lambda view: OUT.derive(_copying(view)))
 COPIES = (COPY, COPY_OUT)
 RESHAPING = Variant(IN_PLACE.name, _reshaping)  # `t_` from `t`
+ALL_FORMS = (RESHAPING, *COPIES)
+
+
+def view_op(
+    schema: str,
+    rule: Callable[..., Any],
+    variants: Sequence[Variant] = COPIES,
+    traits: Sequence[Trait] = (),
+    **options: Any,
+) -> Callable[[K], K]:
+    """Declare a view, by default with its `_copy` forms. `rule` gives its shape, as in `shaped`."""
+    return op(
+        schema, infer=shaped(rule), variants=variants, traits=[Trait.VIEW, *traits], **options
+    )
+
+
+def shaped_op(schema: str, rule: Callable[..., Any], **options: Any) -> Callable[[K], K]:
+    """Declare an operator and its `out=` form. `rule` gives the result's shape, as in `shaped`."""
+    return op(schema, infer=shaped(rule), variants=[OUT], **options)
 
 
 def update(

@@ -12,7 +12,7 @@ from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators import layouts, shapes
 from minijit.operators.declare import op
-from minijit.operators.library.structure.forms import update
+from minijit.operators.library.structure.forms import shaped_op, update
 from minijit.operators.library.structure.views import BEFORE
 from minijit.operators.shapes import Shape, describe, replaced, shaped, wrap_dim
 from minijit.operators.variants import OUT, UNCAST_OUT
@@ -80,11 +80,7 @@ def _indexed_shape(shape: Shape, indices: Sequence[Any]) -> Shape:
     infer=shaped(_indexed_shape),
     alias_of="index",
 )
-@op(
-    "aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor",
-    infer=shaped(_indexed_shape),
-    variants=[OUT],
-)
+@shaped_op("aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor", _indexed_shape)
 def index(self: Array, indices: Sequence[Array | None]) -> Array:
     """A copy of the elements that integer tensors and masks pick. None keeps a dimension."""
     key = _subscript(indices)
@@ -103,6 +99,11 @@ def index(self: Array, indices: Sequence[Array | None]) -> Array:
     return layouts.contiguous(self[key])
 
 
+@update(
+    "aten::_index_put_impl(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False,"
+    " bool unsafe=False) -> Tensor",
+    None,
+)
 @update(
     "aten::index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False)"
     " -> Tensor",
@@ -136,13 +137,6 @@ def index_put(
 
 def _masks_all_of(self: Array, item: Any) -> bool:
     return item is not _EVERYTHING and item.dtype == dtypes.BOOL and item.shape == self.shape
-
-
-update(
-    "aten::_index_put_impl(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False,"
-    " bool unsafe=False) -> Tensor",
-    None,
-)(index_put)
 
 
 def _selected_shape(shape: Shape, dim: int, index: Any) -> Shape:
@@ -213,11 +207,7 @@ def _take_flat(self: Array, flat: Array) -> Array:
     return np.asarray(self.flat[flat])  # slower for each element, but does not copy `self`
 
 
-@op(
-    "aten::take(Tensor self, Tensor index) -> Tensor",
-    infer=shaped(lambda shape, index: index.shape),
-    variants=[OUT],
-)
+@shaped_op("aten::take(Tensor self, Tensor index) -> Tensor", lambda shape, index: index.shape)
 def take(self: Array, index: Array) -> Array:
     """The elements at these positions, counting through the tensor as if it were flat."""
     check_indices(index, self.size, negative=True)
@@ -230,10 +220,8 @@ def _taken_along(shape: Shape, indices: Any, dim: int | None) -> Shape:
     return shapes.broadcast([replaced(shape, dim, 1), indices.shape]) if shape else ()
 
 
-@op(
-    "aten::take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor",
-    infer=shaped(_taken_along),
-    variants=[OUT],
+@shaped_op(
+    "aten::take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor", _taken_along
 )
 def take_along_dim(self: Array, indices: Array, dim: int | None) -> Array:
     """As `gather`, but the other dimensions broadcast. Without `dim`, both are flattened."""
@@ -249,11 +237,7 @@ def take_along_dim(self: Array, indices: Array, dim: int | None) -> Array:
     return layouts.contiguous(np.take_along_axis(self, indices, dim))
 
 
-@op(
-    "aten::masked_select(Tensor self, Tensor mask) -> Tensor",
-    infer=shaped(lambda shape, mask: [None]),
-    variants=[OUT],
-)
+@shaped_op("aten::masked_select(Tensor self, Tensor mask) -> Tensor", lambda shape, mask: [None])
 def masked_select(self: Array, mask: Array) -> Array:
     """A vector of the elements where `mask` is true. The two broadcast."""
     check_mask(mask)

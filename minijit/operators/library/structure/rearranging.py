@@ -13,6 +13,7 @@ from minijit.operators import layouts, shapes
 from minijit.operators.casting import summed_dtype
 from minijit.operators.declare import op
 from minijit.operators.factories import OPTIONS, factory
+from minijit.operators.library.structure.forms import shaped_op
 from minijit.operators.library.structure.strides import diagonal
 from minijit.operators.shapes import (
     Shape,
@@ -66,11 +67,7 @@ def _rotated(shape: Shape, k: int, dims: Sequence[int]) -> Shape:
     return replaced(replaced(shape, dims[0], shape[first]), dims[1], shape[second])
 
 
-@op(
-    "aten::rot90(Tensor self, int k=1, int[] dims=[0, 1]) -> Tensor",
-    infer=shaped(_rotated),
-    variants=[OUT],
-)
+@shaped_op("aten::rot90(Tensor self, int k=1, int[] dims=[0, 1]) -> Tensor", _rotated)
 def rot90(self: Array, k: int, dims: Sequence[int]) -> Array:
     """A copy turned `k` quarter turns from the first of `dims` towards the second."""
     _check_rank(self, 2)
@@ -110,7 +107,7 @@ def tile(self: Array, dims: Sequence[int]) -> Array:
     return layouts.contiguous(np.tile(self, dims))
 
 
-@op("aten::repeat(Tensor self, SymInt[] repeats) -> Tensor", infer=shaped(_tiled), variants=[OUT])
+@shaped_op("aten::repeat(Tensor self, SymInt[] repeats) -> Tensor", _tiled)
 def repeat(self: Array, repeats: Sequence[int]) -> Array:
     """So many copies of the whole tensor along each dimension, and along new leading ones."""
     if len(repeats) < self.ndim:
@@ -144,10 +141,9 @@ def repeat_interleave(self: Array, repeats: Any, dim: int | None, output_size: i
     return result
 
 
-@op(
+@shaped_op(
     "aten::repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None) -> Tensor",
-    infer=shaped(lambda shape, output_size: [output_size]),
-    variants=[OUT],
+    lambda shape, output_size: [output_size],
 )
 def repeated_indices(repeats: Array, output_size: int | None) -> Array:
     """Each index of `repeats`, as many times as the element there says."""
@@ -166,9 +162,9 @@ for overload, kind in (("self_Tensor", "Tensor"), ("self_int", "SymInt")):
 
 def _triangle(rows: int, columns: int, offset: int, lower: bool) -> Array:
     offset = max(min(offset, columns), -rows)
-    return (
-        np.tri(rows, columns, offset, bool) if lower else ~np.tri(rows, columns, offset - 1, bool)
-    )
+    if lower:
+        return np.tri(rows, columns, offset, bool)
+    return ~np.tri(rows, columns, offset - 1, bool)
 
 
 def _declare_triangle(name: str, side: str, lower: bool) -> None:
@@ -215,10 +211,8 @@ def _embedded(shape: Any, offset: int, dim1: int = -2, dim2: int = -1) -> Any:
     return sizes
 
 
-@op(
-    "aten::diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor",
-    infer=shaped(_embedded),
-    variants=[OUT],
+@shaped_op(
+    "aten::diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor", _embedded
 )
 def diag_embed(self: Array, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Array:
     """Matrices with the vectors of the last dimension on a diagonal, and zeros elsewhere."""
@@ -237,10 +231,9 @@ def diagflat(self: Array, offset: int) -> Array:
     return diag_embed(self.ravel(), offset)
 
 
-@op(
+@shaped_op(
     "aten::diag(Tensor self, int diagonal=0) -> Tensor",
-    infer=shaped(lambda shape, offset: _embedded(shape, offset) if len(shape) == 1 else [None]),
-    variants=[OUT],
+    lambda shape, offset: _embedded(shape, offset) if len(shape) == 1 else [None],
 )
 def diag(self: Array, offset: int) -> Array:
     """A copy of a matrix's diagonal, or the matrix with a vector on its diagonal."""

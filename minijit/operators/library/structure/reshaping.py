@@ -9,7 +9,7 @@ from typing import Any
 from minijit.dtypes import Array
 from minijit.operators import layouts
 from minijit.operators.declare import op
-from minijit.operators.library.structure.forms import COPIES, RESHAPING
+from minijit.operators.library.structure.forms import ALL_FORMS, view_op
 from minijit.operators.library.structure.views import BEFORE
 from minijit.operators.shapes import (
     Shape,
@@ -39,11 +39,10 @@ def _does_not_hold(size: Sequence[int], self: Array) -> RuntimeError:
     )
 
 
-_reshaped = shaped(_resolved)
 _like_other = shaped(lambda shape, other: other.shape)
 
 
-@op("aten::reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)", infer=_reshaped)
+@op("aten::reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)", infer=shaped(_resolved))
 def reshape(self: Array, shape: Sequence[int]) -> Array:
     """The elements under another shape: a view if the strides allow. One size may be -1."""
     if shape and min(shape) < -1:  # numpy takes any negative size for -1
@@ -54,18 +53,13 @@ def reshape(self: Array, shape: Sequence[int]) -> Array:
         raise _does_not_hold(shape, self) from None
 
 
-@op(
-    "aten::view(Tensor(a) self, SymInt[] size) -> Tensor(a)",
-    infer=_reshaped,
-    variants=COPIES,
-    traits=[Trait.VIEW],
-)
-@op(
+@view_op("aten::view(Tensor(a) self, SymInt[] size) -> Tensor(a)", _resolved)
+@view_op(
     "aten::_unsafe_view(Tensor self, SymInt[] size) -> Tensor",
-    infer=_reshaped,
+    _resolved,
+    variants=(),
     may_alias={(0, 0)},
     alias_of="view",
-    traits=[Trait.VIEW],
 )
 def view(self: Array, size: Sequence[int]) -> Array:
     """The view with another shape, or an error if that needs a copy. One size may be -1."""
@@ -143,11 +137,11 @@ def unflatten(self: Array, dim: int, sizes: Sequence[int]) -> Array:
     return self.reshape(replaced(self.shape, dim, *parts))
 
 
-@op(
+@view_op(
     "aten::unsqueeze(Tensor(a) self, int dim) -> Tensor(a)",
-    infer=shaped(lambda shape, dim: inserted(shape, dim, 1)),
-    variants=[RESHAPING, *COPIES],
-    traits=[Trait.VIEW, Trait.RAISES_ONLY_FOR_DIMS],
+    lambda shape, dim: inserted(shape, dim, 1),
+    ALL_FORMS,
+    traits=[Trait.RAISES_ONLY_FOR_DIMS],
 )
 def unsqueeze(self: Array, dim: int) -> Array:
     """The view with a dimension of size 1 inserted."""
@@ -162,27 +156,20 @@ def _squeezed(shape: Any, dims: Any = None) -> list[Any]:
     return [size for dim, size in enumerate(shape) if dim not in chosen or certain(size) != 1]
 
 
-_SQUEEZE: dict[str, Any] = {
-    "infer": shaped(_squeezed),
-    "variants": [RESHAPING, *COPIES],
-    "traits": [Trait.VIEW],
-}
-
-
-@op("aten::squeeze(Tensor(a) self) -> Tensor(a)", **_SQUEEZE)
+@view_op("aten::squeeze(Tensor(a) self) -> Tensor(a)", _squeezed, ALL_FORMS)
 def squeeze(self: Array) -> Array:
     """The view without the dimensions of size 1."""
     return self.squeeze()
 
 
-@op("aten::squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)", **_SQUEEZE)
+@view_op("aten::squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)", _squeezed, ALL_FORMS)
 def squeeze_dim(self: Array, dim: int) -> Array:
     """The view without this dimension, if its size is 1."""
     dim = wrap_dim(dim, self.ndim)
     return self.squeeze(dim) if self.ndim and self.shape[dim] == 1 else self[...]
 
 
-@op("aten::squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)", **_SQUEEZE)
+@view_op("aten::squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)", _squeezed, ALL_FORMS)
 def squeeze_dims(self: Array, dim: Sequence[int]) -> Array:
     """The view without those of these dimensions whose size is 1."""
     return self.reshape(_squeezed(self.shape, dim))

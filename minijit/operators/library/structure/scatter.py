@@ -23,9 +23,9 @@ from minijit.operators.casting import (
 )
 from minijit.operators.declare import op
 from minijit.operators.library.structure import strides, views
-from minijit.operators.library.structure.forms import update
+from minijit.operators.library.structure.forms import shaped_op, update
 from minijit.operators.library.structure.indexing import check_indices, check_mask, positions
-from minijit.operators.shapes import describe, replaced, shaped, wrap_dim
+from minijit.operators.shapes import describe, replaced, wrap_dim
 from minijit.operators.variants import OUT, OVER_SELF, check_writable
 from minijit.registry.inference import same_as_input
 
@@ -214,11 +214,10 @@ def masked_scatter_(self: Array, mask: Array, source: Array) -> Array:
     return self
 
 
-@op(
+@shaped_op(
     f"aten::masked_scatter(Tensor self, {_MASKED}) -> Tensor",
+    lambda shape, mask, _: shapes.broadcast([shape, mask.shape]),
     doc=_MASKED_DOC,
-    infer=shaped(lambda shape, mask, _: shapes.broadcast([shape, mask.shape])),
-    variants=[OUT],
 )
 def masked_scatter(self: Array, mask: Array, source: Array) -> Array:
     shape: Any = shapes.broadcast([self.shape, mask.shape])

@@ -14,7 +14,7 @@ from minijit.operators import layouts
 from minijit.operators.casting import real_dtype, require_same_dtype
 from minijit.operators.declare import op
 from minijit.operators.factories import FORMAT
-from minijit.operators.library.structure.forms import COPIES, RESHAPING
+from minijit.operators.library.structure.forms import ALL_FORMS, COPIES
 from minijit.operators.shapes import (
     Shape,
     checked_size,
@@ -48,7 +48,7 @@ def view_of_storage(memory: Array, size: Sequence[int], stride: Sequence[int], s
 @op(
     f"aten::as_strided(Tensor(a) self, {PLACEMENT}) -> Tensor(a)",
     infer=_sized,
-    variants=[RESHAPING, *COPIES],
+    variants=ALL_FORMS,
 )
 def as_strided(
     self: Array, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None

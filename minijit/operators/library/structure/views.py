@@ -13,14 +13,14 @@ import numpy as np
 from minijit.dtypes import Array
 from minijit.operators import layouts
 from minijit.operators.declare import op
-from minijit.operators.library.structure.forms import COPIES, RESHAPING
+from minijit.operators.library.structure.forms import ALL_FORMS, RESHAPING, view_op
 from minijit.operators.library.structure.numbers import as_int
 from minijit.operators.shapes import Shape, known, replaced, shaped, wrap_dim, wrap_dims
 from minijit.registry import Trait
 from minijit.registry.inference import Unknown, same_as_input
 
 _MOST_DIMENSIONS = 64  # numpy's limit
-# What to put in a subscript ahead of the item for each dimension.
+# `x[BEFORE[dim] + (item,)]` applies `item` to dimension `dim`.
 BEFORE = [(slice(None),) * dim for dim in range(_MOST_DIMENSIONS + 1)]
 
 
@@ -31,11 +31,9 @@ def existing_dim(self: Array, dim: int) -> int:
     return wrap_dim(dim, self.ndim)
 
 
-@op(
+@view_op(
     "aten::select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)",
-    infer=shaped(lambda shape, dim, index: replaced(shape, dim)),
-    variants=COPIES,
-    traits=[Trait.VIEW],
+    lambda shape, dim, index: replaced(shape, dim),
 )
 def select(self: Array, dim: int, index: int) -> Array:
     """The view at one index of a dimension, without that dimension."""
@@ -57,12 +55,10 @@ def _slice_shape(shape: Shape, dim: int, *bounds: Any) -> Shape:
     return replaced(shape, dim, len(range(size)[slice(*bounds)]))
 
 
-@op(
+@view_op(
     "aten::slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None,"
     " SymInt step=1) -> Tensor(a)",
-    infer=shaped(_slice_shape),
-    variants=COPIES,
-    traits=[Trait.VIEW],
+    _slice_shape,
 )
 def slice_(self: Array, dim: int, start: int | None, end: int | None, step: int) -> Array:
     """The view `start:end:step` of one dimension."""
@@ -73,14 +69,12 @@ def slice_(self: Array, dim: int, start: int | None, end: int | None, step: int)
     return self[BEFORE[dim] + (slice(start, end, step),)] if dim else self[start:end:step]
 
 
-_narrowed = shaped(lambda shape, dim, start, length: replaced(shape, dim, known(length)))
+def _narrowed(shape: Shape, dim: int, start: Any, length: Any) -> Shape:
+    return replaced(shape, dim, known(length))
 
 
-@op(
-    "aten::narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)",
-    infer=_narrowed,
-    variants=COPIES,
-    traits=[Trait.VIEW],
+@view_op(
+    "aten::narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)", _narrowed
 )
 def narrow(self: Array, dim: int, start: int, length: int) -> Array:
     """The view of `length` indices of one dimension, from `start` on."""
@@ -100,7 +94,7 @@ def narrow(self: Array, dim: int, start: int, length: int) -> Array:
 @op(
     "aten::narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)",
     doc=narrow.__doc__ or "",
-    infer=_narrowed,
+    infer=shaped(_narrowed),
 )
 def narrow_from_tensor(self: Array, dim: int, start: Array, length: int) -> Array:
     return narrow(self, dim, as_int(start), length)
@@ -113,14 +107,14 @@ def _swapped(shape: Shape, first: int, second: int) -> Sequence[int | None]:
     return sizes
 
 
-_TRANSPOSING = (Trait.VIEW, Trait.RAISES_ONLY_FOR_DIMS)
+_SWAP_TRAITS = [Trait.RAISES_ONLY_FOR_DIMS]
 
 
-@op(
+@view_op(
     "aten::transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)",
-    infer=shaped(_swapped),
-    variants=[RESHAPING, *COPIES],
-    traits=_TRANSPOSING,
+    _swapped,
+    ALL_FORMS,
+    _SWAP_TRAITS,
 )
 def transpose(self: Array, dim0: int, dim1: int) -> Array:
     """The view with two dimensions swapped."""
@@ -136,20 +130,12 @@ for schema in (
     "aten::swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)",
     "aten::swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)",
 ):
-    op(
-        schema,
-        infer=shaped(_swapped),
-        variants=[RESHAPING],
-        alias_of="transpose",
-        traits=_TRANSPOSING,
-    )(transpose)
+    view_op(schema, _swapped, [RESHAPING], _SWAP_TRAITS, alias_of="transpose")(transpose)
 
 
-@op(
+@view_op(
     "aten::permute(Tensor(a) self, int[] dims) -> Tensor(a)",
-    infer=shaped(lambda shape, dims: [None if known(d) is None else shape[d] for d in dims]),
-    variants=COPIES,
-    traits=[Trait.VIEW],
+    lambda shape, dims: [None if known(d) is None else shape[d] for d in dims],
 )
 def permute(self: Array, dims: Sequence[int]) -> Array:
     """The view with the dimensions in the order `dims`."""
@@ -188,16 +174,10 @@ for overload, kind in (("int", "int"), ("intlist", "int[]")):
     )(movedim)
 
 
-_reversed = shaped(reversed)
 _matrices_transposed = shaped(lambda shape: _swapped(shape, -2, -1))
 
 
-@op(
-    "aten::t(Tensor(a) self) -> Tensor(a)",
-    infer=_reversed,
-    variants=[RESHAPING, *COPIES],
-    traits=[Trait.VIEW],
-)
+@view_op("aten::t(Tensor(a) self) -> Tensor(a)", reversed, ALL_FORMS)
 def t(self: Array) -> Array:
     """The transpose of a matrix, as a view. A vector stays as it is."""
     if self.ndim > 2:
@@ -205,7 +185,7 @@ def t(self: Array) -> Array:
     return self.T
 
 
-@op("aten::numpy_T(Tensor(a) self) -> Tensor(a)", infer=_reversed, traits=[Trait.VIEW])
+@view_op("aten::numpy_T(Tensor(a) self) -> Tensor(a)", reversed, variants=())
 def numpy_t(self: Array) -> Array:
     """`x.T`: the view with the dimensions in reverse order."""
     return self.T
@@ -231,7 +211,7 @@ def adjoint(self: Array) -> Array:
     return conj(transpose_matrices(self))
 
 
-@op("aten::matrix_H(Tensor(a) self) -> Tensor(a)", infer=_reversed)
+@op("aten::matrix_H(Tensor(a) self) -> Tensor(a)", infer=shaped(reversed))
 def matrix_h(self: Array) -> Array:
     """`x.H`: the conjugate transpose of a matrix."""
     if self.ndim not in (0, 2):
@@ -247,17 +227,15 @@ def _expanded_shape(shape: Shape, size: Any, *_: Any) -> list[int | None]:
     ]
 
 
-@op(
+@view_op(
     "aten::expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)",
-    infer=shaped(_expanded_shape),
-    variants=COPIES,
-    traits=[Trait.VIEW],
+    _expanded_shape,
 )
-@op(
+@view_op(
     "aten::broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)",
-    infer=shaped(_expanded_shape),
+    _expanded_shape,
+    variants=(),
     alias_of="expand",
-    traits=[Trait.VIEW],
 )
 def expand(self: Array, size: Sequence[int], implicit: bool = False) -> Array:
     """The view that repeats dimensions of size 1 and adds leading ones. -1 keeps a size."""
