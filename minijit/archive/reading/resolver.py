@@ -20,7 +20,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend import dialects, hints
 from minijit.frontend.builtins import reflection
 from minijit.frontend.definitions import Definition
-from minijit.frontend.eager import aliasing
+from minijit.frontend.eager import in_place
 from minijit.frontend.emit import arithmetic
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
@@ -184,7 +184,7 @@ def _call_in_early_archive(
     result = emit_op(e, kind, *values, **keywords)
     node = result.node.inputs[0].node if result.made_by("prim::TupleConstruct") else result.node
     for old, new in zip(written_inputs(node), node.outputs):
-        aliasing.rebind(e, old, new)
+        in_place.rebind(e, old, new)
     return e.wrap(result)
 
 

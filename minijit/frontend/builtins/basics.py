@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import CompileError
 from minijit.frontend.constructs import assignment, displays, strings
-from minijit.frontend.eager import converted_globals, mutation, tuples_as_lists
+from minijit.frontend.eager import converted_globals, eager_types, mutation
 from minijit.frontend.emit import arithmetic, flow, operator_calls
 from minijit.frontend.emit.scopes import PathEnded
 from minijit.frontend.inference import narrowing
 from minijit.frontend.sugar import exception_values, objects
 from minijit.frontend.sugar.base import SugaredValue
-from minijit.frontend.sugar.static import Group, Slice, Spread
+from minijit.frontend.sugar.static import SliceValue, Spread, StaticTuple
 from minijit.ir import Block, Node, Subgraph, Value
 from minijit.operators.library.python.effects import exception_name
 from minijit.passes.tidy import tidy
@@ -167,7 +167,7 @@ def hash_(e: Emitter, operand: Sugar, /) -> Sugar:
     if cls is not None and getattr(cls, "__hash__", None) is None:
         raise operand.refuse("is unhashable", e.span, "give its class a `__hash__`")
     objects.compile_methods(value.type, ("__hash__",), e.span)
-    if tuples_as_lists.is_tuple(e, value):
+    if eager_types.is_tuple(e, value):
         value = e.op("py::tuple", value)
     return e.wrap(e.op("aten::hash", value))
 
@@ -176,14 +176,14 @@ def slice_(
     e: Emitter, first: Sugar, stop: Sugar | None = None, step: Sugar | None = None, /
 ) -> Sugar:
     bounds = (first, stop, step) if stop else (None, first, None)
-    return Slice([each.as_value(e, e.span) if each else e.constant(None) for each in bounds])
+    return SliceValue([each.as_value(e, e.span) if each else e.constant(None) for each in bounds])
 
 
 def list_(e: Emitter, iterable: Sugar | None = None, /) -> Sugar:
     known = iterable.known_items(e) if iterable else ()
     if known is not None:
         if not all(each.is_first_class for each in known):
-            return Group(known)
+            return StaticTuple(known)
         return e.wrap(displays.list_of(e, known, displays.hinted("list", e.expected)))
     assert iterable is not None
     items = displays.as_list(e, iterable, e.span)

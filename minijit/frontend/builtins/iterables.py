@@ -25,7 +25,7 @@ from minijit.frontend.sugar.base import (
     giving,
     has_protocol,
 )
-from minijit.frontend.sugar.static import Group, Spread
+from minijit.frontend.sugar.static import Spread, StaticTuple
 from minijit.ir import Value
 
 if TYPE_CHECKING:
@@ -169,7 +169,7 @@ def map_(
     e: Emitter, function: SugaredValue, first: SugaredValue, /, *rest: SugaredValue
 ) -> SugaredValue:
     at = e.span
-    rows = zipping.zipped(e, [each.iterate(e, at) for each in (first, *rest)], Group)
+    rows = zipping.zipped(e, [each.iterate(e, at) for each in (first, *rest)], StaticTuple)
     results = iterators.mapped(
         e, rows, lambda row: function.call(e, row.known_items(e) or (), {}, at)
     )

@@ -13,7 +13,7 @@ from minijit.frontend.emit import arithmetic, conditions, flow, loops, operator_
 from minijit.frontend.inference import guesses, widening
 from minijit.frontend.sugar import objects
 from minijit.frontend.sugar.base import SugaredValue
-from minijit.frontend.sugar.static import Group, Spread
+from minijit.frontend.sugar.static import Spread, StaticTuple
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
 
@@ -100,7 +100,7 @@ def extreme(
             return functools.reduce(functools.partial(_either, e, name), map(e.wrap, values))
         if all(each.type in (types.INT, types.FLOAT, types.NUMBER) for each in values):
             return e.wrap(functools.reduce(functools.partial(_of_two, e, name), values))
-    items = displays.as_list(e, first if known is None else Group(known), at)
+    items = displays.as_list(e, first if known is None else StaticTuple(known), at)
 
     def pick() -> SugaredValue:
         ranks = _keys(e, keys, None) if keys else _keys(e, items, key)

@@ -17,7 +17,7 @@ from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.inference import guesses
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import SugaredValue
-from minijit.frontend.sugar.static import Group
+from minijit.frontend.sugar.static import StaticTuple
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -32,7 +32,7 @@ def reduce(e: Emitter, function: Sugar, iterable: Sugar, initial: Sugar | None =
     if initial is not None:
         return _fold(e, step, iterable, initial)
     if known := iterable.known_items(e):
-        return _fold(e, step, Group(known[1:]), known[0])
+        return _fold(e, step, StaticTuple(known[1:]), known[0])
     key, message = guesses.FoldsLazily(e.span), "`reduce` has no items and no initial value"
     if element := e.learnt.get(key):  # the steps run between the items
         counter = iterators.Counter(e)
@@ -44,7 +44,7 @@ def reduce(e: Emitter, function: Sugar, iterable: Sugar, initial: Sugar | None =
         total = _fold(e, step_after_the_first, iterable, e.wrap(e.uninitialized(element)))
         e.require(e.op("aten::gt", counter.position, 0), message)
         return total
-    listed = displays.as_list(e, iterable if known is None else Group(()), e.span)
+    listed = displays.as_list(e, iterable if known is None else StaticTuple(()), e.span)
     if isinstance(iterable, iterators.Lazy) and iterable.iteration.computes:
         e.learnt.learn(key, listed.type.parts[0])
     items = e.wrap(listed)

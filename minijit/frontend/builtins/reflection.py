@@ -14,9 +14,9 @@ from minijit.frontend.classes import script_class
 from minijit.frontend.eager import type_checks
 from minijit.frontend.emit import conditions
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import choices, class_values, exception_values, objects, tuples
+from minijit.frontend.sugar import class_values, exception_values, objects, static, tuples
 from minijit.frontend.sugar.base import Args, Kwargs, MissingAttributeError, SugaredValue
-from minijit.frontend.sugar.static import Group, Table
+from minijit.frontend.sugar.static import StaticDict, StaticTuple
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -74,16 +74,16 @@ def isinstance_(e: Emitter, call: syntax.Call) -> Sugar:
 
 
 def _is_instance(e: Emitter, subject: Sugar, written: syntax.Syntax) -> Sugar:
-    if isinstance(subject, choices.Choice):
+    if isinstance(subject, static.Choice):
         answers = [_is_instance(e, each, written) for each in subject.options]
-        return choices.Choice(subject.position, answers).load(e, e.span)
+        return static.Choice(subject.position, answers).load(e, e.span)
     known = subject.is_instance_of(e, written)
     if known is not None:
         return e.literal(known)
     own = subject.as_value(e, e.span).type if subject.is_first_class else types.NONE
     wanted = isinstance_types.tested_types(e, written, own)
     if not subject.is_first_class:
-        kinds = {Group: types.SequenceType, Table: types.DictType}
+        kinds = {StaticTuple: types.SequenceType, StaticDict: types.DictType}
         return e.literal(any(type(each) is kinds.get(type(subject)) for each in wanted))
     return e.wrap(conditions.is_instance(e, subject.as_value(e, e.span), wanted))
 
@@ -145,16 +145,16 @@ def callable_(e: Emitter, operand: Sugar, /) -> Sugar:
             raise operand.refuse("may or may not be callable", e.span)
         is_module = isinstance(type, types.ClassType) and type.is_module
         return e.literal(is_module or objects.special_method(e, operand, "__call__") is not None)
-    if isinstance(operand, choices.Choice):
+    if isinstance(operand, static.Choice):
         answers = [callable_(e, each) for each in operand.options]
-        return choices.Choice(operand.position, answers).load(e, e.span)
+        return static.Choice(operand.position, answers).load(e, e.span)
     return e.literal(operand.is_callable())
 
 
 def type_(e: Emitter, operand: Sugar, /) -> Sugar:
-    if isinstance(operand, choices.Choice):
+    if isinstance(operand, static.Choice):
         classes = [type_(e, each) for each in operand.options]
-        return choices.Choice(operand.position, classes).load(e, e.span)
+        return static.Choice(operand.position, classes).load(e, e.span)
     if not (operand.is_first_class or isinstance(operand, objects.ObjectValue)):
         raise operand.refuse("has a class that a script cannot name", e.span)
     type_checks.check_class_is_known(e, operand.as_value(e, e.span))

@@ -29,7 +29,7 @@ def __{name}__(self, other: __root):
 """
 
 
-class Field(NamedTuple):
+class RecordField(NamedTuple):
     name: str
     default: SugaredValue | None = None
     factory: SugaredValue | None = None
@@ -41,10 +41,10 @@ class Field(NamedTuple):
     passed_type: Callable[[], Type | None] | None = None  # of an `InitVar`, which is not kept
 
 
-class _Names(Resolver):
+class _TextNames(Resolver):
     """What the generated text refers to. No field's name can hide these."""
 
-    def __init__(self, owner: script_class.ScriptClass, fields: Sequence[Field]) -> None:
+    def __init__(self, owner: script_class.ScriptClass, fields: Sequence[RecordField]) -> None:
         self.owner, self.fields = owner, fields
 
     def resolve_value(self, name: str, at: Span) -> SugaredValue | None:
@@ -73,7 +73,7 @@ class _Names(Resolver):
         return types.union((type, _LEFT_OUT if _may_be_none(self.owner, field) else types.NONE))
 
 
-def _may_be_none(owner: script_class.ScriptClass, field: Field) -> bool:
+def _may_be_none(owner: script_class.ScriptClass, field: RecordField) -> bool:
     return types.is_subtype(types.NONE, owner.type.attributes[field.name])
 
 
@@ -87,7 +87,7 @@ def _ordered(
     return e.wrap(e.op(f"py::compare_{chosen}", first, second))
 
 
-def _initialiser(owner: script_class.ScriptClass, fields: Sequence[Field]) -> str:
+def _initialiser(owner: script_class.ScriptClass, fields: Sequence[RecordField]) -> str:
     positional, by_keyword, body = ["self"], list[str](), []
     for number, each in enumerate(fields):
         name = given = each.name
@@ -118,12 +118,12 @@ def generated_by(options: Mapping[str, bool]) -> set[str]:
 
 
 def add_methods(
-    owner: script_class.ScriptClass, fields: Sequence[Field], generated: Collection[str]
+    owner: script_class.ScriptClass, fields: Sequence[RecordField], generated: Collection[str]
 ) -> None:
     """Add the `generated` methods to a dataclass, apart from those that it has itself."""
     kept = [each for each in fields if not each.passed_type]
 
-    def listed(record: str, chosen: Callable[[Field], bool | None]) -> str:
+    def listed(record: str, chosen: Callable[[RecordField], bool | None]) -> str:
         return f"({''.join(f'{record}.{each.name}, ' for each in filter(chosen, kept))})"
 
     def text(name: str) -> str:
@@ -148,7 +148,7 @@ def add_methods(
 
     def read(name: str) -> definitions.Definition:
         node = parse_def(f"dataclass {owner.type.python}", text(name))
-        return definitions.Definition(node, _Names(owner, fields), home=owner)
+        return definitions.Definition(node, _TextNames(owner, fields), home=owner)
 
     owner.outline.record_fields = {each.name: each for each in fields}
     owner.outline.is_frozen = "__setattr__" in generated
@@ -172,6 +172,6 @@ def derived_ordering(
     def read() -> definitions.Definition:
         text = f"def __{wanted}__(self, other: __own):\n    return {test}\n"
         node = parse_def(f"total_ordering {owner.type.python}", text)
-        return definitions.Definition(node, _Names(owner, ()), home=owner)
+        return definitions.Definition(node, _TextNames(owner, ()), home=owner)
 
     return functions.SourceFunction(f"__{wanted}__", read)

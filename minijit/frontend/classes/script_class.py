@@ -30,7 +30,7 @@ from minijit.schemas import Argument
 from minijit.types import ClassType, Type
 
 if TYPE_CHECKING:
-    from minijit.frontend.classes.generated_methods import Field
+    from minijit.frontend.classes.generated_methods import RecordField
     from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
     from minijit.frontend.resolver import Resolver
@@ -49,7 +49,7 @@ class Outline:
     class_methods: dict[str, SugaredValue] = field(default_factory=dict)
     statics: Callable[[str, Span], SugaredValue | None] = lambda name, at: None
     static_names: set[str] = field(default_factory=set)
-    record_fields: Mapping[str, Field] = field(default_factory=dict)  # of a dataclass
+    record_fields: Mapping[str, RecordField] = field(default_factory=dict)  # of a dataclass
     is_frozen: bool = False
     declare_subclasses: Callable[[], object] = lambda: None
     kept: Any = None  # its reader's record of the Python class, which lives as long as this does

@@ -14,7 +14,7 @@ from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.inference import guesses
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
-from minijit.frontend.sugar.static import Group, Table
+from minijit.frontend.sugar.static import StaticDict, StaticTuple
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -75,7 +75,7 @@ def _unpack_list(e: Emitter, value: SugaredValue, count: int, star: int | None) 
 def _starred(e: Emitter, items: Args) -> SugaredValue:
     """What a starred target gets: a list, or a tuple if the items' types differ."""
     if not all(item.is_first_class for item in items):
-        return Group(items)
+        return StaticTuple(items)
     values = [item.as_value(e, e.span) for item in items]
     key = guesses.StarredIsTuple(e.span)
     if len({types.erase(each.type) for each in values}) > 1 or key in e.learnt:
@@ -92,7 +92,7 @@ def dict_from(e: Emitter, source: SugaredValue | None, entries: Kwargs, hint: Ty
     ]
     if source is None:
         return displays.construct(e, "dict", pairs, hint)
-    is_value = source.is_first_class or isinstance(source, Table)
+    is_value = source.is_first_class or isinstance(source, StaticDict)
     whole = source.as_value(e, e.span) if is_value else None
     if whole is not None and _is_written_empty(whole):
         return displays.construct(e, "dict", pairs, hint)

@@ -11,7 +11,7 @@ from minijit.frontend.emit import conditions, flow, loops
 from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Args, Iteration, Streamed, SugaredValue, Unrolled
-from minijit.frontend.sugar.static import Group
+from minijit.frontend.sugar.static import StaticTuple
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def comprehension(e: Emitter, node: syntax.Comprehension, expected: Type | None)
         items: list[SugaredValue] = []
         clauses.run(lambda: items.append(clauses.elements(hints)[0].stored(e)), node)
         is_fixed = not all(item.is_first_class for item in items)
-        return Group(items) if is_fixed else e.wrap(displays.list_of(e, items, hint))
+        return StaticTuple(items) if is_fixed else e.wrap(displays.list_of(e, items, hint))
     collector = displays.Collector(e, node.kind, hint)
     clauses.run(lambda: collector.add(clauses.elements(hints)), node)
     return e.wrap(collector.value)

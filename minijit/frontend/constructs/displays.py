@@ -16,7 +16,7 @@ from minijit.frontend.inference import container_types, guesses, narrowing
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import ELLIPSIS, Args, Iteration, SugaredValue
 from minijit.frontend.sugar.first_class import mixed_in_value
-from minijit.frontend.sugar.static import Group, Slice, Spread, Table
+from minijit.frontend.sugar.static import SliceValue, Spread, StaticDict, StaticTuple
 from minijit.ir import Node, Value
 from minijit.matching.conversions import find_conversion, operand_type
 from minijit.types import Type
@@ -175,7 +175,7 @@ def joined(e: Emitter, items: Args, hint: Type | None = None) -> Value:
 
 def tuple_of(e: Emitter, items: Args) -> SugaredValue:
     are_values = all(each.is_first_class for each in items)
-    return e.wrap(Group(items).as_value(e, e.span)) if are_values else Group(items)
+    return e.wrap(StaticTuple(items).as_value(e, e.span)) if are_values else StaticTuple(items)
 
 
 def offer_tuple(e: Emitter, value: Value, wanted: Type) -> None:
@@ -219,14 +219,14 @@ def dict_display(e: Emitter, node: syntax.DictDisplay, expected: Type | None) ->
     if all(each.is_first_class for each in entries):
         return e.wrap(written())
     keys = [e.constant_of(each, "the key", e.span) for each in entries[::2]]
-    return Table(dict(zip(keys, entries[1::2])))
+    return StaticDict(dict(zip(keys, entries[1::2])))
 
 
 def index(e: Emitter, node: syntax.Syntax) -> SugaredValue:
     """Evaluate what stands between a subscript's brackets, without building its tuple."""
     items = node.items if isinstance(node, syntax.Display) and node.kind == "tuple" else ()
     if items and not any(isinstance(item, syntax.Starred) for item in items):
-        return Group([e.expression(item) for item in items])
+        return StaticTuple([e.expression(item) for item in items])
     return e.expression(node)
 
 
@@ -305,11 +305,11 @@ def collect(
 
 def _is_index_part(item: SugaredValue) -> bool:
     """Whether it is a slice or `...`, which stay out of the graph where they can."""
-    return item is ELLIPSIS or isinstance(item, Slice)
+    return item is ELLIPSIS or isinstance(item, SliceValue)
 
 
 @dataclass(frozen=True)
-class IndexList(Group):
+class IndexList(StaticTuple):
     """A list with slices in it. It exists only at compile time, unless something changes it."""
 
     at: Span

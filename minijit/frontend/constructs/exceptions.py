@@ -57,7 +57,7 @@ def emit_assert(e: Emitter, node: syntax.Assert) -> None:
 
 
 @dataclass
-class Cell:
+class TryCell:
     """A list of one item that mirrors a variable in a `try`, so the handler sees its last value."""
 
     key: Key
@@ -94,7 +94,7 @@ def _try_node(
     `after` follows it on every path, and `then` on each kind of exit.
     """
     cells, lost = _make_cells(e, code)
-    node, before, frame = e.node("prim::Try", **attributes), e.state, flow.Frame(is_try=True)
+    node, before, frame = e.node("prim::Try", **attributes), e.state, flow.ExitFrame(is_try=True)
     frame.cells = {cell.key: cell for cell in cells}
     e.state, earlier = before.copy(), len(e.advanced)
     flow.emit_frame(e, frame, node.add_block(), body)
@@ -121,7 +121,7 @@ def _try_node(
     exits.resume([node.add_output(type) for type in exits.types], then)
 
 
-def _make_cells(e: Emitter, code: Any) -> tuple[list[Cell], dict[Key, SugaredValue]]:
+def _make_cells(e: Emitter, code: Any) -> tuple[list[TryCell], dict[Key, SugaredValue]]:
     cells, lost = [], dict["Key", SugaredValue]()
     for key in loops.assigned_keys(e, code):
         type = loops.carried_type(e, key, e.span)
@@ -131,7 +131,7 @@ def _make_cells(e: Emitter, code: Any) -> tuple[list[Cell], dict[Key, SugaredVal
             first = e.state.variables[key].load(e, e.span).as_value(e, e.span)
             holder = e.list_of([flow.as_type(e, first, type) or first], type)
             holder.name = f"latest_{key[1]}"
-            cells.append(Cell(key, e.span, first, holder))
+            cells.append(TryCell(key, e.span, first, holder))
     return cells, lost
 
 

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.constructs import displays, number_or_tensor
-from minijit.frontend.eager import eager_types, in_place, tuples_as_lists
+from minijit.frontend.eager import eager_types, in_place
 from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.emit import arithmetic, conditions, flow
 from minijit.frontend.sugar.base import ELLIPSIS, Args, SugaredValue
-from minijit.frontend.sugar.static import Slice
+from minijit.frontend.sugar.static import SliceValue
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
 from minijit.operators.shapes import SHORT_LIST
@@ -31,7 +31,7 @@ _INDEX = types.optional(types.TENSOR)
 _MOST_TESTS = 3  # of whether a tensor is 0-d: each doubles the code
 
 
-class _Kind(enum.Enum):
+class _Part(enum.Enum):
     ELLIPSIS = enum.auto()
     SLICE = enum.auto()
     NONE = enum.auto()
@@ -41,28 +41,28 @@ class _Kind(enum.Enum):
     UNKNOWN = enum.auto()  # until it runs
 
 
-_PICKING = (_Kind.TENSOR, _Kind.LIST)
+_PICKING = (_Part.TENSOR, _Part.LIST)
 
 
-def _kind(e: Emitter, index: SugaredValue, at: Span) -> _Kind:
-    if index is ELLIPSIS or isinstance(index, Slice):
-        return _Kind.ELLIPSIS if index is ELLIPSIS else _Kind.SLICE
+def _kind(e: Emitter, index: SugaredValue, at: Span) -> _Part:
+    if index is ELLIPSIS or isinstance(index, SliceValue):
+        return _Part.ELLIPSIS if index is ELLIPSIS else _Part.SLICE
     if not index.is_first_class:
         index.iterate(e, at)
-        return _Kind.LIST
+        return _Part.LIST
     type = index.as_value(e, at).type
     if isinstance(type, types.TensorType):
-        return _Kind.TENSOR
-    if isinstance(type, tuples_as_lists.SEQUENCES):
+        return _Part.TENSOR
+    if isinstance(type, eager_types.SEQUENCES):
         is_of_numbers = all(each.parts or each in types.NUMBERS for each in type.walk())
-        return _Kind.LIST if is_of_numbers or _is_empty(index.as_value(e, at)) else _Kind.UNKNOWN
+        return _Part.LIST if is_of_numbers or _is_empty(index.as_value(e, at)) else _Part.UNKNOWN
     if type in (types.BOOL, types.ANY) or is_number_or_tensor(type):
-        return _Kind.UNKNOWN
+        return _Part.UNKNOWN
     if eager_types.is_code(index.as_value(e, at)):
         raise CompileError("a dtype cannot index a tensor", at)
     if type not in (types.NONE, types.INT, types.NUMBER):
         raise index.refuse("cannot index a tensor", at)
-    return _Kind.NONE if type is types.NONE else _Kind.INT
+    return _Part.NONE if type is types.NONE else _Part.INT
 
 
 def _is_empty(value: Value) -> bool:
@@ -74,7 +74,7 @@ def _parts(e: Emitter, index: SugaredValue, at: Span) -> Args | None:
     parts = index.known_items(e)
     if parts is None and index.is_first_class:
         value = index.as_value(e, at)
-        if isinstance(value.type, types.SequenceType) or tuples_as_lists.is_tuple(e, value):
+        if isinstance(value.type, types.SequenceType) or eager_types.is_tuple(e, value):
             return None
         if value.type.parts == (types.INT,) and EagerType.DOUBTFUL in eager_types.possible(value):
             help = "write `tuple(...)` around a shape, or `list(...)` around rows to pick"
@@ -85,11 +85,11 @@ def _parts(e: Emitter, index: SugaredValue, at: Span) -> Args | None:
                 return None
             parts = [e.wrap(each) for each in value.node.inputs] or None
     parts = [index] if parts is None else parts
-    return None if any(_kind(e, each, at) is _Kind.UNKNOWN for each in parts) else parts
+    return None if any(_kind(e, each, at) is _Part.UNKNOWN for each in parts) else parts
 
 
-def _as_tensor(e: Emitter, index: SugaredValue, kind: _Kind, at: Span) -> Value:
-    if kind is _Kind.TENSOR:
+def _as_tensor(e: Emitter, index: SugaredValue, kind: _Part, at: Span) -> Value:
+    if kind is _Part.TENSOR:
         return index.as_value(e, at)
     items = displays.as_list(e, index, at)
     *_, element = items.type.walk()
@@ -142,9 +142,9 @@ class _Walk:
         self.picks.append(pick or self.e.constant(None))
         self.dim = self.compute("+", self.dim, 1)
 
-    def skip_to(self, rest: list[tuple[_Kind, SugaredValue | Value]]) -> None:
+    def skip_to(self, rest: list[tuple[_Part, SugaredValue | Value]]) -> None:
         """Apply `...`, which leaves just enough dimensions for the `rest`."""
-        e, count = self.e, sum(kind is not _Kind.NONE for kind, _ in rest)
+        e, count = self.e, sum(kind is not _Part.NONE for kind, _ in rest)
         if not any(kind in _PICKING for kind, _ in rest):
             self.dim, self.masks = e.constant(-count), []
             return
@@ -160,24 +160,24 @@ class _Walk:
     def run(self, indices: Args) -> tuple[Value, Value | None]:
         e, at = self.e, self.at
         kinds = [_kind(e, each, at) for each in indices]
-        if kinds.count(_Kind.ELLIPSIS) > 1:
+        if kinds.count(_Part.ELLIPSIS) > 1:
             raise CompileError("an index can have only one `...`", at)
-        steps: list[tuple[_Kind, SugaredValue | Value]] = [
+        steps: list[tuple[_Part, SugaredValue | Value]] = [
             (kind, _as_tensor(e, each, kind, at) if kind in _PICKING else each)
             for kind, each in zip(kinds, indices)
         ]
         from_the_end, last_pick = False, 0
         for number, (kind, index) in enumerate(steps):
             if isinstance(index, Value):
-                self.masks += [index] if kind is _Kind.TENSOR else []
+                self.masks += [index] if kind is _Part.TENSOR else []
                 self.advance(index)
                 last_pick = len(self.picks)
-            elif kind is _Kind.ELLIPSIS:
+            elif kind is _Part.ELLIPSIS:
                 self.skip_to(steps[number + 1 :])
                 from_the_end = self.earlier_picks is None
-            elif isinstance(index, Slice):
+            elif isinstance(index, SliceValue):
                 self.slice(index)
-            elif kind is _Kind.INT:
+            elif kind is _Part.INT:
                 position = _position(e, index.as_value(e, at))
                 self.view = e.op("aten::select", self.view, self.exact_dim(), position)
                 self.dim = self.compute("+", self.dim, 1) if from_the_end else self.dim
@@ -193,7 +193,7 @@ class _Walk:
             picks = e.op("aten::add", self.earlier_picks, picks)
         return self.view, picks
 
-    def slice(self, index: Slice) -> None:
+    def slice(self, index: SliceValue) -> None:
         start, stop, step = index.bounds
         is_whole = all(each.type is types.NONE for each in index.bounds)
         dim = self.dim if is_whole else self.exact_dim()
@@ -216,14 +216,14 @@ def _is_position(e: Emitter, tensors: Sequence[Value]) -> Value:
     return conditions.both(e, "and", found, lambda: _is_position(e, rest)) if rest else found
 
 
-def _tests(kinds: Sequence[_Kind]) -> list[list[int]]:
+def _tests(kinds: Sequence[_Part]) -> list[list[int]]:
     """The groups of tensors among the indices for which it matters whether they are 0-d.
 
     Side by side they pick the same elements either way, and make a view only if all are 0-d.
     Apart, each also decides where the picked dimensions go.
     """
-    tensors = [n for n, kind in enumerate(kinds) if kind is _Kind.TENSOR]
-    dims = [kind for kind in kinds if kind is not _Kind.INT]
+    tensors = [n for n, kind in enumerate(kinds) if kind is _Part.TENSOR]
+    dims = [kind for kind in kinds if kind is not _Part.INT]
     picks = [n for n, kind in enumerate(dims) if kind in _PICKING]
     if tensors and picks[-1] - picks[0] >= len(picks):
         return [[each] for each in tensors]
@@ -263,7 +263,7 @@ def _apply(
     whole = index.as_value(e, at)
     if whole.node.kind in ("aten::where", "aten::nonzero_numpy", "aten::meshgrid"):
         return on_view(tensor, whole)  # none of them is 0-d, and this form can be saved
-    return on_whole(e.op("py::tuple", whole) if tuples_as_lists.is_tuple(e, whole) else whole)
+    return on_whole(e.op("py::tuple", whole) if eager_types.is_tuple(e, whole) else whole)
 
 
 def read(e: Emitter, tensor: Value, index: SugaredValue, at: Span) -> Value:

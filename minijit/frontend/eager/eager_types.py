@@ -9,17 +9,23 @@ from __future__ import annotations
 import enum
 import itertools
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minijit import dtypes, types
-from minijit.diagnostics import Span
+from minijit.diagnostics import CompileError, Span
 from minijit.frontend.inference.provenance import Place, is_none, origins, trace
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import parse_expression
 from minijit.ir import Node, Value
 from minijit.matching.conversions import WAS_A_TUPLE
 from minijit.schemas import Argument
+from minijit.types import Type
 
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+SEQUENCES = types.ListType | types.TupleType | types.SequenceType
+_HELP = "write `list(...)` or `tuple(...)` around it"
 _DEEPEST_CONTAINER = 3  # one may hold itself
 _MOST_PLACES = 100  # looking further would take time quadratic in a long chain of branches
 _SIZES = ("aten::size", "aten::sym_size", "prim::shape", "aten::Size", "aten::broadcast_shapes")
@@ -226,3 +232,67 @@ def _of_maker(value: Value) -> EagerType:
     gives_tensors = returns[0].type == types.ListType(types.TENSOR)
     is_of_tensors = (takes_a_tensor or gives_tensors) and not is_generic
     return EagerType.TUPLE if is_of_tensors and node.kind.startswith("aten::") else EagerType.PLAIN
+
+
+def _classes(place: Place, own: Type) -> set[type]:
+    """The classes, of `list` and `tuple`, that a sequence may have in Python. Empty if unknown."""
+    if not isinstance(own, types.ListType):
+        return {tuple}
+    found = possible(place) - {EagerType.UNKNOWN, EagerType.DOUBTFUL}
+    return {tuple if each in TUPLES else list for each in found}
+
+
+def is_tuple(e: Emitter, value: Value) -> bool:
+    """Whether a list is a tuple in PyTorch. One that is so only on some paths is refused."""
+    found = _classes(Place(value), value.type) if isinstance(value.type, types.ListType) else set()
+    if len(found) > 1:
+        raise CompileError("this is a list on one path and a tuple on another", e.span, help=_HELP)
+    return found == {tuple}
+
+
+def _pairs(a: Place, first: Type, b: Place, second: Type) -> Iterator[tuple[set[type], bool]]:
+    """For each two sequences that `a == b` compares: their classes, and if their types differ."""
+    first, second = types.without_none(first), types.without_none(second)
+    if isinstance(first, types.DictType) and isinstance(second, types.DictType):
+        yield from _pairs(a.item(), first.value, b.item(), second.value)
+    elif isinstance(first, SEQUENCES) and isinstance(second, SEQUENCES):
+        are_lists = {isinstance(each, types.ListType) for each in (first, second)}
+        yield _classes(a, first) | _classes(b, second), len(are_lists) > 1
+        count = max(len(first.parts), len(second.parts))
+        for left, right in zip(_items(a, first, count), _items(b, second, count)):
+            yield from _pairs(*left, *right)
+
+
+def _items(place: Place, own: Type, count: int) -> list[tuple[Place, Type]]:
+    if isinstance(own, types.TupleType):
+        return [(place.item(position), each) for position, each in enumerate(own.elements)]
+    return [(place.item(), own.parts[0])] * count
+
+
+def differ_in_form(e: Emitter, a: Value, b: Value, among_items: bool = False) -> bool:
+    """Whether comparing `a` with `b`, or with its items, has to take some tuples for lists."""
+    other = (Place(b).item(), b.type.parts[0]) if among_items else (Place(b), b.type)
+    pairs = list(_pairs(Place(a), a.type, *other))
+    if e.dialect.keeps_eager_types and any(len(classes) > 1 for classes, _ in pairs):
+        message = "this compares a list with a tuple, and in Python those are never equal"
+        notes = ["in PyTorch a shape is a tuple, and so is what `split` gives"]
+        raise CompileError(message, e.span, notes=notes, help=_HELP)
+    return any(differ for _, differ in pairs)
+
+
+def is_written_out(value: Value) -> bool:
+    """Whether it is surely a list in Python: it was made by a display or a comprehension."""
+    makers = {each.value.node.kind for each in origins(Place(value))}
+    return makers == {"prim::ListConstruct"} and possible(value) == {EagerType.PLAIN}
+
+
+def mark_like(result: Value, operands: list[Value]) -> None:
+    """Mark the result of `+` or `*` as a tuple or a shape, if its operands are."""
+    lists = [each for each in operands if isinstance(each.type, types.ListType)]
+    found = {meaning for each in lists for meaning in possible(each)}
+    if len(lists) < len(operands):
+        found.add(EagerType.TUPLE)
+    for meaning in (EagerType.PLAIN, EagerType.SIZE, EagerType.TUPLE, EagerType.UNKNOWN):
+        if meaning in found:
+            mark(result, meaning)
+            return

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from minijit import dtypes, types
 from minijit.diagnostics import CompileError
-from minijit.frontend.eager import eager_types, tuples_as_lists
+from minijit.frontend.eager import eager_types
 from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.inference.provenance import Place, trace
 from minijit.frontend.parsing import syntax
@@ -43,7 +43,7 @@ def is_instance(e: Emitter, value: Value, classes: syntax.Syntax) -> bool | None
             raise CompileError(f"a script cannot tell a `{name}` from another tensor", e.span)
     if isinstance(value.type, types.ListType):
         found = eager_types.possible(value)
-        if tuples_as_lists.is_tuple(e, value):
+        if eager_types.is_tuple(e, value):
             return bool(names & _TUPLE_CLASSES) or ("Size" in names and EagerType.SIZE in found)
         return False if names == {"Size"} and found == {EagerType.PLAIN} else None
     if type is types.FLOAT and len(names & {"int", "float"}) == 1 and _may_have_been_an_int(value):
@@ -70,7 +70,7 @@ def _may_have_been_an_int(item: Value) -> bool:
 
 def check_class_is_known(e: Emitter, value: Value) -> None:
     """Refuse `type(x)` of a shape or a dtype, which is not `list` or `int` in PyTorch."""
-    if eager_types.is_code(value) or tuples_as_lists.is_tuple(e, value):
+    if eager_types.is_code(value) or eager_types.is_tuple(e, value):
         message = "this has a class in PyTorch that a script cannot name"
         raise CompileError(message, e.span, help="use `isinstance`")
 

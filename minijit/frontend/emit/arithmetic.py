@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.constructs import displays, number_or_tensor, strings
-from minijit.frontend.eager import converted_globals, eager_types, tuples_as_lists, type_checks
-from minijit.frontend.eager.tuples_as_lists import SEQUENCES
+from minijit.frontend.eager import converted_globals, eager_types, type_checks
+from minijit.frontend.eager.eager_types import SEQUENCES
 from minijit.frontend.emit import conditions, operator_calls
 from minijit.frontend.inference import container_types
 from minijit.frontend.sugar import objects
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 
-class _Operator(NamedTuple):
+class _Symbol(NamedTuple):
     name: str  # in the registry
     method: str  # of a class, without its underscores
     mirror: str = ""  # the operator that gives the same with the operands swapped
@@ -35,25 +35,25 @@ class _Operator(NamedTuple):
 
 
 _OPERATORS = {
-    "+": _Operator("add", "add", "add"),
-    "-": _Operator("sub", "sub", "rsub"),
-    "*": _Operator("mul", "mul", "mul"),
-    "/": _Operator("div", "truediv"),
-    "//": _Operator("floordiv", "floordiv"),
-    "%": _Operator("remainder", "mod"),
-    "**": _Operator("pow", "pow"),
-    "@": _Operator("matmul", "matmul"),
-    "&": _Operator("__and__", "and", "__and__"),
-    "|": _Operator("__or__", "or", "__or__"),
-    "^": _Operator("__xor__", "xor", "__xor__"),
-    "<<": _Operator("__lshift__", "lshift"),
-    ">>": _Operator("__rshift__", "rshift"),
-    "==": _Operator("eq", "eq", "eq"),
-    "!=": _Operator("ne", "ne", "ne"),
-    "<": _Operator("lt", "lt", "gt"),
-    "<=": _Operator("le", "le", "ge"),
-    ">": _Operator("gt", "gt", "lt"),
-    ">=": _Operator("ge", "ge", "le"),
+    "+": _Symbol("add", "add", "add"),
+    "-": _Symbol("sub", "sub", "rsub"),
+    "*": _Symbol("mul", "mul", "mul"),
+    "/": _Symbol("div", "truediv"),
+    "//": _Symbol("floordiv", "floordiv"),
+    "%": _Symbol("remainder", "mod"),
+    "**": _Symbol("pow", "pow"),
+    "@": _Symbol("matmul", "matmul"),
+    "&": _Symbol("__and__", "and", "__and__"),
+    "|": _Symbol("__or__", "or", "__or__"),
+    "^": _Symbol("__xor__", "xor", "__xor__"),
+    "<<": _Symbol("__lshift__", "lshift"),
+    ">>": _Symbol("__rshift__", "rshift"),
+    "==": _Symbol("eq", "eq", "eq"),
+    "!=": _Symbol("ne", "ne", "ne"),
+    "<": _Symbol("lt", "lt", "gt"),
+    "<=": _Symbol("le", "le", "ge"),
+    ">": _Symbol("gt", "gt", "lt"),
+    ">=": _Symbol("ge", "ge", "le"),
 }
 _MOST_ITEMS = 1000  # in a tuple that is worked out when compiling
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
@@ -94,7 +94,7 @@ def binary(
 
 
 def _is_tuple(e: Emitter, value: Value) -> bool:
-    is_disguised = e.dialect.keeps_eager_types and tuples_as_lists.is_tuple(e, value)
+    is_disguised = e.dialect.keeps_eager_types and eager_types.is_tuple(e, value)
     return is_disguised or isinstance(value.type, types.SequenceType)
 
 
@@ -181,7 +181,7 @@ def _on_sequences(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None:
     elif result := _try(e, "mul", a, b):
         container_types.follow(e, lists[0], result)
     if result and not are_tuples:
-        tuples_as_lists.mark_like(result, lists)
+        eager_types.mark_like(result, lists)
     return e.op("py::tuple", result) if result and are_tuples else result
 
 
@@ -209,15 +209,10 @@ def _compare_others(e: Emitter, symbol: str, a: Value, b: Value) -> Value | None
         return None
     are_sequences = isinstance(a.type, SEQUENCES) and isinstance(b.type, SEQUENCES)
     lists = [each for each in (a, b) if isinstance(each.type, types.ListType)]
-    if (
-        is_equality
-        and are_sequences
-        and len(lists) == 1
-        and tuples_as_lists.is_written_out(lists[0])
-    ):
+    if is_equality and are_sequences and len(lists) == 1 and eager_types.is_written_out(lists[0]):
         return e.constant(symbol == "!=")
     # `x.shape == (2, 3)` is true in PyTorch, so such a list and a tuple are compared as lists.
-    if tuples_as_lists.differ_in_form(e, a, b):
+    if eager_types.differ_in_form(e, a, b):
         if are_sequences and lists:
             a, b = (displays.as_list(e, e.wrap(each), e.span) for each in (a, b))
         if any(part.parts for each in (a, b) for part in each.type.parts):
@@ -297,12 +292,10 @@ def _contains(e: Emitter, whole: SugaredValue, item: SugaredValue, at: Span) -> 
     items, value = whole.as_value(e, at), item.as_value(e, at)
     if items.node.kind in ("prim::ListConstruct", "prim::SetConstruct"):
         type_checks.check_operands(e, "==", value, *items.node.inputs)
-    if isinstance(items.type, types.SetType | types.DictType) and tuples_as_lists.is_tuple(
-        e, value
-    ):
+    if isinstance(items.type, types.SetType | types.DictType) and eager_types.is_tuple(e, value):
         return whole.contains(e, e.wrap(e.op("py::tuple", value)), at)
     is_searched = isinstance(items.type, types.ListType | types.SequenceType)
-    if not is_searched or not tuples_as_lists.differ_in_form(e, value, items, among_items=True):
+    if not is_searched or not eager_types.differ_in_form(e, value, items, among_items=True):
         return whole.contains(e, item, at)
     if displays.is_temporary_list(items):
         return equals_any(e, item, [e.wrap(each) for each in items.node.inputs])
@@ -367,7 +360,7 @@ def augmented(
     # In PyTorch this makes a new tuple, and leaves the old one as it was.
     adds_a_list = operands and isinstance(operands[1].type, types.ListType)
     is_extended = adds_a_list and eager_types.EagerType.PLAIN in eager_types.possible(operands[1])
-    if a and not is_extended and tuples_as_lists.is_tuple(e, a):
+    if a and not is_extended and eager_types.is_tuple(e, a):
         return binary(e, symbol, left, right, at), False
     mutable = TensorType | types.ListType | types.SetType | types.DictType
     if a is None or not isinstance(a.type, mutable) or symbol == "@":

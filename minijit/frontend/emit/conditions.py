@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import Span
 from minijit.frontend.emit import flow
-from minijit.frontend.emit.scopes import RESULT, Key, State
+from minijit.frontend.emit.scopes import Key, State
 from minijit.frontend.inference import guesses, narrowing, widening
 from minijit.frontend.inference.narrowing import Known
 from minijit.frontend.parsing import syntax
@@ -131,32 +131,10 @@ def boolean(e: Emitter, node: syntax.Boolean, expected: Type | None = None) -> S
         lambda: e.wrap(e.narrow(left.as_value(e, e.span))),
     ]
     on_true, on_false = asked if node.operator == "and" else asked[::-1]
-    if is_union:
-        return _either(e, test, on_true, on_false)
-    result = flow.choose(e, test, on_true, on_false)
+    result = flow.choose(e, test, on_true, on_false, as_union=is_union)
     if isinstance(result, Unusable):
         e.learnt.learn(guesses.GivesBool(e.span), True)
     return result
-
-
-def _either(
-    e: Emitter,
-    test: Value,
-    on_true: Callable[[], SugaredValue],
-    on_false: Callable[[], SugaredValue],
-) -> SugaredValue:
-    """Emit a choice between two values, under the union of their types."""
-    key = e.hidden(RESULT)
-    found: list[Type] = []
-
-    def bind(side: Callable[[], SugaredValue]) -> None:
-        value = side().as_value(e, e.span)
-        found.append(types.erase(value.type))
-        e.declared[key] = types.union(found)
-        e.bind(key, e.wrap(value))
-
-    flow.branch(e, test, lambda: bind(on_true), lambda: bind(on_false))
-    return e.state.variables.pop(key).load(e, e.span)
 
 
 def is_none(e: Emitter, sugared: SugaredValue, negated: bool, at: Span) -> Value:

@@ -25,19 +25,18 @@ from minijit.frontend.inference import container_types, guesses, narrowing, rest
 from minijit.frontend.inference.restarts import Learnt
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import (
-    choices,
     containers,
     exception_values,
     first_class,
     objects,
     scalars,
+    static,
     tensors,
     tuples,
-    views,
 )
 from minijit.frontend.sugar.base import ELLIPSIS, Args, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue, Variable, mixed_in_value
-from minijit.frontend.sugar.static import Table
+from minijit.frontend.sugar.static import StaticDict
 from minijit.ir import Block, Builder, Function, Value
 from minijit.matching import emit_conversion, emit_op
 from minijit.matching.errors import conversion_hint
@@ -45,7 +44,7 @@ from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.definitions import Definition
-    from minijit.frontend.emit.flow import Frame
+    from minijit.frontend.emit.flow import ExitFrame
 
 
 _SUGAR_CLASSES: dict[type[Type], type[GraphValue]] = {
@@ -100,7 +99,7 @@ class Emitter(Builder):
         # Where in the program the emitter is.
         self.scope = Scope(definition)
         self.state = State({}, {})
-        self.frames: list[Frame] = []  # the enclosing loops, `try`s and function bodies
+        self.frames: list[ExitFrame] = []  # the enclosing loops, `try`s and function bodies
         self.inlining: list[syntax.Function] = []  # the calls being emitted in place
         self.expected: Type | None = None  # of the call being emitted, if its context says
         self.branch_depth = 0
@@ -306,12 +305,12 @@ class Emitter(Builder):
         pairs = [each for key, item in entries.items() for each in (self.literal(key), item)]
         return displays.construct(self, "dict", [each.as_value(self, self.span) for each in pairs])
 
-    def keywords(self, entries: Kwargs) -> Table:
+    def keywords(self, entries: Kwargs) -> StaticDict:
         """Make the table that a `**options` parameter holds."""
-        return Table(entries, self.hidden("<keywords>", Table(entries)))
+        return StaticDict(entries, self.hidden("<keywords>", StaticDict(entries)))
 
     def view_of(self, source: SugaredValue, kind: str) -> SugaredValue:
-        return views.View(source, kind)
+        return containers.DictView(source, kind)
 
     def call_operator(
         self, names: Sequence[str], args: Args, kwargs: Kwargs, is_method: bool = False
@@ -341,7 +340,7 @@ class Emitter(Builder):
 
     def pick(self, position: SugaredValue, options: Args) -> SugaredValue:
         """The option at a position that is known only while running."""
-        return choices.Choice(position.as_value(self, self.span), options).load(self, self.span)
+        return static.Choice(position.as_value(self, self.span), options).load(self, self.span)
 
     def unrolled(self, index: SugaredValue, at: Span) -> Value:
         """The index, as a constant if unrolling the loops around it can make it one."""

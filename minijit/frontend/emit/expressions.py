@@ -11,9 +11,9 @@ from minijit.frontend.constructs import comprehensions, displays, strings
 from minijit.frontend.eager import mutation
 from minijit.frontend.emit import arithmetic, conditions, flow
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import closures
+from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
-from minijit.frontend.sugar.static import Slice, Table
+from minijit.frontend.sugar.static import SliceValue, StaticDict
 from minijit.ir import Value
 from minijit.types import Type
 
@@ -55,7 +55,7 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
         case syntax.Subscript():
             return e.expression(node.value).item(e, displays.index(e, node.index), at)
         case syntax.Slice():
-            return Slice([e.value(each) if each else e.constant(None) for each in node.bounds])
+            return SliceValue([e.value(each) if each else e.constant(None) for each in node.bounds])
         case syntax.Display():
             return displays.display(e, node, expected)
         case syntax.DictDisplay():
@@ -79,7 +79,7 @@ def evaluate(e: Emitter, node: syntax.Syntax, expected: Type | None) -> SugaredV
             e.bind(key, e.expression(node.value))
             return e.state.variables[key].load(e, at)
         case syntax.Function():
-            return closures.define(e, node)
+            return functions.define_closure(e, node)
         case syntax.Unsupported():
             raise CompileError(f"{node.what} is not supported in a script", at)
     raise CompileError("a starred expression cannot stand here", at)
@@ -111,7 +111,7 @@ def arguments(e: Emitter, call: syntax.Call) -> tuple[Args, Kwargs]:
 
 def keywords_of(e: Emitter, table: SugaredValue, at: Span) -> dict[str, SugaredValue]:
     """The keywords that `**table` passes. They must be known, so nothing may change the dict."""
-    if isinstance(table, Table):
+    if isinstance(table, StaticDict):
         return dict(table.current(e))
     value = table.as_value(e, at)
     if value.is_constant and isinstance(value.constant, dict):

@@ -3,9 +3,9 @@
 Each path has its own `State`. `join` compares them, and makes a phi of each variable that differs.
 In this IR a phi is an output of the `prim::If`, which each block supplies.
 
-`return`, `break` and `continue` leave a `prim::Leave` marker for the innermost `Frame`, which has
-`passes/exits.py` turn it into block outputs. An exit that was meant for a frame further out is made
-again after the inner one, under a flag. So a marker never crosses anything but ifs.
+`return`, `break` and `continue` leave a `prim::Leave` marker for the innermost `ExitFrame`, which
+has `passes/exits.py` turn it into block outputs. An exit that was meant for a frame further out is
+made again after the inner one, under a flag. So a marker never crosses anything but ifs.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from minijit.diagnostics import CompileError, Label, Span
 from minijit.frontend.emit.scopes import RESULT, Key, PathEnded, State
 from minijit.frontend.inference import container_types, guesses, narrowing, widening
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import choices
+from minijit.frontend.sugar import static
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.frontend.sugar.first_class import GraphValue, Variable
 from minijit.ir import Block, Node, Value
@@ -29,7 +29,7 @@ from minijit.passes.exits import remove_exits
 from minijit.types import Type
 
 if TYPE_CHECKING:
-    from minijit.frontend.constructs.exceptions import Cell
+    from minijit.frontend.constructs.exceptions import TryCell
     from minijit.frontend.emit.emitter import Emitter
 
 FALL = "fall"  # the kind of exit that is just reaching the end
@@ -56,14 +56,14 @@ class Edge(NamedTuple):
 
 
 @dataclass
-class Frame:
+class ExitFrame:
     """A construct that catches exits: a loop's body, a `try`, or a function's body."""
 
     edges: list[Edge] = field(default_factory=list)
     block: int = 0
     before_exit: Callable[[str], None] | None = None
     is_try: bool = False
-    cells: dict[Key, Cell] = field(default_factory=dict)  # while the body of a `try` is emitted
+    cells: dict[Key, TryCell] = field(default_factory=dict)  # while the body of a `try` is emitted
     handling: Value | None = None  # the exception, while its handler is
 
 
@@ -77,7 +77,7 @@ def leave(e: Emitter, kind: str) -> NoReturn:
 
 
 def emit_frame(
-    e: Emitter, frame: Frame, block: Block, body: Callable[[], object], ending: str = FALL
+    e: Emitter, frame: ExitFrame, block: Block, body: Callable[[], object], ending: str = FALL
 ) -> None:
     """Emit `body` into `block`, so that each of its paths ends in one of the frame's edges."""
     e.frames.append(frame)
@@ -91,7 +91,7 @@ def emit_frame(
         e.frames.pop()
 
 
-class Phi(NamedTuple):
+class VariablePhi(NamedTuple):
     """A variable that differs between the edges that meet: its type, and its value on each."""
 
     key: Key
@@ -102,7 +102,7 @@ class Phi(NamedTuple):
 
 def join(
     e: Emitter, before: State, edges: Sequence[Edge], keys: Iterable[Key] | None = None
-) -> tuple[State, list[Phi]]:
+) -> tuple[State, list[VariablePhi]]:
     """Merge the states of some edges. Give what they agree on, and a phi for each difference."""
     variables = dict(before.variables)
     if keys is None:
@@ -115,7 +115,7 @@ def join(
     phis = []
     for key in keys:
         result = _join_variable(e, key, edges, before)
-        if isinstance(result, Phi):
+        if isinstance(result, VariablePhi):
             phis.append(result)
         else:
             variables[key] = result
@@ -124,7 +124,7 @@ def join(
 
 def _join_variable(
     e: Emitter, key: Key, edges: Sequence[Edge], before: State
-) -> Phi | SugaredValue:
+) -> VariablePhi | SugaredValue:
     found = [edge.state.variables.get(key) for edge in edges]
     held, name = [each for each in found if each is not None], key[1]
     for each in held:
@@ -140,7 +140,7 @@ def _join_variable(
         holders = GraphValue | Variable
         modules = [each.value for each in held if isinstance(each, holders)]
         if len(modules) == len(held) and len({each.type for each in modules}) == 1:
-            return Phi(key, modules[0].type, modules)
+            return VariablePhi(key, modules[0].type, modules)
         return _join_choices(e, key, edges, held)
     values = [edge.value(e, key) for edge in edges]
     type = common_type(e, values, e.declared.get(key))
@@ -155,7 +155,7 @@ def _join_variable(
                 break
     if type is None:
         return _conflict(name, [(each, value.type) for each, value in zip(variables, values)])
-    return Phi(key, type, values)
+    return VariablePhi(key, type, values)
 
 
 def keeps_type(value: Value, type: Type) -> bool:
@@ -180,7 +180,7 @@ def as_type(e: Emitter, value: Value, type: Type) -> Value | None:
 
 def _join_choices(
     e: Emitter, key: Key, edges: Sequence[Edge], held: Sequence[SugaredValue]
-) -> Phi | Unusable:
+) -> VariablePhi | Unusable:
     """Join what a graph cannot hold, such as functions, by a phi of which one was taken."""
     options: list[SugaredValue] = []
     positions = []
@@ -188,16 +188,16 @@ def _join_choices(
         with e.at(edge.node):
             positions.append(
                 e.op("aten::add", each.position, len(options))
-                if isinstance(each, choices.Choice)
+                if isinstance(each, static.Choice)
                 else e.constant(len(options))
             )
-        options += each.options if isinstance(each, choices.Choice) else [each]
+        options += each.options if isinstance(each, static.Choice) else [each]
     if any(each.holds_values for each in options):
         odd = next(each for each in held if not each.is_first_class)
         name = "the result" if key[1] == RESULT else f"`{key[1]}`"
         problem = "on one path, which cannot depend on a condition"
         return Unusable(f"{name} is {odd.describe()} {problem}")
-    return Phi(key, types.INT, positions, options)
+    return VariablePhi(key, types.INT, positions, options)
 
 
 def common_type(e: Emitter, values: Sequence[Value], declared: Type | None) -> Type | None:
@@ -224,11 +224,11 @@ def _conflict(name: str, found: list[tuple[Variable, Type]]) -> Unusable:
     return Unusable(f"`{name}` has a different type in each branch", labels, help)
 
 
-def bind_outputs(e: Emitter, phis: Sequence[Phi], outputs: Sequence[Value]) -> None:
+def bind_outputs(e: Emitter, phis: Sequence[VariablePhi], outputs: Sequence[Value]) -> None:
     for each, output in zip(phis, outputs):
         output.name = "" if each.key[1] == RESULT else each.key[1]
         at = e.notes.spans.get(each.values[0], e.span)
-        held = choices.Choice(output, each.options) if each.options else None
+        held = static.Choice(output, each.options) if each.options else None
         e.state.variables[each.key] = held or Variable(output, at)
         container_types.follow(e, each.values[0], output)
 
@@ -273,14 +273,23 @@ def choose(
     on_true: Callable[[], SugaredValue],
     on_false: Callable[[], SugaredValue],
     expected: Type | None = None,
+    as_union: bool = False,
 ) -> SugaredValue:
-    """Emit `a if condition else b`. The result is `Unusable` if their types disagree."""
-    key = e.hidden(RESULT)
+    """Emit `a if condition else b`. Types that disagree give a Union, or else an `Unusable`."""
+    key, found = e.hidden(RESULT), list[Type]()
     if expected is not None:
         e.declared[key] = expected
-    branch(e, condition, lambda: e.bind(key, on_true()), lambda: e.bind(key, on_false()))
+
+    def bind(result: SugaredValue) -> None:
+        if as_union:
+            value = result.as_value(e, e.span)
+            found.append(types.erase(value.type))
+            e.declared[key], result = types.union(found), e.wrap(value)
+        e.bind(key, result)
+
+    branch(e, condition, lambda: bind(on_true()), lambda: bind(on_false()))
     result = e.state.variables.pop(key)
-    return result if isinstance(result, Unusable) else result.load(e, e.span)
+    return result if isinstance(result, Unusable) and not as_union else result.load(e, e.span)
 
 
 def _splice(e: Emitter, block: Block) -> None:
@@ -290,7 +299,7 @@ def _splice(e: Emitter, block: Block) -> None:
 
 def region(e: Emitter, body: Callable[[], object], catches: Collection[str]) -> None:
     """Emit `body` in line, as a frame. An exit of a kind that it `catches` goes on after it."""
-    frame, block, before = Frame(), Block(), e.state.copy()
+    frame, block, before = ExitFrame(), Block(), e.state.copy()
     emit_frame(e, frame, block, body)
     edges = [edge._replace(kind=FALL) if edge.kind in catches else edge for edge in frame.edges]
     if len(edges) == 1 and edges[0].node.block is block:

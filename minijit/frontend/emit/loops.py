@@ -49,10 +49,12 @@ def emit_while(e: Emitter, node: syntax.While) -> None:
 
     orelse = (lambda: e.statements(node.orelse)) if node.orelse else None
     if any(map(_affects_the_body, syntax.walk(node.test))):
-        _Loop(e, None, None, body_with_test, node).emit(orelse)
+        _LoopBuilder(e, None, None, body_with_test, node).emit(orelse)
     else:
         is_endless = isinstance(node.test, syntax.Literal) and bool(node.test.value)
-        loop = _Loop(e, None, None if is_endless else test, lambda _: e.statements(node.body), node)
+        loop = _LoopBuilder(
+            e, None, None if is_endless else test, lambda _: e.statements(node.body), node
+        )
         loop.emit(orelse)
 
 
@@ -116,7 +118,7 @@ def _count(
         if is_guess and mutation.may_resize_a_list(turn.node.block):
             e.learnt.learn(key, True)
 
-    _Loop(e, most, check, emit_turn, code).emit(finish if orelse or indexed.at_end else None)
+    _LoopBuilder(e, most, check, emit_turn, code).emit(finish if orelse or indexed.at_end else None)
 
 
 def _unroll(
@@ -217,7 +219,7 @@ def carried_type(e: Emitter, key: Key, place: Any) -> Type | Unusable:
     if not isinstance(held, Variable):
         message = f"`{key[1]}` holds {held.describe()}, so cannot be set again here"
         return held if isinstance(held, Unusable) else Unusable(message)
-    own = types.erase(narrowing.narrowed_type(held.value, e.state))
+    own = types.erase(e.state.narrowed.get(held.value, held.value.type))
     return e.learnt.get(guesses.CarriedType((place, key[1], own))) or own
 
 
@@ -241,7 +243,7 @@ def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: Sugar
     e.learnt.learn(guess, wider if wider and wider != held else failure)
 
 
-class _Loop:
+class _LoopBuilder:
     """Builds one `prim::Loop`. It runs at `most` so many turns, and while `test` holds."""
 
     def __init__(
@@ -266,7 +268,7 @@ class _Loop:
         turn = block.add_input(types.INT)
         self.carry_variables()
         before = self.before = e.state.copy()
-        frame = flow.Frame(self.edges, before_exit=lambda kind: self.decide(kind, turn))
+        frame = flow.ExitFrame(self.edges, before_exit=lambda kind: self.decide(kind, turn))
         earlier = len(e.advanced)
         flow.emit_frame(e, frame, block, lambda: self.body(turn), ending="continue")
         for key, refusal in e.advanced[earlier:]:

@@ -13,10 +13,10 @@ from minijit.frontend.eager import global_writes
 from minijit.frontend.emit import arithmetic, conditions, flow, loops
 from minijit.frontend.inference import widening
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import choices, closures, containers, objects, tensors, views
+from minijit.frontend.sugar import containers, functions, objects, static, tensors
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.frontend.sugar.first_class import Variable
-from minijit.frontend.sugar.static import Slice
+from minijit.frontend.sugar.static import SliceValue
 from minijit.types import Type
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def execute(e: Emitter, node: syntax.Syntax) -> None:
         case syntax.Delete():
             _delete(e, node.target)
         case syntax.Function():
-            e.bind(e.key(node.name), closures.define(e, node))
+            e.bind(e.key(node.name), functions.define_closure(e, node))
         case syntax.Import():
             e.bind(e.key(node.name), imports.Imported(node).load(e, e.span))
         case syntax.Nonlocal():
@@ -75,7 +75,7 @@ def _assignment(e: Emitter, node: syntax.Assign) -> None:
     if node.value is None:
         return
     result = e.expression(node.value, declared or _expected(e, target))
-    is_picked = isinstance(declared, types.ClassType) and isinstance(result, choices.Choice)
+    is_picked = isinstance(declared, types.ClassType) and isinstance(result, static.Choice)
     if declared is not None and not is_picked:
         is_local = isinstance(target, syntax.Name)
         convert = functools.partial(widening.declared_as, e) if is_local else e.convert
@@ -83,7 +83,7 @@ def _assignment(e: Emitter, node: syntax.Assign) -> None:
         result = e.wrap(
             e.cast(value, declared) if types.is_subtype(value.type, declared) else value
         )
-    if isinstance(result, views.View) and _is_set_again(e, node):  # so paths may meet
+    if isinstance(result, containers.DictView) and _is_set_again(e, node):  # so paths may meet
         result = result.stored(e)
     for each in node.targets:
         assignment.assign(e, each, result)
@@ -139,7 +139,9 @@ def _may_give_a_copy(e: Emitter, owner: SugaredValue, index: SugaredValue) -> bo
     """Whether `owner[index] += ...` has to write back an item that it has changed in place."""
     if isinstance(owner, tensors.TensorValue):
         return indexing.gives_a_copy(e, index)
-    return isinstance(index, Slice) or objects.special_method(e, owner, "__setitem__") is not None
+    return (
+        isinstance(index, SliceValue) or objects.special_method(e, owner, "__setitem__") is not None
+    )
 
 
 def _delete(e: Emitter, target: syntax.Syntax) -> None:

@@ -132,3 +132,24 @@ class ExitSwallows(Flag):
 
 class SwallowLeavesUnset(Guess[str]):
     """The variable that is read after a `with`, though a swallowed exception leaves it unset."""
+
+
+# Of the modules in a tree.
+
+
+class IsFixed(Flag):
+    """A setting has to be a constant. `at` is its class and name, or the id of a dataclass."""
+
+    at: tuple[type, str] | int
+
+
+class FixedOnTrial(Guess[frozenset[IsFixed]]):
+    """A class's settings that were fixed in case that helps its `forward`. Empty if it did not."""
+
+
+class SetOnInstance(Guess[frozenset[str]]):
+    """The attributes of a class's own body that a method sets on `self`."""
+
+
+class ClassFacts(Guess[None]):
+    """Stands for all the facts about a class. The compiling of each of its modules asks for it."""

@@ -25,10 +25,6 @@ NO_IMPLICATIONS: Implications = ({}, {})
 _WHOLE = types.union((types.INT, types.BOOL))
 
 
-def narrowed_type(value: Value, state: State) -> Type:
-    return state.narrowed.get(value, value.type)
-
-
 def narrow(e: Emitter, value: Value, state: State) -> Value:
     """Cast a value to the narrowest type that it is known to have."""
     type = state.narrowed.get(e.notes.paths.get(value, value), value.type)

@@ -1,20 +1,22 @@
-"""Functions that a script calls."""
+"""Functions that a script calls: compiled ones, those known by their source, and closures."""
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.constructs import displays, inlining
-from minijit.frontend.emit.scopes import Scope
+from minijit.frontend.emit.scopes import Key, Outside, Scope, captured_name
 from minijit.frontend.inference import container_types, guesses, narrowing, widening
+from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
-from minijit.frontend.sugar.static import Group, Spread
+from minijit.frontend.sugar.static import Spread, StaticTuple
 from minijit.ir import Function, Node, Value
 from minijit.ir.function import callee
 from minijit.ir.primitives import CALLS
@@ -24,7 +26,6 @@ from minijit.schemas import Schema
 if TYPE_CHECKING:
     from minijit.frontend.definitions import Definition
     from minijit.frontend.emit.emitter import Emitter
-
 
 _NEVER_COMPILED = ("ignore", "unused", "inline")  # the directives that rule out a graph of its own
 
@@ -243,6 +244,74 @@ class SourceFunction(SugaredValue):
 
 
 def _can_be_passed(argument: SugaredValue) -> bool:
-    if isinstance(argument, Group):
+    if isinstance(argument, StaticTuple):
         return all(map(_can_be_passed, argument.items))
     return argument.is_first_class or isinstance(argument, Spread)
+
+
+@dataclass(eq=False)
+class Closure(SugaredValue):
+    """A nested function or a lambda. A call inlines the body, with the arguments' own types.
+
+    One that calls itself is lambda-lifted instead: it gets a graph of its own, to which the
+    variables that it captures are passed as further arguments.
+    """
+
+    definition: Definition
+    scope: Scope
+    defaults: Mapping[str, SugaredValue]
+    lifted: tuple[Function, Outside] | None = None
+
+    @property
+    def holds_values(self) -> bool:  # type: ignore[override]
+        return bool(self.defaults)
+
+    def describe(self) -> str:
+        return f"the function `{self.definition.syntax.name}`"
+
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        node = self.definition.syntax
+        if self.lifted is None and guesses.IsRecursive(node.span) not in e.learnt:
+            if node in e.inlining:
+                e.learnt.learn(guesses.IsRecursive(node.span), True)
+            return inlining.inline(e, self.definition, self.scope, args, kwargs, at, self.defaults)
+        variables = e.state.variables
+        if self.lifted is None or any(
+            variables.get(key, held) is not held for key, held in self.lifted[1].fixed.items()
+        ):
+            self.lifted = self._lift(e, inlining.bind_arguments(e, node, args, kwargs, at))
+        function, outside = self.lifted
+        captured = {
+            captured_name(key): e.state.variables[key].load(e, at) for key in outside.passed
+        }
+        return CompiledFunction(function).call(e, args, {**kwargs, **captured}, at)
+
+    def _lift(self, e: Emitter, first_call: Kwargs) -> tuple[Function, Outside]:
+        held: dict[Key, SugaredValue] = {}
+        pending = [self]
+        while pending:
+            closure = pending.pop()
+            for node in syntax.walk(closure.definition.syntax):
+                if isinstance(node, syntax.Nonlocal):
+                    raise CompileError("a recursive function cannot set outer variables", node.span)
+                key = e.find(node.name, closure.scope) if isinstance(node, syntax.Name) else None
+                if key is not None and key not in held:
+                    held[key] = found = e.state.variables[key]
+                    pending += [found] if isinstance(found, Closure) else []
+        passed = {
+            key: each.as_value(e, e.span).type for key, each in held.items() if each.is_first_class
+        }
+        fixed = {key: each for key, each in held.items() if not each.holds_values or each is self}
+        given = {name: types.erase(v.as_value(e, e.span).type) for name, v in first_call.items()}
+        outside = Outside(self.scope, passed, fixed, given)
+        definition = dataclasses.replace(self.definition, outside=outside)
+        return Function(f"__torch__.{definition.syntax.name}", definition.compile), outside
+
+
+def define_closure(e: Emitter, node: syntax.Function) -> SugaredValue:
+    definition = e.scope.definition.nested(node)
+    defaults = {each.name: e.expression(each.default) for each in node.parameters if each.default}
+    result: SugaredValue = Closure(definition, e.scope, defaults)
+    for decorator in reversed(node.decorators):
+        result = e.expression(decorator).call(e, [result], {}, e.place(decorator))
+    return result

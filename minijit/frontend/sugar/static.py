@@ -7,9 +7,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.emit.scopes import Key
-from minijit.frontend.sugar.base import Args, Iteration, Kwargs, SugaredValue, Unrolled
+from minijit.frontend.sugar.base import (
+    Args,
+    Iteration,
+    Kwargs,
+    MissingAttributeError,
+    Streamed,
+    SugaredValue,
+    Unrolled,
+)
 from minijit.ir import Value
 
 if TYPE_CHECKING:
@@ -17,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Group(SugaredValue):
+class StaticTuple(SugaredValue):
     """A tuple or list that exists only while compiling, so may hold functions, slices..."""
 
     items: Args
@@ -36,8 +45,8 @@ class Group(SugaredValue):
         return self.items
 
     def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        if isinstance(index, Slice):
-            return Group(self.items[index.constant(e, at)])
+        if isinstance(index, SliceValue):
+            return StaticTuple(self.items[index.constant(e, at)])
         position = e.unrolled(index, at)
         if position.is_constant:
             return self.items[e.position(index, len(self.items), at)]
@@ -45,11 +54,11 @@ class Group(SugaredValue):
 
 
 @dataclass(frozen=True)
-class Table(SugaredValue):
+class StaticDict(SugaredValue):
     """A dict that exists only while compiling. Its keys are constants."""
 
     entries: Mapping[Any, SugaredValue]
-    # A `**options` can be changed. What it holds on each path is then a Table in this variable.
+    # A `**options` can be changed. This variable then has its entries on each path.
     variable: Key | None = None
     holds_values: bool = field(init=False)
 
@@ -63,7 +72,7 @@ class Table(SugaredValue):
     def current(self, e: Emitter) -> Mapping[Any, SugaredValue]:
         """The entries on the path that is being emitted."""
         latest = e.state.variables[self.variable] if self.variable else self
-        if not isinstance(latest, Table):
+        if not isinstance(latest, StaticDict):
             message = "which keywords are left here is not known when compiling"
             raise CompileError(message, e.span, help="change them on every path, or on none")
         return latest.entries
@@ -71,7 +80,7 @@ class Table(SugaredValue):
     def _change(self, e: Emitter, entries: Mapping[Any, SugaredValue], at: Span) -> None:
         if self.variable is None:
             raise self.refuse("cannot be changed", at)
-        e.advance(self.variable, Table(entries), "these keywords cannot be changed in a loop")
+        e.advance(self.variable, StaticDict(entries), "these keywords cannot be changed in a loop")
 
     def as_value(self, e: Emitter, at: Span) -> Value:
         return e.dict_of(self.current(e))
@@ -155,7 +164,7 @@ class Table(SugaredValue):
 
 
 @dataclass(frozen=True)
-class Slice(SugaredValue):
+class SliceValue(SugaredValue):
     bounds: Sequence[Value]  # start, stop and step, each of which may be None
     holds_values = True
 
@@ -200,3 +209,94 @@ class Callback(SugaredValue):
     def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         e.check_arguments(self.name, self.emit, args, kwargs, at)
         return self.emit(*args, **kwargs)
+
+
+@dataclass(frozen=True)
+class Choice(SugaredValue):
+    """One of several things that a graph cannot hold, such as functions, chosen at run time.
+
+    What is done with it is emitted in a branch for each option.
+    """
+
+    position: Value
+    options: Args
+    holds_values = True
+
+    def describe(self) -> str:
+        return f"{self.options[0].describe()}, or another in its place,"
+
+    def _each(
+        self, e: Emitter, do: Callable[[SugaredValue], SugaredValue], at: Span
+    ) -> SugaredValue:
+        def among(start: int, end: int) -> SugaredValue:
+            if end - start == 1:
+                return do(self.options[start])
+            middle = (start + end) // 2
+            is_early = e.op("aten::lt", self.position, middle)
+            return e.choose(is_early, lambda: among(start, middle), lambda: among(middle, end))
+
+        return among(0, len(self.options)).load(e, at)
+
+    def load(self, e: Emitter, at: Span) -> SugaredValue:
+        are_values = all(each.is_first_class for each in self.options)
+        are_alike = are_values and len({each.as_value(e, at).type for each in self.options}) == 1
+        return e.wrap(self.as_value(e, at)) if are_alike else self
+
+    def as_value(self, e: Emitter, at: Span) -> Value:
+        return self._each(e, lambda each: e.wrap(each.as_value(e, at)), at).as_value(e, at)
+
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        """Get the attribute of each option. It is missing only if all of them lack it."""
+        found, missing = [], []
+        for each in self.options:
+            try:
+                found.append(each.attr(e, name, at).load(e, at))
+            except MissingAttributeError as error:
+                missing.append(error)
+        if missing:
+            raise self.refuse(f"may lack the attribute `{name}`", at) if found else missing[0]
+        return Choice(self.position, found).load(e, at)
+
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        items = [each.item(e, index, at) for each in self.options]
+        return Choice(self.position, items).load(e, at)
+
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        def call(option: SugaredValue) -> SugaredValue:
+            if option.is_first_class and option.as_value(e, at).type is types.NONE:
+                e.fail("'NoneType' object is not callable", "builtins.TypeError")
+            return option.call(e, args, kwargs, at)
+
+        return self._each(e, call, at)
+
+    def _ask(self, e: Emitter, question: Callable[[SugaredValue], Value], at: Span) -> Value:
+        return self._each(e, lambda each: e.wrap(question(each.load(e, at))), at).as_value(e, at)
+
+    def truth(self, e: Emitter, at: Span) -> Value:
+        return self._ask(e, lambda each: each.truth(e, at), at)
+
+    def length(self, e: Emitter, at: Span) -> Value:
+        return self._ask(e, lambda each: each.length(e, at), at)
+
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
+        return self._ask(e, lambda each: each.contains(e, item, at), at)
+
+    def operate(
+        self, e: Emitter, symbol: str, other: SugaredValue, is_left: bool
+    ) -> SugaredValue | None:
+        def compare(option: SugaredValue) -> SugaredValue:
+            own = option.load(e, e.span)
+            return e.operate(symbol, own, other) if is_left else e.operate(symbol, other, own)
+
+        is_comparison = symbol in ("is", "is not", "==", "!=")
+        return self._each(e, compare, e.span) if is_comparison else None
+
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
+        def run(body: Callable[[SugaredValue], object], code: Any) -> None:
+            def through(option: SugaredValue) -> SugaredValue:
+                e.for_each(option.iterate(e, at), body, code)
+                return e.literal(None)
+
+            self._each(e, through, at)
+
+        return Streamed(run)

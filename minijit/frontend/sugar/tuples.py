@@ -14,7 +14,7 @@ from minijit.frontend.inference import narrowing
 from minijit.frontend.sugar import containers, functions, objects
 from minijit.frontend.sugar.base import Args, Iteration, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import GraphValue
-from minijit.frontend.sugar.static import Callback, Group, Slice, Table
+from minijit.frontend.sugar.static import Callback, SliceValue, StaticDict, StaticTuple
 from minijit.ir import Value
 from minijit.schemas import NO_DEFAULT, Argument, Schema
 from minijit.types import TupleType, Type
@@ -37,7 +37,7 @@ class SequenceValue(GraphValue):
         return super().attr(e, name, at)
 
     def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        if isinstance(index, Slice):
+        if isinstance(index, SliceValue):
             part = self.listed(e).item(e, index, at)
             return e.wrap(e.op("py::tuple", part.as_value(e, at)))
         position = e.convert(index.as_value(e, at), types.INT, "an index")
@@ -76,14 +76,14 @@ class TupleValue(SequenceValue):
     def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         if method := objects.special_method(e, self, "__getitem__"):
             return method.call(e, [index], {}, at)
-        bounds = index.bounds if isinstance(index, Slice) else [index.as_value(e, at)]
+        bounds = index.bounds if isinstance(index, SliceValue) else [index.as_value(e, at)]
         if self._is_uniform and not all(each.is_constant for each in bounds):
-            if isinstance(index, Slice):
+            if isinstance(index, SliceValue):
                 return super().item(e, index, at)
             inputs = [self.value, e.convert(bounds[0], types.INT, "an index")]
             element = types.erase(self.type.elements[0])
             return e.wrap(e.node("prim::TupleIndex", inputs, [element]).output)
-        if isinstance(index, Slice):
+        if isinstance(index, SliceValue):
             items = e.tuple_items(self.value)[index.constant(e, at)]
             return e.wrap(e.tuple_of(items))
         return self._at(e, e.position(index, len(self.type.elements), at))
@@ -102,7 +102,7 @@ class TupleValue(SequenceValue):
         if fields and name == "_fields":
             return e.literal(fields)
         if fields and name in ("_replace", "_asdict"):
-            return Callback(name, replace if name == "_replace" else lambda: Table(named()))
+            return Callback(name, replace if name == "_replace" else lambda: StaticDict(named()))
         if name in ("index", "count"):
             return super().attr(e, name, at)
         if member := object_resolver.class_member(e, self.type.declared_class, name, self, at):
@@ -127,7 +127,7 @@ class TupleValue(SequenceValue):
     def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
         if method := objects.special_method(e, self, "__contains__"):
             return method.call(e, [item], {}, at).truth(e, at)
-        return Group(self.known_items(e)).contains(e, item, at)
+        return StaticTuple(self.known_items(e)).contains(e, item, at)
 
 
 @dataclass(frozen=True)

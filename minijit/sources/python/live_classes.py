@@ -279,7 +279,7 @@ def _field_type(written: Any, resolver: LiveResolver, at: Span) -> Type | None:
 
 def _field(
     field: dataclasses.Field[Any], is_init_var: bool, resolver: LiveResolver, at: Span
-) -> generated_methods.Field:
+) -> generated_methods.RecordField:
     def passed_type() -> Type | None:
         written = getattr(field.type, "type", field.type)
         written = getattr(written, "__forward_arg__", written)
@@ -291,7 +291,7 @@ def _field(
         None if each is dataclasses.MISSING else resolver.resolve_object(each, at)
         for each in (field.default, field.default_factory)
     )
-    return generated_methods.Field(
+    return generated_methods.RecordField(
         field.name,
         default,
         factory,

@@ -31,7 +31,7 @@ from minijit.frontend.eager import global_writes
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, class_values, exception_values
 from minijit.frontend.sugar.base import Args, Iteration, Kwargs, SugaredValue
-from minijit.frontend.sugar.static import Group, Table
+from minijit.frontend.sugar.static import StaticDict, StaticTuple
 from minijit.instances import misfit
 from minijit.ir import Value
 from minijit.registry import REGISTRY
@@ -256,15 +256,15 @@ class Collection(SugaredValue):
             return self.resolver.resolve_object(item, at).load(build, at)
 
         if isinstance(self.obj, dict):
-            return Table({key: load(item) for key, item in self.obj.items()})
+            return StaticDict({key: load(item) for key, item in self.obj.items()})
         if hasattr(self.obj, "_fields"):
             return PythonObject(self.obj, self.resolver)
-        return (_MixedList if isinstance(self.obj, list) else Group)(
+        return (_MixedList if isinstance(self.obj, list) else StaticTuple)(
             [load(item) for item in self.obj]
         )
 
 
-class _MixedList(Group):
+class _MixedList(StaticTuple):
     """A list of unlike items. A graph holds it as a tuple, so it must not be returned."""
 
     def as_value(self, build: Emitter, at: Span) -> Value:

@@ -20,7 +20,7 @@ from minijit.frontend import definitions, directives
 from minijit.frontend.classes.members import Members
 from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.inference import container_types, widening
-from minijit.frontend.inference.guesses import FieldType
+from minijit.frontend.inference.guesses import ClassFacts, FieldType, IsFixed, SetOnInstance
 from minijit.frontend.resolver import FirstOf, Resolver
 from minijit.frontend.sugar import callables, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
@@ -29,7 +29,7 @@ from minijit.passes.nested import keep_padding
 from minijit.sources.python import entry, live_functions, wrappers
 from minijit.sources.pytorch import containers, entries, torch_objects, values
 from minijit.sources.pytorch.overrides import BASE_MODULES
-from minijit.sources.pytorch.tree import ClassFacts, IsFixed, SetOnInstance, Tree
+from minijit.sources.pytorch.tree import Tree
 from minijit.types import ClassType, Type
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from minijit import types
 from minijit.diagnostics import Span
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import callables, choices
+from minijit.frontend.sugar import callables, static
 from minijit.frontend.sugar.base import Args, Iteration, Kwargs, SugaredValue
-from minijit.frontend.sugar.static import Group, Slice, Table
+from minijit.frontend.sugar.static import SliceValue, StaticDict, StaticTuple
 from minijit.ir import Value
 from minijit.sources.python import live_objects
 from minijit.sources.pytorch import torch_objects
@@ -46,7 +46,7 @@ class _ModuleContainer(ModuleValue):
         """The item at a position that is known only while running."""
         if not self.names:
             e.fail("the container is empty", "builtins.IndexError")
-        return choices.Choice(position, self.held(e, self.names)).load(e, e.span)
+        return static.Choice(position, self.held(e, self.names)).load(e, e.span)
 
     def require_plain_iteration(self, at: Span) -> None:
         # `reversed` goes by the length and the items, and so does a `ParameterList`.
@@ -77,7 +77,7 @@ class _ByPosition(_ModuleContainer):
         if "__getitem__" in self.made.outline.overridden:
             return super().item(build, index, at)
         self.require_pytorchs(at, *_INDEXING)
-        if isinstance(index, Slice):
+        if isinstance(index, SliceValue):
             return self._slice(build, index, at)
         if any(self.type.attributes.get(name) is types.NONE for name in self.names):
             index = build.wrap(build.unrolled(index, at))  # so that `is None` rules a branch out
@@ -92,7 +92,7 @@ class _ByPosition(_ModuleContainer):
             build.require(is_inside, "index is out of range", "builtins.IndexError")
         return self.one_of(build, build.op("aten::remainder", position, count))
 
-    def _slice(self, e: Emitter, index: Slice, at: Span) -> SugaredValue:
+    def _slice(self, e: Emitter, index: SliceValue, at: Span) -> SugaredValue:
         """A slice. PyTorch makes it a new container of the same class, with none of the hooks."""
         cls = self.made.outline.python_class
         for home in itertools.takewhile(
@@ -115,7 +115,7 @@ class _ByName(_ModuleContainer):
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         def view(e: Emitter) -> SugaredValue:
             self.require_plain_iteration(e.span)
-            return e.view_of(Table(dict(zip(self.names, self.held(e, self.names)))), name)
+            return e.view_of(StaticDict(dict(zip(self.names, self.held(e, self.names)))), name)
 
         if name in ("keys", "values", "items") and name not in self.made.outline.overridden:
             return callables.Builtin(name, view)
@@ -154,13 +154,13 @@ class _Parametrization(_ByPosition):
 
 
 @dataclass(frozen=True)
-class _Sliced(Group):
+class _Sliced(StaticTuple):
     """A slice of a container, which in Python is of the container's class."""
 
     python_class: type
 
     def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        if isinstance(index, Slice):
+        if isinstance(index, SliceValue):
             return type(self)(self.items[index.constant(build, at)], self.python_class)
         return super().item(build, index, at)
 

@@ -27,7 +27,7 @@ from minijit.frontend.constructs import inlining
 from minijit.frontend.parsing.source import parse_def
 from minijit.frontend.sugar import callables
 from minijit.frontend.sugar.base import SugaredValue
-from minijit.frontend.sugar.static import Group
+from minijit.frontend.sugar.static import StaticTuple
 from minijit.ir import Function, Graph
 from minijit.schemas import NO_DEFAULT, Argument, Schema
 from minijit.sources.pytorch import values
@@ -158,7 +158,7 @@ class Entries:
     def _compile_pre_hook(self, hook: Any, function: Function) -> Graph:
         def run(e: Emitter, module: values.ModuleValue, inputs: Sugar) -> Sugar:
             given = inputs.known_items(e) or ()
-            changed = Group(module.before_hook(e, hook, given))
+            changed = StaticTuple(module.before_hook(e, hook, given))
             what = "what a pre-hook returns"
             return e.wrap(e.convert(changed.as_value(e, e.span), self._inputs().type, what))
 

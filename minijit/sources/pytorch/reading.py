@@ -20,14 +20,14 @@ from minijit.builtin_types import class_attribute, difference_from_builtin, is_s
 from minijit.diagnostics import CompileError
 from minijit.dtypes import Array
 from minijit.frontend.eager import eager_types
-from minijit.frontend.inference.guesses import FieldType
+from minijit.frontend.inference.guesses import FieldType, IsFixed, SetOnInstance
 from minijit.frontend.sugar import class_values
 from minijit.operators.traits import Traits, with_traits
 from minijit.sources.python import constants
 from minijit.sources.python.live_annotations import annotations_of
 from minijit.sources.pytorch import overrides, torch_objects
 from minijit.sources.pytorch.classes import ModuleClass, ModuleOutline, is_plain
-from minijit.sources.pytorch.tree import NOWHERE, IsFixed, SetOnInstance, Tree
+from minijit.sources.pytorch.tree import NOWHERE, Tree
 from minijit.types import Type
 from minijit.values import INT_MAX, INT_MIN, Instance
 

@@ -12,13 +12,14 @@ from typing import Any
 from minijit import types
 from minijit.diagnostics import CompileError
 from minijit.frontend.inference import restarts
+from minijit.frontend.inference.guesses import ClassFacts, FixedOnTrial, IsFixed
 from minijit.frontend.resolver import Resolver
 from minijit.locks import COMPILING
 from minijit.sources.pytorch import entries, overrides, torch_objects
 from minijit.sources.pytorch.classes import ModuleClass
 from minijit.sources.pytorch.reading import TreeReader
 from minijit.sources.pytorch.references import References
-from minijit.sources.pytorch.tree import WHOLE_TREE, ClassFacts, FixedOnTrial, IsFixed, Tree
+from minijit.sources.pytorch.tree import WHOLE_TREE, Tree
 from minijit.values import Instance
 
 

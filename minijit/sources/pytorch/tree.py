@@ -12,7 +12,7 @@ from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from minijit.diagnostics import Source, Span
-from minijit.frontend.inference.guesses import Flag, Guess
+from minijit.frontend.inference.guesses import ClassFacts, IsFixed
 from minijit.frontend.inference.restarts import Learnt
 from minijit.frontend.resolver import Resolver
 from minijit.sources.pytorch.python_resolver import PythonResolver
@@ -21,24 +21,6 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 NOWHERE = Span(Source("<module>", ""), (0, 0))  # for what is read from a module, not from source
-
-
-class IsFixed(Flag):
-    """A setting has to be a constant. `at` is its class and name, or the id of a dataclass."""
-
-    at: tuple[type, str] | int
-
-
-class FixedOnTrial(Guess[frozenset[IsFixed]]):
-    """A class's settings that were fixed in case that helps its `forward`. Empty if it did not."""
-
-
-class SetOnInstance(Guess[frozenset[str]]):
-    """The attributes of a class's own body that a method sets on `self`."""
-
-
-class ClassFacts(Guess[None]):
-    """Stands for all the facts about a class. The compiling of each of its modules asks for it."""
 
 
 WHOLE_TREE = ClassFacts(None)  # no module asks for it, so a restart for it reads the tree anew

@@ -18,7 +18,7 @@ from minijit.frontend.emit import conditions
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, functions, objects
 from minijit.frontend.sugar.base import Args, Iteration, Kwargs, MissingAttributeError, SugaredValue
-from minijit.frontend.sugar.static import Callback, Group, Table
+from minijit.frontend.sugar.static import Callback, StaticDict, StaticTuple
 from minijit.ir import Value
 from minijit.sources.python import live_objects
 
@@ -47,7 +47,7 @@ class ModuleValue(objects.ObjectValue):
         if name in outline.fixed:
             return made.tree.globals.resolve_object(outline.fixed[name], at).load(build, at)
         if name == "_modules":
-            return Table({each: self.attr(build, each, at) for each in outline.submodules})
+            return StaticDict({each: self.attr(build, each, at) for each in outline.submodules})
         if name == "__class__":
             return made.tree.globals.resolve_object(outline.python_class, at)
         if name == "__call__":
@@ -166,8 +166,8 @@ class ModuleValue(objects.ObjectValue):
                 found: SugaredValue = self
                 for step in steps:
                     found = found.attr(e, step, e.span)
-                items.append(Group([e.literal(path), found]) if "named_" in name else found)
-        return Group(items)
+                items.append(StaticTuple([e.literal(path), found]) if "named_" in name else found)
+        return StaticTuple(items)
 
     # Calls.
 
@@ -193,7 +193,7 @@ class ModuleValue(objects.ObjectValue):
 
         def as_tuple(changed: SugaredValue) -> SugaredValue:
             if not changed.is_first_class:
-                return changed if isinstance(changed, Group) else Group([changed])
+                return changed if isinstance(changed, StaticTuple) else StaticTuple([changed])
             type = changed.as_value(e, e.span).type
             if type is types.ANY or isinstance(type, types.SequenceType | types.UnionType):
                 raise CompileError("a pre-hook must return a known number of inputs", e.span)
@@ -233,7 +233,7 @@ class ModuleValue(objects.ObjectValue):
 
 def _tuple_of(e: Emitter, items: Args) -> SugaredValue:
     are_values = all(each.is_first_class for each in items)
-    return e.wrap(Group(items).as_value(e, e.span)) if are_values else Group(items)
+    return e.wrap(StaticTuple(items).as_value(e, e.span)) if are_values else StaticTuple(items)
 
 
 def _unless_none(

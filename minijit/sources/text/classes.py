@@ -188,14 +188,16 @@ def _fill_outline(
         generated_methods.add_methods(made, list({**inherited, **own}.values()), generated)
 
 
-def _field(unit: Unit, name: str, line: syntax.Assign, by_name: bool) -> generated_methods.Field:
+def _field(
+    unit: Unit, name: str, line: syntax.Assign, by_name: bool
+) -> generated_methods.RecordField:
     if isinstance(line.annotation, syntax.Subscript) and last_name(line.annotation) == "InitVar":
         inner = dataclasses.replace(line, annotation=line.annotation.index)
         passed_type = functools.partial(read_type, unit.resolver, inner.annotation)
         return _field(unit, name, inner, by_name)._replace(passed_type=passed_type)
     if not isinstance(line.value, syntax.Call) or last_name(line.value) != "field":
         default = read_constant(unit.resolver, line.value, line.annotation) if line.value else None
-        return generated_methods.Field(name, default, kw_only=by_name)
+        return generated_methods.RecordField(name, default, kw_only=by_name)
     given = {each.name: each.value for each in line.value.keywords}
     default = (
         read_constant(unit.resolver, given["default"], line.annotation)
@@ -205,8 +207,10 @@ def _field(unit: Unit, name: str, line: syntax.Assign, by_name: bool) -> generat
     outside = definitions.without_body(unit.resolver, line.span)
     factory = Reemitted(given["default_factory"], outside) if "default_factory" in given else None
     flags = {"kw_only": by_name} | _flags(line.value)
-    flags = {flag: on for flag, on in flags.items() if flag in generated_methods.Field._fields}
-    return generated_methods.Field(name, default, factory, **flags)  # type: ignore[arg-type]
+    flags = {
+        flag: on for flag, on in flags.items() if flag in generated_methods.RecordField._fields
+    }
+    return generated_methods.RecordField(name, default, factory, **flags)  # type: ignore[arg-type]
 
 
 def _flags(call: syntax.Syntax) -> dict[str, bool]:

@@ -16,7 +16,7 @@ from minijit.frontend.resolver import FirstOf, Resolver
 from minijit.frontend.sugar import class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
-from minijit.frontend.sugar.static import Group, Table
+from minijit.frontend.sugar.static import StaticDict, StaticTuple
 from minijit.ir import Function
 from minijit.locks import COMPILING
 from minijit.sources.text import files
@@ -130,7 +130,7 @@ def _not_run(name: str, doubt: files.Doubt) -> CompileError:
 def _may_change(found: SugaredValue | None) -> bool:
     if isinstance(found, Constant):
         return is_mutable(found.type or types.type_of(found.value))
-    return isinstance(found, Reemitted | Group | Table)
+    return isinstance(found, Reemitted | StaticTuple | StaticDict)
 
 
 def _with_keywords(source: PythonSource, added: dict[str, syntax.Syntax]) -> dict[str, files.Doubt]:
