@@ -32,10 +32,8 @@ _CASTS: dict[Type, str] = {
 
 def unless_none(e: Emitter, argument: Sugar | None) -> Sugar | None:
     """An optional argument, unless it is left out or None."""
-    is_none = (
-        argument and argument.is_first_class and argument.as_value(e, e.span).type is types.NONE
-    )
-    return None if is_none else argument
+    value = argument.as_value(e, e.span) if argument and argument.is_first_class else None
+    return None if value and value.type is types.NONE else argument
 
 
 def _own_method(e: Emitter, operand: Sugar, name: str) -> Sugar | None:
@@ -61,11 +59,9 @@ def number(type: Type, e: Emitter, operand: Sugar | None = None, /, *rest: Sugar
 
 
 def bool_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:
-    return (
-        e.wrap(converted_globals.as_plain(e, operand.truth(e, e.span)))
-        if operand
-        else e.literal(False)
-    )
+    if operand is None:
+        return e.literal(False)
+    return e.wrap(converted_globals.as_plain(e, operand.truth(e, e.span)))
 
 
 def str_(e: Emitter, operand: Sugar | None = None, /) -> Sugar:

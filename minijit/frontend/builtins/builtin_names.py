@@ -9,14 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
-from minijit.frontend.builtins import (
-    basics,
-    iterables,
-    iterators,
-    ordering,
-    reductions,
-    reflection,
-)
+from minijit.frontend.builtins import basics, iterables, iterators, ordering, reductions, reflection
 from minijit.frontend.classes import script_class
 from minijit.frontend.emit import arithmetic
 from minijit.frontend.sugar import callables, exception_values, namespaces, tensors

@@ -55,10 +55,8 @@ def sort_in_place(
 ) -> SugaredValue:
     """`list.sort`. `descending` is `reverse` by position, as printed code passes it."""
     reverse = descending or reverse
-    keys, is_reversed = (
-        _keys(e, items, key),
-        reverse.truth(e, e.span) if reverse else e.constant(False),
-    )
+    keys = _keys(e, items, key)
+    is_reversed = reverse.truth(e, e.span) if reverse else e.constant(False)
     name, inputs = ("aten::sort", [items]) if keys is items else ("py::sort_by", [items, keys])
     operator_calls.emit(e, [name], [*inputs, is_reversed], {})
     return e.literal(None)

@@ -1,4 +1,7 @@
-"""The script types of live Python classes: enums, named tuples, dataclasses and plain ones."""
+"""The script types of live Python classes: enums, named tuples, dataclasses and plain ones.
+
+What each class has become is cached, without changing the class or keeping it alive.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ import dis
 import enum
 import functools
 import inspect
+import operator
 import re
 import sys
 import typing
@@ -16,7 +20,7 @@ from types import GetSetDescriptorType, MemberDescriptorType
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
-from minijit.builtin_types import defining_class, is_pythons
+from minijit.builtin_types import INERT_NAMES, defining_class, is_pythons
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives, hints
 from minijit.frontend.classes import generated_methods, script_class
@@ -26,7 +30,6 @@ from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Function
 from minijit.locks import COMPILING
 from minijit.sources.python import (
-    class_cache,
     class_checks,
     constants,
     live,
@@ -74,7 +77,7 @@ class _LiveException(exception_values.ExceptionClass):
 
 def interface(cls: type, outer: LiveResolver, is_module: bool) -> SugaredValue:
     """A class marked `torch.jit.interface`: any class that has its methods will do for it."""
-    if kept := class_cache.kept(cls):
+    if kept := _recall(cls):
         return class_values.ClassValue(kept)
     resolver = _resolver(cls, outer)
     stubs = {
@@ -92,7 +95,7 @@ def interface(cls: type, outer: LiveResolver, is_module: bool) -> SugaredValue:
 
     made = types.ClassType(live_functions.qualified_name(cls), define)
     made.is_interface, made.is_module, made.method_names = True, is_module, [*stubs]
-    define.kept = class_cache.keep(cls, made)  # type: ignore[attr-defined]
+    define.kept = _remember(cls, made)  # type: ignore[attr-defined]
     return class_values.ClassValue(made)
 
 
@@ -120,9 +123,9 @@ def named_tuple(cls: Any, outer: LiveResolver, at: Span) -> tuples.NamedTupleCla
     home = defining_class(cls.__mro__, "_fields") or cls
     written, resolver = annotations_of(home), _resolver(home, outer)
     with COMPILING:
-        if class_cache.kept(cls):
+        if _recall(cls):
             raise CompileError(f"`{cls.__name__}` cannot hold itself", at, help="make it a class")
-        being_read = class_cache.keep(cls, True)
+        being_read = _remember(cls, True)
         try:
             elements = tuple(
                 resolver.resolve_annotation(written[name], at) if name in written else types.TENSOR
@@ -146,7 +149,7 @@ def _default(value: Any, resolver: LiveResolver, at: Span) -> Any:
 def _declare_class(cls: type, outer: LiveResolver, at: Span) -> script_class.ScriptClass:
     """The script class of a plain class or a dataclass, and first those of its bases."""
     with COMPILING:
-        made: script_class.ScriptClass | None = class_cache.kept(cls)
+        made: script_class.ScriptClass | None = _recall(cls)
         if made is not None:
             return made
         bases = [each for each in cls.__bases__ if each not in _EMPTY_BASES]
@@ -156,7 +159,7 @@ def _declare_class(cls: type, outer: LiveResolver, at: Span) -> script_class.Scr
             )
         class_checks.check_class(cls, at)
         base = _declare_class(bases[0], outer, at) if bases else None
-        made = class_cache.kept(cls)
+        made = _recall(cls)
         if isinstance(made, script_class.ScriptClass):  # its base mentions it
             return made
         made = script_class.ScriptClass(
@@ -164,7 +167,7 @@ def _declare_class(cls: type, outer: LiveResolver, at: Span) -> script_class.Scr
         )
         resolver = _resolver(cls, outer)
         made.outline.resolver = resolver
-        made.outline.kept = class_cache.keep(cls, made, resolver)
+        made.outline.kept = _remember(cls, made, resolver)
         made.type.declare_subclass = lambda subclass: _declare_class(subclass, resolver, at).type
         try:
             _fill_outline(made, cls, resolver, at)
@@ -302,3 +305,56 @@ def _field(
         hash=field.hash,
         passed_type=passed_type if is_init_var else None,
     )
+
+
+@dataclasses.dataclass
+class _CachedClass:
+    """What a class has become, and what it held then. The script type keeps this alive."""
+
+    cls: type
+    made: Any
+    members: list[Any]
+    resolver: LiveResolver | None = None  # has seen the classes that it uses
+
+
+# So that every function agrees on a class's type, for as long as any uses it.
+_cache: weakref.WeakValueDictionary[int, _CachedClass] = weakref.WeakValueDictionary()
+
+
+def _patchable(cls: type) -> list[Any]:
+    """All that patching the class, or one of its bases, could replace."""
+    found: list[Any] = [*cls.__mro__]
+    for each in cls.__mro__[:-1]:
+        for name, member in vars(each).items():
+            if name in ("__init__", "__new__") or name not in INERT_NAMES:
+                function = getattr(member, "__func__", member)
+                parts = ("__code__", "__defaults__", "__kwdefaults__")
+                found += [name, member]
+                found += [getattr(function, p) for p in parts if inspect.isfunction(function)]
+    return found
+
+
+def _is_current(cached: _CachedClass, checked: set[int]) -> bool:
+    """Whether neither the class nor one that it uses has been patched since it was cached."""
+    if id(cached) in checked:
+        return True
+    checked.add(id(cached))
+    now = _patchable(cached.cls)
+    if len(now) != len(cached.members) or not all(map(operator.is_, now, cached.members)):
+        return False
+    seen = [*cached.resolver.seen.values()] if cached.resolver else []
+    used = (each.type.define for _, each in seen if isinstance(each, class_values.ClassValue))
+    kept = (each.outline.kept for each in used if isinstance(each, script_class.ScriptClass))
+    return all(_is_current(each, checked) for each in kept if each)
+
+
+def _recall(cls: type) -> Any:
+    """What the class has become, or None if it has to be declared anew."""
+    cached = _cache.get(id(cls))
+    return cached.made if cached and _is_current(cached, set()) else None
+
+
+def _remember(cls: type, made: Any, resolver: LiveResolver | None = None) -> _CachedClass:
+    """Remember what a class has become, for as long as the caller holds the result."""
+    cached = _cache[id(cls)] = _CachedClass(cls, made, _patchable(cls), resolver)
+    return cached

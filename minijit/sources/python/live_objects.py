@@ -6,6 +6,7 @@ import builtins
 import collections.abc
 import contextlib
 import copy
+import dis
 import gc
 import inspect
 import numbers
@@ -13,12 +14,13 @@ import sys
 import typing
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from types import ModuleType, UnionType
+from types import FunctionType, ModuleType, UnionType
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
 from minijit.builtin_types import (
     builtin_base,
+    class_attribute,
     difference_from_builtin,
     is_library,
     is_pythons,
@@ -39,8 +41,8 @@ from minijit.sources.python import (
     class_checks,
     constants,
     live_annotations,
-    live_attributes,
     live_classes,
+    wrappers,
 )
 
 if TYPE_CHECKING:
@@ -53,6 +55,14 @@ _TORCH_NAMES = {
     "power": "pow",
     "expand_dims": "unsqueeze",
 }
+_ABSENT = object()
+_LOOKING_UP = frozenset(
+    """
+    super object dict str type isinstance AttributeError KeyError get keys format startswith
+    endswith __dict__ __class__ __name__ __getitem__ __getattr__ __getattribute__
+    """.split()  # noqa: SIM905
+)
+_CHANGING = ("STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "STORE_GLOBAL", "DELETE_", "FOR_ITER")
 
 
 @dataclass(frozen=True)
@@ -111,7 +121,7 @@ class PythonObject(SugaredValue):
         return callable(self.obj)
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        if computed := live_attributes.computed(build, self, self.obj, name, at):
+        if computed := _computed_attribute(build, self, self.obj, name, at):
             return computed
         is_builtins = hasattr(builtin_base(type(self.obj)) or object, name)
         if is_builtins and not name.startswith("_") and (plain := self._plain(build, at, name)):
@@ -145,7 +155,7 @@ class PythonObject(SugaredValue):
 
     def _special(self, e: Emitter, name: str, args: Args, at: Span) -> SugaredValue | None:
         """The result of a special method that the user wrote."""
-        if function := live_attributes.users_method(self.obj, name):
+        if function := _users_method(self.obj, name):
             source = self.resolver.resolve_function(function)
             return source.call_in_place(e, [self, *args], {}, at)
         return None
@@ -301,9 +311,9 @@ class NumpyFunction(SugaredValue):
         raise self.refuse("cannot be called in a script", at, help)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class InstanceOf(SugaredValue):
-    """Answers `isinstance` for a value that is held as another class than it had in Python."""
+    """Answers `isinstance` for something whose Python class is known, but is no script type."""
 
     cls: type
 
@@ -355,3 +365,60 @@ def _class_named(name: str) -> type | None:
         if isinstance(found := typing.get_origin(found) or found, type) and found is not Any:
             return found
     return None
+
+
+def _users_method(obj: Any, name: str) -> Any:
+    """The special method of an object's class, if it is the user's own."""
+    found = class_attribute(type(obj), name)
+    is_users = isinstance(found, FunctionType) and not is_library(wrappers.unwrapped(found))
+    return found if is_users else None
+
+
+def _computed_attribute(
+    e: Emitter, owner: SugaredValue, obj: Any, name: str, at: Span
+) -> SugaredValue | None:
+    """The attribute, if the user's code computes it. None if it is safe for Python to read it.
+
+    Such code cannot just be run now: it might count, draw a random number or read a module's state.
+    So it is compiled, unless it only looks up a key.
+    """
+    cls = obj if isinstance(obj, type) else type(obj)
+    if (hook := _users_method(obj, "__getattribute__")) and not _only_looks_up(hook, obj):
+        raise owner.refuse("has a `__getattribute__`, which a script cannot run", at)
+    found = inspect.getattr_static(obj, name, _ABSENT)
+    if found is _ABSENT:
+        hooks = [_users_method(obj, each) for each in ("__getattr__", "__getitem__", "__missing__")]
+        if hooks[0] is None or all(_only_looks_up(each, obj) for each in hooks if each):
+            return None
+        return _call(e, hooks[0], [owner, e.literal(name)], at)
+    if not any(vars(each).get(name) is found for each in (*type(obj).__mro__, *cls.__mro__)):
+        return None
+    is_property = isinstance(found, property) and not _users_method(found, "__get__")
+    if is_property and not is_library(wrappers.unwrapped(found.fget)):
+        is_of_own_class = any(vars(each).get(name) is found for each in type(obj).__mro__)
+        return _call(e, found.fget, [owner], at) if is_of_own_class else None
+    is_chained = type(found) is classmethod and isinstance(found.__func__, property)
+    if is_chained or _users_method(found, "__get__"):
+        raise class_checks.descriptor_refusal(cls, name, found, at)
+    return None
+
+
+def _call(e: Emitter, function: Any, args: list[SugaredValue], at: Span) -> SugaredValue:
+    source = object_resolver.in_scope(e).resolve_function(function)
+    return source.call_in_place(e, args, {}, at)
+
+
+def _only_looks_up(function: FunctionType, obj: Any) -> bool:
+    """Whether it changes nothing, and reads no more than the object's own dicts."""
+    code = function.__code__
+    try:
+        own = object.__getattribute__(obj, "__dict__")
+    except AttributeError:
+        own = {}
+    tables = {name for name, each in own.items() if type(each) is dict}
+    return (
+        set(code.co_names) <= (_LOOKING_UP - function.__globals__.keys()) | tables | {"__name__"}
+        and set(code.co_freevars) <= {"__class__"}
+        and not any(inspect.iscode(each) for each in code.co_consts)
+        and not any(each.opname.startswith(_CHANGING) for each in dis.get_instructions(code))
+    )

@@ -1,20 +1,33 @@
-"""Finds the source of a live function: in a file, a notebook's cell or a doctest."""
+"""Finds the source of a live function: in a file, a notebook's cell or a doctest.
+
+The file may have been edited since it was imported, or the function's `__code__` replaced. So the
+text is compiled again, and must give the same code. Its position and comments do not matter.
+"""
 
 from __future__ import annotations
+import __future__
 
 import ast
 import functools
+import importlib.util
 import inspect
 import linecache
+import marshal
+import os
 import re
+import struct
+import sys
 import tokenize
+from collections.abc import Iterator
+from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
 from minijit.diagnostics import CompileError
 from minijit.frontend.parsing import builtin_compiler, syntax
 from minijit.frontend.parsing.source import PythonSource
-from minijit.sources.python import source_checks
+
+_FUTURE_FLAGS = __future__.annotations.compiler_flag
 
 
 def _lines(function: FunctionType) -> list[str]:
@@ -29,7 +42,7 @@ def parse_function(function: FunctionType) -> syntax.Function:
     if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
         raise CompileError(f"`{code.co_name}` is `async`, which is not supported in a script")
     found = None
-    if written := source_checks.code_in_text(function, "".join(lines)):
+    if written := _code_in_text(function, "".join(lines)):
         found = (_parse_lambda if code.co_name == "<lambda>" else _parse_def)(written, lines)
     if found is None and lines:
         message = f"the source of `{code.co_name}` has changed since it was imported"
@@ -118,3 +131,73 @@ def is_defined_below(function: FunctionType, name: str) -> bool:
     """Whether a `def` or `class` further down the function's file gives `name` a meaning."""
     below = "".join(_lines(function)[function.__code__.co_firstlineno :])
     return re.search(rf"^\s*(def|class)\s+{re.escape(name)}\b", below, re.MULTILINE) is not None
+
+
+def _code_in_text(function: FunctionType, text: str) -> CodeType | None:
+    """The function's code with the positions that it has in the text, if the text holds it."""
+    own, wanted = function.__code__, _without_positions(function.__code__)
+    for module in _compilations(function, text):
+        named = (each for each in _nested(module) if each.co_qualname == own.co_qualname)
+        found = [each for each in named if _without_positions(each) == wanted]
+        if found:
+            return own if own in found else found[0]
+    return None
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    for each in code.co_consts:
+        if isinstance(each, CodeType):
+            yield each
+            yield from _nested(each)
+
+
+def _without_positions(code: CodeType) -> CodeType:
+    constants = (_without_positions(c) if isinstance(c, CodeType) else c for c in code.co_consts)
+    return code.replace(co_consts=tuple(constants), co_firstlineno=1, co_linetable=b"")
+
+
+def _compilations(function: FunctionType, text: str) -> Iterator[CodeType]:
+    """The code that Python may have made of the text, the likeliest first."""
+    code, names = function.__code__, function.__globals__
+    options = code.co_flags & _FUTURE_FLAGS, "@pytest_ar" in names
+    yield from _compiled(text, None, *options)
+    # A notebook compiles each statement alone, and the imports around a function change its code.
+    yield from _compiled(text, code.co_firstlineno, *options)
+    yield from _cached(code.co_filename)
+
+
+@functools.lru_cache(maxsize=64)
+def _compiled(
+    text: str, line: int | None, flags: int, has_pytests_asserts: bool
+) -> tuple[CodeType, ...]:
+    """All of the text, or only its statement at a line. Nothing if it is not valid Python."""
+    try:
+        is_as_written = line is None and not has_pytests_asserts
+        source = text if is_as_written else _tree(text, line, has_pytests_asserts)
+        return (builtin_compiler.compiled(source, flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT),)
+    except (SyntaxError, ValueError, RecursionError):
+        return ()
+
+
+def _tree(text: str, line: int | None, has_pytests_asserts: bool) -> ast.Module:
+    tree = builtin_compiler.parsed(text)
+    if has_pytests_asserts and (pytest := sys.modules.get("_pytest.assertion.rewrite")):
+        pytest.rewrite_asserts(tree, text.encode())
+    if line is not None:
+        tree.body = [each for each in tree.body if (each.end_lineno or 0) >= line][:1]
+    return tree
+
+
+def _cached(file: str) -> Iterator[CodeType]:
+    """The code in the file's `.pyc`, if that was made of the file as it now is.
+
+    An earlier release of this Python may have written it, with other instructions.
+    """
+    try:
+        cache = Path(importlib.util.cache_from_source(file))
+        source, written, data = os.stat(file), cache.stat().st_mtime_ns, cache.read_bytes()
+    except OSError:
+        return
+    stamp = struct.pack("<III", 0, int(source.st_mtime) % 2**32, source.st_size % 2**32)
+    if written > source.st_mtime_ns and data.startswith(importlib.util.MAGIC_NUMBER + stamp):
+        yield marshal.loads(data[16:])

@@ -81,10 +81,8 @@ class _ByPosition(_ModuleContainer):
             return self._slice(build, index, at)
         if any(self.type.attributes.get(name) is types.NONE for name in self.names):
             index = build.wrap(build.unrolled(index, at))  # so that `is None` rules a branch out
-        position, count = (
-            build.convert(index.as_value(build, at), types.INT, "an index"),
-            len(self.names),
-        )
+        position = build.convert(index.as_value(build, at), types.INT, "an index")
+        count = len(self.names)
         if position.is_constant:
             return self.held(build, [self.names[build.position(index, count, at)]])[0]
         for test, bound in (("aten::ge", -count), ("aten::lt", count)):

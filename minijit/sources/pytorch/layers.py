@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import hints, object_resolver
-from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.sources.python import live_objects
 from minijit.sources.pytorch import overrides
@@ -50,7 +49,7 @@ class LayerClass(live_objects.PythonObject):
             raise CompileError(f"in this call to `{cls.__name__}`: {error}", at) from None
         if layer._modules or layer.state_dict():
             raise refusal
-        return _Layer(_Settings(layer))
+        return _Layer(cls, _Settings(layer))
 
 
 def _constant(e: Emitter, argument: SugaredValue, at: Span) -> Any:
@@ -77,7 +76,7 @@ class _Settings(SugaredValue):
 
 
 @dataclass(frozen=True, eq=False)
-class _Layer(SugaredValue):
+class _Layer(live_objects.InstanceOf):
     settings: _Settings
 
     def describe(self) -> str:
@@ -85,9 +84,6 @@ class _Layer(SugaredValue):
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
         raise self.refuse("can only be called", at, _HELP)
-
-    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:
-        return live_objects.is_subclass(build, type(self.settings.layer), classes)
 
     def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         return self.settings.attr(build, "forward", at).call(build, args, kwargs, at)

@@ -7,8 +7,10 @@ more attribute, which shares it as a tied weight is shared.
 
 from __future__ import annotations
 
+import functools
 import inspect
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -82,16 +84,16 @@ class References:
 
     def _reference_to(self, obj: Any) -> SugaredValue | None:
         if node := self._node_of(obj):
-            return _ModuleReference(self, node)
+            return self._to_module(node)
         if inspect.ismethod(obj) and inspect.isfunction(obj.__func__):
             if not (node := self._node_of(obj.__self__)):
                 return None
             method = node.made.as_method(obj.__func__)
-            return callables.Partial(method, [_ModuleReference(self, node)], {})
+            return callables.Partial(method, [self._to_module(node)], {})
         if id(obj) in self._state.registries:
             return Unusable("a module's own dict of attributes cannot be read through a closure")
         if self._state.includes(obj):
-            return _StateReference(self, obj)
+            return _Reference("an attribute of a module", functools.partial(self._read_state, obj))
         if self._is_held_by(obj, set()):
             return live_objects.Collection(obj, self._globals)
         return None
@@ -110,7 +112,10 @@ class References:
         items = container.values() if isinstance(container, dict) else container
         return any(self._state.includes(each) or self._is_held_by(each, seen) for each in items)
 
-    def read_module(self, e: Emitter, target: _TreeNode, at: Span) -> SugaredValue:
+    def _to_module(self, node: _TreeNode) -> SugaredValue:
+        return _Reference(f"`{node.made.type.python}`", functools.partial(self._read_module, node))
+
+    def _read_module(self, target: _TreeNode, e: Emitter, at: Span) -> SugaredValue:
         """Read a module of the tree, by its path from a module that is in scope."""
         for start in _modules_in_scope(e):
             # The code is shared by all the modules of one type, so the path must suit each.
@@ -126,7 +131,7 @@ class References:
             help="call a module that holds both",
         )
 
-    def read_state(self, e: Emitter, obj: Any, at: Span) -> SugaredValue:
+    def _read_state(self, obj: Any, e: Emitter, at: Span) -> SugaredValue:
         """Read a tensor or container of the tree, through an attribute that is added for it."""
         holders = (each for each in _modules_in_scope(e) if each.type in self._alike)
         if (holder := next(holders, None)) is None:
@@ -161,24 +166,14 @@ def _modules_in_scope(e: Emitter) -> list[values.ModuleValue]:
 
 
 @dataclass(frozen=True, eq=False)
-class _ModuleReference(SugaredValue):
-    references: References
-    node: _TreeNode
+class _Reference(SugaredValue):
+    """A part of the tree. It is read from a module in scope each time that it is mentioned."""
+
+    description: str
+    read: Callable[[Emitter, Span], SugaredValue]
 
     def describe(self) -> str:
-        return f"`{self.node.made.type.python}`"
+        return self.description
 
     def load(self, build: Emitter, at: Span) -> SugaredValue:
-        return self.references.read_module(build, self.node, at)
-
-
-@dataclass(frozen=True, eq=False)
-class _StateReference(SugaredValue):
-    references: References
-    obj: Any
-
-    def describe(self) -> str:
-        return "an attribute of a module"
-
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
-        return self.references.read_state(build, self.obj, at)
+        return self.read(build, at)

@@ -54,7 +54,8 @@ def _compile_tree(root: Any, tree: Tree) -> Instance:
         reader.check_shared_containers()
         references = References(reader)  # for the methods that are compiled later
     references.close()
-    tree.settle()
+    tree.is_settled = True
+    tree.prepared.clear()  # the tree outlives this call, and must not keep the original alive
     return reader.instance_of(root)
 
 

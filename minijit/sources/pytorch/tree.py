@@ -63,8 +63,3 @@ class Tree:
             # Any module may hold a dataclass, at any depth.
             wrong.append(WHOLE_TREE if isinstance(each.at, int) else ClassFacts(each.at[0]))
         self.learnt.restart(*wrong)
-
-    def settle(self) -> None:
-        """End the attempts, and let go of what only they need."""
-        self.is_settled = True
-        self.prepared.clear()

@@ -79,12 +79,10 @@ def read_class(unit: Unit, node: syntax.Class) -> SugaredValue:
         if kind not in _EMPTY_BASES
     ]
     base = objects.members_of(bases[0]) if bases and bases[0] else None
-    if len(bases) > 1 or (bases and not isinstance(base, script_class.ScriptClass)):
+    parent = base if isinstance(base, script_class.ScriptClass) else None
+    if len(bases) > 1 or (bases and parent is None):
         raise CompileError("a script class may have one base, which is a script class", node.span)
-    made = script_class.ScriptClass(
-        script_class.Outline(name, base if isinstance(base, script_class.ScriptClass) else None)
-    )
-    made.outline.resolver = unit.resolver
+    made = script_class.ScriptClass(script_class.Outline(name, parent, resolver=unit.resolver))
     sugared = class_values.ClassValue(made.type)
     unit.announce(node.name, sugared)
     others = (each for each in unit.statements.values() if isinstance(each, syntax.Class))
@@ -153,10 +151,8 @@ def _fill_outline(
     outline = made.outline
     statics: dict[str, Callable[[], SugaredValue]] = {}
     for each in (each for each in node.body if isinstance(each, syntax.Function)):
-        kinds, source = (
-            set(map(last_name, each.decorators)),
-            read_function(unit.resolver, each, made),
-        )
+        kinds = set(map(last_name, each.decorators))
+        source = read_function(unit.resolver, each, made)
         half = "getter" if "property" in kinds else "setter" if "setter" in kinds else ""
         if "staticmethod" in kinds:
             statics[each.name] = lambda source=source: source  # type: ignore[misc]
@@ -167,11 +163,8 @@ def _fill_outline(
     record = next((each for each in node.decorators if last_name(each) == "dataclass"), None)
     fields = {}
     for name, line in declared.items():
-        if (
-            line.annotation
-            and last_name(line.annotation) != "ClassVar"
-            and (record or not line.value)
-        ):
+        is_declared = line.annotation and last_name(line.annotation) != "ClassVar"
+        if is_declared and (record or not line.value):
             fields[name] = functools.partial(read_type, unit.resolver, line.annotation)
         elif line.value:
             statics[name] = functools.cache(
@@ -199,11 +192,8 @@ def _field(
         default = read_constant(unit.resolver, line.value, line.annotation) if line.value else None
         return generated_methods.RecordField(name, default, kw_only=by_name)
     given = {each.name: each.value for each in line.value.keywords}
-    default = (
-        read_constant(unit.resolver, given["default"], line.annotation)
-        if "default" in given
-        else None
-    )
+    written = given.get("default")
+    default = read_constant(unit.resolver, written, line.annotation) if written else None
     outside = definitions.without_body(unit.resolver, line.span)
     factory = Reemitted(given["default_factory"], outside) if "default_factory" in given else None
     flags = {"kw_only": by_name} | _flags(line.value)
