@@ -44,7 +44,7 @@ def example_type(example: Any, declared: Type, sizes: bool = False) -> Type:
 
 
 def choose_overloads(graph: Graph) -> None:
-    """A node picks its overload when first asked, which has to be before its inputs narrow."""
+    """Make each node choose its overload now, before inference narrows the types of its inputs."""
     for node in graph.walk():
         _ = node.operator
 
@@ -55,7 +55,7 @@ def refine_types(graph: Graph) -> None:
 
 
 class Inference:
-    """Making one refines the graph's types. `facts` lacks the values that are never reached."""
+    """Runs inference, and refines the graph's types. `facts` lacks the values never reached."""
 
     def __init__(self, graph: Graph, effects: Effects) -> None:
         self.facts: dict[Value, Fact] = {}
@@ -151,7 +151,8 @@ class Inference:
         for fact in added:
             after = lattice.join(after, fact, types.TENSOR)
         self._items[items] = after
-        self._widenings += not lattice.is_same(before, after)
+        if not lattice.is_same(before, after):
+            self._widenings += 1
         if after is not NEVER:
             self.facts[items] = Unknown(types.ListType(after))
 

@@ -11,7 +11,7 @@ _REFUSALS = (RuntimeError, IndexError, ValueError, ArithmeticError, MemoryError)
 
 
 def give_up(node: Node, error: Exception) -> None:
-    """Call this with what the attempt raised."""
+    """Handle what an attempt to evaluate or infer `node` raised. Most errors are just dropped."""
     if isinstance(error, NotKnownError):
         return
     if is_from_signal_handler(error):
@@ -22,4 +22,4 @@ def give_up(node: Node, error: Exception) -> None:
 
 
 def note_fault(node: Node, error: Exception) -> None:
-    """A fault of minijit's own costs only what would be known of the node. Tests make it fatal."""
+    """A hook for errors that are minijit's own. Users lose only an optimisation, and tests fail."""

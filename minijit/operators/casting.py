@@ -23,7 +23,7 @@ def require_kind(dtype: DType, kinds: str) -> None:
 
 
 def require_same_dtype(first: Any, *others: Any) -> None:
-    """For the operators that do not promote. An absent tensor is passed over."""
+    """Raise unless the tensors have one dtype. An absent tensor is passed over."""
     for other in others:
         if other is not None and other.dtype != first.dtype:
             raise RuntimeError(f"the dtypes must be equal, not {first.dtype} and {other.dtype}")

@@ -264,6 +264,6 @@ def binary(
 
 
 def _offered(name: str, variants: Sequence[Variant]) -> list[Variant]:
-    """Nothing in `torch.special` works in place."""
+    """The variants that a name has: nothing in `torch.special` works in place."""
     special = name.startswith("special_")
     return [each for each in variants if not (special and each is IN_PLACE)]

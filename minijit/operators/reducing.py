@@ -129,7 +129,7 @@ def _narrow_columns(tensor: Array, axes: Axes, keepdim: bool) -> Array | None:
     if tensor.size < _MANY or math.prod(kept) > 8 or axes != tuple(range(len(axes))) or not kept:
         return None
     columns = np.ascontiguousarray(tensor.reshape(-1, math.prod(kept)).T)
-    return columns.reshape(*[1] * (len(axes) * keepdim), *kept, -1)
+    return columns.reshape(*[1] * (len(axes) if keepdim else 0), *kept, -1)
 
 
 def reduced_shape(shape: Shape, dim: Dims, keepdim: bool) -> Shape:

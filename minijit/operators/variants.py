@@ -39,7 +39,7 @@ class Variant:
 
 
 def check_writable(target: Array, shared: bool = False) -> None:
-    """`shared` allows elements that have the same address."""
+    """Raise unless the array can be written. `shared` allows elements with the same address."""
     if not target.flags.writeable:
         raise RuntimeError("cannot write to a read-only array or a constant")
     if shared or 0 not in target.strides or not target.size:

@@ -49,7 +49,7 @@ def dropped(input: Array, p: float) -> Any:
 
 for by_channel, what in ((False, "elements"), (True, "whole channels")):
     for alpha, how in ((False, "scale up the rest"), (True, "keep the mean and variance for SELU")):
-        name = f"{'feature_' * by_channel}{'alpha_' * alpha}dropout"
+        name = f"{'feature_' if by_channel else ''}{'alpha_' if alpha else ''}dropout"
         op(
             f"aten::{name}(Tensor input, float p, bool train) -> Tensor",
             doc=f"If `train`, drop {what} with the chance `p`, and {how}.",

@@ -152,8 +152,8 @@ def _like(make: Callable[..., Array], bounds: int = 0) -> Callable[..., None]:
 
 
 for with_source in (False, True):
-    tail = f", *, {_SOURCE}" * with_source
-    plain, joined = ".generator" * with_source, "_generator" * with_source
+    tail = f", *, {_SOURCE}" if with_source else ""
+    plain, joined = (".generator", "_generator") if with_source else ("", "")
     for draw in (rand, randn):
         name = draw.__name__
         factory(
@@ -283,7 +283,7 @@ def bernoulli(self: Array, *given: Any) -> Array:
 
 
 for form in ("(Tensor self", ".p(Tensor self, float p", ".Tensor(Tensor self, Tensor p"):
-    options = _FRESH | {"variants": [outs("out", renamed={"p": "float_out"})]}
+    options: dict[str, Any] = {**_FRESH, "variants": [outs("out", renamed={"p": "float_out"})]}
     op(f"aten::bernoulli{form}, *, {_SOURCE}=None) -> Tensor", **options)(bernoulli)
 
 

@@ -53,7 +53,7 @@ WINDOWS: list[tuple[str, Callable[..., Any], dict[str, str]]] = [
 for name, shape, more in WINDOWS:
     for overload, tail in {"": "", ".periodic": "", **more}.items():
         factory(
-            f"{name}_window{overload}(int window_length{', bool periodic' * bool(overload)}{tail}",
+            f"{name}_window{overload}(int window_length{overload and ', bool periodic'}{tail}",
             functools.partial(_window, shape),
             lambda length, *_: [length],
             doc=f"The {name.title()} window. Unless `periodic`, it is symmetric.",

@@ -101,6 +101,7 @@ def _reached(node: Node) -> Iterator[Node]:
 
 
 def _saving(node: Node) -> int:
+    """The time that compiling the node saves, in the unit of `_WORTH_COMPILING`."""
     if node.kind == "prim::Loop" or node.operator is None:
         return _WORTH_COMPILING if node.kind == "prim::Loop" else 0
     if not any(isinstance(each.type, types.TensorType) for each in node.outputs):
@@ -112,7 +113,7 @@ def _saving(node: Node) -> int:
 
 
 def _can_go_first(node: Node, run: Sequence[Node]) -> bool:
-    """No group sets an attribute, so reading one need not end a run."""
+    """Whether the node reads an attribute and can move ahead of the run, which sets none."""
     if node.kind != "prim::GetAttr":
         return False
     owner = node.inputs[0].node

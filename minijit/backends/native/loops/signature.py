@@ -57,7 +57,7 @@ Form: TypeAlias = "ArrayForm | UndefinedForm | types.Type | Opaque | tuple[Form,
 class Signature(NamedTuple):
     forms: tuple[Form, ...]
     overlaps: bool = False  # some of the arrays may share memory
-    caution: int = 0  # see `Context.guess`
+    caution: int = 0  # see `Context.speculate`
     is_metered: bool = False  # see `Kernel.credit`
 
 

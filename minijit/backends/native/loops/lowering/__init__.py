@@ -3,8 +3,8 @@
 | Module | Does |
 | --- | --- |
 | `program` | the whole kernel: arguments, nodes, results |
-| `nodes`, `dispatch` | go through the nodes, and find each operator's rule |
-| `flow`, `holders` | branches and loops, and the variables where their paths meet |
+| `nodes`, `dispatch`, `decomposing` | go through the nodes, by rule or by decomposition |
+| `flow`, `phis` | branches and loops, and the variables where their paths meet |
 | `context`, `storage`, `values` | what a rule works with; which tensors take memory |
 | `frame`, `journal` | checks, references, and the undoing of writes |
 | `heap`, `lists`, `tables` | arrays, lists and dicts at run time |

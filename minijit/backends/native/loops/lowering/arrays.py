@@ -70,7 +70,7 @@ def unbox_item(context: Context, array: Expr, type: types.TensorType) -> Memory:
         for size, fixed in zip(sizes, type.shape)
     )
     strides = dense_strides(sizes, order)
-    if not context.guess(_is_contiguous(array)):
+    if not context.speculate(_is_contiguous(array)):
         given = (frame.let(_stride(array, dim, type.dtype)) for dim in order)
         strides = tuple(ZERO if size is ONE else each for size, each in zip(sizes, given))
         _check_order(frame, sizes, strides, order)

@@ -57,24 +57,24 @@ class Context(Storage):
         self.check(every(n > 0 for axis, n in zip(index, flags.sizes) if axis not in flag.free))
         self.check(self.number(self.reduce("min", flags, range(flags.ndim))) > 0)
 
-    def guess(self, condition: Expr, until_caution: int = 1, is_hopeless: Expr = FALSE) -> bool:
-        """Whether code may count on something that is usual. It is checked if so.
+    def speculate(self, condition: Expr, until_caution: int = 1, is_hopeless: Expr = FALSE) -> bool:
+        """Whether the code may assume a condition that usually holds. If so, this emits its guard.
 
-        A kernel that has guessed wrongly is followed by one with more caution, unless `is_hopeless`
-        says that it would fail too.
+        A failed guard deoptimises: the region is compiled again with the caution `until_caution`,
+        at which this gives False. That is skipped if `is_hopeless` says it would fail too.
         """
         if condition.value is not None or self._caution >= until_caution:
             return condition.value is True
-        self.frame.check_guess(condition, is_hopeless)
+        self.frame.guard(condition, is_hopeless)
         self.next_caution = min(self.next_caution or until_caution, until_caution)
         return True
 
     def copies(self, must_copy: Expr) -> bool:
-        """Whether an operator that gives a view if it can is taken to copy."""
-        return self.guess(must_copy, until_caution=2)
+        """Speculate that an operator such as `reshape`, which gives a view if it can, copies."""
+        return self.speculate(must_copy, until_caution=2)
 
-    def settled(self, number: Expr) -> Expr:
-        """The same number, which no later write can change."""
+    def snapshot(self, number: Expr) -> Expr:
+        """The number as it is now, in a variable if it reads memory or is costly."""
         return (
             self.frame.let(number) if number.reads or number.cost > _LARGEST_EXPRESSION else number
         )
@@ -122,9 +122,9 @@ class Context(Storage):
 
     def position(self, index: Expr, size: Expr) -> Expr:
         """An index that may count from the end, checked and counted from the start."""
-        if index.value is None and self.guess(apply("below", index, size), 1, index >= 0):
+        if index.value is None and self.speculate(apply("below", index, size), 1, index >= 0):
             return index
-        position = self.settled(select(index < 0, index + size, index))
+        position = self.snapshot(select(index < 0, index + size, index))
         self.check(apply("below", position, size))
         return position
 

@@ -73,8 +73,8 @@ def lower_decomposition(
         result = evaluator.trace(decomposition, *arguments)
     except _REFUSALS as error:
         raise UnsupportedError(str(error)) from None
-    cells = [each.cell for each in arguments if isinstance(each, Tensor)]
-    is_shared = isinstance(result, Tensor) and result.cell in cells
+    backings = [each.backing for each in arguments if isinstance(each, Tensor)]
+    is_shared = isinstance(result, Tensor) and result.backing in backings
     if is_shared and not operator.schema.returns[0].aliases:  # the schema promises a new tensor
         return context.define(result.dtype, result.sizes, result.reader(), result.order)
     return result

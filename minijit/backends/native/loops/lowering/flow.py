@@ -10,13 +10,13 @@ from minijit.backends.native.loops.form.expressions import ONE, ZERO, Expr, cons
 from minijit.backends.native.loops.form.statements import If
 from minijit.backends.native.loops.lowering import tables
 from minijit.backends.native.loops.lowering.context import Context
-from minijit.backends.native.loops.lowering.holders import (
-    Holder,
+from minijit.backends.native.loops.lowering.phis import (
+    Phi,
     Variation,
     assign,
     blank,
     blank_like,
-    is_turned,
+    is_reordered,
 )
 from minijit.backends.native.loops.lowering.values import (
     UNDEFINED,
@@ -35,7 +35,7 @@ LowerBlock = Callable[[Block, Sequence[Any]], list[Any]]
 
 
 def raises(block: Block) -> bool:
-    """Such a block is not lowered: the kernel declines, and numpy raises the error."""
+    """Whether the block always raises. It is not lowered: the kernel declines there instead."""
     return any(node.kind in RAISING for node in block.nodes)
 
 
@@ -60,17 +60,15 @@ def branch(context: Context, lower: LowerBlock, node: Node, condition: Expr) -> 
     for block, path in zip(node.blocks, paths):
         with context.frame.branch(path):
             leaves.append(_leaves(context, lower(block, ()), declared))
-    holders = []
+    phis = []
     for pair in zip(*leaves):
         first, *others = [each for each in pair if each is not UNDEFINED] or pair
-        holders.append(
-            Holder(context.frame, first, _variation(Variation(), first, [first, *others]))
-        )
+        phis.append(Phi(context.frame, first, _variation(Variation(), first, [first, *others])))
     for path, own in zip(paths, leaves):
         with context.frame.inside(path):
-            assign(context.frame, holders, own)
+            assign(context.frame, phis, own)
     context.frame.emit(statement)
-    return _all_rebuilt(declared, holders)
+    return _all_rebuilt(declared, phis)
 
 
 def loop(
@@ -78,37 +76,38 @@ def loop(
 ) -> Sequence[Any]:
     frame, decisions, (body,) = context.frame, context.frame.decisions, node.blocks
     initial = [ZERO, *initial]  # the turn, the condition, and what the script carries
-    if node in decisions.peeled and context.guess(initial[1] & (most > 0), until_caution=2):
+    if node in decisions.peeled and context.speculate(initial[1] & (most > 0), until_caution=2):
         initial = [ONE, *lower(body, [ZERO, *initial[2:]])]
     context.node = node
     key = context.new_key()
     declared = [types.INT, types.BOOL, *(each.type for each in body.inputs[1:])]
-    holders, leaves = [], _leaves(context, initial, declared)
+    phis, leaves = [], _leaves(context, initial, declared)
     for position, leaf in enumerate(leaves):
         first, variation = decisions.variations.get((key, position), (leaf, Variation()))
         first = first if leaf is UNDEFINED else leaf
-        holders.append(Holder(frame, first, _variation(variation, first, [first])))
-    assign(frame, holders, leaves)
-    turn, going, *carried = _all_rebuilt(declared, holders)
+        phis.append(Phi(frame, first, _variation(variation, first, [first])))
+    assign(frame, phis, leaves)
+    turn, going, *carried = _all_rebuilt(declared, phis)
     with frame.script_loop(going & (turn < most)):
         results = _leaves(context, [turn + 1, *lower(body, [turn, *carried])], declared)
         revisions = decisions.revisions
-        for position, (holder, result) in enumerate(zip(holders, results)):
-            first = blank_like(result) if holder.first is UNDEFINED else holder.first
-            is_unlike = _is_stretched(first, result) or is_turned(first, result)
+        for position, (phi, result) in enumerate(zip(phis, results)):
+            first = blank_like(result) if phi.first is UNDEFINED else phi.first
+            is_unlike = _is_stretched(first, result) or is_reordered(first, result)
             if is_unlike and node not in decisions.peeled:
                 decisions.add(decisions.peeled, node)
                 break
-            wider = _variation(holder.variation, first, [result])
+            wider = _variation(phi.variation, first, [result])
             decisions.variations[key, position] = first, wider
-            decisions.revisions += first is not holder.first or wider != holder.variation
+            if first is not phi.first or wider != phi.variation:
+                decisions.revisions += 1
         if decisions.revisions == revisions:
-            assign(frame, holders, results)
-    return _all_rebuilt(declared, holders)[2:]
+            assign(frame, phis, results)
+    return _all_rebuilt(declared, phis)[2:]
 
 
 def _is_stretched(first: Any, later: Any) -> bool:
-    """As in `total = torch.zeros(1)`: a size that varies could not be known to broadcast."""
+    """Whether a size of 1 grows, as from `total = torch.zeros(1)`. Then a turn is peeled off."""
     if not (isinstance(first, Memory) and isinstance(later, Memory)):
         return False
     return any(a is ONE and b is not ONE for a, b in zip(first.sizes, later.sizes))
@@ -151,16 +150,16 @@ def _flattened(values: Sequence[Any], declared: Sequence[types.Type]) -> Iterato
             yield each
 
 
-def _rebuilt(type: types.Type, holders: Iterator[Holder]) -> Any:
+def _rebuilt(type: types.Type, phis: Iterator[Phi]) -> Any:
     if (present := present_type(type)) is not None:
-        return Maybe(next(holders).value, _rebuilt(present, holders))
+        return Maybe(next(phis).value, _rebuilt(present, phis))
     if isinstance(type, types.TupleType):
-        return Items([_rebuilt(each, holders) for each in type.elements], is_list=False)
+        return Items([_rebuilt(each, phis) for each in type.elements], is_list=False)
     if list_types := tables.list_types(type):
-        return Table(*(next(holders).value for _ in list_types))
-    return next(holders).value
+        return Table(*(next(phis).value for _ in list_types))
+    return next(phis).value
 
 
-def _all_rebuilt(declared: Sequence[types.Type], holders: Sequence[Holder]) -> list[Any]:
-    pending = iter(holders)
+def _all_rebuilt(declared: Sequence[types.Type], phis: Sequence[Phi]) -> list[Any]:
+    pending = iter(phis)
     return [_rebuilt(each, pending) for each in declared]

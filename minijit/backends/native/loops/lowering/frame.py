@@ -58,14 +58,14 @@ class Held(enum.IntEnum):
     """The Python objects that a kernel is given when it is made."""
 
     SUCCESSOR = FIRST_HELD  # what it calls if it declines
-    GIVE_UP = enum.auto()  # what it calls instead if it has started, and has not guessed wrongly
+    GIVE_UP = enum.auto()  # what it calls instead once started, if no speculation has failed
     MATMUL = enum.auto()
     CREDIT = enum.auto()
 
 
 @dataclass
 class Decisions:
-    """What one attempt at lowering learns too late, and the next does from the start."""
+    """The choices that outlast a restart of lowering. Changing one counts as a revision."""
 
     stored: set[Hashable] = field(default_factory=set)  # formulas that are computed into memory
     lists: set[Hashable] = field(default_factory=set)  # lists that exist at run time
@@ -76,8 +76,9 @@ class Decisions:
     revisions: int = 0
 
     def add(self, to: set[Hashable], key: Hashable) -> None:
-        self.revisions += key not in to
-        to.add(key)
+        if key not in to:
+            to.add(key)
+            self.revisions += 1
 
 
 class _Slot(NamedTuple):
@@ -115,7 +116,7 @@ class Frame(NestCode):
     def nest(
         self, axes: Sequence[Expr], stores: Sequence[Store], cut_as: Expr | None = None
     ) -> Expr:
-        """Scheduling is slow and teaches nothing, so an attempt that will not be kept skips it."""
+        """Emit a loop nest, and give its work. An attempt that will be discarded skips this."""
         if self._is_trial or self._revisions != self.decisions.revisions:
             return ZERO
         return schedule(self, axes, stores, cut_as)
@@ -123,7 +124,10 @@ class Frame(NestCode):
     # Checks.
 
     def check(self, condition: Expr, failure: Failure = Failure.DECLINE) -> None:
-        """A check that needs only the arguments goes first, where nothing has to be undone."""
+        """Fail unless the condition holds.
+
+        One that needs only the arguments goes in the prologue, where nothing has to be undone.
+        """
         if condition is TRUE or condition in self._checked:
             return
         if condition.early and not self._branches:
@@ -132,8 +136,8 @@ class Frame(NestCode):
             return
         self._check_here(condition, failure)
 
-    def check_guess(self, condition: Expr, is_hopeless: Expr) -> None:
-        """If it fails, a more cautious version is tried, unless `is_hopeless`."""
+    def guard(self, condition: Expr, is_hopeless: Expr) -> None:
+        """Check a speculation. On failure, a more cautious version runs unless `is_hopeless`."""
         if condition.early and not self._branches:
             self.check(condition)
             return
@@ -160,7 +164,7 @@ class Frame(NestCode):
         return kept
 
     def check_shape(self, sizes: Sequence[Expr]) -> None:
-        """Of sizes that the script has computed."""
+        """Check that sizes which the script has computed are not negative, nor too large."""
         if not all(size in self.input_sizes or size is ONE for size in sizes):
             count = constant(1.0)
             for size in sizes:
@@ -168,6 +172,7 @@ class Frame(NestCode):
             self.check(every(size >= 0 for size in sizes) & (count < _MOST_ELEMENTS))
 
     def made(self, pointer: Expr) -> Expr:
+        """Check that an allocation has succeeded, and give its pointer."""
         self.check(pointer.differs(0), Failure.NO_MEMORY)
         return pointer
 
@@ -202,7 +207,7 @@ class Frame(NestCode):
 
     @property
     def turns(self) -> Expr:
-        """How many the script's loops have made, or the like of that in other work."""
+        """The work done so far in the script's loops, counted in turns of a trivial loop."""
         spent = (self._polls + 1) * _WORK_BETWEEN_POLLS - self._fuel
         return apply("quotient", spent, _WORK_OF_A_TURN)
 
@@ -319,8 +324,9 @@ class Frame(NestCode):
             self._journal.preserve(target, [self.inputs[each] for each in target.inputs])
 
     def _need_journal(self) -> None:
-        self.decisions.revisions += not self.decisions.keeps_journal
-        self.decisions.keeps_journal = True
+        if not self.decisions.keeps_journal:
+            self.decisions.keeps_journal = True
+            self.decisions.revisions += 1
 
     def close_journal(self) -> None:
         self._journal.close(self.prologue, self.undo, self.cleanup)

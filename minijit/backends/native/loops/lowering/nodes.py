@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from minijit import types
-from minijit.backends.native.loops import rules
 from minijit.backends.native.loops.form.expressions import Expr, constant, select
 from minijit.backends.native.loops.lowering import flow, heap
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.dispatch import apply_rule, has_rule
-from minijit.backends.native.loops.lowering.holders import blank
+from minijit.backends.native.loops.lowering.phis import blank
 from minijit.backends.native.loops.lowering.values import (
     NUMBER_DTYPES,
     Items,
@@ -22,6 +21,7 @@ from minijit.backends.native.loops.lowering.values import (
     Tensor,
     UnsupportedError,
 )
+from minijit.backends.native.loops.rules import dicts, lists
 from minijit.ir import Block, Node, Value
 from minijit.ir.primitives import kinds
 from minijit.values import Device
@@ -55,18 +55,19 @@ class Walker:
                 self.context.node = node
                 results = self._node(node, [self.values[each] for each in node.inputs])
                 for output, result in zip(node.outputs, results, strict=True):
-                    self.values[output] = self._settled(output, result)
+                    self.values[output] = self._bound(output, result)
             except UnsupportedError as error:
                 error.node = error.node or node
                 raise
         self.context.node = block.exit
         return [self.values[each] for each in block.outputs]
 
-    def _settled(self, output: Value, result: Any) -> Any:
+    def _bound(self, output: Value, result: Any) -> Any:
+        """A node's result in the form that later nodes read, which no write can change."""
         if isinstance(result, Expr):
             if NUMBER_DTYPES.get(output.type, result.dtype) != result.dtype:
                 raise UnsupportedError(f"it does not give a `{output.type.python}` here")
-            return self.context.settled(result)
+            return self.context.snapshot(result)
         if isinstance(result, Items) and result.is_list and result.source is None:
             result.source = output
             if output in self.frame.decisions.lists:
@@ -94,7 +95,7 @@ class Walker:
             case "ListConstruct":
                 return [Items(inputs)]
             case "DictConstruct":
-                return [rules.dicts.new_table(self.context, node.output.type, inputs)]
+                return [dicts.new_table(self.context, node.output.type, inputs)]
             case "TupleConstruct":
                 return [Items(inputs, is_list=False)]
             case "unchecked_cast":
@@ -102,11 +103,11 @@ class Walker:
             case "ListUnpack" if isinstance(first, List):
                 self.frame.check(heap.field(first.header, heap.LENGTH).equals(len(node.outputs)))
                 return [
-                    rules.lists.item_at(self.context, first, constant(position), each.type)
+                    lists.item_at(self.context, first, constant(position), each.type)
                     for position, each in enumerate(node.outputs)
                 ]
             case "tolist" if isinstance(first, Tensor):
-                return [rules.lists.to_list(self.context, first, node.output.type)]
+                return [lists.to_list(self.context, first, node.output.type)]
             case "ListUnpack" | "TupleUnpack" if isinstance(first, Items | Pieces):
                 return self._unpacked(first, len(node.outputs))
             case "TupleSlice" if isinstance(first, Items):
@@ -136,7 +137,7 @@ def _tuple_item(context: Context, values: Sequence[Any], index: Expr) -> Any:
 
 
 def _narrowed(value: Any, type: types.Type) -> Any:
-    """An optional, where it is known not to be None."""
+    """The value of an optional after a cast, which comes after a test for None."""
     if type is types.NONE or flow.present_type(type) is not None:
         return None if type is types.NONE else value
     return value.value if isinstance(value, Maybe) else blank(type) if value is None else value

@@ -15,8 +15,8 @@ from minijit.backends.native.loops.form.statements import Block, Code, Program, 
 from minijit.backends.native.loops.lowering import arrays, boxing, heap, tables
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.frame import Decisions, Frame, Held
-from minijit.backends.native.loops.lowering.holders import blank
 from minijit.backends.native.loops.lowering.nodes import Walker
+from minijit.backends.native.loops.lowering.phis import blank
 from minijit.backends.native.loops.lowering.values import (
     UNDEFINED,
     Items,
@@ -37,11 +37,14 @@ _COPIES_IN_A_TURN = 32  # items that are copied in the time that Python takes fo
 
 class Lowered(NamedTuple):
     program: Program
-    next_caution: int  # at which it would guess less, or 0 if it guesses nothing
+    next_caution: int  # at which it would speculate less, or 0 if it does not at all
 
 
 def lower_region(graph: Graph, signature: Signature) -> Lowered:
-    """Lower again and again, until an attempt learns nothing that it should have known sooner."""
+    """Lower a region's graph to a kernel, restarting until its `Decisions` reach a fixed point.
+
+    Some facts appear only after the code that they affect, such as that a formula must be stored.
+    """
     decisions = _first_decisions(graph)
     for _ in range(_MOST_ATTEMPTS):
         revisions, stored = decisions.revisions, set(decisions.stored)
@@ -88,13 +91,15 @@ def changed_list_types(graph: Graph) -> frozenset[types.Type]:
 
 
 def _plain(type: types.Type) -> types.Type:
-    """Without what is known of tensors, which may differ between two names for one list."""
+    """The type with plain tensors. Two names for one list may differ in what is known of those."""
     if isinstance(type, types.TensorType):
         return types.TENSOR
     return type.with_parts(tuple(map(_plain, type.parts)))
 
 
 class _Attempt:
+    """One pass over the region. It is kept only if it revises no decision."""
+
     def __init__(self, graph: Graph, signature: Signature, frame: Frame) -> None:
         self.frame = frame
         self.signature, self.changed = signature, changed_list_types(graph)

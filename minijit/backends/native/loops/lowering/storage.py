@@ -85,12 +85,12 @@ class Storage:
         return tensor
 
     def _is_unwieldy(self, tensor: Tensor) -> bool:
-        """The time to schedule and compile a formula grows much faster than it does."""
+        """Whether a formula is too large to inline: compile time grows much faster than size."""
         _, value = self.any_element(tensor)
         return value.cost >= MOST_COST or value.depth > _MOST_DEPTH
 
     def any_element(self, tensor: Tensor) -> tuple[Index, Expr]:
-        """An axis for each dimension, and the element there. Looking is not a use of a formula."""
+        """A general index, and the element there. This does not count as a use of its formula."""
         index = new_axes(tensor.sizes)
         self._trace.append([])
         value = tensor.reader()(index)
@@ -110,7 +110,7 @@ class Storage:
         return self._computed_now(tensor.reader(), tensor.ndim)(())
 
     def broadcast(self, shapes: Sequence[Index]) -> Index:
-        """Only a size that is known to be 1 stretches. Any other must be equal to the rest."""
+        """The common shape. Only a size known to be 1 stretches: others are checked to be equal."""
         sizes = [ONE] * max(map(len, shapes), default=0)
         for shape in shapes:
             for dim, size in enumerate(shape, len(sizes) - len(shape)):
@@ -167,14 +167,14 @@ class Storage:
     def memories(self, tensors: Sequence[Tensor]) -> list[Memory]:
         """Where the tensors are. Formulas of one shape are computed in one nest."""
         jobs: list[tuple[Memory, Element]] = []
-        for cell in dict.fromkeys(each.cell for each in tensors):
-            formula = cell.content
+        for backing in dict.fromkeys(each.backing for each in tensors):
+            formula = backing.content
             if isinstance(formula, Formula):
                 if formula.block is not self.frame.block:
                     self._store_next_time(formula)
                 form = (formula.dtype, formula.sizes, formula.order, formula.key)
-                cell.content = self.frame.allocate(*form)
-                jobs.append((cell.content, formula.at))
+                backing.content = self.frame.allocate(*form)
+                jobs.append((backing.content, formula.at))
         self.fill(jobs)
         return [memory for each in tensors if (memory := each.memory())]
 
@@ -191,10 +191,10 @@ class Storage:
 
     def write(self, target: Tensor, element: Element) -> None:
         """Set every element of `target`, as if all the values were computed first."""
-        frame, content = self.frame, target.cell.content
+        frame, content = self.frame, target.backing.content
         if isinstance(content, Formula) and target.locate is None and content.block is frame.block:
             newer = self.define(content.dtype, content.sizes, element, content.order)
-            target.cell.content = newer.cell.content
+            target.backing.content = newer.backing.content
             return
         (memory,) = self.memories([target])
         frame.check_writable(memory)
@@ -234,8 +234,8 @@ class Storage:
         self._writes.append(memory.origins)
 
     def refuse_overlap(self, target: Tensor, source: Tensor) -> None:
-        """An in-place operator fails if two tensors without gaps overlap in part."""
-        if target.cell is source.cell and target.locate is not source.locate:
+        """Check what an in-place operator does: that two dense tensors do not partly overlap."""
+        if target.backing is source.backing and target.locate is not source.locate:
             self.memories([target])
         ours, theirs = target.memory(), source.memory()
         if ours is None or theirs is None or ours.origins.isdisjoint(theirs.origins):

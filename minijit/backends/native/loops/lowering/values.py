@@ -1,8 +1,8 @@
 """What a script's values are while a region is being lowered.
 
-A number is an `Expr`; None, devices and constant strings are themselves. A `Tensor` is a view,
-which is a map of indices, of a `Cell`. A cell holds either `Memory` or a `Formula`, which gives any
-element as an expression and takes no memory until something needs it to.
+A number is an `Expr`; None, devices and constant strings are themselves. A `Tensor` is a view (a
+map of indices) of a `Backing`, which views share. That holds either `Memory` or a `Formula`, which
+gives any element as an expression and takes no memory until something needs it to.
 """
 
 from __future__ import annotations
@@ -131,23 +131,23 @@ class Formula:
 
 
 @dataclass(eq=False)
-class Cell:
+class Backing:
     content: Memory | Formula
 
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
-    cell: Cell
+    backing: Backing
     sizes: Index
-    locate: Callable[[Index], Index] | None = None  # affine; None for the whole cell as it is
+    locate: Callable[[Index], Index] | None = None  # affine; None for the whole backing as it is
 
     @staticmethod
     def of(content: Memory | Formula) -> Tensor:
-        return Tensor(Cell(content), content.sizes)
+        return Tensor(Backing(content), content.sizes)
 
     @property
     def dtype(self) -> DType:
-        return self.cell.content.dtype
+        return self.backing.content.dtype
 
     @property
     def ndim(self) -> int:
@@ -155,11 +155,11 @@ class Tensor:
 
     def view(self, sizes: Sequence[Expr], locate: Callable[[Index], Sequence[Expr]]) -> Tensor:
         onward = self.locate or tuple
-        return Tensor(self.cell, tuple(sizes), lambda index: onward(tuple(locate(index))))
+        return Tensor(self.backing, tuple(sizes), lambda index: onward(tuple(locate(index))))
 
     def reader(self) -> Element:
         """Gives elements as they are now, broadcast to an index of any higher rank."""
-        content, locate, sizes = self.cell.content, self.locate or tuple, self.sizes
+        content, locate, sizes = self.backing.content, self.locate or tuple, self.sizes
 
         def at(index: Index) -> Expr:
             own = zip(index[len(index) - len(sizes) :], sizes)
@@ -168,7 +168,7 @@ class Tensor:
         return at
 
     def _corners(self) -> tuple[Index, list[Index]]:
-        """In the cell: the first element, and its neighbour along each dimension."""
+        """In the backing: the first element, and its neighbour along each dimension."""
         locate, dims = self.locate or tuple, range(self.ndim)
         steps = (
             tuple(ONE if d == dim and self.sizes[d] is not ONE else ZERO for d in dims)
@@ -178,7 +178,7 @@ class Tensor:
 
     def ranked_dims(self) -> list[int]:
         """The dimensions along which memory moves, from the largest stride to the smallest."""
-        (first, neighbours), order = self._corners(), self.cell.content.order
+        (first, neighbours), order = self._corners(), self.backing.content.order
         ranks = {
             dim: next(rank for rank, moved in enumerate(order) if other[moved] is not first[moved])
             for dim, other in enumerate(neighbours)
@@ -193,7 +193,7 @@ class Tensor:
     @property
     def strides(self) -> Index:
         """Those that it has, or will have once it is stored."""
-        content = self.cell.content
+        content = self.backing.content
         if isinstance(content, Memory):
             steps = content.strides
         else:
@@ -203,7 +203,7 @@ class Tensor:
         return tuple(sum(each, ZERO) for each in moves)
 
     def memory(self) -> Memory | None:
-        content = self.cell.content
+        content = self.backing.content
         if isinstance(content, Formula):
             return None
         if self.locate is None:

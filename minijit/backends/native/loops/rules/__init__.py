@@ -1,29 +1,7 @@
-"""What each operator means in the loop-nest form. `lowering.dispatch` says how a rule is found."""
+"""What each operator of the core means as loops. `lowering.dispatch` says how a rule is found."""
 
-from minijit.backends.native.loops.rules import (
-    dicts,
-    factories,
-    indexing,
-    joining,
-    lists,
-    numbers,
-    pointwise,
-    products,
-    reductions,
-    strings,
-    views,
-)
+import importlib
+import pkgutil
 
-__all__ = [
-    "dicts",
-    "factories",
-    "indexing",
-    "joining",
-    "lists",
-    "numbers",
-    "pointwise",
-    "products",
-    "reductions",
-    "strings",
-    "views",
-]
+for _family in pkgutil.iter_modules(__path__, f"{__name__}."):
+    importlib.import_module(_family.name)

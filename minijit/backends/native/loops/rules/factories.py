@@ -125,7 +125,7 @@ def arange(
     small = arithmetic.every((each < 2**52) & (each > -(2**52)) for each in (start, end, stride))
     context.check(small & select(stride > 0, end >= start, (stride < 0) & (end <= start)))
     if not is_whole:
-        count = context.settled(to_int(context, (end - start) / stride, "ceil"))
+        count = context.snapshot(to_int(context, (end - start) / stride, "ceil"))
     else:
         count = end - start if stride.value == 1 else -arithmetic.floor_divide(start - end, stride)
     context.frame.check_shape([count])

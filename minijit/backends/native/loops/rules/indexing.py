@@ -90,7 +90,7 @@ def gather(context: Context, self: Tensor, dim: int, index: Tensor) -> Any:
 def index_put_(
     context: Context, self: Tensor, indices: list[Tensor | None], values: Tensor, accumulate: bool
 ) -> Any:
-    """Through one mask, or at one place."""
+    """Write through one mask, or at one place. Other forms stay with numpy."""
     dim, given = _run_of(self, indices)
     if accumulate or (values.dtype != self.dtype and values.ndim):
         return NotImplemented

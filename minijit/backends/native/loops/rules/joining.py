@@ -102,7 +102,7 @@ def roll(context: Context, self: Tensor, shifts: list[Expr], dims: list[int]) ->
         return NotImplemented
     for shift, dim in zip(shifts, [wrap(each, self.ndim) for each in dims]):
         size = self.sizes[dim]
-        moved = context.settled(remainder(shift, maximum(size, 1)))
+        moved = context.snapshot(remainder(shift, maximum(size, 1)))
         rest = size - moved
         self = joined(context, [window(self, dim, rest, moved), window(self, dim, ZERO, rest)], dim)
     return self

@@ -103,7 +103,7 @@ def _reserve(context: Context, items: List, needed: Expr) -> None:
 
 
 def _push(context: Context, items: List, word: Expr) -> None:
-    """There must be room."""
+    """Append an item to a list that has room for it."""
     count = context.frame.let(length_of(items))
     context.frame.assign(item(items.header, count), word)
     context.frame.assign(length_of(items), count + 1)

@@ -50,7 +50,7 @@ def _nan_to_num(x: Expr, nan: Expr | None, high: Expr | None, low: Expr | None) 
 
 
 def power(x: Expr, exponent: Expr) -> Expr:
-    """With a constant exponent, as the interpreter takes its short cuts."""
+    """`x ** exponent`, with the interpreter's short cuts for some constant exponents."""
     known: float | None = exponent.value
     if x.dtype == BOOL or not (_is_float(x) or (known is not None and 0 <= known <= 64)):
         raise UnsupportedError("integers are raised only to small constant powers")

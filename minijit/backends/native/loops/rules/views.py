@@ -43,7 +43,7 @@ def wrap(dim: int, rank: int) -> int:
 
 
 def spliced(items: Sequence[Expr], dim: int, *new: Expr, count: int = 1) -> Index:
-    """With `count` items from `dim` on replaced."""
+    """The items, with `count` of them from `dim` on replaced by `new`."""
     return (*items[:dim], *new, *items[dim + count :])
 
 
@@ -96,10 +96,10 @@ def slice_bounds(
     first, last = (each + size if (each.value or 0) < 0 else each for each in (start, end))
     inside = (first >= 0) & (first <= last) & (last <= size)
     patience = 2 if last - first is ONE else 1  # only a size that is known to be 1 broadcasts
-    if (first is ZERO and last is size) or context.guess(inside, patience):
+    if (first is ZERO and last is size) or context.speculate(inside, patience):
         return first, last - first
     first, last = (clamp(select(each < 0, each + size, each), 0, size) for each in (start, end))
-    return context.settled(first), context.settled(maximum(last - first, 0))
+    return context.snapshot(first), context.snapshot(maximum(last - first, 0))
 
 
 @rule("slice")
@@ -234,7 +234,7 @@ def alias(context: Context, self: Tensor) -> Tensor:
 
 
 def _resolved(context: Context, count: Expr, sizes: Sequence[Expr]) -> list[Expr]:
-    """With its -1 worked out."""
+    """The sizes, with any -1 replaced by what gives `count` elements."""
     given = [each for each in sizes if each.value != -1]
     if len(given) < len(sizes) - 1:
         raise UnsupportedError("only one size may be -1")
@@ -242,12 +242,12 @@ def _resolved(context: Context, count: Expr, sizes: Sequence[Expr]) -> list[Expr
     if len(given) == len(sizes):
         return given
     context.check(product(given) > 0)
-    missing = context.settled(arithmetic.divide_sizes(count, product(given)))
+    missing = context.snapshot(arithmetic.divide_sizes(count, product(given)))
     return [missing if each.value == -1 else each for each in sizes]
 
 
 def reshaped(context: Context, tensor: Tensor, sizes: Sequence[Expr], may_copy: bool) -> Tensor:
-    """To split a dimension is arithmetic on indices. To merge some takes memory to walk along."""
+    """The tensor under other sizes. Splitting is index arithmetic, but merging needs memory."""
     old = [dim for dim, each in enumerate(tensor.sizes) if each is not ONE]
     new = [dim for dim, each in enumerate(sizes) if each is not ONE]
     kept: dict[int, int] = {}
@@ -339,7 +339,7 @@ def chunk(context: Context, self: Tensor, chunks: int, dim: int) -> Items | Piec
         raise UnsupportedError("the number of chunks is out of range")
     piece = arithmetic.divide_sizes(size, constant(chunks))
     is_even = (piece * chunks).equals(size)
-    if is_even.value is not False and context.guess(is_even):
+    if is_even.value is not False and context.speculate(is_even):
         return Items([window(self, dim, piece * n, piece) for n in range(chunks)])
     return split(context, self, arithmetic.ceil_divide(size, chunks), dim)
 
@@ -350,7 +350,7 @@ def split(context: Context, self: Tensor, split_size: Expr, dim: int) -> Pieces:
     size = self.sizes[dim]
     context.check((split_size > 0) & (split_size < 2**61) & (size > 0))
     count = arithmetic.ceil_divide(size, split_size)
-    is_even = context.guess((count * split_size).equals(size))
+    is_even = context.speculate((count * split_size).equals(size))
 
     def piece(position: Expr) -> Tensor:
         start = position * split_size

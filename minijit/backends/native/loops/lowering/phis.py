@@ -1,4 +1,4 @@
-"""Variables for the values that meet after a branch, or that a loop carries.
+"""Phis: the variables for values that meet after a branch, or that a loop carries.
 
 A held tensor is a pointer with a reference, so it aliases whatever the script's tensor would. Only
 the sizes and strides that really differ become variables.
@@ -29,7 +29,7 @@ from minijit.backends.native.loops.lowering.values import (
 
 @dataclass
 class Variation:
-    """How the tensors that one holder takes differ from the first of them."""
+    """How the tensors that one phi takes differ from the first of them."""
 
     sizes: set[int] = field(default_factory=set)
     strides: set[int] = field(default_factory=set)
@@ -40,7 +40,7 @@ class Variation:
     def widened(self, first: Memory, other: Memory) -> Variation:
         if (first.dtype, len(first.sizes)) != (other.dtype, len(other.sizes)):
             raise UnsupportedError("a tensor's dtype or rank depends on the path taken")
-        if is_turned(first, other):
+        if is_reordered(first, other):
             raise UnsupportedError("the order of a tensor's strides depends on the path taken")
         dims = range(len(first.sizes))
         is_dense = self.is_dense and other.is_dense(first.order)
@@ -55,8 +55,8 @@ class Variation:
         )
 
 
-def is_turned(first: Any, other: Any) -> bool:
-    """Whether two tensors of one rank lie in different orders, as would what is made of them."""
+def is_reordered(first: Any, other: Any) -> bool:
+    """Whether two tensors of one rank have their strides in different orders."""
     if not (isinstance(first, Memory) and isinstance(other, Memory)):
         return False
     moving = {dim for dim, pair in enumerate(zip(first.sizes, other.sizes)) if pair != (ONE, ONE)}
@@ -85,7 +85,7 @@ def blank_like(value: Any) -> Any:
     return Memory(value.dtype, sizes, dense_strides(sizes, order), order, ZERO, ZERO, frozenset())
 
 
-class Holder:
+class Phi:
     """Holds one leaf: a number, memory, a list, or something that is the same on every path."""
 
     def __init__(self, frame: Frame, first: Any, variation: Variation) -> None:
@@ -135,15 +135,15 @@ def _loosened(fixed: Sequence[Expr], loose: set[int]) -> tuple[Expr, ...]:
     return tuple(variable() if dim in loose else each for dim, each in enumerate(fixed))
 
 
-def assign(frame: Frame, holders: Sequence[Holder], leaves: Sequence[Any]) -> None:
-    """Set all the holders at once: they may be given one another's values."""
+def assign(frame: Frame, phis: Sequence[Phi], leaves: Sequence[Any]) -> None:
+    """Set all the phis at once: they may be given one another's values."""
     moves, dropped = [], []
-    for holder, leaf in zip(holders, leaves, strict=True):
-        own = holder.moves(leaf)
+    for phi, leaf in zip(phis, leaves, strict=True):
+        own = phi.moves(leaf)
         moves += own
-        if own and holder.type is not None:
-            heap.retain(frame, holder.type, own[0][1])
-            dropped.append((holder.type, frame.let(own[0][0])))
+        if own and phi.type is not None:
+            heap.retain(frame, phi.type, own[0][1])
+            dropped.append((phi.type, frame.let(own[0][0])))
     frame.emit(Assign([to for to, _ in moves], [value for _, value in moves]))
     for type, reference in dropped:
         heap.release(frame, type, reference)
