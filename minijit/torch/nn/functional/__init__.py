@@ -13,6 +13,11 @@ from minijit.torch.nn.functional._losses import *
 from minijit.torch.nn.functional._pooling import *
 from minijit.torch.nn.functional._resampling import *
 
+# Only what those modules define is public, and not what they import.
+for _name, _value in list(globals().items()):
+    if not _name.startswith("_") and not getattr(_value, "__module__", "").startswith(__name__):
+        del globals()[_name]
+
 # These take just what their operators take.
 _OPERATORS = """
     adaptive_avg_pool1d avg_pool1d avg_pool2d avg_pool3d bilinear celu_ channel_shuffle conv1d

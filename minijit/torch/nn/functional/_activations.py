@@ -5,34 +5,6 @@ from __future__ import annotations
 from minijit.torch._operators import aten
 from minijit.torch._types import Array, DType, Tensor
 
-__all__ = [
-    "alpha_dropout",
-    "celu",
-    "dropout",
-    "dropout1d",
-    "dropout2d",
-    "dropout3d",
-    "elu",
-    "feature_alpha_dropout",
-    "gumbel_softmax",
-    "hardsigmoid",
-    "hardswish",
-    "hardtanh",
-    "leaky_relu",
-    "log_softmax",
-    "mish",
-    "relu",
-    "relu6",
-    "rrelu",
-    "selu",
-    "silu",
-    "softmax",
-    "softmin",
-    "softsign",
-    "tanhshrink",
-    "threshold",
-]
-
 
 def relu(input: Array, inplace: bool = False) -> Tensor:
     """`max(input, 0)`."""
@@ -61,11 +33,9 @@ def celu(input: Array, alpha: float = 1.0, inplace: bool = False) -> Tensor:
 
 def leaky_relu(input: Array, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """Scale the negative elements by `negative_slope`."""
-    return (
-        aten.leaky_relu_(input, negative_slope)
-        if inplace
-        else aten.leaky_relu(input, negative_slope)
-    )
+    if inplace:
+        return aten.leaky_relu_(input, negative_slope)
+    return aten.leaky_relu(input, negative_slope)
 
 
 def rrelu(
@@ -76,11 +46,9 @@ def rrelu(
     inplace: bool = False,
 ) -> Tensor:
     """`leaky_relu` with random slopes in training, and with their mean otherwise."""
-    return (
-        aten.rrelu_(input, lower, upper, training)
-        if inplace
-        else aten.rrelu(input, lower, upper, training)
-    )
+    if inplace:
+        return aten.rrelu_(input, lower, upper, training)
+    return aten.rrelu(input, lower, upper, training)
 
 
 def hardtanh(
@@ -89,20 +57,16 @@ def hardtanh(
     """Clamp each element between `min_val` and `max_val`."""
     if min_val > max_val:
         raise ValueError(f"`min_val` {min_val} is greater than `max_val` {max_val}")
-    return (
-        aten.hardtanh_(input, min_val, max_val)
-        if inplace
-        else aten.hardtanh(input, min_val, max_val)
-    )
+    if inplace:
+        return aten.hardtanh_(input, min_val, max_val)
+    return aten.hardtanh(input, min_val, max_val)
 
 
 def threshold(input: Array, threshold: float, value: float, inplace: bool = False) -> Tensor:
     """Replace each element that is not above `threshold` with `value`."""
-    return (
-        aten.threshold_(input, threshold, value)
-        if inplace
-        else aten.threshold(input, threshold, value)
-    )
+    if inplace:
+        return aten.threshold_(input, threshold, value)
+    return aten.threshold(input, threshold, value)
 
 
 def hardsigmoid(input: Array, inplace: bool = False) -> Tensor:
@@ -136,11 +100,9 @@ def alpha_dropout(
 ) -> Tensor:
     """Dropout that keeps the mean and the variance, for use with `selu`."""
     _check_probability(p)
-    return (
-        aten.alpha_dropout_(input, p, training)
-        if inplace
-        else aten.alpha_dropout(input, p, training)
-    )
+    if inplace:
+        return aten.alpha_dropout_(input, p, training)
+    return aten.alpha_dropout(input, p, training)
 
 
 def feature_alpha_dropout(
@@ -148,21 +110,17 @@ def feature_alpha_dropout(
 ) -> Tensor:
     """`alpha_dropout` of whole channels."""
     _check_probability(p)
-    return (
-        aten.feature_alpha_dropout_(input, p, training)
-        if inplace
-        else aten.feature_alpha_dropout(input, p, training)
-    )
+    if inplace:
+        return aten.feature_alpha_dropout_(input, p, training)
+    return aten.feature_alpha_dropout(input, p, training)
 
 
 def dropout2d(input: Array, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """`dropout` of whole channels, which are the second dimension."""
     _check_probability(p)
-    return (
-        aten.feature_dropout_(input, p, training)
-        if inplace
-        else aten.feature_dropout(input, p, training)
-    )
+    if inplace:
+        return aten.feature_dropout_(input, p, training)
+    return aten.feature_dropout(input, p, training)
 
 
 def _check_probability(p: float) -> None:

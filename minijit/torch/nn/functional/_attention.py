@@ -5,8 +5,6 @@ from __future__ import annotations
 from minijit.torch._operators import aten
 from minijit.torch._types import Array, Tensor
 
-__all__ = ["multi_head_attention_forward"]
-
 
 def _additive(mask: Array, query: Array) -> Array:
     """A mask to add to the scores, from one that may be True where to hide."""
@@ -90,23 +88,17 @@ def multi_head_attention_forward(
         raise RuntimeError("`is_causal` is a hint about `attn_mask`, which is missing")
     is_batched = query.ndim == 3
     if not is_batched:
-        query, key, value = (
-            aten.unsqueeze(query, 1),
-            aten.unsqueeze(key, 1),
-            aten.unsqueeze(value, 1),
-        )
+        query = aten.unsqueeze(query, 1)
+        key, value = aten.unsqueeze(key, 1), aten.unsqueeze(value, 1)
     if in_proj_weight is not None and not use_separate_proj_weight:
         q_proj_weight, k_proj_weight, v_proj_weight = aten.chunk(in_proj_weight, 3)
     q = _heads(query, q_proj_weight, in_proj_bias, 0, num_heads)
     k = _heads(key, k_proj_weight, in_proj_bias, 1, num_heads)
     v = _heads(value, v_proj_weight, in_proj_bias, 2, num_heads)
-    k, v = (
-        _extended(k, bias_k, static_k, add_zero_attn),
-        _extended(v, bias_v, static_v, add_zero_attn),
-    )
-    mask = _merged_mask(
-        attn_mask, key_padding_mask, q, int(bias_k is not None) + int(add_zero_attn)
-    )
+    k = _extended(k, bias_k, static_k, add_zero_attn)
+    v = _extended(v, bias_v, static_v, add_zero_attn)
+    added_steps = int(bias_k is not None) + int(add_zero_attn)
+    mask = _merged_mask(attn_mask, key_padding_mask, q, added_steps)
     dropout = dropout_p if training else 0.0
     weights: Tensor | None = None
     if need_weights:

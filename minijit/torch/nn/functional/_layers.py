@@ -6,17 +6,6 @@ from minijit.frontend.directives import inline
 from minijit.torch._operators import aten
 from minijit.torch._types import Array, Ints, Tensor
 
-__all__ = [
-    "batch_norm",
-    "embedding",
-    "embedding_bag",
-    "group_norm",
-    "instance_norm",
-    "layer_norm",
-    "local_response_norm",
-    "normalize",
-]
-
 
 def _check_row(index: int, weight: Array) -> int:
     rows = weight.shape[0]

@@ -10,34 +10,9 @@ from minijit.frontend.directives import inline
 from minijit.torch._operators import aten
 from minijit.torch._types import Array, Ints, Tensor
 
-__all__ = [
-    "binary_cross_entropy",
-    "binary_cross_entropy_with_logits",
-    "cosine_embedding_loss",
-    "cross_entropy",
-    "ctc_loss",
-    "gaussian_nll_loss",
-    "hinge_embedding_loss",
-    "huber_loss",
-    "kl_div",
-    "l1_loss",
-    "linear_cross_entropy",
-    "margin_ranking_loss",
-    "mse_loss",
-    "multi_margin_loss",
-    "multilabel_margin_loss",
-    "multilabel_soft_margin_loss",
-    "nll_loss",
-    "poisson_nll_loss",
-    "smooth_l1_loss",
-    "soft_margin_loss",
-    "triplet_margin_loss",
-    "triplet_margin_with_distance_loss",
-]
-
 
 def _code(reduction: str, size_average: bool | None = None, reduce: bool | None = None) -> int:
-    """What operators take for `reduction`. The two flags are its old spelling, and overrule it."""
+    """The operators' code for `reduction`. The two deprecated flags overrule it, if given."""
     if reduce is not None and not reduce:
         return 0
     if size_average is not None:
@@ -58,7 +33,7 @@ def _reduced(losses: Tensor, code: int) -> Tensor:
 
 
 def _weighted(losses: Tensor, weight: Array, code: int) -> Tensor:
-    """A mean divides by the total weight."""
+    """Weight the losses and reduce them. A mean divides by the total weight."""
     if weight.shape != losses.shape:
         raise ValueError(f"the weight's shape {weight.shape} is not the input's, {losses.shape}")
     weighted = aten.mul(losses, weight)

@@ -1,39 +1,47 @@
-"""Pooling."""
+"""Pooling.
+
+A family that differs only in its rank is written once, as a template that uses `_RANK` and the
+operators below. `_for_rank` copies it with other values for those globals. Unlike a factory of
+closures, that leaves type checkers the signature.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, TypeVar
 
 from minijit.frontend.directives import inline
-from minijit.torch._operators import aten
+from minijit.torch._operators import Operator, aten
 from minijit.torch._types import Array, Floats, Ints, OutputSize, Tensor
 
-__all__ = [
-    "adaptive_avg_pool2d",
-    "adaptive_avg_pool3d",
-    "adaptive_max_pool1d",
-    "adaptive_max_pool1d_with_indices",
-    "adaptive_max_pool2d",
-    "adaptive_max_pool2d_with_indices",
-    "adaptive_max_pool3d",
-    "adaptive_max_pool3d_with_indices",
-    "fractional_max_pool2d",
-    "fractional_max_pool2d_with_indices",
-    "fractional_max_pool3d",
-    "fractional_max_pool3d_with_indices",
-    "lp_pool1d",
-    "lp_pool2d",
-    "lp_pool3d",
-    "max_pool1d",
-    "max_pool1d_with_indices",
-    "max_pool2d",
-    "max_pool2d_with_indices",
-    "max_pool3d",
-    "max_pool3d_with_indices",
-    "max_unpool1d",
-    "max_unpool2d",
-    "max_unpool3d",
-]
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+# The templates' globals, and the operator that each stands for.
+_RANK = 0
+_max: Any = None
+_max_with_indices: Any = None
+_avg: Any = None
+_adaptive_max: Any = None
+_fractional_max: Any = None
+_OPERATORS = {
+    "_max": "aten::max_pool{}d",
+    "_max_with_indices": "aten::max_pool{}d_with_indices",
+    "_avg": "aten::avg_pool{}d",
+    "_adaptive_max": "aten::adaptive_max_pool{}d",
+    "_fractional_max": "aten::fractional_max_pool{}d",
+}
+
+
+def _for_rank(template: _F, rank: int) -> _F:
+    """Make `max_pool2d` from `max_pool`, and so on."""
+    operators = {name: Operator(pattern.format(rank)) for name, pattern in _OPERATORS.items()}
+    scope = {**globals(), **operators, "_RANK": rank}
+    copy: Any = FunctionType(template.__code__, scope, argdefs=template.__defaults__)
+    copy.__name__ = copy.__qualname__ = template.__name__.replace("pool", f"pool{rank}d")
+    copy.__doc__ = copy.__doc__.replace("N-d", f"{rank}-d")
+    copy.__annotations__ = template.__annotations__
+    return inline(copy)
 
 
 @inline
@@ -52,7 +60,7 @@ def _each(value: int | Ints, rank: int) -> list[int]:
 
 @inline
 def _output_size(input: Array, size: OutputSize, rank: int) -> int | Ints:
-    """None stands for the input's own size."""
+    """The size to pool to, with each None replaced by the input's own size."""
     if isinstance(size, int):
         return size
     sizes: list[int] = []
@@ -123,141 +131,6 @@ def _root_of_sum(means: Tensor, kernel: list[int], norm_type: float) -> Tensor:
 
 
 @inline
-def max_pool1d(
-    input: Array,
-    kernel_size: int | Ints,
-    stride: int | Ints | None = None,
-    padding: int | Ints = 0,
-    dilation: int | Ints = 1,
-    ceil_mode: bool = False,
-    return_indices: bool = False,
-) -> Any:
-    """The maximum of each 1-d window, and if asked its position."""
-    steps = _stride(kernel_size, stride)
-    if return_indices:
-        return aten.max_pool1d_with_indices(input, kernel_size, steps, padding, dilation, ceil_mode)
-    return aten.max_pool1d(input, kernel_size, steps, padding, dilation, ceil_mode)
-
-
-@inline
-def max_pool1d_with_indices(
-    input: Array,
-    kernel_size: int | Ints,
-    stride: int | Ints | None = None,
-    padding: int | Ints = 0,
-    dilation: int | Ints = 1,
-    ceil_mode: bool = False,
-    return_indices: bool = False,
-) -> tuple[Tensor, Tensor]:
-    """The maximum of each 1-d window, and its position."""
-    return max_pool1d(input, kernel_size, stride, padding, dilation, ceil_mode, True)
-
-
-@inline
-def max_pool2d(
-    input: Array,
-    kernel_size: int | Ints,
-    stride: int | Ints | None = None,
-    padding: int | Ints = 0,
-    dilation: int | Ints = 1,
-    ceil_mode: bool = False,
-    return_indices: bool = False,
-) -> Any:
-    """The maximum of each 2-d window, and if asked its position."""
-    steps = _stride(kernel_size, stride)
-    if return_indices:
-        return aten.max_pool2d_with_indices(input, kernel_size, steps, padding, dilation, ceil_mode)
-    return aten.max_pool2d(input, kernel_size, steps, padding, dilation, ceil_mode)
-
-
-@inline
-def max_pool2d_with_indices(
-    input: Array,
-    kernel_size: int | Ints,
-    stride: int | Ints | None = None,
-    padding: int | Ints = 0,
-    dilation: int | Ints = 1,
-    ceil_mode: bool = False,
-    return_indices: bool = False,
-) -> tuple[Tensor, Tensor]:
-    """The maximum of each 2-d window, and its position."""
-    return max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode, True)
-
-
-@inline
-def max_pool3d(
-    input: Array,
-    kernel_size: int | Ints,
-    stride: int | Ints | None = None,
-    padding: int | Ints = 0,
-    dilation: int | Ints = 1,
-    ceil_mode: bool = False,
-    return_indices: bool = False,
-) -> Any:
-    """The maximum of each 3-d window, and if asked its position."""
-    steps = _stride(kernel_size, stride)
-    if return_indices:
-        return aten.max_pool3d_with_indices(input, kernel_size, steps, padding, dilation, ceil_mode)
-    return aten.max_pool3d(input, kernel_size, steps, padding, dilation, ceil_mode)
-
-
-@inline
-def max_pool3d_with_indices(
-    input: Array,
-    kernel_size: int | Ints,
-    stride: int | Ints | None = None,
-    padding: int | Ints = 0,
-    dilation: int | Ints = 1,
-    ceil_mode: bool = False,
-    return_indices: bool = False,
-) -> tuple[Tensor, Tensor]:
-    """The maximum of each 3-d window, and its position."""
-    return max_pool3d(input, kernel_size, stride, padding, dilation, ceil_mode, True)
-
-
-@inline
-def adaptive_max_pool1d(input: Array, output_size: OutputSize, return_indices: bool = False) -> Any:
-    """The maxima of 1-d windows chosen to give `output_size`, and if asked their positions."""
-    return _with_or_without(adaptive_max_pool1d_with_indices(input, output_size), return_indices)
-
-
-@inline
-def adaptive_max_pool1d_with_indices(
-    input: Array, output_size: OutputSize, return_indices: bool = False
-) -> tuple[Tensor, Tensor]:
-    """The maxima of 1-d windows chosen to give `output_size`, and their positions."""
-    return aten.adaptive_max_pool1d(input, _output_size(input, output_size, 1))
-
-
-@inline
-def adaptive_max_pool2d(input: Array, output_size: OutputSize, return_indices: bool = False) -> Any:
-    """The maxima of 2-d windows chosen to give `output_size`, and if asked their positions."""
-    return _with_or_without(adaptive_max_pool2d_with_indices(input, output_size), return_indices)
-
-
-@inline
-def adaptive_max_pool2d_with_indices(
-    input: Array, output_size: OutputSize, return_indices: bool = False
-) -> tuple[Tensor, Tensor]:
-    """The maxima of 2-d windows chosen to give `output_size`, and their positions."""
-    return aten.adaptive_max_pool2d(input, _output_size(input, output_size, 2))
-
-
-@inline
-def adaptive_max_pool3d(input: Array, output_size: OutputSize, return_indices: bool = False) -> Any:
-    """The maxima of 3-d windows chosen to give `output_size`, and if asked their positions."""
-    return _with_or_without(adaptive_max_pool3d_with_indices(input, output_size), return_indices)
-
-
-@inline
-def adaptive_max_pool3d_with_indices(
-    input: Array, output_size: OutputSize, return_indices: bool = False
-) -> tuple[Tensor, Tensor]:
-    """The maxima of 3-d windows chosen to give `output_size`, and their positions."""
-    return aten.adaptive_max_pool3d(input, _output_size(input, output_size, 3))
-
-
-@inline
 def adaptive_avg_pool2d(input: Array, output_size: OutputSize) -> Tensor:
     """The means of 2-d windows chosen to give `output_size`."""
     return aten.adaptive_avg_pool2d(input, _output_size(input, output_size, 2))
@@ -267,72 +140,6 @@ def adaptive_avg_pool2d(input: Array, output_size: OutputSize) -> Tensor:
 def adaptive_avg_pool3d(input: Array, output_size: OutputSize) -> Tensor:
     """The means of 3-d windows chosen to give `output_size`."""
     return aten.adaptive_avg_pool3d(input, _output_size(input, output_size, 3))
-
-
-@inline
-def fractional_max_pool2d(
-    input: Array,
-    kernel_size: int | Ints,
-    output_size: int | Ints | None = None,
-    output_ratio: float | Floats | None = None,
-    return_indices: bool = False,
-    _random_samples: Array | None = None,
-) -> Any:
-    """The maxima of 2-d windows at random steps, and if asked their positions."""
-    sizes, samples = (
-        _fraction(input, 2, output_size, output_ratio),
-        _samples(input, 2, _random_samples),
-    )
-    pooled = aten.fractional_max_pool2d(input, kernel_size, sizes, samples)
-    return _with_or_without(pooled, return_indices)
-
-
-@inline
-def fractional_max_pool2d_with_indices(
-    input: Array,
-    kernel_size: int | Ints,
-    output_size: int | Ints | None = None,
-    output_ratio: float | Floats | None = None,
-    return_indices: bool = False,
-    _random_samples: Array | None = None,
-) -> tuple[Tensor, Tensor]:
-    """The maxima of 2-d windows at random steps, and their positions."""
-    return fractional_max_pool2d(
-        input, kernel_size, output_size, output_ratio, True, _random_samples
-    )
-
-
-@inline
-def fractional_max_pool3d(
-    input: Array,
-    kernel_size: int | Ints,
-    output_size: int | Ints | None = None,
-    output_ratio: float | Floats | None = None,
-    return_indices: bool = False,
-    _random_samples: Array | None = None,
-) -> Any:
-    """The maxima of 3-d windows at random steps, and if asked their positions."""
-    sizes, samples = (
-        _fraction(input, 3, output_size, output_ratio),
-        _samples(input, 3, _random_samples),
-    )
-    pooled = aten.fractional_max_pool3d(input, kernel_size, sizes, samples)
-    return _with_or_without(pooled, return_indices)
-
-
-@inline
-def fractional_max_pool3d_with_indices(
-    input: Array,
-    kernel_size: int | Ints,
-    output_size: int | Ints | None = None,
-    output_ratio: float | Floats | None = None,
-    return_indices: bool = False,
-    _random_samples: Array | None = None,
-) -> tuple[Tensor, Tensor]:
-    """The maxima of 3-d windows at random steps, and their positions."""
-    return fractional_max_pool3d(
-        input, kernel_size, output_size, output_ratio, True, _random_samples
-    )
 
 
 @inline
@@ -378,52 +185,114 @@ def max_unpool3d(
     return aten.max_unpool3d(input, indices, sizes, _stride(kernel_size, stride), padding)
 
 
-@inline
-def lp_pool1d(
+# The templates.
+
+
+def max_pool(
+    input: Array,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = 0,
+    dilation: int | Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """The maximum of each N-d window, and if asked its position."""
+    steps = _stride(kernel_size, stride)
+    if return_indices:
+        return _max_with_indices(input, kernel_size, steps, padding, dilation, ceil_mode)
+    return _max(input, kernel_size, steps, padding, dilation, ceil_mode)
+
+
+def max_pool_with_indices(
+    input: Array,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = 0,
+    dilation: int | Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """The maximum of each N-d window, and its position."""
+    steps = _stride(kernel_size, stride)
+    return _max_with_indices(input, kernel_size, steps, padding, dilation, ceil_mode)
+
+
+def adaptive_max_pool(input: Array, output_size: OutputSize, return_indices: bool = False) -> Any:
+    """The maxima of N-d windows chosen to give `output_size`, and if asked their positions."""
+    pooled = _adaptive_max(input, _output_size(input, output_size, _RANK))
+    return _with_or_without(pooled, return_indices)
+
+
+def adaptive_max_pool_with_indices(
+    input: Array, output_size: OutputSize, return_indices: bool = False
+) -> tuple[Tensor, Tensor]:
+    """The maxima of N-d windows chosen to give `output_size`, and their positions."""
+    return _adaptive_max(input, _output_size(input, output_size, _RANK))
+
+
+def fractional_max_pool(
+    input: Array,
+    kernel_size: int | Ints,
+    output_size: int | Ints | None = None,
+    output_ratio: float | Floats | None = None,
+    return_indices: bool = False,
+    _random_samples: Array | None = None,
+) -> Any:
+    """The maxima of N-d windows at random steps, and if asked their positions."""
+    sizes = _fraction(input, _RANK, output_size, output_ratio)
+    pooled = _fractional_max(input, kernel_size, sizes, _samples(input, _RANK, _random_samples))
+    return _with_or_without(pooled, return_indices)
+
+
+def fractional_max_pool_with_indices(
+    input: Array,
+    kernel_size: int | Ints,
+    output_size: int | Ints | None = None,
+    output_ratio: float | Floats | None = None,
+    return_indices: bool = False,
+    _random_samples: Array | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The maxima of N-d windows at random steps, and their positions."""
+    sizes = _fraction(input, _RANK, output_size, output_ratio)
+    return _fractional_max(input, kernel_size, sizes, _samples(input, _RANK, _random_samples))
+
+
+def lp_pool(
     input: Array,
     norm_type: float,
     kernel_size: int | Ints,
     stride: int | Ints | None = None,
     ceil_mode: bool = False,
 ) -> Tensor:
-    """The p-norm of each 1-d window."""
+    """The p-norm of each N-d window."""
     steps = _stride(kernel_size, stride)
     if abs(norm_type) == float("inf"):
         signed = aten.copysign(input, norm_type)  # the largest is then the extreme magnitude
-        return aten.abs(aten.max_pool1d(signed, kernel_size, steps, 0, 1, ceil_mode))
-    means = aten.avg_pool1d(aten.pow(input, norm_type), kernel_size, steps, 0, ceil_mode)
-    return _root_of_sum(means, _each(kernel_size, 1), norm_type)
+        return aten.abs(_max(signed, kernel_size, steps, 0, 1, ceil_mode))
+    means = _avg(aten.pow(input, norm_type), kernel_size, steps, 0, ceil_mode)
+    return _root_of_sum(means, _each(kernel_size, _RANK), norm_type)
 
 
-@inline
-def lp_pool2d(
-    input: Array,
-    norm_type: float,
-    kernel_size: int | Ints,
-    stride: int | Ints | None = None,
-    ceil_mode: bool = False,
-) -> Tensor:
-    """The p-norm of each 2-d window."""
-    steps = _stride(kernel_size, stride)
-    if abs(norm_type) == float("inf"):
-        signed = aten.copysign(input, norm_type)  # the largest is then the extreme magnitude
-        return aten.abs(aten.max_pool2d(signed, kernel_size, steps, 0, 1, ceil_mode))
-    means = aten.avg_pool2d(aten.pow(input, norm_type), kernel_size, steps, 0, ceil_mode)
-    return _root_of_sum(means, _each(kernel_size, 2), norm_type)
+max_pool1d = _for_rank(max_pool, 1)
+max_pool2d = _for_rank(max_pool, 2)
+max_pool3d = _for_rank(max_pool, 3)
+max_pool1d_with_indices = _for_rank(max_pool_with_indices, 1)
+max_pool2d_with_indices = _for_rank(max_pool_with_indices, 2)
+max_pool3d_with_indices = _for_rank(max_pool_with_indices, 3)
+adaptive_max_pool1d = _for_rank(adaptive_max_pool, 1)
+adaptive_max_pool2d = _for_rank(adaptive_max_pool, 2)
+adaptive_max_pool3d = _for_rank(adaptive_max_pool, 3)
+adaptive_max_pool1d_with_indices = _for_rank(adaptive_max_pool_with_indices, 1)
+adaptive_max_pool2d_with_indices = _for_rank(adaptive_max_pool_with_indices, 2)
+adaptive_max_pool3d_with_indices = _for_rank(adaptive_max_pool_with_indices, 3)
+fractional_max_pool2d = _for_rank(fractional_max_pool, 2)
+fractional_max_pool3d = _for_rank(fractional_max_pool, 3)
+fractional_max_pool2d_with_indices = _for_rank(fractional_max_pool_with_indices, 2)
+fractional_max_pool3d_with_indices = _for_rank(fractional_max_pool_with_indices, 3)
+lp_pool1d = _for_rank(lp_pool, 1)
+lp_pool2d = _for_rank(lp_pool, 2)
+lp_pool3d = _for_rank(lp_pool, 3)
 
-
-@inline
-def lp_pool3d(
-    input: Array,
-    norm_type: float,
-    kernel_size: int | Ints,
-    stride: int | Ints | None = None,
-    ceil_mode: bool = False,
-) -> Tensor:
-    """The p-norm of each 3-d window."""
-    steps = _stride(kernel_size, stride)
-    if abs(norm_type) == float("inf"):
-        signed = aten.copysign(input, norm_type)  # the largest is then the extreme magnitude
-        return aten.abs(aten.max_pool3d(signed, kernel_size, steps, 0, 1, ceil_mode))
-    means = aten.avg_pool3d(aten.pow(input, norm_type), kernel_size, steps, 0, ceil_mode)
-    return _root_of_sum(means, _each(kernel_size, 3), norm_type)
+del max_pool, max_pool_with_indices, adaptive_max_pool, adaptive_max_pool_with_indices
+del fractional_max_pool, fractional_max_pool_with_indices, lp_pool

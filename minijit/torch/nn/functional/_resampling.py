@@ -6,17 +6,6 @@ from minijit.frontend.directives import inline
 from minijit.torch._operators import aten
 from minijit.torch._types import Array, Floats, Ints, Tensor
 
-__all__ = [
-    "affine_grid",
-    "fold",
-    "grid_sample",
-    "interpolate",
-    "unfold",
-    "upsample",
-    "upsample_bilinear",
-    "upsample_nearest",
-]
-
 
 @inline
 def _sizes(size: int | Ints | None, rank: int) -> list[int] | None:
