@@ -6,18 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minijit.dtypes import (
-    COMPLEX64,
-    COMPLEX128,
-    FLOAT16,
-    FLOAT32,
-    FLOAT64,
-    INT8,
-    INT16,
-    INT32,
-    INT64,
-    UINT8,
-)
+from minijit import dtypes
 from minijit.torch._types import DType
 
 
@@ -42,25 +31,30 @@ def _limits(info: np.finfo[np.floating]) -> FloatInfo:
     return FloatInfo(info.bits, eps, largest, -largest, 10.0**-info.precision, tiny, tiny)
 
 
-_HALF, _SINGLE, _DOUBLE = (_limits(np.finfo(each)) for each in (FLOAT16, FLOAT32, FLOAT64))
+_HALF, _SINGLE, _DOUBLE = (_limits(np.finfo(f"float{bits}")) for bits in (16, 32, 64))
 
 
-def finfo(type: DType = FLOAT32) -> FloatInfo:
+def finfo(type: DType = dtypes.FLOAT32) -> FloatInfo:
     """The limits of a floating-point dtype, or of the parts of a complex one."""
-    if type in [FLOAT32, COMPLEX64]:
+    if type in [dtypes.FLOAT32, dtypes.COMPLEX64]:
         return _SINGLE
-    if type in [FLOAT64, COMPLEX128]:
+    if type in [dtypes.FLOAT64, dtypes.COMPLEX128]:
         return _DOUBLE
-    if type == FLOAT16:
+    if type == dtypes.FLOAT16:
         return _HALF
     raise TypeError("`finfo` needs a floating-point dtype: use `iinfo` for integers")
 
 
 def iinfo(type: DType) -> IntInfo:
     """The limits of an integer dtype."""
-    if type == UINT8:
+    if type == dtypes.UINT8:
         return IntInfo(8, 255, 0)
-    for dtype, bits in [(INT8, 8), (INT16, 16), (INT32, 32), (INT64, 64)]:
+    for dtype, bits in [
+        (dtypes.INT8, 8),
+        (dtypes.INT16, 16),
+        (dtypes.INT32, 32),
+        (dtypes.INT64, 64),
+    ]:
         if type == dtype:
             lowest = -1 << (bits - 1)
             return IntInfo(bits, ~lowest, lowest)

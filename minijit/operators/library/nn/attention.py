@@ -89,7 +89,7 @@ def scaled_dot_product_attention(
     """`softmax(query @ key.mT * scale + mask) @ value`. A bool mask is True where to attend."""
     require_kind(query.dtype, FLOATING)
     require_same_dtype(query, key, value)
-    fits = min(query.ndim, key.ndim, value.ndim) >= 2 + enable_gqa
+    fits = min(query.ndim, key.ndim, value.ndim) >= (3 if enable_gqa else 2)
     if fits and enable_gqa:
         key, value = (
             x.repeat(query.shape[-3] // (x.shape[-3] or 1) or 1, -3) for x in (key, value)

@@ -180,7 +180,7 @@ for _rank in (1, 2, 3):
             _forward,
         )
     _declare(
-        f"conv_transpose{_rank}d{'.input' * (_rank > 1)}",
+        f"conv_transpose{_rank}d{'.input' if _rank > 1 else ''}",
         f"{_stride}, {_padding}, {_extra}, SymInt groups=1, {_dilation}",
         f"The adjoint of `conv{_rank}d`: spread each element over a window of the result.",
         _rank,

@@ -14,7 +14,7 @@ from minijit.operators.casting import FLOATING, require_kind, require_same_dtype
 from minijit.operators.declare import composite, op
 from minijit.operators.library.nn.common import like
 from minijit.operators.reducing import p_norm, total
-from minijit.operators.shapes import require_rank
+from minijit.operators.shapes import require_rank, shaped
 from minijit.registry.decomposition import Traced
 from minijit.types import TensorType, Type
 
@@ -25,11 +25,7 @@ _ALWAYS_MULTIPLY, _NEVER_MULTIPLY = 1, 2
 
 @op(
     "aten::cdist(Tensor x1, Tensor x2, float p=2., int? compute_mode=None) -> Tensor",
-    infer=lambda a, b, *_: [
-        TensorType(
-            a.dtype, (*shapes.broadcast([a.shape[:-2], b.shape[:-2]]), a.shape[-2], b.shape[-2])
-        )
-    ],
+    infer=shaped(lambda a, b, *_: (*shapes.broadcast([a[:-2], b.shape[:-2]]), a[-2], b.shape[-2])),
 )
 def cdist(x1: Array, x2: Array, p: float, compute_mode: int | None) -> Array:
     """The p-norm distance from each row of `x1` to each row of `x2`."""

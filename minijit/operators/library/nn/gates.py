@@ -1,4 +1,4 @@
-"""The two activations that are not plainly element by element."""
+"""`prelu` and `glu`: the activations that depend on a dimension."""
 
 from __future__ import annotations
 
@@ -11,12 +11,11 @@ from minijit.operators.casting import FLOATING, require_kind, require_same_dtype
 from minijit.operators.declare import op
 from minijit.operators.library.activations import sigmoid
 from minijit.operators.library.nn.common import along, like, traced_per_channel
-from minijit.operators.shapes import require_rank, require_shape, wrap_dim
-from minijit.operators.variants import OUT
+from minijit.operators.library.structure.forms import shaped_op
+from minijit.operators.shapes import Shape, replaced, require_rank, require_shape, wrap_dim
 from minijit.registry import Trait
 from minijit.registry.decomposition import Traced, require
 from minijit.registry.inference import same_as_input
-from minijit.types import TensorType, Type
 
 
 def _decomposed_prelu(self: Traced, weight: Traced) -> Traced:
@@ -48,10 +47,8 @@ def prelu(self: Array, weight: Array) -> Array:
     return like(np.maximum(self, 0) + np.minimum(self, 0) * slope, self)
 
 
-def _halved(self: Any, dim: int) -> list[Type]:
-    shape = list(self.shape)
-    shape[dim] = shape[dim] and shape[dim] // 2
-    return [TensorType(self.dtype, tuple(shape))]
+def _halved(shape: Any, dim: int) -> Shape:
+    return replaced(shape, dim, shape[dim] and shape[dim] // 2)
 
 
 def _decomposed_glu(self: Traced, dim: int) -> Traced:
@@ -60,10 +57,9 @@ def _decomposed_glu(self: Traced, dim: int) -> Traced:
     return values * gates.sigmoid()
 
 
-@op(
+@shaped_op(
     "aten::glu(Tensor self, int dim=-1) -> Tensor",
-    infer=_halved,
-    variants=[OUT],
+    _halved,
     decomposition=_decomposed_glu,
     traits=[Trait.MULTI_PASS],
 )

@@ -259,12 +259,11 @@ def interpolate(
     # Unlike the Python function's, this operator's default is to recompute.
     if factors is None or recompute_scale_factor is not False:
         factors = [None] * rank
-    for method in _METHODS:
-        if method[1:4] == (mode, rank, antialias):
-            return _resize(method[4], input, counts, bool(align_corners), factors)
-    raise NotImplementedError(
-        f"there is no {'antialiased ' * antialias}mode {mode!r} for shape {list(input.shape)}"
-    )
+    for _, own_mode, own_rank, antialiases, rule, _ in _METHODS:
+        if (own_mode, own_rank, antialiases) == (mode, rank, antialias):
+            return _resize(rule, input, counts, bool(align_corners), factors)
+    kind = "antialiased mode" if antialias else "mode"
+    raise NotImplementedError(f"there is no {kind} {mode!r} for shape {list(input.shape)}")
 
 
 def _infer_interpolate(input: Any, size: Any, scale_factor: Any, *_: Any) -> list[Type]:

@@ -13,10 +13,9 @@ from minijit.operators import layouts
 from minijit.operators.casting import cast_exactly
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
-from minijit.operators.shapes import checked_size, require_rank
-from minijit.operators.variants import OUT
+from minijit.operators.library.structure.forms import shaped_op
+from minijit.operators.shapes import Shape, checked_size, require_rank, shaped
 from minijit.registry.inference import Unknown
-from minijit.types import TensorType, Type
 
 # For each mode: how much less than the size a width must be, if it is limited, and where the
 # elements outside the tensor come from.
@@ -27,24 +26,24 @@ _MODES: dict[str, tuple[int | None, Callable[[Array, int], Any]]] = {
 }
 
 
-def _widths(self: Any, pad: Sequence[int]) -> list[tuple[int, int]]:
+def _widths(shape: Shape, pad: Sequence[int]) -> list[tuple[int, int]]:
     """The widths before and after each padded dimension. `pad` starts at the last one."""
-    if len(pad) % 2 or len(pad) > 2 * self.ndim:
+    if len(pad) % 2 or len(pad) > 2 * len(shape):
         raise RuntimeError(
             f"padding {list(pad)} must be pairs, at most one for each dimension "
-            f"of shape {list(self.shape)}"
+            f"of shape {list(shape)}"
         )
     return list(zip(pad[::2], pad[1::2]))[::-1]
 
 
-def _infer(self: Any, pad: Sequence[int], *_: Any) -> list[Type]:
+def _padded_shape(sizes: Shape, pad: Sequence[int], *_: Any) -> list[Any]:
     if isinstance(pad, Unknown):
-        return [TensorType(self.dtype, (None,) * self.ndim)]
-    shape = list(self.shape)
-    for dim, widths in enumerate(_widths(self, pad), -(len(pad) // 2)):
+        return [None] * len(sizes)
+    shape: list[Any] = list(sizes)
+    for dim, widths in enumerate(_widths(sizes, pad), -(len(pad) // 2)):
         known = all(isinstance(each, int) for each in (shape[dim], *widths))
         shape[dim] = shape[dim] + sum(widths) if known else None
-    return [TensorType(self.dtype, tuple(shape))]
+    return shape
 
 
 def _cropped(self: Array, widths: list[tuple[int, int]]) -> tuple[Array, list[tuple[int, int]]]:
@@ -60,20 +59,18 @@ def _cropped(self: Array, widths: list[tuple[int, int]]) -> tuple[Array, list[tu
     return self[windows.at_end(kept)], [(max(before, 0), max(after, 0)) for before, after in widths]
 
 
-@op(
-    "aten::constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor",
-    infer=_infer,
-    variants=[OUT],
+@shaped_op(
+    "aten::constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor", _padded_shape
 )
 def constant_pad_nd(self: Array, pad: Sequence[int], value: Scalar) -> Array:
     """Add `value` before and after each of the last dimensions, starting with the very last."""
-    kept, widths = _cropped(self, _widths(self, pad))
+    kept, widths = _cropped(self, _widths(self.shape, pad))
     result = windows.padded(kept, widths, cast_exactly(value, self.dtype))
     return layouts.as_images(kept.copy() if result is kept else result, self)
 
 
 def _pad_with_own(mode: str, self: Array, pad: Sequence[int]) -> Array:
-    widths = _widths(self, pad)
+    widths = _widths(self.shape, pad)
     if not 1 <= len(widths) <= 3:
         raise NotImplementedError(f"{mode} padding is for 1 to 3 dimensions, not {len(widths)}")
     require_rank(self, "input", len(widths) + 1, len(widths) + 2)
@@ -94,7 +91,7 @@ def _pad_with_own(mode: str, self: Array, pad: Sequence[int]) -> Array:
 
 @op(
     'aten::pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor',
-    infer=_infer,
+    infer=shaped(_padded_shape),
 )
 def pad(self: Array, pad: Sequence[int], mode: str, value: float | None) -> Array:
     """Pad the last dimensions, starting with the very last, in any of the four modes."""
@@ -118,14 +115,11 @@ for _rank in (1, 2, 3):
         ("reflection", "reflect", "mirroring them at their edges"),
         ("replication", "replicate", "repeating their edges"),
     ):
-        op(
-            f"aten::{_name}_pad{_rank}d(Tensor self, SymInt[{2 * _rank}] padding) -> Tensor",
-            doc=f"Pad {_rank}-d signals by {_how}.",
-            infer=_infer,
-            variants=[OUT],
-        )(functools.partial(_pad_exactly, _mode, 2 * _rank))
+        _schema = f"aten::{_name}_pad{_rank}d(Tensor self, SymInt[{2 * _rank}] padding) -> Tensor"
+        _kernel = functools.partial(_pad_exactly, _mode, 2 * _rank)
+        shaped_op(_schema, _padded_shape, doc=f"Pad {_rank}-d signals by {_how}.")(_kernel)
 op(
     "aten::_pad_circular(Tensor self, SymInt[] pad) -> Tensor",
     doc="Pad the last dimensions by wrapping around.",
-    infer=_infer,
+    infer=shaped(_padded_shape),
 )(functools.partial(_pad_with_own, "circular"))

@@ -135,7 +135,7 @@ def _avg_pool(
     divisor: Any = divisor_override or 1
     for dim, slide in enumerate([] if divisor_override else window, -rank):
         starts = np.arange(sums.shape[dim]) * slide.stride - slide.before
-        margin = slide.before * count_include_pad
+        margin = slide.before if count_include_pad else 0
         ends = np.minimum(starts + slide.kernel, self.shape[dim] + margin)
         divisor = divisor * along(ends - np.maximum(starts, -margin), dim, rank)
     if self.dtype.kind == "i":

@@ -123,8 +123,8 @@ def _run_packed(
     require_same_dtype(data, *state, *params)
     if not sizes or sum(sizes) != len(data) or sizes != sorted(sizes, reverse=True):
         raise RuntimeError(f"{len(data)} rows are not a sequence of batches of sizes {sizes}")
-    count = num_layers * directions
-    if count < 1 or len(params) % count or len(params) // count - 2 * has_biases not in (2, 3):
+    count, biases = num_layers * directions, 2 if has_biases else 0
+    if count < 1 or len(params) % count or len(params) // count - biases not in (2, 3):
         raise RuntimeError(f"{len(params)} parameters do not fit {count} layers and directions")
     for each in state:
         require_shape(each, "hx", (count, sizes[0], *each.shape[-1:]))

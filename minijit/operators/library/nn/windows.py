@@ -30,7 +30,7 @@ class Slide(NamedTuple):
     def positions(self, size: int, ceil_mode: bool = False) -> int:
         """How many windows fit. With `ceil_mode`, one that starts inside may overhang the end."""
         room = size + self.before + self.after - self.extent
-        count = (room + (self.stride - 1) * ceil_mode) // self.stride + 1
+        count = (room + self.stride - 1 if ceil_mode else room) // self.stride + 1
         if ceil_mode and (count - 1) * self.stride >= size + self.before:
             count -= 1
         if count < 1:

@@ -77,12 +77,12 @@ def to_bool(a: Array) -> bool:
     return bool(a)
 
 
+@op("aten::Complex.Tensor_Tensor(Tensor a, Tensor b) -> complex")
 def to_complex(*parts: Any) -> complex:
     """The complex number with these real and imaginary parts."""
     return complex(*(to_float(each) if isinstance(each, np.ndarray) else each for each in parts))
 
 
-op("aten::Complex.Tensor_Tensor(Tensor a, Tensor b) -> complex")(to_complex)
 for kind in ("float", "int", "bool"):
     op(f"aten::Complex.Tensor_{kind}(Tensor x, {kind} y) -> complex")(to_complex)
     op(f"aten::Complex.{kind}_Tensor({kind} x, Tensor y) -> complex")(to_complex)

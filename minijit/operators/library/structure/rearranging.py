@@ -178,7 +178,7 @@ def _declare_triangle(name: str, side: str, lower: bool) -> None:
         if min(rows, columns) < 0:
             raise RuntimeError(f"a matrix cannot have the shape {[rows, columns]}")
         row = np.arange(*checked_size([rows]))
-        edges = (row + max(min(offset, columns), -rows) + lower).clip(0, columns)
+        edges = (row + max(min(offset, columns), -rows) + (1 if lower else 0)).clip(0, columns)
         firsts, counts = (0, edges) if lower else (edges, columns - edges)
         (total,) = checked_size([int(counts.sum(dtype=float))])
         column = np.arange(total) + (firsts + counts - counts.cumsum()).repeat(counts)

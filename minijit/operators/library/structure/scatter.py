@@ -139,8 +139,8 @@ def _slices(self: Array, dim: int, index: Array, source: Array) -> tuple[Array, 
     return target, dim, index.reshape(-1).astype(np.intp, copy=False), values
 
 
-def _combine_slices(arguments: tuple[Array, int, Array, Array], *how: Any) -> None:
-    target, dim, index, values = arguments
+def _combine_slices(self: Array, dim: int, index: Array, source: Array, *how: Any) -> None:
+    target, dim, index, values = _slices(self, dim, index, source)
     column = index.reshape(-1, *[1] * (target.ndim - dim - 1))
     _scatter(target, dim, layouts.expanded(column, values.shape), values, *how)
 
@@ -149,7 +149,7 @@ def _combine_slices(arguments: tuple[Array, int, Array, Array], *how: Any) -> No
 def index_add(self: Array, dim: int, index: Array, source: Array, alpha: Scalar) -> None:
     """The tensor with `alpha` times each slice of `source` added at its index along `dim`."""
     scaled = source if alpha == 1 else np.asarray(source * cast_exactly(alpha, source.dtype))
-    _combine_slices(_slices(self, dim, index, scaled), "sum")
+    _combine_slices(self, dim, index, scaled, "sum")
 
 
 @update(
@@ -160,7 +160,7 @@ def index_reduce(
 ) -> None:
     """As `index_add`, but slices that meet are combined by prod, mean, amax or amin."""
     reduce = _reduction(reduce, ["prod", "mean", "amax", "amin"])
-    _combine_slices(_slices(self, dim, index, source), reduce, include_self)
+    _combine_slices(self, dim, index, source, reduce, include_self)
 
 
 @update(f"aten::index_copy({_ALONG}, Tensor source) -> Tensor")
