@@ -21,7 +21,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend.classes.members import Members
 from minijit.frontend.classes.special_methods import OF_CLASSES
 from minijit.frontend.emit import conditions
-from minijit.frontend.inference import container_types, guesses, restarts, widening
+from minijit.frontend.inference import container_types, guesses, restarts
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, class_values, functions, objects
 from minijit.frontend.sugar.base import SugaredValue, giving
@@ -191,14 +191,11 @@ class ScriptClass(Members):
 
     def _type_to_hold(self, e: Emitter, name: str, value: Value) -> Type | None:
         """The type that a field needs in order to take a value, if its type may still change."""
-        old, new = self.type.attributes.get(name, types.ANY), types.erase(value.type)
-        if name in self._numeric:
-            return container_types.widest_field(old, types.erase(widening.held_type(value)))
-        is_filled = old.parts and type(old) is type(new) and not container_types.is_guess(e, value)
-        if name in self._guessed and is_filled:
-            return new
-        is_open = name in self._guessed or (self._is_open and name in self._made)
-        return container_types.widest(old, new) if is_open else None
+        old, is_guessed = self.type.attributes.get(name, types.ANY), name in self._guessed
+        if name in self._numeric or (is_guessed and container_types.fills_guess(e, old, value)):
+            return container_types.attribute_type_for(e, old, value, is_guessed)
+        is_open = is_guessed or (self._is_open and name in self._made)
+        return container_types.widest(old, types.erase(value.type)) if is_open else None
 
     def after_reading(self, e: Emitter, name: str, value: Value) -> None:
         def retype(type: Type, may_go_on: bool) -> None:

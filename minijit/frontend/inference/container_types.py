@@ -198,11 +198,19 @@ def follow_item(e: Emitter, container: Value, item: Value) -> None:
         track(e, item, retype, is_firm=item.type not in DEFAULTS.values())
 
 
-def widest_field(old: Type, new: Type) -> Type | None:
-    """The type of an attribute that was `old`, and is set to a `new`.
+def fills_guess(e: Emitter, guessed: Type, value: Value) -> bool:
+    """Whether a value tells what an attribute holds that started as an empty container."""
+    return bool(guessed.parts) and type(guessed) is type(value.type) and not is_guess(e, value)
+
+
+def attribute_type_for(e: Emitter, old: Type, value: Value, is_guessed: bool) -> Type | None:
+    """The type that an attribute of type `old` needs in order to be set to a value.
 
     A total that starts at 0 keeps each kind of value. An int is accepted for a float.
     """
+    new = types.erase(widening.held_type(value))
+    if is_guessed and fills_guess(e, old, value):
+        return new
     return old if (old, new) == (types.FLOAT, types.INT) else widening.unify(old, new)
 
 

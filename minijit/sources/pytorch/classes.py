@@ -19,7 +19,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, directives
 from minijit.frontend.classes.members import Members
 from minijit.frontend.eager.eager_types import EagerType
-from minijit.frontend.inference import container_types, widening
+from minijit.frontend.inference import container_types
 from minijit.frontend.inference.guesses import ClassFacts, FieldType, IsFixed, SetOnInstance
 from minijit.frontend.resolver import FirstOf, Resolver
 from minijit.frontend.sugar import callables, functions, objects
@@ -343,10 +343,7 @@ class ModuleClass(Members):
                 learnt.record(SetOnInstance(cls), names | {name})
                 learnt.restart(ClassFacts(cls))
         elif not types.is_subtype(value.type, old):
-            new = types.erase(widening.held_type(value))
-            is_filled = name in self.outline.guessed and old.parts and type(old) is type(new)
-            is_known = is_filled and not container_types.is_guess(e, value)
-            wider = new if is_known else container_types.widest_field(old, new)
+            wider = container_types.attribute_type_for(e, old, value, name in self.outline.guessed)
             if wider is not None and wider not in (old, learnt.get(FieldType((cls, name)))):
                 self.learn(name, wider)
 
