@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from minijit.operators.variants import Variant
 from minijit.registry import REGISTRY, Operator, OpSchema, Trait
-from minijit.registry.decomposition import Evaluator, infer_by
+from minijit.registry.decomposition import infer_by, kernel_by
 from minijit.registry.operator import Decomposition
 from minijit.schemas import parse_schema
 
@@ -87,7 +87,7 @@ def op(
     return declare
 
 
-def composite(schema: str, **options: Any) -> Callable[[K], K]:
+def composite(schema: str) -> Callable[[K], K]:
     """Register the decorated decomposition, which also serves as the kernel and as `infer`."""
 
     def declare(decomposition: K) -> K:
@@ -96,8 +96,8 @@ def composite(schema: str, **options: Any) -> Callable[[K], K]:
             doc=decomposition.__doc__ or "",
             infer=infer_by(decomposition),
             decomposition=decomposition,
-            **options,
-        )(functools.partial(Evaluator().trace, decomposition))
+            traits=[Trait.MULTI_PASS],
+        )(kernel_by(decomposition))
         return decomposition
 
     return declare

@@ -7,7 +7,7 @@ A decomposition is a Python function with the parameters of its schema, written 
 
 It is traced, so it needs no parser. Each tensor, and each number that is not a constant, arrives
 as a `Proxy`, which hands every operator call to an `Evaluator`. Native lowering has an evaluator
-that builds loops. The two here run numpy kernels and infer types.
+that builds loops. The two here infer types, and record calls of numpy kernels.
 
 Python's `if` and `for` run while tracing, so they may test constants, ranks and dtypes. `require`
 tests the rest. A decomposition must fail wherever the kernel does, but need not say the same.
@@ -16,9 +16,10 @@ tests the rest. A decomposition must fail wherever the kernel does, but need not
 from __future__ import annotations
 
 import functools
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from operator import eq, ge, gt, le, lt, ne
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -33,24 +34,24 @@ from minijit.types import TensorType, Type
 Traced: TypeAlias = Any
 
 
-class Evaluator:
-    """Carries out a decomposition's operator calls. This one runs their kernels on arrays."""
+class Evaluator(ABC):
+    """Carries out a decomposition's operator calls, on values of its own kind."""
 
     def trace(self, decomposition: Decomposition, *arguments: Any) -> Any:
         """Call the decomposition on this evaluator's own values, and give its result as such."""
         result = decomposition(*map(self.wrap, arguments))
         return tuple(map(self.unwrap, result)) if type(result) is tuple else self.unwrap(result)
 
+    @abstractmethod
     def apply(self, operator: Operator, arguments: Sequence[Any]) -> Any:
-        return operator.run(*arguments)
+        """The result of one call."""
 
     def check(self, condition: Any) -> None:
         """Make sure of a condition that is not a constant."""
+        raise NotKnownError
 
     def wrap(self, value: Any) -> Traced:
-        if type(value) in (list, tuple):
-            return [self.wrap(each) for each in value]
-        return Proxy(self, value, types.TENSOR) if isinstance(value, np.ndarray) else value
+        return [self.wrap(each) for each in value] if type(value) in (list, tuple) else value
 
     def unwrap(self, traced: Traced) -> Any:
         if type(traced) in (list, tuple):
@@ -70,6 +71,9 @@ class _TypeEvaluator(Evaluator):
         facts = [each if isinstance(each, TensorType) else Unknown(each) for each in results]
         return facts[0] if len(facts) == 1 else facts
 
+    def check(self, condition: Any) -> None:
+        """A result's type holds whenever there is a result."""
+
     def wrap(self, value: Any) -> Traced:
         if isinstance(value, TensorType | Unknown):
             return Proxy(self, value, value.type if type(value) is Unknown else types.TENSOR)
@@ -84,6 +88,58 @@ def infer_by(decomposition: Decomposition) -> Infer:
         return list(result) if type(result) is tuple else [result]
 
     return infer
+
+
+class _Slot(NamedTuple):
+    position: int  # in the tape's values
+    ndim: int | None = None
+
+
+class _Tape(Evaluator):
+    """The kernel calls that a decomposition makes. Each gives one tensor, of an unknown rank."""
+
+    def __init__(self, decomposition: Decomposition, arguments: Sequence[Any]) -> None:
+        self._values = [*arguments]
+        self._steps: list[tuple[Callable[..., Any], list[int], int]] = []
+        self._result = self.trace(decomposition, *arguments).position
+
+    def apply(self, operator: Operator, arguments: Sequence[Any]) -> _Slot:
+        sources = [
+            (each if type(each) is _Slot else self._add(each)).position for each in arguments
+        ]
+        result = self._add(None)
+        self._steps.append((operator.run, sources, result.position))
+        return result
+
+    def _add(self, value: Any) -> _Slot:
+        self._values.append(value)
+        return _Slot(len(self._values) - 1)
+
+    def wrap(self, value: Any) -> Traced:
+        return Proxy(self, value, types.TENSOR) if type(value) is _Slot else value
+
+    def replay(self, arguments: Sequence[Any]) -> Any:
+        values = [*arguments, *self._values[len(arguments) :]]
+        for run, sources, result in self._steps:
+            values[result] = run(*[values[each] for each in sources])
+        return values[self._result]
+
+
+def kernel_by(decomposition: Decomposition) -> Callable[..., Any]:
+    """A numpy kernel, from a decomposition that reads no sizes, and only its arguments' ranks."""
+
+    @functools.lru_cache(maxsize=64, typed=True)
+    def tape_for(*arguments: Any) -> _Tape:
+        return _Tape(decomposition, arguments)
+
+    def kernel(*arguments: Any) -> Any:
+        keys = [
+            _Slot(position, each.ndim) if isinstance(each, np.ndarray) else each
+            for position, each in enumerate(arguments)
+        ]
+        return tape_for(*keys).replay(arguments)
+
+    return kernel
 
 
 def require(

@@ -20,7 +20,7 @@ from minijit.operators.casting import (
     cast_exactly,
     require_same_dtype,
 )
-from minijit.operators.declare import composite, op
+from minijit.operators.declare import op
 from minijit.operators.numerics.trigonometry import arctan2
 from minijit.operators.pointwise import Pointwise, Promote, binary, broadcast_shape, pointwise
 from minijit.operators.variants import IN_PLACE, OUT, UNCAST_OUT, in_place, outs
@@ -161,27 +161,21 @@ for name, aliases, function, ufunc, kinds, doc in [
         pointwise(schema, function, Promote.KEEP, 2, kinds, doc=doc, aliases=aliases, **options)
 
 
-@composite(
+_RSUB: dict[str, Any] = {
+    "doc": "`other - alpha * self`.",
+    "variants": [OUT],
+    "decomposition": lambda self, other, alpha: other.sub(self, alpha=alpha),
+}
+schema = "aten::rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor"
+_rsub_rule = pointwise(schema, _rsub, Promote.KEEP, 2, NUMERIC, plain=(1,), **_RSUB)
+# Between tensors it is `other` that gives the result its layout.
+_subtract = Pointwise(_sub, Promote.KEEP, 2, NUMERIC, np.subtract, (1,)).kernel()
+op(
     "aten::rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
-    variants=[OUT],
+    infer=_rsub_rule.infer,
     traits=[Trait.POINTWISE],
-)
-def _rsub_tensors(self: Traced, other: Traced, alpha: Traced) -> Traced:
-    """`other - alpha * self`."""
-    return other.sub(self, alpha=alpha)  # it is `other` that gives the result its layout
-
-
-pointwise(
-    "aten::rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor",
-    _rsub,
-    Promote.KEEP,
-    2,
-    NUMERIC,
-    doc=_rsub_tensors.__doc__,
-    plain=(1,),
-    variants=[OUT],
-    decomposition=_rsub_tensors,
-)
+    **_RSUB,
+)(lambda self, other, alpha: _subtract(other, self, alpha))
 
 binary("mul multiply", np.multiply, Promote.KEEP, EVERY, "`self * other`.", variants=_BOTH)
 binary(
