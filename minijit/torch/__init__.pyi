@@ -1313,9 +1313,9 @@ def rrelu_(input: Array, lower: _complex = ..., upper: _complex = ..., training:
 def rsqrt(input: Array, *, out: Any = ...) -> Tensor: 'The reciprocal of the square root of each element.'
 def rsqrt_(input: Array) -> Tensor: 'The reciprocal of the square root of each element. In place.'
 @overload
-def rsub(input: Array, other: _complex, alpha: _complex = ..., *, out: Any = ...) -> Tensor: '`other - alpha * self`.'
+def rsub(input: Array, other: Array, *, alpha: _complex = ..., out: Any = ...) -> Tensor: '`other - alpha * self`.'
 @overload
-def rsub(input: Array, other: Array, *, alpha: _complex = ..., out: Any = ...) -> Tensor: ...
+def rsub(input: Array, other: _complex, alpha: _complex = ..., *, out: Any = ...) -> Tensor: ...
 def scalar_tensor(s: _complex, *, dtype: DType | None = ..., layout: _int | None = ..., device: Device | _str | None = ..., pin_memory: _bool | None = ..., out: Any = ..., requires_grad: _bool = ...) -> Tensor: 'A 0-d tensor of a number, float32 by default.'
 def scaled_dot_product_attention(query: Array, key: Array, value: Array, attn_mask: Array | None = ..., dropout_p: _float = ..., is_causal: _bool = ..., *, scale: _float | None = ..., enable_gqa: _bool = ...) -> Tensor: '`softmax(query @ key.mT * scale + mask) @ value`. A bool mask is True where to attend.'
 @overload

@@ -1160,9 +1160,9 @@ class Tensor:
     def rsqrt(self) -> Tensor: 'The reciprocal of the square root of each element.'
     def rsqrt_(self) -> Tensor: 'The reciprocal of the square root of each element. In place.'
     @overload
-    def rsub(self, other: _complex, alpha: _complex = ...) -> Tensor: '`other - alpha * self`.'
+    def rsub(self, other: Array, *, alpha: _complex = ...) -> Tensor: '`other - alpha * self`.'
     @overload
-    def rsub(self, other: Array, *, alpha: _complex = ...) -> Tensor: ...
+    def rsub(self, other: _complex, alpha: _complex = ...) -> Tensor: ...
     def scaled_dot_product_attention(self, key: Array, value: Array, attn_mask: Array | None = ..., dropout_p: _float = ..., is_causal: _bool = ..., *, scale: _float | None = ..., enable_gqa: _bool = ...) -> Tensor: '`softmax(query @ key.mT * scale + mask) @ value`. A bool mask is True where to attend.'
     @overload
     def scatter(self, dim: _int, index: Array, src: Array) -> Tensor: 'The reverse of `gather`: each value goes to the place along `dim` that its index names.'

@@ -166,16 +166,17 @@ _RSUB: dict[str, Any] = {
     "variants": [OUT],
     "decomposition": lambda self, other, alpha: other.sub(self, alpha=alpha),
 }
-schema = "aten::rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor"
-_rsub_rule = pointwise(schema, _rsub, Promote.KEEP, 2, NUMERIC, plain=(1,), **_RSUB)
 # Between tensors it is `other` that gives the result its layout.
-_subtract = Pointwise(_sub, Promote.KEEP, 2, NUMERIC, np.subtract, (1,)).kernel()
+_subtraction = Pointwise(_sub, Promote.KEEP, 2, NUMERIC, np.subtract, (1,))
+_subtract = _subtraction.kernel()
 op(
     "aten::rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
-    infer=_rsub_rule.infer,
+    infer=_subtraction.infer,
     traits=[Trait.POINTWISE],
     **_RSUB,
 )(lambda self, other, alpha: _subtract(other, self, alpha))
+schema = "aten::rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor"
+pointwise(schema, _rsub, Promote.KEEP, 2, NUMERIC, plain=(1,), **_RSUB)
 
 binary("mul multiply", np.multiply, Promote.KEEP, EVERY, "`self * other`.", variants=_BOTH)
 binary(
