@@ -146,13 +146,13 @@ def test_a_masked_write_stores_only_what_it_selects(write, step):
 def turns_on_numpy(monkeypatch):
     """Loops hand over after one turn. This lists how many turns each then ran on numpy."""
     monkeypatch.setattr(stretches, "PATIENCE", 0)
-    slowly, turns = stretches._Loop._slowly, []
+    slowly, turns = stretches._StretchedLoop._slowly, []
 
     def counted(loop, most, state, passed, seconds):
         turns.append(1)
         return slowly(loop, most, state, passed, 0)
 
-    monkeypatch.setattr(stretches._Loop, "_slowly", counted)
+    monkeypatch.setattr(stretches._StretchedLoop, "_slowly", counted)
     return turns
 
 
