@@ -29,7 +29,10 @@ def wrap(instance: Instance, backend: str | None = None) -> Any:
 
 @pickles.stored
 class ScriptObject(Wrapper, wraps="objects"):
-    """An instance of a script class that no Python class stands behind."""
+    """An instance of a script class that no Python class stands behind.
+
+    Its helpers have mangled names where they can, so as not to hide the object's own attributes.
+    """
 
     _backend: str | None
     _children: dict[str, ScriptObject]
@@ -47,7 +50,7 @@ class ScriptObject(Wrapper, wraps="objects"):
             return Crossing().to_python(instance.type.constants[name])
         if getter := self._method(f"__{name}_getter"):
             return getter()
-        if method := self._method(name) or self._overloads(name):
+        if method := self._method(name) or self.__overloads(name):
             return method
         error = execution_error(
             AttributeError, f"`{instance.type.python}` has no attribute `{name}`"
@@ -63,19 +66,19 @@ class ScriptObject(Wrapper, wraps="objects"):
             message = f"`{type.python}` has its own `__setattr__`, so {what} cannot be set"
             raise execution_error(AttributeError, message)
         if name in type.attributes and is_free:
-            self._set(name, Crossing().to_script(value, type.attributes[name], what))
+            self.__set(name, Crossing().to_script(value, type.attributes[name], what))
         elif setter := self._method(f"__{name}_setter"):
             setter(value)
-        elif not is_free or name in type.constants or self._is_code(name):
+        elif not is_free or name in type.constants or self.__is_code(name):
             raise execution_error(AttributeError, f"{what} was compiled in, and cannot be set")
         else:
             self.__dict__[name] = value  # as on any Python object; scripts do not see it
 
-    def _is_code(self, name: str) -> bool:
+    def __is_code(self, name: str) -> bool:
         type = self._instance.type
         return bool(type.method(name) or type.method(f"__{name}_getter"))
 
-    def _set(self, name: str, value: Any) -> None:
+    def __set(self, name: str, value: Any) -> None:
         declared = self._instance.type.attributes[name]
         is_interface = isinstance(declared, ClassType) and declared.is_interface
         if is_interface and "__call__" in value.type.overridden:
@@ -111,7 +114,7 @@ class ScriptObject(Wrapper, wraps="objects"):
         method: ScriptFunction = self.__dict__[name]
         return method
 
-    def _overloads(self, name: str) -> Callable[..., Any] | None:
+    def __overloads(self, name: str) -> Callable[..., Any] | None:
         """An overloaded method is compiled as `name__0`, `name__1` and so on."""
         found = (self._method(f"{name}__{number}") for number in itertools.count())
         methods = list(filter(None, itertools.takewhile(bool, found)))
@@ -122,25 +125,25 @@ class ScriptObject(Wrapper, wraps="objects"):
 
         return call if methods else None
 
-    def _special(self, name: str, *args: Any, **kwargs: Any) -> Any:
+    def __special(self, name: str, *args: Any, **kwargs: Any) -> Any:
         if method := self._method(name):
             return method(*args, **kwargs)
         raise execution_error(TypeError, f"`{self._instance.type.python}` has no `{name}`")
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._special("__call__", *args, **kwargs)
+        return self.__special("__call__", *args, **kwargs)
 
     def __len__(self) -> int:
-        return int(self._special("__len__"))
+        return int(self.__special("__len__"))
 
     def __getitem__(self, key: Any) -> Any:
-        return self._special("__getitem__", key)
+        return self.__special("__getitem__", key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._special("__setitem__", key, value)
+        self.__special("__setitem__", key, value)
 
     def __contains__(self, item: Any) -> bool:
-        return bool(self._special("__contains__", item))
+        return bool(self.__special("__contains__", item))
 
     def __bool__(self) -> bool:
         method = self._method("__bool__") or self._method("__len__")

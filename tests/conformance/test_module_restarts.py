@@ -159,6 +159,16 @@ def test_a_walk_over_buffers_is_refused_if_one_that_is_none_gets_filled():
     assert_runs_as_eager(CountsBuffers(never_filled))
 
 
+def test_a_buffer_that_a_walk_left_out_cannot_be_filled_later():
+    class Empty(nn.Identity):
+        total: torch.Tensor | None
+
+    child = Empty()
+    child.register_buffer("total", None)
+    with pytest.raises(AttributeError, match="compiled in"):
+        minijit.script(CountsBuffers(child)).child.total = torch.ones(1)
+
+
 class Slicing(nn.Module):
     def __init__(self):
         super().__init__()

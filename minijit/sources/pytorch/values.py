@@ -160,6 +160,9 @@ class ModuleValue(objects.ObjectValue):
         for made in self.made.subtree() if is_deep else [self.made]:
             made.walked.add(kind)
             made.check_walk(kind, e.span)
+            # The caller must not fill or clear an entry either.
+            entries = ((name, made.type.attributes[name]) for name in getattr(made.type, kind, ()))
+            made.type.compiled_in |= {n for n, each in entries if isinstance(each, types.UnionType)}
         for path in self.made.outline.walks[kind]:
             if is_deep or "." not in path:
                 steps = filter(None, path.split("."))
