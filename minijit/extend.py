@@ -20,7 +20,6 @@ from minijit.ir import Builder, Graph, Node, Value
 from minijit.matching import emit_builtin_call
 from minijit.passes.pipeline import infer_types
 from minijit.registry import REGISTRY, Operator, OperatorSet, OpSchema, Script
-from minijit.registry.decomposition import infer_by
 from minijit.registry.inference import fixed_dtype, same_as_input, same_as_input_dim, same_as_inputs
 from minijit.schemas import parse_schema, parse_type
 from minijit.sources.pytorch.python_resolver import PythonResolver, for_text
@@ -64,16 +63,10 @@ operators_for = REGISTRY.operators_for
 operator_for_signature = REGISTRY.operator_for_signature
 
 
-def register_operator(
-    schema: str,
-    contract: OpSchema | None = None,
-    *,
-    decomposition: Callable[..., Any] | None = None,
-) -> Callable[[Kernel], Kernel]:
+def register_operator(schema: str, contract: OpSchema | None = None) -> Callable[[Kernel], Kernel]:
     """Make the decorated numpy kernel an operator, which scripts call as `torch.ops.SPACE.NAME`.
 
     The kernel gets every argument by position. Its docstring describes it, unless `contract` does.
-    A `decomposition` computes the same from other operators, so that native code can fuse it.
     """
     parsed, caller = parse_schema(schema), sys._getframe(1)
     file, line = caller.f_code.co_filename, caller.f_lineno
@@ -84,9 +77,7 @@ def register_operator(
         described = contract or OpSchema()
         if not described.doc and (doc := inspect.getdoc(kernel)):
             described = dataclasses.replace(described, doc=doc)
-        if described.infer is None and decomposition is not None:
-            described = dataclasses.replace(described, infer=infer_by(decomposition))
-        REGISTRY.add(Operator(parsed, kernel, described, file, line, decomposition=decomposition))
+        REGISTRY.add(Operator(parsed, kernel, described, file, line))
         return kernel
 
     return register

@@ -16,7 +16,8 @@ from minijit.backends.native.loops import kernel, regions
 from minijit.backends.native.loops.lowering import dispatch
 from minijit.backends.native.plans import grouping
 from minijit.operators.core import CORE
-from minijit.registry import REGISTRY
+from minijit.registry import REGISTRY, Operator, OpSchema
+from minijit.registry.decomposition import infer_by
 from tests.native.comparing import Program, integers, normal, of_expressions
 from tests.native.test_random_calls import OPERATORS, call_of, check
 
@@ -179,6 +180,12 @@ def is_valid(operator, seed):
     return True
 
 
+def declare(schema, kernel, decomposition, infer=None):
+    contract = OpSchema(infer=infer or infer_by(decomposition))
+    parsed = minijit.parse_schema(schema)
+    REGISTRY.add(Operator(parsed, kernel, contract, __file__, 0, decomposition=decomposition))
+
+
 def test_every_rule_and_decomposition_is_reached_under_every_name(reached):
     """Each call is also compared with the interpreter."""
     x = normal(5, 6)
@@ -186,12 +193,12 @@ def test_every_rule_and_decomposition_is_reached_under_every_name(reached):
         program = of_expressions("x, i, k: int, s: float", line)
         program.is_native(lambda: (x, integers(6, 5), 3, 0.75))
     Program(CONTAINERS).is_native(lambda: (x, 2, "abcd"))
-    declare = minijit.extend.register_operator(
+    declare(
         "fused::properties(Tensor self) -> Tensor",
-        minijit.extend.OpSchema(infer=minijit.extend.same_as_input(0)),
-        decomposition=with_properties,
+        lambda self: self * 2 * self.ndim,
+        with_properties,
+        infer=minijit.extend.same_as_input(0),
     )
-    declare(lambda self: self * 2 * self.ndim)
     of_expressions("x", "torch.ops.fused.properties(x)").is_native(lambda: (x,))
 
     by_name = collections.defaultdict(list)
@@ -225,16 +232,14 @@ def test_bytes_beyond_ascii_are_left_to_numpy():
     assert program.native("naïve") == sum("naïve".encode())
 
 
-def test_a_user_s_decomposition_is_fused():
+def test_a_new_operator_is_fused_by_its_decomposition():
     def swish(self, beta):
         return self * minijit.torch.sigmoid(beta * self)
 
-    @minijit.extend.register_operator(
-        "fused::swish(Tensor self, float beta=1.) -> Tensor", decomposition=swish
-    )
     def kernel(self, beta):
         return self / (1 + np.exp(-beta * self))
 
+    declare("fused::swish(Tensor self, float beta=1.) -> Tensor", kernel, swish)
     program = of_expressions("x, s: float", "torch.ops.fused.swish(x + 1, s).sum(1) * 2")
     program.is_native(lambda: (normal(5, 6), 0.5))
 
@@ -243,9 +248,7 @@ def test_a_decomposition_that_branches_on_data_is_left_to_its_kernel():
     def magnitude(self):
         return self if self.sum() > 0 else -self
 
-    minijit.extend.register_operator(
-        "fused::magnitude(Tensor self) -> Tensor", decomposition=magnitude
-    )(lambda self: +magnitude(self))
+    declare("fused::magnitude(Tensor self) -> Tensor", lambda self: +magnitude(self), magnitude)
     program = of_expressions("x", "torch.ops.fused.magnitude(x * 2 + 1) * 2 + 1")
     for sign in (1, -1):
         assert program.agrees(lambda sign=sign: (np.full(7, 5.0 * sign),)) is None

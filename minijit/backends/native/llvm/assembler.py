@@ -272,7 +272,8 @@ class Routine:
         """The text of the function, which ends by returning `result`."""
         parameters = ", ".join(map(str, self.parameters))
         type = "void" if result is None else result.type
-        head = f"define {linkage} {type} @{self.name}({parameters}) nounwind {attributes} {{"
+        words = "define", linkage, type, f"@{self.name}({parameters})", "nounwind", attributes, "{"
+        head = " ".join(filter(None, words))
         end = "ret void" if result is None else f"ret {result}"
         return "\n  ".join([head, *self.entry, *self.lines, end]) + "\n}\n"
 
