@@ -10,7 +10,7 @@ everywhere. All of this comes from schemas and contracts, in time linear in the 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from minijit import types
@@ -53,11 +53,10 @@ def is_mutable(type: Type) -> bool:
 class AliasSet:
     """Values that may share memory."""
 
-    __slots__ = ("flags", "members", "parent")
+    __slots__ = ("flags", "parent", "size")
 
     def __init__(self, flags: int = 0) -> None:
-        self.parent, self.flags = self, flags
-        self.members: list[Value] = []
+        self.parent, self.flags, self.size = self, flags, 1
 
     def root(self) -> AliasSet:
         found = self
@@ -69,11 +68,11 @@ class AliasSet:
     def absorb(self, other: AliasSet) -> AliasSet:
         large, small = self.root(), other.root()
         if large is not small:
-            if len(large.members) < len(small.members):
+            if large.size < small.size:
                 large, small = small, large
             small.parent = large
             large.flags |= small.flags
-            large.members += small.members
+            large.size += small.size
         return large
 
 
@@ -87,7 +86,6 @@ class Effects:
         self._sets: dict[Value, AliasSet] = {}
         self._outside = AliasSet(_ESCAPES)
         self._effectful: set[Node] = set()
-        self._guarded: set[Node] = set()
         self._apart = set(apart)
         self._define(graph.inputs)
         self._join([value for value in graph.inputs if value not in self._apart], self._outside)
@@ -100,11 +98,6 @@ class Effects:
         if found is None:
             return self._outside.root() if is_mutable(value.type) else None
         return found.root()
-
-    def aliases(self, value: Value) -> Sequence[Value]:
-        """Every value that may share memory with this one, itself included."""
-        found = self.alias_set(value)
-        return found.members if found else [value]
 
     def may_alias(self, first: Value, second: Value) -> bool:
         one, other = self.alias_set(first), self.alias_set(second)
@@ -168,8 +161,7 @@ class Effects:
     def _define(self, values: Iterable[Value]) -> None:
         for value in values:
             if is_mutable(value.type):
-                self._sets[value] = own = AliasSet()
-                own.members.append(value)
+                self._sets[value] = AliasSet()
 
     def _join(self, values: Iterable[Value], joined: AliasSet | None = None) -> None:
         for value in values:
@@ -190,8 +182,6 @@ class Effects:
                 acts = self._visit_control(node, guarded)
             else:
                 acts = self._visit_simple(node) or (guarded and may_fail(node))
-            if guarded:
-                self._guarded.add(node)
             if acts:
                 self._effectful.add(node)
                 found = True
@@ -205,11 +195,8 @@ class Effects:
         columns = [node.outputs, *(block.outputs for block in node.blocks)]
         if node.kind == "prim::Loop":
             loop = Loop(node)
-            columns, most = (
-                [node.outputs, loop.initial, loop.parameters, loop.results],
-                loop.max_turns,
-            )
-            acts |= most.is_constant and most.constant == INT_MAX  # a `while` may never end
+            columns = [node.outputs, loop.initial, loop.parameters, loop.results]
+            acts |= loop.max_turns.constant == INT_MAX  # a `while` may never end
         for row in zip(*columns):
             self._join(row)
         return acts
@@ -303,13 +290,10 @@ def gives_existing_memory(node: Node) -> bool:
 
 def only_reads(node: Node, index: int) -> bool:
     """Whether the node neither writes to this input, nor keeps it, nor gives a view of it."""
-    if (
-        node.operator is None
-        or not node.operator.is_builtin
-        or has_trait(node, Trait.READS_IDENTITY)
-    ):
+    operator = node.operator
+    if operator is None or not operator.is_builtin or Trait.READS_IDENTITY in operator.traits:
         return False
-    rules = _rules(node.operator)
+    rules = _rules(operator)
     touched = [input for input, _ in (*rules.shared, *_writes(node))]
     return index not in touched and (not rules.is_generic or _is_plain_container(node, index))
 

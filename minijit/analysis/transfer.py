@@ -18,7 +18,6 @@ from minijit.values import CPU
 
 Rule = Callable[..., Fact]
 
-_RULES: dict[str, Rule] = {}
 _LARGEST_REPEAT = 256
 
 
@@ -91,8 +90,6 @@ def _operator(
             pass  # another overload than the rule's, or too little is known for it
     if operator.contract.infer is None or not all(map(_is_complete, given)):
         raise NotKnownError
-    if operator.canonical in ("aten::stack", "aten::cat") and type(given[0]) is Unknown:
-        return [_joined(operator, *given)]
     inferred = operator.contract.infer(*given)
     if len(inferred) != len(declared) or not all(map(types.is_subtype, inferred, declared)):
         raise NotKnownError
@@ -137,25 +134,6 @@ def _is_identical(first: Fact, second: Fact, first_type: Type, second_type: Type
     raise NotKnownError
 
 
-def _joined(operator: Operator, tensors: Unknown, dim: int, *rest: Any) -> Fact:
-    """`stack` or `cat` of any number of like tensors."""
-    item = tensors.type.parts[0]
-    if operator.contract.infer is None or not _is_complete(item):
-        raise NotKnownError
-    result: Any = operator.contract.infer([item], dim, *rest)[0]
-    shape = list(result.shape)
-    shape[dim] = None
-    return TensorType(result.dtype, tuple(shape))
-
-
-def _rule(*kinds: str) -> Callable[[Rule], Rule]:
-    def register(rule: Rule) -> Rule:
-        _RULES.update(dict.fromkeys(kinds, rule))
-        return rule
-
-    return register
-
-
 def _known(fact: Any, kind: type[Any]) -> Any:
     if type(fact) is not kind:
         raise NotKnownError
@@ -166,55 +144,20 @@ def _sizes(tensor: Fact) -> list[Fact]:
     return [Unknown(types.INT) if n is None else n for n in _known(tensor, TensorType).shape]
 
 
-@_rule("aten::size", "prim::shape")
 def _size(tensor: Fact, *dim: Fact, declared: Type) -> Fact:
     return _sizes(tensor)[_known(dim[0], int)] if dim else _sizes(tensor)
 
 
-@_rule("aten::dim")
-def _dim(tensor: Fact, declared: Type) -> Fact:
-    return len(_sizes(tensor))
-
-
-@_rule("aten::numel")
-def _numel(tensor: Fact, declared: Type) -> Fact:
-    return math.prod(_known(size, int) for size in _sizes(tensor))
-
-
-@_rule("aten::len")
 def _len(items: Fact, declared: Type) -> Fact:
     return _sizes(items)[0] if type(items) is TensorType else len(_known(items, list))
 
 
-@_rule("prim::dtype")
 def _dtype(tensor: Fact, declared: Type) -> Fact:
     if tensor.dtype is None:
         raise NotKnownError
     return dtypes.to_code(tensor.dtype)
 
 
-@_rule("aten::is_floating_point")
-def _is_floating_point(tensor: Fact, declared: Type) -> Fact:
-    return tensor.dtype.kind == "f"
-
-
-@_rule("aten::is_complex")
-def _has_complex_dtype(tensor: Fact, declared: Type) -> Fact:
-    return tensor.dtype.kind == "c"
-
-
-@_rule("prim::device")
-def _device(tensor: Fact, declared: Type) -> Fact:
-    return CPU
-
-
-@_rule("prim::is_cuda", "prim::is_mkldnn")
-def _is_of_another_kind(tensor: Fact, declared: Type) -> Fact:
-    """`is_sparse`, `is_mps` and the like are aliases of these two."""
-    return False
-
-
-@_rule("aten::__getitem__")
 def _item(items: Fact, index: Fact, declared: Type) -> Fact:
     if type(items) is Unknown and isinstance(items.type, types.ListType):
         return lattice.of_type(items.type.element)
@@ -227,24 +170,33 @@ def _item(items: Fact, index: Fact, declared: Type) -> Fact:
     return lattice.of_type(declared) if lattice.is_constant(common) else common
 
 
-@_rule("aten::slice")
-def _slice(items: Fact, start: Fact, end: Fact, step: Fact, declared: Type) -> Fact:
-    return _known(items, list)[start:end:step]
-
-
-@_rule("aten::add")
 def _concatenation(first: Fact, second: Fact, declared: Type) -> Fact:
     joined = _known(first, list) + _known(second, list)
     return joined if len(joined) <= _LARGEST_REPEAT else lattice.of_type(declared)
 
 
-@_rule("aten::list", "aten::Size")
-def _copy(items: Fact, declared: Type) -> Fact:
-    return _known(items, list)
-
-
-@_rule("aten::_unwrap_optional", "prim::unchecked_unwrap_optional")
 def _unwrapped(optional: Fact, declared: Type) -> Fact:
     if optional is None or type(optional) is Unknown:
         raise NotKnownError
     return optional
+
+
+# Each takes the facts of the inputs, and the declared type of the result.
+_RULES: dict[str, Rule] = {
+    "aten::size": _size,
+    "prim::shape": _size,
+    "aten::dim": lambda tensor, declared: len(_sizes(tensor)),
+    "aten::numel": lambda tensor, declared: math.prod(_known(n, int) for n in _sizes(tensor)),
+    "aten::len": _len,
+    "prim::dtype": _dtype,
+    "aten::is_floating_point": lambda tensor, declared: tensor.dtype.kind == "f",
+    "aten::is_complex": lambda tensor, declared: tensor.dtype.kind == "c",
+    "prim::device": lambda tensor, declared: CPU,
+    # `is_sparse`, `is_mps` and the like are aliases of these two.
+    **dict.fromkeys(("prim::is_cuda", "prim::is_mkldnn"), lambda tensor, declared: False),
+    "aten::__getitem__": _item,
+    "aten::slice": lambda items, start, end, step, declared: _known(items, list)[start:end:step],
+    "aten::add": _concatenation,
+    **dict.fromkeys(("aten::list", "aten::Size"), lambda items, declared: _known(items, list)),
+    **dict.fromkeys(("aten::_unwrap_optional", "prim::unchecked_unwrap_optional"), _unwrapped),
+}

@@ -14,6 +14,7 @@ other form, the nested operators stay, and raise when they are reached.
 
 from __future__ import annotations
 
+import functools
 import math
 
 from minijit import dtypes, types
@@ -34,13 +35,8 @@ def keep_padding(graph: Graph) -> None:
     for node in list(graph.walk()):
         if node.kind == "aten::_nested_tensor_from_mask_left_aligned":
             build, keep = Builder(node), node.argument("mask")
-            is_aligned = emit_op(
-                build,
-                "aten::equal",
-                _padding(build, keep),
-                emit_op(build, "aten::logical_not", keep),
-            )
-            node.replace_with([is_aligned])
+            padding, dropped = _padding(build, keep), emit_op(build, "aten::logical_not", keep)
+            node.replace_with([emit_op(build, "aten::equal", padding, dropped)])
         elif node.kind == _NESTING:
             nested = node
         elif node.kind == "aten::to_padded_tensor" and nested is not None:
@@ -50,12 +46,9 @@ def keep_padding(graph: Graph) -> None:
 
 def _padding(build: Builder, keep: Value) -> Value:
     """Where a nested tensor has nothing. Each row is as long as the count of its kept positions."""
-    positions = emit_op(
-        build, "aten::cumsum", emit_op(build, "aten::ones_like", keep, dtype=_INT64), 1
-    )
-    return emit_op(
-        build, "aten::gt", positions, emit_op(build, "aten::sum", keep, 1, True, dtype=_INT64)
-    )
+    emit = functools.partial(emit_op, build)
+    positions = emit("aten::cumsum", emit("aten::ones_like", keep, dtype=_INT64), 1)
+    return emit("aten::gt", positions, emit("aten::sum", keep, 1, True, dtype=_INT64))
 
 
 def _rewrite(nested: Node, padded: Node) -> None:
@@ -64,36 +57,22 @@ def _rewrite(nested: Node, padded: Node) -> None:
         return
     build, source = Builder(nested), nested.argument("t")
     padding = _padding(build, nested.argument("mask"))
-    gaps = emit_op(build, "aten::unsqueeze", padding, -1)
+    emit = functools.partial(emit_op, build)
+    gaps = emit("aten::unsqueeze", padding, -1)
     if mask_position is not None:
-        zeros = emit_op(
-            build, "aten::zeros_like", padding, dtype=emit_op(build, "aten::result_type", source, 0)
-        )
-        nested.block.exit.set_input(
-            mask_position, emit_op(build, "aten::masked_fill", zeros, padding, -math.inf)
-        )
+        zeros = emit("aten::zeros_like", padding, dtype=emit("aten::result_type", source, 0))
+        mask = emit("aten::masked_fill", zeros, padding, -math.inf)
+        nested.block.exit.set_input(mask_position, mask)
     for layer in layers:
         layer.set_inputs([*layer.inputs[:-2], padding, build.constant(_KEY_PADDING)])
     # A NaN in the padding would get past the mask, as 0 * NaN.
-    zeroed = emit_op(build, "aten::masked_fill", source, gaps, 0)
-    nested.replace_with([zeroed])
+    nested.replace_with([emit("aten::masked_fill", source, gaps, 0)])
 
-    build, gaps = Builder(padded), _visible_at(padded, gaps)
-    result = emit_op(
-        build, "aten::masked_fill", padded.argument("self"), gaps, padded.argument("padding")
-    )
+    emit, gaps = functools.partial(emit_op, Builder(padded)), _visible_at(padded, gaps)
+    result = emit("aten::masked_fill", padded.argument("self"), gaps, padded.argument("padding"))
     if padded.argument("output_size").type is types.NONE:  # it ends with the longest row
-        lengths = emit_op(
-            build, "aten::sum", emit_op(build, "aten::logical_not", gaps), 1, dtype=_INT64
-        )
-        result = emit_op(
-            build,
-            "aten::narrow",
-            result,
-            1,
-            0,
-            emit_op(build, "aten::Int", emit_op(build, "aten::max", lengths)),
-        )
+        lengths = emit("aten::sum", emit("aten::logical_not", gaps), 1, dtype=_INT64)
+        result = emit("aten::narrow", result, 1, 0, emit("aten::Int", emit("aten::max", lengths)))
     padded.replace_with([result])
 
 

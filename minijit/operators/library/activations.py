@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from minijit.dtypes import Array
 from minijit.operators.casting import EVERY, FLOATING, INEXACT, REAL_NUMERIC, cast, cast_exactly
-from minijit.operators.library.arithmetic import scaled
+from minijit.operators.library.arithmetic import WITH_ALPHA, scaled
 from minijit.operators.library.blending import clip, clipping_in_place
 from minijit.operators.numerics.blockwise import blockwise
 from minijit.operators.numerics.error_function import erf
 from minijit.operators.pointwise import Promote, pointwise, unary
-from minijit.operators.variants import IN_PLACE, OUT
+from minijit.operators.variants import BOTH, IN_PLACE, OUT, Variant
 from minijit.registry import Trait
 from minijit.registry.decomposition import Traced, require
-from minijit.registry.operator import Decomposition
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
@@ -175,117 +173,56 @@ def _decomposed_softshrink(x: Traced, lambd: Traced) -> Traced:
     return x - x.clamp(-lambd, lambd)
 
 
-def _activation(
-    name: str,
-    formula: str,
-    function: Callable[..., Any],
-    decomposition: Decomposition | None,
-    parameters: str = "",
-    kinds: str = FLOATING,
-    **options: Any,
-) -> None:
-    """`formula` is for the description, `function` for numpy, and the decomposition for fusing."""
-    doc = f"`{formula}` for each element `x`."
-    options.setdefault("traits", [Trait.MULTI_PASS])
-    unary(
-        name, function, Promote.KEEP, kinds, doc, parameters, decomposition=decomposition, **options
-    )
-
-
-_clipping = functools.partial(_activation, kinds=REAL_NUMERIC, traits=[])
-_clipping(
-    "relu",
-    "max(x, 0)",
-    lambda x: clip(x, 0, None),
-    None,
-    variants=[clipping_in_place(lambda: (0, None)), OUT],
-)
-_clipping(
-    "relu6",
-    "min(max(x, 0), 6)",
-    lambda x: clip(x, 0, 6),
-    lambda x: x.clamp(0, 6),
-    variants=[clipping_in_place(lambda: (0, 6))],
-)
-_clipping(
-    "hardtanh",
-    "min(max(x, min_val), max_val)",
-    _hardtanh,
-    _decomposed_hardtanh,
-    "Scalar min_val=-1, Scalar max_val=1",
-    variants=[clipping_in_place(lambda low, high: (low, high)), OUT],
-)
-_clipping(
-    "threshold",
-    "value if x <= threshold else x",
-    _threshold,
-    lambda x, threshold, value: x.where(~(x <= x.new_full([], threshold)), x.new_full([], value)),
-    "Scalar threshold, Scalar value",
-)
-_activation(
-    "gelu", "x * (1 + erf(x / sqrt(2))) / 2", gelu, _decomposed_gelu, '*, str approximate="none"'
-)
-_activation(
-    "silu", "x * sigmoid(x)", lambda x: _logistic(x, x), lambda x: x * x.sigmoid(), kinds=INEXACT
-)
-_activation("mish", "x * tanh(softplus(x))", _mish, _decomposed_mish)
-_activation(
-    "elu",
-    "scale * (x if x > 0 else alpha * expm1(input_scale * x))",
-    _elu,
-    _decomposed_elu,
-    "Scalar alpha=1, Scalar scale=1, Scalar input_scale=1",
-)
-_activation(
-    "selu",
-    "elu(x, 1.673, 1.051)",
-    lambda x: _elu(x, SELU_ALPHA, SELU_SCALE, 1),
-    lambda x: x.elu(SELU_ALPHA, SELU_SCALE),
-    variants=[IN_PLACE],
-)
-_activation(
-    "celu", "x if x > 0 else alpha * expm1(x / alpha)", _celu, _decomposed_celu, "Scalar alpha=1."
-)
-_activation(
-    "leaky_relu",
-    "x if x > 0 else negative_slope * x",
-    leaky_relu,
-    lambda x, slope: x.where(x > 0, x * slope),
-    "Scalar negative_slope=0.01",
-)
-_activation("hardsigmoid", "relu6(x + 3) / 6", _hardsigmoid, lambda x: (x + 3).relu6() / 6)
-_activation("hardswish", "x * relu6(x + 3) / 6", _hardswish, lambda x: (x + 3).relu6() * x / 6)
-_activation(
-    "softplus",
-    "x if beta * x > threshold else log1p(exp(beta * x)) / beta",
-    _softplus,
-    lambda x, beta, top: x.where(x * beta > top, (-(x * beta)).log_sigmoid() / -beta),
-    "Scalar beta=1, Scalar threshold=20",
-    variants=[OUT],
-)
-_activation(
-    "log_sigmoid",
-    "log(sigmoid(x))",
-    log_sigmoid,
-    lambda x: x.clamp(max=0) - (-x.abs()).exp().log1p(),
-    variants=[OUT],
-)
-_activation(
-    "hardshrink",
-    "0 if abs(x) <= lambd else x",
-    lambda x, lambd: np.where(np.abs(x) <= lambd, 0, x),
-    lambda x, lambd: x.where(~(x.abs() <= lambd), 0),
-    "Scalar lambd=0.5",
-    variants=[OUT],
-)
-_activation(
-    "softshrink",
-    "x - clamp(x, -lambd, lambd)",
-    _softshrink,
-    _decomposed_softshrink,
-    "Scalar lambd=0.5",
-    variants=[OUT],
-)
+# fmt: off
+# The name, parameters, formula, function for numpy, decomposition and variants.
+Activation: TypeAlias = tuple[str, str, str, Callable[..., Any], Any, Sequence[Variant]]
+CLIPPING: list[Activation] = [  # these also take integers
+    ("relu", "", "max(x, 0)",
+     lambda x: clip(x, 0, None), None, [clipping_in_place(lambda: (0, None)), OUT]),
+    ("relu6", "", "min(max(x, 0), 6)",
+     lambda x: clip(x, 0, 6), lambda x: x.clamp(0, 6), [clipping_in_place(lambda: (0, 6))]),
+    ("hardtanh", "Scalar min_val=-1, Scalar max_val=1", "min(max(x, min_val), max_val)",
+     _hardtanh, _decomposed_hardtanh, [clipping_in_place(lambda low, high: (low, high)), OUT]),
+    ("threshold", "Scalar threshold, Scalar value", "value if x <= threshold else x",
+     _threshold,
+     lambda x, top, value: x.where(~(x <= x.new_full([], top)), x.new_full([], value)), BOTH),
+]
+OF_FLOATS: list[Activation] = [
+    ("gelu", '*, str approximate="none"', "x * (1 + erf(x / sqrt(2))) / 2",
+     gelu, _decomposed_gelu, BOTH),
+    ("silu", "", "x * sigmoid(x)", lambda x: _logistic(x, x), lambda x: x * x.sigmoid(), BOTH),
+    ("mish", "", "x * tanh(softplus(x))", _mish, _decomposed_mish, BOTH),
+    ("elu", "Scalar alpha=1, Scalar scale=1, Scalar input_scale=1",
+     "scale * (x if x > 0 else alpha * expm1(input_scale * x))", _elu, _decomposed_elu, BOTH),
+    ("selu", "", "elu(x, 1.673, 1.051)",
+     lambda x: _elu(x, SELU_ALPHA, SELU_SCALE, 1), lambda x: x.elu(SELU_ALPHA, SELU_SCALE),
+     [IN_PLACE]),
+    ("celu", "Scalar alpha=1.", "x if x > 0 else alpha * expm1(x / alpha)",
+     _celu, _decomposed_celu, BOTH),
+    ("leaky_relu", "Scalar negative_slope=0.01", "x if x > 0 else negative_slope * x",
+     leaky_relu, lambda x, slope: x.where(x > 0, x * slope), BOTH),
+    ("hardsigmoid", "", "relu6(x + 3) / 6", _hardsigmoid, lambda x: (x + 3).relu6() / 6, BOTH),
+    ("hardswish", "", "x * relu6(x + 3) / 6", _hardswish, lambda x: (x + 3).relu6() * x / 6, BOTH),
+    ("softplus", "Scalar beta=1, Scalar threshold=20",
+     "x if beta * x > threshold else log1p(exp(beta * x)) / beta", _softplus,
+     lambda x, beta, top: x.where(x * beta > top, (-(x * beta)).log_sigmoid() / -beta), [OUT]),
+    ("log_sigmoid", "", "log(sigmoid(x))",
+     log_sigmoid, lambda x: x.clamp(max=0) - (-x.abs()).exp().log1p(), [OUT]),
+    ("hardshrink", "Scalar lambd=0.5", "0 if abs(x) <= lambd else x",
+     lambda x, lambd: np.where(np.abs(x) <= lambd, 0, x),
+     lambda x, lambd: x.where(~(x.abs() <= lambd), 0), [OUT]),
+    ("softshrink", "Scalar lambd=0.5", "x - clamp(x, -lambd, lambd)",
+     _softshrink, _decomposed_softshrink, [OUT]),
+]
+# fmt: on
+for table, usual, traits in (
+    (CLIPPING, REAL_NUMERIC, []),
+    (OF_FLOATS, FLOATING, [Trait.MULTI_PASS]),
+):
+    for name, parameters, formula, function, decomposition, variants in table:
+        doc, kinds = f"`{formula}` for each element `x`.", INEXACT if name == "silu" else usual
+        options: dict[str, Any] = {"decomposition": decomposition, "traits": traits}
+        unary(name, function, Promote.KEEP, kinds, doc, parameters, variants, **options)
 
 doc = "`1 / (1 + exp(-x))` for each element `x`."
 unary("sigmoid special_expit", sigmoid, Promote.TO_FLOAT, EVERY, doc, traits=[Trait.MULTI_PASS])
@@ -295,18 +232,9 @@ def _add_relu(x: Array, y: Array, alpha: float) -> Any:
     return clip(x + scaled(y, alpha), 0, None)
 
 
-for form in ("Tensor(Tensor self, Tensor other, *,", "Scalar(Tensor self, Scalar other,"):
-    schema, doc = (
-        f"aten::_add_relu.{form} Scalar alpha=1) -> Tensor",
-        "`relu(self + alpha * other)`.",
-    )
+doc = "`relu(self + alpha * other)`."
+options = {"variants": [IN_PLACE], "decomposition": lambda x, y, a: x.add(y, alpha=a).relu()}
+for form in WITH_ALPHA:
     pointwise(
-        schema,
-        _add_relu,
-        Promote.KEEP,
-        2,
-        REAL_NUMERIC,
-        doc=doc,
-        variants=[IN_PLACE],
-        decomposition=lambda x, y, alpha: x.add(y, alpha=alpha).relu(),
+        f"aten::_add_relu.{form}", _add_relu, Promote.KEEP, 2, REAL_NUMERIC, doc=doc, **options
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -145,21 +145,20 @@ def _ldexp(x: Array, y: Array) -> Any:
     return np.where(y % 1 == 0, np.ldexp(x, y.clip(-4096, 4096).astype(INT32)), result)
 
 
-def _heaviside(x: Array, values: Array) -> Any:
-    return np.where(x == 0, values, x > 0)
-
-
-_BOTH = (IN_PLACE, outs("out", renamed={"Tensor": "out"}))
+WITH_ALPHA = (
+    "Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
+    "Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor",
+)
+_OUT = outs("out", renamed={"Tensor": "out"})
+_BOTH = (IN_PLACE, _OUT)
 
 for name, aliases, function, ufunc, kinds, doc in [
     ("add", [], _add, np.add, EVERY, "`self + alpha * other`."),
     ("sub", ["subtract"], _sub, np.subtract, NUMERIC, "`self - alpha * other`."),
 ]:
-    for form in ("Tensor(Tensor self, Tensor other, *,", "Scalar(Tensor self, Scalar other,"):
-        schema = f"aten::{name}.{form} Scalar alpha=1) -> Tensor"
-        options: dict[str, Any] = {"ufunc": ufunc, "plain": (1,), "variants": _BOTH}
-        pointwise(schema, function, Promote.KEEP, 2, kinds, doc=doc, aliases=aliases, **options)
-
+    options: dict[str, Any] = {"ufunc": ufunc, "plain": (1,), "variants": _BOTH, "aliases": aliases}
+    for form in WITH_ALPHA:
+        pointwise(f"aten::{name}.{form}", function, Promote.KEEP, 2, kinds, doc=doc, **options)
 
 _RSUB: dict[str, Any] = {
     "doc": "`other - alpha * self`.",
@@ -178,30 +177,48 @@ op(
 schema = "aten::rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor"
 pointwise(schema, _rsub, Promote.KEEP, 2, NUMERIC, plain=(1,), **_RSUB)
 
-binary("mul multiply", np.multiply, Promote.KEEP, EVERY, "`self * other`.", variants=_BOTH)
-binary(
-    "div divide true_divide", np.divide, Promote.TO_FLOAT, EVERY, "`self / other`.", variants=_BOTH
-)
-binary(
-    "floor_divide",
-    _floor_divide,
-    Promote.KEEP,
-    REAL_NUMERIC,
-    "`self // other`: the quotient, rounded down.",
-    ("", "Scalar"),
-    variants=[in_place(renamed={"": "Tensor"}), OUT],
-)
-binary(
-    "remainder",
-    _in_double(np.remainder, np.floor),
-    Promote.KEEP,
-    REAL_NUMERIC,
-    "`self % other`: the remainder, with the sign of `other`.",
-    ("Tensor", "Scalar", "Scalar_Tensor"),
-    widens=False,
-)
-doc = "The remainder, with the sign of `self`."
-binary("fmod", _in_double(np.fmod, np.trunc), Promote.KEEP, REAL_NUMERIC, doc, widens=False)
+# fmt: off
+# The names, function, promotion, dtypes, description, and whatever else `binary` is to be told.
+Row: TypeAlias = tuple[str, Callable[..., Any], Promote, str, str, dict[str, Any]]
+OF_TENSORS_OR_NUMBERS: list[Row] = [
+    ("mul multiply", np.multiply, Promote.KEEP, EVERY, "`self * other`.", {"variants": _BOTH}),
+    ("div divide true_divide", np.divide, Promote.TO_FLOAT, EVERY, "`self / other`.",
+     {"variants": _BOTH}),
+    ("floor_divide", _floor_divide, Promote.KEEP, REAL_NUMERIC,
+     "`self // other`: the quotient, rounded down.",
+     {"overloads": ("", "Scalar"), "variants": [in_place(renamed={"": "Tensor"}), OUT]}),
+    ("remainder", _in_double(np.remainder, np.floor), Promote.KEEP, REAL_NUMERIC,
+     "`self % other`: the remainder, with the sign of `other`.",
+     {"overloads": ("Tensor", "Scalar", "Scalar_Tensor"), "widens": False}),
+    ("fmod", _in_double(np.fmod, np.trunc), Promote.KEEP, REAL_NUMERIC,
+     "The remainder, with the sign of `self`.", {"widens": False}),
+    ("copysign", np.copysign, Promote.TO_FLOAT, REAL,
+     "The magnitude of `self` with the sign of `other`.", {"variants": _BOTH}),
+]
+OF_TENSORS: list[Row] = [
+    ("atan2 arctan2", arctan2, Promote.TO_FLOAT, REAL, "The angle of the point (other, self).", {}),
+    ("hypot", np.hypot, Promote.KEEP, FLOATING, "The hypotenuse, given the two legs.", {}),
+    ("gcd", np.gcd, Promote.KEEP, INTEGER, "The greatest common divisor.", {}),
+    ("lcm", lambda x, y: np.abs(np.lcm(x, y)), Promote.KEEP, INTEGER,
+     "The least common multiple.", {}),
+    ("ldexp", _ldexp, Promote.TO_FLOAT, EVERY, "`self * 2 ** other`.",
+     {"overloads": ["Tensor"], "variants": [in_place(renamed={"Tensor": ""}), _OUT]}),
+    ("nextafter", np.nextafter, Promote.KEEP, FLOATING,
+     "The next float after `self` in the direction of `other`.", {"widens": False}),
+    ("heaviside", lambda x, values: np.where(x == 0, values, x > 0), Promote.KEEP, REAL,
+     "0 where `self` is negative, `values` where it is zero, and 1 where it is positive.",
+     {"operands": ("self", "values"), "check": require_same_dtype,
+      "decomposition": lambda x, values: values.where(x == 0, x > 0)}),
+    ("logaddexp", _logaddexp, Promote.KEEP, INEXACT,
+     "`log(exp(self) + exp(other))`, without overflow.",
+     {"variants": [OUT], "decomposition": _decomposed_logaddexp}),
+    ("logaddexp2", np.logaddexp2, Promote.KEEP, FLOATING,
+     "`log2(2 ** self + 2 ** other)`, without overflow.", {"variants": [OUT]}),
+]
+# fmt: on
+for table, overloads in ((OF_TENSORS_OR_NUMBERS, ["Tensor", "Scalar"]), (OF_TENSORS, [""])):
+    for names, combine, promote, kinds, doc, options in table:
+        binary(names, combine, promote, kinds, doc, **{"overloads": overloads, **options})
 
 _DIVISIONS = {
     None: Pointwise(np.divide, Promote.TO_FLOAT, 2),
@@ -239,55 +256,6 @@ for name, promote, doc in [
         check = _check_exponent if name == "pow" and power is _power_of_number else None
         schema = f"aten::{name}.{form} -> Tensor"
         pointwise(schema, power, promote, 2, check=check, variants=derived, doc=doc)
-
-OF_TENSORS: list[tuple[str, Callable[..., Any], Promote, str, str]] = [
-    ("atan2 arctan2", arctan2, Promote.TO_FLOAT, REAL, "The angle of the point (other, self)."),
-    ("hypot", np.hypot, Promote.KEEP, FLOATING, "The hypotenuse, given the two legs."),
-    ("gcd", np.gcd, Promote.KEEP, INTEGER, "The greatest common divisor."),
-    ("lcm", lambda x, y: np.abs(np.lcm(x, y)), Promote.KEEP, INTEGER, "The least common multiple."),
-]
-for names, combine, promote, kinds, doc in OF_TENSORS:
-    binary(names, combine, promote, kinds, doc, [""])
-
-doc = "`self * 2 ** other`."
-binary(
-    "ldexp",
-    _ldexp,
-    Promote.TO_FLOAT,
-    EVERY,
-    doc,
-    ["Tensor"],
-    variants=[in_place(renamed={"Tensor": ""}), outs("out", renamed={"Tensor": "out"})],
-)
-doc = "The next float after `self` in the direction of `other`."
-binary("nextafter", np.nextafter, Promote.KEEP, FLOATING, doc, [""], widens=False)
-doc = "The magnitude of `self` with the sign of `other`."
-binary("copysign", np.copysign, Promote.TO_FLOAT, REAL, doc, variants=_BOTH)
-doc = "0 where `self` is negative, `values` where it is zero, and 1 where it is positive."
-binary(
-    "heaviside",
-    _heaviside,
-    Promote.KEEP,
-    REAL,
-    doc,
-    [""],
-    ("self", "values"),
-    check=require_same_dtype,
-    decomposition=lambda x, values: values.where(x == 0, x > 0),
-)
-doc = "`log(exp(self) + exp(other))`, without overflow."
-binary(
-    "logaddexp",
-    _logaddexp,
-    Promote.KEEP,
-    INEXACT,
-    doc,
-    [""],
-    variants=[OUT],
-    decomposition=_decomposed_logaddexp,
-)
-doc = "`log2(2 ** self + 2 ** other)`, without overflow."
-binary("logaddexp2", np.logaddexp2, Promote.KEEP, FLOATING, doc, [""], variants=[OUT])
 
 
 def _infer_complex(first: Any, second: Any) -> list[Type]:

@@ -186,40 +186,18 @@ def _addcdiv(x: Array, first: Array, second: Array, value: Scalar) -> Any:
     return x + scaled(first, value) / second
 
 
-for kind in ("Scalar", "Tensor"):
-    schema = f"aten::lerp.{kind}(Tensor self, Tensor end, {kind} weight) -> Tensor"
-    doc = "`self + weight * (end - self)`."
-    pointwise(
-        schema,
-        lerp,
-        Promote.KEEP,
-        3,
-        INEXACT,
-        check=_check_lerp,
-        variants=BOTH,
-        doc=doc,
-        decomposition=_decomposed_lerp,
-    )
-
-schema = "(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor"
-pointwise(
-    f"aten::addcmul{schema}",
-    _addcmul,
-    Promote.KEEP,
-    3,
-    NUMERIC,
-    variants=BOTH,
-    doc="`self + value * tensor1 * tensor2`.",
-    decomposition=lambda x, first, second, value: x + first * value * second,
-)
-pointwise(
-    f"aten::addcdiv{schema}",
-    _addcdiv,
-    Promote.KEEP,
-    3,
-    INEXACT,
-    check=_check_addcdiv,
-    variants=BOTH,
-    doc="`self + value * tensor1 / tensor2`.",
-    decomposition=lambda x, first, second, value: x + first * value / second,
-)
+# fmt: off
+# The schema, description, dtypes, function, check of the operands, and decomposition.
+_ADDC = "(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1)"
+MIXTURES: list[tuple[Any, ...]] = [
+    *((f"lerp.{kind}(Tensor self, Tensor end, {kind} weight)", "`self + weight * (end - self)`.",
+       INEXACT, lerp, _check_lerp, _decomposed_lerp) for kind in ("Scalar", "Tensor")),
+    (f"addcmul{_ADDC}", "`self + value * tensor1 * tensor2`.",
+     NUMERIC, _addcmul, None, lambda x, first, second, value: x + first * value * second),
+    (f"addcdiv{_ADDC}", "`self + value * tensor1 / tensor2`.",
+     INEXACT, _addcdiv, _check_addcdiv, lambda x, first, second, value: x + first * value / second),
+]
+# fmt: on
+for head, doc, kinds, function, check, decomposition in MIXTURES:
+    options = {"doc": doc, "check": check, "decomposition": decomposition, "variants": BOTH}
+    pointwise(f"aten::{head} -> Tensor", function, Promote.KEEP, 3, kinds, **options)

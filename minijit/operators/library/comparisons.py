@@ -33,27 +33,17 @@ LOGIC: list[tuple[str, np.ufunc, np.ufunc, str, str]] = [
 for name, logical, bitwise, symbol, what in LOGIC:
     binary(f"logical_{name}", logical, Promote.COMPARE, EVERY, f"Whether {what} nonzero.", [""])
     doc, overloads = f"`self {symbol} other`, bit by bit.", ("Tensor", "Scalar", "Scalar_Tensor")
-    binary(f"bitwise_{name}", bitwise, Promote.KEEP, INTEGRAL, doc, overloads)
+    canonical = f"bitwise_{name}"
+    binary(canonical, bitwise, Promote.KEEP, INTEGRAL, doc, overloads)
     binary(
-        f"__{name}__",
-        bitwise,
-        Promote.KEEP,
-        INTEGRAL,
-        doc,
-        variants=[IN_PLACE],
-        alias_of=f"bitwise_{name}",
+        f"__{name}__", bitwise, Promote.KEEP, INTEGRAL, doc, variants=[IN_PLACE], alias_of=canonical
     )
 
-SHIFTS: list[tuple[str, np.ufunc, str]] = [
-    ("left", np.left_shift, "<<"),
-    ("right", np.right_shift, ">>"),
-]
-for side, ufunc, symbol in SHIFTS:
+for side, shift, symbol in (("left", np.left_shift, "<<"), ("right", np.right_shift, ">>")):
     doc, overloads = f"`self {symbol} other`.", ("Tensor", "Tensor_Scalar", "Scalar_Tensor")
-    binary(f"bitwise_{side}_shift", ufunc, Promote.KEEP, INTEGER, doc, overloads)
-    binary(
-        f"__{side[0]}shift__", ufunc, Promote.KEEP, INTEGER, doc, alias_of=f"bitwise_{side}_shift"
-    )
+    canonical = f"bitwise_{side}_shift"
+    binary(canonical, shift, Promote.KEEP, INTEGER, doc, overloads)
+    binary(f"__{side[0]}shift__", shift, Promote.KEEP, INTEGER, doc, alias_of=canonical)
 
 EXTREMES: list[tuple[str, Callable[..., Any], str]] = [
     ("maximum", np.maximum, "The larger of two elements, or NaN if either is."),
@@ -63,18 +53,9 @@ EXTREMES: list[tuple[str, Callable[..., Any], str]] = [
 ]
 for name, function, doc in EXTREMES:
     binary(name, function, Promote.KEEP, REAL, doc, [""], variants=[OUT])
-for name, function, doc in EXTREMES[:2]:
-    short = name.removesuffix("imum")
-    binary(
-        short,
-        function,
-        Promote.KEEP,
-        REAL,
-        doc,
-        ["other"],
-        variants=[outs("out", renamed={"other": "out"})],
-        alias_of=name,
-    )
+    if name.endswith("imum"):
+        short, out = name.removesuffix("imum"), outs("out", renamed={"other": "out"})
+        binary(short, function, Promote.KEEP, REAL, doc, ["other"], variants=[out], alias_of=name)
 
 _CLOSENESS = (
     "Tensor self, Tensor other, float rtol=1.0000000000000001e-05, float atol=1e-08, "

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -110,12 +109,13 @@ def _entr(x: Array) -> Any:
     return np.where(x < 0, -math.inf, np.where(x == 0, 0, -x * np.log(x)))
 
 
-def _times(logarithm: np.ufunc) -> Callable[[Array, Array], Any]:
-    return lambda x, y: np.where((x == 0) & ~np.isnan(y), 0, x * logarithm(y))
+def _decomposed_entr(x: Traced) -> Traced:
+    return (-x * x.log()).where(x != 0, 0).where(~(x < 0), -math.inf)
 
 
-def _decomposed_times(x: Traced, y: Traced, logarithm: Traced) -> Traced:
-    return (x * logarithm).where((x != 0) | y.isnan(), 0)
+def _of_one(names: str, function: Callable[..., Any], doc: str, *rest: Any, **options: Any) -> None:
+    """Register a special function. Each takes reals, and computes integers as floats."""
+    unary(names, function, Promote.TO_FLOAT, REAL, doc, *rest, **options)
 
 
 FUNCTIONS: list[tuple[str, Callable[..., Any], str]] = [
@@ -130,17 +130,10 @@ FUNCTIONS: list[tuple[str, Callable[..., Any], str]] = [
     ("i0 special_i0 special_modified_bessel_i0", _in_double(np.i0), "The Bessel function I0"),
 ]
 for names, function, what in FUNCTIONS:
-    unary(names, function, Promote.TO_FLOAT, REAL, f"{what} of each element.")
+    _of_one(names, function, f"{what} of each element.")
 doc = "The error function of each element."
-unary("erf special_erf", erf, Promote.TO_FLOAT, REAL, doc, traits=[Trait.MULTI_PASS])
-unary(
-    "special_entr",
-    _entr,
-    Promote.TO_FLOAT,
-    REAL,
-    "`-x * log(x)` of each element.",
-    decomposition=lambda x: (-x * x.log()).where(x != 0, 0).where(~(x < 0), -math.inf),
-)
+_of_one("erf special_erf", erf, doc, traits=[Trait.MULTI_PASS])
+_of_one("special_entr", _entr, "`-x * log(x)` of each element.", decomposition=_decomposed_entr)
 
 FROM_SCIPY: list[tuple[str, Callable[..., Any], str]] = [
     ("special_i1 special_modified_bessel_i1", _scipy("i1"), "The Bessel function I1"),
@@ -153,7 +146,7 @@ FROM_SCIPY: list[tuple[str, Callable[..., Any], str]] = [
     ),
 ]
 for names, function, what in FROM_SCIPY:
-    unary(names, function, Promote.TO_FLOAT, REAL, f"{what} of each element. Needs scipy.")
+    _of_one(names, function, f"{what} of each element. Needs scipy.")
 
 _airy_ai = _in_double(lambda x: _scipy("airy")(x)[0])
 OF_X: list[tuple[str, Callable[..., Any], str]] = [
@@ -167,51 +160,39 @@ OF_X: list[tuple[str, Callable[..., Any], str]] = [
     ),
 ]
 for name, function, doc in OF_X:
-    unary(f"special_{name}", function, Promote.TO_FLOAT, REAL, doc, operand="x")
+    _of_one(f"special_{name}", function, doc, operand="x")
 
 doc = "`log(x / (1 - x))` of each element, kept `eps` away from 0 and 1."
-unary(
-    "logit special_logit",
-    _logit,
-    Promote.TO_FLOAT,
-    REAL,
-    doc,
-    "float? eps=None",
-    decomposition=_decomposed_logit,
-)
+_of_one("logit special_logit", _logit, doc, "float? eps=None", decomposition=_decomposed_logit)
 doc = "The logarithm of the gamma function of `p` dimensions."
-unary(
+_of_one(
     "mvlgamma special_multigammaln",
     _mvlgamma,
-    Promote.TO_FLOAT,
-    REAL,
     doc,
     "int p",
     check=lambda x: require_kind(x.dtype, REAL_NUMERIC),
 )
 
-_xlogy = functools.partial(
-    binary,
-    function=_times(np.log),
-    promote=Promote.TO_FLOAT,
-    kinds=REAL,
-    doc="`self * log(other)`, and 0 where `self` is.",
-    decomposition=lambda x, y: _decomposed_times(x, y, y.log()),
-)
+
+def _times_logarithm(name: str, log: str, overloads: Sequence[str], **options: Any) -> None:
+    binary(
+        name,
+        lambda x, y: np.where((x == 0) & ~np.isnan(y), 0, x * getattr(np, log)(y)),
+        Promote.TO_FLOAT,
+        REAL,
+        f"`self * {log}(other)`, and 0 where `self` is.",
+        overloads,
+        decomposition=lambda x, y: (x * getattr(y, log)()).where((x != 0) | y.isnan(), 0),
+        **options,
+    )
+
+
 overloads = ("Tensor", "Scalar_Other", "Scalar_Self")
 out = outs("out", renamed={each: f"Out{each}" for each in overloads})
-_xlogy("xlogy", overloads=overloads, variants=[IN_PLACE, out])
+_times_logarithm("xlogy", "log", overloads, variants=[IN_PLACE, out])
 overloads = ("", "other_scalar", "self_scalar")
-_xlogy("special_xlogy", overloads=overloads, alias_of="xlogy")
-binary(
-    "special_xlog1py",
-    _times(np.log1p),
-    Promote.TO_FLOAT,
-    REAL,
-    "`self * log1p(other)`, and 0 where `self` is.",
-    overloads,
-    decomposition=lambda x, y: _decomposed_times(x, y, y.log1p()),
-)
+_times_logarithm("special_xlogy", "log", overloads, alias_of="xlogy")
+_times_logarithm("special_xlog1py", "log1p", overloads)
 doc = "The Hurwitz zeta function. Needs scipy."
 binary("special_zeta", _scipy("zeta"), Promote.TO_FLOAT, REAL, doc, overloads)
 
@@ -234,10 +215,7 @@ def polygamma(n: int, self: Array) -> Array:
     return _POLYGAMMA(self, n)
 
 
-@op(
-    "aten::polygamma_(Tensor(a!) self, int n) -> Tensor(a!)",
-    **OVER_SELF,
-)
+@op("aten::polygamma_(Tensor(a!) self, int n) -> Tensor(a!)", **OVER_SELF)
 def polygamma_(self: Array, n: int) -> Array:
     """The `n`th derivative of `digamma` at each element. In place."""
     return store(polygamma(n, self), self)

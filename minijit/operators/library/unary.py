@@ -105,16 +105,8 @@ for names, ufunc, where in [
     unary(names, _rounding(ufunc), Promote.KEEP, REAL_NUMERIC, doc, ufunc=ufunc)
 
 doc = "Round each element to so many decimal places."
-unary("round.decimals", _round_to, Promote.KEEP, REAL_NUMERIC, doc, "*, int decimals")
-unary(
-    "special_round",
-    _round_to,
-    Promote.KEEP,
-    REAL_NUMERIC,
-    doc,
-    "*, int decimals=0",
-    alias_of="round",
-)
+for name, parameter in (("round.decimals", "int decimals"), ("special_round", "int decimals=0")):
+    unary(name, _round_to, Promote.KEEP, REAL_NUMERIC, doc, f"*, {parameter}", alias_of="round")
 
 OTHERS: list[tuple[str, Callable[..., Any], Promote, str, str]] = [
     ("neg negative", np.negative, Promote.KEEP, NUMERIC, "The negation"),

@@ -73,9 +73,7 @@ def _decomposed_nll_loss(
     counts = target != ignore_index
     picked = self.gather(1, target.where(counts, 0).unsqueeze(1)).select(1, 0)
     losses = (-picked).where(counts, 0)
-    if reduction == MEAN:
-        return losses.sum() / counts.sum()
-    return traced_reduce(losses, reduction)
+    return traced_reduce(losses, reduction, counts.sum() if reduction == MEAN else None)
 
 
 def _decomposed_cross_entropy(self: Traced, *rest: Traced) -> Traced:

@@ -24,23 +24,19 @@ from minijit.types import TensorType, Type
 NONE, MEAN, SUM = range(3)  # the codes of `reduction`
 
 
-def reduce(losses: Any, reduction: int, dtype: DType, count: Any = None) -> Array:
+def traced_reduce(losses: Traced, reduction: int, count: Any = None) -> Traced:
     """The losses, their mean or their sum. The mean divides by `count`, if that is given."""
     if reduction not in (NONE, MEAN, SUM):
         raise RuntimeError(f"{reduction} is not the code of a reduction")
-    if reduction != NONE:
-        size = losses.size if count is None else count
-        losses = losses.sum() / size if reduction == MEAN else losses.sum()
-    return np.asarray(losses, dtype)
+    if reduction == MEAN:
+        return losses.mean() if count is None else losses.sum() / count
+    return losses if reduction == NONE else losses.sum()
 
 
-def traced_reduce(losses: Traced, reduction: int) -> Traced:
-    """`reduce`, in a decomposition."""
-    if reduction not in (NONE, MEAN, SUM):
-        raise RuntimeError(f"{reduction} is not the code of a reduction")
-    if reduction == NONE:
-        return losses
-    return losses.mean() if reduction == MEAN else losses.sum()
+def reduce(losses: Any, reduction: int, dtype: DType, count: Any = None) -> Array:
+    """The same in a kernel. numpy's own `mean` would warn if there are no losses."""
+    count = losses.size if count is None else count
+    return np.asarray(traced_reduce(losses, reduction, count), dtype)
 
 
 def _shape(self: Any, target: Any, reduction: int, *_: Any) -> shapes.Shape:

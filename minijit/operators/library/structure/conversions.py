@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
 from typing import Any
 
 import numpy as np
@@ -20,17 +20,8 @@ from minijit.operators.variants import OUT, OVER_SELF, check_no_overlap, check_w
 from minijit.registry import Trait
 from minijit.registry.inference import fixed_dtype, same_as_input
 from minijit.types import TensorType, Type
-from minijit.values import Device
 
 SAME = same_as_input(0)
-
-
-def _dtype_at(position: int) -> Callable[..., list[Type]]:
-    return lambda *given: [TensorType(chosen(given[position], given[0].dtype), given[0].shape)]
-
-
-def _dtype_of_other(self: Any, other: Any, *_: Any) -> list[Type]:
-    return [TensorType(other.dtype, self.shape)]
 
 
 def _convert(self: Array, dtype: DType, copy: bool, memory_format: int | None = None) -> Array:
@@ -43,106 +34,53 @@ def _convert(self: Array, dtype: DType, copy: bool, memory_format: int | None = 
     return layouts.contiguous(self) if memory_format == layouts.CONTIGUOUS and any(looks) else self
 
 
+def _declare_conversion(
+    head: str, result: str, doc: str, copies: bool = False, **options: Any
+) -> None:
+    """Register a form of `to`. Each takes some of the same options, so they are read by name."""
+    names = re.findall(r" (\w+)[=,)]", head)
+
+    def wanted(self: Any, given: dict[str, Any]) -> DType:
+        return given["other"].dtype if "other" in given else chosen(given.get("dtype"), self.dtype)
+
+    def kernel(*arguments: Any) -> Array:
+        self, given = arguments[0], dict(zip(names, arguments))
+        check_placement(given.get("layout"), given.get("device"))
+        copy = given.get("copy", copies)
+        return _convert(self, wanted(self, given), copy, given.get("memory_format"))
+
+    def infer(*arguments: Any) -> list[Type]:
+        self, given = arguments[0], dict(zip(names, arguments))
+        return [TensorType(wanted(self, given), self.shape)]
+
+    op(f"aten::{head} -> {result}", doc=doc, infer=infer, **options)(kernel)
+
+
 _FLAGS = "bool non_blocking=False, bool copy=False"
-
-
-@op(
-    f"aten::to.device(Tensor(a) self, Device device, ScalarType dtype, {_FLAGS}, {FORMAT})"
-    " -> Tensor(a)",
-    infer=_dtype_at(2),
-)
-def to_device(
-    self: Array,
-    device: Device | None,
-    dtype: int | None,
-    non_blocking: bool,
-    copy: bool,
-    memory_format: int | None = None,
-) -> Array:
-    """The tensor with this dtype, on a device that has to be the CPU."""
-    check_placement(None, device)
-    return _convert(self, chosen(dtype, self.dtype), copy, memory_format)
-
-
-@op(
-    f"aten::to.dtype(Tensor(a) self, ScalarType dtype, {_FLAGS}, {FORMAT}) -> Tensor(a)",
-    infer=_dtype_at(1),
-)
-def to_dtype(
-    self: Array, dtype: int | None, non_blocking: bool, copy: bool, memory_format: int | None = None
-) -> Array:
-    """The tensor with this dtype: itself if it has it already, unless `copy`."""
-    return _convert(self, chosen(dtype, self.dtype), copy, memory_format)
-
-
-@op(
-    f"aten::to.other(Tensor(a) self, Tensor other, {_FLAGS}, {FORMAT}) -> Tensor(a)",
-    infer=_dtype_of_other,
-)
-def to_other(
-    self: Array, other: Array, non_blocking: bool, copy: bool, memory_format: int | None
-) -> Array:
-    """The tensor with the dtype of `other`."""
-    return _convert(self, other.dtype, copy, memory_format)
-
-
-@op(
-    f"aten::to.dtype_layout(Tensor(a) self, *, {OPTIONS}, {_FLAGS}, {FORMAT}) -> Tensor(a)",
-    infer=_dtype_at(1),
-)
-def to_options(
-    self: Array,
-    dtype: int | None,
-    layout: int | None,
-    device: Device | None,
-    pin_memory: bool | None,
-    non_blocking: bool,
-    copy: bool,
-    memory_format: int | None,
-) -> Array:
-    """The tensor with this dtype and memory format."""
-    check_placement(layout, device)
-    return _convert(self, chosen(dtype, self.dtype), copy, memory_format)
-
-
-for schema, position, kernel in (
-    ("prim_Device(Tensor(a) self, Device? device, int? dtype=None", 2, to_device),
-    ("prim_dtype(Tensor(a) self, int? dtype=None", 1, to_dtype),
+_ON_DEVICE = "The tensor with this dtype, on a device that has to be the CPU."
+_OF_DTYPE = "The tensor with this dtype: itself if it has it already, unless `copy`."
+for overload, parameters, doc in (
+    ("device", "Device device, ScalarType dtype", _ON_DEVICE),
+    ("dtype", "ScalarType dtype", _OF_DTYPE),
+    ("other", "Tensor other", "The tensor with the dtype of `other`."),
+    ("dtype_layout", f"*, {OPTIONS}", "The tensor with this dtype and memory format."),
 ):
-    op(f"aten::to.{schema}, {_FLAGS}) -> Tensor(b|a)", infer=_dtype_at(position))(kernel)
-
-
-@op(f"aten::to.prim_other(Tensor(a) self, {_FLAGS}) -> Tensor(b|a)", infer=SAME)
-def to_itself(self: Array, non_blocking: bool, copy: bool) -> Array:
-    """The tensor itself, unless `copy`."""
-    return _convert(self, self.dtype, copy)
-
-
-@op(
-    f"aten::_to_copy(Tensor self, *, {OPTIONS}, bool non_blocking=False, {FORMAT}) -> Tensor",
-    infer=_dtype_at(1),
+    head = f"to.{overload}(Tensor(a) self, {parameters}, {_FLAGS}, {FORMAT})"
+    _declare_conversion(head, "Tensor(a)", doc)
+for overload, parameters, doc in (
+    ("prim_Device", "Device? device, int? dtype=None, ", _ON_DEVICE),
+    ("prim_dtype", "int? dtype=None, ", _OF_DTYPE),
+    ("prim_other", "", "The tensor itself, unless `copy`."),
+):
+    _declare_conversion(f"to.{overload}(Tensor(a) self, {parameters}{_FLAGS})", "Tensor(b|a)", doc)
+head = f"_to_copy(Tensor self, *, {OPTIONS}, bool non_blocking=False, {FORMAT})"
+_declare_conversion(head, "Tensor", "A copy with this dtype and memory format.", copies=True)
+doc = "The tensor with the dtype of `other`: itself if it has it already."
+_declare_conversion("type_as(Tensor self, Tensor other)", "Tensor", doc, may_alias={(0, 0)})
+head = "to_dense(Tensor self, ScalarType? dtype=None, *, bool? masked_grad=None)"
+_declare_conversion(
+    head, "Tensor", "The tensor itself, which is dense already.", may_alias={(0, 0)}
 )
-def to_copy(self: Array, *options: Any) -> Array:
-    """A copy with this dtype and memory format."""
-    dtype, layout, device, _, _, memory_format = options
-    check_placement(layout, device)
-    return layouts.copied(self, chosen(dtype, self.dtype), memory_format)
-
-
-@op("aten::type_as(Tensor self, Tensor other) -> Tensor", infer=_dtype_of_other, may_alias={(0, 0)})
-def type_as(self: Array, other: Array) -> Array:
-    """The tensor with the dtype of `other`: itself if it has it already."""
-    return _convert(self, other.dtype, False)
-
-
-@op(
-    "aten::to_dense(Tensor self, ScalarType? dtype=None, *, bool? masked_grad=None) -> Tensor",
-    infer=_dtype_at(1),
-    may_alias={(0, 0)},
-)
-def to_dense(self: Array, dtype: int | None, masked_grad: bool | None) -> Array:
-    """The tensor itself, which is dense already."""
-    return _convert(self, chosen(dtype, self.dtype), False)
 
 
 def _declare_cast(title: str, dtype: DType) -> None:

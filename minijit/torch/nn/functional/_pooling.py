@@ -22,12 +22,14 @@ _RANK = 0
 _max: Any = None
 _max_with_indices: Any = None
 _avg: Any = None
+_adaptive_avg: Any = None
 _adaptive_max: Any = None
 _fractional_max: Any = None
 _OPERATORS = {
     "_max": "aten::max_pool{}d",
     "_max_with_indices": "aten::max_pool{}d_with_indices",
     "_avg": "aten::avg_pool{}d",
+    "_adaptive_avg": "aten::adaptive_avg_pool{}d",
     "_adaptive_max": "aten::adaptive_max_pool{}d",
     "_fractional_max": "aten::fractional_max_pool{}d",
 }
@@ -98,91 +100,15 @@ def _samples(input: Array, rank: int, given: Array | None) -> Array:
     return aten.rand([batch, input.shape[-rank - 1], rank], dtype=input.dtype)
 
 
-@inline
-def _unpooled_size(
-    input: Array,
-    rank: int,
-    kernel_size: int | Ints,
-    stride: int | Ints | None,
-    padding: int | Ints,
-    output_size: Ints | None,
-) -> list[int]:
-    kernel, steps = _each(kernel_size, rank), _each(_stride(kernel_size, stride), rank)
-    margins = _each(padding, rank)
-    sizes = [
-        (input.shape[n - rank] - 1) * steps[n] + kernel[n] - 2 * margins[n] for n in range(rank)
-    ]
-    if output_size is None:
-        return sizes
-    wanted = list(output_size)
+def _nearby_size(wanted: list[int], sizes: list[int], steps: list[int]) -> list[int]:
+    """The last of the `wanted` sizes, which must be within a stride of `sizes`."""
+    rank = len(sizes)
     if len(wanted) != rank and len(wanted) != rank + 2:
         raise ValueError(f"`output_size` must have {rank} or {rank + 2} sizes, not {len(wanted)}")
     for n in range(rank):
         if abs(wanted[n - rank] - sizes[n]) >= steps[n]:
             raise ValueError(f"`output_size` {wanted} must be within a stride of {sizes}")
     return wanted[-rank:]
-
-
-def _root_of_sum(means: Tensor, kernel: list[int], norm_type: float) -> Tensor:
-    count = 1
-    for size in kernel:
-        count *= size
-    return aten.pow(aten.mul(means, count), 1.0 / norm_type)
-
-
-@inline
-def adaptive_avg_pool2d(input: Array, output_size: OutputSize) -> Tensor:
-    """The means of 2-d windows chosen to give `output_size`."""
-    return aten.adaptive_avg_pool2d(input, _output_size(input, output_size, 2))
-
-
-@inline
-def adaptive_avg_pool3d(input: Array, output_size: OutputSize) -> Tensor:
-    """The means of 3-d windows chosen to give `output_size`."""
-    return aten.adaptive_avg_pool3d(input, _output_size(input, output_size, 3))
-
-
-@inline
-def max_unpool1d(
-    input: Array,
-    indices: Array,
-    kernel_size: int | Ints,
-    stride: int | Ints | None = None,
-    padding: int | Ints = 0,
-    output_size: Ints | None = None,
-) -> Tensor:
-    """Put the maxima from `max_pool1d` back at their positions, among zeros."""
-    sizes = _unpooled_size(input, 1, kernel_size, stride, padding, output_size)
-    columns, places = aten.unsqueeze(input, -1), aten.unsqueeze(indices, -1)
-    return aten.squeeze(aten.max_unpool2d(columns, places, [sizes[0], 1]), -1)
-
-
-@inline
-def max_unpool2d(
-    input: Array,
-    indices: Array,
-    kernel_size: int | Ints,
-    stride: int | Ints | None = None,
-    padding: int | Ints = 0,
-    output_size: Ints | None = None,
-) -> Tensor:
-    """Put the maxima from `max_pool2d` back at their positions, among zeros."""
-    sizes = _unpooled_size(input, 2, kernel_size, stride, padding, output_size)
-    return aten.max_unpool2d(input, indices, sizes)
-
-
-@inline
-def max_unpool3d(
-    input: Array,
-    indices: Array,
-    kernel_size: int | Ints,
-    stride: int | Ints | None = None,
-    padding: int | Ints = 0,
-    output_size: Ints | None = None,
-) -> Tensor:
-    """Put the maxima from `max_pool3d` back at their positions, among zeros."""
-    sizes = _unpooled_size(input, 3, kernel_size, stride, padding, output_size)
-    return aten.max_unpool3d(input, indices, sizes, _stride(kernel_size, stride), padding)
 
 
 # The templates.
@@ -271,12 +197,42 @@ def lp_pool(
         signed = aten.copysign(input, norm_type)  # the largest is then the extreme magnitude
         return aten.abs(_max(signed, kernel_size, steps, 0, 1, ceil_mode))
     means = _avg(aten.pow(input, norm_type), kernel_size, steps, 0, ceil_mode)
-    return _root_of_sum(means, _each(kernel_size, _RANK), norm_type)
+    count = 1
+    for size in _each(kernel_size, _RANK):
+        count *= size
+    return aten.pow(aten.mul(means, count), 1.0 / norm_type)
 
 
-max_pool1d = _for_rank(max_pool, 1)
-max_pool2d = _for_rank(max_pool, 2)
-max_pool3d = _for_rank(max_pool, 3)
+def adaptive_avg_pool(input: Array, output_size: OutputSize) -> Tensor:
+    """The means of N-d windows chosen to give `output_size`."""
+    return _adaptive_avg(input, _output_size(input, output_size, _RANK))
+
+
+def max_unpool(
+    input: Array,
+    indices: Array,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = 0,
+    output_size: Ints | None = None,
+) -> Tensor:
+    """Put the maxima of an N-d pooling back at their positions, among zeros."""
+    kernel, steps = _each(kernel_size, _RANK), _each(_stride(kernel_size, stride), _RANK)
+    margins = _each(padding, _RANK)
+    sizes = [
+        (input.shape[n - _RANK] - 1) * steps[n] + kernel[n] - 2 * margins[n] for n in range(_RANK)
+    ]
+    if output_size is not None:
+        sizes = _nearby_size(list(output_size), sizes, steps)
+    if _RANK == 1:
+        columns, places = aten.unsqueeze(input, -1), aten.unsqueeze(indices, -1)
+        return aten.squeeze(aten.max_unpool2d(columns, places, [sizes[0], 1]), -1)
+    if _RANK == 2:
+        return aten.max_unpool2d(input, indices, sizes)
+    return aten.max_unpool3d(input, indices, sizes, steps, margins)
+
+
+max_pool1d, max_pool2d, max_pool3d = (_for_rank(max_pool, n) for n in (1, 2, 3))
 max_pool1d_with_indices = _for_rank(max_pool_with_indices, 1)
 max_pool2d_with_indices = _for_rank(max_pool_with_indices, 2)
 max_pool3d_with_indices = _for_rank(max_pool_with_indices, 3)
@@ -290,9 +246,10 @@ fractional_max_pool2d = _for_rank(fractional_max_pool, 2)
 fractional_max_pool3d = _for_rank(fractional_max_pool, 3)
 fractional_max_pool2d_with_indices = _for_rank(fractional_max_pool_with_indices, 2)
 fractional_max_pool3d_with_indices = _for_rank(fractional_max_pool_with_indices, 3)
-lp_pool1d = _for_rank(lp_pool, 1)
-lp_pool2d = _for_rank(lp_pool, 2)
-lp_pool3d = _for_rank(lp_pool, 3)
+lp_pool1d, lp_pool2d, lp_pool3d = (_for_rank(lp_pool, n) for n in (1, 2, 3))
+adaptive_avg_pool2d, adaptive_avg_pool3d = (_for_rank(adaptive_avg_pool, n) for n in (2, 3))
+max_unpool1d, max_unpool2d, max_unpool3d = (_for_rank(max_unpool, n) for n in (1, 2, 3))
 
 del max_pool, max_pool_with_indices, adaptive_max_pool, adaptive_max_pool_with_indices
 del fractional_max_pool, fractional_max_pool_with_indices, lp_pool
+del adaptive_avg_pool, max_unpool
