@@ -9,7 +9,7 @@ from typing import Any
 import minijit
 from minijit.api.functions import ScriptFunction
 from minijit.archive.records.atomic_write import replacing
-from minijit.cli import arguments, checking, listings, results, targets, terminal
+from minijit.cli import arguments, checking, listings, targets, terminal
 from minijit.diagnostics import Error, plural
 from minijit.ir import picture
 
@@ -47,7 +47,7 @@ def run(options: Namespace) -> None:
     function, args, kwargs = _call(options)
     result = function(*args, **kwargs)
     if options.output:
-        results.save(result, options.output)
+        arguments.save(result, options.output)
     elif result is not None:
         terminal.show(result if isinstance(result, str) else repr(result))
 

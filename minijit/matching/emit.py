@@ -9,8 +9,7 @@ from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.ir import Builder, Graph, Node, Value
 from minijit.matching.conversions import find_conversion, operand_type
-from minijit.matching.errors import no_match_error
-from minijit.matching.match import CallTypes, Match, choose, match
+from minijit.matching.match import CallTypes, Match, choose, match, no_match_error
 from minijit.registry import REGISTRY, Operator
 from minijit.schemas import Schema
 from minijit.types import Type

@@ -37,14 +37,18 @@ from minijit.types.containers import (
     TupleType,
 )
 from minijit.types.declared import CONTAINER_MODULES, ClassType, EnumType, declare_enum
-from minijit.types.of_values import has_type, own_type, type_of
 from minijit.types.subtyping import (
     UnionType,
+    bind,
     erase,
+    has_type,
     is_subtype,
     members,
     optional,
+    own_type,
+    substitute,
+    type_of,
+    unify,
     union,
     without_none,
 )
-from minijit.types.unification import bind, substitute, unify

@@ -1,26 +1,56 @@
-"""Which types include which, and unions, which keep only their widest members."""
+"""How types relate to one another and to values: unions, subtyping, unification and `type_of`."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+
+from minijit import values
 from minijit.types.basic import (
     ANY,
     ANY_CLASS,
     ANY_ENUM,
+    BOOL,
+    COMPLEX,
+    DEVICE,
+    FLOAT,
+    GENERATOR,
+    INT,
     NONE,
     NUMBER,
     NUMBERS,
+    STR,
     TENSOR,
     Compound,
     Primitive,
     TensorType,
     Type,
+    TypeVariable,
 )
-from minijit.types.containers import FutureType, SequenceType, TupleType
+from minijit.types.containers import (
+    DictType,
+    FutureType,
+    ListType,
+    SequenceType,
+    SetType,
+    TupleType,
+)
 from minijit.types.declared import ClassType, EnumType
+
+_TYPES_OF_CLASSES: dict[type, Type] = {
+    bool: BOOL,
+    int: INT,
+    float: FLOAT,
+    complex: COMPLEX,
+    str: STR,
+    type(None): NONE,
+    np.ndarray: TENSOR,
+    values.Device: DEVICE,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -137,3 +167,125 @@ def _implements(type: ClassType, interface: ClassType, name: str) -> bool:
         and all(is_subtype(passed.type, taken.type) for passed, taken in pairs)
         and is_subtype(given.returns[0].type, promised.returns[0].type)
     )
+
+
+# One type for several: where branches meet, and for the variables of a schema.
+
+
+def unify(first: Type, second: Type) -> Type | None:
+    """The type of a value that is one or the other, if they agree without a declared Union."""
+    if first == second:
+        return first
+    first, second = erase(first), erase(second)
+    for narrow, wide in ((first, second), (second, first)):
+        if is_subtype(narrow, wide):
+            return wide
+    if NONE in members(first) or NONE in members(second):
+        if NONE in (first, second):
+            return union((first, second))
+        inner = unify(without_none(first), without_none(second))
+        return inner and optional(inner)
+    if first in NUMBERS and second in NUMBERS:
+        return NUMBER
+    if isinstance(first, TupleType) and isinstance(second, TupleType):
+        pairs = [unify(a, b) for a, b in zip(first.elements, second.elements)]
+        unified = tuple(each for each in pairs if each is not None)
+        if len(first.elements) == len(second.elements) == len(unified):
+            are_alike = (first.fields, first.methods_from) == (second.fields, second.methods_from)
+            return first.with_parts(unified) if are_alike else TupleType(unified)
+    if all(isinstance(each, TupleType | SequenceType) for each in (first, second)):
+        held = {*first.parts, *second.parts}
+        return SequenceType(held.pop()) if len(held) == 1 else None
+    if isinstance(first, ClassType) and first.base is not None:
+        return unify(first.base, second)
+    return None
+
+
+def bind(formal: Type, actual: Type, bindings: dict[str, Type]) -> None:
+    """Give the variables of `formal` that have no type yet the ones that `actual` has there."""
+    if isinstance(formal, TypeVariable):
+        bindings.setdefault(formal.name, erase(actual))
+    elif isinstance(formal, UnionType):
+        if actual is not NONE:
+            for member in formal.members:
+                bind(member, without_none(actual), bindings)
+    elif isinstance(formal, ListType | SequenceType) and isinstance(
+        actual, TupleType | SequenceType
+    ):
+        element: Type | None = actual.parts[0] if actual.parts else TENSOR
+        for each in actual.parts:
+            element = element and unify(element, each)
+        bind(formal.element, element or actual.parts[0], bindings)
+    elif type(formal) is type(actual):
+        for formal_part, actual_part in zip(formal.parts, actual.parts):
+            bind(formal_part, actual_part, bindings)
+
+
+def substitute(type: Type, bindings: Mapping[str, Type]) -> Type:
+    if isinstance(type, TypeVariable):
+        return bindings.get(type.name, type)
+    if not bindings or not type.parts:
+        return type
+    return type.with_parts(tuple(substitute(part, bindings) for part in type.parts))
+
+
+# The types of values at run time.
+
+
+def type_of(value: Any) -> Type:
+    """The type of a script value. An empty container holds tensors, as in TorchScript."""
+    if type(value) in _TYPES_OF_CLASSES:
+        return _TYPES_OF_CLASSES[type(value)]
+    match value:
+        case tuple():
+            return TupleType(tuple(map(type_of, value)), getattr(value, "_fields", None))
+        case list() | set():
+            holder = ListType if isinstance(value, list) else SetType
+            return holder(union(map(type_of, value)) if value else TENSOR)
+        case dict() if value:
+            return DictType(union(map(type_of, value)), union(map(type_of, value.values())))
+        case dict():
+            return DictType(STR, TENSOR)
+        case values.Instance():
+            return value.type
+        case values.Future():
+            return FutureType(type_of(value.result))
+        case np.random.Generator():
+            return GENERATOR
+    return ANY
+
+
+def has_type(value: Any, expected: Type) -> bool:
+    """Whether a script value is of a type. An empty container fits any type of its kind."""
+    match expected:
+        case UnionType():
+            return any(has_type(value, each) for each in expected.members)
+        case ListType() | SetType() | SequenceType():
+            holder = {ListType: list, SetType: set}.get(type(expected), tuple)
+            return isinstance(value, holder) and all(has_type(v, expected.element) for v in value)
+        case DictType():
+            return isinstance(value, dict) and all(
+                has_type(key, expected.key) and has_type(item, expected.value)
+                for key, item in value.items()
+            )
+        case TupleType():
+            return (
+                isinstance(value, tuple)
+                and len(value) == len(expected.elements)
+                and expected.fields in (None, getattr(value, "_fields", None))
+                and all(map(has_type, value, expected.elements))
+            )
+        case EnumType():
+            return isinstance(value, expected.python_class)
+    if isinstance(value, list | set | dict | tuple):
+        return expected is ANY
+    return is_subtype(type_of(value), expected)
+
+
+def own_type(value: Any, declared: Type) -> Type:
+    """Which type a value has, of those that its declaration allows."""
+    allowed = [each for each in members(declared) if each is not ANY]
+    if len(allowed) > 1 or declared is NUMBER:
+        allowed = [each for each in allowed if each is not NUMBER and has_type(value, each)]
+    own = allowed[0] if allowed else type_of(value)
+    return TupleType(own.parts * len(value)) if isinstance(own, SequenceType) else own

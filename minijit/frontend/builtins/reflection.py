@@ -2,28 +2,46 @@
 
 from __future__ import annotations
 
+import builtins
+import collections.abc
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from minijit import types
+from minijit.builtin_types import builtin_base
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import hints, object_resolver
-from minijit.frontend.builtins import builtin_names, isinstance_types
+from minijit.frontend.builtins import builtin_names
 from minijit.frontend.classes import script_class
-from minijit.frontend.eager import type_checks
+from minijit.frontend.eager import eager_types
 from minijit.frontend.emit import conditions
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import class_values, exception_values, objects, static, tuples
 from minijit.frontend.sugar.base import Args, Kwargs, MissingAttributeError, SugaredValue
 from minijit.frontend.sugar.static import StaticDict, StaticTuple
 from minijit.ir import Value
-from minijit.types import Type
+from minijit.types import ANY, Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 Sugar = SugaredValue
+# What `isinstance(x, list)` tests for.
+_WITH_ANY_PARTS: dict[str, Type] = {
+    "List": types.ListType(ANY),
+    "Set": types.SetType(ANY),
+    "Dict": types.DictType(ANY, ANY),
+    "Tuple": types.SequenceType(ANY),
+}
+_CLASSES: dict[Type, type] = {
+    **{types.type_of(each): type(each) for each in (False, 0, 0.0, 0j, "", None)},
+    types.TENSOR: np.ndarray,
+    **dict(zip(_WITH_ANY_PARTS.values(), (list, set, dict, tuple))),
+}
+_ABSTRACT = ("Sequence", "Iterable", "Collection")
 
 
 def _operands(e: Emitter, call: syntax.Call, *names: str) -> list[syntax.Syntax]:
@@ -81,7 +99,7 @@ def _is_instance(e: Emitter, subject: Sugar, written: syntax.Syntax) -> Sugar:
     if known is not None:
         return e.literal(known)
     own = subject.as_value(e, e.span).type if subject.is_first_class else types.NONE
-    wanted = isinstance_types.tested_types(e, written, own)
+    wanted = tested_types(e, written, own)
     if not subject.is_first_class:
         kinds = {StaticTuple: types.SequenceType, StaticDict: types.DictType}
         return e.literal(any(type(each) is kinds.get(type(subject)) for each in wanted))
@@ -114,7 +132,7 @@ def _python_has(e: Emitter, owner: Sugar, name: str) -> bool:
     if isinstance(type, types.TensorType):
         return name in ("__len__", "__iter__", "__getitem__")
     return not isinstance(type, types.ClassType) and any(
-        name in vars(each) for each in isinstance_types.python_class(type).__mro__[:-1]
+        name in vars(each) for each in python_class(type).__mro__[:-1]
     )
 
 
@@ -157,7 +175,7 @@ def type_(e: Emitter, operand: Sugar, /) -> Sugar:
         return static.Choice(operand.position, classes).load(e, e.span)
     if not (operand.is_first_class or isinstance(operand, objects.ObjectValue)):
         raise operand.refuse("has a class that a script cannot name", e.span)
-    type_checks.check_class_is_known(e, operand.as_value(e, e.span))
+    eager_types.check_class_is_known(e, operand.as_value(e, e.span))
     type = types.erase(operand.as_value(e, e.span).type)
     is_module = isinstance(type, types.ClassType) and type.is_module
     if type is types.EXCEPTION or is_module:
@@ -232,3 +250,62 @@ class NoEffect(SugaredValue):
         self, build: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span
     ) -> None:
         body(build.literal(None))
+
+
+# What the second argument of `isinstance` stands for, as a script's types.
+
+
+def python_class(type: Type) -> builtins.type:
+    """The class that values of a type have in Python, or `object` if that is not known."""
+    if isinstance(type, types.ClassType | types.EnumType):
+        return type.python_class or object
+    if isinstance(type, types.UnionType):
+        return object
+    if isinstance(type, types.TupleType):
+        return type.declared_class or tuple
+    bare = type.with_parts((ANY,) * len(type.parts)) if type.parts else types.erase(type)
+    return _CLASSES.get(bare, object)
+
+
+def tested_types(e: Emitter, node: syntax.Syntax, subject: Type) -> list[Type]:
+    """The types that `isinstance(x, node)` tests for, where `x` has the type `subject`."""
+    match node:
+        case syntax.Display():
+            return [type for item in node.items for type in tested_types(e, item, subject)]
+        case syntax.Binary(operator="|"):
+            return tested_types(e, node.left, subject) + tested_types(e, node.right, subject)
+        case syntax.Call():
+            return _tested(e, e.expression(node), subject, e.place(node))
+    name = hints.dotted(node)
+    if name is None or e.scope.definition.resolver.resolve_type(name, node.span):
+        return list(types.members(hints.required_type(e, node)))
+    return _tested(e, hints.named(e, node), subject, e.place(node))
+
+
+def _tested(e: Emitter, sugared: SugaredValue, subject: Type, at: Span) -> list[Type]:
+    if (generic := sugared.as_generic()) in _WITH_ANY_PARTS:
+        name = getattr(sugared, "name", "")
+        if name == "OrderedDict":
+            return _instances_of(collections.OrderedDict, subject, at)
+        if name in _ABSTRACT:
+            return _instances_of(getattr(collections.abc, name), subject, at)
+        return [_WITH_ANY_PARTS[generic]]
+    if (cls := sugared.as_python_class(at)) is not None:
+        return _instances_of(cls, subject, at)
+    if (type := sugared.as_type(at)) is not None:
+        return list(types.members(type))
+    if (known := sugared.known_items(e)) is not None:
+        return [type for each in known for type in _tested(e, each, subject, at)]
+    raise sugared.refuse("is not a type", at)
+
+
+def _instances_of(cls: type, subject: Type, at: Span) -> list[Type]:
+    """The types whose values are instances of a class that is no script type, such as `Sized`."""
+    base = builtin_base(cls)
+    if base and any(each is ANY or python_class(each) is base for each in types.members(subject)):
+        message = f"a script holds a plain `{base.__name__}`, so cannot test for `{cls.__name__}`"
+        raise CompileError(message, at)
+    declared = (
+        each for each in types.members(subject) if python_class(each) not in _CLASSES.values()
+    )
+    return [each for each in (*_CLASSES, *declared) if issubclass(python_class(each), cls)]

@@ -1,10 +1,14 @@
-"""What the compiler may ask of a class whose source it has."""
+"""What the compiler may ask of a class whose source it has, and the special methods it knows.
+
+A class with any other special method is refused.
+"""
 
 from __future__ import annotations
 
 import abc
 from typing import TYPE_CHECKING
 
+from minijit.builtin_types import INERT_NAMES
 from minijit.diagnostics import Span
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Function, Value
@@ -13,6 +17,8 @@ from minijit.types import ClassType
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
     from minijit.frontend.sugar.functions import SourceFunction
+
+_ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
 
 
 class Members(abc.ABC):
@@ -69,3 +75,25 @@ class Members(abc.ABC):
     def check_overrides(self, name: str, at: Span) -> None:
         """Make sure that a call to a method is as right for every subclass."""
         return
+
+
+def _named(names: str) -> frozenset[str]:
+    return frozenset(f"__{name}__" for name in names.split())
+
+
+OPERATORS = frozenset(
+    f"__{side}{name}__" for name in _ARITHMETIC.split() for side in ("", "r", "i")
+) | _named("eq ne lt le gt ge neg pos invert abs int float complex")
+# For each binary operator's method, the one that the right operand is asked by.
+_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
+_REFLECTED = {name: f"r{name}" for name in _ARITHMETIC.split()} | _MIRRORED
+REFLECTIONS = {f"__{name}__": f"__{other}__" for name, other in _REFLECTED.items()}
+OF_NAMED_TUPLES = OPERATORS | _named("bool len getitem contains hash str repr format call")
+OF_CLASSES = (
+    OF_NAMED_TUPLES
+    | (INERT_NAMES - {"__new__"})
+    | _named("setitem delitem iter reversed enter exit post_init")
+    # What would call one of these is a compile error, so they cannot be passed over.
+    | _named("getattr delattr copy next index round trunc floor ceil divmod rdivmod bytes fspath")
+    | _named("get set set_name array array_function array_ufunc dlpack dlpack_device")
+)

@@ -18,8 +18,7 @@ from minijit import types
 from minijit.analysis.effects import is_mutable
 from minijit.builtin_types import is_special
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.classes.members import Members
-from minijit.frontend.classes.special_methods import OF_CLASSES
+from minijit.frontend.classes.members import OF_CLASSES, Members
 from minijit.frontend.emit import conditions
 from minijit.frontend.inference import container_types, guesses, restarts
 from minijit.frontend.parsing import syntax

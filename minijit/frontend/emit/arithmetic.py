@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.constructs import displays, number_or_tensor, strings
-from minijit.frontend.eager import converted_globals, eager_types, type_checks
+from minijit.frontend.eager import converted_globals, eager_types
 from minijit.frontend.eager.eager_types import SEQUENCES
 from minijit.frontend.emit import conditions, operator_calls
 from minijit.frontend.inference import container_types
@@ -17,7 +17,7 @@ from minijit.frontend.sugar.base import Args, SugaredValue
 from minijit.frontend.sugar.first_class import mixed_in_value
 from minijit.ir import Value
 from minijit.matching.conversions import is_number_or_tensor
-from minijit.matching.errors import conversion_hint
+from minijit.matching.match import conversion_hint
 from minijit.types import BOOL, NUMBERS, STR, TensorType, Type
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def _is_tuple(e: Emitter, value: Value) -> bool:
 
 
 def _combine(e: Emitter, symbol: str, a: Value, b: Value, at: Span) -> SugaredValue:
-    type_checks.check_operands(e, symbol, a, b)
+    eager_types.check_operands(e, symbol, a, b)
     if a.type != b.type or symbol not in ("==", "!="):
         a, b = mixed_in_value(e, a), mixed_in_value(e, b)
     result = _on_values(e, symbol, a, b)
@@ -291,7 +291,7 @@ def _contains(e: Emitter, whole: SugaredValue, item: SugaredValue, at: Span) -> 
         return whole.contains(e, item, at)
     items, value = whole.as_value(e, at), item.as_value(e, at)
     if items.node.kind in ("prim::ListConstruct", "prim::SetConstruct"):
-        type_checks.check_operands(e, "==", value, *items.node.inputs)
+        eager_types.check_operands(e, "==", value, *items.node.inputs)
     if isinstance(items.type, types.SetType | types.DictType) and eager_types.is_tuple(e, value):
         return whole.contains(e, e.wrap(e.op("py::tuple", value)), at)
     is_searched = isinstance(items.type, types.ListType | types.SequenceType)
@@ -322,7 +322,7 @@ def unary(e: Emitter, symbol: str, operand: SugaredValue, at: Span) -> SugaredVa
 
 
 def _unary(e: Emitter, symbol: str, value: Value, at: Span) -> SugaredValue:
-    type_checks.check_operands(e, symbol, value)
+    eager_types.check_operands(e, symbol, value)
     converted_globals.check_operands(e, symbol, [value], at)
     is_tensor = isinstance(value.type, TensorType)
     if symbol == "~" and value.type is types.NUMBER:

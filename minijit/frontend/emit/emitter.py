@@ -39,7 +39,7 @@ from minijit.frontend.sugar.first_class import GraphValue, Variable, mixed_in_va
 from minijit.frontend.sugar.static import StaticDict
 from minijit.ir import Block, Builder, Function, Value
 from minijit.matching import emit_conversion, emit_op
-from minijit.matching.errors import conversion_hint
+from minijit.matching.match import conversion_hint
 from minijit.types import Type
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from minijit import types
 from minijit.frontend.constructs import displays, number_or_tensor
-from minijit.frontend.eager import in_place, type_checks
+from minijit.frontend.eager import eager_types, in_place
 from minijit.frontend.emit import flow
 from minijit.frontend.emit.scopes import PathEnded
 from minijit.frontend.inference import container_types
@@ -117,7 +117,7 @@ def emit(
     def vet(node: Node) -> None:
         if node.kind in RAISING:
             raise PathEnded
-        type_checks.check_arguments(e, node, args, kwargs)
+        eager_types.check_arguments(e, node, args, kwargs)
         in_place.follow(e, node)
 
     for name in names:

@@ -7,15 +7,16 @@ printed, the text is parsed again with positions, and the same numbering finds i
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
 import re
+import warnings
 from typing import Any
 
 from minijit import limits, stack
 from minijit.diagnostics import CompileError, Position, Source, Span
-from minijit.frontend.parsing import builtin_compiler
+from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.from_libcst import Converter
-from minijit.frontend.parsing.sizes import spell_as_lists
 from minijit.frontend.parsing.syntax import Evaluate, Function, If, Syntax, check_function, walk
 
 _INDENTED = re.compile(r"(?:[ \t\f]*(?:#[^\n]*)?\n)*[ \t]")
@@ -24,6 +25,10 @@ _TO_THE_END = 10_000
 _BLOCK_BYTES, _BRACKET_BYTES, _OTHER_BYTES = 17_000, 6_000, 2_200
 _RESERVED_BYTES = 48_000  # for the callers
 _BRACKETS = (ast.Call, ast.Subscript, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.comprehension)
+_SIZE_ALIAS = re.compile(r"_(size|ratio)_([1-9])_t")
+_TELL_A_LIST = ("isinstance", "type", "print", "str", "repr", "format", "append", "hasattr")
+_FILE = "<minijit>"
+_FILTER = ("ignore", None, Warning, re.compile(_FILE), 0)
 
 
 class PythonSource(Source):
@@ -53,13 +58,13 @@ class PythonSource(Source):
         for node in walk(statements):
             if isinstance(node, Function):
                 check_function(node)
-                spell_as_lists(node)
+                _spell_as_lists(node)
         if self._is_indented and isinstance(statements[0], If):
             return statements[0].body + statements[1:]
         return statements
 
     def python_tree(self) -> ast.Module:
-        return builtin_compiler.parsed(self._code + "\n")
+        return compile_quietly(self._code + "\n")  # type: ignore[no-any-return]
 
     def _tree(self) -> Any:
         import libcst
@@ -164,3 +169,46 @@ def _bytes(parent: ast.AST, child: ast.AST) -> int:
         return len(parent.values) * _OTHER_BYTES  # it is flat here, but a tree in libcst
     is_inside = isinstance(parent, _BRACKETS) and child is not getattr(parent, "func", None)
     return _BRACKET_BYTES if is_inside else _OTHER_BYTES
+
+
+# PyTorch's aliases for a size, such as `_size_2_t`, which is an int or a pair of them.
+
+
+def _spell_as_lists(function: syntax.Function) -> None:
+    """Make such a parameter a `BroadcastingListN`, as TorchScript does, where that cannot be seen.
+
+    That is where the function only takes it apart or passes it on. Elsewhere it stays a union.
+    """
+    for each in function.parameters:
+        alias = _SIZE_ALIAS.fullmatch(getattr(each.annotation, "name", ""))
+        if alias and each.annotation and _is_only_taken_apart(function, each.name):
+            at, element = each.annotation.span, "int" if alias[1] == "size" else "float"
+            listed = syntax.Name(at, f"BroadcastingList{alias[2]}")
+            each.annotation = syntax.Subscript(at, listed, syntax.Name(at, element))
+
+
+def _is_only_taken_apart(function: syntax.Function, name: str) -> bool:
+    nodes, harmless = list(syntax.walk(function.body)), set[syntax.Syntax | None]()
+    for node in nodes:
+        match node:
+            case syntax.Subscript() if not isinstance(node.index, syntax.Slice):
+                harmless.add(node.value)
+            case syntax.Starred() | syntax.Assign(targets=[syntax.Display()]):
+                harmless.add(node.value)
+            case syntax.For():
+                harmless.add(node.iterable)
+            case syntax.Call() if getattr(node.callee, "name", "") not in _TELL_A_LIST:
+                harmless.update(node.args, (each.value for each in node.keywords))
+    return all(n in harmless for n in nodes if isinstance(n, syntax.Name) and n.name == name)
+
+
+def compile_quietly(source: str | ast.Module, flags: int = ast.PyCF_ONLY_AST) -> Any:
+    """Python's own `compile`, without the warnings that it gave on importing the text."""
+    # `warnings.catch_warnings` would mute other threads, and undo the filters that they add.
+    filters: Any = warnings.filters
+    filters.insert(0, _FILTER)
+    try:
+        return compile(source, _FILE, "exec", flags, dont_inherit=True)
+    finally:
+        with contextlib.suppress(ValueError):  # another thread has reset the filters
+            filters.remove(_FILTER)

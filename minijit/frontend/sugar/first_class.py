@@ -10,11 +10,11 @@ import numpy as np
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.eager import converted_globals, eager_types, type_checks
+from minijit.frontend.eager import converted_globals, eager_types
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Value
-from minijit.matching.errors import conversion_hint
+from minijit.matching.match import conversion_hint
 from minijit.registry import REGISTRY
 from minijit.types import Type
 from minijit.values import INT_MAX, INT_MIN
@@ -55,7 +55,7 @@ class GraphValue(SugaredValue):
     def is_instance_of(self, e: Emitter, classes: syntax.Syntax) -> bool | None:
         if original := converted_globals.original_of(e, self.value):
             return original.sugared.is_instance_of(e, classes)
-        return type_checks.is_instance(e, self.value, classes)
+        return eager_types.is_instance(e, self.value, classes)
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ from minijit import types
 from minijit.builtin_types import class_attribute, is_users_function
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import object_resolver
-from minijit.frontend.classes import special_methods
-from minijit.frontend.classes.members import Members
+from minijit.frontend.classes.members import REFLECTIONS, Members
 from minijit.frontend.constructs import exceptions
 from minijit.frontend.inference import narrowing
 from minijit.frontend.sugar import functions
@@ -47,7 +46,7 @@ def special_method(e: Emitter, owner: SugaredValue, name: str) -> SugaredValue |
     if not _has_special(e, owner.value, name):
         return None
     method = Method(owner.value, (name,))
-    return _BinaryMethod(method) if name in special_methods.REFLECTIONS else method
+    return _BinaryMethod(method) if name in REFLECTIONS else method
 
 
 def _of_python_class(e: Emitter, owner: SugaredValue, cls: type, name: str) -> SugaredValue | None:
@@ -145,7 +144,7 @@ class _BinaryMethod(SugaredValue):
     holds_values = True
 
     def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        own, reflected = self.method.owner.type, special_methods.REFLECTIONS[self.method.names[0]]
+        own, reflected = self.method.owner.type, REFLECTIONS[self.method.names[0]]
         members, other = members_of(own), args[0].as_value(e, at).type
         if members is None or not isinstance(other, ClassType):
             return self.method.call(e, args, kwargs, at)

@@ -15,7 +15,7 @@ from typing import Any
 
 from minijit.builtin_types import INERT_NAMES, is_pythons, is_special, package_of
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.classes.special_methods import OF_CLASSES, OF_NAMED_TUPLES, OPERATORS
+from minijit.frontend.classes.members import OF_CLASSES, OF_NAMED_TUPLES, OPERATORS
 from minijit.sources.python import live_functions
 
 _METACLASSES = (type, object, abc.ABCMeta, enum.EnumType)

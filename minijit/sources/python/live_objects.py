@@ -28,7 +28,7 @@ from minijit.builtin_types import (
 )
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import object_resolver
-from minijit.frontend.builtins import isinstance_types
+from minijit.frontend.builtins import reflection
 from minijit.frontend.eager import global_writes
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar import callables, class_values, exception_values
@@ -348,7 +348,7 @@ def _classes(e: Emitter, written: SugaredValue, at: Span) -> Iterator[type]:
         for each in types.members(declared):
             if each is types.NUMBER:
                 yield numbers.Number
-            elif (cls := isinstance_types.python_class(each)) is not object:
+            elif (cls := reflection.python_class(each)) is not object:
                 yield cls
             if each is types.TENSOR and "torch" in sys.modules:
                 yield sys.modules["torch"].Tensor

@@ -24,8 +24,8 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from minijit.diagnostics import CompileError
-from minijit.frontend.parsing import builtin_compiler, syntax
-from minijit.frontend.parsing.source import PythonSource
+from minijit.frontend.parsing import syntax
+from minijit.frontend.parsing.source import PythonSource, compile_quietly
 
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
 
@@ -100,7 +100,7 @@ def _parsed(file: str, text: str, first_line: int, owner: str) -> list[syntax.Sy
 def _parse_lambda(code: CodeType, lines: list[str]) -> syntax.Function | None:
     """The syntax of a lambda. Of several on its line, it is the smallest around all its code."""
     try:
-        tree = builtin_compiler.parsed("".join(lines))
+        tree = compile_quietly("".join(lines))
     except SyntaxError:
         return None
     positions = (each for each in code.co_positions() if None not in each and any(each[2:]))
@@ -174,13 +174,13 @@ def _compiled(
     try:
         is_as_written = line is None and not has_pytests_asserts
         source = text if is_as_written else _tree(text, line, has_pytests_asserts)
-        return (builtin_compiler.compiled(source, flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT),)
+        return (compile_quietly(source, flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT),)
     except (SyntaxError, ValueError, RecursionError):
         return ()
 
 
 def _tree(text: str, line: int | None, has_pytests_asserts: bool) -> ast.Module:
-    tree = builtin_compiler.parsed(text)
+    tree: ast.Module = compile_quietly(text)
     if has_pytests_asserts and (pytest := sys.modules.get("_pytest.assertion.rewrite")):
         pytest.rewrite_asserts(tree, text.encode())
     if line is not None:

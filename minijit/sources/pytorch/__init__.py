@@ -14,5 +14,4 @@ no such objects.
     values           what a module does in a script: it is read, set and called
     containers       what a container of modules does: it is indexed and iterated
     references       the tree's modules and weights, where a closure or a global reaches them
-    layers           module classes, and modules outside the tree
 """

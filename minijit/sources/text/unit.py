@@ -20,8 +20,7 @@ from minijit.frontend.sugar.static import StaticDict, StaticTuple
 from minijit.ir import Function
 from minijit.locks import COMPILING
 from minijit.sources.text import files
-from minijit.sources.text.classes import read_class
-from minijit.sources.text.reading import Reemitted, read_constant, read_function
+from minijit.sources.text.reading import Reemitted, read_class, read_constant, read_function
 
 
 class Unit(Resolver):
