@@ -33,8 +33,6 @@ def factory(
     make: Callable[..., Array],
     shape: Callable[..., Sequence[Any]],
     default: DType | Callable[..., DType] = FLOAT32,
-    *,
-    options: str = OPTIONS,
     **declaration: Any,
 ) -> None:
     """Register `aten::HEAD, *, OPTIONS) -> Tensor`, with its `out=` variant.
@@ -57,6 +55,8 @@ def factory(
         *own, code, _, _, _ = arguments
         return [TensorType(dtype_for(code, own), known_sizes(shape(*own)))]
 
+    # Of the defaults, PyTorch's schemas state only int64.
+    options = OPTIONS.replace("dtype=None", "dtype=4") if default is dtypes.INT64 else OPTIONS
     schema = f"aten::{head}, {'' if '*' in head else '*, '}{options}) -> Tensor"
     op(schema, infer=infer, **{"doc": make.__doc__, "variants": [OUT], **declaration})(kernel)
 

@@ -187,6 +187,7 @@ def pointwise(
     check: Callable[..., None] | None = None,
     widens: bool = True,
     traits: Sequence[Trait] = (),
+    variants: Sequence[Variant] = (),
     **options: Any,
 ) -> Pointwise:
     """Register an operator that works element by element. `options` are those of `op`."""
@@ -194,7 +195,10 @@ def pointwise(
     rule = Pointwise(function, promote, arity, kinds, ufunc, plain, check, widens)
     in_place = {(input, 0) for input in range(arity)}
     options.update(pointwise=rule, infer=rule.infer, allow_inplace=in_place)
-    op(schema, traits=[Trait.POINTWISE, *traits], **options)(rule.kernel())
+    # Nothing in `torch.special` works in place, and nothing can write over a number.
+    if schema.startswith("aten::special_") or "(Scalar " in schema:
+        variants = [each for each in variants if each is not IN_PLACE]
+    op(schema, traits=[Trait.POINTWISE, *traits], variants=variants, **options)(rule.kernel())
     return rule
 
 
@@ -216,16 +220,7 @@ def unary(
     options.setdefault("alias_of", names.split()[0].partition(".")[0])
     for name in names.split():
         schema = f"aten::{name}(Tensor {operand}{parameters and ', '}{parameters}) -> Tensor"
-        pointwise(
-            schema,
-            function,
-            promote,
-            1,
-            kinds,
-            doc=doc,
-            variants=_offered(name, variants),
-            **options,
-        )
+        pointwise(schema, function, promote, 1, kinds, doc=doc, variants=variants, **options)
 
 
 def binary(
@@ -250,20 +245,4 @@ def binary(
         for overload, (left, right) in zip(overloads, forms):
             full_name = f"aten::{name}.{overload}".removesuffix(".")
             schema = f"{full_name}({left} {operands[0]}, {right} {operands[1]}) -> Tensor"
-            derived = [each for each in variants if left == "Tensor" or each is not IN_PLACE]
-            pointwise(
-                schema,
-                function,
-                promote,
-                2,
-                kinds,
-                doc=doc,
-                variants=_offered(name, derived),
-                **options,
-            )
-
-
-def _offered(name: str, variants: Sequence[Variant]) -> list[Variant]:
-    """The variants that a name has: nothing in `torch.special` works in place."""
-    special = name.startswith("special_")
-    return [each for each in variants if not (special and each is IN_PLACE)]
+            pointwise(schema, function, promote, 2, kinds, doc=doc, variants=variants, **options)

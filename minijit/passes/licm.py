@@ -12,13 +12,8 @@ from minijit.ir import Block, Graph, Loop, Node
 
 
 def hoist_loop_invariants(graph: Graph) -> None:
-    _visit(graph.block, Effects(graph))
-
-
-def _visit(block: Block, effects: Effects) -> None:
-    for node in block.nodes:
-        for inner in node.blocks:
-            _visit(inner, effects)
+    effects = Effects(graph)
+    for node in reversed(list(graph.walk())):  # inner loops first
         if node.kind == "prim::Loop":
             _hoist(Loop(node), effects)
 

@@ -50,8 +50,9 @@ def split_numbers(graph: Graph) -> None:
             propagate_constants(graph)
             remove_dead_code(graph)
             carry_as_numbers(graph)
-            for slot in splitter.tensor_slots():
-                _give_a_start(slot)
+            for _, slots in splitter.parts.values():
+                if TENSOR in slots:
+                    _give_a_start(slots[TENSOR])
 
 
 def _give_a_start(slot: Value) -> None:
@@ -139,9 +140,6 @@ class _Splitter:
     def __init__(self, kinds: dict[Value, list[Type]]) -> None:
         self.kinds = kinds
         self.parts: dict[Value, _Parts] = {}
-
-    def tensor_slots(self) -> list[Value]:
-        return [each.slots[TENSOR] for each in self.parts.values() if TENSOR in each.slots]
 
     def visit(self, block: Block) -> None:
         for node in block.nodes:

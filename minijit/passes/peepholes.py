@@ -49,7 +49,7 @@ def _visit(block: Block, effects: Effects) -> None:
 
 def _unnest_after_check(node: Node) -> None:
     """If one branch of an `if` raises, move the nodes of the other behind the `if`."""
-    raising = [_raises(block) for block in node.blocks]
+    raising = [any(each.kind in RAISING for each in block.nodes) for block in node.blocks]
     if raising.count(True) == 1:
         other, following = node.blocks[raising.index(False)], node.next
         for each in other.nodes:
@@ -57,10 +57,6 @@ def _unnest_after_check(node: Node) -> None:
         for output, value in zip(node.outputs, other.outputs):
             output.replace_uses_with(value)
         keep_outputs(node, set())
-
-
-def _raises(block: Block) -> bool:
-    return any(node.kind in RAISING for node in block.nodes)
 
 
 def _forward_outputs(node: Node) -> None:

@@ -192,8 +192,10 @@ class _Writer:
             spelling = spelling or spell_tensor(node, self.names, dying)
         if spelling is not None and spelling.is_statement:
             target, dying = "", [value for value in dying if value.node is not node]
+        elif gives_sequence(node):
+            target = f"[{self.listed(node.outputs)}] = "
         else:
-            target = self.target(node.outputs, gives_sequence(node))
+            target = f"{self.listed(node.outputs)} = " if node.outputs else ""
         if spelling is None:
             self.add(depth, target + self.kernel_call(node), node)
         elif spelling.can_raise:
@@ -207,11 +209,6 @@ class _Writer:
             fits = f"-{_ONE_DIGIT} <= {number} <= {_ONE_DIGIT}"
             self.add(depth, f"if not {fits}: {number} = {wrap}({number})")
         return dying
-
-    def target(self, outputs: Sequence[Value], is_sequence: bool) -> str:
-        if is_sequence:
-            return f"[{self.listed(outputs)}] = "
-        return f"{self.listed(outputs)} = " if outputs else ""
 
     def kernel_call(self, node: Node) -> str:
         operator = node.operator

@@ -1,23 +1,37 @@
-"""The activation functions that work element by element."""
+"""The activation functions."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from minijit.dtypes import Array
-from minijit.operators.casting import EVERY, FLOATING, INEXACT, REAL_NUMERIC, cast, cast_exactly
+from minijit.operators.casting import (
+    EVERY,
+    FLOATING,
+    INEXACT,
+    REAL_NUMERIC,
+    cast,
+    require_kind,
+    require_same_dtype,
+    widened,
+)
+from minijit.operators.declare import op
 from minijit.operators.library.arithmetic import WITH_ALPHA, scaled
 from minijit.operators.library.blending import clip, clipping_in_place
+from minijit.operators.library.nn.common import along, like, traced_per_channel
+from minijit.operators.library.structure.forms import shaped_op
 from minijit.operators.numerics.blockwise import blockwise
 from minijit.operators.numerics.error_function import erf
 from minijit.operators.pointwise import Promote, pointwise, unary
+from minijit.operators.shapes import Shape, replaced, require_rank, require_shape, wrap_dim
 from minijit.operators.variants import BOTH, IN_PLACE, OUT, Variant
 from minijit.registry import Trait
-from minijit.registry.decomposition import Traced, require
+from minijit.registry.decomposition import Traced, kernel_by, require
+from minijit.registry.inference import same_as_input
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
@@ -78,12 +92,6 @@ def _elu(x: Array, alpha: float, scale: float, input_scale: float) -> Any:
     return result
 
 
-def _celu(x: Array, alpha: float) -> Any:
-    if alpha == 0:
-        raise RuntimeError("ZeroDivisionError: alpha cannot be 0")
-    return _elu(x, alpha, 1, 1 / alpha)
-
-
 def leaky_relu(x: Array, negative_slope: float) -> Any:
     sloped = np.asarray(x * negative_slope)
     if 0 < negative_slope <= 1:
@@ -130,16 +138,6 @@ def log_sigmoid(x: Array) -> Any:
     return np.minimum(x, 0) - (np.log(rounded) + (small - (rounded - 1)) / rounded)
 
 
-def _threshold(x: Array, threshold: float, value: float) -> Any:
-    return np.where(x <= cast_exactly(threshold, x.dtype), cast_exactly(value, x.dtype), x)
-
-
-def _softshrink(x: Array, lambd: float) -> Any:
-    if lambd < 0:
-        raise RuntimeError(f"lambd cannot be negative, but is {lambd}")
-    return x - clip(x, -lambd, lambd)
-
-
 def _decomposed_gelu(x: Traced, approximate: str) -> Traced:
     if approximate == "none":
         return ((x * math.sqrt(0.5)).erf() + 1) * 0.5 * x
@@ -158,7 +156,7 @@ def _decomposed_elu(x: Traced, alpha: Traced, scale: Traced, input_scale: Traced
 
 
 def _decomposed_celu(x: Traced, alpha: Traced) -> Traced:
-    require(alpha != 0)
+    require(alpha != 0, "ZeroDivisionError: alpha cannot be 0")
     return x.elu(alpha, 1, 1 / alpha)
 
 
@@ -169,13 +167,14 @@ def _decomposed_hardtanh(x: Traced, low: Traced, high: Traced) -> Traced:
 
 
 def _decomposed_softshrink(x: Traced, lambd: Traced) -> Traced:
-    require(lambd >= 0)
+    require(lambd >= 0, f"lambd cannot be negative, but is {lambd}")
     return x - x.clamp(-lambd, lambd)
 
 
 # fmt: off
 # The name, parameters, formula, function for numpy, decomposition and variants.
-Activation: TypeAlias = tuple[str, str, str, Callable[..., Any], Any, Sequence[Variant]]
+# Where the function is None, numpy runs the decomposition.
+Activation: TypeAlias = tuple[str, str, str, Any, Any, Sequence[Variant]]
 CLIPPING: list[Activation] = [  # these also take integers
     ("relu", "", "max(x, 0)",
      lambda x: clip(x, 0, None), None, [clipping_in_place(lambda: (0, None)), OUT]),
@@ -183,8 +182,7 @@ CLIPPING: list[Activation] = [  # these also take integers
      lambda x: clip(x, 0, 6), lambda x: x.clamp(0, 6), [clipping_in_place(lambda: (0, 6))]),
     ("hardtanh", "Scalar min_val=-1, Scalar max_val=1", "min(max(x, min_val), max_val)",
      _hardtanh, _decomposed_hardtanh, [clipping_in_place(lambda low, high: (low, high)), OUT]),
-    ("threshold", "Scalar threshold, Scalar value", "value if x <= threshold else x",
-     _threshold,
+    ("threshold", "Scalar threshold, Scalar value", "value if x <= threshold else x", None,
      lambda x, top, value: x.where(~(x <= x.new_full([], top)), x.new_full([], value)), BOTH),
 ]
 OF_FLOATS: list[Activation] = [
@@ -198,7 +196,7 @@ OF_FLOATS: list[Activation] = [
      lambda x: _elu(x, SELU_ALPHA, SELU_SCALE, 1), lambda x: x.elu(SELU_ALPHA, SELU_SCALE),
      [IN_PLACE]),
     ("celu", "Scalar alpha=1.", "x if x > 0 else alpha * expm1(x / alpha)",
-     _celu, _decomposed_celu, BOTH),
+     None, _decomposed_celu, BOTH),
     ("leaky_relu", "Scalar negative_slope=0.01", "x if x > 0 else negative_slope * x",
      leaky_relu, lambda x, slope: x.where(x > 0, x * slope), BOTH),
     ("hardsigmoid", "", "relu6(x + 3) / 6", _hardsigmoid, lambda x: (x + 3).relu6() / 6, BOTH),
@@ -209,10 +207,9 @@ OF_FLOATS: list[Activation] = [
     ("log_sigmoid", "", "log(sigmoid(x))",
      log_sigmoid, lambda x: x.clamp(max=0) - (-x.abs()).exp().log1p(), [OUT]),
     ("hardshrink", "Scalar lambd=0.5", "0 if abs(x) <= lambd else x",
-     lambda x, lambd: np.where(np.abs(x) <= lambd, 0, x),
-     lambda x, lambd: x.where(~(x.abs() <= lambd), 0), [OUT]),
+     None, lambda x, lambd: x.where(~(x.abs() <= lambd), 0), [OUT]),
     ("softshrink", "Scalar lambd=0.5", "x - clamp(x, -lambd, lambd)",
-     _softshrink, _decomposed_softshrink, [OUT]),
+     None, _decomposed_softshrink, [OUT]),
 ]
 # fmt: on
 for table, usual, traits in (
@@ -222,6 +219,7 @@ for table, usual, traits in (
     for name, parameters, formula, function, decomposition, variants in table:
         doc, kinds = f"`{formula}` for each element `x`.", INEXACT if name == "silu" else usual
         options: dict[str, Any] = {"decomposition": decomposition, "traits": traits}
+        function = function or kernel_by(decomposition)
         unary(name, function, Promote.KEEP, kinds, doc, parameters, variants, **options)
 
 doc = "`1 / (1 + exp(-x))` for each element `x`."
@@ -238,3 +236,61 @@ for form in WITH_ALPHA:
     pointwise(
         f"aten::_add_relu.{form}", _add_relu, Promote.KEEP, 2, REAL_NUMERIC, doc=doc, **options
     )
+
+
+# The activations that depend on a dimension.
+
+
+def _decomposed_prelu(self: Traced, weight: Traced) -> Traced:
+    require_kind(self.dtype, FLOATING)
+    require_same_dtype(self, weight)
+    require(weight.dim() <= min(self.dim(), 1))
+    count = weight.numel()
+    if not (isinstance(count, int) and count == 1):
+        (weight,) = traced_per_channel(self, weight)
+    return self.where(self > 0, self * weight)
+
+
+@op(
+    "aten::prelu(Tensor self, Tensor weight) -> Tensor",
+    infer=same_as_input(0),
+    decomposition=_decomposed_prelu,
+    traits=[Trait.MULTI_PASS],
+)
+def prelu(self: Array, weight: Array) -> Array:
+    """Scale the negative elements by one weight, or by a weight for each channel."""
+    require_kind(self.dtype, FLOATING)
+    require_same_dtype(self, weight)
+    require_rank(weight, "weight", 0, 1)
+    if weight.size != 1:
+        require_shape(weight, "weight", self.shape[1:2] or (1,))
+    slope = weight.reshape(()) if weight.size == 1 else along(weight, 1, self.ndim)
+    if not np.isfinite(weight).all():  # times zero, it would spoil the positive elements
+        return np.where(self > 0, self, self * slope)
+    return like(np.maximum(self, 0) + np.minimum(self, 0) * slope, self)
+
+
+def _halved(shape: Any, dim: int) -> Shape:
+    return replaced(shape, dim, shape[dim] and shape[dim] // 2)
+
+
+def _decomposed_glu(self: Traced, dim: int) -> Traced:
+    require_kind(self.dtype, FLOATING)
+    values, gates = self.chunk(2, dim)  # which native code has only for equal chunks
+    return values * gates.sigmoid()
+
+
+@shaped_op(
+    "aten::glu(Tensor self, int dim=-1) -> Tensor",
+    _halved,
+    decomposition=_decomposed_glu,
+    traits=[Trait.MULTI_PASS],
+)
+def glu(self: Array, dim: int) -> Array:
+    """The first half along `dim`, times the sigmoid of the second half."""
+    require_kind(self.dtype, FLOATING)
+    dim = wrap_dim(dim, self.ndim)
+    if not self.ndim or self.shape[dim] % 2:
+        raise RuntimeError(f"dimension {dim} of shape {list(self.shape)} cannot be halved")
+    values, gates = np.split(widened(self), 2, dim)
+    return like(values * sigmoid(gates), self)

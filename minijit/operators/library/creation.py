@@ -15,12 +15,7 @@ from minijit.operators.factories import FORMAT, OPTIONS, check_placement, factor
 from minijit.operators.layouts import uninitialised, uninitialised_like
 from minijit.operators.pointwise import examples
 from minijit.operators.shapes import checked_size, known_sizes
-from minijit.operators.variants import (
-    OUT,
-    OVER_SELF,
-    check_writable,
-    outs,
-)
+from minijit.operators.variants import OUT, OVER_SELF, check_writable, outs
 from minijit.registry.inference import NotKnownError, Unknown, same_as_input
 from minijit.types import TensorType, Type
 from minijit.values import Device

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,6 @@ from minijit.operators.casting import (
 )
 from minijit.operators.declare import op
 from minijit.operators.reducing import (
-    Arrange,
     Dims,
     axes_of,
     count_of,
@@ -81,39 +81,31 @@ def _real(dtype: DType, *_: Any) -> DType:
     return real_dtype(dtype)
 
 
-def _of_all(self: Any, unbiased: Any) -> tuple[Any, ...]:
-    return self, None, False, unbiased
-
-
-def _corrected(self: Any, dim: Any, correction: Any, keepdim: Any) -> tuple[Any, ...]:
+def _arranged(self: Any, *options: Any) -> tuple[Any, ...]:
+    """An overload's arguments in the order of `_spread`. `unbiased` serves as the correction."""
+    dim, correction, keepdim = options if len(options) > 1 else (None, *options, False)
     return self, dim, keepdim, correction
 
 
-SPREADS: list[tuple[str, Arrange]] = [
-    ("(Tensor self, bool unbiased=True)", _of_all),
-    (".dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False)", _corrected),
-    (
-        ".correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, "
-        "bool keepdim=False)",
-        _corrected,
-    ),
-]
+_FORMS = (
+    "(Tensor self, bool unbiased=True)",
+    ".dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False)",
+    ".correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False)",
+)
+out = outs("out", renamed={"dim": "out"})
 for name, what in (("var", "variance"), ("std", "standard deviation")):
-    for with_mean in (False, True):
-        for form, arrange in SPREADS:
-            results = "(Tensor, Tensor)" if with_mean else "Tensor"
-            overload(
-                f"aten::{name}{'_mean' if with_mean else ''}{form} -> {results}",
-                functools.partial(_spread, name == "std", with_mean),
-                reduced(_real, own_dtype) if with_mean else reduced(_real),
-                arrange,
-                doc=f"The {what}, by default over n - 1{', and the mean' if with_mean else ''}.",
-                decomposition=functools.partial(_decomposed_spread, name == "std", with_mean),
-                traits=[Trait.MULTI_PASS],
-                variants=[outs("out", renamed={"dim": "out"})]
-                if form.startswith(".") and not with_mean
-                else [],
-            )
+    for with_mean, form in itertools.product((False, True), _FORMS):
+        suffix, results = ("_mean", "(Tensor, Tensor)") if with_mean else ("", "Tensor")
+        overload(
+            f"aten::{name}{suffix}{form} -> {results}",
+            functools.partial(_spread, name == "std", with_mean),
+            reduced(_real, own_dtype) if with_mean else reduced(_real),
+            _arranged,
+            doc=f"The {what}, by default over n - 1{', and the mean' if with_mean else ''}.",
+            decomposition=functools.partial(_decomposed_spread, name == "std", with_mean),
+            traits=[Trait.MULTI_PASS],
+            variants=[out] if form.startswith(".") and not with_mean else [],
+        )
 
 
 def _weights(given: Array | None, name: str, kinds: str, count: int) -> Array:

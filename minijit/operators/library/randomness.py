@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -11,17 +12,11 @@ import numpy as np
 from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, Array, DType
 from minijit.operators.casting import FLOATING, INEXACT, REAL, cast, real_dtype, require_kind
 from minijit.operators.declare import op
-from minijit.operators.factories import OPTIONS, check_placement, factory, factory_like
+from minijit.operators.factories import check_placement, factory, factory_like
 from minijit.operators.library.sets import searchsorted
 from minijit.operators.pointwise import broadcast_shape
 from minijit.operators.shapes import checked_size
-from minijit.operators.variants import (
-    OUT,
-    OVER_SELF,
-    UNCAST_OUT,
-    check_writable,
-    outs,
-)
+from minijit.operators.variants import OUT, OVER_SELF, UNCAST_OUT, check_writable, outs
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType
 from minijit.values import Device
@@ -31,7 +26,6 @@ if TYPE_CHECKING:  # numpy imports its `random` on first use, which start-up sho
 
 _default: Generator | None = None
 _SOURCE = "Generator? generator"
-_INT64_OPTIONS = OPTIONS.replace("dtype=None", "dtype=4")
 _FRESH: dict[str, Any] = {"side_effects": True, "infer": same_as_input(0), "variants": [OUT]}
 
 
@@ -151,20 +145,18 @@ def _like(make: Callable[..., Array], bounds: int = 0) -> Callable[..., None]:
     )
 
 
+_random_factory = functools.partial(factory, side_effects=True)
 for with_source in (False, True):
     tail = f", *, {_SOURCE}" if with_source else ""
     plain, joined = (".generator", "_generator") if with_source else ("", "")
     for draw in (rand, randn):
         name = draw.__name__
-        factory(
-            f"{name}{plain}(SymInt[] size{tail}", draw, lambda size, *_: size, side_effects=True
-        )
+        _random_factory(f"{name}{plain}(SymInt[] size{tail}", draw, lambda size, *_: size)
         head, doc = f"{name}_like{plain}(Tensor self{tail}", f"`{name}` in the shape of `self`."
         factory_like(head, _like(draw), doc=doc, side_effects=True)
-    integral: dict[str, Any] = {"options": _INT64_OPTIONS, "side_effects": True}
     for form in (f"{plain}(SymInt high", f".low{joined}(SymInt low, SymInt high"):
-        factory(f"randint{form}, SymInt[] size{tail}", randint, _randint_shape, INT64, **integral)
-    factory(f"randperm{plain}(SymInt n{tail}", randperm, lambda n, *_: [n], INT64, **integral)
+        _random_factory(f"randint{form}, SymInt[] size{tail}", randint, _randint_shape, INT64)
+    _random_factory(f"randperm{plain}(SymInt n{tail}", randperm, lambda n, *_: [n], INT64)
     for form, count in [
         (f"{plain}(Tensor self, SymInt high", 1),
         (f".Tensor{joined}(Tensor self, Tensor high", 1),
@@ -222,13 +214,19 @@ def _geometric(dtype: DType, size: Any, p: float, generator: Any) -> Any:
     return source(generator).geometric(p, size)
 
 
-def _filler(draw: Callable[..., Any]) -> Callable[..., Array]:
+def _declare_filler(head: str, draw: Callable[..., Any], what: str) -> None:
     def fill(self: Array, *parameters: Any) -> Array:
         check_writable(self)
         self[...] = draw(self.dtype, self.shape, *parameters)
         return self
 
-    return fill
+    schema = f"aten::{head}{_SOURCE}=None) -> Tensor(a!)"
+    doc = f"Fill with draws from the {what} distribution."
+    op(schema, doc=doc, side_effects=True, **OVER_SELF)(fill)
+
+
+def _drawn_like(draw: Callable[..., Any]) -> Callable[..., Array]:
+    return lambda self, *rest: cast(draw(self.dtype, self.shape, *rest), self.dtype)
 
 
 FILLERS: list[tuple[str, str, Callable[..., Any], str]] = [
@@ -245,35 +243,15 @@ FILLERS: list[tuple[str, str, Callable[..., Any], str]] = [
     ("random_", "", lambda d, s, g: _integers(d, s, 0, None, g), "discrete uniform"),
 ]
 for name, parameters, sampler, what in FILLERS:
-    schema = f"aten::{name}(Tensor(a!) self, {parameters}*, {_SOURCE}=None) -> Tensor(a!)"
-    op(
-        schema, doc=f"Fill with draws from the {what} distribution.", side_effects=True, **OVER_SELF
-    )(_filler(sampler))
-
-
-def _drawn_like(draw: Callable[..., Any]) -> Callable[..., Array]:
-    return lambda self, *rest: cast(draw(self.dtype, self.shape, *rest), self.dtype)
-
-
-for name, parameters, sampler, what in FILLERS:
+    _declare_filler(f"{name}(Tensor(a!) self, {parameters}*, ", sampler, what)
     if not name.startswith("bernoulli"):
         name = name.replace("_.", ".").removesuffix("_")
         name = "normal_functional" if name == "normal" else name
         schema = f"aten::{name}(Tensor self, {parameters}*, {_SOURCE}=None) -> Tensor"
         doc = f"Draws from the {what} distribution, in the shape of `self`."
         op(schema, doc=doc, side_effects=True, infer=same_as_input(0))(_drawn_like(sampler))
-
-INITIALISERS: list[tuple[str, str, Callable[..., Any]]] = [
-    ("uniform", "float a, float b", _uniform),
-    ("normal", "float mean, float std", _normal),
-]
-for name, parameters, sampler in INITIALISERS:
-    schema = (
-        f"aten::_no_grad_{name}_(Tensor(a!) tensor, {parameters}, {_SOURCE}=None) -> Tensor(a!)"
-    )
-    op(
-        schema, doc=f"Fill with draws from the {name} distribution.", side_effects=True, **OVER_SELF
-    )(_filler(sampler))
+_declare_filler("_no_grad_uniform_(Tensor(a!) tensor, float a, float b, ", _uniform, "uniform")
+_declare_filler("_no_grad_normal_(Tensor(a!) tensor, float mean, float std, ", _normal, "normal")
 
 
 def bernoulli(self: Array, *given: Any) -> Array:

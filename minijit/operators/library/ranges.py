@@ -71,28 +71,13 @@ def inclusive_range(dtype: DType, *given: Any) -> Array:
     return _stepping(dtype, start, step, int((end - start) / step) + 1)
 
 
-for head in (
-    "arange(Scalar end",
-    "arange.start(Scalar start, Scalar end",
-    "arange.start_step(Scalar start, Scalar end, Scalar step=1",
-):
-    factory(
-        head,
-        arange,
-        _arange_shape,
-        _arange_dtype,
-        variants=[outs("out", renamed={"start_step": "start_out"})],
-    )
-for head in (
-    "range.step(Scalar start, Scalar end, Scalar step=1",
-    "range(Scalar start, Scalar end",
-):
-    factory(
-        head,
-        inclusive_range,
-        lambda *_: [None],
-        variants=[outs("out", renamed={"step": "out", "": "out_"})],
-    )
+out = outs("out", renamed={"start_step": "start_out"})
+_FROM_TO, _STEP = "(Scalar start, Scalar end", ", Scalar step=1"
+for form in ("(Scalar end", f".start{_FROM_TO}", f".start_step{_FROM_TO}{_STEP}"):
+    factory(f"arange{form}", arange, _arange_shape, _arange_dtype, variants=[out])
+out = outs("out", renamed={"step": "out", "": "out_"})
+for form in (f".step{_FROM_TO}{_STEP}", _FROM_TO):
+    factory(f"range{form}", inclusive_range, lambda *_: [None], variants=[out])
 
 
 def _endpoint(value: Any) -> Any:

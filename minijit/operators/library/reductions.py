@@ -84,23 +84,14 @@ def nanmean(self: Array, dim: Dims, keepdim: bool, dtype: int | None) -> Any:
     return cast(sums / sum_(np.asarray(~np.isnan(self)), dim, keepdim, None), result)
 
 
-def _whole(self: Any, dtype: int | None) -> tuple[Any, ...]:
-    return self, None, False, dtype
-
-
 for name, along, dim_type, kernel, rule, renamed in [
     ("sum", "dim_IntList", "int[1]?", sum_, summed_dtype, {"dim_IntList": "IntList_out"}),
     ("mean", "dim", "int[1]?", mean, _mean_dtype, {"": "dtype_out", "dim": "out"}),
     ("prod", "dim_int", "int", prod, summed_dtype, {"dim_int": "int_out"}),
 ]:
     out = [outs("out", renamed=renamed, sets_dtype=True)]
-    overload(
-        f"aten::{name}(Tensor self, {_DTYPE}) -> Tensor",
-        kernel,
-        reduced(rule),
-        _whole,
-        variants=out,
-    )
+    schema = f"aten::{name}(Tensor self, {_DTYPE}) -> Tensor"
+    overload(schema, kernel, reduced(rule), lambda x, dtype: (x, None, False, dtype), variants=out)
     parameters = f"Tensor self, {dim_type} dim, bool keepdim=False, {_DTYPE}"
     overload(f"aten::{name}.{along}({parameters}) -> Tensor", kernel, reduced(rule), variants=out)
 
@@ -163,18 +154,13 @@ for name, ufunc, find, what in EXTREMES:
     ):
         extreme = functools.partial(_extreme, ufunc)
         overload(f"aten::{head} -> Tensor", extreme, reduced(own_dtype), doc=doc, variants=out)
+    second = "max_values" if name == "max" else "min_indices"
     overload(
         f"aten::{name}.dim(Tensor self, int dim, bool keepdim=False) -> {PAIR}",
         functools.partial(_extreme_and_position, find),
         reduced(own_dtype, index_dtype),
         doc=f"The first of the {what} elements along `dim`, and its index.",
-        variants=[
-            outs(
-                name,
-                f"{name}_{'values' if name == 'max' else 'indices'}",
-                renamed={"dim": f"dim_{name}"},
-            )
-        ],
+        variants=[outs(name, second, renamed={"dim": f"dim_{name}"})],
     )
     overload(
         f"aten::arg{name}(Tensor self, int? dim=None, bool keepdim=False) -> Tensor",

@@ -17,7 +17,7 @@ from minijit.operators.casting import (
     require_kind,
     widened,
 )
-from minijit.operators.declare import op
+from minijit.operators.declare import composite
 from minijit.operators.layouts import CONTIGUOUS
 from minijit.operators.reducing import (
     Axes,
@@ -127,15 +127,7 @@ for normalise, decomposition, star in (
     overload(schema, normalise, _infer_softmax, _half_to_float, **shared)
 
 
-@op(
-    "aten::_safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor",
-    infer=_infer_softmax,
-    decomposition=lambda x, dim, dtype: x.softmax(dim, dtype).masked_fill(
-        (x == -np.inf).all(dim, True), 0
-    ),
-    traits=[Trait.MULTI_PASS],
-)
-def safe_softmax(self: Array, dim: int, dtype: int | None) -> Array:
+@composite("aten::_safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor")
+def safe_softmax(self: Traced, dim: int, dtype: int | None) -> Traced:
     """The softmax, but zero where every element along `dim` is minus infinity."""
-    masked = np.all(self == -np.inf, axes_of(dim, self.ndim), keepdims=True)
-    return np.where(masked, 0, softmax(self, dim, dtype))
+    return self.softmax(dim, dtype).masked_fill((self == -np.inf).all(dim, True), 0)

@@ -71,40 +71,26 @@ def _by_order(
     return self, dim, keepdim, order, dtype
 
 
-NORMS: list[tuple[str, Arrange]] = [
-    (
-        "linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, "
-        "*, ScalarType? dtype=None)",
-        _by_order,
+_ALONG = "Tensor self, Scalar? p, int[1] dim, bool keepdim"
+NORMS: dict[str, Arrange] = {
+    "linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, "
+    "*, ScalarType? dtype=None)": _by_order,
+    "norm.Scalar(Tensor self, Scalar p=2)": _by_order,
+    f"norm.ScalarOpt_dim({_ALONG}=False)": _by_order,
+    f"norm.ScalarOpt_dim_dtype({_ALONG}, *, ScalarType dtype)": _by_order,
+    "norm.ScalarOpt_dtype(Tensor self, Scalar? p, *, ScalarType dtype)": (
+        lambda self, order, dtype: _by_order(self, order, dtype=dtype)
     ),
-    ("norm.Scalar(Tensor self, Scalar p=2)", _by_order),
-    ("norm.ScalarOpt_dim(Tensor self, Scalar? p, int[1] dim, bool keepdim=False)", _by_order),
-    (
-        "norm.ScalarOpt_dim_dtype(Tensor self, Scalar? p, int[1] dim, bool keepdim, "
-        "*, ScalarType dtype)",
-        _by_order,
+    "frobenius_norm.dim(Tensor self, int[1] dim, bool keepdim=False)": (
+        lambda self, *where: _by_order(self, 2, *where)
     ),
-    (
-        "norm.ScalarOpt_dtype(Tensor self, Scalar? p, *, ScalarType dtype)",
-        lambda self, order, dtype: _by_order(self, order, dtype=dtype),
-    ),
-    (
-        "frobenius_norm.dim(Tensor self, int[1] dim, bool keepdim=False)",
-        lambda self, *where: _by_order(self, 2, *where),
-    ),
-]
+}
 out = outs(
     "out", renamed={"dim": "out", "ScalarOpt_dim": "out", "ScalarOpt_dim_dtype": "dtype_out"}
 )
-for head, arrange in NORMS:
-    overload(
-        f"aten::{head} -> Tensor",
-        vector_norm,
-        reduced(norm_dtype),
-        arrange,
-        decomposition=_decomposed_norm,
-        variants=[out],
-    )
+options: dict[str, Any] = {"decomposition": _decomposed_norm, "variants": [out]}
+for head, arrange in NORMS.items():
+    overload(f"aten::{head} -> Tensor", vector_norm, reduced(norm_dtype), arrange, **options)
 
 
 @op(

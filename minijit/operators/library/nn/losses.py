@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -15,11 +14,11 @@ from minijit.operators import layouts, shapes
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import composite, op
 from minijit.operators.library.activations import log_sigmoid
-from minijit.operators.library.nn.common import like, require_parameters
+from minijit.operators.library.nn.common import require_parameters
 from minijit.operators.shapes import require_shape
 from minijit.operators.variants import OUT
-from minijit.registry.decomposition import Traced, require
-from minijit.types import TensorType, Type
+from minijit.registry.decomposition import Traced, kernel_by, require
+from minijit.types import TensorType
 
 NONE, MEAN, SUM = range(3)  # the codes of `reduction`
 
@@ -39,57 +38,59 @@ def reduce(losses: Any, reduction: int, dtype: DType, count: Any = None) -> Arra
     return np.asarray(traced_reduce(losses, reduction, count), dtype)
 
 
-def _shape(self: Any, target: Any, reduction: int, *_: Any) -> shapes.Shape:
+def _shape(self: Any, target: Any, reduction: int) -> shapes.Shape:
     return () if reduction else shapes.broadcast([self.shape, target.shape])
-
-
-def _infer(self: Any, target: Any, *options: Any) -> list[Type]:
-    return [TensorType(dtypes.result_type((self, target)), _shape(self, target, *options))]
 
 
 def _weighted(losses: Any, weight: Array | None) -> Any:
     return losses if weight is None else losses * layouts.expanded(weight, losses.shape)
 
 
-def _smooth_l1(x: Array, y: Array, beta: float) -> Any:
-    if beta < 0:
-        raise RuntimeError(f"`beta` must not be negative, but is {beta}")
-    error = abs(x - y)
-    return np.where(error < beta, 0.5 * error * error / beta, error - 0.5 * beta)
-
-
-def _huber(x: Array, y: Array, delta: float) -> Any:
-    if delta <= 0:
-        raise RuntimeError(f"`delta` must be positive, but is {delta}")
-    error = abs(x - y)
-    return np.where(error < delta, 0.5 * error * error, delta * (error - 0.5 * delta))
-
-
-def _compare(loss: Any, self: Array, target: Array, reduction: int, *options: Any) -> Array:
-    dtype = dtypes.result_type((self, target))
-    x, y = widened(np.asarray(self, dtype)), widened(np.asarray(target, dtype))
-    require_kind(x.dtype, FLOATING)
-    result = reduce(loss(x, y, *options), reduction, dtype)
-    return layouts.like_first(result, self)
-
-
-def _decomposed_compare(
-    loss: Callable[..., Traced], self: Traced, target: Traced, reduction: int, *options: Traced
-) -> Traced:
-    require_parameters(self, self.size(), target)
-    return traced_reduce(loss(self - target, *options), reduction)
-
-
-def _traced_smooth_l1(difference: Traced, beta: Traced) -> Traced:
-    require(beta >= 0)
+def _smooth_l1(difference: Traced, beta: Traced) -> Traced:
+    require(beta >= 0, f"`beta` must not be negative, but is {beta}")
     error = difference.abs()
     return (error * 0.5 * error / beta).where(error < beta, error - beta / 2)
 
 
-def _traced_huber(difference: Traced, delta: Traced) -> Traced:
-    require(delta > 0)
+def _huber(difference: Traced, delta: Traced) -> Traced:
+    require(delta > 0, f"`delta` must be positive, but is {delta}")
     error = difference.abs()
     return (error * 0.5 * error).where(error < delta, (error - delta / 2) * delta)
+
+
+def _declare_distance(name: str, tail: str, loss: Callable[..., Traced], doc: str) -> None:
+    """Register a loss that is a function of `self - target`, and of any parameter in `tail`."""
+    on_arrays = kernel_by(loss)
+
+    def dtype_of(self: Any, target: Any) -> DType:
+        return self.dtype if loss is _huber else dtypes.result_type((self, target))
+
+    def kernel(self: Array, target: Array, reduction: int, *options: float) -> Array:
+        common, dtype = dtypes.result_type((self, target)), dtype_of(self, target)
+        require_kind(dtype, FLOATING)
+        require_kind(common, FLOATING)
+        difference = widened(np.asarray(self, common)) - widened(np.asarray(target, common))
+        losses = on_arrays(np.asarray(difference), *options)
+        return layouts.like_first(reduce(losses, reduction, dtype), self)
+
+    def decomposition(self: Traced, target: Traced, reduction: int, *options: Traced) -> Traced:
+        require_parameters(self, self.size(), target)
+        return traced_reduce(loss(self - target, *options), reduction)
+
+    op(
+        f"aten::{name}(Tensor self, Tensor target, int reduction=1{tail}) -> Tensor",
+        doc=doc,
+        infer=lambda x, y, reduction, *_: [TensorType(dtype_of(x, y), _shape(x, y, reduction))],
+        variants=[OUT],
+        decomposition=decomposition,
+    )(kernel)
+
+
+_declare_distance("mse_loss", "", lambda error: error * error, "The squared error.")
+doc = "The absolute error, rounded within `beta`."
+_declare_distance("smooth_l1_loss", ", float beta=1.", _smooth_l1, doc)
+doc = "Half the squared error, linear beyond `delta`."
+_declare_distance("huber_loss", ", float delta=1.", _huber, doc)
 
 
 def _decomposed_with_logits(
@@ -98,34 +99,6 @@ def _decomposed_with_logits(
     require(weight is None and pos_weight is None)
     require_parameters(self, self.size(), target)
     return traced_reduce((1 - target) * self - self.log_sigmoid(), reduction)
-
-
-op(
-    "aten::mse_loss(Tensor self, Tensor target, int reduction=1) -> Tensor",
-    doc="The squared error.",
-    infer=_infer,
-    variants=[OUT],
-    decomposition=functools.partial(_decomposed_compare, lambda error: error * error),
-)(functools.partial(_compare, lambda x, y: np.square(x - y)))
-op(
-    "aten::smooth_l1_loss(Tensor self, Tensor target, int reduction=1, float beta=1.) -> Tensor",
-    doc="The absolute error, rounded within `beta`.",
-    infer=_infer,
-    variants=[OUT],
-    decomposition=functools.partial(_decomposed_compare, _traced_smooth_l1),
-)(functools.partial(_compare, _smooth_l1))
-
-
-@op(
-    "aten::huber_loss(Tensor self, Tensor target, int reduction=1, float delta=1.) -> Tensor",
-    variants=[OUT],
-    infer=lambda self, *rest: [TensorType(self.dtype, _shape(self, *rest))],
-    decomposition=functools.partial(_decomposed_compare, _traced_huber),
-)
-def huber_loss(self: Array, target: Array, reduction: int, delta: float) -> Array:
-    """Half the squared error, linear beyond `delta`."""
-    require_kind(self.dtype, FLOATING)
-    return like(_compare(_huber, self, target, reduction, delta), self)
 
 
 @op(

@@ -12,7 +12,7 @@ from minijit.dtypes import Array, DType
 from minijit.operators import layouts, shapes
 from minijit.operators.casting import summed_dtype
 from minijit.operators.declare import op
-from minijit.operators.factories import OPTIONS, factory
+from minijit.operators.factories import factory
 from minijit.operators.library.structure.forms import shaped_op
 from minijit.operators.library.structure.strides import diagonal
 from minijit.operators.shapes import (
@@ -190,14 +190,9 @@ def _declare_triangle(name: str, side: str, lower: bool) -> None:
         infer=SAME,
         variants=[IN_PLACE, OUT],
     )(keep)
-    factory(
-        f"{name}_indices(int row, int col, int offset=0",
-        indices,
-        lambda *_: (2, None),
-        dtypes.INT64,
-        options=OPTIONS.replace("dtype=None", f"dtype={dtypes.to_code(dtypes.INT64)}"),
-        doc=f"The rows and the columns of the elements on and {side} a diagonal.",
-    )
+    doc = f"The rows and the columns of the elements on and {side} a diagonal."
+    head = f"{name}_indices(int row, int col, int offset=0"
+    factory(head, indices, lambda *_: (2, None), dtypes.INT64, doc=doc)
 
 
 _declare_triangle("tril", "below", True)

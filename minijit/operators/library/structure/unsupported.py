@@ -7,11 +7,6 @@ from typing import Any, NoReturn
 from minijit.operators.declare import op
 from minijit.operators.factories import OPTIONS
 
-NO_GPU = "minijit runs on the CPU only"
-NO_AUTOGRAD = "minijit has no autograd"
-NO_SPARSE = "minijit has no sparse tensors"
-NO_QUANTISED = "minijit has no quantised tensors"
-
 
 def _refuse(schema: str, reason: str) -> None:
     def refusal(*_: Any) -> NoReturn:
@@ -22,8 +17,8 @@ def _refuse(schema: str, reason: str) -> None:
 
 _GRAPH = "bool? retain_graph=None, bool create_graph=False"
 REFUSED = {
-    NO_GPU: ["aten::cuda(Tensor(a) self) -> Tensor(b|a)"],
-    NO_AUTOGRAD: [
+    "minijit runs on the CPU only": ["aten::cuda(Tensor(a) self) -> Tensor(b|a)"],
+    "minijit has no autograd": [
         "prim::grad(Tensor a) -> Tensor(*)",
         "aten::retain_grad(Tensor(a!) self) -> ()",
         f"aten::backward(Tensor self, Tensor? gradient=None, {_GRAPH}) -> ()",
@@ -32,7 +27,7 @@ REFUSED = {
         f"aten::grad(Tensor[] outputs, Tensor[] inputs, Tensor?[]? grad_outputs=None, {_GRAPH},"
         " bool allow_unused=False) -> Tensor?[]",
     ],
-    NO_SPARSE: [
+    "minijit has no sparse tensors": [
         "aten::to_sparse.sparse_dim(Tensor self, int sparse_dim) -> Tensor",
         "aten::to_sparse(Tensor self, *, Layout? layout=None, int[2]? blocksize=None,"
         " int? dense_dim=None) -> Tensor",
@@ -56,7 +51,7 @@ REFUSED = {
         "aten::_nested_tensor_from_mask(Tensor t, Tensor mask, bool mask_check=True) -> Tensor",
         "aten::to_padded_tensor(Tensor self, float padding, int[]? output_size=None) -> Tensor",
     ],
-    NO_QUANTISED: [
+    "minijit has no quantised tensors": [
         "aten::quantize_per_tensor(Tensor self, float scale, int zero_point, ScalarType dtype)"
         " -> Tensor",
         "aten::quantize_per_channel(Tensor self, Tensor scales, Tensor zero_points, int axis,"

@@ -19,6 +19,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 
 # The templates' globals, and the operator that each stands for.
 _RANK = 0
+_WITH_INDICES = False  # whatever `return_indices` says
 _max: Any = None
 _max_with_indices: Any = None
 _avg: Any = None
@@ -35,13 +36,14 @@ _OPERATORS = {
 }
 
 
-def _for_rank(template: _F, rank: int) -> _F:
-    """Make `max_pool2d` from `max_pool`, and so on."""
+def _for_rank(template: _F, rank: int, with_indices: bool = False) -> _F:
+    """Make `max_pool2d` or `max_pool2d_with_indices` from `max_pool`, and so on."""
     operators = {name: Operator(pattern.format(rank)) for name, pattern in _OPERATORS.items()}
-    scope = {**globals(), **operators, "_RANK": rank}
+    scope = {**globals(), **operators, "_RANK": rank, "_WITH_INDICES": with_indices}
     copy: Any = FunctionType(template.__code__, scope, argdefs=template.__defaults__)
-    copy.__name__ = copy.__qualname__ = template.__name__.replace("pool", f"pool{rank}d")
-    copy.__doc__ = copy.__doc__.replace("N-d", f"{rank}-d")
+    suffix, when = ("_with_indices", "") if with_indices else ("", " if asked")
+    copy.__name__ = copy.__qualname__ = f"{template.__name__}{rank}d{suffix}"
+    copy.__doc__ = copy.__doc__.replace("N-d", f"{rank}-d").replace(" if asked", when)
     copy.__annotations__ = template.__annotations__
     return inline(copy)
 
@@ -69,13 +71,6 @@ def _output_size(input: Array, size: OutputSize, rank: int) -> int | Ints:
     for each in size:
         sizes.append(input.shape[len(sizes) - rank] if each is None else each)
     return sizes
-
-
-@inline
-def _with_or_without(pooled: tuple[Tensor, Tensor], return_indices: bool) -> Any:
-    if return_indices:
-        return pooled
-    return pooled[0]
 
 
 @inline
@@ -125,36 +120,15 @@ def max_pool(
 ) -> Any:
     """The maximum of each N-d window, and if asked its position."""
     steps = _stride(kernel_size, stride)
-    if return_indices:
+    if _WITH_INDICES or return_indices:
         return _max_with_indices(input, kernel_size, steps, padding, dilation, ceil_mode)
     return _max(input, kernel_size, steps, padding, dilation, ceil_mode)
-
-
-def max_pool_with_indices(
-    input: Array,
-    kernel_size: int | Ints,
-    stride: int | Ints | None = None,
-    padding: int | Ints = 0,
-    dilation: int | Ints = 1,
-    ceil_mode: bool = False,
-    return_indices: bool = False,
-) -> tuple[Tensor, Tensor]:
-    """The maximum of each N-d window, and its position."""
-    steps = _stride(kernel_size, stride)
-    return _max_with_indices(input, kernel_size, steps, padding, dilation, ceil_mode)
 
 
 def adaptive_max_pool(input: Array, output_size: OutputSize, return_indices: bool = False) -> Any:
     """The maxima of N-d windows chosen to give `output_size`, and if asked their positions."""
     pooled = _adaptive_max(input, _output_size(input, output_size, _RANK))
-    return _with_or_without(pooled, return_indices)
-
-
-def adaptive_max_pool_with_indices(
-    input: Array, output_size: OutputSize, return_indices: bool = False
-) -> tuple[Tensor, Tensor]:
-    """The maxima of N-d windows chosen to give `output_size`, and their positions."""
-    return _adaptive_max(input, _output_size(input, output_size, _RANK))
+    return pooled if _WITH_INDICES or return_indices else pooled[0]
 
 
 def fractional_max_pool(
@@ -168,20 +142,7 @@ def fractional_max_pool(
     """The maxima of N-d windows at random steps, and if asked their positions."""
     sizes = _fraction(input, _RANK, output_size, output_ratio)
     pooled = _fractional_max(input, kernel_size, sizes, _samples(input, _RANK, _random_samples))
-    return _with_or_without(pooled, return_indices)
-
-
-def fractional_max_pool_with_indices(
-    input: Array,
-    kernel_size: int | Ints,
-    output_size: int | Ints | None = None,
-    output_ratio: float | Floats | None = None,
-    return_indices: bool = False,
-    _random_samples: Array | None = None,
-) -> tuple[Tensor, Tensor]:
-    """The maxima of N-d windows at random steps, and their positions."""
-    sizes = _fraction(input, _RANK, output_size, output_ratio)
-    return _fractional_max(input, kernel_size, sizes, _samples(input, _RANK, _random_samples))
+    return pooled if _WITH_INDICES or return_indices else pooled[0]
 
 
 def lp_pool(
@@ -233,23 +194,21 @@ def max_unpool(
 
 
 max_pool1d, max_pool2d, max_pool3d = (_for_rank(max_pool, n) for n in (1, 2, 3))
-max_pool1d_with_indices = _for_rank(max_pool_with_indices, 1)
-max_pool2d_with_indices = _for_rank(max_pool_with_indices, 2)
-max_pool3d_with_indices = _for_rank(max_pool_with_indices, 3)
+max_pool1d_with_indices = _for_rank(max_pool, 1, with_indices=True)
+max_pool2d_with_indices = _for_rank(max_pool, 2, with_indices=True)
+max_pool3d_with_indices = _for_rank(max_pool, 3, with_indices=True)
 adaptive_max_pool1d = _for_rank(adaptive_max_pool, 1)
 adaptive_max_pool2d = _for_rank(adaptive_max_pool, 2)
 adaptive_max_pool3d = _for_rank(adaptive_max_pool, 3)
-adaptive_max_pool1d_with_indices = _for_rank(adaptive_max_pool_with_indices, 1)
-adaptive_max_pool2d_with_indices = _for_rank(adaptive_max_pool_with_indices, 2)
-adaptive_max_pool3d_with_indices = _for_rank(adaptive_max_pool_with_indices, 3)
+adaptive_max_pool1d_with_indices = _for_rank(adaptive_max_pool, 1, with_indices=True)
+adaptive_max_pool2d_with_indices = _for_rank(adaptive_max_pool, 2, with_indices=True)
+adaptive_max_pool3d_with_indices = _for_rank(adaptive_max_pool, 3, with_indices=True)
 fractional_max_pool2d = _for_rank(fractional_max_pool, 2)
 fractional_max_pool3d = _for_rank(fractional_max_pool, 3)
-fractional_max_pool2d_with_indices = _for_rank(fractional_max_pool_with_indices, 2)
-fractional_max_pool3d_with_indices = _for_rank(fractional_max_pool_with_indices, 3)
+fractional_max_pool2d_with_indices = _for_rank(fractional_max_pool, 2, with_indices=True)
+fractional_max_pool3d_with_indices = _for_rank(fractional_max_pool, 3, with_indices=True)
 lp_pool1d, lp_pool2d, lp_pool3d = (_for_rank(lp_pool, n) for n in (1, 2, 3))
 adaptive_avg_pool2d, adaptive_avg_pool3d = (_for_rank(adaptive_avg_pool, n) for n in (2, 3))
 max_unpool1d, max_unpool2d, max_unpool3d = (_for_rank(max_unpool, n) for n in (1, 2, 3))
 
-del max_pool, max_pool_with_indices, adaptive_max_pool, adaptive_max_pool_with_indices
-del fractional_max_pool, fractional_max_pool_with_indices, lp_pool
-del adaptive_avg_pool, max_unpool
+del max_pool, adaptive_max_pool, fractional_max_pool, lp_pool, adaptive_avg_pool, max_unpool
