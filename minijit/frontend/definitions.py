@@ -32,6 +32,7 @@ from minijit.frontend.inference.provenance import is_none
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.syntax import Function as FunctionSyntax
 from minijit.frontend.parsing.syntax import Parameter, Syntax
+from minijit.frontend.resolver import FirstOf, Resolver
 from minijit.frontend.sugar.base import SugaredValue, Unusable
 from minijit.frontend.sugar.first_class import GraphValue
 from minijit.ir import Function, Graph, Value
@@ -41,7 +42,7 @@ from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.classes.script_class import ScriptClass
-    from minijit.frontend.resolver import Resolver
+
 
 _Kinds = inspect.Parameter
 _STARS: dict[Any, str] = {_Kinds.VAR_POSITIONAL: "*", _Kinds.VAR_KEYWORD: "**"}
@@ -106,6 +107,9 @@ class Definition:
     def nested(self, node: FunctionSyntax) -> Definition:
         """The definition of a function that is written inside this one."""
         return Definition(node, self.resolver, dialect=self.dialect)
+
+    def asking_first(self, resolver: Resolver) -> Definition:
+        return dataclasses.replace(self, resolver=FirstOf(resolver, self.resolver))
 
     def without_annotations(self) -> Definition:
         """The same function, with parameters that take any type when it is inlined."""
@@ -182,9 +186,8 @@ class Definition:
             e.notes.spans[value] = at
             if type is None or is_none(value):
                 return value
-            return inlining.convert_argument(
-                e, value, type, parameter, f"the default of `{parameter.name}`"
-            )
+            what = f"the default of `{parameter.name}`"
+            return inlining.convert_argument(e, value, type, parameter, what)
 
         default, own = evaluate(self, emit)
         if default is None:
@@ -199,9 +202,6 @@ class Definition:
             returns = (Argument("", type),)
         return Schema(name, self.arguments(e), returns)
 
-    def type_in(self, annotation: str) -> Type | None:
-        return hints.declared_type(self.scratch(), syntax.Literal(self.syntax.span, annotation))
-
     def scratch(self) -> Emitter:
         """Make an emitter for what is evaluated outside the body, such as annotations."""
         return Emitter(Graph().block, self)
@@ -210,9 +210,8 @@ class Definition:
         """Build the function's graph, and declare its schema."""
         with _nested(function, self.syntax.span), limits.deep_recursion():
             schema, learnt = self.declared_schema(function.name), restarts.Learnt()
-            graph, e = restarts.until_settled(
-                learnt, lambda: self._attempt(function, schema, learnt)
-            )
+            attempt = functools.partial(self._attempt, function, schema, learnt)
+            graph, e = restarts.until_settled(learnt, attempt)
             tidy(graph)
             global_writes.check(function, graph, e.notes.global_copies)
             if self.schema is None:
@@ -286,6 +285,13 @@ class Definition:
 def without_body(resolver: Resolver, at: Span) -> Definition:
     """Make an empty definition, in which to evaluate what stands outside any function."""
     return Definition(syntax.Function(at, "<module>", [], None, [], []), resolver)
+
+
+def read_type(resolver: Resolver, node: Syntax | None) -> Type | None:
+    """The type that an annotation outside any function names, if it names one."""
+    if node is None:
+        return None
+    return hints.declared_type(without_body(resolver, node.span).scratch(), node)
 
 
 @contextlib.contextmanager

@@ -35,11 +35,11 @@ class NativeResolver(Resolver):
 class _Torch(SugaredValue):
     """`minijit.torch` where live Python can be read, and elsewhere just the `aten` operators."""
 
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
-        return object_resolver.in_scope(build).resolve_torch(at) or namespaces.BuiltinModule("aten")
+    def load(self, e: Emitter, at: Span) -> SugaredValue:
+        return object_resolver.in_scope(e).resolve_torch(at) or namespaces.BuiltinModule("aten")
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return self.load(build, at).attr(build, name, at)
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        return self.load(e, at).attr(e, name, at)
 
 
 TORCH = _Torch()
@@ -60,19 +60,19 @@ class Imported(SugaredValue):
 
     node: syntax.Import
 
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
-        name, definition = self.node.module, build.scope.definition
+    def load(self, e: Emitter, at: Span) -> SugaredValue:
+        name, definition = self.node.module, e.scope.definition
         if not definition.dialect.may_import or self.node.name == "*":
             raise CompileError("this import is not supported here", self.node.span)
         is_live_function = definition.defaults is not None
         if name in _HARMLESS or (is_live_function and name in sys.modules):
             module = importlib.import_module(name)
-            found = object_resolver.in_scope(build).resolve_object(module, at)
+            found = object_resolver.in_scope(e).resolve_object(module, at)
         elif name == "torch":
             found = TORCH
         else:
             message = f"a script cannot import `{name}`"
             raise CompileError(message, at, label="which this comes from")
         for step in filter(None, self.node.path.split(".")):
-            found = found.attr(build, step, at)
-        return found.load(build, at)
+            found = found.attr(e, step, at)
+        return found.load(e, at)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -104,14 +104,6 @@ def find_conversion(
     return None
 
 
-def convert_all(
-    actuals: Sequence[Type], formals: Sequence[Type], implicit: bool
-) -> list[Conversion] | None:
-    found = [find_conversion(actual, formal, implicit) for actual, formal in zip(actuals, formals)]
-    steps = [each for each in found if each is not None]
-    return steps if len(steps) == len(actuals) == len(formals) else None
-
-
 def _item_by_item(
     actual: types.TupleType | ListDisplay, formal: Type, implicit: bool
 ) -> Conversion | None:
@@ -127,8 +119,8 @@ def _item_by_item(
         return _item_by_item(actual, types.TupleType((formal.element,) * len(items)), implicit)
     else:
         return None
-    steps = convert_all(items, wanted, implicit)
-    if steps is None:
+    steps = [step for pair in zip(items, wanted) if (step := find_conversion(*pair, implicit))]
+    if not len(steps) == len(items) == len(wanted):
         return None
 
     def emit(build: Builder, value: Value) -> Value:

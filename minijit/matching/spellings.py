@@ -51,11 +51,8 @@ def _device(
 def _as_tensor(build: Builder, data: Value) -> Value | None:
     if isinstance(data.type, types.ListType) and isinstance(data.type.element, types.TensorType):
         display = data.made_by("prim::ListConstruct")  # `[]` too is a list of tensors
-        return (
-            emit_op(build, "aten::stack", data)
-            if not display or display.inputs or data.uses
-            else None
-        )
+        is_empty = display and not display.inputs and not data.uses
+        return None if is_empty else emit_op(build, "aten::stack", data)
     return data if isinstance(data.type, types.TensorType) else None
 
 

@@ -119,9 +119,5 @@ class TupleType(Compound):
         return f"NamedTuple({inside})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TupleType, (
-            self.elements,
-            self.fields,
-            self.name,
-            portable_class(self.declared_class),
-        )
+        cls = portable_class(self.declared_class)
+        return TupleType, (self.elements, self.fields, self.name, cls)

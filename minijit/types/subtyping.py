@@ -41,6 +41,7 @@ from minijit.types.containers import (
 )
 from minijit.types.declared import ClassType, EnumType
 
+_TUPLES = TupleType | SequenceType
 _TYPES_OF_CLASSES: dict[type, Type] = {
     bool: BOOL,
     int: INT,
@@ -209,9 +210,7 @@ def bind(formal: Type, actual: Type, bindings: dict[str, Type]) -> None:
         if actual is not NONE:
             for member in formal.members:
                 bind(member, without_none(actual), bindings)
-    elif isinstance(formal, ListType | SequenceType) and isinstance(
-        actual, TupleType | SequenceType
-    ):
+    elif isinstance(formal, ListType | SequenceType) and isinstance(actual, _TUPLES):
         element: Type | None = actual.parts[0] if actual.parts else TENSOR
         for each in actual.parts:
             element = element and unify(element, each)

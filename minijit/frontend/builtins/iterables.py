@@ -56,68 +56,62 @@ class Range(SugaredValue):
         is_known = all(each.is_constant for each in bounds) and self.step.constant != 0
         return range(*(each.constant for each in bounds)) if is_known else None
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
-        return displays.as_list(build, self, at)
+    def as_value(self, e: Emitter, at: Span) -> Value:
+        return displays.as_list(e, self, at)
 
-    def as_text(self, build: Emitter, at: Span) -> Value:
+    def as_text(self, e: Emitter, at: Span) -> Value:
         step = flow.choose(
-            build,
-            build.op("aten::eq", self.step, 1),
-            lambda: build.literal(""),
-            lambda: build.wrap(build.op("aten::format", ", {}", self.step)),
+            e,
+            e.op("aten::eq", self.step, 1),
+            lambda: e.literal(""),
+            lambda: e.wrap(e.op("aten::format", ", {}", self.step)),
         )
-        bounds = self.start, self.stop, step.as_value(build, at)
-        return build.op("aten::format", "range({}, {}{})", *bounds)
+        bounds = self.start, self.stop, step.as_value(e, at)
+        return e.op("aten::format", "range({}, {}{})", *bounds)
 
-    def length(self, build: Emitter, at: Span) -> Value:
-        return build.op("aten::__range_length", self.start, self.stop, self.step)
+    def length(self, e: Emitter, at: Span) -> Value:
+        return e.op("aten::__range_length", self.start, self.stop, self.step)
 
-    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
+    def is_instance_of(self, e: Emitter, classes: syntax.Syntax) -> bool | None:
         return has_protocol(range, classes)
 
-    def truth(self, build: Emitter, at: Span) -> Value:
-        return build.op("aten::gt", self.length(build, at), 0)
+    def truth(self, e: Emitter, at: Span) -> Value:
+        return e.op("aten::gt", self.length(e, at), 0)
 
     def operate(
-        self, build: Emitter, symbol: str, other: SugaredValue, is_left: bool
+        self, e: Emitter, symbol: str, other: SugaredValue, is_left: bool
     ) -> SugaredValue | None:
         """Refuse what a list would answer differently. A range equals no list or tuple."""
         if symbol in ("+", "*", "<", "<=", ">", ">="):
-            raise self.refuse(
-                f"cannot be an operand of `{symbol}`", build.span, "make a `list` of it"
-            )
+            raise self.refuse(f"cannot be an operand of `{symbol}`", e.span, "make a `list` of it")
         if other.is_first_class:
-            converted_globals.check_operands(
-                build, symbol, [other.as_value(build, build.span)], build.span
-            )
+            converted_globals.check_operands(e, symbol, [other.as_value(e, e.span)], e.span)
         is_unlike = symbol in ("==", "!=") and not isinstance(other, Range)
-        return build.literal(symbol == "!=") if is_unlike else None
+        return e.literal(symbol == "!=") if is_unlike else None
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        return build.wrap(self.as_value(build, at)).item(build, index, at)
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        return e.wrap(self.as_value(e, at)).item(e, index, at)
 
-    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        if not _is(self.step, 1) or item.as_value(build, at).type is not types.INT:
-            return build.wrap(self.as_value(build, at)).contains(build, item, at)
-        number = item.as_value(build, at)
-        above = build.op("aten::ge", number, self.start)
-        return conditions.both(build, "and", above, lambda: build.op("aten::lt", number, self.stop))
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
+        if not _is(self.step, 1) or item.as_value(e, at).type is not types.INT:
+            return e.wrap(self.as_value(e, at)).contains(e, item, at)
+        number = item.as_value(e, at)
+        above = e.op("aten::ge", number, self.start)
+        return conditions.both(e, "and", above, lambda: e.op("aten::lt", number, self.stop))
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
         unrolled, known = guesses.IsUnrolled(at), self.constant
-        if known is not None and unrolled in build.learnt:
-            return Unrolled([functools.partial(build.literal, number) for number in known])
+        if known is not None and unrolled in e.learnt:
+            return Unrolled([functools.partial(e.literal, number) for number in known])
         is_count = _is(self.start, 0) and _is(self.step, 1)
 
         def item(turn: Value) -> SugaredValue:
-            number = (
-                turn if is_count else build.op("aten::__derive_index", turn, self.start, self.step)
-            )
+            number = turn if is_count else e.op("aten::__derive_index", turn, self.start, self.step)
             if known is not None and not known[_LONGEST_UNROLLED:]:
-                build.notes.loop_counters[number] = unrolled
-            return build.wrap(number)
+                e.notes.loop_counters[number] = unrolled
+            return e.wrap(number)
 
-        return Indexed(lambda: self.stop if is_count else self.length(build, at), item)
+        return Indexed(lambda: self.stop if is_count else self.length(e, at), item)
 
 
 def make_range(e: Emitter, first: SugaredValue, /, *rest: SugaredValue) -> SugaredValue:

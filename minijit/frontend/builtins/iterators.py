@@ -54,55 +54,55 @@ class Lazy(SugaredValue):
         """Whether the number of its items is known without running."""
         return isinstance(self.iteration, Unrolled) and not self.iteration.may_end_early
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
         message = f"{self.description} can be gone through only once"
         spent = Unusable(message, help=_HELP)
-        build.state.variables.get(self.unspent, spent).load(build, at)
-        build.advance(self.unspent, spent, f"{message}: {_HELP}")
+        e.state.variables.get(self.unspent, spent).load(e, at)
+        e.advance(self.unspent, spent, f"{message}: {_HELP}")
         return self.iteration
 
-    def known_items(self, build: Emitter) -> Args | None:
+    def known_items(self, e: Emitter) -> Args | None:
         if not self.is_counted:
             return None
         items: list[SugaredValue] = []
-        loops.for_each(build, self.iterate(build, build.span), items.append)
+        loops.for_each(e, self.iterate(e, e.span), items.append)
         return items
 
-    def length(self, build: Emitter, at: Span) -> Value:
+    def length(self, e: Emitter, at: Span) -> Value:
         raise self.refuse("has no length", at)
 
-    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool | None:
+    def is_instance_of(self, e: Emitter, classes: syntax.Syntax) -> bool | None:
         return has_protocol(Iterator, classes)
 
-    def truth(self, build: Emitter, at: Span) -> Value:
-        return build.constant(True)
+    def truth(self, e: Emitter, at: Span) -> Value:
+        return e.constant(True)
 
     def operate(
-        self, build: Emitter, symbol: str, other: SugaredValue, is_left: bool
+        self, e: Emitter, symbol: str, other: SugaredValue, is_left: bool
     ) -> SugaredValue | None:
         if symbol not in ("in", "not in", "is", "is not"):
-            raise self.refuse(f"cannot be an operand of `{symbol}`", build.span)
+            raise self.refuse(f"cannot be an operand of `{symbol}`", e.span)
         return None
 
-    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        found = build.hidden("found", build.literal(False))
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
+        found = e.hidden("found", e.literal(False))
 
         def stop() -> None:
-            build.bind(found, build.literal(True))
-            flow.leave(build, "break")
+            e.bind(found, e.literal(True))
+            flow.leave(e, "break")
 
         def look_at(other: SugaredValue) -> None:
-            flow.branch(build, build.equals_any(item, [other]), stop, lambda: None)
+            flow.branch(e, e.equals_any(item, [other]), stop, lambda: None)
 
-        loops.for_each(build, self.iterate(build, at), look_at)
-        return build.state.variables.pop(found).as_value(build, at)
+        loops.for_each(e, self.iterate(e, at), look_at)
+        return e.state.variables.pop(found).as_value(e, at)
 
 
 def has_known_items(e: Emitter, iterable: SugaredValue) -> bool:
     """Whether `known_items` would give some. Asking this does not use up an iterator."""
-    return (
-        iterable.is_counted if isinstance(iterable, Lazy) else iterable.known_items(e) is not None
-    )
+    if isinstance(iterable, Lazy):
+        return iterable.is_counted
+    return iterable.known_items(e) is not None
 
 
 def listed(e: Emitter, given: SugaredValue) -> SugaredValue:

@@ -93,8 +93,7 @@ def isinstance_(e: Emitter, call: syntax.Call) -> Sugar:
 
 def _is_instance(e: Emitter, subject: Sugar, written: syntax.Syntax) -> Sugar:
     if isinstance(subject, static.Choice):
-        answers = [_is_instance(e, each, written) for each in subject.options]
-        return static.Choice(subject.position, answers).load(e, e.span)
+        return e.pick(subject.position, [_is_instance(e, o, written) for o in subject.options])
     known = subject.is_instance_of(e, written)
     if known is not None:
         return e.literal(known)
@@ -164,15 +163,13 @@ def callable_(e: Emitter, operand: Sugar, /) -> Sugar:
         is_module = isinstance(type, types.ClassType) and type.is_module
         return e.literal(is_module or objects.special_method(e, operand, "__call__") is not None)
     if isinstance(operand, static.Choice):
-        answers = [callable_(e, each) for each in operand.options]
-        return static.Choice(operand.position, answers).load(e, e.span)
+        return e.pick(operand.position, [callable_(e, each) for each in operand.options])
     return e.literal(operand.is_callable())
 
 
 def type_(e: Emitter, operand: Sugar, /) -> Sugar:
     if isinstance(operand, static.Choice):
-        classes = [type_(e, each) for each in operand.options]
-        return static.Choice(operand.position, classes).load(e, e.span)
+        return e.pick(operand.position, [type_(e, each) for each in operand.options])
     if not (operand.is_first_class or isinstance(operand, objects.ObjectValue)):
         raise operand.refuse("has a class that a script cannot name", e.span)
     eager_types.check_class_is_known(e, operand.as_value(e, e.span))
@@ -209,10 +206,8 @@ class TypeName(SugaredValue):
     def as_type(self, at: Span) -> Type:
         return self.type
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return (
-            build.literal(self.type.python) if name == "__name__" else super().attr(build, name, at)
-        )
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        return e.literal(self.type.python) if name == "__name__" else super().attr(e, name, at)
 
 
 def super_(e: Emitter, *given: Sugar) -> Sugar:
@@ -242,14 +237,14 @@ class NoEffect(SugaredValue):
     def describe(self) -> str:
         return "a setting for gradients"
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         is_decorator = len(args) == 1 and not args[0].is_first_class
         return args[0] if is_decorator else self
 
     def with_context(
-        self, build: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span
+        self, e: Emitter, body: Callable[[SugaredValue], None], code: Any, at: Span
     ) -> None:
-        body(build.literal(None))
+        body(e.literal(None))
 
 
 # What the second argument of `isinstance` stands for, as a script's types.

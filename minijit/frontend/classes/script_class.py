@@ -279,7 +279,7 @@ class ScriptClass(Members):
                 position = e.choose(test, giving(number), giving(position))
                 options.append(heir.member(e, name, at) or own)
         self._statics_read.add(name)
-        return e.pick(position, options) if options[1:] else own
+        return e.pick(position.as_value(e, at), options) if options[1:] else own
 
     def take_defaults(self, e: Emitter, owner: Value, name: str, omitted: set[str]) -> None:
         if not self._is_own_self(e, owner):
@@ -329,9 +329,8 @@ def _static_member(
 ) -> SugaredValue | None:
     for each in start.lineage:
         if name in each.outline.class_methods:
-            return callables.Partial(
-                each.outline.class_methods[name], [class_values.ClassValue(own.type)], {}
-            )
+            cls = class_values.ClassValue(own.type)
+            return callables.Partial(each.outline.class_methods[name], [cls], {})
         if found := each.outline.statics(name, at):
             return found.load(e, at)
     return None

@@ -207,10 +207,7 @@ def dict_display(e: Emitter, node: syntax.DictDisplay, expected: Type | None) ->
 
     for key, value in node.entries:
         if key is not None:
-            entries += [
-                e.expression(key, key_hint),
-                e.expression(value, value_hint).stored(e),
-            ]
+            entries += [e.expression(key, key_hint), e.expression(value, value_hint).stored(e)]
         else:
             whole = merged(written()) if entries else whole
             whole, entries = merged(e.value(value)), []
@@ -303,11 +300,6 @@ def collect(
     return collector.value
 
 
-def _is_index_part(item: SugaredValue) -> bool:
-    """Whether it is a slice or `...`, which stay out of the graph where they can."""
-    return item is ELLIPSIS or isinstance(item, SliceValue)
-
-
 @dataclass(frozen=True)
 class IndexList(StaticTuple):
     """A list with slices in it. It exists only at compile time, unless something changes it."""
@@ -332,9 +324,8 @@ class IndexList(StaticTuple):
 
 def index_list(e: Emitter, items: Args) -> SugaredValue | None:
     """`[slice(None), 0]`, or None for a list that is no index."""
-    if not any(map(_is_index_part, items)) or not all(
-        _is_index_part(i) or i.is_first_class for i in items
-    ):
+    others = [each for each in items if each is not ELLIPSIS and not isinstance(each, SliceValue)]
+    if len(others) == len(items) or not all(each.is_first_class for each in others):
         return None
     fixed = IndexList(items, e.span)
     is_mutated = guesses.IndexListIsMutated(e.span) in e.learnt

@@ -107,8 +107,7 @@ def _format(e: Emitter, template: str, values: Sequence[Value]) -> Value:
         if objects.has_method(each.type, "__format__"):
             message = f"formatting a `{each.type.python}` would not use its `__format__`"
             raise CompileError(message, e.span, help="call that method, or `str`")
-    is_plain = not set("{}") & set(template.replace("{}", ""))
-    if not is_plain:
+    if set("{}") & set(template.replace("{}", "")):  # it has more than bare fields
         return e.op("py::format", template, *values)
     return operator_calls.folded(e, e.op("aten::format", template, *values))
 

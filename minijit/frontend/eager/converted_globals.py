@@ -33,23 +33,14 @@ def mark(e: Emitter, value: Value, original: Original) -> Value:
     return value
 
 
-def original_of(e: Emitter, value: Value) -> Original | None:
-    return e.notes.originals.get(value)
-
-
 def as_plain(e: Emitter, value: Value) -> Value:
     """Forget that a number was numpy's, as `int`, `float` and `bool` do."""
-    return e.constant(value.constant) if original_of(e, value) else value
-
-
-def _class_of(e: Emitter, value: Value) -> type:
-    original = original_of(e, value)
-    return type(original.obj) if original else object
+    return e.constant(value.constant) if value in e.notes.originals else value
 
 
 def text_of(e: Emitter, value: Value) -> Value | None:
     """Emit the original's `str`, which is also its `repr`. None if the value's own will do."""
-    original = original_of(e, value)
+    original = e.notes.originals.get(value)
     if original and isinstance(original.obj, range | frozenset):
         return e.constant(repr(original.obj))
     if original and isinstance(original.obj, list):
@@ -59,7 +50,8 @@ def text_of(e: Emitter, value: Value) -> Value | None:
 
 
 def check_operands(e: Emitter, symbol: str, operands: list[Value], at: Span) -> None:
-    classes = [_class_of(e, each) for each in operands]
+    originals = map(e.notes.originals.get, operands)
+    classes = [type(each.obj) if each else object for each in originals]
     is_equality = symbol in ("==", "!=")
     if is_equality and all(issubclass(each, OrderedDict) for each in classes):
         help = "compare the lists of their items"

@@ -16,7 +16,6 @@ from minijit.analysis.effects import gives_existing_memory, gives_new_tensors
 from minijit.diagnostics import CompileError
 from minijit.frontend.eager import global_writes
 from minijit.frontend.emit import conditions, flow
-from minijit.frontend.emit.scopes import Key
 from minijit.frontend.inference import guesses
 from minijit.frontend.inference.provenance import Place, origins, stores_an_item, trace
 from minijit.frontend.sugar.base import SugaredValue
@@ -172,14 +171,12 @@ def _passes_on(node: Node) -> bool:
     return bool(is_same) or node.kind == "prim::unchecked_cast"
 
 
-def _variables_holding(e: Emitter, tensor: Value) -> list[Key]:
-    """The variables that surely hold it."""
-    same = _identity(tensor)
-    return [
-        key
-        for key, held in e.state.variables.items()
-        if isinstance(held, Variable) and _identity(held.value) is same
-    ]
+def rebind(e: Emitter, old: Value, new: Value) -> None:
+    """Give `new` to each variable that surely holds `old`."""
+    same = _identity(old)
+    for key, held in list(e.state.variables.items()):
+        if isinstance(held, Variable) and _identity(held.value) is same:
+            e.bind(key, e.wrap(new))
 
 
 def _held_tensors(e: Emitter) -> Iterator[tuple[Value, bool]]:
@@ -272,20 +269,13 @@ def _is_used_after(tensor: Value, node: Node) -> bool:
         passers = (u for u in value.users if u.kind in _GATHERING or _passes_on(u))
         values += [u.output for u in passers if u is not node and u.output not in values]
     users = {user for value in values for user in value.users}
-    outer: Node | None = node
-    while outer is not None:
+    for outer in (node, *node.owners()):
         later = outer
         while later is not outer.block.exit:
             later = later.next
             if any(not users.isdisjoint((n, *(b.exit for b in n.blocks))) for n in later.walk()):
                 return True
-        outer = outer.block.owner
     return False
-
-
-def rebind(e: Emitter, old: Value, new: Value) -> None:
-    for key in _variables_holding(e, old):
-        e.bind(key, e.wrap(new))
 
 
 def _memory_sources(tensor: Value) -> set[Hashable]:

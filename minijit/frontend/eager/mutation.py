@@ -36,10 +36,7 @@ def may_resize_a_list(block: Block) -> bool:
 
 def may_write(start: Node, end: Node) -> bool:
     """Whether the nodes between these two may write to anything that was made before them."""
-    nodes: list[Node] = []
-    while (start := start.next) is not end:
-        nodes += start.walk()
-    return any(True for _ in _writes(nodes, set()))
+    return any(True for _ in _writes(list(between(start, end)), set()))
 
 
 def changers(nodes: Iterable[Node], container: Value) -> set[str]:
@@ -63,14 +60,28 @@ def while_in_use(value: Value) -> list[Node]:
     return nodes
 
 
+def between(start: Node, end: Node) -> Iterator[Node]:
+    """The nodes after `start` and before `end`, with all that they hold."""
+    while (start := start.next) is not end:
+        yield from start.walk()
+
+
+def through_calls(nodes: Iterable[Node], seen: set[Function]) -> Iterator[Node]:
+    """The nodes, with each call replaced by its callee's nodes if that has been compiled."""
+    for node in nodes:
+        function = callee(node)
+        if function is None or not function.is_compiled:
+            yield node
+        elif function not in seen:
+            seen.add(function)
+            yield from through_calls(function.graph.walk(), seen)
+
+
 def after(node: Node) -> list[Node]:
     """Every node that may run later than this one."""
-    nodes: list[Node] = []
     if node.next is node:  # it has been removed
-        return nodes
-    while (node := node.next) is not node.block.exit:
-        nodes += node.walk()
-    owner = node.block.owner
+        return []
+    nodes, owner = list(between(node, node.block.exit)), node.block.owner
     if owner is None:
         return nodes
     return [*(node.block.walk() if owner.kind == "prim::Loop" else nodes), *after(owner)]
@@ -115,12 +126,9 @@ def as_it_was(e: Emitter, value: Value, read: Node, copy: Callable[[Value], Valu
 
     `[*xs, xs.pop()]` and `f"{xs} {xs.pop()}"` see `xs` whole.
     """
-    node = read.next if is_mutable(value.type) else e.before
-    while node is not e.before:
-        if any(map(_acts, node.walk())):
-            with e.at(read.next):
-                return copy(value)
-        node = node.next
+    if is_mutable(value.type) and any(map(_acts, between(read, e.before))):
+        with e.at(read.next):
+            return copy(value)
     return value
 
 

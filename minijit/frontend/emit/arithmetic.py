@@ -325,9 +325,7 @@ def _unary(e: Emitter, symbol: str, value: Value, at: Span) -> SugaredValue:
     eager_types.check_operands(e, symbol, value)
     converted_globals.check_operands(e, symbol, [value], at)
     is_tensor = isinstance(value.type, TensorType)
-    if symbol == "~" and value.type is types.NUMBER:
-        value = e.convert(value, types.INT, "this")
-    if value.type is BOOL:
+    if value.type is BOOL or (symbol == "~" and value.type is types.NUMBER):
         value = e.convert(value, types.INT, "this")
     if symbol == "~" and value.type is types.INT:
         return binary(e, "^", e.wrap(value), e.literal(-1), at)

@@ -160,15 +160,12 @@ class Emitter(Builder):
         restarts.run_steps(self.learnt, nodes, with_own_limit, self._checkpoint)
 
     def _statement(self, node: syntax.Syntax) -> None:
-        outer, self.span = self.span, self.place(node)
-        try:
+        with self.placed(self.place(node)):
             self._statements_left -= 1
             if self._statements_left < 0:
                 message = "a statement is too long once it is unrolled and inlined"
                 raise CompileError(message, self.span)
             statements.execute(self, node)
-        finally:
-            self.span = outer
 
     def place(self, node: syntax.Syntax) -> Span:
         return node.span.called_from(self.scope.caller) if self.scope.caller else node.span
@@ -338,9 +335,9 @@ class Emitter(Builder):
             raise CompileError(f"{what} must be a constant", at)
         return value.constant
 
-    def pick(self, position: SugaredValue, options: Args) -> SugaredValue:
+    def pick(self, position: Value, options: Args) -> SugaredValue:
         """The option at a position that is known only while running."""
-        return static.Choice(position.as_value(self, self.span), options).load(self, self.span)
+        return static.Choice(position, options).load(self, self.span)
 
     def unrolled(self, index: SugaredValue, at: Span) -> Value:
         """The index, as a constant if unrolling the loops around it can make it one."""

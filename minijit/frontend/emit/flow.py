@@ -137,8 +137,7 @@ def _join_variable(
     if len(variables) < len(held):
         if not held[0].holds_values and all(each == held[0] for each in held):
             return held[0]
-        holders = GraphValue | Variable
-        modules = [each.value for each in held if isinstance(each, holders)]
+        modules = [each.value for each in held if isinstance(each, GraphValue | Variable)]
         if len(modules) == len(held) and len({each.type for each in modules}) == 1:
             return VariablePhi(key, modules[0].type, modules)
         return _join_choices(e, key, edges, held)

@@ -50,9 +50,7 @@ def call(
 
 def _takes_no_tensors(name: str) -> bool:
     """Whether the operator only holds or shows its arguments, as `append` and `str` do."""
-    schemas = [each.schema for each in REGISTRY.operators_for(name)]
-    arguments = [argument for schema in schemas for argument in schema.arguments]
-    taken = [each.type for each in arguments]
+    taken = [a.type for each in REGISTRY.operators_for(name) for a in each.schema.arguments]
     takes_a_list = types.ListType(types.TENSOR) in taken and not any(map(_is_generic, taken))
     return types.TENSOR not in taken and not takes_a_list
 

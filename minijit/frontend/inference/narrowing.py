@@ -30,10 +30,8 @@ def narrow(e: Emitter, value: Value, state: State) -> Value:
     type = state.narrowed.get(e.notes.paths.get(value, value), value.type)
     if type == value.type or not types.is_subtype(type, value.type):
         return value
-    if (
-        type == _WHOLE and not e.dialect.has_torchscript_semantics
-    ):  # what `isinstance(x, int)` has found
-        type = types.INT
+    if type == _WHOLE and not e.dialect.has_torchscript_semantics:
+        type = types.INT  # what `isinstance(x, int)` has found
     narrower = e.constant(None) if type is types.NONE else e.cast(value, type)
     e.notes.paths[narrower] = e.notes.paths.get(value, value)
     return narrower

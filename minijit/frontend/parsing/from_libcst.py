@@ -421,11 +421,8 @@ def _sequence_test(converter: Converter, patterns: Any, subject: s.Syntax, at: S
             tests.append(_test(converter, each.value, item))
         elif each.name is not None:
             rest = s.Slice(at, [s.Literal(at, star), s.Literal(at, star + 1 - count or None), None])
-            tests.append(
-                _binding(
-                    converter.name(each.name), _call(at, "list", s.Subscript(at, subject, rest))
-                )
-            )
+            items = _call(at, "list", s.Subscript(at, subject, rest))
+            tests.append(_binding(converter.name(each.name), items))
     return _joined("and", tests, at)
 
 

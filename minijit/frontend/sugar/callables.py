@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -57,7 +57,7 @@ class Dispatch(SugaredValue):
     name: str
     position: int
     default: bool
-    choices: Mapping[bool, SugaredValue]
+    choices: Args  # for False, and for True
 
     def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         given = args[self.position] if self.position < len(args) else kwargs.get(self.name)

@@ -20,13 +20,13 @@ from minijit.frontend.sugar.first_class import GraphValue, OperatorMethod
 from minijit.frontend.sugar.static import Callback, SliceValue, StaticDict, StaticTuple
 from minijit.ir import Value
 from minijit.operators.library.python.strings import ANY_WHITESPACE
-from minijit.types import Type
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
 _HELP = "make a `list` or a `set` of it"
 _OF_SETS = ("&", "|", "-", "^", "==", "!=", "<", "<=", ">", ">=")
+_WITHOUT_A_SET = ("remove", "discard", "pop", "clear", "copy")  # the methods that take no other
 _ONLY_ADDING = {"aten::_set_item", "aten::setdefault", "aten::update", "py::add", "py::update"}
 _SEARCHES = ("find", "rfind", "index", "rindex", "count", "startswith", "endswith")
 
@@ -47,9 +47,8 @@ def in_order(e: Emitter, items: SugaredValue, at: Span) -> Indexed:
 
 class _Container(GraphValue):
     def run(self, e: Emitter, name: str, *args: Value) -> Value:
-        return (
-            OperatorMethod(self, name).call(e, [*map(e.wrap, args)], {}, e.span).as_value(e, e.span)
-        )
+        result = OperatorMethod(self, name).call(e, [*map(e.wrap, args)], {}, e.span)
+        return result.as_value(e, e.span)
 
     def length(self, e: Emitter, at: Span) -> Value:
         if self.value.is_constant:
@@ -82,9 +81,8 @@ class _Container(GraphValue):
         """Convert an iterable to a list whose items this container can take."""
         listed = displays.as_list(e, items, e.span)
         if not container_types.is_guess(e, listed):
-            container_types.offer(
-                e, self.value, self.value.type.with_parts(listed.type.parts), True
-            )
+            wanted = self.value.type.with_parts(listed.type.parts)
+            container_types.offer(e, self.value, wanted, is_write=True)
         return displays.with_items_as(e, listed, self.value.type.parts[0])
 
     def take_each(self, e: Emitter, items: SugaredValue, adder: str) -> SugaredValue:
@@ -97,10 +95,15 @@ class _Container(GraphValue):
         loops.for_each(e, items.iterate(e, e.span), add)
         return e.literal(None)
 
-    def copy(self, e: Emitter) -> SugaredValue:
-        result = self.run(e, "copy")
+    def alike(self, e: Emitter, result: Value) -> SugaredValue:
+        """Wrap a copy or a slice, which has whatever type this turns out to have."""
         container_types.follow(e, self.value, result)
         return e.wrap(result)
+
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        if name == "copy" and name in self.method_names():
+            return Callback(name, lambda: self.alike(e, self.run(e, name)))
+        return super().attr(e, name, at)
 
 
 class _Sequence(_Container):
@@ -109,9 +112,7 @@ class _Sequence(_Container):
             container_types.before_reading(e, self.value)
             position = e.convert(index.as_value(e, at), types.INT, "an index")
             return self.read(e, e.op("aten::__getitem__", self.value, position))
-        result = e.op("aten::slice", self.value, *_slice_bounds(e, index))
-        container_types.follow(e, self.value, result)
-        return e.wrap(result)
+        return self.alike(e, e.op("aten::slice", self.value, *_slice_bounds(e, index)))
 
     def iterate(self, e: Emitter, at: Span) -> Iteration:
         may_grow = isinstance(self.value.type, types.ListType) and not self.value.is_constant
@@ -133,8 +134,6 @@ class ListValue(_Sequence):
                 return Callback(name, lambda *args: self.adding(e, name, args, slice(-1, None)))
             case "extend":
                 return Callback(name, extend)
-            case "copy":
-                return Callback(name, lambda: self.copy(e))
             case "sort":
                 return Callback(name, functools.partial(ordering.sort_in_place, e, self.value))
             case "pop":
@@ -211,7 +210,8 @@ class DictValue(_Unordered):
         def update(other: SugaredValue | None = None, /, **entries: SugaredValue) -> SugaredValue:
             if other and other.is_iterator and not entries:
                 return self.take_each(e, other, "_set_item")
-            added = assignment.dict_from(e, other, entries, self._known_type(e))
+            hint = None if container_types.is_guess(e, self.value) else self.value.type
+            added = assignment.dict_from(e, other, entries, hint)
             container_types.offer(e, self.value, added.type)
             return e.wrap(self.run(e, "update", added))
 
@@ -228,12 +228,7 @@ class DictValue(_Unordered):
                 return Callback(name, lambda: DictView(self, name))
             case "get" | "pop" | "setdefault":
                 return Callback(name, with_default)
-            case "copy":
-                return Callback(name, lambda: self.copy(e))
         return super().attr(e, name, at)
-
-    def _known_type(self, e: Emitter) -> Type | None:
-        return None if container_types.is_guess(e, self.value) else self.value.type
 
     def _key(self, e: Emitter, index: SugaredValue, at: Span) -> Value:
         return e.convert(index.as_value(e, at), self.value.type.parts[0], "the key")
@@ -264,9 +259,7 @@ class SetValue(_Unordered):
 
         if name == "add":
             return Callback(name, lambda item: self.adding(e, name, [item], slice(None)))
-        if name == "copy":
-            return Callback(name, lambda: self.copy(e))
-        if name in self.method_names() and name not in ("remove", "discard", "pop", "clear"):
+        if name in self.method_names() and name not in _WITHOUT_A_SET:
             return Callback(name, with_other)
         return super().attr(e, name, at)
 
@@ -418,11 +411,8 @@ class DictView(SugaredValue):
         is_like_a_set = is_set or (isinstance(other, DictView) and other.kind != "values")
         if symbol not in "&|-^" and not is_like_a_set:
             raise self.refuse("can be compared only with a set or another view", at, _HELP)
-        if (
-            symbol in ("==", "!=")
-            and isinstance(other, DictView)
-            and self.kind == other.kind == "keys"
-        ):
+        is_equality = symbol in ("==", "!=")
+        if is_equality and isinstance(other, DictView) and self.kind == other.kind == "keys":
             same = _have_the_same_keys(e, self, other)
             return e.wrap(same if symbol == "==" else conditions.negate(e, same))
         own = basics.set_(e, self)

@@ -10,7 +10,7 @@ import numpy as np
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend.eager import converted_globals, eager_types
+from minijit.frontend.eager import eager_types
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Value
@@ -53,7 +53,7 @@ class GraphValue(SugaredValue):
         return e.op("aten::ne", self.length(e, at), 0)
 
     def is_instance_of(self, e: Emitter, classes: syntax.Syntax) -> bool | None:
-        if original := converted_globals.original_of(e, self.value):
+        if original := e.notes.originals.get(self.value):
             return original.sugared.is_instance_of(e, classes)
         return eager_types.is_instance(e, self.value, classes)
 

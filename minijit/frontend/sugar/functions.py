@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from minijit import types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend.constructs import displays, inlining
+from minijit.frontend.eager import mutation
 from minijit.frontend.emit.scopes import Key, Outside, Scope, captured_name
 from minijit.frontend.inference import container_types, guesses, narrowing, widening
 from minijit.frontend.parsing import syntax
@@ -82,7 +83,7 @@ def schema_of(e: Emitter, function: Function, at: Span) -> Schema:
 def result_of(e: Emitter, call: Node) -> SugaredValue:
     """Wrap a call's result, and forget the narrowing of attributes that it may have set."""
     if any(isinstance(subject, tuple) for subject in e.state.narrowed):
-        narrowing.forget_attributes(e, _attributes_set_by(call, set()))
+        narrowing.forget_attributes(e, _attributes_set_by(call))
     function = callee(call) if call.kind == "prim::CallFunction" else None
     is_known = function is not None and function.is_compiled and call.output.type is types.NONE
     if function and is_known and function.graph.outputs[0].made_by("prim::Uninitialized"):
@@ -90,21 +91,14 @@ def result_of(e: Emitter, call: Node) -> SugaredValue:
     return e.wrap(call.output)
 
 
-def _attributes_set_by(call: Node, seen: set[Function]) -> set[str] | None:
+def _attributes_set_by(call: Node) -> set[str] | None:
     """The names of the attributes that a call may set. None stands for any."""
-    function, names = callee(call), set[str]()
-    if function is None or not function.is_compiled:
-        return None
-    if function in seen:
-        return names
-    seen.add(function)
-    for node in function.graph.walk():
+    names = set()
+    for node in mutation.through_calls([call], set()):
+        if node.kind in (*CALLS, "prim::fork"):
+            return None
         if node.kind == "prim::SetAttr":
             names.add(node.attributes["name"])
-        elif node.kind in (*CALLS, "prim::fork"):
-            if (inner := _attributes_set_by(node, seen)) is None:
-                return None
-            names |= inner
     return names
 
 
@@ -222,9 +216,8 @@ class SourceFunction(SugaredValue):
         except CompileError:
             if self.definition.dialect.has_loose_annotations:
                 with contextlib.suppress(CompileError):
-                    return inlining.inline(
-                        e, self.definition.without_annotations(), None, args, kwargs, at
-                    )
+                    loose = self.definition.without_annotations()
+                    return inlining.inline(e, loose, None, args, kwargs, at)
             raise
 
     def call_in_place(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
@@ -281,9 +274,7 @@ class Closure(SugaredValue):
         ):
             self.lifted = self._lift(e, inlining.bind_arguments(e, node, args, kwargs, at))
         function, outside = self.lifted
-        captured = {
-            captured_name(key): e.state.variables[key].load(e, at) for key in outside.passed
-        }
+        captured = {captured_name(key): variables[key].load(e, at) for key in outside.passed}
         return CompiledFunction(function).call(e, args, {**kwargs, **captured}, at)
 
     def _lift(self, e: Emitter, first_call: Kwargs) -> tuple[Function, Outside]:

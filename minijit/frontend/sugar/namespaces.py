@@ -10,7 +10,7 @@ from minijit.diagnostics import CompileError, Span, did_you_mean
 from minijit.frontend.constructs import displays, strings
 from minijit.frontend.eager import eager_types
 from minijit.frontend.emit import arithmetic, conditions, operator_calls
-from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
+from minijit.frontend.sugar.base import Args, Kwargs, MissingAttributeError, SugaredValue
 from minijit.ir import Value
 from minijit.registry import REGISTRY
 from minijit.types import Type
@@ -40,14 +40,9 @@ class BuiltinModule(SugaredValue):
             return e.wrap(eager_types.mark(code, eager_types.of_name(name)))
         if symbol not in REGISTRY and not e.dialect.defers_unsupported:
             known = [each.removeprefix(self.prefix) for each in REGISTRY.names_in(self.namespace)]
-            raise self.no_attribute(name, at, known)
+            message = f"there is no operator `{symbol}`"
+            raise MissingAttributeError(message, at, help=did_you_mean(name, known))
         return BuiltinFunction(symbol)
-
-    def no_attribute(self, name: str, at: Span, known: object = ()) -> CompileError:
-        assert isinstance(known, list | tuple)
-        error = super().no_attribute(name, at, known)
-        error.message = f"there is no operator `{self.namespace}::{self.prefix}{name}`"
-        return error
 
 
 @dataclass(frozen=True)

@@ -45,8 +45,7 @@ def special_method(e: Emitter, owner: SugaredValue, name: str) -> SugaredValue |
         return _of_python_class(e, owner, cls, name) if cls else None
     if not _has_special(e, owner.value, name):
         return None
-    method = Method(owner.value, (name,))
-    return _BinaryMethod(method) if name in REFLECTIONS else method
+    return (_BinaryMethod if name in REFLECTIONS else Method)(owner.value, (name,))
 
 
 def _of_python_class(e: Emitter, owner: SugaredValue, cls: type, name: str) -> SugaredValue | None:
@@ -136,18 +135,14 @@ class Method(SugaredValue):
         return functions.result_of(e, call)
 
 
-@dataclass(frozen=True)
-class _BinaryMethod(SugaredValue):
+class _BinaryMethod(Method):
     """A left operand's `__add__` or the like. Refused if Python might ask the right one first."""
 
-    method: Method
-    holds_values = True
-
     def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        own, reflected = self.method.owner.type, REFLECTIONS[self.method.names[0]]
+        own, reflected = self.owner.type, REFLECTIONS[self.names[0]]
         members, other = members_of(own), args[0].as_value(e, at).type
         if members is None or not isinstance(other, ClassType):
-            return self.method.call(e, args, kwargs, at)
+            return super().call(e, args, kwargs, at)
         for heir in members.descendants():
             theirs = (members_of(heir) or members).source(reflected)
             is_written = theirs is not None and theirs.qualified_name != reflected  # or generated
@@ -155,7 +150,7 @@ class _BinaryMethod(SugaredValue):
             if is_overridden and types.is_subtype(heir, other):
                 message = f"Python may ask `{heir.python}.{reflected}` first, which a script cannot"
                 raise CompileError(message, at, help="call the method that is meant by its name")
-        return self.method.call(e, args, kwargs, at)
+        return super().call(e, args, kwargs, at)
 
 
 class ObjectValue(GraphValue):

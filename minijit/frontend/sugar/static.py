@@ -50,7 +50,8 @@ class StaticTuple(SugaredValue):
         position = e.unrolled(index, at)
         if position.is_constant:
             return self.items[e.position(index, len(self.items), at)]
-        return e.pick(e.literal(list(range(len(self.items)))).item(e, index, at), self.items)
+        positions = e.literal(list(range(len(self.items))))
+        return e.pick(positions.item(e, index, at).as_value(e, at), self.items)
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,9 @@ class StaticDict(SugaredValue):
     def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         entries = self.current(e)
         if not index.as_value(e, at).is_constant:
-            return e.pick(self._positions(e).item(e, index, at), [*entries.values()])
+            return e.pick(
+                self._positions(e).item(e, index, at).as_value(e, at), [*entries.values()]
+            )
         key = e.constant_of(index, "the key", at)
         if key not in entries:
             raise self.refuse(f"has no key {key!r}", at)

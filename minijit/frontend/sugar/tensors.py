@@ -56,16 +56,14 @@ class TensorValue(GraphValue):
             return e.call_operator(["aten::where"], [condition, self, other], {})
 
         def as_function(*args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
-            function = imports.TORCH.attr(e, name, at)
-            return function.call(e, [self, *args], kwargs, at)
+            return imports.TORCH.attr(e, name, at).call(e, [self, *args], kwargs, at)
 
         def new_tensor(data: SugaredValue, **options: SugaredValue) -> SugaredValue:
             options = {"dtype": self.attr(e, "dtype", at), **options}
             return namespaces.BuiltinFunction("aten::tensor").call(e, [data], options, at)
 
         def new(*args: SugaredValue, **kwargs: SugaredValue) -> SugaredValue:
-            code = e.op("prim::dtype", self.value)
-            return _construct(e, code, args, kwargs, at)
+            return _construct(e, e.op("prim::dtype", self.value), args, kwargs, at)
 
         def set_item(index: SugaredValue, value: SugaredValue, /) -> SugaredValue:
             self.set_item(e, index, value, at)
@@ -197,9 +195,7 @@ def _construct(e: Emitter, code: Value, args: Args, kwargs: Kwargs, at: Span) ->
     first = args[0].as_value(e, at) if args[0].is_first_class else None
     if first is not None and isinstance(first.type, types.TensorType):
         raise CompileError("this constructor cannot be given a tensor", at, help="use `to`")
-    found = (
-        eager_types.possible(first) if first and isinstance(first.type, types.ListType) else set()
-    )
+    found = eager_types.possible(first) if first and isinstance(first.type, types.ListType) else ()
     if EagerType.SIZE in found and len(found) > 1:
         message = "this is a shape on one path, and data on another"
         raise CompileError(message, at, help="use `torch.empty` or `torch.tensor`")

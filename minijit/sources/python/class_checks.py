@@ -110,9 +110,7 @@ def is_from_dataclass(cls: type, member: Any) -> bool:
 
 
 def _check_dataclass(cls: Any, at: Span) -> None:
-    """Refuse a dataclass whose fields no longer agree with its `__init__`, which is rewritten from
-    them.
-    """
+    """Refuse a dataclass whose fields have changed: a script's `__init__` is written from them."""
     made = vars(cls).get("__init__")
     if made is None or not is_from_dataclass(cls, made):
         return
@@ -160,9 +158,7 @@ def _is_generated(is_home: bool, name: str, member: Any) -> bool:
 
 
 def check_exception(cls: type, at: Span) -> None:
-    """Refuse an exception class that changes truth or attribute look-up. A script keeps only an
-    exception's class and message.
-    """
+    """Refuse what changes an exception's truth or attributes: a script has only its message."""
     _check_metaclass(cls, at)
     for each in _users_classes(cls):
         for name in ("__bool__", "__len__", "__getattribute__"):

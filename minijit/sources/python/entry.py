@@ -150,7 +150,7 @@ def _through_wrappers(
             call.args.append(syntax.Starred(at, value) if is_star else value)
     body: list[syntax.Syntax] = [syntax.Jump(at, "return", call)]
     node = dataclasses.replace(own.syntax, parameters=_parameters(layers), returns=None, body=body)
-    return dataclasses.replace(own, syntax=node, resolver=FirstOf(wrapper, own.resolver))
+    return dataclasses.replace(own, syntax=node).asking_first(wrapper)
 
 
 def compile_class(cls: type, resolver: LiveResolver) -> None:

@@ -64,12 +64,10 @@ def annotation_type(obj: Any, resolver: LiveResolver, at: Span) -> Type:
         return types.union(map(types.type_of, parts))
     if origin is typing.Annotated:
         return annotation_type(parts[0], resolver, at)
-    if origin is tuple and (not parts or parts[1:] == (...,)):
-        return (
-            types.SequenceType(annotation_type(parts[0], resolver, at))
-            if parts
-            else types.TupleType(())
-        )
+    if origin is tuple and not parts:
+        return types.TupleType(())
+    if origin is tuple and parts[1:] == (...,):
+        return types.SequenceType(annotation_type(parts[0], resolver, at))
     owner = resolver.resolve_object(typing.Union if origin is UnionType else origin or obj, at)
     if (type := owner.as_type(at)) is not None:
         return type
@@ -101,7 +99,7 @@ class TypeExpression(SugaredValue):
     def as_type(self, at: Span) -> Type:
         return annotation_type(self.obj, self.resolver, at)
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if isinstance(self.obj, typing.NewType) and len(args) == 1:
             return args[0]
-        return reflection.TypeName(self.as_type(at)).call(build, args, kwargs, at)
+        return reflection.TypeName(self.as_type(at)).call(e, args, kwargs, at)

@@ -70,9 +70,9 @@ def sugar(cls: type, resolver: LiveResolver, at: Span) -> SugaredValue:
 
 
 class _LiveException(exception_values.ExceptionClass):
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         class_checks.check_exception(self.kind, at)
-        return super().call(build, args, kwargs, at)
+        return super().call(e, args, kwargs, at)
 
 
 def interface(cls: type, outer: LiveResolver, is_module: bool) -> SugaredValue:
@@ -80,11 +80,8 @@ def interface(cls: type, outer: LiveResolver, is_module: bool) -> SugaredValue:
     if kept := _recall(cls):
         return class_values.ClassValue(kept)
     resolver = _resolver(cls, outer)
-    stubs = {
-        name: each
-        for name, each in vars(cls).items()
-        if inspect.isfunction(each) and name != "__init__"
-    }
+    stubs = {name: each for name, each in vars(cls).items() if inspect.isfunction(each)}
+    stubs.pop("__init__", None)
 
     def define(name: str) -> Function | None:
         if name not in stubs:
@@ -101,9 +98,8 @@ def interface(cls: type, outer: LiveResolver, is_module: bool) -> SugaredValue:
 
 def _resolver(cls: type, outer: LiveResolver) -> LiveResolver:
     """A resolver for the class's module. It shares no objects with `outer`, which it outlives."""
-    resolver = live.LiveResolver(
-        getattr(sys.modules.get(cls.__module__), "__dict__", {}), outer.plugin
-    )
+    names = getattr(sys.modules.get(cls.__module__), "__dict__", {})
+    resolver = live.LiveResolver(names, outer.plugin)
     resolver.extra[cls.__name__] = cls
     return resolver
 
@@ -162,11 +158,8 @@ def _declare_class(cls: type, outer: LiveResolver, at: Span) -> script_class.Scr
         made = _recall(cls)
         if isinstance(made, script_class.ScriptClass):  # its base mentions it
             return made
-        made = script_class.ScriptClass(
-            script_class.Outline(live_functions.qualified_name(cls), base, cls)
-        )
-        resolver = _resolver(cls, outer)
-        made.outline.resolver = resolver
+        name, resolver = live_functions.qualified_name(cls), _resolver(cls, outer)
+        made = script_class.ScriptClass(script_class.Outline(name, base, cls, resolver))
         made.outline.kept = _remember(cls, made, resolver)
         made.type.declare_subclass = lambda subclass: _declare_class(subclass, resolver, at).type
         try:
@@ -212,10 +205,9 @@ def _fill_outline(
         elif type(found) is property and all(
             map(live_functions.is_function, filter(None, (found.fget, found.fset)))
         ):
-            halves = {"getter": found.fget, "setter": found.fset}
-            outline.methods |= {
-                f"__{name}_{half}": method(each) for half, each in halves.items() if each
-            }
+            for half, each in (("getter", found.fget), ("setter", found.fset)):
+                if each:
+                    outline.methods[f"__{name}_{half}"] = method(each)
         elif type(found) is classmethod and live_functions.is_function(found.__func__):
             outline.class_methods[name] = method(found.__func__)
         elif hasattr(type(found), "__get__") and live_functions.is_function(found):
@@ -244,19 +236,16 @@ def _add_record(
     resolver: LiveResolver,
     at: Span,
 ) -> None:
-    """Give a dataclass its fields and generated methods. Only the private names of `dataclasses`
-    tell its `InitVar`s.
-    """
-    kinds = {name: each._field_type.name for name, each in members["__dataclass_fields__"].items()}
+    """Give a dataclass its fields and generated methods."""
+    outline, declared = made.outline, members["__dataclass_fields__"]
+    # Only the private names of `dataclasses` tell its `InitVar`s.
+    kinds = {name: each._field_type.name for name, each in declared.items()}
     fields = [
         _field(each, kinds[name] == "_FIELD_INITVAR", resolver, at)
-        for name, each in members["__dataclass_fields__"].items()
+        for name, each in declared.items()
         if kinds[name] != "_FIELD_CLASSVAR"
     ]
-    outline = made.outline
-    outline.fields = {
-        name: each for name, each in outline.fields.items() if kinds.get(name) == "_FIELD"
-    }
+    outline.fields = {n: each for n, each in outline.fields.items() if kinds.get(n) == "_FIELD"}
     generated_methods.add_methods(made, fields, generated)
 
 
@@ -270,13 +259,11 @@ def _is_set_on_self(made: script_class.ScriptClass, name: str) -> bool:
 
 def _field_type(written: Any, resolver: LiveResolver, at: Span) -> Type | None:
     """The type of an annotated field, or None if the annotation declares no field or no type."""
-    if typing.get_origin(written) is typing.ClassVar or written in (
-        typing.Final,
-        dataclasses.KW_ONLY,
-    ):
+    is_marker = written in (typing.Final, dataclasses.KW_ONLY)
+    if is_marker or typing.get_origin(written) is typing.ClassVar:
         return None
     if isinstance(written, str):
-        return definitions.without_body(resolver, at).type_in(written)
+        return definitions.read_type(resolver, syntax.Literal(at, written))
     return resolver.resolve_annotation(written, at)
 
 

@@ -59,14 +59,13 @@ def source_function(
             node = dataclasses.replace(node, returns=syntax.Literal(node.span, None))
         resolver = beside.for_scope(inner)
         resolver.extra.update(extra or {}, **names)
+        is_library = package_of(inner) in ("torch", "minijit")
         return definitions.Definition(
             node,
             resolver,
             defaults=defaults_of(inner, [each.name for each in node.parameters]),
             annotations=annotations_of(inner),
-            dialect=dialects.LIBRARY
-            if package_of(inner) in ("torch", "minijit")
-            else dialects.PYTHON,
+            dialect=dialects.LIBRARY if is_library else dialects.PYTHON,
         )
 
     return _LiveFunction(qualified_name(inner), read, directive, function)
@@ -75,10 +74,10 @@ def source_function(
 class _LiveFunction(functions.SourceFunction):
     """It also has the attributes that were set on the Python function."""
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         if name in getattr(self.python, "__dict__", ()):
-            return object_resolver.in_scope(build).resolve_object(vars(self.python)[name], at)
-        return super().attr(build, name, at)
+            return object_resolver.in_scope(e).resolve_object(vars(self.python)[name], at)
+        return super().attr(e, name, at)
 
 
 def _returns_nothing(function: Any, node: syntax.Function) -> bool:

@@ -40,10 +40,10 @@ from minijit.registry import REGISTRY
 from minijit.sources.python import (
     class_checks,
     constants,
-    live_annotations,
     live_classes,
     wrappers,
 )
+from minijit.sources.python.live_annotations import TypeExpression
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -55,6 +55,7 @@ _TORCH_NAMES = {
     "power": "pow",
     "expand_dims": "unsqueeze",
 }
+_UNIONS = (typing.Union, UnionType)
 _ABSENT = object()
 _LOOKING_UP = frozenset(
     """
@@ -75,7 +76,7 @@ class PythonModule(SugaredValue):
     def describe(self) -> str:
         return f"the module `{self.module.__name__.removeprefix('minijit.')}`"
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         try:
             return self.resolver.resolve_object(getattr(self.module, name), at)
         except AttributeError:
@@ -120,12 +121,12 @@ class PythonObject(SugaredValue):
     def is_callable(self) -> bool:
         return callable(self.obj)
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        if computed := _computed_attribute(build, self, self.obj, name, at):
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        if computed := _computed_attribute(e, self, self.obj, name, at):
             return computed
         is_builtins = hasattr(builtin_base(type(self.obj)) or object, name)
-        if is_builtins and not name.startswith("_") and (plain := self._plain(build, at, name)):
-            return plain.attr(build, name, at)
+        if is_builtins and not name.startswith("_") and (plain := self._plain(e, at, name)):
+            return plain.attr(e, name, at)
         with self.running_python(at):
             found = getattr(self.obj, name, self)
         if found is self:
@@ -156,44 +157,43 @@ class PythonObject(SugaredValue):
     def _special(self, e: Emitter, name: str, args: Args, at: Span) -> SugaredValue | None:
         """The result of a special method that the user wrote."""
         if function := _users_method(self.obj, name):
-            source = self.resolver.resolve_function(function)
-            return source.call_in_place(e, [self, *args], {}, at)
+            return self.resolver.resolve_function(function).call_in_place(e, [self, *args], {}, at)
         return None
 
-    def item(self, build: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
-        if own := self._special(build, "__getitem__", [index], at):
+    def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
+        if own := self._special(e, "__getitem__", [index], at):
             return own
-        key = index.as_value(build, at) if index.is_first_class else None
+        key = index.as_value(e, at) if index.is_first_class else None
         if key and key.is_constant and key.type in (types.STR, types.INT):
             is_there = isinstance(self.obj, dict) and dict.__contains__(self.obj, key.constant)
             if is_there:
-                return self.resolver.resolve_object(self.obj[key.constant], at).load(build, at)
-        plain = self._plain(build, at, "__missing__")
-        return plain.item(build, index, at) if plain else super().item(build, index, at)
+                return self.resolver.resolve_object(self.obj[key.constant], at).load(e, at)
+        plain = self._plain(e, at, "__missing__")
+        return plain.item(e, index, at) if plain else super().item(e, index, at)
 
-    def length(self, build: Emitter, at: Span) -> Value:
-        if own := self._special(build, "__len__", (), at):
-            return build.convert(own.as_value(build, at), types.INT, "the result of `__len__`")
-        plain = self._plain(build, at, "__len__")
-        return plain.length(build, at) if plain else super().length(build, at)
+    def length(self, e: Emitter, at: Span) -> Value:
+        if own := self._special(e, "__len__", (), at):
+            return e.convert(own.as_value(e, at), types.INT, "the result of `__len__`")
+        plain = self._plain(e, at, "__len__")
+        return plain.length(e, at) if plain else super().length(e, at)
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
         # `dict(obj)` would take the keys of what is not known as a dict for pairs.
-        plain = None if isinstance(self.obj, dict) else self._plain(build, at, "__reversed__")
-        return plain.iterate(build, at) if plain else super().iterate(build, at)
+        plain = None if isinstance(self.obj, dict) else self._plain(e, at, "__reversed__")
+        return plain.iterate(e, at) if plain else super().iterate(e, at)
 
-    def contains(self, build: Emitter, item: SugaredValue, at: Span) -> Value:
-        if own := self._special(build, "__contains__", [item], at):
-            return own.truth(build, at)
-        plain = self._plain(build, at, "__contains__")
-        return plain.contains(build, item, at) if plain else super().contains(build, item, at)
+    def contains(self, e: Emitter, item: SugaredValue, at: Span) -> Value:
+        if own := self._special(e, "__contains__", [item], at):
+            return own.truth(e, at)
+        plain = self._plain(e, at, "__contains__")
+        return plain.contains(e, item, at) if plain else super().contains(e, item, at)
 
-    def truth(self, build: Emitter, at: Span) -> Value:
+    def truth(self, e: Emitter, at: Span) -> Value:
         name = "__bool__" if hasattr(type(self.obj), "__bool__") else "__len__"
-        if own := self._special(build, name, (), at):
-            return own.truth(build, at)
+        if own := self._special(e, name, (), at):
+            return own.truth(e, at)
         with self.running_python(at):
-            return build.constant(bool(self.obj))
+            return e.constant(bool(self.obj))
 
     def equals(self, other: SugaredValue, at: Span) -> bool:
         with self.running_python(at):
@@ -203,35 +203,35 @@ class PythonObject(SugaredValue):
             raise self.refuse(f"cannot be compared with {other.describe()}", at)
         return False
 
-    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:
-        return is_subclass(build, type(self.obj), classes)
+    def is_instance_of(self, e: Emitter, classes: syntax.Syntax) -> bool:
+        return is_subclass(e, type(self.obj), classes)
 
-    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+    def set_attr(self, e: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         raise global_writes.refusal(at)
 
-    def as_value(self, build: Emitter, at: Span) -> Any:
+    def as_value(self, e: Emitter, at: Span) -> Any:
         """A new script object with this one's fields, if its class compiles."""
         cls = type(self.obj)
         if callable(self.obj) or builtin_base(cls) or is_pythons(cls):
-            return super().as_value(build, at)
+            return super().as_value(e, at)
         made = live_classes.sugar(type(self.obj), self.resolver, at)
         if not isinstance(made, class_values.ClassValue):
-            return made.as_value(build, at)
+            return made.as_value(e, at)
         if problem := misfit(self.obj, made.type):
             raise self.refuse(f"cannot be used as a value, as {problem}", at)
         if _holds_itself(self.obj):
             raise self.refuse("holds itself, so cannot be used as a value", at)
-        instance = build.wrap(build.node("prim::CreateObject", (), [made.type]).output)
+        instance = e.node("prim::CreateObject", (), [made.type]).output
         for name, declared in made.type.attributes.items():
-            given = self.attr(build, name, at).load(build, at).as_value(build, at)
-            given = build.convert(given, declared, f"`{made.type.python}.{name}`")
-            build.node("prim::SetAttr", [instance.as_value(build, at), given], name=name)
-        build.notes.global_copies.add(instance.as_value(build, at))
-        return instance.as_value(build, at)
+            given = self.attr(e, name, at).load(e, at).as_value(e, at)
+            given = e.convert(given, declared, f"`{made.type.python}.{name}`")
+            e.node("prim::SetAttr", [instance, given], name=name)
+        e.notes.global_copies.add(instance)
+        return instance
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        if found := object_resolver.class_member(build, type(self.obj), "__call__", self, at):
-            return found.call(build, args, kwargs, at)
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        if found := object_resolver.class_member(e, type(self.obj), "__call__", self, at):
+            return found.call(e, args, kwargs, at)
         raise self.refuse(
             "cannot be called in a script", at, "call it from a function marked `ignore`"
         )
@@ -242,10 +242,8 @@ def _holds_itself(obj: Any) -> bool:
     pending, seen = [obj], set[int]()
     while pending:
         holder = pending.pop()
-        is_container = type(holder) in (list, tuple, dict)
-        if id(holder) not in seen and (
-            is_container or not (callable(holder) or is_library(type(holder)))
-        ):
+        is_plain_object = not (callable(holder) or is_library(type(holder)))
+        if id(holder) not in seen and (is_plain_object or type(holder) in (list, tuple, dict)):
             seen.add(id(holder))
             parts = gc.get_referents(holder)
             if any(each is obj for each in parts):
@@ -261,35 +259,34 @@ class Collection(SugaredValue):
     obj: Any
     resolver: LiveResolver
 
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
+    def load(self, e: Emitter, at: Span) -> SugaredValue:
         def load(item: Any) -> SugaredValue:
-            return self.resolver.resolve_object(item, at).load(build, at)
+            return self.resolver.resolve_object(item, at).load(e, at)
 
         if isinstance(self.obj, dict):
             return StaticDict({key: load(item) for key, item in self.obj.items()})
         if hasattr(self.obj, "_fields"):
             return PythonObject(self.obj, self.resolver)
-        return (_MixedList if isinstance(self.obj, list) else StaticTuple)(
-            [load(item) for item in self.obj]
-        )
+        items = [load(item) for item in self.obj]
+        return _MixedList(items) if isinstance(self.obj, list) else StaticTuple(items)
 
 
 class _MixedList(StaticTuple):
     """A list of unlike items. A graph holds it as a tuple, so it must not be returned."""
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
-        items = constants.stand_for(build, super().as_value(build, at), [])
+    def as_value(self, e: Emitter, at: Span) -> Value:
+        items = constants.stand_for(e, super().as_value(e, at), [])
 
         def check_not_returned() -> None:
             if any(user.kind == "prim::Return" and not user.block.owner for user in items.users):
                 message = "this list has items of unlike types, so would be returned as a tuple"
                 raise CompileError(message, at, help="make it a tuple")
 
-        build.defer(check_not_returned)
+        e.defer(check_not_returned)
         return items
 
-    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:
-        return is_subclass(build, list, classes)
+    def is_instance_of(self, e: Emitter, classes: syntax.Syntax) -> bool:
+        return is_subclass(e, list, classes)
 
 
 @dataclass(frozen=True)
@@ -301,7 +298,7 @@ class NumpyFunction(SugaredValue):
     def describe(self) -> str:
         return f"numpy's `{self.name}`"
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         name = _TORCH_NAMES.get(self.name, self.name)
         help = "use `torch`'s operators, or a function marked `ignore`"
         for module in ("", "linalg.", "fft."):
@@ -317,8 +314,8 @@ class InstanceOf(SugaredValue):
 
     cls: type
 
-    def is_instance_of(self, build: Emitter, classes: syntax.Syntax) -> bool:
-        return is_subclass(build, self.cls, classes)
+    def is_instance_of(self, e: Emitter, classes: syntax.Syntax) -> bool:
+        return is_subclass(e, self.cls, classes)
 
 
 def is_subclass(e: Emitter, own: type, classes: syntax.Syntax) -> bool:
@@ -334,12 +331,7 @@ def _classes(e: Emitter, written: SugaredValue, at: Span) -> Iterator[type]:
         yield cls
     elif isinstance(written, exception_values.ExceptionClass):
         yield written.kind
-    elif isinstance(written, live_annotations.TypeExpression) and typing.get_origin(
-        written.obj
-    ) in (
-        typing.Union,
-        UnionType,
-    ):
+    elif isinstance(written, TypeExpression) and typing.get_origin(written.obj) in _UNIONS:
         for each in typing.get_args(written.obj):
             yield from _classes(e, written.resolver.resolve_object(each, at), at)
     elif isinstance(written, callables.Builtin) and (named := _class_named(written.name)):

@@ -17,12 +17,12 @@ from minijit.analysis.effects import is_mutable
 from minijit.builtin_types import is_library, package_of
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions
+from minijit.frontend.eager import mutation
 from minijit.frontend.sugar import functions
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant
 from minijit.instances import CompiledCallable
 from minijit.ir import Function, Node, Value
-from minijit.ir.function import callee
 from minijit.ir.primitives import CALLS
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ class Cached(SugaredValue):
         last = build.before.previous
         result = self.source.call(build, args, kwargs, at).as_value(build, at)
         if build.function is not self.source.function:
-            self._check_effects(_between(last, build.before), at)
+            self._check_effects(mutation.between(last, build.before), at)
         if not is_mutable(result.type) or not all(each.is_constant for each in given):
             self._check_types([each.type for each in (*given, result)], at)
             return build.wrap(result)
@@ -136,7 +136,7 @@ class Cached(SugaredValue):
         self._check_types([each.type for each in (*schema.arguments, *schema.returns)], at)
 
     def _check_effects(self, nodes: Iterator[Node], at: Span) -> None:
-        if _has_effects(nodes, set()):
+        if any(map(_acts, mutation.through_calls(nodes, set()))):
             raise self.refuse("has effects, which the cache would skip", at, "remove the cache")
 
     def _check_types(self, passed: list[types.Type], at: Span) -> None:
@@ -145,30 +145,8 @@ class Cached(SugaredValue):
             raise self.refuse(problem, at, "remove the cache")
 
 
-def _between(first: Node, last: Node) -> Iterator[Node]:
-    """The nodes after `first` and before `last`, with those in their blocks."""
-    node = last.previous
-    while node is not first:
-        yield from node.walk()
-        node = node.previous
-
-
-def _has_effects(nodes: Iterator[Node], seen: set[Function]) -> bool:
-    """Whether the nodes print, draw random numbers or call Python. Raising is never cached."""
-    for node in nodes:
-        if node.kind in CALLS:
-            function = callee(node)
-            if function is None or not function.is_compiled:
-                return True
-            if function not in seen and _has_effects(function.graph.walk(), seen | {function}):
-                return True
-            seen.add(function)
-        elif _acts(node):
-            return True
-    return False
-
-
 def _acts(node: Node) -> bool:
+    """Whether it may print, draw random numbers or call Python. Raising is never cached."""
     if node.operator is None:
-        return node.kind in ("prim::PythonOp", "prim::fork")
+        return node.kind in (*CALLS, "prim::PythonOp", "prim::fork")
     return node.operator.contract.side_effects and node.kind != "prim::RaiseException"

@@ -8,7 +8,7 @@ import functools
 import inspect
 import re
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -21,7 +21,6 @@ from minijit.frontend.classes.members import Members
 from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.inference import container_types
 from minijit.frontend.inference.guesses import ClassFacts, FieldType, IsFixed, SetOnInstance
-from minijit.frontend.resolver import FirstOf, Resolver
 from minijit.frontend.sugar import callables, functions, objects
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Function, Graph, Value
@@ -99,9 +98,8 @@ class ModuleClass(Members):
         type.container = next(filter(self.is_a, types.CONTAINER_MODULES), "")
         if outline.pre_hooks or outline.hooks:
             type.overridden |= {"__call__"}
-        of_class = {name for name, _ in self._members() if not is_special(name)} - {
-            *type.attributes
-        }
+        of_class = {name for name, _ in self._members() if not is_special(name)}
+        of_class -= type.attributes.keys()
         type.compiled_in = outline.read_only.union(outline.fixed, outline.own_methods, of_class)
         self.entries = entries.Entries(self)
 
@@ -167,7 +165,9 @@ class ModuleClass(Members):
         homes = (cls for cls in self._lineage for each in vars(cls).values() if each is function)
         home = next(homes, None)
         if home is not None and home.__module__ in BASE_MODULES and function.__name__ != "forward":
-            return callables.Builtin(function.__name__, _method_of_base(function.__name__))
+            return callables.Builtin(
+                function.__name__, functools.partial(_call_base, function.__name__)
+            )
         return callables.InPlace(self._source(home or self._lineage[0], function))
 
     def _python_method(self, name: str) -> tuple[type, Any]:
@@ -191,7 +191,7 @@ class ModuleClass(Members):
             source = self.tree.globals.resolve_function(function)
             if self.tree.resolver is not None and not torch_objects.is_pytorchs(home):
                 users, read = self.tree.resolver, source.read
-                source.read = lambda: _asking_first(users, read())
+                source.read = lambda: read().asking_first(users)
             self._sources[home, function] = source
         return self._sources[home, function]
 
@@ -229,9 +229,7 @@ class ModuleClass(Members):
     def accessors_and_protocols(self) -> list[str]:
         """The script methods of its properties, and then `__len__` and its kin."""
         unused = getattr(self.outline.python_class, "__jit_unused_properties__", ())
-        names = [
-            n for n, found in self._members() if isinstance(found, property) and n not in unused
-        ]
+        names = [n for n, each in self._members() if isinstance(each, property) and n not in unused]
         halves = [f"__{name}_{half}" for name in names for half in ("getter", "setter")]
         return [each for name in (*halves, *_PROTOCOLS) for each in self.overloads_of(name)]
 
@@ -312,19 +310,6 @@ class ModuleClass(Members):
             raise home.refuse(f"is not a base of `{self.type.python}`", at)
         return _ModuleSuper(self, cls, receiver)
 
-    def inherited(
-        self, e: Emitter, name: str, after: type, receiver: SugaredValue, at: Span
-    ) -> SugaredValue | None:
-        """What `super().name` gives. A method is inlined, since the subclass has taken its name."""
-        home, found = self._find(name, after)
-        if found is _ABSENT and isinstance(receiver, values.ModuleValue):
-            return receiver.method_of_base(name, at)
-        function = found.fget if type(found) is property else found
-        if isinstance(found, staticmethod) or not inspect.isfunction(wrappers.unwrapped(function)):
-            return self._class_member(e, (home, found), at)
-        method = values.InlinedMethod(self._source(home, function), receiver)
-        return method.call(e, (), {}, at) if isinstance(found, property) else method
-
     # An attribute that starts as None or empty gets its type from the method that fills it.
 
     def learn(self, name: str, type: Type, may_go_on: bool = False) -> NoReturn:
@@ -364,9 +349,17 @@ class _ModuleSuper(SugaredValue):
     def describe(self) -> str:
         return f"the base of `{self.after.__name__}`"
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        found = self.made.inherited(build, name, self.after, self.receiver, at)
-        return found or super().attr(build, name, at)
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        """A method is inlined, since the subclass has taken its name."""
+        made, receiver = self.made, self.receiver
+        home, found = made._find(name, self.after)
+        function = found.fget if type(found) is property else found
+        if found is _ABSENT and isinstance(receiver, values.ModuleValue):
+            return receiver.method_of_base(name, at) or super().attr(e, name, at)
+        if isinstance(found, staticmethod) or not inspect.isfunction(wrappers.unwrapped(function)):
+            return made._class_member(e, (home, found), at) or super().attr(e, name, at)
+        method = values.InlinedMethod(made._source(home, function), receiver)
+        return method.call(e, (), {}, at) if isinstance(found, property) else method
 
 
 @functools.cache
@@ -386,20 +379,14 @@ def is_plain(value: Any) -> bool:
     return type(value) in (bool, int, float, complex, str, type(None))
 
 
-def _asking_first(users: Resolver, definition: definitions.Definition) -> definitions.Definition:
-    return dataclasses.replace(definition, resolver=FirstOf(users, definition.resolver))
-
-
-def _method_of_base(name: str) -> Callable[..., SugaredValue]:
-    def call(
-        e: Emitter, module: values.ModuleValue, /, *args: SugaredValue, **kwargs: SugaredValue
-    ) -> SugaredValue:
-        method = module.method_of_base(name, e.span)
-        if method is None:
-            raise module.refuse(f"has a `{name}` that is not available in a script", e.span)
-        return method.call(e, args, kwargs, e.span)
-
-    return call
+def _call_base(
+    name: str, e: Emitter, module: values.ModuleValue, /, *args: Any, **kwargs: Any
+) -> SugaredValue:
+    """Call `nn.Module`'s own version of a method."""
+    method = module.method_of_base(name, e.span)
+    if method is None:
+        raise module.refuse(f"has a `{name}` that is not available in a script", e.span)
+    return method.call(e, args, kwargs, e.span)
 
 
 def _taking_state(definition: definitions.Definition, state: Type) -> definitions.Definition:

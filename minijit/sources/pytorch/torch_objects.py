@@ -62,6 +62,7 @@ def _checkpoint(
 @functools.cache
 def _by_path() -> dict[str, SugaredValue]:
     """What is not an operator and cannot be compiled from its source, by its place in `torch`."""
+    namespaces_of_aten = ("_VF", "_C._nn", "_C._linalg", "_C._fft", "_C._special")
     ints = ("dtype", "layout", "memory_format", "SymInt")
     builtins = {
         **{f"jit.{name}": name for name in ("Final", "Future", "annotate", "isinstance")},
@@ -84,10 +85,7 @@ def _by_path() -> dict[str, SugaredValue]:
         **{name: tensors.TensorClass(name) for name in dtypes.TENSOR_CLASSES},
         "nn.Parameter": tensors.TensorClass("Parameter"),
         **dict.fromkeys(ints, reflection.TypeName(types.INT)),
-        **dict.fromkeys(
-            ("_VF", "_C._nn", "_C._linalg", "_C._fft", "_C._special"),
-            namespaces.BuiltinModule("aten"),
-        ),
+        **dict.fromkeys(namespaces_of_aten, namespaces.BuiltinModule("aten")),
         **{
             path: found for path, name in builtins.items() if (found := builtin_names.resolve(name))
         },
@@ -112,8 +110,8 @@ class _Path(SugaredValue):
     def describe(self) -> str:
         return f"`torch.{self.path}`"
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return _at_path(f"{self.path}.{name}") or super().attr(build, name, at)
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        return _at_path(f"{self.path}.{name}") or super().attr(e, name, at)
 
 
 class _Initialisers(SugaredValue):
@@ -122,12 +120,9 @@ class _Initialisers(SugaredValue):
     def describe(self) -> str:
         return "`torch.nn.init`"
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        return (
-            object_resolver.in_scope(build)
-            .resolve_object(stand_in("nn._init"), at)
-            .attr(build, name, at)
-        )
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        module = object_resolver.in_scope(e).resolve_object(stand_in("nn._init"), at)
+        return module.attr(e, name, at)
 
 
 def stand_in(part: str = "") -> ModuleType:
@@ -138,14 +133,14 @@ def stand_in(part: str = "") -> ModuleType:
 class _StandInModule(live_objects.PythonModule):
     """A module of `minijit.torch`. It also has operators, and what the compiler itself knows."""
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         own = vars(self.module)
         path = f"{self.module.__name__}.{name}".removeprefix("minijit.torch.")
         if found := _by_path().get(path) if name in own else _at_path(path):
             return found
         if name not in own and (operators := _of_stand_in(self.module)):
-            return operators.attr(build, name, at)
-        return super().attr(build, name, at)
+            return operators.attr(e, name, at)
+        return super().attr(e, name, at)
 
 
 def _of_stand_in(obj: Any) -> SugaredValue | None:
@@ -227,9 +222,8 @@ def sugar(obj: Any, resolver: LiveResolver, at: Span) -> SugaredValue | None:
             case "_OpNamespace":
                 return namespaces.BuiltinModule(obj.name)
             case "OpOverloadPacket" | "OpOverload":
-                return namespaces.BuiltinFunction(
-                    getattr(obj, "overloadpacket", obj)._qualified_op_name
-                )
+                packet = getattr(obj, "overloadpacket", obj)
+                return namespaces.BuiltinFunction(packet._qualified_op_name)
     if inspect.isclass(obj) and is_module_class(obj):
         if directives.is_interface(obj):
             return live_classes.interface(obj, resolver, is_module=True)
@@ -238,9 +232,8 @@ def sugar(obj: Any, resolver: LiveResolver, at: Span) -> SugaredValue | None:
         return ForeignModule(obj, resolver)
     if inspect.isclass(obj) and issubclass(obj, _object_at("autograd.Function")):
         return _AutogradFunction(obj, resolver)
-    if inspect.ismethod(obj) and isinstance(
-        owner := sugar(obj.__self__, resolver, at), _AutogradFunction
-    ):
+    owner = sugar(obj.__self__, resolver, at) if inspect.ismethod(obj) else None
+    if isinstance(owner, _AutogradFunction):
         return owner if obj.__name__ == "apply" and is_pytorchs(obj) else None
     if inspect.isbuiltin(obj) and (is_pytorchs(obj) or "_VariableFunctions" in obj.__qualname__):
         return _operator(f"aten::{obj.__name__}")
@@ -253,14 +246,9 @@ def _registered_function(obj: Any, resolver: LiveResolver, at: Span) -> SugaredV
     if name is not None and name in REGISTRY:
         return namespaces.BuiltinFunction(name)
     tables = sys.modules["torch._jit_internal"]
-    if dispatch := tables.boolean_dispatched.get(obj):
-        choices = {
-            flag: resolver.resolve_object(dispatch[f"if_{flag}".lower()], at)
-            for flag in (True, False)
-        }
-        return callables.Dispatch(
-            dispatch["arg_name"], dispatch["index"], dispatch["default"], choices
-        )
+    if switch := tables.boolean_dispatched.get(obj):
+        choices = [resolver.resolve_object(switch[key], at) for key in ("if_false", "if_true")]
+        return callables.Dispatch(switch["arg_name"], switch["index"], switch["default"], choices)
     # PyTorch empties the first table into the second when it compiles a function itself.
     declared = tables._overloaded_fns.get(f"__torch__.{obj.__module__}.{obj.__name__}", ())
     compiled = sys.modules["torch.jit._state"]._try_get_jit_cached_overloads(obj) or ()
@@ -298,9 +286,9 @@ def _operator(name: str) -> SugaredValue:
 class _UnderAnotherDefault(namespaces.BuiltinFunction):
     """An operator after `torch.set_default_dtype`, which scripts do not follow."""
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        result = super().call(build, args, kwargs, at)
-        node = result.as_value(build, at).node
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        result = super().call(e, args, kwargs, at)
+        node = result.as_value(e, at).node
         names = [each.name for each in node.operator.schema.arguments] if node.operator else []
         is_factory = not any(types.TENSOR in each.type.walk() for each in node.inputs)
         is_default = is_factory and "dtype" in names and is_none(node.argument("dtype"))
@@ -320,17 +308,17 @@ class _AutogradFunction(SugaredValue):
     def describe(self) -> str:
         return f"the autograd function `{self.cls.__name__}`"
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         own = getattr(self.cls, name, None)
         if inspect.isfunction(own) and not is_pytorchs(own):  # a static method
             return self.resolver.resolve_object(own, at)
-        return self if name == "apply" and is_pytorchs(own) else super().attr(build, name, at)
+        return self if name == "apply" and is_pytorchs(own) else super().attr(e, name, at)
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         has_context = self.cls.setup_context is _object_at("autograd.Function").setup_context
         context = [_AutogradContext()] if has_context else []
         forward = self.resolver.resolve_function(self.cls.forward)
-        return forward.call_in_place(build, [*context, *args], kwargs, at)
+        return forward.call_in_place(e, [*context, *args], kwargs, at)
 
 
 class _AutogradContext(SugaredValue):
@@ -344,7 +332,7 @@ class _AutogradContext(SugaredValue):
             raise self.no_attribute(name, at)
         return callables.Builtin(name, lambda e, *_: e.literal(None))
 
-    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+    def set_attr(self, e: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         return
 
 
@@ -374,16 +362,14 @@ class Overloaded(SugaredValue):
         defaults = self.body.definition.defaults or {}
         for position, each in enumerate(schema.arguments):
             if each.name in defaults and types.has_type(defaults[each.name], each.type):
-                schema = schema.with_argument(
-                    position, default=defaults[each.name], default_text=""
-                )
+                default = defaults[each.name]
+                schema = schema.with_argument(position, default=default, default_text="")
         return schema
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        chosen, inputs = functions.match_arguments(
-            build, [s for s, _ in self.overloads], args, kwargs
-        )
-        return functions.emit_call(build, self.overloads[chosen][1], inputs, at)
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        schemas = [schema for schema, _ in self.overloads]
+        chosen, inputs = functions.match_arguments(e, schemas, args, kwargs)
+        return functions.emit_call(e, self.overloads[chosen][1], inputs, at)
 
 
 # Module classes, and modules that are not in the tree being compiled. A script may make a layer
@@ -394,7 +380,7 @@ class Overloaded(SugaredValue):
 class ForeignModule(live_objects.PythonObject):
     """A module that is not in the tree being compiled. Its attributes can be read."""
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         help = "script it first, or make it a submodule: a list of them is an `nn.ModuleList`"
         raise self.refuse("is not part of what is being compiled", at, help)
 
@@ -405,14 +391,14 @@ class LayerClass(live_objects.PythonObject):
     def as_type(self, at: Span) -> NoReturn:
         raise hints.OpenTypeError("a module can be passed only by another script", at)
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         cls = self.obj
         refusal = CompileError(f"a `{cls.__name__}` cannot be made in a script", at, help=_HELP)
         if not cls.__module__.startswith("torch.nn.modules.") or hasattr(cls, "reset_parameters"):
             raise refusal
         overrides.check_global_hooks(at)
-        given = [_constant(build, each, at) for each in args]
-        keywords = {name: _constant(build, each, at) for name, each in kwargs.items()}
+        given = [_constant(e, each, at) for each in args]
+        keywords = {name: _constant(e, each, at) for name, each in kwargs.items()}
         try:
             layer = cls(*given, **keywords)
         except (TypeError, ValueError, AssertionError) as error:
@@ -437,12 +423,12 @@ class _Settings(SugaredValue):
     def describe(self) -> str:
         return f"a `{type(self.layer).__name__}` that the script made"
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
-        if method := object_resolver.class_member(build, type(self.layer), name, self, at):
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
+        if method := object_resolver.class_member(e, type(self.layer), name, self, at):
             return method
         if not hasattr(self.layer, name):
             raise self.no_attribute(name, at)
-        return build.literal(getattr(self.layer, name))
+        return e.literal(getattr(self.layer, name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -452,8 +438,8 @@ class _Layer(live_objects.InstanceOf):
     def describe(self) -> str:
         return self.settings.describe()
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         raise self.refuse("can only be called", at, _HELP)
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        return self.settings.attr(build, "forward", at).call(build, args, kwargs, at)
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        return self.settings.attr(e, "forward", at).call(e, args, kwargs, at)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from minijit import types
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.constructs.displays import tuple_of
 from minijit.frontend.eager import eager_types
 from minijit.frontend.emit import conditions
 from minijit.frontend.parsing import syntax
@@ -42,20 +43,20 @@ class ModuleValue(objects.ObjectValue):
 
     # Attributes.
 
-    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+    def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         made, outline = self.made, self.made.outline
         if name in outline.fixed:
-            return made.tree.globals.resolve_object(outline.fixed[name], at).load(build, at)
+            return made.tree.globals.resolve_object(outline.fixed[name], at).load(e, at)
         if name == "_modules":
-            return StaticDict({each: self.attr(build, each, at) for each in outline.submodules})
+            return StaticDict({each: self.attr(e, each, at) for each in outline.submodules})
         if name == "__class__":
             return made.tree.globals.resolve_object(outline.python_class, at)
         if name == "__call__":
             return self
         if name == "flatten_parameters" and made.is_a("RNNBase"):  # it only lays out GPU memory
-            return Callback(name, lambda: build.literal(None))
+            return Callback(name, lambda: e.literal(None))
         try:
-            found = super().attr(build, name, at)
+            found = super().attr(e, name, at)
         except MissingAttributeError:
             self.require_pytorchs(at, name)
             if method := self.method_of_base(name, at):
@@ -66,7 +67,7 @@ class ModuleValue(objects.ObjectValue):
             self.type.compiled_in |= {name}  # `hasattr` may go by its absence
             raise
         if name in outline.meanings:
-            eager_types.mark(found.as_value(build, at), outline.meanings[name])
+            eager_types.mark(found.as_value(e, at), outline.meanings[name])
         source = made.source(name) if isinstance(found, objects.Method) else None
         return _ModuleMethod(source, self, found, name) if source else found
 
@@ -82,7 +83,7 @@ class ModuleValue(objects.ObjectValue):
         problem = "may be replaced, but a closure or a list refers to the present one"
         return CompileError(f"`{self.type.python}.{name}` {problem}", at)
 
-    def set_attr(self, build: Emitter, name: str, value: SugaredValue, at: Span) -> None:
+    def set_attr(self, e: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         made = self.made
         self.require_pytorchs(at, "__setattr__")
         if name in made.outline.fixed_settings and not made.tree.is_settled:
@@ -90,14 +91,14 @@ class ModuleValue(objects.ObjectValue):
         if name in made.outline.fixed or name in made.outline.read_only:
             raise CompileError(f"`{self.type.python}.{name}` is fixed when compiling", at)
         if name in made.outline.submodules:
-            self._check_replacement(build, name, value.as_value(build, at), at)
+            self._check_replacement(e, name, value.as_value(e, at), at)
         for kind, names in (("parameters", self.type.parameters), ("buffers", self.type.buffers)):
             if name in names and types.NONE in types.members(self.type.attributes[name]):
-                may_be_none = types.NONE in types.members(value.as_value(build, at).type)
+                may_be_none = types.NONE in types.members(value.as_value(e, at).type)
                 if may_be_none or name not in made.outline.walks[kind]:
                     made.varying.add(kind)
                     made.check_walk(kind, at)
-        super().set_attr(build, name, value, at)
+        super().set_attr(e, name, value, at)
 
     def _check_replacement(self, e: Emitter, name: str, new: Value, at: Span) -> None:
         declared = self.type.attributes[name]
@@ -165,19 +166,18 @@ class ModuleValue(objects.ObjectValue):
             made.type.compiled_in |= {n for n, each in entries if isinstance(each, types.UnionType)}
         for path in self.made.outline.walks[kind]:
             if is_deep or "." not in path:
-                steps = filter(None, path.split("."))
                 found: SugaredValue = self
-                for step in steps:
+                for step in filter(None, path.split(".")):
                     found = found.attr(e, step, e.span)
                 items.append(StaticTuple([e.literal(path), found]) if "named_" in name else found)
         return StaticTuple(items)
 
     # Calls.
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         if own := self.made.own_version("__call__"):
-            return own.call_in_place(build, [self, *args], kwargs, at)
-        return self._call_with_hooks(build, *args, **kwargs)
+            return own.call_in_place(e, [self, *args], kwargs, at)
+        return self._call_with_hooks(e, *args, **kwargs)
 
     def _call_with_hooks(
         self, e: Emitter, /, *given: SugaredValue, **kwargs: SugaredValue
@@ -200,9 +200,9 @@ class ModuleValue(objects.ObjectValue):
             type = changed.as_value(e, e.span).type
             if type is types.ANY or isinstance(type, types.SequenceType | types.UnionType):
                 raise CompileError("a pre-hook must return a known number of inputs", e.span)
-            return changed if isinstance(type, types.TupleType) else _tuple_of(e, [changed])
+            return changed if isinstance(type, types.TupleType) else tuple_of(e, [changed])
 
-        inputs = _tuple_of(e, args)
+        inputs = tuple_of(e, args)
         changed = _unless_none(e, self._run_hook(e, hook, inputs), inputs, as_tuple)
         if (items := changed.known_items(e)) is None:
             raise CompileError("a pre-hook must return a known number of inputs", e.span)
@@ -212,7 +212,7 @@ class ModuleValue(objects.ObjectValue):
         self, e: Emitter, hook: object, args: Args, output: SugaredValue
     ) -> SugaredValue:
         """Run a forward hook, and give the module's result after it."""
-        changed = self._run_hook(e, hook, _tuple_of(e, args), output)
+        changed = self._run_hook(e, hook, tuple_of(e, args), output)
         return _unless_none(e, changed, output, lambda each: each)
 
     def _run_hook(self, e: Emitter, hook: object, *given: SugaredValue) -> SugaredValue:
@@ -221,22 +221,17 @@ class ModuleValue(objects.ObjectValue):
 
     # Python's protocols.
 
-    def as_value(self, build: Emitter, at: Span) -> Value:
+    def as_value(self, e: Emitter, at: Span) -> Value:
         if self.made.outline.overridden & {"__eq__", "__ne__"}:  # graphs compare by identity
             raise self.refuse("has its own `__eq__`, so cannot be compared or stored", at)
         return self.value
 
-    def iterate(self, build: Emitter, at: Span) -> Iteration:
+    def iterate(self, e: Emitter, at: Span) -> Iteration:
         self.require_pytorchs(at, "__iter__", "__reversed__")
-        return super().iterate(build, at)
+        return super().iterate(e, at)
 
-    def is_instance_of(self, build: Emitter, written: syntax.Syntax) -> bool | None:
-        return live_objects.is_subclass(build, self.made.outline.python_class, written)
-
-
-def _tuple_of(e: Emitter, items: Args) -> SugaredValue:
-    are_values = all(each.is_first_class for each in items)
-    return e.wrap(StaticTuple(items).as_value(e, e.span)) if are_values else StaticTuple(items)
+    def is_instance_of(self, e: Emitter, written: syntax.Syntax) -> bool | None:
+        return live_objects.is_subclass(e, self.made.outline.python_class, written)
 
 
 def _unless_none(
@@ -275,8 +270,8 @@ class InlinedMethod(SugaredValue):
     def describe(self) -> str:
         return f"the method `{self.source.name}`"
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        return self.source.call_in_place(build, [self.receiver, *args], kwargs, at)
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+        return self.source.call_in_place(e, [self.receiver, *args], kwargs, at)
 
 
 @dataclass(frozen=True)
@@ -292,22 +287,22 @@ class _ModuleMethod(InlinedMethod):
     compiled: SugaredValue
     name: str
 
-    def call(self, build: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         known = self.receiver.made.emitted_in_place
         if self.name not in known and self.source.is_called(args, kwargs, at):
             parameters = self.source.definition.syntax.parameters[1:]
             given = {**{each.name: value for each, value in zip(parameters, args)}, **kwargs}
-            if all(_suits(build, each, given.get(each.name)) for each in parameters):
+            if all(_suits(e, each, given.get(each.name)) for each in parameters):
                 try:
-                    return self.compiled.call(build, args, kwargs, at)
+                    return self.compiled.call(e, args, kwargs, at)
                 except CompileError as error:
                     is_sound = self.receiver.type.method(self.name).is_compiled
-                    has_flag = any(_is_flag(build, given.get(each.name)) for each in parameters)
+                    has_flag = any(_is_flag(e, given.get(each.name)) for each in parameters)
                     if is_sound or not (has_flag or isinstance(error, functions.NeedsCallerError)):
                         raise
                     known.add(self.name)
         try:
-            return super().call(build, args, kwargs, at)
+            return super().call(e, args, kwargs, at)
         except CompileError:
             self.receiver.made.tree.note_failure(self.source.definition)
             raise
@@ -318,11 +313,9 @@ def in_place(method: SugaredValue) -> SugaredValue:
 
     `train` returns its module, and a module that a graph returns can no longer be frozen.
     """
-    return (
-        InlinedMethod(method.source, method.receiver)
-        if isinstance(method, _ModuleMethod)
-        else method
-    )
+    if isinstance(method, _ModuleMethod):
+        return InlinedMethod(method.source, method.receiver)
+    return method
 
 
 def _is_flag(e: Emitter, given: SugaredValue | None) -> bool:
@@ -334,8 +327,6 @@ def _suits(e: Emitter, parameter: syntax.Parameter, given: SugaredValue | None) 
     """Whether an argument fits its parameter's type in the method as it is compiled alone."""
     if given is None or parameter.annotation is not None:
         return True
-    has_no_default = parameter.default is None
-    is_tensor = given.is_first_class and isinstance(
-        given.as_value(e, e.span).type, types.TensorType
-    )
-    return is_tensor and (has_no_default or getattr(parameter.default, "value", 0) is None)
+    is_optional_tensor = getattr(parameter.default, "value", 0) is None
+    is_tensor = given.is_first_class and types.erase(given.as_value(e, e.span).type) is types.TENSOR
+    return is_tensor and (parameter.default is None or is_optional_tensor)

@@ -15,6 +15,7 @@ from minijit.frontend import definitions, hints, imports
 from minijit.frontend.builtins.reflection import TypeName
 from minijit.frontend.classes import generated_methods, script_class
 from minijit.frontend.classes.members import OF_CLASSES
+from minijit.frontend.definitions import read_type
 from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.parsing import syntax
 from minijit.frontend.resolver import Resolver
@@ -22,8 +23,7 @@ from minijit.frontend.sugar import class_values, functions, objects, tuples
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Value
-from minijit.sources.text import files, writing
-from minijit.types import Type
+from minijit.sources.text import files
 
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
@@ -200,10 +200,8 @@ def _field(
     default = read_constant(unit.resolver, written, line.annotation) if written else None
     outside = definitions.without_body(unit.resolver, line.span)
     factory = Reemitted(given["default_factory"], outside) if "default_factory" in given else None
-    flags = {"kw_only": by_name} | _flags(line.value)
-    flags = {
-        flag: on for flag, on in flags.items() if flag in generated_methods.RecordField._fields
-    }
+    known = generated_methods.RecordField._fields
+    flags = {"kw_only": by_name} | {k: on for k, on in _flags(line.value).items() if k in known}
     return generated_methods.RecordField(name, default, factory, **flags)  # type: ignore[arg-type]
 
 
@@ -235,7 +233,7 @@ def check_decorators(
     Text is not run, so a decorator is known only by its name.
     """
     for each in node.decorators:
-        root = writing.root_of(each.callee if isinstance(each, syntax.Call) else each)
+        root = files.root_of(each.callee if isinstance(each, syntax.Call) else each)
         found = None if root == node.name else resolver.resolve_value(root, each.span)
         is_foreign = isinstance(found, imports.Imported) and found.node.module not in _LIBRARIES
         is_users = isinstance(found, functions.SourceFunction) and not is_library(found.python)
@@ -256,12 +254,6 @@ def read_function(
 
     directive = next((each for each in names if each in _DIRECTIVES), "")
     return functions.SourceFunction(f"__torch__.{node.name}", read, directive)
-
-
-def read_type(resolver: Resolver, node: syntax.Syntax | None) -> Type | None:
-    if node is None:
-        return None
-    return hints.declared_type(definitions.without_body(resolver, node.span).scratch(), node)
 
 
 def read_constant(
@@ -287,12 +279,11 @@ def read_constant(
 
 def _is_type_expression(e: Emitter, node: syntax.Syntax) -> bool:
     """Whether this is the right side of an alias such as `Shape = List[int]`."""
-    if isinstance(node, syntax.Binary) and node.operator == "|":
-        return _is_type_expression(e, node.left) or (
-            isinstance(node.left, syntax.Name)
-            and e.expression(node.left).as_type(node.span) is not None
-        )
     match node:
+        case syntax.Binary(operator="|", left=syntax.Name()):
+            return e.expression(node.left).as_type(node.span) is not None
+        case syntax.Binary(operator="|"):
+            return _is_type_expression(e, node.left)
         case syntax.Subscript(value=syntax.Name() | syntax.Attribute()):
             return e.expression(node.value).as_generic() is not None
     return False
@@ -305,6 +296,6 @@ class Reemitted(SugaredValue):
     node: syntax.Syntax
     outside: definitions.Definition
 
-    def load(self, build: Emitter, at: Span) -> SugaredValue:
-        with build.inside(Scope(self.outside, caller=at)):
-            return build.expression(self.node)
+    def load(self, e: Emitter, at: Span) -> SugaredValue:
+        with e.inside(Scope(self.outside, caller=at)):
+            return e.expression(self.node)
