@@ -27,7 +27,7 @@ from minijit.operators.library.structure.forms import shaped_op
 from minijit.operators.numerics.blockwise import blockwise
 from minijit.operators.numerics.error_function import erf
 from minijit.operators.pointwise import Promote, pointwise, unary
-from minijit.operators.shapes import Shape, replaced, require_rank, require_shape, wrap_dim
+from minijit.operators.shapes import replaced, require_rank, require_shape, wrap_dim
 from minijit.operators.variants import BOTH, IN_PLACE, OUT, Variant
 from minijit.registry import Trait
 from minijit.registry.decomposition import Traced, kernel_by, require
@@ -270,10 +270,6 @@ def prelu(self: Array, weight: Array) -> Array:
     return like(np.maximum(self, 0) + np.minimum(self, 0) * slope, self)
 
 
-def _halved(shape: Any, dim: int) -> Shape:
-    return replaced(shape, dim, shape[dim] and shape[dim] // 2)
-
-
 def _decomposed_glu(self: Traced, dim: int) -> Traced:
     require_kind(self.dtype, FLOATING)
     values, gates = self.chunk(2, dim)  # which native code has only for equal chunks
@@ -282,7 +278,7 @@ def _decomposed_glu(self: Traced, dim: int) -> Traced:
 
 @shaped_op(
     "aten::glu(Tensor self, int dim=-1) -> Tensor",
-    _halved,
+    lambda shape, dim: replaced(shape, dim, shape[dim] and shape[dim] // 2),
     decomposition=_decomposed_glu,
     traits=[Trait.MULTI_PASS],
 )

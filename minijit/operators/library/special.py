@@ -16,7 +16,7 @@ from minijit.operators.optional import from_scipy
 from minijit.operators.pointwise import Pointwise, Promote, binary, unary
 from minijit.operators.variants import IN_PLACE, OUT, OVER_SELF, outs, store
 from minijit.registry import Trait
-from minijit.registry.decomposition import Traced, require
+from minijit.registry.decomposition import Traced, kernel_by, require
 
 _SHIFT = 10  # from here on, the asymptotic series of the gamma function are good to float64
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # B2, B4, ...
@@ -96,20 +96,12 @@ def _decomposed_logit(x: Traced, eps: Traced) -> Traced:
     return (x / (1 - x)).log()
 
 
-def _ndtr(x: Array) -> Any:
-    return erfc(x * -math.sqrt(0.5)) / 2
-
-
 def _log_ndtr(x: Array) -> Any:
     t = x * math.sqrt(0.5)
     return np.where(x < -1, np.log(erfcx(-t) / 2) - t * t, np.log1p(-erfc(t) / 2))
 
 
-def _entr(x: Array) -> Any:
-    return np.where(x < 0, -math.inf, np.where(x == 0, 0, -x * np.log(x)))
-
-
-def _decomposed_entr(x: Traced) -> Traced:
+def _entr(x: Traced) -> Traced:
     return (-x * x.log()).where(x != 0, 0).where(~(x < 0), -math.inf)
 
 
@@ -122,7 +114,7 @@ FUNCTIONS: list[tuple[str, Callable[..., Any], str]] = [
     ("erfc special_erfc", erfc, "The complementary error function"),
     ("erfinv special_erfinv", erfinv, "The inverse error function"),
     ("special_erfcx", erfcx, "`exp(x * x) * erfc(x)`"),
-    ("special_ndtr", _ndtr, "The normal distribution function"),
+    ("special_ndtr", lambda x: erfc(x * -math.sqrt(0.5)) / 2, "The normal distribution function"),
     ("special_log_ndtr", _log_ndtr, "The logarithm of the normal distribution function"),
     ("special_ndtri", ndtri, "The inverse of the normal distribution function"),
     ("lgamma special_gammaln", lgamma, "The logarithm of the absolute gamma function"),
@@ -133,7 +125,7 @@ for names, function, what in FUNCTIONS:
     _of_one(names, function, f"{what} of each element.")
 doc = "The error function of each element."
 _of_one("erf special_erf", erf, doc, traits=[Trait.MULTI_PASS])
-_of_one("special_entr", _entr, "`-x * log(x)` of each element.", decomposition=_decomposed_entr)
+_of_one("special_entr", kernel_by(_entr), "`-x * log(x)` of each element.", decomposition=_entr)
 
 FROM_SCIPY: list[tuple[str, Callable[..., Any], str]] = [
     ("special_i1 special_modified_bessel_i1", _scipy("i1"), "The Bessel function I1"),

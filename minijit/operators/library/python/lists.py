@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from minijit.operators.declare import op
@@ -67,6 +68,17 @@ for kind in ("int", "float", "bool", "str"):
         schema = f"aten::{test.__name__}.{kind}({kind}[] self) -> bool"
         op(schema, doc=f"`{test.__name__}(self)`.")(test)
 
+_SUMS: list[tuple[str, str, Callable[[Any], Any]]] = [
+    ("bool", "int", sum),
+    ("int", "int", lambda items: wrap_int(sum(items))),
+    # From Python 3.12 `sum` compensates, and would differ from a loop on another backend.
+    ("float", "float", lambda items: functools.reduce(operator.add, items, 0.0)),
+    ("complex", "complex", lambda items: sum(items, 0j)),
+]
+for kind, result, add_up in _SUMS:
+    doc = f"The sum of the items{', added from the left' if kind == 'float' else ''}."
+    op(f"aten::sum.{kind}({kind}[] self) -> {result}", doc=doc)(add_up)
+
 for pick in (min, max):
     name, doc = pick.__name__, f"`{pick.__name__}`, as Python's."
     op(f"prim::{name}.self_t(t[] self) -> t(*)", doc=doc)(pick)
@@ -123,26 +135,6 @@ def sort_by(self: list[Any], keys: list[Any], reverse: bool) -> None:
 def position_of_extreme(keys: list[Any], largest: bool) -> int:
     """The position of the first largest or smallest key."""
     return (max if largest else min)(range(len(keys)), key=keys.__getitem__)
-
-
-@op("aten::sum.int(int[] self) -> int")
-@op("aten::sum.bool(bool[] self) -> int")
-def sum_ints(self: list[int]) -> int:
-    """The sum of the items."""
-    return wrap_int(sum(self))
-
-
-@op("aten::sum.float(float[] self) -> float")
-def sum_floats(self: list[float]) -> float:
-    """The sum of the items, added from the left."""
-    # From Python 3.12 `sum` compensates, and would differ from a loop on another backend.
-    return functools.reduce(operator.add, self, 0.0)
-
-
-@op("aten::sum.complex(complex[] self) -> complex")
-def sum_complex(self: list[complex]) -> complex:
-    """The sum of the items."""
-    return sum(self, 0j)
 
 
 @op("aten::list_with_default(int?[] list, int[] defaults) -> int[]")

@@ -20,11 +20,6 @@ from minijit.operators.library.python.numbers import (
 from minijit.registry import Trait
 from minijit.values import wrap_int
 
-
-def _gamma_at_the_edges(x: float) -> float:
-    return math.copysign(math.inf, x) if x >= 0 else math.nan
-
-
 # name: what gives the answer where `math` raises
 _UNARY: dict[str, Function] = {
     **{name: getattr(np, name) for name in ("sqrt", "exp", "expm1", "log", "log10", "log1p")},
@@ -33,7 +28,7 @@ _UNARY: dict[str, Function] = {
     **{name: getattr(np, name) for name in ("fabs", "degrees", "radians")},
     "erf": np.sign,
     "erfc": math.erfc,
-    "gamma": _gamma_at_the_edges,
+    "gamma": lambda x: math.copysign(math.inf, x) if x >= 0 else math.nan,
     "lgamma": lambda _: math.inf,
 }
 for name, total in _UNARY.items():

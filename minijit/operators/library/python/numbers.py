@@ -127,25 +127,11 @@ for name, symbol in {"and": "&", "or": "|", "xor": "^"}.items():
         function = getattr(operator, f"__{name}__")
         declare_pair(f"aten::__{name}__", (kind, kind), kind, function, f"`a {symbol} b`.", _TOTAL)
 
+_negate, _abs = _wrapping(operator.neg), _wrapping(abs)
 for kind in ("int", "float", "complex", "Scalar"):
-    op(f"aten::neg.{kind}({kind} a) -> {kind}", doc="`-a`.", traits=[_TOTAL])(
-        _wrapping(operator.neg)
-    )
+    op(f"aten::neg.{kind}({kind} a) -> {kind}", doc="`-a`.", traits=[_TOTAL])(_negate)
     magnitude = "float" if kind == "complex" else kind
-    op(f"prim::abs.{kind}({kind} a) -> {magnitude}", doc="`abs(a)`.", traits=[_TOTAL])(
-        _wrapping(abs)
-    )
-
-op("aten::__not__(bool self) -> bool", doc="`not self`.", traits=[Trait.NEVER_RAISES])(
-    operator.not_
-)
-op("aten::__rshift__.int(int a, int b) -> int", doc="`a >> b`.")(operator.rshift)
-
-
-@op("aten::__lshift__.int(int a, int b) -> int")
-def shift_left(a: int, b: int) -> int:
-    """`a << b`."""
-    return wrap_int(a << min(b, 64))
+    op(f"prim::abs.{kind}({kind} a) -> {magnitude}", doc="`abs(a)`.", traits=[_TOTAL])(_abs)
 
 
 @op("aten::divmod.int(int x, int y) -> (int, int)")
@@ -162,12 +148,6 @@ def divide_floats(x: float, y: float) -> tuple[float, float]:
     if y == 0:
         raise ZeroDivisionError("float divmod()")
     return _floor_divide(x, y), _remainder(x, y)
-
-
-@op("aten::__round_to_zero_floordiv.int(int a, int b) -> int")
-def divide_towards_zero(a: int, b: int) -> int:
-    """The quotient, rounded towards zero."""
-    return wrap_int(a // b if (a < 0) == (b < 0) else -(-a // b))
 
 
 @op("aten::Int.bool(bool a) -> int")
@@ -187,14 +167,6 @@ for kind in ("int", "bool", "Scalar", "str"):
     op(f"aten::Float.{kind}({kind} a) -> float", doc="`float(a)`.", traits=[_TOTAL])(float)
 for kind in ("int", "float"):
     op(f"aten::Bool.{kind}({kind} a) -> bool", doc="`bool(a)`.")(bool)
-op("aten::Complex.Scalar(Scalar a) -> complex", doc="`complex(a)`.")(complex)
-op("aten::Complex.Scalar_Scalar(Scalar x, Scalar y) -> complex", doc="`complex(x, y)`.")(complex)
-op("py::real(complex a) -> float", doc="The real part.")(operator.attrgetter("real"))
-op("py::imag(complex a) -> float", doc="The imaginary part.")(operator.attrgetter("imag"))
-op("py::conjugate(complex a) -> complex", doc="The conjugate.")(complex.conjugate)
-op("py::is_integer(float a) -> bool", doc="Whether it has no fraction.")(float.is_integer)
-op("py::bit_length(int a) -> int", doc="How many bits the magnitude takes.")(int.bit_length)
-op("py::bit_count(int a) -> int", doc="How many ones the magnitude has.")(int.bit_count)
 
 
 @op("aten::round.int(int a) -> float")
@@ -206,12 +178,6 @@ def round_number(a: float, ndigits: int = 0) -> float:
     return round(float(a), ndigits)
 
 
-@op("py::round.int(int a, int ndigits) -> int")
-def round_int(a: int, ndigits: int) -> int:
-    """`round(a, ndigits)`."""
-    return wrap_int(round(a, max(ndigits, -20)))  # from there on it is 0
-
-
 @op("aten::__range_length(int lo, int hi, int step) -> int")
 def range_length(lo: int, hi: int, step: int) -> int:
     """`len(range(lo, hi, step))`."""
@@ -220,7 +186,29 @@ def range_length(lo: int, hi: int, step: int) -> int:
     return min(max(0, -((lo - hi) // step)), INT_MAX)
 
 
-@op("aten::__derive_index(int index, int start, int step) -> int", traits=[_TOTAL])
-def derive_index(index: int, start: int, step: int) -> int:
-    """Item `index` of a range."""
-    return wrap_int(start + index * step)
+# fmt: off
+# The schema, the kernel, the description, and any traits.
+_PLAIN: list[tuple[Any, ...]] = [
+    ("aten::__not__(bool self) -> bool", operator.not_, "`not self`.", Trait.NEVER_RAISES),
+    ("aten::__rshift__.int(int a, int b) -> int", operator.rshift, "`a >> b`."),
+    ("aten::__lshift__.int(int a, int b) -> int",
+     lambda a, b: wrap_int(a << min(b, 64)), "`a << b`."),
+    ("aten::__round_to_zero_floordiv.int(int a, int b) -> int",
+     lambda a, b: wrap_int(a // b if (a < 0) == (b < 0) else -(-a // b)),
+     "The quotient, rounded towards zero."),
+    ("aten::__derive_index(int index, int start, int step) -> int",
+     lambda index, start, step: wrap_int(start + index * step), "Item `index` of a range.", _TOTAL),
+    ("aten::Complex.Scalar(Scalar a) -> complex", complex, "`complex(a)`."),
+    ("aten::Complex.Scalar_Scalar(Scalar x, Scalar y) -> complex", complex, "`complex(x, y)`."),
+    ("py::real(complex a) -> float", operator.attrgetter("real"), "The real part."),
+    ("py::imag(complex a) -> float", operator.attrgetter("imag"), "The imaginary part."),
+    ("py::conjugate(complex a) -> complex", complex.conjugate, "The conjugate."),
+    ("py::is_integer(float a) -> bool", float.is_integer, "Whether it has no fraction."),
+    ("py::bit_length(int a) -> int", int.bit_length, "How many bits the magnitude takes."),
+    ("py::bit_count(int a) -> int", int.bit_count, "How many ones the magnitude has."),
+    ("py::round.int(int a, int ndigits) -> int",  # from -20 digits on it is 0
+     lambda a, ndigits: wrap_int(round(a, max(ndigits, -20))), "`round(a, ndigits)`."),
+]
+# fmt: on
+for schema, kernel, doc, *traits in _PLAIN:
+    op(schema, doc=doc, traits=traits)(kernel)

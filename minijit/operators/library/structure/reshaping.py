@@ -117,13 +117,9 @@ def ravel(self: Array) -> Array:
     return self.ravel()
 
 
-def _unflattened(shape: Any, dim: int, sizes: Any) -> Any:
-    return replaced(shape, dim, *_resolved((shape[dim],), sizes))
-
-
 @op(
     "aten::unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)",
-    infer=shaped(_unflattened),
+    infer=shaped(lambda shape, dim, sizes: replaced(shape, dim, *_resolved((shape[dim],), sizes))),
 )
 def unflatten(self: Array, dim: int, sizes: Sequence[int]) -> Array:
     """The view with one dimension split into several. One size may be -1."""

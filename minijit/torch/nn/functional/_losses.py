@@ -163,8 +163,7 @@ def binary_cross_entropy(
 ) -> Tensor:
     """The cross entropy of probabilities with their targets."""
     _check_shapes(input, target)
-    code = _code(reduction, size_average, reduce)
-    return aten.binary_cross_entropy(input, target, weight, code)
+    return aten.binary_cross_entropy(input, target, weight, _code(reduction, size_average, reduce))
 
 
 def binary_cross_entropy_with_logits(
@@ -210,8 +209,7 @@ def soft_margin_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """`log(1 + exp(-input * target))`."""
-    code = _code(reduction, size_average, reduce)
-    return aten.soft_margin_loss(input, target, code)
+    return aten.soft_margin_loss(input, target, _code(reduction, size_average, reduce))
 
 
 def hinge_embedding_loss(
@@ -223,8 +221,7 @@ def hinge_embedding_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """The distance where the target is 1, and its shortfall from `margin` where it is -1."""
-    code = _code(reduction, size_average, reduce)
-    return aten.hinge_embedding_loss(input, target, margin, code)
+    return aten.hinge_embedding_loss(input, target, margin, _code(reduction, size_average, reduce))
 
 
 def margin_ranking_loss(
@@ -278,8 +275,7 @@ def multilabel_margin_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """How far the score of each class listed before a -1 is from leading the others' by 1."""
-    code = _code(reduction, size_average, reduce)
-    return aten.multilabel_margin_loss(input, target, code)
+    return aten.multilabel_margin_loss(input, target, _code(reduction, size_average, reduce))
 
 
 def _check_margin(margin: float) -> None:
