@@ -27,6 +27,11 @@ from minijit.types import Type
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
+_COPYING = {
+    types.TensorType: "aten::clone",
+    types.SetType: "py::copy",
+    **dict.fromkeys((types.ListType, types.DictType), "aten::copy"),
+}
 _NAMES = {
     EagerType.DTYPE: {each.code: each.names[0] for each in dtypes.SCALAR_TYPES},
     EagerType.LAYOUT: {code: name for name, code in dtypes.LAYOUTS.items()},
@@ -85,21 +90,14 @@ def f_string(e: Emitter, node: syntax.FString) -> Value:
         return "".join(pieces)
 
     def as_it_was(value: Value, read: Node, field: syntax.Field) -> Value:
-        if isinstance(value.type, types.TensorType):
-            return mutation.as_it_was(e, value, read, functools.partial(e.op, "aten::clone"))
-        if isinstance(value.type, types.ListType | types.DictType | types.SetType):
-            return mutation.as_it_was(e, value, read, functools.partial(_copy, e))
+        if copying := _COPYING.get(type(types.erase(value.type))):
+            return mutation.as_it_was(e, value, read, functools.partial(e.op, copying))
         if field.spec or field.conversion:
             return value
         return mutation.as_it_was(e, value, read, functools.partial(to_string, e))
 
     text = template(node.parts)
     return _format(e, text, [as_it_was(*each) for each in fields])
-
-
-def _copy(e: Emitter, container: Value) -> Value:
-    is_set = isinstance(container.type, types.SetType)
-    return e.op("py::copy" if is_set else "aten::copy", container)
 
 
 def _format(e: Emitter, template: str, values: Sequence[Value]) -> Value:
@@ -164,7 +162,12 @@ def _text(e: Emitter, value: Value, place: Place) -> Value:
         is_plain = type in types.NUMBERS or isinstance(type, types.TensorType)
         return e.op("aten::str" if is_plain else "py::repr", value)
     if isinstance(type, types.UnionType):
-        return _of_optional(e, value, place)
+        text = e.choose(
+            e.op("aten::__is__", value, None),
+            lambda: e.literal("None"),
+            lambda: e.wrap(_text(e, e.cast(value, types.without_none(type)), place)),
+        )
+        return text.as_value(e, e.span)
     if isinstance(type, types.TupleType):
         items = [_text(e, v, place.item(n)) for n, v in enumerate(e.tuple_items(value))]
         fields = "{}," if len(items) == 1 else ", ".join(["{}"] * len(items))
@@ -188,11 +191,3 @@ def _text(e: Emitter, value: Value, place: Place) -> Value:
     is_single = e.op("aten::eq", e.op("aten::len", value), 1)
     comma = e.choose(is_single, lambda: e.literal(","), lambda: e.literal(""))
     return e.op("aten::format", "({}{})", inside, comma.as_value(e, e.span))
-
-
-def _of_optional(e: Emitter, value: Value, place: Place) -> Value:
-    def present() -> SugaredValue:
-        return e.wrap(_text(e, e.cast(value, types.without_none(value.type)), place))
-
-    is_none = e.op("aten::__is__", value, None)
-    return e.choose(is_none, lambda: e.literal("None"), present).as_value(e, e.span)

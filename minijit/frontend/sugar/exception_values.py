@@ -39,8 +39,7 @@ class ExceptionClass(SugaredValue):
         key = guesses.MessageNeedsPython(at)
         if key in e.learnt or not _has_plain_message(self.kind, args):
             return NewException(self.kind, self._made_by_python(e, args, kwargs, at))
-        message = e.hidden("message")
-        e.bind(message, _message(e, args, at, issubclass(self.kind, KeyError)))
+        message = e.hidden("message", _message(e, args, at, issubclass(self.kind, KeyError)))
         try:
             _Unfinished(self.kind.__mro__, message).initialise(e, args, kwargs, at)
         except CompileError:
