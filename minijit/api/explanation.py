@@ -100,10 +100,10 @@ def explain(fn: Any, /, *args: Any, **kwargs: Any) -> Explanation:
     function = function_of(fn)
     executor, arguments = function._executor, function._script_arguments(Crossing(), args, kwargs)
     if executor.backend == "interpreter":
-        graph = infer_types(function.graph, *arguments)
+        graph = infer_types(function._function.graph, *arguments)
         note = "the interpreter runs the graph as it was written"
         return Explanation(function.__name__, "interpreter", [], [graph], [note], "")
-    log = _Log(function.graph)
+    log = _Log(function._function.graph)
     notes: list[str] = []
     with FallingBack("optimising", notes.append):
         executor.optimised(arguments, log.record)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import io
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -62,6 +63,14 @@ class ScriptFunction(CompiledCallable):
         return print_function(self._function)
 
     @property
+    def name(self) -> str:
+        return self._function.name
+
+    @property
+    def qualified_name(self) -> str:
+        return self._function.qualified_name
+
+    @property
     def schema(self) -> Schema:
         return self._function.schema
 
@@ -80,6 +89,10 @@ class ScriptFunction(CompiledCallable):
         from minijit.api.archives import save
 
         save(self, f, extra_files, _extra_files=_extra_files)
+
+    def save_to_buffer(self, _extra_files: Mapping[str, str | bytes] | None = None) -> bytes:
+        self.save(buffer := io.BytesIO(), _extra_files)
+        return buffer.getvalue()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Try three ways in, the quickest first: guarded code, plain arguments, a full crossing."""
@@ -190,7 +203,7 @@ class ScriptFunction(CompiledCallable):
 
     @functools.cached_property
     def _span(self) -> Any:
-        return self.graph.block.entry.span
+        return self._function.graph.block.entry.span
 
     def __copy__(self) -> ScriptFunction:
         return self

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import io
 import operator
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
@@ -91,6 +92,10 @@ class ScriptModule(ScriptObject, wraps="modules"):
         from minijit.api.archives import save
 
         save(self, f, extra_files, _extra_files=_extra_files)
+
+    def save_to_buffer(self, _extra_files: Mapping[str, str | bytes] | None = None) -> bytes:
+        self.save(buffer := io.BytesIO(), _extra_files)
+        return buffer.getvalue()
 
     def __refuse_overridden(self, *names: str, recurse: bool = False) -> None:
         """Raise if the module's Python class overrode any of these methods of `nn.Module`.
@@ -367,7 +372,7 @@ class ScriptModule(ScriptObject, wraps="modules"):
         for module in modules:
             for name, held in list(module._instance.fields.items()):
                 is_buffer = name in module.__weight_names("buffers")
-                new = _converted(held, dtype) if is_buffer else _replaced(held, parameters)
+                new = _converted(held, dtype) if is_buffer else replaced(held, parameters)
                 if new is not held:
                     module._write(name, new)
         return self
@@ -381,16 +386,16 @@ def _converted(weight: Array, dtype: dtypes.DType) -> Array:
     return with_traits(converted, Traits(traits_of(weight).requires_grad))
 
 
-def _replaced(held: Any, parameters: Mapping[int, tuple[Array, Array]]) -> Any:
+def replaced(held: Any, parameters: Mapping[int, tuple[Array, Array]]) -> Any:
     """An attribute's value with the new parameters. It is the same object if it holds none."""
     if id(held) in parameters:
         return parameters[id(held)][1]
     if isinstance(held, Instance) and not held.type.is_module:
-        held.fields = _replaced(held.fields, parameters)
+        held.fields = replaced(held.fields, parameters)
     if not isinstance(held, list | tuple | dict):
         return held
     old = list(held.values() if isinstance(held, dict) else held)
-    new = [_replaced(item, parameters) for item in old]
+    new = [replaced(item, parameters) for item in old]
     if all(map(operator.is_, old, new)):
         return held
     make = getattr(held, "_make", type(held))

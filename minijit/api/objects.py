@@ -36,6 +36,7 @@ class ScriptObject(Wrapper, wraps="objects"):
 
     _backend: str | None
     _children: dict[str, ScriptObject]
+    _method_class = ScriptFunction
 
     def __init__(self, instance: Instance, backend: str | None = None) -> None:
         self.__dict__.update(_instance=instance, _backend=backend, _children={})
@@ -98,8 +99,11 @@ class ScriptObject(Wrapper, wraps="objects"):
             return view_of(value, type.attributes[name], f"`{type.python}.{name}`")
         if name not in self._children or self._children[name]._instance is not value:
             weight_exposed(self._instance, name)
-            self._children[name] = wrap(value, self._backend)
+            self._children[name] = self._wrap(value)
         return self._children[name]
+
+    def _wrap(self, child: Instance) -> Any:
+        return wrap(child, self._backend)
 
     def _write(self, name: str, value: Any) -> None:
         self._instance.fields[name] = value
@@ -110,7 +114,7 @@ class ScriptObject(Wrapper, wraps="objects"):
             function = self._instance.type.method(name)
             if function is None:
                 return None
-            self.__dict__[name] = ScriptFunction(function, self._backend, self._instance)
+            self.__dict__[name] = self._method_class(function, self._backend, self._instance)
         method: ScriptFunction = self.__dict__[name]
         return method
 

@@ -89,7 +89,7 @@ def profile(fn: Any, /, *args: Any, **kwargs: Any) -> Profile:
     function = function_of(fn)
     executor, crossing, clock = function._executor, Crossing(), _Clock()
     arguments = function._script_arguments(crossing, args, kwargs)
-    graph = function.graph
+    graph = function._function.graph
     with FallingBack("optimising", executor.callees.failures.append):
         graph = executor.optimised(arguments)
     run = Interpreter(graph, lambda node: clock.timed(node, executor.callees.make_kernel(node)))

@@ -39,8 +39,15 @@ def script(obj: Any = None, *, resolver: Resolver | None = None, backend: str | 
     """
     if obj is None:
         return functools.partial(script, resolver=resolver, backend=backend)
+    return script_for(sys._getframe(1), obj, resolver, backend)
+
+
+def script_for(
+    caller: FrameType, obj: Any, resolver: Resolver | None = None, backend: str | None = None
+) -> Any:
+    """`script`, as if the given frame had called it: annotations may name its variables."""
     try:
-        return _script(obj, resolver, backend, sys._getframe(1))
+        return _script(obj, resolver, backend, caller)
     except CompileError as error:
         # It says where it is: our frames would bury that.
         raise error.with_traceback(None) from None
@@ -98,6 +105,8 @@ class CompilationUnit:
     for among the caller's variables.
     """
 
+    _function_class = ScriptFunction
+
     def __init__(
         self, source: str = "", *, resolver: Resolver | None = None, backend: str | None = None
     ) -> None:
@@ -143,7 +152,7 @@ class CompilationUnit:
             source.function.compile()
         except CompileError as error:
             raise error.with_traceback(None) from None
-        compiled = self.__dict__[name] = ScriptFunction(source.function, self._backend)
+        compiled = self.__dict__[name] = self._function_class(source.function, self._backend)
         compiled._source, compiled.__doc__ = source, source.definition.docstring
         return compiled
 

@@ -60,6 +60,7 @@ class Arrays:
         self._stand_ins: dict[Any, _PlainCopy] = {}
         self._watched: list[tuple[Any, Array, Array | None]] = []  # each tensor, now and before
         self._loans: list[tuple[Any, weakref.ref[_Memory]]] = []
+        self.written: list[Any] = []  # the tensors that the script has, or may have, written to
         self.is_guarding = False  # a tensor was made read-only, to keep its gradient right
 
     def enter(self, value: Any, may_be_written: Callable[[], bool] | None) -> Array:
@@ -90,6 +91,11 @@ class Arrays:
         if value.is_neg():
             flips.append(np.negative)
         return self._by_id[id(value)][1], flips
+
+    @property
+    def tensors(self) -> list[tuple[Any, Array]]:
+        """Each of PyTorch's tensors that has entered, with the array that views it."""
+        return list(self._by_id.values())
 
     def _tensor_memory(self, tensor: Any) -> Array:
         """View a tensor as an ndarray, without `numpy()`, which would forbid resizing it."""
@@ -133,6 +139,7 @@ class Arrays:
                 if before is None or _differences(memory, before).any():
                     # So that autograd refuses to use what it had saved of the tensor.
                     sys.modules["torch"].autograd.graph.increment_version(tensor)
+                    self.written.append(tensor)
 
     def _refuse_overlap(self, stand_in: _PlainCopy, changed: Array) -> None:
         others = [each.memory for each in self._stand_ins.values() if each is not stand_in]
@@ -159,6 +166,7 @@ class Arrays:
         """Call this once the arguments are dropped. Memory that is still in use stays in place."""
         loans = self._loans
         self._by_id, self._shared, self._stand_ins, self._watched, self._loans = {}, [], {}, [], []
+        self.written = []
         for tensor, memory in loans:
             if memory() is not None:
                 _pin(tensor)

@@ -11,6 +11,7 @@ import enum
 import functools
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, Literal
 
 import numpy as np
@@ -228,7 +229,8 @@ class Crossing:
         if id(value) in copies:  # a container that is held twice is still one
             return copies[id(value)]
         if kind is np.ndarray:
-            return value.copy() if copy_constants and not value.flags.writeable else value
+            is_copied = copy_constants and not value.flags.writeable
+            return self._present(value.copy() if is_copied else value)
         copy: Any
         match value:
             case list() if all(item.__class__ in _IMMUTABLE for item in value):
@@ -246,17 +248,22 @@ class Crossing:
             case Instance():
                 return self._object(value, copies)
             case _:
-                return value
+                return self._present(value)
         copies[id(value)] = copy
         if not isinstance(value, tuple):
             self._homes[id(copy)] = copy, value
         return copy
 
+    def _present(self, value: Any) -> Any:
+        """What Python gets for an array, a device, a future or a wrapper. Subclasses convert."""
+        return value
+
     def _object(self, instance: Instance, copies: dict[int, Any]) -> Any:
         if id(instance) not in self._outside:
             python_class = instance.type.python_class
             if python_class is None:
-                return _WRAPPERS["modules" if instance.type.is_module else "objects"](instance)
+                wrapper = _WRAPPERS["modules" if instance.type.is_module else "objects"]
+                return self._present(wrapper(instance))
             made: Any = object.__new__(python_class)
             self._outside[id(instance)], self._homes[id(made)] = (instance, made), (made, instance)
             for name, field in instance.fields.items():
@@ -276,6 +283,10 @@ class Crossing:
             self._inside, self._outside, self._homes, self._mirrors = {}, {}, {}, Mirrors()
         if self._arrays:
             self._arrays.give_back()
+
+
+# Makes the crossing for a call from the running script to Python, such as to an `ignore`d function.
+CALLBACK_CROSSING: ContextVar[Callable[[], Crossing]] = ContextVar("crossing", default=Crossing)
 
 
 def _refuse_own_behaviour(value: Any, declared: Type) -> None:

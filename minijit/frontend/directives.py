@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import sys
 import typing
 from collections.abc import Callable
 from types import NoneType, UnionType
-from typing import Any, TypeVar, overload
+from typing import Any, NamedTuple, TypeVar, overload
 
 from minijit.diagnostics import CompileError
 from minijit.values import Future
@@ -32,11 +34,11 @@ def directive_of(function: object) -> str:
 @overload
 def ignore(function: F, /) -> F: ...
 @overload
-def ignore(*, drop: bool = False) -> Callable[[F], F]: ...
-def ignore(function: Any = None, /, *, drop: bool = False) -> Any:
-    """Leave a function as a call to Python. It gets ndarrays, and cannot be saved."""
-    if function is None:
-        return unused if drop else ignore
+def ignore(*, drop: bool = False, drop_on_export: bool = False) -> Callable[[F], F]: ...
+def ignore(function: Any = False, /, *, drop: bool = False, drop_on_export: bool = False) -> Any:
+    """Leave a function as a call to Python. A script that calls it cannot be saved."""
+    if isinstance(function, bool):  # `drop`, given by position
+        return unused if function or drop or drop_on_export else ignore
     return _marked(function, "ignore")
 
 
@@ -92,6 +94,23 @@ def is_of_type(obj: Any, target_type: Any) -> bool:
 def is_scripting() -> bool:
     """True in a script. A branch that this rules out is not compiled."""
     return False
+
+
+def is_tracing() -> bool:
+    """True in Python code that `trace` is recording, and false in a script."""
+    return "torch" in sys.modules and bool(sys.modules["torch"].compiler.is_exporting())
+
+
+def strict_fusion() -> contextlib.AbstractContextManager[None]:
+    """A `with` block that TorchScript must fuse. Here it means nothing."""
+    return contextlib.nullcontext()
+
+
+class Attribute(NamedTuple):
+    """Gives a module's attribute its type: `self.seen = Attribute([], list[int])`."""
+
+    value: Any
+    type: Any
 
 
 def fork(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from minijit import limits, types
-from minijit.boundary.crossing import Crossing
+from minijit.boundary.crossing import CALLBACK_CROSSING, Crossing
 from minijit.interpreter.calls import Runner, Starter, kernel_of_call
 from minijit.interpreter.interpreter import Interpreter
 from minijit.interpreter.primitives import kernel_for
@@ -124,12 +124,14 @@ def _python_call(node: Node) -> Runner:
 
     def call(*arguments: Any) -> Any:
         freezing.handed_out(arguments)
-        crossing = Crossing()
+        crossing = CALLBACK_CROSSING.get()()
         given = [crossing.to_python(each, copy_constants=False) for each in arguments]
         count = len(given) - len(keywords)
+        outer = CALLBACK_CROSSING.set(Crossing)  # a script that Python now calls starts afresh
         try:
             result = function(*given[:count], **dict(zip(keywords, given[count:])))
         finally:
+            CALLBACK_CROSSING.reset(outer)
             for index, type in changeable:
                 crossing.read_back(given[index], type, f"what `{name}` left in its argument")
         if not is_used:  # a function without an annotation need not give the Tensor that it implies

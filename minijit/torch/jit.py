@@ -1,42 +1,34 @@
-"""`torch.jit`: minijit's own functions, under the names that scripts know them by."""
+"""`torch.jit` without PyTorch: minijit's own functions, on ndarrays."""
 
+import typing as annotations
 from typing import Final
 
 from minijit import (
+    Attribute,
     CompilationUnit,
+    Error,
+    Future,
     ScriptFunction,
     ScriptModule,
     annotate,
     export,
+    export_opnames,
     fork,
+    freeze,
     ignore,
+    interface,
     is_scripting,
     load,
+    optimize_for_inference,
     save,
     script,
     unused,
     wait,
 )
-from minijit.frontend.directives import interface
+from minijit.api.objects import ScriptObject as RecursiveScriptClass
 from minijit.frontend.directives import is_of_type as isinstance
-from minijit.values import Future
+from minijit.frontend.directives import is_tracing, strict_fusion
+from minijit.torch._switches import *
 
-__all__ = [
-    "CompilationUnit",
-    "Final",
-    "Future",
-    "ScriptFunction",
-    "ScriptModule",
-    "annotate",
-    "export",
-    "fork",
-    "ignore",
-    "interface",
-    "is_scripting",
-    "isinstance",
-    "load",
-    "save",
-    "script",
-    "unused",
-    "wait",
-]
+RecursiveScriptModule = TracedModule = TopLevelTracedModule = ScriptModule
+script_method = export

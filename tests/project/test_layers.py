@@ -17,7 +17,7 @@ LAYERS = {
     "minijit": """
         pickles locks diagnostics stack limits dtypes builtin_types values types instances schemas
         registry operators ir matching analysis passes interpreter frontend
-        boundary backends tiers sources archive api extend __init__ torch cli __main__
+        boundary backends tiers sources archive api extend __init__ torch jit cli __main__
     """,
     "minijit.backends": "report fallback numpy native",
     "minijit.backends.native": "llvm loops kernels plans",
@@ -179,8 +179,9 @@ sys.modules["minijit"].__path__ = [{str(PACKAGE)!r}]
     assert loaded.isdisjoint(OUTSIDE_THE_CORE)
 
 
-def test_nothing_imports_pytorch():
-    assert not [module for module in TREES if "torch" in IMPORTS[module]]
+def test_only_the_layer_for_pytorch_programs_imports_it():
+    importers = {part_of("minijit", module) for module in TREES if "torch" in IMPORTS[module]}
+    assert importers == {"jit"}
 
 
 def test_one_module_imports_libcst():

@@ -168,7 +168,7 @@ def in_library(module: str, name: str) -> SugaredValue | None:
             emit = script_class.replace_fields
         case "collections", "OrderedDict":
             return resolve("dict")
-        case "contextlib", "nullcontext":
+        case ("contextlib", "nullcontext") | ("minijit.frontend.directives", "strict_fusion"):
             return reflection.NoEffect()
         case "typing", "cast":
             return callables.Builtin(name, reflection.cast, takes_syntax=True)
@@ -179,8 +179,8 @@ def in_library(module: str, name: str) -> SugaredValue | None:
             return reflection.TypeName(
                 {"Real": reals, "Integral": types.INT}.get(name, types.NUMBER)
             )
-        case "minijit.frontend.directives", "is_scripting":
-            return constant_function(name, True)
+        case "minijit.frontend.directives", "is_scripting" | "is_tracing":
+            return constant_function(name, name == "is_scripting")
         case "minijit.frontend.directives", "annotate" | "fork" | "wait":
             return resolve(name)
     return callables.Builtin(name, emit) if emit else None

@@ -17,6 +17,7 @@ from minijit.frontend.eager import converted_globals, eager_types
 from minijit.frontend.inference import container_types, guesses, widening
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Value
+from minijit.operators.traits import Traits, with_traits
 from minijit.sources.python import live_classes, live_objects
 from minijit.types import Type
 from minijit.values import INT_MAX, INT_MIN, Device
@@ -58,7 +59,10 @@ def of_python(
         problem = "this is not a dense tensor of a dtype that numpy has"
         raise CompileError(problem, at, notes=[str(error)]) from None
     if isinstance(array, np.ndarray | Device):
-        return Constant(array) if isinstance(array, Device) else _array(array, at)
+        traits = Traits(getattr(obj, "requires_grad", False) or None)
+        return Constant(
+            array if isinstance(array, Device) else with_traits(_copy(array, at), traits)
+        )
     if isinstance(obj, list | tuple | set | frozenset | dict | range):
         if id(obj) in within or len(within) > limits.TYPE_DEPTH:
             raise CompileError("this container holds itself, or is nested too deeply", at)
@@ -82,7 +86,7 @@ def is_unlike_its_base(obj: Any) -> bool:
     return difference_from_builtin(obj) is not None
 
 
-def _array(array: np.ndarray[Any, Any], at: Span) -> Constant:
+def _copy(array: np.ndarray[Any, Any], at: Span) -> np.ndarray[Any, Any]:
     dtype = array.dtype.newbyteorder("=")
     if dtype not in dtypes.BY_DTYPE:
         raise CompileError(
@@ -90,7 +94,7 @@ def _array(array: np.ndarray[Any, Any], at: Span) -> Constant:
         )
     copy = np.array(array, dtype)
     copy.flags.writeable = False
-    return Constant(copy)
+    return copy
 
 
 def _container(

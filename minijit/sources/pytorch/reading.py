@@ -19,6 +19,7 @@ from minijit.boundary.crossing import Wrapper
 from minijit.builtin_types import class_attribute, difference_from_builtin, is_special
 from minijit.diagnostics import CompileError
 from minijit.dtypes import Array
+from minijit.frontend import directives
 from minijit.frontend.eager import eager_types
 from minijit.frontend.inference.guesses import FieldType, IsFixed, SetOnInstance
 from minijit.frontend.sugar import class_values
@@ -140,6 +141,8 @@ class TreeReader:
     def _module(self, given: Any, path: str) -> Instance:
         if id(given) in self._open:
             raise CompileError(f"`{path}` is a module that holds itself")
+        if isinstance(given, Wrapper):  # a module of `minijit.jit`, which is compiled already
+            self._read[id(given)] = given, given._instance
         if id(given) not in self._read:
             self._open.add(id(given))
             self._paths[id(given)] = path
@@ -227,7 +230,7 @@ class TreeReader:
     ) -> None:
         """An attribute's learnt or declared type if the value fits it, or else the value's."""
         cls, declared = outline.python_class, None
-        if isinstance(held, self._torch.jit.Attribute):
+        if type(held) in (directives.Attribute, self._torch.jit.Attribute):
             held, declared = held.value, self._resolve(held.type, cls)
         if meaning := eager_types.of_python(held):
             outline.meanings[name] = meaning
@@ -298,7 +301,7 @@ class TreeReader:
         if isinstance(held, self._torch.Tensor | np.ndarray):
             return self._tensor(held, path), types.TENSOR
         if isinstance(held, Wrapper):
-            self._read[id(held)] = held, (held._instance, held._instance.type)
+            self._read.setdefault(id(held), (held, held._instance))
             return held._instance, held._instance.type
         if dataclasses.is_dataclass(held) and IsFixed(id(held)) in self.tree.learnt:
             raise _NotAValue

@@ -65,7 +65,10 @@ class References:
             assert isinstance(made, ModuleClass)
             node = _TreeNode(weakref.ref(module), made)
             held = ((name, instance.fields[name]) for name in made.outline.submodules)
-            node.children = {name: by_instance[id(each)] for name, each in held if each}
+            # A child that was compiled before is not part of the tree.
+            node.children = {
+                n: by_instance[id(each)] for n, each in held if id(each) in by_instance
+            }
             self._nodes[id(module)] = by_instance[id(instance)] = node
             self._alike.setdefault(made.type, []).append(node)
 
