@@ -1,0 +1,1 @@
+"""The operators that torchvision adds to PyTorch, which detection models call."""
