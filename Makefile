@@ -24,7 +24,7 @@ test-python-%: .venv/python-%/installed
 conformance: .venv/conformance/ready
 	$(<D)/bin/python $(PYTEST) -n auto tests/conformance $(ARGS)
 
-bench: .venv/bench/ready
+bench: .venv/bench/ready .venv/bench/openvino
 	$(<D)/bin/python -m tests.benchmarks $(ARGS)
 
 bench-operators: .venv/bench/ready
@@ -54,6 +54,11 @@ clean:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet "pip>=25.1"
 	$(@D)/bin/python -m pip install --quiet --editable ".[all]" --group $*
+	@touch $@
+
+# Without its dependencies, one of which sends usage statistics.
+.venv/bench/openvino: .venv/bench/ready
+	$(@D)/bin/python -m pip install --quiet --no-deps openvino
 	@touch $@
 
 # The tests' environment on one version of Python. conda-forge has those that are not installed.

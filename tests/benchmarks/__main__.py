@@ -19,20 +19,23 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tests.benchmarks import models, report
+from tests.benchmarks import engines, models, report, zoo
 from tests.benchmarks.engines import ENGINES, STEADY_ALLOCATOR, first_result
-from tests.benchmarks.workloads import WORKLOADS
 from tests.conformance.oracle import to_torch
 
+WORKLOADS = engines.workloads()
 GROUPS = {name: each.group for name, each in WORKLOADS.items()}
-GROUPS |= dict.fromkeys(models.NAMES, "models")
+GROUPS |= dict.fromkeys(models.NAMES, "models") | dict.fromkeys(zoo.MODELS, "networks")
 PEER_GROUPS = {
     "torch.compile": "fused",
     "jax.jit": "fused",
     "Numba": "loops",
     "ONNX Runtime": "models",
+    "OpenVINO": "networks",
 }
+NETWORK_ENGINES = ("minijit", "TorchScript", "ONNX Runtime", "OpenVINO")
 BACKENDS = {"numpy backend": "numpy", "native backend": "native"}
+GROWING = ("small", "fused", "loops", "dense")
 PARTS = ("steady", "growth", "cold")
 
 COLD_START = """
@@ -57,13 +60,20 @@ def environment(caches, engine):
         **({"MINIJIT_BACKEND": BACKENDS[engine]} if engine in BACKENDS else {}),
         "MINIJIT_CACHE_DIR": str(caches / engine),
         "TORCHINDUCTOR_CACHE_DIR": str(caches / engine),
-        **STEADY_ALLOCATOR,
     }
+
+
+def in_process(scratch, engine, function, *arguments, variables=STEADY_ALLOCATOR):
+    job = scratch / "job"
+    job.write_bytes(pickle.dumps((function, engine, *arguments)))
+    command = [sys.executable, "-m", "tests.benchmarks.engines", job]
+    subprocess.run(command, env=environment(scratch, engine) | variables, check=True)
+    return pickle.loads(job.read_bytes())
 
 
 def varied(value):
     if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-        return value * 0.9
+        return value * value.dtype.type(0.9)
     if isinstance(value, list):
         return value[::-1][1:]
     return value * 2 // 3 if isinstance(value, int) else value
@@ -94,11 +104,7 @@ def run_engine(engine, names, scratch, size=1, steady=True):
     tasks = {name: task_and_answers(name, size)[0] for name in names}
     if engine == "ONNX Runtime":
         tasks = {name: models.onnx_task(name) for name in names}
-    job = scratch / "job"
-    job.write_bytes(pickle.dumps((engine, tasks, steady)))
-    command = [sys.executable, "-m", "tests.benchmarks.engines", job]
-    subprocess.run(command, env=environment(scratch, engine), check=True)
-    found = pickle.loads(job.read_bytes())
+    found = in_process(scratch, engine, engines.measure_programs, tasks, steady)
     for name in names:
         for key, want in task_and_answers(name, size)[1].items():
             if key in found[name]:
@@ -109,19 +115,36 @@ def run_engine(engine, names, scratch, size=1, steady=True):
 def check(got, want, problem):
     """Elements are compared on the scale of a typical one."""
     assert got.shape == want.shape, problem
-    limit = 1e-3 if want.dtype.kind == "f" else 0
-    np.testing.assert_allclose(got, want, limit, limit * np.abs(want).mean(), err_msg=problem)
+    if want.dtype.kind == "f":
+        np.testing.assert_allclose(got, want, 1e-3, 1e-3 * np.abs(want).mean(), err_msg=problem)
+    else:
+        np.testing.assert_array_equal(got, want, err_msg=problem)
 
 
-def time_steady(engines, names, scratch, rounds):
+def time_steady(chosen, names, scratch, rounds):
     """The engines take turns. Only the first round has empty caches, so it gives first calls."""
     found = {}
-    for engine in engines:
+    for engine in chosen:
         found[engine] = run_engine(engine, names, scratch, steady=engine != "native backend")
-    for engine in [each for each in engines if each != "native backend"] * (rounds - 1):
+    for engine in [each for each in chosen if each != "native backend"] * (rounds - 1):
         for name, again in run_engine(engine, names, scratch).items():
             found[engine][name]["steady"] = min(found[engine][name]["steady"], again["steady"])
     return found
+
+
+def time_network(chosen, name, scratch, rounds):
+    """Each engine's best figures. minijit goes once more, first, since its cache is to count."""
+    print(name, file=sys.stderr, flush=True)
+    task, want = zoo.task(name)
+    runs = {engine: [] for engine in chosen}
+    for engine in ["minijit", *chosen * rounds]:
+        found, got = in_process(scratch, engine, engines.measure_process, task, variables={})
+        runs[engine].append(found)
+        assert np.abs(got - want).max() < 2e-3 * np.abs(want).max(), f"{engine} is wrong on {name}"
+    return {
+        engine: {what: min(each[what] for each in found) for what in found[0]}
+        for engine, found in runs.items()
+    }
 
 
 def time_cold_start(scratch):
@@ -162,13 +185,19 @@ def main():
     torch.set_grad_enabled(False)
     torch.set_num_threads(1)  # or this process's pool would spin while another is timed
     results, pair = report.Results(GROUPS, options.rounds), ["minijit", "TorchScript"]
+    chosen = [each for each in ENGINES if each in (*pair, *options.beside)]
+    networks = [name for name in names if name in zoo.MODELS]
+    names = [name for name in names if name not in networks]
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         if "steady" in options.parts or "growth" in options.parts:
-            engines = [each for each in ENGINES if each in (*pair, *options.beside)]
-            results.usual = time_steady(engines, names, scratch, options.rounds)
+            results.usual = time_steady(chosen, names, scratch, options.rounds)
+        if "steady" in options.parts:
+            peers = [each for each in NETWORK_ENGINES if each in chosen]
+            for name in networks:
+                results.networks[name] = time_network(peers, name, scratch, options.rounds)
         if "growth" in options.parts:
-            programs = [name for name in names if name in WORKLOADS]
+            programs = [name for name in names if GROUPS[name] in GROWING]
             results.larger = {each: run_engine(each, programs, scratch, size=10) for each in pair}
         if "cold" in options.parts and "silero-vad" in names:
             results.cold = time_cold_start(scratch)

@@ -1,9 +1,10 @@
 """Times one engine: python -m tests.benchmarks.engines JOB
 
 Each engine has a process to itself, with its default threads, because idle thread pools spin.
-The job file holds the engine's name and its tasks, and is replaced by the measurements.
+The job file holds a function of this module and its arguments, and is replaced by the result.
 """
 
+import importlib
 import pickle
 import sys
 import time
@@ -37,10 +38,18 @@ def warm_up(x):
     return x * x + x
 
 
-def program(name, module="workloads"):
+def program(name, module=None):
+    """The function that is timed, or with `module` a peer's own version of it."""
     if name == "warm_up":
         return warm_up
-    return getattr(__import__(f"tests.benchmarks.{module}", fromlist=[name]), name)
+    if module:
+        return getattr(importlib.import_module(f"tests.benchmarks.{module}"), name)
+    return workloads()[name].function
+
+
+def workloads():
+    modules = [importlib.import_module(f"tests.benchmarks.{n}") for n in ("workloads", "everyday")]
+    return modules[0].WORKLOADS
 
 
 class Minijit:
@@ -120,6 +129,21 @@ class OnnxRuntime:
         return value
 
 
+class OpenVino:
+    def __init__(self):
+        import openvino
+
+        self.core = openvino.Core()
+
+    def load(self, model):
+        options = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
+        compiled = self.core.compile_model(model["onnx"], "CPU", options)
+        return lambda *inputs: compiled(list(inputs))[0]
+
+    def convert(self, value):
+        return value
+
+
 ENGINES = {
     **dict.fromkeys(("minijit", "numpy backend", "native backend"), Minijit),
     "TorchScript": TorchScript,
@@ -127,11 +151,13 @@ ENGINES = {
     "jax.jit": Jax,
     "Numba": Numba,
     "ONNX Runtime": OnnxRuntime,
+    "OpenVINO": OpenVino,
 }
 
 
 def first_result(result):
-    return np.array(result[0] if isinstance(result, list | tuple) else result)
+    is_several = isinstance(result, list | tuple) and not isinstance(result[0], str)
+    return np.array(result[0] if is_several else result)
 
 
 def measure(engine, name, task, steady):
@@ -150,17 +176,33 @@ def measure(engine, name, task, steady):
     return found
 
 
-def main(job):
-    warnings.simplefilter("ignore")
-    engine_name, tasks, steady = pickle.loads(job.read_bytes())
+def measure_process(engine_name, task):
+    """The life of a process that serves one network: its start, its steady time and its peak."""
+    start = time.perf_counter()
+    engine = ENGINES[engine_name]()
+    compiled, inputs = engine.load(task), list(map(engine.convert, task["inputs"]))
+    for _ in range(10):
+        compiled(*inputs)
+    found = {"start": time.perf_counter() - start}
+    found["steady"] = best_seconds(lambda: compiled(*inputs))
+    status = Path("/proc/self/status").read_text() if sys.platform == "linux" else "VmHWM: nan"
+    found["memory"] = float(status.split("VmHWM:")[1].split()[0]) / 1024
+    return found, first_result(compiled(*inputs))
+
+
+def measure_programs(engine_name, tasks, steady):
     engine = ENGINES[engine_name]()
     # Imports are not part of a program's first call: the cold start shows them.
     if any("archive" not in task for task in tasks.values()):
-        import tests.benchmarks.workloads  # noqa: F401
-
+        workloads()
         engine.compile("warm_up")(engine.convert(np.ones(1 << 16, np.float32)))
-    found = {name: measure(engine, name, task, steady) for name, task in tasks.items()}
-    job.write_bytes(pickle.dumps(found))
+    return {name: measure(engine, name, task, steady) for name, task in tasks.items()}
+
+
+def main(job):
+    warnings.simplefilter("ignore")
+    function, *arguments = pickle.loads(job.read_bytes())
+    job.write_bytes(pickle.dumps(function(*arguments)))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from minijit.diagnostics import plural
 
 START, END = "<!-- make bench: start -->", "<!-- make bench: end -->"
 OURS = ("minijit", "numpy backend")
-PACKAGES = ("numpy", "llvmlite", "torch", "jax", "numba", "onnxruntime")
+PACKAGES = ("numpy", "llvmlite", "torch", "jax", "numba", "onnxruntime", "openvino")
 COLOURS = {
     "minijit": "#0969da",
     "numpy backend": "#9cc7f5",
@@ -32,6 +32,7 @@ class Results:
     rounds: int
     usual: dict = field(default_factory=dict)  # [engine][program][what]: seconds
     larger: dict = field(default_factory=dict)  # the same at ten times the size
+    networks: dict = field(default_factory=dict)  # [network][engine][what]
     cold: dict = field(default_factory=dict)  # [engine]: (seconds, megabytes)
 
     @property
@@ -131,6 +132,7 @@ def first_calls(results):
             peer_times(results, name, "first"),
         ]
         for name in results.names
+        if results.groups[name] != "everyday"
     ]
     header = ["minijit: compile", "and call", "native at once", "TorchScript: compile", "and call"]
     return table(["Program", *header, "Peers: compile and call"], rows)
@@ -146,6 +148,22 @@ def growth(results):
         ]
         rows.append([f"`{name}`", *grown, times(larger["TorchScript"] / larger["minijit"])])
     return table(["Program", *results.larger, "Speed-up"], rows)
+
+
+def networks(results, what, shown, rivals=None):
+    """A table of one figure, with the ratio to the best of the rivals, or else of all peers."""
+    engines = list(next(iter(results.networks.values())))
+    rivals = [each for each in engines[1:] if each in (rivals or engines)] or engines[1:]
+    rows, ratios = [], []
+    for name, found in results.networks.items():
+        ratios.append(min(found[each][what] for each in rivals) / found["minijit"][what])
+        rows.append(
+            [f"`{name}`", *(shown(found[each][what]) for each in engines), times(ratios[-1])]
+        )
+    totals = {"Geometric mean": statistics.geometric_mean(ratios), "Worst": min(ratios)}
+    rows += [[title, *[""] * len(engines), times(ratio)] for title, ratio in totals.items()]
+    against = rivals[0] if len(rivals) == 1 else "the best peer"
+    return table(["Network", *engines, f"Against {against}"], rows)
 
 
 def markdown(results):
@@ -165,6 +183,16 @@ def markdown(results):
             "With empty caches, once the engine is imported. For a model, compiling is loading. "
             '"Native at once" is `backend="native"`, which makes machine code before it runs.',
             first_calls(results),
+        ]
+    if results.networks:
+        parts += [
+            "## Networks",
+            "Traced, in float32. Each network and engine has a process. Warmed-up calls:",
+            networks(results, "steady", duration),
+            "Importing, loading and ten calls, in a process that is not the first to open the file:",
+            networks(results, "start", duration, ["ONNX Runtime"]),
+            "That process's peak memory:",
+            networks(results, "memory", lambda peak: f"{peak:.0f} MB", ["ONNX Runtime"]),
         ]
     if results.larger.get("minijit"):
         parts += ["## At ten times the size", "In brackets: how the time grew.", growth(results)]

@@ -63,7 +63,9 @@ def roi_align(
     corners = widened(rois)[:, 1:] * scale - (0.5 if aligned else 0)
     sides = np.maximum(corners[:, 2:] - corners[:, :2], -np.inf if aligned else 1)
     result = np.empty((len(rois), channels, height, width), input.dtype)
-    for pooled, image, (left, top), (across, down) in zip(result, rois[:, 0], corners[:, :2], sides):
+    for pooled, image, (left, top), (across, down) in zip(
+        result, rois[:, 0], corners[:, :2], sides
+    ):
         ys, y_weights = _taps(top, down, height, samples, rows)
         xs, x_weights = _taps(left, across, width, samples, columns)
         pixels = images[int(image)][ys.reshape(-1, 1), xs.ravel()]
@@ -94,7 +96,9 @@ def roi_pool(
     lowest = -np.finfo(np.float32).max  # what is not above this, or is NaN, is passed over
     images = np.fmax(images, lowest)
     scaled = widened(rois)[:, 1:] * scale
-    corners = (np.sign(scaled) * np.floor(abs(scaled.astype(np.float64)) + 0.5)).astype(images.dtype)
+    corners = (np.sign(scaled) * np.floor(abs(scaled.astype(np.float64)) + 0.5)).astype(
+        images.dtype
+    )
     values = np.zeros((len(rois), channels, height, width), input.dtype)
     places = np.full(values.shape, -1, np.int32)
     for roi, (image, (left, top, right, bottom)) in enumerate(zip(rois[:, 0], corners)):
