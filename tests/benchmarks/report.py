@@ -189,7 +189,7 @@ def markdown(results):
             "## Networks",
             "Traced, in float32. Each network and engine has a process. Warmed-up calls:",
             networks(results, "steady", duration),
-            "Importing, loading and ten calls, in a process that is not the first to open the file:",
+            "Importing, loading and ten calls, in a process that is not the first to open it:",
             networks(results, "start", duration, ["ONNX Runtime"]),
             "That process's peak memory:",
             networks(results, "memory", lambda peak: f"{peak:.0f} MB", ["ONNX Runtime"]),
