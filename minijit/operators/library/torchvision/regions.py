@@ -90,7 +90,7 @@ def _bins(first: Any, last: Any, count: int, size: int) -> list[slice]:
 def roi_pool(
     input: Array, rois: Array, scale: float, height: int, width: int
 ) -> tuple[Array, Array]:
-    """The maximum in each bin of each region, and its place in the image. An empty bin has 0, -1."""
+    """The maximum in each bin of each region, and its place. An empty bin has 0 and -1."""
     images = _images(input, rois, height, width)
     _, rows, columns, channels = images.shape
     lowest = -np.finfo(np.float32).max  # what is not above this, or is NaN, is passed over
