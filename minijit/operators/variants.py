@@ -30,10 +30,13 @@ class Variant:
 
     def make(self, make_base: Callable[[], Operator]) -> Operator:
         base = make_base()
+        derived = self.derive(base)
         return replace(
-            self.derive(base),
+            derived,
             alias_of=base.alias_of and self.name(base.alias_of),
-            decomposition=None,
+            decomposition=None
+            if derived.decomposition is base.decomposition
+            else derived.decomposition,
             traits=[each for each in base.traits if each is Trait.POINTWISE],
         )
 

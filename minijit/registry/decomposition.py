@@ -11,6 +11,7 @@ that builds loops. The two here infer types, and record calls of numpy kernels.
 
 Python's `if` and `for` run while tracing, so they may test constants, ranks and dtypes. `require`
 tests the rest. A decomposition must fail wherever the kernel does, but need not say the same.
+One that no other operators can express, such as a scatter, writes loops with `loops_of`.
 """
 
 from __future__ import annotations
@@ -48,6 +49,10 @@ class Evaluator(ABC):
 
     def check(self, condition: Any) -> None:
         """Make sure of a condition that is not a constant."""
+        raise NotKnownError
+
+    def loops(self) -> Traced:
+        """See `loops_of`."""
         raise NotKnownError
 
     def wrap(self, value: Any) -> Traced:
@@ -150,6 +155,14 @@ def require(
         condition.evaluator.check(condition.value)
     elif not condition:
         raise RuntimeError(message)
+
+
+def loops_of(tensor: Traced) -> Traced:
+    """What writes run-time loops, and reads and writes elements. Only native lowering has one.
+
+    `backends/native/loops/lowering/looping.py` says what it can do.
+    """
+    return tensor.evaluator.loops()
 
 
 def _binary(name: str, swapped: Callable[..., Traced] | None = None) -> Callable[..., Traced]:

@@ -14,6 +14,7 @@ from minijit.backends.fallback import FallingBack
 from minijit.backends.native.llvm.engine import Effort, compile_module
 from minijit.backends.native.llvm.symbols import MissingSymbolError
 from minijit.backends.native.loops.codegen.statements import ENTRY, write_module
+from minijit.backends.native.loops.lowering.callouts import run_kernel
 from minijit.backends.native.loops.lowering.program import lower_region, writes_tensors
 from minijit.backends.native.loops.lowering.values import UnsupportedError
 from minijit.backends.native.loops.signature import (
@@ -129,7 +130,7 @@ class RegionKernel:
         effort = Effort.FULL if program.has_scalar_loop else Effort.QUICK
         code = compile_module(write_module(program), effort)
         give_up = functools.partial(self._on_failure, signature, self._newest)
-        held = self._newest, give_up, _matmul, self.credit  # as in `Held`
+        held = self._newest, give_up, _matmul, self.credit, run_kernel  # as in `Held`
         self._newest = code.builtin(ENTRY, *held)
         self._compiled.append(signature)
         self._point_to(self._newest)

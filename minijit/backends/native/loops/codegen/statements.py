@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from minijit.backends.native.llvm import symbols
 from minijit.backends.native.llvm.assembler import Routine, Term, type_of
 from minijit.backends.native.loops.codegen.expressions import ALIASING, LoopScope
-from minijit.backends.native.loops.form.expressions import Expr, walk
+from minijit.backends.native.loops.form.expressions import ONE, Expr, walk
 from minijit.backends.native.loops.form.statements import (
     TASK,
     Assign,
-    Block,
     Call,
     Check,
     Failure,
@@ -110,6 +111,7 @@ class _Module:
         for position, held in enumerate(captured):
             body.set(held, context.at(position, "i64").load(type_of(held.dtype)))
         LoopScope(code, body.home).nest(nest.loops, nest.stores, nest.vectorized)
+        body.write(nest.body)
         name = self._tasks.setdefault((*code.entry, *code.lines), code.name)
         if name == code.name:
             self.functions.append(code.finish(linkage="internal", attributes="noinline"))
@@ -141,7 +143,7 @@ class _Body:
         self.code.label(self.end)
         return self._result.value
 
-    def write(self, block: Block) -> None:
+    def write(self, block: Sequence[Statement]) -> None:
         for statement in block:
             self._statement(statement)
 
@@ -170,6 +172,8 @@ class _Body:
                 with code.forever() as end:
                     code.jump_unless(scope.number(condition), end)
                     self.write(body)
+            case Nest(loops, stores, tasks, vectorized) if tasks is ONE:
+                scope.nest(loops, stores, vectorized)
             case Nest():
                 self._nest(statement, scope)
             case Return(value):
@@ -188,7 +192,7 @@ class _Body:
             self.set(call.result, _as_word(given) if call.result.dtype == INT64 else given)
 
     def _nest(self, nest: Nest, scope: LoopScope) -> None:
-        code, parts = self.code, walk(expressions_in([nest.loops, nest.stores]))
+        code, parts = self.code, walk(expressions_in([nest.loops, nest.stores, nest.body]))
         captured = [part for part in parts if part.op == "variable" and part is not TASK]
         task = code.symbol(self.module.task(nest, captured))
         context = code.stack(f"[{len(captured)} x i64]")

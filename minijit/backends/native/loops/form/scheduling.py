@@ -12,7 +12,8 @@ from __future__ import annotations
 import functools
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from minijit.backends.native.llvm.layout import WORD
 from minijit.backends.native.loops.form import arithmetic
@@ -41,6 +42,7 @@ from minijit.backends.native.loops.form.statements import (
     Code,
     Nest,
     Procedure,
+    Statement,
     Store,
     word,
 )
@@ -103,11 +105,7 @@ def schedule(
 
     Returns their work. A nest that is `cut_as` that work gives each thread the same points again.
     """
-    axes, parts = _merge([a for a in axes if a is not ZERO], [e for each in stores for e in each])
-    if len(axes) > 1 and is_short(axes[-1].extent):
-        *axes, last = axes
-        copies = [{last: constant(position)} for position in range(last.extent.value)]
-        axes, parts = _merge(axes, [substitute(part, copy) for copy in copies for part in parts])
+    axes, parts = _fewest_loops(axes, stores, least=1)
     parts = _Hoister(code, axes, parts).parts
     if axes:
         return _emit_nest(code, axes, _reduce_first(code, axes, parts), cut_as)
@@ -115,6 +113,36 @@ def schedule(
     for place, value in zip(parts[::2], values):
         code.assign(place, value)
     return ZERO
+
+
+def emit_inline(code: Code, axes: Sequence[Expr], stores: Sequence[Store]) -> None:
+    """Emit the stores as loops of this very function: for one row, inside a loop over many."""
+    axes, parts = _fewest_loops(axes, stores, least=0)
+    loops = [AxisLoop(axis, ZERO, axis.extent) for axis in axes]
+    vectorized = bool(axes) and all(axes[-1] in place.free for place in parts[::2])
+    code.emit(Nest(loops, list(map(Store, parts[::2], parts[1::2])), ONE, vectorized))
+
+
+@contextmanager
+def in_tasks(code: Code, count: Expr, work: Expr) -> Iterator[Expr]:
+    """A loop of `count` turns of any statements, which threads share if there is enough `work`."""
+    (step,), (tasks,) = _shares(code, work, [new_axis(count)], in_vectors=False)
+    body: list[Statement] = []
+    with code.inside(body), code.count(minimum((TASK + 1) * step, count), TASK * step) as turn:
+        yield turn
+    code.emit(Nest([], [], tasks, vectorized=False, body=body))
+
+
+def _fewest_loops(
+    axes: Sequence[Expr], stores: Sequence[Store], least: int
+) -> tuple[list[Expr], list[Expr]]:
+    """Merge axes, and unroll a short last one. Gives those left, and each place and its value."""
+    axes, parts = _merge([a for a in axes if a is not ZERO], [e for each in stores for e in each])
+    if len(axes) > least and is_short(axes[-1].extent):
+        *axes, last = axes
+        copies = [{last: constant(position)} for position in range(last.extent.value)]
+        return _merge(axes, [substitute(part, copy) for copy in copies for part in parts])
+    return axes, parts
 
 
 def _computed(code: Code, value: Expr) -> Expr:

@@ -81,12 +81,16 @@ class AxisLoop(NamedTuple):
 
 
 class Nest(NamedTuple):
-    """Stores at every point of some loops, in any order, as `tasks` shares that run at once."""
+    """Stores at every point of some loops, in any order, as `tasks` shares that run at once.
+
+    If `tasks` is the constant 1, the loops are written in place, and not as a function.
+    """
 
     loops: Sequence[AxisLoop]
     stores: Sequence[Store]
     tasks: Expr
     vectorized: bool  # along the innermost loop
+    body: Sequence[Statement] = ()  # what else each task does, with its own copy of the variables
 
 
 class Return(NamedTuple):

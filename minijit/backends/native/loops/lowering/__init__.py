@@ -4,6 +4,7 @@
 | --- | --- |
 | `program` | the whole kernel: arguments, nodes, results |
 | `nodes`, `dispatch`, `decomposing` | go through the nodes, by rule or by decomposition |
+| `looping`, `callouts` | a decomposition's loops over elements, and its calls of numpy kernels |
 | `flow`, `phis` | branches and loops, and the variables where their paths meet |
 | `context`, `storage`, `values` | what a rule works with; which tensors take memory |
 | `frame`, `journal` | checks, references, and the undoing of writes |

@@ -11,7 +11,9 @@ from typing import Any, TypeAlias
 
 from minijit import types
 from minijit.backends.native.loops.form.expressions import Expr, constant
+from minijit.backends.native.loops.lowering.callouts import call_out
 from minijit.backends.native.loops.lowering.context import Context
+from minijit.backends.native.loops.lowering.looping import Loops
 from minijit.backends.native.loops.lowering.values import (
     NUMBER_DTYPES,
     Items,
@@ -33,8 +35,14 @@ _REFUSALS = (ArithmeticError, LookupError, NotKnownError, RuntimeError, TypeErro
 class _Lowering(Evaluator):
     def __init__(self, context: Context, apply_rule: Apply) -> None:
         self._context, self._apply_rule = context, apply_rule
+        self._loops = Loops(context, self)
+
+    def loops(self) -> Loops:
+        return self._loops
 
     def apply(self, operator: Operator, arguments: Sequence[Any]) -> Any:
+        if any(each.is_out for each in operator.schema.arguments):
+            return call_out(self._context, operator, arguments)
         result = self._apply_rule(self._context, operator, arguments)
         return Items(result) if len(operator.schema.returns) > 1 else result
 

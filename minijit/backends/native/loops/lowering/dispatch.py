@@ -1,4 +1,4 @@
-"""Lowers one operator call: by a rule if it is in the core, or else by its decomposition.
+"""Lowers one operator call: by a rule if one of the core's takes it, or else by its decomposition.
 
 A rule's parameters are named as in the operator's schema, and their annotations say what it can
 take: `int` or `list[int]` means a constant, and `Expr` any number. An argument that the rule does
@@ -56,14 +56,7 @@ def has_rule(operator: Operator) -> bool:
 def apply_rule(context: Context, operator: Operator, arguments: Sequence[Any]) -> Any:
     """The result of the call, or a sequence of them if the operator has several."""
     context.call = operator, arguments
-    if operator.decomposition is not None:
-        return lower_decomposition(context, apply_rule, operator, arguments)
-    rules = rules_for(operator)
-    if not rules and operator.base is not None and _is_in_place(operator):
-        return _in_place(context, operator.base, arguments)
-    if not rules:
-        raise UnsupportedError(f"native code does not have `{operator.name}`")
-    pairs = list(zip(_formals(operator), arguments))
+    rules, pairs = rules_for(operator), list(zip(_formals(operator), arguments))
     for function, hints in rules:
         if hints is None:
             result = function(context, arguments)
@@ -76,6 +69,13 @@ def apply_rule(context: Context, operator: Operator, arguments: Sequence[Any]) -
             result = function(context, **given)
         if result is not NotImplemented:
             return result
+    if operator.decomposition is not None:
+        context.call = operator, arguments
+        return lower_decomposition(context, apply_rule, operator, arguments)
+    if not rules and operator.base is not None and _is_in_place(operator):
+        return _in_place(context, operator.base, arguments)
+    if not rules:
+        raise UnsupportedError(f"native code does not have `{operator.name}`")
     unusable = next((each.description for each in arguments if isinstance(each, Opaque)), "")
     raise UnsupportedError(f"it takes {unusable}" if unusable else "these arguments have no rule")
 

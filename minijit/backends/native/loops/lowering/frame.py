@@ -61,6 +61,7 @@ class Held(enum.IntEnum):
     GIVE_UP = enum.auto()  # what it calls instead once started, if no speculation has failed
     MATMUL = enum.auto()
     CREDIT = enum.auto()
+    RUN_KERNEL = enum.auto()
 
 
 @dataclass

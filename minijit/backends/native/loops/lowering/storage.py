@@ -97,6 +97,10 @@ class Storage:
         self._trace.pop()
         return index, value
 
+    def element(self, read: Element, index: Index) -> Expr:
+        """One element, for a statement or for the formula that is being evaluated."""
+        return read(index) if self._trace else self._evaluate([read], index)[0]
+
     def _computed_now(self, element: Element, rank: int) -> Element:
         (value,) = self._evaluate([element], (ZERO,) * rank)
         if value.args:
@@ -232,6 +236,13 @@ class Storage:
         store = Store(memory.at(index), only_if(flag, value))
         frame.nest([index[dim] for dim in memory.order], [store])
         self._writes.append(memory.origins)
+
+    def begin_writing(self, target: Tensor) -> Memory:
+        """The memory of a tensor that statements are about to write, an element at a time."""
+        (memory,) = self.memories([target])
+        self.frame.check_writable(memory)
+        self._writes.append(memory.origins)
+        return memory
 
     def refuse_overlap(self, target: Tensor, source: Tensor) -> None:
         """Check what an in-place operator does: that two dense tensors do not partly overlap."""

@@ -1,0 +1,62 @@
+"""Calls an operator's numpy kernel from native code, to fill tensors that native code has made.
+
+A decomposition does that by calling the operator with `out=`, for the sizes at which numpy is the
+quicker. It has checked the arguments, so an exception is a signal handler's or a MemoryError.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minijit import types
+from minijit.backends.native.llvm.layout import WORD
+from minijit.backends.native.loops.form.expressions import Expr
+from minijit.backends.native.loops.form.statements import Failure
+from minijit.backends.native.loops.lowering import boxing, heap
+from minijit.backends.native.loops.lowering.context import Context
+from minijit.backends.native.loops.lowering.frame import Held
+from minijit.backends.native.loops.lowering.values import Tensor, UnsupportedError
+from minijit.registry import REGISTRY, Operator
+from minijit.registry.operator import Kernel
+
+
+def _label(operator: Operator) -> bytes:
+    return f"{operator.name}.{operator.schema.overload}".encode()
+
+
+@functools.cache
+def _kernel_labelled(label: bytes) -> Kernel:
+    overloads = REGISTRY.operators_for(label.decode().partition(".")[0])
+    return np.errstate(all="ignore")(next(each for each in overloads if _label(each) == label).run)
+
+
+def run_kernel(label: bytes, *arguments: Any) -> None:
+    """What native code calls. It names the operator, since cached code can hold no address."""
+    _kernel_labelled(label)(*arguments)
+
+
+def call_out(context: Context, operator: Operator, arguments: Sequence[Any]) -> None:
+    frame, label = context.frame, _label(operator)
+    words = np.frombuffer(label + bytes(-len(label) % WORD), np.int64).tolist()
+    name = frame.call("PyBytes_FromStringAndSize", frame.words(words), len(label))
+    objects = [frame.own(types.TENSOR, name), *(_boxed(context, each) for each in arguments)]
+    function, given = frame.held(Held.RUN_KERNEL), frame.words(objects)
+    result = frame.call("PyObject_Vectorcall", function, given, len(objects), 0)
+    frame.check(result.differs(0), Failure.RAISE)
+    frame.call("Py_DecRef", result)
+    for each in objects:  # an array is freed after its last mention, which must follow the call
+        frame.let(each)
+
+
+def _boxed(context: Context, value: Any) -> Expr:
+    if isinstance(value, Tensor):
+        return context.ndarray(value)
+    if isinstance(value, Expr):
+        return context.frame.own(types.TENSOR, boxing.box_number(context.frame, value))
+    if value is not None:
+        raise UnsupportedError("only tensors and numbers can be handed to its kernel")
+    return heap.python_object("None")
