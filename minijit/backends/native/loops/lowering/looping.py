@@ -88,13 +88,14 @@ class Loops:
 
     def __init__(self, context: Context, evaluator: Evaluator) -> None:
         self.context, self.evaluator, self._frame = context, evaluator, context.frame
-        self._is_outermost = context.call[0] is context.node.operator
+        self._operator = context.call[0]
         self._targets: list[Memory] = []
         self._swept: list[tuple[Memory, Store]] | None = None  # the stores in an open `each`
 
     def is_wanted(self, result: int) -> bool:
         """Whether the program uses the operator's result at this position."""
-        return not self._is_outermost or bool(self.context.node.outputs[result].uses)
+        node = self.context.node
+        return node.operator is not self._operator or bool(node.outputs[result].uses)
 
     # Numbers.
 
