@@ -3,6 +3,7 @@
 Any other operator that a backend runs reaches it as an alias, an in-place variant or a
 decomposition into these. Prefer a decomposition to a new name here, which every backend must learn.
 Operators on numbers, lists, dicts and strings belong to the language, and are not listed.
+One of the core may have a decomposition too, for the calls that a backend's rules pass.
 """
 
 _FAMILIES = {
@@ -15,7 +16,7 @@ _FAMILIES = {
     "bitwise_left_shift bitwise_right_shift",
     "choices": "where masked_fill masked_fill_ maximum minimum fmax fmin clamp clamp_min clamp_max "
     "relu nan_to_num",
-    "reductions": "sum prod mean any all max min amax amin argmax argmin cumsum cumprod",
+    "reductions": "sum prod mean any all max min amax amin argmax argmin",
     "products": "matmul mm bmm mv dot addmm linear cross linalg_cross",
     "properties": "size len numel dim is_floating_point prim::dtype",
     "views": "select slice narrow transpose permute t numpy_T mT unsqueeze squeeze expand "

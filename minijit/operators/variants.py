@@ -30,15 +30,11 @@ class Variant:
 
     def make(self, make_base: Callable[[], Operator]) -> Operator:
         base = make_base()
-        derived = self.derive(base)
-        return replace(
-            derived,
-            alias_of=base.alias_of and self.name(base.alias_of),
-            decomposition=None
-            if derived.decomposition is base.decomposition
-            else derived.decomposition,
-            traits=[each for each in base.traits if each is Trait.POINTWISE],
-        )
+        derived = replace(self.derive(base), alias_of=base.alias_of and self.name(base.alias_of))
+        if derived.decomposition is not base.decomposition:  # it has one of its own
+            return derived
+        traits = [each for each in base.traits if each is Trait.POINTWISE]
+        return replace(derived, decomposition=None, traits=traits)
 
 
 def check_writable(target: Array, shared: bool = False) -> None:

@@ -157,6 +157,10 @@ def require(
         raise RuntimeError(message)
 
 
+def is_tensor(traced: Traced) -> bool:
+    return type(traced) is Proxy and traced.type == types.TENSOR
+
+
 def loops_of(tensor: Traced) -> Traced:
     """What writes run-time loops, and reads and writes elements. Only native lowering has one.
 

@@ -127,11 +127,11 @@ def test_writes_before_an_error_happen_once():
 
 
 def test_what_cannot_be_compiled_is_explained():
-    program = of_expressions("x", "(x * 2 + 1).sort()[0] * 3 + 1")
+    program = of_expressions("x", "(x * 2 + 1).mode()[0] * 3 + 1")
     program.agrees(lambda: (normal(9),))
     explanation = minijit.explain(program.native, normal(9))
     assert len(explanation.fused) == 2 and "define ptr @kernel" in explanation.llvm
-    assert "`aten::sort` stays with numpy" in explanation.notes[0]
+    assert "`aten::mode` stays with numpy" in explanation.notes[0]
     program.agrees(lambda: (normal(9, dtype=np.float16),))
     assert "float16" in str(minijit.explain(program.native, normal(9, dtype=np.float16)).notes)
 

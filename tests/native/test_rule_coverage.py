@@ -32,6 +32,17 @@ EXPRESSIONS = """
     F.cross_entropy(x, i), F.nll_loss(x, i), x[:, :3].cross(x[:, 3:], 1), x.addmm(x[:, :5], x)
     torch.linalg.cross(x[:, :3], x[:, 3:]), x.split([2, 4], 1)[1], x.split_with_sizes([2, 3])[1]
     F.one_hot(i, 6), torch.ops.aten.nll_loss2d(x, i), x.clone().index_put_([x > 0], x[0, 0])
+    x.index_reduce(0, i % 5, x, "amin"), x.clone().index_reduce_(0, i % 5, x, "mean")
+    F.interpolate(x[None], [k], None, "linear"), F.interpolate(x[None, None], k, None, "bicubic")
+    F.interpolate(x[None, None], k), F.interpolate(x[None, None], k, None, "nearest-exact")
+    F.interpolate(x[None, None, None], k), F.interpolate(x[None, None], k, None, "bilinear")
+    F.interpolate(x[None, None, None], k, None, "nearest-exact")
+    F.interpolate(x[None, None, None], k, None, "trilinear")
+    torch.affine_grid_generator(x[None, :2, :3], [1, 1, k, 2], True)
+    torch.grid_sampler(x[None, None], x.view(1, 5, 3, 2), 1, 0, True)
+    torch.grid_sampler_2d(x[None, None], x.view(1, 5, 3, 2), 1, 0, True)
+    torch.grid_sampler_3d(x[None, None, None], x.view(1, 1, 5, 2, 3), 0, 2, False)
+    torch.ops.aten.reflection_pad3d(x.view(1, 5, 3, 2), [1, 0, 2, 1, k, 0])
     k + 1, k - 1, k * k, -k, abs(k), k // 2, k % 2, divmod(k, 2), k << 1, k >> 1, int(s), bool(k)
     math.trunc(s), math.floor(s), math.ceil(s), math.gcd(k, 6), math.isqrt(k), k.bit_length()
     k.bit_count(), k / 2, s**s, float(k), torch.round(s), math.sqrt(s), math.fabs(s), min(k, 2)
@@ -123,7 +134,8 @@ def test_the_rules_for_tensors_are_those_of_the_core():
     assert {
         name for name, rules in dispatch.RULES.items() if any(map(is_for_tensors, rules))
     } == CORE
-    assert not CORE & {each.canonical for each in REGISTRY if each.decomposition}
+    both = CORE & {each.canonical for each in REGISTRY if each.decomposition}
+    assert both == {"aten::index", "aten::index_put_", "aten::pad", "aten::where"}
 
 
 def test_an_alias_has_all_that_its_operator_has():

@@ -59,3 +59,29 @@ def test_agrees_with_double_precision(name):
 def test_topk_is_the_start_of_a_stable_sort(x, largest):
     in_order = torch.sort(x, stable=True, descending=largest)
     assert_same(tuple(torch.topk(x, 5, largest=largest)), tuple(each[:, :5] for each in in_order))
+
+
+CLOSE = 1 + RANDOM.integers(-40, 40, X.shape) * 2.0**-52  # they differ only in their last bits
+HARD_TO_SORT = [
+    CLOSE,
+    RANDOM.choice(EDGES, X.shape).astype(float),
+    -RANDOM.choice(EDGES, X.shape),
+    RANDOM.integers(-5, 5, X.shape) + np.where(X > 0, 2**62, -(2**62)),
+    X.round().astype(np.int32),
+]
+
+
+@pytest.mark.parametrize("x", HARD_TO_SORT)
+def test_sorts_and_ranks_are_stable(x):
+    order = np.argsort(x, 1, kind="stable")
+    assert_same(torch.argsort(x, 1), order)
+    from_end = np.argsort(x[:, ::-1], 1, kind="stable")[:, ::-1]
+    assert_same(torch.argsort(x.T, 0, descending=True).T, x.shape[1] - 1 - from_end)
+    for k in (1, 300, 600):
+        assert_same(torch.kthvalue(x, k, 1).indices, order[:, k - 1])
+
+
+@pytest.mark.parametrize(("mode", "in_numpy"), [("reflect",) * 2, ("replicate", "edge")])
+def test_padding(mode, in_numpy):
+    got = torch.nn.functional.pad(X.T[None], [3, 0, 1, 5], mode)
+    assert_same(got[0], np.pad(X.T, [(1, 5), (3, 0)], in_numpy))

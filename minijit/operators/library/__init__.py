@@ -6,7 +6,7 @@ import pkgutil
 # Most programs use none of these. Their names are all in `aten`, and no other family has any.
 _RARE = """
 algebra.eigenvalues algebra.einsum algebra.factorisations algebra.fourier algebra.matrix_norms
-algebra.solving algebra.spectrograms
+algebra.small_matrices algebra.solving algebra.spectrograms
 assertions foreach histograms moments polynomials scans segments vector_norms window_functions
 nn.blocks nn.class_losses nn.distances nn.fake_quantisation nn.interpolation nn.losses nn.pooling
 nn.sampling structure.rearranging structure.scatter

@@ -12,12 +12,37 @@ from minijit.operators.casting import FLOATING, INTEGER, cast, require_kind, wid
 from minijit.operators.declare import op
 from minijit.operators.shapes import checked_size
 from minijit.operators.variants import OUT, outs
-from minijit.types import TensorType
+from minijit.registry.decomposition import Traced, loops_of, require
+from minijit.registry.inference import NotKnownError
+from minijit.types import TensorType, Type
+
+
+def _infer_bincount(self: Any, weights: Any, _: Any) -> list[Type]:
+    if weights is not None:  # then the dtype depends on whether there are any
+        raise NotKnownError
+    return [TensorType(INT64, (None,))]
+
+
+def _decomposed_bincount(self: Traced, weights: Traced, minlength: Traced) -> Traced:
+    require_kind(self.dtype, INTEGER)
+    require(minlength >= 0)
+    code = loops_of(self)
+    bins = code.read(self, often=True)
+    (count,) = bins.shape
+    last = code.let(code.reduce("max", count, lambda at: bins[at].to(INT64)))
+    size = code.evaluator.wrap(code.let(code.maximum(last + 1, code.number(minlength))))
+    if weights is None:
+        return self.new_zeros([size], dtype=INT64).scatter_(0, self.to(INT64), 1, reduce="add")
+    code.require(count > 0)
+    sums = self.new_zeros([size], dtype=FLOAT64).index_add_(0, self.to(INT64), weights.to(FLOAT64))
+    return sums.to(FLOAT32 if weights.dtype == FLOAT32 else FLOAT64)
 
 
 @op(
     "aten::bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor",
+    infer=_infer_bincount,
     variants=[OUT],
+    decomposition=_decomposed_bincount,
 )
 def bincount(self: Array, weights: Array | None, minlength: int) -> Array:
     """How often each integer from 0 up occurs, or the sum of its weights."""

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from minijit import dtypes
-from minijit.dtypes import INT64, Array, DType
+from minijit.dtypes import FLOAT64, INT64, Array, DType
 from minijit.operators.casting import (
+    FLOATING,
     INEXACT,
     NUMERIC,
     REAL,
@@ -29,10 +30,13 @@ from minijit.operators.pointwise import Pointwise, Promote
 from minijit.operators.reducing import PAIR, total
 from minijit.operators.shapes import wrap_dim, wrap_dims
 from minijit.operators.variants import OUT, OVER_SELF, outs, store
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced, loops_of, require
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
 
 _WIDE_ROW = 512  # elements
+_COST_OF_A_STEP = 8  # in instructions
 _MULTIPLY = Pointwise(np.multiply, Promote.KEEP, 2)
 
 
@@ -63,6 +67,64 @@ def _scan_over(ufunc: np.ufunc, self: Array, dim: int, dtype: int | None) -> Arr
     return store(_scan(ufunc, self, dim, own), self)
 
 
+def _traced_scan(
+    code: Traced,
+    shape: Traced,
+    dim: int,
+    start: Sequence[Traced],
+    step: Callable[..., Sequence[Traced]],
+    results: Sequence[DType],
+) -> list[Traced]:
+    """A scan in a decomposition. `step(index, *states)` gives the next states.
+
+    The first of those are the elements of the results, which have the dtypes `results`.
+    """
+    made = [code.empty(dtype, shape) for dtype in results]
+    before, length, after = shape[:dim], shape[dim], shape[dim + 1 :]
+
+    def advance(at: Traced, states: Sequence[Traced]) -> Sequence[Traced]:
+        states = step(at, *states)
+        for result, element in zip(made, states):
+            result[at] = element
+        return states
+
+    # Whole rows advance at once, with their states in memory. One element has them in registers.
+    rows = [code.empty(each.dtype, (*before, *after)) for each in start] if after else []
+    for outer in code.parallel(before, length * code.product(after) * _COST_OF_A_STEP):
+        if after:
+            for inner in code.each(after):
+                for row, first in zip(rows, start):
+                    row[*outer, *inner] = first
+        held = [code.let(first) for first in start]
+        for (position,) in code.indices([length]):
+            if not after:
+                code.set_all(held, advance((*outer, position), held))
+                continue
+            for inner in code.each(after):
+                states = advance((*outer, position, *inner), [row[*outer, *inner] for row in rows])
+                for row, state in zip(rows, states):
+                    row[*outer, *inner] = state
+    return [each.tensor for each in made]
+
+
+def _decomposed_total(kind: str, self: Traced, dim: int, dtype: int | None) -> Traced:
+    code, result = loops_of(self), summed_dtype(self.dtype, dtype)
+    start = code.identity(kind, double(result) if result.kind in INEXACT else result)
+
+    terms, dim = code.read(self.to(result)), wrap_dim(dim, self.dim())
+
+    def step(at: Traced, total: Traced) -> list[Traced]:
+        return [code.apply("add" if kind == "sum" else "mul", total, terms[at].to(start.dtype))]
+
+    return _traced_scan(code, terms.shape, dim, [start], step, [result])[0]
+
+
+def _decomposed_total_over(kind: str, self: Traced, dim: int, dtype: int | None) -> Traced:
+    own = dtypes.to_code(self.dtype)
+    require(dtype in (None, own))
+    return self.copy_(_decomposed_total(kind, self, dim, own))
+
+
 SCANS: list[tuple[str, np.ufunc, str]] = [("sum", np.add, "sum"), ("prod", np.multiply, "product")]
 for name, ufunc, what in SCANS:
     parameters = "int dim, *, ScalarType? dtype=None"
@@ -71,15 +133,53 @@ for name, ufunc, what in SCANS:
         doc=f"The running {what} along `dim`.",
         infer=lambda self, dim, dtype: [TensorType(summed_dtype(self.dtype, dtype), self.shape)],
         variants=[outs("out", sets_dtype=True)],
+        traits=[Trait.MULTI_PASS],
+        decomposition=functools.partial(_decomposed_total, name),
     )(functools.partial(_scan, ufunc))
     op(
         f"aten::cum{name}_(Tensor(a!) self, {parameters}) -> Tensor(a!)",
         doc=f"The running {what} along `dim`. In place.",
+        decomposition=functools.partial(_decomposed_total_over, name),
         **OVER_SELF,
     )(functools.partial(_scan_over, ufunc))
 
 
-@op("aten::logcumsumexp(Tensor self, int dim) -> Tensor", infer=same_as_input(0), variants=[OUT])
+def _decomposed_logcumsumexp(self: Traced, dim: int) -> Traced:
+    """Each sum is `exp(peak) * (1 + rest)`. The scans leave what is costly to vectors."""
+    require_kind(self.dtype, FLOATING)
+    code, dim = loops_of(self), wrap_dim(dim, self.dim())
+    terms = code.read(self, often=True)
+
+    def peaks(at: Traced, _: Traced, peak: Traced) -> list[Traced]:
+        return [peak, code.maximum(peak, terms[at])]
+
+    lowest = code.identity("max", self.dtype)
+    before = code.read(_traced_scan(code, terms.shape, dim, [lowest] * 2, peaks, [self.dtype])[0])
+
+    def ratio(at: Traced) -> Traced:
+        gap = code.absolute(terms[at].to(FLOAT64) - before[at].to(FLOAT64))
+        return code.where(terms[at].equals(before[at]), 1, code.function("exp", -gap))
+
+    ratios = code.read(code.tabulate(FLOAT64, terms.shape, ratio))
+
+    def step(at: Traced, rest: Traced) -> list[Traced]:
+        return [rest * code.where(terms[at] > before[at], ratios[at], 1) + ratios[at]]
+
+    rests = code.read(_traced_scan(code, terms.shape, dim, [code.number(-1.0)], step, [FLOAT64])[0])
+
+    def element(at: Traced) -> Traced:
+        return code.maximum(before[at], terms[at]).to(FLOAT64) + code.function("log1p", rests[at])
+
+    return code.tabulate(self.dtype, terms.shape, element)
+
+
+@op(
+    "aten::logcumsumexp(Tensor self, int dim) -> Tensor",
+    infer=same_as_input(0),
+    variants=[OUT],
+    traits=[Trait.MULTI_PASS],
+    decomposition=_decomposed_logcumsumexp,
+)
 def logcumsumexp(self: Array, dim: int) -> Array:
     """`log(cumsum(exp(self)))`, without overflow."""
     require_kind(self.dtype, INEXACT)
@@ -103,6 +203,22 @@ def _running_extreme(ufunc: np.ufunc, self: Array, dim: int) -> tuple[Array, Arr
     return values.reshape(self.shape), np.maximum.accumulate(records, axis).reshape(self.shape)
 
 
+def _decomposed_extreme(kind: str, self: Traced, dim: int) -> tuple[Traced, Traced]:
+    code, dim = loops_of(self), wrap_dim(dim, self.dim())
+    terms = code.read(self)
+
+    def step(at: Traced, peak: Traced, *place: Traced) -> list[Traced]:
+        term, position = terms[at], at[dim]
+        is_record = (term >= peak if kind == "max" else term <= peak) | code.is_nan(term)
+        return [code.where(is_record, *pair) for pair in zip((term, position), (peak, *place))]
+
+    start = [code.identity(kind, self.dtype), code.number(0)][: 1 + code.is_wanted(1)]
+    values, *indices = _traced_scan(
+        code, terms.shape, dim, start, step, [each.dtype for each in start]
+    )
+    return values, indices[0] if indices else values.zeros_like(dtype=INT64)
+
+
 EXTREMES: list[tuple[str, np.ufunc]] = [("max", np.maximum), ("min", np.minimum)]
 for name, ufunc in EXTREMES:
     op(
@@ -110,6 +226,8 @@ for name, ufunc in EXTREMES:
         doc=f"The running {name}imum along `dim`, and the last index at which it was met.",
         infer=lambda self, dim: [TensorType(self.dtype, self.shape), TensorType(INT64, self.shape)],
         variants=[outs("values", "indices")],
+        traits=[Trait.MULTI_PASS],
+        decomposition=functools.partial(_decomposed_extreme, name),
     )(functools.partial(_running_extreme, ufunc))
 
 

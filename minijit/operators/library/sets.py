@@ -13,7 +13,11 @@ from minijit.operators.casting import REAL, REAL_NUMERIC, cast, require_kind
 from minijit.operators.declare import op
 from minijit.operators.shapes import wrap_dim
 from minijit.operators.variants import OUT
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced, is_tensor, loops_of, require
 from minijit.types import TensorType, Type
+
+_SEARCHES = 64  # that native code makes side by side
 
 
 def _distinct(
@@ -120,6 +124,65 @@ def searchsorted(
     return cast(found, INT32 if out_int32 else INT64)
 
 
+def _decomposed_searchsorted(
+    sequence: Traced,
+    self: Traced,
+    out_int32: Traced,
+    right: Traced,
+    side: str | None = None,
+    sorter: Traced = None,
+) -> Traced:
+    require(side in (None, "right") or (side == "left" and not right))
+    require(sorter is None and sequence.dim() > 0)
+    code, is_right = loops_of(sequence), bool(right) or side == "right"
+    if not is_tensor(self):
+        number = code.number(self)
+        dtype = dtypes.result_type([sequence.value, number.dtype.type(0).item()])
+        self = code.tabulate(dtype, [], lambda _: number)
+    dtype = dtypes.result_type([sequence.value, self.value])
+    rows, values = code.read(sequence, often=True), code.read(self.to(dtype))
+    *lead, length = rows.shape
+    if lead:
+        require(self.dim() == sequence.dim())
+        code.require_shape(self, [*lead, values.shape[-1]])
+    result = code.empty(INT32 if out_int32 else INT64, values.shape)
+
+    def is_past(met: Traced, value: Traced) -> Traced:
+        past = met > value if is_right else met >= value
+        if lead:
+            return past
+        return past | (code.is_nan(met) & ~code.is_nan(value) if is_right else code.is_nan(met))
+
+    *outer, width = values.shape or [code.number(1)]
+    pieces = code.apply("quotient", width + _SEARCHES - 1, _SEARCHES)
+    for *row, piece in code.parallel([*outer, pieces], _SEARCHES * 64):
+        # Many searches take each step together, so that none waits for its own last comparison.
+        start = code.let(piece * _SEARCHES)
+        count = width if width.value == 1 else code.let(code.minimum(width - start, _SEARCHES))
+        sought, found = code.scratch(dtype, _SEARCHES), code.scratch(INT64, _SEARCHES)
+        for (i,) in code.each([count]):
+            sought[i], found[i] = values[*row, start + i], 0
+        step = code.let(
+            code.apply("shift_left", length.like(1), 63 - code.apply("leading_zeros", length | 1))
+        )
+        with code.repeat((step > 0) & (length > 0)):
+            for i in code.range(count):
+                tried = found[i] + step
+                met = rows[*row[: len(lead)], code.minimum(tried, length) - 1].to(dtype)
+                found[i] = found[i] + step * (~is_past(met, sought[i]) & (tried <= length)).to(
+                    INT64
+                )
+            code.set(step, code.apply("shift_right", step, 1))
+        for (i,) in code.each([count]):
+            result[*row, start + i] = found[i]
+    return result.tensor
+
+
+def _decomposed_bucketize(self: Traced, boundaries: Traced, *options: Traced) -> Traced:
+    require(boundaries.dim() == 1)
+    return _decomposed_searchsorted(boundaries, self, *options)
+
+
 def _shape_of(operand: Any) -> Any:
     return operand.shape if isinstance(operand, TensorType) else ()
 
@@ -142,11 +205,15 @@ for kind in ("Tensor", "Scalar"):
         "str? side=None, Tensor? sorter=None) -> Tensor",
         infer=_infer_search,
         variants=[OUT],
+        traits=[Trait.MULTI_PASS],
+        decomposition=_decomposed_searchsorted,
     )(searchsorted)
     op(
         f"aten::bucketize.{kind}({kind} self, Tensor boundaries, {_SEARCH}) -> Tensor",
         infer=lambda self, boundaries, *rest: _infer_search(boundaries, self, *rest),
         variants=[OUT],
+        traits=[Trait.MULTI_PASS],
+        decomposition=_decomposed_bucketize,
     )(bucketize)
 
 

@@ -15,6 +15,7 @@ from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array
 from minijit.operators.casting import REAL, cast, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
 from minijit.operators.library.blending import lerp
+from minijit.operators.library.ranking import traced_order
 from minijit.operators.reducing import (
     PAIR,
     axes_of,
@@ -27,6 +28,8 @@ from minijit.operators.reducing import (
 )
 from minijit.operators.shapes import wrap_dim
 from minijit.operators.variants import OUT, outs
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced, loops_of
 from minijit.registry.inference import Unknown, fixed_dtype, same_as_input
 from minijit.types import TensorType, Type
 
@@ -47,18 +50,51 @@ def _unrows(rows: Array, self: Array, dim: int) -> Array:
     return np.asarray(rows.swapaxes(dim, -1) if self.ndim else rows.reshape(()), order="C")
 
 
-def _packed(rows: Array, descending: bool) -> Array:
-    """Integers that order as the float32 elements do, with each one's index in the low half.
+def _keys(rows: Array, descending: bool) -> Array:
+    """New integers, whose ascending order is the order that is wanted of the elements."""
+    if rows.dtype.kind != "f":
+        keys = np.array(rows, INT64 if rows.dtype == INT64 else INT32, order="C")
+    else:
+        numbers = np.add(widened(rows), 0, order="C")  # which makes -0 equal to 0
+        numbers[np.isnan(numbers)] = np.nan  # and this gives every NaN one sign
+        keys = numbers.view(INT64 if numbers.dtype == FLOAT64 else INT32)
+        if keys.min() < 0:
+            keys ^= (keys >> (8 * keys.itemsize - 1)) & np.iinfo(keys.dtype).max
+    return np.invert(keys, keys) if descending else keys
+
+
+def _order_by_packing(keys: Array, count: int | None) -> Array:
+    """Sort words that have a key in their high bits and its index in the low ones.
 
     numpy sorts those with vector instructions, several times faster than its stable argsort.
     """
-    # Adding zero makes -0 equal to 0.
-    bits = np.where(np.isnan(rows), np.float32("nan"), rows + 0).view(INT32)
-    bits ^= (bits >> 31) & 0x7FFFFFFF
-    keys = (~bits if descending else bits).astype(INT64, order="C")
-    keys <<= 32
-    keys |= np.arange(rows.shape[-1])
-    return keys
+    length = keys.shape[-1]
+    bits = (length - 1).bit_length()
+    is_whole = keys.dtype == INT32 or max(keys.max(), ~keys.min()) >> (63 - bits) == 0
+    mask = (1 << bits) - 1
+    words = np.left_shift(keys, bits, dtype=INT64) if is_whole else keys & ~mask
+    words |= np.arange(length)
+    if is_whole and count and count < length // 2:
+        words.partition(count - 1)
+        words = words[..., :count]
+    words.sort()
+    order: Array = words & mask
+    if not is_whole and ((words[..., 1:] ^ words[..., :-1]).view(np.uint64) <= mask).any():
+        # Some differ only in the bits that the index took. A stable sort is quick to mend that.
+        nearly = _along(keys, order)
+        if (nearly[..., 1:] < nearly[..., :-1]).any():
+            order = _along(order, nearly.argsort(kind="stable"))
+    return order[..., :count]
+
+
+def _along(rows: Array, indices: Array) -> Array:
+    """`np.take_along_axis` of the last dimension, by a quicker way where there is one."""
+    if rows.ndim == 1:
+        return rows[indices]
+    if not rows.size or not rows.flags.c_contiguous:
+        return np.take_along_axis(rows, indices, -1)
+    starts = np.arange(0, rows.size, rows.shape[-1]).reshape(*rows.shape[:-1], 1)
+    return rows.take(indices + starts)
 
 
 def _foremost(rows: Array, descending: bool, count: int) -> Array | None:
@@ -76,15 +112,11 @@ def _order(rows: Array, descending: bool = False, count: int | None = None) -> A
     length = rows.shape[-1]
     is_few = 8 * (count or 0) < length and rows.size >= _WORTH_PACKING
     if count and is_few and (places := _foremost(rows, descending, count)) is not None:
-        order = _order(np.take_along_axis(rows, places, -1), descending)
-        return np.take_along_axis(places, order, -1)
-    if rows.dtype in (FLOAT32, FLOAT16) and rows.size >= _WORTH_PACKING and length < 1 << 32:
-        keys = _packed(widened(rows), descending)
-        if count and count < length // 2:
-            keys.partition(count - 1)
-            keys = keys[..., :count]
-        keys.sort()
-        return np.asarray(keys[..., :count] & 0xFFFFFFFF)
+        return _along(places, _order(_along(rows, places), descending))
+    # numpy's stable sort of one or two bytes is a radix sort, which is quick already.
+    is_wide = rows.itemsize > 2 or rows.dtype == FLOAT16
+    if is_wide and rows.size >= _WORTH_PACKING and length < 1 << 32:
+        return _order_by_packing(_keys(rows, descending), count)
     if descending:
         from_end = rows[..., ::-1].argsort(kind="stable")[..., ::-1]
         return np.asarray(length - 1 - from_end[..., :count])
@@ -92,8 +124,19 @@ def _order(rows: Array, descending: bool = False, count: int | None = None) -> A
 
 
 def _picked(rows: Array, indices: Array, self: Array, dim: int) -> tuple[Array, Array]:
-    values = rows[indices] if rows.ndim == 1 else np.take_along_axis(rows, indices, -1)
-    return _unrows(values, self, dim), _unrows(indices, self, dim)
+    return _unrows(_along(rows, indices), self, dim), _unrows(indices, self, dim)
+
+
+def _decomposed_sort(self: Traced, dim: int, descending: Traced) -> tuple[Traced, Traced]:
+    by_kernel = functools.partial(self.sort, dim, descending)
+    return traced_order(self, dim, self.size(dim), descending, by_kernel)
+
+
+def _decomposed_argsort(self: Traced, dim: int, descending: Traced) -> Traced:
+    def by_kernel(values: Traced, indices: Traced) -> None:
+        self.argsort(stable=True, dim=dim, descending=descending, out=indices)
+
+    return traced_order(self, dim, self.size(dim), descending, by_kernel)[1]
 
 
 def sort(self: Array, dim: int, descending: bool) -> tuple[Array, Array]:
@@ -116,14 +159,14 @@ def _always_stable(self: Any, stable: Any, *rest: Any) -> tuple[Any, ...]:
 
 
 _ORDER = "int dim=-1, bool descending=False"
-overload(f"aten::sort(Tensor self, {_ORDER}) -> {PAIR}", sort, _infer_sort, variants=[_VALUES_OUT])
+_SORT: dict[str, Any] = {"variants": [_VALUES_OUT]}
+overload(f"aten::sort(Tensor self, {_ORDER}) -> {PAIR}", sort, _infer_sort, **_SORT)
 schema = f"aten::sort.stable(Tensor self, *, bool? stable, {_ORDER}) -> {PAIR}"
-overload(schema, sort, _infer_sort, _always_stable, variants=[_VALUES_OUT])
-overload(
-    f"aten::argsort(Tensor self, {_ORDER}) -> Tensor", argsort, fixed_dtype(INT64), variants=[]
-)
+overload(schema, sort, _infer_sort, _always_stable, **_SORT)
+schema = f"aten::argsort(Tensor self, {_ORDER}) -> Tensor"
+overload(schema, argsort, fixed_dtype(INT64), variants=[], decomposition=_decomposed_argsort)
 schema = f"aten::argsort.stable(Tensor self, *, bool stable, {_ORDER}) -> Tensor"
-overload(schema, argsort, fixed_dtype(INT64), _always_stable)
+overload(schema, argsort, fixed_dtype(INT64), _always_stable, decomposition=_decomposed_argsort)
 
 
 @op("aten::msort(Tensor self) -> Tensor", infer=same_as_input(0), variants=[OUT])
@@ -138,12 +181,19 @@ def _infer_topk(self: Any, k: Any, dim: int, *_: Any) -> list[Type]:
     return [TensorType(self.dtype, shape), TensorType(INT64, shape)]
 
 
+def _decomposed_topk(self: Traced, k: Traced, dim: int, largest: Traced, sorted: Traced) -> Traced:
+    by_kernel = functools.partial(self.topk, k, dim, largest, sorted)
+    return traced_order(self, dim, k, largest, by_kernel)
+
+
 @op(
     f"aten::topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> {PAIR}",
     infer=_infer_topk,
     arguments={"sorted": "whether the results have to be in order"},
     outputs=["the elements, with `k` along `dim`", "their positions in `self`, as int64"],
     variants=[_VALUES_OUT],
+    traits=[Trait.MULTI_PASS],
+    decomposition=_decomposed_topk,
 )
 def topk(self: Array, k: int, dim: int, largest: bool, sorted: bool) -> tuple[Array, Array]:
     """The `k` largest or smallest elements along `dim`, and their indices."""
@@ -153,22 +203,62 @@ def topk(self: Array, k: int, dim: int, largest: bool, sorted: bool) -> tuple[Ar
     return _picked(rows, _order(rows, largest, k if self.ndim else 1), self, dim)
 
 
+def _place_of(rows: Array, ordered: Array, ranks: Array) -> Array:
+    """Where a stable sort takes each row's element of that rank from, given the sorted rows."""
+    wanted = _along(ordered, ranks)
+    if not rows.size or np.isnan(wanted).any():
+        return _along(_order(rows), ranks)
+    # Equal elements keep their order, so it is as far among them as its rank is past the first's.
+    is_equal = np.equal(rows, wanted, order="C")
+    places = np.flatnonzero(is_equal)
+    starts = np.arange(0, rows.size, rows.shape[-1]).reshape(ranks.shape)
+    among = ranks - (ordered == wanted).argmax(-1, keepdims=True)
+    return np.asarray(places[places.searchsorted(starts) + among] - starts)
+
+
 def _select(
     rank: Callable[[Array], Any], self: Array, dim: int, keepdim: bool
 ) -> tuple[Array, Array]:
     """One element of each row. `rank` gets the sorted rows and says which, as a column."""
     require_elements(self, axes_of(dim, self.ndim))
     rows = _rows(self, dim)
-    order = _order(rows)
-    ranks = np.broadcast_to(rank(np.take_along_axis(rows, order, -1)), (*rows.shape[:-1], 1))
-    values, indices = _picked(rows, np.take_along_axis(order, ranks, -1), self, dim)
+    ordered = np.sort(rows)
+    ranks = np.broadcast_to(rank(ordered), (*rows.shape[:-1], 1))
+    values, indices = _picked(rows, _place_of(rows, ordered, ranks), self, dim)
     if keepdim or not self.ndim:
         return values, indices
     return values.squeeze(dim), indices.squeeze(dim)
 
 
+def _without(pair: tuple[Traced, Traced], dim: int, keepdim: Traced) -> tuple[Traced, ...]:
+    return pair if keepdim else tuple(each.select(dim, 0).clone() for each in pair)
+
+
+def _decomposed_median(self: Traced, dim: int, keepdim: Traced) -> tuple[Traced, ...]:
+    code = loops_of(self)
+    length = code.shape(self)[dim]
+
+    def unless_nan(middle: Traced, row: Callable[[Traced], Traced]) -> Traced:
+        first = code.let(
+            code.reduce("min", length, lambda i: code.where(code.is_nan(row(i)), i, length))
+        )
+        return code.where(first < length, first, middle)
+
+    count = code.evaluator.wrap(code.apply("quotient", length + 1, 2))
+    by_kernel = functools.partial(self.median, dim, True)
+    return _without(traced_order(self, dim, count, False, by_kernel, unless_nan), dim, keepdim)
+
+
+def _decomposed_kthvalue(self: Traced, k: Traced, dim: int, keepdim: Traced) -> tuple[Traced, ...]:
+    by_kernel = functools.partial(self.kthvalue, k, dim, True)
+    pair = traced_order(self, dim, k, False, by_kernel, lambda last, _: last)
+    return _without(pair, dim, keepdim)
+
+
 def _numbers_in(rows: Array) -> Any:
-    return rows.shape[-1] - np.isnan(rows).sum(-1, keepdims=True)
+    """How many elements of each sorted row are not NaN."""
+    last = rows[..., -1:]
+    return rows.shape[-1] - np.isnan(rows if np.isnan(last).any() else last).sum(-1, keepdims=True)
 
 
 def _middle(rows: Array) -> Any:
@@ -210,6 +300,8 @@ for name, default, rank, what in [
         reduced(own_dtype, index_dtype),
         doc=f"{what}, along `dim`, and its index.",
         variants=[_VALUES_OUT],
+        traits=[Trait.MULTI_PASS] if rank is _middle else [],
+        decomposition=_decomposed_median if rank is _middle else None,
     )
 
 
@@ -217,6 +309,8 @@ for name, default, rank, what in [
     f"aten::kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> {PAIR}",
     infer=lambda self, k, *where: reduced(own_dtype, index_dtype)(self, *where),
     variants=[_VALUES_OUT],
+    traits=[Trait.MULTI_PASS],
+    decomposition=_decomposed_kthvalue,
 )
 def kthvalue(self: Array, k: int, dim: int, keepdim: bool) -> tuple[Array, Array]:
     """The `k`th smallest element along `dim`, counting from 1, and its index."""

@@ -22,7 +22,8 @@ from minijit.operators.library.algebra.matrices import (
     row_order,
     tuple_op,
 )
-from minijit.operators.library.algebra.solving import SAME, SINGULAR
+from minijit.operators.library.algebra.small_matrices import decomposed_cholesky
+from minijit.operators.library.algebra.solving import ALONE, SAME, SINGULAR
 from minijit.operators.optional import from_scipy
 from minijit.operators.shapes import describe
 from minijit.operators.variants import OUT
@@ -59,8 +60,11 @@ def cholesky_ex(a: Array, upper: bool, check_errors: bool) -> tuple[Array, Array
     return by_columns(adjoint(factor) if upper else factor), info
 
 
-@op("aten::cholesky(Tensor self, bool upper=False) -> Tensor", infer=SAME, variants=[OUT])
-@op("aten::linalg_cholesky(Tensor self, *, bool upper=False) -> Tensor", infer=SAME, variants=[OUT])
+_CHOLESKY = {"infer": SAME, "variants": [OUT], "decomposition": decomposed_cholesky, **ALONE}
+
+
+@op("aten::cholesky(Tensor self, bool upper=False) -> Tensor", **_CHOLESKY)
+@op("aten::linalg_cholesky(Tensor self, *, bool upper=False) -> Tensor", **_CHOLESKY)
 def cholesky(a: Array, upper: bool) -> Array:
     """The triangular L of each positive-definite matrix L Lᴴ, or with `upper`, Lᴴ."""
     return cholesky_ex(a, upper, True)[0]

@@ -27,13 +27,21 @@ from minijit.operators.library.algebra.matrices import (
     solve_triangle,
     tuple_op,
 )
+from minijit.operators.library.algebra.small_matrices import (
+    decomposed_det,
+    decomposed_inv,
+    decomposed_solve,
+    decomposed_solve_triangular,
+)
 from minijit.operators.library.structure.forms import shaped_op
 from minijit.operators.shapes import certain, describe, shaped
 from minijit.operators.variants import OUT, outs
+from minijit.registry import Trait
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType, Type
 
 SAME = same_as_input(0)
+ALONE: dict[str, Any] = {"traits": [Trait.MULTI_PASS]}
 SINGULAR = "is singular: element {} of the diagonal of its factor is zero"
 
 
@@ -100,7 +108,12 @@ def _solution_shape(shape: Any, b: Any, *_: Any) -> Any:
     return (*shapes.broadcast([shape[:-2], b.shape[:-2]]), *b.shape[-2:])
 
 
-@shaped_op("aten::linalg_solve(Tensor A, Tensor B, *, bool left=True) -> Tensor", _solution_shape)
+@shaped_op(
+    "aten::linalg_solve(Tensor A, Tensor B, *, bool left=True) -> Tensor",
+    _solution_shape,
+    decomposition=decomposed_solve,
+    **ALONE,
+)
 def solve(a: Array, b: Array, left: bool = True) -> Array:
     """X of AX = B, or of XA = B. B may be a vector for each matrix."""
     return solve_ex(a, b, left, True)[0]
@@ -116,8 +129,11 @@ def inv_ex(a: Array, check_errors: bool) -> tuple[Array, Array]:
     return _solve(a, identities(a), check_errors)
 
 
-@op("aten::inverse(Tensor self) -> Tensor", alias_of="linalg_inv", infer=SAME, variants=[OUT])
-@op("aten::linalg_inv(Tensor A) -> Tensor", infer=SAME, variants=[OUT])
+_INVERSE = {"infer": SAME, "variants": [OUT], "decomposition": decomposed_inv, **ALONE}
+
+
+@op("aten::inverse(Tensor self) -> Tensor", alias_of="linalg_inv", **_INVERSE)
+@op("aten::linalg_inv(Tensor A) -> Tensor", **_INVERSE)
 def inv(a: Array) -> Array:
     """The inverse of each matrix."""
     return inv_ex(a, True)[0]
@@ -127,6 +143,8 @@ def inv(a: Array) -> Array:
     "aten::linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True,"
     " bool unitriangular=False) -> Tensor",
     lambda a, b, *_: (*shapes.broadcast([a[:-2], b.shape[:-2]]), *b.shape[-2:]),
+    decomposition=decomposed_solve_triangular,
+    **ALONE,
 )
 def solve_triangular(a: Array, b: Array, upper: bool, left: bool, unit: bool) -> Array:
     """X of AX = B or XA = B, reading only one triangle of A."""
@@ -191,10 +209,11 @@ def tensorsolve(self: Array, other: Array, dims: Sequence[int] | None) -> Array:
 
 
 _one_each = shaped(lambda shape: shape[:-2])
+_DETERMINANT = {"infer": _one_each, "decomposition": decomposed_det, **ALONE}
 
 
-@op("aten::det(Tensor self) -> Tensor", alias_of="linalg_det", infer=_one_each)
-@op("aten::linalg_det(Tensor A) -> Tensor", infer=_one_each, variants=[OUT])
+@op("aten::det(Tensor self) -> Tensor", alias_of="linalg_det", **_DETERMINANT)
+@op("aten::linalg_det(Tensor A) -> Tensor", variants=[OUT], **_DETERMINANT)
 def det(a: Array) -> Array:
     """The determinant of each matrix."""
     check_matrices(a, square=True)

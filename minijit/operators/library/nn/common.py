@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -51,6 +52,23 @@ def require_sizes(sizes: Sequence[Traced], wanted: Sequence[Traced]) -> None:
     require(len(sizes) == len(wanted))
     for own, other in zip(sizes, wanted):
         require(own == other)
+
+
+def traced_image_order(code: Traced, images: Traced) -> tuple[int, ...] | None:
+    """In a decomposition, the order of dimensions that `layouts.as_images` gives a result."""
+    if len(images.shape) != 4:
+        return None
+    (_, channels, height, width), strides = images.shape, images.strides
+    looks_so = (channels > 1) & (height * width > 1) & strides[1].differs(0)
+    for inner, outer in itertools.combinations((1, 3, 2, 0), 2):
+        is_moot = (images.shape[inner] <= 1) | (images.shape[outer] <= 1)
+        reach = code.absolute(strides[inner]) * images.shape[inner]
+        looks_so &= is_moot | (reach <= code.absolute(strides[outer]))
+    moving = [dim for dim in images.order if images.shape[dim].value != 1]
+    expected = moving[-1:] == [1] and moving == [dim for dim in (0, 2, 3, 1) if dim in moving]
+    expected &= 2 in moving or 3 in moving
+    code.require(looks_so.equals(expected))
+    return (0, 2, 3, 1) if expected else None
 
 
 def traced_per_channel(input: Traced, *vectors: Traced) -> list[Traced]:

@@ -12,20 +12,50 @@ from minijit.dtypes import Array
 from minijit.operators import shapes
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import composite, op
+from minijit.operators.layouts import CONTIGUOUS
 from minijit.operators.library.nn.common import like
 from minijit.operators.reducing import p_norm, total
 from minijit.operators.shapes import require_rank, shaped
-from minijit.registry.decomposition import Traced
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced, loops_of, require
 from minijit.types import TensorType, Type
 
 _BLOCK = 1 << 18  # how many differences are held at a time
 _FEW_ROWS = 25  # up to this many, PyTorch takes differences rather than a matrix product
+_SHALLOW = 32  # up to so many coordinates, native code is quicker with differences too
 _ALWAYS_MULTIPLY, _NEVER_MULTIPLY = 1, 2
+
+
+def _decomposed_cdist(x1: Traced, x2: Traced, p: Traced, compute_mode: Traced) -> Traced:
+    require_kind(x1.dtype, FLOATING)
+    require_same_dtype(x1, x2)
+    require(p >= 0 and compute_mode in (None, 0, _ALWAYS_MULTIPLY, _NEVER_MULTIPLY))
+    require(x1.size(-1) == x2.size(-1))
+    code = loops_of(x1)
+    # With each coordinate of `x2` in a row, a vector holds the distances to neighbouring points.
+    a, b = code.read_all([x1, x2.mT().clone(memory_format=CONTIGUOUS)])
+    (rows, depth), columns = a.shape[-2:], b.shape[-1]
+
+    def by_differences() -> Traced:
+        differences = b.tensor.unsqueeze(-3) - a.tensor.unsqueeze(-1)
+        return differences.linalg_vector_norm(p, [-2])
+
+    if p != 2 or compute_mode == _NEVER_MULTIPLY or (depth.value or math.inf) <= _SHALLOW:
+        return by_differences()
+    result = code.empty(x1.dtype, [*code.broadcast(a.shape[:-2], b.shape[:-2]), rows, columns])
+    with code.when((depth <= _SHALLOW) | (code.maximum(rows, columns) <= _FEW_ROWS)):
+        result.tensor.copy_(by_differences())
+    with code.otherwise():
+        squares = (a.tensor @ b.tensor) * -2 + a.tensor.square().sum([-1], True)
+        result.tensor.copy_((squares + b.tensor.square().sum([-2], True)).clamp(min=0).sqrt())
+    return result.tensor
 
 
 @op(
     "aten::cdist(Tensor x1, Tensor x2, float p=2., int? compute_mode=None) -> Tensor",
     infer=shaped(lambda a, b, *_: (*shapes.broadcast([a[:-2], b.shape[:-2]]), a[-2], b.shape[-2])),
+    traits=[Trait.MULTI_PASS],
+    decomposition=_decomposed_cdist,
 )
 def cdist(x1: Array, x2: Array, p: float, compute_mode: int | None) -> Array:
     """The p-norm distance from each row of `x1` to each row of `x2`."""

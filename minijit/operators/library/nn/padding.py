@@ -13,10 +13,13 @@ from minijit.operators import layouts
 from minijit.operators.casting import cast_exactly
 from minijit.operators.declare import op
 from minijit.operators.library.nn import windows
+from minijit.operators.library.nn.common import traced_image_order
 from minijit.operators.library.structure.forms import shaped_op
 from minijit.operators.shapes import Shape, checked_size, require_rank, shaped
+from minijit.registry.decomposition import Traced, loops_of, require
 from minijit.registry.inference import Unknown
 
+_WORTH_JOINING = 4096  # elements, from which it pays to copy the middle as a whole
 # For each mode: how much less than the size a width must be, if it is limited, and where the
 # elements outside the tensor come from.
 _MODES: dict[str, tuple[int | None, Callable[[Array, int], Any]]] = {
@@ -85,13 +88,66 @@ def _pad_with_own(mode: str, self: Array, pad: Sequence[int]) -> Array:
                 f"{mode} padding ({before}, {after}) does not fit a dimension of size {size}"
             )
         checked_size([size + before + after])
-        self = self.take(source(np.arange(-before, size + after), size), dim, mode="clip")
+        if min(before, after) < 0 or self.size < _WORTH_JOINING:
+            self = self.take(source(np.arange(-before, size + after), size), dim, mode="clip")
+        else:
+            ends = np.arange(-before, 0), np.arange(size, size + after)
+            first, last = (self.take(source(each, size), dim, mode="clip") for each in ends)
+            self = layouts.contiguous(np.concatenate([first, self, last], dim))
     return layouts.as_images(self, given) if len(widths) == 2 and mode != "circular" else self
+
+
+def _decomposed_with_own(mode: str, self: Traced, pad: Sequence[Traced]) -> Traced:
+    code = loops_of(self)
+    widths = _widths(code.shape(self), [code.number(each) for each in pad])
+    lead = self.dim() - len(widths)
+    require(1 <= len(widths) <= 3 and lead in (1, 2))
+    source, margin = code.read(self, often=True), _MODES[mode][0]
+    *shape, length = source.shape
+    for size, (before, after) in zip(source.shape[lead:], widths):
+        code.require((size > 0) & (before >= 0) & (after >= 0))
+        code.require_size([before, after])
+        if margin is not None:
+            code.require(code.maximum(before, after) <= size - margin)
+
+    def inside(at: Traced, size: Traced) -> Traced:
+        if mode == "circular":
+            return code.where(at < 0, at + size, code.where(at < size, at, at - size))
+        if mode == "reflect":
+            return size - 1 - code.absolute(size - 1 - code.absolute(at))
+        return code.clamp(at, 0, size - 1)
+
+    shape[lead:] = [size + sum(pair) for size, pair in zip(source.shape[lead:], widths)]
+    code.require_size(shape)
+    order = traced_image_order(code, source) if len(widths) == 2 and mode != "circular" else None
+
+    def origin(at: Traced) -> Traced:
+        triples = zip(at[lead:], source.shape[lead:], widths)
+        return *at[:lead], *(inside(i - before, size) for i, size, (before, _) in triples)
+
+    if order is not None:
+        return code.tabulate(self.dtype, shape, lambda at: source[origin(at)], order)
+    # The middle of each row is copied in whole vectors.
+    result, (before, after) = code.empty(self.dtype, shape), widths[-1]
+    for row in code.parallel(shape[:-1], shape[-1] * 2 + 32):
+        start = [code.let(each) for each in origin(row)]
+        for (i,) in code.each([length]):
+            result[*row, before + i] = source[*start, i]
+        for count, first in ((before, -before), (after, length)):
+            for i in code.range(count):
+                result[*row, before + first + i] = source[*start, inside(first + i, length)]
+    return result.tensor
+
+
+def _decomposed_pad(self: Traced, pad: Sequence[Traced], mode: str, value: Traced) -> Traced:
+    require(mode in _MODES and not value)
+    return _decomposed_with_own(mode, self, pad)
 
 
 @op(
     'aten::pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor',
     infer=shaped(_padded_shape),
+    decomposition=_decomposed_pad,
 )
 def pad(self: Array, pad: Sequence[int], mode: str, value: float | None) -> Array:
     """Pad the last dimensions, starting with the very last, in any of the four modes."""
@@ -104,10 +160,10 @@ def pad(self: Array, pad: Sequence[int], mode: str, value: float | None) -> Arra
     return _pad_with_own(mode, self, pad)
 
 
-def _pad_exactly(mode: str, count: int, self: Array, padding: Sequence[int]) -> Array:
+def _pad_exactly(pad: Any, mode: str, count: int, self: Any, padding: Sequence[int]) -> Any:
     if len(padding) != count:
         raise RuntimeError(f"`padding` must have {count} values, not {list(padding)}")
-    return _pad_with_own(mode, self, padding)
+    return pad(mode, self, padding)
 
 
 for _rank in (1, 2, 3):
@@ -116,10 +172,15 @@ for _rank in (1, 2, 3):
         ("replication", "replicate", "repeating their edges"),
     ):
         _schema = f"aten::{_name}_pad{_rank}d(Tensor self, SymInt[{2 * _rank}] padding) -> Tensor"
-        _kernel = functools.partial(_pad_exactly, _mode, 2 * _rank)
-        shaped_op(_schema, _padded_shape, doc=f"Pad {_rank}-d signals by {_how}.")(_kernel)
+        shaped_op(
+            _schema,
+            _padded_shape,
+            doc=f"Pad {_rank}-d signals by {_how}.",
+            decomposition=functools.partial(_pad_exactly, _decomposed_with_own, _mode, 2 * _rank),
+        )(functools.partial(_pad_exactly, _pad_with_own, _mode, 2 * _rank))
 op(
     "aten::_pad_circular(Tensor self, SymInt[] pad) -> Tensor",
     doc="Pad the last dimensions by wrapping around.",
     infer=shaped(_padded_shape),
+    decomposition=functools.partial(_decomposed_with_own, "circular"),
 )(functools.partial(_pad_with_own, "circular"))

@@ -12,7 +12,9 @@ from minijit.operators.declare import K, op
 from minijit.operators.shapes import shaped
 from minijit.operators.variants import IN_PLACE, OUT, Variant, check_writable
 from minijit.registry import Operator, Trait
+from minijit.registry.decomposition import Traced
 from minijit.registry.inference import same_as_input
+from minijit.registry.operator import Decomposition
 from minijit.schemas import Argument
 
 
@@ -75,13 +77,24 @@ def shaped_op(schema: str, rule: Callable[..., Any], **options: Any) -> Callable
 
 
 def update(
-    schema: str, memory_format: int | None = layouts.CONTIGUOUS, **options: Any
+    schema: str,
+    memory_format: int | None = layouts.CONTIGUOUS,
+    traced: Decomposition | None = None,
 ) -> Callable[[K], K]:
     """Declare `scatter` and `scatter_` from a kernel that writes into its first argument.
 
     The in-place form then costs only as much as the elements that it touches. `memory_format` is
-    that of the copy which the other form makes.
+    that of the copy which the other form makes. `traced` writes as the kernel does, in a
+    decomposition.
     """
+
+    def traced_in_place(self: Traced, *rest: Traced) -> Traced:
+        assert traced is not None
+        traced(self, *rest)
+        return self
+
+    def traced_on_copy(self: Traced, *rest: Traced) -> Traced:
+        return traced_in_place(self.clone(memory_format=memory_format), *rest)
 
     def declare(write: K) -> K:
         def on_copy(self: Array, *rest: Any) -> Array:
@@ -94,11 +107,18 @@ def update(
             write(self, *rest)
             return self
 
-        direct = Variant(
-            IN_PLACE.name, lambda base: replace(IN_PLACE.derive(base), kernel=in_place)
-        )
-        described = {"doc": write.__doc__, "infer": same_as_input(0), **options}
-        op(schema, variants=[direct, OUT], **described)(on_copy)
+        def derive(base: Operator) -> Operator:
+            own = traced and traced_in_place
+            return replace(IN_PLACE.derive(base), kernel=in_place, decomposition=own)
+
+        op(
+            schema,
+            doc=write.__doc__ or "",
+            infer=same_as_input(0),
+            variants=[Variant(IN_PLACE.name, derive), OUT],
+            traits=[Trait.MULTI_PASS] if traced else [],
+            decomposition=traced and traced_on_copy,
+        )(on_copy)
         return write
 
     return declare

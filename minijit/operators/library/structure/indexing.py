@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from minijit import dtypes
-from minijit.dtypes import Array
+from minijit.dtypes import BOOL, INT64, Array
 from minijit.operators import layouts, shapes
 from minijit.operators.declare import op
 from minijit.operators.library.structure.forms import shaped_op, update
 from minijit.operators.library.structure.views import BEFORE
 from minijit.operators.shapes import Shape, describe, replaced, shaped, wrap_dim
 from minijit.operators.variants import OUT, UNCAST_OUT
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced, loops_of, require
 from minijit.types import ListType, TensorType, Type
 
 _INDEX_DTYPES = (dtypes.INT64, dtypes.INT32)
 _MASK_DTYPES = (dtypes.BOOL, dtypes.UINT8)
 _EVERYTHING = slice(None)
+_COST_OF_A_PUT = 16  # in instructions
+_SKIPPED_AT_ONCE = 64  # elements of a mask, if none of them is true
 
 
 def check_indices(
@@ -75,12 +79,51 @@ def _indexed_shape(shape: Shape, indices: Sequence[Any]) -> Shape:
     return (*kept[:place], *shapes.broadcast(picked), *kept[place:], *shape[dim:])
 
 
+def _side_by_side(self: Traced, indices: Sequence[Traced]) -> tuple[Traced, int, list[Traced]]:
+    """In a decomposition: a view, a dimension of it, and integer indices from that one on."""
+    by_dim: list[Traced] = []
+    for each in indices:
+        if each is not None and each.dtype in _MASK_DTYPES:
+            require(each.dim() > 0)
+            loops_of(self).require_shape(
+                each, loops_of(self).shape(self)[len(by_dim) :][: each.dim()]
+            )
+            found = each.nonzero()
+            by_dim += [found.select(1, dim) for dim in range(each.dim())]
+        else:
+            require(each is None or each.dtype in _INDEX_DTYPES)
+            by_dim.append(each)
+    used = [dim for dim, each in enumerate(by_dim) if each is not None]
+    require(len(by_dim) <= self.dim())
+    given = [by_dim[dim] for dim in used]
+    if used[-1] - used[0] < len(used):
+        return self, used[0], given
+    return self.permute([*used, *(dim for dim in range(self.dim()) if dim not in used)]), 0, given
+
+
+def _decomposed_index(self: Traced, indices: Sequence[Traced]) -> Traced:
+    first, *others = indices
+    if first is not None and not others and (first.dtype, first.dim()) == (BOOL, self.dim()):
+        require(self.dim() > 0)
+        loops_of(self).require_shape(first, loops_of(self).shape(self))
+        return self.masked_select(first)
+    self, dim, given = _side_by_side(self, indices)
+    return self.index([*[None] * dim, *given])
+
+
+_INDEXED: dict[str, Any] = {
+    "infer": shaped(_indexed_shape),
+    "decomposition": _decomposed_index,
+    "traits": [Trait.MULTI_PASS],
+}
+
+
 @op(
     "aten::_unsafe_index.Tensor(Tensor self, Tensor?[] indices) -> Tensor",
-    infer=shaped(_indexed_shape),
     alias_of="index",
+    **_INDEXED,
 )
-@shaped_op("aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor", _indexed_shape)
+@op("aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor", variants=[OUT], **_INDEXED)
 def index(self: Array, indices: Sequence[Array | None]) -> Array:
     """A copy of the elements that integer tensors and masks pick. None keeps a dimension."""
     key = _subscript(indices)
@@ -99,15 +142,63 @@ def index(self: Array, indices: Sequence[Array | None]) -> Array:
     return layouts.contiguous(self[key])
 
 
+def traced_indices(code: Traced, index: Traced, size: Traced, negative: bool = False) -> Traced:
+    """`check_indices` in a decomposition. Gives a function from a subscript to the position."""
+    require(index.dtype in _INDEX_DTYPES)
+    elements, lowest = code.read(index), -size if negative else 0
+    code.require_all(elements.tensor, lambda i: (i.to(INT64) >= lowest) & (i.to(INT64) < size))
+
+    def position(at: Traced) -> Traced:
+        found = elements[at].to(INT64)
+        return code.where(found < 0, found + size, found) if negative else found
+
+    return position
+
+
+def scatter_order(code: Traced, shape: Traced, start: int, stop: int) -> Iterator[Traced]:
+    """Each index of values that can meet in one place only along the dimensions `start` to `stop`.
+
+    Those are taken in order, the ones before them in threads, and the ones after them in vectors.
+    """
+    for outer in code.parallel(shape[:start], code.product(shape[start:]) * _COST_OF_A_PUT):
+        for ordered in code.indices(shape[start:stop]):
+            for inner in code.each(shape[stop:]):
+                yield *outer, *ordered, *inner
+
+
+def _traced_index_put(
+    self: Traced, indices: Sequence[Traced], values: Traced, accumulate: Traced, *_: Traced
+) -> None:
+    require(values.dtype == self.dtype or not values.dim())
+    self, dim, given = _side_by_side(self, indices)
+    code, adds = loops_of(self), bool(accumulate)
+    target, picked = code.write(self), code.broadcast(*map(code.shape, given))
+    places = [traced_indices(code, *each, True) for each in zip(given, target.shape[dim:])]
+    shape, stop = (
+        (*target.shape[:dim], *picked, *target.shape[dim + len(given) :]),
+        dim + len(picked),
+    )
+    while values.dim() > len(shape):
+        require(values.size(0) == 1)
+        values = values.select(0, 0)
+    code.require_shape(values, shape, stretches=True)
+    source = code.read(values.to(self.dtype))
+    for at in scatter_order(code, shape, dim, stop):
+        place = (*at[:dim], *(each(at[dim:stop]) for each in places), *at[stop:])
+        target[place] = target[place] + source[at] if adds else source[at]
+
+
 @update(
     "aten::_index_put_impl(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False,"
     " bool unsafe=False) -> Tensor",
     None,
+    _traced_index_put,
 )
 @update(
     "aten::index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False)"
     " -> Tensor",
     None,
+    _traced_index_put,
 )
 def index_put(
     self: Array, indices: Sequence[Array | None], values: Array, accumulate: bool, *_: bool
@@ -146,6 +237,7 @@ def _selected_shape(shape: Shape, dim: int, index: Any) -> Shape:
 @op(
     "aten::index_select(Tensor self, int dim, Tensor index) -> Tensor",
     infer=shaped(_selected_shape),
+    traits=[Trait.MULTI_PASS],
     variants=[UNCAST_OUT],
 )
 def index_select(self: Array, dim: int, index: Array) -> Array:
@@ -191,6 +283,7 @@ def positions(self: Array, dim: int, index: Array) -> Array:
         "index": "of the rank of `self`, and no larger except along `dim`",
         "sparse_grad": "ignored, as there are no gradients",
     },
+    traits=[Trait.MULTI_PASS],
     variants=[UNCAST_OUT],
 )
 def gather(self: Array, dim: int, index: Array, sparse_grad: bool = False) -> Array:
@@ -237,7 +330,50 @@ def take_along_dim(self: Array, indices: Array, dim: int | None) -> Array:
     return layouts.contiguous(np.take_along_axis(self, indices, dim))
 
 
-@shaped_op("aten::masked_select(Tensor self, Tensor mask) -> Tensor", lambda shape, mask: [None])
+def _candidates(code: Traced, mask: Traced, count: Traced) -> Iterator[tuple[Traced, Traced]]:
+    """Indices of a mask that has `count` true elements, each with how many of those come before it.
+
+    False ones come too, since a store that the next overwrites is quicker than a branch.
+    """
+    flags, found = code.read(mask), code.let(0)
+    *rows, length = flags.shape
+    for row in code.indices(rows):
+        at = code.let(0)
+        with code.repeat(at < length):
+            stop = code.let(code.minimum(at + _SKIPPED_AT_ONCE, length))
+            any_true = code.reduce("max", stop - at, lambda i: flags[*row, at + i])  # noqa: B023
+            with code.when(any_true), code.repeat((at < stop) & (found < count)):
+                flag = code.let(flags[*row, at])
+                yield (*row, at), found
+                code.set(found, found + flag.to(INT64))
+                code.set(at, at + 1)
+            code.set(at, stop)
+
+
+def _counted(code: Traced, mask: Traced) -> tuple[Traced, Traced]:
+    """The mask in memory, and how many of its elements are true."""
+    mask = code.read(mask, often=True).tensor
+    return mask, code.let(code.number(mask.sum().item()))
+
+
+def _decomposed_masked_select(self: Traced, mask: Traced) -> Traced:
+    check_mask(mask)
+    code = loops_of(self)
+    shape = code.broadcast(code.shape(self), code.shape(mask))
+    if shape != code.shape(mask):
+        mask = mask.expand([code.evaluator.wrap(size) for size in shape])
+    mask, count = _counted(code, mask)
+    source, result = code.read(self), code.empty(self.dtype, [count])
+    for at, position in _candidates(code, mask, count):
+        result[position] = source[at]
+    return result.tensor
+
+
+@shaped_op(
+    "aten::masked_select(Tensor self, Tensor mask) -> Tensor",
+    lambda shape, mask: [None],
+    decomposition=_decomposed_masked_select,
+)
 def masked_select(self: Array, mask: Array) -> Array:
     """A vector of the elements where `mask` is true. The two broadcast."""
     check_mask(mask)
@@ -249,8 +385,26 @@ def _nonzero_type(self: Any) -> list[Type]:
     return [TensorType(dtypes.INT64, (None, self.ndim))]
 
 
-@op("aten::argwhere(Tensor self) -> Tensor", infer=_nonzero_type, alias_of="nonzero")
-@op("aten::nonzero(Tensor self) -> Tensor", infer=_nonzero_type, variants=[OUT])
+def _decomposed_nonzero(self: Traced) -> Traced:
+    code = loops_of(self)
+    mask, count = _counted(code, self.to(BOOL))
+    result = code.empty(INT64, [count, self.dim()], order=(1, 0))
+    for at, position in _candidates(code, mask, count):
+        for dim, each in enumerate(at):
+            result[position, dim] = each
+    return result.tensor
+
+
+def _decomposed_nonzero_numpy(self: Traced) -> Traced:
+    found = self.nonzero()
+    return [found.select(1, dim).clone() for dim in range(self.dim())]
+
+
+_NONZERO: dict[str, Any] = {"infer": _nonzero_type, "decomposition": _decomposed_nonzero}
+
+
+@op("aten::argwhere(Tensor self) -> Tensor", alias_of="nonzero", **_NONZERO)
+@op("aten::nonzero(Tensor self) -> Tensor", variants=[OUT], **_NONZERO)
 def nonzero(self: Array) -> Array:
     """A row with the indices of each element that is not zero."""
     flat = np.flatnonzero(self.astype(dtypes.BOOL, copy=False))  # far quicker on flat bools
@@ -266,8 +420,11 @@ def _index_vectors(self: Any) -> list[Type]:
     return [ListType(TensorType(dtypes.INT64, (None,)))]
 
 
-@op("aten::where(Tensor condition) -> Tensor[]", infer=_index_vectors)
-@op("aten::nonzero_numpy(Tensor self) -> Tensor[]", infer=_index_vectors)
+_VECTORS: dict[str, Any] = {"infer": _index_vectors, "decomposition": _decomposed_nonzero_numpy}
+
+
+@op("aten::where(Tensor condition) -> Tensor[]", **_VECTORS)
+@op("aten::nonzero_numpy(Tensor self) -> Tensor[]", **_VECTORS)
 def nonzero_numpy(self: Array) -> list[Array]:
     """For each dimension, the indices of the elements that are not zero."""
     return [each.copy() for each in nonzero(np.atleast_1d(self)).T]

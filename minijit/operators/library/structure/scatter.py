@@ -7,12 +7,13 @@ Indices become positions in the flattened tensor, since only then is `ufunc.at` 
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from minijit.dtypes import FLOAT16, Array, Scalar
+from minijit.dtypes import FLOAT16, INT64, Array, Scalar
 from minijit.operators import layouts, shapes
 from minijit.operators.casting import (
     cast_exactly,
@@ -21,12 +22,20 @@ from minijit.operators.casting import (
     require_same_dtype,
     widened,
 )
-from minijit.operators.declare import op
+from minijit.operators.declare import K, op
+from minijit.operators.library.nn.common import require_sizes
 from minijit.operators.library.structure import strides, views
 from minijit.operators.library.structure.forms import shaped_op, update
-from minijit.operators.library.structure.indexing import check_indices, check_mask, positions
+from minijit.operators.library.structure.indexing import (
+    check_indices,
+    check_mask,
+    positions,
+    scatter_order,
+    traced_indices,
+)
 from minijit.operators.shapes import describe, replaced, wrap_dim
 from minijit.operators.variants import OUT, OVER_SELF, check_writable
+from minijit.registry.decomposition import Traced, is_tensor, loops_of, require
 from minijit.registry.inference import same_as_input
 
 _COMBINE: dict[str, np.ufunc] = {
@@ -37,6 +46,7 @@ _COMBINE: dict[str, np.ufunc] = {
     "amin": np.minimum,
 }
 _OLD_NAMES = {"add": "sum", "multiply": "prod"}
+_BY_SLICES = ["prod", "mean", "amax", "amin"]
 
 
 @contextlib.contextmanager
@@ -96,34 +106,98 @@ def _scatter(
     _write(self, places, values[tuple(map(slice, places.shape))], reduce, include_self)
 
 
+def _traced_scatter(
+    self: Traced,
+    dim: int,
+    index: Traced,
+    src: Traced,
+    reduce: str | None,
+    include_self: Traced = True,
+    negative: bool = False,
+) -> None:
+    """`_scatter` in a decomposition. With `negative`, indices may count from the end."""
+    require(index.dim() == self.dim() > 0)
+    require(reduce != "mean" or self.dtype.kind == "f")
+    code, dim = loops_of(self), wrap_dim(dim, self.dim())
+    target, shape = code.write(self), code.shape(index)
+    if is_tensor(src):
+        require_same_dtype(self, src)
+    else:
+        filler = code.number(src, self.dtype)
+        src = code.tabulate(self.dtype, shape, lambda _: filler)
+    source = code.read(src)
+    limits = [*zip(shape, source.shape, strict=True), *replaced([*zip(shape, target.shape)], dim)]
+    code.require(code.every(wanted <= size for wanted, size in limits))
+    position = traced_indices(code, index, target.shape[dim], negative)
+
+    def write(into: Traced, update: Callable[[Traced, Traced], Traced]) -> None:
+        for at in scatter_order(code, shape, dim, dim + 1):
+            place = (*at[:dim], position(at), *at[dim + 1 :])
+            into[place] = update(into[place], source[at])
+
+    if reduce is None:
+        return write(target, lambda _, new: new)
+    combine = _COMBINE[reduce]
+    if not include_self:
+        write(target, lambda _, new: new if combine.identity is None else combine.identity)
+    write(target, functools.partial(code.apply, "mul" if reduce == "prod" else combine.__name__))
+    if reduce == "mean":
+        counts = code.write(self.new_full(self.size(), int(bool(include_self)), dtype=INT64))
+        write(counts, lambda count, _: count + 1)
+        for at in code.each(target.shape):
+            target[at] = target[at] / code.maximum(counts[at], 1).to(self.dtype)
+
+
+def _traced_slices(self: Traced, dim: int, index: Traced, source: Traced, *how: Any) -> None:
+    """Write whole slices, as a scatter whose index is the same all over each."""
+    require(index.dim() <= 1 and self.dim() > 0)
+    dim, shape = wrap_dim(dim, self.dim()), self.size()
+    shape[dim] = index.numel()
+    if is_tensor(source):
+        require_sizes(source.size(), shape)
+    column = index.view([shape[dim], *[1] * (self.dim() - dim - 1)])
+    _traced_scatter(self, dim, column.expand(shape), source, *how)
+
+
 _ALONG = "Tensor self, int dim, Tensor index"
 
 
-@update(f"aten::scatter.value_reduce({_ALONG}, Scalar value, *, str reduce) -> Tensor")
-@update(f"aten::scatter.reduce({_ALONG}, Tensor src, *, str reduce) -> Tensor")
-@update(f"aten::scatter.value({_ALONG}, Scalar value) -> Tensor")
-@update(f"aten::scatter.src({_ALONG}, Tensor src) -> Tensor")
-def scatter(self: Array, dim: int, index: Array, src: Any, reduce: str | None = None) -> None:
+def _scattering(schema: str) -> Callable[[K], K]:
+    """Declare an update whose first parameter is `_scatter` or its twin for decompositions."""
+
+    def declare(write: K) -> K:
+        kernel = functools.wraps(write)(functools.partial(write, _scatter))
+        update(schema, traced=functools.partial(write, _traced_scatter))(kernel)
+        return write
+
+    return declare
+
+
+@_scattering(f"aten::scatter.value_reduce({_ALONG}, Scalar value, *, str reduce) -> Tensor")
+@_scattering(f"aten::scatter.reduce({_ALONG}, Tensor src, *, str reduce) -> Tensor")
+@_scattering(f"aten::scatter.value({_ALONG}, Scalar value) -> Tensor")
+@_scattering(f"aten::scatter.src({_ALONG}, Tensor src) -> Tensor")
+def scatter(put: Any, self: Any, dim: int, index: Any, src: Any, reduce: str | None = None) -> None:
     """The reverse of `gather`: each value goes to the place along `dim` that its index names."""
-    _scatter(self, dim, index, src, None if reduce is None else _reduction(reduce, [*_OLD_NAMES]))
+    put(self, dim, index, src, None if reduce is None else _reduction(reduce, [*_OLD_NAMES]))
 
 
-@update(f"aten::scatter_add({_ALONG}, Tensor src) -> Tensor")
-def scatter_add(self: Array, dim: int, index: Array, src: Array) -> None:
+@_scattering(f"aten::scatter_add({_ALONG}, Tensor src) -> Tensor")
+def scatter_add(put: Any, self: Any, dim: int, index: Any, src: Any) -> None:
     """As `scatter`, but each value is added to what is there."""
-    _scatter(self, dim, index, src, "sum")
+    put(self, dim, index, src, "sum")
 
 
-@update(
+@_scattering(
     f"aten::scatter_reduce.two({_ALONG}, Tensor src, str reduce, *, bool include_self=True)"
     " -> Tensor"
 )
 def scatter_reduce(
-    self: Array, dim: int, index: Array, src: Array, reduce: str, include_self: bool
+    put: Any, self: Any, dim: int, index: Any, src: Any, reduce: str, include_self: bool
 ) -> None:
     """As `scatter`, but values that meet are combined by sum, prod, mean, amax or amin."""
     reduce = {"max": "amax", "min": "amin"}.get(reduce, reduce)
-    _scatter(self, dim, index, src, _reduction(reduce, [*_COMBINE]), include_self)
+    put(self, dim, index, src, _reduction(reduce, [*_COMBINE]), include_self)
 
 
 def _slices(self: Array, dim: int, index: Array, source: Array) -> tuple[Array, int, Array, Array]:
@@ -145,33 +219,59 @@ def _combine_slices(self: Array, dim: int, index: Array, source: Array, *how: An
     _scatter(target, dim, layouts.expanded(column, values.shape), values, *how)
 
 
-@update(f"aten::index_add({_ALONG}, Tensor source, *, Scalar alpha=1) -> Tensor")
+def _traced_index_add(self: Traced, dim: int, index: Traced, source: Traced, alpha: Traced) -> None:
+    code = loops_of(self)
+    terms, scale = code.read(source), code.number(alpha, source.dtype)
+    scaled = code.tabulate(source.dtype, terms.shape, lambda at: terms[at] * scale, terms.order)
+    _traced_slices(self, dim, index, scaled, "sum")
+
+
+@update(
+    f"aten::index_add({_ALONG}, Tensor source, *, Scalar alpha=1) -> Tensor",
+    traced=_traced_index_add,
+)
 def index_add(self: Array, dim: int, index: Array, source: Array, alpha: Scalar) -> None:
     """The tensor with `alpha` times each slice of `source` added at its index along `dim`."""
     scaled = source if alpha == 1 else np.asarray(source * cast_exactly(alpha, source.dtype))
     _combine_slices(self, dim, index, scaled, "sum")
 
 
+def _traced_index_reduce(
+    self: Traced, dim: int, index: Traced, source: Traced, reduce: str, include_self: Traced
+) -> None:
+    _traced_slices(self, dim, index, source, _reduction(reduce, _BY_SLICES), include_self)
+
+
 @update(
-    f"aten::index_reduce({_ALONG}, Tensor source, str reduce, *, bool include_self=True) -> Tensor"
+    f"aten::index_reduce({_ALONG}, Tensor source, str reduce, *, bool include_self=True) -> Tensor",
+    traced=_traced_index_reduce,
 )
 def index_reduce(
     self: Array, dim: int, index: Array, source: Array, reduce: str, include_self: bool
 ) -> None:
     """As `index_add`, but slices that meet are combined by prod, mean, amax or amin."""
-    reduce = _reduction(reduce, ["prod", "mean", "amax", "amin"])
-    _combine_slices(self, dim, index, source, reduce, include_self)
+    _combine_slices(self, dim, index, source, _reduction(reduce, _BY_SLICES), include_self)
 
 
-@update(f"aten::index_copy({_ALONG}, Tensor source) -> Tensor")
+@update(
+    f"aten::index_copy({_ALONG}, Tensor source) -> Tensor",
+    traced=lambda *arguments: _traced_slices(*arguments, None),
+)
 def index_copy(self: Array, dim: int, index: Array, source: Array) -> None:
     """The tensor with each slice of `source` put at its index along `dim`."""
     target, dim, index, values = _slices(self, dim, index, source)
     target[views.BEFORE[dim] + (index,)] = values
 
 
-@update(f"aten::index_fill.int_Scalar({_ALONG}, Scalar value) -> Tensor", None)
-@update(f"aten::index_fill.int_Tensor({_ALONG}, Tensor value) -> Tensor", None)
+def _traced_index_fill(self: Traced, dim: int, index: Traced, value: Traced) -> None:
+    if is_tensor(value):
+        require(not value.dim())
+        value = value.item()
+    _traced_slices(self, dim, index, value, None, True, True)
+
+
+@update(f"aten::index_fill.int_Scalar({_ALONG}, Scalar value) -> Tensor", None, _traced_index_fill)
+@update(f"aten::index_fill.int_Tensor({_ALONG}, Tensor value) -> Tensor", None, _traced_index_fill)
 def index_fill(self: Array, dim: int, index: Array, value: Any) -> None:
     """The tensor with the slices at these indices along `dim` set to one value."""
     target, dim = np.atleast_1d(self), wrap_dim(dim, self.ndim)

@@ -1,7 +1,7 @@
 """Calls an operator's numpy kernel from native code, to fill tensors that native code has made.
 
 A decomposition does that by calling the operator with `out=`, for the sizes at which numpy is the
-quicker. It has checked the arguments, so an exception is a signal handler's or a MemoryError.
+quicker. If the kernel raises, the region declines, as it does at any failed check.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from minijit.backends.native.loops.lowering.frame import Held
 from minijit.backends.native.loops.lowering.values import Tensor, UnsupportedError
 from minijit.registry import REGISTRY, Operator
 from minijit.registry.operator import Kernel
+from minijit.stack import is_from_signal_handler
 
 
 def _label(operator: Operator) -> bytes:
@@ -34,9 +35,15 @@ def _kernel_labelled(label: bytes) -> Kernel:
     return np.errstate(all="ignore")(next(each for each in overloads if _label(each) == label).run)
 
 
-def run_kernel(label: bytes, *arguments: Any) -> None:
-    """What native code calls. It names the operator, since cached code can hold no address."""
-    _kernel_labelled(label)(*arguments)
+def run_kernel(label: bytes, *arguments: Any) -> bool:
+    """Run an operator's kernel, and say whether it succeeded. Cached code can only name it."""
+    try:
+        _kernel_labelled(label)(*arguments)
+    except Exception as error:
+        if is_from_signal_handler(error):
+            raise
+        return False
+    return True
 
 
 def call_out(context: Context, operator: Operator, arguments: Sequence[Any]) -> None:
@@ -48,12 +55,15 @@ def call_out(context: Context, operator: Operator, arguments: Sequence[Any]) -> 
     result = frame.call("PyObject_Vectorcall", function, given, len(objects), 0)
     frame.check(result.differs(0), Failure.RAISE)
     frame.call("Py_DecRef", result)
+    frame.check(result.equals(heap.python_object("True")))
     for each in objects:  # an array is freed after its last mention, which must follow the call
         frame.let(each)
 
 
 def _boxed(context: Context, value: Any) -> Expr:
     if isinstance(value, Tensor):
+        if value.memory() is None:  # stored for this call alone, so that other paths need not
+            value = context.define(value.dtype, value.sizes, value.reader(), value.order)
         return context.ndarray(value)
     if isinstance(value, Expr):
         return context.frame.own(types.TENSOR, boxing.box_number(context.frame, value))

@@ -17,6 +17,7 @@ from minijit.backends.native.loops.lowering.looping import Loops
 from minijit.backends.native.loops.lowering.values import (
     NUMBER_DTYPES,
     Items,
+    List,
     Tensor,
     UnsupportedError,
 )
@@ -60,6 +61,8 @@ class _Lowering(Evaluator):
             return value.value if is_constant else Proxy(self, value, _NUMBER_TYPES[value.dtype])
         if isinstance(value, Items):
             return [self.wrap(each) for each in value.values]
+        if isinstance(value, List) and value.type.element in NUMBER_DTYPES:
+            return Proxy(self, value, value.type)  # for `Loops.items`
         if value is None or isinstance(value, str | Device):
             return value
         raise UnsupportedError("one of its arguments is known only when it runs")

@@ -36,10 +36,12 @@ from minijit.backends.native.loops.form.expressions import (
     stride_along,
     substitute,
 )
-from minijit.backends.native.loops.form.statements import Store
+from minijit.backends.native.loops.form.statements import Assign, Store
+from minijit.backends.native.loops.lowering import heap, lists
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.values import (
     Index,
+    Items,
     Memory,
     Order,
     Tensor,
@@ -48,7 +50,7 @@ from minijit.backends.native.loops.lowering.values import (
     row_major,
 )
 from minijit.dtypes import FLOAT16, FLOAT32, INT32, INT64, DType
-from minijit.registry.decomposition import Evaluator, Traced
+from minijit.registry.decomposition import Evaluator, Traced, require
 
 
 class Elements:
@@ -60,6 +62,7 @@ class Elements:
         self._code, self._read, self.memory = code, tensor.reader(), tensor.memory()
         self.tensor: Traced = code.evaluator.wrap(tensor)
         self.dtype, self.shape, self.order = tensor.dtype, tensor.sizes, tensor.order
+        self.strides = tensor.strides
 
     def __getitem__(self, index: Any) -> Expr:
         parts = index if isinstance(index, tuple) else (index,)
@@ -104,6 +107,16 @@ class Loops:
         number: Expr = self.evaluator.unwrap(value)
         return number if dtype is None else self.context.exactly(number, dtype)
 
+    def items(self, numbers: Traced, count: int) -> list[Expr]:
+        """The items of a list that must have so many. It may be one that a loop has built."""
+        listed = self.evaluator.unwrap(numbers)
+        if isinstance(listed, Items):
+            require(len(listed.values) == count)
+            return list(listed.values)
+        self.require(heap.field(listed.header, heap.LENGTH).equals(count))
+        words = (heap.item(listed.header, position) for position in range(count))
+        return [self.let(lists.from_word(listed.type.element, each)) for each in words]
+
     def bits(self, number: Expr) -> Expr:
         """A float's bits, as a signed integer."""
         return make("bits", INT32 if number.dtype == FLOAT32 else INT64, (number,))
@@ -114,6 +127,10 @@ class Loops:
 
     def set(self, variable: Expr, value: Operand) -> None:
         self._frame.assign(variable, value)
+
+    def set_all(self, variables: Sequence[Expr], values: Sequence[Expr]) -> None:
+        """Compute all the values, and then set the variables."""
+        self._frame.emit(Assign(variables, values))
 
     def reduce(
         self, kind: str, count: Operand, term: Callable[[Expr], Expr], *beside: Expr
@@ -127,9 +144,17 @@ class Loops:
         sizes: Index = tensor.value.sizes
         return sizes
 
+    def is_dense(self, tensor: Traced) -> bool:
+        """Whether the tensor is known to be contiguous."""
+        return bool(
+            tensor.value.strides == dense_strides(tensor.value.sizes, row_major(tensor.dim()))
+        )
+
     def read(self, tensor: Traced, often: bool = False) -> Elements:
         """The elements as they are now. Cheap ones are computed at each read, unless `often`."""
         context, source = self.context, tensor.value
+        if not often:
+            context.store_broadcast_parts(source)
         _, value = context.any_element(source)
         is_overwritten = any(not value.reads.isdisjoint(each.origins) for each in self._targets)
         if is_overwritten:
@@ -137,6 +162,11 @@ class Loops:
         if often or is_overwritten or value.cost >= COSTS["math"]:
             context.memories([source])
         return Elements(self, source)
+
+    def read_all(self, tensors: Sequence[Traced]) -> list[Elements]:
+        """Tensors that are read often. Those of one shape are computed together."""
+        self.context.memories([each.value for each in tensors])
+        return [self.read(each, often=True) for each in tensors]
 
     def write(self, tensor: Traced) -> Elements:
         """Elements to write over. This comes before the `read` of whatever they may overlap."""
@@ -163,7 +193,6 @@ class Loops:
         order: Order | None = None,
     ) -> Traced:
         """The tensor with `element(index)` at each index. It fuses with whatever reads it."""
-        self._frame.check_shape(shape)
         return self.evaluator.wrap(self.context.define(dtype, shape, element, order))
 
     def store(self, memory: Memory, store: Store) -> None:
@@ -195,6 +224,10 @@ class Loops:
 
     def require_all(self, tensor: Traced, holds: Callable[[Expr], Expr]) -> None:
         self.context.check_all(holds, tensor.value)
+
+    def require_size(self, shape: Sequence[Expr]) -> None:
+        """A tensor can have this shape."""
+        self._frame.check_shape(shape)
 
     def require_shape(self, tensor: Traced, shape: Sequence[Expr], stretches: bool = False) -> None:
         """The tensor has this shape, or if it `stretches`, broadcasts to it."""

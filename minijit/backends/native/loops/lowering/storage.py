@@ -101,6 +101,20 @@ class Storage:
         """One element, for a statement or for the formula that is being evaluated."""
         return read(index) if self._trace else self._evaluate([read], index)[0]
 
+    def store_broadcast_parts(self, tensor: Tensor) -> None:
+        """Store the costly formulas that a tensor repeats, for loops that hoist nothing."""
+        self._trace.append([])
+        whole, pending = tensor.reader()(new_axes(tensor.sizes)), self._trace.pop()
+        seen = set(pending)
+        while pending:
+            formula, at = pending.pop()
+            part, read = formula.known[at]
+            if part.free < whole.free and part.cost >= WORTH_KEEPING:
+                self._store_next_time(formula)
+            else:
+                pending += [each for each in read if each not in seen]
+                seen.update(read)
+
     def _computed_now(self, element: Element, rank: int) -> Element:
         (value,) = self._evaluate([element], (ZERO,) * rank)
         if value.args:

@@ -16,7 +16,7 @@ from minijit.dtypes import BOOL, INT32, INT64
 
 def _positions(context: Context, index: Tensor, size: Expr, from_end: bool = False) -> Tensor:
     if index.dtype not in (INT64, INT32):
-        raise UnsupportedError("the size of its result depends on the data")
+        raise UnsupportedError("its indices are not int64 or int32")
     positions = context.map(INT64, lambda each: each, index)
     if from_end:
         positions = context.map(INT64, lambda each: select(each < 0, each + size, each), positions)
@@ -39,16 +39,19 @@ def _taken(context: Context, source: Tensor, dim: int, positions: Sequence[Tenso
 
 
 def _run_of(tensor: Tensor, indices: Sequence[Tensor | None]) -> tuple[int, list[Tensor]]:
-    """The first dimension that is indexed, and the indices, which must be side by side."""
+    """The first dimension that is indexed, and the indices if they are side by side."""
     dims = [dim for dim, each in enumerate(indices) if each is not None]
     if not dims or dims[-1] - dims[0] >= len(dims) or len(indices) > tensor.ndim:
-        raise UnsupportedError("its indices are not side by side")
+        return 0, []
     return dims[0], list(filter(None, indices))
 
 
 @rule("index")
-def index(context: Context, self: Tensor, indices: list[Tensor | None]) -> Tensor:
+def index(context: Context, self: Tensor, indices: list[Tensor | None]) -> Any:
+    """By integers that are side by side. The decomposition brings other forms to this one."""
     dim, given = _run_of(self, indices)
+    if not given or any(each.dtype not in (INT64, INT32) for each in given):
+        return NotImplemented
     positions = [_positions(context, *each, from_end=True) for each in zip(given, self.sizes[dim:])]
     return _taken(context, self, dim, positions)
 
@@ -90,9 +93,9 @@ def gather(context: Context, self: Tensor, dim: int, index: Tensor) -> Any:
 def index_put_(
     context: Context, self: Tensor, indices: list[Tensor | None], values: Tensor, accumulate: bool
 ) -> Any:
-    """Write through one mask, or at one place. Other forms stay with numpy."""
+    """Write through one mask, or at one place. The decomposition has the other forms."""
     dim, given = _run_of(self, indices)
-    if accumulate or (values.dtype != self.dtype and values.ndim):
+    if accumulate or not given or (values.dtype != self.dtype and values.ndim):
         return NotImplemented
     mask = given[0]
     if mask.dtype == BOOL and len(indices) == 1 and mask.ndim <= self.ndim and not values.ndim:

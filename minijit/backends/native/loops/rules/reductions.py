@@ -1,28 +1,24 @@
-"""Sums, means, extremes and scans along dimensions."""
+"""Sums, means and extremes along dimensions."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from typing import Any, TypeAlias
 
 from minijit.backends.native.loops.form.arithmetic import (
-    COMBINE,
     every,
-    identity,
     is_nan,
 )
 from minijit.backends.native.loops.form.expressions import (
     ZERO,
-    apply,
     product,
     select,
 )
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.dispatch import rule
 from minijit.backends.native.loops.lowering.values import Tensor, dense_strides, row_major
-from minijit.backends.native.loops.rules.views import spliced, without, wrap
-from minijit.dtypes import BOOL, FLOAT64, INT64
+from minijit.backends.native.loops.rules.views import without, wrap
+from minijit.dtypes import BOOL, INT64
 from minijit.values import INT_MAX
 
 Dims: TypeAlias = int | list[int] | None
@@ -118,22 +114,3 @@ def position_of_extreme(
     dims = dims_of(self, dim)
     position = _position(context, self, _extreme(context, kind, self, dims), dims)
     return finished(context, position, dims, keepdim)
-
-
-@rule("cumsum", kind="sum")
-@rule("cumprod", kind="prod")
-def scan(context: Context, self: Tensor, dim: int, dtype: int | None, *, kind: str) -> Tensor:
-    """One element at a time, with floats carried in double precision as PyTorch does."""
-    frame, chosen, dim = context.frame, context.result_dtype(), wrap(dim, self.ndim)
-    terms, result = context.cast(self, chosen), context.allocate(chosen, self.sizes)
-    context.memories([terms])
-    carried = FLOAT64 if chosen.kind == "f" else chosen
-    with ExitStack() as loops:
-        at = [loops.enter_context(frame.count(size)) for size in spliced(self.sizes, dim)]
-        running = frame.let(identity(kind, carried))
-        with frame.count(self.sizes[dim]) as position:
-            index = spliced(at, dim, position, count=0)
-            term = terms.reader()(index).to(carried)
-            frame.assign(running, apply(COMBINE[kind], running, term))
-            frame.assign(result.reader()(index), running.to(chosen))
-    return result
