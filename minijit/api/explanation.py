@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from minijit.api.functions import function_of
 from minijit.backends.fallback import FallingBack
-from minijit.backends.report import Remark
+from minijit.backends.report import Remark, by_cost
 from minijit.boundary.crossing import Crossing
 from minijit.diagnostics import plural
 from minijit.ir import Block, Graph, Node
@@ -45,7 +45,7 @@ class Explanation:
     passes: list[Change]
     # The optimised graph, and then those of the parts that are specialised when they are reached.
     graphs: list[Graph]
-    notes: list[str]  # why some of it is not fused, or not compiled
+    notes: list[str]  # why some of it is not fused, or not compiled: the costliest first
     python: str
 
     @property
@@ -74,10 +74,10 @@ class Explanation:
     def __str__(self) -> str:
         inputs = ", ".join(f"{value.name}: {value.type}" for value in self.graph.inputs)
         sections = {
+            "Not fused, the costliest first": "\n".join(self.notes),
             "Passes, and the nodes left after each": "\n".join(map(str, self.passes)),
             "Graph, with inferred types": "\n".join(map(str, self.graphs)),
             "Fused": "\n".join(map(_describe_group, self.fused)),
-            "Not fused": "\n".join(self.notes),
             "Python": self.python,
             "LLVM": self._start_of_llvm(),
         }
@@ -108,7 +108,7 @@ def explain(fn: Any, /, *args: Any, **kwargs: Any) -> Explanation:
     with FallingBack("optimising", notes.append):
         executor.optimised(arguments, log.record)
     versions = list(_with_parts(executor.version_for(arguments), notes))
-    notes += executor.callees.failures
+    notes[:0] = executor.callees.failures
     backend = executor.backend or best_backend()
     if backend == "numpy":
         notes.append("only the native backend fuses, and it needs minijit[native]")
@@ -123,7 +123,7 @@ def explain(fn: Any, /, *args: Any, **kwargs: Any) -> Explanation:
 
 
 def _with_parts(version: Version, notes: list[str]) -> Iterator[Version]:
-    notes += map(str, version.report)
+    notes += by_cost(version.report, version.graph)
     yield version
     for part in version.parts:
         if not part.compiled.versions:

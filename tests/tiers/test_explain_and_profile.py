@@ -33,6 +33,22 @@ def test_explain_tells_what_was_fused_and_why_the_rest_was_not():
     assert "define " in explanation.llvm
 
 
+def test_explain_leads_with_what_keeps_a_loop_in_python():
+    text = """
+def f(x, steps: int):
+    x = torch.linalg.pinv(torch.linalg.pinv(x))
+    for _ in range(steps):
+        x = torch.tanh(x) + 0.5
+        x = torch.linalg.eigh(x)[1]
+    return x
+"""
+    explanation = minijit.explain(minijit.CompilationUnit(text, backend="native").f, X, 3)
+    in_loop, outside = explanation.notes
+    assert in_loop.startswith("<string>:4: line 6 keeps this loop in Python. `aten::linalg_eigh`")
+    assert "pinv" in outside and outside.endswith("(and in 1 other place)")
+    assert str(explanation).index(in_loop) < str(explanation).index("Passes")
+
+
 def test_explain_does_not_run_the_function(backend, capsys):
     x = X.copy()
     explanation = minijit.explain(compiled("def f(x):\n    print(x.zero_())"), x)
