@@ -5,7 +5,6 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from minijit.backends.native.plans import attention
 from tests.support.dense import Lowered, channels_last, fused, normal
 
 
@@ -187,16 +186,14 @@ def test_channels_last_results_inside_a_group_are_not_seen():
     fused(body, x=normal(2, 5, 8, 8), w=normal(16, 5, 1, 1))
 
 
-@pytest.mark.parametrize("most_scores", [1 << 21, 50])
+@pytest.mark.parametrize(("queries", "keys"), [(3, 11), (21, 11), (150, 203), (203, 150)])
 @pytest.mark.parametrize("options", ["", "mask", "bias, scale=0.5", "is_causal=True"])
-def test_attention(options, most_scores, monkeypatch):
-    monkeypatch.setattr(attention, "_MOST_SCORES", most_scores)
-    monkeypatch.setattr(attention, "_LEAST_BAND", 3)
-    q, k, v = (normal(2, length, 3, 16).swapaxes(1, 2) for length in (7, 11, 11))
-    mask = normal(2, 1, 7, 11) > 0
-    mask[0, 0, 3] = False
+def test_attention(options, queries, keys):
+    q, k, v = (normal(2, length, 3, 19).swapaxes(1, 2) for length in (queries, keys, keys))
+    mask = normal(2, 1, queries, keys) > 0
+    mask[0, 0, 2] = mask[1, 0, 1, :-3] = False
     body = f"torch.scaled_dot_product_attention(q, k, v, {options})"
-    lowered = Lowered(body, q=q, k=k, v=v, mask=mask, bias=normal(7, 11))
+    lowered = Lowered(body, q=q, k=k, v=v, mask=mask, bias=normal(queries, keys))
     assert lowered.kinds == ["FusionGroup"]
     assert lowered.check(contiguous=False).strides == q.strides
 

@@ -41,7 +41,7 @@ def copier(dtype: DType, way: str) -> Compiled:
                 row = row.at_most(task.word("rows.total") - lanes)
                 column = column.at_most(columns - lanes)
                 square = [at("source", row, column + n).load(task.vector) for n in range(lanes)]
-                for n, line in enumerate(_transposed(square, task.itemsize)):
+                for n, line in enumerate(transposed(square, task.itemsize)):
                     at("target", row + n, column).store(line)
         else:
             step = 1 if way == "scalars" else lanes
@@ -53,7 +53,7 @@ def copier(dtype: DType, way: str) -> Compiled:
     return task.compile()
 
 
-def _transposed(square: list[Term], itemsize: int) -> list[Term]:
+def transposed(square: list[Term], itemsize: int) -> list[Term]:
     """Transpose: interleave within 16 bytes, which every CPU does quickly, then swap blocks."""
     lanes, near = len(square), 16 // itemsize
     for _ in range(near.bit_length() - 1):

@@ -16,21 +16,21 @@ from minijit.dtypes import BOOL, DType
 
 
 @lru_cache(maxsize=256)
-def epilogue(dtype: DType, value: Expr, varies: tuple[bool, ...]) -> Compiled:
-    """Store `value` in the view `view0`, with vectors as long as those of `dtype`.
+def epilogue(dtype: DType, value: Expr, varies: tuple[bool, ...], in_place: bool) -> Compiled:
+    """Store `value` in the view `view0`, or else `in_place` of the raw result.
 
-    Its parameter 0 is the raw result, and parameter `n` is an element of the view `view{n}`.
-    `varies[n]` says whether that changes along a row. If so, its elements are side by side.
+    Vectors are as long as those of `dtype`. The value's parameter 0 is the raw result, and
+    parameter `n` is an element of the view `view{n}`. `varies[n]` says whether that changes along a
+    row. If so, its elements are side by side.
     """
     task = Task("epilogue", dtype, raw="ptr", stride="i64", **dict.fromkeys(Patch._fields, "i64"))
     _, raw, stride, outer, inner, top, rows, left, columns = task.parameters
     parameters = parameters_of(value)
     with task.loop(rows) as row:
-        result, *starts = (
-            task.pointer(f"view{number}", outer, inner, top + row, left)
-            for number in range(len(varies))
-        )
-        starts.insert(0, raw.at(row * stride))
+        place = outer, inner, top + row, left
+        starts = [raw.at(row * stride)]
+        starts += [task.pointer(f"view{number}", *place) for number in range(1, len(varies))]
+        result = starts[0] if in_place else task.pointer("view0", *place)
         fixed = {
             each: _loaded(each, starts[each.detail].load(element_of(each.dtype))).splat(task.lanes)
             for each in parameters

@@ -20,8 +20,7 @@ from minijit.backends.native.llvm.host import HOST
 from minijit.dtypes import DType
 
 TILE_ROWS = 6
-TILE_VECTORS = 4 if HOST.vector_registers >= 32 else 2
-PANEL_BYTES = TILE_VECTORS * HOST.vector_bytes
+MOST_VECTORS = 4 if HOST.vector_registers >= 32 else 2  # across a tile, and so a panel
 MOST_ROWS = 132  # of a patch
 UNROLLED = 4
 _HEIGHTS = (1, 2, 4, TILE_ROWS)  # of the tiles that are compiled
@@ -29,7 +28,8 @@ _CACHE_LINE = 64
 
 
 @cache
-def gemm(dtype: DType) -> Compiled:
+def gemm(dtype: DType, vectors: int) -> Compiled:
+    """Write the kernel for panels that are so many vectors wide."""
     task = Task("product", dtype)
     _, index, seat = task.parameters
     outer, inner, top, rows, left, columns = patch = task.patch(index)
@@ -39,7 +39,7 @@ def gemm(dtype: DType) -> Compiled:
         place = task.position(top + row.at_most(rows - 1), "height", "width")
         starts.at(row, "ptr").store(task.pointer("left", outer, inner, *place))
     sums = task.pointer("scratch", seat)
-    stride, width = task.word("columns.size") * task.itemsize, TILE_VECTORS * task.lanes
+    stride, width = task.word("columns.size") * task.itemsize, vectors * task.lanes
     # Each tile fetches its share of the next block's panel while it works on this one.
     fetch_step = (task.word("right.3") + tiles - 1) // tiles
     is_regular = task.word("is_regular").differs(0) & (tiles >= UNROLLED)
@@ -62,10 +62,10 @@ def gemm(dtype: DType) -> Compiled:
             task.call("void", code, *factor, panel, task.word("right.3"), *fetch, *target)
     task.run_epilogue(sums, stride, patch)
     tiles_of = [*((height, 1) for height in _HEIGHTS), (TILE_ROWS, UNROLLED)]
-    return task.compile(*(_tile(task, *each) for each in tiles_of))
+    return task.compile(*(_tile(task, vectors, *each) for each in tiles_of))
 
 
-def _tile(task: Task, height: int, run: int) -> str:
+def _tile(task: Task, vectors: int, height: int, run: int) -> str:
     """Write the function that computes one tile of sums, or `adds` to it.
 
     A `run` above 1 unrolls the loop. That needs packed panels, and so many neighbours at a time in
@@ -85,17 +85,18 @@ def _tile(task: Task, height: int, run: int) -> str:
         adds="i1",
     )
     starts, table, depth, panel, step, fetch, fetch_step, sums, stride, adds = code.parameters
+    line_bytes = vectors * HOST.vector_bytes
     into_second_cache = [code.constant(option, "i32") for option in (0, 2, 1)]
     rows = [starts.at(row, "ptr").load("ptr") for row in range(height)]
-    totals = [[code.variable(0, task.vector) for _ in range(TILE_VECTORS)] for _ in rows]
+    totals = [[code.variable(0, task.vector) for _ in range(vectors)] for _ in rows]
     with code.loop(depth, step=run) as k:
         offset = table.at(k, "i64").load("i64")
-        for part in range(math.ceil(PANEL_BYTES / _CACHE_LINE)):
+        for part in range(math.ceil(line_bytes / _CACHE_LINE)):
             line_ahead = fetch.at(k * fetch_step + part * _CACHE_LINE)  # past the end is harmless
             code.call("void", "llvm.prefetch.p0", line_ahead, *into_second_cache)
         for turn in range(run):
-            at = panel.at((k + turn) * (step if run == 1 else PANEL_BYTES))
-            line = [at.at(n, task.vector).load(task.vector) for n in range(TILE_VECTORS)]
+            at = panel.at((k + turn) * (step if run == 1 else line_bytes))
+            line = [at.at(n, task.vector).load(task.vector) for n in range(vectors)]
             for row, row_totals in zip(rows, totals):
                 factor = row.at(offset).at(turn, task.element).load(task.element).splat(task.lanes)
                 for total, vector in zip(row_totals, line):

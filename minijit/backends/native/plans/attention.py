@@ -1,27 +1,70 @@
-"""Plans for attention, and for the layers that are built around it."""
+"""Plans for attention, and for the layers that are built around it.
+
+Attention that is written out, as a product, pointwise operators, a softmax and another product,
+gets the same kernel as the operator: a softmax stays pending until it is known what reads it.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from minijit.backends.native.kernels import attention as kernels
+from minijit.backends.native.llvm.cores import thread_count
 from minijit.backends.native.loops.form.arithmetic import is_finite
 from minijit.backends.native.loops.form.expressions import Expr, constant, select
-from minijit.backends.native.plans import copying, pointwise
-from minijit.backends.native.plans.epilogue import Pending, combine
-from minijit.backends.native.plans.normalising import layer_norm, mean, softmax
-from minijit.backends.native.plans.plan import Plan
-from minijit.backends.native.plans.products import linear, matmul
+from minijit.backends.native.plans import copying, gemm, normalising, pointwise
+from minijit.backends.native.plans.epilogue import (
+    Output,
+    Pending,
+    combine,
+    pending,
+    run_alone,
+    settled,
+)
+from minijit.backends.native.plans.normalising import layer_norm, mean
+from minijit.backends.native.plans.plan import Blocks, Plan, cut, wanted_tasks
+from minijit.backends.native.plans.products import Product, dense_rows, linear, matmul
 from minijit.backends.native.plans.views import View, blocks, broadcast_shape, require
 from minijit.dtypes import BOOL
 from minijit.operators.library.nn.attention import KEY_PADDING, result_order
 
-_LEAST_BAND, _MOST_BANDS = 96, 8
-_MOST_SCORES = 1 << 21  # held at a time
+_LEAST_SKIPPING_LENGTH = 96
+_MOST_HEAD_SIZE = 256  # beyond, two products are faster, if their scores are not too many
+_MOST_SCORES = 1 << 21
+_WORK_PER_SCORE = 30
+_LEAST_KEYS_TO_COPY = 512
+
+
+class _Softmax(NamedTuple):
+    """The source of a pending softmax along the rows of a product."""
+
+    scores: Pending
+
+    def __call__(self, result: Pending) -> View:
+        weights = normalising.softmax("plain", result.plan, self.scores, -1)
+        return weights if result.tree is self else run_alone(result, weights)
+
+
+def softmax(plan: Plan, scores: View | Pending, dim: int, *_: Any) -> View | Pending:
+    is_product = isinstance(scores, Pending) and isinstance(scores.source, Product)
+    if isinstance(scores, Pending) and is_product and dim in (-1, len(scores.shape) - 1):
+        return pending(plan, scores.shape, range(len(scores.shape)), _Softmax(scores))
+    return normalising.softmax("plain", plan, scores, dim)
+
+
+def product(multiply: Callable[..., Pending], plan: Plan, left: Any, right: View) -> View | Pending:
+    """Plan `matmul` or its like by `multiply`, unless it completes an attention."""
+    if isinstance(left, Pending) and isinstance(left.tree, _Softmax):
+        scores = left.tree.scores
+        is_alike = right.dtype == plan.dtype and right.rank == len(scores.shape) >= 2
+        fits = is_alike and right.shape[:-1] == (*scores.shape[:-2], scores.shape[-1])
+        if fits and _suits_kernel(scores, right):
+            return _attend(scores, right, is_safe=False, skips=False).seen_in(None)
+    return multiply(plan, settled(left), right)
 
 
 def attention(
@@ -44,51 +87,94 @@ def attention(
     query, key, value = (each.expanded(lead + each.shape[-2:]) for each in (query, key, value))
     length, keys = query.shape[-2], key.shape[-2]
     masks = [] if mask is None else [mask]
-    if is_causal:  # each row of the triangle is the one above, moved along
-        line = View.of(np.arange(length + keys) < length)
-        masks.append(line.strided((length, keys), (-1, 1), length - 1))
-    masks = [each.expanded((*lead, length, keys)) for each in masks]
+    if is_causal:  # each column of the triangle is the one before, moved down
+        line = View.of(np.arange(length + keys) >= keys - 1)
+        masks.append(line.strided((length, keys), (1, -1), keys - 1))
     scale = query.shape[-1] ** -0.5 if scale is None else scale
-
-    # Causal queries are taken in bands, which skip the keys that none of them sees.
-    has_bands = is_causal and length > _LEAST_BAND and all(m.dtype.kind == "b" for m in masks)
-    band = max(_LEAST_BAND, blocks(length, _MOST_BANDS)) if has_bands else length
-
-    def attend(query: View, key: View, value: View, *masks: View) -> View:
-        scores = matmul(plan, query, key.transposed()).then(Expr.__mul__, scale)
-        if has_bands:
-            scores = scores.then(lambda x: x * 0 + x)  # an infinity becomes NaN, for the guard
-        for mask in masks:
-            if mask.dtype.kind == "b":
-                scores = combine(plan, plan.dtype, _masked, scores, mask)
-            else:
-                scores = scores.then(Expr.__add__, mask)
-        return matmul(plan, softmax("safe", plan, scores, -1), value).settle()
-
-    if math.prod(lead) * length * keys <= _MOST_SCORES and not has_bands:
-        return attend(query, key, value, *masks).seen_in(order)
-    result = plan.temporary((*lead, length, value.shape[-1]))
-    parts = []
-    for first in range(0, length, band):
-        rows = partial(View.narrowed, dim=-2, start=first, length=min(band, length - first))
-        seen = min(first + band, keys) if first + band < length else keys
-        earlier = (each.narrowed(-2, 0, seen) for each in (key, value))
-        parts.append(
-            [rows(result), rows(query), *earlier, *(rows(m).narrowed(-1, 0, seen) for m in masks)]
-        )
-    while parts:
-        views = parts.pop()
-        sizes = views[0].shape[:-1]
-        if math.prod(sizes) * views[2].shape[-2] <= _MOST_SCORES or max(sizes) == 1:
-            copying.copy(plan, attend(*views[1:]), views[0])
-            continue
-        dim = next(dim for dim, size in enumerate(sizes) if size > 1)
-        uncut = (2, 3) if dim == len(lead) else ()  # every query needs all keys and values
-        for part in ((0, sizes[dim] // 2), (sizes[dim] // 2, blocks(sizes[dim], 2))):
-            parts.append([v if n in uncut else v.narrowed(dim, *part) for n, v in enumerate(views)])
-    if has_bands:
+    scores = matmul(plan, query, key.transposed()).then(Expr.__mul__, scale)
+    is_fused = _suits_kernel(scores, value)
+    skips = is_causal and is_fused and length > _LEAST_SKIPPING_LENGTH
+    skips &= all(each.dtype == BOOL for each in masks)
+    if skips:
+        scores = scores.then(lambda x: x * 0 + x)  # an infinity becomes NaN, for the guard
+    for each in masks:
+        if each.dtype == BOOL:
+            scores = combine(plan, plan.dtype, _masked, scores, each.expanded(scores.shape))
+        else:
+            scores = scores.then(Expr.__add__, each.expanded(scores.shape))
+    if not is_fused:
+        weights = normalising.softmax("safe", plan, scores, -1)
+        return matmul(plan, weights, value).settle().seen_in(order)
+    result = _attend(scores, value, is_safe=True, skips=skips)
+    if skips:
         _decline_unless_finite(plan, result)
     return result.seen_in(order)
+
+
+def _suits_kernel(scores: Pending, value: View) -> bool:
+    """Whether the queries fill enough of a vector, and the heads are of a usual size."""
+    assert isinstance(scores.source, Product)
+    (query, key), plan = scores.source, scores.plan
+    if scores.dtype != plan.dtype or scores.shape[-2:] != (query.shape[-2], key.shape[-1]):
+        return False  # a vector took part
+    is_usual = max(query.shape[-1], value.shape[-1]) <= _MOST_HEAD_SIZE
+    is_long = math.prod(scores.shape) > _MOST_SCORES
+    return 2 * query.shape[-2] >= plan.lanes and (is_usual or is_long)
+
+
+def _attend(scores: Pending, value: View, is_safe: bool, skips: bool) -> View:
+    """Add the step for `softmax(scores) @ value`, where the scores are a pending product."""
+    assert isinstance(scores.source, Product)
+    (query, key), plan, (*lead, length, keys) = scores.source, scores.plan, scores.shape
+    batch, size = (math.prod(lead[:-1]), math.prod(lead[-1:])), value.shape[-1]
+
+    def matrices(view: View, is_dense: bool) -> View:
+        """See a view as (outer, inner, rows, columns), with dense rows if it is to have them."""
+        view = view if not is_dense else dense_rows(plan, view)
+        return copying.reshaped(
+            plan, view.expanded((*lead, *view.shape[-2:])), *batch, *view.shape[-2:]
+        )
+
+    query, key = matrices(query, True), key.transposed()
+    if keys >= _LEAST_KEYS_TO_COPY:  # rows that lie far apart would crowd a part of the cache
+        key, value = (
+            each if each.try_reshaped(each.size) else copying.copied(plan, each)
+            for each in (key, value)
+        )
+    key, value = matrices(key, False), matrices(value, False)
+    # Heads that lie side by side in the queries are usually joined so again.
+    order = (0, 2, 1, 3) if len(lead) == 2 and query.strides[1] < query.strides[2] else None
+    result = plan.temporary((*batch, length, size), order)
+    formula, (unused, *operands) = scores.output()
+    turned = [matrices(each.transposed(), each.strides[-2] != 0) for each in operands]
+
+    width = gemm.panel_width(plan, blocks(length, blocks(thread_count(), math.prod(batch))))
+    queries, depth = Blocks(length, width, blocks(length, width)), query.shape[-1]
+    work = math.prod(batch) * queries.number * width * keys * (depth + size + _WORK_PER_SCORE)
+    patches = cut(math.prod(batch) * queries.number, 4 * wanted_tasks(work))
+    spare = max(plan.lanes, kernels.MOST_TILE_ROWS)  # rows that a last tile or square may touch
+    plan.run(
+        kernels.attention(plan.dtype, width // plan.lanes),
+        patches.number,
+        work,
+        epilogue=Output(formula, [unused, *turned]).record(plan, in_place=True),
+        query=query,
+        key=key,
+        value=value,
+        result=result,
+        panel=plan.scratch((depth + spare) * width),
+        scores=plan.scratch(kernels.KEYS * width),
+        means=plan.scratch((size + spare) * width),
+        patches=patches,
+        inner=batch[1],
+        queries=queries,
+        keys=keys,
+        depth=depth,
+        size=size,
+        skips=skips,
+        is_safe=is_safe,
+    )
+    return result.reshaped(*lead, length, size)
 
 
 def _masked(score: Expr, is_seen: Expr) -> Expr:
@@ -96,10 +182,10 @@ def _masked(score: Expr, is_seen: Expr) -> Expr:
 
 
 def _decline_unless_finite(plan: Plan, result: View) -> None:
-    """Guard attention by bands against infinite and NaN operands.
+    """Guard attention that skips keys against infinite and NaN operands.
 
     The interpreter masks by adding -inf, and multiplies every value by its weight. So such a key or
-    value reaches even the queries that do not see it, which a band would skip. The last band sees
+    value reaches even the queries that do not see it, which would skip it. The last queries see
     all keys, so the result shows whether there is one.
     """
     total = mean(plan, result, range(result.rank), False, None)

@@ -64,10 +64,7 @@ class Pending(NamedTuple):
         """
         if not isinstance(self.source, View):
             return self.source(self).seen_in(self.order)
-        source = self.source.expanded(self.shape)
-        output = self.output(source.memory_order, into)
-        _run_alone(self.plan, source, output)
-        return output.result.seen_in(self.order)
+        return run_alone(self, self.source.expanded(self.shape), into).seen_in(self.order)
 
     def output(self, memory_order: Ints | None = None, into: View | None = None) -> Output:
         """Allocate the result, and flatten the tree into an epilogue that stores it."""
@@ -160,6 +157,12 @@ class Output(NamedTuple):
             views.append(view)
         return Output(self.value, views)
 
+    def record(self, plan: Plan, in_place: bool = False) -> View:
+        """Write down the epilogue, for the kernel of the next step to call."""
+        varies = True, *(each.strides[-1] != 0 for each in self.views[1:])
+        views = {f"view{number}": view for number, view in enumerate(self.views)}
+        return plan.record(kernels.epilogue(plan.dtype, self.value, varies, in_place), **views)
+
     def run(
         self,
         plan: Plan,
@@ -173,13 +176,11 @@ class Output(NamedTuple):
         outer, inner = self.result.shape[:2]
         count = outer * inner * rows.number * columns.number
         patches = cut(count, wanted_tasks(work))
-        varies = True, *(each.strides[-1] != 0 for each in self.views[1:])
-        views = {f"view{number}": view for number, view in enumerate(self.views)}
         plan.run(
             kernel,
             patches.number if ("patches", "size") in kernel.words else count,
             work,
-            epilogue=plan.record(kernels.epilogue(plan.dtype, self.value, varies), **views),
+            epilogue=self.record(plan),
             scratch=plan.scratch(rows.size * columns.size),
             patches=patches,
             inner=inner,
@@ -189,8 +190,9 @@ class Output(NamedTuple):
         )
 
 
-def _run_alone(plan: Plan, source: View, output: Output) -> None:
+def run_alone(chain: Pending, source: View, into: View | None = None) -> View:
     """Add steps that run an epilogue on `source`, in the order of the result's memory."""
+    plan, output = chain.plan, chain.output(source.memory_order, into)
     order = output.result.memory_order
     source, result, *operands = (each.permuted(*order) for each in (source, *output.views))
     long_dims = [dim for dim, size in enumerate(result.shape) if size > 1]
@@ -219,3 +221,4 @@ def _run_alone(plan: Plan, source: View, output: Output) -> None:
             for view, strides in zip(views, zip(*(strides for _, strides in loops)))
         )
         Output(output.value, moved).run(plan, kernels.pointwise(), work, *cuts, source=source)
+    return output.result

@@ -8,34 +8,40 @@ import numpy as np
 
 from minijit.backends.native.kernels.gemm import (
     MOST_ROWS,
-    PANEL_BYTES,
+    MOST_VECTORS,
     TILE_ROWS,
-    TILE_VECTORS,
     UNROLLED,
     gemm,
 )
 from minijit.backends.native.plans import copying
 from minijit.backends.native.plans.epilogue import Output
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
-from minijit.backends.native.plans.views import View, blocks, round_up
+from minijit.backends.native.plans.views import View, blocks
 
 _MOST_DEPTH = 512  # a tile's rows of the left factor stay in the first cache
 _BLOCK_BYTES = 128 << 10  # a block of the right factor, and the next, stay in the second
 _NEAR_BYTES, _STRIP_DEPTH = 512, 32
 
 
-def panel_width(plan: Plan) -> int:
-    return TILE_VECTORS * plan.lanes
+def panel_width(plan: Plan, columns: int) -> int:
+    """The width that covers `columns` in the least time. The last panel is padded to it."""
+    widths = range(MOST_VECTORS * plan.lanes, 0, -plan.lanes)
+    return min(widths, key=lambda width: _row_cost(plan, columns, width))
+
+
+def _row_cost(plan: Plan, columns: int, width: int) -> int:
+    """A narrow tile loads more for each multiplication, and has too few sums to hide latency."""
+    return blocks(columns, width) * (max(width, plan.lanes * 3 // 2) * 4 + plan.lanes) // 4
 
 
 def cost(plan: Plan, rows: int, depth: int, columns: int) -> int:
     """The work of one product. With few rows, fetching the right factor is what takes time."""
-    return max(rows, 4) * depth * round_up(columns, panel_width(plan))
+    return max(rows, 4) * depth * _row_cost(plan, columns, panel_width(plan, columns))
 
 
 def _pack(plan: Plan, right: View) -> View:
-    width = panel_width(plan)
     *lead, columns = right.shape
+    width = panel_width(plan, columns)
     (whole, rest), rank = divmod(columns, width), right.rank
     order = (0, 1, rank - 1, *range(2, rank - 1), rank)
     packed = plan.temporary((*lead, blocks(columns, width), width), order)
@@ -55,10 +61,9 @@ def packed(plan: Plan, right: View) -> View:
     return plan.prepare(right, "panels", lambda plan: _pack(plan, right))
 
 
-def in_place(plan: Plan, right: View) -> View:
+def in_place(right: View, width: int) -> View:
     """A factor whose rows are dense and fill whole panels, seen as `packed` would give it."""
     *lead, columns = right.shape
-    width = panel_width(plan)
     return right.reshaped(*lead, columns // width, width).permuted(0, 1, 3, 2, 4)
 
 
@@ -84,7 +89,7 @@ def multiply(plan: Plan, left: View, depth_rank: int, right: View, output: Outpu
     shape[2:2], strides[2:2] = [1] * missing, [0] * missing
     left = left.strided(shape, strides)
     outer, inner, images, height, width = left.shape
-    rows, depth, panel = images * height * width, table.size, panel_width(plan)
+    rows, depth, panel = images * height * width, table.size, right.shape[-1]
     columns = output.result.shape[-1]
     work = outer * inner * cost(plan, rows, depth, columns)
     parts = blocks(wanted_tasks(work), outer * inner)
@@ -102,7 +107,7 @@ def multiply(plan: Plan, left: View, depth_rank: int, right: View, output: Outpu
         by_rows = cut(rows, blocks(parts, by_columns.number), TILE_ROWS, MOST_ROWS)
     output.run(
         plan,
-        gemm(plan.dtype),
+        gemm(plan.dtype, panel // plan.lanes),
         work,
         by_rows,
         by_columns,
@@ -110,7 +115,7 @@ def multiply(plan: Plan, left: View, depth_rank: int, right: View, output: Outpu
         right=right.expanded((outer, inner, *right.shape[2:])),
         depth=by_depth,
         offsets=table,
-        is_regular=is_regular and right.strides[3] == PANEL_BYTES,
+        is_regular=is_regular and right.strides[3] == panel * plan.dtype.itemsize,
         height=height,
         width=width,
     )

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from minijit.backends.native.kernels import reductions
+from minijit.backends.native.kernels import reductions, standardising
 from minijit.backends.native.loops.form.expressions import Expr, apply
 from minijit.backends.native.plans import copying
-from minijit.backends.native.plans.epilogue import Pending, settled, start
+from minijit.backends.native.plans.epilogue import Pending, pending, settled, start
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
 from minijit.backends.native.plans.views import CHANNELS_LAST, Ints, View, blocks, require
 
 _WORK_PER_TERM, _WORK_PER_SCORE = 16, 30
+_PATCH = 2048  # elements of rows that are normalised together
 
 
 def mean(plan: Plan, source: View, dims: Ints, keeps: bool, dtype: None) -> View:
@@ -36,16 +37,47 @@ def average_all(rank: int, plan: Plan, source: View, sizes: Ints) -> View:
 def layer_norm(
     plan: Plan, source: View, shape: Ints, weight: View | None, bias: View | None, eps: Any, *_: Any
 ) -> Pending:
-    centre, scale = _statistics(plan, source, _last_dims(source, shape), eps)
-    result = start(plan, source.seen_in(None)).then(_standard, centre, scale)
+    dims = _last_dims(source, shape)
+    result = _standard_rows(plan, source, shape, eps, is_centred=True)
+    if result is None:
+        centre, scale = _statistics(plan, source, dims, eps)
+        result = start(plan, source.seen_in(None)).then(_standard, centre, scale)
     return _affine(result, shape, weight, bias)
 
 
 def rms_norm(plan: Plan, source: View, shape: Ints, weight: View | None, eps: Any) -> Pending:
-    zero = View.of(np.zeros((), plan.dtype))
-    squares = _average(plan, source, _last_dims(source, shape), "squares", zero)
-    scale = _scale(plan, squares, float(np.finfo(plan.dtype).eps) if eps is None else eps)
-    return _affine(start(plan, source.seen_in(None)).then(Expr.__mul__, scale), shape, weight, None)
+    dims, eps = _last_dims(source, shape), float(np.finfo(plan.dtype).eps) if eps is None else eps
+    result = _standard_rows(plan, source, shape, eps, is_centred=False)
+    if result is None:
+        squares = _average(plan, source, dims, "squares", View.of(np.zeros((), plan.dtype)))
+        result = start(plan, source.seen_in(None)).then(Expr.__mul__, _scale(plan, squares, eps))
+    return _affine(result, shape, weight, None)
+
+
+def _standard_rows(
+    plan: Plan, source: View, shape: Ints, eps: View | float, is_centred: bool
+) -> Pending | None:
+    """Normalise over the last dimensions in one step, if they are dense and not too long."""
+    require(source.dtype == plan.dtype)
+    columns, work = math.prod(shape), source.size * _WORK_PER_TERM
+    rows = source.try_reshaped(source.size // columns, columns)
+    if rows is None or not rows.runs_along(1) or columns > standardising.MOST_COLUMNS:
+        return None
+
+    def add_step(result: Pending) -> View:
+        output, most = result.output(), min(blocks(_PATCH, columns), standardising.MOST_ROWS)
+        output.reshaped(plan, 1, 1, *rows.shape).run(
+            plan,
+            standardising.standardiser(plan.dtype, is_centred),
+            work,
+            cut(rows.shape[0], wanted_tasks(work), 1, most),
+            cut(columns, 1, plan.lanes),
+            source=rows,
+            eps=eps if isinstance(eps, View) else View.of(np.array(eps, np.float64)),
+        )
+        return output.result
+
+    return pending(plan, source.shape, range(source.rank), add_step)
 
 
 def group_norm(

@@ -149,9 +149,8 @@ class Planner:
             return pointwise.apply(plan, node, self._formulas[node], given)
         if name not in rules.PLANNERS:
             return rearranging.view_by(plan, node, settled(given[0]), *given[1:])
-        if not name.endswith("softmax"):  # which may overwrite what only it uses
-            given = list(map(settled, given))
-        return rules.PLANNERS[name](plan, *given)
+        first = given[0] if name in rules.TAKES_PENDING else settled(given[0])
+        return rules.PLANNERS[name](plan, first, *map(settled, given[1:]))
 
     def _as_views(self, value: Any) -> Any:
         if isinstance(value, list):

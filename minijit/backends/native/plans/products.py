@@ -6,6 +6,7 @@ import itertools
 import math
 import re
 from functools import partial
+from typing import NamedTuple
 
 from minijit.backends.native.kernels import dots
 from minijit.backends.native.llvm.cores import thread_count
@@ -39,7 +40,17 @@ def matmul(plan: Plan, left: View, right: View) -> Pending:
     if right.shape[-1] == 1 and left.shape[-1] >= _LONG_DEPTH and left.runs_along(-1):
         # A row of results fills the vectors, and a column does not.
         left, right = right.transposed(), left.transposed()
-    return pending(plan, shape, range(len(shape)), partial(multiply, plan, left, right))
+    return pending(plan, shape, range(len(shape)), Product(left, right))
+
+
+class Product(NamedTuple):
+    """The source of a pending product."""
+
+    left: View
+    right: View
+
+    def __call__(self, result: Pending) -> View:
+        return multiply(result.plan, self.left, self.right, result)
 
 
 def multiply(plan: Plan, left: View, right: View, result: Pending) -> View:
@@ -48,7 +59,7 @@ def multiply(plan: Plan, left: View, right: View, result: Pending) -> View:
     lead = broadcast_shape(left.shape[:-2], right.shape[:-2])
     output = result.output()
     if abs(left.strides[-1]) >= _FAR_BYTES and columns >= _MANY_COLUMNS:
-        left = _dense_rows(plan, left)
+        left = dense_rows(plan, left)
     batch: Ints = math.prod(lead[:-1]), math.prod(lead[-1:])
     left = copying.reshaped(plan, left.expanded((*lead, rows, depth)), *batch, rows, depth)
     right = copying.reshaped(plan, right.expanded((*lead, depth, columns)), *batch, depth, columns)
@@ -64,19 +75,20 @@ def _choose(plan: Plan, left: View, right: View, output: Output) -> None:
     """Choose a kernel. Packing for `gemm` is best, unless each call must do it for few rows."""
     (*batch, rows, columns), depth = output.result.shape, left.shape[-1]
     packing = 0 if right.is_constant else blocks(right.size * _PACKING_WORK, math.prod(batch))
-    whole = columns - columns % gemm.panel_width(plan)
+    width = gemm.panel_width(plan, columns)
+    whole = columns - columns % width
     by_dots = _dots_cost(plan, rows, depth, columns) + (0 if right.runs_along(-2) else 2 * packing)
     flat = left.try_reshaped(*batch, rows, depth)
     if flat and flat.runs_along(-1) and by_dots < gemm.cost(plan, rows, depth, columns) + packing:
-        _by_dots(plan, flat, _dense_rows(plan, right.transposed()).transposed(), output)
+        _by_dots(plan, flat, dense_rows(plan, right.transposed()).transposed(), output)
     elif flat and packing and rows <= _FEW_ROWS and right.runs_along(-1):
         _by_dots(plan, flat, right, output)
     elif packing and whole and rows < _MANY_ROWS and right.runs_along(-1):
-        parts = (0, whole, gemm.in_place), (whole, columns - whole, gemm.packed)
-        for first, count, panels in parts:
-            if count:
-                part = partial(View.narrowed, dim=-1, start=first, length=count)
-                gemm.multiply(plan, left, 1, panels(plan, part(right)), output.map(part))
+        part = partial(View.narrowed, dim=-1, start=0, length=whole)
+        gemm.multiply(plan, left, 1, gemm.in_place(part(right), width), output.map(part))
+        if whole < columns:
+            part = partial(View.narrowed, dim=-1, start=whole, length=columns - whole)
+            gemm.multiply(plan, left, 1, gemm.packed(plan, part(right)), output.map(part))
     else:
         gemm.multiply(plan, left, 1, gemm.packed(plan, right), output)
 
@@ -104,10 +116,14 @@ def _by_dots(plan: Plan, left: View, right: View, output: Output) -> None:
     output.run(plan, kernel, work, by_rows, by_columns, left=left, right=right, depth=depth)
 
 
-def _dense_rows(plan: Plan, factor: View) -> View:
+def dense_rows(plan: Plan, factor: View) -> View:
+    """The factor, or a copy, with the elements of each row side by side. Repeats are not copied."""
     if factor.runs_along(-1):
         return factor
-    return plan.prepare(factor, "rows", lambda plan: copying.copied(plan, factor))
+    own = factor
+    for dim, stride in enumerate(factor.strides[:-1]):
+        own = own if stride else own.narrowed(dim, 0, 1)
+    return plan.prepare(own, "rows", lambda plan: copying.copied(plan, own)).expanded(factor.shape)
 
 
 def mm(rank: int, plan: Plan, left: View, right: View) -> Pending:

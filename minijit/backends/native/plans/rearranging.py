@@ -97,6 +97,23 @@ def cat(plan: Plan, parts: list[View], dim: int) -> View:
     return _seen_like(result, *parts)
 
 
+def roll(plan: Plan, source: View, shifts: Ints, dims: Ints) -> View:
+    require(len(shifts) == len(dims) and all(-source.rank <= dim < source.rank for dim in dims))
+    result = plan.temporary(source.shape, source.memory_order)
+    parts = [(source, result)]
+    for dim, size in enumerate(source.shape):
+        shift = sum(by for by, each in zip(shifts, dims) if each % source.rank == dim) % size
+        if shift:
+            parts = [
+                (old.narrowed(dim, before, count), new.narrowed(dim, after, count))
+                for old, new in parts
+                for before, after, count in ((0, shift, size - shift), (size - shift, 0, shift))
+            ]
+    for old, new in parts:
+        copying.copy(plan, old, new)
+    return result.seen_in(None)
+
+
 def _seen_like(result: View, *sources: View) -> View:
     return result.seen_in(
         CHANNELS_LAST if all(each.looks_channels_last for each in sources) else None
@@ -107,6 +124,9 @@ def pad(plan: Plan, source: View, amounts: Ints, mode: str, value: float | None)
     widths = list(zip(amounts[::2], amounts[1::2]))[::-1]
     require(len(amounts) % 2 == 0 and len(widths) <= source.rank)
     require(not 3e38 < abs(value or 0) < np.inf)  # which float32 refuses
+    if mode == "constant" and max(amounts, default=0) <= 0:
+        return _seen_like(_cropped(source, widths), source)
+    source, widths = _cropped(source, widths), [(max(a, 0), max(b, 0)) for a, b in widths]
     result = copying.padded(plan, source, widths, value or 0, source.memory_order)
     if mode != "constant":
         require(not value and len(widths) <= 3 and source.rank - len(widths) in (1, 2))
@@ -120,6 +140,16 @@ def pad(plan: Plan, source: View, amounts: Ints, mode: str, value: float | None)
                     copying.copy(plan, _ray(result, dim, edge, count, inward), margin)
     keeps_layout = mode == "constant" or len(widths) == 2
     return _seen_like(result, source) if keeps_layout else result.seen_in(None)
+
+
+def _cropped(source: View, widths: list[tuple[int, int]]) -> View:
+    """What negative widths of padding leave."""
+    for dim, (before, after) in enumerate(widths, source.rank - len(widths)):
+        if min(before, after) < 0:
+            length = source.shape[dim] + min(before, 0) + min(after, 0)
+            require(length > 0)
+            source = source.narrowed(dim, max(-before, 0), length)
+    return source
 
 
 def _ray(view: View, dim: int, start: int, count: int, step: int) -> View:

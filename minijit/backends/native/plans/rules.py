@@ -23,14 +23,15 @@ from minijit.backends.native.plans import (
 )
 from minijit.backends.native.plans.rearranging import name_of
 from minijit.ir import Node, Value
+from minijit.ir.primitives import kinds
 from minijit.types import NONE
 
 Rule = Callable[..., Any]
 
 PRODUCTS: dict[str, Rule] = {
-    "aten::matmul": products.matmul,
+    "aten::matmul": partial(attention.product, products.matmul),
     "aten::mm": partial(products.mm, 2),
-    "aten::bmm": partial(products.mm, 3),
+    "aten::bmm": partial(attention.product, partial(products.mm, 3)),
     "aten::addmm": partial(products.addmm, 2),
     "aten::baddbmm": partial(products.addmm, 3),
     "aten::einsum": products.einsum,
@@ -54,7 +55,7 @@ HEAVY: dict[str, Rule] = {
 }
 # These join the heavy ones around them, as do pointwise operators and views.
 LIGHT: dict[str, Rule] = {
-    "aten::softmax": partial(normalising.softmax, "plain"),
+    "aten::softmax": attention.softmax,
     "aten::log_softmax": partial(normalising.softmax, "log"),
     "aten::layer_norm": normalising.layer_norm,
     "aten::rms_norm": normalising.rms_norm,
@@ -65,11 +66,14 @@ LIGHT: dict[str, Rule] = {
     "aten::prelu": pointwise.prelu,
     "aten::mean": normalising.mean,
     **{f"aten::adaptive_avg_pool{n}d": partial(normalising.average_all, n) for n in (1, 2)},
+    "aten::roll": rearranging.roll,
     "aten::cat": rearranging.cat,
     "aten::pad": rearranging.pad,
     **{f"aten::upsample_nearest{n}d": partial(rearranging.upsample, n) for n in (1, 2)},
 }
 PLANNERS = HEAVY | LIGHT
+# These are given results that are still pending, to fuse with them or to overwrite them.
+TAKES_PENDING = kinds("aten", "softmax log_softmax matmul bmm")
 
 
 def is_heavy(node: Node) -> bool:
@@ -122,8 +126,10 @@ def obstacle(node: Node) -> str | None:
             is_global = _all(given["output_size"], lambda size: size == 1)
             return None if is_global else "it is not global"
         case "pad":
-            is_plain = given["value"].is_constant and _all(given["pad"], lambda width: width >= 0)
-            return None if is_plain else "it may crop"
+            is_plain = given["mode"].constant == "constant" or _all(given["pad"], lambda n: n >= 0)
+            return None if is_plain and given["value"].is_constant else "it may crop"
+        case "roll":
+            return None if given["dims"].constant else "it names no dimension"
         case "upsample_nearest1d" | "upsample_nearest2d":
             scales = given.get("scale_factors")
             is_whole = scales is not None and _all(scales, lambda scale: scale in (1, 2, 4, 8))
