@@ -14,9 +14,10 @@ from one call to the next, and then takes what is left of the others' shares. Th
 and never waits for a thread that has not arrived. So a busy machine, a second caller (which finds
 the pool taken and works alone) or a call from inside a task costs only the speed-up.
 
-Workers start at the first call, and again in the child of a `fork`. An idle one yields its core
-for 0.2 ms if its last job came about that soon after the one before, or else for 0.01 ms, and then
-sleeps. So a run of steps finds it awake, and calls that come now and then cost no idle time.
+Workers start at the first call, and again in the child of a `fork`. An idle one waits for 0.2 ms
+if its last job came about that soon after the one before, or else for 0.01 ms, and then sleeps. So
+a run of steps finds it awake, and calls that come now and then cost no idle time. After the first
+0.02 ms it yields its core while it waits.
 """
 
 from __future__ import annotations
@@ -32,7 +33,8 @@ from minijit.backends.native.llvm.cores import thread_count
 PARALLEL_FOR = "minijit.parallel_for"
 _LONG_WAIT, _SHORT_WAIT = 200_000, 10_000  # in nanoseconds, before a worker sleeps
 _WAKING = 150_000  # a sleeping worker may see a job so much later than it came
-_PAUSES_BEFORE_YIELD = 2000
+# Where other programs are ready to run, a yield gives them the core for milliseconds.
+_WORKER_SPIN, _CALLER_SPIN = 20_000, 100_000
 
 # The pool's state, in words. What different threads write lies in different cache lines.
 _LINE = 16
@@ -109,13 +111,14 @@ def _lead(code: Routine, threads: int) -> None:
         asleep = _Word(code, _ASLEEP, seat)
         with code.when(asleep.get().equals(1)), code.when(asleep.change("xchg", 0).equals(1)):
             code.call("void", "PyThread_release_lock", _Word(code, _ALARM, seat).get("ptr"))
+    began = _clock(code)
     code.call("void", "take_tasks", 0)
     _Word(code, _EPOCH).change("add", 1)
-    pauses = code.variable(0)
+    ended = _clock(code)
+    overdue = ended + ((ended - began) * threads // count).at_least(_CALLER_SPIN)
     with code.forever() as done:
         code.jump_unless(_Word(code, _INSIDE).get().differs(0), done)
-        pauses.value += 1
-        with code.when(pauses.value > _PAUSES_BEFORE_YIELD):  # the straggler may need this core
+        with code.when(_clock(code) > overdue):  # the straggler may need this core
             code.call("i32", "sched_yield")
 
 
@@ -168,8 +171,10 @@ def _worker() -> str:
                         code.call("void", "take_tasks", seat)
                     inside.change("sub", 1)
                 idle_since.value = _clock(code)
-        code.call("i32", "sched_yield")
-        with code.when(_clock(code) - idle_since.value > patience.value):
+        idle = _clock(code) - idle_since.value
+        with code.when(idle > _WORKER_SPIN):
+            code.call("i32", "sched_yield")
+        with code.when(idle > patience.value):
             asleep.set(1)
             must_wait = code.variable(epoch.get() <= seen.value)
             with code.when(~must_wait.value):
