@@ -22,8 +22,21 @@ def test_products_of_many_shapes(dtype):
         ((2, 3, 9, 16), (16, 32)),
         ((2, 1, 9, 5), (3, 5, 17)),
         ((2, 3, 2, 4, 5), (2, 1, 2, 5, 3)),
+        ((7, 100, 3, 3), (100, 3, 3)),
+        ((1501, 3), (3,)),
+        ((3, 700), (700, 3)),
     ]:
         fused("a @ b", a=normal(*left, dtype=dtype), b=normal(*right, dtype=dtype))
+
+
+def test_small_products_with_an_epilogue():
+    points, turn, shift = normal(3, 900).T, normal(3, 3).T, normal(3)
+    fused("torch.relu(points @ turn + shift)", points=points, turn=turn, shift=shift)
+    fused("a @ b * c", a=normal(700, 2, 3), b=normal(700, 3, 3), c=normal(700, 1, 3))
+
+
+def test_transposed_matrix_times_vector():
+    fused("a @ b", a=normal(70, 21).T, b=normal(70))
 
 
 def test_dot_products_of_few_rows():
@@ -196,6 +209,51 @@ def test_attention(options, queries, keys):
     lowered = Lowered(body, q=q, k=k, v=v, mask=mask, bias=normal(queries, keys))
     assert lowered.kinds == ["FusionGroup"]
     assert lowered.check(contiguous=False).strides == q.strides
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_attention_that_is_written_out(dtype):
+    q, k, v = (
+        normal(2, length, size, dtype=dtype) for length, size in ((37, 5), (205, 5), (205, 22))
+    )
+    hidden = normal(37, 205) > 0
+    hidden[3] = hidden[4, :200] = True
+    body = "s = torch.tanh(q @ k / 2).masked_fill(hidden, -float('inf')); s.softmax(-1) @ v"
+    lowered = fused(body, q=q, k=k.mT, v=v, hidden=hidden)
+    assert "@attention" in lowered.graph.nodes[-1].attributes["_llvm"]()
+    assert np.isnan(lowered.run()[:, 3]).all()
+    lowered.check(v=np.full_like(v, np.finfo(dtype).max / 2))
+
+
+def test_softmax_of_a_product_that_is_no_attention():
+    q, k = normal(20, 5), normal(5, 20)
+    for ending in ("w * 2", "w, w @ q", "w @ w", "w @ q[:, 0]", "k @ w", "(w + 1) @ q"):
+        fused(f"w = (q @ k).softmax(1); {ending}", q=q, k=k)
+
+
+def test_causal_attention_leaves_an_unseen_infinity_to_numpy():
+    q, spoilt = normal(200, 8), normal(200, 8)
+    spoilt[199, 0] = np.inf
+    causal = fused("torch.scaled_dot_product_attention(q, k, v, is_causal=True)", q=q, k=q, v=q)
+    assert causal.run(k=spoilt) is causal.run(v=spoilt) is NotImplemented
+
+
+def test_rolling_and_padding_by_sizes_stay_in_a_group():
+    body = "y = torch.roll(x @ w, [2, -9, 1], [0, 1, 0]); n = y.size(0) - 5; "
+    body += "torch.nn.functional.pad(y, [0, 0, n, n]) @ w"
+    lowered = fused(body, x=normal(7, 20), w=normal(20, 20))
+    for rows in (4, 5):
+        lowered.check(x=normal(rows, 20))
+
+
+def test_bias_that_is_built_in_place_from_sizes_stays_in_a_group():
+    start = "y = x @ w; n = torch.arange(y.size(1)) * 2; "
+    fused(start + "n += 1; n *= 3; (y + n.float()) @ w", x=normal(3, 8), w=normal(8, 8))
+    for aliased in (
+        "m = n[1:]; m += 1; (y + n.float()) @ w",
+        "m = n[:]; n += 1; (y + m.float()) @ w",
+    ):
+        Lowered(start + aliased, x=normal(3, 8), w=normal(8, 8)).check()
 
 
 def test_shapes_that_disagree_are_declined_where_a_kernel_would_not_notice():

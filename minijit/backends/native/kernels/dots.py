@@ -6,26 +6,32 @@ along its rows, each row of results is a weighted sum of those.
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 
 from minijit.backends.native.kernels.task import Compiled, Task
 from minijit.backends.native.llvm.assembler import Term
 from minijit.dtypes import DType
 
-TILE_ROWS, TILE_COLUMNS = 2, 4
 _AT_ONCE = 8  # rows that are weighted
 _RUN = 4096  # short runs keep a long sum accurate
 
 
+def tile_shape(rows: int, columns: int) -> tuple[int, int]:
+    """The rows and columns of dot products that are taken together."""
+    return (2, 4) if rows > 1 else (1, 8 if columns >= 8 else 1)
+
+
 @cache
-def dots(dtype: DType, is_dots: bool) -> Compiled:
-    task = Task("dots" if is_dots else "weighted_rows", dtype)
-    _, index, seat = task.parameters
-    outer, inner, top, rows, left, columns = patch = task.patch(index)
-    sums, stride = task.pointer("scratch", seat), task.word("columns.size") * task.itemsize
-    factors = task.pointer("left", outer, inner, top), task.pointer("right", outer, inner, left)
-    (_dot_products if is_dots else _weighted_rows)(task, *factors, sums, rows, columns)
-    task.run_epilogue(sums, stride, patch)
+def dots(dtype: DType, tile: tuple[int, int] | None) -> Compiled:
+    """Write the kernel for dot products in tiles of this shape, or else for weighted rows."""
+    task = Task("dots" if tile else "weighted_rows", dtype)
+    sums = task.pointer("scratch", task.parameters[2])
+    multiply = partial(_dot_products, tile) if tile else _weighted_rows
+    with task.share("patches") as index:
+        outer, inner, top, rows, left, columns = patch = task.patch(index)
+        factors = task.pointer("left", outer, inner, top), task.pointer("right", outer, inner, left)
+        multiply(task, *factors, sums, rows, columns)
+        task.run_epilogue(sums, task.word("columns.size") * task.itemsize, patch)
     return task.compile()
 
 
@@ -53,25 +59,29 @@ def _weighted_rows(
 
 
 def _dot_products(
-    task: Task, left: Term, right: Term, sums: Term, rows: Term, columns: Term
+    tile: tuple[int, int],
+    task: Task,
+    left: Term,
+    right: Term,
+    sums: Term,
+    rows: Term,
+    columns: Term,
 ) -> None:
-    element, pitch = task.element, task.word("columns.size")
+    element, pitch, (height, width) = task.element, task.word("columns.size"), tile
 
     def lines(start: Term, stride: str, count: Term, first: Term, size: int) -> list[Term]:
         return [start.at((first + n).at_most(count - 1) * task.word(stride)) for n in range(size)]
 
     with (
         task.loop(task.word("depth"), step=_RUN) as k,
-        task.loop(columns, step=TILE_COLUMNS) as column,
-        task.loop(rows, step=TILE_ROWS) as row,
+        task.loop(columns, step=width) as column,
+        task.loop(rows, step=height) as row,
     ):
         factors = (
-            lines(left, "left.2", rows, row, TILE_ROWS),
-            lines(right, "right.2", columns, column, TILE_COLUMNS),
+            lines(left, "left.2", rows, row, height),
+            lines(right, "right.2", columns, column, width),
         )
-        totals = [
-            [task.variable(0, task.vector) for _ in range(TILE_COLUMNS)] for _ in range(TILE_ROWS)
-        ]
+        totals = [[task.variable(0, task.vector) for _ in range(width)] for _ in range(height)]
         for chunk in task.chunks((task.word("depth") - k).at_most(_RUN)):
             ours, theirs = ([chunk.load(at.at(k, element), element) for at in f] for f in factors)
             for factor, row_totals in zip(ours, totals):
@@ -86,6 +96,8 @@ def _dot_products(
 def _sums(vectors: list[Term]) -> Term:
     """Sum each of the vectors, into one lane of the result."""
     count = len(vectors)
+    if count == 1:
+        return vectors[0].fold(Term.__add__)
     while len(vectors) > 1 or vectors[0].lanes > count:
         pairs = list(zip(vectors[::2], vectors[1::2])) or [(vectors[0], vectors[0])]
         picks = range(vectors[0].lanes * min(len(vectors), 2))

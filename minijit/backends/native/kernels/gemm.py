@@ -14,8 +14,8 @@ from __future__ import annotations
 import math
 from functools import cache
 
-from minijit.backends.native.kernels.task import Compiled, Task
-from minijit.backends.native.llvm.assembler import Routine
+from minijit.backends.native.kernels.task import Compiled, Patch, Task
+from minijit.backends.native.llvm.assembler import Routine, Term
 from minijit.backends.native.llvm.host import HOST
 from minijit.dtypes import DType
 
@@ -25,47 +25,69 @@ MOST_ROWS = 132  # of a patch
 UNROLLED = 4
 _HEIGHTS = (1, 2, 4, TILE_ROWS)  # of the tiles that are compiled
 _CACHE_LINE = 64
+_NEAR_BYTES = 3072  # how far ahead to fetch a right factor that is likely to be in the second cache
 
 
 @cache
-def gemm(dtype: DType, vectors: int) -> Compiled:
-    """Write the kernel for panels that are so many vectors wide."""
+def gemm(dtype: DType, vectors: int, is_ragged: bool) -> Compiled:
+    """Write the kernel for panels that are so many vectors wide.
+
+    If it `is_ragged`, there is one panel, and the memory past its last column is not touched.
+    """
     task = Task("product", dtype)
-    _, index, seat = task.parameters
-    outer, inner, top, rows, left, columns = patch = task.patch(index)
-    starts = task.stack("ptr", MOST_ROWS + TILE_ROWS)
-    tiles = (rows + (TILE_ROWS - 1)) // TILE_ROWS
-    with task.loop(tiles * TILE_ROWS) as row:
-        place = task.position(top + row.at_most(rows - 1), "height", "width")
-        starts.at(row, "ptr").store(task.pointer("left", outer, inner, *place))
-    sums = task.pointer("scratch", seat)
+    sums, starts = task.pointer("scratch", task.parameters[2]), task.stack("ptr", MOST_ROWS + 1)
     stride, width = task.word("columns.size") * task.itemsize, vectors * task.lanes
-    # Each tile fetches its share of the next block's panel while it works on this one.
-    fetch_step = (task.word("right.3") + tiles - 1) // tiles
-    is_regular = task.word("is_regular").differs(0) & (tiles >= UNROLLED)
-    with task.loop(task.word("depth.number")) as depth_block:
-        k, depth = task.block(depth_block, "depth")
-        is_last = (k + depth).equals(task.word("depth.total"))
-        next_panels = (columns + (width - 1)) // width * task.word("right.2")
-        ahead = is_last.choose(next_panels - k * task.word("right.3"), depth * task.word("right.3"))
-        with task.loop(tiles) as tile, task.loop(columns, step=width) as column:
-            row = tile * TILE_ROWS
-            panel = task.pointer("right", outer, inner, (left + column) // width, k)
-            height = (rows - row).at_most(TILE_ROWS)
-            code = task.symbol(f"tile_{TILE_ROWS}_1")
-            code = is_regular.choose(task.symbol(f"tile_{TILE_ROWS}_{UNROLLED}"), code)
-            for most in reversed(_HEIGHTS[:-1]):
-                code = (height <= most).choose(task.symbol(f"tile_{most}_1"), code)
-            factor = starts.at(row, "ptr"), task.word("offsets", "ptr").at(k, "i64"), depth
-            fetch = panel.at(ahead + tile * depth * fetch_step), fetch_step
-            target = sums.at(row * stride).at(column, task.element), stride, k > 0
-            task.call("void", code, *factor, panel, task.word("right.3"), *fetch, *target)
-    task.run_epilogue(sums, stride, patch)
+    # Sums that no later block of the depth adds to can all use one place in the first cache.
+    apart = (task.word("depth.number") > 1).choose(stride, 0)
+    with task.share("patches") as index:
+        outer, inner, top, rows, left, columns = patch = task.patch(index)
+        _find_rows(task, patch, starts)
+        tiles = (rows + (TILE_ROWS - 1)) // TILE_ROWS
+        step, is_near = task.word("right.3"), task.word("is_near").differs(0)
+        # Each tile fetches its share of the next block's panel while it works on this one.
+        fetch_step = (step + tiles - 1) // tiles
+        is_regular = task.word("is_regular").differs(0) & (tiles >= UNROLLED)
+        with task.loop(task.word("depth.number")) as depth_block:
+            k, depth = task.block(depth_block, "depth")
+            is_last = (k + depth).equals(task.word("depth.total"))
+            next_panels = (columns + (width - 1)) // width * task.word("right.2")
+            ahead = is_last.choose(next_panels - k * step, depth * step)
+            ahead = is_near.choose(_NEAR_BYTES, ahead)
+            with task.loop(tiles) as tile:
+                row = tile * TILE_ROWS
+                height, own = (rows - row).at_most(TILE_ROWS), sums.at(row * apart)
+                code = task.symbol(f"tile_{TILE_ROWS}_1")
+                code = is_regular.choose(task.symbol(f"tile_{TILE_ROWS}_{UNROLLED}"), code)
+                for most in reversed(_HEIGHTS[:-1]):
+                    code = (height <= most).choose(task.symbol(f"tile_{most}_1"), code)
+                factor = starts.at(row, "ptr"), task.word("offsets", "ptr").at(k, "i64"), depth
+                with task.loop(columns, step=width) as column:
+                    panel = task.pointer("right", outer, inner, (left + column) // width, k)
+                    fetch = panel.at(ahead + tile * depth * fetch_step), fetch_step
+                    target = own.at(column, task.element), stride, k > 0
+                    task.call("void", code, *factor, panel, step, columns, *fetch, *target)
+                with task.when(is_last):  # its stores then overlap with the next tile's work
+                    task.run_epilogue(own, stride, patch._replace(top=top + row, rows=height))
     tiles_of = [*((height, 1) for height in _HEIGHTS), (TILE_ROWS, UNROLLED)]
-    return task.compile(*(_tile(task, vectors, *each) for each in tiles_of))
+    return task.compile(*(_tile(task, vectors, is_ragged, *each) for each in tiles_of))
 
 
-def _tile(task: Task, vectors: int, height: int, run: int) -> str:
+def _find_rows(task: Task, patch: Patch, starts: Term) -> None:
+    """Store where each row of the left factor starts, and the last again, to fill its tile."""
+    first = task.position(patch.top, "height", "width")
+    image, y, x = map(task.variable, first)
+    with task.loop(patch.rows) as row:
+        start = task.pointer("left", patch.outer, patch.inner, image.value, y.value, x.value)
+        for place in (row, row + 1):
+            starts.at(place, "ptr").store(start)
+        x.value += 1
+        with task.when(x.value.equals(task.word("width"))):
+            x.value, y.value = 0, y.value + 1
+            with task.when(y.value.equals(task.word("height"))):
+                y.value, image.value = 0, image.value + 1
+
+
+def _tile(task: Task, vectors: int, is_ragged: bool, height: int, run: int) -> str:
     """Write the function that computes one tile of sums, or `adds` to it.
 
     A `run` above 1 unrolls the loop. That needs packed panels, and so many neighbours at a time in
@@ -78,13 +100,19 @@ def _tile(task: Task, vectors: int, height: int, run: int) -> str:
         depth="i64",
         panel="ptr",
         step="i64",
+        columns="i64",
         fetch="ptr",
         fetch_step="i64",
         sums="ptr",
         stride="i64",
         adds="i1",
     )
-    starts, table, depth, panel, step, fetch, fetch_step, sums, stride, adds = code.parameters
+    starts, table, depth, panel, step, columns, *others = code.parameters
+    fetch, fetch_step, sums, stride, adds = others
+    masks = [
+        (columns - n * task.lanes).first_lanes(task.lanes) if is_ragged else None
+        for n in range(vectors)
+    ]
     line_bytes = vectors * HOST.vector_bytes
     into_second_cache = [code.constant(option, "i32") for option in (0, 2, 1)]
     rows = [starts.at(row, "ptr").load("ptr") for row in range(height)]
@@ -96,7 +124,7 @@ def _tile(task: Task, vectors: int, height: int, run: int) -> str:
             code.call("void", "llvm.prefetch.p0", line_ahead, *into_second_cache)
         for turn in range(run):
             at = panel.at((k + turn) * (step if run == 1 else line_bytes))
-            line = [at.at(n, task.vector).load(task.vector) for n in range(vectors)]
+            line = [at.at(n, task.vector).load(task.vector, mask) for n, mask in enumerate(masks)]
             for row, row_totals in zip(rows, totals):
                 factor = row.at(offset).at(turn, task.element).load(task.element).splat(task.lanes)
                 for total, vector in zip(row_totals, line):

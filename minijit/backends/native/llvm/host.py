@@ -20,6 +20,11 @@ class Host:
         """How many elements of this size one vector register holds."""
         return self.vector_bytes // itemsize
 
+    @property
+    def has_masks(self) -> bool:
+        """Whether the CPU can load some lanes of a vector as quickly as all."""
+        return self.vector_bytes >= 32
+
     def machine(self, optimises: bool = True) -> Any:
         target = llvm.Target.from_triple(self.triple)
         return target.create_target_machine(

@@ -27,6 +27,7 @@ Tree: TypeAlias = "Application | View | Heavy"
 
 _LOOPS = 4  # of the kernel
 _WORK_PER_OPERATION = 3
+_FINER = 8  # so many more tasks than are wanted, so that a task is one patch unless they are tiny
 
 
 class Application(NamedTuple):
@@ -175,10 +176,10 @@ class Output(NamedTuple):
         """Add a step whose kernel computes the result in patches, and runs the epilogue."""
         outer, inner = self.result.shape[:2]
         count = outer * inner * rows.number * columns.number
-        patches = cut(count, wanted_tasks(work))
+        patches = cut(count, _FINER * wanted_tasks(work))
         plan.run(
             kernel,
-            patches.number if ("patches", "size") in kernel.words else count,
+            patches.number,
             work,
             epilogue=self.record(plan),
             scratch=plan.scratch(rows.size * columns.size),

@@ -16,10 +16,11 @@ from minijit.backends.native.kernels.gemm import (
 from minijit.backends.native.plans import copying
 from minijit.backends.native.plans.epilogue import Output
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
-from minijit.backends.native.plans.views import View, blocks
+from minijit.backends.native.plans.views import View, blocks, round_up
 
 _MOST_DEPTH = 512  # a tile's rows of the left factor stay in the first cache
 _BLOCK_BYTES = 128 << 10  # a block of the right factor, and the next, stay in the second
+_CACHED_BYTES = 1 << 20  # a right factor of this size may stay there from one use to the next
 _NEAR_BYTES, _STRIP_DEPTH = 512, 32
 
 
@@ -62,7 +63,7 @@ def packed(plan: Plan, right: View) -> View:
 
 
 def in_place(right: View, width: int) -> View:
-    """A factor whose rows are dense and fill whole panels, seen as `packed` would give it."""
+    """A factor with dense rows, seen as `packed` would give it. A lone panel may have any width."""
     *lead, columns = right.shape
     return right.reshaped(*lead, columns // width, width).permuted(0, 1, 3, 2, 4)
 
@@ -89,7 +90,7 @@ def multiply(plan: Plan, left: View, depth_rank: int, right: View, output: Outpu
     shape[2:2], strides[2:2] = [1] * missing, [0] * missing
     left = left.strided(shape, strides)
     outer, inner, images, height, width = left.shape
-    rows, depth, panel = images * height * width, table.size, right.shape[-1]
+    rows, depth, panel = images * height * width, table.size, round_up(right.shape[-1], plan.lanes)
     columns = output.result.shape[-1]
     work = outer * inner * cost(plan, rows, depth, columns)
     parts = blocks(wanted_tasks(work), outer * inner)
@@ -107,7 +108,7 @@ def multiply(plan: Plan, left: View, depth_rank: int, right: View, output: Outpu
         by_rows = cut(rows, blocks(parts, by_columns.number), TILE_ROWS, MOST_ROWS)
     output.run(
         plan,
-        gemm(plan.dtype, panel // plan.lanes),
+        gemm(plan.dtype, panel // plan.lanes, right.shape[-1] < panel),
         work,
         by_rows,
         by_columns,
@@ -116,6 +117,7 @@ def multiply(plan: Plan, left: View, depth_rank: int, right: View, output: Outpu
         depth=by_depth,
         offsets=table,
         is_regular=is_regular and right.strides[3] == panel * plan.dtype.itemsize,
+        is_near=rows <= TILE_ROWS and right.size * plan.dtype.itemsize <= _CACHED_BYTES,
         height=height,
         width=width,
     )

@@ -13,7 +13,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from minijit import types
-from minijit.analysis.effects import Effects, only_reads, written_inputs
+from minijit.analysis.effects import (
+    Effects,
+    gives_new_tensors,
+    has_trait,
+    only_reads,
+    written_inputs,
+)
 from minijit.analysis.may_raise import may_fail
 from minijit.analysis.tensors import is_inferred
 from minijit.backends.native.plans import pointwise, rearranging, rules
@@ -22,6 +28,7 @@ from minijit.backends.native.plans.rearranging import name_of
 from minijit.backends.report import Remark, Report
 from minijit.ir import Block, Graph, Node, Value
 from minijit.ir.subgraph import Subgraph
+from minijit.registry import Trait
 
 _LEAST_WEIGHTS_IN_A_LOOP = 1 << 14
 _MOST_NODES = 2000
@@ -50,6 +57,13 @@ def _is_builtin(node: Node) -> bool:
     return node.operator.is_builtin and not any(a.is_out for a in node.operator.schema.arguments)
 
 
+def _consumes(node: Node) -> bool:
+    """Whether the node is pointwise, and writes only to a value that nothing else uses."""
+    if not has_trait(node, Trait.POINTWISE) or written_inputs(node) != [node.inputs[0]]:
+        return False
+    return len(node.inputs[0].uses) == 1 and node.inputs[0].node.block is node.block
+
+
 def _is_chain(nodes: list[Node], last: Node) -> bool:
     """Whether `last` is all that comes of the first node, directly or by pointwise `nodes`."""
     first, *between = nodes
@@ -73,14 +87,18 @@ class _Finder:
     def _is_static(self, node: Node) -> bool:
         if node.kind == "prim::Constant":
             return not isinstance(node.output.type, types.ClassType)
-        if not _is_builtin(node) or self._effects.has_effects(node):
+        if not _is_builtin(node) or (self._effects.has_effects(node) and not _consumes(node)):
             return False
         read = node.inputs[1:] if rearranging.reads_shape(node) else node.inputs
         return self._static.issuperset(read)
 
     def _is_unchanging(self, value: Value) -> bool:
+        """Whether all that read a result of a static node see the same elements."""
         is_frozen = hasattr(value.constant, "flags") and not value.constant.flags.writeable
-        return is_frozen or not self._effects.is_written(value)
+        if is_frozen or not self._effects.is_written(value):
+            return True
+        is_read_or_consumed = all(only_reads(*use) or _consumes(use[0]) for use in value.uses)
+        return is_read_or_consumed and (gives_new_tensors(value.node) or _consumes(value.node))
 
     def runs(self, block: Block, in_loop: bool) -> Iterator[list[Node]]:
         """Find the runs in a block and in the blocks within it."""

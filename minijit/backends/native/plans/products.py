@@ -8,8 +8,9 @@ import re
 from functools import partial
 from typing import NamedTuple
 
-from minijit.backends.native.kernels import dots
+from minijit.backends.native.kernels import dots, small_products
 from minijit.backends.native.llvm.cores import thread_count
+from minijit.backends.native.llvm.host import HOST
 from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.plans import copying, gemm
 from minijit.backends.native.plans.epilogue import Output, Pending, pending
@@ -25,8 +26,9 @@ from minijit.backends.native.plans.views import (
 
 _PACKING_WORK = 16  # for each element
 _MANY_ROWS, _MANY_COLUMNS = 40, 64  # enough to repay a copy of the other factor
-_FEW_ROWS, _LONG_DEPTH = 2, 24
+_FEW_ROWS = 2
 _MOST_DOT_ROWS, _MOST_DOT_COLUMNS = 32, 256  # of a patch
+_LEAST_SMALL_ROWS, _SMALL_PATCH = 256, 2048  # to repay code for their sizes; elements of a patch
 _FAR_BYTES = 256  # elements so far apart share few of the cache's sets
 
 
@@ -37,7 +39,11 @@ def matmul(plan: Plan, left: View, right: View) -> Pending:
     right = right if right.rank > 1 else right.reshaped(*right.shape, 1)
     require(left.shape[-1] == right.shape[-2])
     shape = (*broadcast_shape(left.shape[:-2], right.shape[:-2]), *kept)
-    if right.shape[-1] == 1 and left.shape[-1] >= _LONG_DEPTH and left.runs_along(-1):
+    if (
+        right.shape[-1] == 1
+        and left.shape[-1] > small_products.MOST_SIZE
+        and (left.runs_along(-1) or left.runs_along(-2))
+    ):
         # A row of results fills the vectors, and a column does not.
         left, right = right.transposed(), left.transposed()
     return pending(plan, shape, range(len(shape)), Product(left, right))
@@ -63,6 +69,16 @@ def multiply(plan: Plan, left: View, right: View, result: Pending) -> View:
     batch: Ints = math.prod(lead[:-1]), math.prod(lead[-1:])
     left = copying.reshaped(plan, left.expanded((*lead, rows, depth)), *batch, rows, depth)
     right = copying.reshaped(plan, right.expanded((*lead, depth, columns)), *batch, depth, columns)
+    if (
+        max(depth, columns) <= small_products.MOST_SIZE
+        and math.prod(batch) * rows >= _LEAST_SMALL_ROWS
+    ):
+        is_shared = not any(stride for stride, size in zip(right.strides, batch) if size > 1)
+        if is_shared or rows * columns <= _SMALL_PATCH:
+            _by_small_products(
+                plan, left, right.selected(0).selected(0) if is_shared else right, output
+            )
+            return output.result
     for dim in (0, 1):
         right = right if right.strides[dim] else right.narrowed(dim, 0, 1)
     if right.shape[:2] == (1, 1) and output.can_reshape(math.prod(batch) * rows, columns):
@@ -75,26 +91,58 @@ def _choose(plan: Plan, left: View, right: View, output: Output) -> None:
     """Choose a kernel. Packing for `gemm` is best, unless each call must do it for few rows."""
     (*batch, rows, columns), depth = output.result.shape, left.shape[-1]
     packing = 0 if right.is_constant else blocks(right.size * _PACKING_WORK, math.prod(batch))
-    width = gemm.panel_width(plan, columns)
-    whole = columns - columns % width
     by_dots = _dots_cost(plan, rows, depth, columns) + (0 if right.runs_along(-2) else 2 * packing)
     flat = left.try_reshaped(*batch, rows, depth)
     if flat and flat.runs_along(-1) and by_dots < gemm.cost(plan, rows, depth, columns) + packing:
         _by_dots(plan, flat, dense_rows(plan, right.transposed()).transposed(), output)
     elif flat and packing and rows <= _FEW_ROWS and right.runs_along(-1):
         _by_dots(plan, flat, right, output)
-    elif packing and whole and rows < _MANY_ROWS and right.runs_along(-1):
-        part = partial(View.narrowed, dim=-1, start=0, length=whole)
-        gemm.multiply(plan, left, 1, gemm.in_place(part(right), width), output.map(part))
-        if whole < columns:
-            part = partial(View.narrowed, dim=-1, start=whole, length=columns - whole)
-            gemm.multiply(plan, left, 1, gemm.packed(plan, part(right)), output.map(part))
+    elif packing and rows < _MANY_ROWS and right.runs_along(-1):
+        width = gemm.panel_width(plan, columns)
+        whole, rest = columns - columns % width, columns % width
+        for first, count, panel in ((0, whole, width), (whole, rest, rest)):
+            if count:
+                part = partial(View.narrowed, dim=-1, start=first, length=count)
+                can_read = panel % plan.lanes == 0 or HOST.has_masks
+                panels = (
+                    gemm.in_place(part(right), panel)
+                    if can_read
+                    else gemm.packed(plan, part(right))
+                )
+                gemm.multiply(plan, left, 1, panels, output.map(part))
     else:
         gemm.multiply(plan, left, 1, gemm.packed(plan, right), output)
 
 
+def _by_small_products(plan: Plan, left: View, right: View, output: Output) -> None:
+    """Add the product of (..., rows, depth) and (..., depth, columns), for few of the last two."""
+    depth, columns = right.shape[-2:]
+    count, rows = math.prod(right.shape[:-2]), output.result.size // columns
+    height, work = rows // count, rows * (depth + 4) * plan.lanes
+    by_rows = cut(rows, wanted_tasks(work), height if count > 1 else 1, _SMALL_PATCH // columns)
+    patches, is_flat = cut(by_rows.number, wanted_tasks(work)), output.can_reshape(rows * columns)
+    output = output.reshaped(plan, 1, 1, *((1, rows * columns) if is_flat else (rows, columns)))
+    factors = {
+        "left": copying.reshaped(plan, left, count, height, depth),
+        "right": copying.reshaped(plan, dense_rows(plan, right), count, depth, columns),
+    }
+    plan.run(
+        small_products.small_products(plan.dtype, depth, columns),
+        patches.number,
+        work,
+        **factors,
+        epilogue=output.record(plan),
+        scratch=plan.scratch(by_rows.size * columns),
+        patches=patches,
+        rows=by_rows,
+        height=height,
+        is_flat=is_flat,
+    )
+
+
 def _dots_cost(plan: Plan, rows: int, depth: int, columns: int) -> int:
-    tiles = round_up(max(rows, 3), dots.TILE_ROWS) * round_up(columns, dots.TILE_COLUMNS)
+    tall, wide = dots.tile_shape(rows, columns)
+    tiles = round_up(max(rows, 3), max(tall, 2)) * round_up(columns, wide)
     return tiles * (depth * 5 // 4 + 8 * plan.lanes)
 
 
@@ -104,15 +152,14 @@ def _by_dots(plan: Plan, left: View, right: View, output: Output) -> None:
     work = outer * inner * _dots_cost(plan, rows, depth, columns)
     parts = blocks(wanted_tasks(work), outer * inner)
     is_dots = left.runs_along(3) and right.runs_along(2)
-    by_rows = cut(rows, 1, dots.TILE_ROWS, _MOST_DOT_ROWS)
+    tile = dots.tile_shape(rows, columns)
+    by_rows = cut(rows, 1, tile[0], _MOST_DOT_ROWS)
     if is_dots:
-        by_columns = cut(
-            columns, blocks(parts, by_rows.number), dots.TILE_COLUMNS, _MOST_DOT_COLUMNS
-        )
+        by_columns = cut(columns, blocks(parts, by_rows.number), tile[1], _MOST_DOT_COLUMNS)
     else:  # long strips stream best
         by_columns = cut(columns, min(parts, thread_count()), plan.lanes, 8 * _MOST_DOT_COLUMNS)
     right = right.expanded((outer, inner, depth, columns)).transposed()
-    kernel = dots.dots(plan.dtype, is_dots)
+    kernel = dots.dots(plan.dtype, tile if is_dots else None)
     output.run(plan, kernel, work, by_rows, by_columns, left=left, right=right, depth=depth)
 
 
