@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,8 @@ _WORK_PER_SCORE = 30
 _LEAST_KEYS_TO_COPY = 512
 
 
-class _Softmax(NamedTuple):
+@dataclass(frozen=True)
+class _Softmax:
     """The source of a pending softmax along the rows of a product."""
 
     scores: Pending
@@ -114,18 +116,19 @@ def attention(
 def _suits_kernel(scores: Pending, value: View) -> bool:
     """Whether the queries fill enough of a vector, and the heads are of a usual size."""
     assert isinstance(scores.source, Product)
-    (query, key), plan = scores.source, scores.plan
+    query, key, plan = scores.source.left, scores.source.right, scores.plan
     if scores.dtype != plan.dtype or scores.shape[-2:] != (query.shape[-2], key.shape[-1]):
         return False  # a vector took part
     is_usual = max(query.shape[-1], value.shape[-1]) <= _MOST_HEAD_SIZE
     is_long = math.prod(scores.shape) > _MOST_SCORES
-    return 2 * query.shape[-2] >= plan.lanes and (is_usual or is_long)
+    return query.shape[-2] >= max(plan.lanes // 2, 2) and (is_usual or is_long)
 
 
 def _attend(scores: Pending, value: View, is_safe: bool, skips: bool) -> View:
     """Add the step for `softmax(scores) @ value`, where the scores are a pending product."""
     assert isinstance(scores.source, Product)
-    (query, key), plan, (*lead, length, keys) = scores.source, scores.plan, scores.shape
+    query, key, plan = scores.source.left, scores.source.right, scores.plan
+    *lead, length, keys = scores.shape
     batch, size = (math.prod(lead[:-1]), math.prod(lead[-1:])), value.shape[-1]
 
     def matrices(view: View, is_dense: bool) -> View:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 import math
 import re
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 from minijit.backends.native.kernels import dots, small_products
 from minijit.backends.native.llvm.cores import thread_count
@@ -39,17 +39,15 @@ def matmul(plan: Plan, left: View, right: View) -> Pending:
     right = right if right.rank > 1 else right.reshaped(*right.shape, 1)
     require(left.shape[-1] == right.shape[-2])
     shape = (*broadcast_shape(left.shape[:-2], right.shape[:-2]), *kept)
-    if (
-        right.shape[-1] == 1
-        and left.shape[-1] > small_products.MOST_SIZE
-        and (left.runs_along(-1) or left.runs_along(-2))
-    ):
+    is_dense = left.runs_along(-1) or left.runs_along(-2)
+    if right.shape[-1] == 1 and left.shape[-1] > small_products.MOST_SIZE and is_dense:
         # A row of results fills the vectors, and a column does not.
         left, right = right.transposed(), left.transposed()
     return pending(plan, shape, range(len(shape)), Product(left, right))
 
 
-class Product(NamedTuple):
+@dataclass(frozen=True)
+class Product:
     """The source of a pending product."""
 
     left: View
@@ -69,20 +67,15 @@ def multiply(plan: Plan, left: View, right: View, result: Pending) -> View:
     batch: Ints = math.prod(lead[:-1]), math.prod(lead[-1:])
     left = copying.reshaped(plan, left.expanded((*lead, rows, depth)), *batch, rows, depth)
     right = copying.reshaped(plan, right.expanded((*lead, depth, columns)), *batch, depth, columns)
-    if (
-        max(depth, columns) <= small_products.MOST_SIZE
-        and math.prod(batch) * rows >= _LEAST_SMALL_ROWS
-    ):
-        is_shared = not any(stride for stride, size in zip(right.strides, batch) if size > 1)
-        if is_shared or rows * columns <= _SMALL_PATCH:
-            _by_small_products(
-                plan, left, right.selected(0).selected(0) if is_shared else right, output
-            )
-            return output.result
     for dim in (0, 1):
         right = right if right.strides[dim] else right.narrowed(dim, 0, 1)
-    if right.shape[:2] == (1, 1) and output.can_reshape(math.prod(batch) * rows, columns):
-        batch, rows, left = (1, 1), math.prod(batch) * rows, left.reshaped(1, 1, *left.shape)
+    all_rows, is_shared = math.prod(batch) * rows, right.shape[:2] == (1, 1)
+    is_small = max(depth, columns) <= small_products.MOST_SIZE and all_rows >= _LEAST_SMALL_ROWS
+    if is_small and (is_shared or (right.shape[:2] == batch and rows * columns <= _SMALL_PATCH)):
+        _by_small_products(plan, left, right, output)
+        return output.result
+    if is_shared and output.can_reshape(all_rows, columns):
+        batch, rows, left = (1, 1), all_rows, left.reshaped(1, 1, *left.shape)
     _choose(plan, left, right, output.reshaped(plan, *batch, rows, columns))
     return output.result
 
@@ -98,20 +91,23 @@ def _choose(plan: Plan, left: View, right: View, output: Output) -> None:
     elif flat and packing and rows <= _FEW_ROWS and right.runs_along(-1):
         _by_dots(plan, flat, right, output)
     elif packing and rows < _MANY_ROWS and right.runs_along(-1):
-        width = gemm.panel_width(plan, columns)
-        whole, rest = columns - columns % width, columns % width
-        for first, count, panel in ((0, whole, width), (whole, rest, rest)):
-            if count:
-                part = partial(View.narrowed, dim=-1, start=first, length=count)
-                can_read = panel % plan.lanes == 0 or HOST.has_masks
-                panels = (
-                    gemm.in_place(part(right), panel)
-                    if can_read
-                    else gemm.packed(plan, part(right))
-                )
-                gemm.multiply(plan, left, 1, panels, output.map(part))
+        _unpacked(plan, left, right, output)
     else:
         gemm.multiply(plan, left, 1, gemm.packed(plan, right), output)
+
+
+def _unpacked(plan: Plan, left: View, right: View, output: Output) -> None:
+    """Add a product that reads the right factor where it lies: whole panels, and then the rest."""
+    width = gemm.panel_width(plan, right.shape[-1])
+    whole, rest = divmod(right.shape[-1], width)
+    for first, count, panel in ((0, whole * width, width), (whole * width, rest, rest)):
+        if count:
+            part = partial(View.narrowed, dim=-1, start=first, length=count)
+            if panel % plan.lanes == 0 or HOST.has_masks:
+                panels = gemm.in_place(part(right), panel)
+            else:
+                panels = gemm.packed(plan, part(right))
+            gemm.multiply(plan, left, 1, panels, output.map(part))
 
 
 def _by_small_products(plan: Plan, left: View, right: View, output: Output) -> None:
