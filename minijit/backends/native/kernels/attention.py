@@ -1,4 +1,4 @@
-"""The kernel for `softmax(epilogue(query @ key.mT)) @ value`, which holds one block of scores.
+"""The kernel for `softmax(epilogue(query * scale @ key.mT)) @ value`, by blocks of scores.
 
 A task takes a few vectors' worth of queries, one in each lane, and goes through the keys in blocks.
 It keeps each query's largest score, its sum of weights and its weighted mean of the values so far,
@@ -29,20 +29,21 @@ MOST_TILE_ROWS = 8
 def attention(dtype: DType, vectors: int) -> Compiled:
     """Write the kernel for blocks of queries that fill so many vectors.
 
-    The epilogue changes scores in place, and sees keys as rows and queries as columns. If it
+    The epilogue, if any, changes scores in place, with keys as rows and queries as columns. If it
     `skips`, each block but the last ignores the keys that come after all its queries. A query whose
     scores are all -inf gives 0 if `is_safe`, and otherwise NaN.
     """
     task = Task("attention", dtype)
     queries, scores, means = (_Panel(task, each, vectors) for each in ("panel", "scores", "means"))
     depth, size = task.word("depth"), task.word("size")
+    scale = task.word("scale", "ptr").load("double").cast("fptrunc", task.element).splat(task.lanes)
     with task.share("patches") as index:
         outer, inner, block = task.position(index, "inner", "queries.number")
         first, count = task.block(block, "queries")
         queries.clear(depth)
         means.clear(size)
         for rows, mask, places in queries.squares("query", (outer, inner), first, count, depth):
-            square = [at.load(task.vector, mask) for at in rows]
+            square = [at.load(task.vector, mask) * scale for at in rows]
             for at, line in zip(places, transposed(square, task.itemsize)):
                 at.store(line)
         largest = [task.variable(float(np.finfo(dtype).min), task.vector) for _ in range(vectors)]
@@ -55,7 +56,8 @@ def attention(dtype: DType, vectors: int) -> Compiled:
             for at, _, total in queries.times(key, "key.2", keys, "key.3", depth, scores):
                 at.store(total)
             patch = Patch(outer, inner, top, keys, first, count)
-            task.run_epilogue(scores.start, task.constant(scores.pitch), patch)
+            with task.when(task.word("epilogue", "ptr").differs(0)):
+                task.run_epilogue(scores.start, task.constant(scores.pitch), patch)
             may_be_empty = task.word("is_safe").differs(0) | (top + keys < seen)
             kept = _weigh(scores, keys, largest, totals, may_be_empty)
             for at, n, total in scores.times(value, "value.3", size, "value.2", keys, means):
@@ -138,7 +140,7 @@ def _weigh(
     parts = [task.variable(0, task.vector) for _ in totals]
     with task.loop(keys) as key:
         for at, most, part in zip(scores.row(key), largest, parts):
-            weight = vector_math.call("exp", at.load(task.vector) - most.value)
+            weight = vector_math.weight(at.load(task.vector) - most.value)
             at.store(weight)
             part.value += weight
     scales, kept = [], []

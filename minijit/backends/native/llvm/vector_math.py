@@ -135,6 +135,19 @@ def _exp(x: Term) -> Term:
     return _exp_in_range(_below_overflow(_above_underflow(x)))
 
 
+def weight(x: Term) -> Term:
+    """2**64 * exp(x) for x <= 0, in two thirds of the time of `exp`, for weights in a softmax.
+
+    The factor spares it subnormals. It adds about as much error as rounding x does.
+    """
+    format = _FORMATS[x.element]
+    x, rounder = x.at_least(-(format.bias + 64) * _LN2), format.rounder + format.bias + 64
+    shifted = x.times_plus(1 / _LN2, rounder)
+    r = (shifted - rounder).times_plus(-_LN2, x)
+    near_one = _fitted("exp", r).times_plus(r, 1).times_plus(r, 1)
+    return near_one * _real(_bits(shifted) << format.fraction)
+
+
 def _moderate_expm1(x: Term) -> Term:
     format = _FORMATS[x.element]
     exponent, r = _reduce_by_ln2(x, format.bias)

@@ -29,7 +29,7 @@ from minijit.backends.native.plans.epilogue import (
 from minijit.backends.native.plans.normalising import layer_norm, mean
 from minijit.backends.native.plans.plan import Blocks, Plan, cut, wanted_tasks
 from minijit.backends.native.plans.products import Product, dense_rows, linear, matmul
-from minijit.backends.native.plans.views import View, blocks, broadcast_shape, require
+from minijit.backends.native.plans.views import View, as_double, blocks, broadcast_shape, require
 from minijit.dtypes import BOOL
 from minijit.operators.library.nn.attention import KEY_PADDING, result_order
 
@@ -65,7 +65,7 @@ def product(multiply: Callable[..., Pending], plan: Plan, left: Any, right: View
         is_alike = right.dtype == plan.dtype and right.rank == len(scores.shape) >= 2
         fits = is_alike and right.shape[:-1] == (*scores.shape[:-2], scores.shape[-1])
         if fits and _suits_kernel(scores, right):
-            return _attend(scores, right, is_safe=False, skips=False).seen_in(None)
+            return _attend(scores, right, 1.0, is_safe=False, skips=False).seen_in(None)
     return multiply(plan, settled(left), right)
 
 
@@ -93,8 +93,10 @@ def attention(
         line = View.of(np.arange(length + keys) >= keys - 1)
         masks.append(line.strided((length, keys), (1, -1), keys - 1))
     scale = query.shape[-1] ** -0.5 if scale is None else scale
-    scores = matmul(plan, query, key.transposed()).then(Expr.__mul__, scale)
+    scores = matmul(plan, query, key.transposed())
+    require(value.dtype == plan.dtype)
     is_fused = _suits_kernel(scores, value)
+    scores = scores if is_fused else scores.then(Expr.__mul__, scale)
     skips = is_causal and is_fused and length > _LEAST_SKIPPING_LENGTH
     skips &= all(each.dtype == BOOL for each in masks)
     if skips:
@@ -107,7 +109,7 @@ def attention(
     if not is_fused:
         weights = normalising.softmax("safe", plan, scores, -1)
         return matmul(plan, weights, value).settle().seen_in(order)
-    result = _attend(scores, value, is_safe=True, skips=skips)
+    result = _attend(scores, value, scale, is_safe=True, skips=skips)
     if skips:
         _decline_unless_finite(plan, result)
     return result.seen_in(order)
@@ -124,8 +126,11 @@ def _suits_kernel(scores: Pending, value: View) -> bool:
     return query.shape[-2] >= max(plan.lanes // 2, 2) and (is_usual or is_long)
 
 
-def _attend(scores: Pending, value: View, is_safe: bool, skips: bool) -> View:
-    """Add the step for `softmax(scores) @ value`, where the scores are a pending product."""
+def _attend(scores: Pending, value: View, scale: View | float, is_safe: bool, skips: bool) -> View:
+    """Add the step for `softmax(scores) @ value`, where the scores are a pending product.
+
+    Its left factor is first multiplied by `scale`.
+    """
     assert isinstance(scores.source, Product)
     query, key, plan = scores.source.left, scores.source.right, scores.plan
     *lead, length, keys = scores.shape
@@ -150,6 +155,7 @@ def _attend(scores: Pending, value: View, is_safe: bool, skips: bool) -> View:
     result = plan.temporary((*batch, length, size), order)
     formula, (unused, *operands) = scores.output()
     turned = [matrices(each.transposed(), each.strides[-2] != 0) for each in operands]
+    changes = Output(formula, [unused, *turned])
 
     width = gemm.panel_width(plan, blocks(length, blocks(thread_count(), math.prod(batch))))
     queries, depth = Blocks(length, width, blocks(length, width)), query.shape[-1]
@@ -160,7 +166,8 @@ def _attend(scores: Pending, value: View, is_safe: bool, skips: bool) -> View:
         kernels.attention(plan.dtype, width // plan.lanes),
         patches.number,
         work,
-        epilogue=Output(formula, [unused, *turned]).record(plan, in_place=True),
+        epilogue=0 if scores.tree is scores.source else changes.record(plan, in_place=True),
+        scale=as_double(scale),
         query=query,
         key=key,
         value=value,

@@ -14,7 +14,14 @@ from minijit.backends.native.loops.form.expressions import Expr, apply
 from minijit.backends.native.plans import copying
 from minijit.backends.native.plans.epilogue import Pending, pending, settled, start
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
-from minijit.backends.native.plans.views import CHANNELS_LAST, Ints, View, blocks, require
+from minijit.backends.native.plans.views import (
+    CHANNELS_LAST,
+    Ints,
+    View,
+    as_double,
+    blocks,
+    require,
+)
 
 _WORK_PER_TERM, _WORK_PER_SCORE = 16, 30
 _PATCH = 2048  # elements of rows that are normalised together
@@ -73,7 +80,7 @@ def _standard_rows(
             cut(rows.shape[0], wanted_tasks(work), 1, most),
             cut(columns, 1, plan.lanes),
             source=rows,
-            eps=eps if isinstance(eps, View) else View.of(np.array(eps, np.float64)),
+            eps=as_double(eps),
         )
         return output.result
 

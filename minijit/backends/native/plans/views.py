@@ -7,6 +7,8 @@ import math
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from minijit.backends.native.loops.lowering.values import UnsupportedError, order_with
 from minijit.dtypes import Array, DType
 from minijit.operators import layouts
@@ -137,6 +139,11 @@ class View(NamedTuple):
             strides.append(step)
             left, step = left // size, step * size
         return self.strided(shape, strides[::-1])
+
+
+def as_double(number: View | float) -> View:
+    """A float for a kernel to read: an argument, which is a view already, or a known one."""
+    return number if isinstance(number, View) else View.of(np.array(number, np.float64))
 
 
 def _order(strides: Ints) -> tuple[int, ...]:
