@@ -24,6 +24,7 @@ ALONE, THREADED, REPEAT = range(3)  # the ways of a step
 ALIGNMENT = 64
 
 _MOST_RANK = 8
+_LEAST_BYTES_FROM_NUMPY = 4 << 20
 _DTYPES = ("float32", "float64", "bool_")
 
 
@@ -185,7 +186,7 @@ def _execute() -> str:
         slot.store(array.at(layout.ARRAY_DATA).load("ptr"))
         entry.value = strides.at(rank, "i64")
     copied = _header(words, "moves") * 8  # the header and the records
-    copy = code.call("ptr", "PyMem_RawMalloc", copied + _header(words, "workspace") + ALIGNMENT)
+    copy, owner = _allocate(code, copied + _header(words, "workspace") + ALIGNMENT)
     with code.when(copy.equals(0)):
         _decline(code, results)
     code.call("void", "llvm.memcpy.p0.p0.i64", copy, words, copied, code.constant(0, "i1"))
@@ -194,7 +195,8 @@ def _execute() -> str:
     slots.at(WORKSPACE_SLOT, "ptr").store(copy.at(copied + skip))
     _run_steps(code, words, copy, slots)
     declines = _header(copy, "declines").differs(0)
-    code.call("void", "PyMem_RawFree", copy)
+    code.call("void", "PyMem_RawFree", owner.equals(0).choose(copy, null))
+    code.call("void", "Py_DecRef", owner)
     with code.when(declines):
         _decline(code, results)
     with code.when(result_count.equals(1)):
@@ -203,6 +205,25 @@ def _execute() -> str:
         code.call("void", "Py_DecRef", results)
         code.leave(only)
     return code.finish(results, "internal")
+
+
+def _allocate(code: Routine, size: Term) -> tuple[Term, Term]:
+    """Give new memory or null, and the array that owns it, if one does.
+
+    numpy is slower to ask, but it gets huge pages for a large array, which spares most page faults.
+    """
+    null, shape = code.constant(0, "ptr"), code.stack("i64")
+    memory, owner = code.variable(null), code.variable(null)
+    with code.when(size < _LEAST_BYTES_FROM_NUMPY):
+        memory.value = code.call("ptr", "PyMem_RawMalloc", size)
+    with code.when(size >= _LEAST_BYTES_FROM_NUMPY):
+        shape.store(size)
+        dtype, rank = _object(code, "uint8"), code.constant(1, "i32")
+        owner.value = code.call("ptr", "minijit.new_array", dtype, rank, shape, null)
+        code.call("void", "PyErr_Clear")
+        with code.when(owner.value.differs(0)):
+            memory.value = owner.value.at(layout.ARRAY_DATA).load("ptr")
+    return memory.value, owner.value
 
 
 def _run_steps(code: Routine, words: Term, copy: Term, slots: Term) -> None:
