@@ -72,19 +72,19 @@ class Pending(NamedTuple):
         views = [into or self.plan.temporary(self.shape, memory_order, dtype=self.dtype)]
         require(views[0].shape == self.shape)
         raw = self.source.dtype if isinstance(self.source, View) else self.plan.dtype
-        done = {id(self.source): parameter(0, raw)}
+        return Output(_flattened(self.tree, {id(self.source): parameter(0, raw)}, views), views)
 
-        def visit(tree: Tree) -> Expr:
-            if id(tree) in done:
-                return done[id(tree)]
-            if isinstance(tree, View):
-                done[id(tree)] = parameter(len(views), tree.dtype)
-                views.append(tree.expanded(self.shape))
-            elif isinstance(tree, Application):
-                done[id(tree)] = tree.formula(*map(visit, tree.operands))
-            return done[id(tree)]
 
-        return Output(visit(self.tree), views)
+def _flattened(tree: Tree, done: dict[int, Expr], views: list[View]) -> Expr:
+    """A tree's expression. Each new view in it joins `views`, and is the parameter of its place."""
+    if id(tree) in done:
+        return done[id(tree)]
+    if isinstance(tree, View):
+        done[id(tree)] = parameter(len(views), tree.dtype)
+        views.append(tree.expanded(views[0].shape))
+    elif isinstance(tree, Application):
+        done[id(tree)] = tree.formula(*(_flattened(each, done, views) for each in tree.operands))
+    return done[id(tree)]
 
 
 def pending(plan: Plan, shape: Ints, order: Ints, heavy: Heavy) -> Pending:
