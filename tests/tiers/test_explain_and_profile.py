@@ -13,7 +13,7 @@ def f(x, steps: int):
     unused = x + 1
     for _ in range(steps):
         x = torch.tanh(square(x)) + 0.5
-    return torch.sort(x)[0]
+    return torch.msort(x)
 """
 
 
