@@ -11,6 +11,7 @@ _FAMILIES = {
     "reciprocal floor ceil trunc round sign sgn copysign hypot",
     "elementary functions": "exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 "
     "sinh cosh tanh asinh acosh atanh sigmoid erf erfc",
+    "complex numbers": "complex polar conj angle real imag view_as_real view_as_complex",
     "logic": "eq ne lt le gt ge isnan isinf isfinite logical_and logical_or logical_xor "
     "logical_not bitwise_and bitwise_or bitwise_xor bitwise_not "
     "bitwise_left_shift bitwise_right_shift",

@@ -52,6 +52,9 @@ def remove_exits(block: Block, outputs: Sequence[Type]) -> None:
             if len(going_on) == 2:
                 pending.appendleft(flag(node, outputs, depth))
                 continue
+            for output, value in zip(node.outputs, going_on[0].outputs if going_on else ()):
+                output.replace_uses_with(value)
+            node.outputs = []
             for branch in node.blocks:
                 finish(branch, pending if branch in going_on else deque(), outputs, depth + 1)
             block.outputs = [node.add_output(type) for type in outputs]

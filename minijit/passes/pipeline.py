@@ -13,6 +13,7 @@ from minijit.passes.batch_norm import fold_batch_norm
 from minijit.passes.constants import pool_constants, propagate_constants
 from minijit.passes.cse import eliminate_common_subexpressions
 from minijit.passes.dead_code import remove_dead_code
+from minijit.passes.fields import replace_fields
 from minijit.passes.inlining import inline_calls
 from minijit.passes.licm import hoist_loop_invariants
 from minijit.passes.mutation import remove_mutation
@@ -25,6 +26,7 @@ Pass: TypeAlias = Callable[[Graph], None]
 Observer: TypeAlias = Callable[[str, Graph], None]  # told a pass's name after it has run
 
 PASSES: tuple[Pass, ...] = (
+    replace_fields,
     propagate_constants,
     apply_peepholes,
     split_numbers,

@@ -4,7 +4,8 @@ from hypothesis import given
 
 from tests.fuzz import agreement
 from tests.fuzz.inferred import inferred_types
-from tests.fuzz.programs import fuzzing, programs
+from tests.fuzz.programs import fuzzing, program_from, programs
+from tests.fuzz.programs.statements import WITH_CONSTRUCTS
 
 BATCH = 25  # so that a long run spreads over the cores
 FIXED_BATCHES = 2
@@ -35,3 +36,15 @@ def test_programs_agree(batch, monkeypatch):
                 check(trial)
 
     run()
+
+
+def test_objects_recursions_and_rarer_dtypes_agree(batch, monkeypatch):
+    """These have no round trips, since neither graph text nor an archive holds them all."""
+    monkeypatch.delenv("MINIJIT_BACKEND", raising=False)
+    for seed in range(batch * BATCH // 2, (batch + 1) * BATCH // 2):
+        program = program_from(seed, range(1 + seed % 2), WITH_CONSTRUCTS)
+        print(program)
+        trial = agreement.Trial(program)
+        with agreement.optimising_once():
+            agreement.numpy_backend(trial)
+            (agreement.one_native_version if seed % 4 else agreement.native_backend)(trial)

@@ -132,8 +132,9 @@ def test_what_cannot_be_compiled_is_explained():
     explanation = minijit.explain(program.native, normal(9))
     assert len(explanation.fused) == 2 and "define ptr @kernel" in explanation.llvm
     assert "`aten::mode` stays with numpy" in explanation.notes[0]
-    program.agrees(lambda: (normal(9, dtype=np.float16),))
-    assert "float16" in str(minijit.explain(program.native, normal(9, dtype=np.float16)).notes)
+    program = of_expressions("x", "(x * 2 + 1).tanh()")
+    program.agrees(lambda: (normal(9, dtype=np.complex64),))
+    assert "complex" in str(minijit.explain(program.native, normal(9, dtype=np.complex64)).notes)
 
 
 WRITES_BEHIND_A_RESHAPE = {

@@ -56,6 +56,9 @@ EXPRESSIONS = """
     torch.ops.py.truth(s), torch.ops.py.compare_eq(k, s), torch.ops.py.compare_ne(k, s)
     torch.ops.py.compare_lt(k, s), torch.ops.py.compare_le(k, s), torch.ops.py.compare_gt(k, s)
     torch.ops.py.compare_ge(k, s), x.to(x.device)
+    complex(s, k) + 1, complex(s) - 1j, complex(k) * s, 1 / complex(s), -complex(s), complex(s) ** 2
+    torch.exp(complex(s)), abs(complex(s)), complex(s).real, complex(s).imag, complex(s).conjugate()
+    torch.view_as_complex(x[:, :2]).imag, torch.view_as_real(x * 1j), torch.polar(x, x).real
 """
 CONTAINERS = """
     def f(x, k: int, text: str):

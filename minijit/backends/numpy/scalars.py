@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import math
+import operator
+from types import BuiltinFunctionType
+from typing import Any
 
 from minijit import types
 from minijit.backends.numpy.names import Names, Spelling
@@ -16,13 +19,23 @@ _COMPARISONS = {f"aten::{name}": f"{{}} {symbol} {{}}" for name, symbol in COMPA
 _BITWISE = {"aten::__and__": "{} & {}", "aten::__or__": "{} | {}", "aten::__xor__": "{} ^ {}"}
 _EXTREMES = {"prim::min": "{1} if {1} < {0} else {0}", "prim::max": "{1} if {1} > {0} else {0}"}
 _ON_ANYTHING = {"aten::__is__": "{} is {}", "aten::__isnot__": "{} is not {}"}
+# Kernels that Python has syntax for, which raises just what they do.
+_SYNTAX: dict[Any, str] = {
+    operator.getitem: "{}[{}]",
+    operator.setitem: "{}[{}] = {}",
+    operator.contains: "{1} in {0}",
+    operator.concat: "{} + {}",
+}
 _MATHS = {f"aten::{f.__name__}": f for f in (math.sqrt, math.exp, math.log, math.sin, math.cos)}
 
 
 def spell_plain(node: Node, names: Names) -> Spelling | None:
     if node.operator is None:
         return _primitive(node, names)
-    given = [value.type for value in node.inputs]
+    given, kernel = [value.type for value in node.inputs], node.operator.kernel
+    if node.operator.is_builtin and isinstance(kernel, BuiltinFunctionType) and kernel in _SYNTAX:
+        code = _SYNTAX[kernel].format(*_all(node, names))
+        return Spelling(code, can_raise=False, is_statement=not node.outputs)
     if node.kind in _ON_ANYTHING:
         # Python warns of `is` with a number in the text.
         if all(not value.is_constant or value.constant is None for value in node.inputs):
@@ -106,6 +119,8 @@ def _primitive(node: Node, names: Names) -> Spelling | None:
             return Spelling("None", can_raise=False)
         case "ListConstruct":
             return Spelling(f"[{listed.rstrip(',')}]", can_raise=False)
+        case "DictConstruct" if not inputs:
+            return Spelling("{}", can_raise=False)
         case "TupleConstruct" if getattr(node.output.type, "fields", None) is None:
             return Spelling(f"({listed})", can_raise=False)
         case "unchecked_cast":

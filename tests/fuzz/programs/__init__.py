@@ -37,10 +37,10 @@ class Program(NamedTuple):
         return f"\n{self.source}"
 
 
-def program_from(seed, statement_seeds):
+def program_from(seed, statement_seeds, flavours=FLAVOURS):
     rng = random.Random(seed)
     parameters = Parameters(rng)
-    writer = Writer(rng, parameters, rng.choice(FLAVOURS))
+    writer = Writer(rng, parameters, rng.choice(flavours))
     for each in statement_seeds:
         rng.seed(f"{seed} {each}")
         writer.statement()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tests.fuzz.programs.arguments import SCALARS
+from tests.fuzz.programs.constructs import Constructs
 from tests.fuzz.programs.scalars import Scalars
 from tests.fuzz.programs.tensors import Tensors, Term, broadcast, combined
 
@@ -20,6 +21,7 @@ class Flavour(NamedTuple):
     writes: int = 0
     control: int = 0
     rare: int = 0
+    constructs: int = 0
 
 
 FLAVOURS = [
@@ -32,6 +34,7 @@ FLAVOURS = [
     Flavour(2, 1, 1, 4, 3, 4, 3),
     Flavour(2, 1, 1, 4, 3, 4, 3),
 ]
+WITH_CONSTRUCTS = [Flavour(constructs=1), Flavour(3, 1, 2, 1, 1, 1, 0, 6)]
 # Where what was computed goes, once its variable ends.
 _LOGS = {
     "total": "total = n",
@@ -101,7 +104,7 @@ class Variable:
     is_assignable: bool = True
 
 
-class Writer(Scalars, Tensors):
+class Writer(Scalars, Tensors, Constructs):
     def __init__(self, rng, parameters, flavour):
         self.rng, self.flavour = rng, flavour
         self.scope = [Variable(name, type, (), "", True, False) for name, type in SCALARS.items()]
@@ -119,6 +122,8 @@ class Writer(Scalars, Tensors):
         weights = self.flavour._asdict()
         if len(self.starts) > 3:
             weights.update(control=0, rare=0)
+        if len(self.starts) > 1 and self.flavour.constructs:
+            weights.update(numbers=6, constructs=len(self.starts) < 3)
         (kind,) = self.rng.choices(list(weights), list(weights.values()))
         getattr(self, f"write_{kind}")()
 

@@ -54,9 +54,11 @@ def vector(element: str, lanes: int) -> str:
 
 
 def type_of(dtype: DType, lanes: int = 1) -> str:
-    """The type of a dtype's numbers in a register. In memory a bool is an `i8`."""
+    """The type of a dtype's numbers in a register. In memory a bool is an `i8`, and
+    a float16 a `half`.
+    """
     if dtype.kind == "f":
-        return vector("float" if dtype.itemsize == 4 else "double", lanes)
+        return vector("double" if dtype.itemsize == 8 else "float", lanes)
     return vector("i1" if dtype.kind == "b" else f"i{dtype.itemsize * 8}", lanes)
 
 

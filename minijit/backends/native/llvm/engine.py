@@ -47,8 +47,9 @@ _live: weakref.WeakValueDictionary[str, MachineCode] = weakref.WeakValueDictiona
 
 
 class Effort(enum.Enum):
-    """How hard LLVM works. It never vectorises or unrolls: the text spells that out."""
+    """How hard LLVM works. Mostly it neither vectorises nor unrolls: the text spells that out."""
 
+    VECTORISING = enum.auto()  # as the next, and it does: for a script's own loops
     FULL = enum.auto()
     QUICK = enum.auto()  # only tidies up, in half the time: for loops that are as they should be
     ROUGH = enum.auto()  # in a quarter of the time: for code that has no inner loop
@@ -117,10 +118,10 @@ def _translate(text: str, effort: Effort) -> bytes:
     ):
         module.triple, module.data_layout = HOST.triple, str(machine.target_data)
         module.verify()
-        options.loop_vectorization = options.slp_vectorization = False
-        options.loop_unrolling = options.loop_interleaving = False
+        options.loop_vectorization = effort is Effort.VECTORISING
+        options.loop_unrolling = options.loop_interleaving = options.slp_vectorization = False
         with llvm.create_pass_builder(machine, options) as builder:
-            if effort is Effort.FULL:
+            if effort in (Effort.FULL, Effort.VECTORISING):
                 passes = builder.getModulePassManager()
             else:
                 passes = llvm.create_new_module_pass_manager()

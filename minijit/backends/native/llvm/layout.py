@@ -37,6 +37,7 @@ _list = [None] * 13
 
 OBJECT_TYPE = _offset(1.5, "P", id(float))  # ptr
 FLOAT_VALUE = _offset(1.5, "d", 1.5)  # double
+COMPLEX_VALUE = _offset(1.5 + 2.5j, "d", 1.5)  # two doubles
 SEQUENCE_LENGTH = _offset(_list, "q", 13)  # i64, of a list or a tuple
 TUPLE_ITEMS = _offset((_list,), "P", id(_list))  # the first of the items, which are inline
 LIST_ITEMS = _confirm(_list, SEQUENCE_LENGTH + WORD, (id(None),) * 13)  # ptr to the items

@@ -27,8 +27,9 @@ _EXTERNAL = re.compile(r"^\s*(?:declare\b[^@\n]*@([\w.]+)|@([\w.]+) *= *external
 
 OBJECTS: dict[str, object] = {
     **{str(each): each for each in (None, True, NotImplemented)},
-    **{each.__name__: each for each in (np.ndarray, bool, int, float, str, list, tuple, dict)},
-    **{np.dtype(code).name: np.dtype(code) for code in "Bbhifd"},
+    **{each.__name__: each for each in (bool, int, float, complex, str, list, tuple, dict)},
+    **{np.dtype(code).name: np.dtype(code) for code in "BbhiefdFD"},
+    "ndarray": np.ndarray,
     "int64": np.dtype(np.int64),
     "bool_": np.dtype(bool),  # `bool` is Python's class
 }
@@ -38,6 +39,7 @@ PYTHON_API = {
     "Py_IncRef": ("void", "ptr"),
     "Py_DecRef": ("void", "ptr"),
     "PyBool_FromLong": ("ptr", "i64"),
+    "PyComplex_FromDoubles": ("ptr", "double, double"),
     "PyFloat_FromDouble": ("ptr", "double"),
     "PyLong_FromLongLong": ("ptr", "i64"),
     "PyLong_AsLongLongAndOverflow": ("i64", "ptr, ptr"),

@@ -35,6 +35,10 @@ _FIRST_CREDIT = 100_000
 _matmul = np.errstate(all="ignore")(np.matmul)
 
 
+def _declining(*_: Any) -> Any:
+    return NotImplemented
+
+
 class RegionKernel:
     """Compiles a region for each signature of arguments that it meets.
 
@@ -76,10 +80,15 @@ class RegionKernel:
                 return f"; not compiled: {error}"
         return "; not compiled"
 
+    def retire(self, reason: str) -> None:
+        """Decline every call from now on."""
+        if self.call.func is not _declining:
+            self._report(f"a group runs on numpy: {reason}")
+            self._point_to(_declining)
+
     def _on_decline(self, *arguments: Any) -> Any:
         if self.credit < 0:
-            self._report("a group runs on numpy: it did too little work to repay copying its lists")
-            self._point_to(lambda *_: NotImplemented)
+            self.retire("it did too little work to repay copying its lists")
         if self.credit < 0 or len(self._tried) >= _MOST_VERSIONS:
             return NotImplemented
         try:
@@ -127,7 +136,7 @@ class RegionKernel:
     def _add_version(self, signature: Signature) -> int:
         """Compile a version. Gives the caution to try if its speculation turns out wrong."""
         program, next_caution = lower_region(self._graph, signature)
-        effort = Effort.FULL if program.has_scalar_loop else Effort.QUICK
+        effort = Effort.VECTORISING if program.has_scalar_loop else Effort.QUICK
         code = compile_module(write_module(program), effort)
         give_up = functools.partial(self._on_failure, signature, self._newest)
         held = self._newest, give_up, _matmul, self.credit, run_kernel  # as in `Held`

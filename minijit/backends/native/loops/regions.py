@@ -6,37 +6,53 @@ of its nodes is refused, the nodes before and after that are tried as runs of th
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from minijit import types
 from minijit.analysis.effects import gives_existing_memory
 from minijit.backends.native.loops.kernel import RegionKernel
 from minijit.backends.native.loops.lowering.flow import raises
-from minijit.backends.native.loops.lowering.nodes import may_lower
+from minijit.backends.native.loops.lowering.nodes import may_lower, reached
 from minijit.backends.native.loops.lowering.program import changed_list_types, try_lowering
+from minijit.backends.native.loops.lowering.recursion import attach_bodies
 from minijit.backends.native.loops.lowering.values import UnsupportedError
+from minijit.backends.native.loops.side_exits import add_side_exits
 from minijit.backends.native.loops.signature import declared_signature, is_checked
 from minijit.backends.native.loops.stretches import in_stretches
 from minijit.backends.native.loops.subgraphs import Region, is_repeatable
 from minijit.backends.report import Remark, Report
+from minijit.dtypes import FLOAT16
 from minijit.ir import Block, Graph, Node
+from minijit.ir.primitives import CALLS
+from minijit.passes.fields import UNSET_FIELDS
 from minijit.registry import Trait
 
 _MOST_NODES = 400  # in a row: the time to compile grows faster than their number
 # What compiling a node saves, roughly in the time that Python takes to add two numbers.
 _WORTH_COMPILING, _TENSOR_OPERATOR, _VIEW = 16, 8, 2
-_CALLS = ("prim::CallFunction", "prim::CallMethod")
 
 
 def fuse_regions(graph: Graph, report: Report) -> None:
-    is_recursive = any(node.kind in _CALLS for node in graph.walk())
-    _Fuser(report).block(graph.block, in_loop=is_recursive)
+    is_recursive = any(node.kind in CALLS for node in graph.walk())
+    add_side_exits(graph.block, _compiles)
+    _Fuser(report, with_calls=True).block(graph.block, in_loop=is_recursive)
+
+
+def _compiles(loop: Node) -> bool:
+    graph = Region([loop]).graph
+    if (signature := declared_signature(graph, takes_lists=True)) is None:
+        return False
+    try:
+        try_lowering(graph, signature)
+    except UnsupportedError:
+        return False
+    return True
 
 
 class _Fuser:
-    def __init__(self, report: Report) -> None:
-        self.report = report
+    def __init__(self, report: Report, with_calls: bool) -> None:
+        self.report, self.with_calls = report, with_calls
 
     def block(self, block: Block, in_loop: bool) -> None:
         if raises(block):
@@ -45,7 +61,10 @@ class _Fuser:
         for node in block.nodes:
             if is_repeatable(node):
                 continue
-            obstacle = next((each for each in _reached(node) if not may_lower(each)), None)
+            if UNSET_FIELDS in node.attributes:  # it is alone in its block, and all but never runs
+                return
+            obstacles = (each for each in reached([node]) if not may_lower(each, self.with_calls))
+            obstacle = next(obstacles, None)
             if obstacle is None and len(run) < _MOST_NODES:
                 run.append(node)
             elif run and _can_go_first(node, run):
@@ -58,7 +77,7 @@ class _Fuser:
         self.run(run, in_loop)
 
     def leave(self, node: Node, culprit: Node, reason: str, in_loop: bool) -> None:
-        if culprit.kind != "prim::FusionGroup" and (culprit.operator or node.blocks):
+        if node.kind == "prim::CallFunction" or culprit.operator or _stops_loop(node, culprit):
             self.report.append(Remark(culprit.span, f"`{culprit.kind}` stays with numpy: {reason}"))
         for inner in node.blocks:
             self.block(inner, in_loop or node.kind == "prim::Loop")
@@ -67,10 +86,13 @@ class _Fuser:
         # A tuple is for Python to make, which is what lets a call go straight to the kernel.
         while nodes and nodes[-1].kind == "prim::TupleConstruct":
             nodes = nodes[:-1]
-        if sum(_saving(each) for node in nodes for each in _reached(node)) < _WORTH_COMPILING:
+        if sum(map(_saving, reached(nodes))) < _WORTH_COMPILING:
             return
         region = Region(nodes)
-        takes_lists = any(each.kind == "prim::Loop" for each in region.graph.walk())
+        has_calls = any(each.kind in CALLS for each in reached(nodes))
+        takes_lists = has_calls or any(each.kind == "prim::Loop" for each in region.graph.walk())
+        if has_calls:
+            attach_bodies(region.graph)
         signature = declared_signature(region.graph, takes_lists)
         try:
             if signature is not None:
@@ -84,29 +106,52 @@ class _Fuser:
         is_direct = all(is_checked(each.type, takes_lists) for each in region.inputs)
         is_direct &= not changed_list_types(region.graph)
         report = self.report.append
+        if has_calls:
+            self._fuse_with_calls(region, in_loop)
+            return
         kernel = RegionKernel(region.graph, report, takes_lists=takes_lists, is_metered=in_loop)
         attributes = {"_kernel": kernel.call, "_llvm": kernel.llvm, "_direct": is_direct}
         if takes_lists:
             attributes["_unfused"] = partial(in_stretches, region.graph, report)
         region.replace_nodes(attributes)
 
+    def _fuse_with_calls(self, region: Region, in_loop: bool) -> None:
+        """Keep the nodes beside their group, since only their own function can make calls.
 
-def _reached(node: Node) -> Iterator[Node]:
-    """The node and those inside it, apart from what only leads to a `raise`."""
-    yield node
-    for block in node.blocks:
-        if not (node.kind == "prim::If" and raises(block)):
-            for inner in block.nodes:
-                yield from _reached(inner)
+        A kernel that has declined retires, or each of those calls would try it again.
+        """
+        kernel = RegionKernel(
+            region.graph, self.report.append, takes_lists=True, is_metered=in_loop
+        )
+        declined = (*[None] * len(region.outputs), False) if region.outputs else False
+
+        def unfused(*_: object) -> object:
+            kernel.retire("it met what only numpy can do")
+            return declined
+
+        attributes = {"_kernel": kernel.call, "_llvm": kernel.llvm, "_direct": False}
+        otherwise = region.guard_nodes({**attributes, "_unfused": lambda _: unfused})
+        _Fuser([], with_calls=False).block(otherwise, in_loop=True)
+
+
+def _stops_loop(node: Node, culprit: Node) -> bool:
+    """Whether a primitive that native code lacks is worth a remark."""
+    is_ours = culprit.kind == "prim::FusionGroup" or any(
+        UNSET_FIELDS in each.attributes for each in node.walk()
+    )
+    return bool(node.blocks) and not is_ours
 
 
 def _saving(node: Node) -> int:
     """The time that compiling the node saves, in the unit of `_WORTH_COMPILING`."""
-    if node.kind == "prim::Loop" or node.operator is None:
-        return _WORTH_COMPILING if node.kind == "prim::Loop" else 0
+    if node.operator is None:
+        return _WORTH_COMPILING if node.kind in ("prim::Loop", *CALLS) else 0
     if not any(isinstance(each.type, types.TensorType) for each in node.outputs):
         return 1
-    if Trait.MULTI_PASS in node.operator.traits:
+    # numpy converts float16s one at a time, which takes a hundred times as long.
+    dtypes = (getattr(each.type, "dtype", None) for each in (*node.inputs, *node.outputs))
+    has_halves = any(each is not None and each == FLOAT16 for each in dtypes)
+    if Trait.MULTI_PASS in node.operator.traits or (has_halves and not gives_existing_memory(node)):
         return _WORTH_COMPILING
     is_view = gives_existing_memory(node) or node.operator.schema.returns[0].aliases
     return _VIEW if is_view and not node.operator.schema.writes else _TENSOR_OPERATOR

@@ -16,10 +16,10 @@ import numpy as np
 from minijit import types
 from minijit.backends.native.loops.form.scheduling import SHORT
 from minijit.backends.native.loops.lowering import tables
-from minijit.backends.native.loops.lowering.lists import can_hold
+from minijit.backends.native.loops.lowering.lists import can_cross, can_hold
 from minijit.backends.native.loops.lowering.values import (
     DTYPES,
-    NUMBER_DTYPES,
+    SCALAR_DTYPES,
     Opaque,
     Order,
     order_with,
@@ -78,9 +78,12 @@ def declared_form(type: types.Type, takes_lists: bool) -> Form | None:
         return None if None in forms else tuple(each for each in forms if each is not None)
     if type is types.NUMBER or isinstance(type, types.UnionType):
         return None
-    if type in NUMBER_DTYPES or type is types.NONE:
+    if type in SCALAR_DTYPES or type is types.NONE:
         return type
-    if takes_lists and (type is types.STR or (isinstance(type, types.ListType) and can_hold(type))):
+    if takes_lists and (
+        type is types.STR
+        or (isinstance(type, types.ListType) and can_hold(type) and can_cross(type))
+    ):
         return type
     return Opaque(f"a `{type.python}` from outside the region")
 
@@ -119,7 +122,7 @@ def form_of(
         options = takes_lists, is_stretch, fixes_short
         return tuple(form_of(*pair, *options) for pair in zip(value, type.elements))
     form = declared_form(type, takes_lists)
-    if form is None or (type in NUMBER_DTYPES and value.__class__.__name__ != str(type)):
+    if form is None or (type in SCALAR_DTYPES and value.__class__.__name__ != str(type)):
         raise MismatchError
     return form
 

@@ -8,7 +8,7 @@ from typing import Any
 from minijit import types
 from minijit.analysis.effects import only_reads
 from minijit.interpreter.primitives import needs_copying
-from minijit.ir import Node, Subgraph, Value
+from minijit.ir import Block, Builder, Node, Subgraph, Value
 from minijit.ir.primitives import kinds
 from minijit.values import INT_MAX
 
@@ -76,7 +76,7 @@ class Region(Subgraph):
                     return self._twins.index(node)
         return len(self.nodes) - 1
 
-    def replace_nodes(self, attributes: dict[str, Any]) -> None:
+    def replace_nodes(self, attributes: dict[str, Any]) -> Node:
         span = next((node.span for node in self.nodes if node.span), None)
         group = Node(
             "prim::FusionGroup", self.inputs, (), {"Subgraph": self.graph} | attributes, span
@@ -94,6 +94,25 @@ class Region(Subgraph):
                 if user.kind == "prim::ListConstruct" and user.block is group.block:
                     _move_after(group, user)
             value.replace_uses_with(given)
+        return group
+
+    def guard_nodes(self, attributes: dict[str, Any]) -> Block:
+        """Replace the nodes by a group that also says whether it ran, and a branch for if not."""
+        plain = self.graph.copy()
+        for node in plain.walk():
+            node.blocks = [] if node.kind == "prim::CallFunction" else node.blocks
+        for graph in (plain, self.graph):
+            graph.block.exit.add_input(Builder(graph.block).constant(True))
+        group = self.replace_nodes({**attributes, "Subgraph": plain})
+        results = list(group.outputs)
+        choice = Builder(group.next).node("prim::If", [group.add_output(types.BOOL)])
+        for value in results:
+            value.replace_uses_with(choice.add_output(value.type, value.name))
+        choice.add_block().outputs = results
+        otherwise, copies = choice.add_block(), dict(zip(plain.inputs, group.inputs))
+        plain.block.copy_nodes(otherwise.exit, copies)
+        otherwise.outputs = [copies[each] for each in plain.outputs[:-1]]
+        return otherwise
 
 
 def _move_after(group: Node, node: Node) -> None:

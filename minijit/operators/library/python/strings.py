@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 import string
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -12,6 +13,8 @@ from minijit.operators.declare import op
 from minijit.registry import Trait
 
 ANY_WHITESPACE = " \n\t\f\v"  # PyTorch's way to say "any"
+
+_UNUSUAL_FIELD = re.compile(r"\{[0-9]*[^0-9:!}]")  # it may have more than a position for a name
 
 _METHODS = {
     "() -> bool": "isspace isalpha isalnum isdigit isdecimal isnumeric isidentifier isprintable "
@@ -70,7 +73,7 @@ for name in ("startswith", "endswith"):
 _PLAIN: list[tuple[Any, ...]] = [
     ("aten::len.str(str s) -> int", len, "The number of characters.", Trait.NEVER_RAISES),
     ("aten::__getitem__.str(str s, int index) -> str", operator.getitem, "One character."),
-    ("aten::add.str(str a, str b) -> str", operator.add, "Both strings, joined."),
+    ("aten::add.str(str a, str b) -> str", operator.concat, "Both strings, joined."),
     ("aten::list(str t) -> str[]", list, "The characters."),
     ("aten::ord(str string) -> int", ord, "The code of a character."),
     ("aten::chr(int i) -> str", chr, "The character with a code."),
@@ -108,7 +111,9 @@ class _Formatter(string.Formatter):
 @op("py::format(str self, ...) -> str")
 def format_values(self: str, *values: Any) -> str:
     """`self.format(...)`. Only the one in `py` stands for a format that has more than `{}`."""
-    return _Formatter().format(self, *values)
+    if _UNUSUAL_FIELD.search(self):
+        return _Formatter().format(self, *values)
+    return self.format(*map(shown, values))
 
 
 @op("aten::percentFormat(str self, ...) -> str")

@@ -8,7 +8,7 @@ parts that depend on its axis are vectors, and the rest stay single numbers.
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 
@@ -21,13 +21,15 @@ from minijit.backends.native.loops.form.expressions import (
     ONE,
     ZERO,
     Expr,
+    UnsupportedError,
     load,
+    part_dtype,
     stride_along,
     walk,
 )
 from minijit.backends.native.loops.form.scheduling import STRIP, prefers_vectors
 from minijit.backends.native.loops.form.statements import AxisLoop, Store
-from minijit.dtypes import BOOL, DType
+from minijit.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, DType
 
 _BLOCK = 32  # a float sum adds so many terms to each lane, and then moves them to a wider total
 # Metadata that tells LLVM which kinds of memory lie apart. A C struct may be anywhere.
@@ -56,6 +58,11 @@ def operate(expr: Expr, args: Sequence[Term]) -> Term:
             return first.choose(*others)
         case "cast":
             return _convert(first, expr.args[0].dtype, expr.dtype)
+        case "complex":
+            return _interleaved(first, *others)
+        case "part":
+            picks = range(expr.detail, first.lanes, 2)
+            return first.shuffle(first, picks) if len(picks) > 1 else first.lane(expr.detail)
         case "bits":
             return first.cast("bitcast", type_of(expr.dtype))
         case "math":
@@ -74,6 +81,9 @@ def operate(expr: Expr, args: Sequence[Term]) -> Term:
 def _convert(value: Term, source: DType, target: DType) -> Term:
     """Convert as C does. Nothing is converted to bool: that is a comparison."""
     element, signed = type_of(target), source.kind == "i"
+    if target == FLOAT16:
+        single = _rounded_to_odd(value) if source == FLOAT64 else _convert(value, source, FLOAT32)
+        return _as_half(single).cast("fpext", element)
     grows = source == BOOL or source.itemsize < target.itemsize
     if source.kind == target.kind == "f":
         return value.cast("fpext" if grows else "fptrunc", element)
@@ -84,6 +94,41 @@ def _convert(value: Term, source: DType, target: DType) -> Term:
     whole = value.cast("fptosi", element if target.itemsize >= 4 else "i32")
     # Out of range it is whatever the CPU gives, but one value. A short one wraps, as in numpy.
     return value.code.term(whole.type, f"freeze {whole}").cast("trunc", element)
+
+
+def _rounded_to_odd(double: Term) -> Term:
+    """The float that rounds to the float16 nearest the double. No CPU does that in one step."""
+    single = double.cast("fptrunc", "float")
+    back = single.cast("fpext", "double")
+    towards_zero = single.cast("bitcast", "i32") - (abs(back) > abs(double)).cast("zext", "i32")
+    return (towards_zero | back.differs(double).cast("zext", "i32")).cast("bitcast", "float")
+
+
+def _as_half(single: Term) -> Term:
+    _require_halves()
+    return single.cast("fptrunc", "half")
+
+
+def _require_halves() -> None:
+    if HOST.triple.startswith("x86") and "+f16c" not in HOST.features:
+        raise UnsupportedError("this processor cannot convert float16")
+
+
+def _interleaved(real: Term, imag: Term) -> Term:
+    if real.lanes == 1:
+        return real.code.pack([real, imag])
+    return real.shuffle(imag, [n + half for n in range(real.lanes) for half in (0, real.lanes)])
+
+
+def _stored_as(dtype: DType) -> tuple[str, int]:
+    """The type of the words that make up an element in memory, and how many there are."""
+    if dtype.kind == "c":
+        return type_of(part_dtype(dtype)), 2
+    return {BOOL: "i8", FLOAT16: "i16"}.get(dtype) or type_of(dtype), 1
+
+
+def _for_each_word(mask: Term | None, words: int) -> Term | None:
+    return _interleaved(mask, mask) if mask is not None and words == 2 and mask.lanes > 1 else mask
 
 
 def _call_libm(name: str, args: Sequence[Term]) -> Term:
@@ -102,7 +147,13 @@ def _call_libm(name: str, args: Sequence[Term]) -> Term:
 class LoopScope:
     """One place in the code, with the values of the expressions that have been computed there."""
 
-    def __init__(self, code: Routine, home: Callable[[Expr], Term]) -> None:
+    def __init__(
+        self,
+        code: Routine,
+        home: Callable[[Expr], Term],
+        origins: dict[Hashable, int] | None = None,
+    ) -> None:
+        self._origins = origins  # if given, it numbers them, and LLVM is told that they lie apart
         self.code, self.home = code, home  # `home` gives the address of a variable
         self.numbers: dict[Expr, Term] = {}  # of a part that is a vector, its first lane
         self.vectors: dict[Expr, Term] = {}
@@ -164,31 +215,56 @@ class LoopScope:
         base = self.number(pointer).cast("inttoptr", "ptr")
         return [base.at(each, f"i{place.dtype.itemsize * 8}") for each in indices]
 
+    def _tag(self, place: Expr) -> str:
+        origin = next(iter(place.detail)) if len(place.detail) == 1 else None
+        if self._origins is None or not isinstance(origin, int | tuple):  # argument or allocation
+            return _TAGS.get(place.detail, _IN_ELEMENTS)
+        kind = f'!{{!"origin {self._origins.setdefault(origin, len(self._origins))}", !3}}'
+        return f", !tbaa !{{{kind}, {kind}, i64 0}}"
+
     def _load(self, place: Expr, lanes: int) -> Term:
-        addresses, tag = self._addresses(place, lanes), _TAGS.get(place.detail, _IN_ELEMENTS)
-        element = "i8" if place.dtype == BOOL else type_of(place.dtype)
+        addresses, tag = self._addresses(place, lanes), self._tag(place)
+        element, words = _stored_as(place.dtype)
         if len(addresses) > 1:
-            value = self.code.pack([each.load(element, tag=tag) for each in addresses])
+            starts = [at.at(1, element) if n else at for at in addresses for n in range(words)]
+            value = self.code.pack([each.load(element, tag=tag) for each in starts])
         else:
-            mask = self.mask if lanes > 1 else None
-            value = addresses[0].load(vector(element, lanes), mask, tag=tag)
+            mask = _for_each_word(self.mask, words) if lanes > 1 else None
+            value = addresses[0].load(vector(element, lanes * words), mask, tag=tag)
+        if place.dtype == FLOAT16:
+            _require_halves()
+            return value.cast("bitcast", "half").cast("fpext", "float")
         return value.differs(0) if place.dtype == BOOL else value
 
     def store(self, stores: Sequence[Store]) -> None:
         """Compute all the values, and then store them."""
-        values = [self.value(each.value) for each in stores]
+        values = [self._in_words(*each) for each in stores]
         for (place, given), value in zip(stores, values):
-            value = value.cast("zext", "i8") if place.dtype == BOOL else value
-            mask, tag = self.mask, _TAGS.get(place.detail, _IN_ELEMENTS)
+            words = _stored_as(place.dtype)[1]
+            mask, tag = self.mask, self._tag(place)
             if given.op == "only_if":
                 chosen = self.value(given.args[0])
                 mask = chosen if mask is None else mask & chosen
             addresses = self._addresses(place, self.lanes)
             if len(addresses) == 1:
-                addresses[0].store(value, mask, tag)
+                addresses[0].store(value, _for_each_word(mask, words), tag)
                 continue
             for lane, address in enumerate(addresses):
-                address.store(value.lane(lane), None if mask is None else mask.lane(lane), tag)
+                own = (
+                    value.shuffle(value, [2 * lane, 2 * lane + 1])
+                    if words > 1
+                    else value.lane(lane)
+                )
+                address.store(own, None if mask is None else mask.lane(lane), tag)
+
+    def _in_words(self, place: Expr, given: Expr) -> Term:
+        """Compute a value in the form that it has in memory."""
+        given = given.args[1] if given.op == "only_if" else given
+        if place.dtype.kind == "c":
+            return _interleaved(self.value(given.real), self.value(given.imag))
+        if place.dtype == FLOAT16:
+            return _as_half(self.value(given)).cast("bitcast", "i16")
+        return self.value(given).cast("zext", "i8") if place.dtype == BOOL else self.value(given)
 
     # Loops.
 
@@ -331,8 +407,12 @@ def _accesses(axis: Expr, parts: Sequence[Expr]) -> list[Expr]:
 
 
 def _is_maskable(place: Expr, axis: Expr) -> bool:
-    """Whether processors can mask this access: they can for adjacent words, but not bytes."""
-    return place.dtype.itemsize >= 4 and stride_along(place.args[1], axis) is ONE
+    """Whether processors can mask this access: all can for adjacent words, and few for bytes."""
+    return place.dtype.itemsize >= _least_masked() and stride_along(place.args[1], axis) is ONE
+
+
+def _least_masked() -> int:
+    return 1 if "+avx512bw" in HOST.features else 4
 
 
 def _lanes(axis: Expr, parts: Sequence[Expr]) -> int:
@@ -342,7 +422,9 @@ def _lanes(axis: Expr, parts: Sequence[Expr]) -> int:
     """
     inside = list(walk(parts, lambda part: axis in part.free))
     typed = (part for part in inside if part.op == "load" or part.dtype.kind == "f")
-    lanes = HOST.lanes(max([4, *(part.dtype.itemsize for part in typed)]))
+    widest = max((part.widened.dtype.itemsize for part in typed), default=4)
+    is_narrow = all(part.op not in ("cast", "reduce") or part.dtype.itemsize < 4 for part in inside)
+    lanes = HOST.lanes(max(widest, 2 if is_narrow and _least_masked() == 1 else 4))
     accesses = _accesses(axis, parts)
     if all(stride_along(each.args[1], axis) is ONE for each in accesses):
         is_product = any(part.op == "reduce" and part.detail == "dot" for part in inside)

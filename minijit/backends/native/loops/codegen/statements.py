@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 
 from minijit.backends.native.llvm import symbols
 from minijit.backends.native.llvm.assembler import Routine, Term, type_of
@@ -15,6 +16,8 @@ from minijit.backends.native.loops.form.statements import (
     Check,
     Failure,
     If,
+    Jump,
+    Label,
     Nest,
     Procedure,
     Program,
@@ -128,6 +131,8 @@ class _Body:
         self.exits = dict.fromkeys(Failure, self.end)  # a procedure that fails gives 0
         self._result = code.variable(0)
         self._homes: dict[Expr, Term] = {}
+        self._origins: dict[Hashable, int] = {}
+        self._labels: dict[Label, str] = defaultdict(lambda: code.fresh("label"))
 
     def home(self, variable: Expr) -> Term:
         """The address of a variable."""
@@ -148,7 +153,7 @@ class _Body:
             self._statement(statement)
 
     def _statement(self, statement: Statement) -> None:
-        code, scope = self.code, LoopScope(self.code, self.home)
+        code, scope = self.code, LoopScope(self.code, self.home, self._origins)
         match statement:
             case Assign(variables, values):
                 for held, value in zip(variables, [scope.number(each) for each in values]):
@@ -176,6 +181,10 @@ class _Body:
                 scope.nest(loops, stores, vectorized)
             case Nest():
                 self._nest(statement, scope)
+            case Label():
+                code.label(self._labels[statement])
+            case Jump(target):
+                code.jump(self._labels[target], then=code.fresh("dead"))
             case Return(value):
                 self._result.value = scope.number(value)
                 code.jump(self.end, then=code.fresh("dead"))

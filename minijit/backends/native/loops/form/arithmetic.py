@@ -12,14 +12,16 @@ from minijit.backends.native.loops.form.expressions import (
     TRUE,
     Expr,
     Operand,
+    UnsupportedError,
     apply,
     constant,
+    from_parts,
     make,
     polynomial,
     select,
     terms_of,
 )
-from minijit.dtypes import BOOL, DType
+from minijit.dtypes import BOOL, FLOAT64, DType
 
 # How each kind of reduction takes in an element. A "dot" is a short sum of products.
 COMBINE = {"sum": "add", "dot": "add", "prod": "mul", "max": "maximum", "min": "minimum"}
@@ -48,6 +50,8 @@ def is_nan(x: Expr) -> Expr:
 
 
 def is_finite(x: Expr) -> Expr:
+    if x.dtype.kind == "c":
+        return is_finite(x.real) & is_finite(x.imag)
     return absolute(x) < math.inf if x.dtype.kind == "f" else TRUE
 
 
@@ -63,6 +67,21 @@ def function(name: str, first: Expr, *others: Operand) -> Expr:
 def libm(name: str, first: Expr, *others: Operand) -> Expr:
     """A function of the C library, which gives the very bits that Python's `math` does."""
     return apply("libm", first, *others, detail=name)
+
+
+def hypot(x: Expr, y: Expr) -> Expr:
+    """`sqrt(x * x + y * y)`, where the squares neither overflow nor vanish."""
+    is_infinite = absolute(x).equals(math.inf) | absolute(y).equals(math.inf)
+    a, b = x.to(FLOAT64), y.to(FLOAT64)
+    if x.dtype != FLOAT64:
+        return select(is_infinite, math.inf, apply("sqrt", a * a + b * b).to(x.dtype))
+    size = absolute(a) + absolute(b)
+    scale, back = (
+        select(size > 2.0**500, a.like(1 / factor), select(size < 2.0**-400, a.like(factor), 1))
+        for factor in (2.0**600, 2.0**-600)
+    )
+    a, b = a * scale, b * scale
+    return select(is_infinite, math.inf, apply("sqrt", a * a + b * b) * back)
 
 
 def truncated_quotient(a: Expr, b: Operand) -> Expr:
@@ -161,4 +180,8 @@ def identity(kind: str, dtype: DType) -> Expr:
 
 def reduce(kind: str, axis: Expr, body: Expr) -> Expr:
     """Combine the values that `body` takes along `axis`."""
-    return make("reduce", body.dtype, (axis, body), kind)
+    if body.dtype.kind != "c":
+        return make("reduce", body.widened.dtype, (axis, body.widened), kind)
+    if COMBINE[kind] != "add":
+        raise UnsupportedError("native code only sums complex numbers")
+    return from_parts(reduce(kind, axis, body.real), reduce(kind, axis, body.imag))

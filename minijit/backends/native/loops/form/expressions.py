@@ -4,6 +4,9 @@ A loop's index is an `axis`. A reduction is an expression too, which binds an ax
 `x[i, j] - mean(x[i, :])` is one expression, and each part of it belongs in the outermost loop that
 binds all its `free` axes. Sums and products of int64s are kept as polynomials in one canonical
 order, so the stride of an address along an axis can be read off. A pointer is an int64.
+
+A float16 is only loaded, stored and chosen: arithmetic makes it a float32, and `to` rounds again.
+A complex number is a load or a pair of reals, so all its arithmetic is done on its parts.
 """
 
 from __future__ import annotations
@@ -15,7 +18,8 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from minijit.dtypes import BOOL, FLOAT64, INT64, DType
+from minijit.dtypes import BOOL, COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, INT64, DType
+from minijit.ir import Node
 from minijit.values import wrap_int
 
 Operand: TypeAlias = "Expr | int | float"
@@ -29,6 +33,14 @@ _MOST_TERMS = 32
 
 _serials = itertools.count()
 _interned: weakref.WeakValueDictionary[Hashable, Expr] = weakref.WeakValueDictionary()
+
+
+class UnsupportedError(Exception):
+    """Native code cannot do what `node` does."""
+
+    def __init__(self, reason: str, node: Node | None = None) -> None:
+        super().__init__(reason)
+        self.node = node
 
 
 def _operator(op: str) -> Callable[[Expr, Operand], Expr]:
@@ -63,7 +75,26 @@ class Expr:
     @property
     def value(self) -> Any:
         """The number, if this is a constant, or else None."""
+        if self.op == "complex" and all(each.op == "constant" for each in self.args):
+            return complex(*(each.detail for each in self.args))
         return self.detail if self.op == "constant" else None
+
+    @property
+    def real(self) -> Expr:
+        return self._part(0) if self.dtype.kind == "c" else self
+
+    @property
+    def imag(self) -> Expr:
+        return self._part(1) if self.dtype.kind == "c" else self.like(0)
+
+    def _part(self, which: int) -> Expr:
+        if self.op == "complex":
+            return self.args[which]
+        return make("part", part_dtype(self.dtype), (self,), which)
+
+    @property
+    def widened(self) -> Expr:
+        return self.to(FLOAT32) if self.dtype == FLOAT16 else self
 
     @property
     def reduces(self) -> bool:
@@ -75,14 +106,18 @@ class Expr:
         return self.args[0]
 
     def like(self, other: Operand) -> Expr:
-        return other if isinstance(other, Expr) else constant(other, self.dtype)
+        return other if isinstance(other, Expr) else constant(other, self.widened.dtype)
 
     def to(self, dtype: DType) -> Expr:
         if dtype == self.dtype:
             return self
         if self.op == "constant":
             return constant(np.array(self.detail, self.dtype), dtype)
-        return self.differs(0) if dtype == BOOL else make("cast", dtype, (self,))
+        if dtype == BOOL:
+            return self.differs(0)
+        if dtype.kind == "c":
+            return from_parts(self.real.to(part_dtype(dtype)), self.imag.to(part_dtype(dtype)))
+        return self.real.to(dtype) if self.dtype.kind == "c" else make("cast", dtype, (self,))
 
     __add__ = __radd__ = _operator("add")
     __mul__ = __rmul__ = _operator("mul")
@@ -100,7 +135,7 @@ class Expr:
         return apply("or", self, other)
 
     def __neg__(self) -> Expr:
-        return apply("neg", self) if self.dtype.kind == "f" else 0 - self
+        return apply("neg", self) if self.dtype.kind in "fc" else 0 - self
 
     def __invert__(self) -> Expr:
         return self ^ -1
@@ -127,7 +162,11 @@ def make(op: str, dtype: DType, args: tuple[Expr, ...] = (), detail: Any = None)
 def constant(value: Any, dtype: DType | None = None) -> Expr:
     """A constant of `dtype`, by default the script's own. A number that does not fit wraps."""
     if dtype is None:
-        dtype = {bool: BOOL, int: INT64, float: FLOAT64}[type(value)]
+        dtype = {bool: BOOL, int: INT64, float: FLOAT64, complex: COMPLEX128}[type(value)]
+    if dtype.kind == "c":
+        return from_parts(
+            *(constant(each(value), part_dtype(dtype)) for each in (np.real, np.imag))
+        )
     if type(value) is int and dtype == INT64:
         return make("constant", INT64, (), wrap_int(value))
     if dtype == BOOL:
@@ -136,10 +175,20 @@ def constant(value: Any, dtype: DType | None = None) -> Expr:
         return make("constant", dtype, (), np.asarray(value).astype(dtype).item())
 
 
+def part_dtype(dtype: DType) -> DType:
+    return FLOAT32 if dtype == COMPLEX64 else FLOAT64
+
+
+def from_parts(real: Expr, imag: Expr) -> Expr:
+    return make("complex", COMPLEX64 if real.dtype == FLOAT32 else COMPLEX128, (real, imag))
+
+
 ZERO, ONE, TRUE, FALSE = constant(0), constant(1), constant(True), constant(False)
 
 
 def variable(dtype: DType = INT64, early: bool = False) -> Expr:
+    if dtype.kind == "c":
+        return from_parts(*(variable(part_dtype(dtype), early) for _ in range(2)))
     made = Expr("variable", dtype, (), None)
     made.early = early
     return made
@@ -185,7 +234,14 @@ def select(condition: Expr, chosen: Operand, otherwise: Operand) -> Expr:
     first, second = model.like(chosen), model.like(otherwise)
     if condition is TRUE or first is second:
         return first
-    return second if condition is FALSE else make("select", model.dtype, (condition, first, second))
+    if condition is FALSE:
+        return second
+    if model.dtype.kind == "c":
+        pairs = (first.real, second.real), (first.imag, second.imag)
+        return from_parts(*(select(condition, *each) for each in pairs))
+    if first.dtype != second.dtype:
+        first, second = first.widened, second.widened
+    return make("select", first.dtype, (condition, first, second))
 
 
 _FOLDS: dict[str, Callable[..., Any]] = {
@@ -206,14 +262,15 @@ _ON_BOOLS = {"add": "or", "mul": "and", "maximum": "or", "minimum": "and"}
 
 def apply(op: str, first: Expr, *others: Operand, detail: Any = None) -> Expr:
     """Apply an operation to numbers of one dtype, and simplify. See `Term.apply`."""
-    args = (first, *map(first.like, others))
+    first = first.widened
+    args = (first, *(first.like(each).widened for each in others))
     assert all(each.dtype == first.dtype for each in args), (op, args)
     dtype = BOOL if op in ("eq", "lt", "le", "below") else first.dtype
     if first.dtype == BOOL:
         op = _ON_BOOLS.get(op, op)
     if first.dtype == INT64 and op in ("add", "sub", "mul"):
         return _polynomial_operation(op, *args)
-    is_exact = first.dtype.kind != "f"
+    is_exact = first.dtype.kind not in "fc"
     if op in _FOLDS and (is_exact or dtype == BOOL) and all(a.op == "constant" for a in args):
         return constant(_FOLDS[op](*(each.detail for each in args)), dtype)
     if is_exact and op in ("eq", "le", "lt", "minimum", "maximum") and first is args[1]:
@@ -224,7 +281,29 @@ def apply(op: str, first: Expr, *others: Operand, detail: Any = None) -> Expr:
                 return other if known.detail == (op == "and") else known
     if op in ("mul", "div", "quotient") and args[1].value == 1:
         return first
-    return make(op, dtype, args, detail)
+    return _on_complex(op, *args) if first.dtype.kind == "c" else make(op, dtype, args, detail)
+
+
+def _on_complex(op: str, z: Expr, *others: Expr) -> Expr:
+    a, b, c, d = z.real, z.imag, (z, *others)[-1].real, (z, *others)[-1].imag
+    match op:
+        case "neg":
+            return from_parts(-a, -b)
+        case "add" | "sub":
+            return from_parts(apply(op, a, c), apply(op, b, d))
+        case "mul":
+            return from_parts(a * c - b * d, a * d + b * c)
+        case "eq":
+            return a.equals(c) & b.equals(d)
+        case "div":  # Smith's method, which squares nothing
+            is_wide, is_zero = apply("abs", c) >= apply("abs", d), c.equals(0) & d.equals(0)
+            long, short = select(is_wide, c, d), select(is_wide, d, c)
+            ratio = short / long
+            size = select(is_zero, 0, long + short * ratio)
+            real = select(is_zero, a, select(is_wide, a + b * ratio, a * ratio + b))
+            imag = select(is_zero, b, select(is_wide, b - a * ratio, b * ratio - a))
+            return from_parts(real / size, imag / size)
+    raise UnsupportedError("native code does not have it for complex numbers")
 
 
 def terms_of(expr: Expr) -> Terms:
@@ -298,6 +377,8 @@ def with_args(expr: Expr, args: Sequence[Expr]) -> Expr:
         return sum(terms, ZERO)
     if expr.op == "select":
         return select(*args)
+    if expr.op == "part":
+        return args[0].imag if expr.detail else args[0].real
     if expr.op in _FOLDS:
         return apply(expr.op, *args)
     return make(expr.op, expr.dtype, tuple(args), expr.detail)

@@ -242,6 +242,27 @@ def _tabulate(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> li
     return places
 
 
+def read_first(code: NestCode, axes: Sequence[Expr], value: Expr, place: Expr) -> Expr | None:
+    """Make it safe to store a value at `place`, by copying the rows or columns that it reads.
+
+    Gives None if it reads as many other elements of that memory as are stored.
+    """
+
+    def is_whole(part: Expr) -> bool:
+        return part.free >= place.free
+
+    meeting = [value] if not is_whole(value) else []
+    for part in walk([value], lambda part: is_whole(part) and bool(part.reads & place.reads)):
+        if part.op == "reduce" or (part.op == "load" and part is not place):
+            return None
+        meeting += [arg for arg in part.args if not is_whole(arg)]
+    copies = {}
+    for part in dict.fromkeys(each for each in meeting if each.reads & place.reads):
+        own = [axis for axis in axes if axis in part.free]
+        (copies[part],) = _tabulate(code, own, [part]) if own else [code.let(part)]
+    return replace([value], copies)[0]
+
+
 def _reduce_first(code: NestCode, axes: Sequence[Expr], parts: Sequence[Expr]) -> Sequence[Expr]:
     """Store reductions in a nest of their own, so that costly work on them can be vectorised."""
     last = axes[-1]

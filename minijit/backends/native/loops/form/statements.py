@@ -97,7 +97,17 @@ class Return(NamedTuple):
     value: Expr
 
 
-Statement: TypeAlias = Assign | Store | Scratch | Call | Check | If | While | Nest | Return
+class Label(NamedTuple):
+    name: object
+
+
+class Jump(NamedTuple):
+    target: Label
+
+
+Statement: TypeAlias = (
+    Assign | Store | Scratch | Call | Check | If | While | Nest | Return | Label | Jump
+)
 Block: TypeAlias = list[Statement]
 
 
@@ -110,10 +120,25 @@ def expressions_in(part: Any) -> Iterator[Expr]:
             yield from expressions_in(each)
 
 
+def blocks_of(statement: Statement) -> list[Block]:
+    is_control = isinstance(statement, If | While)
+    return [part for part in statement if isinstance(part, list)] if is_control else []
+
+
+def statements_in(block: Block) -> Iterator[Statement]:
+    for statement in block:
+        yield statement
+        for inner in blocks_of(statement):
+            yield from statements_in(inner)
+
+
 def has_nest(block: Block) -> bool:
-    inner = (part for each in block if isinstance(each, If | While) for part in each)
-    blocks = (part for part in inner if isinstance(part, list))
-    return any(isinstance(each, Nest) for each in block) or any(map(has_nest, blocks))
+    return any(isinstance(each, Nest) for each in statements_in(block))
+
+
+def is_straight(block: Block) -> bool:
+    """Whether it has no loop of any kind."""
+    return not any(isinstance(each, Nest | While | Jump) for each in statements_in(block))
 
 
 @dataclass
@@ -151,6 +176,9 @@ class Code:
     def assign(self, target: Expr, value: Operand) -> None:
         """Set a variable, or the place that a load reads."""
         value = target.like(value)
+        if target.op == "complex":
+            self.emit(Assign(target.args, [value.real, value.imag]))
+            return
         self.emit(Store(target, value) if target.op == "load" else Assign([target], [value]))
 
     def let(self, value: Operand, early: bool = False) -> Expr:

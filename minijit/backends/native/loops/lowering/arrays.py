@@ -17,6 +17,7 @@ from minijit.backends.native.loops.lowering.values import (
     OVERLAPPING,
     Memory,
     Order,
+    UnsupportedError,
     dense_strides,
     row_major,
 )
@@ -45,13 +46,15 @@ def unbox_argument(frame: Frame, array: Expr, form: ArrayForm, may_overlap: bool
         frame.check(_is_contiguous(array))
         moving = []
     for dim in moving:
-        stride = _stride(array, dim, form.dtype)
+        stride = _stride(frame, array, dim, form.dtype)
         if form.packing is Packing.DENSE or (form.packing is Packing.ROWS and dim == moving[-1]):
             frame.check(stride.equals(strides[dim]) | (sizes[dim] <= 1))
         else:
             strides[dim] = frame.let(stride, early=True)
     if form.packing is not Packing.DENSE:
         _check_order(frame, sizes, strides, form.order)
+    if may_overlap and form.dtype.kind == "c":  # they may share half an element
+        raise UnsupportedError("complex arguments overlap, and one may be written")
     data = frame.let(word(array, layout.ARRAY_DATA), early=True)
     origins = frozenset([position, OVERLAPPING] if may_overlap else [position])
     memory = Memory(form.dtype, tuple(sizes), tuple(strides), form.order, data, array, origins)
@@ -71,7 +74,7 @@ def unbox_item(context: Context, array: Expr, type: types.TensorType) -> Memory:
     )
     strides = dense_strides(sizes, order)
     if not context.speculate(_is_contiguous(array)):
-        given = (frame.let(_stride(array, dim, type.dtype)) for dim in order)
+        given = (frame.let(_stride(frame, array, dim, type.dtype)) for dim in order)
         strides = tuple(ZERO if size is ONE else each for size, each in zip(sizes, given))
         _check_order(frame, sizes, strides, order)
     data = frame.let(word(array, layout.ARRAY_DATA))
@@ -100,8 +103,10 @@ def _size(array: Expr, dim: int) -> Expr:
     return word(word(array, layout.ARRAY_SHAPE), dim * WORD)
 
 
-def _stride(array: Expr, dim: int, dtype: DType) -> Expr:
+def _stride(frame: Frame, array: Expr, dim: int, dtype: DType) -> Expr:
     in_bytes = word(word(array, layout.ARRAY_STRIDES), dim * WORD)
+    if dtype.kind == "c":  # it is aligned as its parts are
+        frame.check((in_bytes & (dtype.itemsize - 1)).equals(0))
     return apply("shift_right", in_bytes, dtype.itemsize.bit_length() - 1)
 
 

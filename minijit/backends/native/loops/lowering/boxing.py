@@ -9,7 +9,7 @@ from minijit.backends.native.loops.form.statements import STRUCTS, Code, Procedu
 from minijit.backends.native.loops.lowering import heap
 from minijit.backends.native.loops.lowering.heap import LENGTH, TWIN, field, item, python_object
 from minijit.backends.native.loops.lowering.lists import from_word, new_tuple, to_word, tuple_fields
-from minijit.dtypes import BOOL, FLOAT64, INT32, INT64
+from minijit.dtypes import BOOL, COMPLEX128, FLOAT64, INT32, INT64
 from minijit.values import INT_MAX
 
 
@@ -22,6 +22,8 @@ def unbox_number(code: Code, type: types.Type, target: Expr) -> Expr:
     code.check(is_instance(target, str(type)))
     if type is types.FLOAT:
         return word(target, layout.FLOAT_VALUE, FLOAT64)
+    if type is types.COMPLEX:
+        return word(target, layout.COMPLEX_VALUE, COMPLEX128)
     if type is types.BOOL:
         return target.equals(python_object("True"))
     overflow = code.words([0])
@@ -34,6 +36,8 @@ def box_number(code: Code, number: Expr) -> Expr:
     """A new reference, or null."""
     if number.dtype == FLOAT64:
         return code.call("PyFloat_FromDouble", number)
+    if number.dtype == COMPLEX128:
+        return code.call("PyComplex_FromDoubles", number.real, number.imag)
     maker = "PyBool_FromLong" if number.dtype == BOOL else "PyLong_FromLongLong"
     return code.call(maker, number.to(INT64))
 

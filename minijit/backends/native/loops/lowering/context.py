@@ -22,10 +22,12 @@ from minijit.backends.native.loops.lowering.values import (
     Maybe,
     Opaque,
     Pieces,
+    Record,
     Tensor,
     Text,
     UnsupportedError,
     require_dtype,
+    tensors_in,
 )
 from minijit.dtypes import INT32, INT64, DType
 from minijit.registry import Operator
@@ -99,7 +101,9 @@ class Context(Storage):
         """The dtype that the current pointwise operator computes in."""
         operator, arguments = self.call
         operands = [example(each) for each in arguments[: operator.pointwise.arity]]
-        return require_dtype(operator.pointwise.promote.dtypes(operands)[0])
+        common, result = operator.pointwise.promote.dtypes(operands)
+        widens = common == result == dtypes.FLOAT16 and operator.pointwise.widens
+        return dtypes.FLOAT32 if widens else require_dtype(common)
 
     def cast(self, value: Tensor | Expr, dtype: DType) -> Tensor:
         """A tensor as `dtype`. A number becomes a tensor of no dimensions."""
@@ -109,15 +113,17 @@ class Context(Storage):
 
     def exactly(self, number: Expr, dtype: DType) -> Expr:
         """A number as `dtype`, for the operators that refuse one that does not fit."""
+        if number.dtype.kind == "c" and dtype.kind != "c":
+            raise UnsupportedError("a complex number is given for a real one")
         if dtype.kind in "iu" and number.dtype.kind != "b" and not np.can_cast(number.dtype, dtype):
             wide = number if number.dtype.kind == "f" else number.to(INT64)
             limits = np.iinfo(dtype)
             below = wide < limits.max if dtype == INT64 else wide <= limits.max
             self.check((wide >= limits.min) & below)
-        elif dtype == dtypes.FLOAT32 and number.dtype == dtypes.FLOAT64:
-            largest = float(np.finfo(dtype).max)
+        elif dtype == dtypes.FLOAT16 or (dtype, number.dtype) == (dtypes.FLOAT32, dtypes.FLOAT64):
+            largest, wide = float(np.finfo(dtype).max), number.to(dtypes.FLOAT64)
             if number.value is None or largest < abs(number.value) < np.inf:
-                self.check((absolute(number) <= largest) | ~is_finite(number))
+                self.check((absolute(wide) <= largest) | ~is_finite(wide))
         return number.to(dtype)
 
     def position(self, index: Expr, size: Expr) -> Expr:
@@ -127,6 +133,10 @@ class Context(Storage):
         position = self.snapshot(select(index < 0, index + size, index))
         self.check(apply("below", position, size))
         return position
+
+    def may_have_written(self, values: Sequence[Any]) -> None:
+        """Note that code elsewhere may have written to the tensors among the values."""
+        self._writes += [memory.origins for each in tensors_in(values) if (memory := each.memory())]
 
     # Lists.
 
@@ -161,6 +171,8 @@ class Context(Storage):
             word = self.ndarray(value)
         elif isinstance(value, List | Items) and isinstance(element, types.ListType):
             word = self.runtime_list(value).header
+        elif isinstance(value, Record) and value.type is element:
+            word = value.header
         else:
             raise UnsupportedError(f"a `{into.type.python}` cannot hold this value")
         heap.retain(self.frame, element, word)
@@ -178,7 +190,7 @@ class Context(Storage):
 def example(value: Any) -> Any:
     if isinstance(value, Tensor):
         return np.ones((1,) * value.ndim, value.dtype)
-    if isinstance(value, List | Pieces | Maybe | Text | Character | Opaque):
+    if isinstance(value, List | Record | Pieces | Maybe | Text | Character | Opaque):
         raise UnsupportedError("one of its arguments is known only when it runs")
     if isinstance(value, Expr):
         return value.like(1).value if value.value is None else value.value

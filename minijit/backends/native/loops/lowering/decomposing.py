@@ -16,12 +16,14 @@ from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.looping import Loops
 from minijit.backends.native.loops.lowering.values import (
     NUMBER_DTYPES,
+    SCALAR_DTYPES,
     Items,
     List,
     Tensor,
     UnsupportedError,
+    tensors_in,
 )
-from minijit.dtypes import INT64
+from minijit.dtypes import FLOAT16, FLOAT32, INT64, DType, to_code
 from minijit.registry import Operator
 from minijit.registry.decomposition import Evaluator, Proxy, Traced
 from minijit.registry.inference import NotKnownError
@@ -29,7 +31,7 @@ from minijit.values import Device
 
 Apply: TypeAlias = Callable[[Context, Operator, Sequence[Any]], Any]
 
-_NUMBER_TYPES = {dtype: type for type, dtype in NUMBER_DTYPES.items()}
+_NUMBER_TYPES = {dtype: type for type, dtype in SCALAR_DTYPES.items()}
 _REFUSALS = (ArithmeticError, LookupError, NotKnownError, RuntimeError, TypeError, ValueError)
 
 
@@ -70,7 +72,11 @@ class _Lowering(Evaluator):
     def unwrap(self, traced: Traced) -> Any:
         if type(traced) in (list, tuple):
             return Items([self.unwrap(each) for each in traced])
-        return constant(traced) if type(traced) in (bool, int, float) else super().unwrap(traced)
+        return (
+            constant(traced)
+            if type(traced) in (bool, int, float, complex)
+            else super().unwrap(traced)
+        )
 
 
 def lower_decomposition(
@@ -81,6 +87,8 @@ def lower_decomposition(
     try:
         if operator.pointwise is not None:
             return _pointwise(context, evaluator, operator, arguments)
+        if _computes_on_halves(operator, arguments):
+            return _in_float32(context, evaluator, operator, arguments)
         result = evaluator.trace(decomposition, *arguments)
     except _REFUSALS as error:
         raise UnsupportedError(str(error)) from None
@@ -89,6 +97,44 @@ def lower_decomposition(
     if is_shared and not operator.schema.returns[0].aliases:  # the schema promises a new tensor
         return context.define(result.dtype, result.sizes, result.reader(), result.order)
     return result
+
+
+def _computes_on_halves(operator: Operator, arguments: Sequence[Any]) -> bool:
+    tensors, schema = tensors_in(arguments), operator.schema
+    for formal, given in zip(schema.arguments, arguments):
+        if formal.name == "dtype" and getattr(given, "value", None) == to_code(FLOAT16):
+            raise UnsupportedError("it is asked for float16")
+    if not schema.writes and (
+        schema.returns[0].aliases or operator.contract.may_share_memory(0, 0)
+    ):
+        return False
+    if any(each.dtype.kind == "c" for each in tensors):  # it would miss a conjugate or a magnitude
+        raise UnsupportedError("its decomposition is for real numbers")
+    return any(each.dtype == FLOAT16 for each in tensors)
+
+
+def _in_float32(
+    context: Context, evaluator: Evaluator, operator: Operator, arguments: Sequence[Any]
+) -> Any:
+    """Compute on float16s as the kernels do: in float32, with one rounding at the end."""
+    inexact = {each.dtype for each in tensors_in(arguments) if each.dtype.kind in "fc"}
+    if inexact != {FLOAT16} or operator.schema.writes:
+        raise UnsupportedError("it writes to float16s, or mixes them with other floats")
+
+    def recast(value: Any, old: DType, new: DType) -> Any:
+        if isinstance(value, tuple):
+            return tuple(recast(each, old, new) for each in value)
+        if isinstance(value, Items):
+            return Items([recast(each, old, new) for each in value.values], value.is_list)
+        return (
+            context.cast(value, new) if isinstance(value, Tensor) and value.dtype == old else value
+        )
+
+    assert operator.decomposition is not None
+    result = evaluator.trace(operator.decomposition, *recast(tuple(arguments), FLOAT16, FLOAT32))
+    formals = zip(operator.schema.arguments, arguments)
+    has_dtype = any(formal.name == "dtype" and given is not None for formal, given in formals)
+    return result if has_dtype else recast(result, FLOAT32, FLOAT16)
 
 
 def _pointwise(
@@ -100,9 +146,9 @@ def _pointwise(
     operands, common = arguments[:arity], context.common_dtype()
     promoted = [context.cast(each, common) for each in operands]
     result: Tensor = evaluator.trace(operator.decomposition, *promoted, *arguments[arity:])
-    if result.dtype != dtype:
+    if result.dtype != dtype and (result.dtype, dtype) != (FLOAT32, FLOAT16):
         raise UnsupportedError("its settings would change the dtype")
     if arity == 1:
-        return result
+        return context.cast(result, dtype)
     layout = context.map(dtype, lambda *elements: elements[0], *operands)
     return context.define(dtype, layout.sizes, result.reader(), layout.order)

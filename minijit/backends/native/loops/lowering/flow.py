@@ -10,6 +10,7 @@ from minijit.backends.native.loops.form.expressions import ONE, ZERO, Expr, cons
 from minijit.backends.native.loops.form.statements import If
 from minijit.backends.native.loops.lowering import tables
 from minijit.backends.native.loops.lowering.context import Context
+from minijit.backends.native.loops.lowering.induction import Turns
 from minijit.backends.native.loops.lowering.phis import (
     Phi,
     Variation,
@@ -28,7 +29,7 @@ from minijit.backends.native.loops.lowering.values import (
     Tensor,
     UnsupportedError,
 )
-from minijit.ir import Block, Node
+from minijit.ir import Block, Loop, Node
 from minijit.ir.primitives import RAISING
 
 LowerBlock = Callable[[Block, Sequence[Any]], list[Any]]
@@ -39,7 +40,7 @@ def raises(block: Block) -> bool:
     return any(node.kind in RAISING for node in block.nodes)
 
 
-def _leaves(context: Context, values: Sequence[Any], declared: Sequence[types.Type]) -> list[Any]:
+def leaves_of(context: Context, values: Sequence[Any], declared: Sequence[types.Type]) -> list[Any]:
     """The values with their tuples flattened, as things that exist at run time."""
     leaves = list(_flattened(values, declared))
     tensors = [each for each in leaves if isinstance(each, Tensor)]
@@ -59,7 +60,7 @@ def branch(context: Context, lower: LowerBlock, node: Node, condition: Expr) -> 
     paths, leaves = (statement.then, statement.otherwise), []
     for block, path in zip(node.blocks, paths):
         with context.frame.branch(path):
-            leaves.append(_leaves(context, lower(block, ()), declared))
+            leaves.append(leaves_of(context, lower(block, ()), declared))
     phis = []
     for pair in zip(*leaves):
         first, *others = [each for each in pair if each is not UNDEFINED] or pair
@@ -68,7 +69,7 @@ def branch(context: Context, lower: LowerBlock, node: Node, condition: Expr) -> 
         with context.frame.inside(path):
             assign(context.frame, phis, own)
     context.frame.emit(statement)
-    return _all_rebuilt(declared, phis)
+    return rebuilt(declared, phis)
 
 
 def loop(
@@ -81,15 +82,17 @@ def loop(
     context.node = node
     key = context.new_key()
     declared = [types.INT, types.BOOL, *(each.type for each in body.inputs[1:])]
-    phis, leaves = [], _leaves(context, initial, declared)
+    phis, leaves = [], leaves_of(context, initial, declared)
     for position, leaf in enumerate(leaves):
         first, variation = decisions.variations.get((key, position), (leaf, Variation()))
         first = first if leaf is UNDEFINED else leaf
         phis.append(Phi(frame, first, _variation(variation, first, [first])))
     assign(frame, phis, leaves)
-    turn, going, *carried = _all_rebuilt(declared, phis)
-    with frame.script_loop(going & (turn < most)):
-        results = _leaves(context, [turn + 1, *lower(body, [turn, *carried])], declared)
+    turn, going, *carried = rebuilt(declared, phis)
+    is_counted = Loop(node).next_condition.constant is True
+    turns = Turns(turn, initial[0], most, initial[1] & (initial[0] < most)) if is_counted else None
+    with frame.script_loop(going & (turn < most), turns):
+        results = leaves_of(context, [turn + 1, *lower(body, [turn, *carried])], declared)
         revisions = decisions.revisions
         for position, (phi, result) in enumerate(zip(phis, results)):
             first = blank_like(result) if phi.first is UNDEFINED else phi.first
@@ -103,7 +106,7 @@ def loop(
                 decisions.revisions += 1
         if decisions.revisions == revisions:
             assign(frame, phis, results)
-    return _all_rebuilt(declared, phis)[2:]
+    return rebuilt(declared, phis)[2:]
 
 
 def _is_stretched(first: Any, later: Any) -> bool:
@@ -160,6 +163,6 @@ def _rebuilt(type: types.Type, phis: Iterator[Phi]) -> Any:
     return next(phis).value
 
 
-def _all_rebuilt(declared: Sequence[types.Type], phis: Sequence[Phi]) -> list[Any]:
+def rebuilt(declared: Sequence[types.Type], phis: Sequence[Phi]) -> list[Any]:
     pending = iter(phis)
     return [_rebuilt(each, pending) for each in declared]

@@ -12,7 +12,7 @@ from minijit import types
 from minijit.backends.native.llvm import layout
 from minijit.backends.native.llvm.engine import FIRST_HELD
 from minijit.backends.native.llvm.layout import WORD
-from minijit.backends.native.loops.form.arithmetic import every
+from minijit.backends.native.loops.form.arithmetic import every, minimum
 from minijit.backends.native.loops.form.expressions import (
     FALSE,
     ONE,
@@ -28,15 +28,20 @@ from minijit.backends.native.loops.form.expressions import (
 )
 from minijit.backends.native.loops.form.scheduling import Element, NestCode, schedule
 from minijit.backends.native.loops.form.statements import (
+    Assign,
     Block,
     Check,
     Failure,
+    If,
     Store,
+    While,
     expressions_in,
     has_nest,
+    is_straight,
     word,
 )
 from minijit.backends.native.loops.lowering import heap
+from minijit.backends.native.loops.lowering.induction import Claim, ScriptLoop, Turns
 from minijit.backends.native.loops.lowering.journal import Journal
 from minijit.backends.native.loops.lowering.values import (
     Index,
@@ -104,7 +109,9 @@ class Frame(NestCode):
         self.written: set[int] = set()  # the positions of inputs
         self.loop: object = None
         self.has_scalar_loop = False
-        self._branches = self._late_checks = self._input_writes = 0
+        self.owners: dict[Expr, types.Type] = {}  # the variables that hold references
+        self._branches = self._recursions = 0
+        self._loops: list[ScriptLoop] = []
         self._slots: list[_Slot] = []
         self._checked: set[Expr] = set()
         self._journal, self._polls = Journal(self), variable()
@@ -128,30 +135,42 @@ class Frame(NestCode):
         """Fail unless the condition holds.
 
         One that needs only the arguments goes in the prologue, where nothing has to be undone.
+        Others go before as many loops as `induction` allows.
         """
+        if failure is Failure.DECLINE:
+            self.guard(condition, TRUE)
+        elif condition is not TRUE:
+            self.emit(Check(condition, failure))
+
+    def guard(self, condition: Expr, is_hopeless: Expr) -> None:
+        """Check a speculation. On failure, a more cautious version runs unless `is_hopeless`."""
         if condition is TRUE or condition in self._checked:
             return
         if condition.early and not self._branches:
             self._checked.add(condition)
-            self.prologue.append(Check(condition, failure))
+            self.prologue.append(Check(condition, Failure.DECLINE))
             return
-        self._check_here(condition, failure)
-
-    def guard(self, condition: Expr, is_hopeless: Expr) -> None:
-        """Check a speculation. On failure, a more cautious version runs unless `is_hopeless`."""
-        if condition.early and not self._branches:
-            self.check(condition)
+        claim, block, loops = Claim(TRUE, [(condition, is_hopeless)]), self.block, [*self._loops]
+        follows_writes = bool(self.written)
+        while loops and block is loops[-1].body and (turns := loops[-1].turns):
+            if (earlier := turns.claim_before(claim)) is None:
+                break
+            claim, block, follows_writes = earlier, loops[-1].outside, loops.pop().follows_writes
+        holds = ~claim.applies | every(each for each, _ in claim.conditions)
+        is_hopeless = every(each | hopeless for each, hopeless in claim.conditions)
+        if holds.early and is_hopeless.early and not self._branches:
+            block, loops, follows_writes = self.prologue, [], False
+        if holds is TRUE:
             return
-        with self.when(~condition, is_rare=True):
-            self.assign(self.is_final, is_hopeless)
-            self._check_here(FALSE, Failure.DECLINE)
-
-    def _check_here(self, condition: Expr, failure: Failure) -> None:
-        self.emit(Check(condition, failure))
-        if failure is Failure.DECLINE:
-            self._late_checks += 1
-            if self.written:
-                self._need_journal()
+        if is_hopeless is TRUE:
+            block.append(Check(holds, Failure.DECLINE))
+        else:
+            failing: Block = [Assign([self.is_final], [is_hopeless]), Check(FALSE, Failure.DECLINE)]
+            block.append(If(~holds, failing, [], is_rare=True))
+        for each in loops:
+            each.has_checks = True
+        if follows_writes:
+            self._need_journal()
 
     def same_size(self, first: Expr, second: Expr) -> Expr:
         """Check that two sizes are equal. The next attempt gives equal inputs' sizes one name."""
@@ -187,20 +206,44 @@ class Frame(NestCode):
         self._branches -= 1
 
     @contextmanager
-    def script_loop(self, condition: Expr) -> Iterator[None]:
-        outer, self.loop = self.loop, object()
-        checks, writes = self._late_checks, self._input_writes
-        with self.repeat(condition):
+    def script_loop(
+        self, condition: Expr, turns: Turns | None = None, is_recursion: bool = False
+    ) -> Iterator[None]:
+        outer, loop = self.loop, ScriptLoop(turns, self.block, bool(self.written))
+        self.loop = loop
+        self._loops.append(loop)
+        self._recursions += is_recursion
+        with self.inside(loop.body):
             yield
-            self.has_scalar_loop |= not has_nest(self.block)
-            self.spend(constant(_WORK_OF_A_TURN))
+        self._recursions -= is_recursion
+        self._loops.pop()
+        for target, place, is_lifted in loop.unsaved:
+            if turns and not loop.has_checks and (whole := turns.all_of(target)):
+                self._save(whole, is_lifted=True)
+            else:
+                with self.inside(place):
+                    self._journal.preserve(target, self._sources(target), is_lifted)
+        self.has_scalar_loop |= not has_nest(loop.body)
+        self._emit_loop(condition, loop)
+        if loop.has_checks and loop.has_writes:
+            self._need_journal()
+        self.loop = outer
+
+    def _emit_loop(self, condition: Expr, loop: ScriptLoop) -> None:
+        """Look for signals between turns, or between runs of turns that LLVM may then vectorise."""
+        with self.repeat(condition):
+            count = ONE
+            if loop.turns and is_straight(loop.body):
+                turn, most = loop.turns.turn, _WORK_BETWEEN_POLLS // _WORK_OF_A_TURN
+                count = self.let(minimum(loop.turns.stop - turn, most))
+                self.emit(While(turn < self.let(turn + count), loop.body))
+            else:
+                self.emit(If(TRUE, loop.body, []))
+            self.spend(count * _WORK_OF_A_TURN)
             with self.when(self._fuel < 0, is_rare=True):
                 self.assign(self._fuel, _WORK_BETWEEN_POLLS)
                 self.assign(self._polls, self._polls + 1)
                 self.check(self.call(heap.poll).equals(0), Failure.RAISE)
-        if self._late_checks > checks and self._input_writes > writes:
-            self._need_journal()
-        self.loop = outer
 
     def spend(self, work: Expr) -> None:
         if self.loop is not None:
@@ -217,6 +260,7 @@ class Frame(NestCode):
     def slot(self, type: types.Type, *pointers: Expr, lasting: bool = False) -> Expr:
         """A variable that owns a reference, for as long as it or one of `pointers` is used."""
         held = variable()
+        self.owners[held] = type
 
         def release() -> None:
             heap.release(self, type, held)
@@ -225,7 +269,7 @@ class Frame(NestCode):
         with self.inside(self.cleanup):
             heap.release(self, type, held)
         # An item may be borrowed from a list, so that lasts until its variable is set again.
-        if not lasting and not isinstance(type, types.ListType):
+        if not lasting and not isinstance(type, types.ListType | types.ClassType):
             self._slots.append(_Slot(self.block, {held, *pointers}, release))
         return held
 
@@ -270,7 +314,7 @@ class Frame(NestCode):
         if strides != dense_strides(sizes, row_major(len(sizes))):
             given = tuple(ONE if stride is ZERO else stride for stride in strides)
         form = self.describe(dtype, sizes, given)
-        if self.loop is None:
+        if self.loop is None or self._recursions:  # many turns of those are alive at once
             owner = self.own(types.TENSOR, self.call("minijit.new_array", *form), data)
         else:
             owner = self._recycled(form, product(sizes) * dtype.itemsize, data)
@@ -312,7 +356,8 @@ class Frame(NestCode):
     def before_writing(self, target: Memory, where: Element | None = None) -> None:
         """Save what a later failure would have to restore: the elements `where` says, or all."""
         self.written.update(target.inputs)
-        self._input_writes += len(target.inputs)
+        for loop in self._loops if target.inputs else ():
+            loop.has_writes = True
         if not (target.inputs and self.decisions.keeps_journal):
             return
         with ExitStack() as stack:
@@ -322,7 +367,18 @@ class Frame(NestCode):
                 stack.enter_context(self.when(where(index)))
                 offset = target.at(index).args[1]
                 target = replace(target, sizes=(), strides=(), order=(), offset=offset)
-            self._journal.preserve(target, [self.inputs[each] for each in target.inputs])
+            self._save(target, is_lifted=False)
+
+    def _save(self, target: Memory, is_lifted: bool) -> None:
+        """`is_lifted` says that it stands for the writes of a whole loop."""
+        if self._loops and self.block is self._loops[-1].body:
+            self.emit(later := If(TRUE, [], []))
+            self._loops[-1].unsaved.append((target, later.then, is_lifted))
+        else:
+            self._journal.preserve(target, self._sources(target), is_lifted)
+
+    def _sources(self, target: Memory) -> list[Memory]:
+        return [self.inputs[each] for each in target.inputs]
 
     def _need_journal(self) -> None:
         if not self.decisions.keeps_journal:

@@ -137,7 +137,7 @@ def grow(code: Code, header: Expr, needed: Expr) -> None:
 
 
 def is_counted(type: types.Type) -> bool:
-    return isinstance(type, types.ListType | types.TupleType | types.TensorType)
+    return isinstance(type, types.ListType | types.TupleType | types.ClassType | types.TensorType)
 
 
 def retain(code: Code, type: types.Type, target: Expr) -> None:

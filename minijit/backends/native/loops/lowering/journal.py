@@ -42,7 +42,7 @@ from minijit.backends.native.loops.form.statements import (
 )
 from minijit.backends.native.loops.lowering.heap import move, resized
 from minijit.backends.native.loops.lowering.values import OVERLAPPING, Memory
-from minijit.dtypes import INT16, INT32, INT64, UINT8
+from minijit.dtypes import COMPLEX128, INT16, INT32, INT64, UINT8
 from minijit.values import INT_MAX
 
 LONGEST_LOG = 32 << 20  # in bytes
@@ -55,7 +55,7 @@ _TRAILER = 4 * WORD  # the run's address and length, and in bytes its step and a
 # The fields of a book. `_BUDGET` is how much more logging may cost before a shadow pays.
 # Once `_MARKED` has reached `_COUNT`, the number of places for elements, all are saved.
 _LOG, _LOW, _COUNT, _BUDGET, _MARKS, _SHADOW, _MARKED = range(0, 7 * WORD, WORD)
-_BITS = {each.itemsize: each for each in (UINT8, INT16, INT32, INT64)}
+_BITS = {each.itemsize: each for each in (UINT8, INT16, INT32, INT64, COMPLEX128)}
 _ANYWHERE = frozenset(["journal"])
 
 
@@ -81,8 +81,11 @@ class Journal:
         self._books: dict[Hashable, _Book] = {}
         self.start: Block = []
 
-    def preserve(self, target: Memory, inputs: Sequence[Memory]) -> None:
-        """Save the elements of `target`, if it is part of one of the arguments `inputs`."""
+    def preserve(self, target: Memory, inputs: Sequence[Memory], is_lifted: bool) -> None:
+        """Save the elements of `target`, if it is part of one of the arguments `inputs`.
+
+        What `is_lifted` out of a loop earns no larger shadow, since the loop can be cut short.
+        """
         code, address = self._code, self._code.let(target.address)
         for source in inputs:
             is_inside = TRUE
@@ -96,7 +99,7 @@ class Journal:
                         at = address + steps * target.dtype.itemsize
                         self._preserve_element(self._book(source), at)
                 else:
-                    self._preserve_view(self._book(source), address, target)
+                    self._preserve_view(self._book(source), address, target, is_lifted)
 
     def _book(self, source: Memory) -> _Book:
         itemsize = source.dtype.itemsize
@@ -111,12 +114,12 @@ class Journal:
     def _preserve_element(self, book: _Book, address: Expr) -> None:
         code = self._code
         with code.when(book.marks.equals(0), is_rare=True):
-            self._call_preserve(book, address, ONE, [(ONE, ONE)])
+            self._call_preserve(book, address, ONE, ONE, [(ONE, ONE)])
         with code.otherwise():
             index = _index(address, book.low, book.itemsize)
             _shadow_element(code, book.itemsize, book.marks, book.shadow, index, address)
 
-    def _preserve_view(self, book: _Book, address: Expr, target: Memory) -> None:
+    def _preserve_view(self, book: _Book, address: Expr, target: Memory, is_lifted: bool) -> None:
         code, loops = self._code, _loops(target)
         with ExitStack() as stack:
             stack.enter_context(code.when(word(book.fields, _MARKED) < word(book.fields, _COUNT)))
@@ -124,14 +127,22 @@ class Journal:
                 last = variable()
                 stack.enter_context(code.when(address.differs(last)))
                 code.assign(last, address)
-            self._call_preserve(book, address, product(target.sizes), loops)
+            count = product(target.sizes)
+            self._call_preserve(book, address, count, ONE if is_lifted else count, loops)
 
     def _call_preserve(
-        self, book: _Book, address: Expr, count: Expr, loops: Sequence[tuple[Expr, Expr]]
+        self,
+        book: _Book,
+        address: Expr,
+        count: Expr,
+        at_once: Expr,
+        loops: Sequence[tuple[Expr, Expr]],
     ) -> None:
         code, itemsize = self._code, book.itemsize
         shape = code.words([each for size, step in loops for each in (size, step * itemsize)])
-        done = code.call(_preserve.of(itemsize), book.fields, address, count, len(loops), shape)
+        done = code.call(
+            _preserve.of(itemsize), book.fields, address, count, at_once, len(loops), shape
+        )
         code.check(done.differs(0), Failure.NO_MEMORY)
         code.assign(book.marks, word(book.fields, _MARKS))
         code.assign(book.shadow, word(book.fields, _SHADOW))
@@ -180,7 +191,7 @@ def _loops(target: Memory) -> list[tuple[Expr, Expr]]:
             if loops and loops[-1][1] is size * stride:
                 size *= loops.pop()[0]
             loops.append((size, stride))
-    return loops
+    return loops or [(ONE, ONE)]
 
 
 def _index(address: Expr, low: Expr, itemsize: int) -> Expr:
@@ -202,16 +213,26 @@ def _shadow_element(
 
 @Procedure
 def _preserve(
-    code: Code, itemsize: int, book: Expr, address: Expr, count: Expr, rank: Expr, shape: Expr
+    code: Code,
+    itemsize: int,
+    book: Expr,
+    address: Expr,
+    count: Expr,
+    at_once: Expr,
+    rank: Expr,
+    shape: Expr,
 ) -> None:
-    """Save `count` elements. `shape` has a size and a step in bytes for each of `rank` loops."""
+    """Save `count` elements, of which the program writes so many `at_once`.
+
+    `shape` has a size and a step in bytes for each of `rank` loops.
+    """
     with code.when(count.equals(0)):
         code.give(1)
     with code.when(word(book, _MARKS).equals(0)):
         runs = apply("quotient", count, word(shape + (rank - 1) * 2 * WORD))
         cost = count * itemsize + runs * _ENTRY_COST
         code.assign(word(book, _BUDGET), word(book, _BUDGET) - cost)
-        fits = word(book, _COUNT) <= maximum(count * 4, LARGEST_SHADOW // itemsize)
+        fits = word(book, _COUNT) <= maximum(at_once * 4, LARGEST_SHADOW // itemsize)
         with code.when((word(book, _BUDGET) < 0) & fits):
             code.assign(word(book, _SHADOW), resized(code, 0, word(book, _COUNT) * itemsize))
             code.assign(word(book, _MARKS), code.call("PyMem_RawCalloc", word(book, _COUNT), 1))

@@ -26,8 +26,19 @@ def can_hold(type: types.Type) -> bool:
     if isinstance(type, types.ListType):
         return can_hold(type.element)
     if isinstance(type, types.TupleType):
-        return type.fields is None and all(each in NUMBER_DTYPES for each in type.elements)
+        return all(each in NUMBER_DTYPES for each in type.elements)
+    if isinstance(type, types.ClassType):
+        is_plain = not (type.is_module or type.is_interface or type.base or type.subclasses)
+        fields = type.attributes.values()
+        return is_plain and len(fields) < 63 and all(each in NUMBER_DTYPES for each in fields)
     return type in NUMBER_DTYPES or isinstance(type, types.TensorType)
+
+
+def can_cross(type: types.Type) -> bool:
+    """Whether a value can pass between Python and a kernel, which knows no class."""
+    return not any(
+        isinstance(each, types.ClassType) or getattr(each, "fields", None) for each in type.walk()
+    )
 
 
 def to_word(number: Expr) -> Expr:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from minijit import types
@@ -10,20 +10,25 @@ from minijit.backends.native.loops.form.expressions import Expr, constant, selec
 from minijit.backends.native.loops.lowering import flow, heap
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.dispatch import apply_rule, has_rule
+from minijit.backends.native.loops.lowering.lists import can_hold
 from minijit.backends.native.loops.lowering.phis import blank
+from minijit.backends.native.loops.lowering.recursion import Recursion, is_recursive_call
 from minijit.backends.native.loops.lowering.values import (
-    NUMBER_DTYPES,
+    SCALAR_DTYPES,
     Items,
     List,
     Maybe,
     Opaque,
     Pieces,
+    Record,
     Tensor,
     UnsupportedError,
 )
-from minijit.backends.native.loops.rules import dicts, lists
+from minijit.backends.native.loops.rules import dicts, lists, objects
 from minijit.ir import Block, Node, Value
+from minijit.ir.function import callee
 from minijit.ir.primitives import kinds
+from minijit.passes.fields import PROVISIONAL
 from minijit.values import Device
 
 _PRIMITIVES = kinds(
@@ -31,22 +36,47 @@ _PRIMITIVES = kinds(
     "Constant Uninitialized If Loop ListConstruct ListUnpack TupleConstruct TupleUnpack "
     "TupleIndex TupleSlice unchecked_cast tolist DictConstruct",
 )
+_ON_OBJECTS = kinds("prim", "CreateObject GetAttr SetAttr")
 _LONGEST_CONSTANT = 512
 
 
-def may_lower(node: Node) -> bool:
+def reached(nodes: Iterable[Node], in_loop: bool = False) -> Iterator[Node]:
+    """The nodes and those inside them, apart from what native code leaves out.
+
+    That is what only leads to a `raise`, and the provisional stores of a loop.
+    """
+    for node in nodes:
+        if not (in_loop and PROVISIONAL in node.attributes):
+            yield node
+        for block in node.blocks:
+            if not (node.kind == "prim::If" and flow.raises(block)):
+                yield from reached(block.nodes, in_loop or node.kind == "prim::Loop")
+
+
+def may_lower(node: Node, with_calls: bool = False) -> bool:
     """Whether there is a rule for this kind of node. The rule may yet refuse its arguments."""
     operator = node.operator
+    if node.kind == "prim::CallFunction":
+        return with_calls and is_recursive_call(node)
+    if node.kind in _ON_OBJECTS:
+        subject = (node.inputs or node.outputs)[0]
+        return can_hold(subject.type) and not _is_from_outside(subject)
     if operator is None:
         is_named = node.kind == "prim::TupleConstruct" and getattr(node.output.type, "fields", None)
-        return node.kind in _PRIMITIVES and not is_named
+        return can_hold(node.output.type) if is_named else node.kind in _PRIMITIVES
     return has_rule(operator)
+
+
+def _is_from_outside(value: Value) -> bool:
+    node = value.node
+    return value.is_constant or (node.kind == "prim::Param" and node.block.owner is None)
 
 
 class Walker:
     def __init__(self, context: Context) -> None:
         self.context, self.frame = context, context.frame
         self.values: dict[Value, Any] = {}
+        self._recursion: Recursion | None = None  # that is being lowered
 
     def block(self, block: Block, inputs: Sequence[Any] = ()) -> list[Any]:
         self.values.update(zip(block.inputs, inputs, strict=True))
@@ -65,7 +95,7 @@ class Walker:
     def _bound(self, output: Value, result: Any) -> Any:
         """A node's result in the form that later nodes read, which no write can change."""
         if isinstance(result, Expr):
-            if NUMBER_DTYPES.get(output.type, result.dtype) != result.dtype:
+            if SCALAR_DTYPES.get(output.type, result.dtype) != result.dtype:
                 raise UnsupportedError(f"it does not give a `{output.type.python}` here")
             return self.context.snapshot(result)
         if isinstance(result, Items) and result.is_list and result.source is None:
@@ -92,6 +122,17 @@ class Walker:
                 return flow.branch(self.context, self.block, node, first)
             case "Loop" if isinstance(first, Expr) and isinstance(inputs[1], Expr):
                 return flow.loop(self.context, self.block, node, first, inputs[1:])
+            case "CallFunction":
+                return [self._call(node, inputs[1:])]
+            case "CreateObject":
+                return [objects.create(self.context, node.output.type)]
+            case "GetAttr" if isinstance(first, Record):
+                return [objects.get_field(self.context, first, attributes["name"])]
+            case "SetAttr" if isinstance(first, Record):
+                objects.set_field(self.context, first, attributes["name"], inputs[1])
+                return []
+            case "SetAttr" if PROVISIONAL in attributes and self.frame.loop is not None:
+                return []
             case "ListConstruct":
                 return [Items(inputs)]
             case "DictConstruct":
@@ -115,6 +156,23 @@ class Walker:
             case "TupleIndex" if isinstance(first, Items):
                 return [_tuple_item(self.context, first.values, inputs[1])]
         raise UnsupportedError("these arguments have no rule")
+
+    def _call(self, node: Node, arguments: Sequence[Any]) -> Any:
+        if self._recursion is not None and self._recursion.function is callee(node):
+            return self._recursion.call(arguments)
+        if not node.blocks:
+            raise UnsupportedError("native code calls only a function that calls just itself")
+        self._recursion = Recursion(self.context, node)
+        result = self._recursion.run(self._callee_block, arguments)
+        self._recursion = None
+        return result
+
+    def _callee_block(self, block: Block, inputs: Sequence[Any]) -> list[Any]:
+        """Lower a block of nodes that the search for regions has not seen."""
+        obstacle = next((each for each in reached(block.nodes) if not may_lower(each, True)), None)
+        if obstacle is not None:
+            raise UnsupportedError(f"native code does not have `{obstacle.kind}`")
+        return self.block(block, inputs)
 
     def _unpacked(self, items: Items | Pieces, count: int) -> Sequence[Any]:
         if isinstance(items, Pieces):
@@ -144,7 +202,7 @@ def _narrowed(value: Any, type: types.Type) -> Any:
 
 
 def _constant(context: Context, value: Any, type: types.Type) -> Any:
-    if value.__class__ in (bool, int, float):
+    if value.__class__ in (bool, int, float, complex):
         return constant(value)
     if value is None or isinstance(value, str | Device):
         return value

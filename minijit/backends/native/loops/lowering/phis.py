@@ -16,11 +16,12 @@ from minijit.backends.native.loops.form.statements import Assign
 from minijit.backends.native.loops.lowering import heap
 from minijit.backends.native.loops.lowering.frame import Frame
 from minijit.backends.native.loops.lowering.values import (
-    NUMBER_DTYPES,
+    SCALAR_DTYPES,
     UNDEFINED,
     Items,
     List,
     Memory,
+    Record,
     Tensor,
     UnsupportedError,
     dense_strides,
@@ -65,10 +66,12 @@ def is_reordered(first: Any, other: Any) -> bool:
 
 def blank(type: types.Type) -> Any:
     """A value to pass around in place of one that is never looked at."""
-    if type in NUMBER_DTYPES:
-        return constant(0, NUMBER_DTYPES[type])
+    if type in SCALAR_DTYPES:
+        return constant(0, SCALAR_DTYPES[type])
     if isinstance(type, types.ListType):
         return List(type, ZERO)
+    if isinstance(type, types.ClassType):
+        return Record(type, ZERO)
     if isinstance(type, types.TupleType):
         return Items([blank(each) for each in type.elements], is_list=False)
     return None if type is types.NONE else UNDEFINED
@@ -94,9 +97,9 @@ class Phi:
         self._owner = ZERO
         if isinstance(first, Expr):
             self.held = variable(first.dtype)
-        elif isinstance(first, List):
+        elif isinstance(first, List | Record):
             self.type, self._owner = first.type, frame.slot(first.type)
-            self.held = List(first.type, self._owner)
+            self.held = replace(first, header=self._owner)
         elif isinstance(first, Memory):
             data = variable()
             self.type, self._owner = types.TENSOR, frame.slot(types.TENSOR, data)
@@ -119,14 +122,15 @@ class Phi:
         if new is held or new is UNDEFINED:
             return []
         if isinstance(held, Expr) and isinstance(new, Expr) and held.dtype == new.dtype:
-            return [(held, new)]
-        if isinstance(held, List) and isinstance(new, List):
+            is_pair = held.dtype.kind == "c"
+            return [(held.real, new.real), (held.imag, new.imag)] if is_pair else [(held, new)]
+        if isinstance(held, List | Record) and isinstance(new, List | Record):
             return [(held.header, new.header)]
         if isinstance(held, Memory) and isinstance(new, Memory):
             sizes = [(held.sizes[dim], new.sizes[dim]) for dim in sorted(self._loose[0])]
             strides = [(held.strides[dim], new.strides[dim]) for dim in sorted(self._loose[1])]
             return [(held.owner, new.owner), (held.data, new.address), *sizes, *strides]
-        if isinstance(held, Expr | List | Memory) or held != new:
+        if isinstance(held, Expr | List | Record | Memory) or held != new:
             raise UnsupportedError("a value's type depends on the path taken")
         return []
 

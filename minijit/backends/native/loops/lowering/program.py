@@ -15,6 +15,7 @@ from minijit.backends.native.loops.form.statements import Block, Code, Program, 
 from minijit.backends.native.loops.lowering import arrays, boxing, heap, tables
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.frame import Decisions, Frame, Held
+from minijit.backends.native.loops.lowering.lists import can_cross
 from minijit.backends.native.loops.lowering.nodes import Walker
 from minijit.backends.native.loops.lowering.phis import blank
 from minijit.backends.native.loops.lowering.values import (
@@ -27,6 +28,7 @@ from minijit.backends.native.loops.lowering.values import (
     Tensor,
     Text,
     UnsupportedError,
+    tensors_in,
 )
 from minijit.backends.native.loops.signature import ArrayForm, Form, Signature, UndefinedForm
 from minijit.ir import Graph, Node, Value
@@ -90,6 +92,10 @@ def changed_list_types(graph: Graph) -> frozenset[types.Type]:
     return frozenset(_plain(each.type) for each in values if isinstance(each.type, types.ListType))
 
 
+def _may_hold_tuples(type: types.Type) -> bool:
+    return any(each is types.ANY or isinstance(each, types.TupleType) for each in type.walk())
+
+
 def _plain(type: types.Type) -> types.Type:
     """The type with plain tensors. Two names for one list may differ in what is known of those."""
     if isinstance(type, types.TensorType):
@@ -112,6 +118,10 @@ class _Attempt:
                 for node, each in written_values(graph)
             ),
         )
+        made = (node.output for node in graph.walk() if node.kind == "prim::TupleConstruct")
+        self.makes_named = not all(can_cross(each.type) for each in made)
+        if self.makes_named and any(map(_may_hold_tuples, self.changed)):
+            raise UnsupportedError("a named tuple may be added to a list from outside")
         self.arguments, self.count = variable(), variable()
         self.lists: list[tuple[Expr, List]] = []
         self.tables: list[tuple[Expr, Table]] = []
@@ -238,9 +248,13 @@ class _Attempt:
 
     def _give(self, outputs: Sequence[Value], results: Sequence[Any]) -> None:
         frame = self.frame
-        self.context.memories(list(_tensors_in(results)))
+        self.context.memories(tensors_in(results))
         for output, each in zip(outputs, results):
             try:
+                if not can_cross(output.type) or (
+                    self.makes_named and _may_hold_tuples(output.type)
+                ):
+                    raise UnsupportedError(f"native code cannot give a `{output.type.python}`")
                 self._box(each)
             except UnsupportedError as error:
                 error.node = error.node or output.node
@@ -288,11 +302,3 @@ class _Attempt:
             frame.call("Py_IncRef", item)
             frame.call(f"Py{kind}_SetItem", made, position, item)
         return made
-
-
-def _tensors_in(values: Sequence[Any]) -> Iterator[Tensor]:
-    for each in values:
-        if isinstance(each, Items):
-            yield from _tensors_in(each.values)
-        elif isinstance(each, Tensor):
-            yield each

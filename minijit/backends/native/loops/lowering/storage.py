@@ -25,7 +25,13 @@ from minijit.backends.native.loops.form.expressions import (
     variable,
     walk,
 )
-from minijit.backends.native.loops.form.scheduling import WORTH_KEEPING, Element, is_short, new_axes
+from minijit.backends.native.loops.form.scheduling import (
+    WORTH_KEEPING,
+    Element,
+    is_short,
+    new_axes,
+    read_first,
+)
 from minijit.backends.native.loops.form.statements import Store, only_if
 from minijit.backends.native.loops.lowering.frame import Frame
 from minijit.backends.native.loops.lowering.values import (
@@ -222,7 +228,13 @@ class Storage:
         if value is place:
             return
         work = None
-        if place.free and _conflicts(value, place):
+        if (
+            place.free
+            and _conflicts(value, place)
+            and (safe := read_first(frame, axes, value, place)) is not None
+        ):
+            value = safe
+        elif place.free and _conflicts(value, place):
             spare = frame.allocate(memory.dtype, memory.sizes, memory.order, self.new_key()).at(
                 index
             )

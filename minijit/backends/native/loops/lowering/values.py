@@ -14,10 +14,11 @@ from typing import Any, TypeAlias
 from minijit import dtypes, types
 from minijit.backends.native.loops.form.arithmetic import absolute, every, maximum, minimum
 from minijit.backends.native.loops.form.expressions import ONE, ZERO, Expr, load, product, select
+from minijit.backends.native.loops.form.expressions import UnsupportedError as UnsupportedError
 from minijit.backends.native.loops.form.scheduling import Element
 from minijit.backends.native.loops.form.statements import Block
 from minijit.dtypes import DType
-from minijit.ir import Node, Value
+from minijit.ir import Value
 
 Index: TypeAlias = tuple[Expr, ...]
 Order: TypeAlias = tuple[int, ...]  # the dimensions, from the largest stride to the smallest
@@ -25,20 +26,14 @@ Request: TypeAlias = "tuple[Formula, Index]"
 
 OVERLAPPING = "arguments"  # among the origins of every argument, if some may share memory
 
-DTYPES = {each for each in dtypes.BY_DTYPE if each.kind != "c" and each != dtypes.FLOAT16}
+DTYPES = set(dtypes.BY_DTYPE)
+# The numbers that fit in a word, and so in a list.
 NUMBER_DTYPES: dict[types.Type, DType] = {
     types.BOOL: dtypes.BOOL,
     types.INT: dtypes.INT64,
     types.FLOAT: dtypes.FLOAT64,
 }
-
-
-class UnsupportedError(Exception):
-    """Native code cannot do what `node` does."""
-
-    def __init__(self, reason: str, node: Node | None = None) -> None:
-        super().__init__(reason)
-        self.node = node
+SCALAR_DTYPES = {**NUMBER_DTYPES, types.COMPLEX: dtypes.COMPLEX128}
 
 
 def require_dtype(dtype: DType) -> DType:
@@ -265,6 +260,14 @@ class List:
 
 
 @dataclass(frozen=True, eq=False)
+class Record:
+    """An object that exists only in native code. `rules.objects` has its layout."""
+
+    type: types.ClassType
+    header: Expr
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """A dict from ints to numbers. `tables` has its layout."""
 
@@ -302,3 +305,13 @@ class Opaque:
 
 
 UNDEFINED = Opaque("a value that is not defined on every path")
+
+
+def tensors_in(values: Sequence[Any]) -> list[Tensor]:
+    found = []
+    for each in values:
+        if isinstance(each, Items | Maybe):
+            found += tensors_in(each.values if isinstance(each, Items) else [each.value])
+        elif isinstance(each, Tensor):
+            found.append(each)
+    return found

@@ -24,7 +24,7 @@ from minijit.backends.native.loops.lowering.values import (
 from minijit.backends.native.loops.rules.numbers import to_int
 from minijit.backends.native.loops.rules.pointwise import fill_value as as_filler
 from minijit.backends.native.loops.rules.views import picked
-from minijit.dtypes import FLOAT64, INT64, DType
+from minijit.dtypes import COMPLEX128, FLOAT64, INT64, DType
 from minijit.operators.layouts import CONTIGUOUS, PRESERVE
 
 
@@ -36,7 +36,7 @@ def _dtype(code: int | None, default: DType) -> DType:
 
 
 def _usual_dtype(number: Expr) -> DType:
-    return dtypes.FLOAT32 if number.dtype == FLOAT64 else number.dtype
+    return {FLOAT64: dtypes.FLOAT32, COMPLEX128: dtypes.COMPLEX64}.get(number.dtype, number.dtype)
 
 
 @rule("zeros full empty new_zeros new_full new_empty")
@@ -118,7 +118,11 @@ def arange(
     stride = constant(1) if step is None else step
     is_whole = all(each.dtype == INT64 for each in (start, end, stride))
     chosen = _dtype(dtype, INT64 if is_whole else dtypes.FLOAT32)
-    if chosen.kind not in ("iuf" if is_whole else "f"):
+    if chosen.kind not in ("iuf" if is_whole else "f") or COMPLEX128 in (
+        start.dtype,
+        end.dtype,
+        stride.dtype,
+    ):
         return NotImplemented
     if not is_whole:
         start, end, stride = (each.to(FLOAT64) for each in (start, end, stride))
@@ -135,7 +139,7 @@ def arange(
 @rule("linspace")
 def linspace(context: Context, start: Expr, end: Expr, steps: Expr, dtype: int | None) -> Any:
     chosen, first, last = _dtype(dtype, dtypes.FLOAT32), start.to(FLOAT64), end.to(FLOAT64)
-    if chosen.kind != "f":
+    if chosen.kind != "f" or COMPLEX128 in (start.dtype, end.dtype):
         return NotImplemented
     context.frame.check_shape([steps])
     context.check((steps > 1) & arithmetic.is_finite(last - first))

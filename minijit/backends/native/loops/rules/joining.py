@@ -9,11 +9,17 @@ from typing import Any
 
 from minijit import dtypes
 from minijit.backends.native.loops.form.arithmetic import maximum, remainder
-from minijit.backends.native.loops.form.expressions import ONE, ZERO, Expr
+from minijit.backends.native.loops.form.expressions import ONE, ZERO, Expr, select
 from minijit.backends.native.loops.lowering import heap
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.dispatch import rule
-from minijit.backends.native.loops.lowering.values import List, Tensor, UnsupportedError
+from minijit.backends.native.loops.lowering.values import (
+    Index,
+    List,
+    Tensor,
+    UnsupportedError,
+    row_major,
+)
 from minijit.backends.native.loops.rules.lists import tensor_at
 from minijit.backends.native.loops.rules.views import spliced, unsqueeze, window, wrap
 
@@ -104,8 +110,22 @@ def roll(context: Context, self: Tensor, shifts: list[Expr], dims: list[int]) ->
         size = self.sizes[dim]
         moved = context.snapshot(remainder(shift, maximum(size, 1)))
         rest = size - moved
-        self = joined(context, [window(self, dim, rest, moved), window(self, dim, ZERO, rest)], dim)
+        if dim == self.ndim - 1 or self.order != row_major(self.ndim) or self.sizes[-1].value:
+            pieces = [window(self, dim, rest, moved), window(self, dim, ZERO, rest)]
+            self = joined(context, pieces, dim)
+        else:
+            self = _rows_rotated(context, self, dim, moved)
     return self
+
+
+def _rows_rotated(context: Context, tensor: Tensor, dim: int, moved: Expr) -> Tensor:
+    """It needs no copy, since the innermost loop still reads neighbours."""
+    read, size = tensor.reader(), tensor.sizes[dim]
+
+    def element(at: Index) -> Expr:
+        return read(spliced(at, dim, at[dim] - moved + select(at[dim] < moved, size, 0)))
+
+    return context.define(tensor.dtype, tensor.sizes, element)
 
 
 @rule("repeat")

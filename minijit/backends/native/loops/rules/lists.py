@@ -20,6 +20,7 @@ from minijit.backends.native.loops.lowering.values import (
     Items,
     List,
     Pieces,
+    Record,
     Tensor,
     UnsupportedError,
 )
@@ -60,8 +61,7 @@ def item_at(context: Context, items: List, position: Expr, type: types.Type) -> 
     if isinstance(element, types.TupleType):
         header = frame.let(item(items.header, position))
         return Items(lists.tuple_fields(frame, element, header), is_list=False)
-    is_list = isinstance(element, types.ListType)
-    if context.gives_written and not is_list:
+    if isinstance(element, types.TensorType) and context.gives_written:
         raise UnsupportedError("a tensor in a list may be one that is written")
     word = frame.let(item(items.header, position))
     if context.drops_items:
@@ -69,6 +69,8 @@ def item_at(context: Context, items: List, position: Expr, type: types.Type) -> 
         frame.own(element, word, lasting=True)
     if isinstance(element, types.ListType):
         return List(element, word)
+    if isinstance(element, types.ClassType):
+        return Record(element, word)
     return tensor_at(context, items, position, type)
 
 

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from minijit import types
-from minijit.backends.native.loops.form import arithmetic
+from minijit.backends.native.loops.form import arithmetic, complexes
 from minijit.backends.native.loops.form.arithmetic import absolute, libm, maximum, minimum
-from minijit.backends.native.loops.form.expressions import Expr, apply, constant, select
+from minijit.backends.native.loops.form.expressions import Expr, apply, constant, from_parts, select
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.dispatch import rule
 from minijit.backends.native.loops.lowering.values import Maybe, Opaque, Tensor, UnsupportedError
-from minijit.dtypes import BOOL, FLOAT64, INT64
+from minijit.dtypes import BOOL, COMPLEX128, FLOAT64, INT64, promote_types
 from minijit.values import INT_MIN
 
 COMPARISONS: dict[str, Callable[[Expr, Expr], Expr]] = {
@@ -33,17 +34,19 @@ _EXACT_IN_A_FLOAT = 2**53
 
 
 def _alike(*numbers: Expr) -> list[Expr]:
-    dtype = FLOAT64 if any(each.dtype == FLOAT64 for each in numbers) else INT64
+    dtype = functools.reduce(promote_types, (each.dtype for each in numbers), INT64)
     return [each.to(dtype) for each in numbers]
+
+
+def _are_real(arguments: Sequence[Any]) -> bool:
+    return all(isinstance(each, Expr) and each.dtype != COMPLEX128 for each in arguments)
 
 
 def on_numbers(
     context: Context, arguments: Sequence[Any], *, function: Callable[..., Any], on_floats: bool
 ) -> Any:
     """`function` takes the context, and then the numbers as ints or else all as floats."""
-    if not all(isinstance(each, Expr) for each in arguments):
-        return NotImplemented
-    if len(arguments) != function.__code__.co_argcount - 1:
+    if not _are_real(arguments) or len(arguments) != function.__code__.co_argcount - 1:
         return NotImplemented
     numbers = [each.to(FLOAT64) for each in arguments] if on_floats else _alike(*arguments)
     return function(context, *numbers)
@@ -157,7 +160,7 @@ for names, function in _ON_FLOATS.items():
 
 
 def from_libm(context: Context, arguments: Sequence[Any], *, name: str, arity: int) -> Any:
-    if len(arguments) != arity or not all(isinstance(each, Expr) for each in arguments):
+    if len(arguments) != arity or not _are_real(arguments):
         return NotImplemented
     return libm(name, *(each.to(FLOAT64) for each in arguments))
 
@@ -170,6 +173,48 @@ _IN_LIBM = {
 for arity, names in _IN_LIBM.items():
     for name in names.split():
         rule(name, name=name.removeprefix("py::"), arity=arity)(from_libm)
+
+
+def on_complex(context: Context, arguments: Sequence[Any], *, function: Callable[..., Any]) -> Any:
+    """What Python makes of infinities depends on its version, so those are left to it."""
+    if _are_real(arguments) or not all(isinstance(each, Expr) for each in arguments):
+        return NotImplemented
+    result = function(*_alike(*arguments))
+    if result is not NotImplemented:
+        result = context.frame.let(result)
+        context.check(arithmetic.is_finite(result))
+    return result
+
+
+def _complex_exp(z: Expr) -> Expr:
+    return from_parts(*(libm("exp", z.real) * libm(name, z.imag) for name in ("cos", "sin")))
+
+
+_ON_COMPLEX: dict[str, Callable[..., Any]] = {
+    "add": Expr.__add__,
+    "sub": Expr.__sub__,
+    "mul": Expr.__mul__,
+    "div": Expr.__truediv__,
+    "neg": Expr.__neg__,
+    "pow": lambda z, n: (
+        arithmetic.integer_power(z, int(n.real.value)) if n.value in (2, 3, 4) else NotImplemented
+    ),
+    "exp": _complex_exp,
+    "prim::abs": lambda z: libm("hypot", z.real, z.imag),
+    "py::real": lambda z: z.real,
+    "py::imag": lambda z: z.imag,
+    "py::conjugate": complexes.conjugate,
+}
+for name, function in _ON_COMPLEX.items():
+    rule(name, function=function)(on_complex)
+
+
+@rule("Complex")
+def to_complex(context: Context, arguments: Sequence[Any]) -> Any:
+    if not _are_real(arguments):
+        return NotImplemented
+    real, imag = (each.to(FLOAT64) for each in (*arguments, constant(0))[:2])
+    return from_parts(real, imag)
 
 
 def compare(context: Context, a: Expr, b: Expr, *, test: Callable[[Expr, Expr], Expr]) -> Expr:
@@ -235,7 +280,7 @@ def unwrap(context: Context, optional: Maybe) -> Any:
 def only_element(context: Context, tensor: Tensor) -> Expr:
     context.check(arithmetic.every(size.equals(1) for size in tensor.sizes))
     number = context.number(tensor)
-    return number.to({"b": BOOL, "f": FLOAT64}.get(number.dtype.kind, INT64))
+    return number.to({"b": BOOL, "f": FLOAT64, "c": COMPLEX128}.get(number.dtype.kind, INT64))
 
 
 @rule("item")
@@ -244,7 +289,9 @@ def item(context: Context, self: Tensor) -> Expr:
 
 
 @rule("Int IntImplicit Float FloatImplicit Bool ScalarImplicit")
-def as_number(context: Context, a: Tensor) -> Expr:
+def as_number(context: Context, a: Tensor) -> Any:
+    if a.dtype.kind == "c":
+        return NotImplemented
     kind, number = type(context.probe()), only_element(context, a)
     return to_int(context, number) if kind is int else number.to(constant(kind()).dtype)
 

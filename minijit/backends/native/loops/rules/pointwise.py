@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from minijit.backends.native.llvm import vector_math
-from minijit.backends.native.loops.form import arithmetic
+from minijit.backends.native.loops.form import arithmetic, complexes
 from minijit.backends.native.loops.form.arithmetic import (
     absolute,
     function,
@@ -23,7 +23,7 @@ from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.dispatch import rule
 from minijit.backends.native.loops.lowering.values import Tensor, UnsupportedError, require_dtype
 from minijit.backends.native.loops.rules.numbers import BITWISE, COMPARISONS, only_element
-from minijit.dtypes import BOOL, FLOAT64, DType
+from minijit.dtypes import BOOL, FLOAT16, FLOAT32, DType
 
 Formula = Callable[..., Expr]
 
@@ -52,6 +52,10 @@ def _nan_to_num(x: Expr, nan: Expr | None, high: Expr | None, low: Expr | None) 
 def power(x: Expr, exponent: Expr) -> Expr:
     """`x ** exponent`, with the interpreter's short cuts for some constant exponents."""
     known: float | None = exponent.value
+    if x.dtype.kind == "c":
+        if known not in (2, 3):
+            raise UnsupportedError("complex numbers are only squared or cubed")
+        return arithmetic.integer_power(x, int(exponent.real.value))
     if x.dtype == BOOL or not (_is_float(x) or (known is not None and 0 <= known <= 64)):
         raise UnsupportedError("integers are raised only to small constant powers")
     if known in (0.5, -0.5):
@@ -65,14 +69,6 @@ def power(x: Expr, exponent: Expr) -> Expr:
 def _atanh(x: Expr) -> Expr:
     size = absolute(x)
     return apply("copysign", function("log1p", (size + size) / (1 - size)) * 0.5, x)
-
-
-def _hypot(x: Expr, y: Expr) -> Expr:
-    if x.dtype == FLOAT64:
-        return arithmetic.libm("hypot", x, y)
-    a, b = x.to(FLOAT64), y.to(FLOAT64)  # where the squares neither overflow nor vanish
-    is_infinite = absolute(x).equals(math.inf) | absolute(y).equals(math.inf)
-    return select(is_infinite, math.inf, apply("sqrt", a * a + b * b).to(x.dtype))
 
 
 def _sinh(x: Expr) -> Expr:
@@ -112,7 +108,8 @@ FORMULAS: dict[str, Formula] = {
     "sinh": _sinh,
     "cosh": _cosh,
     "atanh": _atanh,
-    "hypot": _hypot,
+    "hypot": arithmetic.hypot,
+    "angle": lambda x: select(is_nan(x), x, select(x < 0, x.like(math.pi), 0)),
     "maximum": maximum,
     "minimum": minimum,
     "fmax": lambda x, y: select(is_nan(x) | (y > x), y, x),
@@ -137,6 +134,15 @@ for name in vector_math.FUNCTIONS.keys() - {"pow", "fmod"}:  # which integers ha
 for name in ("asinh", "acosh", "erfc"):
     FORMULAS[name] = functools.partial(arithmetic.libm, name)
 
+_SAME_FOR_COMPLEX = "add sub mul div neg square reciprocal eq ne isnan isfinite logical_not"
+_COMPLEX_FORMULAS: dict[str, Formula] = {
+    **{name: FORMULAS[name] for name in _SAME_FOR_COMPLEX.split()},
+    "abs": complexes.magnitude,
+    "angle": complexes.angle,
+    "exp": complexes.exp,
+    "sqrt": complexes.sqrt,
+}
+
 
 def _combined(context: Context, dtype: DType, formula: Formula, *operands: Any) -> Tensor:
     """`formula` of the operands as `dtype`."""
@@ -152,6 +158,11 @@ def by_formula(context: Context, arguments: Sequence[Any], *, formula: Formula) 
     if declared is None or not all(isinstance(each, Tensor | Expr | None) for each in arguments):
         return NotImplemented
     dtype = context.common_dtype()
+    if dtype.kind == "c":
+        name = context.call[0].canonical.removeprefix("aten::")
+        if name not in _COMPLEX_FORMULAS:
+            raise UnsupportedError("native code does not have it for complex numbers")
+        formula = _COMPLEX_FORMULAS[name]
     settings = [_setting(context, each, dtype) for each in arguments[declared.arity :]]
     operands = arguments[: declared.arity]
     return _combined(context, dtype, lambda *each: formula(*each, *settings), *operands)
@@ -169,7 +180,7 @@ for name, formula in FORMULAS.items():
 
 @rule("round")
 def round_(context: Context, self: Tensor, decimals: int = 0) -> Any:
-    if decimals:
+    if decimals or self.dtype.kind == "c":
         return NotImplemented
     return _combined(context, self.dtype, _rounding("roundeven"), self)
 
@@ -191,13 +202,13 @@ def pow_(context: Context, self: Tensor | Expr, exponent: Tensor | Expr) -> Any:
 def division(
     context: Context, self: Tensor | Expr, other: Tensor | Expr, *, formula: Formula
 ) -> Tensor:
-    dtype = context.result_dtype()
+    dtype = context.common_dtype()
     _check_divisor(context, other, dtype)
     return _combined(context, dtype, formula, self, other)
 
 
 def _check_divisor(context: Context, divisor: Tensor | Expr, dtype: DType) -> None:
-    if dtype.kind == "f":
+    if dtype.kind in "fc":
         return
     if isinstance(divisor, Tensor):
         context.check_all(lambda each: each.to(dtype).differs(0), divisor)
@@ -206,12 +217,16 @@ def _check_divisor(context: Context, divisor: Tensor | Expr, dtype: DType) -> No
 
 
 def _truncated(x: Expr, y: Expr) -> Expr:
-    return apply("trunc", x / y) if _is_float(x) else arithmetic.truncated_quotient(x, y)
+    return (
+        apply("trunc", (x / y).to(x.dtype)) if _is_float(x) else arithmetic.truncated_quotient(x, y)
+    )
 
 
 @rule("div")
 def divide(context: Context, self: Tensor, other: Tensor | Expr, rounding_mode: str | None) -> Any:
     dtype = context.result_dtype()
+    if dtype == FLOAT16 and rounding_mode != "trunc":
+        dtype = FLOAT32
     _check_divisor(context, other, dtype)
     formula = {"floor": arithmetic.floor_divide, "trunc": _truncated}.get(rounding_mode or "")
     return _combined(context, dtype, formula or Expr.__truediv__, self, other)

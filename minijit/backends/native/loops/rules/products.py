@@ -13,9 +13,11 @@ from minijit.backends.native.loops.lowering.frame import Held
 from minijit.backends.native.loops.lowering.values import Index, Tensor, UnsupportedError
 from minijit.backends.native.loops.rules.joining import stacked
 from minijit.backends.native.loops.rules.views import picked, transpose, wrap
-from minijit.dtypes import FLOAT64
+from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64
 
 _MOST_WORK = 1 << 17  # in multiplications. Beyond, BLAS repays the microseconds of calling it.
+_MOST_WITH_A_VECTOR = 1 << 21  # such a product only reads its matrix once, as loops do as well
+_FOLDING = 100  # in multiplications
 
 
 @Procedure
@@ -28,15 +30,22 @@ def _call_with_three(code: Code, function: Expr, first: Expr, second: Expr, thir
 
 @rule("matmul")
 def matmul(context: Context, self: Tensor, other: Tensor) -> Tensor:
+    return context.cast(_product(context, self, other), self.dtype)
+
+
+def _product(context: Context, self: Tensor, other: Tensor) -> Tensor:
+    """Of float16s, it is not yet rounded."""
     dtype = self.dtype
     if dtype != other.dtype or dtype.kind == "b" or not (self.ndim and other.ndim):
         raise UnsupportedError("these tensors cannot be multiplied")
+    if dtype == FLOAT16:
+        return _product(context, context.cast(self, FLOAT32), context.cast(other, FLOAT32))
     rows, columns = self.sizes[-2:-1], other.sizes[-1:] if other.ndim > 1 else ()
     depth = context.frame.same_size(self.sizes[-1], other.sizes[-1 - len(columns)])
     batch = context.broadcast([self.sizes[:-2], other.sizes[:-2]])
     sizes = (*batch, *rows, *columns)
     is_one_sum = all(size is ONE for size in sizes)
-    is_always_small = is_one_sum or scheduling.is_short(depth) or dtype.kind != "f"
+    is_always_small = is_one_sum or scheduling.is_short(depth) or dtype.kind in "iu"
     if not is_always_small:
         context.memories([self, other])
     left, right = self.reader(), other.reader()
@@ -57,7 +66,12 @@ def matmul(context: Context, self: Tensor, other: Tensor) -> Tensor:
     if is_always_small:
         return context.define(dtype, sizes, element)
     frame, result = context.frame, context.allocate(dtype, sizes)
-    choice = If(product(sizes).to(FLOAT64) * depth.to(FLOAT64) > _MOST_WORK, [], [], is_rare=True)
+    most, terms = _MOST_WORK, depth
+    if ONE in (product(rows), product(columns)):
+        most = _MOST_WITH_A_VECTOR
+    elif other.order[-1] != other.ndim - 1:  # each element then ends in a sum across a vector
+        terms += _FOLDING
+    choice = If(product(sizes).to(FLOAT64) * terms.to(FLOAT64) > most, [], [], is_rare=True)
     with frame.branch(choice.then):
         arrays = [context.ndarray(each) for each in (self, other, result)]
         done = frame.call(_call_with_three, frame.held(Held.MATMUL), *arrays)
@@ -82,26 +96,29 @@ def of_ranks(context: Context, arguments: Any, *, ranks: list[int]) -> Any:
     return matmul(context, first, second)
 
 
-def _plus(context: Context, result: Tensor, bias: Tensor) -> Tensor:
-    if bias.dtype != result.dtype:
+def _affine(context: Context, left: Tensor, right: Tensor, bias: Tensor) -> Tensor:
+    if bias.dtype != left.dtype:
         raise UnsupportedError("the bias has another dtype")
+    result = _product(context, left, right)
     context.stretch(bias, result.sizes)
     own, added = result.reader(), bias.reader()
-    return context.define(result.dtype, result.sizes, lambda at: own(at) + added(at))
+    return context.define(bias.dtype, result.sizes, lambda at: own(at) + added(at))
 
 
 @rule("linear")
 def linear(context: Context, input: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
     if weight.ndim != 2:
         return NotImplemented
-    result = matmul(context, input, transpose(context, weight, 0, 1))
-    return result if bias is None else _plus(context, result, bias)
+    columns = transpose(context, weight, 0, 1)
+    return (
+        matmul(context, input, columns) if bias is None else _affine(context, input, columns, bias)
+    )
 
 
 @rule("addmm")
 def addmm(context: Context, self: Tensor, mat1: Tensor, mat2: Tensor) -> Tensor:
     context.probe()
-    return _plus(context, matmul(context, mat1, mat2), self)
+    return _affine(context, mat1, mat2, self)
 
 
 @rule("cross linalg_cross")

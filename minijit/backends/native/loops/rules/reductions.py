@@ -18,7 +18,7 @@ from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.dispatch import rule
 from minijit.backends.native.loops.lowering.values import Tensor, dense_strides, row_major
 from minijit.backends.native.loops.rules.views import without, wrap
-from minijit.dtypes import BOOL, INT64
+from minijit.dtypes import BOOL, FLOAT16, FLOAT32, INT64
 from minijit.values import INT_MAX
 
 Dims: TypeAlias = int | list[int] | None
@@ -55,9 +55,10 @@ def total(
 def mean(
     context: Context, self: Tensor, dtype: int | None, dim: Dims = None, keepdim: bool = False
 ) -> Tensor:
-    terms, dims = context.cast(self, context.result_dtype()), dims_of(self, dim)
+    chosen, dims = context.result_dtype(), dims_of(self, dim)
+    terms = context.cast(context.cast(self, chosen), FLOAT32 if chosen == FLOAT16 else chosen)
     count = product(self.sizes[each] for each in dims).to(terms.dtype)
-    means = context.map(terms.dtype, lambda x: x / count, context.reduce("sum", terms, dims))
+    means = context.map(chosen, lambda x: x / count, context.reduce("sum", terms, dims))
     return finished(context, means, dims, keepdim)
 
 
