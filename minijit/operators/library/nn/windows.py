@@ -56,7 +56,7 @@ def slides(
     rank = len(kernel)
     stride, dilation = per_dim(stride, rank, "stride"), per_dim(dilation, rank, "dilation")
     padding = per_dim(padding, rank, "padding")
-    if min(*kernel, *stride, *dilation) < 1 or min(padding) < 0:
+    if min([*kernel, *stride, *dilation], default=0) < 1 or min(padding) < 0:
         raise RuntimeError(
             f"kernel size {list(kernel)}, stride {stride} and dilation {dilation} must be "
             f"positive, and padding {padding} must not be negative"
