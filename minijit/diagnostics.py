@@ -7,7 +7,6 @@ understands.
 
 from __future__ import annotations
 
-import difflib
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -185,6 +184,8 @@ def _execution_class(kind: type[Exception]) -> type[ExecutionError]:
 
 def did_you_mean(name: str, candidates: Iterable[str]) -> str:
     """A help line that offers similar names, or "" if there are none."""
+    import difflib
+
     close = difflib.get_close_matches(name, sorted(set(candidates)), n=3, cutoff=0.7)
     return f"did you mean {' or '.join(f'`{each}`' for each in close)}?" if close else ""
 

@@ -10,16 +10,19 @@ import collections
 import enum
 import functools
 import re
+import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
-from typing_extensions import TypeVar
 
 from minijit import pickles
 
 if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    from minijit.dtypes import Array
     from minijit.types import ClassType
 
 INT_MIN, INT_MAX = -(2**63), 2**63 - 1
@@ -56,6 +59,13 @@ def contents(value: Any, enters: Callable[[Instance], bool] = lambda _: True) ->
                 pending += items_of(value)
 
 
+def owner_of(array: Array) -> Array:
+    """The array that owns the memory which this one views."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
+
+
 def make_read_only(constant: Any) -> None:
     """Protect the tensors in a constant, which all calls share. Those of objects are state."""
     for each in contents(constant, enters=lambda _: False):
@@ -87,7 +97,10 @@ class Device:
 
 
 CPU = Device("cpu")
-Result = TypeVar("Result", default=Any)
+if TYPE_CHECKING:
+    Result = TypeVar("Result", default=Any)
+else:
+    Result = typing.TypeVar("Result")
 
 
 @pickles.stored

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import re
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from minijit.api.functions import ScriptFunction
 from minijit.api.modules import ScriptModule
 from minijit.api.objects import ScriptObject
-from minijit.diagnostics import ArchiveError
+from minijit.diagnostics import ArchiveError, CompileError
 from minijit.dtypes import is_pytorch
 from minijit.tiers.executor import chosen_backend
 from minijit.values import Device
@@ -47,7 +48,11 @@ def load(
     wanted = _either(extra_files, _extra_files, MutableMapping)
     root, extras = read_archive(f, wanted)
     wanted.update(extras)
-    return ScriptModule(root, backend)
+    module = ScriptModule(root, backend)
+    if backend == "native" and (forward := module._method("forward")):
+        with contextlib.suppress(CompileError):  # it is reported if the method is called
+            forward._executor.compile_ahead()
+    return module
 
 
 def save(

@@ -1,7 +1,8 @@
 """The code of one archive: its types and functions, by their qualified names.
 
 `__torch__.a.b.C` is defined in the record `code/__torch__/a/b.py`. A type is declared when it is
-first named, and a function is parsed and compiled when it is first needed.
+first named, and a function is parsed and compiled when it is first needed, unless an earlier
+process has stored its graph.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import contextlib
 import functools
 import re
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minijit import pickles, types
 from minijit.archive.copying import for_pickle
@@ -18,12 +19,16 @@ from minijit.archive.declarations import Declaration, DeclarationReader, Stateme
 from minijit.archive.records.container import damaged
 from minijit.archive.records.unpickler import QUANTISED
 from minijit.diagnostics import ArchiveError, Error
-from minijit.ir import Function
+from minijit.ir import Function, Graph
 from minijit.locks import COMPILING
 from minijit.types import ClassType, Type
 from minijit.values import make_read_only
 
+if TYPE_CHECKING:
+    from minijit.backends.shelf import Shelf
+
 _CONSTANT = re.compile(r"CONSTANTS\.c[0-9]+")
+_NOT_PICKLED = ("_shelf", "_declarations")
 _NAME_LISTS = {
     "__parameters__": "parameters",
     "__buffers__": "buffers",
@@ -35,6 +40,7 @@ _NAME_LISTS = {
 @pickles.stored
 class Library:
     has_pytorchs_meaning = False  # False for early archives, and for pickles that lack the field
+    may_be_stored = False  # whether what is compiled from it may go in the cache on disk
 
     def __init__(self, files: dict[str, bytes], version: int) -> None:
         self.files, self.version = files, version
@@ -49,11 +55,40 @@ class Library:
         make_read_only(constants)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_functions": {}, "constants": for_pickle(self.constants)}
+        state = {name: each for name, each in self.__dict__.items() if name not in _NOT_PICKLED}
+        return {**state, "_functions": {}, "constants": for_pickle(self.constants)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self.set_constants(self.constants)
+
+    @property
+    def shelf(self) -> Shelf | None:
+        """Where the graphs and the compiled code of this program are stored."""
+        from minijit.tiers.stored import is_affected_by_extensions
+
+        def mentions(name: str) -> bool:
+            return any(name.encode() in text for text in self.files.values())
+
+        return (
+            self._shelf if self.may_be_stored and not is_affected_by_extensions(mentions) else None
+        )
+
+    @functools.cached_property
+    def _shelf(self) -> Shelf | None:
+        from minijit.tiers.stored import program_shelf
+
+        settings = ascii((self.version, self.has_pytorchs_meaning, list(self.files)))
+        return program_shelf([settings.encode(), *self.files.values()], self.constants, self._find)
+
+    def _find(self, name: str) -> Function | Type | None:
+        """The type, function or method of a qualified name."""
+        owner, _, last = name.rpartition(".")
+        if not name.startswith("__torch__."):
+            return None
+        if isinstance(type := self.find_type(owner), ClassType):
+            return type.method(last)  # type: ignore[no-any-return]
+        return self.find_type(name) or self.function(name)
 
     def is_only_in(self, definition: Statement, constant: Any) -> bool:
         """Whether this is the only definition that names a constant."""
@@ -95,10 +130,14 @@ class Library:
     def _compiled_later(
         self, name: str, definition: Statement, owner: ClassType | None = None
     ) -> Function:
-        def build(function: Function) -> Any:
+        def compile(function: Function) -> Graph:
             from minijit.archive.reading.resolver import compile_definition
 
             return compile_definition(function, definition, self, owner)
+
+        def build(function: Function) -> Graph:
+            shelf = self.shelf
+            return shelf.graph_of(function, compile) if shelf else compile(function)
 
         function = Function(name, build)
         # A heading that is not plain is left to the frontend, which also reports any error in it.
@@ -127,12 +166,21 @@ class Library:
             return found
         raise damaged(f"its code does not define the type `{name[:200]}`")
 
+    @functools.cached_property
+    def _declarations(self) -> dict[str, Declaration]:
+        return {}
+
+    def _read(self, statement: Statement) -> Declaration:
+        """Parse a declaration, once: the classes of a traced model repeat a few lines."""
+        if statement.text not in self._declarations:
+            reader = DeclarationReader(statement, self.require_type, self.constants)
+            self._declarations[statement.text] = reader.read()
+        return self._declarations[statement.text]
+
     def _declare(self, name: str, definition: Statement) -> None:
         base, body = definition.heading[2], list(definition.body)
         declarations = (
-            DeclarationReader(each, self.require_type, self.constants).read()
-            for each in body
-            if not each.heading[0] and each.text.strip() != "pass"
+            self._read(each) for each in body if not each.heading[0] and each.text.strip() != "pass"
         )
         if base == "NamedTuple":
             fields = {each.name: each.type or types.TENSOR for each in declarations}
@@ -170,7 +218,7 @@ def _add(type: ClassType, declaration: Declaration) -> None:
     elif name in _NAME_LISTS:
         if not types.has_type(value, types.ListType(types.STR)):
             raise damaged(f"`{type.python}.{name}` is not a list of names")
-        setattr(type, _NAME_LISTS[name], value)
+        setattr(type, _NAME_LISTS[name], list(value))
 
 
 def _check_names(type: ClassType) -> None:

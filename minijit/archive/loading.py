@@ -23,10 +23,13 @@ def read_archive(file: File, extra_names: Iterable[str]) -> tuple[Instance, dict
         return _read(file, extra_names)
     with open(file, "rb") as stream:
         try:
-            return _read(stream, extra_names)
+            root, extras = _read(stream, extra_names)
         except ArchiveError as error:
             error.message = f"cannot load {os.fspath(file)}: {error.message}"
             raise
+    # A stream may have been decrypted, so only what is on disk already goes in the cache.
+    root.type.origin.may_be_stored = True
+    return root, extras
 
 
 def _read(stream: IO[bytes], extra_names: Iterable[str]) -> tuple[Instance, dict[str, bytes]]:

@@ -243,6 +243,14 @@ class Block:
             for block in reversed(node.blocks):
                 pending += reversed(block.nodes)
 
+    def release_data(self) -> None:
+        """Let go of the weights and the kernels in every node."""
+        for node in self.walk():
+            node.release_data()
+            if node.kind == "prim::FusionGroup":
+                node.attributes = {"Subgraph": node.attributes["Subgraph"]}
+                node.attributes["Subgraph"].release_data()
+
     def copy_nodes(self, before: Node, copies: dict[Value, Value]) -> list[Node]:
         """Copy each node in front of `before`, as `Node.copy_before` does."""
         return [node.copy_before(before, copies) for node in self.nodes]
@@ -286,6 +294,9 @@ class Graph:
         from minijit.ir.printer import unique_names
 
         return {each: value for value, each in unique_names(self).items()}[name.removeprefix("%")]
+
+    def release_data(self) -> None:
+        self.block.release_data()
 
     def copy(self) -> Graph:
         twin = Graph()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,9 @@ def flatten(graph: Graph) -> list[Step]:
     return steps
 
 
-def rebuild(steps: list[Step]) -> Block:
+def rebuild(steps: list[Step], own_constant: Callable[[Any], Any] | None = None) -> Block:
+    """The block again. `own_constant` makes a constant's attributes: by default, with copies."""
+    own_constant = own_constant or unpickled_constant
     values: list[Value] = []
     top = Block()
     open_blocks: list[Block] = []
@@ -47,7 +50,7 @@ def rebuild(steps: list[Step]) -> Block:
         elif kind == "prim::Return":
             node = open_blocks.pop().exit
         else:
-            own = unpickled_constant(attributes) if kind == "prim::Constant" else dict(attributes)
+            own = own_constant(attributes) if kind == "prim::Constant" else dict(attributes)
             node = Node(kind, (), (), own, span)
             node.comment = comment
             node.move_before(open_blocks[-1].exit)

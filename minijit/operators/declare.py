@@ -45,7 +45,7 @@ def op(
     A `decomposition` gives the same result from other operators, which lets native code fuse it.
     The description is `doc`, or else the kernel's docstring.
     """
-    file, line = _declared_at()
+    family, file, line = _declared_at()
     (own_name,) = _NAME.findall(schema, endpos=schema.index("("))[:1]
     namespace = own_name.partition("::")[0]
     canonical = alias_of or own_name
@@ -75,9 +75,9 @@ def op(
                 made.append(operator)
             return made[0]
 
-        REGISTRY.declare(name, make)
+        REGISTRY.declare(name, make, family)
         for variant in variants:
-            REGISTRY.declare(variant.name(name), functools.partial(variant.make, make))
+            REGISTRY.declare(variant.name(name), functools.partial(variant.make, make), family)
 
     def declare(kernel: K) -> K:
         for name in (own_name, *(f"{namespace}::{alias}" for alias in aliases)):
@@ -103,9 +103,9 @@ def composite(schema: str) -> Callable[[K], K]:
     return declare
 
 
-def _declared_at() -> tuple[str, int]:
-    """The line of the family's file that is being run, whichever helpers lie between."""
+def _declared_at() -> tuple[str, str, int]:
+    """The module, file and line of the family that is being run, whichever helpers lie between."""
     frame = sys._getframe(2)
     while frame.f_code.co_name != "<module>" and frame.f_back is not None:
         frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno
+    return frame.f_globals.get("__name__", ""), frame.f_code.co_filename, frame.f_lineno

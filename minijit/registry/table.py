@@ -1,18 +1,21 @@
 """Finds operators by name, by canonical signature and by the types of a node's inputs.
 
-Declaring an operator only files a function under its name. The built-in library is imported at
-the first look-up, its rare families only when a name is not among the others. A name's schemas are
-parsed when that name is first asked for, so start-up does not grow with the library.
+Declaring an operator only files a function under its name. A built-in family is imported when one
+of its names is first asked for, by an index that the first process leaves in the cache. A name's
+schemas are parsed only then, so start-up does not grow with the library.
 """
 
 from __future__ import annotations
 
+import bisect
 import importlib
 import itertools
+import marshal
+import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from minijit import types
+from minijit import cache, types
 from minijit.diagnostics import CompileError, Span, UnknownOperatorError, did_you_mean
 from minijit.locks import inner_lock
 from minijit.registry.operator import Operator, vagueness
@@ -22,30 +25,45 @@ from minijit.types import Type
 if TYPE_CHECKING:
     from minijit.ir import Node
 
+OWN_NAMESPACES = ("aten::", "prim::", "py::")  # the compiler itself emits these
 _SHOWN_CANDIDATES = 12
 
 
 class Registry:
     def __init__(self, library: str | None = None) -> None:
         self._library = library
-        self._common: set[str] = set()  # the names outside the library's rare families
+        self._index: dict[str, list[str]] | None = None  # the families to import for each name
+        self._families: dict[str, list[str]] = {}  # that have declared each name's overloads
         self._lock = inner_lock()
-        self._pending: dict[str, list[Callable[[], Operator]]] = {}
+        self._pending: dict[str, list[tuple[str, Callable[[], Operator]]]] = {}
         self._operators: dict[str, tuple[Operator, ...]] = {}
         self._by_signature: dict[str, Operator] = {}
+        self.extensions: list[str] = []  # the names of the operators that users have added
 
-    def declare(self, name: str, make: Callable[[], Operator]) -> None:
-        """Add an overload of `name`, to be made when it is first looked for."""
+    def declare(self, name: str, make: Callable[[], Operator], family: str = "") -> None:
+        """Add an overload of `name`, to be made when it is first looked for.
+
+        Overloads are in the order of their families' modules, whichever was imported first.
+        """
         with self._lock:
-            self._pending.setdefault(name, []).append(make)
+            bisect.insort(self._pending.setdefault(name, []), (family, make), key=_rank)
+            self._families.setdefault(name, []).append(family)
             self._operators.setdefault(name, ())
 
     def add(self, operator: Operator) -> None:
-        """Add an overload now. It is an error if its signature is taken."""
-        self._load_library()
+        """Add an overload now. It is an error if its signature is taken.
+
+        It replaces what is built in of another library's operator, such as `torchvision::nms`.
+        """
+        name = operator.name
+        self._load_library(name)
         with self._lock:
-            self.operators_for(operator.name)
+            overloads = self.operators_for(name)
+            if not name.startswith(OWN_NAMESPACES):
+                self._operators[name] = tuple(each for each in overloads if not each.is_builtin)
+                self._by_signature.clear()
             self._insert(operator)
+            self.extensions.append(name)
 
     def _insert(self, operator: Operator) -> None:
         overloads = self._operators.get(operator.name, ())
@@ -57,26 +75,39 @@ class Registry:
                 )
         self._operators[operator.name] = (*overloads, operator)
 
-    def _load_library(self, name: str = "") -> None:
+    def _load_library(self, name: str | None = None) -> None:
         """Import enough of it to know every overload of `name`, or by default all of it."""
-        # Not under the lock: a thread that is importing the library needs it to declare.
-        if (path := self._library) and name not in self._common:
-            library = importlib.import_module(path)
-            if not self._common:
-                library.declare_families(rare=False)
-                with self._lock:
-                    self._common = self._common or set(self._operators)
-            if name not in self._common and not name.startswith(("prim::", "py::")):
-                library.declare_families(rare=True)
-                self._library = None
+        # Not under the lock: a thread that is importing a family needs it to declare.
+        if self._index is None:
+            self._index = self._read_index(self._library) if self._library else {}
+        for each in list(self._index) if name is None else [name]:
+            for family in self._index.get(each, ()):
+                importlib.import_module(family)
+            self._index.pop(each, None)
+
+    def _read_index(self, library: str) -> dict[str, list[str]]:
+        key = cache.key_of(cache.compiler_key(), library)
+        if stored := cache.load(key):
+            return marshal.loads(stored)  # type: ignore[no-any-return]
+        for family in pkgutil.walk_packages(
+            importlib.import_module(library).__path__, f"{library}."
+        ):
+            importlib.import_module(family.name)
+        with self._lock:
+            index = {
+                name: sorted({each for each in families if each.startswith(f"{library}.")})
+                for name, families in self._families.items()
+            }
+        cache.store(key, marshal.dumps(index))
+        return {}
 
     def operators_for(self, name: str) -> tuple[Operator, ...]:
-        """Every overload of a name such as "aten::add", in the order of their declaration."""
+        """Every overload of a name such as "aten::add", in the order of their families."""
         self._load_library(name)
         with self._lock:
             pending = self._pending.get(name, [])
             while pending:
-                self._insert(pending.pop(0)())
+                self._insert(pending.pop(0)[1]())
             return self._operators.get(name, ())
 
     def lazy_overloads(self, name: str) -> Iterator[Operator]:
@@ -86,7 +117,7 @@ class Registry:
             with self._lock:
                 pending = self._pending.get(name)
                 if pending and index == len(self._operators[name]):
-                    self._insert(pending.pop(0)())
+                    self._insert(pending.pop(0)[1]())
                 overloads = self._operators.get(name, ())
             if index == len(overloads):
                 return
@@ -140,6 +171,11 @@ class Registry:
 
     def __iter__(self) -> Iterator[Operator]:
         return (operator for name in self.names() for operator in self.operators_for(name))
+
+
+def _rank(declared: tuple[str, object]) -> str:
+    """Where a family's overloads go. Those for any list follow those for Python's other types."""
+    return declared[0].replace(".python.lists", ".python.~")
 
 
 REGISTRY = Registry(library="minijit.operators.library")

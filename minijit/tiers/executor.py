@@ -5,6 +5,8 @@ what compiling would cost (see `costs`), or is given so much data that one call 
 the best backend installed. Compiled code is specialised to the dtypes and ranks of the arguments,
 and is looked up by them. If a tier cannot be made, the one below it stays.
 
+What is compiled for a loaded module is stored, and a later process starts with it (see `stored`).
+
 The passes and backends are imported late: a program that only interprets never needs them.
 """
 
@@ -36,6 +38,7 @@ from minijit.types import erase
 from minijit.values import Instance
 
 if TYPE_CHECKING:
+    from minijit.backends.shelf import Shelf
     from minijit.passes.pipeline import Observer
 
 BACKENDS = ("interpreter", "numpy", "native")
@@ -83,6 +86,16 @@ class _Draft(NamedTuple):
     steps: Starter | None  # of its generated Python
 
 
+class _Lowered(NamedTuple):
+    """What a version is made from, and what is stored of it."""
+
+    graph: Graph  # with its fusion groups
+    backend: str
+    parts: list[Function]
+    report: Report
+    is_one_kernel: bool
+
+
 @dataclass
 class _Compiled:
     """An executor's compiled code, with the frozen attributes that it rests on.
@@ -93,6 +106,8 @@ class _Compiled:
 
     versions: dict[Hashable, Version] = field(default_factory=dict)
     drafts: dict[Hashable, _Draft] = field(default_factory=dict)
+    sought: set[Hashable] = field(default_factory=set)  # the keys that the cache was asked for
+    ahead: dict[str, Version] = field(default_factory=dict)  # loaded early, by their keys' text
     latest: Version | None = None  # the version that ran last
     frozen: freezing.Freezing | None = None
     spent: float | None = None  # seconds on slower tiers since the last version was made
@@ -102,7 +117,7 @@ class Executor:
     """Runs a function on the tier that it has earned.
 
     With a `module`, the function is a method that is only called on that, so it can be frozen.
-    `splits` counts the functions that this one was split off from.
+    `splits` counts the functions that this one was split off from, and `shelf` is then its place.
     """
 
     def __init__(
@@ -112,12 +127,13 @@ class Executor:
         module: Instance | None = None,
         callees: Callees | None = None,
         splits: int = 0,
+        shelf: Shelf | None = None,
     ) -> None:
         self.function = function
         self.backend = chosen_backend(backend) if callees is None else backend
         self.callees = callees or Callees(self.backend, Executor)
         self.compiled = _Compiled()
-        self._module, self._splits = module, splits
+        self._module, self._splits, self._shelf = module, splits, shelf
         self._has_entered = module is None
         self._is_eager = self.backend is not None
         if module is None and callees is None:
@@ -173,6 +189,10 @@ class Executor:
         self._enter()
         if self._is_eager:
             return self.version_for(arguments)
+        if self._may_be_stored and key not in self.compiled.sought:
+            with COMPILING:
+                if version := self._restore(self._key_and_examples(arguments)[0]):
+                    return version
         spent = max(self.compiled.spent or 0, costs.foreseen(self.function, arguments))
         if spent < costs.LEAST_WAIT and None not in self.compiled.versions:
             return None
@@ -218,6 +238,8 @@ class Executor:
         compiled, version = self.compiled, None
         if key in compiled.versions:
             return compiled.versions[key], 0
+        if self._may_be_stored and key not in compiled.drafts and (version := self._restore(key)):
+            return version, 0
         with FallingBack("optimising", self.callees.failures.append):
             draft = compiled.drafts.pop(key, None)
             if draft is None:
@@ -227,7 +249,7 @@ class Executor:
             if spent < draft.wait:
                 compiled.drafts[key] = draft
                 return None, draft.wait
-            version = self._specialise(draft.graph, arguments)
+            version = self._specialise(draft.graph, arguments, self._place_for(key, compiled))
         if version is None:
             interpreter = self.callees.interpreter(self.function)
             version = Version(self.function.graph, interpreter, interpreter.steps)
@@ -284,32 +306,122 @@ class Executor:
         with COMPILING, limits.deep_recursion():
             return self._optimise(self._inlined(), arguments, self.compiled, observe)
 
-    def _specialise(self, graph: Graph, arguments: Sequence[Any] | None) -> Version:
+    def _specialise(
+        self, graph: Graph, arguments: Sequence[Any] | None, shelf: Shelf | None
+    ) -> Version:
         """Make the fastest tier of an optimised graph."""
         backend = self.backend or best_backend()
         if backend == "native":
             with FallingBack("finding native code", self.callees.failures.append):
-                return self._version_on(backend, graph, arguments)
-            graph = self.optimised(arguments)  # the other may be half rewritten
-        return self._version_on("numpy", graph, arguments)
+                return self._version_on(backend, graph, arguments, shelf)
+            graph, shelf = self.optimised(arguments), None  # the other may be half rewritten
+        return self._version_on("numpy", graph, arguments, shelf)
 
-    def _version_on(self, backend: str, graph: Graph, arguments: Sequence[Any] | None) -> Version:
-        from minijit.backends.numpy.runners import runner_of
+    def _version_on(
+        self, backend: str, graph: Graph, arguments: Sequence[Any] | None, shelf: Shelf | None
+    ) -> Version:
+        from minijit.backends.native.stored import can_be_stored, detach_kernels
         from minijit.passes.outlining import split_at_unknown_types
-        from minijit.tiers.guards import direct_entry
+        from minijit.tiers.guards import is_one_kernel
 
-        parts: dict[Function, Executor] = {}
-        if arguments is not None and self._splits < _MOST_SPLITS:
-            for function in split_at_unknown_types(graph):
-                parts[function] = Executor(function, backend, None, self.callees, self._splits + 1)
-                freezing.release_with(parts[function], function.graph)
+        may_split = arguments is not None and self._splits < _MOST_SPLITS
+        parts = split_at_unknown_types(graph) if may_split else []
         report: Report = []
         if backend == "native":
             native.lower(graph, report)
+        lowered = _Lowered(graph, backend, parts, report, is_one_kernel(graph, self._bound))
+        if shelf is None or not can_be_stored(graph):
+            return self._version_of(lowered, None)
+        detach_kernels(graph)
+        derived = None
+        with FallingBack("storing code", report.append):
+            derived = shelf.store(lowered)
+        return self._version_of(lowered, derived, is_detached=True)
+
+    def _version_of(
+        self, lowered: _Lowered, shelf: Shelf | None, is_detached: bool = False
+    ) -> Version:
+        from minijit.backends.native.stored import attach_kernels
+        from minijit.backends.numpy.runners import runner_of
+        from minijit.tiers.guards import direct_entry
+
+        graph, backend, functions, report, is_alone = lowered
+        if is_detached:
+            attach_kernels(graph, shelf, report)
+        parts: dict[Function, Executor] = {}
+        for number, function in enumerate(functions):
+            own = shelf and shelf.within("part", number)
+            parts[function] = Executor(function, backend, None, self.callees, self._splits + 1, own)
+            freezing.release_with(parts[function], function.graph)
         make_kernel = functools.partial(self.callees.make_kernel, parts=parts)
         run, steps, text = runner_of(graph, make_kernel, report)
-        direct = direct_entry(graph, run, skip=0 if self._module is None else 1)
+        direct = direct_entry(graph, run, self._bound, is_alone)
         return Version(graph, run, steps, text, report, direct, list(parts.values()))
+
+    @property
+    def _bound(self) -> int:
+        """How many of the first parameters are compiled in."""
+        return 0 if self._module is None else 1
+
+    # The cache on disk.
+
+    @property
+    def _may_be_stored(self) -> bool:
+        return bool(self._shelf or (self._module is not None and self._module.type.origin))
+
+    def _shelf_of(self, compiled: _Compiled, is_new: bool = False) -> Shelf | None:
+        """Where the versions that rest on its freezing are. One that `is_new` is put on record."""
+        from minijit.tiers.stored import MethodShelves
+
+        if self._module is None:
+            return self._shelf
+        backend = self.backend or best_backend()
+        target = native.target() if backend == "native" else backend
+        with FallingBack("using the cache", self.callees.failures.append):
+            shelves = MethodShelves.of(self.function, self._module, target)
+            if shelves and is_new and compiled.frozen:
+                return shelves.record(compiled.frozen)
+            if shelves and (found := shelves.replay(compiled.frozen, self._deoptimise)):
+                compiled.frozen = found[0]
+                return found[1]
+        return None
+
+    def _restore(self, key: Hashable) -> Version | None:
+        """Take on the version that an earlier process made, if there is one."""
+        self._enter()
+        compiled, name = self.compiled, ascii(key)
+        compiled.sought.add(key)
+        version = compiled.ahead.pop(name, None) or self._load(self._shelf_of(compiled), name)
+        return version and compiled.versions.setdefault(key, version)
+
+    def _load(self, shelf: Shelf | None, name: str) -> Version | None:
+        with FallingBack("loading stored code", self.callees.failures.append):
+            if found := shelf and shelf.within("version", name).load():
+                lowered, derived = found
+                freezing.release_with(lowered.graph, lowered.graph)
+                return self._version_of(lowered, derived, is_detached=True)
+        return None
+
+    def _place_for(self, key: Hashable, compiled: _Compiled) -> Shelf | None:
+        """Where to store the version that is being made. It is noted as the latest."""
+        if shelf := self._may_be_stored and self._shelf_of(compiled, is_new=True):
+            shelf.within("latest").store(ascii(key))
+            return shelf.within("version", ascii(key))
+        return None
+
+    def compile_ahead(self) -> None:
+        """Do what needs no arguments: load the version that was stored last, or compile callees."""
+        from minijit.backends.native.stored import load_kernels
+
+        with COMPILING, limits.deep_recursion():
+            self._enter()
+            compiled = self.compiled
+            latest = (shelf := self._shelf_of(compiled)) and shelf.within("latest").load()
+            if latest and (version := self._load(shelf, latest[0])):
+                compiled.ahead[latest[0]] = version
+                load_kernels(version.graph)
+            else:
+                self._inlined()
 
     def graph_for(self, *arguments: Any) -> Graph:
         if self.backend == "interpreter":

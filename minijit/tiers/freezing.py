@@ -15,14 +15,20 @@ from __future__ import annotations
 import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator, MutableSet
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from minijit import arenas
 from minijit.dtypes import Array
-from minijit.ir import Block, Function, Graph
+from minijit.ir import Function, Graph
 from minijit.locks import COMPILING
-from minijit.values import Instance, contents
+from minijit.values import Instance, contents, owner_of
+
+Field: TypeAlias = tuple[Instance, str]
+# What scripts do: the fields that they have "assigned", are "escaping", "changed" as lists or
+# "written" as tensors, and the modules that are "loose".
+Finding: TypeAlias = tuple[str, list[Any]]
 
 # By id: the memory that users may write to, as the arrays that own it.
 _exposed: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
@@ -87,7 +93,7 @@ def weight_exposed(instance: Instance, name: str) -> None:
 
 
 def handed_out(value: Any) -> None:
-    """Call this with what Python gets from code that `_study_methods` has not seen."""
+    """Call this with what Python gets from code that no `Freezing` has studied."""
     _expose([each for each in contents(value, _is_not_module) if isinstance(each, np.ndarray)])
 
 
@@ -141,7 +147,9 @@ def _end_freezings_of(value: Any) -> None:
 
 def _reach(value: Any) -> set[int]:
     """The ids of the objects and lists in a value, and of the arrays that own its memory."""
-    return {id(_owner(each) if isinstance(each, np.ndarray) else each) for each in contents(value)}
+    return {
+        id(owner_of(each) if isinstance(each, np.ndarray) else each) for each in contents(value)
+    }
 
 
 def _lists(value: Any) -> set[int]:
@@ -153,20 +161,14 @@ def _objects(value: Any) -> list[Instance]:
 
 
 def _owners(value: Any) -> list[Array]:
-    return [_owner(each) for each in contents(value) if isinstance(each, np.ndarray)]
-
-
-def _owner(array: Array) -> Array:
-    while isinstance(array.base, np.ndarray):
-        array = array.base
-    return array
+    return [owner_of(each) for each in contents(value) if isinstance(each, np.ndarray)]
 
 
 def _expose(value: Any) -> None:
     """Note that the user may write to the arrays in a value, and end what has frozen them.
 
     It waits for a compiling thread only if that may be freezing one of them.
-    Here an array is marked as exposed and then looked for among the frozen, and `_is_frozen` goes
+    Here an array is marked as exposed and then looked for among the frozen, and `is_frozen` goes
     the other way round, so of two threads at least one sees the other.
     """
     for owner in _owners(value):
@@ -180,19 +182,32 @@ def _expose(value: Any) -> None:
 
 
 class Freezing:
-    """The assumptions that the compiled code of one method makes about its module."""
+    """The assumptions that the compiled code of one method makes about its module.
 
-    def __init__(self, receiver: Instance, on_end: Callable[[], None]) -> None:
+    Given the `findings` of another, for the same methods and attributes, it need not study them.
+    """
+
+    def __init__(
+        self, receiver: Instance, on_end: Callable[[], None], findings: list[Finding] | None = None
+    ) -> None:
         self.fields: dict[tuple[int, str], Any] = {}
         self.owners: dict[int, Instance] = {}  # of those fields, by id
         self.lists: set[int] = set()  # in those fields, by id
         self.frozen: set[int] = set()
+        self.refused_fields: dict[tuple[int, str], Field] = {}
+        self.refused_weights: set[int] = set()
+        self.digests: dict[int, object] = {}  # of the frozen weights, once they are needed
+        self.findings: list[Finding] = []
         self._receiver, self._on_end = receiver, weakref.WeakMethod(on_end)
         self._varying: set[tuple[int, str]] = set()
         self._varying_lists: set[int] = set()  # by id, as several fields may hold one
         self._written: set[int] = set()
-        self._study_methods()
+        for finding in self._study() if findings is None else findings:
+            self._note(finding)
         _freezings.add(self)
+
+    def is_in_force(self) -> bool:
+        return self in _freezings
 
     def end(self) -> None:
         """Deoptimise: have the code that rests on these assumptions thrown away."""
@@ -219,15 +234,15 @@ class Freezing:
     def _freeze(self, graph: Graph) -> None:
         from minijit.passes.freeze import bind_receiver, freeze_attributes
 
-        bind_receiver(graph, self._receiver, self._is_fixed)
-        freeze_attributes(graph, self._is_fixed, self._is_frozen)
+        bind_receiver(graph, self._receiver, self.is_fixed)
+        freeze_attributes(graph, self.is_fixed, self.is_frozen)
 
-    def _is_fixed(self, owner: Instance, name: str) -> bool:
+    def is_fixed(self, owner: Instance, name: str) -> bool:
         history, key, lists = history_of(owner), (id(owner), name), _lists(owner.fields[name])
-        if history.is_loose or key in self._varying or lists & self._varying_lists:
-            return False
         # A model may be switched between training and evaluation any number of times.
-        if history.changes[name] >= _CHANGES_UNTIL_VARIABLE and name != "training":
+        is_restless = history.changes[name] >= _CHANGES_UNTIL_VARIABLE and name != "training"
+        if history.is_loose or is_restless or key in self._varying or lists & self._varying_lists:
+            self.refused_fields[key] = owner, name
             return False
         # If another thread has just set it, the older value tells `attribute_set` to end this.
         self.fields.setdefault(key, owner.fields[name])
@@ -235,17 +250,38 @@ class Freezing:
         self.lists |= lists
         return True
 
-    def _is_frozen(self, array: Array) -> bool:
-        owner = _owner(array)
+    def is_frozen(self, array: Array) -> bool:
+        owner = owner_of(array)
         _maybe_frozen[id(owner)] = owner
-        # Memory that no array owns is someone else's: a mapped file, a buffer or a torch tensor.
-        if not owner.flags.owndata or id(owner) in _exposed or id(owner) in self._written:
+        if not arenas.is_private(owner) or id(owner) in _exposed or id(owner) in self._written:
+            self.refused_weights.add(id(owner))
             return False
         self.frozen.add(id(owner))
         return True
 
-    def _study_methods(self) -> None:
-        """Find the fields that scripts assign, and the lists and weights that they change."""
+    def _note(self, finding: Finding) -> None:
+        self.findings.append(finding)
+        kind, found = finding
+        values = tuple(found if kind == "loose" else (each.fields.get(n) for each, n in found))
+        if kind == "assigned":
+            self._varying.update((id(owner), name) for owner, name in found)
+        if kind == "escaping":
+            _expose(values)
+        if kind in ("assigned", "escaping", "loose"):
+            for module in _objects(values):
+                _loosen(module)
+        if kind in ("escaping", "changed"):
+            self._varying_lists |= _lists(values)
+        if kind == "changed":  # which comes once, when every loose module is known
+            loose = (
+                each for each in entered_that_reach(self._receiver) if history_of(each).is_loose
+            )
+            self._varying_lists |= _lists(tuple(each.fields for each in loose))
+        if kind == "written":
+            self._written.update(map(id, _owners(values)))
+
+    def _study(self) -> Iterator[Finding]:
+        """Find what scripts do to fields. Each finding must be noted before the next is sought."""
         from minijit.passes.constants import propagate_constants
         from minijit.passes.freeze import Usage, freeze_attributes
         from minijit.passes.peepholes import apply_peepholes
@@ -253,46 +289,41 @@ class Freezing:
         writers = []
         for graph in self._graphs_that_reach():
             usage = Usage(graph)
-            self._varying.update((id(owner), name) for owner, name in usage.assigned)
-            escaping = [owner.fields.get(name) for owner, name in usage.escaping]
-            replaced = [owner.fields.get(name) for owner, name in usage.assigned]
-            _expose(escaping)
-            for module in (*usage.loose, *_objects(escaping), *_objects(replaced)):
-                _loosen(module)
-            self._varying_lists |= _lists(tuple(escaping))
+            yield "assigned", usage.assigned
+            yield "escaping", usage.escaping
+            yield "loose", usage.loose
             if usage.written:
                 writers.append((graph, usage.written))
-        for _, written in writers:
-            # A tensor that is written is still the same tensor, but a list is not the same list.
-            self._varying_lists |= _lists(tuple(each.fields.get(name) for each, name in written))
+        # A tensor that is written is still the same tensor, but a list is not the same list.
+        yield "changed", [field for _, written in writers for field in written]
         for graph, _ in writers:
             # Many writes are made only in training, as to batch norm's statistics.
-            freeze_attributes(graph, self._is_fixed, lambda _: False)
+            freeze_attributes(graph, self.is_fixed, lambda _: False)
             propagate_constants(graph)
             apply_peepholes(graph)
-            for owner, name in Usage(graph).written:
-                self._written.update(map(id, _owners(owner.fields.get(name))))
+            yield "written", Usage(graph).written
 
     def _graphs_that_reach(self) -> Iterator[Graph]:
         """The code that has run and can reach the receiver or its memory, with modules bound."""
         from minijit.passes.freeze import bind_receiver, bind_submodules
         from minijit.passes.pipeline import inlined
 
-        own = _reach(self._receiver)
-        for module in list(_entered.values()):
-            if own.isdisjoint(_reach(module)):
-                continue
+        for module in entered_that_reach(self._receiver):
             history = history_of(module)
-            if history.is_loose:
-                self._varying_lists |= _lists(module.fields)
             for function in {*history.methods, *history.users}:
                 graph = inlined(function, operators=True)
                 release_with(graph, graph)
                 if function in history.methods:
-                    bind_receiver(graph, module, self._is_fixed)
+                    bind_receiver(graph, module, self.is_fixed)
                 else:
-                    bind_submodules(graph, self._is_fixed)
+                    bind_submodules(graph, self.is_fixed)
                 yield graph
+
+
+def entered_that_reach(receiver: Instance) -> list[Instance]:
+    """The modules on which code has run that can reach this one or its memory."""
+    own, entered = _reach(receiver), list(_entered.values())
+    return [each for each in entered if each is receiver or not own.isdisjoint(_reach(each))]
 
 
 def _is_not_module(instance: Instance) -> bool:
@@ -305,12 +336,5 @@ def release_with(owner: object, graph: Graph) -> None:
     Nodes refer to one another, so only the collector frees them. It does not know how large an
     array is, and may leave a dropped model in memory for long.
     """
-    weakref.finalize(owner, _release, graph.block).atexit = False
-
-
-def _release(block: Block) -> None:
-    for node in block.walk():
-        node.release_data()
-        if node.kind == "prim::FusionGroup":
-            _release(node.attributes["Subgraph"].block)
-            node.attributes = {"Subgraph": node.attributes["Subgraph"]}
+    released = graph.block if owner is graph else graph
+    weakref.finalize(owner, released.release_data).atexit = False

@@ -32,9 +32,12 @@ def direct(*arguments):
 """
 
 
-def direct_entry(graph: Graph, run: Runner, skip: int) -> Runner | None:
-    """A guarded entry, if the graph allows one. Its first `skip` inputs are compiled in."""
-    return _kernel_alone(graph, skip) or _guarded(graph, run, skip)
+def direct_entry(graph: Graph, run: Runner, skip: int, is_alone: bool) -> Runner | None:
+    """A guarded entry, if the graph allows one. Its first `skip` inputs are compiled in.
+
+    `is_alone` is what `is_one_kernel` says of it.
+    """
+    return _kernel_alone(graph, skip) if is_alone else _guarded(graph, run, skip)
 
 
 def _guarded(graph: Graph, run: Runner, skip: int) -> Runner | None:
@@ -70,25 +73,30 @@ def _check(parameter: Value, names: Names) -> str | None:
     return f"{name} is None" if type is NONE else None
 
 
-def _kernel_alone(graph: Graph, skip: int) -> Runner | None:
-    """The kernel itself as the entry, if the graph is one fusion group that has its own guards."""
+def is_one_kernel(graph: Graph, skip: int) -> bool:
+    """Whether the graph is one fusion group that has its own guards, and so can be the entry."""
     work = [node for node in graph.nodes if node.kind != "prim::Constant"]
     if not work or work[0].kind != "prim::FusionGroup" or not work[0].attributes.get("_direct"):
-        return None
-    (group, *rest), (result,), parameters = work, graph.outputs, graph.inputs[skip:]
+        return False
+    (group, *rest), (result,) = work, graph.outputs
     if rest:
         is_plain_tuple = result.node.kind == "prim::TupleConstruct" and not result.type.fields  # type: ignore[attr-defined]
         if rest != [result.node] or not is_plain_tuple or len(group.outputs) < 2:
-            return None
+            return False
         if result.node.inputs != group.outputs:
-            return None
+            return False
     elif group.outputs != [result] and (group.outputs or result.type is not NONE):
-        return None
-    if {value for value in group.inputs if not value.is_constant} != set(parameters):
-        return None
+        return False
+    if {value for value in group.inputs if not value.is_constant} != set(graph.inputs[skip:]):
+        return False
     effects = Effects(graph)
-    if any(effects.may_alias(a, b) for a in group.outputs for b in group.inputs):
-        return None  # it may be read-only, and then has to be copied
+    # A result that is an argument may be read-only, and then has to be copied.
+    return not any(effects.may_alias(a, b) for a in group.outputs for b in group.inputs)
+
+
+def _kernel_alone(graph: Graph, skip: int) -> Runner:
+    group = next(node for node in graph.nodes if node.kind == "prim::FusionGroup")
+    parameters = graph.inputs[skip:]
     kernel: Runner = group.attributes["_kernel"]
     if group.inputs == parameters and group.outputs:
         return kernel

@@ -67,7 +67,7 @@ def test_kernels_for_other_cpus(changes, other_triple):
 
 
 LACKS = {
-    "llvmlite": lambda patch: patch.setitem(sys.modules, "llvmlite.binding", None),
+    "llvmlite": lambda patch: patch.setitem(sys.modules, "llvmlite", None),
     "llvmlite than 0.43.0": lambda patch: patch.setattr(llvmlite, "__version__", "0.43.0"),
     "free-threaded": lambda patch: patch.setitem(sysconfig.get_config_vars(), "Py_GIL_DISABLED", 1),
 }

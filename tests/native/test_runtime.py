@@ -16,7 +16,8 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from minijit.backends.native.llvm import cache, engine, layout
+from minijit import cache
+from minijit.backends.native.llvm import engine, layout
 from minijit.backends.native.llvm.assembler import Routine
 
 
@@ -85,7 +86,7 @@ def test_cache_keeps_the_entries_used_last(folder, monkeypatch):
     for age, key in enumerate("abc"):
         cache.store(key, b"code")
         os.utime(next(folder.glob(key + ".*")), (100 - age, 100 - age))
-    monkeypatch.setattr(cache, "MOST_ENTRIES", 2)
+    monkeypatch.setattr(cache, "MOST_BYTES", 2 * cache._LEAST_CHARGE)
     cache.drop_oldest()
     assert [cache.load(key) for key in "abc"] == [b"code", b"code", None]
 

@@ -15,13 +15,13 @@ PACKAGE = Path(minijit.__file__).parent
 # Parts that are joined by a `+` are one layer.
 LAYERS = {
     "minijit": """
-        pickles locks diagnostics stack limits dtypes builtin_types values types instances schemas
-        registry operators ir matching analysis passes interpreter frontend
+        pickles locks diagnostics stack limits cache dtypes arenas builtin_types values types
+        instances schemas registry operators ir matching analysis passes interpreter frontend
         boundary backends tiers sources archive api extend __init__ torch jit cli __main__
     """,
-    "minijit.backends": "report fallback numpy native",
-    "minijit.backends.native": "llvm loops kernels plans",
-    "minijit.backends.native.loops": "form codegen lowering+rules kernel stretches regions",
+    "minijit.backends": "report fallback shelf numpy native",
+    "minijit.backends.native": "stored llvm loops kernels plans",
+    "minijit.backends.native.loops": "entries form codegen lowering+rules kernel stretches regions",
     "minijit.sources": "text python pytorch",
     "minijit.archive": "records reading",
 }

@@ -27,9 +27,9 @@ def compilations(monkeypatch):
     """The names of the functions that have been compiled, once for each version."""
     names, specialise = [], executor.Executor._specialise
 
-    def record(self, graph, arguments):
+    def record(self, *arguments):
         names.append(self.function.name)
-        return specialise(self, graph, arguments)
+        return specialise(self, *arguments)
 
     monkeypatch.setattr(executor.Executor, "_specialise", record)
     return names

@@ -12,6 +12,7 @@ of nodes by `prim::FusionGroup` nodes. Each has these attributes:
 | `_kernel` | takes the inputs; gives the only output, or a tuple of none or several |
 | `_llvm` | takes nothing; gives the LLVM text |
 | `_direct` | whether `_kernel` checks every argument, and changes no list that it is given |
+| `_make` | makes the attributes that are callable again: see `stored` |
 | `_unfused` | if present, makes a quicker runner of `Subgraph` from a way to run graphs on numpy |
 
 A kernel checks the number, exact types, dtypes, ranks, alignment and writability of its arguments.
@@ -28,6 +29,7 @@ import re
 import sys
 import sysconfig
 
+from minijit import cache
 from minijit.backends.report import Report
 from minijit.ir import Graph
 
@@ -46,18 +48,30 @@ def missing_requirement() -> str | None:
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
         return "a Python that is not free-threaded"
     try:
-        import llvmlite.binding
+        import llvmlite
+
+        # Another package may have brought it, in a version that the `native` extra would not allow.
+        first, end = LLVMLITE_VERSIONS
+        if not first <= tuple(map(int, re.findall(r"\d+", llvmlite.__version__)[:2])) < end:
+            return f"another version of llvmlite than {llvmlite.__version__}"
+        from minijit.backends.native.llvm import linker
     except ImportError:
         return "llvmlite"
-    # Another package may have brought it, in a version that the `native` extra would not allow.
-    first, end = LLVMLITE_VERSIONS
-    if not first <= tuple(map(int, re.findall(r"\d+", llvmlite.__version__)[:2])) < end:
-        return f"another version of llvmlite than {llvmlite.__version__}"
     try:
-        llvmlite.binding.check_jit_execution()
+        linker.check_execution()
     except OSError:
         return "a system that lets it make executable memory"
     return None
+
+
+def target() -> str:
+    """A key for what native code depends on, besides the program and minijit itself."""
+    import llvmlite
+
+    from minijit.backends.native.llvm.cores import thread_count
+    from minijit.backends.native.llvm.host import HOST
+
+    return cache.key_of(HOST, thread_count(), llvmlite.__version__)
 
 
 def seconds_to_compile(graph: Graph) -> float:

@@ -32,6 +32,7 @@ class Compiled(NamedTuple):
 
     text: str
     code: engine.MachineCode
+    name: str
     address: int
     words: tuple[tuple[str, str], ...]  # of its record, each name split at the dot
 
@@ -110,7 +111,7 @@ class Task(Routine):
         code = engine.compile_module(text, engine.Effort.QUICK)
         parts = (word.partition(".") for word in self._words)
         words = tuple((name, part) for name, _, part in parts)
-        return Compiled(text, code, code.address(self.name), words)
+        return Compiled(text, code, self.name, code.address(self.name), words)
 
 
 class Patch(NamedTuple):

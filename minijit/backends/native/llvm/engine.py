@@ -15,23 +15,26 @@ or a builtin made from it.
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import enum
+import pickle
 import struct
 import weakref
+import zlib
 from collections.abc import Callable
 from typing import Any
 
 import llvmlite
-import llvmlite.binding as llvm
 
-from minijit.backends.native.llvm import cache, symbols
+from minijit import cache
+from minijit.backends.native.llvm import linker, symbols
 from minijit.backends.native.llvm.host import HOST
 from minijit.locks import inner_lock
 
 FIRST_HELD = 3  # where `held` starts in a builtin's `%self`
 
-_PIPELINE = 3  # part of the cache's key: raise it when the same text should give other code
+_PIPELINE = 4  # part of the cache's key: raise it when the same text should give other code
 # Not `new_gvn`: it is experimental, and aborts the process when it fails to converge.
 _QUICK_PASSES = (
     "always_inliner sroa instruction_combine simplify_cfg loop_rotate simplify_cfg "
@@ -56,22 +59,23 @@ class Effort(enum.Enum):
 
 
 class MachineCode:
-    """A module's machine code, loaded and linked."""
+    """A module's machine code, loaded and linked. It pickles as its key in the cache."""
 
-    def __init__(self, machine_code: bytes, externals: dict[str, int]) -> None:
-        for name, address in externals.items():
-            llvm.add_symbol(name, address)
-        empty = llvm.parse_assembly("")
-        self._engine = llvm.create_mcjit_compiler(empty, HOST.machine())
-        self._engine.remove_module(empty)  # or it would be compiled, which takes a millisecond
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(machine_code))
-        self._engine.finalize_object()
-        self._image = machine_code  # LLVM reads it in place
+    def __init__(self, key: str, entry: bytes) -> None:
+        image, externals, self._packed_text = pickle.loads(entry)
+        self._key, self._exports = key, linker.link(image, symbols.addresses(externals))
+
+    @property
+    def text(self) -> str:
+        return zlib.decompress(self._packed_text).decode()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _fetched, (self._key,)
 
     def address(self, name: str) -> int:
         """Where a function or global is. It is valid only while this object lives."""
         with _lock:
-            address: int = self._engine.get_global_value_address(name)
+            address = self._exports(name)
         if not address:
             raise LookupError(f"the module does not export `{name}`")
         return address
@@ -96,18 +100,26 @@ def compile_module(text: str, effort: Effort = Effort.FULL) -> MachineCode:
     text = symbols.complete(text)
     key = cache.key_of(text, effort, HOST, llvmlite.__version__, _PIPELINE)
     with _lock:
-        code = _live.get(key)
-        if code is None:
-            externals = symbols.externals(text)
-            machine_code = cache.load(key)
-            if machine_code is None:
-                machine_code = _translate(text, effort)
-                cache.store(key, machine_code)
-            code = _live[key] = MachineCode(machine_code, externals)
+        with contextlib.suppress(cache.UnstorableError):
+            return _fetched(key)
+        externals = symbols.externals(text)
+        entry = pickle.dumps((_translate(text, effort), externals, zlib.compress(text.encode(), 1)))
+        cache.store(key, entry)
+        return _live.setdefault(key, MachineCode(key, entry))
+
+
+def _fetched(key: str) -> MachineCode:
+    with _lock:
+        if (code := _live.get(key)) is None:
+            if (entry := cache.load(key)) is None:
+                raise cache.UnstorableError
+            code = _live[key] = MachineCode(key, entry)
         return code
 
 
 def _translate(text: str, effort: Effort) -> bytes:
+    import llvmlite.binding as llvm
+
     # A context keeps every constant and type that it has seen, so each module gets its own.
     with (
         _lock,

@@ -147,17 +147,20 @@ def complete(text: str) -> str:
     return "\n".join(parts)
 
 
-def externals(text: str) -> dict[str, int]:
-    """The address of each name that a whole module declares and does not define."""
-    addresses = {}
-    for function, data in _EXTERNAL.findall(text):
-        name = function or data
-        if not name.startswith("llvm."):
-            address = address_of(name)
-            if address is None:  # LLVM would end the process
-                raise MissingSymbolError(f"this process has no function `{name}`")
-            addresses[name] = address
-    return addresses
+def externals(text: str) -> list[str]:
+    """The names that a whole module declares and does not define."""
+    names = (function or data for function, data in _EXTERNAL.findall(text))
+    return [name for name in names if not name.startswith("llvm.")]
+
+
+def addresses(names: list[str]) -> dict[str, int]:
+    found = {}
+    for name in names:
+        address = address_of(name)
+        if address is None:  # LLVM would end the process
+            raise MissingSymbolError(f"this process has no function `{name}`")
+        found[name] = address
+    return found
 
 
 def dtype_symbol(dtype: np.dtype[np.generic]) -> str:

@@ -14,7 +14,7 @@ from minijit.backends.fallback import FallingBack
 from minijit.backends.native.llvm.engine import Effort, compile_module
 from minijit.backends.native.llvm.symbols import MissingSymbolError
 from minijit.backends.native.loops.codegen.statements import ENTRY, write_module
-from minijit.backends.native.loops.lowering.callouts import run_kernel
+from minijit.backends.native.loops.entries import FIRST_CREDIT, RegionPiece
 from minijit.backends.native.loops.lowering.program import lower_region, writes_tensors
 from minijit.backends.native.loops.lowering.values import UnsupportedError
 from minijit.backends.native.loops.signature import (
@@ -29,10 +29,6 @@ from minijit.locks import COMPILING
 
 _MOST_VERSIONS = 16
 _MOST_VERSIONS_WITH_SHORT_SIZES = 4
-
-_FIRST_CREDIT = 100_000
-
-_matmul = np.errstate(all="ignore")(np.matmul)
 
 
 def _declining(*_: Any) -> Any:
@@ -50,16 +46,17 @@ class RegionKernel:
         self,
         graph: Graph,
         report: Callable[[str], None],
+        keep: Callable[[RegionPiece], None] = lambda piece: None,
         *,
         takes_lists: bool,
         is_stretch: bool = False,
         is_metered: bool = False,
     ) -> None:
         self._graph, self._takes_lists, self._report = graph, takes_lists, report
-        self._is_stretch, self._is_metered = is_stretch, is_metered
+        self._is_stretch, self._is_metered, self._keep = is_stretch, is_metered, keep
         # A search in a long list does not repay copying it, and a loop of those would be quadratic.
         # So each call adds what it saved, in items copied, and a kernel that is in debt retires.
-        self.credit = np.array(_FIRST_CREDIT)
+        self.credit = np.array(FIRST_CREDIT)
         self._writes = writes_tensors(graph)
         self._newest: Callable[..., Any] = self._on_decline
         self._tried: dict[Signature, int] = {}  # with the caution to try next, if any
@@ -137,12 +134,12 @@ class RegionKernel:
         """Compile a version. Gives the caution to try if its speculation turns out wrong."""
         program, next_caution = lower_region(self._graph, signature)
         effort = Effort.VECTORISING if program.has_scalar_loop else Effort.QUICK
-        code = compile_module(write_module(program), effort)
+        piece = RegionPiece(compile_module(write_module(program), effort), ENTRY)
         give_up = functools.partial(self._on_failure, signature, self._newest)
-        held = self._newest, give_up, _matmul, self.credit, run_kernel  # as in `Held`
-        self._newest = code.builtin(ENTRY, *held)
+        self._newest = piece.builtin(self._newest, give_up, self.credit)
         self._compiled.append(signature)
         self._point_to(self._newest)
+        self._keep(piece)
         return next_caution
 
     def _point_to(self, function: Callable[..., Any]) -> None:

@@ -17,6 +17,7 @@ from minijit.backends.native.kernels.task import Compiled
 from minijit.backends.native.llvm.cores import thread_count
 from minijit.backends.native.llvm.host import HOST
 from minijit.backends.native.plans import runner
+from minijit.backends.native.plans.programs import Export, Prepared, Program, linked
 from minijit.backends.native.plans.views import (
     Buffer,
     Ints,
@@ -46,9 +47,10 @@ class Plan:
         self._words = [0] * len(runner.HEADER)
         self._itself = Buffer(slot=runner.PLAN_SLOT)
         self._pointers: list[tuple[int, Buffer]] = []
+        self._records: dict[Export, list[int]] = {}  # where those of each kernel start
         self._steps: list[int] = []
-        self._results: list[int] = []
-        self._result_count = self.work = 0
+        self._results: list[View] = []
+        self.work = 0
         self.kept_bytes = 0  # of the new arrays that outlast the planning
 
     def temporary(
@@ -69,15 +71,16 @@ class Plan:
         """Derive a view from `source` by `make`: once in a call, or once ever from a constant."""
         key, derived = (source.shape, source.strides, source.offset, kind), source.buffer.derived
         if key not in derived and source.is_constant:
-            early = Plan(self.dtype, 0)
+            early = Plan(self.dtype, 1)
             made = make(early)
-            room = np.empty(made.buffer.size + runner.ALIGNMENT, np.uint8)
-            skip = -room.ctypes.data % runner.ALIGNMENT
-            made.buffer.array, made.buffer.start = room, room.ctypes.data + skip
-            runner.run_once(early.finish())
+            buffer = made.buffer
+            buffer.slot = runner.FIRST_ARGUMENT_SLOT
+            buffer.prepared = Prepared(buffer.size, early.finish())
+            buffer.slot, buffer.array = None, buffer.prepared.array
+            buffer.start = buffer.array.ctypes.data
             derived[key] = made
             self.kernels.update(early.kernels)
-            self.kept_bytes += room.nbytes
+            self.kept_bytes += buffer.size
         elif key not in derived:
             derived[key] = make(self)
         return derived[key]
@@ -109,7 +112,8 @@ class Plan:
         self.kernels[kernel.address] = kernel
         words, now = self._words, len(self._steps)
         record = self._word(len(words))
-        words.append(kernel.address)
+        self._records.setdefault(Export(kernel.code, kernel.name), []).append(len(words))
+        words.append(0)
         for name, part in kernel.words:
             field: Any = fields[name]
             if not isinstance(field, View):
@@ -139,30 +143,37 @@ class Plan:
 
     def give(self, view: View) -> None:
         """Make a whole temporary the next result."""
-        view.buffer.slot = runner.FIRST_ARGUMENT_SLOT + self._arguments + self._result_count
-        self._result_count += 1
-        self._results += [id(np.dtype(view.dtype.char)), view.rank, *view.shape, *view.strides]
+        view.buffer.slot = runner.FIRST_ARGUMENT_SLOT + self._arguments + len(self._results)
+        self._results.append(view)
 
-    def finish(self) -> runner.Program:
+    def finish(self) -> Program:
         buffers = list(dict.fromkeys(buffer for _, buffer in self._pointers))
         room = _place([each for each in buffers if each.slot is None and each.array is None])
         words, moves = self._words, []
+        constants: dict[Buffer, list[int]] = {}
         for index, buffer in self._pointers:
-            words[index] += buffer.start
             if buffer.array is None:
+                words[index] += buffer.start
                 moves += [index, runner.WORKSPACE_SLOT if buffer.slot is None else buffer.slot]
+            else:
+                constants.setdefault(buffer, []).append(index)
         header = {
             "declines": False,
             "workspace": room,
             "releases_gil": self.work >= _LEAST_WORK_WITHOUT_GIL,
-            "result_count": self._result_count,
+            "result_count": len(self._results),
             "moves": len(words),
             "steps": len(words) + len(moves),
             "results": len(words) + len(moves) + len(self._steps),
         }
         words[: len(header)] = [header[name] for name in runner.HEADER]
-        encoded = words_of("q", words + moves + self._steps + self._results).tobytes()
-        return encoded, [each.array for each in buffers], list(self.kernels.values())
+        words += moves + self._steps
+        relocations: list[tuple[Any, list[int]]] = [*self._records.items()]
+        relocations += [(each.prepared or each.array, at) for each, at in constants.items()]
+        for view in self._results:
+            relocations.append((np.dtype(view.dtype.char), [len(words)]))
+            words += [0, view.rank, *view.shape, *view.strides]
+        return linked(words_of("q", words).tobytes(), relocations)
 
     def _word(self, index: int) -> View:
         return View(self._itself, self.dtype, (), (), 8 * index)

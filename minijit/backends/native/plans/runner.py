@@ -16,7 +16,7 @@ from typing import Any
 from minijit.backends.native.llvm import engine, layout
 from minijit.backends.native.llvm.assembler import Routine, Term
 
-Program = tuple[bytes, Any, Any]  # the words, and the arrays and code that they point to
+Program = tuple[bytes, Any]  # see `programs`
 
 HEADER = ("declines", "workspace", "releases_gil", "result_count", "moves", "steps", "results")
 PLAN_SLOT, WORKSPACE_SLOT, FIRST_ARGUMENT_SLOT = range(3)
@@ -28,18 +28,13 @@ _LEAST_BYTES_FROM_NUMPY = 4 << 20
 _DTYPES = ("float32", "float64", "bool_")
 
 
-def dispatcher(plans: dict[bytes, Any], make: Callable[..., Program | None]) -> Callable[..., Any]:
+def dispatcher(plans: dict[bytes, Any], make: Callable[..., Any]) -> Callable[..., Any]:
     """Make the builtin, which keeps its plans in `plans` and calls `make` for a missing one.
 
-    `make` takes the arguments. It declines them for good with None, or once with `NotImplemented`.
-    The builtin then gives `NotImplemented`.
+    `make` takes the arguments, and gives a `Program`. It declines them for good with None, or once
+    with `NotImplemented`. The builtin then gives `NotImplemented`.
     """
     return _code().builtin("dispatch", plans, make)
-
-
-def run_once(program: Program) -> None:
-    if dispatcher({}, lambda: program)() is NotImplemented:
-        raise MemoryError
 
 
 @cache

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minijit.backends.native.loops.lowering.values import UnsupportedError, order_with
+from minijit.backends.native.plans.programs import Prepared
 from minijit.dtypes import Array, DType
 from minijit.operators import layouts
 
@@ -26,12 +27,13 @@ def require(condition: object) -> None:
 class Buffer:
     """An argument, a result, a constant `array`, or else `size` bytes of the workspace."""
 
-    __slots__ = ("array", "derived", "first_use", "last_use", "size", "slot", "start")
+    __slots__ = ("array", "derived", "first_use", "last_use", "prepared", "size", "slot", "start")
 
     def __init__(self, size: int = 0, slot: int | None = None, array: Array | None = None) -> None:
         self.size, self.slot, self.array = size, slot, array
         self.start: int = 0 if array is None else array.__array_interface__["data"][0]
         self.first_use = self.last_use = -1
+        self.prepared: Prepared | None = None  # what made the `array`, if a plan did
         self.derived: dict[Hashable, View] = {}  # see `Plan.prepare`
 
 

@@ -6,7 +6,6 @@ quicker. If the kernel raises, the region declines, as it does at any failed che
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,40 +13,18 @@ import numpy as np
 
 from minijit import types
 from minijit.backends.native.llvm.layout import WORD
+from minijit.backends.native.loops.entries import label_of
 from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.loops.form.statements import Failure
 from minijit.backends.native.loops.lowering import boxing, heap
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.frame import Held
 from minijit.backends.native.loops.lowering.values import Tensor, UnsupportedError
-from minijit.registry import REGISTRY, Operator
-from minijit.registry.operator import Kernel
-from minijit.stack import is_from_signal_handler
-
-
-def _label(operator: Operator) -> bytes:
-    return f"{operator.name}.{operator.schema.overload}".encode()
-
-
-@functools.cache
-def _kernel_labelled(label: bytes) -> Kernel:
-    overloads = REGISTRY.operators_for(label.decode().partition(".")[0])
-    return np.errstate(all="ignore")(next(each for each in overloads if _label(each) == label).run)
-
-
-def run_kernel(label: bytes, *arguments: Any) -> bool:
-    """Run an operator's kernel, and say whether it succeeded. Cached code can only name it."""
-    try:
-        _kernel_labelled(label)(*arguments)
-    except Exception as error:
-        if is_from_signal_handler(error):
-            raise
-        return False
-    return True
+from minijit.registry import Operator
 
 
 def call_out(context: Context, operator: Operator, arguments: Sequence[Any]) -> None:
-    frame, label = context.frame, _label(operator)
+    frame, label = context.frame, label_of(operator)
     words = np.frombuffer(label + bytes(-len(label) % WORD), np.int64).tolist()
     name = frame.call("PyBytes_FromStringAndSize", frame.words(words), len(label))
     objects = [frame.own(types.TENSOR, name), *(_boxed(context, each) for each in arguments)]
