@@ -20,7 +20,7 @@ from minijit.matching import emit_op
 from minijit.types import TensorType
 
 # `mul` would lay out the results of other operators otherwise than `batch_norm` does.
-_LAYERS = kinds("aten", "conv1d conv2d conv3d convolution _convolution linear")
+_LAYERS = kinds("aten", "conv1d conv2d conv3d convolution _convolution _convolution_mode linear")
 
 
 def fold_batch_norm(graph: Graph) -> None:

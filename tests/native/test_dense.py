@@ -5,7 +5,7 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from tests.support.dense import Lowered, channels_last, fused, normal
+from tests.support.dense import Lowered, fused, normal
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -109,94 +109,6 @@ def test_integers_stay_with_numpy_and_the_report_says_why():
     lowered = Lowered("a @ a", a=np.eye(3, dtype=np.int64))
     assert lowered.kinds == ["matmul"]
     assert "int64" in lowered.report[0].text
-
-
-CONVOLUTIONS = [
-    ((2, 3, 17, 19), (20, 3, 7, 7), "[2, 2], [3, 3]"),
-    ((1, 20, 9, 8), (33, 20, 3, 3), "[2, 1], [1, 0], [1, 2]"),
-    ((2, 20, 9, 8), (7, 20, 1, 1), "[1, 1]"),
-    ((20, 9, 8), (16, 20, 1, 1), "[2, 2]"),
-    ((2, 34, 7, 6), (36, 17, 2, 3), "[1, 1], [1, 1], [1, 1], 2"),
-    ((2, 19, 9, 10), (19, 1, 3, 3), "[2, 2], [1, 1], [1, 1], 19"),
-    ((1, 16, 6, 70), (16, 1, 5, 5), "[1, 1], [2, 2], [1, 1], 16"),
-    ((2, 3, 9, 75), (6, 1, 3, 3), "[1, 2], [1, 1], [1, 1], 3"),
-    ((1, 2, 5, 300), (1, 2, 2, 4), "[1, 1], 'same'"),
-    ((2, 24, 30, 29), (37, 24, 3, 3), "[1, 1], [1, 1]"),
-    ((3, 1, 640), (34, 1, 256), "[128]"),
-    ((17, 4), (8, 17, 3), "[2], [1]"),
-    ((1, 1, 9000), (1, 1, 5), "[1], [2]"),
-]
-
-
-@pytest.mark.parametrize(("shape", "filters", "options"), CONVOLUTIONS)
-@pytest.mark.parametrize(("fixed", "dtype"), [("", np.float32), ("w b", np.float64)])
-def test_convolutions(shape, filters, options, fixed, dtype):
-    x, w, b = (normal(*each, dtype=dtype) for each in (shape, filters, filters[:1]))
-    body = f"torch.conv{len(filters) - 2}d(x, w, b, {options}).relu()"
-    lowered = fused(body, fixed, x=x, w=w, b=b)
-    lowered.check(x=x[..., ::-1])
-    if x.ndim == 4:
-        result = lowered.check(contiguous=False, x=channels_last(x))
-        assert result.transpose(0, 2, 3, 1).flags.c_contiguous
-
-
-@pytest.mark.parametrize(
-    ("shape", "filters", "options"),
-    [
-        ((2, 9, 5, 6), (9, 11, 4, 4), "2, 1"),
-        ((9, 5, 6), (9, 1, 3, 2), "[2, 3], [1, 0], [1, 2], 1, [2, 1]"),
-        ((2, 5, 20), (5, 3, 7), "3, 2, 1"),
-        ((1, 5, 20), (5, 3, 3), "1, 0, 0, 1, 4"),
-    ],
-)
-def test_transposed_convolutions(shape, filters, options):
-    x, w, b = normal(*shape), normal(*filters), normal(filters[1])
-    x[..., 2, 3] = np.inf
-    fused(f"torch.conv_transpose{len(filters) - 2}d(x, w, b, {options}).relu()", "w", x=x, w=w, b=b)
-
-
-def test_each_output_of_a_convolution_depends_on_its_own_window_alone():
-    x = np.random.default_rng(0).integers(0, 9, (1, 64, 32, 32)).astype(np.float32)
-    x[..., 5:22, 7:25] = 0
-    w = np.ones((64, 64, 3, 3), np.float32)
-    padded = np.pad(x[0].sum(0), 1)
-    sums = np.lib.stride_tricks.sliding_window_view(padded, (3, 3)).sum((2, 3))
-    lowered = fused("torch.conv2d(x, w, None, 1, 1)", "w", x=x, w=w)
-    assert (lowered.run() == sums).all()
-    for fill in (1e20, np.inf):
-        x[0, :, 13, 13] = fill
-        is_same = lowered.run() == sums
-        assert (~is_same).sum() == 64 * 9 and not is_same[..., 12:15, 12:15].any()
-
-
-@pytest.mark.parametrize(
-    "call",
-    [
-        "max_pool2d(x, 3, 2, 1)",
-        "max_pool2d(x, [2, 3], [3, 2], [1, 0], [2, 1], True)",
-        "avg_pool2d(x, 2)",
-        "avg_pool2d(x, 500, 500, 1, True)",
-        "avg_pool2d(x, 3, 2, 1, True, False)",
-        "avg_pool2d(x, 3, 2, 1, True, True, 5)",
-    ],
-)
-def test_pooling(call):
-    for shape in ((2, 19, 10, 11), (3, 9, 70)):
-        x = normal(*shape)
-        x[0, 1, 2], x[1, 2, 3] = np.nan, -np.inf
-        fused(f"torch.{call}", x=x)
-
-
-@pytest.mark.parametrize("name", ["conv2d", "conv_transpose2d"])
-def test_channels_last_weights_turn_an_image_without_a_batch(name):
-    x, w = normal(3, 5, 6), channels_last(normal(3, 3, 2, 2))
-    result = Lowered(f"torch.{name}(x, w)", x=x, w=w).check(contiguous=False)
-    assert result.transpose(1, 2, 0).flags.c_contiguous
-
-
-def test_channels_last_results_inside_a_group_are_not_seen():
-    body = "y = torch.conv2d(x, w).relu_(); y, torch.max_pool2d(y, 2)"
-    fused(body, x=normal(2, 5, 8, 8), w=normal(16, 5, 1, 1))
 
 
 @pytest.mark.parametrize(("queries", "keys"), [(3, 11), (21, 11), (150, 203), (203, 150)])

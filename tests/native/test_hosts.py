@@ -30,8 +30,11 @@ from tests.support.dense import fused, normal
 
 lowered = fused(
     "y = torch.max_pool2d(torch.conv2d(x, w, None, 1, 1).sigmoid(), 2); "
+    "y = torch.conv2d(torch.conv2d(y, d, None, 1, 1, 1, 70), n, None, 1, 1); "
+    "y = torch.upsample_bilinear2d(y, [12, 10], False); "
     "torch.linear(torch.layer_norm(y, [10]).softmax(-1).flatten(1), v)",
-    "w", x=normal(1, 37, 21, 21), w=normal(70, 37, 3, 3), v=normal(3, 7000),
+    "w", x=normal(1, 37, 21, 21), w=normal(70, 37, 3, 3), v=normal(3, 240),
+    d=normal(70, 1, 3, 3) / 3, n=normal(2, 70, 3, 3) / 25,
 )
 x = normal(5, 77)
 region = of_expressions("x", "(x.double().sin() + x.round() % 0.75).softmax(1).pow(1.3).sum(0)")

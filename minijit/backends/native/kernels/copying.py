@@ -13,41 +13,47 @@ from __future__ import annotations
 from functools import cache
 
 from minijit.backends.native.kernels.task import Compiled, Task
-from minijit.backends.native.llvm.assembler import Term
+from minijit.backends.native.llvm.assembler import Term, vector
 from minijit.dtypes import DType
 
 OUTER_LOOPS = 4  # around the rows and columns
+SMALLEST_SQUARE = 16  # bytes along a side
 
 
 @cache
-def copier(dtype: DType, way: str) -> Compiled:
+def copier(dtype: DType, way: str, lanes: int) -> Compiled:
     """Write the kernel. Its last vector overlaps the one before, so it must have room for one."""
     task = Task(f"copy_{way}", dtype)
-    lanes, columns = task.lanes, task.word(f"size_{OUTER_LOOPS + 1}")
+    line = vector(task.element, lanes)
     with task.share("planes") as plane:
         sizes = [f"size_{dim}" for dim in range(1, OUTER_LOOPS)]
-        *outer, block, last = task.position(plane, *sizes[:-1], "rows.number", sizes[-1])
+        places = task.position(plane, *sizes[:-1], "rows.number", "columns.number", sizes[-1])
+        *outer, row_block, column_block, last = places
         outer.append(last)
-        top, rows = task.block(block, "rows")
+        top, rows = task.block(row_block, "rows")
+        left, columns = task.block(column_block, "columns")
+        last_column = task.word("columns.total") - lanes
 
         def at(name: str, row: Term, column: Term) -> Term:
             return task.pointer(name, *outer, row, column)
 
         if way == "squares":
             with (
-                task.loop(columns, step=lanes) as column,
+                task.loop(left + columns, left, lanes) as column,
                 task.loop(top + rows, top, lanes) as row,
             ):
                 row = row.at_most(task.word("rows.total") - lanes)
-                column = column.at_most(columns - lanes)
-                square = [at("source", row, column + n).load(task.vector) for n in range(lanes)]
-                for n, line in enumerate(transposed(square, task.itemsize)):
-                    at("target", row + n, column).store(line)
+                column = column.at_most(last_column)
+                square = [at("source", row, column + n).load(line) for n in range(lanes)]
+                for n, turned in enumerate(transposed(square, task.itemsize)):
+                    at("target", row + n, column).store(turned)
         else:
-            step = 1 if way == "scalars" else lanes
-            with task.loop(top + rows, top) as row, task.loop(columns, step=step) as column:
-                column = column.at_most(columns - step)
-                type = task.vector if way == "vectors" else task.element
+            with (
+                task.loop(top + rows, top) as row,
+                task.loop(left + columns, left, lanes) as column,
+            ):
+                column = column if lanes == 1 else column.at_most(last_column)
+                type = line if way == "vectors" else task.element
                 value = at("source", row, column).load(type)
                 at("target", row, column).store(value.splat(lanes) if way == "splats" else value)
     return task.compile()

@@ -16,14 +16,17 @@ from minijit.dtypes import BOOL, DType
 
 
 @lru_cache(maxsize=256)
-def epilogue(dtype: DType, value: Expr, varies: tuple[bool, ...], in_place: bool) -> Compiled:
+def epilogue(
+    dtype: DType, value: Expr, varies: tuple[bool, ...], in_place: bool, lanes: int
+) -> Compiled:
     """Store `value` in the view `view0`, or else `in_place` of the raw result.
 
-    Vectors are as long as those of `dtype`. The value's parameter 0 is the raw result, and
+    The value's parameter 0 is the raw result, and
     parameter `n` is an element of the view `view{n}`. `varies[n]` says whether that changes along a
     row. If so, its elements are side by side.
     """
     task = Task("epilogue", dtype, raw="ptr", stride="i64", **dict.fromkeys(Patch._fields, "i64"))
+    task.lanes = lanes
     _, raw, stride, outer, inner, top, rows, left, columns = task.parameters
     parameters = parameters_of(value)
     with task.loop(rows) as row:

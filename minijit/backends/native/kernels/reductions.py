@@ -15,13 +15,16 @@ from minijit.dtypes import DType
 
 Terms = Literal["elements", "deviations", "squares"]  # the last two are about a centre
 MOST_COLUMNS = 512  # of a block of means
+MOST_TERMS_ACROSS = 64
+_BAND = 8  # rows whose sum stays in a register
 _RUN = 4096  # short runs keep a long sum accurate
 
 
 @cache
-def means(dtype: DType, of: Terms, is_one_column: bool) -> Compiled:
+def means(dtype: DType, of: Terms, is_one_column: bool, lanes: int) -> Compiled:
     """Average (outer, terms, columns) over its terms, in float64 so that order hardly matters."""
     task = Task("mean", dtype)
+    task.lanes = lanes
     element, wide, terms = task.element, vector("double", task.lanes), task.word("terms")
     divisor = terms.cast("sitofp", "double")
 
@@ -54,11 +57,13 @@ def means(dtype: DType, of: Terms, is_one_column: bool) -> Compiled:
             totals = task.stack("double", MOST_COLUMNS + task.lanes)
             with task.loop(columns, step=task.lanes) as column:
                 totals.at(column, "double").store(task.constant(0, wide))
-            with task.loop(terms) as row:
-                start = task.pointer("source", outer, row, left)
+            with task.loop(terms, step=_BAND) as top:
                 for chunk in task.chunks(columns):
+                    total, centre = task.variable(0, wide), chunk.load(centres, element)
+                    with task.loop((top + _BAND).at_most(terms), top) as row:
+                        total.value += term(chunk, task.pointer("source", outer, row, left), centre)
                     at = totals.at(chunk.start, "double")
-                    at.store(at.load(wide) + term(chunk, start, chunk.load(centres, element)))
+                    at.store(at.load(wide) + total.value)
             for chunk in task.chunks(columns):
                 chunk.store(results, mean_of(totals.at(chunk.start, "double").load(wide)))
     return task.compile()
@@ -89,11 +94,44 @@ def softmax(dtype: DType, kind: str) -> Compiled:
                 chunk.store(result.at(start, element), score if kind == "log" else weight)
                 part.value += weight
             total.value += part.value
-        sums = total.value.fold(Term.__add__).splat(task.lanes)
-        if kind == "safe":
-            sums = sums.equals(0).choose(1, sums)
-        common = vector_math.call("log", sums) if kind == "log" else 1 / sums
+        common = _common(kind, total.value.fold(Term.__add__).splat(task.lanes))
         for chunk in task.chunks(columns):
             value = chunk.load(result, element)
             chunk.store(result, value - common if kind == "log" else value * common)
     return task.compile()
+
+
+@cache
+def softmax_across(dtype: DType, kind: str) -> Compiled:
+    """Take the softmax of each column of (outer, terms, columns), for a vector of them at once."""
+    task = Task(f"softmax_across_{kind}", dtype)
+    terms, element = task.word("terms"), task.element
+    with task.share("pieces") as piece:
+        outer, block = task.position(piece, "columns.number")
+        left, columns = task.block(block, "columns")
+        held = task.stack(task.vector, MOST_TERMS_ACROSS)
+        for chunk in task.chunks(columns):
+            largest = task.variable(float(np.finfo(dtype).min), task.vector)
+            with task.loop(terms) as term:
+                score = chunk.load(task.pointer("source", outer, term, left), element)
+                held.at(term, task.vector).store(score)
+                largest.value = largest.value.at_least(score)
+            total = task.variable(0, task.vector)
+            with task.loop(terms) as term:
+                score = held.at(term, task.vector).load(task.vector) - largest.value
+                weight = vector_math.call("exp", score)
+                held.at(term, task.vector).store(score if kind == "log" else weight)
+                total.value += weight
+            common = _common(kind, total.value)
+            with task.loop(terms) as term:
+                value = held.at(term, task.vector).load(task.vector)
+                result = task.pointer("result", outer, term, left)
+                chunk.store(result, value - common if kind == "log" else value * common)
+    return task.compile()
+
+
+def _common(kind: str, sums: Term) -> Term:
+    """What a softmax takes from each score, or multiplies each weight by."""
+    if kind == "safe":
+        sums = sums.equals(0).choose(1, sums)
+    return vector_math.call("log", sums) if kind == "log" else 1 / sums

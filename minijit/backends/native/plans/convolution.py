@@ -1,27 +1,44 @@
-"""Plans for convolutions in one and two dimensions, each by the way that does least work."""
+"""Plans for convolutions of any rank, each by the way that does least work."""
 
 from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from minijit.backends.native.loops.form.expressions import Expr
-from minijit.backends.native.plans import copying, gemm, windows
-from minijit.backends.native.plans.epilogue import Pending, start
+from minijit.backends.native.plans import copying, direct, gemm, windows
+from minijit.backends.native.plans.epilogue import Pending, settled
+from minijit.backends.native.plans.images import BY_PIXEL, STILL, Images, unpadded
 from minijit.backends.native.plans.plan import Plan
-from minijit.backends.native.plans.products import matmul, multiply
-from minijit.backends.native.plans.views import CHANNELS_LAST, Ints, View, require
-from minijit.backends.native.plans.windows import STILL, Images, image_order
+from minijit.backends.native.plans.products import multiply
+from minijit.backends.native.plans.views import Ints, View, blocks, require
 from minijit.operators.library.nn.convolution import transposed_sizes, window_of
-from minijit.operators.library.nn.windows import slides
+from minijit.operators.library.nn.windows import Slide, slides
+
+_WORK_PER_ROW, _WORK_PER_SUM = 400, 6  # of `gemm`, besides multiplying
+_MOST_DIRECT_BYTES = 512 << 10  # of one group's weights: `gemm` fetches more of them better
+
+
+def general(
+    plan: Plan, input: View | Pending, weight: View, bias: View | None, *options: Any
+) -> Pending:
+    """`aten::convolution`, which traces hold."""
+    stride, padding, dilation, transposed, extra, groups = options[:6]
+    if transposed:
+        options = stride, padding, extra, groups, dilation
+        return spread(weight.rank - 2, plan, settled(input), weight, bias, *options)
+    return convolve(None, plan, input, weight, bias, stride, padding, dilation, groups)
 
 
 def convolve(
     rank: int | None,
     plan: Plan,
-    input: View,
+    input: View | Pending,
     weight: View,
     bias: View | None,
     stride: Ints,
@@ -29,8 +46,8 @@ def convolve(
     dilation: Ints,
     groups: int,
 ) -> Pending:
-    require(weight.rank - 2 in ((rank,) if rank else (1, 2)) and weight.dtype == plan.dtype)
-    images = Images(plan, input, window_of(weight, stride, padding, dilation))
+    require(weight.rank - 2 in ((rank,) if rank else (1, 2, 3)) and weight.dtype == plan.dtype)
+    images = Images(plan, *unpadded(input, window_of(weight, stride, padding, dilation)))
     images.looks_channels_last |= weight.looks_channels_last
     outputs, inputs = weight.shape[:2]
     require(groups > 0 and outputs % groups == 0 and inputs * groups == images.channels)
@@ -48,64 +65,33 @@ def _with_bias(result: Pending, bias: View | None, rank: int) -> Pending:
 
 def _choose(images: Images, weight: View, groups: int, result: Pending) -> View:
     plan, outputs = images.plan, weight.shape[0]
-    if groups == outputs == images.channels and not windows.prefers_lines(images):
-        return windows.along_channels(images, result, "weigh", weight)
+    if groups == outputs == images.channels:
+        way = windows.along_lines if windows.prefers_lines(images) else direct.along_channels
+        return way(images, result, "weigh", weight)
     is_plain_product = groups == 1 and set(images.window) == {STILL}
     planes = images.view.try_reshaped(images.batch, images.channels, math.prod(images.sizes))
     if is_plain_product and planes and planes.runs_along(2) and planes.shape[2] > 4 * plan.lanes:
         matrix = weight.reshaped(outputs, images.channels)  # so the layout need not change
         return multiply(plan, matrix, planes, result)
-    pixels, depth = images.batch * math.prod(images.counts), weight.size // outputs
-    direct = groups * gemm.cost(plan, pixels, depth, outputs // groups)
-    if images.window[1].stride <= windows.MOST_STRIDE:
-        lines = images.batch * images.counts[0] * (images.counts[1] + plan.lanes)
-        if lines * weight.size * windows.WORK_PER_TAP <= direct:
-            return windows.along_lines(images, result, "weigh", weight)
+    by_product, by_tiles = (
+        _product_cost(images, weight, groups),
+        direct.cost(images, groups, outputs),
+    )
+    if weight.size // groups * plan.dtype.itemsize > _MOST_DIRECT_BYTES:
+        by_tiles *= 1.25
+    if windows.cost(images, weight.size) <= min(by_product, by_tiles):
+        return windows.along_lines(images, result, "weigh", weight)
+    if by_tiles < by_product:
+        return direct.along_channels(images, result, "mix", weight, groups)
     return _as_product(images, result, weight, groups)
 
 
-def general(plan: Plan, input: View, weight: View, bias: View | None, *options: Any) -> Pending:
-    """`aten::convolution`, which traces hold."""
-    stride, padding, dilation, transposed, extra, groups = options[:6]
-    if transposed:
-        options = stride, padding, extra, groups, dilation
-        return spread(weight.rank - 2, plan, input, weight, bias, *options)
-    return convolve(None, plan, input, weight, bias, stride, padding, dilation, groups)
-
-
-def spread(
-    rank: int, plan: Plan, input: View, weight: View, bias: View | None, *options: Any
-) -> Pending:
-    """A transposed convolution: a product gives each pixel's window, and the windows are added."""
-    stride, padding, extra, groups, dilation = options
-    require(rank in (1, 2) and weight.rank == rank + 2 and groups == 1)
-    window = slides(weight.shape[2:], stride, padding, dilation)
-    sizes = transposed_sizes(input.shape, window, extra)
-    pixels = Images(plan, input, [STILL] * rank)
-    (batch, inputs, *counts), (down, across) = pixels.view.shape, [STILL, *window][-2:]
-    require(inputs == weight.shape[0] and weight.dtype == plan.dtype)
-    outputs, sizes = weight.shape[1], [1, *sizes][-2:]
-    taps = weight.reshaped(inputs, outputs, down.kernel, across.kernel).permuted(0, 2, 3, 1)
-    matrix = plan.prepare(taps, "matrix", lambda plan: copying.copied(plan, taps))
-    left = pixels.view.permuted(*CHANNELS_LAST)
-    pieces = matmul(plan, left, matrix.reshaped(inputs, matrix.size // inputs)).settle()
-    pieces = pieces.reshaped(batch, *counts, down.kernel, across.kernel, outputs)
-    room = [max(s.spanned(n), s.before + m) for s, n, m in zip((down, across), counts, sizes)]
-    sums = plan.temporary((batch, *room, outputs))
-    copying.fill(plan, sums, 0)
-    image, row, column, channel = sums.strides
-    at_once = across.stride if across.dilation == 1 else 1  # so many taps never meet
-    for y, x in itertools.product(range(down.kernel), range(0, across.kernel, at_once)):
-        piece = pieces.narrowed(3, y, 1).narrowed(4, x, min(at_once, across.kernel - x))
-        strides = image, row * down.stride, column * across.stride, 0, column, channel
-        target = sums.strided(
-            piece.shape, strides, y * down.dilation * row + x * across.dilation * column
-        )
-        start(plan, piece).then(Expr.__add__, target).settle(into=target)
-    kept = sums.narrowed(1, down.before, sizes[0]).narrowed(2, across.before, sizes[1])
-    kept = kept.permuted(0, 3, 1, 2).reshaped(*input.shape[: -rank - 1], outputs, *sizes[-rank:])
-    order = image_order(input.rank, input.looks_channels_last or weight.looks_channels_last)
-    return _with_bias(start(plan, kept.seen_in(order)), bias, rank)
+def _product_cost(images: Images, weight: View, groups: int) -> int:
+    pixels, outputs = images.batch * math.prod(images.counts), weight.shape[0]
+    work = groups * gemm.cost(images.plan, pixels, weight.size // outputs, outputs // groups)
+    work += pixels * (groups * _WORK_PER_ROW + outputs * _WORK_PER_SUM)
+    is_padded = any(each.before or each.after for each in images.window)
+    return work + is_padded * images.view.size * 2 * copying.WORK_PER_ELEMENT
 
 
 def _as_product(images: Images, result: Pending, weight: View, groups: int) -> View:
@@ -118,15 +104,99 @@ def _as_product(images: Images, result: Pending, weight: View, groups: int) -> V
     left = images.windows(source).reshaped(batch, groups, inputs, *images.counts, *kernel)
     right = weight.reshaped(1, groups, outputs // groups, inputs, *kernel)
     if source.runs_along(1):
-        left, right = left.permuted(0, 1, 3, 4, 5, 6, 2), right.permuted(0, 1, 4, 5, 3, 2)
+        left, right = left.permuted(0, 1, *range(3, 9), 2), right.permuted(0, 1, 4, 5, 6, 3, 2)
     else:
-        left, right = left.permuted(0, 1, 3, 4, 2, 5, 6), right.permuted(0, 1, 3, 4, 5, 2)
+        left, right = left.permuted(0, 1, 3, 4, 5, 2, 6, 7, 8), right.permuted(0, 1, 3, 4, 5, 6, 2)
     view, output = images.output(result, channels_last=True)
-    output, pixels = output.permuted(*CHANNELS_LAST), math.prod(images.counts)
-    if output.can_reshape(batch * pixels, outputs):
+    output, pixels = output.permuted(*BY_PIXEL), math.prod(images.counts)
+    if images.counts[0] == 1 and output.can_reshape(batch * pixels, outputs):
         batch, pixels = 1, batch * pixels
-        left = left.permuted(1, 0, *range(2, 7))
-        left = left.reshaped(1, *left.shape)
+        left = left.permuted(2, 1, 0, *range(3, 9))  # the images take the place of z
     output = output.reshaped(plan, batch, pixels, groups, outputs // groups)
-    gemm.multiply(plan, left, 3, gemm.packed(plan, right), output.permuted(0, 2, 1, 3))
+    gemm.multiply(plan, left, 4, gemm.packed(plan, right), output.permuted(0, 2, 1, 3))
     return view
+
+
+def spread(
+    rank: int, plan: Plan, input: View, weight: View, bias: View | None, *options: Any
+) -> Pending:
+    """A transposed convolution."""
+    stride, padding, extra, groups, dilation = options
+    require(weight.rank == rank + 2 and weight.dtype == plan.dtype)
+    images = Images(plan, input, [STILL] * rank)
+    window = slides(weight.shape[2:], stride, padding, dilation)
+    images.counts = [1, 1, *transposed_sizes(input.shape, window, extra)][-3:]
+    images.window = [STILL, STILL, *window][-3:]
+    images.looks_channels_last |= weight.looks_channels_last
+    require(groups > 0 and images.channels == weight.shape[0] and images.channels % groups == 0)
+    kernel, outputs = (each.kernel for each in images.window), weight.shape[1]
+    weight = weight.reshaped(groups, images.channels // groups, outputs, *kernel)
+    result = images.pending(groups * outputs, partial(_by_phases, images, weight))
+    return _with_bias(result, bias, rank)
+
+
+class _Phase(NamedTuple):
+    """Outputs of a transposed convolution that lie a stride apart, and so use the same taps."""
+
+    first: int
+    length: int
+    window: Slide  # of the ordinary convolution that gives them
+    last_tap: int  # the one that this window starts with
+    together: int = 1  # so many neighbouring phases differ only in their taps
+
+
+def _phases(slide: Slide, size: int, can_join: bool) -> Iterator[_Phase]:
+    common = math.gcd(slide.stride, slide.dilation)
+
+    def phase(first: int) -> _Phase:
+        reach = first + slide.before
+        taps = np.flatnonzero(
+            (reach - np.arange(slide.kernel) * slide.dilation) % slide.stride == 0
+        )
+        last = int(taps.max(initial=0))
+        before = (last * slide.dilation - reach) // slide.stride
+        window = Slide(len(taps), 1, slide.dilation // common, before, 0)
+        return _Phase(first, blocks(size - first, slide.stride), window, last)
+
+    def kind(each: _Phase) -> object:
+        return (each.length, each.window) if can_join and slide.dilation == 1 else each
+
+    for _, (first, *rest) in itertools.groupby(map(phase, range(min(slide.stride, size))), kind):
+        yield first._replace(together=1 + len(rest))
+
+
+def _by_phases(images: Images, weight: View, result: Pending) -> View:
+    """Run an ordinary convolution for each phase. `weight` is (group, input, output, z, y, x).
+
+    Phases that are neighbours on a line count as more channels of one convolution.
+    """
+    plan, (groups, inputs, outputs) = images.plan, weight.shape[:3]
+    view, output = images.output(result, channels_last=True)
+    combine = "weigh" if inputs == outputs == 1 and groups >= plan.lanes else "mix"
+    group, input, channel, *steps = weight.strides
+    is_dense = output.result.strides[4] == outputs * plan.dtype.itemsize  # not part of a `cat`
+    can_join = False, False, groups == 1 and is_dense
+    tap_steps = [
+        -each.stride // math.gcd(each.stride, each.dilation) * step
+        for each, step in zip(images.window, steps)
+    ]
+    for phases in itertools.product(*map(_phases, images.window, images.counts, can_join)):
+        window = [each.window for each in phases]
+        taps = weight.strided(
+            (groups, phases[2].together, outputs, inputs, *(each.kernel for each in window)),
+            (group, steps[2], channel, input, *tap_steps),
+            sum(each.last_tap * step for each, step in zip(phases, steps)),
+        )
+        part = output.map(partial(_in_phase, images.window, phases))
+        direct.slide(plan, images.for_mixing(), window, part, combine, taps, groups)
+    return view
+
+
+def _in_phase(window: Sequence[Slide], phases: Sequence[_Phase], whole: View) -> View:
+    """Of (batch, channel, z, y, x), the part (batch, z, y, x, neighbouring phase, channel)."""
+    batch, channel, *steps = whole.strides
+    shape = whole.shape[0], *(each.length for each in phases), phases[2].together, whole.shape[1]
+    strides = batch, *(each.stride * step for each, step in zip(window, steps)), steps[2], channel
+    return whole.strided(
+        shape, strides, sum(each.first * step for each, step in zip(phases, steps))
+    )

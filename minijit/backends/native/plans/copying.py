@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minijit.backends.native.kernels.copying import OUTER_LOOPS, copier
+from minijit.backends.native.kernels.copying import OUTER_LOOPS, SMALLEST_SQUARE, copier
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
 from minijit.backends.native.plans.views import Ints, View, blocks, merged, require
 
 WORK_PER_ELEMENT = 8
 _SMALL_ELEMENTS = 1 << 14
+_FEW_COLUMNS, _SHORT_RUN, _LONGEST_RUN = 8, 256, 1 << 14
 
 
 def copy(plan: Plan, source: View, target: View) -> None:
@@ -21,37 +22,49 @@ def copy(plan: Plan, source: View, target: View) -> None:
     source, target = source.permuted(*order), target.permuted(*order)
     loops = merged(target.shape, [source.strides, target.strides])
     loops[:0] = [(1, (0, 0))] * (2 - len(loops))
-    itemsize, lanes = source.dtype.itemsize, plan.lanes
-    columns, (source_step, target_step) = loops[-1]
-    way = "scalars"
-    if source.dtype == plan.dtype and columns >= lanes and target_step == itemsize:
-        across = [loop for loop in loops[:-1] if loop[1][0] == itemsize and loop[0] >= lanes]
-        if source_step in (0, itemsize):
-            way = "vectors" if source_step else "splats"
-        elif across:
-            way = "squares"
-            loops.remove(across[0])
-            loops.insert(-1, across[0])
+    way, lanes = _arrange(plan, source, loops)
     require(len(loops) <= OUTER_LOOPS + 2)
     loops[:0] = [(1, (0, 0))] * (OUTER_LOOPS + 2 - len(loops))
     shape = [size for size, _ in loops]
-    work = target.size * WORK_PER_ELEMENT * (4 if way == "scalars" else 1)
+    work = target.size * WORK_PER_ELEMENT * (4 if lanes == 1 else 1)
     outer, parts = math.prod(shape[:-2]), wanted_tasks(work)
     # A short strip keeps few lines of the cache in use, where the two layouts differ.
-    is_strip = way == "vectors" and loops[-3][1][0] == columns * itemsize
+    is_strip = way == "vectors" and loops[-3][1][0] == shape[-1] * source.dtype.itemsize
     most = 64 if way == "squares" else 8 if is_strip else 1 << 62
-    rows = cut(shape[-2], blocks(parts, outer), lanes, most)
-    planes = cut(outer * rows.number, parts)
+    columns = cut(shape[-1], 1, plan.lanes, _LONGEST_RUN if way == "vectors" else _SHORT_RUN)
+    rows = cut(shape[-2], blocks(parts, outer * columns.number), lanes, most)
+    planes = cut(outer * rows.number * columns.number, parts)
     plan.run(
-        copier(source.dtype, way),
+        copier(source.dtype, way, lanes),
         planes.number,
         work,
         source=source.strided(shape, [each[0] for _, each in loops]),
         target=target.strided(shape, [each[1] for _, each in loops]),
         rows=rows,
+        columns=columns,
         planes=planes,
         **{f"size_{dim}": count for dim, count in enumerate(shape)},
     )
+
+
+def _arrange(plan: Plan, source: View, loops: list[tuple[int, tuple[int, ...]]]) -> tuple[str, int]:
+    """Choose the way to copy and the length of its vectors, and reorder `loops` to suit."""
+    itemsize, (columns, (source_step, target_step)) = source.dtype.itemsize, loops[-1]
+
+    def lanes(*sizes: int) -> int:
+        return 1 << min(plan.lanes, *sizes).bit_length() - 1
+
+    if source.dtype == plan.dtype and target_step == itemsize and columns >= 4:
+        if source_step in (0, itemsize):
+            return "vectors" if source_step else "splats", lanes(columns)
+        for loop in loops[:-1]:
+            if loop[1][0] == itemsize and lanes(loop[0], columns) * itemsize >= SMALLEST_SQUARE:
+                loops.remove(loop)
+                loops.insert(-1, loop)
+                return "squares", lanes(loop[0], columns)
+    if columns < _FEW_COLUMNS <= loops[-2][0]:
+        loops[-2:] = loops[-1], loops[-2]
+    return "scalars", 1
 
 
 def copied(plan: Plan, source: View, order: Ints | None = None) -> View:

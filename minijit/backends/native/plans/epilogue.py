@@ -47,6 +47,7 @@ class Pending(NamedTuple):
     source: View | Heavy  # the leaf of `tree` that the epilogue takes as the raw result
     tree: Tree
     depth: int = 0  # of the tree
+    place: View | None = None  # a part of a `cat`, which may as well hold the result
 
     def then(self, formula: Callable[..., Expr], *operands: View | float) -> Pending:
         """Apply `formula` to this and to numbers or tensors of its dtype, which broadcast to it."""
@@ -66,6 +67,10 @@ class Pending(NamedTuple):
         if not isinstance(self.source, View):
             return self.source(self).seen_in(self.order)
         return run_alone(self, self.source.expanded(self.shape), into).seen_in(self.order)
+
+    def place_for(self, memory_order: Ints) -> View | None:
+        """The `place` on offer, which has its dimension 1 last, if that is the wanted order."""
+        return self.place if [*memory_order] == [0, *range(2, len(self.shape)), 1] else None
 
     def output(self, memory_order: Ints | None = None, into: View | None = None) -> Output:
         """Allocate the result, and flatten the tree into an epilogue that stores it."""
@@ -92,9 +97,11 @@ def pending(plan: Plan, shape: Ints, order: Ints, heavy: Heavy) -> Pending:
     return Pending(plan, plan.dtype, tuple(shape), tuple(order), heavy, heavy)
 
 
-def start(plan: Plan, source: View) -> Pending:
-    """Start a chain of formulas from a tensor of the plan's dtype."""
+def start(plan: Plan, source: View | Pending) -> Pending:
+    """Start a chain of formulas from a tensor of the plan's dtype, or go on with a pending one."""
     require(source.dtype == plan.dtype)
+    if isinstance(source, Pending):
+        return source
     return Pending(plan, source.dtype, source.shape, source.order, source, source)
 
 
@@ -162,7 +169,9 @@ class Output(NamedTuple):
         """Write down the epilogue, for the kernel of the next step to call."""
         varies = True, *(each.strides[-1] != 0 for each in self.views[1:])
         views = {f"view{number}": view for number, view in enumerate(self.views)}
-        return plan.record(kernels.epilogue(plan.dtype, self.value, varies, in_place), **views)
+        lanes = plan.lanes_for(self.result.shape[-1])
+        kernel = kernels.epilogue(plan.dtype, self.value, varies, in_place, lanes)
+        return plan.record(kernel, **views)
 
     def run(
         self,
@@ -193,7 +202,11 @@ class Output(NamedTuple):
 
 def run_alone(chain: Pending, source: View, into: View | None = None) -> View:
     """Add steps that run an epilogue on `source`, in the order of the result's memory."""
-    plan, output = chain.plan, chain.output(source.memory_order, into)
+    output = chain.output(source.memory_order, into or chain.place_for(source.memory_order))
+    return run_output(chain.plan, source, output)
+
+
+def run_output(plan: Plan, source: View, output: Output) -> View:
     order = output.result.memory_order
     source, result, *operands = (each.permuted(*order) for each in (source, *output.views))
     long_dims = [dim for dim, size in enumerate(result.shape) if size > 1]

@@ -110,19 +110,29 @@ class _Finder:
             if nodes and len(nodes) < _MOST_NODES and self._can_join(node, is_heavy, made, dtype):
                 nodes.append(node)
                 made.update(node.outputs)
-                if is_heavy or _is_chain(nodes[end - 1 : end + pointwise.LONGEST_CHAIN], node):
+                last = nodes[end - 1 : end + pointwise.LONGEST_CHAIN]
+                if is_heavy or (end and _is_chain(last, node)):
                     end = len(nodes)
             elif not nodes or not self._can_pass(node, made):
-                if nodes:
+                if nodes[:end]:
                     yield nodes[:end]
                 nodes, made = [], set()
-                if is_heavy and all(self._can_take(value, made) for value in node.inputs):
-                    nodes, made, end = [node], {*node.outputs}, 1
+                can_lead = is_heavy or self._pads_for_heavy(node)
+                if can_lead and all(self._can_take(value, made) for value in node.inputs):
+                    nodes, made, end = [node], {*node.outputs}, int(is_heavy)
                     dtype = _dtype(rules.main_operand(node))
             for inner in node.blocks:
                 yield from self.runs(inner, in_loop or node.kind == "prim::Loop")
-        if nodes:
+        if nodes[:end]:
             yield nodes[:end]
+
+    def _pads_for_heavy(self, node: Node) -> bool:
+        """Whether the node is a `pad` that the heavy operator after it may take over."""
+        if name_of(node) != "aten::pad" or not any(map(rules.is_heavy, node.output.users)):
+            return False
+        dtype = _dtype(node.inputs[0])
+        is_float = dtype is not None and dtype in _FLOATS
+        return is_float and not self._is_static(node) and self._can_join(node, False, set(), dtype)
 
     def _is_heavy(self, node: Node, made: set[Value], in_loop: bool) -> bool:
         if not rules.is_heavy(node) or not _is_builtin(node) or self._is_static(node):
@@ -180,7 +190,7 @@ class _Finder:
         formula = pointwise.formula_of(node)
         if formula is not None and formula.dtype.name != _dtype(node.output):  # cast, in place
             return False
-        return _dtype(node.output) in (dtype, "bool") and all(
+        return _dtype(node.outputs[0]) in (dtype, "bool") and all(
             value in made
             and len(value.uses) == 1
             and value not in self._static

@@ -24,6 +24,7 @@ from minijit.backends.native.plans.views import (
 )
 
 _WORK_PER_TERM, _WORK_PER_SCORE = 16, 30
+_SHARES = 8
 _PATCH = 2048  # elements of rows that are normalised together
 
 
@@ -34,11 +35,6 @@ def mean(plan: Plan, source: View, dims: Ints, keeps: bool, dtype: None) -> View
     shape = [1 if dim in wrapped else size for dim, size in enumerate(source.shape)]
     shape = shape if keeps else [size for dim, size in enumerate(shape) if dim not in wrapped]
     return _average(plan, source, wrapped, "elements").reshaped(*shape).seen_in(None)
-
-
-def average_all(rank: int, plan: Plan, source: View, sizes: Ints) -> View:
-    require(source.rank - rank in (1, 2) and len(sizes) == rank)
-    return mean(plan, source, range(-rank, 0), True, None)
 
 
 def layer_norm(
@@ -109,13 +105,14 @@ def instance_norm(
     return result._replace(order=tuple(range(source.rank)))
 
 
-def batch_norm(plan: Plan, source: View, *arguments: Any) -> Pending:
+def batch_norm(plan: Plan, given: View | Pending, *arguments: Any) -> Pending:
     weight, bias, centre, variance, _, _, eps, _ = arguments
-    require(source.rank >= 2 and centre and variance)
-    shape, ones = source.shape[1:2], [1] * (source.rank - 2)
+    source = start(plan, given)
+    require(len(source.shape) >= 2 and centre and variance)
+    shape, ones = source.shape[1:2], [1] * (len(source.shape) - 2)
     require(centre.shape == variance.shape == shape and centre.dtype == plan.dtype)
     centre, scale = (each.reshaped(*shape, *ones) for each in (centre, _scale(plan, variance, eps)))
-    return _affine(start(plan, source).then(_standard, centre, scale), shape, weight, bias, ones)
+    return _affine(source.then(_standard, centre, scale), shape, weight, bias, ones)
 
 
 def _last_dims(source: View, shape: Ints) -> range:
@@ -182,24 +179,42 @@ def _average(
                 return seen
             return copying.copied(plan, view, order).permuted(*order).reshaped(*sizes)
 
-        terms, work = flat(source), source.size * _WORK_PER_TERM
-        parts = blocks(min(wanted_tasks(work), 2), outer)
-        columns = cut(inner, parts, plan.lanes, reductions.MOST_COLUMNS)
-        pieces = cut(outer * columns.number, wanted_tasks(work))
-        plan.run(
-            reductions.means(plan.dtype, of, inner == 1),
-            pieces.number,
-            work,
-            source=terms,
-            centre=flat(centre.expanded(shape) if centre else result),
-            result=flat(result),
-            pieces=pieces,
-            columns=columns,
-            terms=terms.shape[1],
-            all_terms=count if not runs or run is runs[-1] else 1,
-        )
+        centres = flat(centre.expanded(shape) if centre else result)
+        all_terms = count if not runs or run is runs[-1] else 1
+        _add_means(plan, flat(source), of, centres, flat(result), all_terms)
         source, of, centre = result, "elements", None
     return source
+
+
+def _add_means(
+    plan: Plan, source: View, of: reductions.Terms, centre: View, result: View, all_terms: int
+) -> None:
+    """Average (outer, terms, columns) over its terms."""
+    (outer, terms, inner), work = source.shape, source.size * _WORK_PER_TERM
+    # Threads share out the terms of one image, so that each reads what it has written.
+    shares = math.gcd(terms, _SHARES) if outer == 1 < wanted_tasks(work) and terms > inner else 1
+    if shares > 1:
+        partial = plan.temporary((shares, 1, inner))
+        source = source.reshaped(shares, terms // shares, inner)
+        _add_means(plan, source, of, centre.expanded(partial.shape), partial, 1)
+        partial = partial.reshaped(1, shares, inner)
+        source, of, terms, work = partial, "elements", shares, partial.size * _WORK_PER_TERM
+    columns = cut(
+        inner, blocks(min(wanted_tasks(work), 2), outer), plan.lanes, reductions.MOST_COLUMNS
+    )
+    pieces = cut(outer * columns.number, wanted_tasks(work))
+    plan.run(
+        reductions.means(plan.dtype, of, inner == 1, plan.lanes_for(inner)),
+        pieces.number,
+        work,
+        source=source,
+        centre=centre,
+        result=result,
+        pieces=pieces,
+        columns=columns,
+        terms=terms,
+        all_terms=all_terms,
+    )
 
 
 def softmax(kind: str, plan: Plan, scores: View | Pending, dim: int, *_: Any) -> View:
@@ -208,7 +223,9 @@ def softmax(kind: str, plan: Plan, scores: View | Pending, dim: int, *_: Any) ->
     require(-rank <= dim < rank and source.dtype == plan.dtype)
     order = [*(each for each in source.memory_order if each != dim % rank), dim % rank]
     columns, work = source.shape[dim], source.size * _WORK_PER_SCORE
-    rows = source.size // columns
+    rows, later = source.size // columns, math.prod(source.shape[dim % rank + 1 :])
+    if columns <= reductions.MOST_TERMS_ACROSS and later >= 4 * plan.lanes:
+        return _softmax_across(kind, plan, source, (rows // later, columns, later))
     flat = source.permuted(*order).try_reshaped(rows, columns)
     is_private = isinstance(scores, Pending)
     if flat is None or not flat.runs_along(1):
@@ -225,3 +242,26 @@ def softmax(kind: str, plan: Plan, scores: View | Pending, dim: int, *_: Any) ->
         columns=columns,
     )
     return result.seen_in(None)
+
+
+def _softmax_across(kind: str, plan: Plan, source: View, shape: tuple[int, int, int]) -> View:
+    """A softmax over the few channels of many pixels, with the pixels in the vectors."""
+    planes = source.try_reshaped(*shape)
+    if planes is None or not planes.runs_along(2):
+        result = planes = copying.copied(plan, source).reshaped(*shape)
+    else:
+        result = plan.temporary(shape)
+    work = source.size * _WORK_PER_SCORE
+    columns = cut(shape[2], blocks(wanted_tasks(work), shape[0]), plan.lanes)
+    pieces = cut(shape[0] * columns.number, wanted_tasks(work))
+    plan.run(
+        reductions.softmax_across(plan.dtype, kind),
+        pieces.number,
+        work,
+        source=planes,
+        result=result,
+        pieces=pieces,
+        columns=columns,
+        terms=shape[1],
+    )
+    return result.reshaped(*source.shape).seen_in(None)

@@ -53,6 +53,10 @@ class Plan:
         self.work = 0
         self.kept_bytes = 0  # of the new arrays that outlast the planning
 
+    def lanes_for(self, columns: int) -> int:
+        """The length of vectors for rows of this length. Short vectors are quicker than masks."""
+        return columns if columns in (4, 8) and columns < self.lanes else self.lanes
+
     def temporary(
         self, shape: Ints, order: Ints | None = None, slack: int = 0, dtype: DType | None = None
     ) -> View:

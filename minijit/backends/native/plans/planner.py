@@ -138,7 +138,8 @@ class Planner:
         if rearranging.reads_shape(node):
             given[0] = np.broadcast_to(np.zeros((), given[0].dtype), given[0].shape)
         if rearranging.is_container(node):
-            return rearranging.by_kernel(kernel_for(node), *map(settled, given))
+            items = given if rearranging.feeds_cat(node) else map(settled, given)
+            return rearranging.by_kernel(kernel_for(node), *items)
         if all(map(_is_known, given)):
             result = rearranging.by_kernel(kernel_for(node), *given)
             if isinstance(result, np.ndarray) and result.base is None:

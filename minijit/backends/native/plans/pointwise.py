@@ -157,7 +157,7 @@ def glu(plan: Plan, source: View, dim: int) -> Pending:
     return start(plan, values).then(gated, gates)._replace(order=source.order)
 
 
-def prelu(plan: Plan, source: View, slopes: View) -> Pending:
+def prelu(plan: Plan, source: View | Pending, slopes: View) -> Pending:
     require(slopes.dtype == plan.dtype and slopes.shape in ((), (1,), source.shape[1:2]))
-    shape = [slopes.size, *[1] * (source.rank - 2)] if slopes.size > 1 else []
+    shape = [slopes.size, *[1] * (len(source.shape) - 2)] if slopes.size > 1 else []
     return start(plan, source).then(lambda x, a: select(x > 0, x, x * a), slopes.reshaped(*shape))

@@ -1,12 +1,13 @@
 """Plans for the operators that only rearrange elements.
 
-Views and reshapes are worked out by the operators' own kernels. Joining, padding and upsampling are
+Views and reshapes are worked out by the operators' own kernels. Joining, padding and shuffling are
 copies into parts of a result.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from minijit import types
 from minijit.analysis.effects import has_trait
 from minijit.backends.native.loops.lowering.values import UnsupportedError
 from minijit.backends.native.plans import copying
+from minijit.backends.native.plans.epilogue import Pending, pending, run_output, settled
+from minijit.backends.native.plans.images import Padding
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.views import CHANNELS_LAST, Ints, View, require
 from minijit.dtypes import Array
@@ -43,6 +46,13 @@ def is_container(node: Node) -> bool:
     )
 
 
+def feeds_cat(node: Node) -> bool:
+    """Whether the node lists different tensors, only for one `cat` to join them."""
+    if node.kind != "prim::ListConstruct" or len({*node.inputs}) < len(node.inputs):
+        return False
+    return [*map(name_of, node.output.users)] == ["aten::cat"]
+
+
 def reads_shape(node: Node) -> bool:
     """Whether the node gives an int or ints that follow from a tensor's shape and dtype."""
     return (
@@ -62,13 +72,13 @@ def by_kernel(kernel: Callable[..., Any], *arguments: Any) -> Any:
 def view_by(plan: Plan, node: Node, source: View, *options: Any) -> Any:
     """Plan a view, by running its kernel on an array that has the layout but no values."""
     kernel = kernel_for(node)
-    model = _model(source, source.seen or source.strides)
+    model = model_of(source, source.seen or source.strides)
     seen = by_kernel(kernel, model, *options)
     if name_of(node) in RESHAPES:
         return copying.reshaped(plan, source, *seen.shape)._replace(seen=seen.strides)
     actual = seen
     if source.seen is not None:
-        model = _model(source, source.strides)
+        model = model_of(source, source.strides)
         actual = kernel(model, *options)
 
     def as_view(actual: Array, seen: Array) -> View:
@@ -79,22 +89,51 @@ def view_by(plan: Plan, node: Node, source: View, *options: Any) -> Any:
     return as_view(actual, seen) if isinstance(seen, np.ndarray) else [*map(as_view, actual, seen)]
 
 
-def _model(view: View, strides: Ints) -> Array:
+def model_of(view: View, strides: Ints) -> Array:
+    """An array with the view's shape and these strides, but no values."""
     spans = [(size - 1) * stride for size, stride in zip(view.shape, strides)]
     room = np.empty(sum(map(abs, spans)) + view.dtype.itemsize, np.uint8)
     return np.ndarray(view.shape, view.dtype, room, -sum(min(n, 0) for n in spans), strides)
 
 
-def cat(plan: Plan, parts: list[View], dim: int) -> View:
-    require(parts and -parts[0].rank <= dim < parts[0].rank)
-    dim, shape = dim % parts[0].rank, list(parts[0].shape)
-    require(all(each.rank == len(shape) for each in parts))
-    shape[dim] = sum(each.shape[dim] for each in parts)
-    result, start = plan.temporary(shape, max(parts, key=lambda each: each.size).memory_order), 0
+def cat(plan: Plan, parts: list[View | Pending], dim: int) -> Pending:
+    rank = len(parts[0].shape) if parts else 0
+    require(-rank <= dim < rank)
+    dim, shape = dim % rank, list(parts[0].shape)
+    shape[dim] = sum(each.shape[dim] for each in parts if len(each.shape) == rank)
     for part in parts:
-        copying.copy(plan, part, result.narrowed(dim, start, part.shape[dim]))
+        require(part.dtype == plan.dtype and len(part.shape) == rank)
+        require(all(a == b or n == dim for n, (a, b) in enumerate(zip(part.shape, shape))))
+    order = CHANNELS_LAST if all(map(_looks_channels_last, parts)) else range(rank)
+    return pending(plan, shape, order, partial(_join, parts, dim))
+
+
+def _join(given: list[View | Pending], dim: int, result: Pending) -> View:
+    """Fill each part of the result. A pending one is computed in its place, if it can be."""
+    plan, has_epilogue = result.plan, result.tree is not result.source
+    parts = [settled(each) if has_epilogue or dim != 1 else each for each in given]
+    if not any(isinstance(each, View) for each in parts):  # one must choose the layout
+        parts[-1] = settled(parts[-1])
+    largest = max((each for each in parts if isinstance(each, View)), key=lambda each: each.size)
+    output, start = result.output(largest.memory_order), 0
+    is_last = largest.memory_order == (0, *range(2, largest.rank), 1)
+    for part in parts:
+        place = output.map(partial(View.narrowed, dim=dim, start=start, length=part.shape[dim]))
         start += part.shape[dim]
-    return _seen_like(result, *parts)
+        if isinstance(part, Pending) and is_last:
+            part = part._replace(place=place.result)
+        view = settled(part)
+        if has_epilogue:
+            run_output(plan, view, place)
+        elif view.buffer is not output.result.buffer:
+            copying.copy(plan, view, place.result)
+    return output.result
+
+
+def _looks_channels_last(part: View | Pending) -> bool:
+    if isinstance(part, Pending):
+        part = part.plan.temporary(part.shape, part.order)
+    return part.looks_channels_last
 
 
 def roll(plan: Plan, source: View, shifts: Ints, dims: Ints) -> View:
@@ -114,32 +153,34 @@ def roll(plan: Plan, source: View, shifts: Ints, dims: Ints) -> View:
     return result.seen_in(None)
 
 
-def _seen_like(result: View, *sources: View) -> View:
-    return result.seen_in(
-        CHANNELS_LAST if all(each.looks_channels_last for each in sources) else None
-    )
+def _seen_like(result: View, source: View) -> View:
+    return result.seen_in(CHANNELS_LAST if source.looks_channels_last else None)
 
 
-def pad(plan: Plan, source: View, amounts: Ints, mode: str, value: float | None) -> View:
+def pad(plan: Plan, source: View, amounts: Ints, mode: str, value: float | None) -> View | Pending:
     widths = list(zip(amounts[::2], amounts[1::2]))[::-1]
     require(len(amounts) % 2 == 0 and len(widths) <= source.rank)
     require(not 3e38 < abs(value or 0) < np.inf)  # which float32 refuses
     if mode == "constant" and max(amounts, default=0) <= 0:
         return _seen_like(_cropped(source, widths), source)
     source, widths = _cropped(source, widths), [(max(a, 0), max(b, 0)) for a, b in widths]
-    result = copying.padded(plan, source, widths, value or 0, source.memory_order)
-    if mode != "constant":
-        require(not value and len(widths) <= 3 and source.rank - len(widths) in (1, 2))
-        for dim, (before, after) in enumerate(widths, source.rank - len(widths)):
-            last = before + source.shape[dim] - 1
-            require(mode == "replicate" or max(before, after) < source.shape[dim])
-            for edge, count, outward in ((before, before, -1), (last, after, 1)):
-                inward = -outward if mode == "reflect" else 0
-                if count:
-                    margin = _ray(result, dim, edge, count, outward)
-                    copying.copy(plan, _ray(result, dim, edge, count, inward), margin)
-    keeps_layout = mode == "constant" or len(widths) == 2
-    return _seen_like(result, source) if keeps_layout else result.seen_in(None)
+    if mode == "constant":
+        require(source.dtype == plan.dtype)
+        added = [*[0] * source.rank, *map(sum, widths)][-source.rank :]
+        shape = [size + more for size, more in zip(source.shape, added)]
+        order = CHANNELS_LAST if source.looks_channels_last else range(source.rank)
+        return pending(plan, shape, order, Padding(source, widths, value or 0))
+    require(not value and len(widths) <= 3 and source.rank - len(widths) in (1, 2))
+    result = copying.padded(plan, source, widths, 0, source.memory_order)
+    for dim, (before, after) in enumerate(widths, source.rank - len(widths)):
+        last = before + source.shape[dim] - 1
+        require(mode == "replicate" or max(before, after) < source.shape[dim])
+        for edge, count, outward in ((before, before, -1), (last, after, 1)):
+            inward = -outward if mode == "reflect" else 0
+            if count:
+                margin = _ray(result, dim, edge, count, outward)
+                copying.copy(plan, _ray(result, dim, edge, count, inward), margin)
+    return _seen_like(result, source) if len(widths) == 2 else result.seen_in(None)
 
 
 def _cropped(source: View, widths: list[tuple[int, int]]) -> View:
@@ -160,14 +201,36 @@ def _ray(view: View, dim: int, start: int, count: int, step: int) -> View:
     return first.strided(shape, strides)
 
 
-def upsample(rank: int, plan: Plan, source: View, size: None, scales: list[float]) -> View:
-    require(source.rank == rank + 2 and size is None and len(scales) == rank)
-    pairs = [(count, int(scale)) for count, scale in zip(source.shape[2:], scales)]
-    lead = source.shape[:2]
-    result = plan.temporary(
-        [*lead, *(count * scale for count, scale in pairs)], source.memory_order
-    )
-    target = result.reshaped(*lead, *(size for pair in pairs for size in pair))
-    spread = source.reshaped(*lead, *(size for count, _ in pairs for size in (count, 1)))
-    copying.copy(plan, spread.expanded(target.shape), target)
-    return _seen_like(result, source)
+def pixel_shuffle(plan: Plan, source: View, factor: int) -> View:
+    require(source.rank >= 3 and factor > 0 and source.shape[-3] % factor**2 == 0)
+    *lead, channels, height, width = source.shape
+    squares = source.reshaped(*lead, channels // factor**2, factor, factor, height, width)
+    turned = squares.permuted(*range(len(lead)), -5, -2, -4, -1, -3)
+    shape = *lead, channels // factor**2, height * factor, width * factor
+    return _shuffled(plan, turned, shape, len(lead))
+
+
+def pixel_unshuffle(plan: Plan, source: View, factor: int) -> View:
+    require(source.rank >= 3 and factor > 0 and not any(n % factor for n in source.shape[-2:]))
+    *lead, channels, height, width = source.shape
+    squares = source.reshaped(*lead, channels, height // factor, factor, width // factor, factor)
+    turned = squares.permuted(*range(len(lead)), -5, -3, -1, -4, -2)
+    shape = *lead, channels * factor**2, height // factor, width // factor
+    return _shuffled(plan, turned, shape, len(lead))
+
+
+def channel_shuffle(plan: Plan, source: View, groups: int) -> View:
+    require(source.rank >= 3 and groups > 0 and source.shape[1] % groups == 0)
+    batch, channels, *sizes = source.shape
+    grouped = source.reshaped(batch, groups, channels // groups, *sizes)
+    return _shuffled(plan, grouped.permuted(0, 2, 1, *range(3, grouped.rank)), source.shape, 1)
+
+
+def _shuffled(plan: Plan, source: View, shape: Ints, channel: int) -> View:
+    """Copy into a shape that merges dimensions, with the channels last if they fill vectors."""
+    order = list(range(len(shape)))
+    if shape[channel] >= plan.lanes:
+        order.append(order.pop(channel))
+    result = plan.temporary(shape, order)
+    copying.copy(plan, source, result.reshaped(*source.shape))
+    return result.seen_in(None)

@@ -10,23 +10,26 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from minijit.analysis.tensors import rank_of
 from minijit.backends.native.plans import (
     attention,
     convolution,
     normalising,
     pointwise,
+    pooling,
     products,
     rearranging,
     recurrent,
-    windows,
+    resampling,
 )
 from minijit.backends.native.plans.rearranging import name_of
 from minijit.ir import Node, Value
 from minijit.ir.primitives import kinds
+from minijit.operators.library.nn.interpolation import TAPS
 from minijit.types import NONE
 
 Rule = Callable[..., Any]
+
+_RANKS = (1, 2, 3)
 
 PRODUCTS: dict[str, Rule] = {
     "aten::matmul": partial(attention.product, products.matmul),
@@ -43,10 +46,10 @@ HEAVY: dict[str, Rule] = {
     "aten::convolution": convolution.general,
     "aten::_convolution": convolution.general,
     "aten::_convolution_mode": partial(convolution.convolve, None),
-    **{f"aten::conv{rank}d": partial(convolution.convolve, rank) for rank in (1, 2)},
-    **{f"aten::conv_transpose{rank}d": partial(convolution.spread, rank) for rank in (1, 2)},
-    **{f"aten::max_pool{rank}d": partial(windows.max_pool, rank) for rank in (1, 2)},
-    **{f"aten::avg_pool{rank}d": partial(windows.avg_pool, rank) for rank in (1, 2)},
+    **{f"aten::conv{rank}d": partial(convolution.convolve, rank) for rank in _RANKS},
+    **{f"aten::conv_transpose{rank}d": partial(convolution.spread, rank) for rank in _RANKS},
+    **{f"aten::max_pool{rank}d": partial(pooling.max_pool, rank) for rank in _RANKS},
+    **{f"aten::avg_pool{rank}d": partial(pooling.avg_pool, rank) for rank in _RANKS},
     "aten::scaled_dot_product_attention": attention.attention,
     "aten::_native_multi_head_attention": attention.multi_head,
     "aten::_transformer_encoder_layer_fwd": attention.encoder_layer,
@@ -65,15 +68,20 @@ LIGHT: dict[str, Rule] = {
     "aten::glu": pointwise.glu,
     "aten::prelu": pointwise.prelu,
     "aten::mean": normalising.mean,
-    **{f"aten::adaptive_avg_pool{n}d": partial(normalising.average_all, n) for n in (1, 2)},
+    **{f"aten::adaptive_avg_pool{n}d": partial(resampling.adaptive_avg_pool, n) for n in _RANKS},
+    **{f"aten::adaptive_max_pool{n}d": partial(resampling.adaptive_max_pool, n) for n in _RANKS},
     "aten::roll": rearranging.roll,
     "aten::cat": rearranging.cat,
     "aten::pad": rearranging.pad,
-    **{f"aten::upsample_nearest{n}d": partial(rearranging.upsample, n) for n in (1, 2)},
+    "aten::pixel_shuffle": rearranging.pixel_shuffle,
+    "aten::pixel_unshuffle": rearranging.pixel_unshuffle,
+    "aten::channel_shuffle": rearranging.channel_shuffle,
+    **{name: partial(resampling.interpolate, taps) for name, taps in TAPS.items()},
 }
 PLANNERS = HEAVY | LIGHT
 # These are given results that are still pending, to fuse with them or to overwrite them.
-TAKES_PENDING = kinds("aten", "softmax log_softmax matmul bmm")
+TAKES_PENDING = kinds("aten", "softmax log_softmax matmul bmm batch_norm prelu")
+TAKES_PENDING |= {name for name in HEAVY if "conv" in name and "transpose" not in name}
 
 
 def is_heavy(node: Node) -> bool:
@@ -105,10 +113,6 @@ def obstacle(node: Node) -> str | None:
         if name in given and not (given[name].is_constant and given[name].constant in usual):
             return f"its `{name}` is not {usual[0]}"
     match name_of(node).removeprefix("aten::"):
-        case "convolution" | "_convolution" | "_convolution_mode" if rank_of(given["weight"]) == 5:
-            return "it has three dimensions"
-        case _ if "groups" in given and _is_transposed(node, given):
-            return None if given["groups"].constant == 1 else "it is transposed and grouped"
         case _ if "batch_sizes" in given:
             return "its sequences are packed"
         case "_native_multi_head_attention" if node.outputs[1].uses:
@@ -122,18 +126,13 @@ def obstacle(node: Node) -> str | None:
             return None if is_plain and given["use_input_stats"].constant else "it keeps statistics"
         case "mean":
             return None if "dim" in given and given["dim"].constant else "it names no dimension"
-        case "adaptive_avg_pool1d" | "adaptive_avg_pool2d":
-            is_global = _all(given["output_size"], lambda size: size == 1)
-            return None if is_global else "it is not global"
+        case name if name.startswith("adaptive_max_pool") and node.outputs[1].uses:
+            return "its indices are used"
         case "pad":
             is_plain = given["mode"].constant == "constant" or _all(given["pad"], lambda n: n >= 0)
             return None if is_plain and given["value"].is_constant else "it may crop"
         case "roll":
             return None if given["dims"].constant else "it names no dimension"
-        case "upsample_nearest1d" | "upsample_nearest2d":
-            scales = given.get("scale_factors")
-            is_whole = scales is not None and _all(scales, lambda scale: scale in (1, 2, 4, 8))
-            return None if is_whole else "its scale is not a small power of two"
     return None
 
 
@@ -148,10 +147,6 @@ _USUAL: dict[str, tuple[object, ...]] = {
     "beta": (1,),
     "alpha": (1,),
 }
-
-
-def _is_transposed(node: Node, given: dict[str, Value]) -> bool:
-    return bool(given["transposed"].constant) if "transposed" in given else "transpose" in node.kind
 
 
 def _all(items: Value, holds: Callable[[Any], bool]) -> bool:

@@ -163,9 +163,13 @@ def _snaps(self: Array, counts: Sequence[int]) -> bool:
     return len(counts) > 1 and self.shape[1] > 3 and np.moveaxis(self, 1, -1).flags.c_contiguous
 
 
-def _resize(
+def _is_nearest(rule: Rule) -> bool:
+    return getattr(rule, "func", None) is _nearest
+
+
+def _taps(
     rule: Rule, self: Array, counts: Sequence[int], align_corners: bool, factors: Sequence[Any]
-) -> Array:
+) -> list[Taps]:
     require_kind(self.dtype, "fu")
     if min(*counts, *self.shape[2:]) < 1:
         raise RuntimeError(f"cannot resize shape {list(self.shape)} to {list(counts)}")
@@ -173,13 +177,17 @@ def _resize(
     if rule is _NEAREST and _snaps(self, counts):
         sizes = zip(self.shape[2:], counts, factors)
         factors = [None if count in (size, 2 * size) else factor for size, count, factor in sizes]
-    is_nearest = getattr(rule, "func", None) is _nearest
-    in_bytes = self.dtype == dtypes.UINT8 and not is_nearest
+    in_bytes = self.dtype == dtypes.UINT8 and not _is_nearest(rule)
     precise = dtypes.FLOAT64 if in_bytes or self.dtype == dtypes.FLOAT64 else dtypes.FLOAT32
-    x = self if is_nearest else widened(self)
-    for dim in reversed(range(-len(counts), 0)):
-        axis = Axis(x.shape[dim], counts[dim], factors[dim], align_corners, precise)
-        x = (_blend_bytes if in_bytes else _blend)(x, dim, *rule(axis))
+    axes = zip(self.shape[2:], counts, factors)
+    return [rule(Axis(*each, align_corners, precise)) for each in axes]
+
+
+def _resize(rule: Rule, self: Array, tables: list[Taps]) -> Array:
+    x = self if _is_nearest(rule) else widened(self)
+    blend = _blend_bytes if self.dtype == dtypes.UINT8 and not _is_nearest(rule) else _blend
+    for dim, taps in reversed([*enumerate(tables, -len(tables))]):
+        x = blend(x, dim, *taps)
     return like(layouts.as_images(x, self), self)
 
 
@@ -294,18 +302,21 @@ _METHODS: list[tuple[str, str, int, bool, Rule, str]] = [
     ("_upsample_bicubic2d_aa", "bicubic", 2, True, _SMOOTH_CUBIC, "an antialiasing cubic"),
     ("_upsample_lanczos2d_aa", "lanczos", 2, True, _SMOOTH_LANCZOS, "the Lanczos filter"),
 ]
+# For each of those operators, a function of its arguments that gives each dimension's taps.
+TAPS: dict[str, Callable[..., list[Taps]]] = {}
 
 
 def _declare(name: str, mode: str, rank: int, rule: Rule, how: str) -> None:
     aligns = not mode.startswith("nearest")
 
-    def to_size(self: Array, sizes: Sequence[int], *rest: Any) -> Array:
-        counts = _target_sizes(self, rank, sizes, None)
-        return _resize(rule, self, counts, aligns and rest[0], rest[-rank:])
+    def taps(self: Array, sizes: Sequence[int] | None, *rest: Any) -> list[Taps]:
+        listed = rest[-1] if isinstance(rest[-1], list | tuple) else None  # in the overload `vec`
+        factors = listed or [*[None] * rank, *rest[aligns:]][-rank:]
+        counts = _target_sizes(self, rank, sizes, listed)
+        return _taps(rule, self, counts, aligns and rest[0], factors)
 
-    def to_size_or_factors(self: Array, sizes: Sequence[int] | None, *rest: Any) -> Array:
-        counts = _target_sizes(self, rank, sizes, rest[-1])
-        return _resize(rule, self, counts, aligns and rest[0], rest[-1] or [None] * rank)
+    def kernel(self: Array, *options: Any) -> Array:
+        return _resize(rule, self, taps(self, *options))
 
     def traced_to_size(self: Traced, sizes: Traced, *rest: Traced) -> Traced:
         code = loops_of(self)
@@ -336,14 +347,15 @@ def _declare(name: str, mode: str, rank: int, rule: Rule, how: str) -> None:
         infer=infer,
         variants=[OUT],
         **traced(traced_to_size),
-    )(to_size)
+    )(kernel)
     op(
         f"aten::{name}.vec(Tensor input, SymInt[]? output_size, {corners}float[]? scale_factors)"
         " -> Tensor",
         doc=doc,
         infer=infer,
         **traced(traced_to_size_or_factors),
-    )(to_size_or_factors)
+    )(kernel)
+    TAPS[f"aten::{name}"] = taps
 
 
 for _name, _mode, _rank, _, _rule, _how in _METHODS:
@@ -376,7 +388,7 @@ def interpolate(
         factors = [None] * rank
     for _, own_mode, own_rank, antialiases, rule, _ in _METHODS:
         if (own_mode, own_rank, antialiases) == (mode, rank, antialias):
-            return _resize(rule, input, counts, bool(align_corners), factors)
+            return _resize(rule, input, _taps(rule, input, counts, bool(align_corners), factors))
     kind = "antialiased mode" if antialias else "mode"
     raise NotImplementedError(f"there is no {kind} {mode!r} for shape {list(input.shape)}")
 

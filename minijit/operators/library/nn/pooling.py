@@ -151,7 +151,7 @@ def _adaptive_sizes(rank: int, self: Any, output_size: Ints) -> Ints:
     return checked_size(output_size)
 
 
-def _bins(size: int, count: int) -> tuple[Array, Array]:
+def bins(size: int, count: int) -> tuple[Array, Array]:
     """The first element of each of `count` windows that cover `size` elements, and its length."""
     edges = np.arange(count + 1) * size
     starts = edges[:-1] // max(count, 1)
@@ -167,7 +167,7 @@ def adaptive_avg_pool(rank: int, self: Array, output_size: Ints) -> Array:
         sums = np.asarray(total(x.reshape(*lead, area), (len(lead),)), order="C")
         return like(sums / area, self).reshape(*lead, *output_size)
     for dim, count in enumerate(_adaptive_sizes(rank, self, output_size), -rank):
-        starts, lengths = _bins(x.shape[dim], count)
+        starts, lengths = bins(x.shape[dim], count)
         sums = x.take(starts, dim)
         for tap in range(1, lengths.max(initial=0)):
             inside = tap < lengths.min() or along(tap < lengths, dim, rank)
@@ -181,7 +181,7 @@ def _adaptive_max_pool(rank: int, self: Array, output_size: Ints) -> tuple[Array
     require_kind(self.dtype, FLOATING)
     places = []
     for size, count in zip(self.shape[-rank:], _adaptive_sizes(rank, self, output_size)):
-        starts, lengths = _bins(size, count)
+        starts, lengths = bins(size, count)
         taps = np.minimum(np.arange(lengths.max(initial=1)), lengths[:, None] - 1)
         places.append(starts[:, None] + taps)
     return _max_at(self, places)
