@@ -12,7 +12,7 @@ of nodes by `prim::FusionGroup` nodes. Each has these attributes:
 | `_kernel` | takes the inputs; gives the only output, or a tuple of none or several |
 | `_llvm` | takes nothing; gives the LLVM text |
 | `_direct` | whether `_kernel` checks every argument, and changes no list that it is given |
-| `_make` | makes the attributes that are callable again: see `stored` |
+| `_make` | if present, makes the attributes that are callable again: see `stored` |
 | `_unfused` | if present, makes a quicker runner of `Subgraph` from a way to run graphs on numpy |
 
 A kernel checks the number, exact types, dtypes, ranks, alignment and writability of its arguments.

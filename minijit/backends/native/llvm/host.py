@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
+import pickle
 from dataclasses import dataclass
 from typing import Any
 
-import llvmlite.binding as llvm
+import llvmlite
+from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
+
+from minijit import cache
 
 
 @dataclass(frozen=True)
@@ -26,15 +32,23 @@ class Host:
         return self.vector_bytes >= 32
 
     def machine(self, optimises: bool = True) -> Any:
-        target = llvm.Target.from_triple(self.triple)
+        target = _llvm().Target.from_triple(self.triple)
         return target.create_target_machine(
             cpu=self.cpu, features=self.features, opt=2 * optimises, jit=True
         )
 
 
-def _detect() -> Host:
+@functools.cache
+def _llvm() -> Any:
+    import llvmlite.binding as llvm
+
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    return llvm
+
+
+def _detect() -> Host:
+    llvm = _llvm()
     triple = llvm.get_process_triple()
     try:
         found = llvm.get_host_cpu_features()
@@ -47,4 +61,20 @@ def _detect() -> Host:
     return Host(triple, llvm.get_host_cpu_name(), found.flatten(), width, registers)
 
 
-HOST = _detect()
+def _remembered() -> Host:
+    """What `_detect` found on such a CPU before, which saves importing LLVM."""
+    try:
+        with open("/proc/cpuinfo", "rb") as file:
+            first_core = list(itertools.takewhile(bytes.strip, file))
+    except OSError:
+        return _detect()
+    fields = (b"vendor_id", b"cpu family", b"model", b"stepping", b"flags", b"Features", b"CPU ")
+    described = [line for line in first_core if line.startswith(fields)]
+    features = _multiarray_umath.__cpu_features__  # an emulator may offer less than the system
+    key = cache.key_of(cache.compiler_key(), described, features, llvmlite.__version__)
+    if (stored := cache.load(key)) is None:
+        cache.store(key, stored := pickle.dumps(_detect()))
+    return pickle.loads(stored)  # type: ignore[no-any-return]
+
+
+HOST = _remembered()

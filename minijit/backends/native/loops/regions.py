@@ -6,8 +6,9 @@ of its nodes is refused, the nodes before and after that are tried as runs of th
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from minijit import types
 from minijit.analysis.effects import gives_existing_memory
@@ -105,15 +106,12 @@ class _Fuser:
             return
         is_direct = all(is_checked(each.type, takes_lists) for each in region.inputs)
         is_direct &= not changed_list_types(region.graph)
-        report = self.report.append
         if has_calls:
             self._fuse_with_calls(region, in_loop)
             return
-        kernel = RegionKernel(region.graph, report, takes_lists=takes_lists, is_metered=in_loop)
-        attributes = {"_kernel": kernel.call, "_llvm": kernel.llvm, "_direct": is_direct}
-        if takes_lists:
-            attributes["_unfused"] = partial(in_stretches, region.graph, report)
-        region.replace_nodes(attributes)
+        options: dict[str, Any] = {"takes_lists": takes_lists, "is_metered": in_loop}
+        attributes = _make_kernel(region.graph, self.report.append, **options)
+        region.replace_nodes({**attributes, "_direct": is_direct})
 
     def _fuse_with_calls(self, region: Region, in_loop: bool) -> None:
         """Keep the nodes beside their group, since only their own function can make calls.
@@ -132,6 +130,20 @@ class _Fuser:
         attributes = {"_kernel": kernel.call, "_llvm": kernel.llvm, "_direct": False}
         otherwise = region.guard_nodes({**attributes, "_unfused": lambda _: unfused})
         _Fuser([], with_calls=False).block(otherwise, in_loop=True)
+
+
+def _make_kernel(
+    graph: Graph,
+    report: Callable[[str], None],
+    keep: Callable[[Any], None] = lambda piece: None,
+    **options: Any,
+) -> dict[str, Any]:
+    """The callable attributes of a region's group."""
+    kernel, make = RegionKernel(graph, report, keep, **options), partial(_make_kernel, **options)
+    attributes = {"_kernel": kernel.call, "_llvm": kernel.llvm, "_make": make}
+    if options["takes_lists"]:
+        attributes["_unfused"] = partial(in_stretches, graph, report)
+    return attributes
 
 
 def _stops_loop(node: Node, culprit: Node) -> bool:

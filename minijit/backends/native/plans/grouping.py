@@ -23,7 +23,7 @@ from minijit.analysis.effects import (
 from minijit.analysis.may_raise import may_fail
 from minijit.analysis.tensors import is_inferred
 from minijit.backends.native.plans import pointwise, rearranging, rules
-from minijit.backends.native.plans.planner import Planner
+from minijit.backends.native.plans.planner import make_kernel
 from minijit.backends.native.plans.rearranging import name_of
 from minijit.backends.report import Remark, Report
 from minijit.ir import Block, Graph, Node, Value
@@ -233,13 +233,8 @@ class _Finder:
                 node.move_before(following)
                 following = node
         subgraph.set_outputs(results)
-        planner = Planner(subgraph.graph, self._report.append)
-        attributes = {
-            "Subgraph": subgraph.graph,
-            "_kernel": planner.kernel(),
-            "_llvm": planner.llvm,
-            "_direct": True,
-        }
+        attributes = make_kernel(subgraph.graph, self._report.append)
+        attributes |= {"Subgraph": subgraph.graph, "_direct": True}
         group = Node("prim::FusionGroup", subgraph.inputs, (), attributes, nodes[0].span)
         group.move_before(following)
         for value in results:

@@ -19,10 +19,12 @@ from minijit.backends.native.loops.lowering.values import UnsupportedError
 from minijit.backends.native.plans import copying, pointwise, rearranging, rules, runner
 from minijit.backends.native.plans.epilogue import Pending, settled
 from minijit.backends.native.plans.plan import WORK_PER_SECOND, Plan
+from minijit.backends.native.plans.programs import PlanPiece, Program, spelt
 from minijit.backends.native.plans.views import Buffer, View, dense_strides, require
-from minijit.dtypes import FLOAT32, FLOAT64, Array
+from minijit.dtypes import FLOAT32, FLOAT64
 from minijit.interpreter.primitives import gives_sequence, kernel_for
 from minijit.ir import Graph, Node, Value
+from minijit.values import owner_of
 
 _MOST_PLANS = 128
 _EAGER_PLANS = 16
@@ -31,11 +33,21 @@ _MOST_KEPT_BYTES = 64 << 20
 _MOST_KEPT_PER_CONSTANT_BYTE = 16  # in addition: more than all layouts of a whole weight take
 
 
+def make_kernel(
+    graph: Graph, report: Callable[[str], None], keep: Callable[[Any], None] = lambda piece: None
+) -> dict[str, Any]:
+    """The callable attributes of a dense group."""
+    planner = Planner(graph, report, keep)
+    return {"_kernel": planner.kernel(), "_llvm": planner.llvm, "_make": make_kernel}
+
+
 class Planner:
     """Makes and keeps the plans of one group."""
 
-    def __init__(self, graph: Graph, report: Callable[[str], None]) -> None:
-        self._report = report
+    def __init__(
+        self, graph: Graph, report: Callable[[str], None], keep: Callable[[PlanPiece], None]
+    ) -> None:
+        self._report, self._keep = report, keep
         self._inputs, self._outputs = list(graph.inputs), list(graph.outputs)
         self._nodes = [node for node in graph.nodes if node.kind != "prim::Constant"]
         self._constants = {
@@ -48,14 +60,14 @@ class Planner:
         self._formulas = {node: each for node, each in formulas.items() if each is not None}
         self._inner = _inner_values(self._formulas)
         self._owners = {
-            id(_owner(array)): _owner(array)
+            id(owner_of(array)): owner_of(array)
             for constant in self._constants.values()
             for array in (constant if isinstance(constant, list) else [constant])
             if isinstance(array, np.ndarray)
         }
         constant_bytes = sum(each.nbytes for each in self._owners.values())
         self._most_kept_bytes = _MOST_KEPT_BYTES + _MOST_KEPT_PER_CONSTANT_BYTE * constant_bytes
-        self._plans: dict[bytes, runner.Program | None] = {}
+        self._plans: dict[bytes, Program | None] = {}
         self._texts: dict[str, None] = {}
         self._seen: set[str] = set()
         self._repays_at_once = True
@@ -99,6 +111,7 @@ class Planner:
         self._kept_bytes += plan.kept_bytes
         self._repays_at_once = plan.work > (perf_counter() - start) * WORK_PER_SECOND
         self._texts.update(dict.fromkeys(each.text for each in plan.kernels.values()))
+        self._keep(PlanPiece(spelt(arguments), program))
         return program
 
     def _can_wait(self, arguments: Sequence[Any]) -> bool:
@@ -159,7 +172,7 @@ class Planner:
         if not isinstance(value, np.ndarray):
             return value
         view = View.of(value)
-        buffer = self._buffers.get(id(_owner(value)), view.buffer)
+        buffer = self._buffers.get(id(owner_of(value)), view.buffer)
         return view._replace(buffer=buffer, offset=view.buffer.start - buffer.start)
 
 
@@ -191,12 +204,6 @@ def _inner_values(pointwise_nodes: Iterable[Node]) -> set[Value]:
             if outer == family[-1:]:
                 inner.update(family[:-1])
     return inner
-
-
-def _owner(array: Array) -> Array:
-    while isinstance(array.base, np.ndarray):
-        array = array.base
-    return array
 
 
 def _is_known(value: Any) -> bool:

@@ -16,8 +16,6 @@ from typing import Any
 from minijit.backends.native.llvm import engine, layout
 from minijit.backends.native.llvm.assembler import Routine, Term
 
-Program = tuple[bytes, Any]  # see `programs`
-
 HEADER = ("declines", "workspace", "releases_gil", "result_count", "moves", "steps", "results")
 PLAN_SLOT, WORKSPACE_SLOT, FIRST_ARGUMENT_SLOT = range(3)
 ALONE, THREADED, REPEAT = range(3)  # the ways of a step
