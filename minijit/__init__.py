@@ -14,6 +14,7 @@ from minijit.api.graphs import from_graph
 from minijit.api.modules import ScriptModule
 from minijit.api.profiling import profile
 from minijit.api.scripting import CompilationUnit, script
+from minijit.api.tracing import trace, trace_module
 from minijit.diagnostics import ArchiveError, CompileError, Error, ExecutionError
 from minijit.frontend.directives import (
     Attribute,
@@ -75,6 +76,8 @@ __all__ = [
     "save",
     "script",
     "torch",
+    "trace",
+    "trace_module",
     "unused",
     "wait",
 ]

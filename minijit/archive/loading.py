@@ -10,7 +10,7 @@ from typing import IO
 
 from minijit import limits
 from minijit.archive.library import Library
-from minijit.archive.records.container import File, RecordReader, damaged
+from minijit.archive.records.container import OLD_PROGRAM, File, RecordReader, damaged
 from minijit.archive.records.type_check import objects_in
 from minijit.archive.records.unpickler import Unpickler
 from minijit.diagnostics import ArchiveError, CompileError
@@ -35,21 +35,33 @@ def read_archive(file: File, extra_names: Iterable[str]) -> tuple[Instance, dict
 def _read(stream: IO[bytes], extra_names: Iterable[str]) -> tuple[Instance, dict[str, bytes]]:
     can_seek = hasattr(stream, "seekable") and stream.seekable()
     reader = RecordReader(stream if can_seek else io.BytesIO(stream.read()))
+    root = _read_exported(reader) if reader.is_exported else _read_script(reader)
+    folder = "" if OLD_PROGRAM in reader else "extra/"
+    present = [name for name in extra_names if f"{folder}{name}" in reader]
+    return root, {name: reader.read(folder + name) for name in present}
+
+
+def _read_exported(reader: RecordReader) -> Instance:
+    from minijit.archive.exported.pt2 import read_module
+
+    return read_module(reader)
+
+
+def _read_script(reader: RecordReader) -> Instance:
+    reader.require_torchscript()
     sources = [name for name in reader.names_under("code/") if name.endswith(".py")]
     if sum(map(reader.size_of, sources)) > limits.SOURCE_CHARACTERS:
         raise ArchiveError(f"its code is longer than {limits.SOURCE_CHARACTERS:,} characters")
     library = Library({name: reader.read(name) for name in sources}, reader.version)
     library.has_pytorchs_meaning = not _is_from_an_early_minijit(reader)
     try:
-        root = _read_values(reader, library)
+        return _read_values(reader, library)
     except CompileError as error:
         failure = damaged(f"its code is not valid: {error.message}")
         failure.stack = error.stack
         raise failure from None
     except RecursionError:
         raise damaged("its types or values are nested without end") from None
-    present = [name for name in extra_names if f"extra/{name}" in reader]
-    return root, {name: reader.read(f"extra/{name}") for name in present}
 
 
 def _is_from_an_early_minijit(reader: RecordReader) -> bool:

@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from minijit import types
+from minijit import dtypes, types
 from minijit.analysis.effects import Effects, gives_new_tensors
 from minijit.analysis.tensors import is_inferred, rank_of
 from minijit.ir import Block, Builder, Graph, Node, Value
@@ -146,6 +146,18 @@ def length_of_an_empty_dict(node: Node, effects: Effects) -> Replacement:
     is_empty = container.node.kind == "prim::DictConstruct" and not container.node.inputs
     is_only_measured = all(user.kind == "aten::len" for user in container.users)
     return [Builder(node).constant(0)] if is_empty and is_only_measured else None
+
+
+@rule("aten::_assert_tensor_metadata")
+def proven_metadata(node: Node, effects: Effects) -> Replacement:
+    """Drop an assertion that the tensor's type proves, as that of a frozen weight does."""
+    tensor, size, stride, code, *placement = node.inputs
+    type = tensor.type
+    if not isinstance(type, types.TensorType) or type.dtype is None or type.shape is None:
+        return None
+    proven = ((size, list(type.shape)), (code, dtypes.to_code(type.dtype)))
+    holds = all(value.type is types.NONE or value.constant == known for value, known in proven)
+    return [] if holds and all(each.type is types.NONE for each in (stride, *placement)) else None
 
 
 @rule("aten::__is__", "aten::__isnot__")

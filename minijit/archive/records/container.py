@@ -6,7 +6,7 @@ import os
 import struct
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from typing import IO, Any, TypeAlias
 
@@ -20,6 +20,7 @@ from minijit.dtypes import Array
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
 NEWEST_VERSION = 10
+OLD_PROGRAM = "serialized_exported_program.json"  # of a `.pt2` file from before PyTorch 2.8
 _CHUNK = 2**20
 _ALIGNMENT = 64  # of each record's data, so that a reader can map storages into memory
 _LOCAL_HEADER, _EXTRA_HEADER, _ZIP64_FIELD = 30, 4, 20
@@ -49,8 +50,6 @@ _SIGNATURES = {
 # What a zip of another kind is, going by a record that it has.
 _MARKERS = {
     ".data/extern_modules": ("a `torch.package`, which holds Python code", ""),
-    "archive_format": ("a `.pt2` program written by `torch.export`", ""),
-    "serialized_exported_program.json": ("a `.pt2` program written by `torch.export`", ""),
     "model.json": (
         "in the format of PyTorch 1.2 and before",
         "load and save it again with a PyTorch from 1.3 to 1.13",
@@ -79,7 +78,6 @@ class RecordReader:
             for entry in self._zip.infolist()
             if not entry.filename.endswith("/")
         }
-        _check_records(self._records)
         if "byteorder" in self and self.read("byteorder", 16).strip() != b"little":
             raise ArchiveError("the archive was not written on a little-endian machine")
         unpacked = sum(entry.file_size for entry in self._records.values())
@@ -93,6 +91,26 @@ class RecordReader:
 
     def __contains__(self, name: str) -> bool:
         return name in self._records
+
+    @property
+    def is_exported(self) -> bool:
+        """Whether `torch.export` wrote it."""
+        return "archive_format" in self or OLD_PROGRAM in self
+
+    @property
+    def text_limit(self) -> int:
+        """How many bytes a pickle or a JSON record may have."""
+        return min(limits.PICKLE_BYTES + self.growth, limits.MOST_PICKLE_BYTES)
+
+    def require_torchscript(self) -> None:
+        """Refuse a zip whose records are not those of a TorchScript archive."""
+        for marker, description in _MARKERS.items():
+            if marker in self:
+                raise _something_else(*description)
+        if "data.pkl" not in self:
+            raise _something_else("a zip file without a `data.pkl`")
+        if "constants.pkl" not in self and not self.names_under("code/"):
+            raise _something_else(*_CHECKPOINT)
 
     def names_under(self, folder: str) -> list[str]:
         return [name for name in self._records if name.startswith(folder)]
@@ -156,17 +174,6 @@ def _check_start(head: bytes) -> None:
     if not head:
         raise _something_else("an empty file", "a stream that was just written needs `seek(0)`")
     raise _something_else("not a zip file")
-
-
-def _check_records(names: Collection[str]) -> None:
-    """Refuse a zip whose records are not those of an archive."""
-    for marker, description in _MARKERS.items():
-        if marker in names:
-            raise _something_else(*description)
-    if "data.pkl" not in names:
-        raise _something_else("a zip file without a `data.pkl`")
-    if "constants.pkl" not in names and not any(name.startswith("code/") for name in names):
-        raise _something_else(*_CHECKPOINT)
 
 
 def _something_else(what: str, help: str = "") -> ArchiveError:

@@ -16,13 +16,13 @@ from typing import Any
 
 import numpy as np
 
-from minijit import dtypes, limits, types
+from minijit import dtypes, types
 from minijit.archive.records.container import RecordReader, damaged
 from minijit.archive.records.type_check import TypeChecker
 from minijit.archive.storages import View
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
-from minijit.operators.traits import Traits
+from minijit.operators.traits import Traits, traits_of, with_traits
 from minijit.types import Type
 from minijit.values import Device, Instance
 
@@ -31,7 +31,8 @@ QUANTISED = "the model is quantised, and minijit runs only dense float and integ
 _STORAGES = {f"torch.{each.title}Storage": each for each in dtypes.SCALAR_TYPES}
 _LISTS = {f"torch.jit._pickle.build_{kind}list" for kind in ("int", "double", "bool", "tensor")}
 _TYPE_TAG, _TENSOR = "torch.jit._pickle.restore_type_tag", "torch._utils._rebuild_tensor_v2"
-_NAMES = {*_STORAGES, *_LISTS, _TYPE_TAG, _TENSOR}
+_PARAMETER = "torch._utils._rebuild_parameter"  # in the weights of older `.pt2` files
+_NAMES = {*_STORAGES, *_LISTS, _TYPE_TAG, _TENSOR, _PARAMETER}
 _NAMES |= {"collections.OrderedDict", "torch.device", "builtins.complex"}
 
 _LITERALS = {b"N": None, b"\x88": True, b"\x89": False, b")": ()}
@@ -79,8 +80,7 @@ class Unpickler:
     ) -> None:
         self._trusts_grad = trusts_grad
         self._reader, self._name, self._find_type = reader, name, find_type
-        limit = min(limits.PICKLE_BYTES + reader.growth, limits.MOST_PICKLE_BYTES)
-        self._stream = io.BytesIO(reader.read(f"{name}.pkl", limit))
+        self._stream = io.BytesIO(reader.read(f"{name}.pkl", reader.text_limit))
         self._storages: dict[tuple[str, str], _Elements] = {}
         self._checker = TypeChecker()
 
@@ -113,6 +113,9 @@ class Unpickler:
                 case b"t" | b"e" | b"u" | b"l" | b"d":  # TUPLE, APPENDS, SETITEMS, LIST, DICT
                     items, stack = stack, below.pop()
                     _collect(code, items, stack)
+                case b"s":  # SETITEM
+                    item, key = stack.pop(), stack.pop()
+                    _collect(b"u", [key, item], stack)
                 case _ if code in _NUMBERS:
                     stack.append(self._number(_NUMBERS[code]))
                 case _ if code in _LITERALS:
@@ -161,6 +164,8 @@ class Unpickler:
                 instance = Instance(subject.type)
                 self._checker.restore(instance, argument)
                 return instance
+            case b"b", dict():  # a state dict, whose attributes say nothing of its tensors
+                return subject
             case b"R", types.EnumType():
                 value = self._checker.check(argument, subject.value_type, "an enum")
                 return subject.python_class(value)
@@ -175,26 +180,40 @@ class Unpickler:
                 kind in _STORAGES and view in ([], [None])
             ):
                 if (kind, key) not in self._storages:
-                    elements = self._elements(f"{self._name}/{key}", _STORAGES[kind], count)
+                    record = f"{self._name}/{key}"
+                    elements = read_elements(self._reader, record, _STORAGES[kind], count)
                     self._storages[kind, key] = _Elements(elements, "BFloat16" in kind)
                 return self._storages[kind, key]
         raise TypeError("this is not a storage")
 
-    def _elements(self, record: str, kind: dtypes.ScalarType, count: int) -> Array:
-        is_narrow = kind.title == "BFloat16"
-        dtype = dtypes.INT16 if is_narrow else kind.dtype
-        if dtype is None:
-            name = kind.names[0]
-            raise ArchiveError(f"the model has tensors of torch.{name}, which minijit lacks")
-        size = self._reader.size_of(record)
-        if count * dtype.itemsize > size:
-            raise damaged(f"`{record}` has {size:,} bytes, too few for {count:,} of {dtype}")
-        elements = np.zeros(count, np.float32 if is_narrow else dtype)
-        # A bfloat16 is the upper half of a float32.
-        self._reader.read_into(record, elements.view(dtype)[1::2] if is_narrow else elements)
-        if dtype == dtypes.BOOL:  # generated code counts on a bool being 0 or 1
-            np.minimum(elements.view(np.uint8), 1, out=elements.view(np.uint8))
-        return elements
+
+def read_elements(
+    reader: RecordReader, record: str, kind: dtypes.ScalarType, count: int | None = None
+) -> Array:
+    """A storage of `count` elements, or of all that its record has."""
+    is_narrow = kind.title == "BFloat16"
+    dtype = dtypes.INT16 if is_narrow else kind.dtype
+    if dtype is None:
+        raise ArchiveError(f"the model has tensors of torch.{kind.names[0]}, which minijit lacks")
+    size = reader.size_of(record)
+    count = size // dtype.itemsize if count is None else count
+    if count * dtype.itemsize > size:
+        raise damaged(f"`{record}` has {size:,} bytes, too few for {count:,} of {dtype}")
+    elements = np.zeros(count, np.float32 if is_narrow else dtype)
+    # A bfloat16 is the upper half of a float32.
+    reader.read_into(record, elements.view(dtype)[1::2] if is_narrow else elements)
+    if dtype == dtypes.BOOL:  # generated code counts on a bool being 0 or 1
+        np.minimum(elements.view(np.uint8), 1, out=elements.view(np.uint8))
+    return elements
+
+
+def tensor_in(view: View) -> Array:
+    if not view.fits:
+        raise damaged(
+            f"a tensor of shape {list(view.shape)}, strides {list(view.strides)} and offset "
+            f"{view.offset} does not fit in its storage of {len(view.storage):,} elements"
+        )
+    return view.tensor()
 
 
 def _collect(code: bytes, items: list[Any], stack: list[Any]) -> None:
@@ -226,13 +245,9 @@ def _call(name: str, arguments: Any, trusts_grad: bool) -> Any:
             storage = storage.conjugated if flags.get("conj") else storage
             storage = storage.negated if flags.get("neg") else storage
             traits = Traits(grad is True if trusts_grad else None, storage.is_bfloat16)
-            view = View(storage.array, offset, shape, strides, traits)
-            if view.fits:
-                return view.tensor()
-            raise damaged(
-                f"a tensor of shape {list(shape)}, strides {list(strides)} and offset {offset} "
-                f"does not fit in its storage of {len(view.storage):,} elements"
-            )
+            return tensor_in(View(storage.array, offset, shape, strides, traits))
+        case _, (np.ndarray() as tensor, bool(grad), dict()) if name == _PARAMETER:
+            return with_traits(tensor, traits_of(tensor)._replace(requires_grad=grad))
         case "collections.OrderedDict", ():
             return {}
         case "builtins.complex", (float(real), float(imaginary)):

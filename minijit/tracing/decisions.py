@@ -1,0 +1,124 @@
+"""The record of what traced code decides from sizes and values.
+
+Each decision of the user's code is kept as a guard. Inside an operator, PyTorch also asks whether
+a size is 0 or 1, or two strides are equal, to choose a quicker way to the same shape. minijit runs
+the operator itself, so there the general way is taken, and no guard is needed. That is what lets a
+batch of 1 and a batch of 8 share a trace.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sympy
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
+from torch.utils._sympy.numbers import int_oo
+from torch.utils._sympy.value_ranges import ValueRanges
+
+from minijit.diagnostics import Span
+from minijit.tracing.spans import ENTRY, frames, user_span
+
+_UNREMARKABLE = {0: 1013, 1: 1009}  # sizes that take the general way, in place of these
+
+
+class Freedom(enum.IntEnum):
+    """How much a trace tries to leave free. More can fail where code broadcasts a size of 1."""
+
+    GUARDED = 0  # an operator may guard on strides, too
+    LARGER_SIZES = 1  # the sizes that are 2 or more in the example
+    ALL_SIZES = 2
+
+
+class Decisions(ShapeEnv):
+    def __init__(self, freedom: Freedom) -> None:
+        super().__init__(tracked_fakes=[], trace_asserts=True)
+        self.freedom = freedom
+        self.spans: dict[Any, Span | None] = {}  # of each guard, by its expression
+        self.assertion_spans: dict[int, Span | None] = {}  # by the id of the assertion
+        self.needs_values = False
+        self._function = ""
+
+    def create_symbol(self, val: Any, source: Any, *args: Any, **kwargs: Any) -> Any:
+        """Let a size be 0 or 1. PyTorch would take `if len(x) == 1` for false, with no guard."""
+        is_size = "do_not_specialize_zero_one" in kwargs and "positive" not in kwargs
+        if not is_size:
+            return super().create_symbol(val, source, *args, **kwargs)
+        if val in _UNREMARKABLE and self.freedom < Freedom.ALL_SIZES:
+            return sympy.Integer(val)
+        kwargs |= {"positive": None, "do_not_specialize_zero_one": True}
+        symbol = super().create_symbol(val, source, *args, **kwargs)
+        if symbol.is_Symbol:
+            self.var_to_range[symbol] = ValueRanges(0, int_oo)
+        return symbol
+
+    def _in_general(self, expression: Any) -> Any:
+        """An expression's value for the example's sizes, if none of those were 0 or 1."""
+        sizes: dict[Any, Any] = self.backed_var_to_val
+        expression = self.replace(expression)
+        known = {symbol: int(sizes[symbol]) for symbol in expression.free_symbols & sizes.keys()}
+        general = {key: sympy.Integer(_UNREMARKABLE.get(size, size)) for key, size in known.items()}
+        return expression.xreplace(general)
+
+    @contextmanager
+    def calling(self, function: str) -> Iterator[None]:
+        """Note which of PyTorch's functions the user's code is in."""
+        self._function = function
+        try:
+            yield
+        finally:
+            self._function = ""
+
+    def _asker(self) -> str:
+        """The operator or C++ function that is choosing a way, if any.
+
+        One that requires a condition is not, and nor is an `if` in a function such as
+        `F.interpolate`, which decides what operators are recorded.
+        """
+        is_python = False
+        for frame in frames() if self._function else ():
+            name = frame.f_code.co_name
+            if name == "proxy_call":
+                return str(frame.f_locals["func"])
+            if name in ("guard_or_defer_runtime_assert", "expect_true"):
+                return ""
+            is_python |= name == "__bool__"
+            if name == ENTRY:
+                break
+        return "" if is_python else self._function
+
+    def evaluate_expr(self, orig_expr: Any, *args: Any, **kwargs: Any) -> Any:
+        is_condition = isinstance(orig_expr, sympy.logic.boolalg.Boolean)
+        if is_condition and self.freedom > Freedom.GUARDED and (operator := self._asker()):
+            general = self._in_general(orig_expr)
+            if general in (sympy.true, sympy.false):
+                decided = orig_expr if general else sympy.Not(orig_expr)
+                # A convolution also compares sizes, to choose a kernel and a memory format.
+                is_choice = "conv" in operator and not isinstance(decided, sympy.Eq)
+                if is_choice or _is_general(sympy.to_nnf(decided, simplify=False)):
+                    return general
+        return super().evaluate_expr(orig_expr, *args, **kwargs)
+
+    def _log_guard(self, prefix: str, g: Any, forcing_spec: bool) -> None:
+        if "suppressed" not in prefix and g not in self.spans:
+            self.spans[g] = user_span()
+
+    def guard_or_defer_runtime_assert(self, *args: Any, **kwargs: Any) -> bool:
+        holds = super().guard_or_defer_runtime_assert(*args, **kwargs)
+        for group in self.deferred_runtime_asserts.values():
+            if group and id(group[-1]) not in self.assertion_spans:
+                self.assertion_spans[id(group[-1])] = user_span()
+        return holds
+
+    def _make_data_dependent_error(self, *args: Any, **kwargs: Any) -> Any:
+        self.needs_values = True  # noted here, since the traced code may catch the error
+        return super()._make_data_dependent_error(*args, **kwargs)
+
+
+def _is_general(condition: Any) -> bool:
+    """Whether a condition only says that sizes do not happen to be equal."""
+    if isinstance(condition, sympy.And | sympy.Or):
+        return all(map(_is_general, condition.args))
+    return isinstance(condition, sympy.Ne)
