@@ -14,12 +14,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import sympy
-from torch.fx.experimental.symbolic_shapes import ShapeEnv
+from sympy.logic.boolalg import Boolean
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, ShapeEnv
 from torch.utils._sympy.numbers import int_oo
 from torch.utils._sympy.value_ranges import ValueRanges
 
 from minijit.diagnostics import Span
 from minijit.tracing.spans import ENTRY, frames, user_span
+from minijit.tracing.values import Values
 
 _UNREMARKABLE = {0: 1013, 1: 1009}  # sizes that take the general way, in place of these
 
@@ -34,11 +36,11 @@ class Freedom(enum.IntEnum):
 
 class Decisions(ShapeEnv):
     def __init__(self, freedom: Freedom) -> None:
-        super().__init__(tracked_fakes=[], trace_asserts=True)
+        super().__init__(tracked_fakes=[])
         self.freedom = freedom
+        self.least_size = 1 if freedom is Freedom.GUARDED else 0  # `torch.cond` needs 1
         self.spans: dict[Any, Span | None] = {}  # of each guard, by its expression
-        self.assertion_spans: dict[int, Span | None] = {}  # by the id of the assertion
-        self.needs_values = False
+        self.values: Values  # set once the run has begun
         self._function = ""
 
     def create_symbol(self, val: Any, source: Any, *args: Any, **kwargs: Any) -> Any:
@@ -48,10 +50,10 @@ class Decisions(ShapeEnv):
             return super().create_symbol(val, source, *args, **kwargs)
         if val in _UNREMARKABLE and self.freedom < Freedom.ALL_SIZES:
             return sympy.Integer(val)
-        kwargs |= {"positive": None, "do_not_specialize_zero_one": True}
+        kwargs |= {"positive": bool(self.least_size) or None, "do_not_specialize_zero_one": True}
         symbol = super().create_symbol(val, source, *args, **kwargs)
         if symbol.is_Symbol:
-            self.var_to_range[symbol] = ValueRanges(0, int_oo)
+            self.var_to_range[symbol] = ValueRanges(self.least_size, int_oo)
         return symbol
 
     def _in_general(self, expression: Any) -> Any:
@@ -90,7 +92,7 @@ class Decisions(ShapeEnv):
         return "" if is_python else self._function
 
     def evaluate_expr(self, orig_expr: Any, *args: Any, **kwargs: Any) -> Any:
-        is_condition = isinstance(orig_expr, sympy.logic.boolalg.Boolean)
+        is_condition = isinstance(orig_expr, Boolean) and not orig_expr.is_Symbol
         if is_condition and self.freedom > Freedom.GUARDED and (operator := self._asker()):
             general = self._in_general(orig_expr)
             if general in (sympy.true, sympy.false):
@@ -99,22 +101,38 @@ class Decisions(ShapeEnv):
                 is_choice = "conv" in operator and not isinstance(decided, sympy.Eq)
                 if is_choice or _is_general(sympy.to_nnf(decided, simplify=False)):
                     return general
-        return super().evaluate_expr(orig_expr, *args, **kwargs)
+        try:
+            return super().evaluate_expr(orig_expr, *args, **kwargs)
+        except GuardOnDataDependentSymNode:
+            if (answer := self._decide_by_values(self.replace(orig_expr))) is None:
+                raise
+            return answer
+
+    def _decide_by_values(self, expression: Any) -> Any:
+        """The example's value of an expression in tensors' elements, which becomes a check."""
+        unknown = expression.free_symbols - self.backed_var_to_val.keys()
+        found = {symbol: self.values.value_of(symbol) for symbol in unknown}
+        if any(value is None or value is sympy.nan for value in found.values()):
+            return None
+        answer = expression.xreplace(found | self.backed_var_to_val)
+        if answer in (sympy.true, sympy.false) and isinstance(answer, Boolean):
+            # Unevaluated, since for a NaN `not x > 0` is not `x <= 0`.
+            condition = expression if answer else sympy.Not(expression, evaluate=False)
+        else:
+            condition = sympy.Eq(expression, answer, evaluate=False)
+        self.values.check(condition, unknown, user_span())
+        return answer
 
     def _log_guard(self, prefix: str, g: Any, forcing_spec: bool) -> None:
         if "suppressed" not in prefix and g not in self.spans:
             self.spans[g] = user_span()
 
-    def guard_or_defer_runtime_assert(self, *args: Any, **kwargs: Any) -> bool:
-        holds = super().guard_or_defer_runtime_assert(*args, **kwargs)
-        for group in self.deferred_runtime_asserts.values():
-            if group and id(group[-1]) not in self.assertion_spans:
-                self.assertion_spans[id(group[-1])] = user_span()
-        return holds
-
-    def _make_data_dependent_error(self, *args: Any, **kwargs: Any) -> Any:
-        self.needs_values = True  # noted here, since the traced code may catch the error
-        return super()._make_data_dependent_error(*args, **kwargs)
+    def guard_or_defer_runtime_assert(self, orig_expr: Any, *args: Any, **kwargs: Any) -> Any:
+        """Check what the user asserts of values. Export would leave out some such assertions."""
+        unknown = self.replace(orig_expr).free_symbols - self.backed_var_to_val.keys()
+        if unknown and not self._function:
+            self.values.check(self.replace(orig_expr), unknown, user_span())
+        return super().guard_or_defer_runtime_assert(orig_expr, *args, **kwargs)
 
 
 def _is_general(condition: Any) -> bool:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import operator
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import fx
+from torch.utils._sympy.printers import PythonPrinter
 
 from minijit import dtypes, types
 from minijit.archive.exported.program import Body, Call, Ref
 from minijit.diagnostics import CompileError, Span
 from minijit.tracing.spans import span_of
+from minijit.tracing.values import MARKER, Values
 from minijit.values import CPU
 
 _NUMBERS = (
@@ -22,11 +25,29 @@ _NUMBERS = (
 )
 
 
+class Printer(PythonPrinter):
+    """Prints a guard. `sources` has the text for each symbol that is the size of an input."""
+
+    def __init__(self, sources: dict[Any, str]) -> None:
+        super().__init__()
+        self._sources = sources
+
+    def _print_Symbol(self, symbol: Any) -> str:
+        return self._sources.get(symbol, f"V[{symbol.name!r}]")
+
+    def _print_Not(self, negation: Any) -> str:
+        return f"(not {self._print(negation.args[0])})"
+
+    def _print_Float(self, number: Any) -> str:
+        return repr(float(number))
+
+
 class GraphConverter:
     """With `is_bfloat16` the weights have been widened, so the code's bfloat16 is float32 too."""
 
-    def __init__(self, is_bfloat16: bool) -> None:
-        self._is_bfloat16 = is_bfloat16
+    def __init__(self, is_bfloat16: bool, values: Values, printer: Printer) -> None:
+        self._is_bfloat16, self._printer = is_bfloat16, printer
+        self._origins, self._checks = dict(values.origins), dict(values.checks)  # still to come
         self._spans: dict[str, Span | None] = {}
         self.calls: list[Call] = []  # at any depth
 
@@ -50,6 +71,8 @@ class GraphConverter:
             elif node.op == "placeholder":
                 known[node] = _refs(node.name, node.meta.get("val", torch.empty(0)))
                 body.inputs.append(known[node])
+            elif node.target is MARKER and node.args[1] in self._origins:
+                body.calls += self._marked(*convert(node.args))
             else:
                 known[node] = _refs(node.name, node.meta.get("val"))
                 kwargs = {name: convert(each) for name, each in node.kwargs.items()}
@@ -57,6 +80,16 @@ class GraphConverter:
                     body.calls.append(call)
                     self.calls.append(call)
         return body
+
+    def _marked(self, tensor: Ref, symbol: str) -> Iterator[Call]:
+        """Give a symbol its value, and check the conditions that now have all of theirs."""
+        dim = self._origins.pop(symbol).dim
+        type = types.FLOAT if symbol.startswith("zuf") else types.INT  # as PyTorch names them
+        yield Call("symbol", [tensor, dim], {}, [Ref(symbol, type)], None)
+        for condition in list(self._checks):
+            if self._origins.keys().isdisjoint(each.name for each in condition.free_symbols):
+                span = self._checks.pop(condition)
+                yield Call("check", [self._printer.doprint(condition)], {}, [], span)
 
     def _call(self, node: fx.Node, args: list[Any], kwargs: Any, results: Any) -> Call | None:
         target: Any = node.target

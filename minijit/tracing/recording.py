@@ -14,7 +14,6 @@ from unittest import mock
 import numpy as np
 import sympy
 import torch
-import torch._functorch.config
 import torch.fx.experimental._config
 from torch import nn
 from torch._guards import TracingContext, tracing
@@ -22,20 +21,19 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.export.graph_signature import InputKind
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
-from torch.utils._sympy.printers import PythonPrinter
 
 from minijit import types
-from minijit.archive.exported.program import Call, Guard, Path, Program, Ref
+from minijit.archive.exported.program import Guard, Path, Program, Ref
 from minijit.diagnostics import CompileError, Error
 from minijit.dtypes import Array
-from minijit.tracing.fx import GraphConverter
+from minijit.tracing.fx import GraphConverter, Printer
 from minijit.tracing.state import State, to_array
 from minijit.tracing.structures import map_arguments, parameters_of, structure_of
+from minijit.tracing.values import Values
 from minijit.tracing.watching import Watcher
 from minijit.tracing.decisions import Decisions, Freedom
 from minijit.tracing.spans import span_of
 
-_DECIDED_BY_VALUE = "propagate_real_tensors"  # how PyTorch's message for such an assertion starts
 _LOGGERS = (
     "torch.fx.experimental.symbolic_shapes",
     "torch.fx.experimental.recording",
@@ -51,30 +49,22 @@ class _Output(NamedTuple):
 def record(
     code: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], state: State
 ) -> Program:
-    """Trace a call.
-
-    The first run is on shapes alone, with every size free. Another follows if the code branches on
-    values, or if it fails with that much freedom.
-    """
-    has_values, freedom = False, Freedom.ALL_SIZES
-    while True:
-        run, failure = _Run(code, args, kwargs, state, freedom), None
+    """Trace a call, with as much freedom as export can give it."""
+    for freedom in sorted(Freedom, reverse=True):
+        run, is_last = _Run(code, args, kwargs, state, freedom), freedom is Freedom.GUARDED
         try:
-            exported = run.export(has_values)
+            exported = run.export()
         except Exception as error:
-            failure = error
-        if run.watcher.refusal:
-            raise run.watcher.refusal
-        if run.decisions.needs_values and not has_values:
-            has_values = True
-        elif isinstance(failure, Error):
-            raise failure
-        elif (failure or run.watcher.has_failed) and freedom > Freedom.GUARDED:
-            freedom = Freedom(freedom - 1)
-        elif failure:
-            raise _failure(failure) from failure
+            if run.watcher.refusal or isinstance(error, Error):
+                raise run.watcher.refusal or error from None
+            if is_last:
+                raise _failure(error) from error
         else:
-            return run.program(exported)
+            if run.watcher.refusal:
+                raise run.watcher.refusal
+            if not run.watcher.has_failed:
+                break
+    return run.program(exported)
 
 
 def _failure(error: Exception) -> Error:
@@ -105,7 +95,7 @@ class _Exported(nn.Module):
             (self._parameters if is_parameter else self._buffers)[name] = tensor  # type: ignore[assignment]
 
     def forward(self, inputs: list[torch.Tensor]) -> Any:
-        return self.run(inputs, [getattr(self, name) for name in self.names])
+        return self.run(inputs[:-1], [getattr(self, name) for name in self.names])
 
 
 class _Run:
@@ -142,16 +132,13 @@ class _Run:
             dtype = to_array(example, "an example input").dtype
             yield Ref(f"input {index}", types.TENSOR, dtype, example.dim())
 
-    def export(self, has_values: bool) -> torch.export.ExportedProgram:
+    def export(self) -> torch.export.ExportedProgram:
         self._module = _Exported(self._forward, [slot.tensor for slot in self._state.slots])
-        free = [dict.fromkeys(range(each.dim()), torch.export.Dim.AUTO) for each in self._examples]
+        inputs = [*self._examples, torch.empty(())]  # export needs at least one
+        free = [dict.fromkeys(range(each.dim()), torch.export.Dim.AUTO) for each in inputs]
         is_general = self.decisions.freedom > Freedom.GUARDED
         with (
             torch.fx.experimental._config.patch(backed_size_oblivious=is_general),  # type: ignore[attr-defined]
-            torch._functorch.config.patch(
-                fake_tensor_propagate_real_tensors=has_values,
-                fake_tensor_allow_unsafe_data_ptr_access=False,
-            ),
             torch.no_grad(),
             torch.random.fork_rng([]),
             _quiet(),
@@ -160,7 +147,7 @@ class _Run:
             mode.cache_enabled = False  # rebuilding a cached result guards on its strides
             with tracing(TracingContext(mode)):
                 return torch.export.export(
-                    self._module, (self._examples,), dynamic_shapes=(free,), strict=False
+                    self._module, (inputs,), dynamic_shapes=(free,), strict=False
                 )
 
     def _forward(self, inputs: list[torch.Tensor], weights: list[torch.Tensor]) -> Any:
@@ -170,6 +157,8 @@ class _Run:
                 self._symbols[source] = size.node._expr if isinstance(size, torch.SymInt) else size
         # By default a node's stack has only the frames of methods named `forward`.
         get_proxy_mode().tracer._record_forward_stack_traces_only = False  # type: ignore[union-attr]
+        reals = [*self._examples, *(slot.tensor for slot in self._state.slots)]
+        self.decisions.values = Values([*inputs, *weights], reals)
         remaining = iter(inputs)
         args, kwargs = map_arguments(self._call, lambda _: next(remaining))
         outputs: list[Any] = []
@@ -182,6 +171,8 @@ class _Run:
 
         with self._state.run(self._code, weights) as assigned:
             result = self._run_traced_code(args, kwargs)
+        if [each.dim() for each in inputs] != [each.dim() for each in self._examples]:
+            raise CompileError("the code changes the shape of an argument in place")
         self._result = structure_of(result, add_output)
         self._assigned = {path: add_output(tensor).index for path, tensor in assigned.items()}
         return tuple(outputs)
@@ -195,14 +186,14 @@ class _Run:
             raise RuntimeError(error).with_traceback(error.__traceback__) from None
 
     def program(self, exported: torch.export.ExportedProgram) -> Program:
-        converter = GraphConverter(self._is_bfloat16)
+        printer = Printer({size: source for source, size in self._symbols.items()})
+        converter = GraphConverter(self._is_bfloat16, self.decisions.values, printer)
         specs = exported.graph_signature.input_specs
         given = {spec.arg.name for spec in specs if spec.kind is InputKind.USER_INPUT}
         nodes = [node for node in exported.graph.find_nodes(op="placeholder")]
         for index, node in enumerate(node for node in nodes if node.name in given):
             node.name = f"input {index}"
         body = converter.body(exported.graph_module)
-        self._explain_assertions(converter.calls)
         used = {node.name for node in nodes if node.users}
         # Dynamo reads the code inside `cond` and its kin, and there we see no reads.
         is_unseen = any(
@@ -214,7 +205,7 @@ class _Run:
             self._parameters,
             _filled(self._result, body.outputs),
             {name: weight for name, weight in self._weights(exported) if name in used},
-            list(dict((each.text, each) for each in self._guards()).values()),
+            list(dict((each.text, each) for each in self._guards(printer)).values()),
             self._state.modes(every=is_unseen),
             assignments=[(path, body.outputs[index]) for path, index in self._assigned.items()],
             is_traced=True,
@@ -235,44 +226,20 @@ class _Run:
                 array = to_array(tensor, "a tensor that the code uses")
                 yield spec.arg.name, by_memory.get(_memory(tensor)) or array.copy("K")
 
-    def _guards(self) -> Iterator[Guard]:
+    def _guards(self, printer: Printer) -> Iterator[Guard]:
         decisions = self.decisions
-        names: dict[Any, Any] = {}
         for source, size in self._symbols.items():
-            if isinstance(size, sympy.Symbol):
-                names[size] = source
-            else:
+            if not isinstance(size, sympy.Symbol):
                 yield Guard(f"{source} == {size}")
-
-        class Printer(PythonPrinter):
-            def _print_Symbol(self, expr: Any) -> str:  # noqa: N802
-                return str(names[expr])
-
+            elif decisions.least_size:
+                yield Guard(f"{source} >= {decisions.least_size}")
         for guard in decisions.guards:
-            span = decisions.spans.get(guard.expr)
-            if not guard.expr.free_symbols <= names.keys():
-                continue  # about the operands of `cond` or its kin, which have symbols of their own
-            yield Guard(Printer().doprint(guard.expr), span)
+            # Any other is about the operands of `cond` or its kin, which have symbols of their own.
+            if guard.expr.free_symbols <= {*self._symbols.values()}:
+                yield Guard(printer.doprint(guard.expr), decisions.spans.get(guard.expr))
         for span in self.watcher.layout_question:
             for index in range(len(self._examples)):
                 yield Guard(f"V['input {index}'].is_contiguous()", span)
-
-    def _explain_assertions(self, calls: list[Call]) -> None:
-        """Give export's assertions about values the user's line, and see that none was left out."""
-        asserts = [call for call in calls if call.target == "aten._assert_scalar.default"]
-        for each in (a for group in self.decisions.deferred_runtime_asserts.values() for a in group):
-            span = self.decisions.assertion_spans.get(id(each))
-            wording = f" expression {each.expr} on node"
-            found = [call for call in asserts if wording in call.kwargs["assert_msg"]]
-            is_branch = each.msg.startswith(_DECIDED_BY_VALUE)
-            if is_branch and not found:
-                raise CompileError("this depends on a tensor's values in a way that cannot be checked", span)
-            for call in found:
-                call.span = span
-                if is_branch:
-                    call.kwargs["assert_msg"] = (
-                        "the traced code holds only for values that decide this as the example's did"
-                    )
 
 
 def _memory(tensor: torch.Tensor) -> Any:

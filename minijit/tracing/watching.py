@@ -5,7 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 import torch
+from torch.fx.experimental.proxy_tensor import (
+    disable_proxy_modes_tracing,
+    get_proxy_mode,
+    get_proxy_slot,
+    track_tensor_tree,
+)
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_map_only
 
 from minijit.diagnostics import CompileError, Span
 from minijit.tracing.decisions import Decisions
@@ -50,26 +57,44 @@ class Watcher(TorchFunctionMode):
         if name in _LAYOUT_QUESTIONS and not self.layout_question:
             self.layout_question.append(user_span())
         if func is torch.Tensor.contiguous:  # export leaves out one that does nothing this time
-            return torch.ops.aten.contiguous.default(*args, **kwargs)
-        if func in _RECURRENT and args[0].dim() == 3:
-            return self._recurrent(func, args, kwargs)
+            func = torch.ops.aten.contiguous.default
+        if func in _RECURRENT and args[0].dim() == 3 and not kwargs:
+            return _recurrent(name, *args)
+        # Export has no symbols for what these give, or fixes more than they depend on.
+        if name == "equal":
+            first, second = (*args, *kwargs.values())
+            return first.shape == second.shape and bool((first == second).all())
+        if name == "allclose":
+            return bool(torch.isclose(*args, **kwargs).all())
+        if name == "__int__" and args[0].is_floating_point():
+            return int(args[0].long())
         if func in _SQUEEZES:
             _decide_squeeze(*args, **kwargs)
         # What answers a question about a tensor must not take the general way for granted.
-        is_question = name in _LAYOUT_QUESTIONS or name.startswith("is_") or "equal" in name
+        is_question = name in _LAYOUT_QUESTIONS or name.startswith("is_")
         with self._decisions.calling("" if is_question else name):
             result = func(*args, **kwargs)
         return _with_single_items(result) if name == "__getitem__" else result
 
-    def _recurrent(self, func: Any, args: Any, kwargs: Any) -> Any:
-        """Keep the length free. PyTorch unrolls the steps, if only to find the result's shape."""
-        with self._decisions.suppress_guards():
-            output, *states = func(*args, **kwargs)
-            return output.reshape(*args[0].shape[:2], output.size(2)), *states
-
     def _refuse(self, message: str, help: str) -> None:
         self.refusal = self.refusal or CompileError(message, user_span(), help=help)
         raise self.refusal
+
+
+def _recurrent(name: str, input: torch.Tensor, states: Any, *rest: Any) -> Any:
+    """Record a recurrent layer. To find its shapes export would unroll it, and fix the length."""
+    tracer = get_proxy_mode().tracer
+
+    def proxy_of(tensor: torch.Tensor) -> Any:
+        return get_proxy_slot(tensor, tracer, tensor, lambda tracked: tracked.proxy)
+
+    arguments = tree_map_only(torch.Tensor, proxy_of, (input, states, *rest))
+    call = tracer.create_proxy("call_function", getattr(torch.ops.aten, name).input, arguments, {})
+    finals, is_bidirectional = states if name == "lstm" else [states], rest[-2]
+    with disable_proxy_modes_tracing():
+        output = input.new_empty(*input.shape[:2], finals[0].size(2) * (1 + is_bidirectional))
+        results = output, *(input.new_empty(each.shape) for each in finals)
+    return track_tensor_tree(results, call, constant=None, tracer=tracer)
 
 
 def _decide_squeeze(input: torch.Tensor, *dims: Any, dim: Any = ()) -> None:

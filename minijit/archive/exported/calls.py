@@ -7,7 +7,7 @@ from typing import Any
 
 from minijit import types
 from minijit.archive.exported.emitter import Emitter, UnsupportedError
-from minijit.archive.exported.expressions import call_function
+from minijit.archive.exported.expressions import call_function, emit_expression, parse
 from minijit.archive.exported.program import Body, Call, Ref
 from minijit.diagnostics import CompileError
 from minijit.ir import Value
@@ -103,12 +103,29 @@ def _inline(build: Emitter, body: Body, arguments: Sequence[Any]) -> list[Value]
 
 def _emit_call(build: Emitter, call: Call, used: set[str]) -> Sequence[Value]:
     match call.target.split("."):
+        case ["symbol" | "check"] if build.is_traced:
+            return _decision(build, call)
         case ["higher_order", name]:
             return _higher_order(build, name, call)
         case [namespace, name, overload]:
             is_first_only = used.isdisjoint(_names_in(call.outputs[1:]))
             return _operator(build, f"{namespace}::{name}", overload, call.kwargs, is_first_only)
     return [call_function(build, call.target, [build.value(each) for each in call.args])]
+
+
+def _decision(build: Emitter, call: Call) -> Sequence[Value]:
+    """Name a tensor's size or only element, or check a condition on what has been so named."""
+    if call.target == "symbol":
+        (tensor, dim), (ref,) = map(build.value, call.args), call.outputs
+        is_item = dim.type is types.NONE
+        read = (_FROM_NUMBER[ref.type], tensor) if is_item else ("size", tensor, dim)
+        build.symbols[ref.name] = build.op(*read)
+        return []
+    holds = emit_expression(build, parse(*call.args), lambda path: build.symbols[path[1]])
+    with build.unless(holds):
+        message = "the traced code holds only for values that decide this as the example's did"
+        build.fail(message + build.place)
+    return []
 
 
 def _operator(

@@ -24,6 +24,8 @@ class Emitter(Builder):
     def __init__(self, block: Block, is_traced: bool) -> None:
         super().__init__(block)
         self.values: dict[str, Value] = {}
+        # What a trace's guards may name: its inputs, and the numbers that it branched on.
+        self.symbols: dict[str, Value] = {}
         self.is_traced = is_traced
         self.verb = "traced" if is_traced else "exported"  # for messages
 

@@ -76,7 +76,8 @@ class Inputs:
             if leaf is not None:
                 self._expect(value, leaf, f"`{label}`")
             return
-        build.values[leaf.name], self._found["V", leaf.name] = value, (value, label)
+        build.values[leaf.name] = build.symbols[leaf.name] = value
+        self._found["V", leaf.name] = value, label
         if leaf.dtype is not None:
             code = build.op("prim::dtype", value)
             with build.unless(build.op("eq", code, dtypes.to_code(leaf.dtype))):
