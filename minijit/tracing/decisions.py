@@ -61,8 +61,10 @@ class Decisions(ShapeEnv):
         sizes: dict[Any, Any] = self.backed_var_to_val
         expression = self.replace(expression)
         known = {symbol: int(sizes[symbol]) for symbol in expression.free_symbols & sizes.keys()}
-        general = {key: sympy.Integer(_UNREMARKABLE.get(size, size)) for key, size in known.items()}
-        return expression.xreplace(general)
+        for symbol, size in known.items():
+            if not self.var_to_range[symbol].is_singleton():  # as it is once a guard has fixed it
+                known[symbol] = _UNREMARKABLE.get(size, size)
+        return expression.xreplace({symbol: sympy.Integer(size) for symbol, size in known.items()})
 
     @contextmanager
     def calling(self, function: str) -> Iterator[None]:

@@ -24,7 +24,7 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from minijit import types
 from minijit.archive.exported.program import Guard, Path, Program, Ref
-from minijit.diagnostics import CompileError, Error
+from minijit.diagnostics import CompileError, Error, Span
 from minijit.dtypes import Array
 from minijit.tracing.fx import GraphConverter, Printer
 from minijit.tracing.state import State, to_array
@@ -50,6 +50,7 @@ def record(
     code: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], state: State
 ) -> Program:
     """Trace a call, with as much freedom as export can give it."""
+    obstacle = None  # the line at which more freedom failed
     for freedom in sorted(Freedom, reverse=True):
         run, is_last = _Run(code, args, kwargs, state, freedom), freedom is Freedom.GUARDED
         try:
@@ -59,12 +60,13 @@ def record(
                 raise run.watcher.refusal or error from None
             if is_last:
                 raise _failure(error) from error
+            obstacle = _failure(error).span
         else:
             if run.watcher.refusal:
                 raise run.watcher.refusal
             if not run.watcher.has_failed:
                 break
-    return run.program(exported)
+    return run.program(exported, obstacle)
 
 
 def _failure(error: Exception) -> Error:
@@ -185,7 +187,7 @@ class _Run:
         except GuardOnDataDependentSymNode as error:  # export would print the graph so far
             raise RuntimeError(error).with_traceback(error.__traceback__) from None
 
-    def program(self, exported: torch.export.ExportedProgram) -> Program:
+    def program(self, exported: torch.export.ExportedProgram, obstacle: Span | None) -> Program:
         printer = Printer({size: source for source, size in self._symbols.items()})
         converter = GraphConverter(self._is_bfloat16, self.decisions.values, printer)
         specs = exported.graph_signature.input_specs
@@ -205,7 +207,7 @@ class _Run:
             self._parameters,
             _filled(self._result, body.outputs),
             {name: weight for name, weight in self._weights(exported) if name in used},
-            list(dict((each.text, each) for each in self._guards(printer)).values()),
+            list(dict((each.text, each) for each in self._guards(printer, obstacle)).values()),
             self._state.modes(every=is_unseen),
             assignments=[(path, body.outputs[index]) for path, index in self._assigned.items()],
             is_traced=True,
@@ -226,17 +228,17 @@ class _Run:
                 array = to_array(tensor, "a tensor that the code uses")
                 yield spec.arg.name, by_memory.get(_memory(tensor)) or array.copy("K")
 
-    def _guards(self, printer: Printer) -> Iterator[Guard]:
+    def _guards(self, printer: Printer, obstacle: Span | None) -> Iterator[Guard]:
         decisions = self.decisions
         for source, size in self._symbols.items():
             if not isinstance(size, sympy.Symbol):
-                yield Guard(f"{source} == {size}")
+                yield Guard(f"{source} == {size}", obstacle)
             elif decisions.least_size:
-                yield Guard(f"{source} >= {decisions.least_size}")
+                yield Guard(f"{source} >= {decisions.least_size}", obstacle)
         for guard in decisions.guards:
             # Any other is about the operands of `cond` or its kin, which have symbols of their own.
             if guard.expr.free_symbols <= {*self._symbols.values()}:
-                yield Guard(printer.doprint(guard.expr), decisions.spans.get(guard.expr))
+                yield Guard(printer.doprint(guard.expr), decisions.spans.get(guard.expr) or obstacle)
         for span in self.watcher.layout_question:
             for index in range(len(self._examples)):
                 yield Guard(f"V['input {index}'].is_contiguous()", span)

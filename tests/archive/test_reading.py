@@ -43,7 +43,6 @@ def running(body, result="Tensor", **more):
         (MODULE[:-100], "cut short"),
         (zipped({"data.pkl": b""}).read(), "torch.save"),
         (zipped({".data/extern_modules": b""}).read(), "torch.package"),
-        (zipped({"archive_format": b"pt2"}).read(), "torch.export"),
         (zipped({"notes.txt": b""}).read(), "without a `data.pkl`"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

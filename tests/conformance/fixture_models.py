@@ -5,13 +5,15 @@ its model here and run `python -m tests.conformance.fixture_models`.
 """
 
 import enum
+import io
+import re
 from typing import Final, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 import minijit
-from tests.support.archives import FIXTURES
+from tests.support.archives import FIXTURES, records_of, zipped
 
 FUNCTION = """
 def shrink(x: Tensor, limit: float) -> Tensor:
@@ -102,6 +104,31 @@ class Meter(nn.Module):
         return float(self.column.sum())
 
 
+class Gate(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(2, 2)
+        self.layer.weight.data, self.layer.bias.data = torch.eye(2) * 2, torch.ones(2)
+        self.register_buffer("calls", torch.zeros(()))
+
+    def forward(self, x, *, gain):
+        self.calls.add_(1)
+        y = torch.cond(gain > 0, torch.relu, torch.neg, (self.layer(x),))
+        return {"y": y * gain, "calls": self.calls.clone(), "half": x.shape[0] // 2}
+
+
+def exported_gate():
+    """Its bytes, without the example inputs and the folders of the machine that made it."""
+    sizes = {"x": {0: 2 * torch.export.Dim("half", max=4)}, "gain": None}
+    given = (torch.ones(4, 2),), {"gain": torch.ones(())}
+    program = torch.export.export(Gate(), *given, dynamic_shapes=sizes)
+    program.example_inputs = None
+    torch.export.save(program, stream := io.BytesIO(), extra_files={"note.txt": "gate.pt2"})
+    records = records_of(stream.getvalue())
+    records["models/model.json"] = re.sub(rb'/[^"]*/', b"", records["models/model.json"])
+    return zipped(records).read()
+
+
 MAKERS = {
     "function.pt": lambda: minijit.CompilationUnit(FUNCTION).f,
     "module.pt": lambda: minijit.script(Meter().eval()),
@@ -111,3 +138,5 @@ if __name__ == "__main__":
     for name, make in MAKERS.items():
         if not (FIXTURES / name).exists():
             minijit.save(make(), FIXTURES / name, {"note.txt": name})
+    if not (FIXTURES / "gate.pt2").exists():
+        (FIXTURES / "gate.pt2").write_bytes(exported_gate())

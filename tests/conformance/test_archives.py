@@ -149,7 +149,6 @@ LOOK_ALIKES = {
     "`torch.save`": lambda f: torch.save({"weight": torch.ones(1)}, f),
     "checkpoint": lambda f: torch.save([1], f, _use_new_zipfile_serialization=False),
     "`torch.package`": package,
-    "`.pt2`": lambda f: torch.export.save(torch.export.export(nn.ReLU(), (torch.ones(1),)), f),
     "quantised": quantised,
     "sparse": lambda f: torch.jit.save(torch.jit.script(Holder(torch.eye(2).to_sparse())), f),
 }

@@ -208,13 +208,18 @@ def branching(x):
         lambda x: x.mul_(2)[0].add_(1),
         lambda x: (x.t().contiguous().add_(1), 2 - x, 2 / x, 2**x, x.double() * 0.1),
         lambda x: torch.zeros_like(x).index_put_((x > 0,), torch.tensor(1.0)).unsqueeze_(0),
-        branching,
     ],
 )
 def test_sizes_and_values_stay_free(function):
     traced = minijit.trace(function, floats(4, 3))
     for x in (floats(4, 3), -floats(4, 3), floats(5, 2), floats(1, 6)):
         assert_agrees(traced, function, x)
+
+
+def test_cond_keeps_both_branches():
+    traced = minijit.trace(branching, ONES)
+    for x in (ONES, -abs(floats(4, 5))):
+        assert_same(traced(x), np.sin(x) * len(x) if x.sum() > 0 else np.cos(x))
 
 
 def test_an_empty_example_leaves_its_size_free():

@@ -48,8 +48,8 @@ _RECOMPOSED: dict[str, tuple[str, dict[str, str], dict[str, Any]]] = {
 _FROM_NUMBER = {types.INT: "Int", types.FLOAT: "Float", types.BOOL: "Bool"}
 
 
-def emit_calls(build: Emitter, body: Body, also_used: Any = ()) -> None:
-    used = _names_in([body.outputs, also_used, *([c.args, c.kwargs] for c in body.calls)])
+def emit_calls(build: Emitter, body: Body) -> None:
+    used = _names_in([body.outputs, *([c.args, c.kwargs] for c in body.calls)])
     for call in body.calls:
         build.span = call.span
         try:
@@ -58,7 +58,8 @@ def emit_calls(build: Emitter, body: Body, also_used: Any = ()) -> None:
             if build.is_traced:
                 raise
             # As in any archive, this is an error only if a call comes to it.
-            build.fail(error.message, kind="NotImplementedError")
+            raising = build.fail(error.message, kind="NotImplementedError")
+            raising.attributes["_missing"] = "::".join(call.target.split(".")[:2])  # for `check`
             for ref in _refs_in(call.outputs):
                 build.values[ref.name] = build.uninitialized(ref.type)
         else:

@@ -9,7 +9,7 @@ from typing import Any
 from minijit import types
 from minijit.archive.exported.program import Ref
 from minijit.diagnostics import CompileError
-from minijit.ir import Block, Builder, Value
+from minijit.ir import Block, Builder, Node, Value
 from minijit.matching import emit_op
 from minijit.types import Type
 
@@ -67,7 +67,7 @@ class Emitter(Builder):
         with self.at(branch.add_block()):
             yield
 
-    def fail(self, *message: str | Value, kind: str = "RuntimeError") -> None:
+    def fail(self, *message: str | Value, kind: str = "RuntimeError") -> Node:
         """Raise an error whose message is these texts and values, joined."""
         text = message[0]
         if len(message) > 1:
@@ -75,7 +75,7 @@ class Emitter(Builder):
             plain = [isinstance(each, str) and not {"{", "}"} & {*each} for each in message]
             template = "".join(str(each) if ok else "{}" for each, ok in zip(message, plain))
             text = self.op("format", template, *(e for e, ok in zip(message, plain) if not ok))
-        self.op("prim::RaiseException", text, f"builtins.{kind}")
+        return self.node("prim::RaiseException", [self.value(text), self.value(f"builtins.{kind}")])
 
     @property
     def place(self) -> str:

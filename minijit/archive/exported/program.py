@@ -92,5 +92,6 @@ def stack_span(trace: str) -> Span | None:
     """The span of a stack as `traceback` prints it."""
     span = None
     for file, line, text in _FRAME.findall(trace)[-20:]:
-        span = line_span(file, int(line), text, span)
+        if not file.startswith("<eval_with_key>"):  # code that PyTorch generated
+            span = line_span(file, int(line), text, span)
     return span
