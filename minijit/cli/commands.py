@@ -197,7 +197,7 @@ def _check_source(unit: Unit, names: list[str], findings: Findings) -> None:
 def _check_archive(path: Path, findings: Findings) -> None:
     types = [module._instance.type for module in minijit.load(path).modules()]
     findings.compile(each.method(name) for each in types for name in each.method_names)
-    if findings.lacking and types[0].origin:  # a `.pt2` file has no text
+    if findings.lacking and types[0].define:  # a `.pt2` file has no text
         for name, span in _operators_named(types[0].origin):
             if name not in REGISTRY:
                 error = CompileError(f"minijit has no operator `{name}`", span)

@@ -220,6 +220,7 @@ class Tensor:
     def atleast_3d(self) -> Tensor: 'The view with sizes of 1 added until the rank is 3.'
     def avg_pool1d(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., ceil_mode: _bool = ..., count_include_pad: _bool = ...) -> Tensor: 'The mean of each 1-d window.'
     def avg_pool2d(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., ceil_mode: _bool = ..., count_include_pad: _bool = ..., divisor_override: _int | None = ...) -> Tensor: 'The mean of each 2-d window.'
+    def avg_pool2d_backward(self, grad_output: Array, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int], padding: _int | Sequence[_int], ceil_mode: _bool, count_include_pad: _bool, divisor_override: _int | None) -> Tensor: "The gradient of `avg_pool2d`'s input."
     def avg_pool3d(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., ceil_mode: _bool = ..., count_include_pad: _bool = ..., divisor_override: _int | None = ...) -> Tensor: 'The mean of each 3-d window.'
     def backward(self, gradient: Array | None = ..., retain_graph: _bool | None = ..., create_graph: _bool = ...) -> None: 'Fails when it is reached: minijit has no autograd.'
     def baddbmm(self, batch1: Array, batch2: Array, *, beta: _complex = ..., alpha: _complex = ...) -> Tensor: '`beta * self`, plus `alpha` times a batch of matrix products.'
@@ -359,6 +360,7 @@ class Tensor:
     def conv_transpose2d(self, weight: Array, bias: Array | None = ..., stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., output_padding: _int | Sequence[_int] = ..., groups: _int = ..., dilation: _int | Sequence[_int] = ...) -> Tensor: 'The adjoint of `conv2d`: spread each element over a window of the result.'
     def conv_transpose3d(self, weight: Array, bias: Array | None = ..., stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., output_padding: _int | Sequence[_int] = ..., groups: _int = ..., dilation: _int | Sequence[_int] = ...) -> Tensor: 'The adjoint of `conv3d`: spread each element over a window of the result.'
     def convolution(self, weight: Array, bias: Array | None, stride: Sequence[_int], padding: Sequence[_int], dilation: Sequence[_int], transposed: _bool, output_padding: Sequence[_int], groups: _int) -> Tensor: 'A convolution of any rank, transposed or not.'
+    def convolution_backward(self, input: Array, weight: Array, bias_sizes: Sequence[_int] | None, stride: Sequence[_int], padding: Sequence[_int], dilation: Sequence[_int], transposed: _bool, output_padding: Sequence[_int], groups: _int, output_mask: _bool | Sequence[_bool]) -> Tuple[Tensor, Tensor, Tensor]: "The gradients of `convolution`'s input, weight and bias."
     def copy(self, src: Array, non_blocking: _bool = ...) -> Tensor: 'The elements of `src`, broadcast to the shape of `self` and cast to its dtype.'
     @overload
     def copy_(self, src: Array, non_blocking: _bool = ...) -> Tensor: 'The elements of `src`, broadcast to the shape of `self` and cast to its dtype. In place.'
@@ -477,6 +479,7 @@ class Tensor:
     def embedding_bag(self, indices: Array, offsets: Array, scale_grad_by_freq: _bool = ..., mode: _int = ..., sparse: _bool = ..., per_sample_weights: Array | None = ..., include_last_offset: _bool = ...) -> Tuple[Tensor, Tensor, Tensor, Tensor]: 'The sum, mean or maximum of each run of rows. The other results serve training.'
     @overload
     def embedding_bag(self, indices: Array, offsets: Array, scale_grad_by_freq: _bool, mode: _int, sparse: _bool, per_sample_weights: Array | None, include_last_offset: _bool, padding_idx: _int | None) -> Tuple[Tensor, Tensor, Tensor, Tensor]: ...
+    def embedding_dense_backward(self, indices: Array, num_weights: _int, padding_idx: _int, scale_grad_by_freq: _bool) -> Tensor: "The gradient of `embedding`'s weight."
     def embedding_renorm_(self, indices: Array, max_norm: _float, norm_type: _float) -> Tensor: 'Shrink those of the rows at `indices` whose norm is over `max_norm`. In place.'
     def empty_like(self, *, dtype: DType | None = ..., layout: _int | None = ..., device: Device | _str | None = ..., pin_memory: _bool | None = ..., memory_format: _int | None = ..., requires_grad: _bool = ...) -> Tensor: 'Uninitialised memory in the shape and layout of `self`.'
     @overload
@@ -855,6 +858,7 @@ class Tensor:
     def max_pool1d_with_indices(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., dilation: _int | Sequence[_int] = ..., ceil_mode: _bool = ...) -> Tuple[Tensor, Tensor]: 'The maximum of each 1-d window, and its position in its channel.'
     def max_pool2d(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., dilation: _int | Sequence[_int] = ..., ceil_mode: _bool = ...) -> Tensor: 'The maximum of each 2-d window.'
     def max_pool2d_with_indices(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., dilation: _int | Sequence[_int] = ..., ceil_mode: _bool = ...) -> Tuple[Tensor, Tensor]: 'The maximum of each 2-d window, and its position in its channel.'
+    def max_pool2d_with_indices_backward(self, grad_output: Array, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int], padding: _int | Sequence[_int], dilation: _int | Sequence[_int], ceil_mode: _bool, indices: Array) -> Tensor: "The gradient of `max_pool2d`'s input."
     def max_pool3d(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., dilation: _int | Sequence[_int] = ..., ceil_mode: _bool = ...) -> Tensor: 'The maximum of each 3-d window.'
     def max_pool3d_with_indices(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., dilation: _int | Sequence[_int] = ..., ceil_mode: _bool = ...) -> Tuple[Tensor, Tensor]: 'The maximum of each 3-d window, and its position in its channel.'
     def max_unpool2d(self, indices: Array, output_size: _int | Sequence[_int]) -> Tensor: 'Put the maxima of a 2-d pooling back at their positions, among zeros.'
@@ -936,7 +940,9 @@ class Tensor:
     def native_channel_shuffle(self, groups: _int) -> Tensor: 'Interleave the channels of `groups` equal groups.'
     def native_dropout(self, p: _float, train: _bool | None) -> Tuple[Tensor, Tensor]: 'Dropout, and which elements it kept.'
     def native_group_norm(self, weight: Array | None, bias: Array | None, N: _int, C: _int, HxW: _int, group: _int, eps: _float) -> Tuple[Tensor, Tensor, Tensor]: '`group_norm`, with the means and the reciprocal standard deviations.'
+    def native_group_norm_backward(self, input: Array, mean: Array, rstd: Array, weight: Array | None, N: _int, C: _int, HxW: _int, group: _int, output_mask: _bool | Sequence[_bool]) -> Tuple[Tensor, Tensor, Tensor]: "The gradients of `group_norm`'s input, weight and bias."
     def native_layer_norm(self, normalized_shape: Sequence[_int], weight: Array | None, bias: Array | None, eps: _float) -> Tuple[Tensor, Tensor, Tensor]: '`layer_norm`, with the means and the reciprocal standard deviations.'
+    def native_layer_norm_backward(self, input: Array, normalized_shape: Sequence[_int], mean: Array, rstd: Array, weight: Array | None, bias: Array | None, output_mask: _bool | Sequence[_bool]) -> Tuple[Tensor, Tensor, Tensor]: "The gradients of `layer_norm`'s input, weight and bias."
     @overload
     def ne(self, other: Array) -> Tensor: '`self != other`, element by element.'
     @overload
@@ -1319,6 +1325,7 @@ class Tensor:
     def swapaxes_(self, axis0: _int, axis1: _int) -> Tensor: 'The view with two dimensions swapped. Rebinds the variable.'
     def swapdims(self, dim0: _int, dim1: _int) -> Tensor: 'The view with two dimensions swapped.'
     def swapdims_(self, dim0: _int, dim1: _int) -> Tensor: 'The view with two dimensions swapped. Rebinds the variable.'
+    def sym_is_contiguous(self, memory_format: _int = ...) -> _bool: '`is_contiguous`.'
     def sym_numel(self) -> _int: 'The number of elements.'
     @overload
     def sym_size(self, dim: _int) -> _int: 'The size of one dimension.'

@@ -141,4 +141,4 @@ def _is_general(condition: Any) -> bool:
     """Whether a condition only says that sizes do not happen to be equal."""
     if isinstance(condition, sympy.And | sympy.Or):
         return all(map(_is_general, condition.args))
-    return isinstance(condition, sympy.Ne)
+    return type(condition) is sympy.Ne

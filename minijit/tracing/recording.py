@@ -8,7 +8,6 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
-
 from unittest import mock
 
 import numpy as np
@@ -26,13 +25,13 @@ from minijit import types
 from minijit.archive.exported.program import Guard, Path, Program, Ref
 from minijit.diagnostics import CompileError, Error, Span
 from minijit.dtypes import Array
+from minijit.tracing.decisions import Decisions, Freedom
 from minijit.tracing.fx import GraphConverter, Printer
+from minijit.tracing.spans import span_of
 from minijit.tracing.state import State, to_array
 from minijit.tracing.structures import map_arguments, parameters_of, structure_of
 from minijit.tracing.values import Values
 from minijit.tracing.watching import Watcher
-from minijit.tracing.decisions import Decisions, Freedom
-from minijit.tracing.spans import span_of
 
 _LOGGERS = (
     "torch.fx.experimental.symbolic_shapes",
@@ -43,7 +42,7 @@ _LOGGERS = (
 
 
 class _Output(NamedTuple):
-    index: int
+    position: int
 
 
 def record(
@@ -94,7 +93,7 @@ class _Exported(nn.Module):
         self.run, self.names = run, [f"tensor_{id(each)}" for each in tensors]
         for name, tensor in zip(self.names, tensors):
             is_parameter = isinstance(tensor, nn.Parameter)
-            (self._parameters if is_parameter else self._buffers)[name] = tensor  # type: ignore[assignment]
+            (self._parameters if is_parameter else self._buffers)[name] = tensor
 
     def forward(self, inputs: list[torch.Tensor]) -> Any:
         return self.run(inputs[:-1], [getattr(self, name) for name in self.names])
@@ -140,7 +139,7 @@ class _Run:
         free = [dict.fromkeys(range(each.dim()), torch.export.Dim.AUTO) for each in inputs]
         is_general = self.decisions.freedom > Freedom.GUARDED
         with (
-            torch.fx.experimental._config.patch(backed_size_oblivious=is_general),  # type: ignore[attr-defined]
+            torch.fx.experimental._config.patch(backed_size_oblivious=is_general),
             torch.no_grad(),
             torch.random.fork_rng([]),
             _quiet(),
@@ -158,7 +157,7 @@ class _Run:
                 source = f"V['input {index}'].size()[{dim}]"
                 self._symbols[source] = size.node._expr if isinstance(size, torch.SymInt) else size
         # By default a node's stack has only the frames of methods named `forward`.
-        get_proxy_mode().tracer._record_forward_stack_traces_only = False  # type: ignore[union-attr]
+        get_proxy_mode().tracer._record_forward_stack_traces_only = False
         reals = [*self._examples, *(slot.tensor for slot in self._state.slots)]
         self.decisions.values = Values([*inputs, *weights], reals)
         remaining = iter(inputs)
@@ -176,7 +175,7 @@ class _Run:
         if [each.dim() for each in inputs] != [each.dim() for each in self._examples]:
             raise CompileError("the code changes the shape of an argument in place")
         self._result = structure_of(result, add_output)
-        self._assigned = {path: add_output(tensor).index for path, tensor in assigned.items()}
+        self._assigned = {path: add_output(tensor).position for path, tensor in assigned.items()}
         return tuple(outputs)
 
     def _run_traced_code(self, args: Any, kwargs: Any) -> Any:
@@ -192,7 +191,7 @@ class _Run:
         converter = GraphConverter(self._is_bfloat16, self.decisions.values, printer)
         specs = exported.graph_signature.input_specs
         given = {spec.arg.name for spec in specs if spec.kind is InputKind.USER_INPUT}
-        nodes = [node for node in exported.graph.find_nodes(op="placeholder")]
+        nodes = exported.graph.find_nodes(op="placeholder")
         for index, node in enumerate(node for node in nodes if node.name in given):
             node.name = f"input {index}"
         body = converter.body(exported.graph_module)
@@ -207,7 +206,7 @@ class _Run:
             self._parameters,
             _filled(self._result, body.outputs),
             {name: weight for name, weight in self._weights(exported) if name in used},
-            list(dict((each.text, each) for each in self._guards(printer, obstacle)).values()),
+            list({each.text: each for each in self._guards(printer, obstacle)}.values()),
             self._state.modes(every=is_unseen),
             assignments=[(path, body.outputs[index]) for path, index in self._assigned.items()],
             is_traced=True,
@@ -238,7 +237,9 @@ class _Run:
         for guard in decisions.guards:
             # Any other is about the operands of `cond` or its kin, which have symbols of their own.
             if guard.expr.free_symbols <= {*self._symbols.values()}:
-                yield Guard(printer.doprint(guard.expr), decisions.spans.get(guard.expr) or obstacle)
+                yield Guard(
+                    printer.doprint(guard.expr), decisions.spans.get(guard.expr) or obstacle
+                )
         for span in self.watcher.layout_question:
             for index in range(len(self._examples)):
                 yield Guard(f"V['input {index}'].is_contiguous()", span)
@@ -250,7 +251,7 @@ def _memory(tensor: torch.Tensor) -> Any:
 
 def _filled(structure: Any, outputs: list[Any]) -> Any:
     if isinstance(structure, _Output):
-        return outputs[structure.index]
+        return outputs[structure.position]
     if isinstance(structure, dict):
         return {key: _filled(each, outputs) for key, each in structure.items()}
     if isinstance(structure, list | tuple):

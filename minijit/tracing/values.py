@@ -85,7 +85,11 @@ class Values:
                 known[node] = node.target(*args, **kwargs)
             else:
                 is_input = node.op == "placeholder"
-                held = self._examples.get(node) if is_input else getattr(self._tracer.root, node.target)
+                held = (
+                    self._examples.get(node)
+                    if is_input
+                    else getattr(self._tracer.root, node.target)
+                )
                 # A copy, since the code may write to it.
                 known[node] = held.detach().clone() if isinstance(held, torch.Tensor) else held
         return known[last]

@@ -26,7 +26,7 @@ _LAYOUT_QUESTIONS = ("stride", "is_contiguous", "storage_offset", "as_strided", 
 
 class Watcher(TorchFunctionMode):
     def __init__(self, decisions: Decisions) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self._decisions = decisions
         # These two are kept, since the traced code may catch an error and go another way.
         self.refusal: CompileError | None = None
@@ -62,7 +62,7 @@ class Watcher(TorchFunctionMode):
             return _recurrent(name, *args)
         # Export has no symbols for what these give, or fixes more than they depend on.
         if name == "equal":
-            first, second = (*args, *kwargs.values())
+            first, second = [*args, *kwargs.values()][:2]
             return first.shape == second.shape and bool((first == second).all())
         if name == "allclose":
             return bool(torch.isclose(*args, **kwargs).all())
@@ -99,7 +99,9 @@ def _recurrent(name: str, input: torch.Tensor, states: Any, *rest: Any) -> Any:
 
 def _decide_squeeze(input: torch.Tensor, *dims: Any, dim: Any = ()) -> None:
     """Guard on whether each size is 1, which the operator would take it not to be."""
-    named = [n for each in (*dims, dim) for n in (each if isinstance(each, tuple | list) else [each])]
+    named = [
+        n for each in (*dims, dim) for n in (each if isinstance(each, tuple | list) else [each])
+    ]
     for index in named or range(input.dim()) if input.dim() else ():
         bool(input.size(index) == 1)
 

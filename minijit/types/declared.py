@@ -99,7 +99,7 @@ class ClassType(Type):
         return self.name
 
     def __getstate__(self) -> dict[str, Any]:
-        if self.origin is not None:  # the archive's code is pickled too, and compiled again
+        if self.origin and self.define:  # the archive's code is pickled too, and compiled again
             return {**self.__dict__, "methods": {}}
         for name in self.method_names:
             self.method(name).compile()
@@ -107,6 +107,7 @@ class ClassType(Type):
         return {
             **self.__dict__,
             "define": None,
+            "origin": None,
             "declare_subclass": None,
             "methods": compiled,
             "constants": portable_value(self.constants),

@@ -67,7 +67,7 @@ def test_an_input_is_checked_before_anything_changes(x, words, backend):
 
 
 def test_the_mode_cannot_be_changed_unnoticed():
-    with pytest.raises(minijit.ExecutionError, match="`self.training` is False"):
+    with pytest.raises(minijit.ExecutionError, match=r"`self.training` is False"):
         minijit.load(PATH).train()(X, gain=TWO)
 
 

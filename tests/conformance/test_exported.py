@@ -136,7 +136,9 @@ def test_sizes_that_depend_on_each_other():
     length = Dim("length", min=4, max=10)
     sizes = {"args": (Pair({0: 2 * length}, {0: 2 * length + 1}), Dim.AUTO, None)}
     example = Pair(torch.ones(8), torch.ones(9)), 3, True
-    loaded = minijit.load(file_of(torch.export.export(Calling(join), example, dynamic_shapes=sizes)))
+    loaded = minijit.load(
+        file_of(torch.export.export(Calling(join), example, dynamic_shapes=sizes))
+    )
 
     def given(first, second, flag=True):
         return Pair(np.ones(first, np.float32), np.ones(second, np.float32)), 5, flag
@@ -144,7 +146,7 @@ def test_sizes_that_depend_on_each_other():
     assert_same(loaded(*given(10, 11)).second, join(*to_torch(given(10, 11))).second)
     assert_same(loaded(*given(20, 21)).first, join(*to_torch(given(20, 21))).first)
     for wrong in (given(9, 10), given(10, 13), given(6, 7), given(22, 23), given(8, 9, False)):
-        with pytest.raises(minijit.ExecutionError, match="holds only if|was fixed"):
+        with pytest.raises(minijit.ExecutionError, match=r"holds only if|was fixed"):
             loaded(*wrong)
 
 
@@ -182,7 +184,10 @@ def test_every_core_operator_is_declared():
         base, _, overload = name.removeprefix("aten::").partition(".")
         theirs = getattr(getattr(torch.ops.aten, base, None), overload or "default", None)
         if name.startswith("aten::") and theirs and torch.Tag.core in theirs.tags:
-            ours = ([a.name for a in o.schema.arguments] for o in REGISTRY.operators_for(f"aten::{base}"))
+            ours = (
+                [a.name for a in o.schema.arguments]
+                for o in REGISTRY.operators_for(f"aten::{base}")
+            )
             missing += [] if [each.name for each in theirs._schema.arguments] in ours else [name]
     assert not missing
 
@@ -216,7 +221,9 @@ class ComparingGradients(TorchDispatchMode):
 def test_a_core_gradient(layer, shape):
     for parameter in layer.parameters():
         nn.init.normal_(parameter)
-    output = layer(torch.randn(shape, requires_grad=True) if shape else torch.tensor([[0, 1, 0, 3]]))
+    output = layer(
+        torch.randn(shape, requires_grad=True) if shape else torch.tensor([[0, 1, 0, 3]])
+    )
     with ComparingGradients() as mode:
         output.backward(torch.randn_like(output))
     assert mode.compared == 1

@@ -17,15 +17,15 @@ LAYERS = {
     "minijit": """
         pickles locks diagnostics stack limits cache dtypes arenas builtin_types values types
         instances schemas registry operators ir matching analysis passes interpreter frontend
-        boundary backends tiers sources archive api extend __init__ torch jit cli __main__
+        boundary backends tiers sources archive tracing api extend __init__ torch jit cli __main__
     """,
     "minijit.backends": "report fallback shelf numpy native",
     "minijit.backends.native": "stored llvm loops kernels plans",
     "minijit.backends.native.loops": "entries form codegen lowering+rules kernel stretches regions",
     "minijit.sources": "text python pytorch",
-    "minijit.archive": "records reading",
+    "minijit.archive": "records reading exported",
 }
-OUTSIDE_THE_CORE = ("boundary", "backends", "tiers", "sources", "archive", "api")
+OUTSIDE_THE_CORE = ("boundary", "backends", "tiers", "sources", "archive", "tracing", "api")
 
 
 def name_of(path):
@@ -181,7 +181,7 @@ sys.modules["minijit"].__path__ = [{str(PACKAGE)!r}]
 
 def test_only_the_layer_for_pytorch_programs_imports_it():
     importers = {part_of("minijit", module) for module in TREES if "torch" in IMPORTS[module]}
-    assert importers == {"jit"}
+    assert importers == {"tracing", "jit"}
 
 
 def test_one_module_imports_libcst():

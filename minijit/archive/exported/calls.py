@@ -136,7 +136,9 @@ def _operator(
         return []  # dtypes follow from the inputs', and a range is asserted separately
     if name == "aten::_assert_scalar":
         condition = build.value(given["self"])
-        with build.unless(condition if condition.type is types.BOOL else build.op("Bool", condition)):
+        with build.unless(
+            condition if condition.type is types.BOOL else build.op("Bool", condition)
+        ):
             build.fail(f"{given['assert_msg']}{build.place}")
         return []
     if (name, overload) == ("aten::view", "default"):
@@ -163,10 +165,9 @@ def _operator(
         which = f"overload `{overload[:80]}` of" if overloads else "operator"
         raise UnsupportedError(f"minijit has no {which} `{name[:200]}`", build.span)
     operator = result.node.operator
-    if operator is not None and operator.reshapes:
-        if result.node.inputs[0].node.operator is None:
-            message = f"`{name}` changes the shape of an argument or a weight in place"
-            raise UnsupportedError(message, build.span)
+    if operator and operator.reshapes and result.node.inputs[0].node.operator is None:
+        message = f"`{name}` changes the shape of an argument or a weight in place"
+        raise UnsupportedError(message, build.span)
     return build.tuple_items(result) if isinstance(result.type, types.TupleType) else [result]
 
 

@@ -8,10 +8,11 @@ another name. The example inputs are a pickle, which is never opened.
 from __future__ import annotations
 
 import functools
+import hashlib
 import io
 import json
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minijit.archive.exported import schema
 from minijit.archive.exported.emitter import UnsupportedError
@@ -23,17 +24,50 @@ from minijit.archive.storages import View
 from minijit.diagnostics import ArchiveError, CompileError
 from minijit.dtypes import Array
 from minijit.operators.traits import Traits, traits_of
+from minijit.types import ClassType
 from minijit.values import Instance
+
+if TYPE_CHECKING:
+    from minijit.backends.shelf import Shelf
 
 _PROGRAM = "models/model.json"
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 _STRIDED = 7
 
 
+class _Origin:
+    """What a `Library` is to the classes of a TorchScript archive: the way to the cache on disk."""
+
+    has_pytorchs_meaning = may_be_stored = False  # so its graphs are printed when it is saved
+
+    def __init__(self, text: bytes, tensors: dict[str, Array]) -> None:
+        self.types: dict[str, ClassType] = {}
+        self._operators = b" ".join({*re.findall(rb'"torch\.ops\.[^"]*"', text)})
+        # The graph also holds each weight's shape and dtype.
+        held = [(name, each.shape, each.dtype, traits_of(each)) for name, each in tensors.items()]
+        self._code = [hashlib.sha256(text).digest(), ascii(held).encode()]
+
+    @property
+    def shelf(self) -> Shelf | None:
+        from minijit.tiers.stored import is_affected_by_extensions, program_shelf
+
+        is_extended = is_affected_by_extensions(lambda name: name.encode() in self._operators)
+        return (
+            program_shelf(self._code, (), self._find)
+            if self.may_be_stored and not is_extended
+            else None
+        )
+
+    def _find(self, name: str) -> Any:
+        owner, _, last = name.rpartition(".")
+        return self.types[owner].method(last) if owner in self.types else self.types.get(name)
+
+
 def read_module(reader: RecordReader) -> Instance:
     record = _program_record(reader)
     try:
-        document = _json(reader, record)
+        text = reader.read(record, reader.text_limit)
+        document = json.loads(text)
         version = document["schema_version"]["major"]
         if version != schema.MAJOR_VERSION:
             readable = f"minijit reads {schema.MAJOR_VERSION}"
@@ -42,7 +76,8 @@ def read_module(reader: RecordReader) -> Instance:
         tensors |= _tensors(reader, "constants", "constants")
         is_bfloat16 = any(traits_of(each).is_bfloat16 for each in tensors.values())
         program = schema.ProgramReader(document, is_bfloat16).read()
-        root = _module_tree(document["graph_module"], tensors, program.modes[0][1])
+        origin = _Origin(text, tensors)
+        root = _module_tree(document["graph_module"], tensors, program.modes[0][1], origin)
         add_method(root, "forward", program)
     except ArchiveError:
         raise
@@ -53,7 +88,9 @@ def read_module(reader: RecordReader) -> Instance:
     except RecursionError:
         raise damaged("its program is nested without end") from None
     except _MALFORMED as error:
-        raise damaged(f"its program is malformed ({type(error).__name__}: {error!s:.200})") from error
+        raise damaged(
+            f"its program is malformed ({type(error).__name__}: {error!s:.200})"
+        ) from error
     return root
 
 
@@ -76,10 +113,6 @@ def _program_record(reader: RecordReader) -> str:
     return _PROGRAM
 
 
-def _json(reader: RecordReader, record: str) -> Any:
-    return json.loads(reader.read(record, reader.text_limit))
-
-
 def _tensors(reader: RecordReader, folder: str, old_name: str) -> dict[str, Array]:
     for record in (f"data/{folder}/model.pt", f"serialized_{old_name}.pt"):
         if record in reader:
@@ -98,7 +131,8 @@ def _tensors(reader: RecordReader, folder: str, old_name: str) -> dict[str, Arra
         return tuple(schema.checked(each["as_int"], int) for each in unions)
 
     tensors = {}
-    for name, entry in _json(reader, f"data/{folder}/model_{folder}_config.json")["config"].items():
+    listing = reader.read(f"data/{folder}/model_{folder}_config.json", reader.text_limit)
+    for name, entry in json.loads(listing)["config"].items():
         meta = entry["tensor_meta"]
         if entry["use_pickle"]:
             raise ArchiveError(
@@ -119,10 +153,16 @@ def _pickled_tensors(data: bytes) -> dict[str, Array]:
     def no_type(name: str) -> Any:
         raise ArchiveError(f"the model needs `{name:.200}`, a class with no code in it")
 
-    return dict(Unpickler(RecordReader(io.BytesIO(data)), "data", no_type, True).load()) if data else {}
+    return (
+        dict(Unpickler(RecordReader(io.BytesIO(data)), "data", no_type, True).load())
+        if data
+        else {}
+    )
 
 
-def _module_tree(module: Any, tensors: dict[str, Array], training: bool) -> Instance:
+def _module_tree(
+    module: Any, tensors: dict[str, Array], training: bool, origin: _Origin
+) -> Instance:
     """The modules that the tensors' names imply, under the class names that the calls show."""
     stacks = {node["metadata"].get("nn_module_stack", "") for node in module["graph"]["nodes"]}
     frames = (frame.split(",") for stack in sorted(stacks) for frame in stack.split(";"))
@@ -131,7 +171,9 @@ def _module_tree(module: Any, tensors: dict[str, Array], training: bool) -> Inst
     @functools.cache
     def module_at(path: Path) -> Instance:
         name = classes.get(".".join(path), "")
-        made = new_module(name if re.fullmatch(r"[A-Za-z_]\w*", name) else "Module", training)
+        name = name if re.fullmatch(r"[A-Za-z_]\w*", name) else "Module"
+        made = new_module(f"___torch_mangle_{len(origin.types)}.{name}" if path else name, training)
+        made.type.origin, origin.types[made.type.name] = origin, made.type
         if path:
             add(path, made, "")
         return made

@@ -49,7 +49,7 @@ def only(union: Any) -> tuple[str, Any]:
     return kind, content
 
 
-def checked(value: Any, kind: type) -> Any:
+def checked(value: Any, kind: Any) -> Any:
     if type(value) is not kind or (kind is int and not INT_MIN <= value <= INT_MAX):
         raise TypeError(f"expected {kind.__name__}, not {value!r:.40}")
     return value
@@ -113,7 +113,9 @@ class ProgramReader:
                 dtype = dtypes.BY_CODE[self._dtype(meta["dtype"])]
                 if dtype.dtype is None:
                     name = dtype.names[0]
-                    raise ArchiveError(f"the model takes a torch.{name} tensor, which minijit lacks")
+                    raise ArchiveError(
+                        f"the model takes a torch.{name} tensor, which minijit lacks"
+                    )
                 given.append(Ref(leaf.name, types.TENSOR, dtype.dtype, len(meta["sizes"])))
                 sizes |= {f"V[{leaf.name!r}].size()[{n}]": s for n, s in enumerate(meta["sizes"])}
             else:
@@ -205,10 +207,14 @@ class ProgramReader:
             case None:
                 return tuple(items)
             case [list(names), list(absent)] if not kind.lower().endswith("dict"):  # a dataclass
-                return _named_tuple(kind, dict(zip(names, items, strict=True)) | dict.fromkeys(absent))
+                return _named_tuple(
+                    kind, dict(zip(names, items, strict=True)) | dict.fromkeys(absent)
+                )
             case list(keys) | {"dict_context": list(keys)} if len(keys) == len(items):
                 return dict(zip(keys, items))
-        raise ArchiveError(f"the program takes or gives a `{kind:.200}`, which only Python can make")
+        raise ArchiveError(
+            f"the program takes or gives a `{kind:.200}`, which only Python can make"
+        )
 
     def _body(self, graph: Any) -> Body:
         inputs, outputs = ([*map(self._argument, graph[side])] for side in ("inputs", "outputs"))
@@ -230,7 +236,9 @@ class ProgramReader:
                 call.args.append(self._argument(each["arg"]))
         given = call.kwargs
         has_dropout = given.get("train") is True and given.get("p", given.get("dropout")) != 0
-        self._is_training |= has_dropout or bool(given.get("training") and given.get("running_mean"))
+        self._is_training |= has_dropout or bool(
+            given.get("training") and given.get("running_mean")
+        )
         return call
 
     def _dtype(self, number: Any) -> int:

@@ -7,7 +7,8 @@ import pkgutil
 _RARE = """
 algebra.eigenvalues algebra.einsum algebra.factorisations algebra.fourier algebra.matrix_norms
 algebra.small_matrices algebra.solving algebra.spectrograms
-assertions foreach histograms moments polynomials scans segments vector_norms window_functions
+core_aten core_gradients
+foreach histograms moments polynomials scans segments vector_norms window_functions
 nn.blocks nn.class_losses nn.distances nn.fake_quantisation nn.interpolation nn.losses nn.pooling
 nn.sampling structure.rearranging structure.scatter
 """

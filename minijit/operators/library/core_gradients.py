@@ -62,7 +62,7 @@ def avg_pool(grad: Array, self: Array, kernel: Any, stride: Any, padding: Any, *
         size, step, pad = (each[side % len(each)] for each in (kernel, stride or kernel, padding))
         return public("avg_pool2d", x, [1, size], [1, step], [0, pad], *flags, divisor and 1)
 
-    return _spread(grad, self, pool) / grad.dtype.type(divisor or 1)
+    return _spread(grad / (divisor or 1), self, pool)
 
 
 @op("aten::_adaptive_avg_pool2d_backward(Tensor grad_output, Tensor self) -> Tensor")
@@ -119,7 +119,7 @@ def convolution(grad: Array, x: Array, weight: Array, _: Any, *geometry: Any) ->
     def convolve(input: Array, kernel: Array, steps: Any, gaps: Any, *rest: Any) -> Any:
         return public("convolution", input, kernel, None, steps, padding, gaps, *rest, groups)
 
-    def cropped(result: Array, like: Array) -> Array:
+    def cropped(result: Any, like: Array) -> Any:
         return result[(..., *map(slice, like.shape[2:]))].copy()
 
     spare = [0 if is_transposed else each - 1 for each in stride]
