@@ -25,6 +25,8 @@ def test_products_of_many_shapes(dtype):
         ((7, 100, 3, 3), (100, 3, 3)),
         ((1501, 3), (3,)),
         ((3, 700), (700, 3)),
+        ((3, 16387), (16387, 5)),
+        ((5, 16384), (16384,)),
     ]:
         fused("a @ b", a=normal(*left, dtype=dtype), b=normal(*right, dtype=dtype))
 

@@ -90,6 +90,19 @@ def test_weights_that_are_cut_to_each_new_size_do_not_pile_up(monkeypatch):
     assert held < 30 * weight.nbytes
 
 
+def test_a_large_workspace_is_freed_and_attention_needs_none():
+    x, q = normal(20000, 20), normal(3000, 8)
+    wide = fused("torch.relu(x @ w) @ u", x=x, w=normal(20, 64), u=normal(64, 1))
+    long = fused("torch.scaled_dot_product_attention(q, q, q)", q=q)
+    tracemalloc.start()
+    long.run()
+    _, peak_of_attention = tracemalloc.get_traced_memory()
+    wide.run()
+    held, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert max(held, peak_of_attention) < 2 << 20 < peak
+
+
 def test_threads_share_a_kernel():
     body = "torch.conv2d(torch.conv2d(x, w, None, 1, 1).relu(), w)"
     lowered = Lowered(body, "w", x=normal(1, 32, 20, 20), w=normal(32, 32, 3, 3))

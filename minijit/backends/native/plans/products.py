@@ -6,14 +6,14 @@ import itertools
 import math
 import re
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 from minijit.backends.native.kernels import dots, small_products
 from minijit.backends.native.llvm.cores import thread_count
 from minijit.backends.native.llvm.host import HOST
 from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.plans import copying, gemm
-from minijit.backends.native.plans.epilogue import Output, Pending, pending
+from minijit.backends.native.plans.epilogue import Output, Pending, pending, run_alone, start
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
 from minijit.backends.native.plans.views import (
     Ints,
@@ -27,6 +27,7 @@ from minijit.backends.native.plans.views import (
 _PACKING_WORK = 16  # for each element
 _MANY_ROWS, _MANY_COLUMNS = 40, 64  # enough to repay a copy of the other factor
 _FEW_ROWS = 2
+_PARTS, _LEAST_DEPTH_TO_SHARE = 4, 16384
 _MOST_DOT_ROWS, _MOST_DOT_COLUMNS = 32, 256  # of a patch
 _LEAST_SMALL_ROWS, _SMALL_PATCH = 256, 2048  # to repay code for their sizes; elements of a patch
 _FAR_BYTES = 256  # elements so far apart share few of the cache's sets
@@ -54,7 +55,26 @@ class Product:
     right: View
 
     def __call__(self, result: Pending) -> View:
-        return multiply(result.plan, self.left, self.right, result)
+        left, right = self.left, self.right
+        (rows, depth), columns = left.shape[-2:], right.shape[-1]
+        is_small = rows * columns <= _MANY_COLUMNS and left.rank == right.rank == 2
+        if is_small and depth >= _LEAST_DEPTH_TO_SHARE:
+            return run_alone(result, _in_parts(result.plan, left, right).reshaped(*result.shape))
+        return multiply(result.plan, left, right, result)
+
+
+def _in_parts(plan: Plan, left: View, right: View) -> View:
+    """Multiply matrices by parts of their depth, where the result is too small to share out."""
+    size, rest = divmod(right.shape[0], _PARTS)
+    ours, theirs = (
+        each.narrowed(0, rest, _PARTS * size).reshaped(_PARTS, size, each.shape[1])
+        for each in (left.transposed(), right)
+    )
+    sums = matmul(plan, ours.transposed(), theirs).settle()
+    terms = [sums.selected(part) for part in range(_PARTS)]
+    if rest:
+        terms.append(matmul(plan, left.narrowed(1, 0, rest), right.narrowed(0, 0, rest)).settle())
+    return start(plan, terms[0]).then(lambda *each: reduce(Expr.__add__, each), *terms[1:]).settle()
 
 
 def multiply(plan: Plan, left: View, right: View, result: Pending) -> View:
@@ -139,7 +159,7 @@ def _by_small_products(plan: Plan, left: View, right: View, output: Output) -> N
 def _dots_cost(plan: Plan, rows: int, depth: int, columns: int) -> int:
     tall, wide = dots.tile_shape(rows, columns)
     tiles = round_up(max(rows, 3), max(tall, 2)) * round_up(columns, wide)
-    return tiles * (depth * 5 // 4 + 8 * plan.lanes)
+    return tiles * (depth * 5 // 4 + (8 if rows > 1 else 3) * plan.lanes)
 
 
 def _by_dots(plan: Plan, left: View, right: View, output: Output) -> None:
