@@ -143,6 +143,17 @@ def test_recursion_is_native_and_its_writes_are_undone():
     assert program.agrees(lambda: (5, np.zeros((5, 5)))) is None
 
 
+def test_a_parameter_that_is_only_passed_on_outlasts_an_earlier_call():
+    program = Program("""
+        def f(low: int, high: int) -> int:
+            if high - low < 2:
+                return low * low
+            middle = (low + high) // 2
+            return f(low, middle) * 3 + f(middle, high)
+    """)
+    assert program.agrees(lambda: (0, 37)) is None and not program.declines
+
+
 def test_endless_recursion_is_an_error():
     program = Program("def f(n: int) -> int:\n    return 0 if n == 0 else f(n - 1) + n")
     assert program.native(900) == 900 * 901 // 2

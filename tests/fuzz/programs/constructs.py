@@ -182,9 +182,24 @@ class Constructs:
             self.loops.pop()
 
     def recursion(self):
-        name, (definition, call) = self.new_name("r"), self.rng.choice(_RECURSIONS)
+        name = self.new_name("r")
+        definition, call = self.rng.choice([*_RECURSIONS, *[self.random_recursion()] * 3])
         self.helpers.append(definition.replace("@", name))
         self.lines_of(call, name, self.named().text)
+
+    def random_recursion(self):
+        """Calls in a row, in a branch or in a loop, which pass some parameters on unchanged."""
+        rng, lines = self.rng, ["if depth <= 0: return a - b, x", "c, y = a * 2, x + 1"]
+        for _ in range(rng.randint(1, 3)):
+            given = [rng.choice([each] * 2 + ["a", "b + 1", "c", "c % 5"]) for each in "ab"]
+            call = f"@(depth - 1, {', '.join(given)}, {rng.choice(['x', 'y', 'x / 2'])})"
+            head = rng.choice(["", "", "if c % 2 == 0: ", "for i in range(depth): "])
+            uses = [f"c, y = {call}", f"c += {call}[0] * a", f"y -= {call}[1]", f"b = {call}[0]"]
+            lines.append(head + rng.choice(uses))
+        lines.append(rng.choice(["return c, y", "return c + a, y * x", "return c ^ b, y"]))
+        head = "def @(depth: int, a: int, b: int, x: float) -> Tuple[int, float]:"
+        call = "@n, @x = @(k + 1, <int>, <int>, h); total += @n; floats.append(@x)"
+        return "\n    ".join([head, *lines]) + "\n", call
 
     def halves(self):
         """Each operator rounds as the interpreter does, so these are exact too."""

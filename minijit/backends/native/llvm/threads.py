@@ -17,7 +17,8 @@ the pool taken and works alone) or a call from inside a task costs only the spee
 Workers start at the first call, and again in the child of a `fork`. An idle one waits for 0.2 ms
 if its last job came about that soon after the one before, or else for 0.01 ms, and then sleeps. So
 a run of steps finds it awake, and calls that come now and then cost no idle time. After the first
-0.02 ms it yields its core while it waits.
+0.02 ms it yields its core while it waits. It is not woken for a job that comes alone, and took
+under 0.06 ms the last time.
 """
 
 from __future__ import annotations
@@ -35,10 +36,12 @@ _LONG_WAIT, _SHORT_WAIT = 200_000, 10_000  # in nanoseconds, before a worker sle
 _WAKING = 150_000  # a sleeping worker may see a job so much later than it came
 # Where other programs are ready to run, a yield gives them the core for milliseconds.
 _WORKER_SPIN, _CALLER_SPIN = 20_000, 100_000
+_WORTH_WAKING = 60_000  # for a job that comes alone: to wake a core can cost the caller half this
 
 # The pool's state, in words. What different threads write lies in different cache lines.
 _LINE = 16
-_TAKEN, _STARTED = 0, 1
+_TAKEN, _STARTED, _LAST_ENDED = range(3)
+_BRIEF, _BRIEF_COUNT = 8, 8  # a hash table of the jobs that were not worth waking a worker for
 _EPOCH, _TASK, _CONTEXT, _COUNT, _TEAM = range(_LINE, _LINE + 5)  # an odd epoch is an open job
 _INSIDE = 2 * _LINE
 _SEATS = 3 * _LINE  # then a line for each thread; the caller's is the first
@@ -66,8 +69,8 @@ def address() -> int:
 class _Word:
     """A word of the pool's state. Every access is atomic, and all threads see them in one order."""
 
-    def __init__(self, code: Routine, field: int, seat: Term | None = None) -> None:
-        index = field if seat is None else seat * _LINE + (_SEATS + field)
+    def __init__(self, code: Routine, field: Operand, seat: Term | None = None) -> None:
+        index = field if seat is None else seat * _LINE + field + _SEATS
         self.code, self.at = code, code.symbol("pool").at(index, "i64")
 
     def get(self, type: str = "i64") -> Term:
@@ -107,7 +110,10 @@ def _lead(code: Routine, threads: int) -> None:
     with code.loop(team) as seat:
         _Word(code, _NEXT, seat).set(seat * count // team, "monotonic")
     _Word(code, _EPOCH).change("add", 1)
-    with code.loop(team, start=1) as seat:
+    job = (task.cast("ptrtoint", "i64") + count) * 0x2545F4914F6CDD1D
+    brief = _Word(code, (job >> 32) % _BRIEF_COUNT + _BRIEF)
+    is_alone = _clock(code) - _Word(code, _LAST_ENDED).get() > _LONG_WAIT
+    with code.loop((is_alone & brief.get().equals(job)).choose(1, team), start=1) as seat:
         asleep = _Word(code, _ASLEEP, seat)
         with code.when(asleep.get().equals(1)), code.when(asleep.change("xchg", 0).equals(1)):
             code.call("void", "PyThread_release_lock", _Word(code, _ALARM, seat).get("ptr"))
@@ -115,6 +121,9 @@ def _lead(code: Routine, threads: int) -> None:
     code.call("void", "take_tasks", 0)
     _Word(code, _EPOCH).change("add", 1)
     ended = _clock(code)
+    _Word(code, _LAST_ENDED).set(ended, "monotonic")
+    with code.when(is_alone):
+        brief.set((ended - began < _WORTH_WAKING).choose(job, 0), "monotonic")
     overdue = ended + ((ended - began) * threads // count).at_least(_CALLER_SPIN)
     with code.forever() as done:
         code.jump_unless(_Word(code, _INSIDE).get().differs(0), done)

@@ -12,6 +12,7 @@ from typing import Any
 
 from minijit import types
 from minijit.analysis.effects import gives_existing_memory
+from minijit.analysis.tensors import rank_of
 from minijit.backends.native.loops.kernel import RegionKernel
 from minijit.backends.native.loops.lowering.flow import raises
 from minijit.backends.native.loops.lowering.nodes import may_lower, reached
@@ -165,8 +166,16 @@ def _saving(node: Node) -> int:
     has_halves = any(each is not None and each == FLOAT16 for each in dtypes)
     if Trait.MULTI_PASS in node.operator.traits or (has_halves and not gives_existing_memory(node)):
         return _WORTH_COMPILING
+    if _reduces_some_dims(node):  # numpy pays for each row
+        return _WORTH_COMPILING
     is_view = gives_existing_memory(node) or node.operator.schema.returns[0].aliases
     return _VIEW if is_view and not node.operator.schema.writes else _TENSOR_OPERATOR
+
+
+def _reduces_some_dims(node: Node) -> bool:
+    assert node.operator is not None
+    has_dims = any(each.name == "keepdim" for each in node.operator.schema.arguments)
+    return has_dims and (rank_of(node.inputs[0]) or 0) > 1
 
 
 def _can_go_first(node: Node, run: Sequence[Node]) -> bool:

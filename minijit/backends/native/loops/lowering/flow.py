@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from minijit import types
-from minijit.backends.native.loops.form.expressions import ONE, ZERO, Expr, constant
+from minijit.analysis.effects import has_trait
+from minijit.backends.native.loops.form.expressions import ONE, TRUE, ZERO, Expr, constant
 from minijit.backends.native.loops.form.statements import If
 from minijit.backends.native.loops.lowering import tables
 from minijit.backends.native.loops.lowering.context import Context
@@ -30,7 +33,10 @@ from minijit.backends.native.loops.lowering.values import (
     UnsupportedError,
 )
 from minijit.ir import Block, Loop, Node
-from minijit.ir.primitives import RAISING
+from minijit.ir.primitives import CALLS, RAISING
+from minijit.registry import Trait
+
+_MOST_UNROLLED = 128  # nodes
 
 LowerBlock = Callable[[Block, Sequence[Any]], list[Any]]
 
@@ -77,6 +83,10 @@ def loop(
 ) -> Sequence[Any]:
     frame, decisions, (body,) = context.frame, context.frame.decisions, node.blocks
     initial = [ZERO, *initial]  # the turn, the condition, and what the script carries
+    if initial[1] is TRUE and _is_unrolled(node):
+        for count in range(most.value):
+            initial[2:] = lower(body, [constant(count), *initial[2:]])[1:]
+        return initial[2:]
     if node in decisions.peeled and context.speculate(initial[1] & (most > 0), until_caution=2):
         initial = [ONE, *lower(body, [ZERO, *initial[2:]])]
     context.node = node
@@ -107,6 +117,23 @@ def loop(
         if decisions.revisions == revisions:
             assign(frame, phis, results)
     return rebuilt(declared, phis)[2:]
+
+
+def _is_unrolled(node: Node) -> bool:
+    """Whether it is a loop of a few turns over numbers, such as that over a 3 by 3 window."""
+    loop = Loop(node)
+    if not loop.max_turns.is_constant or loop.next_condition.constant is not True:
+        return False
+    size = 0
+    for each in loop.body.walk():
+        is_view = has_trait(each, Trait.VIEW)
+        ranks = (v.type.ndim for v in each.outputs if isinstance(v.type, types.TensorType))
+        if each.kind in CALLS or (not is_view and any(rank != 0 for rank in ranks)):
+            return False
+        loops = itertools.takewhile(lambda owner: owner is not node, each.owners())
+        turns = (Loop(inner).max_turns for inner in loops if inner.kind == "prim::Loop")
+        size += math.prod(n.constant if n.is_constant else _MOST_UNROLLED for n in turns)
+    return 0 < loop.max_turns.constant * max(size, 8) <= _MOST_UNROLLED
 
 
 def _is_stretched(first: Any, later: Any) -> bool:

@@ -137,6 +137,8 @@ class Recursion:
         context, frame, site = self._context, self._frame, _Site([], Label(object()), [])
         declared = [self._body.inputs[position].type for position in self._varying]
         given = flow.leaves_of(context, [arguments[each] for each in self._varying], declared)
+        # A parameter that is passed on as it is has to be seen as needed.
+        given = [frame.let(each) if isinstance(each, Expr) else each for each in given]
         frame.check(self._depth < limits.CALL_DEPTH - 1)
         frame.emit(If(TRUE, site.saving, []))
         self._push(types.INT, ZERO + len(self._sites))
