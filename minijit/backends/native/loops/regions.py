@@ -174,7 +174,8 @@ def _saving(node: Node) -> int:
 
 def _reduces_some_dims(node: Node) -> bool:
     assert node.operator is not None
-    has_dims = any(each.name == "keepdim" for each in node.operator.schema.arguments)
+    names = [each.name for each in node.operator.schema.arguments]
+    has_dims = {"dim", "keepdim"} <= set(names) and node.argument("dim").type is not types.NONE
     return has_dims and (rank_of(node.inputs[0]) or 0) > 1
 
 

@@ -186,8 +186,9 @@ def _walk_as_one(outer: Expr, inner: Expr, parts: Sequence[Expr]) -> bool:
         seen.add(part)
         if part in pair or (part.op in BINDERS and part.args[0] in pair):
             return False
-        step = stride_along(part.args[1], inner) if part.op == "load" else None
-        if step is None or stride_along(part.args[1], outer) is not step * inner.extent:
+        index = part.args[1] if part.op == "load" else part
+        step = stride_along(index, inner) if part.op in ("load", "polynomial") else None
+        if step is None or stride_along(index, outer) is not step * inner.extent:
             pending += part.args
     return True
 
