@@ -45,6 +45,8 @@ class M(Module):
     y = torch.mul(torch.add(torch.linear(x, self.weight), self.last), self.total)
     self.last = torch.tanh(torch.add(y, torch.abs(y)))
     return y
+  def wave(self: __torch__.M, x: Tensor) -> Tensor:
+    return torch.add(torch.mul(torch.sin(x), self.scale), x)
   def grow(self: __torch__.M) -> NoneType:
     _0 = torch.mul_(self.weight, 2)
     return None
@@ -160,6 +162,12 @@ def test_other_arguments_and_backends_need_no_parser(path, monkeypatch):
 def test_other_shapes_and_layouts_get_their_own_code(path):
     for _ in range(2):
         assert_agree(path, lambda m: np.vstack([m(x) for x in (X, X[:4], X[::2], X.T.copy().T, X)]))
+
+
+def test_stored_loop_nest_outlives_the_call_that_it_passes_on(path):
+    assert_agree(path, lambda model: model.wave(X), "native")
+    gc.collect()  # so that nothing else holds its machine code
+    assert_agree(path, lambda model: [model.wave(x) for x in (X, X.T.copy().T, X)])
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from __future__ import annotations
 import functools
 import weakref
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, Protocol
 
 from minijit.backends.fallback import FallingBack
@@ -91,13 +92,18 @@ class _StoredGroup:
 
     def kernel(self) -> Runner:
         # A partial is the one callable that adds no frame and can be pointed elsewhere.
-        kernel = functools.partial(self._start)
+        kernel: Any = functools.partial(self._start)
+        kernel.replaced = []
         self._kernel = weakref.ref(kernel)  # a cycle would leave weights to the collector
-        return kernel
+        return kernel  # type: ignore[no-any-return]
 
     def _point_to(self, function: Runner) -> Runner:
         if kernel := self._kernel():
-            kernel.__setstate__((function, (), None, None))
+            # A partial only lends its function to a call, so machine code that is replaced may be
+            # running. A Python function is held by its frame, and has packed weights to let go of.
+            if not isinstance(kernel.func, FunctionType):
+                kernel.replaced.append(kernel.func)
+            kernel.__setstate__((function, (), None, vars(kernel)))
         return function
 
     def _start(self, *arguments: Any) -> Any:
