@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from minijit import types
+from minijit import background, types
 from minijit.analysis import lattice
 from minijit.analysis.effects import Effects, has_trait
 from minijit.analysis.lattice import NEVER, Fact
@@ -93,6 +93,7 @@ class Inference:
     def _visit(self, block: Block) -> list[Fact] | None:
         """The facts of the block's outputs, or None if it never ends."""
         for node in block.nodes:
+            background.give_way()
             if node.kind in RAISING:
                 return None
             given = [self.facts[value] for value in node.inputs]

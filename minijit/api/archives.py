@@ -14,7 +14,7 @@ from minijit.api.modules import ScriptModule
 from minijit.api.objects import ScriptObject
 from minijit.diagnostics import ArchiveError, CompileError
 from minijit.dtypes import is_pytorch
-from minijit.tiers.executor import chosen_backend
+from minijit.tiers.versions import chosen_backend
 from minijit.values import Device
 
 if TYPE_CHECKING:

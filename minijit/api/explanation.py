@@ -14,7 +14,7 @@ from minijit.backends.report import Remark, by_cost
 from minijit.boundary.crossing import Crossing
 from minijit.diagnostics import plural
 from minijit.ir import Block, Graph, Node
-from minijit.tiers.executor import Version, best_backend
+from minijit.tiers.versions import Version, best_backend
 
 _SHOWN_KINDS = 6
 _SHOWN_LLVM_LINES = 120

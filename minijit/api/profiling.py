@@ -20,7 +20,7 @@ from minijit.interpreter.calls import Runner, Steps
 from minijit.interpreter.interpreter import Interpreter
 from minijit.ir import Graph, Node
 from minijit.ir.primitives import CALLS, RAISING
-from minijit.tiers.executor import best_backend
+from minijit.tiers.versions import best_backend
 
 _SECONDS = 0.1  # for which a function without effects is called again and again
 _SHOWN_ROWS = 20

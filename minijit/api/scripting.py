@@ -13,7 +13,7 @@ from minijit.api.functions import ScriptFunction
 from minijit.api.objects import wrap
 from minijit.boundary.crossing import Wrapper
 from minijit.diagnostics import CompileError, did_you_mean, execution_error
-from minijit.tiers.executor import chosen_backend
+from minijit.tiers.versions import chosen_backend
 
 if TYPE_CHECKING:
     from minijit.frontend.resolver import Resolver

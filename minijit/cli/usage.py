@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from minijit.cli import commands
-from minijit.tiers.executor import BACKENDS
+from minijit.tiers.versions import BACKENDS
 
 _OVERVIEW = """\
 Compile, run and look inside TorchScript programs and archives, without PyTorch."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from minijit import types
+from minijit import background, types
 from minijit.analysis import lattice
 from minijit.analysis.effects import Effects, is_mutable
 from minijit.analysis.inference import Inference
@@ -36,6 +36,7 @@ class _Propagation:
             self._replace(value, block.entry.next)
         pending = block.nodes[::-1]
         while pending:
+            background.give_way()
             node = pending.pop()
             if node.kind in RAISING:
                 _drop_unreached(block, pending)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from minijit import background
 from minijit.analysis.inference import choose_overloads
 from minijit.diagnostics import CompileError
 from minijit.ir import Builder, Function, Graph, Node, Value
@@ -23,6 +24,7 @@ def inline_calls(graph: Graph, *, operators: bool = False, owner: Function | Non
     pending = [(node, outermost) for node in graph.walk()][::-1]
     budget = MOST_NODES
     while pending and budget > 0:
+        background.give_way()
         node, callers = pending.pop()
         if operators and node.kind == "prim::ConstantChunk":
             _expand_chunk(node)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from minijit import background
 from minijit.analysis.inference import choose_overloads, example_type, refine_types
 from minijit.diagnostics import CompileError, plural
 from minijit.ir import Function, Graph
@@ -76,5 +77,6 @@ def optimise(
         for value, type in zip(graph.inputs, input_types):
             value.type = type
         for run in PASSES:
+            background.give_way()
             run(graph)
             observe(run.__name__, graph)

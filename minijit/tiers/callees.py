@@ -30,7 +30,7 @@ class Callees:
     """
 
     def __init__(self, backend: str | None, executor_class: type[Executor]) -> None:
-        self._backend, self._executor_class = backend, executor_class
+        self._backend, self.executor_class = backend, executor_class
         self.failures: list[str] = []  # of faster tiers, for `explain`
         # Each by the function, and whether it is called inside a `try`.
         self.executors: dict[tuple[Function, bool], Executor] = {}
@@ -50,6 +50,10 @@ class Callees:
             else:
                 self._interpreters[key] = Interpreter(function.graph, make_kernel)
         return self._interpreters[key]
+
+    def new_interpreter(self, graph: Graph) -> Interpreter:
+        """An interpreter for an optimised graph. It is not kept, so the graph may hold weights."""
+        return OsrInterpreter(graph, self.make_kernel, self._new_executor, self.failures.append)
 
     def make_kernel(self, node: Node, parts: dict[Function, Executor] | None = None) -> Runner:
         """The kernel of a node in an optimised graph. `parts` were split off from that graph."""
@@ -80,7 +84,7 @@ class Callees:
 
     def _new_executor(self, function: Function, in_try: bool) -> Executor:
         function = _wrapped_in_try(function) if in_try else function
-        return self._executor_class(function, self._backend, callees=self)
+        return self.executor_class(function, self._backend, callees=self)
 
 
 def _kernel(node: Node, starter_for: Callable[[Function, bool], Starter]) -> Runner:

@@ -7,7 +7,9 @@ share of its cost, so no call is held up for much longer than the program has al
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,9 @@ LEAST_WAIT = 0.03
 _SHARE = 1 / 6
 _SECONDS_TO_OPTIMISE_A_NODE = 1e-4
 _SECONDS_FOR_AN_ELEMENT = 1e-9  # in one node
+_SHORTEST_GAP = 0.002  # between calls, that is of use to the compiler
+_LONGEST_BURST = 100  # of calls
+_OF_FIRST_CALL = 0.5  # the rest allows for the compiler's being slow to pause
 
 
 def wait_to_optimise(function: Function) -> float:
@@ -42,6 +47,39 @@ def wait_to_lower(optimised: Graph) -> float:
 
 def _wait(cost: float) -> float:
     return max(LEAST_WAIT, cost * _SHARE)
+
+
+class Pace:
+    """Tells from how calls arrive how long one of them may wait for the compiler.
+
+    With time between the calls, as in a service, the compiler has that. A call waits only for what
+    it takes to give the compiler half of all the time. Calls that follow one another at once are a
+    batch, for which only the total time counts. But a model's first calls may be a burst of
+    requests, so each of those waits for less than the first one took.
+    """
+
+    def __init__(self, is_method: bool) -> None:
+        self._burst = _LONGEST_BURST if is_method else 0
+        self._first = self._usual = 0.0  # seconds: of the first call, and of the quickest
+        self._ended, self._in_a_row = 0.0, 0
+
+    def start_call(self) -> float:
+        """The seconds that the call which now starts may wait."""
+        gap = perf_counter() - self._ended
+        self._in_a_row = self._in_a_row + 1 if gap < _SHORTEST_GAP else 0
+        if self._in_a_row > self._burst:
+            return math.inf
+        most = max(LEAST_WAIT, (self._first - self._usual) * _OF_FIRST_CALL)
+        return most if self._in_a_row else min(max(self._usual - gap, 0), most)
+
+    def end_call(self, seconds: float) -> None:
+        self._first, self._usual = self._first or seconds, min(self._usual or seconds, seconds)
+        self._ended = perf_counter()
+
+    @property
+    def longest_pause(self) -> float:
+        """For how long the compiler is to stand still during a call."""
+        return LEAST_WAIT + 3 * self._usual
 
 
 def foreseen(function: Function, arguments: Sequence[Any]) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import minijit
-from minijit.tiers import executor, osr
+from minijit.tiers import executor, osr, versions
 from tests.support.compare import assert_same
 from tests.support.scripts import compiled, kinds_in
 
@@ -120,7 +120,7 @@ MEANS = "".join(f"        x = x - x.mean(-1, keepdim=True) * 0.{n}\n" for n in r
 @pytest.fixture
 def without_lowering(monkeypatch):
     """What is tested is when machine code is asked for, which for these takes seconds to make."""
-    monkeypatch.setattr(executor.native, "lower", lambda graph, report: None)
+    monkeypatch.setattr(versions.native, "lower", lambda graph, report: None)
 
 
 def test_a_large_function_runs_on_numpy_until_it_is_worth_more(compilations, without_lowering):

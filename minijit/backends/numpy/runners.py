@@ -28,11 +28,16 @@ def runner_of(graph: Graph, make_kernel: KernelMaker, report: Report) -> Generat
         node.span = None  # a failure is located by the nodes inside
         return functools.partial(_run_group, node.attributes["_kernel"], unfused(node))
 
+    interpreter = Interpreter(with_one_output(graph), kernel_or_group)
+    return Generated(interpreter, interpreter.steps, "")
+
+
+def with_one_output(graph: Graph) -> Graph:
+    """The graph, or a copy that gives a tuple if it has no output or several."""
     if len(graph.outputs) != 1:
         graph = graph.copy()
         graph.block.outputs = [Builder(graph.block).tuple_of(graph.outputs)]
-    interpreter = Interpreter(graph, kernel_or_group)
-    return Generated(interpreter, interpreter.steps, "")
+    return graph
 
 
 def _run_group(fused: Runner, unfused: Runner, *inputs: Any) -> Any:

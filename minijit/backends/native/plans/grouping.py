@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from minijit import types
+from minijit import background, types
 from minijit.analysis.effects import (
     Effects,
     gives_new_tensors,
@@ -106,6 +106,7 @@ class _Finder:
         made: set[Value] = set()
         end, dtype = 0, None  # `end` counts the nodes that are worth taking so far
         for node in block.nodes:
+            background.give_way()
             is_heavy = self._is_heavy(node, made, in_loop)
             if nodes and len(nodes) < _MOST_NODES and self._can_join(node, is_heavy, made, dtype):
                 nodes.append(node)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from minijit import types
+from minijit import background, types
 from minijit.backends.fallback import FallingBack
 from minijit.backends.native.loops.lowering.values import UnsupportedError
 from minijit.backends.native.plans import copying, pointwise, rearranging, rules, runner
@@ -137,6 +137,7 @@ class Planner:
         require(dtype is not None and dtype in (FLOAT32, FLOAT64))
         plan = Plan(np.dtype(dtype), len(arguments))
         for node in self._nodes:
+            background.give_way()
             made = self._evaluate(plan, node, [known[value] for value in node.inputs])
             for value, result in zip(node.outputs, made if gives_sequence(node) else [made]):
                 is_short = isinstance(result, Pending) and result.depth < pointwise.LONGEST_CHAIN

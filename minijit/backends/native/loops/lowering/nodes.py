@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from minijit import types
+from minijit import background, types
 from minijit.backends.native.loops.form.expressions import Expr, constant, select
 from minijit.backends.native.loops.lowering import flow, heap
 from minijit.backends.native.loops.lowering.context import Context
@@ -81,6 +81,7 @@ class Walker:
     def block(self, block: Block, inputs: Sequence[Any] = ()) -> list[Any]:
         self.values.update(zip(block.inputs, inputs, strict=True))
         for node in block.nodes:
+            background.give_way()
             try:
                 self.context.node = node
                 results = self._node(node, [self.values[each] for each in node.inputs])
