@@ -50,6 +50,7 @@ def test_convolutions(shape, filters, options, fixed, dtype):
         ((9, 5, 6), (9, 1, 3, 2), "[2, 3], [1, 0], [1, 2], 1, [2, 1]"),
         ((2, 5, 20), (5, 3, 7), "3, 2, 1"),
         ((1, 5, 20), (5, 3, 3), "1, 0, 0, 1, 4"),
+        ((3, 6, 1, 4), (6, 5, 4, 3), "2, 1, 1, 1, [2, 1]"),
         ((1, 17, 9), (17, 1, 32), "8"),
         ((2, 6, 3, 4, 5), (6, 5, 3, 1, 2), "2, [1, 0, 0]"),
         ((1, 6, 5, 6), (6, 4, 4, 4), "2, 1, 0, 3"),
@@ -58,10 +59,17 @@ def test_convolutions(shape, filters, options, fixed, dtype):
 )
 def test_transposed_convolutions(shape, filters, options):
     x, w = normal(*shape), normal(*filters)
-    x[..., 2, 3] = np.inf
+    x[..., -1, 3] = np.inf
     call = f"torch.conv_transpose{len(filters) - 2}d(x, w, b, {options})"
     channels = Lowered(call.replace(" b,", " None,"), x=x, w=w).reference(x, w).shape[1 - w.ndim]
     fused(f"{call}.relu()", "w", x=x, w=w, b=normal(channels))
+
+
+@pytest.mark.parametrize("fixed", ["", "w"])
+def test_an_infinite_weight_is_not_multiplied_by_pixels_that_a_transposed_input_lacks(fixed):
+    x, w = normal(1, 2, 5), normal(2, 2, 3)
+    w[0, 0, 0] = np.inf
+    assert Lowered("torch.conv_transpose1d(x, w)", fixed, x=x, w=w).run() is NotImplemented
 
 
 def test_each_output_of_a_convolution_depends_on_its_own_window_alone():
@@ -145,6 +153,9 @@ def test_a_pad_whose_convolution_cannot_join_it_makes_no_group():
         "torch.cat([torch.upsample_nearest2d(y, [12, 24]), "
         "torch.conv_transpose2d(x, w.transpose(0, 1), None, 2, 0, 1)], 1)",
         "torch.cat([y[:, 1:], y.exp()], 1).relu() * torch.cat([y, y[:, 1:]], 1)",
+        "torch.pad(y, [y.size(2) - 2, -9, -1, 2], 'reflect')",
+        "y.sum([0, 2], True) + y.sum(1, True)",
+        "y / torch.linalg.vector_norm(y, 2, [1], True)",
         "torch.softmax(y, 1) + torch.log_softmax(y, 1)",
     ],
 )

@@ -142,11 +142,15 @@ def _pixels(addresses: Term, tile: Tile, run: Term) -> list[Term]:
 
 def _fetch(task: Task, tile: Tile, result: Term) -> None:
     """Start to fetch the memory that the epilogue will write, so that it comes during the sums."""
-    options = [task.constant(each, "i32") for each in (1, 3, 1)]  # to write, nearest cache, data
     step = task.word("result.2") * task.word("gap")
     for pixel in range(tile.pixels):
         for line in range(0, tile.vectors * HOST.vector_bytes // tile.fold, _CACHE_LINE):
-            task.call("void", "llvm.prefetch.p0", result.at(step * pixel + line), *options)
+            _prefetch(result.at(step * pixel + line), writes=True)
+
+
+def _prefetch(at: Term, writes: bool) -> None:
+    options = (at.code.constant(each, "i32") for each in (writes, 3, 1))  # data, to the first cache
+    at.code.call("void", "llvm.prefetch.p0", at, *options)
 
 
 def _uses(tile: Tile, place: int) -> list[tuple[int, int]]:
@@ -193,7 +197,7 @@ def _mix(
     """
     first, count = task.block(block, "groups")
     weight = task.variable(task.pointer("weight", first))
-    reads = addresses, task.word("runs"), task.word("inputs")
+    reads = addresses, task.word("runs"), task.word("inputs"), task.word("ahead")
     with task.loop(count) as group, task.loop(task.word("panels")) as panel:
         column = group * task.word("outputs") + panel * (tile.vectors * task.lanes // tile.fold)
         channels, sums = task.pointer("channels", first + group), target.at(column, task.element)
@@ -208,12 +212,13 @@ def _panel(task: Task, tile: Tile) -> str:
         addresses="ptr",
         runs="i64",
         inputs="i64",
+        ahead="i64",
         channels="ptr",
         weights="ptr",
         sums="ptr",
         pitch="i64",
     )
-    addresses, runs, inputs, channels, first_weight, sums, pitch = code.parameters
+    addresses, runs, inputs, ahead, channels, first_weight, sums, pitch = code.parameters
     weight, width = code.variable(first_weight), task.lanes // tile.fold
     totals = [
         [code.variable(0, task.vector) for _ in range(tile.vectors)] for _ in range(tile.pixels)
@@ -221,9 +226,11 @@ def _panel(task: Task, tile: Tile) -> str:
     end = channels.at(inputs, "i64")
     with code.loop(runs) as run:
         pixels, channel = _pixels(addresses, tile, run), code.variable(channels)
+        below = pixels[tile.span // 2].at(ahead)
         with code.forever() as done:
             # It comes from a table, or LLVM would step the address of each pixel by itself.
             offset = channel.value.load("i64")
+            _prefetch(below.at(offset), writes=False)  # the CPU does not follow several planes
             loaded = range(tile.run * tile.vectors)
             weights = [weight.value.at(n, task.vector).load(task.vector) for n in loaded]
             for place, pixel in enumerate(pixels):

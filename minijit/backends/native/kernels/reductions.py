@@ -22,11 +22,11 @@ _RUN = 4096  # short runs keep a long sum accurate
 
 @cache
 def means(dtype: DType, of: Terms, is_one_column: bool, lanes: int) -> Compiled:
-    """Average (outer, terms, columns) over its terms, in float64 so that order hardly matters."""
+    """Sum (outer, terms, columns) over its terms, and divide. In float64, order hardly matters."""
     task = Task("mean", dtype)
     task.lanes = lanes
     element, wide, terms = task.element, vector("double", task.lanes), task.word("terms")
-    divisor = terms.cast("sitofp", "double")
+    divisor = task.word("divisor").cast("sitofp", "double")
 
     def term(chunk: Chunk, row: Term, centre: Term) -> Term:
         value = chunk.load(row, element)

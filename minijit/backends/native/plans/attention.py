@@ -15,7 +15,6 @@ import numpy as np
 
 from minijit.backends.native.kernels import attention as kernels
 from minijit.backends.native.llvm.cores import thread_count
-from minijit.backends.native.loops.form.arithmetic import is_finite
 from minijit.backends.native.loops.form.expressions import Expr, constant, select
 from minijit.backends.native.plans import copying, gemm, normalising, pointwise
 from minijit.backends.native.plans.epilogue import (
@@ -26,7 +25,7 @@ from minijit.backends.native.plans.epilogue import (
     run_alone,
     settled,
 )
-from minijit.backends.native.plans.normalising import layer_norm, mean
+from minijit.backends.native.plans.normalising import decline_unless_finite, layer_norm
 from minijit.backends.native.plans.plan import Blocks, Plan, cut, wanted_tasks
 from minijit.backends.native.plans.products import Product, dense_rows, linear, matmul
 from minijit.backends.native.plans.views import View, as_double, blocks, broadcast_shape, require
@@ -111,7 +110,10 @@ def attention(
         return matmul(plan, weights, value).settle().seen_in(order)
     result = _attend(scores, value, scale, is_safe=True, skips=skips)
     if skips:
-        _decline_unless_finite(plan, result)
+        # The interpreter masks by adding -inf, and multiplies every value by its weight. So an
+        # infinite or NaN key or value reaches even the queries that would skip it here. The last
+        # queries see all keys, so the result shows whether there is one.
+        decline_unless_finite(plan, result)
     return result.seen_in(order)
 
 
@@ -189,18 +191,6 @@ def _attend(scores: Pending, value: View, scale: View | float, is_safe: bool, sk
 
 def _masked(score: Expr, is_seen: Expr) -> Expr:
     return score + select(is_seen, score.like(0), -math.inf)
-
-
-def _decline_unless_finite(plan: Plan, result: View) -> None:
-    """Guard attention that skips keys against infinite and NaN operands.
-
-    The interpreter masks by adding -inf, and multiplies every value by its weight. So such a key or
-    value reaches even the queries that do not see it, which would skip it. The last queries see
-    all keys, so the result shows whether there is one.
-    """
-    total = mean(plan, result, range(result.rank), False, None)
-    flag = combine(plan, BOOL, lambda x, flag: flag | ~is_finite(x), total, plan.declines)
-    flag.settle(into=plan.declines)
 
 
 def _repeated(plan: Plan, source: View, heads: int) -> View:

@@ -14,12 +14,14 @@ from minijit.backends.native.loops.form.expressions import Expr
 from minijit.backends.native.plans import copying, direct, gemm, windows
 from minijit.backends.native.plans.epilogue import Pending, settled
 from minijit.backends.native.plans.images import BY_PIXEL, STILL, Images, unpadded
+from minijit.backends.native.plans.normalising import decline_unless_finite
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.products import multiply
 from minijit.backends.native.plans.views import Ints, View, blocks, require
 from minijit.operators.library.nn.convolution import transposed_sizes, window_of
 from minijit.operators.library.nn.windows import Slide, slides
 
+_MOST_PHASES = 1 << 14
 _WORK_PER_ROW, _WORK_PER_SUM = 400, 6  # of `gemm`, besides multiplying
 _MOST_DIRECT_BYTES = 512 << 10  # of one group's weights: `gemm` fetches more of them better
 
@@ -126,7 +128,12 @@ def spread(
     images = Images(plan, input, [STILL] * rank)
     window = slides(weight.shape[2:], stride, padding, dilation)
     images.counts = [1, 1, *transposed_sizes(input.shape, window, extra)][-3:]
-    images.window = [STILL, STILL, *window][-3:]
+    # A lone pixel has no stride. With a long one, each phase has at most the one tap that counts.
+    images.window = [
+        each._replace(stride=max(each.extent, each.before + count)) if size == 1 else each
+        for each, size, count in zip([STILL, STILL, *window][-3:], images.sizes, images.counts)
+    ]
+    require(math.prod(map(min, images.counts, (s.stride for s in images.window))) <= _MOST_PHASES)
     images.looks_channels_last |= weight.looks_channels_last
     require(groups > 0 and images.channels == weight.shape[0] and images.channels % groups == 0)
     kernel, outputs = (each.kernel for each in images.window), weight.shape[1]
@@ -144,6 +151,11 @@ class _Phase(NamedTuple):
     last_tap: int  # the one that this window starts with
     together: int = 1  # so many neighbouring phases differ only in their taps
 
+    def overhangs(self, size: int) -> bool:
+        """Whether its windows leave an input of this size."""
+        before = self.window.before
+        return before > 0 or self.window.spanned(self.length) - before > size
+
 
 def _phases(slide: Slide, size: int, can_join: bool) -> Iterator[_Phase]:
     common = math.gcd(slide.stride, slide.dilation)
@@ -155,7 +167,7 @@ def _phases(slide: Slide, size: int, can_join: bool) -> Iterator[_Phase]:
         )
         last = int(taps.max(initial=0))
         before = (last * slide.dilation - reach) // slide.stride
-        window = Slide(len(taps), 1, slide.dilation // common, before, 0)
+        window = Slide(len(taps), 1, slide.dilation // common if len(taps) > 1 else 1, before, 0)
         return _Phase(first, blocks(size - first, slide.stride), window, last)
 
     def kind(each: _Phase) -> object:
@@ -180,7 +192,10 @@ def _by_phases(images: Images, weight: View, result: Pending) -> View:
         -each.stride // math.gcd(each.stride, each.dilation) * step
         for each, step in zip(images.window, steps)
     ]
-    for phases in itertools.product(*map(_phases, images.window, images.counts, can_join)):
+    by_dim = [[*each] for each in map(_phases, images.window, images.counts, can_join)]
+    if any(each.overhangs(size) for phases, size in zip(by_dim, images.sizes) for each in phases):
+        decline_unless_finite(plan, weight)  # they would make NaN of zeros that are no terms
+    for phases in itertools.product(*by_dim):
         window = [each.window for each in phases]
         taps = weight.strided(
             (groups, phases[2].together, outputs, inputs, *(each.kernel for each in window)),

@@ -22,7 +22,7 @@ from minijit.backends.native.plans.views import Ints, View, blocks, require, rou
 from minijit.operators.library.nn.windows import Slide
 
 _PIXELS = (4, 7, 8, 12)  # of a tile. Seven divides the widths that images often have.
-_LONGEST_RUN, _MOST_RUN_STRIDE = 11, 2
+_LONGEST_RUN, _MOST_RUN_STRIDE = 15, 2
 _FREE_POINTERS = 11  # registers for the addresses of a run
 _IN_FLIGHT = 8  # multiply-adds that a core overlaps
 _PATCH_ELEMENTS, _MOST_COLUMNS = 1536, 256
@@ -211,6 +211,7 @@ def _add_step(
         bands=cut(outer * height * by_rows.number, 1 if shares_columns else thread_count()),
         depth=outer // source.shape[0],
         gap=gap,
+        ahead=0 if source.runs_along(1) else source.strides[3] * window[1].stride,
         runs=runs,
         groups=by_groups,
         panels=blocks(outputs, panel),

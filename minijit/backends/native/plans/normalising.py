@@ -1,4 +1,4 @@
-"""Plans for means, for softmax, and for the normalisations, which are means and formulas."""
+"""Plans for sums, means and softmax, and for the normalisations, which are means and formulas."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from minijit.backends.native.kernels import reductions, standardising
+from minijit.backends.native.loops.form.arithmetic import is_finite
 from minijit.backends.native.loops.form.expressions import Expr, apply
 from minijit.backends.native.plans import copying
-from minijit.backends.native.plans.epilogue import Pending, pending, settled, start
+from minijit.backends.native.plans.epilogue import Pending, combine, pending, settled, start
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
 from minijit.backends.native.plans.views import (
     CHANNELS_LAST,
@@ -22,6 +23,7 @@ from minijit.backends.native.plans.views import (
     blocks,
     require,
 )
+from minijit.dtypes import BOOL
 
 _WORK_PER_TERM, _WORK_PER_SCORE = 16, 30
 _SHARES = 8
@@ -29,12 +31,38 @@ _PATCH = 2048  # elements of rows that are normalised together
 
 
 def mean(plan: Plan, source: View, dims: Ints, keeps: bool, dtype: None) -> View:
+    return _reduced(plan, source, dims, keeps, "elements", divides=True)
+
+
+def total(plan: Plan, source: View, dims: Ints, keeps: bool, dtype: None) -> View:
+    return _reduced(plan, source, dims, keeps, "elements", divides=False)
+
+
+def length(plan: Plan, source: View, _: float, dims: Ints, keeps: bool, dtype: None) -> Pending:
+    """The Euclidean norm."""
+    squares = _reduced(plan, source, dims, keeps, "squares", divides=False)
+    return start(plan, squares).then(lambda x: apply("sqrt", x))
+
+
+def _reduced(
+    plan: Plan, source: View, dims: Ints, keeps: bool, of: reductions.Terms, divides: bool
+) -> View:
     require(all(-source.rank <= dim < source.rank for dim in dims))
     wrapped = {dim % source.rank for dim in dims}
     require(len(wrapped) == len(dims))
     shape = [1 if dim in wrapped else size for dim, size in enumerate(source.shape)]
     shape = shape if keeps else [size for dim, size in enumerate(shape) if dim not in wrapped]
-    return _average(plan, source, wrapped, "elements").reshaped(*shape).seen_in(None)
+    zero = View.of(np.zeros((), plan.dtype)) if of == "squares" else None
+    result = _average(plan, source, wrapped, of, zero, divides, divides)
+    return result.reshaped(*shape).seen_in(None)
+
+
+def decline_unless_finite(plan: Plan, source: View) -> None:
+    """Leave the call to numpy if an element is infinite or NaN."""
+    dims = range(source.rank)
+    level = plan.prepare(source, "mean", lambda plan: mean(plan, source, dims, False, None))
+    flag = combine(plan, BOOL, lambda x, flag: flag | ~is_finite(x), level, plan.declines)
+    flag.settle(into=plan.declines)
 
 
 def layer_norm(
@@ -154,8 +182,9 @@ def _average(
     of: reductions.Terms,
     centre: View | None = None,
     may_overflow: bool = True,
+    divides: bool = True,
 ) -> View:
-    """The mean over `dims`, which stay with a size of 1.
+    """The mean over `dims`, which stay with a size of 1, or unless it `divides`, the sum.
 
     If it `may_overflow`, it is infinite where the dtype cannot hold the sum, as in PyTorch.
     """
@@ -181,13 +210,19 @@ def _average(
 
         centres = flat(centre.expanded(shape) if centre else result)
         all_terms = count if not runs or run is runs[-1] else 1
-        _add_means(plan, flat(source), of, centres, flat(result), all_terms)
+        _add_means(plan, flat(source), of, centres, flat(result), all_terms, divides)
         source, of, centre = result, "elements", None
     return source
 
 
 def _add_means(
-    plan: Plan, source: View, of: reductions.Terms, centre: View, result: View, all_terms: int
+    plan: Plan,
+    source: View,
+    of: reductions.Terms,
+    centre: View,
+    result: View,
+    all_terms: int,
+    divides: bool,
 ) -> None:
     """Average (outer, terms, columns) over its terms."""
     (outer, terms, inner), work = source.shape, source.size * _WORK_PER_TERM
@@ -196,7 +231,7 @@ def _add_means(
     if shares > 1:
         partial = plan.temporary((shares, 1, inner))
         source = source.reshaped(shares, terms // shares, inner)
-        _add_means(plan, source, of, centre.expanded(partial.shape), partial, 1)
+        _add_means(plan, source, of, centre.expanded(partial.shape), partial, 1, divides)
         partial = partial.reshaped(1, shares, inner)
         source, of, terms, work = partial, "elements", shares, partial.size * _WORK_PER_TERM
     columns = cut(
@@ -213,6 +248,7 @@ def _add_means(
         pieces=pieces,
         columns=columns,
         terms=terms,
+        divisor=terms if divides else 1,
         all_terms=all_terms,
     )
 

@@ -161,16 +161,23 @@ def pad(plan: Plan, source: View, amounts: Ints, mode: str, value: float | None)
     widths = list(zip(amounts[::2], amounts[1::2]))[::-1]
     require(len(amounts) % 2 == 0 and len(widths) <= source.rank)
     require(not 3e38 < abs(value or 0) < np.inf)  # which float32 refuses
-    if mode == "constant" and max(amounts, default=0) <= 0:
-        return _seen_like(_cropped(source, widths), source)
-    source, widths = _cropped(source, widths), [(max(a, 0), max(b, 0)) for a, b in widths]
-    if mode == "constant":
-        require(source.dtype == plan.dtype)
-        added = [*[0] * source.rank, *map(sum, widths)][-source.rank :]
-        shape = [size + more for size, more in zip(source.shape, added)]
-        order = CHANNELS_LAST if source.looks_channels_last else range(source.rank)
-        return pending(plan, shape, order, Padding(source, widths, value or 0))
-    require(not value and len(widths) <= 3 and source.rank - len(widths) in (1, 2))
+    margins = [(max(before, 0), max(after, 0)) for before, after in widths]
+    if mode != "constant":
+        require(not value and 0 < len(widths) <= 3 and source.rank - len(widths) in (1, 2))
+        result = _cropped(_extended(plan, source, margins, mode), widths)
+        return _seen_like(result, source) if len(widths) == 2 else result.seen_in(None)
+    kept = _cropped(source, widths)
+    if not any(map(any, margins)):
+        return _seen_like(kept, source)
+    require(source.dtype == plan.dtype)
+    added = [*[0] * source.rank, *map(sum, margins)][-source.rank :]
+    shape = [size + more for size, more in zip(kept.shape, added)]
+    order = CHANNELS_LAST if source.looks_channels_last else range(source.rank)
+    return pending(plan, shape, order, Padding(kept, margins, value or 0))
+
+
+def _extended(plan: Plan, source: View, widths: list[tuple[int, int]], mode: str) -> View:
+    """A copy whose margins reflect or replicate its edges."""
     result = copying.padded(plan, source, widths, 0, source.memory_order)
     for dim, (before, after) in enumerate(widths, source.rank - len(widths)):
         last = before + source.shape[dim] - 1
@@ -180,7 +187,7 @@ def pad(plan: Plan, source: View, amounts: Ints, mode: str, value: float | None)
             if count:
                 margin = _ray(result, dim, edge, count, outward)
                 copying.copy(plan, _ray(result, dim, edge, count, inward), margin)
-    return _seen_like(result, source) if len(widths) == 2 else result.seen_in(None)
+    return result
 
 
 def _cropped(source: View, widths: list[tuple[int, int]]) -> View:

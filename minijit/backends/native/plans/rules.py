@@ -68,6 +68,8 @@ LIGHT: dict[str, Rule] = {
     "aten::glu": pointwise.glu,
     "aten::prelu": pointwise.prelu,
     "aten::mean": normalising.mean,
+    "aten::sum": normalising.total,
+    "aten::linalg_vector_norm": normalising.length,
     **{f"aten::adaptive_avg_pool{n}d": partial(resampling.adaptive_avg_pool, n) for n in _RANKS},
     **{f"aten::adaptive_max_pool{n}d": partial(resampling.adaptive_max_pool, n) for n in _RANKS},
     "aten::roll": rearranging.roll,
@@ -124,13 +126,12 @@ def obstacle(node: Node) -> str | None:
         case "instance_norm":
             is_plain = given["running_mean"].type is given["running_var"].type is NONE
             return None if is_plain and given["use_input_stats"].constant else "it keeps statistics"
-        case "mean":
+        case "mean" | "sum" | "linalg_vector_norm":
             return None if "dim" in given and given["dim"].constant else "it names no dimension"
         case name if name.startswith("adaptive_max_pool") and node.outputs[1].uses:
             return "its indices are used"
         case "pad":
-            is_plain = given["mode"].constant == "constant" or _all(given["pad"], lambda n: n >= 0)
-            return None if is_plain and given["value"].is_constant else "it may crop"
+            return None if given["value"].is_constant else "its value is not a constant"
         case "roll":
             return None if given["dims"].constant else "it names no dimension"
     return None
@@ -144,10 +145,7 @@ _USUAL: dict[str, tuple[object, ...]] = {
     "dropout_p": (0,),
     "need_weights": (False,),
     "mode": ("constant", "reflect", "replicate"),
+    "ord": (2,),
     "beta": (1,),
     "alpha": (1,),
 }
-
-
-def _all(items: Value, holds: Callable[[Any], bool]) -> bool:
-    return bool(items.constant) and all(map(holds, items.constant))
