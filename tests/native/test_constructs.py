@@ -89,6 +89,19 @@ def test_a_loop_over_the_fields_of_an_argument_is_compiled():
     assert loops_in_groups(native, given, 100) == 1
 
 
+def count_down(average: Average, n: int) -> int:
+    average.count += n
+    return 0 if n == 0 else count_down(average, n - 1)
+
+
+def test_a_field_is_read_after_the_call_that_sets_it():
+    def total(average: Average) -> int:
+        count_down(average, 4)
+        return average.count
+
+    assert minijit.script(total, backend="native")(Average(normal(2), 1)) == 10
+
+
 def test_a_field_that_was_never_set_is_still_an_error():
     with pytest.raises(minijit.ExecutionError, match="`count` has not been set"):
         minijit.script(with_average, backend="native")(normal(3, 5), [0], 0)

@@ -180,8 +180,10 @@ def _reduces_some_dims(node: Node) -> bool:
 
 
 def _can_go_first(node: Node, run: Sequence[Node]) -> bool:
-    """Whether the node reads an attribute and can move ahead of the run, which sets none."""
+    """Whether the node reads an attribute and can move ahead of the run, which must set none."""
     if node.kind != "prim::GetAttr":
         return False
     owner = node.inputs[0].node
-    return owner not in run and owner.kind != "prim::Constant"
+    if owner in run or owner.kind == "prim::Constant":
+        return False
+    return not any(each.kind in ("prim::SetAttr", *CALLS) for top in run for each in top.walk())

@@ -86,6 +86,7 @@ def loop(
     if initial[1] is TRUE and _is_unrolled(node):
         for count in range(most.value):
             initial[2:] = lower(body, [constant(count), *initial[2:]])[1:]
+        frame.count_turns(most)
         return initial[2:]
     if node in decisions.peeled and context.speculate(initial[1] & (most > 0), until_caution=2):
         initial = [ONE, *lower(body, [ZERO, *initial[2:]])]

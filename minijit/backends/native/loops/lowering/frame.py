@@ -239,11 +239,14 @@ class Frame(NestCode):
                 self.emit(While(turn < self.let(turn + count), loop.body))
             else:
                 self.emit(If(TRUE, loop.body, []))
-            self.spend(count * _WORK_OF_A_TURN)
+            self.count_turns(count)
             with self.when(self._fuel < 0, is_rare=True):
                 self.assign(self._fuel, _WORK_BETWEEN_POLLS)
                 self.assign(self._polls, self._polls + 1)
                 self.check(self.call(heap.poll).equals(0), Failure.RAISE)
+
+    def count_turns(self, count: Expr) -> None:
+        self.assign(self._fuel, self._fuel - count * _WORK_OF_A_TURN)
 
     def spend(self, work: Expr) -> None:
         if self.loop is not None:
