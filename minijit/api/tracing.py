@@ -10,7 +10,7 @@ from typing import Any
 from minijit.api.functions import ScriptFunction
 from minijit.api.modules import ScriptModule
 from minijit.diagnostics import CompileError
-from minijit.tiers.executor import chosen_backend
+from minijit.tiers.versions import chosen_backend
 
 
 def trace(

@@ -50,7 +50,7 @@ class Rehearsal:
     def _kernel(self, parts: Mapping[Function, Compiler], node: Node) -> Runner:
         if node.kind == "prim::FusionGroup":
             return functools.partial(self._run_group, node)
-        if (function := callee(node)) in parts:
+        if (function := callee(node)) is not None and function in parts:
             return functools.partial(self._start_part, parts[function])
         return self._callees.make_kernel(node)
 
