@@ -270,3 +270,28 @@ def neutral_int(node: Node, effects: Effects) -> Replacement:
 def double_negation(node: Node, effects: Effects) -> Replacement:
     inner = node.inputs[0].made_by("aten::__not__")
     return inner.inputs if inner else None
+
+
+@rule("aten::ScalarImplicit")
+def number_of_known_kind(node: Node, effects: Effects) -> Replacement:
+    """A traced size comes back from its tensor as an int, so that `arange` of it has a dtype."""
+    (tensor,) = node.inputs
+    if tensor.type != types.TensorType(dtypes.INT64, ()):
+        return None
+    return [emit_op(Builder(node), "aten::Int", tensor)]
+
+
+@rule("aten::cat")
+def cat_onto_nothing(node: Node, effects: Effects) -> Replacement:
+    """A cache that starts as `torch.tensor([])` has the rank of what is first joined to it."""
+    items, dim = _items(node.inputs[0], effects) or [], node.inputs[1].constant
+    if len(node.inputs) != 2 or len(items) != 2 or type(dim) is not int:
+        return None
+    empty, other = items
+    rank = (rank_of(other) or 0) if is_inferred(other) else 0
+    if not -rank <= dim < rank or empty.type != types.TensorType(other.type.dtype, (0,)):  # type: ignore[attr-defined]
+        return None
+    if effects.is_private(node.output) and not effects.is_written(other):
+        effects.merge(node.output, other)
+        return [emit_op(Builder(node), "aten::contiguous", other)]
+    return [emit_op(Builder(node), "aten::clone", other, memory_format=0)]

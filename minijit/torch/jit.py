@@ -22,6 +22,8 @@ from minijit import (
     optimize_for_inference,
     save,
     script,
+    trace,
+    trace_module,
     unused,
     wait,
 )

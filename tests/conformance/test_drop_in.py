@@ -240,6 +240,19 @@ def inside_other_modules(jit):
 
 
 @program
+@torch.no_grad()
+def tracing(jit):
+    original, scripted = network(), jit.script(doubled)
+    model = jit.trace(original, X)
+    original[0].weight.mul_(2)
+    function = jit.trace(lambda a, b: scripted(a) @ b.t(), [X, X])
+    methods = jit.trace_module(nn.Linear(4, 4).apply(lambda m: m.weight.fill_(1)), {"forward": X})
+    methods.bias.zero_()
+    named = jit.trace(original, example_kwarg_inputs={"input": X})
+    return model(X[:1]), list(model.state_dict()), function(X, X * 2), methods(X), named(input=X)
+
+
+@program
 def freezing_copies(jit):
     original = network()
     frozen = jit.freeze(jit.script(original))

@@ -236,3 +236,27 @@ def agrees(lowered, arguments, body):
 def test_random_networks_agree_with_the_interpreter(fuzz_rounds):
     taken = [check_network(seed) for seed in range(20 * fuzz_rounds)]
     assert sum(taken) > 0.7 * len(taken)
+
+
+DECODER = """
+def f(x, keys, w, v):
+    q = torch.relu(x @ w) @ w
+    keys = torch.cat([keys, q], 0)
+    y = torch.softmax(q @ keys.t() / keys.size(0), -1) @ keys
+    return torch.tanh(y @ v) @ v, keys
+"""
+
+
+def test_a_growing_cache_is_not_planned_at_each_call(monkeypatch):
+    made, make = [], planner.Planner._make
+    monkeypatch.setattr(planner.Planner, "_make", lambda *a: made.append(1) or make(*a))
+    native, plain = (minijit.CompilationUnit(DECODER, backend=b).f for b in ("native", "numpy"))
+    keys, weights = normal(1, 16), (normal(16, 16) / 4, normal(16, 16) / 4)
+    for _ in range(14):
+        x = normal(1, 16)
+        want, (got, keys) = plain(x, keys, *weights), native(x, keys, *weights)
+        np.testing.assert_allclose(got, want[0], atol=1e-4)
+        np.testing.assert_allclose(keys, want[1], atol=1e-4)
+    assert len(made) == 3 + 2  # until the drift shows; then the layers before and after
+    with pytest.raises(RuntimeError):
+        native(x, normal(3, 5), *weights)

@@ -10,7 +10,10 @@ computed again after the group, so that it aliases what it should.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import functools
+import weakref
+from collections.abc import Callable, Container, Iterator
+from typing import Any
 
 from minijit import background, types
 from minijit.analysis.effects import (
@@ -22,12 +25,17 @@ from minijit.analysis.effects import (
 )
 from minijit.analysis.may_raise import may_fail
 from minijit.analysis.tensors import is_inferred
+from minijit.backends.fallback import FallingBack
+from minijit.backends.native.loops import regions
 from minijit.backends.native.plans import pointwise, rearranging, rules
-from minijit.backends.native.plans.planner import make_kernel
+from minijit.backends.native.plans.planner import Planner
 from minijit.backends.native.plans.rearranging import name_of
 from minijit.backends.report import Remark, Report
+from minijit.interpreter.calls import Runner
 from minijit.ir import Block, Graph, Node, Value
 from minijit.ir.subgraph import Subgraph
+from minijit.limits import deep_recursion
+from minijit.locks import COMPILING
 from minijit.registry import Trait
 
 _LEAST_WEIGHTS_IN_A_LOOP = 1 << 14
@@ -36,12 +44,57 @@ _FLOATS = ("float32", "float64", None)  # a kernel checks a dtype that is not kn
 _PASSED = (types.INT, types.BOOL, types.FLOAT, types.NONE, types.ListType(types.INT))
 
 
-def group_graph(graph: Graph, report: Report) -> None:
-    """Replace dense operators by groups, and tell `report` why any was left."""
-    finder = _Finder(graph, report)
+def group_graph(
+    graph: Graph, report: Report, whole: Planner | None = None, apart: Container[Node] = ()
+) -> None:
+    """Replace dense operators by groups, and tell `report` why any was left.
+
+    To split a group, give its planner as `whole`, and the nodes to keep out of the new groups.
+    """
+    finder = _Finder(graph, report, whole, apart)
     # The last first: a group may copy nodes that an earlier one is about to take away.
     for nodes in reversed(list(finder.runs(graph.block, in_loop=False))):
         finder.replace([node for node in nodes if node.next is not node])  # those still there
+
+
+def make_kernel(
+    graph: Graph,
+    report: Callable[[str], None],
+    keep: Callable[[Any], None] = lambda piece: None,
+    whole: Planner | None = None,
+) -> dict[str, Any]:
+    """The callable attributes of a dense group."""
+    planner = Planner(graph, report, keep, whole)
+    unfused = functools.partial(_when_declined, graph, planner)
+    return {
+        "_kernel": planner.kernel(),
+        "_llvm": planner.llvm,
+        "_make": make_kernel,
+        "_unfused": unfused,
+    }
+
+
+def _when_declined(graph: Graph, planner: Planner, prepare: Callable[[Graph], Runner]) -> Runner:
+    """What runs a group's nodes when no plan does: numpy, or else the group split by `drift`."""
+
+    @functools.cache
+    def runner(is_split: bool) -> Runner:
+        if is_split:
+            with FallingBack("splitting a group", planner.report), COMPILING, deep_recursion():
+                return prepare(_split(graph, planner))
+        return prepare(graph)
+
+    return lambda *inputs: runner(bool(planner.drift.nodes))(*inputs)
+
+
+def _split(graph: Graph, planner: Planner) -> Graph:
+    """A copy of a group's graph, in which loop nests take the nodes whose sizes keep changing."""
+    copy = graph.copy()
+    apart = {twin for node, twin in zip(graph.nodes, copy.nodes) if node in planner.drift.nodes}
+    group_graph(copy, [], planner, apart)
+    regions.fuse_regions(copy, [])
+    weakref.finalize(planner, copy.block.release_data).atexit = False
+    return copy
 
 
 def _dtype(value: Value) -> str | None:
@@ -76,8 +129,11 @@ def _is_chain(nodes: list[Node], last: Node) -> bool:
 
 
 class _Finder:
-    def __init__(self, graph: Graph, report: Report) -> None:
+    def __init__(
+        self, graph: Graph, report: Report, whole: Planner | None, apart: Container[Node]
+    ) -> None:
         self._report, self._effects = report, Effects(graph)
+        self._whole, self._apart = whole, apart
         # Static values follow from constants and sizes alone, and so are known while planning.
         self._static: set[Value] = set()
         for node in graph.walk():
@@ -87,6 +143,8 @@ class _Finder:
     def _is_static(self, node: Node) -> bool:
         if node.kind == "prim::Constant":
             return not isinstance(node.output.type, types.ClassType)
+        if node in self._apart:
+            return False
         if not _is_builtin(node) or (self._effects.has_effects(node) and not _consumes(node)):
             return False
         read = node.inputs[1:] if rearranging.reads_shape(node) else node.inputs
@@ -138,6 +196,8 @@ class _Finder:
     def _is_heavy(self, node: Node, made: set[Value], in_loop: bool) -> bool:
         if not rules.is_heavy(node) or not _is_builtin(node) or self._is_static(node):
             return False
+        if node in self._apart:
+            return False
         dtype, reason = _dtype(rules.main_operand(node)), rules.obstacle(node)
         if dtype not in _FLOATS:
             reason = f"the dense kernels are for float32 and float64, not {dtype}"
@@ -169,7 +229,7 @@ class _Finder:
         return not self._effects.is_resized(value) or all(only_reads(*use) for use in value.uses)
 
     def _can_join(self, node: Node, is_heavy: bool, made: set[Value], dtype: str | None) -> bool:
-        if node.kind == "prim::Constant" or not _is_builtin(node):
+        if node.kind == "prim::Constant" or not _is_builtin(node) or node in self._apart:
             return False
         if not all(self._can_take(value, made) for value in node.inputs):
             return False
@@ -234,7 +294,7 @@ class _Finder:
                 node.move_before(following)
                 following = node
         subgraph.set_outputs(results)
-        attributes = make_kernel(subgraph.graph, self._report.append)
+        attributes = make_kernel(subgraph.graph, self._report.append, whole=self._whole)
         attributes |= {"Subgraph": subgraph.graph, "_direct": True}
         group = Node("prim::FusionGroup", subgraph.inputs, (), attributes, nodes[0].span)
         group.move_before(following)

@@ -17,6 +17,7 @@ from minijit import background, types
 from minijit.backends.fallback import FallingBack
 from minijit.backends.native.loops.lowering.values import UnsupportedError
 from minijit.backends.native.plans import copying, pointwise, rearranging, rules, runner
+from minijit.backends.native.plans.drift import Drift
 from minijit.backends.native.plans.epilogue import Pending, settled
 from minijit.backends.native.plans.plan import WORK_PER_SECOND, Plan
 from minijit.backends.native.plans.programs import PlanPiece, Program, spelt
@@ -33,21 +34,20 @@ _MOST_KEPT_BYTES = 64 << 20
 _MOST_KEPT_PER_CONSTANT_BYTE = 16  # in addition: more than all layouts of a whole weight take
 
 
-def make_kernel(
-    graph: Graph, report: Callable[[str], None], keep: Callable[[Any], None] = lambda piece: None
-) -> dict[str, Any]:
-    """The callable attributes of a dense group."""
-    planner = Planner(graph, report, keep)
-    return {"_kernel": planner.kernel(), "_llvm": planner.llvm, "_make": make_kernel}
-
-
 class Planner:
-    """Makes and keeps the plans of one group."""
+    """Makes and keeps the plans of one group.
+
+    If it was split off from another, it uses the weights that its `whole` has prepared.
+    """
 
     def __init__(
-        self, graph: Graph, report: Callable[[str], None], keep: Callable[[PlanPiece], None]
+        self,
+        graph: Graph,
+        report: Callable[[str], None],
+        keep: Callable[[PlanPiece], None],
+        whole: Planner | None = None,
     ) -> None:
-        self._report, self._keep = report, keep
+        self.report, self._keep = report, keep
         self._inputs, self._outputs = list(graph.inputs), list(graph.outputs)
         self._nodes = [node for node in graph.nodes if node.kind != "prim::Constant"]
         self._constants = {
@@ -71,7 +71,10 @@ class Planner:
         self._texts: dict[str, None] = {}
         self._seen: set[str] = set()
         self._repays_at_once = True
+        self.drift = Drift(self._nodes)
         self._forget()
+        if whole is not None:
+            self._buffers |= {key: whole._buffers[key] for key in self._owners}
 
     def _forget(self) -> None:
         """Drop the plans, and the weights that they have prepared."""
@@ -87,13 +90,13 @@ class Planner:
         return "\n; module\n".join(self._texts) or "; The first call chooses the code.\n"
 
     def _plan(self, *arguments: Any) -> Any:
-        if self._can_wait(arguments):
+        if self.drift.nodes or self._can_wait(arguments):
             return NotImplemented
         if self._kept_bytes > self._most_kept_bytes:
             self._forget()
         elif len(self._plans) >= _MOST_PLANS:
             self._plans.pop(next(iter(self._plans.copy())), None)
-        with FallingBack("planning a group", self._report):
+        with FallingBack("planning a group", self.report):
             return self._new_program(arguments)
         return None
 
@@ -146,6 +149,7 @@ class Planner:
         results = [settled(self._as_views(known[value])) for value in self._outputs]
         for result in results:
             plan.give(_as_seen(plan, result))
+        self.drift.note(known)
         return plan
 
     def _evaluate(self, plan: Plan, node: Node, given: list[Any]) -> Any:
