@@ -236,6 +236,7 @@ class Proxy:
     __mul__, __rmul__ = _both_ways("mul", lambda x, number: x * number)
     __truediv__, __rtruediv__ = _both_ways("div", lambda x, number: x.reciprocal() * number)
     __pow__, __rpow__ = _both_ways("pow")
+    __floordiv__ = _binary("floordiv")
     __mod__, __matmul__ = _binary("remainder"), _binary("matmul")
     __and__, __or__ = _binary("__and__"), _binary("__or__")
     __eq__, __ne__ = _binary("eq", eq), _binary("ne", ne)

@@ -31,3 +31,5 @@ class Trait(enum.Enum):
     RAISES_ONLY_FOR_DIMS = enum.auto()
     # numpy takes several passes over memory for it, so it is worth compiling even alone.
     MULTI_PASS = enum.auto()
+    # Its decomposition is right for complex tensors too. Most would miss a conjugate.
+    DECOMPOSES_COMPLEX = enum.auto()

@@ -86,7 +86,7 @@ def test_masks():
     ("dtype", "calls"),
     [
         (np.float32, "x.topk(k, 1, False), x.median(1), x.argsort(0)"),
-        (np.float64, "x.argsort(1, True), x.kthvalue(k, 1, True)"),
+        (np.float64, "x.sort(1, True), x.median(), x.kthvalue(k, 1, True)"),
         (np.int64, "x.topk(k)"),
     ],
 )
@@ -132,7 +132,7 @@ def test_searches():
 
 SOLVERS = """
     torch.linalg.solve(a, b), torch.linalg.solve(a, b[:, :, 0]), torch.linalg.inv(a), a.det()
-    torch.linalg.cholesky(a @ a.mT), torch.linalg.solve_triangular(a, b, upper=True)
+    torch.cholesky_solve(b, torch.linalg.cholesky(a @ a.mT + torch.eye(a.size(1))))
 """
 
 
@@ -188,3 +188,20 @@ def test_distances():
     for depth in (3, 9, 40):
         given = normal(2, 30, depth), normal(2, 7, depth)
         program.is_native(lambda given=given: given)
+
+
+def test_fourier_transforms():
+    program = of_expressions(
+        "x, n: int", 'torch.fft.irfft2(torch.fft.rfft(x, n, norm="ortho") * 1j, [20, n])'
+    )
+    for n in (60, 32, 14):
+        program.is_native(lambda n=n: (normal(17, 40, dtype=np.float64), n))
+
+
+def test_spectra():
+    program = of_expressions(
+        "x, n: int", "torch.stft(x, n, 7, n - 2, x[0, : n - 2], return_complex=True)"
+    )
+    for n in (4, 120, 64, 14, 15):  # every radix, and lengths that go to the kernel
+        program.is_native(lambda n=n: (normal(2, 300), n), tolerance=1e-4)
+    assert not program.native(np.zeros((2, 300), np.float32), 120)[0].any()

@@ -12,6 +12,7 @@ from minijit.operators.casting import FLOATING, INTEGER, cast, require_kind, wid
 from minijit.operators.declare import op
 from minijit.operators.shapes import checked_size
 from minijit.operators.variants import OUT, outs
+from minijit.registry import Trait
 from minijit.registry.decomposition import Traced, loops_of, require
 from minijit.registry.inference import NotKnownError
 from minijit.types import TensorType, Type
@@ -69,9 +70,30 @@ def _range(x: Array, bins: int, given: list[float] | None, margin: float) -> tup
     return (low - margin, high + margin) if low == high else (low, high)
 
 
+def _decomposed_histc(self: Traced, bins: Traced, min: Traced, max: Traced) -> Traced:
+    require_kind(self.dtype, FLOATING)
+    code = loops_of(self)
+    x = code.read(code.dense(self).view([self.numel()]), often=True)
+    ends = (x.tensor.min().item(), x.tensor.max().item()) if min == max else (min, max)
+    low, high, count = (code.let(code.number(each).to(self.dtype)) for each in (*ends, bins))
+    require(bins > 0)
+    code.require((low < high) & ((high - low) * count < math.inf))
+
+    def bin_of(at: Traced) -> Traced:
+        is_inside, spare = (x[at] >= low) & (x[at] <= high), code.number(bins)
+        found = code.where(is_inside, (x[at] - low) * count / (high - low), 0).to(INT64)
+        return code.where(is_inside, code.minimum(found, spare - 1), spare)
+
+    places = code.read(code.tabulate(INT64, x.shape, bin_of), often=True).tensor
+    counts = self.new_zeros([bins + 1], dtype=INT64).scatter_(0, places, 1, reduce="add")
+    return counts.narrow(0, 0, bins).to(self.dtype)
+
+
 @op(
     "aten::histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor",
     infer=lambda self, bins, *_: [TensorType(self.dtype, (int(bins),))],
+    traits=[Trait.MULTI_PASS],
+    decomposition=_decomposed_histc,
     variants=[OUT],
 )
 def histc(self: Array, bins: int, min: float, max: float) -> Array:

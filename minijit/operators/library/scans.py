@@ -109,7 +109,8 @@ def _traced_scan(
 
 def _decomposed_total(kind: str, self: Traced, dim: int, dtype: int | None) -> Traced:
     code, result = loops_of(self), summed_dtype(self.dtype, dtype)
-    start = code.identity(kind, double(result) if result.kind in INEXACT else result)
+    require(result.kind != "c")
+    start = code.identity(kind, FLOAT64 if result.kind == "f" else result)
 
     terms, dim = code.read(self.to(result)), wrap_dim(dim, self.dim())
 

@@ -159,7 +159,7 @@ def _always_stable(self: Any, stable: Any, *rest: Any) -> tuple[Any, ...]:
 
 
 _ORDER = "int dim=-1, bool descending=False"
-_SORT: dict[str, Any] = {"variants": [_VALUES_OUT]}
+_SORT: dict[str, Any] = {"variants": [_VALUES_OUT], "decomposition": _decomposed_sort}
 overload(f"aten::sort(Tensor self, {_ORDER}) -> {PAIR}", sort, _infer_sort, **_SORT)
 schema = f"aten::sort.stable(Tensor self, *, bool? stable, {_ORDER}) -> {PAIR}"
 overload(schema, sort, _infer_sort, _always_stable, **_SORT)
@@ -234,7 +234,7 @@ def _without(pair: tuple[Traced, Traced], dim: int, keepdim: Traced) -> tuple[Tr
     return pair if keepdim else tuple(each.select(dim, 0).clone() for each in pair)
 
 
-def _decomposed_median(self: Traced, dim: int, keepdim: Traced) -> tuple[Traced, ...]:
+def _traced_median(self: Traced, dim: int, by_kernel: Callable[..., Any]) -> tuple[Traced, Traced]:
     code = loops_of(self)
     length = code.shape(self)[dim]
 
@@ -245,8 +245,20 @@ def _decomposed_median(self: Traced, dim: int, keepdim: Traced) -> tuple[Traced,
         return code.where(first < length, first, middle)
 
     count = code.evaluator.wrap(code.apply("quotient", length + 1, 2))
-    by_kernel = functools.partial(self.median, dim, True)
-    return _without(traced_order(self, dim, count, False, by_kernel, unless_nan), dim, keepdim)
+    return traced_order(self, dim, count, False, by_kernel, unless_nan)
+
+
+def _decomposed_median(self: Traced, dim: int, keepdim: Traced) -> tuple[Traced, ...]:
+    pair = _traced_median(self, dim, functools.partial(self.median, dim, True))
+    return _without(pair, dim, keepdim)
+
+
+def _decomposed_median_of_all(self: Traced) -> Traced:
+    flat = loops_of(self).dense(self).view([self.numel()])
+    middle, _ = _traced_median(
+        flat, 0, lambda values, indices: flat.median(out=values.select(0, 0))
+    )
+    return middle.select(0, 0).clone()
 
 
 def _decomposed_kthvalue(self: Traced, k: Traced, dim: int, keepdim: Traced) -> tuple[Traced, ...]:
@@ -292,7 +304,13 @@ for name, default, rank, what in [
 ]:
     if not default:
         schema = f"aten::{name}(Tensor self) -> Tensor"
-        overload(schema, functools.partial(_of_all, rank), reduced(own_dtype), doc=f"{what}.")
+        overload(
+            schema,
+            functools.partial(_of_all, rank),
+            reduced(own_dtype),
+            doc=f"{what}.",
+            decomposition=_decomposed_median_of_all if rank is _middle else None,
+        )
     head = f"aten::{name}{'' if default else '.dim'}"
     overload(
         f"{head}(Tensor self, int dim{default}, bool keepdim=False) -> {PAIR}",

@@ -34,7 +34,9 @@ def _kernel_labelled(label: bytes) -> Kernel:
 def _run_kernel(label: bytes, *arguments: Any) -> bool:
     """Run an operator's kernel, and say whether it succeeded. Cached code can only name it."""
     try:
-        _kernel_labelled(label)(*arguments)
+        _kernel_labelled(label)(
+            *[each.decode() if type(each) is bytes else each for each in arguments]
+        )
     except Exception as error:
         if is_from_signal_handler(error):
             raise

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,9 +15,13 @@ from minijit.operators import layouts, shapes
 from minijit.operators.casting import float_dtype, real_dtype
 from minijit.operators.declare import op
 from minijit.operators.factories import factory
+from minijit.operators.library.algebra.butterflies import traced_transform
 from minijit.operators.shapes import wrap_dims
 from minijit.operators.variants import OUT
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced
 from minijit.registry.inference import same_as_input
+from minijit.registry.operator import Decomposition
 from minijit.types import TensorType
 
 _OPPOSITE_NORM = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
@@ -54,6 +59,20 @@ def _signal(kind: _Kind, shape: Any, sizes: Any, dims: Any) -> tuple[list[Any], 
     return lengths, dims
 
 
+def _decomposed(name: str, self: Traced, sizes: Traced, dims: Traced, norm: str | None) -> Traced:
+    """One dimension after another. Only the last of `dims` is real on either side."""
+    if dims is None:
+        dims = range(self.dim() - (self.dim() if sizes is None else len(sizes)), self.dim())
+    sizes = [None] * len(dims) if sizes is None else sizes
+    lengths = [None if type(each) is int and each == -1 else each for each in sizes]
+    *others, last = zip(lengths, wrap_dims(dims, self.dim()), strict=True)
+    steps = [(name.replace("r", ""), *each) for each in others[:: 1 if name == "irfft" else -1]]
+    steps.insert(len(steps) if name == "irfft" else 0, (name, *last))
+    for step, size, dim in steps:
+        self = traced_transform(step, self, size, dim, norm)
+    return self
+
+
 def _declare(name: str, kind: _Kind, inverse: bool, what: str) -> None:
     # numpy has `rfftn` and `irfftn`. The Hermitian pair are their conjugates, scaled the other way.
     mirrored = kind is not _Kind.FULL and inverse == (kind is _Kind.FROM_REAL)
@@ -78,6 +97,8 @@ def _declare(name: str, kind: _Kind, inverse: bool, what: str) -> None:
         signal = self.astype(float_dtype(self.dtype), copy=False)
         if mirrored:
             result = transform(signal.conj(), lengths, dims, _OPPOSITE_NORM[norm]).conj()
+        elif len(dims) == 1:  # numpy spends microseconds on its way from `fftn` to this
+            result = getattr(np.fft, name)(signal, lengths[0], dims[0], norm)
         else:
             result = transform(signal, lengths, dims, norm)
         return np.asarray(result, dtype, order="C")
@@ -90,6 +111,11 @@ def _declare(name: str, kind: _Kind, inverse: bool, what: str) -> None:
         shape = tuple(changed.get(dim, size) for dim, size in enumerate(self.shape))
         return [TensorType(result_dtype(self.dtype), shape)]
 
+    def traced(decomposition: Decomposition) -> dict[str, Any]:
+        traits = [Trait.MULTI_PASS, Trait.DECOMPOSES_COMPLEX]
+        own = functools.partial(decomposition, name)
+        return {} if mirrored else {"decomposition": own, "traits": traits}
+
     def along_one(self: Any, n: Any, dim: int, norm: Any) -> tuple[Any, ...]:
         if shapes.known(n) == -1:
             raise RuntimeError("the length of a transform cannot be -1")
@@ -99,6 +125,7 @@ def _declare(name: str, kind: _Kind, inverse: bool, what: str) -> None:
         f"aten::fft_{name}(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor",
         doc=f"The {what}, along one dimension.",
         infer=lambda *given: infer(*along_one(*given)),
+        **traced(traced_transform),
         variants=[OUT],
     )(lambda *given: kernel(*along_one(*given)))
     for suffix, dim, many in (("2", " dim=[-2, -1]", "two"), ("n", "? dim=None", "any number of")):
@@ -107,6 +134,7 @@ def _declare(name: str, kind: _Kind, inverse: bool, what: str) -> None:
             " -> Tensor",
             doc=f"The {what}, along {many} dimensions.",
             infer=infer,
+            **traced(_decomposed),
             variants=[OUT],
         )(kernel)
 

@@ -1,27 +1,30 @@
 """Solves, inverses, determinants and Cholesky factors of small matrices, as decompositions.
 
-They work in double precision on a copy on the stack, one matrix at a time. A large matrix goes to
+Like the kernels, they factor in double precision, one matrix at a time. A large matrix goes to
 the kernel. So does a nearly singular one, since there rounding decides whether it is an error.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from minijit.dtypes import BOOL, FLOAT64, INT64
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype
 from minijit.operators.layouts import CONTIGUOUS
 from minijit.registry.decomposition import Traced, loops_of, require
 
-_LARGEST = 12  # rows
+_LARGEST = 12  # rows, for which loops over single numbers are the quickest
+_LARGEST_IN_VECTORS = 256
+_PIECE = 32  # right-hand sides that are solved together
+_MOST_SUBSTITUTION = 1 << 26  # rows, times rows, times right-hand sides
 _LEAST_PIVOT = 1e-10  # relative to the largest element that its column had
 
 
 class _Batch:
     """Square matrices, and whether the kernel has to be asked about any of them."""
 
-    def __init__(self, matrices: Traced) -> None:
+    def __init__(self, matrices: Traced, largest: int = _LARGEST) -> None:
         require_kind(matrices.dtype, FLOATING)
         require(matrices.dim() >= 2)
         require(matrices.size(-2) == matrices.size(-1))
@@ -29,7 +32,7 @@ class _Batch:
         self.source = code.read(matrices, often=True)
         *self.shape, _, self.size = self.source.shape
         self._for_kernel = code.scratch(BOOL, 1)  # threads share memory, but not variables
-        self._for_kernel[0] = self.size > _LARGEST
+        self._for_kernel[0] = self._is_large = self.size > largest
 
     def by_columns(self, shape: Traced) -> Traced:
         """A result that is laid out as LAPACK leaves it."""
@@ -41,7 +44,7 @@ class _Batch:
     ) -> Iterator[Traced]:
         """The index of each matrix, for work on so many `columns`. Then the kernel, if need be."""
         code, cost = self.code, self.size * self.size * (self.size + columns) * 8
-        with code.when(self.size <= _LARGEST):
+        with code.when(~self._is_large):
             yield from code.parallel(shape, cost)
         with code.when(self._for_kernel[0]):
             by_kernel()
@@ -83,7 +86,7 @@ class _Batch:
 
     def less_dot(self, start: Traced, span: Traced, term: Callable[[Traced], Traced]) -> Traced:
         """`start`, less `term(j)` for each `j` from the first of `span` up to the second."""
-        rest = self.code.let(start.to(FLOAT64))
+        rest = self.code.let(start)
         for j in self.code.range(span[1], span[0]):
             self.code.set(rest, rest - term(j))
         return rest
@@ -100,7 +103,7 @@ class _Batch:
 
         for (column,) in code.indices([columns]):
             for i in code.range(size):
-                x[i] = self.less_dot(given(rows[i], column), (0, i), known_part(i))
+                x[i] = self.less_dot(given(rows[i], column).to(FLOAT64), (0, i), known_part(i))
             for done in code.range(size):
                 i = size - 1 - done
                 x[i] = self.less_dot(x[i], (i + 1, size), known_part(i)) / lu[i, i]
@@ -142,45 +145,73 @@ def decomposed_inv(a: Traced) -> Traced:
     return result.tensor
 
 
-def decomposed_det(a: Traced) -> Traced:
+def _determinants(
+    a: Traced, parts: Sequence[Callable[[Traced], Traced]], by_kernel: Traced
+) -> Traced:
+    """Functions of each determinant. `by_kernel` takes a tensor to fill for each of them."""
     batch = _Batch(a)
-    result = batch.code.empty(a.dtype, batch.shape)
-    for at in batch.each(batch.shape, 0, lambda: a.linalg_det(out=result.tensor)):
-        result[at] = determinant = batch.factor(at)[2]
+    results = [batch.code.empty(a.dtype, batch.shape) for _ in parts]
+    tensors = tuple(each.tensor for each in results)
+    for at in batch.each(batch.shape, 0, lambda: by_kernel(*tensors)):
+        determinant = batch.factor(at)[2]
         size = batch.code.absolute(determinant)
         batch.doubt_unless((size > 1e-200) & (size < math.inf))  # the kernel adds logarithms
-    return result.tensor
+        for result, part in zip(results, parts):
+            result[at] = part(determinant)
+    return tensors
+
+
+def decomposed_det(a: Traced) -> Traced:
+    return _determinants(a, [lambda x: x], lambda out: a.linalg_det(out=out))[0]
+
+
+def decomposed_slogdet(a: Traced) -> Traced:
+    code = loops_of(a)
+    parts = [lambda x: code.where(x < 0, -1, 1), lambda x: code.function("log", code.absolute(x))]
+    return _determinants(a, parts, lambda sign, size: a.linalg_slogdet(sign=sign, logabsdet=size))
+
+
+def decomposed_logdet(a: Traced) -> Traced:
+    sign, logarithm = decomposed_slogdet(a)
+    return sign.log() + logarithm
 
 
 def decomposed_cholesky(a: Traced, upper: Traced) -> Traced:
-    batch, is_upper = _Batch(a), bool(upper)
-    code, size, result = batch.code, batch.size, batch.by_columns(batch.source.shape)
-    for at in batch.each(batch.shape, 0, lambda: a.linalg_cholesky(upper=upper, out=result.tensor)):
-        low = code.scratch(FLOAT64, _LARGEST, _LARGEST)
+    batch = _Batch(a, _LARGEST_IN_VECTORS)
+    code, size, is_upper = batch.code, batch.size, bool(upper)
+    result, columns = batch.by_columns(batch.source.shape), code.empty(FLOAT64, batch.source.shape)
 
-        def place(i: Traced, j: Traced, at: Traced = at) -> Traced:
-            return (*at, j, i) if is_upper else (*at, i, j)
+    def column(at: Traced, j: Traced) -> None:
+        def given(i: Traced) -> Traced:
+            return batch.source[(*at, j, i) if is_upper else (*at, i, j)].to(FLOAT64)
 
-        def rest(i: Traced, j: Traced, low: Traced = low) -> Traced:
-            return batch.less_dot(
-                batch.source[place(i, j)], (0, j), lambda k: low[i, k] * low[j, k]
-            )
+        def term(i: Traced) -> Callable[[Traced], Traced]:
+            return lambda k: columns[*at, k, i] * columns[*at, k, j]
 
-        for j in code.range(size):
-            square = rest(j, j)
-            batch.doubt_unless(
-                square > code.absolute(batch.source[place(j, j)].to(FLOAT64)) * _LEAST_PIVOT
-            )
-            result[place(j, j)] = root = code.let(code.apply("sqrt", square))
+        square = batch.less_dot(given(j), (0, j), term(j))
+        batch.doubt_unless(square > code.absolute(given(j)) * _LEAST_PIVOT)
+        columns[*at, j, j] = root = code.let(code.apply("sqrt", square))
+        with code.when(size <= _LARGEST):
             for i in code.range(size, j + 1):
-                result[place(i, j)] = low[i, j] = code.let(rest(i, j) / root)
-                result[place(j, i)] = 0
+                columns[*at, j, i] = batch.less_dot(given(i), (0, j), term(i)) / root
+        with code.otherwise():
+            for (below,) in code.each([size - j - 1]):
+                i = j + 1 + below
+                columns[*at, j, i] = (given(i) - code.reduce("dot", j, term(i), i)) / root
+        for i in code.range(size):
+            place = (*at, j, i) if is_upper else (*at, i, j)
+            result[place] = code.where(i < j, 0, columns[*at, j, i])
+
+    for at in batch.each(batch.shape, 0, lambda: a.linalg_cholesky(upper=upper, out=result.tensor)):
+        for j in code.range(size):
+            column(at, j)
     return result.tensor
 
 
 def decomposed_solve_triangular(
-    a: Traced, b: Traced, upper: Traced, left: Traced, unit: Traced
+    a: Traced, b: Traced, upper: Traced, left: Traced = True, unit: Traced = False
 ) -> Traced:
+    """Substitution, for matrices of any size that do not make so much work that BLAS is better."""
     require_same_dtype(a, b)
     if not left:
         transposed = decomposed_solve_triangular(a.mT(), b.mT(), not upper, True, unit)
@@ -189,20 +220,43 @@ def decomposed_solve_triangular(
     batch, is_upper, is_unit = _Batch(a), bool(upper), bool(unit)
     code, size, given = batch.code, batch.size, batch.code.read(b, often=True)
     shape, columns = code.broadcast(batch.shape, given.shape[:-2]), given.shape[-1]
-    result = batch.by_columns([*shape, size, columns])
+    x = code.empty(a.dtype, [*shape, size, columns])
 
-    def by_kernel() -> None:
-        a.linalg_solve_triangular(b, upper=upper, unitriangular=unit, out=result.tensor)
+    def substitute(at: Traced, i: Traced, column: Traced, in_vectors: bool) -> None:
+        first, count = (i + 1, size - 1 - i) if is_upper else (0, i)
 
-    def substitute(at: Traced, i: Traced, column: Traced) -> None:
         def term(j: Traced) -> Traced:
-            return (batch.source[*at, i, j] * result[*at, j, column]).to(FLOAT64)
+            return batch.source[*at, i, j] * x[*at, j, column]
 
-        rest = batch.less_dot(given[*at, i, column], (i + 1, size) if is_upper else (0, i), term)
-        result[*at, i, column] = rest if is_unit else rest / batch.source[*at, i, i].to(FLOAT64)
+        if in_vectors:
+            known = code.reduce("dot", count, lambda j: term(first + j), column)
+            rest = given[*at, i, column] - known
+        else:
+            rest = batch.less_dot(given[*at, i, column], (first, first + count), term)
+        x[*at, i, column] = rest if is_unit else rest / batch.source[*at, i, i]
 
-    for at in batch.each(shape, columns, by_kernel):
-        for (column,) in code.indices([columns]):
-            for done in code.range(size):
-                substitute(at, size - 1 - done if is_upper else done, column)
-    return result.tensor
+    pieces = code.apply("quotient", columns + _PIECE - 1, _PIECE)
+    with code.when(size * size * columns > _MOST_SUBSTITUTION):
+        a.linalg_solve_triangular(b, upper=upper, unitriangular=unit, out=x.tensor)
+    with code.otherwise():
+        for *at, piece in code.parallel([*shape, pieces], size * size * 32):
+            start = code.let(piece * _PIECE)
+            width = (
+                columns if columns.value == 1 else code.let(code.minimum(columns - start, _PIECE))
+            )
+            for (done,) in code.indices([size]):
+                row = size - 1 - done if is_upper else done
+                with code.when(size * width <= _LARGEST):
+                    for column in code.range(start + width, start):
+                        substitute(at, row, column, in_vectors=False)
+                with code.otherwise():
+                    for (column,) in code.each([width]):
+                        substitute(at, row, start + column, in_vectors=True)
+    return x.tensor.mT().clone(memory_format=CONTIGUOUS).mT()
+
+
+def decomposed_cholesky_solve(b: Traced, factor: Traced, upper: Traced) -> Traced:
+    lower = factor.mT() if upper else factor
+    return decomposed_solve_triangular(
+        lower.mT(), decomposed_solve_triangular(lower, b, False), True
+    )

@@ -28,8 +28,11 @@ from minijit.operators.library.algebra.matrices import (
     tuple_op,
 )
 from minijit.operators.library.algebra.small_matrices import (
+    decomposed_cholesky_solve,
     decomposed_det,
     decomposed_inv,
+    decomposed_logdet,
+    decomposed_slogdet,
     decomposed_solve,
     decomposed_solve_triangular,
 )
@@ -168,7 +171,13 @@ def triangular_solve(
     return x, layouts.expanded(a, (*x.shape[:-1], -1)).mT.copy().mT
 
 
-@op("aten::cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor", variants=[OUT])
+@op(
+    "aten::cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor",
+    infer=shaped(lambda b, a, _: (*shapes.broadcast([a.shape[:-2], b[:-2]]), *b[-2:])),
+    variants=[OUT],
+    decomposition=decomposed_cholesky_solve,
+    **ALONE,
+)
 def cholesky_solve(b: Array, factor: Array, upper: bool) -> Array:
     """X of AX = `self`, from the Cholesky factor of A."""
     check_system(factor, b)
@@ -225,12 +234,11 @@ def _slogdet_types(a: Any) -> list[Type]:
 
 
 _SLOGDET = "(Tensor sign, Tensor logabsdet)"
+_LOGARITHM = {"infer": _slogdet_types, "decomposition": decomposed_slogdet, **ALONE}
 
 
-@tuple_op(
-    f"aten::slogdet(Tensor self) -> {_SLOGDET}", infer=_slogdet_types, alias_of="linalg_slogdet"
-)
-@tuple_op(f"aten::linalg_slogdet(Tensor A) -> {_SLOGDET}", infer=_slogdet_types)
+@tuple_op(f"aten::slogdet(Tensor self) -> {_SLOGDET}", alias_of="linalg_slogdet", **_LOGARITHM)
+@tuple_op(f"aten::linalg_slogdet(Tensor A) -> {_SLOGDET}", **_LOGARITHM)
 def slogdet(a: Array) -> tuple[Array, Array]:
     """The sign of each determinant, and the logarithm of its magnitude."""
     check_matrices(a, square=True)
@@ -238,7 +246,9 @@ def slogdet(a: Array) -> tuple[Array, Array]:
     return layouts.contiguous(sign), layouts.contiguous(logarithm)
 
 
-@op("aten::logdet(Tensor self) -> Tensor", infer=_one_each)
+@op(
+    "aten::logdet(Tensor self) -> Tensor", infer=_one_each, decomposition=decomposed_logdet, **ALONE
+)
 def logdet(a: Array) -> Array:
     """The logarithm of each determinant: NaN for a negative one."""
     sign, logarithm = slogdet(a)

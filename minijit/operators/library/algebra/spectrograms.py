@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,15 @@ import numpy as np
 from minijit import dtypes
 from minijit.dtypes import Array, DType
 from minijit.operators import layouts, shapes
-from minijit.operators.casting import real_dtype
+from minijit.operators.casting import real_dtype, require_same_dtype
 from minijit.operators.declare import op
+from minijit.operators.library.algebra.butterflies import transform_rows
 from minijit.operators.library.algebra.fourier import spectrum_dtype
 from minijit.operators.library.nn.padding import pad
 from minijit.operators.library.structure.strides import unfold, view_as_real
 from minijit.operators.shapes import describe
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced, loops_of, require
 from minijit.types import TensorType, Type
 
 
@@ -56,7 +60,51 @@ def _stft_type(self: Any, n_fft: Any, hop: Any, width: Any, window: Any, *rest: 
     return [TensorType(real_dtype(dtype), (*shape, 2))]
 
 
-@op(f"aten::stft({_FRAMES}, {_SPECTRUM}) -> Tensor", infer=_stft_type)
+def _decomposed_stft(
+    self: Traced, n_fft: Traced, hop: Traced, width: Traced, window: Traced, *options: Traced
+) -> Traced:
+    normalized, onesided, return_complex, align_to_window = options
+    require(self.dim() in (1, 2) and return_complex is not None and not align_to_window)
+    require((onesided is None or bool(onesided)) and self.dtype.kind == "f")
+    require_same_dtype(self, window)
+    code, width = loops_of(self), n_fft if width is None else width
+    whole, used = code.number(n_fft), code.number(width)
+    code.require((used > 0) & (used <= whole))
+    window = self.new_ones([width]) if window is None else window
+    code.require_shape(window, [used])
+    left = (n_fft - width) // 2
+    framed = window.constant_pad_nd([left, n_fft - width - left])
+    signals = code.read(self if self.dim() == 2 else self.unsqueeze(0), often=True).tensor
+    frames = signals.unfold(-1, n_fft, n_fft // 4 if hop is None else hop) * framed
+    shape = [*code.shape(frames)[:2], code.number(n_fft // 2 + 1)]
+    spectra = code.empty(spectrum_dtype(self.dtype), shape).tensor
+    norm = "ortho" if normalized else None
+    transform_rows(
+        "rfft", frames, whole, norm, spectra, lambda: frames.fft_rfft(norm=norm, out=spectra)
+    )
+    result = spectra.mT() if self.dim() == 2 else spectra.select(0, 0).t()
+    return result if return_complex else result.view_as_real()
+
+
+def _centred(transform: Any, pad: Any, self: Any, n_fft: Any, *options: Any) -> Any:
+    *framing, center, pad_mode, normalized, onesided, return_complex, align_to_window = options
+    if center:
+        if align_to_window is not None:
+            raise RuntimeError("align_to_window is only for center=False")
+        self = pad(self, n_fft, pad_mode)
+    return transform(self, n_fft, *framing, normalized, onesided, return_complex, align_to_window)
+
+
+def _traced_centring(self: Traced, n_fft: Traced, mode: str) -> Traced:
+    return self.unsqueeze(0).pad([n_fft // 2] * 2, mode).select(0, 0)
+
+
+@op(
+    f"aten::stft({_FRAMES}, {_SPECTRUM}) -> Tensor",
+    infer=_stft_type,
+    traits=[Trait.MULTI_PASS],
+    decomposition=_decomposed_stft,
+)
 def stft(
     self: Array,
     n_fft: int,
@@ -95,15 +143,16 @@ def stft(
     f'aten::stft.center({_FRAMES}, bool center=True, str pad_mode="reflect", {_SPECTRUM})'
     " -> Tensor",
     infer=_stft_type,
+    traits=[Trait.MULTI_PASS],
+    decomposition=functools.partial(_centred, _decomposed_stft, _traced_centring),
 )
 def centred_stft(self: Array, n_fft: int, *options: Any) -> Array:
     """As `stft`, after padding the signal so that each frame is centred on its time."""
-    *framing, center, pad_mode, normalized, onesided, return_complex, align_to_window = options
-    if center:
-        if align_to_window is not None:
-            raise RuntimeError("align_to_window is only for center=False")
-        self = pad(self[None], [n_fft // 2] * 2, pad_mode, None)[0]
-    return stft(self, n_fft, *framing, normalized, onesided, return_complex, align_to_window)  # type: ignore[call-arg]
+
+    def padded(signal: Array, n_fft: int, mode: str) -> Any:
+        return pad(signal[None], [n_fft // 2] * 2, mode, None)[0]
+
+    return _centred(stft, padded, self, n_fft, *options)  # type: ignore[no-any-return]
 
 
 def _overlap_add(frames: Array, hop: int) -> Array:

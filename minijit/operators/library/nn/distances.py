@@ -12,7 +12,6 @@ from minijit.dtypes import Array
 from minijit.operators import shapes
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import composite, op
-from minijit.operators.layouts import CONTIGUOUS
 from minijit.operators.library.nn.common import like
 from minijit.operators.reducing import p_norm, total
 from minijit.operators.shapes import require_rank, shaped
@@ -33,21 +32,31 @@ def _decomposed_cdist(x1: Traced, x2: Traced, p: Traced, compute_mode: Traced) -
     require(x1.size(-1) == x2.size(-1))
     code = loops_of(x1)
     # With each coordinate of `x2` in a row, a vector holds the distances to neighbouring points.
-    a, b = code.read_all([x1, x2.mT().clone(memory_format=CONTIGUOUS)])
+    a, b = code.read_all([x1, code.dense(x2.mT())])
     (rows, depth), columns = a.shape[-2:], b.shape[-1]
-
-    def by_differences() -> Traced:
-        differences = b.tensor.unsqueeze(-3) - a.tensor.unsqueeze(-1)
-        return differences.linalg_vector_norm(p, [-2])
-
-    if p != 2 or compute_mode == _NEVER_MULTIPLY or (depth.value or math.inf) <= _SHALLOW:
-        return by_differences()
+    if (depth.value is not None and 1 < depth.value <= 4) or p not in (1, 2, math.inf):
+        return (b.tensor.unsqueeze(-3) - a.tensor.unsqueeze(-1)).linalg_vector_norm(p, [-2])
+    code.require(depth > 0)
     result = code.empty(x1.dtype, [*code.broadcast(a.shape[:-2], b.shape[:-2]), rows, columns])
-    with code.when((depth <= _SHALLOW) | (code.maximum(rows, columns) <= _FEW_ROWS)):
-        result.tensor.copy_(by_differences())
-    with code.otherwise():
-        squares = (a.tensor @ b.tensor) * -2 + a.tensor.square().sum([-1], True)
-        result.tensor.copy_((squares + b.tensor.square().sum([-2], True)).clamp(min=0).sqrt())
+
+    def distance(lead: Traced, i: Traced, j: Traced) -> Traced:
+        def term(k: Traced) -> Traced:
+            gap = a[*lead, i, k] - b[*lead, k, j]
+            return gap * gap if p == 2 else code.absolute(gap)
+
+        total = code.reduce("max" if p == math.inf else "sum", depth, term, j)
+        return code.apply("sqrt", total) if p == 2 else total
+
+    may_multiply = p == 2 and compute_mode != _NEVER_MULTIPLY
+    multiplies = (depth > _SHALLOW) & (code.maximum(rows, columns) > _FEW_ROWS) & may_multiply
+    with code.when(~multiplies):
+        for *lead, i in code.parallel(result.shape[:-1], columns * depth * 2):
+            for (j,) in code.each([columns]):
+                result[*lead, i, j] = distance(lead, i, j)
+    if may_multiply:
+        with code.otherwise():
+            squares = (a.tensor @ b.tensor) * -2 + a.tensor.square().sum([-1], True)
+            result.tensor.copy_((squares + b.tensor.square().sum([-2], True)).clamp(min=0).sqrt())
     return result.tensor
 
 

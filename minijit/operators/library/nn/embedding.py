@@ -11,9 +11,12 @@ from minijit.dtypes import Array
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
 from minijit.operators.library.nn.common import like, require_indices
+from minijit.operators.library.structure.indexing import traced_indices
 from minijit.operators.reducing import p_norm
 from minijit.operators.shapes import require_rank, require_shape
 from minijit.operators.variants import check_writable
+from minijit.registry import Trait
+from minijit.registry.decomposition import Traced, loops_of, require
 from minijit.types import TENSOR, TensorType, Type
 
 _SUM, _MEAN, _MAX = range(3)
@@ -64,18 +67,83 @@ def _infer_bags(weight: Any, *_: Any) -> list[Type]:
     return [TensorType(weight.dtype, (None, weight.shape[1])), *[TENSOR] * 3]
 
 
+def _decomposed_bags(
+    weight: Traced,
+    indices: Traced,
+    offsets: Traced,
+    _scale_grad: Traced,
+    mode: Traced,
+    _sparse: Traced,
+    scales: Traced,
+    include_last_offset: Traced,
+    padding_idx: Traced = None,
+) -> tuple[Traced, ...]:
+    code = loops_of(weight)
+    require_kind(weight.dtype, FLOATING)
+    require_same_dtype(weight, scales)
+    require(not any(map(code.is_wanted, (1, 2, 3))), "the other results are for training")
+    require(mode == _SUM or (mode in (_MEAN, _MAX) and scales is None))
+    table, starts = code.read_all([weight, offsets])
+    (rows, width), (length,), (count,) = table.shape, code.shape(indices), starts.shape
+    row, edge = traced_indices(code, indices, rows), traced_indices(code, offsets, length + 1)
+    code.require(count > 0)
+    is_falling = code.reduce("max", count - 1, lambda i: edge(i + 1) < edge(i))
+    code.require(code.let(edge(0).equals(0) & ~is_falling))
+    padding = None if padding_idx is None else code.number(padding_idx)
+    if padding is not None:
+        code.require((padding >= -rows) & (padding < rows))
+        padding = code.where(padding < 0, padding + rows, padding)
+    if scales is not None:
+        code.require_shape(scales, [length])
+        scales = code.read(scales, often=True)
+    result = code.empty(weight.dtype, [count - int(bool(include_last_offset)), width])
+    kind = "max" if mode == _MAX else "sum"
+
+    def is_real(i: Traced) -> Traced:
+        return code.number(True) if padding is None else row(i).differs(padding)
+
+    def fill(bag: Traced) -> None:
+        start = code.let(edge(bag))
+        stop = code.where(bag + 1 < count, edge(code.minimum(bag + 1, count - 1)), length)
+        size = real = code.let(stop - start)
+        if padding is not None:
+            real = code.let(code.reduce("sum", size, lambda i: is_real(start + i).to(dtypes.INT64)))
+
+        def term(i: Traced, j: Traced) -> Traced:
+            value = table[row(i), j] if scales is None else table[row(i), j] * scales[i]
+            return code.where(is_real(i), value, code.identity(kind, weight.dtype))
+
+        for (j,) in code.each([width]):
+            total = code.reduce(kind, size, lambda i, j=j: term(start + i, j), j)
+            total = total / real.to(weight.dtype) if mode == _MEAN else total
+            result[bag, j] = code.where(real > 0, total, 0)
+
+    for (bag,) in code.parallel(
+        result.shape[:1], code.apply("quotient", length, count) * width * 4
+    ):
+        fill(bag)
+    return result.tensor, *[offsets.zeros_like()] * 3
+
+
+_BAGS: dict[str, Any] = {
+    "infer": _infer_bags,
+    "decomposition": _decomposed_bags,
+    "traits": [Trait.MULTI_PASS],
+}
+
+
 @op(
     "aten::embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, "
     "bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, "
     "bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)",
-    infer=_infer_bags,
+    **_BAGS,
 )
 @op(
     "aten::embedding_bag(Tensor weight, Tensor indices, Tensor offsets, "
     "bool scale_grad_by_freq=False, int mode=0, bool sparse=False, "
     "Tensor? per_sample_weights=None, bool include_last_offset=False)"
     " -> (Tensor, Tensor, Tensor, Tensor)",
-    infer=_infer_bags,
+    **_BAGS,
 )
 def embedding_bag(
     weight: Array,

@@ -15,12 +15,13 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes
-from minijit.dtypes import INT64, Array, DType
+from minijit.dtypes import Array, DType
 from minijit.operators import layouts
 from minijit.operators.casting import require_kind, widened
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import along, like, traced_image_order
+from minijit.operators.library.nn.common import along, like
 from minijit.operators.library.nn.pooling import adaptive_avg_pool
+from minijit.operators.library.nn.resizing import decomposed_resize, keys_cubic
 from minijit.operators.shapes import checked_size, known_sizes, require_rank
 from minijit.operators.variants import OUT
 from minijit.registry import Trait
@@ -61,16 +62,7 @@ Rule = Callable[[Axis], Taps]
 
 def cubic(distance: Array, a: float = -0.75) -> Array:
     """Keys' cubic convolution kernel."""
-    return _cubic_of(abs(distance), np.where, a)  # type: ignore[no-any-return]
-
-
-def traced_cubic(code: Traced, distance: Traced) -> Traced:
-    return _cubic_of(code.absolute(distance), code.where, -0.75)
-
-
-def _cubic_of(x: Any, where: Callable[..., Any], a: float) -> Any:
-    inner, outer = ((a + 2) * x - (a + 3)) * x * x + 1, ((a * x - 5 * a) * x + 8 * a) * x - 4 * a
-    return where(x <= 1, inner, where(x < 2, outer, 0))
+    return np.asarray(keys_cubic(abs(distance), np.where, a))
 
 
 def _triangle(distance: Array) -> Array:
@@ -191,94 +183,6 @@ def _resize(rule: Rule, self: Array, tables: list[Taps]) -> Array:
     return like(layouts.as_images(x, self), self)
 
 
-def _traced_taps(
-    code: Traced,
-    rule: Rule,
-    dtype: DType,
-    size: Traced,
-    count: Traced,
-    factor: Traced,
-    aligns: bool,
-) -> tuple[list[Traced], list[Traced]]:
-    """The taps of `rule` in a decomposition: vectors of positions, and vectors of weights."""
-    if aligns:
-        step = code.where(count > 1, (size - 1).to(dtype) / (count - 1).to(dtype), 0)
-    else:
-        step = size.to(dtype) / count.to(dtype)
-        if factor is not None:
-            step = code.where(factor.equals(0), step, (1 / factor).to(dtype))
-
-    def source(i: Traced) -> Traced:
-        if rule in (_NEAREST, _NEAREST_EXACT):
-            return step * (i.to(dtype) + 0.5 * (rule is _NEAREST_EXACT))
-        found = step * i.to(dtype) if aligns else step * (i.to(dtype) + 0.5) - 0.5
-        return found if rule is _cubic else code.maximum(found, 0)
-
-    def below(i: Traced) -> Traced:
-        return code.minimum(code.apply("floor", source(i)), (size - 1).to(dtype))
-
-    def place(offset: int, at: Traced) -> Traced:
-        found = code.clamp(below(*at).to(INT64) + offset, 0, size - 1)
-        return code.where(size.equals(count), *at, found) if rule is _linear else found
-
-    def weight(offset: int, at: Traced) -> Traced:
-        distance = code.minimum(source(*at) - below(*at), 1) - offset
-        if rule is _cubic:
-            return traced_cubic(code, distance)
-        return code.maximum(1 - code.absolute(distance), 0)
-
-    offsets = [0, 1] if rule is _linear else [-1, 0, 1, 2] if rule is _cubic else []
-    places = [code.tabulate(INT64, [count], functools.partial(place, n)) for n in offsets or [0]]
-    weights = [code.tabulate(dtype, [count], functools.partial(weight, n)) for n in offsets]
-    tables = code.read_all([*places, *weights])
-    return tables[: len(places)], tables[len(places) :]
-
-
-def _traced_blend(
-    code: Traced, x: Traced, dim: int, taps: Traced, keeps: Traced, order: Traced
-) -> Traced:
-    """`_blend` in a decomposition. Where it `keeps` the size, the first tap is taken as it is."""
-    source, (places, weights) = code.read(x, often=bool(taps[1])), taps
-
-    def element(at: Traced) -> Traced:
-        values = [source[*at[:dim], each[at[dim]], *at[dim + 1 :]] for each in places]
-        terms = [value * weight[at[dim]] for value, weight in zip(values, weights)]
-        return code.where(keeps, values[0], sum(terms[1:], terms[0])) if terms else values[0]
-
-    shape = (*source.shape[:dim], *places[0].shape, *source.shape[dim + 1 :])
-    code.require_size(shape)
-    return code.tabulate(x.dtype, shape, element, order)
-
-
-def _decomposed_resize(
-    rule: Rule, self: Traced, sizes: Traced, align_corners: Traced, factors: Traced
-) -> Traced:
-    """`_resize` in a decomposition. Without `sizes`, the factors give them."""
-    require_kind(self.dtype, "fu" if rule in (_NEAREST, _NEAREST_EXACT) else "f")
-    require(self.dim() == len(factors) + 2)
-    code = loops_of(self)
-    source = code.read(self, often=True)
-    order = traced_image_order(code, source)
-    precise = dtypes.FLOAT64 if self.dtype == dtypes.FLOAT64 else dtypes.FLOAT32
-    for dim in reversed(range(2, self.dim())):
-        size, factor = source.shape[dim], factors[dim - 2]
-        if factor is not None:
-            code.require((factor >= 0) & (factor < 2**20))
-        if sizes is None:
-            count = code.apply("floor", size.to(dtypes.FLOAT64) * factor).to(INT64)
-            count = size * int(factor.value) if factor.value and not factor.value % 1 else count
-        else:
-            count = sizes[dim - 2]
-        code.require((size > 0) & (count > 0))
-        code.require_size([count])
-        if rule is _NEAREST and factor is not None:  # then `_snaps` makes no difference
-            is_exact = (size.to(dtypes.FLOAT64) * factor).equals(count.to(dtypes.FLOAT64))
-            code.require(is_exact | (count.differs(size) & count.differs(2 * size)))
-        taps = _traced_taps(code, rule, precise, size, count, factor, bool(align_corners))
-        self = _traced_blend(code, self, dim, taps, size.equals(count) & (rule is _linear), order)
-    return self
-
-
 _NEAREST, _NEAREST_EXACT = functools.partial(_nearest, 0.0), functools.partial(_nearest, 0.5)
 _SMOOTH_LINEAR = functools.partial(_antialiased, 1, _triangle)
 _SMOOTH_CUBIC = functools.partial(_antialiased, 2, functools.partial(cubic, a=-0.5))
@@ -306,7 +210,7 @@ _METHODS: list[tuple[str, str, int, bool, Rule, str]] = [
 TAPS: dict[str, Callable[..., list[Taps]]] = {}
 
 
-def _declare(name: str, mode: str, rank: int, rule: Rule, how: str) -> None:
+def _declare(name: str, mode: str, rank: int, antialias: bool, rule: Rule, how: str) -> None:
     aligns = not mode.startswith("nearest")
 
     def taps(self: Array, sizes: Sequence[int] | None, *rest: Any) -> list[Taps]:
@@ -321,17 +225,22 @@ def _declare(name: str, mode: str, rank: int, rule: Rule, how: str) -> None:
     def traced_to_size(self: Traced, sizes: Traced, *rest: Traced) -> Traced:
         code = loops_of(self)
         factors = [None if each is None else code.number(each) for each in rest[-rank:]]
-        return _decomposed_resize(rule, self, code.items(sizes, rank), aligns and rest[0], factors)
+        return decomposed_resize(
+            mode, antialias, self, code.items(sizes, rank), aligns and rest[0], factors
+        )
 
     def traced_to_size_or_factors(self: Traced, sizes: Traced, *rest: Traced) -> Traced:
         require((sizes is None) != (rest[-1] is None))
         given = loops_of(self).items(rest[-1] if sizes is None else sizes, rank)
         counts, factors = (None, given) if sizes is None else (given, [None] * rank)
-        return _decomposed_resize(rule, self, counts, aligns and rest[0], factors)
+        return decomposed_resize(mode, antialias, self, counts, aligns and rest[0], factors)
 
     def traced(decomposition: Decomposition) -> dict[str, Any]:
-        is_local = rule in (_NEAREST, _NEAREST_EXACT, _linear, _cubic)
-        return {"decomposition": decomposition, "traits": [Trait.MULTI_PASS]} if is_local else {}
+        return (
+            {}
+            if mode == "lanczos"
+            else {"decomposition": decomposition, "traits": [Trait.MULTI_PASS]}
+        )
 
     def infer(self: Any, sizes: Any, *rest: Any) -> list[Type]:
         counts = _target_sizes(self, rank, sizes, rest[-1] if sizes is None else None)
@@ -358,8 +267,8 @@ def _declare(name: str, mode: str, rank: int, rule: Rule, how: str) -> None:
     TAPS[f"aten::{name}"] = taps
 
 
-for _name, _mode, _rank, _, _rule, _how in _METHODS:
-    _declare(_name, _mode, _rank, _rule, _how)
+for _method in _METHODS:
+    _declare(*_method)
 
 
 def _spread(self: Any, *values: Any) -> list[Any]:

@@ -13,10 +13,10 @@ from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
-from minijit.operators.layouts import CONTIGUOUS
 from minijit.operators.library.nn import windows
 from minijit.operators.library.nn.common import like
-from minijit.operators.library.nn.interpolation import cubic, traced_cubic
+from minijit.operators.library.nn.interpolation import cubic
+from minijit.operators.library.nn.resizing import keys_cubic
 from minijit.operators.shapes import require_rank, require_shape, shaped
 from minijit.registry import Trait
 from minijit.registry.decomposition import Traced, loops_of, require
@@ -72,7 +72,9 @@ def _traced_taps(
     at = at * ((length - 1) * 0.5) if align_corners else at * (length * 0.5) - 0.5
     if mode == _CUBIC:
         places = [code.apply("floor", at) + offset for offset in (-1, 0, 1, 2)]
-        taps = [(inside(place), traced_cubic(code, at - place)) for place in places]
+        taps = [
+            (inside(place), keys_cubic(code.absolute(at - place), code.where)) for place in places
+        ]
     else:
         at = inside(at)
         below = code.apply("floor", at)
@@ -90,8 +92,7 @@ def _decomposed_grid_sampler(
     require_same_dtype(input, grid)
     require(rank in (2, 3) and padding in range(3) and mode in range(5 - rank))
     code = loops_of(input)
-    dense = input if code.is_dense(input) else input.clone(memory_format=CONTIGUOUS)
-    image, counts = code.read(dense, often=True), code.shape(grid)[1:-1]
+    image, counts = code.read(code.dense(input), often=True), code.shape(grid)[1:-1]
     batch, channels, *sizes = image.shape
     require(len(counts) == rank)
     code.require_shape(grid, [batch, *counts, code.number(rank)])

@@ -313,8 +313,22 @@ def _taken_along(shape: Shape, indices: Any, dim: int | None) -> Shape:
     return shapes.broadcast([replaced(shape, dim, 1), indices.shape]) if shape else ()
 
 
+def _decomposed_take_along(self: Traced, indices: Traced, dim: int | None) -> Traced:
+    if dim is None:
+        return self.flatten().gather(0, indices.flatten())
+    require(self.dim() == indices.dim())
+    code, dim = loops_of(self), wrap_dim(dim, self.dim())
+    source = code.read(self, often=True)
+    shape = code.broadcast(replaced(source.shape, dim, code.number(1)), code.shape(indices))
+    position = traced_indices(code, indices, source.shape[dim], negative=True)
+    return code.tabulate(self.dtype, shape, lambda at: source[replaced(at, dim, position(at))])
+
+
 @shaped_op(
-    "aten::take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor", _taken_along
+    "aten::take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor",
+    _taken_along,
+    traits=[Trait.MULTI_PASS],
+    decomposition=_decomposed_take_along,
 )
 def take_along_dim(self: Array, indices: Array, dim: int | None) -> Array:
     """As `gather`, but the other dimensions broadcast. Without `dim`, both are flattened."""

@@ -14,6 +14,7 @@ from minijit.operators.casting import summed_dtype
 from minijit.operators.declare import op
 from minijit.operators.factories import factory
 from minijit.operators.library.structure.forms import shaped_op
+from minijit.operators.library.structure.indexing import traced_indices
 from minijit.operators.library.structure.strides import diagonal
 from minijit.operators.shapes import (
     Shape,
@@ -25,7 +26,7 @@ from minijit.operators.shapes import (
     wrap_dims,
 )
 from minijit.operators.variants import IN_PLACE, OUT
-from minijit.registry.decomposition import Traced, require
+from minijit.registry.decomposition import Traced, is_tensor, loops_of, require
 from minijit.registry.inference import Unknown, same_as_input
 from minijit.types import TensorType
 
@@ -141,9 +142,41 @@ def repeat_interleave(self: Array, repeats: Any, dim: int | None, output_size: i
     return result
 
 
+def _decomposed_repeated_indices(repeats: Traced, output_size: Traced) -> Traced:
+    code = loops_of(repeats)
+    (length,) = code.shape(repeats)
+    count = traced_indices(code, repeats, 2**31)  # so that their sum cannot wrap
+    total, start = code.let(code.reduce("sum", length, count)), code.let(0)
+    code.require_size([total])
+    if output_size is not None:
+        code.require(total.equals(code.number(output_size)))
+    result = code.empty(repeats.dtype, [total])
+    for i in code.range(length):
+        stop = code.let(code.minimum(start + count(i), total))
+        for (place,) in code.each([stop - start]):
+            result[start + place] = i
+        code.set(start, stop)
+    return result.tensor
+
+
+def _decomposed_interleave(self: Traced, repeats: Traced, dim: int | None, size: Traced) -> Traced:
+    require(self.dim() > 0)
+    self, dim = (self.flatten(), 0) if dim is None else (self, wrap_dim(dim, self.dim()))
+    if is_tensor(repeats):
+        return self.index_select(
+            dim, repeats.expand([self.size(dim)]).repeat_interleave(output_size=size)
+        )
+    require(repeats >= 0)
+    require(size is None or size == repeats * self.size(dim))
+    shape = self.size()
+    copies = self.unsqueeze(dim + 1).expand([*shape[: dim + 1], repeats, *shape[dim + 1 :]])
+    return copies.clone(memory_format=layouts.CONTIGUOUS).flatten(dim, dim + 1)
+
+
 @shaped_op(
     "aten::repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None) -> Tensor",
     lambda shape, output_size: [output_size],
+    decomposition=_decomposed_repeated_indices,
 )
 def repeated_indices(repeats: Array, output_size: int | None) -> Array:
     """Each index of `repeats`, as many times as the element there says."""
@@ -157,6 +190,7 @@ for overload, kind in (("self_Tensor", "Tensor"), ("self_int", "SymInt")):
         f"aten::repeat_interleave.{overload}(Tensor self, {kind} repeats, int? dim=None, *,"
         " SymInt? output_size=None) -> Tensor",
         infer=shaped(_interleaved),
+        decomposition=_decomposed_interleave,
     )(repeat_interleave)
 
 

@@ -297,9 +297,24 @@ _MASKED = "Tensor mask, Tensor source"
 _MASKED_DOC = "The tensor with the first elements of `source` put, in order, where `mask` is true."
 
 
+def _decomposed_masked_scatter_(self: Traced, mask: Traced, source: Traced) -> Traced:
+    check_mask(mask)
+    require_same_dtype(self, source)
+    mask = mask.expand(self.size())
+    code = loops_of(self)
+    count = code.let(code.number(mask.sum().item()))
+    return self.index_put_([mask], source.flatten().narrow(0, 0, code.evaluator.wrap(count)))
+
+
+def _decomposed_masked_scatter(self: Traced, mask: Traced, source: Traced) -> Traced:
+    whole = self.expand(self.where(mask, self).size()).clone(memory_format=layouts.CONTIGUOUS)
+    return _decomposed_masked_scatter_(whole, mask, source)
+
+
 @op(
     f"aten::masked_scatter_(Tensor(a!) self, {_MASKED}) -> Tensor(a!)",
     doc=f"{_MASKED_DOC} In place.",
+    decomposition=_decomposed_masked_scatter_,
     **OVER_SELF,
 )
 def masked_scatter_(self: Array, mask: Array, source: Array) -> Array:
@@ -318,6 +333,7 @@ def masked_scatter_(self: Array, mask: Array, source: Array) -> Array:
     f"aten::masked_scatter(Tensor self, {_MASKED}) -> Tensor",
     lambda shape, mask, _: shapes.broadcast([shape, mask.shape]),
     doc=_MASKED_DOC,
+    decomposition=_decomposed_masked_scatter,
 )
 def masked_scatter(self: Array, mask: Array, source: Array) -> Array:
     shape: Any = shapes.broadcast([self.shape, mask.shape])

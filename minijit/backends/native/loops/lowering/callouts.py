@@ -24,10 +24,8 @@ from minijit.registry import Operator
 
 
 def call_out(context: Context, operator: Operator, arguments: Sequence[Any]) -> None:
-    frame, label = context.frame, label_of(operator)
-    words = np.frombuffer(label + bytes(-len(label) % WORD), np.int64).tolist()
-    name = frame.call("PyBytes_FromStringAndSize", frame.words(words), len(label))
-    objects = [frame.own(types.TENSOR, name), *(_boxed(context, each) for each in arguments)]
+    frame = context.frame
+    objects = [_boxed(context, each) for each in (label_of(operator).decode(), *arguments)]
     function, given = frame.held(Held.RUN_KERNEL), frame.words(objects)
     result = frame.call("PyObject_Vectorcall", function, given, len(objects), 0)
     frame.check(result.differs(0), Failure.RAISE)
@@ -44,6 +42,10 @@ def _boxed(context: Context, value: Any) -> Expr:
         return context.ndarray(value)
     if isinstance(value, Expr):
         return context.frame.own(types.TENSOR, boxing.box_number(context.frame, value))
+    if isinstance(value, str):  # as bytes
+        frame, text = context.frame, value.encode()
+        words = frame.words(np.frombuffer(text + bytes(-len(text) % WORD), np.int64).tolist())
+        return frame.own(types.TENSOR, frame.call("PyBytes_FromStringAndSize", words, len(text)))
     if value is not None:
-        raise UnsupportedError("only tensors and numbers can be handed to its kernel")
+        raise UnsupportedError("only tensors, numbers and strings can be handed to its kernel")
     return heap.python_object("None")

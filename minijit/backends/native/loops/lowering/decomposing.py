@@ -24,7 +24,7 @@ from minijit.backends.native.loops.lowering.values import (
     tensors_in,
 )
 from minijit.dtypes import FLOAT16, FLOAT32, INT64, DType, to_code
-from minijit.registry import Operator
+from minijit.registry import Operator, Trait
 from minijit.registry.decomposition import Evaluator, Proxy, Traced
 from minijit.registry.inference import NotKnownError
 from minijit.values import Device
@@ -39,8 +39,11 @@ class _Lowering(Evaluator):
     def __init__(self, context: Context, apply_rule: Apply) -> None:
         self._context, self._apply_rule = context, apply_rule
         self._loops = Loops(context, self)
+        self._has_halves = any(each.dtype == FLOAT16 for each in tensors_in(context.call[1]))
 
     def loops(self) -> Loops:
+        if self._has_halves:  # as float32s, they would pass checks that the kernel's do not
+            raise UnsupportedError("its loops do not take float16 tensors")
         return self._loops
 
     def apply(self, operator: Operator, arguments: Sequence[Any]) -> Any:
@@ -108,7 +111,8 @@ def _computes_on_halves(operator: Operator, arguments: Sequence[Any]) -> bool:
         schema.returns[0].aliases or operator.contract.may_share_memory(0, 0)
     ):
         return False
-    if any(each.dtype.kind == "c" for each in tensors):  # it would miss a conjugate or a magnitude
+    is_complex = any(each.dtype.kind == "c" for each in tensors)
+    if is_complex and Trait.DECOMPOSES_COMPLEX not in operator.traits:
         raise UnsupportedError("its decomposition is for real numbers")
     return any(each.dtype == FLOAT16 for each in tensors)
 

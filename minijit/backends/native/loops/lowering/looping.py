@@ -30,6 +30,7 @@ from minijit.backends.native.loops.form.expressions import (
     Operand,
     apply,
     constant,
+    from_parts,
     make,
     product,
     select,
@@ -45,11 +46,11 @@ from minijit.backends.native.loops.lowering.values import (
     Memory,
     Order,
     Tensor,
-    UnsupportedError,
     dense_strides,
     row_major,
 )
-from minijit.dtypes import FLOAT16, FLOAT32, INT32, INT64, DType
+from minijit.dtypes import FLOAT32, INT32, INT64, DType
+from minijit.operators.layouts import CONTIGUOUS
 from minijit.registry.decomposition import Evaluator, Traced, require
 
 
@@ -57,8 +58,6 @@ class Elements:
     """A tensor that takes subscripts. A dimension whose size is known to be 1 broadcasts."""
 
     def __init__(self, code: Loops, tensor: Tensor) -> None:
-        if tensor.dtype == FLOAT16 or tensor.dtype.kind == "c":
-            raise UnsupportedError(f"its loops do not take {tensor.dtype} tensors")
         self._code, self._read, self.memory = code, tensor.reader(), tensor.memory()
         self.tensor: Traced = code.evaluator.wrap(tensor)
         self.dtype, self.shape, self.order = tensor.dtype, tensor.sizes, tensor.order
@@ -80,6 +79,7 @@ class Loops:
     absolute = staticmethod(arithmetic.absolute)
     apply = staticmethod(apply)  # an instruction, such as "floor" or "sqrt"
     clamp = staticmethod(arithmetic.clamp)
+    complex = staticmethod(from_parts)
     every = staticmethod(arithmetic.every)
     function = staticmethod(arithmetic.function)  # of the vector library, such as "exp"
     identity = staticmethod(arithmetic.identity)
@@ -144,11 +144,12 @@ class Loops:
         sizes: Index = tensor.value.sizes
         return sizes
 
-    def is_dense(self, tensor: Traced) -> bool:
-        """Whether the tensor is known to be contiguous."""
-        return bool(
-            tensor.value.strides == dense_strides(tensor.value.sizes, row_major(tensor.dim()))
+    def dense(self, tensor: Traced) -> Traced:
+        """The tensor if it is known to be contiguous, or else a copy that is."""
+        is_dense = tensor.value.strides == dense_strides(
+            self.shape(tensor), row_major(tensor.dim())
         )
+        return tensor if is_dense else tensor.clone(memory_format=CONTIGUOUS)
 
     def read(self, tensor: Traced, often: bool = False) -> Elements:
         """The elements as they are now. Cheap ones are computed at each read, unless `often`."""
