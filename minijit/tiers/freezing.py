@@ -19,7 +19,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minijit import arenas
 from minijit.dtypes import Array
 from minijit.ir import Function, Graph
 from minijit.locks import COMPILING
@@ -253,7 +252,8 @@ class Freezing:
     def is_frozen(self, array: Array) -> bool:
         owner = owner_of(array)
         _maybe_frozen[id(owner)] = owner
-        if not arenas.is_private(owner) or id(owner) in _exposed or id(owner) in self._written:
+        # Memory that no array owns is someone else's: a mapped file, a buffer or a torch tensor.
+        if not owner.flags.owndata or id(owner) in _exposed or id(owner) in self._written:
             self.refused_weights.add(id(owner))
             return False
         self.frozen.add(id(owner))

@@ -17,7 +17,7 @@ import pytest
 pytest.importorskip("llvmlite")
 
 from minijit import cache
-from minijit.backends.native.llvm import engine, layout
+from minijit.backends.native.llvm import engine, layout, linker
 from minijit.backends.native.llvm.assembler import Routine
 
 
@@ -80,6 +80,25 @@ def test_damaged_entry_is_replaced(folder, damage):
 def test_unusable_folder_costs_only_time(folder):
     folder.write_text("a file where the folder should be")
     assert answer(5) == 5
+
+
+def test_cache_stays_within_its_size(folder, monkeypatch):
+    monkeypatch.setattr(cache, "MOST_BYTES", 1 << 20)
+    for number in range(60):
+        cache.store(cache.key_of(number), bytes(100_000))
+    assert 800_000 < sum(entry.stat().st_size for entry in folder.iterdir()) <= 1 << 20
+
+
+def test_code_is_also_linked_by_llvm(monkeypatch):
+    monkeypatch.setattr(linker, "_link_elf", lambda *_: None)
+    assert answer(6) == 6
+
+
+def test_source_that_changed_under_the_process_is_shared_with_no_other(monkeypatch):
+    monkeypatch.setattr(cache, "_IMPORTED_AT", float("inf"))
+    assert cache.compiler_key.__wrapped__() == cache.compiler_key.__wrapped__()
+    monkeypatch.setattr(cache, "_IMPORTED_AT", 0)
+    assert cache.compiler_key.__wrapped__() != cache.compiler_key.__wrapped__()
 
 
 def test_cache_keeps_the_entries_used_last(folder, monkeypatch):

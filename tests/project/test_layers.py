@@ -15,7 +15,7 @@ PACKAGE = Path(minijit.__file__).parent
 # Parts that are joined by a `+` are one layer.
 LAYERS = {
     "minijit": """
-        pickles locks background diagnostics stack limits cache dtypes arenas builtin_types values
+        pickles locks background diagnostics stack limits cache dtypes builtin_types values
         types instances schemas registry operators ir matching analysis passes interpreter frontend
         boundary backends tiers sources archive tracing api extend __init__ torch jit cli __main__
     """,

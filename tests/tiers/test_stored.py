@@ -55,7 +55,7 @@ class M(Module):
   def foreign(self: __torch__.M, x: Tensor) -> Tensor:
     return ops.stored_test.twice(x)
 """
-SIZE = 200  # so that the weight is large enough for an arena
+SIZE = 200
 X = np.random.default_rng(0).standard_normal((9, SIZE), np.float32)
 
 
@@ -165,9 +165,16 @@ def test_other_shapes_and_layouts_get_their_own_code(path):
 
 
 def test_stored_loop_nest_outlives_the_call_that_it_passes_on(path):
+    from minijit.backends.native.llvm import engine
+
     assert_agree(path, lambda model: model.wave(X), "native")
-    gc.collect()  # so that nothing else holds its machine code
-    assert_agree(path, lambda model: [model.wave(x) for x in (X, X.T.copy().T, X)])
+    while gc.collect():  # so that nothing else holds its machine code
+        pass
+    model, others = minijit.load(path), set(engine._live)
+    model.wave(X)
+    (stored,) = set(engine._live) - others
+    np.testing.assert_allclose(model.wave(X.T.copy().T), model.wave(X), atol=1e-6)
+    assert stored in engine._live
 
 
 @pytest.mark.parametrize(

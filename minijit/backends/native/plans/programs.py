@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from minijit import arenas
 from minijit.backends.native.llvm.engine import MachineCode
 from minijit.backends.native.plans import runner
 from minijit.dtypes import Array, DType
@@ -63,7 +62,7 @@ class Prepared:
     """
 
     def __init__(self, size: int, program: Program) -> None:
-        room = arenas.zeros(size + runner.ALIGNMENT).view(bool)
+        room = np.empty(size + runner.ALIGNMENT, bool)
         self.array = room[-room.ctypes.data % runner.ALIGNMENT :][:size]
         self._program = program
         if runner.dispatcher({}, lambda _: program)(self.array) is NotImplemented:
