@@ -170,7 +170,7 @@ def test_stored_loop_nest_outlives_the_call_that_it_passes_on(path):
     assert_agree(path, lambda model: model.wave(X), "native")
     while gc.collect():  # so that nothing else holds its machine code
         pass
-    model, others = minijit.load(path), set(engine._live)
+    model, others = minijit.load(path, backend="native"), set(engine._live)
     model.wave(X)
     (stored,) = set(engine._live) - others
     np.testing.assert_allclose(model.wave(X.T.copy().T), model.wave(X), atol=1e-6)
