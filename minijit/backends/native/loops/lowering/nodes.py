@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from minijit import background, types
+from minijit.analysis.effects import fetches
 from minijit.backends.native.loops.form.expressions import Expr, constant, select
 from minijit.backends.native.loops.lowering import flow, heap
 from minijit.backends.native.loops.lowering.context import Context
@@ -69,6 +70,8 @@ def may_lower(node: Node, with_calls: bool = False) -> bool:
 
 def _is_from_outside(value: Value) -> bool:
     node = value.node
+    if fetches(node):
+        return _is_from_outside(node.inputs[0])
     return value.is_constant or (node.kind == "prim::Param" and node.block.owner is None)
 
 
