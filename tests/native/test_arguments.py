@@ -132,7 +132,7 @@ def test_what_cannot_be_compiled_is_explained():
     explanation = minijit.explain(program.native, normal(9))
     assert len(explanation.fused) == 2 and "define ptr @kernel" in explanation.llvm
     assert "`aten::mode` stays with numpy" in explanation.notes[0]
-    program = of_expressions("x", "(x * 2 + 1).tanh()")
+    program = of_expressions("x", "(x * 2 + 1).asin()")
     program.agrees(lambda: (normal(9, dtype=np.complex64),))
     assert "complex" in str(minijit.explain(program.native, normal(9, dtype=np.complex64)).notes)
 

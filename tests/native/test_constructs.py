@@ -194,9 +194,15 @@ def test_complex_tensors_have_the_limits_of_the_interpreter(dtype):
     parts = [0.0, -0.0, 1.5, -2.0, most / 4, -least, math.inf, -math.inf, math.nan]
     z = np.array([complex(a, b) for a in parts for b in parts], dtype)
     lines = "z.abs(), z.angle(), z.sqrt(), z.conj() - 1, z / (2 + 1j), z.isnan(), z.isfinite()"
+    lines += "\nz.log()"
     of_expressions("z", lines).is_native(lambda: (z,))
     tame = z[np.abs(z.imag) != most / 4]
     of_expressions("z", "(-z).exp()").is_native(lambda: (tame,))
+    program = of_expressions(
+        "z", "z.sin(), z.cos(), z.tanh(), z**5, z.norm(), torch.linalg.norm(z, 1), z.outer(z)"
+    )
+    program.is_native(lambda: ((normal(99) * 9 + 1j * normal(99, seed=1)).astype(dtype),))
+    program.agrees(lambda: (z,))
 
 
 def test_the_parts_of_a_complex_tensor_are_views():

@@ -25,6 +25,7 @@ from minijit.operators.reducing import (
 )
 from minijit.operators.shapes import wrap_dim
 from minijit.operators.variants import BOTH, OUT, outs
+from minijit.registry import Trait
 from minijit.registry.decomposition import Traced, require
 from minijit.registry.inference import same_as_input
 from minijit.types import TensorType
@@ -50,7 +51,8 @@ def vector_norm(self: Array, dim: Dims, keepdim: bool, order: Any, dtype: int | 
 def _decomposed_norm(
     self: Traced, dim: Dims, keepdim: bool, order: Traced, dtype: Traced
 ) -> Traced:
-    x, order = self.to(norm_dtype(self.dtype, order, dtype)), 2 if order is None else order
+    real, order = norm_dtype(self.dtype, order, dtype), 2 if order is None else order
+    x = self.to(chosen(dtype, self.dtype)).abs() if self.dtype.kind == "c" else self.to(real)
     axes = axes_of(dim, x.dim())
     count = traced_count(x, axes)
     if order == math.inf:
@@ -89,6 +91,7 @@ out = outs(
     "out", renamed={"dim": "out", "ScalarOpt_dim": "out", "ScalarOpt_dim_dtype": "dtype_out"}
 )
 options: dict[str, Any] = {"decomposition": _decomposed_norm, "variants": [out]}
+options["traits"] = [Trait.DECOMPOSES_COMPLEX]
 for head, arrange in NORMS.items():
     overload(f"aten::{head} -> Tensor", vector_norm, reduced(norm_dtype), arrange, **options)
 

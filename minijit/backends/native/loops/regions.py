@@ -161,10 +161,10 @@ def _saving(node: Node) -> int:
         return _WORTH_COMPILING if node.kind in ("prim::Loop", *CALLS) else 0
     if not any(isinstance(each.type, types.TensorType) for each in node.outputs):
         return 1
-    # numpy converts float16s one at a time, which takes a hundred times as long.
+    # numpy takes float16s, and mostly complex numbers too, one at a time.
     dtypes = (getattr(each.type, "dtype", None) for each in (*node.inputs, *node.outputs))
-    has_halves = any(each is not None and each == FLOAT16 for each in dtypes)
-    if Trait.MULTI_PASS in node.operator.traits or (has_halves and not gives_existing_memory(node)):
+    is_slow = any(each is not None and (each == FLOAT16 or each.kind == "c") for each in dtypes)
+    if Trait.MULTI_PASS in node.operator.traits or (is_slow and not gives_existing_memory(node)):
         return _WORTH_COMPILING
     if _reduces_some_dims(node):  # numpy pays for each row
         return _WORTH_COMPILING

@@ -19,6 +19,7 @@ from minijit.operators.library.vector_norms import norm_dtype, vector_norm
 from minijit.operators.reducing import reduced_shape
 from minijit.operators.shapes import describe, wrap_dims
 from minijit.operators.variants import OUT
+from minijit.registry import Trait
 from minijit.registry.decomposition import Traced, require
 from minijit.types import TensorType, Type
 
@@ -84,6 +85,7 @@ def _decomposed_norm(
 @op(
     f"aten::linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, {_TAIL}",
     decomposition=_decomposed_norm,
+    traits=[Trait.DECOMPOSES_COMPLEX],
     **_NORM,
 )
 def norm(

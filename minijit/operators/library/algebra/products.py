@@ -17,6 +17,7 @@ from minijit.operators.library.structure.forms import shaped_op
 from minijit.operators.reducing import total
 from minijit.operators.shapes import Shape, describe, shaped, wrap_dim, wrap_dims
 from minijit.operators.variants import IN_PLACE, OUT, UNCAST_OUT
+from minijit.registry import Trait
 from minijit.registry.decomposition import Traced, require
 from minijit.types import TensorType, Type
 
@@ -107,6 +108,7 @@ def _decomposed_outer(self: Traced, vec2: Traced) -> Traced:
     variants=[OUT],
     aliases=["ger"],
     decomposition=_decomposed_outer,
+    traits=[Trait.DECOMPOSES_COMPLEX],
 )
 def outer(self: Array, vec2: Array) -> Array:
     """The matrix of the products of each element of one vector with each of another."""

@@ -69,6 +69,17 @@ def libm(name: str, first: Expr, *others: Operand) -> Expr:
     return apply("libm", first, *others, detail=name)
 
 
+def sinh(x: Expr) -> Expr:
+    less = function("expm1", absolute(x) * 0.5)
+    inverse = 1 / (less + 1)
+    return apply("copysign", less * (inverse + 1) * 0.5 * (less + 1 + inverse), x)
+
+
+def cosh(x: Expr) -> Expr:
+    root = function("exp", absolute(x) * 0.5)  # so that only a result that overflows does
+    return root * 0.5 * root + 0.5 / root / root
+
+
 def hypot(x: Expr, y: Expr) -> Expr:
     """`sqrt(x * x + y * y)`, where the squares neither overflow nor vanish."""
     is_infinite = absolute(x).equals(math.inf) | absolute(y).equals(math.inf)

@@ -6,7 +6,14 @@ import math
 
 import numpy as np
 
-from minijit.backends.native.loops.form.arithmetic import absolute, function, hypot, is_finite
+from minijit.backends.native.loops.form.arithmetic import (
+    absolute,
+    cosh,
+    function,
+    hypot,
+    is_finite,
+    sinh,
+)
 from minijit.backends.native.loops.form.expressions import Expr, apply, from_parts, select
 
 
@@ -45,3 +52,33 @@ def sqrt(z: Expr) -> Expr:
     real = select(is_infinite, math.inf, select(x < 0, smaller, larger))
     imag = select(is_infinite, math.inf, select(x < 0, larger, smaller))
     return from_parts(real, apply("copysign", imag, y))
+
+
+def log(z: Expr) -> Expr:
+    is_large = absolute(z.real) + absolute(z.imag) > 2.0**100  # its magnitude may overflow
+    scale, lost = (
+        select(is_large, z.real.like(0.5), 1),
+        select(is_large, z.real.like(math.log(2)), 0),
+    )
+    return from_parts(function("log", hypot(z.real * scale, z.imag * scale)) + lost, angle(z))
+
+
+def is_moderate(z: Expr) -> Expr:
+    """Whether the functions below are right for it: nothing in them overflows."""
+    return (absolute(z.real) < 40) & (absolute(z.imag) < 40)
+
+
+def sin(z: Expr) -> Expr:
+    x, y = z.real, z.imag
+    return from_parts(function("sin", x) * cosh(y), function("cos", x) * sinh(y))
+
+
+def cos(z: Expr) -> Expr:
+    x, y = z.real, z.imag
+    return from_parts(function("cos", x) * cosh(y), -function("sin", x) * sinh(y))
+
+
+def tanh(z: Expr) -> Expr:
+    rising, cosine = sinh(z.real), function("cos", z.imag)
+    size = rising * rising + cosine * cosine
+    return from_parts(rising * cosh(z.real) / size, function("sin", z.imag) * cosine / size)

@@ -53,8 +53,8 @@ def power(x: Expr, exponent: Expr) -> Expr:
     """`x ** exponent`, with the interpreter's short cuts for some constant exponents."""
     known: float | None = exponent.value
     if x.dtype.kind == "c":
-        if known not in (2, 3):
-            raise UnsupportedError("complex numbers are only squared or cubed")
+        if known not in range(2, 17):
+            raise UnsupportedError("complex numbers are raised only to small whole powers")
         return arithmetic.integer_power(x, int(exponent.real.value))
     if x.dtype == BOOL or not (_is_float(x) or (known is not None and 0 <= known <= 64)):
         raise UnsupportedError("integers are raised only to small constant powers")
@@ -69,17 +69,6 @@ def power(x: Expr, exponent: Expr) -> Expr:
 def _atanh(x: Expr) -> Expr:
     size = absolute(x)
     return apply("copysign", function("log1p", (size + size) / (1 - size)) * 0.5, x)
-
-
-def _sinh(x: Expr) -> Expr:
-    less = function("expm1", absolute(x) * 0.5)
-    inverse = 1 / (less + 1)
-    return apply("copysign", less * (inverse + 1) * 0.5 * (less + 1 + inverse), x)
-
-
-def _cosh(x: Expr) -> Expr:
-    root = function("exp", absolute(x) * 0.5)  # so that only a result that overflows does
-    return root * 0.5 * root + 0.5 / root / root
 
 
 FORMULAS: dict[str, Formula] = {
@@ -105,8 +94,8 @@ FORMULAS: dict[str, Formula] = {
     "asin": lambda x: function("atan2", x, apply("sqrt", (1 - x) * (x + 1))),
     "acos": lambda x: function("atan2", apply("sqrt", (1 - x) * (x + 1)), x),
     "atan": lambda x: function("atan2", x, 1),
-    "sinh": _sinh,
-    "cosh": _cosh,
+    "sinh": arithmetic.sinh,
+    "cosh": arithmetic.cosh,
     "atanh": _atanh,
     "hypot": arithmetic.hypot,
     "angle": lambda x: select(is_nan(x), x, select(x < 0, x.like(math.pi), 0)),
@@ -141,7 +130,9 @@ _COMPLEX_FORMULAS: dict[str, Formula] = {
     "angle": complexes.angle,
     "exp": complexes.exp,
     "sqrt": complexes.sqrt,
+    "log": complexes.log,
 }
+_FOR_MODERATE_COMPLEX = {"sin": complexes.sin, "cos": complexes.cos, "tanh": complexes.tanh}
 
 
 def _combined(context: Context, dtype: DType, formula: Formula, *operands: Any) -> Tensor:
@@ -159,13 +150,20 @@ def by_formula(context: Context, arguments: Sequence[Any], *, formula: Formula) 
         return NotImplemented
     dtype = context.common_dtype()
     if dtype.kind == "c":
-        name = context.call[0].canonical.removeprefix("aten::")
-        if name not in _COMPLEX_FORMULAS:
-            raise UnsupportedError("native code does not have it for complex numbers")
-        formula = _COMPLEX_FORMULAS[name]
+        formula = _complex_formula(context, arguments[0])
     settings = [_setting(context, each, dtype) for each in arguments[declared.arity :]]
     operands = arguments[: declared.arity]
     return _combined(context, dtype, lambda *each: formula(*each, *settings), *operands)
+
+
+def _complex_formula(context: Context, first: Tensor) -> Formula:
+    name = context.call[0].canonical.removeprefix("aten::")
+    if name in _FOR_MODERATE_COMPLEX:
+        context.check_all(complexes.is_moderate, first)
+        return _FOR_MODERATE_COMPLEX[name]
+    if name not in _COMPLEX_FORMULAS:
+        raise UnsupportedError("native code does not have it for complex numbers")
+    return _COMPLEX_FORMULAS[name]
 
 
 def _setting(context: Context, value: Expr | None, dtype: DType) -> Expr | None:
