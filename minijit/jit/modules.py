@@ -188,6 +188,8 @@ class RecursiveScriptModule(ScriptModule, Wrapper):
         return self
 
     def _arrays(self) -> Iterator[Any]:
+        for slot in self._weights.below:
+            slot.follow()
         for module in self.modules():
             type, fields = module._instance.type, module._instance.fields
             held = (fields.get(name) for name in (*type.parameters, *type.buffers))

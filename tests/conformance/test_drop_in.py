@@ -19,6 +19,7 @@ from torch import Tensor, nn
 import minijit
 from minijit import jit as ours
 from minijit.tiers import freezing
+from minijit.values import owner_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X = torch.arange(8.0).reshape(2, 4) / 8
@@ -187,7 +188,9 @@ def dtypes(jit):
     torch.manual_seed(0)
     recurrent = reloaded(jit, nn.GRUCell(4, 3))
     model = reloaded(jit, network()).to(torch.float64).to("cpu", non_blocking=True)
-    return model(X.double()), model.float().cpu()(X), recurrent.double()(X.double())
+    there_and_back = reloaded(jit, network()).double().float()
+    assert there_and_back(X).dtype == torch.float32
+    return model(X.double()), model.float().cpu()(X), recurrent.half().float().double()(X.double())
 
 
 @program
@@ -463,7 +466,7 @@ def test_nothing_is_recorded_where_no_gradient_is_needed():
 def test_everyday_calls_leave_the_weights_free_to_be_frozen():
     model = reloaded(ours, network()).eval().to("cpu").float()
     model(X)
-    owner = freezing._owner(model._instance.fields["0"].fields["weight"])
+    owner = owner_of(model._instance.fields["0"].fields["weight"])
     assert id(owner) not in freezing._exposed
     model.state_dict()
     assert id(owner) in freezing._exposed
