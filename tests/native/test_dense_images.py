@@ -155,7 +155,8 @@ def test_a_pad_whose_convolution_cannot_join_it_makes_no_group():
         "torch.cat([y[:, 1:], y.exp()], 1).relu() * torch.cat([y, y[:, 1:]], 1)",
         "torch.pad(y, [y.size(2) - 2, -9, -1, 2], 'reflect')",
         "y.sum([0, 2], True) + y.sum(1, True)",
-        "y / torch.linalg.vector_norm(y, 2, [1], True)",
+        "y / torch.linalg.vector_norm(y, 2, [1], True).expand_as(y)",
+        "y.transpose(2, 3).reshape_as(y) + y.flatten(2).view_as(y)",
         "torch.softmax(y, 1) + torch.log_softmax(y, 1)",
     ],
 )
@@ -171,3 +172,12 @@ def test_threads_share_the_statistics_of_one_large_image():
     x, w = normal(1, 2, 16, 24, 24), normal(8, 2, 1, 1, 1)
     body = "torch.instance_norm(torch.conv3d(x, w), None, None, None, None, True, 0.1, 1e-5, True)"
     assert not fused(body, x=x, w=w).run(x=np.ones_like(x)).any()
+
+
+def test_new_lengths_of_a_long_signal_use_the_same_code():
+    lowered = fused("torch.conv1d(x, w, None, 1, 3)", "w", x=normal(1, 8, 200), w=normal(8, 8, 7))
+    (group,) = [node for node in lowered.graph.nodes if "_llvm" in node.attributes]
+    code = group.attributes["_llvm"]()
+    for length in (203, 204, 1000):
+        lowered.check(x=normal(1, 8, length))
+    assert group.attributes["_llvm"]() == code

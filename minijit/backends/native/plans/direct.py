@@ -55,7 +55,7 @@ class _Problem(NamedTuple):
         """Estimate the work of one line, by counting instructions as multiply-adds of vectors."""
         sums, loads = tile.pixels * tile.vectors, tile.span + tile.run * tile.vectors
         spills = max(tile.span - _FREE_POINTERS, 0)
-        step = max(max(sums, _IN_FLIGHT) * tile.run, loads) + (loads + spills) / 4 + 1
+        step = max(max(sums, _IN_FLIGHT) * tile.run, loads) + (loads + spills) / 6 + 1
         run = max(self.inputs // tile.fold, 1) * step + tile.span / 2 + 4
         panel = self.runs(tile) * run + sums * (2 + 4 * math.log2(tile.fold)) + 10
         panels = self.groups * blocks(self.outputs, self.panel(tile))
@@ -63,8 +63,14 @@ class _Problem(NamedTuple):
         return tiles * (panels * panel + self.runs(tile) * (tile.addresses + 12) + 30) * self.lanes
 
 
-@lru_cache(maxsize=1024)
 def _best_tile(problem: _Problem) -> Tile:
+    """All long lines get one tile, so a new length neither compiles nor packs anything."""
+    long = math.lcm(*_PIXELS) * problem.across.dilation
+    return _cheapest(problem._replace(width=min(problem.width, long)))
+
+
+@lru_cache(maxsize=1024)
+def _cheapest(problem: _Problem) -> Tile:
     kernel, stride = problem.across[:2]
     runs, shapes = [(1, 1)], [(1, 1)]
     if stride < kernel <= _LONGEST_RUN and stride <= _MOST_RUN_STRIDE:

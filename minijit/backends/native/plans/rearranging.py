@@ -27,7 +27,7 @@ from minijit.ir.primitives import kinds
 from minijit.registry import Trait
 
 # These keep the order of the elements, and whether they copy or fail depends on the layout.
-RESHAPES = kinds("aten", "view reshape flatten unflatten contiguous")
+RESHAPES = kinds("aten", "view view_as reshape reshape_as flatten unflatten contiguous")
 
 
 def name_of(node: Node) -> str:
@@ -36,7 +36,8 @@ def name_of(node: Node) -> str:
 
 
 def is_view(node: Node) -> bool:
-    return has_trait(node, Trait.VIEW) or has_trait(node, Trait.SPLITS)
+    is_expansion = name_of(node) == "aten::expand_as"  # whose kernel reads only a `View`'s shape
+    return is_expansion or has_trait(node, Trait.VIEW) or has_trait(node, Trait.SPLITS)
 
 
 def is_container(node: Node) -> bool:
