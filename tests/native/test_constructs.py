@@ -198,11 +198,20 @@ def test_complex_tensors_have_the_limits_of_the_interpreter(dtype):
     of_expressions("z", lines).is_native(lambda: (z,))
     tame = z[np.abs(z.imag) != most / 4]
     of_expressions("z", "(-z).exp()").is_native(lambda: (tame,))
-    program = of_expressions(
-        "z", "z.sin(), z.cos(), z.tanh(), z**5, z.norm(), torch.linalg.norm(z, 1), z.outer(z)"
-    )
+    lines = """
+        z.sin(), z.cos(), z.tanh(), z**5, z**-1.5, 2**z
+        z.norm(), torch.linalg.norm(z, 1), z.outer(z)
+    """
+    program = of_expressions("z", lines)
     program.is_native(lambda: ((normal(99) * 9 + 1j * normal(99, seed=1)).astype(dtype),))
     program.agrees(lambda: (z,))
+
+
+@pytest.mark.parametrize("exponents", [[0, 1, 5, 40, 63], [2, 3, -1, 2, 1], [64, 0, 0, 0, 0]])
+def test_integers_are_raised_to_the_powers_in_a_tensor(exponents):
+    program = of_expressions("x, n", "x**n + 1")
+    assert program.agrees(lambda: (np.array([0, -7, 3, 3, -1]), np.array(exponents))) is None
+    assert bool(program.declines) == (not 0 <= min(exponents) <= max(exponents) < 64)
 
 
 def test_the_parts_of_a_complex_tensor_are_views():

@@ -134,7 +134,7 @@ def _is_unrolled(node: Node) -> bool:
         loops = itertools.takewhile(lambda owner: owner is not node, each.owners())
         turns = (Loop(inner).max_turns for inner in loops if inner.kind == "prim::Loop")
         size += math.prod(n.constant if n.is_constant else _MOST_UNROLLED for n in turns)
-    return 0 < loop.max_turns.constant * max(size, 8) <= _MOST_UNROLLED
+    return 0 < int(loop.max_turns.constant) * max(size, 8) <= _MOST_UNROLLED
 
 
 def _is_stretched(first: Any, later: Any) -> bool:

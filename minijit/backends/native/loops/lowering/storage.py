@@ -123,7 +123,7 @@ class Storage:
 
     def _computed_now(self, element: Element, rank: int) -> Element:
         (value,) = self._evaluate([element], (ZERO,) * rank)
-        if value.args:
+        if value.args and value.value is None:
             result = variable(value.dtype)
             self.frame.nest([], [Store(result, value)])
             value = result

@@ -52,10 +52,6 @@ def _nan_to_num(x: Expr, nan: Expr | None, high: Expr | None, low: Expr | None) 
 def power(x: Expr, exponent: Expr) -> Expr:
     """`x ** exponent`, with the interpreter's short cuts for some constant exponents."""
     known: float | None = exponent.value
-    if x.dtype.kind == "c":
-        if known not in range(2, 17):
-            raise UnsupportedError("complex numbers are raised only to small whole powers")
-        return arithmetic.integer_power(x, int(exponent.real.value))
     if x.dtype == BOOL or not (_is_float(x) or (known is not None and 0 <= known <= 64)):
         raise UnsupportedError("integers are raised only to small constant powers")
     if known in (0.5, -0.5):
@@ -186,12 +182,36 @@ def round_(context: Context, self: Tensor, decimals: int = 0) -> Any:
 @rule("pow")
 def pow_(context: Context, self: Tensor | Expr, exponent: Tensor | Expr) -> Any:
     dtype = context.common_dtype()
+    if dtype.kind == "c":
+        return _complex_power(context, context.cast(self, dtype), context.cast(exponent, dtype))
     if isinstance(exponent, Expr):
         power(exponent.to(dtype), exponent.to(dtype))  # refuses now, and not when it is read
         return _combined(context, dtype, power, self, exponent)
-    if dtype.kind != "f":
+    if dtype.kind == "f":
+        return _combined(context, dtype, functools.partial(function, "pow"), self, exponent)
+    if dtype == BOOL:
         return NotImplemented
-    return _combined(context, dtype, functools.partial(function, "pow"), self, exponent)
+    context.check_all(lambda n: (n.to(dtype) >= 0) & (n.to(dtype) < 64), exponent)
+    return _combined(context, dtype, _by_squaring, self, exponent)
+
+
+def _by_squaring(x: Expr, exponent: Expr) -> Expr:
+    result = x.like(1)
+    for bit in range(6):
+        result, x = select((exponent & (1 << bit)).differs(0), result * x, result), x * x
+    return result
+
+
+def _complex_power(context: Context, base: Tensor, exponent: Tensor) -> Tensor:
+    known = context.any_element(exponent)[1].value
+    if known in range(2, 17):
+        count = int(known.real)
+        return context.map(
+            base.dtype, lambda z, _: arithmetic.integer_power(z, count), base, exponent
+        )
+    logs = context.map(base.dtype, lambda z, y: complexes.log(z) * y, base, exponent)
+    context.check_all(complexes.is_moderate, logs)  # which a base of zero is not
+    return context.map(base.dtype, complexes.exp, logs)
 
 
 @rule("floor_divide", formula=arithmetic.floor_divide)
