@@ -167,7 +167,7 @@ class _Describer:
                     self.owners.append(owner)
                 identity = self._numbers.setdefault(~id(value), len(self._numbers))
                 offset = value.ctypes.data - owner.ctypes.data
-                layout = value.dtype.str, value.shape, value.strides, traits_of(value)
+                layout = value.dtype.descr, value.shape, value.strides, traits_of(value)
                 return "tensor", identity, self._numbers[id(owner)], offset, layout
             case Instance():
                 return "module", self._numbers.get(id(value))

@@ -18,7 +18,8 @@ from minijit.backends.native.llvm.host import HOST
 # Gives the address of an exported name, or 0. The code lives as long as this does.
 Exports: TypeAlias = Callable[[str], int]
 
-_ELF_64, _X86_64 = b"\x7fELF\x02\x01", 62
+# The object's format would not tell: LLVM also makes ELF for a JIT on Windows.
+_IS_SIMPLE = HOST.triple.startswith("x86_64") and "linux" in HOST.triple
 _SYMBOLS, _RELOCATIONS, _ZEROS = 2, 4, 8  # kinds of section
 _WRITTEN, _ALLOCATED = 1, 2  # flags of a section
 _ABSOLUTE = 1  # R_X86_64_64
@@ -39,13 +40,12 @@ class _Section(NamedTuple):
 
 def link(image: bytes, externals: dict[str, int]) -> Exports:
     """Load an object file, given the addresses of the names that its source declared."""
-    is_simple = image.startswith(_ELF_64) and struct.unpack_from("<H", image, 18)[0] == _X86_64
-    return (is_simple and _link_elf(image, externals)) or _link_by_llvm(image, externals)
+    return (_IS_SIMPLE and _link_elf(image, externals)) or _link_by_llvm(image, externals)
 
 
 def check_execution() -> None:
     """Raise OSError if the system lets this process make no executable memory."""
-    if HOST.triple.startswith("x86_64") and "linux" in HOST.triple:
+    if _IS_SIMPLE:
         _make_executable(mmap.mmap(-1, 1, mmap.MAP_PRIVATE), 1)
     else:
         import llvmlite.binding as llvm
