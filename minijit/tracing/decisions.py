@@ -9,6 +9,7 @@ batch of 1 and a batch of 8 share a trace.
 from __future__ import annotations
 
 import enum
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,14 +25,17 @@ from minijit.tracing.spans import ENTRY, frames, user_span
 from minijit.tracing.values import Values
 
 _UNREMARKABLE = {0: 1013, 1: 1009}  # sizes that take the general way, in place of these
+# PyTorch's shape rules that also compare sizes, to choose a memory format or look for overlap.
+_LAYOUT_RULES = frozenset(("conv", "meta_conv", "meta_copy_"))
 
 
 class Freedom(enum.IntEnum):
-    """How much a trace tries to leave free. More can fail where code broadcasts a size of 1."""
+    """How much a trace tries to leave free. Where more fails, less is tried."""
 
-    GUARDED = 0  # an operator may guard on strides, too
-    LARGER_SIZES = 1  # the sizes that are 2 or more in the example
-    ALL_SIZES = 2
+    NONE = 0  # for code that needs real ints, such as TorchScript's or numpy's
+    GUARDED = 1  # as `LARGER_SIZES`, but an operator may guard on strides
+    LARGER_SIZES = 2  # those that are 2 or more in the example, for code that broadcasts a 1
+    ALL_SIZES = 3
 
 
 class Decisions(ShapeEnv):
@@ -48,7 +52,7 @@ class Decisions(ShapeEnv):
         is_size = "do_not_specialize_zero_one" in kwargs and "positive" not in kwargs
         if not is_size:
             return super().create_symbol(val, source, *args, **kwargs)
-        if val in _UNREMARKABLE and self.freedom < Freedom.ALL_SIZES:
+        if not self.freedom or (val in _UNREMARKABLE and self.freedom < Freedom.ALL_SIZES):
             return sympy.Integer(val)
         kwargs |= {"positive": bool(self.least_size) or None, "do_not_specialize_zero_one": True}
         symbol = super().create_symbol(val, source, *args, **kwargs)
@@ -75,33 +79,25 @@ class Decisions(ShapeEnv):
         finally:
             self._function = ""
 
-    def _asker(self) -> str:
-        """The operator or C++ function that is choosing a way, if any.
+    @staticmethod
+    def _is_choosing_a_way(stack: list[str]) -> bool:
+        """Whether an operator or a C++ function is asking, and does not require the answer.
 
-        One that requires a condition is not, and nor is an `if` in a function such as
-        `F.interpolate`, which decides what operators are recorded.
+        An `if` in a function such as `F.interpolate` decides what operators are recorded.
         """
-        is_python = False
-        for frame in frames() if self._function else ():
-            name = frame.f_code.co_name
-            if name == "proxy_call":
-                return str(frame.f_locals["func"])
-            if name in ("guard_or_defer_runtime_assert", "expect_true"):
-                return ""
-            is_python |= name == "__bool__"
-            if name == ENTRY:
-                break
-        return "" if is_python else self._function
+        if {"guard_or_defer_runtime_assert", "expect_true"}.intersection(stack):
+            return False
+        return "proxy_call" in stack or "__bool__" not in stack
 
     def evaluate_expr(self, orig_expr: Any, *args: Any, **kwargs: Any) -> Any:
-        is_condition = isinstance(orig_expr, Boolean) and not orig_expr.is_Symbol
-        if is_condition and self.freedom > Freedom.GUARDED and (operator := self._asker()):
-            general = self._in_general(orig_expr)
-            if general in (sympy.true, sympy.false):
+        if self._function and self.freedom > Freedom.GUARDED and isinstance(orig_expr, Boolean):
+            names = (frame.f_code.co_name for frame in frames())
+            stack = list(itertools.takewhile(ENTRY.__ne__, names))
+            general = self._in_general(orig_expr) if self._is_choosing_a_way(stack) else None
+            if general is sympy.true or general is sympy.false:
                 decided = orig_expr if general else sympy.Not(orig_expr)
-                # A convolution also compares sizes, to choose a kernel and a memory format.
-                is_choice = "conv" in operator and not isinstance(decided, sympy.Eq)
-                if is_choice or _is_general(sympy.to_nnf(decided, simplify=False)):
+                is_layout = not (_LAYOUT_RULES.isdisjoint(stack) or isinstance(decided, sympy.Eq))
+                if is_layout or _is_general(sympy.to_nnf(decided, simplify=False)):
                     return general
         try:
             return super().evaluate_expr(orig_expr, *args, **kwargs)
@@ -132,8 +128,8 @@ class Decisions(ShapeEnv):
     def guard_or_defer_runtime_assert(self, orig_expr: Any, *args: Any, **kwargs: Any) -> Any:
         """Check what the user asserts of values. Export would leave out some such assertions."""
         unknown = self.replace(orig_expr).free_symbols - self.backed_var_to_val.keys()
-        if unknown and not self._function:
-            self.values.check(self.replace(orig_expr), unknown, user_span())
+        if unknown and not self._function and (span := user_span()):
+            self.values.check(self.replace(orig_expr), unknown, span)
         return super().guard_or_defer_runtime_assert(orig_expr, *args, **kwargs)
 
 

@@ -18,6 +18,7 @@ from minijit.tracing.spans import span_of
 from minijit.tracing.values import MARKER, Values
 from minijit.values import CPU
 
+_ALIAS, _CONTIGUOUS = torch.ops.aten.alias.default, torch.ops.aten.contiguous.default
 _NUMBERS = (
     (bool | torch.SymBool, types.BOOL),
     (int | torch.SymInt, types.INT),
@@ -51,7 +52,13 @@ class GraphConverter:
         self._spans: dict[str, Span | None] = {}
         self.calls: list[Call] = []  # at any depth
 
-    def body(self, module: fx.GraphModule) -> Body:
+    def convert(self, module: fx.GraphModule) -> Body:
+        body = self._body(module)
+        for span in self._checks.values():
+            raise CompileError("this depends on values in a way that cannot be checked", span)
+        return body
+
+    def _body(self, module: fx.GraphModule) -> Body:
         body = Body([], [], [])
         known: dict[fx.Node, Any] = {}
 
@@ -65,9 +72,11 @@ class GraphConverter:
                 results = convert(node.args[0])
                 body.outputs = results if isinstance(results, list) else [results]
             elif node.op == "get_attr":
-                known[node] = self.body(module.get_submodule(node.target))
+                known[node] = self._body(module.get_submodule(node.target))
             elif node.target is operator.getitem:
                 known[node] = known[node.args[0]][node.args[1]]
+            elif node.target is _ALIAS and [user.target for user in node.users] == [_CONTIGUOUS]:
+                known[node] = known[node.args[0]]  # `Watcher` added it
             elif node.op == "placeholder":
                 known[node] = _refs(node.name, node.meta.get("val", torch.empty(0)))
                 body.inputs.append(known[node])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
@@ -28,11 +29,12 @@ from minijit.dtypes import Array
 from minijit.tracing.decisions import Decisions, Freedom
 from minijit.tracing.fx import GraphConverter, Printer
 from minijit.tracing.spans import span_of
-from minijit.tracing.state import State, to_array
+from minijit.tracing.state import State, check_plain, to_array
 from minijit.tracing.structures import map_arguments, parameters_of, structure_of
 from minijit.tracing.values import Values
-from minijit.tracing.watching import Watcher
+from minijit.tracing.watching import Watcher, pythons_builtins
 
+_EXPORTING = threading.RLock()  # export and `State` both patch PyTorch while they run
 _LOGGERS = (
     "torch.fx.experimental.symbolic_shapes",
     "torch.fx.experimental.recording",
@@ -49,11 +51,14 @@ def record(
     code: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], state: State
 ) -> Program:
     """Trace a call, with as much freedom as export can give it."""
+    if torch.get_default_dtype() is not torch.float32 or torch.is_autocast_enabled("cpu"):
+        raise CompileError("a trace needs the default dtype to be float32, and autocast to be off")
     obstacle = None  # the line at which more freedom failed
     for freedom in sorted(Freedom, reverse=True):
-        run, is_last = _Run(code, args, kwargs, state, freedom), freedom is Freedom.GUARDED
+        run, is_last = _Run(code, args, kwargs, state, freedom), freedom is Freedom.NONE
         try:
-            exported = run.export()
+            with _EXPORTING:
+                exported = run.export()
         except Exception as error:
             if run.watcher.refusal or isinstance(error, Error):
                 raise run.watcher.refusal or error from None
@@ -118,11 +123,12 @@ class _Run:
 
     def _add_example(self, given: torch.Tensor | Array) -> torch.Tensor:
         """Copy an input, so that it shares nothing, and its strides follow from its sizes."""
-        if isinstance(given, np.ndarray):
+        if not isinstance(given, torch.Tensor):
             try:
                 given = torch.from_numpy(np.array(given, given.dtype.newbyteorder("="), order="C"))
             except TypeError:
                 raise CompileError(f"there are no tensors of dtype {given.dtype}") from None
+        check_plain(given, "an example input")
         self._examples.append(given.detach().clone(memory_format=torch.contiguous_format))
         return self._examples[-1]
 
@@ -140,6 +146,7 @@ class _Run:
         is_general = self.decisions.freedom > Freedom.GUARDED
         with (
             torch.fx.experimental._config.patch(backed_size_oblivious=is_general),
+            torch.inference_mode(False),
             torch.no_grad(),
             torch.random.fork_rng([]),
             _quiet(),
@@ -181,7 +188,7 @@ class _Run:
     def _run_traced_code(self, args: Any, kwargs: Any) -> Any:
         """Stacks are cut at this method, by its name."""
         try:
-            with self.watcher:
+            with pythons_builtins(), self.watcher:
                 return self._code(*args, **kwargs)
         except GuardOnDataDependentSymNode as error:  # export would print the graph so far
             raise RuntimeError(error).with_traceback(error.__traceback__) from None
@@ -194,7 +201,7 @@ class _Run:
         nodes = exported.graph.find_nodes(op="placeholder")
         for index, node in enumerate(node for node in nodes if node.name in given):
             node.name = f"input {index}"
-        body = converter.body(exported.graph_module)
+        body = converter.convert(exported.graph_module)
         used = {node.name for node in nodes if node.users}
         # Dynamo reads the code inside `cond` and its kin, and there we see no reads.
         is_unseen = any(

@@ -10,7 +10,7 @@ import functools
 import inspect
 import random
 import sys
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -34,8 +34,14 @@ _ABSENT = object()
 _PLAIN = (bool, int, float, str, type(None))
 
 
+def check_plain(tensor: torch.Tensor, what: str) -> None:
+    if type(tensor) not in (torch.Tensor, nn.Parameter):
+        raise CompileError(f"{what} is a `{type(tensor).__name__}`, whose operators are its own")
+
+
 def to_array(tensor: torch.Tensor, what: str) -> Array:
     """A tensor's memory as an array. A bfloat16 tensor is widened."""
+    check_plain(tensor, what)
     is_bfloat16 = tensor.dtype is torch.bfloat16
     try:
         array: Array = (tensor.float() if is_bfloat16 else tensor).numpy(force=True)
@@ -100,9 +106,7 @@ class State:
         for key, label in self._changed.items():
             if key in self._reads:
                 raise _refusal(label, self._reads[key])
-        arrays = [id(slot.tensor) for slot in self.slots]
-        tied = {id(slot.tensor) for slot in self.slots} if len({*arrays}) < len(arrays) else set()
-        tied = {each for each in tied if arrays.count(each) > 1}
+        uses = Counter(id(slot.tensor) for slot in self.slots)
         for module, instance in self._modules:
             type = instance.type
             type.constants = {
@@ -112,7 +116,7 @@ class State:
             }
             # The code reads a tied tensor under one of its names, so setting another would be lost.
             held = {**vars(module), **module._buffers, **module._parameters}
-            type.compiled_in = frozenset(name for name in held if id(held[name]) in tied)
+            type.compiled_in = frozenset(name for name in held if uses[id(held[name])] > 1)
 
     @contextmanager
     def run(
@@ -172,6 +176,11 @@ class State:
         for key in snapshot.changes():
             if snapshot.module is None:
                 raise _refusal(snapshot.label, self._reads.get(snapshot.attribute))
+            # Setting an int to a size that equals it is no change, given a guard that it does.
+            now, before = snapshot.subject.get(key), snapshot.contents.get(key)
+            is_size = isinstance(now, torch.SymInt) and type(before) is int
+            if is_size and (id(snapshot.module), key) in self._reads and now == before:
+                continue
             # A recurrent layer keeps a list of its weights, and renews it on seeing stand-ins.
             if not (isinstance(snapshot.module, nn.RNNBase) and key.startswith("_flat_weight")):
                 self._changed[id(snapshot.module), key] = f"{snapshot.label}.{key}"

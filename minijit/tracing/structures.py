@@ -24,7 +24,7 @@ _CONSTANTS = (bool, int, float, complex, str, type(None))
 def map_arguments(value: Any, on_tensor: Convert) -> Any:
     """A copy of an argument, with the same classes and each tensor or array converted."""
     kind = type(value)
-    if isinstance(value, torch.Tensor | np.ndarray):
+    if isinstance(value, torch.Tensor | np.ndarray | np.generic):
         return on_tensor(value)
     if kind in (list, tuple, torch.Size) or (isinstance(value, tuple) and hasattr(kind, "_make")):
         return getattr(kind, "_make", kind)([map_arguments(each, on_tensor) for each in value])

@@ -39,11 +39,14 @@ class Values:
         self.origins: dict[str, Origin] = {}  # of the symbols that are marked, by name
         self.checks: dict[Any, Span | None] = {}  # each condition, and where it was decided
 
-    def check(self, condition: Any, symbols: set[Any], span: Span | None) -> bool:
-        """Note a condition, and mark where its symbols come from. Say whether all were found."""
+    def check(self, condition: Any, symbols: set[Any], span: Span | None) -> None:
+        """Note a condition, and mark where its symbols come from.
+
+        A symbol that is not in the graph is inside `cond` or its kin, and export checks it.
+        """
         origins = {symbol.name: self._origin(symbol) for symbol in symbols}
         if None in origins.values():
-            return False
+            return
         for name, origin in origins.items():
             if origin and name not in self.origins:
                 self.origins[name] = origin
@@ -51,7 +54,6 @@ class Values:
                 with self._tracer.graph.inserting_after(origin.node):
                     self._tracer.create_node("call_function", MARKER, (tensor, name), {})
         self.checks.setdefault(condition, span)
-        return True
 
     def value_of(self, symbol: Any) -> Any:
         """A symbol's value for the example, as sympy holds it, or None if it cannot be found."""

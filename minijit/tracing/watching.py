@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import builtins
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
+from unittest import mock
 
 import torch
 from torch.fx.experimental.proxy_tensor import (
@@ -18,6 +23,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.tracing.decisions import Decisions
 from minijit.tracing.spans import user_span
 
+_EXTREMES, _POW = {"min": min, "max": max}, math.pow
 _SQUEEZES = (torch.squeeze, torch.Tensor.squeeze, torch.Tensor.squeeze_)
 _RECURRENT = (torch.lstm, torch.gru, torch.rnn_tanh, torch.rnn_relu)
 _ESCAPES = ("numpy", "__array__", "__dlpack__", "data_ptr", "untyped_storage", "storage")
@@ -56,10 +62,15 @@ class Watcher(TorchFunctionMode):
             )
         if name in _LAYOUT_QUESTIONS and not self.layout_question:
             self.layout_question.append(user_span())
-        if func is torch.Tensor.contiguous:  # export leaves out one that does nothing this time
-            func = torch.ops.aten.contiguous.default
+        # Whether these copy depends on strides. If they do not this time, export would leave them
+        # out, or take the result for the same tensor.
+        if func is torch.Tensor.contiguous or (name == "to" and "memory_format" in kwargs):
+            func = torch.ops.aten.contiguous.default if name == "contiguous" else func
+            args = torch.ops.aten.alias(args[0]), *args[1:]
         if func in _RECURRENT and args[0].dim() == 3 and not kwargs:
             return _recurrent(name, *args)
+        if name == "max_pool1d" and not kwargs.get("return_indices"):
+            return _max_pool1d(*args, **kwargs)
         # Export has no symbols for what these give, or fixes more than they depend on.
         if name == "equal":
             first, second = [*args, *kwargs.values()][:2]
@@ -81,20 +92,66 @@ class Watcher(TorchFunctionMode):
         raise self.refusal
 
 
-def _recurrent(name: str, input: torch.Tensor, states: Any, *rest: Any) -> Any:
-    """Record a recurrent layer. To find its shapes export would unroll it, and fix the length."""
+@contextmanager
+def pythons_builtins() -> Iterator[None]:
+    """Undo export's own `min`, `max` and `math.pow`, except on sizes. Their answers can differ."""
+
+    def choosing(for_sizes: Any, usual: Any) -> Any:
+        def choose(*args: Any, **kwargs: Any) -> Any:
+            items = args[0] if len(args) == 1 and isinstance(args[0], list | tuple) else args
+            are_sizes = not kwargs and all(type(each) in (int, torch.SymInt) for each in items)
+            return (for_sizes if are_sizes else usual)(*args, **kwargs)
+
+        return choose
+
+    chosen = {name: choosing(getattr(builtins, name), usual) for name, usual in _EXTREMES.items()}
+    with mock.patch.multiple(builtins, **chosen), mock.patch.object(math, "pow", _POW):
+        yield
+
+
+def _recorded(operator: Any, arguments: tuple[Any, ...], results: Callable[[], Any]) -> Any:
+    """Record a call, and take the shapes of its results from a function that is not recorded."""
     tracer = get_proxy_mode().tracer
 
     def proxy_of(tensor: torch.Tensor) -> Any:
         return get_proxy_slot(tensor, tracer, tensor, lambda tracked: tracked.proxy)
 
-    arguments = tree_map_only(torch.Tensor, proxy_of, (input, states, *rest))
-    call = tracer.create_proxy("call_function", getattr(torch.ops.aten, name).input, arguments, {})
-    finals, is_bidirectional = states if name == "lstm" else [states], rest[-2]
+    proxies = tree_map_only(torch.Tensor, proxy_of, arguments)
+    call = tracer.create_proxy("call_function", operator, proxies, {})
     with disable_proxy_modes_tracing():
+        fakes = results()
+    return track_tensor_tree(fakes, call, constant=None, tracer=tracer)
+
+
+def _recurrent(name: str, input: torch.Tensor, states: Any, *rest: Any) -> Any:
+    """Keep the length free. To find the shapes export would unroll the steps."""
+    finals, is_bidirectional = states if name == "lstm" else [states], rest[-2]
+
+    def results() -> Any:
         output = input.new_empty(*input.shape[:2], finals[0].size(2) * (1 + is_bidirectional))
-        results = output, *(input.new_empty(each.shape) for each in finals)
-    return track_tensor_tree(results, call, constant=None, tracer=tracer)
+        return output, *(input.new_empty(each.shape) for each in finals)
+
+    return _recorded(getattr(torch.ops.aten, name).input, (input, states, *rest), results)
+
+
+def _max_pool1d(
+    input: torch.Tensor,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """Keep the length free, as the shape rule of two dimensions does and that of one does not."""
+    options = (kernel_size, stride or kernel_size, padding, dilation)
+    window = [list(each) if isinstance(each, list | tuple) else [each] for each in options]
+    flat = [[plain, *each] for plain, each in zip((1, 1, 0, 1), window)]
+    return _recorded(
+        torch.ops.aten.max_pool1d.default,
+        (input, *window, ceil_mode),
+        lambda: torch.max_pool2d(input.unsqueeze(-2), *flat, ceil_mode).select(-2, 0),
+    )
 
 
 def _decide_squeeze(input: torch.Tensor, *dims: Any, dim: Any = ()) -> None:

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import io
+import math
 import pickle
 import random
 from typing import NamedTuple
@@ -185,6 +186,7 @@ def test_a_decision_is_a_check_that_names_its_line(function, example, same, othe
     assert capfd.readouterr() == ("", "")
     for x in (example, same):
         assert_agrees(traced, function, x)
+    assert_same(to_numpy(torch.jit.load(saved(traced))(to_torch(same))), function(to_torch(same)))
     with pytest.raises(ExecutionError, match="holds only") as raised:
         traced(other)
     first = function.__code__.co_firstlineno
@@ -205,6 +207,8 @@ def branching(x):
         lambda x: x.view(x.size(0), -1, 1).expand(-1, -1, max(x.size(0), 3)) / x.size(1) ** 0.5,
         lambda x: x[1:, -1:] + x[:1] + torch.arange(x.size(1)) + torch.tensor(x.size(0)),
         lambda x: F.interpolate(x[None], scale_factor=1.5).flatten(1).roll(1) - x.data.mean(),
+        lambda x: x.long() * math.pow(2, 3) + round(x.shape[0] / 2) + min(x.shape),
+        lambda x: F.max_pool1d(x, 2, padding=1) * F.max_pool1d(x[None], 2).shape[2],
         lambda x: x.mul_(2)[0].add_(1),
         lambda x: (x.t().contiguous().add_(1), 2 - x, 2 / x, 2**x, x.double() * 0.1),
         lambda x: torch.zeros_like(x).index_put_((x > 0,), torch.tensor(1.0)).unsqueeze_(0),
@@ -229,6 +233,40 @@ def test_an_empty_example_leaves_its_size_free():
     traced = minijit.trace(extend, (floats(0, 2), floats(1, 2)))
     for rows in (0, 1, 4):
         assert_agrees(traced, extend, floats(rows, 2), floats(3, 2))
+
+
+def test_a_write_goes_where_it_does_for_those_strides():
+    def bump(x):
+        x.contiguous().add_(1)
+        return x.mul_(2)
+
+    traced, x = minijit.trace(bump, ONES), np.ones((2, 3), np.float32).T
+    traced(x)
+    assert (x == 2).all()
+    with pytest.raises(ExecutionError, match="view"):
+        minijit.trace(lambda x: x.view(-1).add_(1), ONES)(x)
+
+
+def test_code_that_needs_real_ints_has_its_sizes_fixed():
+    def scaled(x):
+        return x * {3: 2.0}[x.shape[0]]
+
+    traced = minijit.trace(scaled, ONES)
+    assert_agrees(traced, scaled, floats(3, 2))
+    with pytest.raises(ExecutionError, match=r"(?s)x.shape\[0\] == 3.*return x \*"):
+        traced(floats(4, 2))
+
+
+def test_an_attribute_that_is_set_to_what_it_was_is_a_check():
+    def shrink(module, x):
+        module.count = min(module.count, x.shape[0])
+
+    model = Changing(shrink)
+    model.count = 3
+    traced = minijit.trace(model, floats(5))
+    assert_agrees(traced, model, floats(4))
+    with pytest.raises(ExecutionError, match="holds only"):
+        traced(floats(2))
 
 
 def test_an_example_that_broadcasts_is_traced():
@@ -328,6 +366,9 @@ class Changing(nn.Module):
         return x
 
 
+TOTAL = torch.zeros(2)
+
+
 def count_calls(module, x):
     module.count += 1
 
@@ -356,6 +397,7 @@ def swallow_numpy(module, x):
         (lambda module, x: x.add_(random.random()), "random numbers"),
         (lambda module, x: x.add_(float(x.numpy().sum())), r"(?s)`numpy` takes.*x.numpy\(\)"),
         (swallow_numpy, "`numpy` takes"),
+        (lambda module, x: TOTAL.add_(x), r"(?s)writes to a tensor.*TOTAL.add_"),
         (set_data, "assignment to `.data`"),
         (lambda module, x: x.unsqueeze_(0), "changes the shape of an argument"),
         (lambda module, x: x @ torch.ones(7), r"(?s)cannot be traced: RuntimeError.*x @ torch"),
@@ -397,6 +439,7 @@ def test_a_function_holds_copies_of_the_weights_that_it_reaches():
         ((3, ONES), "a function or a module, not `int`"),
         ((by_sum, (ONES, ONES)), "do not fit"),
         ((by_sum, ({1},)), "cannot be or hold a `set`"),
+        ((by_sum, torch.ones(1).as_subclass(type("Own", (torch.Tensor,), {}))), "is a `Own`"),
         ((lambda x: range(3), ONES), "gives a `range`"),
     ],
 )

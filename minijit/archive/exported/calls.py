@@ -22,6 +22,7 @@ _USUAL_NAMES = {
     "aten::sym_stride": "aten::stride",
     "aten::sym_storage_offset": "aten::storage_offset",
     "aten::lift_fresh_copy": "aten::clone",
+    "aten::_is_all_true": "aten::all",
     "aten::detach_": "aten::detach",
     "aten::_unsafe_view": "aten::reshape",
 }
@@ -108,6 +109,8 @@ def _emit_call(build: Emitter, call: Call, used: set[str]) -> Sequence[Value]:
             return _decision(build, call)
         case ["higher_order", name]:
             return _higher_order(build, name, call)
+        case ["aten", "item" | "_local_scalar_dense", _] if call.outputs[0].type in _FROM_NUMBER:
+            return [build.value(call.kwargs["self"])]  # `_bind` converts it to the right type
         case [namespace, name, overload]:
             is_first_only = used.isdisjoint(_names_in(call.outputs[1:]))
             return _operator(build, f"{namespace}::{name}", overload, call.kwargs, is_first_only)
@@ -141,8 +144,8 @@ def _operator(
         ):
             build.fail(f"{given['assert_msg']}{build.place}")
         return []
-    if (name, overload) == ("aten::view", "default"):
-        # The program has shown that the shape fits. Our strides need not be those that it saw.
+    if is_view := (name, overload) == ("aten::view", "default"):
+        # Export drops a `contiguous` that its own strides did not need, and ours may.
         name, given = "aten::reshape", {"self": given["self"], "shape": given["size"]}
     elif name in _RECOMPOSED and is_first_only:
         name, renamed, added = _RECOMPOSED[name]
@@ -165,6 +168,7 @@ def _operator(
         which = f"overload `{overload[:80]}` of" if overloads else "operator"
         raise UnsupportedError(f"minijit has no {which} `{name[:200]}`", build.span)
     operator = result.node.operator
+    build.views += [result.node] * is_view
     if operator and operator.reshapes and result.node.inputs[0].node.operator is None:
         message = f"`{name}` changes the shape of an argument or a weight in place"
         raise UnsupportedError(message, build.span)

@@ -26,6 +26,7 @@ class Emitter(Builder):
         self.values: dict[str, Value] = {}
         # What a trace's guards may name: its inputs, and the numbers that it branched on.
         self.symbols: dict[str, Value] = {}
+        self.views: list[Node] = []  # each `reshape` that the program has as a `view`
         self.is_traced = is_traced
         self.verb = "traced" if is_traced else "exported"  # for messages
 

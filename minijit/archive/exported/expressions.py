@@ -48,6 +48,7 @@ _TENSOR_METHODS = ("size", "stride", "storage_offset", "is_contiguous")
 def call_function(build: Emitter, function: str, args: list[Value]) -> Value:
     """Call a function on numbers, such as `_operator.mul` or `torch.sym_max`."""
     name = function.rpartition(".")[2].strip("_").removeprefix("sym_")
+    args = [each for each in args if each.type is not types.NONE]  # as in `round(x, None)`
     are_ints = all(each.type is types.INT for each in args)
     match name, args:
         case "pos", [only]:

@@ -5,7 +5,10 @@ from __future__ import annotations
 import keyword
 from typing import Any
 
+import numpy as np
+
 from minijit import dtypes, limits, types
+from minijit.analysis.effects import Effects
 from minijit.archive.exported.calls import emit_calls
 from minijit.archive.exported.emitter import Emitter, UnsupportedError
 from minijit.archive.exported.inputs import Inputs, type_of
@@ -73,9 +76,30 @@ def import_program(name: str, program: Program, root: Instance | None = None) ->
             owner = attributes.read(path[:-1])[0]
             build.node("prim::SetAttr", [owner, build.value(source)], name=path[-1])
         graph.block.outputs = [build.value(program.result)]
+        _protect_writes(graph, build)
         verify(graph)
     returns = (Argument("", types.erase(graph.outputs[0].type)),)
     return Function.of_graph(name, graph, Schema(name.rpartition(".")[2], (*arguments,), returns))
+
+
+def _protect_writes(graph: Graph, build: Emitter) -> None:
+    """See that no write goes to a copy, or to a constant."""
+    if not any(node.operator and node.operator.schema.writes for node in graph.walk()):
+        return
+    held = [node.output for node in graph.nodes if node.kind in ("prim::Constant", "prim::GetAttr")]
+    effects = Effects(graph, apart=[*graph.inputs, *held])
+    for node in build.views:
+        if effects.is_written(node.output):
+            with build.at(node):
+                build.span = node.span
+                node.replace_with([build.op("view", *node.inputs)])
+    for value in held:
+        if isinstance(value.constant, np.ndarray) and effects.is_written(value):
+            raise UnsupportedError(
+                "the code writes to a tensor that is no argument and no attribute of the module",
+                value.users[0].span,
+                help="trace a module that has it as a buffer",
+            )
 
 
 def _check_mode(build: Emitter, flag: Value, path: Path, training: bool) -> None:
