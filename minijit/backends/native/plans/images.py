@@ -87,10 +87,7 @@ class Images:
 
     def padded(self, number: float, channels_last: bool, slack: int | None = 0) -> View:
         """The images, padded to all that the windows cover. A `slack` of None allows any layout."""
-        widths = [
-            (each.before, max(each.spanned(count) - each.before - size, 0))
-            for each, count, size in zip(self.window, self.counts, self.sizes)
-        ]
+        widths = [*map(Slide.margins, self.window, self.sizes, self.counts)]
         fits = slack is None or (not slack and self.view.runs_along(1 if channels_last else 4))
         if fits and not any(map(any, widths)):
             return self.view

@@ -24,6 +24,7 @@ from minijit.dtypes import Array
 from minijit.interpreter.primitives import kernel_for
 from minijit.ir import Node
 from minijit.ir.primitives import kinds
+from minijit.operators.library.nn.padding import widths_of
 from minijit.registry import Trait
 
 # These keep the order of the elements, and whether they copy or fail depends on the layout.
@@ -159,8 +160,7 @@ def _seen_like(result: View, source: View) -> View:
 
 
 def pad(plan: Plan, source: View, amounts: Ints, mode: str, value: float | None) -> View | Pending:
-    widths = list(zip(amounts[::2], amounts[1::2]))[::-1]
-    require(len(amounts) % 2 == 0 and len(widths) <= source.rank)
+    widths = widths_of(source.shape, amounts)
     require(not 3e38 < abs(value or 0) < np.inf)  # which float32 refuses
     margins = [(max(before, 0), max(after, 0)) for before, after in widths]
     if mode != "constant":

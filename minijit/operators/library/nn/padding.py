@@ -29,7 +29,7 @@ _MODES: dict[str, tuple[int | None, Callable[[Array, int], Any]]] = {
 }
 
 
-def _widths(shape: Shape, pad: Sequence[int]) -> list[tuple[int, int]]:
+def widths_of(shape: Shape, pad: Sequence[int]) -> list[tuple[int, int]]:
     """The widths before and after each padded dimension. `pad` starts at the last one."""
     if len(pad) % 2 or len(pad) > 2 * len(shape):
         raise RuntimeError(
@@ -43,7 +43,7 @@ def _padded_shape(sizes: Shape, pad: Sequence[int], *_: Any) -> list[Any]:
     if isinstance(pad, Unknown):
         return [None] * len(sizes)
     shape: list[Any] = list(sizes)
-    for dim, widths in enumerate(_widths(sizes, pad), -(len(pad) // 2)):
+    for dim, widths in enumerate(widths_of(sizes, pad), -(len(pad) // 2)):
         known = all(isinstance(each, int) for each in (shape[dim], *widths))
         shape[dim] = shape[dim] + sum(widths) if known else None
     return shape
@@ -67,13 +67,13 @@ def _cropped(self: Array, widths: list[tuple[int, int]]) -> tuple[Array, list[tu
 )
 def constant_pad_nd(self: Array, pad: Sequence[int], value: Scalar) -> Array:
     """Add `value` before and after each of the last dimensions, starting with the very last."""
-    kept, widths = _cropped(self, _widths(self.shape, pad))
+    kept, widths = _cropped(self, widths_of(self.shape, pad))
     result = windows.padded(kept, widths, cast_exactly(value, self.dtype))
     return layouts.as_images(kept.copy() if result is kept else result, self)
 
 
 def _pad_with_own(mode: str, self: Array, pad: Sequence[int]) -> Array:
-    widths = _widths(self.shape, pad)
+    widths = widths_of(self.shape, pad)
     if not 1 <= len(widths) <= 3:
         raise NotImplementedError(f"{mode} padding is for 1 to 3 dimensions, not {len(widths)}")
     require_rank(self, "input", len(widths) + 1, len(widths) + 2)
@@ -99,7 +99,7 @@ def _pad_with_own(mode: str, self: Array, pad: Sequence[int]) -> Array:
 
 def _decomposed_with_own(mode: str, self: Traced, pad: Sequence[Traced]) -> Traced:
     code = loops_of(self)
-    widths = _widths(code.shape(self), [code.number(each) for each in pad])
+    widths = widths_of(code.shape(self), [code.number(each) for each in pad])
     lead = self.dim() - len(widths)
     require(1 <= len(widths) <= 3 and lead in (1, 2))
     source, margin = code.read(self, often=True), _MODES[mode][0]

@@ -29,7 +29,7 @@ from minijit.operators.variants import OUT, outs
 from minijit.types import TensorType, Type
 
 
-def _window(
+def pool_window(
     rank: int, self: Any, kernel: Ints, stride: Ints, padding: Ints, dilation: Ints = (1,)
 ) -> list[Slide]:
     _check_input(rank, self)
@@ -53,8 +53,7 @@ def _reduce(x: Array, window: list[Slide], ceil_mode: bool, combine: np.ufunc, f
     counts = windows.positions(x.shape, window, ceil_mode)
     for dim, (slide, count) in enumerate(zip(window, counts), x.ndim - len(window)):
         rest = x.ndim - 1 - dim
-        after = max(slide.spanned(count) - slide.before - x.shape[dim], 0)
-        x = windows.padded(x, [(slide.before, after)] + [(0, 0)] * rest, fill)
+        x = windows.padded(x, [slide.margins(x.shape[dim], count)] + [(0, 0)] * rest, fill)
         taps = [x[(slice(None),) * dim + (slide.tap(n, count),)] for n in range(slide.kernel)]
         x = combine(taps[0], taps[1], order="C") if len(taps) > 1 else taps[0].copy()
         for tap in taps[2:]:
@@ -94,7 +93,9 @@ def _lowest(self: Array) -> float:
 def _max_pool(rank: int, self: Array, *options: Any) -> Array:
     """The maximum of each {rank}-d window."""
     require_kind(self.dtype, REAL_NUMERIC)
-    result = _reduce(self, _window(rank, self, *options[:4]), options[4], np.maximum, _lowest(self))
+    result = _reduce(
+        self, pool_window(rank, self, *options[:4]), options[4], np.maximum, _lowest(self)
+    )
     return layouts.as_images(result, self) if rank == 2 else layouts.contiguous(result)
 
 
@@ -102,7 +103,7 @@ def _max_pool_with_indices(rank: int, self: Array, *options: Any) -> tuple[Array
     """The maximum of each {rank}-d window, and its position in its channel."""
     require_kind(self.dtype, REAL_NUMERIC)
     places, missing = [], []
-    for slide, size in zip(_window(rank, self, *options[:4]), self.shape[-rank:]):
+    for slide, size in zip(pool_window(rank, self, *options[:4]), self.shape[-rank:]):
         starts = np.arange(slide.positions(size, options[4]))[:, None] * slide.stride - slide.before
         # A tap that falls in the padding repeats the nearest one that does not.
         first, last = -(starts // slide.dilation), (size - 1 - starts) // slide.dilation
@@ -130,14 +131,12 @@ def _avg_pool(
     require_kind(self.dtype, "fi")
     if divisor_override == 0:
         raise RuntimeError("the divisor must not be zero")
-    window = _window(rank, self, kernel, stride, padding)
+    window = pool_window(rank, self, kernel, stride, padding)
     sums = _reduce(widened(self), window, ceil_mode, np.add, 0)
     divisor: Any = divisor_override or 1
     for dim, slide in enumerate([] if divisor_override else window, -rank):
-        starts = np.arange(sums.shape[dim]) * slide.stride - slide.before
-        margin = slide.before if count_include_pad else 0
-        ends = np.minimum(starts + slide.kernel, self.shape[dim] + margin)
-        divisor = divisor * along(ends - np.maximum(starts, -margin), dim, rank)
+        lengths = slide.lengths(self.shape[dim], sums.shape[dim], count_include_pad)
+        divisor = divisor * along(lengths, dim, rank)
     if self.dtype.kind == "i":
         return like(np.sign(sums) * np.sign(divisor) * (abs(sums) // abs(divisor)), self)
     sums /= like(divisor, sums)
@@ -241,11 +240,11 @@ def _declare(rank: int, schema: str, kernel: Any, sizes: Any, has_out: bool = Tr
 
 
 def _max_sizes(rank: int, self: Any, *options: Any) -> list[Any]:
-    return windows.positions(self.shape, _window(rank, self, *options[:4]), options[4])
+    return windows.positions(self.shape, pool_window(rank, self, *options[:4]), options[4])
 
 
 def _avg_sizes(rank: int, self: Any, *options: Any) -> list[Any]:
-    return windows.positions(self.shape, _window(rank, self, *options[:3]), options[3])
+    return windows.positions(self.shape, pool_window(rank, self, *options[:3]), options[3])
 
 
 def _given_sizes(position: int) -> Any:

@@ -44,6 +44,15 @@ class Slide(NamedTuple):
         """How many elements so many windows cover, padding included."""
         return (count - 1) * self.stride + self.extent
 
+    def margins(self, size: int, count: int) -> tuple[int, int]:
+        """The padding that so many windows cover, before and after `size` elements."""
+        return self.before, max(self.spanned(count) - self.before - size, 0)
+
+    def lengths(self, size: int, count: int, with_padding: bool) -> Array:
+        """How many elements each window of an average holds."""
+        starts, margin = np.arange(count) * self.stride - self.before, self.before * with_padding
+        return np.minimum(starts + self.kernel, size + margin) - np.maximum(starts, -margin)
+
     def tap(self, index: int, count: int) -> slice:
         """Where one element of the kernel lies in each of `count` windows, counting the padding."""
         start = index * self.dilation
