@@ -16,7 +16,7 @@ import numpy as np
 from minijit.backends.native.kernels import attention as kernels
 from minijit.backends.native.llvm.cores import thread_count
 from minijit.backends.native.loops.form.expressions import Expr, constant, select
-from minijit.backends.native.plans import copying, gemm, normalising, pointwise
+from minijit.backends.native.plans import copying, gemm, pointwise
 from minijit.backends.native.plans.epilogue import (
     Output,
     Pending,
@@ -25,9 +25,11 @@ from minijit.backends.native.plans.epilogue import (
     run_alone,
     settled,
 )
-from minijit.backends.native.plans.normalising import decline_unless_finite, layer_norm
+from minijit.backends.native.plans.normalising import layer_norm
 from minijit.backends.native.plans.plan import Blocks, Plan, cut, wanted_tasks
 from minijit.backends.native.plans.products import Product, dense_rows, linear, matmul
+from minijit.backends.native.plans.reductions import decline_unless_finite
+from minijit.backends.native.plans.softmax import softmax as plain_softmax
 from minijit.backends.native.plans.views import View, as_double, blocks, broadcast_shape, require
 from minijit.dtypes import BOOL
 from minijit.operators.library.nn.attention import KEY_PADDING, result_order
@@ -46,7 +48,7 @@ class _Softmax:
     scores: Pending
 
     def __call__(self, result: Pending) -> View:
-        weights = normalising.softmax("plain", result.plan, self.scores, -1)
+        weights = plain_softmax("plain", result.plan, self.scores, -1)
         return weights if result.tree is self else run_alone(result, weights)
 
 
@@ -54,7 +56,7 @@ def softmax(plan: Plan, scores: View | Pending, dim: int, *_: Any) -> View | Pen
     is_product = isinstance(scores, Pending) and isinstance(scores.source, Product)
     if isinstance(scores, Pending) and is_product and dim in (-1, len(scores.shape) - 1):
         return pending(plan, scores.shape, range(len(scores.shape)), _Softmax(scores))
-    return normalising.softmax("plain", plan, scores, dim)
+    return plain_softmax("plain", plan, scores, dim)
 
 
 def product(multiply: Callable[..., Pending], plan: Plan, left: Any, right: View) -> View | Pending:
@@ -106,7 +108,7 @@ def attention(
         else:
             scores = scores.then(Expr.__add__, each.expanded(scores.shape))
     if not is_fused:
-        weights = normalising.softmax("safe", plan, scores, -1)
+        weights = plain_softmax("safe", plan, scores, -1)
         return matmul(plan, weights, value).settle().seen_in(order)
     result = _attend(scores, value, scale, is_safe=True, skips=skips)
     if skips:

@@ -7,7 +7,6 @@ program sees the layout that PyTorch would give.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from minijit.backends.native.plans import copying
 from minijit.backends.native.plans.epilogue import (
@@ -15,8 +14,6 @@ from minijit.backends.native.plans.epilogue import (
     Output,
     Pending,
     pending,
-    run_alone,
-    settled,
 )
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.views import CHANNELS_LAST, View, require
@@ -24,32 +21,6 @@ from minijit.operators.library.nn.windows import Slide
 
 STILL = Slide(kernel=1, stride=1, dilation=1, before=0, after=0)
 BY_PIXEL = (0, 2, 3, 4, 1)  # the order of `Images.view`, if its channels are last
-
-
-@dataclass(frozen=True, eq=False)
-class Padding:
-    """The work of a pending `pad`, which a convolution may take over as its own padding."""
-
-    source: View
-    widths: Sequence[tuple[int, int]]  # of the last dimensions
-    number: float
-
-    def __call__(self, result: Pending) -> View:
-        order = self.source.memory_order
-        view = copying.padded(result.plan, self.source, self.widths, self.number, order)
-        return view if result.tree is self else run_alone(result, view)
-
-
-def unpadded(input: View | Pending, window: Sequence[Slide]) -> tuple[View, Sequence[Slide]]:
-    """Move the zeros of a pending `pad` from the input into the window."""
-    padding = input.tree if isinstance(input, Pending) else None
-    if not isinstance(padding, Padding) or padding.number or len(padding.widths) > len(window):
-        return settled(input), window
-    widths = [*[(0, 0)] * len(window), *padding.widths][-len(window) :]
-    return padding.source, [
-        each._replace(before=each.before + before, after=each.after + after)
-        for each, (before, after) in zip(window, widths)
-    ]
 
 
 class Images:

@@ -1,20 +1,19 @@
-"""Plans for sums, means and softmax, and for the normalisations, which are means and formulas."""
+"""Plans for the normalisations, which are means and formulas."""
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from minijit.backends.native.kernels import reductions, standardising
-from minijit.backends.native.loops.form.arithmetic import is_finite
+from minijit.backends.native.kernels import standardising
 from minijit.backends.native.loops.form.expressions import Expr, apply
 from minijit.backends.native.plans import copying
-from minijit.backends.native.plans.epilogue import Pending, combine, pending, settled, start
+from minijit.backends.native.plans.epilogue import Pending, pending, start
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
+from minijit.backends.native.plans.reductions import WORK_PER_TERM, average
 from minijit.backends.native.plans.views import (
     CHANNELS_LAST,
     Ints,
@@ -23,46 +22,8 @@ from minijit.backends.native.plans.views import (
     blocks,
     require,
 )
-from minijit.dtypes import BOOL
 
-_WORK_PER_TERM, _WORK_PER_SCORE = 16, 30
-_SHARES = 8
 _PATCH = 2048  # elements of rows that are normalised together
-
-
-def mean(plan: Plan, source: View, dims: Ints, keeps: bool, dtype: None) -> View:
-    return _reduced(plan, source, dims, keeps, "elements", divides=True)
-
-
-def total(plan: Plan, source: View, dims: Ints, keeps: bool, dtype: None) -> View:
-    return _reduced(plan, source, dims, keeps, "elements", divides=False)
-
-
-def length(plan: Plan, source: View, _: float, dims: Ints, keeps: bool, dtype: None) -> Pending:
-    """The Euclidean norm."""
-    squares = _reduced(plan, source, dims, keeps, "squares", divides=False)
-    return start(plan, squares).then(lambda x: apply("sqrt", x))
-
-
-def _reduced(
-    plan: Plan, source: View, dims: Ints, keeps: bool, of: reductions.Terms, divides: bool
-) -> View:
-    require(all(-source.rank <= dim < source.rank for dim in dims))
-    wrapped = {dim % source.rank for dim in dims}
-    require(len(wrapped) == len(dims))
-    shape = [1 if dim in wrapped else size for dim, size in enumerate(source.shape)]
-    shape = shape if keeps else [size for dim, size in enumerate(shape) if dim not in wrapped]
-    zero = View.of(np.zeros((), plan.dtype)) if of == "squares" else None
-    result = _average(plan, source, wrapped, of, zero, divides, divides)
-    return result.reshaped(*shape).seen_in(None)
-
-
-def decline_unless_finite(plan: Plan, source: View) -> None:
-    """Leave the call to numpy if an element is infinite or NaN."""
-    dims = range(source.rank)
-    level = plan.prepare(source, "mean", lambda plan: mean(plan, source, dims, False, None))
-    flag = combine(plan, BOOL, lambda x, flag: flag | ~is_finite(x), level, plan.declines)
-    flag.settle(into=plan.declines)
 
 
 def layer_norm(
@@ -80,7 +41,7 @@ def rms_norm(plan: Plan, source: View, shape: Ints, weight: View | None, eps: An
     dims, eps = _last_dims(source, shape), float(np.finfo(plan.dtype).eps) if eps is None else eps
     result = _standard_rows(plan, source, shape, eps, is_centred=False)
     if result is None:
-        squares = _average(plan, source, dims, "squares", View.of(np.zeros((), plan.dtype)))
+        squares = average(plan, source, dims, "squares", View.of(np.zeros((), plan.dtype)))
         result = start(plan, source.seen_in(None)).then(Expr.__mul__, _scale(plan, squares, eps))
     return _affine(result, shape, weight, None)
 
@@ -90,7 +51,7 @@ def _standard_rows(
 ) -> Pending | None:
     """Normalise over the last dimensions in one step, if they are dense and not too long."""
     require(source.dtype == plan.dtype)
-    columns, work = math.prod(shape), source.size * _WORK_PER_TERM
+    columns, work = math.prod(shape), source.size * WORK_PER_TERM
     rows = source.try_reshaped(source.size // columns, columns)
     if rows is None or not rows.runs_along(1) or columns > standardising.MOST_COLUMNS:
         return None
@@ -150,11 +111,11 @@ def _last_dims(source: View, shape: Ints) -> range:
 
 def _statistics(plan: Plan, source: View, dims: Collection[int], eps: Any) -> tuple[View, View]:
     """The mean and the reciprocal of the deviation. Equal elements are exactly their mean."""
-    centre = _average(plan, source, dims, "elements", may_overflow=False)
+    centre = average(plan, source, dims, "elements", may_overflow=False)
     if plan.dtype.itemsize == 8:  # only the sum of float32s is exact enough
-        error = _average(plan, source, dims, "deviations", centre)
+        error = average(plan, source, dims, "deviations", centre)
         centre = start(plan, centre).then(Expr.__add__, error).settle()
-    return centre, _scale(plan, _average(plan, source, dims, "squares", centre), eps)
+    return centre, _scale(plan, average(plan, source, dims, "squares", centre), eps)
 
 
 def _scale(plan: Plan, variance: View, eps: View | float) -> View:
@@ -173,131 +134,3 @@ def _affine(
             require(operand.shape == tuple(shape))
             result = result.then(formula, operand.reshaped(*shape, *later_dims))
     return result
-
-
-def _average(
-    plan: Plan,
-    source: View,
-    dims: Collection[int],
-    of: reductions.Terms,
-    centre: View | None = None,
-    may_overflow: bool = True,
-    divides: bool = True,
-) -> View:
-    """The mean over `dims`, which stay with a size of 1, or unless it `divides`, the sum.
-
-    If it `may_overflow`, it is infinite where the dtype cannot hold the sum, as in PyTorch.
-    """
-    require(source.dtype == plan.dtype)
-    count = math.prod(source.shape[dim] for dim in dims) if may_overflow else 1
-    # Each run of reduced dimensions that are neighbours in memory takes a step, the largest first.
-    order = [dim for dim in source.memory_order if source.shape[dim] > 1]
-    runs = [list(run) for is_in, run in itertools.groupby(order, dims.__contains__) if is_in]
-    order += [dim for dim in range(source.rank) if dim not in order]
-    runs.sort(key=lambda run: -math.prod(source.shape[dim] for dim in run))
-    for run in runs or [[]]:
-        shape = [1 if dim in run else size for dim, size in enumerate(source.shape)]
-        result = plan.temporary(shape, order)
-        outer = math.prod(shape[dim] for dim in order[: order.index(run[0]) if run else None])
-        inner = result.size // outer
-
-        def flat(view: View, outer: int = outer, inner: int = inner) -> View:
-            sizes = outer, view.size // (outer * inner), inner
-            seen = view.permuted(*order).try_reshaped(*sizes)
-            if seen and seen.runs_along(1 if inner == 1 else 2):
-                return seen
-            return copying.copied(plan, view, order).permuted(*order).reshaped(*sizes)
-
-        centres = flat(centre.expanded(shape) if centre else result)
-        all_terms = count if not runs or run is runs[-1] else 1
-        _add_means(plan, flat(source), of, centres, flat(result), all_terms, divides)
-        source, of, centre = result, "elements", None
-    return source
-
-
-def _add_means(
-    plan: Plan,
-    source: View,
-    of: reductions.Terms,
-    centre: View,
-    result: View,
-    all_terms: int,
-    divides: bool,
-) -> None:
-    """Average (outer, terms, columns) over its terms."""
-    (outer, terms, inner), work = source.shape, source.size * _WORK_PER_TERM
-    # Threads share out the terms of one image, so that each reads what it has written.
-    shares = math.gcd(terms, _SHARES) if outer == 1 < wanted_tasks(work) and terms > inner else 1
-    if shares > 1:
-        partial = plan.temporary((shares, 1, inner))
-        source = source.reshaped(shares, terms // shares, inner)
-        _add_means(plan, source, of, centre.expanded(partial.shape), partial, 1, divides)
-        partial = partial.reshaped(1, shares, inner)
-        source, of, terms, work = partial, "elements", shares, partial.size * _WORK_PER_TERM
-    columns = cut(
-        inner, blocks(min(wanted_tasks(work), 2), outer), plan.lanes, reductions.MOST_COLUMNS
-    )
-    pieces = cut(outer * columns.number, wanted_tasks(work))
-    plan.run(
-        reductions.means(plan.dtype, of, inner == 1, plan.lanes_for(inner)),
-        pieces.number,
-        work,
-        source=source,
-        centre=centre,
-        result=result,
-        pieces=pieces,
-        columns=columns,
-        terms=terms,
-        divisor=terms if divides else 1,
-        all_terms=all_terms,
-    )
-
-
-def softmax(kind: str, plan: Plan, scores: View | Pending, dim: int, *_: Any) -> View:
-    """Plan a softmax of the kernel's `kind`. It overwrites scores that are still pending."""
-    rank, source = len(scores.shape), settled(scores)
-    require(-rank <= dim < rank and source.dtype == plan.dtype)
-    order = [*(each for each in source.memory_order if each != dim % rank), dim % rank]
-    columns, work = source.shape[dim], source.size * _WORK_PER_SCORE
-    rows, later = source.size // columns, math.prod(source.shape[dim % rank + 1 :])
-    if columns <= reductions.MOST_TERMS_ACROSS and later >= 4 * plan.lanes:
-        return _softmax_across(kind, plan, source, (rows // later, columns, later))
-    flat = source.permuted(*order).try_reshaped(rows, columns)
-    is_private = isinstance(scores, Pending)
-    if flat is None or not flat.runs_along(1):
-        source, is_private = copying.copied(plan, source, order), True
-    result = source if is_private else plan.temporary(source.shape, order)
-    by_rows = cut(rows, wanted_tasks(work))
-    plan.run(
-        reductions.softmax(plan.dtype, kind),
-        by_rows.number,
-        work,
-        source=source.permuted(*order).reshaped(rows, columns),
-        result=result.permuted(*order).reshaped(rows, columns),
-        rows=by_rows,
-        columns=columns,
-    )
-    return result.seen_in(None)
-
-
-def _softmax_across(kind: str, plan: Plan, source: View, shape: tuple[int, int, int]) -> View:
-    """A softmax over the few channels of many pixels, with the pixels in the vectors."""
-    planes = source.try_reshaped(*shape)
-    if planes is None or not planes.runs_along(2):
-        result = planes = copying.copied(plan, source).reshaped(*shape)
-    else:
-        result = plan.temporary(shape)
-    work = source.size * _WORK_PER_SCORE
-    columns = cut(shape[2], blocks(wanted_tasks(work), shape[0]), plan.lanes)
-    pieces = cut(shape[0] * columns.number, wanted_tasks(work))
-    plan.run(
-        reductions.softmax_across(plan.dtype, kind),
-        pieces.number,
-        work,
-        source=planes,
-        result=result,
-        pieces=pieces,
-        columns=columns,
-        terms=shape[1],
-    )
-    return result.reshaped(*source.shape).seen_in(None)

@@ -13,7 +13,7 @@ import numpy as np
 
 from minijit.backends.native.kernels.resampling import MOST_UNROLLED, resampler
 from minijit.backends.native.loops.form.expressions import Expr
-from minijit.backends.native.plans import copying, normalising
+from minijit.backends.native.plans import copying, reductions
 from minijit.backends.native.plans.epilogue import Pending, pending, start
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
 from minijit.backends.native.plans.rearranging import by_kernel, model_of
@@ -42,7 +42,7 @@ def interpolate(
 
 def adaptive_avg_pool(rank: int, plan: Plan, source: View, sizes: Ints) -> View | Pending:
     if [*sizes] == [1] * rank and source.rank - rank in (1, 2):
-        return normalising.mean(plan, source, range(-rank, 0), True, None)
+        return reductions.mean(plan, source, range(-rank, 0), True, None)
     return _adaptive(rank, plan, source, sizes, "sum")
 
 

@@ -13,13 +13,17 @@ from typing import Any
 from minijit.backends.native.plans import (
     attention,
     convolution,
+    joining,
     normalising,
+    padding,
     pointwise,
     pooling,
     products,
-    rearranging,
     recurrent,
+    reductions,
     resampling,
+    shuffling,
+    softmax,
 )
 from minijit.backends.native.plans.rearranging import name_of
 from minijit.ir import Node, Value
@@ -59,7 +63,7 @@ HEAVY: dict[str, Rule] = {
 # These join the heavy ones around them, as do pointwise operators and views.
 LIGHT: dict[str, Rule] = {
     "aten::softmax": attention.softmax,
-    "aten::log_softmax": partial(normalising.softmax, "log"),
+    "aten::log_softmax": partial(softmax.softmax, "log"),
     "aten::layer_norm": normalising.layer_norm,
     "aten::rms_norm": normalising.rms_norm,
     "aten::group_norm": normalising.group_norm,
@@ -67,17 +71,17 @@ LIGHT: dict[str, Rule] = {
     "aten::instance_norm": normalising.instance_norm,
     "aten::glu": pointwise.glu,
     "aten::prelu": pointwise.prelu,
-    "aten::mean": normalising.mean,
-    "aten::sum": normalising.total,
-    "aten::linalg_vector_norm": normalising.length,
+    "aten::mean": reductions.mean,
+    "aten::sum": reductions.total,
+    "aten::linalg_vector_norm": reductions.length,
     **{f"aten::adaptive_avg_pool{n}d": partial(resampling.adaptive_avg_pool, n) for n in _RANKS},
     **{f"aten::adaptive_max_pool{n}d": partial(resampling.adaptive_max_pool, n) for n in _RANKS},
-    "aten::roll": rearranging.roll,
-    "aten::cat": rearranging.cat,
-    "aten::pad": rearranging.pad,
-    "aten::pixel_shuffle": rearranging.pixel_shuffle,
-    "aten::pixel_unshuffle": rearranging.pixel_unshuffle,
-    "aten::channel_shuffle": rearranging.channel_shuffle,
+    "aten::roll": shuffling.roll,
+    "aten::cat": joining.cat,
+    "aten::pad": padding.pad,
+    "aten::pixel_shuffle": shuffling.pixel_shuffle,
+    "aten::pixel_unshuffle": shuffling.pixel_unshuffle,
+    "aten::channel_shuffle": shuffling.channel_shuffle,
     **{name: partial(resampling.interpolate, taps) for name, taps in TAPS.items()},
 }
 PLANNERS = HEAVY | LIGHT
