@@ -154,6 +154,7 @@ def test_a_pad_whose_convolution_cannot_join_it_makes_no_group():
         "torch.conv_transpose2d(x, w.transpose(0, 1), None, 2, 0, 1)], 1)",
         "torch.cat([y[:, 1:], y.exp()], 1).relu() * torch.cat([y, y[:, 1:]], 1)",
         "torch.pad(y, [y.size(2) - 2, -9, -1, 2], 'reflect')",
+        "torch.ops.aten.reflection_pad2d(torch.constant_pad_nd(y, [1, 2], 3), [0, 1, 2, 0])",
         "y.sum([0, 2], True) + y.sum(1, True)",
         "y / torch.linalg.vector_norm(y, 2, [1], True).expand_as(y)",
         "y.transpose(2, 3).reshape_as(y) + y.flatten(2).view_as(y)",

@@ -59,6 +59,15 @@ def pad(plan: Plan, source: View, amounts: Ints, mode: str, value: float | None)
     return pending(plan, shape, order, Padding(kept, margins, value or 0))
 
 
+def constant(plan: Plan, source: View, amounts: Ints, value: float) -> View | Pending:
+    return pad(plan, source, amounts, "constant", value)
+
+
+def edges(mode: str, rank: int, plan: Plan, source: View, amounts: Ints) -> View | Pending:
+    require(len(amounts) == 2 * rank)
+    return pad(plan, source, amounts, mode, None)
+
+
 def _extended(plan: Plan, source: View, widths: list[tuple[int, int]], mode: str) -> View:
     """A copy whose margins reflect or replicate its edges."""
     result = copying.padded(plan, source, widths, 0, source.memory_order)

@@ -79,6 +79,9 @@ LIGHT: dict[str, Rule] = {
     "aten::roll": shuffling.roll,
     "aten::cat": joining.cat,
     "aten::pad": padding.pad,
+    "aten::constant_pad_nd": padding.constant,
+    **{f"aten::reflection_pad{n}d": partial(padding.edges, "reflect", n) for n in _RANKS},
+    **{f"aten::replication_pad{n}d": partial(padding.edges, "replicate", n) for n in _RANKS},
     "aten::pixel_shuffle": shuffling.pixel_shuffle,
     "aten::pixel_unshuffle": shuffling.pixel_unshuffle,
     "aten::channel_shuffle": shuffling.channel_shuffle,
@@ -134,7 +137,7 @@ def obstacle(node: Node) -> str | None:
             return None if "dim" in given and given["dim"].constant else "it names no dimension"
         case name if name.startswith("adaptive_max_pool") and node.outputs[1].uses:
             return "its indices are used"
-        case "pad":
+        case "pad" | "constant_pad_nd":
             return None if given["value"].is_constant else "its value is not a constant"
         case "roll":
             return None if given["dims"].constant else "it names no dimension"

@@ -22,7 +22,9 @@ def cost(images: Images, terms: int) -> float:
     if images.window[2].stride > MOST_STRIDE:
         return math.inf
     *lines, width = images.counts
-    return images.batch * math.prod(lines) * (width + images.plan.lanes) * terms * _WORK_PER_TAP
+    pixels = images.batch * math.prod(lines) * (width + images.plan.lanes)
+    turning = images.has_channels_last * images.view.size * 2 * copying.WORK_PER_ELEMENT
+    return pixels * terms * _WORK_PER_TAP + turning
 
 
 def prefers_lines(images: Images) -> bool:
