@@ -24,6 +24,7 @@ _SYNTAX: dict[Any, str] = {
     operator.getitem: "{}[{}]",
     operator.setitem: "{}[{}] = {}",
     operator.contains: "{1} in {0}",
+    len: "len({})",
     operator.concat: "{} + {}",
 }
 _MATHS = {f"aten::{f.__name__}": f for f in (math.sqrt, math.exp, math.log, math.sin, math.cos)}
@@ -100,10 +101,6 @@ def _is_small(number: Value) -> bool:
 def _on_list(node: Node, names: Names) -> Spelling | None:
     inputs, is_unused = _all(node, names), not any(value.uses for value in node.outputs)
     match node.kind:
-        case "aten::len":
-            return Spelling(f"len({inputs[0]})", can_raise=False)
-        case "aten::__getitem__":
-            return Spelling("{}[{}]".format(*inputs))
         case "aten::append" if is_unused:
             return Spelling("{}.append({})".format(*inputs), can_raise=False, is_statement=True)
         case "aten::_set_item" if is_unused:

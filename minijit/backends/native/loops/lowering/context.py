@@ -26,7 +26,6 @@ from minijit.backends.native.loops.lowering.values import (
     Tensor,
     Text,
     UnsupportedError,
-    require_dtype,
     tensors_in,
 )
 from minijit.dtypes import INT32, INT64, DType
@@ -95,7 +94,7 @@ class Context(Storage):
             raise UnsupportedError(f"it fails: {error}") from None
 
     def result_dtype(self) -> DType:
-        return require_dtype(self.probe().dtype)
+        return np.dtype(self.probe().dtype)
 
     def common_dtype(self) -> DType:
         """The dtype that the current pointwise operator computes in."""
@@ -103,7 +102,7 @@ class Context(Storage):
         operands = [example(each) for each in arguments[: operator.pointwise.arity]]
         common, result = operator.pointwise.promote.dtypes(operands)
         widens = common == result == dtypes.FLOAT16 and operator.pointwise.widens
-        return dtypes.FLOAT32 if widens else require_dtype(common)
+        return dtypes.FLOAT32 if widens else common
 
     def cast(self, value: Tensor | Expr, dtype: DType) -> Tensor:
         """A tensor as `dtype`. A number becomes a tensor of no dimensions."""

@@ -48,7 +48,6 @@ from minijit.backends.native.loops.lowering.values import (
     Memory,
     Order,
     dense_strides,
-    require_dtype,
     row_major,
 )
 from minijit.dtypes import FLOAT64, INT32, INT64, DType
@@ -311,7 +310,6 @@ class Frame(NestCode):
         return [heap.dtype_object(dtype), len(sizes), self.words(sizes), in_bytes]
 
     def allocate(self, dtype: DType, sizes: Index, order: Order, origin: Hashable) -> Memory:
-        require_dtype(dtype)
         strides, data = dense_strides(sizes, order), variable()
         given = None
         if strides != dense_strides(sizes, row_major(len(sizes))):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from minijit import types
-from minijit.analysis.effects import Effects
+from minijit.analysis.effects import Effects, written_inputs
 from minijit.backends.native.llvm import layout
 from minijit.backends.native.llvm.layout import WORD
 from minijit.backends.native.loops.form.expressions import ZERO, Expr, select, variable
@@ -73,10 +73,7 @@ def writes_tensors(graph: Graph) -> bool:
 
 
 def written_values(graph: Graph) -> Iterator[tuple[Node, Value]]:
-    for node in graph.walk():
-        if node.operator is not None:
-            pairs = zip(node.operator.schema.arguments, node.inputs)
-            yield from ((node, value) for argument, value in pairs if argument.is_written)
+    return ((node, value) for node in graph.walk() for value in written_inputs(node))
 
 
 def changed_list_types(graph: Graph) -> frozenset[types.Type]:

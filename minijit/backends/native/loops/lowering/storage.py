@@ -45,7 +45,6 @@ from minijit.backends.native.loops.lowering.values import (
     is_undisputed,
     merged_ranking,
     order_with,
-    require_dtype,
     row_major,
 )
 from minijit.dtypes import BOOL, DType
@@ -77,7 +76,6 @@ class Storage:
         self, dtype: DType, sizes: Sequence[Expr], element: Element, order: Order | None = None
     ) -> Tensor:
         """A new tensor, whose elements are `element(index)` as `dtype`."""
-        require_dtype(dtype)
         frame, sizes, key = self.frame, tuple(sizes), self.new_key()
         order = row_major(len(sizes)) if order is None else order
         if all(size is ONE for size in sizes):
@@ -228,13 +226,9 @@ class Storage:
         if value is place:
             return
         work = None
-        if (
-            place.free
-            and _conflicts(value, place)
-            and (safe := read_first(frame, axes, value, place)) is not None
-        ):
+        if (safe := read_first(frame, axes, value, place) if place.free else value) is not None:
             value = safe
-        elif place.free and _conflicts(value, place):
+        else:
             spare = frame.allocate(memory.dtype, memory.sizes, memory.order, self.new_key()).at(
                 index
             )

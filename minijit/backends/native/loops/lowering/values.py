@@ -36,12 +36,6 @@ NUMBER_DTYPES: dict[types.Type, DType] = {
 SCALAR_DTYPES = {**NUMBER_DTYPES, types.COMPLEX: dtypes.COMPLEX128}
 
 
-def require_dtype(dtype: DType) -> DType:
-    if dtype not in DTYPES:
-        raise UnsupportedError(f"native code has no {dtype} tensors")
-    return dtype
-
-
 def dense_strides(sizes: Sequence[Expr], order: Order) -> Index:
     """In elements. A dimension that is known to be 1 has the stride 0, here and everywhere."""
     strides, step = [ZERO] * len(sizes), ONE

@@ -85,14 +85,10 @@ def set_item(context: Context, l: Table, idx: Expr, v: Expr) -> None:  # noqa: E
             frame.made(frame.call(tables.rehash, l.keys.header, l.slots.header, room * 4))
 
 
-@rule("keys")
-def keys(context: Context, self: Table) -> Any:
-    return concatenation(context, [self.keys])
-
-
-@rule("values")
-def values(context: Context, self: Table) -> Any:
-    return concatenation(context, [self.values])
+@rule("keys", gives_keys=True)
+@rule("values", gives_keys=False)
+def listed(context: Context, self: Table, *, gives_keys: bool) -> Any:
+    return concatenation(context, [self.keys if gives_keys else self.values])
 
 
 @rule("items")

@@ -18,7 +18,6 @@ from minijit.backends.native.loops.lowering.values import (
     Tensor,
     UnsupportedError,
     dense_strides,
-    require_dtype,
     row_major,
 )
 from minijit.backends.native.loops.rules.numbers import to_int
@@ -30,7 +29,7 @@ from minijit.operators.layouts import CONTIGUOUS, PRESERVE
 
 def _dtype(code: int | None, default: DType) -> DType:
     try:
-        return require_dtype(default if code is None else dtypes.from_code(code))
+        return default if code is None else dtypes.from_code(code)
     except RuntimeError as error:
         raise UnsupportedError(str(error)) from None
 

@@ -21,7 +21,7 @@ from minijit.backends.native.loops.form.arithmetic import (
 from minijit.backends.native.loops.form.expressions import FALSE, Expr, apply, select
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.dispatch import rule
-from minijit.backends.native.loops.lowering.values import Tensor, UnsupportedError, require_dtype
+from minijit.backends.native.loops.lowering.values import Tensor, UnsupportedError
 from minijit.backends.native.loops.rules.numbers import BITWISE, COMPARISONS, only_element
 from minijit.dtypes import BOOL, FLOAT16, FLOAT32, DType
 
@@ -133,7 +133,6 @@ _FOR_MODERATE_COMPLEX = {"sin": complexes.sin, "cos": complexes.cos, "tanh": com
 
 def _combined(context: Context, dtype: DType, formula: Formula, *operands: Any) -> Tensor:
     """`formula` of the operands as `dtype`."""
-    require_dtype(dtype)
     return context.map(
         context.result_dtype(), lambda *each: formula(*(x.to(dtype) for x in each)), *operands
     )

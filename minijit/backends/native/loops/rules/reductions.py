@@ -72,11 +72,6 @@ def truth(
     return finished(context, context.cast(found, dtype), dims, keepdim)
 
 
-def _extreme(context: Context, kind: str, tensor: Tensor, dims: Sequence[int]) -> Tensor:
-    context.check(every(tensor.sizes[dim] > 0 for dim in dims))
-    return context.reduce(kind, tensor, dims)
-
-
 def _position(context: Context, tensor: Tensor, peak: Tensor, dims: Sequence[int]) -> Tensor:
     """Where the first element equal to `peak` is, counting through `dims` as if they were flat."""
     steps = dense_strides([tensor.sizes[dim] for dim in dims], row_major(len(dims)))
@@ -93,25 +88,15 @@ def _position(context: Context, tensor: Tensor, peak: Tensor, dims: Sequence[int
     return context.reduce("min", candidates, dims)
 
 
-@rule("max amax", kind="max")
-@rule("min amin", kind="min")
+@rule("max amax argmax", kind="max")
+@rule("min amin argmin", kind="min")
 def extreme(
     context: Context, self: Tensor, dim: Dims = None, keepdim: bool = False, *, kind: str
 ) -> Any:
-    gives_index, dims = isinstance(context.probe(), tuple), dims_of(self, dim)
-    peak = _extreme(context, kind, self, dims)
-    if not gives_index:
-        return finished(context, peak, dims, keepdim)
-    position = _position(context, self, peak, dims)
-    return [finished(context, each, dims, keepdim) for each in (peak, position)]
-
-
-@rule("argmax", kind="max")
-@rule("argmin", kind="min")
-def position_of_extreme(
-    context: Context, self: Tensor, dim: Dims, keepdim: bool, *, kind: str
-) -> Tensor:
-    context.probe()
-    dims = dims_of(self, dim)
-    position = _position(context, self, _extreme(context, kind, self, dims), dims)
-    return finished(context, position, dims, keepdim)
+    gives_both, dims = isinstance(context.probe(), tuple), dims_of(self, dim)
+    context.check(every(self.sizes[each] > 0 for each in dims))
+    found = [context.reduce(kind, self, dims)]
+    if gives_both or context.call[0].canonical == f"aten::arg{kind}":
+        found.append(_position(context, self, found[0], dims))
+    results = [finished(context, each, dims, keepdim) for each in found]
+    return results if gives_both else results[-1]

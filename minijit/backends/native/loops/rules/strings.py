@@ -62,22 +62,14 @@ def find(context: Context, self: str, substr: Character) -> Any:
 # Code from an archive counts the bytes of UTF-8. In ASCII those are the characters.
 
 
-@rule("prim::torchscript_len")
-def length_in_bytes(context: Context, self: Text) -> Expr:
-    context.check(self.is_ascii)
-    return length(context, self)
-
-
-@rule("prim::torchscript___getitem__")
-def byte_at(context: Context, self: Text, n: Expr) -> Character:
-    context.check(self.is_ascii)
-    return character_at(context, self, n)
-
-
-@rule("prim::torchscript_ord")
-def code_of_byte(context: Context, self: Character) -> Expr:
-    context.check(self.code < 128)
-    return self.code
+@rule("prim::torchscript_len", plain=length, kind=Text)
+@rule("prim::torchscript___getitem__", plain=character_at, kind=Text)
+@rule("prim::torchscript_ord", plain=code_of, kind=Character)
+def in_bytes(context: Context, arguments: Any, *, plain: Callable[..., Any], kind: Any) -> Any:
+    if not isinstance(text := arguments[0], kind):
+        return NotImplemented
+    context.check(text.is_ascii if kind is Text else text.code < 128)
+    return plain(context, *arguments)
 
 
 @rule("prim::torchscript_find")
