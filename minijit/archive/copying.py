@@ -10,7 +10,6 @@ import numpy as np
 
 from minijit import pickles
 from minijit.archive.storages import View, views_of
-from minijit.dtypes import Array
 from minijit.types.portable import portable_item
 from minijit.values import Instance, contents
 
@@ -26,31 +25,21 @@ def deep_copy(instance: Instance) -> Instance:
 
 def for_pickle(held: Any) -> Any:
     """A value that unpickles as a deep copy. numpy would pickle each view as a separate array."""
-    views = _moved_views(held, _PickledStorage)
-    return _copy({}, lambda tensor: _PickledView(views[id(tensor)]), portable_item, held)
+    # A private copy of each storage: pickle may pass buffers out of band, or map files, and code
+    # with frozen weights would not see a write through such shared memory.
+    views = _moved_views(held, lambda storage: _PickledCall(np.array, storage.copy()))
+    return _copy({}, lambda t: _PickledCall(View.tensor, views[id(t)]), portable_item, held)
 
 
 @pickles.stored
-class _PickledView:
-    def __init__(self, view: View) -> None:
-        self.view = view
+class _PickledCall:
+    """Unpickles as the result of a call."""
+
+    def __init__(self, function: Convert, argument: Any) -> None:
+        self.call = function, (argument,)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return View.tensor, (self.view,)
-
-
-class _PickledStorage:
-    """Pickles as a private copy of a storage.
-
-    Pickle may pass buffers out of band, or map files. Code with frozen weights would not see a
-    write through such shared memory.
-    """
-
-    def __init__(self, storage: Array) -> None:
-        self.storage = storage
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return np.array, (self.storage.copy(),)
+        return self.call
 
 
 def _moved_views(root: Any, move: Convert) -> dict[int, View]:

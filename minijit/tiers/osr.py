@@ -39,24 +39,19 @@ class OsrInterpreter(Interpreter):
         executor_of: ExecutorMaker,
         report: Callable[[str], None],
     ) -> None:
-        self._executor_of, self._report = executor_of, report
+        self.executor_of, self.report = executor_of, report
         super().__init__(graph, make_kernel)
 
     def _control(self, node: Node, blocks: list[Starter]) -> Starter:
         if node.kind == "prim::Loop":
-            return _TimedLoop(node, blocks[0], self._executor_of, self._report).steps
+            return _TimedLoop(node, blocks[0], self).steps
         return super()._control(node, blocks)
 
 
 class _TimedLoop:
-    def __init__(
-        self,
-        node: Node,
-        body: Starter,
-        executor_of: ExecutorMaker,
-        report: Callable[[str], None],
-    ) -> None:
-        self._node, self._body, self._executor_of, self._report = node, body, executor_of, report
+    def __init__(self, node: Node, body: Starter, owner: OsrInterpreter) -> None:
+        self._node, self._body = node, body
+        self._executor_of, self._report = owner.executor_of, owner.report
         self._spent = 0.0  # in the runs that have ended
         self._wait = PATIENCE  # for compiling to be due, as far as that is known
         self._rest: tuple[Executor, list[Value]] | None = None

@@ -52,8 +52,7 @@ _live: weakref.WeakValueDictionary[str, MachineCode] = weakref.WeakValueDictiona
 class Effort(enum.Enum):
     """How hard LLVM works. Mostly it neither vectorises nor unrolls: the text spells that out."""
 
-    VECTORISING = enum.auto()  # as the next, and it does: for a script's own loops
-    FULL = enum.auto()
+    FULL = enum.auto()  # it also vectorises: for a script's own loops
     QUICK = enum.auto()  # only tidies up, in half the time: for loops that are as they should be
     ROUGH = enum.auto()  # in a quarter of the time: for code that has no inner loop
 
@@ -130,10 +129,10 @@ def _translate(text: str, effort: Effort) -> bytes:
     ):
         module.triple, module.data_layout = HOST.triple, str(machine.target_data)
         module.verify()
-        options.loop_vectorization = effort is Effort.VECTORISING
+        options.loop_vectorization = effort is Effort.FULL
         options.loop_unrolling = options.loop_interleaving = options.slp_vectorization = False
         with llvm.create_pass_builder(machine, options) as builder:
-            if effort in (Effort.FULL, Effort.VECTORISING):
+            if effort is Effort.FULL:
                 passes = builder.getModulePassManager()
             else:
                 passes = llvm.create_new_module_pass_manager()

@@ -3,7 +3,7 @@
 Text may use these without declaring them:
 
 - LLVM's intrinsics, the functions of `vector_math`, and `@minijit.parallel_for`;
-- the functions in `PYTHON_API`, `NUMPY_API` and `HELPERS`;
+- the functions of Python's C API, the C library, `NUMPY_API` and `HELPERS`;
 - `@minijit.object.NAME`, whose address is the object `OBJECTS[NAME]`, such as `None` or `float32`.
 
 Everything is linked by name, so the text holds no address and its code can be cached.
@@ -34,56 +34,8 @@ OBJECTS: dict[str, object] = {
     "bool_": np.dtype(bool),  # `bool` is Python's class
 }
 
-# name: (result, parameters). Any other function of the C API works too, once it is declared.
-PYTHON_API = {
-    "Py_IncRef": ("void", "ptr"),
-    "Py_DecRef": ("void", "ptr"),
-    "PyBool_FromLong": ("ptr", "i64"),
-    "PyComplex_FromDoubles": ("ptr", "double, double"),
-    "PyFloat_FromDouble": ("ptr", "double"),
-    "PyLong_FromLongLong": ("ptr", "i64"),
-    "PyLong_AsLongLongAndOverflow": ("i64", "ptr, ptr"),
-    "PyBytes_AsString": ("ptr", "ptr"),
-    "PyBytes_FromStringAndSize": ("ptr", "ptr, i64"),
-    "PyDict_GetItem": ("ptr", "ptr, ptr"),
-    "PyDict_Keys": ("ptr", "ptr"),
-    "PyDict_Values": ("ptr", "ptr"),
-    "PyDict_New": ("ptr", ""),
-    "PyDict_SetItem": ("i32", "ptr, ptr, ptr"),
-    "PyUnicode_GetLength": ("i64", "ptr"),
-    "PyUnicode_ReadChar": ("i32", "ptr, i64"),
-    "PyList_New": ("ptr", "i64"),
-    "PyList_SetItem": ("i32", "ptr, i64, ptr"),
-    "PyList_SetSlice": ("i32", "ptr, i64, i64, ptr"),
-    "PyTuple_New": ("ptr", "i64"),
-    "PyTuple_SetItem": ("i32", "ptr, i64, ptr"),
-    "PyObject_Vectorcall": ("ptr", "ptr, ptr, i64, ptr"),
-    "PyErr_CheckSignals": ("i32", ""),
-    "PyErr_Clear": ("void", ""),
-    "PyErr_NoMemory": ("ptr", ""),
-    "PyEval_SaveThread": ("ptr", ""),
-    "PyEval_RestoreThread": ("void", "ptr"),
-    "PyMem_RawMalloc": ("ptr", "i64"),
-    "PyMem_RawCalloc": ("ptr", "i64, i64"),
-    "PyMem_RawRealloc": ("ptr", "ptr, i64"),
-    "PyMem_RawFree": ("void", "ptr"),
-    "PyThread_allocate_lock": ("ptr", ""),
-    "PyThread_acquire_lock": ("i32", "ptr, i32"),
-    "PyThread_release_lock": ("void", "ptr"),
-    # The C library's, and the pool's.
-    "memchr": ("ptr", "ptr, i32, i64"),
-    "sched_yield": ("i32", ""),
-    "clock_gettime": ("i32", "i32, ptr"),
-    "pthread_create": ("i32", "ptr, ptr, ptr, ptr"),
-    threads.PARALLEL_FOR: ("void", "ptr, ptr, i64"),
-}
-
-# name: (result, parameters, place in numpy's table, which is fixed for all of numpy 2)
-NUMPY_API = {
-    "PyArray_NewFromDescr": ("ptr", "ptr, ptr, i32, ptr, ptr, ptr, i32, ptr", 94),
-    "PyArray_EquivTypes": ("i8", "ptr, ptr", 182),
-    "PyArray_SetBaseObject": ("i32", "ptr, ptr", 282),
-}
+# Their places in numpy's table, which is fixed for all of numpy 2.
+NUMPY_API = {"PyArray_NewFromDescr": 94, "PyArray_EquivTypes": 182, "PyArray_SetBaseObject": 282}
 
 
 def _is_array() -> str:
@@ -142,7 +94,7 @@ def complete(text: str) -> str:
         for name in dict.fromkeys(_MENTION.findall(part)):
             if name not in known:
                 known.add(name)
-                if found := _text_of(name):
+                if found := _text_of(name, part):
                     parts.append(found)
     return "\n".join(parts)
 
@@ -168,17 +120,18 @@ def dtype_symbol(dtype: np.dtype[np.generic]) -> str:
     return "minijit.object." + ("bool_" if dtype.kind == "b" else dtype.name)
 
 
-def _text_of(name: str) -> str | None:
-    """The LLVM text that introduces `@name`, if the runtime has it."""
+def _text_of(name: str, user: str) -> str | None:
+    """The LLVM text that introduces `@name`. A foreign function has the types of a call."""
     if name in HELPERS:
         return HELPERS[name]()
     if name.startswith("minijit.object."):
         # Of no size, so that LLVM assumes nothing about what lies there.
         return f"@{name} = external global [0 x i8]"
-    signature = PYTHON_API.get(name) or NUMPY_API.get(name)
-    if signature is None:
-        return vector_math.definition_of(name)
-    return f"declare {signature[0]} @{name}({signature[1]})"
+    call = re.search(rf"call (\w+) @{re.escape(name)}\((.*)\)", user)
+    if (own := vector_math.definition_of(name)) or not call or name.startswith("llvm."):
+        return own
+    types = ", ".join(argument.partition(" ")[0] for argument in call[2].split(", "))
+    return f"declare {call[1]} @{name}({types})"
 
 
 def address_of(name: str) -> int | None:
@@ -191,7 +144,7 @@ def address_of(name: str) -> int | None:
         unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
         get_pointer = unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))
         table = get_pointer(_multiarray_umath._ARRAY_API, None)
-        return ctypes.c_void_p.from_address(table + layout.WORD * NUMPY_API[name][2]).value
+        return ctypes.c_void_p.from_address(table + layout.WORD * NUMPY_API[name]).value
     for library in _libraries():
         if hasattr(library, name):
             return ctypes.cast(library[name], ctypes.c_void_p).value

@@ -133,7 +133,7 @@ class RegionKernel:
     def _add_version(self, signature: Signature) -> int:
         """Compile a version. Gives the caution to try if its speculation turns out wrong."""
         program, next_caution = lower_region(self._graph, signature)
-        effort = Effort.VECTORISING if program.has_scalar_loop else Effort.QUICK
+        effort = Effort.FULL if program.has_scalar_loop else Effort.QUICK
         piece = RegionPiece(compile_module(write_module(program), effort), ENTRY)
         give_up = functools.partial(self._on_failure, signature, self._newest)
         self._newest = piece.builtin(self._newest, give_up, self.credit)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
-from minijit.backends.native.llvm import symbols
 from minijit.backends.native.llvm.assembler import Routine, Term, type_of
 from minijit.backends.native.loops.codegen.expressions import ALIASING, LoopScope
 from minijit.backends.native.loops.form.expressions import ONE, Expr, walk
@@ -41,10 +40,39 @@ _WEIGHTS = """
 """
 _LIKELY, _RARE = ", !prof !0", ", !prof !1"
 
-# name: (result, parameters)
+# The functions that a `Call` may name, to whose types its words are cast: (result, parameters)
 _SIGNATURES = {
-    **symbols.PYTHON_API,
-    **{name: signature[:2] for name, signature in symbols.NUMPY_API.items()},
+    "Py_IncRef": ("void", "ptr"),
+    "Py_DecRef": ("void", "ptr"),
+    "PyBool_FromLong": ("ptr", "i64"),
+    "PyComplex_FromDoubles": ("ptr", "double, double"),
+    "PyFloat_FromDouble": ("ptr", "double"),
+    "PyLong_FromLongLong": ("ptr", "i64"),
+    "PyLong_AsLongLongAndOverflow": ("i64", "ptr, ptr"),
+    "PyBytes_FromStringAndSize": ("ptr", "ptr, i64"),
+    "PyDict_Keys": ("ptr", "ptr"),
+    "PyDict_Values": ("ptr", "ptr"),
+    "PyDict_New": ("ptr", ""),
+    "PyDict_SetItem": ("i32", "ptr, ptr, ptr"),
+    "PyUnicode_GetLength": ("i64", "ptr"),
+    "PyUnicode_ReadChar": ("i32", "ptr, i64"),
+    "PyList_New": ("ptr", "i64"),
+    "PyList_SetItem": ("i32", "ptr, i64, ptr"),
+    "PyList_SetSlice": ("i32", "ptr, i64, i64, ptr"),
+    "PyTuple_New": ("ptr", "i64"),
+    "PyTuple_SetItem": ("i32", "ptr, i64, ptr"),
+    "PyObject_Vectorcall": ("ptr", "ptr, ptr, i64, ptr"),
+    "PyErr_CheckSignals": ("i32", ""),
+    "PyErr_Clear": ("void", ""),
+    "PyErr_NoMemory": ("ptr", ""),
+    "PyEval_SaveThread": ("ptr", ""),
+    "PyEval_RestoreThread": ("void", "ptr"),
+    "PyMem_RawCalloc": ("ptr", "i64, i64"),
+    "PyMem_RawRealloc": ("ptr", "ptr, i64"),
+    "PyMem_RawFree": ("void", "ptr"),
+    "memchr": ("ptr", "ptr, i32, i64"),
+    "PyArray_SetBaseObject": ("i32", "ptr, ptr"),
+    "PyArray_NewFromDescr": ("ptr", "ptr, ptr, i32, ptr, ptr, ptr, i32, ptr"),
     "minijit.is_array": ("i1", "ptr, ptr, i32"),
     "minijit.new_array": ("ptr", "ptr, i32, ptr, ptr"),
     "llvm.memset.p0.i64": ("void", "ptr, i8, i64, i1"),
