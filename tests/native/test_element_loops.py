@@ -68,6 +68,18 @@ def test_scatters_into_an_argument_are_undone_before_an_error():
     assert program.agrees(lambda: (normal(9, 14)[:, ::2], rows, normal(5, 7)))
 
 
+def test_masks_on_complex_numbers():
+    program = Program("""
+        def f(c):
+            z = c.clone()
+            for _ in range(4):
+                inside = z.abs() < 2
+                z[inside] = z[inside] ** 2 + c[inside]
+            return z
+    """)
+    program.is_native(lambda: (normal(9, 70, dtype=np.float64) + 0.5j,))
+
+
 def test_masks():
     program = Program("""
         def f(x, limit: float):
@@ -92,7 +104,7 @@ def test_masks():
 )
 def test_ranks_keep_the_order_of_ties_and_put_nan_last(dtype, calls):
     program = of_expressions("x, k: int", calls)
-    for length, k in [(9, 9), (150, 100), (1000, 7), (1000, 64), (1000, 65)]:
+    for length, k in [(9, 9), (64, 40), (33, 4), (1000, 7), (1000, 64), (1000, 65)]:
         if dtype is np.int64:
             ties = np.array([-(2**63), 0, 2**63 - 1])[integers(3, 5, length)]
         else:

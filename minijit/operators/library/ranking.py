@@ -1,7 +1,7 @@
 """Sorts short rows, and finds the first few of long ones, for the decompositions of `sorting`.
 
 An element's rank is how many come before it. Vectors count that with no branch to mispredict,
-which beats any other way for up to some hundreds. A long row is first sifted down to so few.
+which beats any other way for some tens of elements. A long row is first sifted down to so few.
 """
 
 from __future__ import annotations
@@ -17,8 +17,8 @@ from minijit.registry.decomposition import Traced, loops_of, require
 
 Key: TypeAlias = Callable[[Traced], Traced]  # of the element at a position in a row
 
-_SHORT_ROW = 192  # to sort a longer one, numpy is the quicker
-_PILES = 64  # and so it is to find more than this many in a long one
+_SHORT_ROW = 64  # numpy is the quicker to sort a longer one, or to find more than so many in it
+_MOST_RANKED = 128
 _BLOCK = 16  # elements that are passed over at once
 
 
@@ -33,34 +33,42 @@ def _key(code: Traced, element: Traced, descending: bool) -> Traced:
     return ~key if descending else key
 
 
+def _is_few(length: Traced, count: Traced) -> Traced:
+    return (count <= _SHORT_ROW) & (count * 8 <= length) & (length >= 2 * _BLOCK)
+
+
 def _limit(code: Traced, key: Key, length: Traced, count: Traced) -> Traced:
     """A key that at least `count` of a long row's do not exceed, and seldom many more.
 
     The row is dealt into piles, and `count` of those each have a key within the limit.
     """
-    dtype = key(length).dtype
-    least, depth = code.scratch(dtype, _PILES), code.let(code.apply("quotient", length, _PILES))
-    for (pile,) in code.each([_PILES]):
-        least[pile] = code.reduce("min", depth, lambda i, pile=pile: key(i * _PILES + pile), pile)
+    dtype, piles = key(length).dtype, code.let((2 * count + _BLOCK - 1) & -_BLOCK)
+    least, depth = (
+        code.scratch(dtype, 2 * _SHORT_ROW),
+        code.let(code.apply("quotient", length, piles)),
+    )
+    for (pile,) in code.each([piles]):
+        least[pile] = code.reduce("min", depth, lambda i, pile=pile: key(i * piles + pile), pile)
 
     def if_enough(pile: Traced) -> Traced:
-        within = code.reduce("sum", _PILES, lambda i: (least[i] <= least[pile]).to(dtype), pile)
+        within = code.reduce("sum", piles, lambda i: (least[i] <= least[pile]).to(dtype), pile)
         return code.where(within >= count.to(dtype), least[pile], code.identity("min", dtype))
 
-    return code.reduce("min", _PILES, if_enough)
+    return code.reduce("min", piles, if_enough)
 
 
 def _foremost(code: Traced, key: Key, length: Traced, count: Traced) -> Traced:
     """Where the `count` least of a row's keys are, in order."""
-    dtype, room = key(length).dtype, _SHORT_ROW + _BLOCK
-    keys, places, ranks, ordered = (code.scratch(each, room) for each in (dtype, INT64) * 2)
+    dtype, room = key(length).dtype, _MOST_RANKED + _BLOCK
+    keys, ranks, ties = (code.scratch(dtype, room) for _ in range(3))
+    places, ordered = code.scratch(INT64, room), code.scratch(INT64, room)
     limit, filled, start = code.let(0, dtype), code.let(0), code.let(0)
-    with code.when((length < 2 * _PILES) | (count > _PILES)):
+    with code.when(_is_few(length, count)):
+        code.set(limit, _limit(code, key, length, count))
+    with code.otherwise():
         for (i,) in code.each([length]):
             keys[i], places[i] = key(i), i
         code.set_all([filled, start], [length, length])
-    with code.otherwise():
-        code.set(limit, _limit(code, key, length, count))
 
     def gather_block() -> None:
         stop, is_hit = code.let(code.minimum(start + _BLOCK, length)), code.let(True)
@@ -75,20 +83,18 @@ def _foremost(code: Traced, key: Key, length: Traced, count: Traced) -> Traced:
         code.set(start, stop)
 
     def rank(i: Traced) -> Traced:
-        def is_before(j: Traced) -> Traced:
-            is_tied = keys[j].equals(keys[i]) & (j.to(dtype) < i.to(dtype))
-            return ((keys[j] < keys[i]) | is_tied).to(dtype)
-
-        return code.reduce("sum", filled, is_before, i)
+        return code.reduce("sum", filled, lambda j: (keys[j] < keys[i]).to(dtype), i)
 
     is_going = code.let(True)
     with code.repeat(is_going):
-        with code.repeat((start < length) & (filled <= _SHORT_ROW)):
+        with code.repeat((start < length) & (filled <= _MOST_RANKED)):
             gather_block()
         for (i,) in code.each([(filled + _BLOCK - 1) & -_BLOCK]):  # whole vectors are quicker
-            ranks[i] = rank(i)
+            ranks[i], ties[i] = rank(i), 0
         for i in code.range(filled):
-            ordered[ranks[i].to(INT64)] = places[i]
+            shared = code.let(ranks[i].to(INT64))  # by equal keys, which then go in their own order
+            ordered[shared + ties[shared].to(INT64)] = places[i]
+            ties[shared] = ties[shared] + 1
         code.set(is_going, start < length)
         with code.when(is_going):  # there was no room for all: keep the best, and be stricter
             for i in code.range(count):
@@ -117,7 +123,7 @@ def traced_order(
     code.require((count >= int(pick is not None)) & (count <= length))
     shape = (*before, 1 if pick else count, *after)
     values, indices = code.empty(self.dtype, shape), code.empty(INT64, shape)
-    with code.when((count > _PILES) & (length > _SHORT_ROW)):
+    with code.when((length > _SHORT_ROW) & ~_is_few(length, count)):
         by_kernel(values=values.tensor, indices=indices.tensor)
     with code.otherwise(), code.when(count > 0):
         for others in code.parallel((*before, *after), length * 8 + count * count + 256):

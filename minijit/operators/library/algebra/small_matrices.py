@@ -15,9 +15,9 @@ from minijit.operators.layouts import CONTIGUOUS
 from minijit.registry.decomposition import Traced, loops_of, require
 
 _LARGEST = 12  # rows, for which loops over single numbers are the quickest
-_LARGEST_IN_VECTORS = 256
+_LARGEST_IN_VECTORS = 200
 _PIECE = 32  # right-hand sides that are solved together
-_MOST_SUBSTITUTION = 1 << 26  # rows, times rows, times right-hand sides
+_MOST_SUBSTITUTION = 1 << 25  # rows, times rows, times right-hand sides
 _LEAST_PIVOT = 1e-10  # relative to the largest element that its column had
 
 
@@ -113,10 +113,13 @@ class _Batch:
 def decomposed_solve(a: Traced, b: Traced, left: Traced) -> Traced:
     require_same_dtype(a, b)
     code = loops_of(a)
-    if b.dim() == 1 or b.dim() == a.dim() - 1:
+    fits = code.every(own.equals(other) for own, other in zip(code.shape(b), code.shape(a)))
+    is_vectors = b.dim() == 1
+    if b.dim() == a.dim() - 1 > 1:  # sizes decide, and one that is known is seldom a batch's
+        is_vectors = fits.value is True or not isinstance(b.size(0), int)
+        code.require(fits if is_vectors else ~fits)
+    if is_vectors:
         require(left)
-        if b.dim() > 1:  # with other sizes, it would be matrices that broadcast
-            code.require_shape(b, code.shape(a)[:-1])
         columns = b.unsqueeze(-1)
         while columns.dim() < a.dim():
             columns = columns.unsqueeze(0)

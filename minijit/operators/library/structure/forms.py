@@ -116,7 +116,7 @@ def update(
             doc=write.__doc__ or "",
             infer=same_as_input(0),
             variants=[Variant(IN_PLACE.name, derive), OUT],
-            traits=[Trait.MULTI_PASS] if traced else [],
+            traits=[Trait.MULTI_PASS, Trait.DECOMPOSES_COMPLEX] if traced else [],
             decomposition=traced and traced_on_copy,
         )(on_copy)
         return write

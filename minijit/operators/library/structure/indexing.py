@@ -24,7 +24,6 @@ _INDEX_DTYPES = (dtypes.INT64, dtypes.INT32)
 _MASK_DTYPES = (dtypes.BOOL, dtypes.UINT8)
 _EVERYTHING = slice(None)
 _COST_OF_A_PUT = 16  # in instructions
-_SKIPPED_AT_ONCE = 64  # elements of a mask, if none of them is true
 
 
 def check_indices(
@@ -114,7 +113,7 @@ def _decomposed_index(self: Traced, indices: Sequence[Traced]) -> Traced:
 _INDEXED: dict[str, Any] = {
     "infer": shaped(_indexed_shape),
     "decomposition": _decomposed_index,
-    "traits": [Trait.MULTI_PASS],
+    "traits": [Trait.MULTI_PASS, Trait.DECOMPOSES_COMPLEX],
 }
 
 
@@ -344,24 +343,20 @@ def take_along_dim(self: Array, indices: Array, dim: int | None) -> Array:
     return layouts.contiguous(np.take_along_axis(self, indices, dim))
 
 
-def _candidates(code: Traced, mask: Traced, count: Traced) -> Iterator[tuple[Traced, Traced]]:
-    """Indices of a mask that has `count` true elements, each with how many of those come before it.
-
-    False ones come too, since a store that the next overwrites is quicker than a branch.
-    """
+def _true_places(code: Traced, mask: Traced, count: Traced) -> Iterator[tuple[Traced, Traced]]:
+    """The index of each of the `count` true elements of a mask, and how many come before it."""
     flags, found = code.read(mask), code.let(0)
     *rows, length = flags.shape
-    for row in code.indices(rows):
-        at = code.let(0)
-        with code.repeat(at < length):
-            stop = code.let(code.minimum(at + _SKIPPED_AT_ONCE, length))
-            any_true = code.reduce("max", stop - at, lambda i: flags[*row, at + i])  # noqa: B023
-            with code.when(any_true), code.repeat((at < stop) & (found < count)):
-                flag = code.let(flags[*row, at])
-                yield (*row, at), found
-                code.set(found, found + flag.to(INT64))
-                code.set(at, at + 1)
-            code.set(at, stop)
+    for *row, word in code.indices([*rows, code.apply("quotient", length + 63, 64)]):
+
+        def bit(i: Traced, row: Traced = row, word: Traced = word) -> Traced:
+            return code.apply("shift_left", flags[*row, word * 64 + i].to(INT64), i)
+
+        # Going through the bits of a word takes one branch that is hard to predict, and not 64.
+        bits = code.let(code.reduce("sum", code.minimum(length - word * 64, 64), bit))
+        with code.repeat(bits.differs(0) & (found < count)):
+            yield (*row, word * 64 + code.apply("count_ones", (bits - 1) & ~bits)), found
+            code.set_all([bits, found], [bits & (bits - 1), found + 1])
 
 
 def _counted(code: Traced, mask: Traced) -> tuple[Traced, Traced]:
@@ -376,9 +371,11 @@ def _decomposed_masked_select(self: Traced, mask: Traced) -> Traced:
     shape = code.broadcast(code.shape(self), code.shape(mask))
     if shape != code.shape(mask):
         mask = mask.expand([code.evaluator.wrap(size) for size in shape])
+    if len(shape) > 1 and shape[-1].value is not None and shape[-1].value <= 4:  # rows of a few
+        self, mask = (code.dense(x).flatten() for x in (self.expand(mask.size()), mask))
     mask, count = _counted(code, mask)
     source, result = code.read(self), code.empty(self.dtype, [count])
-    for at, position in _candidates(code, mask, count):
+    for at, position in _true_places(code, mask, count):
         result[position] = source[at]
     return result.tensor
 
@@ -386,6 +383,7 @@ def _decomposed_masked_select(self: Traced, mask: Traced) -> Traced:
 @shaped_op(
     "aten::masked_select(Tensor self, Tensor mask) -> Tensor",
     lambda shape, mask: [None],
+    traits=[Trait.DECOMPOSES_COMPLEX],
     decomposition=_decomposed_masked_select,
 )
 def masked_select(self: Array, mask: Array) -> Array:
@@ -403,7 +401,7 @@ def _decomposed_nonzero(self: Traced) -> Traced:
     code = loops_of(self)
     mask, count = _counted(code, self.to(BOOL))
     result = code.empty(INT64, [count, self.dim()], order=(1, 0))
-    for at, position in _candidates(code, mask, count):
+    for at, position in _true_places(code, mask, count):
         for dim, each in enumerate(at):
             result[position, dim] = each
     return result.tensor

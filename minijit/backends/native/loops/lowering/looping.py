@@ -46,6 +46,7 @@ from minijit.backends.native.loops.lowering.values import (
     Memory,
     Order,
     Tensor,
+    UnsupportedError,
     dense_strides,
     row_major,
 )
@@ -221,6 +222,8 @@ class Loops:
     # Checks.
 
     def require(self, condition: Expr) -> None:
+        if condition.value is False:  # better that the region is cut here than always declines
+            raise UnsupportedError("it has no decomposition for these arguments")
         self.context.check(condition)
 
     def require_all(self, tensor: Traced, holds: Callable[[Expr], Expr]) -> None:
