@@ -99,12 +99,12 @@ def test_masks():
     [
         (np.float32, "x.topk(k, 1, False), x.median(1), x.argsort(0)"),
         (np.float64, "x.sort(1, True), x.median(), x.kthvalue(k, 1, True)"),
-        (np.int64, "x.topk(k)"),
+        (np.int64, "x.topk(k), x.kthvalue(k)"),
     ],
 )
 def test_ranks_keep_the_order_of_ties_and_put_nan_last(dtype, calls):
     program = of_expressions("x, k: int", calls)
-    for length, k in [(9, 9), (64, 40), (33, 4), (1000, 7), (1000, 64), (1000, 65)]:
+    for length, k in [(9, 9), (64, 40), (33, 4), (1000, 7), (1000, 64), (1000, 65), (70000, 3)]:
         if dtype is np.int64:
             ties = np.array([-(2**63), 0, 2**63 - 1])[integers(3, 5, length)]
         else:
@@ -112,7 +112,7 @@ def test_ranks_keep_the_order_of_ties_and_put_nan_last(dtype, calls):
         rising = np.arange(5 * length).reshape(5, length).astype(dtype)
         for x in (ties, rising, (normal(5, length) * 100).astype(dtype)):
             program.is_native(lambda x=x, k=k: (x, k))
-    assert program.agrees(lambda: (x, 1001))
+    assert program.agrees(lambda: (x, length + 1))
 
 
 def test_scans():
@@ -153,6 +153,19 @@ def test_small_matrices():
     for n in (5, 12, 13):
         a, b = normal(5, n, n, dtype=np.float64), normal(5, n, 6, dtype=np.float64)
         program.is_native(lambda a=a, b=b: (a, b), tolerance=1e-7)
+
+
+def test_a_loop_stacks_inverses_although_they_lie_by_columns():
+    program = Program("""
+        def f(a):
+            inverses = []
+            for n in range(a.size(0)):
+                inverses.append(torch.linalg.inv(a[n]))
+            return torch.stack(inverses)
+    """)
+    a = normal(4, 5, 5, dtype=np.float64)
+    program.is_native(lambda: (a,))
+    assert program.native(a).strides == program.reference(a).strides
 
 
 def test_the_kernel_says_whether_a_matrix_is_singular():

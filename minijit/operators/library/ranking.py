@@ -2,23 +2,26 @@
 
 An element's rank is how many come before it. Vectors count that with no branch to mispredict,
 which beats any other way for some tens of elements. A long row is first sifted down to so few.
+One element of any rank, such as a median, is found by bisection of its bits.
 """
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from minijit.dtypes import INT32, INT64
-from minijit.operators.shapes import wrap_dim
+from minijit.operators.shapes import replaced, wrap_dim
 from minijit.registry.decomposition import Traced, loops_of, require
 
 Key: TypeAlias = Callable[[Traced], Traced]  # of the element at a position in a row
 
 _SHORT_ROW = 64  # numpy is the quicker to sort a longer one, or to find more than so many in it
 _MOST_RANKED = 128
+_LONGEST_BISECTED = 1 << 16  # the passes over a longer one would not find it in the cache
 _BLOCK = 16  # elements that are passed over at once
 
 
@@ -103,40 +106,108 @@ def _foremost(code: Traced, key: Key, length: Traced, count: Traced) -> Traced:
     return ordered
 
 
-def traced_order(
-    self: Traced,
-    dim: int,
-    count: Traced,
-    descending: Traced,
-    by_kernel: Callable[..., Any],
-    pick: Callable[..., Traced] | None = None,
-) -> tuple[Traced, Traced]:
-    """The first `count` elements along `dim` once sorted, and their indices, in a decomposition.
+def _by_bisection(code: Traced, key: Key, length: Traced, rank: Traced) -> Traced:
+    """Where a row's key of this rank is, counting from 1. Each pass settles one of its bits."""
+    dtype = key(length).dtype
 
-    `by_kernel(values=, indices=)` gives them if they are many. With `pick`, there is just one:
-    `pick(index of the last, row)` gives its index, where `row(i)` is an element.
+    def count_below(limit: Traced) -> Traced:
+        return code.reduce("sum", length, lambda i: (key(i) < limit).to(dtype))
+
+    low, wanted = code.let(code.identity("max", dtype)), (rank - 1).to(dtype)
+    bit, below = code.let(low), code.let(0, dtype)  # adding the sign bit to the lowest gives 0
+    least, is_open, highest = code.let(low), code.let(True), code.identity("min", dtype)
+    with code.repeat(is_open):
+        turns = code.let(8)
+        with code.repeat((turns > 0) & (below < wanted)):
+            found = code.let(count_below(low + bit))
+            with_bit = [
+                code.where(found <= wanted, *pair) for pair in ((low + bit, low), (found, below))
+            ]
+            next_bit = code.absolute(code.apply("shift_right", bit, 1))
+            code.set_all([low, below, bit, turns], [*with_bit, next_bit, turns - 1])
+        # It is often the least key that is left, long before the last bit.
+        code.set(
+            least, code.reduce("min", length, lambda i: code.where(key(i) >= low, key(i), highest))
+        )
+        ties = code.reduce("sum", length, lambda i: key(i).equals(least).to(dtype))
+        code.set(is_open, below + ties <= wanted)
+    at, passed = code.let(0), code.let(below + key(code.number(0)).equals(least).to(dtype))
+    with code.repeat((passed <= wanted) & (at + 1 < length)):  # equal keys keep their order
+        code.set(at, at + 1)
+        code.set(passed, passed + key(at).equals(least).to(dtype))
+    return at
+
+
+def traced_order(
+    self: Traced, dim: int, count: Traced, descending: Traced, by_kernel: Callable[..., Any]
+) -> tuple[Traced, Traced]:
+    """The first `count` elements along `dim` once sorted, and their indices.
+
+    `by_kernel(values=, indices=)` gives them if they are many.
     """
     require(self.dim() > 0)
     code, dim, descending = loops_of(self), wrap_dim(dim, self.dim()), bool(descending)
     source, count = code.read(self), code.number(count)
-    before, length, after = source.shape[:dim], source.shape[dim], source.shape[dim + 1 :]
-    code.require((count >= int(pick is not None)) & (count <= length))
-    shape = (*before, 1 if pick else count, *after)
+    length, shape = source.shape[dim], replaced(source.shape, dim, count)
+    code.require((count >= 0) & (count <= length))
     values, indices = code.empty(self.dtype, shape), code.empty(INT64, shape)
+
+    def key(row: Traced, position: Traced) -> Traced:
+        return _key(code, source[_inserted(row, dim, position)], descending)
+
     with code.when((length > _SHORT_ROW) & ~_is_few(length, count)):
         by_kernel(values=values.tensor, indices=indices.tensor)
     with code.otherwise(), code.when(count > 0):
-        for others in code.parallel((*before, *after), length * 8 + count * count + 256):
-
-            def at(position: Traced, others: Traced = others) -> Traced:
-                return *others[:dim], position, *others[dim:]
-
-            def key(position: Traced) -> Traced:
-                return _key(code, source[at(position)], descending)
-
-            places = _foremost(code, key, length, count)
-            for rank in code.range(shape[dim]):
-                place = pick(places[count - 1], lambda i: source[at(i)]) if pick else places[rank]
-                indices[at(rank)] = place = code.let(place)
-                values[at(rank)] = source[at(place)]
+        for row in code.parallel(replaced(shape, dim), length * 8 + count * count + 256):
+            at = functools.partial(_inserted, row, dim)
+            places = _foremost(code, functools.partial(key, row), length, count)
+            for rank in code.range(count):
+                indices[at(rank)], values[at(rank)] = places[rank], source[at(places[rank])]
     return values.tensor, indices.tensor
+
+
+def traced_selection(
+    self: Traced, dim: int, rank: Traced, by_kernel: Callable[..., Any], prefers_nan: bool = False
+) -> tuple[Traced, Traced]:
+    """The element of a rank along `dim`, counting from 1, and its index. That dimension stays.
+
+    If it `prefers_nan`, it is the first NaN of any row that has one.
+    """
+    require(self.dim() > 0)
+    code, dim = loops_of(self), wrap_dim(dim, self.dim())
+    source, rank = code.read(self, often=True), code.number(rank)
+    length, shape = source.shape[dim], replaced(source.shape, dim, 1)
+    code.require((rank > 0) & (rank <= length))
+    values, indices = code.empty(self.dtype, shape), code.empty(INT64, shape)
+
+    def place_in(row: Traced, keys: Traced) -> Traced:
+        def key(i: Traced) -> Traced:
+            return keys[*row, i]
+
+        place = code.let(0)
+        with code.when(length <= _SHORT_ROW):
+            code.set(place, _foremost(code, key, length, rank)[rank - 1])
+        with code.otherwise():
+            code.set(place, _by_bisection(code, key, length, rank))
+        if not prefers_nan or self.dtype.kind != "f":
+            return place
+        nan = code.identity("min", keys.dtype)
+        first = code.let(code.reduce("min", length, lambda i: code.where(key(i) < nan, length, i)))
+        return code.where(first < length, first, place)
+
+    def key_at(at: Traced) -> Traced:
+        return _key(code, source[_inserted(at[:-1], dim, at[-1])], False)
+
+    with code.when(length > _LONGEST_BISECTED):
+        by_kernel(values=values.tensor, indices=indices.tensor)
+    with code.otherwise():
+        rows, dtype = replaced(source.shape, dim), INT64 if self.dtype.itemsize == 8 else INT32
+        keys = code.read(code.tabulate(dtype, (*rows, length), key_at), often=True)
+        for row in code.parallel(rows, length * 64):
+            place, at = code.let(place_in(row, keys)), functools.partial(_inserted, row, dim)
+            indices[at(0)], values[at(0)] = place, source[at(place)]
+    return values.tensor, indices.tensor
+
+
+def _inserted(row: Traced, dim: int, position: Traced) -> Traced:
+    return *row[:dim], position, *row[dim:]

@@ -15,7 +15,7 @@ from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array
 from minijit.operators.casting import REAL, cast, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
 from minijit.operators.library.blending import lerp
-from minijit.operators.library.ranking import traced_order
+from minijit.operators.library.ranking import traced_order, traced_selection
 from minijit.operators.reducing import (
     PAIR,
     axes_of,
@@ -235,17 +235,7 @@ def _without(pair: tuple[Traced, Traced], dim: int, keepdim: Traced) -> tuple[Tr
 
 
 def _traced_median(self: Traced, dim: int, by_kernel: Callable[..., Any]) -> tuple[Traced, Traced]:
-    code = loops_of(self)
-    length = code.shape(self)[dim]
-
-    def unless_nan(middle: Traced, row: Callable[[Traced], Traced]) -> Traced:
-        first = code.let(
-            code.reduce("min", length, lambda i: code.where(code.is_nan(row(i)), i, length))
-        )
-        return code.where(first < length, first, middle)
-
-    count = code.evaluator.wrap(code.apply("quotient", length + 1, 2))
-    return traced_order(self, dim, count, False, by_kernel, unless_nan)
+    return traced_selection(self, dim, (self.size(dim) + 1) // 2, by_kernel, prefers_nan=True)
 
 
 def _decomposed_median(self: Traced, dim: int, keepdim: Traced) -> tuple[Traced, ...]:
@@ -263,7 +253,7 @@ def _decomposed_median_of_all(self: Traced) -> Traced:
 
 def _decomposed_kthvalue(self: Traced, k: Traced, dim: int, keepdim: Traced) -> tuple[Traced, ...]:
     by_kernel = functools.partial(self.kthvalue, k, dim, True)
-    pair = traced_order(self, dim, k, False, by_kernel, lambda last, _: last)
+    pair = traced_selection(self, dim, k, by_kernel)
     return _without(pair, dim, keepdim)
 
 

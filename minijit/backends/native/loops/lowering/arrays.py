@@ -62,8 +62,8 @@ def unbox_argument(frame: Frame, array: Expr, form: ArrayForm, may_overlap: bool
     return memory
 
 
-def unbox_item(context: Context, array: Expr, type: types.TensorType) -> Memory:
-    """An array from a list."""
+def unbox_item(context: Context, array: Expr, type: types.TensorType, any_order: bool) -> Memory:
+    """An array from a list. `any_order` says that no result's layout follows its own."""
     assert type.dtype is not None and type.shape is not None
     frame, order = context.frame, row_major(len(type.shape))
     _check_type(frame, array, type.dtype, len(order))
@@ -76,7 +76,8 @@ def unbox_item(context: Context, array: Expr, type: types.TensorType) -> Memory:
     if not context.speculate(_is_contiguous(array)):
         given = (frame.let(_stride(frame, array, dim, type.dtype)) for dim in order)
         strides = tuple(ZERO if size is ONE else each for size, each in zip(sizes, given))
-        _check_order(frame, sizes, strides, order)
+        if not any_order:
+            _check_order(frame, sizes, strides, order)
     data = frame.let(word(array, layout.ARRAY_DATA))
     return Memory(type.dtype, sizes, strides, order, data, array, frozenset(["listed"]))
 

@@ -56,7 +56,9 @@ def join_list(context: Context, tensors: List, dim: int, *, is_stack: bool) -> T
     frame = context.frame
 
     def piece(position: Expr) -> Tensor:
-        tensor = tensor_at(context, tensors, position, context.node.inputs[0].type.parts[0])
+        type = context.node.inputs[0].type.parts[0]
+        is_images = getattr(type, "ndim", None) == 4 - is_stack  # those may stay channels-last
+        tensor = tensor_at(context, tensors, position, type, any_order=not is_images)
         return unsqueeze(context, tensor, dim) if is_stack else tensor
 
     count = frame.let(heap.field(tensors.header, heap.LENGTH))

@@ -46,12 +46,14 @@ def truth(context: Context, value: List | Items) -> Expr:
     return length_of(value) > 0
 
 
-def tensor_at(context: Context, items: List, position: Expr, type: types.Type) -> Tensor:
+def tensor_at(
+    context: Context, items: List, position: Expr, type: types.Type, any_order: bool = False
+) -> Tensor:
     """An item, borrowed. Nothing knows which memory it shares, so read it before any write."""
     if not isinstance(type, types.TensorType) or type.dtype not in DTYPES or type.shape is None:
         raise UnsupportedError("the dtype or rank of the list's tensors is not known")
     array = context.frame.let(item(items.header, position))
-    return Tensor.of(arrays.unbox_item(context, array, type))
+    return Tensor.of(arrays.unbox_item(context, array, type, any_order))
 
 
 def item_at(context: Context, items: List, position: Expr, type: types.Type) -> Any:
