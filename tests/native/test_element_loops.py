@@ -208,6 +208,17 @@ def test_sampling():
         program.is_native(lambda grid=grid: (normal(2, 3, 6, 7), grid, normal(2, 2, 3)))
 
 
+def test_a_shape_is_still_known_after_it_has_been_searched_as_a_list():
+    program = Program("""
+        def f(x, theta):
+            size, changed = x.size(), x.size()
+            assert min(size) > 0
+            changed[0] = 9
+            return torch.affine_grid_generator(theta, size, True), torch.tensor(changed)
+    """)
+    program.is_native(lambda: (normal(2, 3, 6, 7), normal(2, 2, 3)))
+
+
 def test_distances():
     program = of_expressions("a, b", "torch.cdist(a, b), torch.cdist(a, b[0], 1.0)")
     for depth in (3, 9, 40):

@@ -79,6 +79,8 @@ class Walker:
     def __init__(self, context: Context) -> None:
         self.context, self.frame = context, context.frame
         self.values: dict[Value, Any] = {}
+        # Lists of numbers that exist at run time, but whose items still serve as a shape.
+        self._unchanging: dict[List, Items] = {}
         self._recursion: Recursion | None = None  # that is being lowered
 
     def block(self, block: Block, inputs: Sequence[Any] = ()) -> list[Any]:
@@ -105,13 +107,21 @@ class Walker:
         if isinstance(result, Items) and result.is_list and result.source is None:
             result.source = output
             if output in self.frame.decisions.lists:
-                return self.context.runtime_list(result)
+                self.context.node = output.node
+                made = self.context.runtime_list(result)
+                if made.type.element in SCALAR_DTYPES and not self.context.gives_written:
+                    self._unchanging[made] = result
+                return made
         return result
 
     def _node(self, node: Node, inputs: list[Any]) -> Sequence[Any]:
         operator = node.operator
         if operator is None:
             return self._primitive(node, inputs)
+        if all(isinstance(each.type, types.TensorType) for each in node.outputs):
+            inputs = [
+                self._unchanging.get(each, each) if type(each) is List else each for each in inputs
+            ]
         result = apply_rule(self.context, operator, inputs)
         return result if len(node.outputs) > 1 else [result] * len(node.outputs)
 
