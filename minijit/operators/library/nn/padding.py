@@ -104,9 +104,10 @@ def _decomposed_with_own(mode: str, self: Traced, pad: Sequence[Traced]) -> Trac
     require(1 <= len(widths) <= 3 and lead in (1, 2))
     source, margin = code.read(self, often=True), _MODES[mode][0]
     *shape, length = source.shape
+    crops = mode != "circular" and any(type(each) is int and each < 0 for each in pad)
     for size, (before, after) in zip(source.shape[lead:], widths):
-        code.require((size > 0) & (before >= 0) & (after >= 0))
-        code.require_size([before, after])
+        code.require((size > 0) & (size + before + after > 0))
+        code.require_size([code.absolute(each) if crops else each for each in (before, after)])
         if margin is not None:
             code.require(code.maximum(before, after) <= size - margin)
 
@@ -125,7 +126,7 @@ def _decomposed_with_own(mode: str, self: Traced, pad: Sequence[Traced]) -> Trac
         triples = zip(at[lead:], source.shape[lead:], widths)
         return *at[:lead], *(inside(i - before, size) for i, size, (before, _) in triples)
 
-    if order is not None:
+    if order is not None or crops:
         return code.tabulate(self.dtype, shape, lambda at: source[origin(at)], order)
     # The middle of each row is copied in whole vectors.
     result, (before, after) = code.empty(self.dtype, shape), widths[-1]
