@@ -28,7 +28,8 @@ from minijit.types import TensorType, Type
 def example_type(example: Any, declared: Type, sizes: bool = False) -> Type:
     """The declared type of an argument, narrowed to what this example is."""
     if isinstance(example, np.ndarray):
-        return TensorType(example.dtype, example.shape if sizes else (None,) * example.ndim)
+        dtype = lattice.of_constant(example, declared).dtype
+        return TensorType(dtype, example.shape if sizes else (None,) * example.ndim)
     if isinstance(declared, types.UnionType) or declared is types.NUMBER:
         if example is None or type(example) in (bool, int, float):
             return types.type_of(example)

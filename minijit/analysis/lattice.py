@@ -35,7 +35,8 @@ def of_constant(value: Any, type: Type) -> Fact:
     if isinstance(value, _PLAIN):
         return of_type(type) if isinstance(type, types.FunctionType) else value
     if isinstance(value, np.ndarray):
-        return TensorType(value.dtype, value.shape)
+        # A quantised tensor's dtype is left unknown, so that no `infer` or backend takes it up.
+        return TensorType(None if value.dtype.names else value.dtype, value.shape)
     if isinstance(value, tuple) and isinstance(type, types.TupleType):
         return tuple(map(of_constant, value, type.elements))
     if isinstance(value, list) and isinstance(type, types.ListType) and len(value) < _LONGEST_LIST:

@@ -13,6 +13,7 @@ from minijit.analysis.trying import give_up
 from minijit.ir import Node
 from minijit.registry import Operator, Trait
 from minijit.registry.inference import NotKnownError, Unknown
+from minijit.registry.operator import QuantisedKernel
 from minijit.types import TensorType, Type
 from minijit.values import CPU
 
@@ -83,12 +84,15 @@ def _operator(
     if _can_evaluate(node, operator, given, declared):
         result = operator.run(*given)
         return list(map(lattice.of_constant, result if len(declared) > 1 else [result], declared))
+    if node.kind == "prim::is_quantized" and given[0].dtype is None:
+        raise NotKnownError
     if operator.canonical in _RULES and len(declared) == 1 and not operator.schema.writes:
         try:
             return [_RULES[operator.canonical](*given, declared=declared[0])]
         except (NotKnownError, TypeError, AttributeError):
             pass  # another overload than the rule's, or too little is known for it
-    if operator.contract.infer is None or not all(map(_is_complete, given)):
+    is_enough = isinstance(operator.kernel, QuantisedKernel) or all(map(_is_complete, given))
+    if operator.contract.infer is None or not is_enough:
         raise NotKnownError
     inferred = operator.contract.infer(*given)
     if len(inferred) != len(declared) or not all(map(types.is_subtype, inferred, declared)):

@@ -17,7 +17,7 @@ from minijit import pickles, types
 from minijit.archive.copying import for_pickle
 from minijit.archive.declarations import Declaration, DeclarationReader, Statement, statements
 from minijit.archive.records.container import damaged
-from minijit.archive.records.unpickler import QUANTISED
+from minijit.archive.records.unpickler import PACKED
 from minijit.diagnostics import ArchiveError, Error
 from minijit.ir import Function, Graph
 from minijit.locks import COMPILING
@@ -157,8 +157,8 @@ class Library:
             return self._types.get(name)
 
     def require_type(self, name: str) -> Type:
-        if name.startswith(("__torch__.torch.classes.quantized", "__torch__.torch.classes.sparse")):
-            raise ArchiveError(QUANTISED)
+        if name.startswith(PACKED):
+            return types.TENSOR
         if name.startswith("__torch__.torch.classes."):
             needed = name.removeprefix("__torch__.")
             raise ArchiveError(f"the model needs `{needed}`, a C++ class with no code in the file")

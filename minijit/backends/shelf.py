@@ -167,7 +167,7 @@ class _Writer(pickle.Pickler):
         match thing:
             case Span():
                 return Span, tuple(thing)
-            case np.dtype(isnative=True):  # pickle would make a copy, and guards compare by `is`
+            case np.dtype(isnative=True, names=None):  # pickle would copy it, and guards use `is`
                 return np.dtype, (thing.char,)
             case np.ndarray():
                 place = table.place_of(thing) if thing.size else None

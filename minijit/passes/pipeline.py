@@ -21,14 +21,25 @@ from minijit.passes.mutation import remove_mutation
 from minijit.passes.numbers import split_numbers
 from minijit.passes.peeling import peel_loops
 from minijit.passes.peepholes import apply_peepholes
+from minijit.registry.operator import QuantisedKernel
 from minijit.types import Type
 
 Pass: TypeAlias = Callable[[Graph], None]
 Observer: TypeAlias = Callable[[str, Graph], None]  # told a pass's name after it has run
 
+
+def lower_quantised(graph: Graph) -> None:
+    kernels = (node.operator.kernel for node in graph.walk() if node.operator)
+    if any(isinstance(each, QuantisedKernel) for each in kernels):
+        from minijit.passes import quantised
+
+        quantised.lower(graph)
+
+
 PASSES: tuple[Pass, ...] = (
     replace_fields,
     propagate_constants,
+    lower_quantised,
     apply_peepholes,
     split_numbers,
     remove_dead_code,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
@@ -19,6 +20,8 @@ from minijit.types import Type
 Kernel: TypeAlias = Callable[..., Any]
 Decomposition: TypeAlias = Callable[..., Any]  # see `registry.decomposition`
 
+_ON_QUANTISED = "minijit.operators.library.quantised.ordinary"
+
 
 class Script:
     """A kernel that is a compiled script function. Backends inline it, and so can fuse it."""
@@ -28,6 +31,17 @@ class Script:
 
     def __call__(self, *arguments: Any) -> Any:
         return self.function.run(*arguments)
+
+
+@dataclass(frozen=True)
+class QuantisedKernel:
+    """A kernel that takes or gives quantised tensors, and the rule that lowers it if it has one."""
+
+    kernel: Kernel
+    rule: Decomposition | None = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.kernel(*arguments)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,7 +101,7 @@ class Operator:
     @functools.cached_property
     def run(self) -> Kernel:
         """The kernel, with its results made script values: numpy gives scalars for 0-d arrays."""
-        kernel, ndarray, asarray = self.kernel, np.ndarray, np.asarray
+        kernel, ndarray, asarray = self._dispatching(), np.ndarray, np.asarray
         returns = [each.type for each in self.schema.returns]
         if returns == [types.TENSOR]:
 
@@ -103,6 +117,23 @@ class Operator:
         if not returns or (self.is_builtin and types.TENSOR not in returns[0].walk()):
             return kernel
         return lambda *arguments: _as_result(kernel(*arguments), returns[0])
+
+    def _dispatching(self) -> Kernel:
+        """The kernel, kept from quantised tensors: the only arrays whose dtypes have fields."""
+        kernel, ndarray, formals = self.kernel, np.ndarray, self.schema.arguments
+        places = [at for at, each in enumerate(formals) if types.TENSOR in each.type.walk()]
+        if not places or isinstance(kernel, QuantisedKernel | Script):
+            return kernel
+
+        def dispatch(*arguments: Any) -> Any:
+            for at in places:
+                given = arguments[at]
+                for each in given if type(given) is list else (given,):
+                    if type(each) is ndarray and each.dtype.names:
+                        return importlib.import_module(_ON_QUANTISED).run(self, *arguments)
+            return kernel(*arguments)
+
+        return dispatch
 
     def result_types(self, inputs: Sequence[Type]) -> list[Type] | None:
         """The types of the results for these inputs, or None if it does not take them."""

@@ -441,6 +441,12 @@ def data(input: Array) -> Tensor: 'A view of the whole tensor.'
 def deg2rad(input: Array, *, out: Any = ...) -> Tensor: 'The value in radians of each element.'
 def deg2rad_(input: Array) -> Tensor: 'The value in radians of each element. In place.'
 def dense_dim(input: Array) -> _int: 'The number of dimensions.'
+@overload
+def dequantize(input: Array) -> Tensor: 'The float32 numbers that the levels stand for.'
+@overload
+def dequantize(tensors: Sequence[Array]) -> List[Tensor]: ...
+@overload
+def dequantize(*tensors: Array) -> List[Tensor]: ...
 def det(input: Array) -> Tensor: 'The determinant of each matrix.'
 def detach(input: Array) -> Tensor: 'A view of the whole tensor.'
 def detach_(input: Array) -> Tensor: 'The tensor itself, which no longer requires a gradient.'
@@ -775,7 +781,7 @@ def index_select(input: Array, dim: _int, index: Array, *, out: Any = ...) -> Te
 def indices(input: Array) -> Tensor: 'Fails when it is reached: minijit has no sparse tensors.'
 def inner(input: Array, other: Array, *, out: Any = ...) -> Tensor: 'The sum of products over the last dimension of each tensor.'
 def instance_norm(input: Array, weight: Array | None, bias: Array | None, running_mean: Array | None, running_var: Array | None, use_input_stats: _bool, momentum: _float, eps: _float, cudnn_enabled: _bool) -> Tensor: 'Normalise each channel of each sample by its own statistics, or by running ones.'
-def int_repr(input: Array) -> Tensor: 'Fails when it is reached: minijit has no quantised tensors.'
+def int_repr(input: Array) -> Tensor: 'The levels of a quantised tensor.'
 def inverse(input: Array, *, out: Any = ...) -> Tensor: 'The inverse of each matrix.'
 def is_coalesced(input: Array) -> _bool: 'Fails when it is reached: minijit has no sparse tensors.'
 def is_complex(input: Array) -> _bool: 'Whether the elements are complex numbers.'
@@ -1153,15 +1159,35 @@ def prod(input: Array, dim: _int, keepdim: _bool = ..., *, dtype: DType | None =
 def promote_types(type1: DType, type2: DType) -> _int: 'The dtype in which tensors of the two dtypes are combined.'
 def put(input: Array, index: Array, source: Array, accumulate: _bool = ..., *, out: Any = ...) -> Tensor: 'The reverse of `take`: the tensor with values put, or added, at flat positions.'
 def put_(input: Array, index: Array, source: Array, accumulate: _bool = ...) -> Tensor: 'The reverse of `take`: the tensor with values put, or added, at flat positions. In place.'
-def q_scale(input: Array) -> _float: 'Fails when it is reached: minijit has no quantised tensors.'
-def q_zero_point(input: Array) -> _int: 'Fails when it is reached: minijit has no quantised tensors.'
+def q_per_channel_axis(input: Array) -> _int: 'The dimension of the channels of a quantised tensor.'
+def q_per_channel_scales(input: Array) -> Tensor: 'The scales of a quantised tensor.'
+def q_per_channel_zero_points(input: Array) -> Tensor: 'The zero points of a quantised tensor.'
+def q_scale(input: Array) -> _float: 'The scale of a quantised tensor.'
+def q_zero_point(input: Array) -> _int: 'The zero point of a quantised tensor.'
 def qr(input: Array, some: _bool = ..., *, out: Any = ...) -> Any: 'Orthonormal columns and an upper triangle whose product is the matrix.'
+def qscheme(input: Array) -> _int: 'The code of the scheme of a quantised tensor.'
 @overload
 def quantile(input: Array, q: Array, dim: _int | None = ..., keepdim: _bool = ..., *, interpolation: _str = ..., out: Any = ...) -> Tensor: 'The value below which the share `q` of the elements lie.'
 @overload
 def quantile(input: Array, q: _float, dim: _int | None = ..., keepdim: _bool = ..., *, interpolation: _str = ..., out: Any = ...) -> Tensor: ...
-def quantize_per_channel(input: Array, scales: Array, zero_points: Array, axis: _int, dtype: DType) -> Tensor: 'Fails when it is reached: minijit has no quantised tensors.'
-def quantize_per_tensor(input: Array, scale: _float, zero_point: _int, dtype: DType) -> Tensor: 'Fails when it is reached: minijit has no quantised tensors.'
+def quantize_per_channel(input: Array, scales: Array, zero_points: Array, axis: _int, dtype: DType) -> Tensor: 'Round each element to the nearest level, with a scale for each index along `axis`.'
+@overload
+def quantize_per_tensor(input: Array, scale: _float, zero_point: _int, dtype: DType) -> Tensor: 'Round each element to the nearest of the levels that lie `scale` apart.'
+@overload
+def quantize_per_tensor(input: Array, scale: Array, zero_point: Array, dtype: DType) -> Tensor: ...
+def quantize_per_tensor_dynamic(input: Array, dtype: DType, reduce_range: _bool) -> Tensor: 'Quantise with levels that span the elements, or else convert to float16.'
+def quantized_batch_norm(input: Array, weight: Array | None, bias: Array | None, mean: Array, var: Array, eps: _float, output_scale: _float, output_zero_point: _int) -> Tensor: 'Normalise each channel by the given statistics.'
+@overload
+def quantized_gru(input: Array, hx: Array, params: Sequence[Array], has_biases: _bool, num_layers: _int, dropout: _float, train: _bool, bidirectional: _bool, batch_first: _bool) -> Tuple[Tensor, Tensor]: 'Run recurrent layers whose weights are int8 or float16.'
+@overload
+def quantized_gru(data: Array, batch_sizes: Array, hx: Array, params: Sequence[Array], has_biases: _bool, num_layers: _int, dropout: _float, train: _bool, bidirectional: _bool) -> Tuple[Tensor, Tensor]: ...
+@overload
+def quantized_lstm(input: Array, hx: Sequence[Array], params: Sequence[Array], has_biases: _bool, num_layers: _int, dropout: _float, train: _bool, bidirectional: _bool, batch_first: _bool, *, dtype: DType | None = ..., use_dynamic: _bool = ...) -> Tuple[Tensor, Tensor, Tensor]: 'Run recurrent layers whose weights are int8 or float16.'
+@overload
+def quantized_lstm(data: Array, batch_sizes: Array, hx: Sequence[Array], params: Sequence[Array], has_biases: _bool, num_layers: _int, dropout: _float, train: _bool, bidirectional: _bool, *, dtype: DType | None = ..., use_dynamic: _bool = ...) -> Tuple[Tensor, Tensor, Tensor]: ...
+def quantized_max_pool1d(input: Array, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., dilation: _int | Sequence[_int] = ..., ceil_mode: _bool = ...) -> Tensor: 'Choose among the levels of a tensor.'
+def quantized_max_pool2d(input: Array, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., dilation: _int | Sequence[_int] = ..., ceil_mode: _bool = ...) -> Tensor: 'Choose among the levels of a tensor.'
+def quantized_max_pool3d(input: Array, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., dilation: _int | Sequence[_int] = ..., ceil_mode: _bool = ...) -> Tensor: 'Choose among the levels of a tensor.'
 def rad2deg(input: Array, *, out: Any = ...) -> Tensor: 'The value in degrees of each element.'
 def rad2deg_(input: Array) -> Tensor: 'The value in degrees of each element. In place.'
 @overload

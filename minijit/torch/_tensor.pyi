@@ -414,6 +414,7 @@ class Tensor:
     def deg2rad(self) -> Tensor: 'The value in radians of each element.'
     def deg2rad_(self) -> Tensor: 'The value in radians of each element. In place.'
     def dense_dim(self) -> _int: 'The number of dimensions.'
+    def dequantize(self) -> Tensor: 'The float32 numbers that the levels stand for.'
     def det(self) -> Tensor: 'The determinant of each matrix.'
     def detach(self) -> Tensor: 'A view of the whole tensor.'
     def detach_(self) -> Tensor: 'The tensor itself, which no longer requires a gradient.'
@@ -701,7 +702,7 @@ class Tensor:
     def indices(self) -> Tensor: 'Fails when it is reached: minijit has no sparse tensors.'
     def inner(self, other: Array) -> Tensor: 'The sum of products over the last dimension of each tensor.'
     def instance_norm(self, weight: Array | None, bias: Array | None, running_mean: Array | None, running_var: Array | None, use_input_stats: _bool, momentum: _float, eps: _float, cudnn_enabled: _bool) -> Tensor: 'Normalise each channel of each sample by its own statistics, or by running ones.'
-    def int_repr(self) -> Tensor: 'Fails when it is reached: minijit has no quantised tensors.'
+    def int_repr(self) -> Tensor: 'The levels of a quantised tensor.'
     def inverse(self) -> Tensor: 'The inverse of each matrix.'
     def is_coalesced(self) -> _bool: 'Fails when it is reached: minijit has no sparse tensors.'
     def is_complex(self) -> _bool: 'Whether the elements are complex numbers.'
@@ -1042,15 +1043,35 @@ class Tensor:
     def prod(self, dim: _int, keepdim: _bool = ..., *, dtype: DType | None = ...) -> Tensor: ...
     def put(self, index: Array, source: Array, accumulate: _bool = ...) -> Tensor: 'The reverse of `take`: the tensor with values put, or added, at flat positions.'
     def put_(self, index: Array, source: Array, accumulate: _bool = ...) -> Tensor: 'The reverse of `take`: the tensor with values put, or added, at flat positions. In place.'
-    def q_scale(self) -> _float: 'Fails when it is reached: minijit has no quantised tensors.'
-    def q_zero_point(self) -> _int: 'Fails when it is reached: minijit has no quantised tensors.'
+    def q_per_channel_axis(self) -> _int: 'The dimension of the channels of a quantised tensor.'
+    def q_per_channel_scales(self) -> Tensor: 'The scales of a quantised tensor.'
+    def q_per_channel_zero_points(self) -> Tensor: 'The zero points of a quantised tensor.'
+    def q_scale(self) -> _float: 'The scale of a quantised tensor.'
+    def q_zero_point(self) -> _int: 'The zero point of a quantised tensor.'
     def qr(self, some: _bool = ...) -> Any: 'Orthonormal columns and an upper triangle whose product is the matrix.'
+    def qscheme(self) -> _int: 'The code of the scheme of a quantised tensor.'
     @overload
     def quantile(self, q: Array, dim: _int | None = ..., keepdim: _bool = ..., *, interpolation: _str = ...) -> Tensor: 'The value below which the share `q` of the elements lie.'
     @overload
     def quantile(self, q: _float, dim: _int | None = ..., keepdim: _bool = ..., *, interpolation: _str = ...) -> Tensor: ...
-    def quantize_per_channel(self, scales: Array, zero_points: Array, axis: _int, dtype: DType) -> Tensor: 'Fails when it is reached: minijit has no quantised tensors.'
-    def quantize_per_tensor(self, scale: _float, zero_point: _int, dtype: DType) -> Tensor: 'Fails when it is reached: minijit has no quantised tensors.'
+    def quantize_per_channel(self, scales: Array, zero_points: Array, axis: _int, dtype: DType) -> Tensor: 'Round each element to the nearest level, with a scale for each index along `axis`.'
+    @overload
+    def quantize_per_tensor(self, scale: _float, zero_point: _int, dtype: DType) -> Tensor: 'Round each element to the nearest of the levels that lie `scale` apart.'
+    @overload
+    def quantize_per_tensor(self, scale: Array, zero_point: Array, dtype: DType) -> Tensor: ...
+    def quantize_per_tensor_dynamic(self, dtype: DType, reduce_range: _bool) -> Tensor: 'Quantise with levels that span the elements, or else convert to float16.'
+    def quantized_batch_norm(self, weight: Array | None, bias: Array | None, mean: Array, var: Array, eps: _float, output_scale: _float, output_zero_point: _int) -> Tensor: 'Normalise each channel by the given statistics.'
+    @overload
+    def quantized_gru(self, hx: Array, params: Sequence[Array], has_biases: _bool, num_layers: _int, dropout: _float, train: _bool, bidirectional: _bool, batch_first: _bool) -> Tuple[Tensor, Tensor]: 'Run recurrent layers whose weights are int8 or float16.'
+    @overload
+    def quantized_gru(self, batch_sizes: Array, hx: Array, params: Sequence[Array], has_biases: _bool, num_layers: _int, dropout: _float, train: _bool, bidirectional: _bool) -> Tuple[Tensor, Tensor]: ...
+    @overload
+    def quantized_lstm(self, hx: Sequence[Array], params: Sequence[Array], has_biases: _bool, num_layers: _int, dropout: _float, train: _bool, bidirectional: _bool, batch_first: _bool, *, dtype: DType | None = ..., use_dynamic: _bool = ...) -> Tuple[Tensor, Tensor, Tensor]: 'Run recurrent layers whose weights are int8 or float16.'
+    @overload
+    def quantized_lstm(self, batch_sizes: Array, hx: Sequence[Array], params: Sequence[Array], has_biases: _bool, num_layers: _int, dropout: _float, train: _bool, bidirectional: _bool, *, dtype: DType | None = ..., use_dynamic: _bool = ...) -> Tuple[Tensor, Tensor, Tensor]: ...
+    def quantized_max_pool1d(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., dilation: _int | Sequence[_int] = ..., ceil_mode: _bool = ...) -> Tensor: 'Choose among the levels of a tensor.'
+    def quantized_max_pool2d(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., dilation: _int | Sequence[_int] = ..., ceil_mode: _bool = ...) -> Tensor: 'Choose among the levels of a tensor.'
+    def quantized_max_pool3d(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., dilation: _int | Sequence[_int] = ..., ceil_mode: _bool = ...) -> Tensor: 'Choose among the levels of a tensor.'
     def rad2deg(self) -> Tensor: 'The value in degrees of each element.'
     def rad2deg_(self) -> Tensor: 'The value in degrees of each element. In place.'
     @overload

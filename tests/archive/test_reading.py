@@ -75,7 +75,6 @@ DAMAGED = {
     "`os.mkdir`": lambda: holding("int", b"cos\nmkdir\nX\1\0\0\0a\x85R"),
     "does not define the type `__torch__.N`": lambda: holding("__torch__.N", b"N"),
     "code is not valid": lambda: holding("List[int", b"N"),
-    "quantised": lambda: holding("__torch__.torch.classes.quantized.Conv", b"N"),
     r"C\+\+ class": lambda: holding("__torch__.torch.classes.audio.Reader", b"N"),
 }
 

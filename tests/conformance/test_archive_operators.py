@@ -186,5 +186,6 @@ def test_loaded_operator_has_pytorchs_meaning(kind):
 
 def test_pytorch_has_each_operator_on_tensors_that_is_saved_as_it_is():
     kinds = [each for each in REGISTRY.names() if each.startswith(("aten::", "prim::"))]
+    kinds.remove("aten::unpack")  # a method of packed parameters, which `save` refuses to print
     on_tensors = [each for each in kinds if any(map(is_on_tensors, REGISTRY.operators_for(each)))]
     assert not [each for each in on_tensors if not torch._C._jit_get_schemas_for_operator(each)]

@@ -140,16 +140,10 @@ def package(stream):
         exporter.save_pickle("model", "model.pkl", [1])
 
 
-def quantised(stream):
-    model = torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.Linear(2, 2)))
-    torch.jit.save(torch.jit.script(model), stream)
-
-
 LOOK_ALIKES = {
     "`torch.save`": lambda f: torch.save({"weight": torch.ones(1)}, f),
     "checkpoint": lambda f: torch.save([1], f, _use_new_zipfile_serialization=False),
     "`torch.package`": package,
-    "quantised": quantised,
     "sparse": lambda f: torch.jit.save(torch.jit.script(Holder(torch.eye(2).to_sparse())), f),
 }
 

@@ -19,6 +19,7 @@ from tests.support.stubs import has_tensors
 
 OUR_OWN = {
     "PyTorch's hides a write, so that TorchScript drops the call": r"_no_grad_embedding_renorm_\(",
+    "packed parameters are tensors here": r"quantized_(lstm|gru)\.|unpack\(",
     "a kernel cannot see the type of an empty list": r"(as_)?tensor.(int|bool)_list",
     "eager PyTorch takes the call": r"(true_divide|divide|multiply|subtract).Scalar\w*_out"
     r"|arange.start_out|bernoulli.float_out",

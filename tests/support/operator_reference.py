@@ -44,14 +44,16 @@ def row(name, in_place):
 def reference():
     files = {}
     for each in REGISTRY:
-        if each.is_builtin and has_tensors(each):
+        # Only PyTorch's converters write calls to `quantized::`. They have a page of their own.
+        if each.is_builtin and has_tensors(each) and not each.name.startswith("quantized::"):
             files.setdefault(each.name, each.file)
     # An in-place form is a mark in the row of the operator that it belongs to.
     in_place = {name: IN_PLACE.name(name) for name in files}
     names = sorted(set(files) - set(in_place.values()), key=lambda name: (files[name], name))
     text = ""
     for file, group in itertools.groupby(names, files.get):
-        title = Path(file).stem.replace("_", " ").capitalize()
+        prefix = "quantised " * (Path(file).parent.name == "quantised")
+        title = (prefix + Path(file).stem.replace("_", " ")).capitalize()
         about = ast.get_docstring(ast.parse(Path(file).read_bytes())).splitlines()[0]
         text += f"\n### {title}\n\n{about}\n\n"
         text += "| Operator | Forms | Gives |\n| --- | --- | --- |\n"

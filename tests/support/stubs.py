@@ -162,6 +162,7 @@ def summary(operator):
 
 def public_names(prefix=""):
     names = [n.removeprefix(prefix) for n in REGISTRY.names_in("aten") if n.startswith(prefix)]
+    names = [name for name in names if name != "unpack"]  # a method of packed parameters
     return [name for name in names if name[0].islower() or name in SETTINGS]
 
 

@@ -16,6 +16,7 @@ from minijit.archive.declarations import Statement, constant_index
 from minijit.archive.dialect import as_python
 from minijit.archive.reading.semantics import apply_torchscript_semantics
 from minijit.archive.reading.upgraders import upgrader
+from minijit.archive.records.unpickler import PACKED
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import dialects, hints
 from minijit.frontend.builtins import reflection
@@ -92,7 +93,7 @@ class _ArchiveResolver(Resolver):
 
     def resolve_type(self, name: str, at: Span) -> Type | None:
         if name.startswith("__torch__.torch.classes."):
-            return types.OpaqueType(name)
+            return types.TENSOR if name.startswith(PACKED) else types.OpaqueType(name)
         return self.library.find_type(name) if name.startswith("__torch__.") else None
 
 

@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from minijit import dtypes, limits, types
+from minijit.archive.records.unpickler import QUANTISED, QUANTISED_TENSOR
 from minijit.archive.storages import View, views_of
 from minijit.diagnostics import ArchiveError
 from minijit.dtypes import Array
 from minijit.operators.traits import traits_of
 from minijit.types import Type, own_type
 from minijit.values import Device, Instance
+
+_TYPE_TAG = "torch.jit._pickle.restore_type_tag"
 
 
 class Pickler:
@@ -46,12 +49,12 @@ class Pickler:
         named = {f"{self._name}/{key}": storage for key, storage in enumerate(self._storages)}
         return {**named, f"{self._name}.pkl": bytes(data + b".")}
 
-    def _storage(self, storage: Array, is_bfloat16: bool) -> bytes:
+    def _storage(self, storage: Array, is_bfloat16: bool, name: str = "") -> bytes:
         """A reference to a storage. It is memoised, or PyTorch would read it once per tensor."""
         if id(storage) in self._memo:
             return self._recall(storage)
         title = "BFloat16" if is_bfloat16 else dtypes.BY_DTYPE[storage.dtype].title
-        kind = _global(f"torch.{title}Storage")
+        kind = _global(name or f"torch.{title}Storage")
         rest = map(_plain, (str(len(self._storages)), "cpu", len(storage)))
         self._storages.append(_narrowed(storage) if is_bfloat16 else storage)
         return b"".join([b"(", _plain("storage"), kind, *rest, b"tQ", self._remember(storage)])
@@ -81,13 +84,45 @@ class Pickler:
         self._unfinished.add(id(value))
         if type is types.ANY:
             self._count_items(value, what)
-        if isinstance(value, np.ndarray):
+        if isinstance(value, np.ndarray) and value.dtype.names:
+            self._write_quantised(value)
+        elif isinstance(value, np.ndarray):
             said = traits_of(value).requires_grad
             requires_grad = is_parameter if said is None else said
             self._parts.append((value, requires_grad and value.dtype.kind in "fc"))
         else:
             self._write_new(value, own_type(value, type), what)
         self._parts.append(self._remember(value))
+
+    def _write_quantised(self, value: Any) -> None:
+        """Write a quantised tensor, packed parameters, or a part of their state."""
+        from minijit.archive.records import quantised
+        from minijit.operators.library.quantised import packing, tensors
+
+        add = self._parts.append
+        if isinstance(value, tuple | quantised.Typed):
+            add(b"(" if isinstance(value, tuple) else _global(_TYPE_TAG) + b"](")
+            for item in value:
+                self._write_quantised(item)
+            tag = f"List[{getattr(value, 'element', '')}]"
+            add(b"t" if isinstance(value, tuple) else b"e" + _plain(tag) + b"\x86R")
+        elif packing.is_packed(value):
+            add(_global(quantised.class_of(value)) + b")\x81")
+            self._write_quantised(quantised.state_of(value))
+            add(b"b")
+        elif tensors.is_quantised(value):
+            scheme, levels = tensors.scheme_of(value), np.array(value["levels"], order="C")
+            kind = next(name for name, code in QUANTISED.items() if code == scheme.code)
+            strides = tuple(each // levels.itemsize for each in levels.strides)
+            storage = self._storage(levels.ravel(), False, kind)
+            add(_global(QUANTISED_TENSOR) + b"(" + storage)
+            add(b"".join(map(_plain, (0, levels.shape, strides))))
+            add(b"(" + _global(quantised.SCHEMES[scheme.kind]))
+            for item in quantised.parameters_of(scheme):
+                self._write_quantised(item)
+            add(b"t" + _plain(False) + _global("collections.OrderedDict") + b")RtR")
+        else:
+            add((value.copy(), False) if isinstance(value, np.ndarray) else _plain(value))
 
     def _count_items(self, value: Any, what: str) -> int:
         """Count a value's items as if none were shared, and refuse too many repeats.
@@ -125,11 +160,11 @@ class Pickler:
                 add(b"t")
             case list() | dict():
                 is_list = isinstance(value, list)
-                add(_global("torch.jit._pickle.restore_type_tag") + (b"](" if is_list else b"}("))
+                add(_global(_TYPE_TAG) + (b"](" if is_list else b"}("))
                 for entry in zip(value) if isinstance(value, list) else value.items():
                     for item, element in zip(entry, type.parts):
                         self._write(item, element, what)
-                add((b"e" if is_list else b"u") + _plain(self._spell(type)) + b"\x86R")
+                add((b"e" if is_list else b"u") + _plain(self._tag(value, type)) + b"\x86R")
             case Instance():
                 add(self._class(value.type) + b")\x81")
                 self._write_state(value)
@@ -137,6 +172,19 @@ class Pickler:
             case _:
                 kind = value.__class__.__name__
                 raise ArchiveError(f"{what} cannot be saved: PyTorch's format has no `{kind}`")
+
+    def _tag(self, container: Any, type: Type) -> str:
+        """The type of a list or dict. Packed parameters are tensors here, but not in PyTorch."""
+        first = next(iter(container.values() if isinstance(container, dict) else container), None)
+        if (
+            isinstance(first, np.ndarray)
+            and first.dtype.names
+            and "levels" not in first.dtype.names
+        ):
+            from minijit.archive.records.quantised import class_of
+
+            return self._spell(type).replace("Tensor", class_of(first))
+        return self._spell(type)
 
     def _write_state(self, instance: Instance) -> None:
         type = instance.type

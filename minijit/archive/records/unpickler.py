@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from minijit import dtypes, types
+from minijit import dtypes, limits, types
 from minijit.archive.records.container import RecordReader, damaged
 from minijit.archive.records.type_check import TypeChecker
 from minijit.archive.storages import View
@@ -26,14 +26,21 @@ from minijit.operators.traits import Traits, traits_of, with_traits
 from minijit.types import Type
 from minijit.values import Device, Instance
 
-QUANTISED = "the model is quantised, and minijit runs only dense float and integer tensors"
+# PyTorch's classes of packed parameters. minijit holds their objects as tensors.
+PACKED = ("__torch__.torch.classes.quantized.", "__torch__.torch.classes.rnn.")
+# The storages of quantised tensors, with the code of each one's dtype.
+QUANTISED = {"torch.QInt8Storage": 12, "torch.QUInt8Storage": 13, "torch.QInt32Storage": 14}
+QUANTISED_TENSOR = "torch._utils._rebuild_qtensor"
 
 _STORAGES = {f"torch.{each.title}Storage": each for each in dtypes.SCALAR_TYPES}
+_STORAGES |= {name: dtypes.BY_CODE[code] for name, code in zip(QUANTISED, (1, 0, 3))}
 _LISTS = {f"torch.jit._pickle.build_{kind}list" for kind in ("int", "double", "bool", "tensor")}
 _TYPE_TAG, _TENSOR = "torch.jit._pickle.restore_type_tag", "torch._utils._rebuild_tensor_v2"
 _PARAMETER = "torch._utils._rebuild_parameter"  # in the weights of older `.pt2` files
 _NAMES = {*_STORAGES, *_LISTS, _TYPE_TAG, _TENSOR, _PARAMETER}
-_NAMES |= {"collections.OrderedDict", "torch.device", "builtins.complex"}
+_NAMES |= {"collections.OrderedDict", "torch.device", "builtins.complex", QUANTISED_TENSOR}
+_NAMES |= {f"torch.per_{each}_affine" for each in ("tensor", "channel")}
+_NAMES |= {"torch.per_channel_affine_float_qparams"}
 
 _LITERALS = {b"N": None, b"\x88": True, b"\x89": False, b")": ()}
 _NUMBERS = {b"K": "B", b"M": "<H", b"J": "<i", b"G": ">d"}
@@ -51,6 +58,7 @@ class _Elements:
 
     array: Array
     is_bfloat16: bool = False
+    quantised: int | None = None  # the code of the dtype, if these are levels
 
     # Each is made once, however many tensors ask for it.
     @cached_property
@@ -83,6 +91,7 @@ class Unpickler:
         self._stream = io.BytesIO(reader.read(f"{name}.pkl", reader.text_limit))
         self._storages: dict[tuple[str, str], _Elements] = {}
         self._checker = TypeChecker()
+        self._room_to_pack = limits.ARCHIVE_BYTES + reader.growth
 
     def load(self) -> Any:
         try:
@@ -143,10 +152,12 @@ class Unpickler:
         return stack.pop()
 
     def _global(self, name: str) -> _Global | Type:
+        if name.startswith(PACKED):
+            return _Global(name)
         if name.startswith("__torch__."):
             return self._find_type(name)
-        if name.startswith(("torch._utils._rebuild_qtensor", "torch.QInt", "torch.QUInt")):
-            raise ArchiveError(QUANTISED)
+        if name.startswith("torch.QUInt") and name not in QUANTISED:
+            raise ArchiveError("the model has tensors of under 8 bits, which minijit lacks")
         if name == "torch._utils._rebuild_sparse_tensor":
             raise ArchiveError("the model has sparse tensors, and minijit runs only dense ones")
         if name not in _NAMES:
@@ -164,6 +175,12 @@ class Unpickler:
                 instance = Instance(subject.type)
                 self._checker.restore(instance, argument)
                 return instance
+            case b"\x81", _Global(name) if name.startswith(PACKED):
+                return subject
+            case b"b", _Global(name) if name.startswith(PACKED):
+                return self._packed(name, argument)
+            case b"R", _Global(name) if name == QUANTISED_TENSOR:
+                return self._quantised(*argument)
             case b"b", dict():  # a state dict, whose attributes say nothing of its tensors
                 return subject
             case b"R", types.EnumType():
@@ -173,6 +190,38 @@ class Unpickler:
                 return _call(subject.text, argument, self._trusts_grad)
         raise TypeError("this cannot be called or built")
 
+    def _packed(self, name: str, state: Any) -> Array:
+        from minijit.archive.records.quantised import read_packed
+
+        try:
+            record = read_packed(name, state)
+        except RuntimeError as error:
+            raise damaged(f"a `{name.rpartition('.')[2][:200]}` is not valid: {error}") from None
+        self._spend(record.nbytes)
+        return record
+
+    def _quantised(
+        self, storage: Any, offset: Any, shape: Any, strides: Any, parameters: Any, *_: Any
+    ) -> Array:
+        from minijit.archive.records.quantised import read_tensor
+
+        match storage, parameters:
+            case _Elements(array, _, int(code)), (_Global(scheme), *rest):
+                layout = _Elements(array), offset, shape, strides, False, None
+                try:
+                    tensor = read_tensor(_call(_TENSOR, layout, False), code, scheme, rest)
+                except RuntimeError as error:
+                    raise damaged(f"a quantised tensor is not valid: {error}") from None
+                self._spend(sum(map(len, tensor.dtype.names or ())))
+                return tensor
+        raise TypeError("this is not a quantised tensor")
+
+    def _spend(self, size: int) -> None:
+        """Count bytes that were copied from storages, which a pickle can ask for without end."""
+        self._room_to_pack -= size
+        if self._room_to_pack < 0:
+            raise ArchiveError("its quantised weights are too large for the size of the file")
+
     def _storage(self, identity: Any) -> _Elements:
         match identity:
             # A sixth field once described a view of the storage, and is None where there is none.
@@ -180,9 +229,9 @@ class Unpickler:
                 kind in _STORAGES and view in ([], [None])
             ):
                 if (kind, key) not in self._storages:
-                    record = f"{self._name}/{key}"
+                    record, code = f"{self._name}/{key}", QUANTISED.get(kind)
                     elements = read_elements(self._reader, record, _STORAGES[kind], count)
-                    self._storages[kind, key] = _Elements(elements, "BFloat16" in kind)
+                    self._storages[kind, key] = _Elements(elements, "BFloat16" in kind, code)
                 return self._storages[kind, key]
         raise TypeError("this is not a storage")
 
@@ -241,6 +290,8 @@ def _call(name: str, arguments: Any, trusts_grad: bool) -> Any:
         case _, (_Elements() as storage, int(offset), tuple(shape), tuple(strides), grad, _, *more):
             if name != _TENSOR or any(type(each) is not int for each in (*shape, *strides)):
                 raise TypeError("this is not a tensor")
+            if storage.quantised is not None:
+                raise TypeError("these levels have no scale")
             flags = dict(*more)
             storage = storage.conjugated if flags.get("conj") else storage
             storage = storage.negated if flags.get("neg") else storage

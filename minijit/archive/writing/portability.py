@@ -20,6 +20,7 @@ from minijit.ir import Node, Value
 from minijit.ir.primitives import kinds
 from minijit.operators.library.torchscript import PREFIX, is_plain_format
 from minijit.registry import Operator
+from minijit.registry.operator import QuantisedKernel
 from minijit.types import BOOL, COMPLEX, FLOAT, INT, STR, TENSOR, Type
 
 # What stand-ins call as `HELPER.name`: each one's signature and body.
@@ -57,6 +58,7 @@ _REFUSED = {
 }
 _FORMATTING = ("aten::str", "aten::format", "aten::percentFormat")
 _VIEWS_IN_PLACE = kinds("aten", "t_ transpose_ swapaxes_ swapdims_ squeeze_ unsqueeze_ as_strided_")
+_PACKED = re.compile(r"Tensor (packed|w_ih)|Tensor\[\] params|_prepack|_from_steps")
 _ANY_DICT = types.DictType(types.ANY, types.ANY)
 _READING = ("py::list", "py::len", "py::__getitem__")
 _CONVERSION = re.compile(r"%[^a-zA-Z%]*.?")
@@ -149,6 +151,10 @@ def stand_in(node: Node, refusal: Callable[[str, Node], Error]) -> str | None:
         return numbers.kind_test(node.attributes["types"])
     if operator is None or not operator.is_builtin:
         return None  # a user can register their own operator in PyTorch too
+    if isinstance(operator.kernel, QuantisedKernel) and _PACKED.search(str(operator.schema)):
+        raise refusal(
+            "packed parameters are saved only with the code that they were loaded with", node
+        )
     if kind in _FORMATTING:
         return _formatting(node, refusal)
     if kind in ("aten::tensor", "aten::as_tensor"):

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from minijit import limits
 from minijit.analysis.effects import is_mutable, only_reads
 from minijit.analysis.liveness import Liveness
-from minijit.analysis.tensors import rank_of
+from minijit.analysis.tensors import is_inferred, rank_of
 from minijit.backends.numpy.elements import spell_element
 from minijit.backends.numpy.names import Names, Spelling
 from minijit.backends.numpy.scalars import spell_plain
@@ -215,7 +215,8 @@ class _Writer:
         if node.kind in CALLS:
             call = self.names.data(self.make_kernel(node), "call")
             return f"yield {call}({self.listed(node.inputs)})"
-        if operator and operator.is_builtin and len(node.outputs) == 1 and rank_of(node.output):
+        has_rank = len(node.outputs) == 1 and is_inferred(node.output) and rank_of(node.output)
+        if operator and operator.is_builtin and has_rank:
             kernel = operator.kernel  # only a 0-d result could come as a scalar
         else:
             kernel = self.make_kernel(node)

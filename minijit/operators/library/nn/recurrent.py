@@ -33,6 +33,7 @@ class Cell(NamedTuple):
     states: int
     # The next state, from the input's and the hidden state's shares of the gates.
     step: Callable[[Array, Array, State], State]
+    rounded: Callable[[Array], Array] = np.asarray  # what a layer does to an input of a product
 
 
 def _lstm_step(from_input: Array, gates: Array, state: State) -> State:
@@ -51,7 +52,7 @@ def _gru_step(from_input: Array, from_hidden: Array, state: State) -> State:
     return ((state[0] - new) * opened[:, size:] + new,)
 
 
-_CELLS = {
+CELLS = {
     "lstm": Cell("long short-term memory", 4, 2, _lstm_step),
     "gru": Cell("gated recurrent", 3, 1, _gru_step),
     "rnn_tanh": Cell("tanh recurrent", 1, 1, lambda a, b, _: (np.tanh(a + b),)),
@@ -91,11 +92,11 @@ def _run_direction(
     """The outputs of one layer in one direction. `state` is brought up to date in place."""
     w_ih, w_hh, *rest = parameters
     b_ih, b_hh, *projection = rest if has_biases else (None, None, *rest)
-    from_input, recurrent = linear(data, w_ih, b_ih), w_hh.T
+    from_input, recurrent = linear(cell.rounded(data), w_ih, b_ih), w_hh.T
     output = np.empty((len(data), state[0].shape[1]), data.dtype)
     for rows in steps:
         active = [each[: rows.stop - rows.start] for each in state]
-        from_hidden = active[0] @ recurrent
+        from_hidden = cell.rounded(active[0]) @ recurrent
         if b_hh is not None:
             from_hidden += b_hh
         hidden, *others = cell.step(from_input[rows], from_hidden, active)
@@ -105,7 +106,7 @@ def _run_direction(
     return output
 
 
-def _run_packed(
+def run_packed(
     cell: Cell,
     data: Array,
     batch_sizes: Any,
@@ -144,13 +145,13 @@ def _run_packed(
     return tuple(like(each, data) for each in (x, *state))
 
 
-def _run_layers(cell: Cell, input: Array, hx: Any, *options: Any) -> tuple[Array, ...]:
+def run_layers(cell: Cell, input: Array, hx: Any, *options: Any) -> tuple[Array, ...]:
     require_rank(input, "input", 3)
     batch_first = options[-1]
     x = input.swapaxes(0, 1) if batch_first else input
     length, batch, features = x.shape
     data = x.reshape(length * batch, features)
-    output, *state = _run_packed(cell, data, [batch] * length, hx, *options[:-1])
+    output, *state = run_packed(cell, data, [batch] * length, hx, *options[:-1])
     output = output.reshape(length, batch, output.shape[1])
     return output.swapaxes(0, 1) if batch_first else output, *state
 
@@ -166,7 +167,7 @@ def _infer_layers(cell: Cell, input: Any, hx: Any, *options: Any) -> list[Type]:
     return [TensorType(input.dtype, shape) for shape in shapes]
 
 
-for _name, _cell in _CELLS.items():
+for _name, _cell in CELLS.items():
     _hx = "Tensor[] hx" if _cell.states > 1 else "Tensor hx"
     _options = (
         f"{_hx}, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, "
@@ -183,11 +184,11 @@ for _name, _cell in _CELLS.items():
         f"aten::{_name}.input(Tensor input, {_options}, bool batch_first) -> {_results}",
         doc=f"Run {_cell.title} layers over a batch of sequences.",
         infer=functools.partial(_infer_layers, _cell),
-    )(functools.partial(_run_layers, _cell))
+    )(functools.partial(run_layers, _cell))
     op(
         f"aten::{_name}.data(Tensor data, Tensor batch_sizes, {_options}) -> {_results}",
         doc=f"Run {_cell.title} layers over packed sequences.",
-    )(functools.partial(_run_packed, _cell))
+    )(functools.partial(run_packed, _cell))
 
 
 # Packing sequences, and padding them again.

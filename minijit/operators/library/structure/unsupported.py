@@ -51,15 +51,6 @@ REFUSED = {
         "aten::_nested_tensor_from_mask(Tensor t, Tensor mask, bool mask_check=True) -> Tensor",
         "aten::to_padded_tensor(Tensor self, float padding, int[]? output_size=None) -> Tensor",
     ],
-    "minijit has no quantised tensors": [
-        "aten::quantize_per_tensor(Tensor self, float scale, int zero_point, ScalarType dtype)"
-        " -> Tensor",
-        "aten::quantize_per_channel(Tensor self, Tensor scales, Tensor zero_points, int axis,"
-        " ScalarType dtype) -> Tensor",
-        "aten::int_repr(Tensor self) -> Tensor",
-        "aten::q_scale(Tensor self) -> float",
-        "aten::q_zero_point(Tensor self) -> int",
-    ],
 }
 
 for reason, schemas in REFUSED.items():
