@@ -204,8 +204,16 @@ class Tally(nn.Module):
         return x + self.bins[0]
 
 
-def test_a_write_to_a_constant_lasts(backend):
-    frozen = torch.jit.freeze(torch.jit.script(Tally().eval()))
+def traced_tally():
+    total = torch.zeros(X.shape)
+    return torch.jit.trace(lambda x: total.add_(x) * 2, torch.as_tensor(X), check_trace=False)
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: torch.jit.freeze(torch.jit.script(Tally().eval())), traced_tally]
+)
+def test_a_write_to_a_constant_lasts(backend, make):
+    frozen = make()
     ours, theirs = passed(torch.jit, minijit, frozen), passed(torch.jit, torch.jit, frozen)
     assert_both_agree(ours, theirs, X)
     assert_both_agree(passed(minijit, minijit, ours), theirs, X)

@@ -33,7 +33,9 @@ _LONGEST_HISTORY = 64  # each reshaping adds to it, so going on would take quadr
 
 
 def check_writable(e: Emitter, value: Value) -> None:
-    if value in e.notes.global_copies:
+    # In an archive, a write to a tensor constant lasts: `archive.reading.semantics` sees to that.
+    is_state = e.dialect.has_torchscript_semantics and isinstance(value.type, types.TensorType)
+    if value in e.notes.global_copies and not is_state:
         raise global_writes.refusal(e.span)
 
 
