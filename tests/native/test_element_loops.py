@@ -90,7 +90,7 @@ def test_masks():
             apart = x[rows % 3, :, columns]
             return y, x[mask[:, :, 0]], x.masked_select(mask[0]), mask.nonzero(), apart
     """)
-    for limit in (-9.0, 0.0, 2.5, 9.0):
+    for limit in (-9.0, -2.0, 0.0, 2.5, 9.0):
         program.is_native(lambda limit=limit: (normal(3, 6, 150), limit))
 
 

@@ -24,6 +24,7 @@ _INDEX_DTYPES = (dtypes.INT64, dtypes.INT32)
 _MASK_DTYPES = (dtypes.BOOL, dtypes.UINT8)
 _EVERYTHING = slice(None)
 _COST_OF_A_PUT = 16  # in instructions
+_MOSTLY_TRUE = 60  # of 64 flags: then the runs between the false ones are copied in vectors
 
 
 def check_indices(
@@ -354,8 +355,22 @@ def _true_places(code: Traced, mask: Traced, count: Traced) -> Iterator[tuple[Tr
 
         # Going through the bits of a word takes one branch that is hard to predict, and not 64.
         bits = code.let(code.reduce("sum", code.minimum(length - word * 64, 64), bit))
-        with code.repeat(bits.differs(0) & (found < count)):
-            yield (*row, word * 64 + code.apply("count_ones", (bits - 1) & ~bits)), found
+        ones = code.let(code.apply("count_ones", bits))
+        code.set(
+            bits, code.where(found + ones <= count, bits, 0)
+        )  # should a thread change the mask
+        lowest = code.apply("count_ones", (bits - 1) & ~bits)
+        with code.when(ones >= _MOSTLY_TRUE), code.repeat(bits.differs(0)):
+            rest = code.let(bits & (bits + (bits & -bits)))  # without the lowest run of ones
+            start, run = (
+                code.let(word * 64 + lowest),
+                code.let(code.apply("count_ones", bits ^ rest)),
+            )
+            for (i,) in code.each([run]):
+                yield (*row, start + i), found + i
+            code.set_all([bits, found], [rest, found + run])
+        with code.repeat(bits.differs(0)):
+            yield (*row, word * 64 + lowest), found
             code.set_all([bits, found], [bits & (bits - 1), found + 1])
 
 
