@@ -65,6 +65,8 @@ def operate(expr: Expr, args: Sequence[Term]) -> Term:
             return first.shuffle(first, picks) if len(picks) > 1 else first.lane(expr.detail)
         case "bits":
             return first.cast("bitcast", type_of(expr.dtype))
+        case "quotient" if first.lanes > 1:  # past the end of an array a lane holds 0, which traps
+            others = [others[0].equals(0).choose(first.like(1), others[0])]
         case "math":
             return vector_math.call(expr.detail, *args)
         case "libm":
