@@ -21,11 +21,13 @@ import torch
 
 from tests.benchmarks import engines, models, report, zoo
 from tests.benchmarks.engines import ENGINES, STEADY_ALLOCATOR, first_result
+from tests.benchmarks.numpy_kernels import KERNELS
 from tests.conformance.oracle import to_torch
 
 WORKLOADS = engines.workloads()
 GROUPS = {name: each.group for name, each in WORKLOADS.items()}
 GROUPS |= dict.fromkeys(models.NAMES, "models") | dict.fromkeys(zoo.MODELS, "networks")
+GROUPS |= dict.fromkeys(KERNELS, "numpy")
 PEER_GROUPS = {
     "torch.compile": "fused",
     "jax.jit": "fused",
@@ -147,6 +149,21 @@ def time_network(chosen, name, scratch, rounds):
     }
 
 
+def time_kernels(chosen, names, scratch, rounds):
+    """Each engine's best figures for each kernel. The first engine's answers are the oracle."""
+    found = {name: {} for name in names}
+    for engine in chosen * rounds:
+        print(f"{engine}: {len(names)} numpy kernels", file=sys.stderr, flush=True)
+        for name, run in in_process(scratch, engine, engines.measure_kernels, names).items():
+            best = found[name].setdefault(engine, run)
+            best["steady"] = min(best["steady"], run["steady"])
+            want, problem = found[name][chosen[0]]["answer"], f"{engine} is wrong on {name}"
+            np.testing.assert_allclose(
+                run["answer"], want, 1e-6, 1e-9, err_msg=problem, strict=True
+            )
+    return found
+
+
 def time_cold_start(scratch):
     """(seconds, megabytes) from a new process to Silero VAD's first answer, with no cache."""
     task, answers = task_and_answers("silero-vad", 1)
@@ -187,7 +204,8 @@ def main():
     results, pair = report.Results(GROUPS, options.rounds), ["minijit", "TorchScript"]
     chosen = [each for each in ENGINES if each in (*pair, *options.beside)]
     networks = [name for name in names if name in zoo.MODELS]
-    names = [name for name in names if name not in networks]
+    kernels = [name for name in names if name in KERNELS]
+    names = [name for name in names if name not in (*networks, *kernels)]
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         if "steady" in options.parts or "growth" in options.parts:
@@ -196,6 +214,9 @@ def main():
             peers = [each for each in NETWORK_ENGINES if each in chosen]
             for name in networks:
                 results.networks[name] = time_network(peers, name, scratch, options.rounds)
+        if "steady" in options.parts and kernels:
+            peers = ["numpy", "minijit", *{"Numba"} & {*chosen}]
+            results.kernels = time_kernels(peers, kernels, scratch, options.rounds)
         if "growth" in options.parts:
             programs = [name for name in names if GROUPS[name] in GROWING]
             results.larger = {each: run_engine(each, programs, scratch, size=10) for each in pair}

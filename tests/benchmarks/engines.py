@@ -4,6 +4,7 @@ Each engine has a process to itself, with its default threads, because idle thre
 The job file holds a function of this module and its arguments, and is replaced by the result.
 """
 
+import functools
 import importlib
 import pickle
 import sys
@@ -197,6 +198,25 @@ def measure_programs(engine_name, tasks, steady):
         workloads()
         engine.compile("warm_up")(engine.convert(np.ones(1 << 16, np.float32)))
     return {name: measure(engine, name, task, steady) for name, task in tasks.items()}
+
+
+def measure_kernels(engine_name, names):
+    """Times numpy code, which each engine gets unchanged. The answer is the last call's."""
+    from tests.benchmarks.numpy_kernels import KERNELS
+
+    found = {}
+    for name in names:
+        function, make_inputs = KERNELS[name]
+        if engine_name == "minijit":
+            function = importlib.import_module("minijit").script(function, dialect="numpy")
+        elif engine_name == "Numba":
+            function = importlib.import_module("numba").njit(function)
+        call = functools.partial(function, *make_inputs())
+        start = time.perf_counter()
+        call()
+        found[name] = {"first": time.perf_counter() - start, "steady": best_seconds(call)}
+        found[name]["answer"] = np.asarray(call())
+    return found
 
 
 def main(job):

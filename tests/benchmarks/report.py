@@ -33,6 +33,7 @@ class Results:
     usual: dict = field(default_factory=dict)  # [engine][program][what]: seconds
     larger: dict = field(default_factory=dict)  # the same at ten times the size
     networks: dict = field(default_factory=dict)  # [network][engine][what]
+    kernels: dict = field(default_factory=dict)  # [numpy kernel][engine][what]
     cold: dict = field(default_factory=dict)  # [engine]: (seconds, megabytes)
 
     @property
@@ -166,6 +167,19 @@ def networks(results, what, shown, rivals=None):
     return table(["Network", *engines, f"Against {against}"], rows)
 
 
+def kernels(results):
+    engines = list(next(iter(results.kernels.values())))
+    rivals = [each for each in engines if each != "minijit"]
+    rows, ratios = [], []
+    for name, found in results.kernels.items():
+        ratios.append([found[each]["steady"] / found["minijit"]["steady"] for each in rivals])
+        seconds = [found[each]["steady"] for each in engines]
+        rows.append([f"`{name}`", *map(duration, seconds), *map(times, ratios[-1])])
+    for title, total in {"Geometric mean": statistics.geometric_mean, "Worst": min}.items():
+        rows.append([title, *[""] * len(engines), *(times(total(each)) for each in zip(*ratios))])
+    return table(["Kernel", *engines, *(f"Against {each}" for each in rivals)], rows)
+
+
 def markdown(results):
     parts = [
         f"Measured by `make bench` on {machine()}.",
@@ -193,6 +207,13 @@ def markdown(results):
             networks(results, "start", duration, ["ONNX Runtime"]),
             "That process's peak memory:",
             networks(results, "memory", lambda peak: f"{peak:.0f} MB", ["ONNX Runtime"]),
+        ]
+    if results.kernels:
+        parts += [
+            "## numpy code",
+            "Each engine runs the same function, and its answers are checked against numpy's. "
+            "Numba's is `njit` without options, which uses one thread. Warmed-up calls:",
+            kernels(results),
         ]
     if results.larger.get("minijit"):
         parts += ["## At ten times the size", "In brackets: how the time grew.", growth(results)]
