@@ -41,7 +41,8 @@ format: .venv/lint/ready
 
 fuzz: .venv/test/ready
 	$(<D)/bin/python $(PYTEST) -n auto --fuzz-programs 50000 --fuzz-rounds 100 $(ARGS) \
-		tests/native/test_random_programs.py tests/native/test_dense_groups.py tests/fuzz
+		tests/native/test_random_programs.py tests/native/test_dense_groups.py tests/fuzz \
+		tests/numpy_code/test_table.py
 
 goldens: .venv/test/ready
 	$(<D)/bin/python $(PYTEST) --update-goldens $(ARGS)

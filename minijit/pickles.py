@@ -37,6 +37,8 @@ _HOMES = {
     "minijit.archive.declarations": "Statement Declaration",
     "minijit.archive.storages": "View",
     "minijit.api.functions": "ScriptFunction",
+    "minijit.api.numpy_functions": "NumpyFunction",
+    "minijit.sources.numpy.snapshots": "Snapshot",
     "minijit.api.objects": "wrap",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}

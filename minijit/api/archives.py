@@ -72,7 +72,7 @@ def save(
     if isinstance(obj, ScriptModule):
         root = obj._instance
     elif isinstance(obj, ScriptFunction) and obj._receiver is None:
-        root = as_module(obj._function)
+        root = as_module(obj._to_save())
     elif isinstance(obj, ScriptFunction | ScriptObject):
         raise ArchiveError("an archive holds a function or a whole module, not a method or object")
     else:

@@ -97,7 +97,7 @@ def explain(fn: Any, /, *args: Any, **kwargs: Any) -> Explanation:
     """
     from minijit.passes.pipeline import infer_types
 
-    function = function_of(fn)
+    function, args, kwargs = function_of(fn)._for_call(args, kwargs)
     executor, arguments = function._executor, function._script_arguments(Crossing(), args, kwargs)
     if executor.backend == "interpreter":
         graph = infer_types(function._function.graph, *arguments)

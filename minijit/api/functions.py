@@ -76,7 +76,22 @@ class ScriptFunction(CompiledCallable):
 
     def graph_for(self, *args: Any, **kwargs: Any) -> Graph:
         """The optimised graph that a call with these arguments runs."""
-        return self._executor.graph_for(*self._script_arguments(Crossing(), args, kwargs))
+        own, args, kwargs = self._for_call(args, kwargs)
+        return own._executor.graph_for(*own._script_arguments(Crossing(), args, kwargs))
+
+    # numpy code, which has a graph for each kind of call, overrides these three.
+
+    def _for_call(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[ScriptFunction, tuple[Any, ...], dict[str, Any]]:
+        """The function that a call runs, and what it is given."""
+        return self, args, kwargs
+
+    def _to_save(self) -> Function:
+        return self._function
+
+    def _on_backend(self, backend: str | None) -> ScriptFunction:
+        return ScriptFunction(self._function, backend, self._receiver)
 
     def save(
         self,

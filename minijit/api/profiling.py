@@ -86,7 +86,7 @@ def profile(fn: Any, /, *args: Any, **kwargs: Any) -> Profile:
     Fused code has no lines, so the optimised graph is timed one operator at a time. A function
     that prints, draws random numbers or changes its arguments or its module is run just once.
     """
-    function = function_of(fn)
+    function, args, kwargs = function_of(fn)._for_call(args, kwargs)
     executor, crossing, clock = function._executor, Crossing(), _Clock()
     arguments = function._script_arguments(crossing, args, kwargs)
     graph = function._function.graph

@@ -6,8 +6,8 @@ import functools
 import math
 import sys
 from collections.abc import Callable
-from types import FrameType
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from types import FrameType, FunctionType
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from minijit.api.functions import ScriptFunction
 from minijit.api.objects import wrap
@@ -21,51 +21,86 @@ if TYPE_CHECKING:
 Class = TypeVar("Class", bound=type)
 
 
+class _Options(TypedDict, total=False):
+    resolver: Resolver | None
+    backend: str | None
+    dialect: Literal["numpy"] | None
+
+
 @overload
+def script(obj: Class, **options: Unpack[_Options]) -> Class: ...
+@overload
+def script(obj: None = None, **options: Unpack[_Options]) -> Callable[[Any], Any]: ...
+@overload
+def script(obj: Any, **options: Unpack[_Options]) -> Any: ...
 def script(
-    obj: Class, *, resolver: Resolver | None = None, backend: str | None = None
-) -> Class: ...
-@overload
-def script(
-    obj: None = None, *, resolver: Resolver | None = None, backend: str | None = None
-) -> Callable[[Any], Any]: ...
-@overload
-def script(obj: Any, *, resolver: Resolver | None = None, backend: str | None = None) -> Any: ...
-def script(obj: Any = None, *, resolver: Resolver | None = None, backend: str | None = None) -> Any:
+    obj: Any = None,
+    *,
+    resolver: Resolver | None = None,
+    backend: str | None = None,
+    dialect: str | None = None,
+) -> Any:
     """Compile a function, a class or a `torch.nn.Module`. It is also a decorator, bare or not.
 
     `resolver` is asked about a function's free names before its own scope is. `backend` is
     "interpreter", "numpy" or "native"; by default a function moves up as it gets hot.
+    `dialect="numpy"` makes a function numpy code, where its own text does not show that.
     """
+    if dialect not in (None, "numpy"):
+        raise CompileError(f'`dialect` can only be "numpy", not {dialect!r:.80}')
     if obj is None:
-        return functools.partial(script, resolver=resolver, backend=backend)
-    return script_for(sys._getframe(1), obj, resolver, backend)
+        return functools.partial(script, resolver=resolver, backend=backend, dialect=dialect)
+    return script_for(sys._getframe(1), obj, resolver, backend, dialect)
 
 
 def script_for(
-    caller: FrameType, obj: Any, resolver: Resolver | None = None, backend: str | None = None
+    caller: FrameType,
+    obj: Any,
+    resolver: Resolver | None = None,
+    backend: str | None = None,
+    dialect: str | None = "torch",
 ) -> Any:
-    """`script`, as if the given frame had called it: annotations may name its variables."""
+    """`script`, as if the given frame had called it: annotations may name its variables.
+
+    A `dialect` of None is left to the function's text.
+    """
     try:
-        return _script(obj, resolver, backend, caller)
+        return _script(obj, resolver, backend, dialect, caller)
     except CompileError as error:
         # It says where it is: our frames would bury that.
         raise error.with_traceback(None) from None
 
 
-def _script(obj: Any, resolver: Resolver | None, backend: str | None, caller: FrameType) -> Any:
-    from minijit.sources.python import entry
+def _script(
+    obj: Any, resolver: Resolver | None, backend: str | None, dialect: str | None, caller: FrameType
+) -> Any:
+    from minijit.sources.python import entry, numpy_marks, wrappers
     from minijit.sources.pytorch import torch_objects
     from minijit.sources.pytorch.python_resolver import PythonResolver
 
     _check_options(resolver, backend)
+    python = wrappers.unwrapped(obj)
+    is_plain = type(python) is FunctionType
+    is_marked = (
+        dialect is None
+        and is_plain
+        and not isinstance(obj, ScriptFunction)
+        and numpy_marks.is_numpy_code(python)
+    )
+    if dialect == "numpy" or is_marked:
+        from minijit.api.numpy_functions import NumpyFunction
+
+        if not is_plain:
+            raise CompileError(f"only a function can be numpy code, not a `{type(obj).__name__}`")
+        return functools.update_wrapper(
+            NumpyFunction(python, backend, resolver), python, updated=()
+        )
     if isinstance(obj, ScriptFunction | Wrapper) and backend is None:
         return obj
     if isinstance(obj, Wrapper):
         return wrap(obj._instance, backend)
     if isinstance(obj, ScriptFunction):
-        compiled = ScriptFunction(obj._function, backend, obj._receiver)
-        return _standing_for(obj, compiled, obj._source)
+        return _standing_for(obj, obj._on_backend(backend), obj._source)
     if isinstance(obj, type):
         entry.compile_class(obj, PythonResolver({}))
         return obj
@@ -80,7 +115,19 @@ def _script(obj: Any, resolver: Resolver | None, backend: str | None, caller: Fr
             f"`script` takes a Python function, a class or a module, not `{type(obj).__name__}`"
         )
     source = entry.compile_function(obj, PythonResolver({}), resolver, caller)
-    return _standing_for(obj, ScriptFunction(source.function, backend), source)
+    compiled = ScriptFunction(source.function, backend)
+    if dialect is None and is_plain and (doubtful := numpy_marks.doubtful_parameters(python)):
+        _refuse_ambiguity(compiled, doubtful)
+    return _standing_for(obj, compiled, source)
+
+
+def _refuse_ambiguity(compiled: ScriptFunction, parameters: list[str]) -> None:
+    """Refuse what numpy would do otherwise with these: now, and for each new kind of arguments."""
+    from minijit.sources.python import numpy_doubts
+
+    if compiled._function.is_compiled:
+        numpy_doubts.check(compiled._function, parameters)
+    compiled._run = numpy_doubts.checking(compiled._function, compiled._run, parameters)
 
 
 def _check_options(resolver: Resolver | None, backend: str | None) -> None:

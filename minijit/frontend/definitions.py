@@ -119,7 +119,7 @@ class Definition:
     def annotation(
         self, e: Emitter, name: str, node: Syntax | None, may_be_open: bool = False
     ) -> Type | None:
-        if node is None:
+        if node is None or not self.dialect.reads_annotations:
             return None
         try:
             return hints.declared_type(e, node)
@@ -212,6 +212,7 @@ class Definition:
             schema, learnt = self.declared_schema(function.name), restarts.Learnt()
             attempt = functools.partial(self._attempt, function, schema, learnt)
             graph, e = restarts.until_settled(learnt, attempt)
+            self.dialect.finish(function, graph)
             tidy(graph)
             global_writes.check(function, graph, e.notes.global_copies)
             if self.schema is None:

@@ -3,6 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from minijit.frontend.inference import widening
+
+if TYPE_CHECKING:
+    from minijit.diagnostics import Span
+    from minijit.frontend.emit.emitter import Emitter
+    from minijit.frontend.sugar.base import SugaredValue
+    from minijit.ir import Function, Graph, Value
+    from minijit.types import Type
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,24 @@ class Dialect:
     # `isinstance`, `and`, `or`, `__exit__`, truth and overloads follow TorchScript, not Python.
     has_torchscript_semantics: bool = False
     may_import: bool = True
+    reads_annotations: bool = True
+
+    # A dialect with types of its own, as numpy code has, overrides these.
+
+    def lookup(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
+        """What reading a name gives, if it is not what the language says."""
+        return None
+
+    def wrap(self, e: Emitter, value: Value) -> SugaredValue | None:
+        """The sugar of a value, if it is not the usual one for its type."""
+        return None
+
+    def unify(self, first: Type, second: Type) -> Type | None:
+        """The type of a variable that is one or the other, where paths meet."""
+        return widening.unify(first, second)
+
+    def finish(self, function: Function, graph: Graph) -> None:
+        """Leave only TorchScript's types in a graph that has been emitted."""
 
 
 PYTHON = Dialect()

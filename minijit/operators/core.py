@@ -22,7 +22,7 @@ _FAMILIES = {
     "properties": "size len numel dim is_floating_point prim::dtype",
     "views": "select slice narrow transpose permute t numpy_T mT unsqueeze squeeze expand "
     "expand_as meshgrid diagonal unfold detach alias view view_as reshape reshape_as flatten "
-    "unflatten unbind chunk split split_with_sizes",
+    "unflatten unbind chunk split split_with_sizes py::reversed_view",
     "indexing": "index index_select embedding gather index_put_ flip tril triu diff one_hot",
     "joining": "cat stack pad constant_pad_nd roll repeat",
     "factories": "zeros ones full empty new_zeros new_ones new_full new_empty zeros_like ones_like "

@@ -22,7 +22,7 @@ LAYERS = {
     "minijit.backends": "report fallback shelf numpy native",
     "minijit.backends.native": "stored llvm loops kernels plans",
     "minijit.backends.native.loops": "entries form codegen lowering+rules kernel stretches regions",
-    "minijit.sources": "text python pytorch",
+    "minijit.sources": "text python pytorch numpy",
     "minijit.archive": "records reading exported",
 }
 OUTSIDE_THE_CORE = ("boundary", "backends", "tiers", "sources", "archive", "tracing", "api")

@@ -147,7 +147,7 @@ class Emitter(Builder):
 
     def statements(self, nodes: Sequence[syntax.Syntax]) -> None:
         """Emit a block of statements. A wrong guess sends it back to the one that guessed."""
-        restarts.run_steps(self.learnt, nodes, self._statement, self._checkpoint)
+        restarts.run_steps(self.learnt, nodes, self._statement, self.checkpoint)
 
     def function_body(self, nodes: Sequence[syntax.Syntax]) -> None:
         """Emit a function's own statements. Each has its own limit on unrolling and inlining."""
@@ -157,7 +157,7 @@ class Emitter(Builder):
             self._statements_left = limits.UNROLLED_STATEMENTS + 10 * size
             self._statement(node)
 
-        restarts.run_steps(self.learnt, nodes, with_own_limit, self._checkpoint)
+        restarts.run_steps(self.learnt, nodes, with_own_limit, self.checkpoint)
 
     def _statement(self, node: syntax.Syntax) -> None:
         with self.placed(self.place(node)):
@@ -188,7 +188,7 @@ class Emitter(Builder):
 
     # Restarts.
 
-    def _checkpoint(self) -> Callable[[], None]:
+    def checkpoint(self) -> Callable[[], None]:
         """Give a function that takes back all that is emitted from now on."""
         last, state, left = self.before.previous, self.state.copy(), self._statements_left
         logs: list[list[Any]] = [self.deferred, self.early_reads, self.advanced]
@@ -233,6 +233,8 @@ class Emitter(Builder):
 
     def lookup(self, name: str, at: Span) -> SugaredValue:
         """Read a name: a variable if there is one, or else what the Resolver says."""
+        if own := self.dialect.lookup(self, name, at):
+            return own
         key, definition = self.find(name), self.scope.definition
         is_unset = key is None or key[0].function is not self.scope.function
         if is_unset and not self.dialect.unset_locals_are_global and name in definition.local_names:
@@ -279,6 +281,8 @@ class Emitter(Builder):
 
     def wrap(self, value: Value) -> SugaredValue:
         """Give a graph value the sugar that goes with its type."""
+        if own := self.dialect.wrap(self, value):
+            return own
         members = objects.members_of(value.type)
         if members and (own := members.wrap(value)):
             return own

@@ -133,7 +133,9 @@ def _join_variable(
     variables = [each for each in held if isinstance(each, Variable)]
     if len(held) < len(found):
         labels = [Label(each.at, "set here") for each in variables[:1]]
-        return Unusable(f"`{name}` is not set on every path", labels, "give it a value beforehand")
+        return MayBeUnset(
+            f"`{name}` is not set on every path", labels, "give it a value beforehand"
+        )
     if len(variables) < len(held):
         if not held[0].holds_values and all(each == held[0] for each in held):
             return held[0]
@@ -207,7 +209,7 @@ def common_type(e: Emitter, values: Sequence[Value], declared: Type | None) -> T
                 container_types.offer(e, value, other.type)
     type: Type | None = values[0].type
     for value in values[1:]:
-        type = type and widening.unify(type, value.type)
+        type = type and e.dialect.unify(type, value.type)
     fits = declared is not None and all(types.is_subtype(v.type, declared) for v in values)
     if declared is not None and fits and (type is None or not types.is_subtype(type, declared)):
         return declared if declared is types.ANY else types.union(value.type for value in values)
@@ -379,10 +381,18 @@ def set_result(e: Emitter, node: syntax.Syntax | None) -> None:
         raise CompileError(f"`{name}` can end without returning a `{declared.python}`", e.span)
     if not e.inlining:
         result = e.wrap(result.as_value(e, e.place(node) if node else e.span))
+    if declared is not None and not e.dialect.reads_annotations:  # so a recursive call guessed it
+        wider = e.dialect.unify(declared, result.as_value(e, e.span).type)
+        if wider is not None and wider != declared:
+            e.learnt.learn(guesses.ResultType(e.definition.syntax.span), wider)
     if declared is not None and not result.is_iterator:
         convert = functools.partial(widening.declared_as, e) if e.inlining else e.convert
         result = e.wrap(convert(result.as_value(e, e.span), declared, "the result"))
     e.bind(key, result)
+
+
+class MayBeUnset(Unusable):
+    """A variable that only some of the paths to here have set."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from minijit.diagnostics import Label
 from minijit.frontend.eager import mutation
 from minijit.frontend.emit import conditions, flow
 from minijit.frontend.emit.scopes import RESULT, Key, PathEnded
-from minijit.frontend.inference import container_types, guesses, narrowing, widening
+from minijit.frontend.inference import container_types, guesses, narrowing
 from minijit.frontend.parsing import syntax
 from minijit.frontend.sugar.base import (
     Indexed,
@@ -232,7 +232,7 @@ def widen(e: Emitter, key: Key, place: Any, first: Value, held: Type, new: Sugar
         container_types.offer(e, first, found)
         if types.erase(first.type) != first_type:
             return  # it is a container that has been revised, so this attempt is stale anyway
-        wider, declared = widening.unify(held, found), e.declared.get(key)
+        wider, declared = e.dialect.unify(held, found), e.declared.get(key)
         if declared and all(types.is_subtype(each, declared) for each in (held, found)):
             wider = wider if wider and types.is_subtype(wider, declared) else declared
         labels.append(Label(new.at, f"`{found.python}` here"))

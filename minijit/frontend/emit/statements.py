@@ -69,7 +69,8 @@ def execute(e: Emitter, node: syntax.Syntax) -> None:
 
 def _assignment(e: Emitter, node: syntax.Assign) -> None:
     target = node.targets[0]
-    declared = hints.declared_type(e, node.annotation) if node.annotation else None
+    written = node.annotation if e.dialect.reads_annotations else None
+    declared = hints.declared_type(e, written) if written else None
     if declared is not None and isinstance(target, syntax.Name):
         e.declared[e.key(target.name)] = declared
     if node.value is None:

@@ -39,6 +39,10 @@ class GraphValue(SugaredValue):
     def as_value(self, e: Emitter, at: Span) -> Value:
         return self.value
 
+    def special_method(self, e: Emitter, name: str) -> SugaredValue | None:
+        """`__add__` or its like, if it is not what the language does for the value's type."""
+        return None
+
     def method_names(self) -> list[str]:
         return []
 

@@ -39,6 +39,8 @@ def special_method(e: Emitter, owner: SugaredValue, name: str) -> SugaredValue |
     """`__add__` or its like, if the class of an object, a named tuple or an enum defines it."""
     if not isinstance(owner, GraphValue):
         return None
+    if own := owner.special_method(e, name):
+        return own
     type = owner.value.type
     if isinstance(type, types.TupleType | types.EnumType):
         cls = type.declared_class if isinstance(type, types.TupleType) else type.python_class

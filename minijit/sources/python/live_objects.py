@@ -36,7 +36,6 @@ from minijit.frontend.sugar.base import Args, Iteration, Kwargs, SugaredValue
 from minijit.frontend.sugar.static import StaticDict, StaticTuple
 from minijit.instances import misfit
 from minijit.ir import Value
-from minijit.registry import REGISTRY
 from minijit.sources.python import (
     class_checks,
     constants,
@@ -49,12 +48,6 @@ if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
     from minijit.sources.python.live import LiveResolver
 
-_TORCH_NAMES = {
-    "array": "tensor",
-    "asarray": "as_tensor",
-    "power": "pow",
-    "expand_dims": "unsqueeze",
-}
 _UNIONS = (typing.Union, UnionType)
 _ABSENT = object()
 _LOOKING_UP = frozenset(
@@ -291,7 +284,7 @@ class _MixedList(StaticTuple):
 
 @dataclass(frozen=True)
 class NumpyFunction(SugaredValue):
-    """A function of numpy's. A call is refused, with `torch`'s name for it if there is one."""
+    """A function of numpy's. Only numpy code can call it."""
 
     name: str
 
@@ -299,13 +292,8 @@ class NumpyFunction(SugaredValue):
         return f"numpy's `{self.name}`"
 
     def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        name = _TORCH_NAMES.get(self.name, self.name)
-        help = "use `torch`'s operators, or a function marked `ignore`"
-        for module in ("", "linalg.", "fft."):
-            if f"aten::{module.replace('.', '_')}{name}" in REGISTRY:
-                help = f"write `torch.{module}{name}`"
-                break
-        raise self.refuse("cannot be called in a script", at, help)
+        help = "numpy code names nothing of torch. Or call it from a function marked `ignore`"
+        raise self.refuse("cannot be called in TorchScript", at, help)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,18 @@ from minijit.operators.casting import cast_exactly
 from minijit.operators.declare import op
 from minijit.operators.library.creation import fill_
 from minijit.operators.library.structure import conversions, indexing
-from minijit.operators.shapes import SHORT_LIST
+from minijit.operators.library.structure.forms import view_op
+from minijit.operators.shapes import SHORT_LIST, wrap_dim
 from minijit.operators.variants import check_writable
 
 op("py::slice_object(int? start, int? stop, int? step) -> Any", doc="A slice, as a value.")(slice)
 op("py::ellipsis() -> Any", doc="`...`, as a value.")(lambda: ...)
+
+
+@view_op("py::reversed_view(Tensor(a) self, int dim) -> Tensor(a)", lambda shape, dim: shape, ())
+def reversed_view(self: Array, dim: int) -> Array:
+    """A view with one dimension reversed, as numpy's `[::-1]` gives. PyTorch has none."""
+    return np.flip(self, wrap_dim(dim, self.ndim))
 
 
 def _parts(index: Any) -> list[Any]:

@@ -296,6 +296,12 @@ def as_number(context: Context, a: Tensor) -> Any:
     return to_int(context, number) if kind is int else number.to(constant(kind()).dtype)
 
 
+@rule("ComplexImplicit")
+def as_complex(context: Context, a: Tensor) -> Expr:
+    context.probe()
+    return only_element(context, a).to(COMPLEX128)
+
+
 @rule("prim::NumToTensor")
 def as_tensor(context: Context, a: Expr) -> Tensor:
     return context.define(a.dtype, (), lambda _: a)

@@ -112,6 +112,12 @@ def slice_(
     return window(self, dim, first, arithmetic.ceil_divide(reach, step), step)
 
 
+@rule("py::reversed_view")
+def reversed_view(context: Context, self: Tensor, dim: int) -> Tensor:
+    dim = wrap(dim, self.ndim)
+    return window(self, dim, self.sizes[dim] - 1, self.sizes[dim], constant(-1))
+
+
 @rule("narrow")
 def narrow(context: Context, self: Tensor, dim: int, start: Expr, length: Expr) -> Tensor:
     dim = wrap(dim, self.ndim)

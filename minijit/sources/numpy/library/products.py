@@ -1,0 +1,80 @@
+"""Products of vectors and matrices, and Fourier transforms."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minijit.diagnostics import CompileError
+from minijit.dtypes import COMPLEX128, FLOAT16, FLOAT64
+from minijit.sources.numpy.arrays import Array, Operand, emit, require
+from minijit.sources.numpy.library.creation import array_of
+from minijit.sources.numpy.library.reductions import axis_of
+from minijit.sources.numpy.operands import static
+from minijit.sources.numpy.table import apply, delegates, lowers
+
+if TYPE_CHECKING:
+    from minijit.frontend.emit.emitter import Emitter
+
+
+def _alike(e: Emitter, *factors: Operand) -> list[Array]:
+    given = [array_of(e, each) for each in factors]
+    dtype = np.result_type(*(each.dtype for each in given))
+    require(dtype.kind != "b" and dtype != FLOAT16)
+    return [each.to(dtype) for each in given]
+
+
+@lowers("matmul", or_delegates=True)
+def matmul(e: Emitter, a: Operand, b: Operand, /) -> Array:
+    first, second = _alike(e, a, b)
+    return first.op("matmul", second)
+
+
+@lowers("dot ndarray.dot", or_delegates=True)
+def dot(e: Emitter, a: Operand, b: Operand) -> Array:
+    first, second = _alike(e, a, b)
+    require(first.ndim and 1 <= second.ndim <= 2)
+    return first.op("matmul", second)
+
+
+@lowers("inner", or_delegates=True)
+def inner(e: Emitter, a: Operand, b: Operand, /) -> Array:
+    return dot(e, a, apply(e, "transpose", b))
+
+
+@lowers("vdot", or_delegates=True)
+def vdot(e: Emitter, a: Operand, b: Operand, /) -> Array:
+    return dot(e, apply(e, "ndarray.conj", array_of(e, a).flat()), array_of(e, b).flat())
+
+
+@lowers("outer", or_delegates=True)
+def outer(e: Emitter, a: Operand, b: Operand) -> Operand:
+    return apply(e, "multiply.outer", array_of(e, a).flat(), array_of(e, b).flat())
+
+
+@lowers("einsum", or_delegates=True)
+def einsum(e: Emitter, subscripts: Operand, /, *operands: Operand, **options: Operand) -> Array:
+    equation = static(e, subscripts, "the subscripts of `einsum`")
+    if len(operands) == 1:
+        example = np.zeros((2,) * array_of(e, operands[0]).ndim)
+        if np.may_share_memory(example, np.einsum(equation, example)):
+            message = "numpy code does not support an `einsum` that gives a view"
+            raise CompileError(message, e.span, help="use `transpose` or `diagonal`")
+    given = _alike(e, *operands)
+    require(
+        isinstance(equation, str) and given[0].dtype.kind in "fc" and options.keys() <= {"optimize"}
+    )
+    return emit(e, "einsum", equation, given)
+
+
+def _transform(name: str, e: Emitter, a: Operand, *, axis: Operand = -1) -> Array:
+    array = array_of(e, a)
+    require(array.dtype in (FLOAT64, COMPLEX128))
+    return array.op(f"fft_{name}", None, axis_of(e, axis, array.ndim))
+
+
+for name in ("fft", "ifft", "rfft"):
+    lowers(f"fft.{name}", or_delegates=True)(functools.partial(_transform, name))
+delegates("tensordot vecdot")
