@@ -68,7 +68,7 @@ def _where_doubtful(node: Node, function: Span | None) -> Span | None:
     for at in (each for each in places if function and each.source.name == function.source.name):
         _, column, length = at.position[:3]
         text = at.line_text[column : column + length]
-        is_the_call = at is node.span or f".{node.kind.partition('::')[2]}(" in text
+        is_the_call = at is node.span or f".{node.kind.partition('::')[2]}" in text
         return at if is_the_call and not _OF_TORCH.search(text) else None
     return None
 
