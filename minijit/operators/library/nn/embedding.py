@@ -11,7 +11,7 @@ from minijit.dtypes import Array
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
 from minijit.operators.library.nn.common import like, require_indices
-from minijit.operators.library.structure.indexing import traced_indices
+from minijit.operators.library.structure.picking import traced_indices
 from minijit.operators.reducing import p_norm
 from minijit.operators.shapes import require_rank, require_shape
 from minijit.operators.variants import check_writable

@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from minijit import dtypes
-from minijit.dtypes import BOOL, INT64, Array
+from minijit.dtypes import Array
 from minijit.operators import layouts, shapes
 from minijit.operators.declare import op
 from minijit.operators.library.structure.forms import shaped_op, update
+from minijit.operators.library.structure.picking import (
+    INDEX_DTYPES,
+    MASK_DTYPES,
+    decomposed_index,
+    decomposed_masked_select,
+    decomposed_nonzero,
+    decomposed_nonzero_numpy,
+    decomposed_take_along,
+    traced_index_put,
+)
 from minijit.operators.library.structure.views import BEFORE
 from minijit.operators.shapes import Shape, describe, replaced, shaped, wrap_dim
 from minijit.operators.variants import OUT, UNCAST_OUT
 from minijit.registry import Trait
-from minijit.registry.decomposition import Traced, loops_of, require
 from minijit.types import ListType, TensorType, Type
 
-_INDEX_DTYPES = (dtypes.INT64, dtypes.INT32)
-_MASK_DTYPES = (dtypes.BOOL, dtypes.UINT8)
 _EVERYTHING = slice(None)
-_COST_OF_A_PUT = 16  # in instructions
-_MOSTLY_TRUE = 60  # of 64 flags: then the runs between the false ones are copied in vectors
 
 
 def check_indices(
@@ -33,7 +38,7 @@ def check_indices(
     """Check that `index` holds indices into `size` elements, from the end too if `negative`."""
     if not index.size:
         return
-    if index.dtype not in _INDEX_DTYPES:
+    if index.dtype not in INDEX_DTYPES:
         raise RuntimeError(f"indices must be int64 or int32, not {index.dtype}")
     low, high = int(index.min()), int(index.max())
     if high >= size or low < (-size if negative else 0):
@@ -51,9 +56,9 @@ def _subscript(indices: Sequence[Array | None]) -> tuple[Any, ...]:
     for index in indices:
         if index is None:
             key.append(_EVERYTHING)
-        elif index.dtype in _INDEX_DTYPES:
+        elif index.dtype in INDEX_DTYPES:
             key.append(index)
-        elif index.dtype in _MASK_DTYPES:
+        elif index.dtype in MASK_DTYPES:
             key.append(index.astype(dtypes.BOOL, copy=False))
         else:
             raise IndexError(f"an index must be int64, int32, bool or uint8, not {index.dtype}")
@@ -70,7 +75,7 @@ def _indexed_shape(shape: Shape, indices: Sequence[Any]) -> Shape:
             kept.append(shape[dim])
             dim += 1
             continue
-        is_mask = index.dtype in _MASK_DTYPES
+        is_mask = index.dtype in MASK_DTYPES
         picked.append((None,) if is_mask else index.shape)
         places.add(len(kept))
         dim += index.ndim if is_mask else 1
@@ -79,41 +84,9 @@ def _indexed_shape(shape: Shape, indices: Sequence[Any]) -> Shape:
     return (*kept[:place], *shapes.broadcast(picked), *kept[place:], *shape[dim:])
 
 
-def _side_by_side(self: Traced, indices: Sequence[Traced]) -> tuple[Traced, int, list[Traced]]:
-    """In a decomposition: a view, a dimension of it, and integer indices from that one on."""
-    by_dim: list[Traced] = []
-    for each in indices:
-        if each is not None and each.dtype in _MASK_DTYPES:
-            require(each.dim() > 0)
-            loops_of(self).require_shape(
-                each, loops_of(self).shape(self)[len(by_dim) :][: each.dim()]
-            )
-            found = each.nonzero()
-            by_dim += [found.select(1, dim) for dim in range(each.dim())]
-        else:
-            require(each is None or each.dtype in _INDEX_DTYPES)
-            by_dim.append(each)
-    used = [dim for dim, each in enumerate(by_dim) if each is not None]
-    require(len(by_dim) <= self.dim())
-    given = [by_dim[dim] for dim in used]
-    if used[-1] - used[0] < len(used):
-        return self, used[0], given
-    return self.permute([*used, *(dim for dim in range(self.dim()) if dim not in used)]), 0, given
-
-
-def _decomposed_index(self: Traced, indices: Sequence[Traced]) -> Traced:
-    first, *others = indices
-    if first is not None and not others and (first.dtype, first.dim()) == (BOOL, self.dim()):
-        require(self.dim() > 0)
-        loops_of(self).require_shape(first, loops_of(self).shape(self))
-        return self.masked_select(first)
-    self, dim, given = _side_by_side(self, indices)
-    return self.index([*[None] * dim, *given])
-
-
 _INDEXED: dict[str, Any] = {
     "infer": shaped(_indexed_shape),
-    "decomposition": _decomposed_index,
+    "decomposition": decomposed_index,
     "traits": [Trait.MULTI_PASS, Trait.DECOMPOSES_COMPLEX],
 }
 
@@ -142,63 +115,17 @@ def index(self: Array, indices: Sequence[Array | None]) -> Array:
     return layouts.contiguous(self[key])
 
 
-def traced_indices(code: Traced, index: Traced, size: Traced, negative: bool = False) -> Traced:
-    """`check_indices` in a decomposition. Gives a function from a subscript to the position."""
-    require(index.dtype in _INDEX_DTYPES)
-    elements, lowest = code.read(index), -size if negative else 0
-    code.require_all(elements.tensor, lambda i: (i.to(INT64) >= lowest) & (i.to(INT64) < size))
-
-    def position(at: Traced) -> Traced:
-        found = elements[at].to(INT64)
-        return code.where(found < 0, found + size, found) if negative else found
-
-    return position
-
-
-def scatter_order(code: Traced, shape: Traced, start: int, stop: int) -> Iterator[Traced]:
-    """Each index of values that can meet in one place only along the dimensions `start` to `stop`.
-
-    Those are taken in order, the ones before them in threads, and the ones after them in vectors.
-    """
-    for outer in code.parallel(shape[:start], code.product(shape[start:]) * _COST_OF_A_PUT):
-        for ordered in code.indices(shape[start:stop]):
-            for inner in code.each(shape[stop:]):
-                yield *outer, *ordered, *inner
-
-
-def _traced_index_put(
-    self: Traced, indices: Sequence[Traced], values: Traced, accumulate: Traced, *_: Traced
-) -> None:
-    require(values.dtype == self.dtype or not values.dim())
-    self, dim, given = _side_by_side(self, indices)
-    code, adds = loops_of(self), bool(accumulate)
-    target, picked = code.write(self), code.broadcast(*map(code.shape, given))
-    places = [traced_indices(code, *each, True) for each in zip(given, target.shape[dim:])]
-    shape, stop = (
-        (*target.shape[:dim], *picked, *target.shape[dim + len(given) :]),
-        dim + len(picked),
-    )
-    while values.dim() > len(shape):
-        require(values.size(0) == 1)
-        values = values.select(0, 0)
-    code.require_shape(values, shape, stretches=True)
-    source = code.read(values.to(self.dtype))
-    for at in scatter_order(code, shape, dim, stop):
-        place = (*at[:dim], *(each(at[dim:stop]) for each in places), *at[stop:])
-        target[place] = target[place] + source[at] if adds else source[at]
-
-
 @update(
     "aten::_index_put_impl(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False,"
     " bool unsafe=False) -> Tensor",
     None,
-    _traced_index_put,
+    traced_index_put,
 )
 @update(
     "aten::index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False)"
     " -> Tensor",
     None,
-    _traced_index_put,
+    traced_index_put,
 )
 def index_put(
     self: Array, indices: Sequence[Array | None], values: Array, accumulate: bool, *_: bool
@@ -313,22 +240,11 @@ def _taken_along(shape: Shape, indices: Any, dim: int | None) -> Shape:
     return shapes.broadcast([replaced(shape, dim, 1), indices.shape]) if shape else ()
 
 
-def _decomposed_take_along(self: Traced, indices: Traced, dim: int | None) -> Traced:
-    if dim is None:
-        return self.flatten().gather(0, indices.flatten())
-    require(self.dim() == indices.dim())
-    code, dim = loops_of(self), wrap_dim(dim, self.dim())
-    source = code.read(self, often=True)
-    shape = code.broadcast(replaced(source.shape, dim, code.number(1)), code.shape(indices))
-    position = traced_indices(code, indices, source.shape[dim], negative=True)
-    return code.tabulate(self.dtype, shape, lambda at: source[replaced(at, dim, position(at))])
-
-
 @shaped_op(
     "aten::take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor",
     _taken_along,
     traits=[Trait.MULTI_PASS],
-    decomposition=_decomposed_take_along,
+    decomposition=decomposed_take_along,
 )
 def take_along_dim(self: Array, indices: Array, dim: int | None) -> Array:
     """As `gather`, but the other dimensions broadcast. Without `dim`, both are flattened."""
@@ -344,62 +260,11 @@ def take_along_dim(self: Array, indices: Array, dim: int | None) -> Array:
     return layouts.contiguous(np.take_along_axis(self, indices, dim))
 
 
-def _true_places(code: Traced, mask: Traced, count: Traced) -> Iterator[tuple[Traced, Traced]]:
-    """The index of each of the `count` true elements of a mask, and how many come before it."""
-    flags, found = code.read(mask), code.let(0)
-    *rows, length = flags.shape
-    for *row, word in code.indices([*rows, code.apply("quotient", length + 63, 64)]):
-
-        def bit(i: Traced, row: Traced = row, word: Traced = word) -> Traced:
-            return code.apply("shift_left", flags[*row, word * 64 + i].to(INT64), i)
-
-        # Going through the bits of a word takes one branch that is hard to predict, and not 64.
-        bits = code.let(code.reduce("sum", code.minimum(length - word * 64, 64), bit))
-        ones = code.let(code.apply("count_ones", bits))
-        code.set(
-            bits, code.where(found + ones <= count, bits, 0)
-        )  # should a thread change the mask
-        lowest = code.apply("count_ones", (bits - 1) & ~bits)
-        with code.when(ones >= _MOSTLY_TRUE), code.repeat(bits.differs(0)):
-            rest = code.let(bits & (bits + (bits & -bits)))  # without the lowest run of ones
-            start, run = (
-                code.let(word * 64 + lowest),
-                code.let(code.apply("count_ones", bits ^ rest)),
-            )
-            for (i,) in code.each([run]):
-                yield (*row, start + i), found + i
-            code.set_all([bits, found], [rest, found + run])
-        with code.repeat(bits.differs(0)):
-            yield (*row, word * 64 + lowest), found
-            code.set_all([bits, found], [bits & (bits - 1), found + 1])
-
-
-def _counted(code: Traced, mask: Traced) -> tuple[Traced, Traced]:
-    """The mask in memory, and how many of its elements are true."""
-    mask = code.read(mask, often=True).tensor
-    return mask, code.let(code.number(mask.sum().item()))
-
-
-def _decomposed_masked_select(self: Traced, mask: Traced) -> Traced:
-    check_mask(mask)
-    code = loops_of(self)
-    shape = code.broadcast(code.shape(self), code.shape(mask))
-    if shape != code.shape(mask):
-        mask = mask.expand([code.evaluator.wrap(size) for size in shape])
-    if len(shape) > 1 and shape[-1].value is not None and shape[-1].value <= 4:  # rows of a few
-        self, mask = (code.dense(x).flatten() for x in (self.expand(mask.size()), mask))
-    mask, count = _counted(code, mask)
-    source, result = code.read(self), code.empty(self.dtype, [count])
-    for at, position in _true_places(code, mask, count):
-        result[position] = source[at]
-    return result.tensor
-
-
 @shaped_op(
     "aten::masked_select(Tensor self, Tensor mask) -> Tensor",
     lambda shape, mask: [None],
     traits=[Trait.DECOMPOSES_COMPLEX],
-    decomposition=_decomposed_masked_select,
+    decomposition=decomposed_masked_select,
 )
 def masked_select(self: Array, mask: Array) -> Array:
     """A vector of the elements where `mask` is true. The two broadcast."""
@@ -412,22 +277,7 @@ def _nonzero_type(self: Any) -> list[Type]:
     return [TensorType(dtypes.INT64, (None, self.ndim))]
 
 
-def _decomposed_nonzero(self: Traced) -> Traced:
-    code = loops_of(self)
-    mask, count = _counted(code, self.to(BOOL))
-    result = code.empty(INT64, [count, self.dim()], order=(1, 0))
-    for at, position in _true_places(code, mask, count):
-        for dim, each in enumerate(at):
-            result[position, dim] = each
-    return result.tensor
-
-
-def _decomposed_nonzero_numpy(self: Traced) -> Traced:
-    found = self.nonzero()
-    return [found.select(1, dim).clone() for dim in range(self.dim())]
-
-
-_NONZERO: dict[str, Any] = {"infer": _nonzero_type, "decomposition": _decomposed_nonzero}
+_NONZERO: dict[str, Any] = {"infer": _nonzero_type, "decomposition": decomposed_nonzero}
 
 
 @op("aten::argwhere(Tensor self) -> Tensor", alias_of="nonzero", **_NONZERO)
@@ -447,7 +297,7 @@ def _index_vectors(self: Any) -> list[Type]:
     return [ListType(TensorType(dtypes.INT64, (None,)))]
 
 
-_VECTORS: dict[str, Any] = {"infer": _index_vectors, "decomposition": _decomposed_nonzero_numpy}
+_VECTORS: dict[str, Any] = {"infer": _index_vectors, "decomposition": decomposed_nonzero_numpy}
 
 
 @op("aten::where(Tensor condition) -> Tensor[]", **_VECTORS)

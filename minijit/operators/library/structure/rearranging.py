@@ -14,7 +14,7 @@ from minijit.operators.casting import summed_dtype
 from minijit.operators.declare import op
 from minijit.operators.factories import factory
 from minijit.operators.library.structure.forms import shaped_op
-from minijit.operators.library.structure.indexing import traced_indices
+from minijit.operators.library.structure.picking import traced_indices
 from minijit.operators.library.structure.strides import diagonal
 from minijit.operators.shapes import (
     Shape,

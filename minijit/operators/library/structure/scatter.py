@@ -26,13 +26,8 @@ from minijit.operators.declare import K, op
 from minijit.operators.library.nn.common import require_sizes
 from minijit.operators.library.structure import strides, views
 from minijit.operators.library.structure.forms import shaped_op, update
-from minijit.operators.library.structure.indexing import (
-    check_indices,
-    check_mask,
-    positions,
-    scatter_order,
-    traced_indices,
-)
+from minijit.operators.library.structure.indexing import check_indices, check_mask, positions
+from minijit.operators.library.structure.picking import scatter_order, traced_indices
 from minijit.operators.shapes import describe, replaced, wrap_dim
 from minijit.operators.variants import OUT, OVER_SELF, check_writable
 from minijit.registry.decomposition import Traced, is_tensor, loops_of, require
