@@ -11,9 +11,10 @@ from minijit.diagnostics import execution_error
 from minijit.dtypes import Array
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import along, require_indices
+from minijit.operators.library.nn.common import along
 from minijit.operators.library.nn.losses import MEAN, reduce, traced_reduce
 from minijit.operators.library.softmax import log_softmax
+from minijit.operators.library.structure.indexing import check_indices
 from minijit.operators.shapes import require_rank, require_shape
 from minijit.operators.variants import OUT
 from minijit.registry.decomposition import Traced, require
@@ -47,8 +48,8 @@ def _likelihoods(
         raise execution_error(ValueError, f"{len(logs)} samples cannot have {len(target)} targets")
     require_shape(target, "target", logs.shape[:dim] + logs.shape[dim + 1 :])
     counts = target.astype(dtypes.INT64) != ignore_index
-    classes = np.where(counts, target, 0)
-    require_indices(classes, logs.shape[dim], "target")
+    classes = np.where(counts, target, np.int64(0))
+    check_indices(classes, logs.shape[dim], name="target")
     picked = np.take_along_axis(logs, np.expand_dims(classes, dim), dim).squeeze(dim)
     if weight is None:
         return np.where(counts, -picked, 0), counts, int(counts.sum())
@@ -152,7 +153,7 @@ def multi_margin_loss(
         raise RuntimeError(f"`p` must be 1 or 2, not {p}")
     require_shape(classes, "target", scores.shape[:1])
     require_shape(weight if weight is None else weight.ravel(), "weight", scores.shape[1:])
-    require_indices(classes, scores.shape[1], "target")
+    check_indices(classes, scores.shape[1], name="target")
     rows = np.arange(len(scores))
     shortfalls = np.fmax(margin - scores[rows, classes, None] + scores, 0) ** p
     shortfalls[rows, classes] = 0
@@ -170,7 +171,7 @@ def multilabel_margin_loss(self: Array, target: Array, reduction: int) -> Array:
     """How far the score of each class listed before a -1 is from leading the others' by 1."""
     scores, classes = _score_rows(self, target), np.atleast_2d(target)
     require_shape(classes, "target", scores.shape)
-    require_indices(classes[classes != -1], scores.shape[1], "target")
+    check_indices(classes[classes != -1], scores.shape[1], name="target")
     rows, slots = np.nonzero(np.logical_and.accumulate(classes >= 0, 1))
     listed, is_other = classes[rows, slots], np.ones(scores.shape, bool)
     is_other[rows, listed] = False
@@ -217,7 +218,7 @@ def ctc_loss(
     if ((steps < 0) | (steps > len(logs))).any():
         raise RuntimeError(f"input lengths {steps.tolist()} must be from 0 to {len(logs)}")
     labels, rows = _label_rows(targets, lengths, blank), np.arange(len(lengths))
-    require_indices(labels, logs.shape[2], "label")
+    check_indices(labels, logs.shape[2], name="label")
     # The log-probability of having got to each label. Two more columns keep the shifts in range.
     reached = np.full((len(labels), labels.shape[1] + 2), -np.inf, logs.dtype)
     reached[:, 2] = 0

@@ -15,12 +15,6 @@ from minijit.registry.decomposition import Traced, require
 T = TypeVar("T")
 
 
-def require_indices(indices: Array, count: int, name: str) -> None:
-    if indices.size and (indices.min() < 0 or indices.max() >= count):
-        stray = indices[(indices < 0) | (indices >= count)][0]
-        raise IndexError(f"{name} {stray} is out of range: it must be from 0 to {count - 1}")
-
-
 def per_dim(values: Sequence[T], count: int, name: str) -> list[T]:
     """A value for each of `count` dimensions, where one value stands for all."""
     if len(values) not in (1, count):

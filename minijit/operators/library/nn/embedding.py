@@ -10,7 +10,8 @@ from minijit import dtypes
 from minijit.dtypes import Array
 from minijit.operators.casting import FLOATING, require_kind, require_same_dtype, widened
 from minijit.operators.declare import op
-from minijit.operators.library.nn.common import like, require_indices
+from minijit.operators.library.nn.common import like
+from minijit.operators.library.structure.indexing import check_indices
 from minijit.operators.library.structure.picking import traced_indices
 from minijit.operators.reducing import p_norm
 from minijit.operators.shapes import require_rank, require_shape
@@ -26,7 +27,7 @@ def _check(weight: Array, indices: Array) -> None:
     require_rank(weight, "weight", 2)
     if indices.dtype not in (dtypes.INT64, dtypes.INT32):
         raise RuntimeError(f"indices must be int64 or int32, not {indices.dtype}")
-    require_indices(indices, len(weight), "index")
+    check_indices(indices, len(weight))
 
 
 @op(

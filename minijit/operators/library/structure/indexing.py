@@ -33,7 +33,7 @@ _EVERYTHING = slice(None)
 
 
 def check_indices(
-    index: Array, size: int, negative: bool = False, error: type[Exception] = IndexError
+    index: Array, size: int, negative: bool = False, error: Any = IndexError, name: str = "index"
 ) -> None:
     """Check that `index` holds indices into `size` elements, from the end too if `negative`."""
     if not index.size:
@@ -43,7 +43,7 @@ def check_indices(
     low, high = int(index.min()), int(index.max())
     if high >= size or low < (-size if negative else 0):
         wrong = high if high >= size else low
-        raise error(f"index {wrong} is out of range for a dimension of size {size}")
+        raise error(f"{name} {wrong} is out of range for a dimension of size {size}")
 
 
 def check_mask(mask: Array) -> None:
