@@ -196,3 +196,24 @@ def test_a_size_of_one_has_no_say_in_the_order_of_strides():
     """)
     for k in (5, 1):
         program.agrees(lambda k=k: (normal(2, 5), normal(5, 3).T, k))
+
+
+@pytest.mark.parametrize("shape", [(2, 4, 5, 3), (1, 1, 5, 6), (2, 1, 1, 6), (2, 4, 5, 1)])
+@pytest.mark.parametrize(
+    "joined",
+    [
+        "torch.cat([x * 2, x], 1)",
+        "torch.cat([x * 2, x[:, :, :1]], -2)",
+        "torch.cat([x * 2, x.contiguous()], 0)",
+        "torch.cat([x * 2, x[:1].expand(3, -1, -1, -1)], 0)",
+        "torch.roll(x * 2, 1, 2)",
+        "torch.pad(x * 2, [1, 1])",
+        "torch.pad(x * 2, [0, 0, 0, 0, 1, 2])",
+        "(x * 2).repeat(1, 2, 1, 1)",
+    ],
+)
+def test_joined_images_are_laid_out_as_by_the_interpreter(shape, joined):
+    source, x = f"def f(x):\n    return {joined} + 1\n", normal(*shape).transpose(0, 3, 1, 2)
+    got, want = (minijit.CompilationUnit(source, backend=b).f(x) for b in ("native", "interpreter"))
+    np.testing.assert_array_equal(got, want)
+    assert all(size == 1 or a == b for size, a, b in zip(want.shape, got.strides, want.strides))

@@ -68,8 +68,8 @@ class Storage:
 
     # Making tensors.
 
-    def allocate(self, dtype: DType, sizes: Sequence[Expr]) -> Tensor:
-        order = row_major(len(sizes))
+    def allocate(self, dtype: DType, sizes: Sequence[Expr], order: Order | None = None) -> Tensor:
+        order = row_major(len(sizes)) if order is None else order
         return Tensor.of(self.frame.allocate(dtype, tuple(sizes), order, self.new_key()))
 
     def define(

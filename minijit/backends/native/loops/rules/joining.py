@@ -16,6 +16,7 @@ from minijit.backends.native.loops.lowering.dispatch import rule
 from minijit.backends.native.loops.lowering.values import (
     Index,
     List,
+    Order,
     Tensor,
     UnsupportedError,
     row_major,
@@ -23,14 +24,36 @@ from minijit.backends.native.loops.lowering.values import (
 from minijit.backends.native.loops.rules.lists import tensor_at
 from minijit.backends.native.loops.rules.views import spliced, unsqueeze, window, wrap
 
+_CHANNELS_LAST = (0, 2, 3, 1)
+
 
 def _put(context: Context, pairs: Sequence[tuple[Tensor, Tensor]]) -> None:
     places = context.memories([place for place, _ in pairs])
     context.fill([(place, source.reader()) for place, (_, source) in zip(places, pairs)])
 
 
+def _image_order(context: Context, tensors: Sequence[Tensor]) -> Order | None:
+    """Channels-last if all the tensors are, as the kernels keep that. None is row-major."""
+    if not all(map(_is_channels_last, tensors)):
+        return None
+    for _, channels, height, width in (each.sizes for each in tensors):
+        context.check((channels > 1) & (height * width > 1))
+    return _CHANNELS_LAST
+
+
+def _is_channels_last(tensor: Tensor) -> bool:
+    if tensor.ndim != 4:
+        return False
+    dims = [dim for dim in _CHANNELS_LAST if tensor.sizes[dim] is not ONE]
+    return 1 in dims and (2 in dims or 3 in dims) and tensor.ranked_dims() == dims
+
+
 @rule("cat")
-def joined(context: Context, tensors: list[Tensor], dim: int) -> Tensor:
+def cat(context: Context, tensors: list[Tensor], dim: int) -> Tensor:
+    return joined(context, tensors, dim, _image_order(context, tensors))
+
+
+def joined(context: Context, tensors: list[Tensor], dim: int, order: Order | None = None) -> Tensor:
     if len({each.ndim for each in tensors}) != 1:
         raise UnsupportedError("its tensors differ in rank, or there are none")
     dtype = functools.reduce(dtypes.promote_types, [each.dtype for each in tensors])
@@ -38,7 +61,7 @@ def joined(context: Context, tensors: list[Tensor], dim: int) -> Tensor:
     *starts, total = itertools.accumulate((each.sizes[dim] for each in tensors), initial=ZERO)
     columns = zip(*(spliced(each.sizes, dim, total) for each in tensors))
     result = context.allocate(
-        dtype, [functools.reduce(context.frame.same_size, c) for c in columns]
+        dtype, [functools.reduce(context.frame.same_size, c) for c in columns], order
     )
     _put(context, [(window(result, dim, at, t.sizes[dim]), t) for at, t in zip(starts, tensors)])
     return result
@@ -91,7 +114,7 @@ def pad(
     margins = dict(zip(range(self.ndim)[::-1], zip(pad[::2], pad[1::2])))
     sizes = [sum(margins.get(dim, ()), size) for dim, size in enumerate(self.sizes)]
     context.frame.check_shape(sizes)
-    inside = result = context.allocate(self.dtype, sizes)
+    inside = result = context.allocate(self.dtype, sizes, _image_order(context, [self]))
     constant_tensor, pairs = context.define(self.dtype, (), lambda _: filler), []
     for dim, (before, after) in reversed(margins.items()):
         for start, count in ((ZERO, before), (before + self.sizes[dim], after)):
