@@ -175,3 +175,16 @@ def test_threads_share_a_write_that_reads_its_own_target(shape):
 def test_a_long_chain_of_reductions_is_cut():
     steps = "    x = x - x.mean(0)\n    x = x / x.norm(2, 1, keepdim=True)\n" * 6
     Program(f"def f(x):\n{steps}    return x").is_native(lambda: (normal(10, 11, dtype=float),))
+
+
+@pytest.mark.parametrize("shape", [(2, 8, 8, 6), (1, 4, 4, 6), (2, 7, 7, 6)])
+def test_some_reshapes_of_a_region_copy_and_others_need_not(shape):
+    program = Program("""
+        def f(x, w: int):
+            b, rows, columns, c = x.shape
+            x = F.pad(x * 2, [0, 0, 0, -columns % w, 0, -rows % w])
+            down, across = x.size(1) // w, x.size(2) // w
+            x = x.view(b, down, w, across, w, c).transpose(2, 3).reshape(b, down * w, -1, c)
+            return (x + 1)[:, :rows, :columns].contiguous()
+    """)
+    program.is_native(lambda: (normal(*shape), 4))

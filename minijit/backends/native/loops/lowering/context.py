@@ -70,9 +70,28 @@ class Context(Storage):
         self.next_caution = min(self.next_caution or until_caution, until_caution)
         return True
 
-    def copies(self, must_copy: Expr) -> bool:
-        """Speculate that an operator such as `reshape`, which gives a view if it can, copies."""
-        return self.speculate(must_copy, until_caution=2)
+    def copies(self, tensor: Tensor, must_copy: Expr, can_view: Expr) -> bool:
+        """Whether an operator such as `reshape`, which gives a view if it can, is to copy.
+
+        It speculates that all in the region must, and then that none need. If some do and some do
+        not, each copies whose copy nobody could tell from the view.
+        """
+        if self.speculate(must_copy, until_caution=2):
+            return True
+        if not self._gives_unshared() or self.speculate(can_view, until_caution=3):
+            return False
+        self.check(must_copy | tensor.is_contiguous)
+        return True
+
+    def _gives_unshared(self) -> bool:
+        """Whether only one tensor outside the region may share memory with the node's result."""
+        region, may_alias = [self.node, *self.node.owners()][-1].block, self._effects.may_alias
+        given, taken = (
+            {end for end in ends if any(may_alias(end, each) for each in self.node.outputs)}
+            for ends in (region.inputs, region.outputs)
+        )
+        is_alone = not given and [type(each.type) for each in taken] == [types.TensorType]
+        return not self.gives_written and (not taken or is_alone)
 
     def snapshot(self, number: Expr) -> Expr:
         """The number as it is now, in a variable if it reads memory or is costly."""

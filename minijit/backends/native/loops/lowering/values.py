@@ -191,6 +191,11 @@ class Tensor:
         moves = ([(b - a) * step for a, b, step in zip(first, each, steps)] for each in neighbours)
         return tuple(sum(each, ZERO) for each in moves)
 
+    @property
+    def is_contiguous(self) -> Expr:
+        triples = zip(self.sizes, self.strides, dense_strides(self.sizes, row_major(self.ndim)))
+        return every(own.equals(usual) | (n <= 1) for n, own, usual in triples)
+
     def memory(self) -> Memory | None:
         content = self.backing.content
         if isinstance(content, Formula):

@@ -170,12 +170,12 @@ def clone(context: Context, self: Tensor, memory_format: int | None) -> Any:
 
 @rule("contiguous")
 def contiguous(context: Context, self: Tensor) -> Tensor:
-    dense = dense_strides(self.sizes, row_major(self.ndim))
-    triples = zip(self.sizes, self.strides, dense)
-    fits = arithmetic.every(own.equals(usual) | (n <= 1) for n, own, usual in triples)
-    if context.copies(~fits):
+    dense = dense_strides(self.sizes, row_major(self.ndim))  # as a later `view` needs them
+    if context.copies(
+        self, ~self.is_contiguous, arithmetic.every(map(Expr.equals, self.strides, dense))
+    ):
         return context.define(self.dtype, self.sizes, self.reader())
-    context.check(fits)
+    context.check(self.is_contiguous)
     return self
 
 

@@ -271,11 +271,10 @@ def reshaped(context: Context, tensor: Tensor, sizes: Sequence[Expr], may_copy: 
             return [at[kept[d]] if d in kept else split if d in old else ZERO for d in own]
 
         return tensor.view(sizes, locate)
-    if may_copy and context.copies(_must_copy(tensor, old, parts)):
+    if may_copy and context.copies(tensor, _must_copy(tensor, old, parts), _are_one(tensor, old)):
         tensor = context.define(tensor.dtype, tensor.sizes, tensor.reader())
     (memory,) = context.memories([tensor])
-    for outer, inner in itertools.pairwise(old):
-        context.check(memory.strides[outer].equals(memory.strides[inner] * memory.sizes[inner]))
+    context.check(_are_one(tensor, old))
     strides = {dim: step * memory.strides[old[-1]] for dim, step in steps.items()}
     strides.update({dim: memory.strides[source] for source, dim in kept.items()})
     places = {**{source: [dim] for source, dim in kept.items()}, old[-1]: new}
@@ -283,6 +282,12 @@ def reshaped(context: Context, tensor: Tensor, sizes: Sequence[Expr], may_copy: 
     shape: dict[str, Any] = {"sizes": tuple(sizes), "order": order_with(ranked, len(sizes))}
     shape["strides"] = tuple(strides.get(dim, ZERO) for dim in range(len(sizes)))
     return Tensor.of(replace(memory, **shape, is_owner=False))
+
+
+def _are_one(tensor: Tensor, dims: Sequence[int]) -> Expr:
+    """Whether memory walks through `dims` as through one dimension."""
+    sizes, strides = tensor.sizes, tensor.strides
+    return every(strides[a].equals(strides[b] * sizes[b]) for a, b in itertools.pairwise(dims))
 
 
 def _must_copy(tensor: Tensor, dims: Sequence[int], parts: Sequence[Expr]) -> Expr:
