@@ -18,12 +18,12 @@ _FAMILIES = {
     "choices": "where masked_fill masked_fill_ maximum minimum fmax fmin clamp clamp_min clamp_max "
     "relu nan_to_num",
     "reductions": "sum prod mean any all max min amax amin argmax argmin",
-    "products": "matmul mm bmm mv dot addmm linear cross linalg_cross",
+    "products": "matmul mm bmm mv dot addmm linear",
     "properties": "size len numel dim is_floating_point prim::dtype",
     "views": "select slice narrow transpose permute t numpy_T mT unsqueeze squeeze expand "
-    "expand_as meshgrid diagonal unfold detach alias view view_as reshape reshape_as flatten "
+    "meshgrid diagonal unfold detach alias view view_as reshape reshape_as flatten "
     "unflatten unbind chunk split split_with_sizes py::reversed_view",
-    "indexing": "index index_select embedding gather index_put_ flip tril triu diff one_hot",
+    "indexing": "index index_select embedding gather index_put_ flip tril triu one_hot",
     "joining": "cat stack pad constant_pad_nd roll repeat",
     "factories": "zeros ones full empty new_zeros new_ones new_full new_empty zeros_like ones_like "
     "full_like empty_like scalar_tensor tensor as_tensor arange linspace eye",

@@ -247,10 +247,17 @@ def _infer_diff(self: Any, n: int, dim: int, prepend: Any, append: Any) -> list[
     return [TensorType(dtypes.result_type(parts), tuple(shape))]
 
 
+def _traced_diff(x: Traced, n: Traced, dim: int, *ends: Traced) -> Traced:
+    require(n == 1 and all(each is None for each in ends))
+    return x.narrow(dim, 1, x.size(dim) - 1) - x.narrow(dim, 0, x.size(dim) - 1)
+
+
 @op(
     "aten::diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) "
     "-> Tensor",
     infer=_infer_diff,
+    decomposition=_traced_diff,
+    traits=[Trait.DECOMPOSES_COMPLEX],
     variants=[OUT],
 )
 def diff(self: Array, n: int, dim: int, prepend: Array | None, append: Array | None) -> Array:

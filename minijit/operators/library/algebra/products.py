@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -220,8 +221,19 @@ def _crossed(shape: Shape, other: Any, dim: Any) -> Shape:
     return shapes.broadcast([shape, other.shape])
 
 
-@shaped_op("aten::linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor", _crossed)
-@shaped_op("aten::cross(Tensor self, Tensor other, int? dim=None) -> Tensor", _crossed)
+def _traced_cross(x: Traced, y: Traced, dim: Traced) -> Traced:
+    require(dim is not None and (x.dtype, x.dim()) == (y.dtype, y.dim()))
+    for each in (x, y):
+        require(each.size(dim) == 3)
+    a, b = ([each.select(dim, n % 3) for n in range(5)] for each in (x, y))
+    return x.call("aten::stack", [a[n + 1] * b[n + 2] - a[n + 2] * b[n + 1] for n in range(3)], dim)
+
+
+_cross_op = functools.partial(shaped_op, rule=_crossed, decomposition=_traced_cross)
+
+
+@_cross_op("aten::linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor")
+@_cross_op("aten::cross(Tensor self, Tensor other, int? dim=None) -> Tensor")
 def cross(self: Array, other: Array, dim: int | None) -> Array:
     """The cross product of the 3-vectors along `dim`, or else the first dimension of size 3."""
     check_dtypes(self, other)

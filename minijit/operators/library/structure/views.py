@@ -245,6 +245,7 @@ def expand(self: Array, size: Sequence[int], implicit: bool = False) -> Array:
 @op(
     "aten::expand_as(Tensor(a) self, Tensor other) -> Tensor(a)",
     infer=shaped(lambda shape, other: _expanded_shape(shape, other.shape)),
+    decomposition=lambda self, other: self.expand(other.size()),
 )
 def expand_as(self: Array, other: Array) -> Array:
     """The view expanded to the shape of `other`."""

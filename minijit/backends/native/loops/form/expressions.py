@@ -123,16 +123,13 @@ class Expr:
     __mul__ = __rmul__ = _operator("mul")
     __sub__, __rsub__ = _operator("sub"), _reflected("sub")
     __truediv__, __rtruediv__ = _operator("div"), _reflected("div")
-    __and__, __xor__ = _operator("and"), _operator("xor")
+    __and__, __or__, __xor__ = _operator("and"), _operator("or"), _operator("xor")
     __lt__, __gt__ = _operator("lt"), _reflected("lt")
     __le__, __ge__ = _operator("le"), _reflected("le")
     equals = _operator("eq")
 
     def differs(self, other: Operand) -> Expr:
         return ~self.equals(other)
-
-    def __or__(self, other: Operand) -> Expr:
-        return apply("or", self, other)
 
     def __neg__(self) -> Expr:
         return apply("neg", self) if self.dtype.kind in "fc" else 0 - self

@@ -113,7 +113,8 @@ class Context(Storage):
             raise UnsupportedError(f"it fails: {error}") from None
 
     def result_dtype(self) -> DType:
-        return np.dtype(self.probe().dtype)
+        dtype: DType = self.probe().dtype
+        return dtype
 
     def common_dtype(self) -> DType:
         """The dtype that the current pointwise operator computes in."""

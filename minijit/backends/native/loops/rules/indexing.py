@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minijit.backends.native.loops.form.expressions import ONE, ZERO, Expr, select
+from minijit.backends.native.loops.form.expressions import Expr, select
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.dispatch import rule
 from minijit.backends.native.loops.lowering.values import Index, Tensor, UnsupportedError
 from minijit.backends.native.loops.rules.factories import copy_
-from minijit.backends.native.loops.rules.views import picked, spliced, window, wrap
+from minijit.backends.native.loops.rules.views import picked, spliced, wrap
 from minijit.dtypes import BOOL, INT32, INT64
 
 
@@ -137,16 +137,6 @@ def triangle(context: Context, self: Tensor, diagonal: Expr, *, is_lower: bool) 
         return select(offset <= diagonal if is_lower else offset >= diagonal, read(at), 0)
 
     return context.define(self.dtype, self.sizes, element)
-
-
-@rule("diff")
-def diff(context: Context, self: Tensor, n: int, dim: int) -> Any:
-    if n != 1 or self.dtype == BOOL:
-        return NotImplemented
-    dim = wrap(dim, self.ndim)
-    context.check(self.sizes[dim] > 0)
-    pair = [window(self, dim, start, self.sizes[dim] - 1) for start in (ONE, ZERO)]
-    return context.map(self.dtype, Expr.__sub__, *pair)
 
 
 @rule("one_hot")

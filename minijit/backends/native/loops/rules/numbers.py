@@ -27,7 +27,7 @@ COMPARISONS: dict[str, Callable[[Expr, Expr], Expr]] = {
 }
 BITWISE: dict[str, Callable[[Expr, Expr], Expr]] = {
     "and": Expr.__and__,
-    "or": Expr.__or__,
+    "or": lambda a, b: a | b,
     "xor": Expr.__xor__,
 }
 _EXACT_IN_A_FLOAT = 2**53

@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from minijit.backends.native.loops.form import scheduling
-from minijit.backends.native.loops.form.expressions import ONE, Expr, constant, product
+from minijit.backends.native.loops.form.expressions import ONE, Expr, product
 from minijit.backends.native.loops.form.statements import Code, Failure, If, Procedure
 from minijit.backends.native.loops.lowering.context import Context
 from minijit.backends.native.loops.lowering.dispatch import rule
 from minijit.backends.native.loops.lowering.frame import Held
 from minijit.backends.native.loops.lowering.values import Index, Tensor, UnsupportedError
-from minijit.backends.native.loops.rules.joining import stacked
-from minijit.backends.native.loops.rules.views import picked, transpose, wrap
+from minijit.backends.native.loops.rules.views import transpose
 from minijit.dtypes import FLOAT16, FLOAT32, FLOAT64
 
 _MOST_WORK = 1 << 17  # in multiplications. Beyond, BLAS repays the microseconds of calling it.
@@ -119,20 +118,3 @@ def linear(context: Context, input: Tensor, weight: Tensor, bias: Tensor | None)
 def addmm(context: Context, self: Tensor, mat1: Tensor, mat2: Tensor) -> Tensor:
     context.probe()
     return _affine(context, mat1, mat2, self)
-
-
-@rule("cross linalg_cross")
-def cross(context: Context, self: Tensor, other: Tensor, dim: int) -> Any:
-    if (self.dtype, self.ndim) != (other.dtype, other.ndim) or self.dtype.kind == "b":
-        return NotImplemented
-    dim, three = wrap(dim, self.ndim), constant(3)
-    for each in (self, other):
-        context.frame.same_size(each.sizes[dim], three)
-    a, b = ([picked(each, dim, constant(n % 3)) for n in range(5)] for each in (self, other))
-    parts = [
-        context.map(
-            self.dtype, lambda p, q, r, s: p * q - r * s, a[n + 1], b[n + 2], a[n + 2], b[n + 1]
-        )
-        for n in range(3)
-    ]
-    return stacked(context, parts, dim)

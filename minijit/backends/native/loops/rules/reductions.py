@@ -36,7 +36,7 @@ def finished(context: Context, tensor: Tensor, dims: Sequence[int], keepdim: boo
     return context.define(kept.dtype, kept.sizes, kept.reader())
 
 
-@rule("sum", kind="sum")
+@rule("sum mean", kind="sum")
 @rule("prod", kind="prod")
 def total(
     context: Context,
@@ -47,19 +47,13 @@ def total(
     *,
     kind: str,
 ) -> Tensor:
-    terms, dims = context.cast(self, context.result_dtype()), dims_of(self, dim)
-    return finished(context, context.reduce(kind, terms, dims), dims, keepdim)
-
-
-@rule("mean")
-def mean(
-    context: Context, self: Tensor, dtype: int | None, dim: Dims = None, keepdim: bool = False
-) -> Tensor:
     chosen, dims = context.result_dtype(), dims_of(self, dim)
     terms = context.cast(context.cast(self, chosen), FLOAT32 if chosen == FLOAT16 else chosen)
-    count = product(self.sizes[each] for each in dims).to(terms.dtype)
-    means = context.map(chosen, lambda x: x / count, context.reduce("sum", terms, dims))
-    return finished(context, means, dims, keepdim)
+    found = context.reduce(kind, terms, dims)
+    if context.call[0].canonical == "aten::mean":
+        count = product(self.sizes[each] for each in dims).to(terms.dtype)
+        found = context.map(chosen, lambda x: x / count, found)
+    return finished(context, context.cast(found, chosen), dims, keepdim)
 
 
 @rule("any", kind="max")

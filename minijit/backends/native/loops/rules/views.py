@@ -191,11 +191,6 @@ def expand(context: Context, self: Tensor, size: list[Expr]) -> Tensor:
     return self.view(sizes, lambda at: [ZERO if n is ONE else i for i, n in zip(at[extra:], own)])
 
 
-@rule("expand_as")
-def expand_as(context: Context, self: Tensor, other: Tensor) -> Tensor:
-    return expand(context, self, list(other.sizes))
-
-
 @rule("meshgrid")
 def meshgrid(context: Context, tensors: list[Tensor], indexing: str = "ij") -> Any:
     context.probe()
