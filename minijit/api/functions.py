@@ -28,8 +28,28 @@ if TYPE_CHECKING:
     from minijit.archive.records.container import File
 
 
+class Saveable:
+    """What goes into an archive: a function or a module."""
+
+    def save(
+        self,
+        f: File,
+        extra_files: Mapping[str, str | bytes] | None = None,
+        *,
+        _extra_files: Mapping[str, str | bytes] | None = None,
+    ) -> None:
+        """Write an archive that `minijit.load` and `torch.jit.load` open."""
+        from minijit.api.archives import save
+
+        save(self, f, extra_files, _extra_files=_extra_files)
+
+    def save_to_buffer(self, _extra_files: Mapping[str, str | bytes] | None = None) -> bytes:
+        self.save(buffer := io.BytesIO(), _extra_files)
+        return buffer.getvalue()
+
+
 @pickles.stored
-class ScriptFunction(CompiledCallable):
+class ScriptFunction(CompiledCallable, Saveable):
     """A compiled function, or a method bound to `receiver`. It takes arrays and plain values."""
 
     def __init__(
@@ -92,22 +112,6 @@ class ScriptFunction(CompiledCallable):
 
     def _on_backend(self, backend: str | None) -> ScriptFunction:
         return ScriptFunction(self._function, backend, self._receiver)
-
-    def save(
-        self,
-        f: File,
-        extra_files: Mapping[str, str | bytes] | None = None,
-        *,
-        _extra_files: Mapping[str, str | bytes] | None = None,
-    ) -> None:
-        """Write an archive that `minijit.load` and `torch.jit.load` open."""
-        from minijit.api.archives import save
-
-        save(self, f, extra_files, _extra_files=_extra_files)
-
-    def save_to_buffer(self, _extra_files: Mapping[str, str | bytes] | None = None) -> bytes:
-        self.save(buffer := io.BytesIO(), _extra_files)
-        return buffer.getvalue()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Try three ways in, the quickest first: guarded code, plain arguments, a full crossing."""

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import functools
-import io
 import operator
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from minijit import dtypes, types
+from minijit.api.functions import Saveable
 from minijit.api.objects import ScriptObject
 from minijit.boundary.crossing import Crossing
 from minijit.diagnostics import execution_error
@@ -19,9 +19,6 @@ from minijit.dtypes import Array
 from minijit.ir import Graph
 from minijit.operators.traits import Traits, traits_of, with_traits
 from minijit.values import Instance
-
-if TYPE_CHECKING:
-    from minijit.archive.records.container import File
 
 _FLOAT_DTYPES = {"half": np.float16, "float": np.float32, "double": np.float64}
 # What PyTorch consults when it saves or loads a state dict, in each module of the tree.
@@ -36,7 +33,7 @@ class IncompatibleKeys(NamedTuple):
     unexpected_keys: list[str]
 
 
-class ScriptModule(ScriptObject, wraps="modules"):
+class ScriptModule(ScriptObject, Saveable, wraps="modules"):
     """A loaded or scripted module. Call it, or its methods, with numpy arrays."""
 
     # Helpers have mangled names, since a plain `_state` would hide a model's own `_state`.
@@ -81,21 +78,6 @@ class ScriptModule(ScriptObject, wraps="modules"):
 
     def graph_for(self, *args: Any, **kwargs: Any) -> Graph:
         return self.forward.graph_for(*args, **kwargs)  # type: ignore[no-any-return]
-
-    def save(
-        self,
-        f: File,
-        extra_files: Mapping[str, str | bytes] | None = None,
-        *,
-        _extra_files: Mapping[str, str | bytes] | None = None,
-    ) -> None:
-        from minijit.api.archives import save
-
-        save(self, f, extra_files, _extra_files=_extra_files)
-
-    def save_to_buffer(self, _extra_files: Mapping[str, str | bytes] | None = None) -> bytes:
-        self.save(buffer := io.BytesIO(), _extra_files)
-        return buffer.getvalue()
 
     def __refuse_overridden(self, *names: str, recurse: bool = False) -> None:
         """Raise if the module's Python class overrode any of these methods of `nn.Module`.

@@ -49,13 +49,9 @@ def iinfo(type: DType) -> IntInfo:
     """The limits of an integer dtype."""
     if type == dtypes.UINT8:
         return IntInfo(8, 255, 0)
-    for dtype, bits in [
-        (dtypes.INT8, 8),
-        (dtypes.INT16, 16),
-        (dtypes.INT32, 32),
-        (dtypes.INT64, 64),
-    ]:
-        if type == dtype:
-            lowest = -1 << (bits - 1)
-            return IntInfo(bits, ~lowest, lowest)
-    raise TypeError("`iinfo` needs an integer dtype: use `finfo` for floats")
+    signed = [dtypes.INT8, dtypes.INT16, dtypes.INT32, dtypes.INT64]
+    if type not in signed:
+        raise TypeError("`iinfo` needs an integer dtype: use `finfo` for floats")
+    bits = 8 << signed.index(type)
+    lowest = -1 << (bits - 1)
+    return IntInfo(bits, ~lowest, lowest)

@@ -28,11 +28,6 @@ class Original(NamedTuple):
     sugared: SugaredValue  # answers `isinstance`
 
 
-def mark(e: Emitter, value: Value, original: Original) -> Value:
-    e.notes.originals[value] = original
-    return value
-
-
 def as_plain(e: Emitter, value: Value) -> Value:
     """Forget that a number was numpy's, as `int`, `float` and `bool` do."""
     return e.constant(value.constant) if value in e.notes.originals else value

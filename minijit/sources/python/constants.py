@@ -155,7 +155,8 @@ def _holding(obj: Any, held: Any, type: Type) -> Constant:
 def stand_for(e: Emitter, value: Value, obj: Any) -> Value:
     """Note that a value stands for an object of another class."""
     sugared = live_objects.InstanceOf(type(obj))
-    return converted_globals.mark(e, value, converted_globals.Original(obj, sugared))
+    e.notes.originals[value] = converted_globals.Original(obj, sugared)
+    return value
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
