@@ -68,10 +68,13 @@ class NumpyFunction(ScriptFunction):
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> tuple[_Version, tuple[Any, ...]]:
         values = (*args, *kwargs.values()) if kwargs else args
-        key: tuple[Any, ...] = (*kwargs, *map(kind_of, values))
+        kinds = [(v.dtype, v.ndim) if type(v) is np.ndarray else kind_of(v) for v in values]
+        key: tuple[Any, ...] = (*kwargs, *kinds)
         if self._fixed:
             pairs = zip(self._names(len(args), kwargs), values)
-            key += tuple(repr(each) for name, each in pairs if name in self._fixed)
+            key += tuple(
+                repr(v) for name, v in pairs if name in self._fixed and type(v) is not np.ndarray
+            )
         version = self._versions.get(key)
         if version is None:
             with COMPILING:

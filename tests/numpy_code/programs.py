@@ -101,6 +101,25 @@ def a_constant_division_by_zero():
     return 1 / 0
 
 
+@on(X, X * 2)
+def subscripts_are_written_back(a, b):
+    part = slice(1, 3)
+    a[part] = b[part] + 0
+    b[[0, 3]] += 1
+    b[part] *= 2
+    a[::2] -= a[1::2]
+    c, d = np.zeros(4), np.zeros(4)
+    c[...], d[part] = a[...], b[part]
+    c[...] = b[...]
+    d[part] = a[part]
+    return c, d
+
+
+@on([1, 2.5], [np.float32(1), np.float32(2)], [[1, 2], [3, 4]])
+def lists_as_arguments(mixed, narrow, nested):
+    return np.array(mixed), mixed[0] * BYTES, narrow[1] * 2, np.array(nested).T
+
+
 @on(BYTES, 55)
 @on(BYTES, 300)
 def pythons_ints_must_fit(x, n):

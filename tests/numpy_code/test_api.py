@@ -114,6 +114,12 @@ def test_each_kind_of_call_gets_its_own_code(script):
             total(odd)
 
 
+def test_what_is_compiled_in_is_compiled_for_each_value(script):
+    compiled = script(NUMPY + "def f(x: np.ndarray, step): return step[0](x) * step[1]")
+    for step in [(np.sin, 2), (np.sin, 3), (np.cos, 3), (np.sin, 2)]:
+        np.testing.assert_allclose(compiled(X, step), step[0](X) * step[1])
+
+
 def test_globals_are_read_once_for_all_kinds_of_call(script):
     compiled = script(NUMPY + "W = np.ones(3)\ndef f(x): return np.dot(W, x)")
     assert compiled(X) == 7

@@ -114,7 +114,7 @@ def test_each_entry_has_calls():
 def test_an_entry_does_what_numpy_does(name, fuzz_rounds, monkeypatch):
     rng, refusals = np.random.default_rng(zlib.crc32(name.encode())), []
     wanted, answered = (
-        fuzz_rounds * (len(FORMS[name]) if name.startswith(("<", "ndarray._")) else 1),
+        fuzz_rounds * (len(FORMS[name]) if "__" in name else 1),
         0,
     )
     for _ in range(MOST_DRAWS * wanted):
@@ -122,8 +122,11 @@ def test_an_entry_does_what_numpy_does(name, fuzz_rounds, monkeypatch):
         function, arguments = defined(text, monkeypatch), list(given.values())
         has_values = not re.search(r"np\.(empty|ndarray\()", text)
         try:
-            backends = ("interpreter", "numpy", "native")
-            answered += min(check(function, arguments, each, has_values) for each in backends)
+            # Where numpy raises, only `make fuzz` asks each backend.
+            has_answer = check(function, arguments, "interpreter", has_values)
+            for backend in ("numpy", "native") if has_answer or fuzz_rounds > 1 else ():
+                check(function, arguments, backend, has_values)
+            answered += has_answer
         except minijit.CompileError as error:
             if not isinstance(outcome(function, arguments)[0], Exception):
                 refusals.append(error)

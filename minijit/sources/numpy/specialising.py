@@ -119,10 +119,13 @@ def _attempt(
     names: NumpyResolver,
 ) -> Specialisation:
     own, at = names.definition(snapshot), snapshot.syntax.span
-    found = {name: _type_of(each) for name, each in arguments.items() if name not in dialect.fixed}
-    passed = {name: type for name, type in found.items() if type is not None}
-    for name in found.keys() - passed.keys():
-        _check_is_constant(name, arguments[name], at)
+    passed: dict[str, Type] = {}
+    for name, value in arguments.items():
+        if (type := _type_of(value)) is None:
+            _check_is_constant(name, value, at)
+            dialect.fixed.update([name] if isinstance(value, tuple) else [])  # it may hold numbers
+        elif name not in dialect.fixed or arrays.has_arrays(type):
+            passed[name] = type
 
     def enter(e: Emitter, /, **given: SugaredValue) -> SugaredValue:
         def argument(name: str) -> SugaredValue:
@@ -163,7 +166,8 @@ def _check_is_constant(name: str, value: Any, at: Span) -> None:
         for each in value:
             _check_is_constant(name, each, at)
     elif not (
-        inspect.isroutine(value)
+        inspect.isfunction(value)
+        or inspect.isbuiltin(value)
         or isinstance(value, (*PLAIN, type, np.dtype, np.ufunc))
         or hasattr(value, "__wrapped__")
     ):

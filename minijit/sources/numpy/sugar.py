@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minijit import types
+from minijit.analysis.effects import has_trait
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import object_resolver
 from minijit.frontend.builtins import basics
@@ -22,6 +23,7 @@ from minijit.frontend.sugar.first_class import GraphValue, Variable
 from minijit.frontend.sugar.scalars import ScalarValue
 from minijit.frontend.sugar.static import Callback
 from minijit.ir import Value
+from minijit.registry import Trait
 from minijit.sources.numpy import arrays, operands, scalars, table
 from minijit.sources.numpy.arrays import ArrayType
 from minijit.sources.numpy.library import numbers
@@ -89,15 +91,16 @@ class ArrayValue(GraphValue):
 
     def item(self, e: Emitter, index: SugaredValue, at: Span) -> SugaredValue:
         found = _call(e, "ndarray.__getitem__", self, index)
-        is_basic = all(
-            not _may_pick(each) for each in operands.leaves(operands.operand_of(e, index))
-        )
         value = found.as_value(e, at)
-        is_view = is_basic and isinstance(value.type, ArrayType) and not value.type.is_scalar
-        return _Subscripted(value, index) if is_view else found
+        cast = value.made_by("prim::unchecked_cast")
+        is_view = cast is not None and has_trait(cast.inputs[0].node, Trait.VIEW)
+        return _Subscripted(value, self.value, index) if is_view else found
 
     def set_item(self, e: Emitter, index: SugaredValue, value: SugaredValue, at: Span) -> None:
-        if not (isinstance(value, _Subscripted) and value.index is index):
+        is_there = (
+            isinstance(value, _Subscripted) and value.whole is self.value and value.index is index
+        )
+        if not is_there:
             _call(e, "ndarray.__setitem__", self, index, value)
 
     def length(self, e: Emitter, at: Span) -> Value:
@@ -140,15 +143,11 @@ def _is_only_in_variables(array: Value) -> bool:
     return is_new and all(user.kind == "prim::unchecked_cast" for user in array.users)
 
 
-def _may_pick(part: arrays.Operand) -> bool:
-    is_int = isinstance(part, Value) and part.type is types.INT
-    return not is_int and isinstance(part, Value | arrays.Array)
-
-
 @dataclass(frozen=True)
 class _Subscripted(ArrayValue):
     """The view `x[index]`. After `x[index] += y` has changed it, it need not be written back."""
 
+    whole: Value
     index: SugaredValue
 
     def special_method(self, e: Emitter, name: str) -> SugaredValue | None:

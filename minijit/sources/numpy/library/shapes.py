@@ -351,6 +351,8 @@ def roll(e: Emitter, a: Operand, shift: Operand, axis: Operand = None) -> Array:
 @lowers("repeat ndarray.repeat", or_delegates=True)
 def repeat(e: Emitter, a: Operand, repeats: Operand, axis: Operand = None) -> Array:
     array = array_of(e, a).flat() if axis is None else array_of(e, a)
+    if isinstance(repeats, Value) and repeats.type is types.FLOAT:  # as `2**n` may be
+        repeats = e.op("aten::Int", repeats)
     dim, count, sizes = axis_of(e, axis or 0, array.ndim), integer(repeats), list(array.shape)
     e.require(e.op("aten::ge", count, 0), "`repeats` is negative", "builtins.ValueError")
     spread = array.move("unsqueeze", dim + 1).move(
