@@ -66,6 +66,12 @@ def owner_of(array: Array) -> Array:
     return array
 
 
+def arrays_in(value: Any) -> list[Any]:
+    """The arrays in a value, apart from those of modules."""
+    found = contents(value, lambda each: not each.type.is_module)
+    return [each for each in found if isinstance(each, np.ndarray)]
+
+
 def make_read_only(constant: Any) -> None:
     """Protect the tensors in a constant, which all calls share. Those of objects are state."""
     for each in contents(constant, enters=lambda _: False):

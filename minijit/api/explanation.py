@@ -98,12 +98,13 @@ def explain(fn: Any, /, *args: Any, **kwargs: Any) -> Explanation:
     from minijit.passes.pipeline import infer_types
 
     function, args, kwargs = function_of(fn)._for_call(args, kwargs)
-    executor, arguments = function._executor, function._script_arguments(Crossing(), args, kwargs)
+    given = function._script_arguments(Crossing(), args, kwargs)
+    executor, arguments = function._executor_for(given)
     if executor.backend == "interpreter":
         graph = infer_types(function._function.graph, *arguments)
         note = "the interpreter runs the graph as it was written"
         return Explanation(function.__name__, "interpreter", [], [graph], [note], "")
-    log = _Log(function._function.graph)
+    log = _Log(executor.function.graph)
     notes: list[str] = []
     with FallingBack("optimising", notes.append):
         executor.optimised(arguments, log.record)

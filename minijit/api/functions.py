@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from minijit.boundary.plain_arguments import PlainBinder
 from minijit.diagnostics import ExecutionError, execution_error
 from minijit.instances import CompiledCallable
 from minijit.ir import Function, Graph
+from minijit.ir.gradients import takes_gradients
 from minijit.locks import COMPILING
 from minijit.schemas import Argument, Schema
 from minijit.tiers.executor import Executor
@@ -26,6 +27,7 @@ from minijit.values import Instance
 
 if TYPE_CHECKING:
     from minijit.archive.records.container import File
+    from minijit.autograd.executor import GradientExecutor
 
 
 class Saveable:
@@ -58,10 +60,22 @@ class ScriptFunction(CompiledCallable, Saveable):
         self._function, self._backend, self._receiver = function, backend, receiver
         is_module = receiver is not None and receiver.type.is_module
         self._executor = Executor(function, backend, receiver if is_module else None)
-        self._run = np.errstate(all="ignore")(self._executor.run)
         self._bound = () if receiver is None else (receiver,)
         self._source: Any = None  # lets a script that calls this pass it functions
         self.__name__ = self.__qualname__ = function.name
+
+    @functools.cached_property
+    def _run(self) -> Callable[..., Any]:
+        return np.errstate(all="ignore")((self._with_gradients or self._executor).run)
+
+    @functools.cached_property
+    def _with_gradients(self) -> GradientExecutor | None:
+        """What runs the function in place of `_executor`, if it takes gradients."""
+        if not takes_gradients(self._function, self._receiver):
+            return None
+        from minijit.autograd.executor import GradientExecutor
+
+        return GradientExecutor(self._executor, self._receiver)
 
     @property
     def graph(self) -> Graph:
@@ -97,7 +111,8 @@ class ScriptFunction(CompiledCallable, Saveable):
     def graph_for(self, *args: Any, **kwargs: Any) -> Graph:
         """The optimised graph that a call with these arguments runs."""
         own, args, kwargs = self._for_call(args, kwargs)
-        return own._executor.graph_for(*own._script_arguments(Crossing(), args, kwargs))
+        executor, arguments = own._executor_for(own._script_arguments(Crossing(), args, kwargs))
+        return executor.graph_for(*arguments)
 
     # numpy code, which has a graph for each kind of call, overrides these three.
 
@@ -134,16 +149,32 @@ class ScriptFunction(CompiledCallable, Saveable):
             crossing.give_back()
 
     def _call_across(
-        self, crossing: Crossing, args: tuple[Any, ...], kwargs: dict[str, Any]
+        self,
+        crossing: Crossing,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        run: Callable[..., Any] | None = None,
     ) -> Any:
-        arguments = self._script_arguments(crossing, args, kwargs)
+        arguments, run = self._script_arguments(crossing, args, kwargs), run or self._run
         try:
-            return crossing.to_python(self._run(*arguments))
+            if (own := self._with_gradients) is None:
+                return crossing.to_python(run(*arguments))
+            with own.sharing_states([*crossing.arrays.tensors, *self._held_tensors(own.uses_grad)]):
+                return crossing.to_python(run(*arguments))
         except ExecutionError as error:
             crossing.arrays.explain(error)
             raise
         finally:
             crossing.write_back()
+
+    def _held_tensors(self, is_read: bool) -> list[tuple[Any, Any]]:
+        """PyTorch's tensors that stand for weights, each with its array. `minijit.jit` has some."""
+        return []
+
+    def _executor_for(self, arguments: Sequence[Any]) -> tuple[Executor, Sequence[Any]]:
+        """What compiles a call, and its arguments. With gradients that is a trace, if one fits."""
+        traced = self._with_gradients and self._with_gradients.executor_for(arguments)
+        return traced or (self._executor, arguments)
 
     @functools.cached_property
     def _binder(self) -> PlainBinder:

@@ -142,9 +142,15 @@ class Library:
         function = Function(name, build)
         # A heading that is not plain is left to the frontend, which also reports any error in it.
         with contextlib.suppress(Error):
-            reader = DeclarationReader(definition, self.require_type, self.constants)
-            function.promised = reader.plain_schema(owner)
+            if not self._may_take_gradients:
+                reader = DeclarationReader(definition, self.require_type, self.constants)
+                function.promised = reader.plain_schema(owner)
         return function
+
+    @functools.cached_property
+    def _may_take_gradients(self) -> bool:
+        """If so, a function is compiled with its callees, to find out whether it takes one."""
+        return any(b".grad(" in text or b".backward(" in text for text in self.files.values())
 
     def find_type(self, name: str) -> Type | None:
         with COMPILING:

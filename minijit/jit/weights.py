@@ -6,6 +6,7 @@ frozen, so a tensor is filled only when Python first reads it.
 
 from __future__ import annotations
 
+import operator
 import weakref
 from collections.abc import Iterator, MutableMapping
 from typing import Any
@@ -60,6 +61,11 @@ class Slot:
             self._array, self._alias = array, self.tensor.detach()
         return self.tensor
 
+    def array(self) -> Array:
+        """The field's array, which from now on says whether the tensor needs a gradient."""
+        self.store_flag()
+        return self._module._instance.fields[self._name]  # type: ignore[no-any-return]
+
     def store_flag(self) -> None:
         """Have the array say whether the tensor needs a gradient, for a copy or an archive."""
         if (array := self._module._instance.fields[self._name]) is not None:
@@ -80,13 +86,15 @@ class Weights:
     def __init__(self, instance: Instance, tied: dict[int, torch.Tensor]) -> None:
         self.module, self.slots = ScriptModule(instance), dict[str, Slot]()
         self.has_history = False  # its state may derive from a tensor that needs a gradient
-        self._below: tuple[int, list[Slot]] = -1, []
+        self.writes = 0  # counts the calls that may have changed its state
+        self._below: tuple[int, list[Weights], list[Slot]] = -1, [], []
         for name in instance.type.parameters:
             if (array := instance.fields.get(name)) is not None:
                 if id(array) not in tied:
                     needs = traits_of(array).requires_grad is not False and array.dtype.kind in "fc"
-                    empty = torch.empty(0, dtype=getattr(torch, array.dtype.name))
-                    tied[id(array)] = nn.Parameter(empty, needs)
+                    # It has no memory yet, but the shape that a gradient will have.
+                    empty = torch.empty((), dtype=getattr(torch, array.dtype.name))
+                    tied[id(array)] = nn.Parameter(empty.expand(array.shape), needs)
                 self.slots[name] = Slot(self.module, name, tied[id(array)])
         self.find_children(tied)
 
@@ -94,13 +102,30 @@ class Weights:
         self.children = [weights_of(child, tied) for child in submodules(self.module).values()]
         Weights.changes += 1
 
+    def _find_below(self) -> tuple[int, list[Weights], list[Slot]]:
+        if self._below[0] != (changes := Weights.changes):
+            inner = [each for child in self.children for each in child.tree]
+            slots = [slot for each in (self, *inner) for slot in each.slots.values()]
+            self._below = changes, inner, slots
+        return self._below
+
+    @property
+    def tree(self) -> list[Weights]:
+        """This module and all in it."""
+        return [self, *self._find_below()[1]]
+
     @property
     def below(self) -> list[Slot]:
-        """The slots of this module and of all in it."""
-        if self._below[0] != (changes := Weights.changes):
-            inner = (slot for child in self.children for slot in child.below)
-            self._below = changes, [*self.slots.values(), *inner]
-        return self._below[1]
+        """The slots of the `tree`."""
+        return self._find_below()[2]
+
+    def snapshot(self) -> tuple[int, list[Any]]:
+        return self.writes, list(self.module._instance.fields.values())
+
+    def is_as(self, snapshot: tuple[int, list[Any]]) -> bool:
+        """Whether no script has written to the module since, and its fields hold the same."""
+        now = self.snapshot()
+        return now[0] == snapshot[0] and all(map(operator.is_, now[1], snapshot[1]))
 
     def read(self, name: str) -> torch.Tensor | None:
         if name in self.slots:

@@ -122,7 +122,7 @@ def freeze_attributes(
     for node, owner, name in _accesses(graph, "prim::GetAttr"):
         if name not in owner.fields or not node.output.uses:
             continue
-        if not _can_be_constant(owner.fields[name]) or not is_fixed(owner, name):
+        if not can_be_constant(owner.fields[name]) or not is_fixed(owner, name):
             continue
         value = owner.fields[name]  # only now that a change to it would be noticed
         if all(is_frozen(each) for each in contents(value) if isinstance(each, np.ndarray)):
@@ -136,9 +136,9 @@ def freeze_attributes(
             )
 
 
-def _can_be_constant(value: Any) -> bool:
+def can_be_constant(value: Any) -> bool:
     if isinstance(value, list | tuple):
-        return len(value) <= _LONGEST_CONTAINER and all(map(_can_be_constant, value))
+        return len(value) <= _LONGEST_CONTAINER and all(map(can_be_constant, value))
     return isinstance(value, np.ndarray) or lattice.is_constant(value)
 
 

@@ -193,6 +193,12 @@ def needless_cast(node: Node, effects: Effects) -> Replacement:
     return [value] if types.erase(value.type) == types.erase(node.output.type) else None
 
 
+@rule("aten::set_grad_enabled")
+def gradient_mode(node: Node, effects: Effects) -> Replacement:
+    """Only the tape heeds it, and that runs graphs as they were written."""
+    return []
+
+
 _DROPOUTS = "dropout feature_dropout alpha_dropout feature_alpha_dropout"
 
 

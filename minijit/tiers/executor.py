@@ -72,6 +72,10 @@ class Executor(Compiler):
         """Take the fastest tier from now on."""
         self._is_eager = True
 
+    def expect_many_calls(self) -> None:
+        """Count compiling as earned. Unlike after `warm_up`, it may be done in the background."""
+        self.compiled.spent = math.inf
+
     # The slower tiers.
 
     def _run_cold(self, key: Hashable, arguments: Sequence[Any]) -> Any:

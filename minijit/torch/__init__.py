@@ -27,7 +27,7 @@ globals().update({name: type for type, each in _codes.BY_DTYPE.items() for name 
 
 
 class no_grad(_contextlib.ContextDecorator):
-    """Does nothing, as a context manager or a decorator: there are no gradients."""
+    """In a script, records nothing for gradients. Outside one it does nothing."""
 
     def __enter__(self) -> None:
         pass
@@ -36,4 +36,8 @@ class no_grad(_contextlib.ContextDecorator):
         pass
 
 
-enable_grad = inference_mode = no_grad
+class enable_grad(no_grad):
+    """In a script, records for gradients again."""
+
+
+inference_mode = no_grad

@@ -203,7 +203,7 @@ def avg_pool2d(input: Array, kernel_size: _int | Sequence[_int], stride: _int | 
 def avg_pool2d_backward(grad_output: Array, input: Array, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int], padding: _int | Sequence[_int], ceil_mode: _bool, count_include_pad: _bool, divisor_override: _int | None) -> Tensor: "The gradient of `avg_pool2d`'s input."
 def avg_pool3d(input: Array, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., ceil_mode: _bool = ..., count_include_pad: _bool = ..., divisor_override: _int | None = ..., *, out: Any = ...) -> Tensor: 'The mean of each 3-d window.'
 @overload
-def backward(input: Array, gradient: Array | None = ..., retain_graph: _bool | None = ..., create_graph: _bool = ...) -> None: 'Fails when it is reached: minijit has no autograd.'
+def backward(input: Array, gradient: Array | None = ..., retain_graph: _bool | None = ..., create_graph: _bool = ...) -> None: 'Add the gradient to the `grad` of each leaf that it depends on.'
 @overload
 def backward(tensors: Sequence[Array], grad_tensors: Sequence[Array | None] | None = ..., retain_graph: _bool | None = ..., create_graph: _bool = ...) -> None: ...
 def baddbmm(input: Array, batch1: Array, batch2: Array, *, beta: _complex = ..., alpha: _complex = ..., out: Any = ...) -> Tensor: '`beta * self`, plus `alpha` times a batch of matrix products.'
@@ -657,7 +657,7 @@ def ger(input: Array, vec2: Array, *, out: Any = ...) -> Tensor: 'The matrix of 
 def get_default_dtype() -> _int: '`torch.float32`.'
 def get_device(input: Array) -> _int: '-1, which stands for the CPU.'
 def glu(input: Array, dim: _int = ..., *, out: Any = ...) -> Tensor: 'The first half along `dim`, times the sigmoid of the second half.'
-def grad(outputs: Sequence[Array], inputs: Sequence[Array], grad_outputs: Sequence[Array | None] | None = ..., retain_graph: _bool | None = ..., create_graph: _bool = ..., allow_unused: _bool = ...) -> List[Any]: 'Fails when it is reached: minijit has no autograd.'
+def grad(outputs: Sequence[Array], inputs: Sequence[Array], grad_outputs: Sequence[Array | None] | None = ..., retain_graph: _bool | None = ..., create_graph: _bool = ..., allow_unused: _bool = ...) -> List[Any]: 'The gradient of the outputs for each input.'
 @overload
 def gradient(input: Array, *, spacing: _complex | None = ..., dim: _int | None = ..., edge_order: _int = ...) -> List[Tensor]: 'The derivative along each dimension, by central differences.'
 @overload
@@ -792,9 +792,9 @@ def is_contiguous(input: Array, memory_format: _int) -> _bool: 'Whether the elem
 def is_contiguous(input: Array) -> _bool: ...
 def is_distributed(input: Array) -> _bool: 'False: a tensor belongs to one process.'
 def is_floating_point(input: Array) -> _bool: 'Whether the elements are real floating-point numbers.'
-def is_grad_enabled() -> _bool: 'False: minijit has no autograd.'
-def is_inference(input: Array) -> _bool: 'False: minijit has no autograd.'
-def is_leaf(input: Array) -> _bool: 'True: minijit has no autograd.'
+def is_grad_enabled() -> _bool: 'False, unless the program takes gradients.'
+def is_inference(input: Array) -> _bool: 'False: `inference_mode` is just `no_grad`.'
+def is_leaf(input: Array) -> _bool: 'Whether no recorded operator has made it.'
 def is_neg(input: Array) -> _bool: 'False: conjugates and negations are never lazy.'
 def is_non_overlapping_and_dense(input: Array) -> _bool: 'Whether the elements fill their memory exactly once, in some order of dimensions.'
 def is_nonzero(input: Array) -> _bool: 'Whether the only element is other than zero.'
@@ -1118,7 +1118,7 @@ def ones_like(input: Array, *, dtype: DType | None = ..., layout: _int | None = 
 def orgqr(input: Array, input2: Array, *, out: Any = ...) -> Tensor: 'The first columns of the Q that `geqrf` packed.'
 def ormqr(input: Array, input2: Array, input3: Array, left: _bool = ..., transpose: _bool = ..., *, out: Any = ...) -> Tensor: 'The product of a matrix with the Q that `geqrf` packed.'
 def outer(input: Array, vec2: Array, *, out: Any = ...) -> Tensor: 'The matrix of the products of each element of one vector with each of another.'
-def output_nr(input: Array) -> _int: '0: minijit has no autograd.'
+def output_nr(input: Array) -> _int: '0: results are not numbered.'
 def pad(input: Array, pad: Sequence[_int], mode: _str = ..., value: _float | None = ...) -> Tensor: 'Pad the last dimensions, starting with the very last, in any of the four modes.'
 def pad_sequence(sequences: Sequence[Array], batch_first: _bool = ..., padding_value: _float = ..., padding_side: _str = ...) -> Tensor: 'Stack sequences of different lengths, padding the shorter ones.'
 def pairwise_distance(x1: Array, x2: Array, p: _float = ..., eps: _float = ..., keepdim: _bool = ...) -> Tensor: 'The p-norm of `x1 - x2 + eps` along the last dimension.'
@@ -1294,7 +1294,7 @@ def repeat_interleave(input: Array, repeats: _int, dim: _int | None = ..., *, ou
 def replication_pad1d(input: Array, padding: _int | Sequence[_int], *, out: Any = ...) -> Tensor: 'Pad 1-d signals by repeating their edges.'
 def replication_pad2d(input: Array, padding: _int | Sequence[_int], *, out: Any = ...) -> Tensor: 'Pad 2-d signals by repeating their edges.'
 def replication_pad3d(input: Array, padding: _int | Sequence[_int], *, out: Any = ...) -> Tensor: 'Pad 3-d signals by repeating their edges.'
-def requires_grad_(input: Array, requires_grad: _bool = ...) -> Tensor: 'Set what `requires_grad` gives and what is saved. No gradient is computed.'
+def requires_grad_(input: Array, requires_grad: _bool = ...) -> Tensor: 'Say whether gradients can be taken with respect to it.'
 @overload
 def reshape(input: Array, shape: Sequence[_int]) -> Tensor: 'The elements under another shape: a view if the strides allow. One size may be -1.'
 @overload
@@ -1313,8 +1313,8 @@ def result_type(scalar: _complex, tensor: Array) -> _int: 'The dtype of an arith
 def result_type(tensor: Array, other: _complex) -> _int: ...
 @overload
 def result_type(tensor: Array, other: Array) -> _int: ...
-def retain_grad(input: Array) -> None: 'Fails when it is reached: minijit has no autograd.'
-def retains_grad(input: Array) -> _bool: 'False: minijit has no autograd.'
+def retain_grad(input: Array) -> None: 'Have `backward` set `grad`, though it is no leaf.'
+def retains_grad(input: Array) -> _bool: 'Whether `retain_grad` was called on it.'
 def rms_norm(input: Array, normalized_shape: Sequence[_int], weight: Array | None = ..., eps: _float | None = ...) -> Tensor: 'Divide the last dimensions by their root mean square, then scale them.'
 @overload
 def rnn_relu(input: Array, hx: Array, params: Sequence[Array], has_biases: _bool, num_layers: _int, dropout: _float, train: _bool, bidirectional: _bool, batch_first: _bool) -> Tuple[Tensor, Tensor]: 'Run ReLU recurrent layers over a batch of sequences.'
@@ -1381,7 +1381,7 @@ def select_scatter(input: Array, src: Array, dim: _int, index: _int, *, out: Any
 def selu(input: Array) -> Tensor: '`elu(x, 1.673, 1.051)` for each element `x`.'
 def selu_(input: Array) -> Tensor: '`elu(x, 1.673, 1.051)` for each element `x`. In place.'
 def set_(input: Array, source: Array) -> Tensor: 'A view of the whole of `source`. Rebinds the variable.'
-def set_grad_enabled(val: _bool) -> None: 'Does nothing: minijit has no autograd.'
+def set_grad_enabled(val: _bool) -> None: 'Start or stop recording for gradients.'
 def sgn(input: Array, *, out: Any = ...) -> Tensor: 'The sign, or the complex direction, of each element.'
 def sgn_(input: Array) -> Tensor: 'The sign, or the complex direction, of each element. In place.'
 def sigmoid(input: Array, *, out: Any = ...) -> Tensor: '`1 / (1 + exp(-x))` for each element `x`.'

@@ -222,7 +222,7 @@ class Tensor:
     def avg_pool2d(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., ceil_mode: _bool = ..., count_include_pad: _bool = ..., divisor_override: _int | None = ...) -> Tensor: 'The mean of each 2-d window.'
     def avg_pool2d_backward(self, grad_output: Array, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int], padding: _int | Sequence[_int], ceil_mode: _bool, count_include_pad: _bool, divisor_override: _int | None) -> Tensor: "The gradient of `avg_pool2d`'s input."
     def avg_pool3d(self, kernel_size: _int | Sequence[_int], stride: _int | Sequence[_int] = ..., padding: _int | Sequence[_int] = ..., ceil_mode: _bool = ..., count_include_pad: _bool = ..., divisor_override: _int | None = ...) -> Tensor: 'The mean of each 3-d window.'
-    def backward(self, gradient: Array | None = ..., retain_graph: _bool | None = ..., create_graph: _bool = ...) -> None: 'Fails when it is reached: minijit has no autograd.'
+    def backward(self, gradient: Array | None = ..., retain_graph: _bool | None = ..., create_graph: _bool = ...) -> None: 'Add the gradient to the `grad` of each leaf that it depends on.'
     def baddbmm(self, batch1: Array, batch2: Array, *, beta: _complex = ..., alpha: _complex = ...) -> Tensor: '`beta * self`, plus `alpha` times a batch of matrix products.'
     def baddbmm_(self, batch1: Array, batch2: Array, *, beta: _complex = ..., alpha: _complex = ...) -> Tensor: '`beta * self`, plus `alpha` times a batch of matrix products. In place.'
     def batch_norm(self, weight: Array | None, bias: Array | None, running_mean: Array | None, running_var: Array | None, training: _bool, momentum: _float, eps: _float, cudnn_enabled: _bool) -> Tensor: "Normalise each channel by its running statistics or, in training, by the batch's own."
@@ -713,7 +713,7 @@ class Tensor:
     def is_contiguous(self) -> _bool: ...
     def is_distributed(self) -> _bool: 'False: a tensor belongs to one process.'
     def is_floating_point(self) -> _bool: 'Whether the elements are real floating-point numbers.'
-    def is_inference(self) -> _bool: 'False: minijit has no autograd.'
+    def is_inference(self) -> _bool: 'False: `inference_mode` is just `no_grad`.'
     def is_neg(self) -> _bool: 'False: conjugates and negations are never lazy.'
     def is_non_overlapping_and_dense(self) -> _bool: 'Whether the elements fill their memory exactly once, in some order of dimensions.'
     def is_nonzero(self) -> _bool: 'Whether the only element is other than zero.'
@@ -1006,7 +1006,7 @@ class Tensor:
     def orgqr(self, input2: Array) -> Tensor: 'The first columns of the Q that `geqrf` packed.'
     def ormqr(self, input2: Array, input3: Array, left: _bool = ..., transpose: _bool = ...) -> Tensor: 'The product of a matrix with the Q that `geqrf` packed.'
     def outer(self, vec2: Array) -> Tensor: 'The matrix of the products of each element of one vector with each of another.'
-    def output_nr(self) -> _int: '0: minijit has no autograd.'
+    def output_nr(self) -> _int: '0: results are not numbered.'
     def pad(self, pad: Sequence[_int], mode: _str = ..., value: _float | None = ...) -> Tensor: 'Pad the last dimensions, starting with the very last, in any of the four modes.'
     def pairwise_distance(self, x2: Array, p: _float = ..., eps: _float = ..., keepdim: _bool = ...) -> Tensor: 'The p-norm of `x1 - x2 + eps` along the last dimension.'
     def pdist(self, p: _float = ...) -> Tensor: 'The p-norm distance between each pair of rows: the upper triangle, row by row.'
@@ -1139,7 +1139,7 @@ class Tensor:
     def replication_pad1d(self, padding: _int | Sequence[_int]) -> Tensor: 'Pad 1-d signals by repeating their edges.'
     def replication_pad2d(self, padding: _int | Sequence[_int]) -> Tensor: 'Pad 2-d signals by repeating their edges.'
     def replication_pad3d(self, padding: _int | Sequence[_int]) -> Tensor: 'Pad 3-d signals by repeating their edges.'
-    def requires_grad_(self, requires_grad: _bool = ...) -> Tensor: 'Set what `requires_grad` gives and what is saved. No gradient is computed.'
+    def requires_grad_(self, requires_grad: _bool = ...) -> Tensor: 'Say whether gradients can be taken with respect to it.'
     @overload
     def reshape(self, shape: Sequence[_int]) -> Tensor: 'The elements under another shape: a view if the strides allow. One size may be -1.'
     @overload
@@ -1156,8 +1156,8 @@ class Tensor:
     def result_type(self, other: _complex) -> _int: 'The dtype of an arithmetic operation on the two.'
     @overload
     def result_type(self, other: Array) -> _int: ...
-    def retain_grad(self) -> None: 'Fails when it is reached: minijit has no autograd.'
-    def retains_grad(self) -> _bool: 'False: minijit has no autograd.'
+    def retain_grad(self) -> None: 'Have `backward` set `grad`, though it is no leaf.'
+    def retains_grad(self) -> _bool: 'Whether `retain_grad` was called on it.'
     def rms_norm(self, normalized_shape: Sequence[_int], weight: Array | None = ..., eps: _float | None = ...) -> Tensor: 'Divide the last dimensions by their root mean square, then scale them.'
     @overload
     def rnn_relu(self, hx: Array, params: Sequence[Array], has_biases: _bool, num_layers: _int, dropout: _float, train: _bool, bidirectional: _bool, batch_first: _bool) -> Tuple[Tensor, Tensor]: 'Run ReLU recurrent layers over a batch of sequences.'

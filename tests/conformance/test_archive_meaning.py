@@ -133,8 +133,7 @@ def f(x):
 """
     theirs = passed(minijit, torch.jit, minijit.CompilationUnit(source).f)
     assert theirs(torch.ones(1)) == (False, False)
-    with pytest.raises(torch.jit.Error, match="no_grad"):
-        theirs(torch.ones(1, requires_grad=True))
+    assert theirs(torch.ones(1, requires_grad=True)) == (False, False)
 
 
 @dataclasses.dataclass

@@ -438,16 +438,13 @@ def remembered(x, read):
 @pytest.mark.parametrize(
     "compute",
     [
-        lambda x: ours.script(doubled)(x),
-        lambda x: ours.script(nested)(x)[0]["a"][0],
-        lambda x: reloaded(ours, network())(X),
         lambda x: ours.script(with_global)(X),
         lambda x: ours.script(with_callback)(X),
         written,
         lambda x: remembered(x, lambda model: model.recall()),
         lambda x: remembered(x, lambda model: model.last),
     ],
-    ids=["result", "nested", "weights", "global", "callback", "write", "state", "attribute"],
+    ids=["global", "callback", "write", "state", "attribute"],
 )
 def test_no_gradient_is_lost_unseen(compute):
     x = X.clone().requires_grad_()

@@ -33,10 +33,10 @@ def test_may_ask_of_several_tensors(backend):
 
 @pytest.mark.parametrize("rest", ["not x.requires_grad", "(x.requires_grad or flag)"])
 def test_is_refused_if_it_may_hold_for_a_plain_tensor(rest):
-    with pytest.raises(minijit.CompileError, match="no autograd"):
+    with pytest.raises(minijit.CompileError, match="takes no gradient"):
         minijit.CompilationUnit(f"def f(x, flag: bool): return torch.is_grad_enabled() and {rest}")
 
 
 def test_raises_where_the_mode_would_decide(backend):
-    with pytest.raises(NotImplementedError, match="no autograd"):
+    with pytest.raises(NotImplementedError, match="takes no gradient"):
         minijit.CompilationUnit(TEXT).of_a_leaf(np.ones(2, np.float32))

@@ -38,9 +38,9 @@ REFUSED = {
     "return x.layout == torch.uint8": "cannot be compared",
     "return '%s' % x.shape": "a tuple whose length is known",
     "return x.numpy().std()": "what `numpy\\(\\)` gives",
-    "return (x.clone().requires_grad_() * 2).requires_grad": "no autograd",
-    "return torch.is_grad_enabled()": "no autograd",
-    "with torch.no_grad(), torch.enable_grad(): return torch.is_grad_enabled()": "no autograd",
+    "return (x.clone().requires_grad_() * 2).requires_grad": "no gradient",
+    "return torch.is_grad_enabled()": "no gradient",
+    "with torch.no_grad(), torch.enable_grad(): return torch.is_grad_enabled()": "no gradient",
 }
 FAILING = {
     "torch.sum(x, 0, out=x)": "can be reached in another way",

@@ -17,7 +17,8 @@ LAYERS = {
     "minijit": """
         pickles locks background diagnostics stack limits cache dtypes builtin_types values
         types instances schemas registry operators ir matching analysis passes interpreter frontend
-        boundary backends tiers sources archive tracing api extend __init__ torch jit cli __main__
+        boundary backends tiers autograd sources archive tracing api extend __init__ torch jit cli
+        __main__
     """,
     "minijit.backends": "report fallback shelf numpy native",
     "minijit.backends.native": "stored llvm loops kernels plans",

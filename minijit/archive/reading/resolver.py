@@ -26,8 +26,8 @@ from minijit.frontend.emit import arithmetic
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
 from minijit.frontend.resolver import Resolver
-from minijit.frontend.sugar import callables, class_values, first_class, functions, tuples
-from minijit.frontend.sugar.base import SugaredValue
+from minijit.frontend.sugar import callables, class_values, first_class, functions, modes, tuples
+from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.frontend.sugar.namespaces import BuiltinModule
 from minijit.ir import Builder, Function, Graph, Value
 from minijit.matching.emit import emit_op
@@ -117,6 +117,8 @@ class _Namespace(SugaredValue):
 
 def _operator(library: Library, e: Emitter, path: str, at: Span) -> SugaredValue:
     name = path.removeprefix("torch.")
+    if name == "autograd":
+        return BuiltinModule("aten")
     if name == "percentFormat":
         return callables.Builtin(name, _percent_format)
     if name == "tensor" and library.has_pytorchs_meaning:  # an empty list keeps its type
@@ -138,7 +140,7 @@ def _definition(library: Library, e: Emitter, path: str, at: Span) -> SugaredVal
         is_autocast = name == "autocast" and path.split(".")[2] in ("amp", "cpu")
         if is_autocast and library.has_pytorchs_meaning:
             return _AutocastSetting(is_for_cpu=".cpu." in path)
-        return _Setting()
+        return _GradientSetting(name == "enable_grad") if name.endswith("_grad") else _Setting()
     if function := library.function(path):
         return functions.CompiledFunction(function)
     match library.find_type(path):
@@ -199,9 +201,17 @@ def _percent_format(e: Emitter, text: SugaredValue, values: SugaredValue, /) -> 
 
 
 class _Setting(reflection.NoEffect):
-    """A context manager that changes no answer, such as `no_grad`. It emits no nodes."""
+    """A context manager that changes no answer. It emits no nodes."""
 
     def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return self
+
+
+class _GradientSetting(modes.GradientMode):
+    def attr(self, build: Emitter, name: str, at: Span) -> SugaredValue:
+        return self
+
+    def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         return self
 
 

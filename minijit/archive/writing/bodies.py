@@ -12,9 +12,10 @@ neither compiler has to infer what the graph already knows.
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from minijit import types
@@ -22,6 +23,7 @@ from minijit.archive.dialect import NameScope
 from minijit.archive.writing.expressions import expression, operand, widened
 from minijit.archive.writing.literals import commas, is_literal, literal_text, loosely
 from minijit.ir import Block, Builder, Function, Loop, Node, Subgraph, Value
+from minijit.ir.gradients import MODE
 from minijit.types import Type
 from minijit.values import INT_MAX
 
@@ -142,26 +144,40 @@ class BodyPrinter:
 
     def _statements(self, nodes: list[Node]) -> None:
         withs = _find_withs(nodes)
-        printed: set[Node] = set()
-        for node in nodes:
-            if node in printed or (node.outputs and is_literal(node.outputs[0])):
-                continue
-            self._program.place = node.span or self._program.place
-            if node in withs:
-                printed.update((*withs[node].opening, withs[node].attempt, withs[node].exit))
-                self._with(withs[node])
-            elif node.kind == "prim::If":
-                self._if(node)
-            elif node.kind == "prim::Loop":
-                self._loop(node)
-            elif node.kind == "prim::Try":
-                self._try(node)
-            elif node.kind == "prim::SetAttr":
-                self._set_attribute(node)
-            else:
-                self._simple(node)
-            self._hold(node.outputs)
-            self._passed.update((node, *(block.exit for block in node.blocks)))
+        parts = {
+            node for each in withs.values() for node in (*each.opening, each.attempt, each.exit)
+        }
+        own = [n for n in nodes if n not in parts and not (n.outputs and is_literal(n.outputs[0]))]
+        for enables, run in itertools.groupby(own, lambda node: node.attributes.get(MODE)):
+            with self._gradient_mode(enables):
+                for node in run:
+                    self._statement(node, withs.get(node))
+
+    def _gradient_mode(self, enables: bool | None) -> AbstractContextManager[None]:
+        if enables is None:
+            return nullcontext()
+        name = "enable_grad" if enables else "no_grad"
+        *lines, manager = self._program.gradient_mode(name, lambda: self._scope.claim(""))
+        for line in lines:
+            self._line(line)
+        return self._indented(f"with {manager}:")
+
+    def _statement(self, node: Node, statement: _WithStatement | None) -> None:
+        self._program.place = node.span or self._program.place
+        if statement is not None:
+            self._with(statement)
+        elif node.kind == "prim::If":
+            self._if(node)
+        elif node.kind == "prim::Loop":
+            self._loop(node)
+        elif node.kind == "prim::Try":
+            self._try(node)
+        elif node.kind == "prim::SetAttr":
+            self._set_attribute(node)
+        else:
+            self._simple(node)
+        self._hold(node.outputs)
+        self._passed.update((node, *(block.exit for block in node.blocks)))
 
     def _simple(self, node: Node) -> None:
         text = expression(self._program, node, self._take(node.inputs))

@@ -73,6 +73,10 @@ class PrintedProgram(abc.ABC):
         """The texts to use for a node's inputs, or for the values that a loop starts to carry."""
         return inputs
 
+    def gradient_mode(self, name: str, new_variable: Callable[[], str]) -> list[str]:
+        """The lines that make a `no_grad` or an `enable_grad`, and last its expression."""
+        return [f"torch.{name}()"]
+
     def negative_zero(self) -> str:
         return "-0.0"
 

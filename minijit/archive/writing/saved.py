@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import graphlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,20 @@ from minijit.values import Instance
 _ADVICE = "`pickle` can store it for minijit alone"
 # A dataclass has these whether or not its user wants them.
 _SPARE_METHODS = [f"__{name}__" for name in ("eq", "hash", "lt", "le", "gt", "ge", "str", "repr")]
+_GRADIENT_MODE = """\
+class {name}:
+  outer : bool
+  def __init__(self: {type}) -> NoneType:
+    self.outer = False
+    return None
+  def __enter__(self: {type}) -> NoneType:
+    self.outer = torch.is_grad_enabled()
+    torch.set_grad_enabled({enables})
+    return None
+  def __exit__(self: {type}, kind: Any, error: Any, traceback: Any) -> NoneType:
+    torch.set_grad_enabled(self.outer)
+    return None
+"""
 
 
 class SavedProgram(PrintedProgram):
@@ -82,6 +96,10 @@ class SavedProgram(PrintedProgram):
         return super().spell(type)
 
     def instead_of(self, node: Node, inputs: list[str]) -> str | None:
+        if node.kind in ("aten::__is__", "aten::__isnot__") and node.inputs[0].made_by(
+            "prim::grad"
+        ):
+            raise self.refusal("in PyTorch's scripts a `grad` is never None", node)
         if text := respelt(node, inputs):
             return text
         if problem := next(filter(None, map(obstacle, (v.type for v in node.outputs))), None):
@@ -109,6 +127,14 @@ class SavedProgram(PrintedProgram):
             lines = [self.indent + line for line in body.split("\n")]
             self.definitions[claimed] = [f"def {claimed.rpartition('.')[2]}{signature}:", *lines]
         return self._helpers[key]
+
+    def gradient_mode(self, name: str, new_variable: Callable[[], str]) -> list[str]:
+        if (name,) not in self._helpers:
+            claimed = self._helpers[name,] = self.claim(f"torch.autograd.grad_mode.{name}")
+            text = _GRADIENT_MODE.format(name=name, type=claimed, enables=name == "enable_grad")
+            self.definitions[claimed] = text.splitlines()
+        type, variable = self._helpers[name,], new_variable()
+        return [f"{variable} = {type}.__new__({type})", f"({variable}).__init__()", variable]
 
     def none_as(self, type: Type) -> str:
         """None as a value of a union. PyTorch has no such constant if there are three members."""

@@ -232,10 +232,10 @@ def super_(e: Emitter, *given: Sugar) -> Sugar:
 
 @dataclass(frozen=True)
 class NoEffect(SugaredValue):
-    """`torch.no_grad` and its kin, before or after their call."""
+    """A context manager that changes no answer, before or after its call."""
 
     def describe(self) -> str:
-        return "a setting for gradients"
+        return "a context manager"
 
     def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
         is_decorator = len(args) == 1 and not args[0].is_first_class

@@ -143,6 +143,8 @@ def is_none(e: Emitter, sugared: SugaredValue, negated: bool, at: Span) -> Value
     value = sugared.as_value(e, at)
     if value.is_constant:
         return e.constant((value.constant is None) != negated)
+    if value.made_by("prim::grad"):  # its schema says Tensor, but it may be None
+        return e.op("aten::__isnot__" if negated else "aten::__is__", value, None)
     if value.type is types.NONE or not types.is_subtype(types.NONE, value.type):
         return e.constant((value.type is types.NONE) != negated)
     test = e.op("aten::__isnot__" if negated else "aten::__is__", value, None)

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, NoReturn
 
 from minijit import types
 from minijit.frontend.constructs import displays, number_or_tensor
-from minijit.frontend.eager import eager_types, in_place
+from minijit.frontend.eager import eager_types, gradient_flags, in_place
 from minijit.frontend.emit import flow
 from minijit.frontend.emit.scopes import PathEnded
 from minijit.frontend.inference import container_types
-from minijit.frontend.sugar import modes
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.frontend.sugar.static import Spread
 from minijit.ir import Node, Value
@@ -71,7 +70,7 @@ def _call(
         fail_as_missing(e, first, details)
     result = result or emit(e, names[:1], values, keywords, is_method)
     assert result is not None
-    modes.check_reading(e, result)
+    gradient_flags.check_reading(e, result)
     wants_gradient = given.get("requires_grad") if first != "aten::requires_grad_" else None
     if wants_gradient and wants_gradient.constant is not False:
         result = e.op("aten::requires_grad_", result, wants_gradient)

@@ -11,10 +11,10 @@ from minijit import dtypes, types
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import imports
 from minijit.frontend.constructs import indexing
-from minijit.frontend.eager import eager_types, in_place
+from minijit.frontend.eager import eager_types, gradient_flags, in_place
 from minijit.frontend.eager.eager_types import EagerType
 from minijit.frontend.inference import container_types
-from minijit.frontend.sugar import modes, namespaces
+from minijit.frontend.sugar import namespaces
 from minijit.frontend.sugar.base import Args, Indexed, Iteration, Kwargs, SugaredValue
 from minijit.frontend.sugar.first_class import Constant, GraphValue, OperatorMethod
 from minijit.frontend.sugar.static import Callback, Spread
@@ -71,7 +71,7 @@ class TensorValue(GraphValue):
 
         if name in _PROPERTIES or (name != "abs" and _takes_tensor(f"prim::{name}")):
             result = e.op(_PROPERTIES.get(name, f"prim::{name}"), self.value)
-            modes.check_reading(e, result)
+            gradient_flags.check_reading(e, result)
             return e.wrap(result)
         if name in CASTS:
             return Callback(name, cast)
@@ -99,7 +99,10 @@ class TensorValue(GraphValue):
     def set_attr(self, e: Emitter, name: str, value: SugaredValue, at: Span) -> None:
         if name == "data":
             new = e.convert(value.as_value(e, at), types.TENSOR, "a tensor's `data`")
-            in_place.set_data(e, self.value, new)
+            with gradient_flags.marked(e, False):
+                in_place.set_data(e, self.value, new)
+        elif name == "grad":
+            e.call_operator(["py::set_grad"], [self, value], {})
         elif name == "requires_grad":
             e.call_operator(["aten::requires_grad_"], [self, value], {})
         else:

@@ -13,7 +13,7 @@ from minijit.builtin_types import is_pythons, package_of
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import definitions, dialects, directives, object_resolver
 from minijit.frontend.parsing import syntax
-from minijit.frontend.sugar import callables, functions
+from minijit.frontend.sugar import callables, functions, modes
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.sources.python import class_checks, constants, source_code, wrappers
 from minijit.sources.python.live_annotations import annotations_of
@@ -57,6 +57,9 @@ def source_function(
         node, names = _as_it_runs(inner, source_code.parse_function(inner))
         if directive == "ignore" and node.returns is None and _returns_nothing(function, node):
             node = dataclasses.replace(node, returns=syntax.Literal(node.span, None))
+        if (enables := wrappers.gradient_mode(function)) is not None:
+            node = modes.under(syntax.Name(node.span, "<mode>"), node)
+            names["<mode>"] = modes.GradientMode(enables)
         resolver = beside.for_scope(inner)
         resolver.extra.update(extra or {}, **names)
         is_library = package_of(inner) in ("torch", "minijit")

@@ -55,34 +55,57 @@ def unwrapped(function: Any) -> Any:
     return function
 
 
+def gradient_mode(function: Any) -> bool | None:
+    """Whether its wrappers turn gradients on or off, if they do either. The innermost wins."""
+    found = None
+    while (inner := _inside(function)) is not None:
+        context: Any = None if isinstance(function, CompiledCallable) else _context(function)
+        name = type(context).__name__
+        if name.endswith("_grad"):
+            found = name == "enable_grad"
+        elif name in ("set_grad_enabled", "inference_mode"):
+            found = context.mode is (name == "set_grad_enabled")
+        function = inner
+    return found
+
+
+def _maker(wrapper: FunctionType) -> str:
+    return wrapper.__code__.co_qualname.partition(".<locals>.")[0]
+
+
+def _held(wrapper: FunctionType) -> dict[str, Any]:
+    cells = zip(wrapper.__code__.co_freevars, wrapper.__closure__ or ())
+    return {name: cell.cell_contents for name, cell in cells}
+
+
 def _inside(wrapper: Any) -> Any:
     """The function inside a wrapper that changes nothing, or None for any other object."""
     if isinstance(wrapper, CompiledCallable):
         return getattr(wrapper, "__wrapped__", None)
     if type(wrapper) is not FunctionType or not is_library(wrapper):
         return None
-    maker = wrapper.__code__.co_qualname.partition(".<locals>.")[0]
-    variable = _WITHOUT_EFFECT.get((package_of(wrapper), maker))
+    variable = _WITHOUT_EFFECT.get((package_of(wrapper), _maker(wrapper)))
     if variable not in wrapper.__code__.co_freevars:
         return None
-    cells = zip(wrapper.__code__.co_freevars, wrapper.__closure__ or ())
-    held = {name: cell.cell_contents for name, cell in cells}
-    return held[variable] if _context_has_no_effect(maker, held) else None
+    return _held(wrapper)[variable] if _context_has_no_effect(wrapper) else None
 
 
-def _context_has_no_effect(maker: str, held: dict[str, Any]) -> bool:
-    """Whether the context manager that a wrapper enters, if any, changes nothing in a script."""
-    match maker:
-        case "autocast_decorator":
-            context = held.get("autocast_instance")
-            return getattr(context, "device", "cpu") != "cpu" or not getattr(context, "_enabled", 1)
-        case "context_decorator":
-            context = getattr(held.get("ctx_factory"), "__self__", None)
-        case "ContextDecorator.__call__":
-            context = held.get("self")
-        case _:
-            return True
-    return is_library(type(context)) and type(context).__name__ in _CONTEXTS
+def _context(wrapper: FunctionType) -> Any:
+    """The context manager that a wrapper enters, if any."""
+    held = _held(wrapper)
+    if _maker(wrapper) == "context_decorator":
+        return getattr(held.get("ctx_factory"), "__self__", None)
+    return held.get("self") if _maker(wrapper) == "ContextDecorator.__call__" else None
+
+
+def _context_has_no_effect(wrapper: FunctionType) -> bool:
+    """Whether that changes nothing in a script, other than the `gradient_mode`."""
+    if _maker(wrapper) == "autocast_decorator":
+        context = _held(wrapper).get("autocast_instance")
+        return getattr(context, "device", "cpu") != "cpu" or not getattr(context, "_enabled", 1)
+    if _maker(wrapper) not in ("context_decorator", "ContextDecorator.__call__"):
+        return True
+    return is_library(kind := type(_context(wrapper))) and kind.__name__ in _CONTEXTS
 
 
 def check_is_users(function: FunctionType) -> None:

@@ -19,10 +19,12 @@ from minijit.builtin_types import package_of
 from minijit.diagnostics import CompileError, Span
 from minijit.frontend import directives, hints, object_resolver
 from minijit.frontend.builtins import basics, builtin_names, reflection
+from minijit.frontend.eager.gradient_flags import marked
 from minijit.frontend.inference.provenance import is_none
-from minijit.frontend.sugar import callables, functions, modes, namespaces, tensors
+from minijit.frontend.sugar import callables, functions, gradients, modes, namespaces, tensors
 from minijit.frontend.sugar.base import Args, Kwargs, SugaredValue
 from minijit.ir import Function
+from minijit.ir.gradients import CUSTOM
 from minijit.registry import REGISTRY
 from minijit.schemas import Schema, parse_schema
 from minijit.sources.python import live_classes, live_objects
@@ -79,6 +81,8 @@ def _by_path() -> dict[str, SugaredValue]:
         "enable_grad": modes.GradientMode(True),
         "set_grad_enabled": modes.GradientMode(None),
         "inference_mode": modes.GradientMode(None, when=False),
+        "autograd.grad": callables.Builtin("grad", gradients.grad),
+        "autograd.backward": callables.Builtin("backward", gradients.backward),
         "autocast": modes.Autocast(),
         "amp.autocast": modes.Autocast(),
         **{f"{device}.amp.autocast": modes.Autocast(device) for device in ("cpu", "cuda")},
@@ -209,6 +213,8 @@ def sugar(obj: Any, resolver: LiveResolver, at: Span) -> SugaredValue | None:
     """What one of PyTorch's objects means, or one of `minijit.torch`'s. None for any other."""
     if isinstance(obj, ModuleType) and f"{obj.__name__}.".startswith("minijit.torch."):
         return _StandInModule(obj, resolver)
+    if inspect.isclass(obj) and obj.__module__ == "minijit.torch":
+        return _by_path().get(obj.__name__)
     if package_of(type(obj)) == "minijit":  # not a wrapper, to which the marks may be copied
         return _of_stand_in(obj)
     if "torch.jit" not in sys.modules:
@@ -300,7 +306,7 @@ class _UnderAnotherDefault(namespaces.BuiltinFunction):
 
 @dataclasses.dataclass(frozen=True)
 class _AutogradFunction(SugaredValue):
-    """A subclass of `autograd.Function`. Without gradients, `apply` is just `forward`."""
+    """A subclass of `autograd.Function`. `apply` is `forward`, through which no gradient passes."""
 
     cls: Any
     resolver: LiveResolver
@@ -318,7 +324,14 @@ class _AutogradFunction(SugaredValue):
         has_context = self.cls.setup_context is _object_at("autograd.Function").setup_context
         context = [_AutogradContext()] if has_context else []
         forward = self.resolver.resolve_function(self.cls.forward)
-        return forward.call_in_place(e, [*context, *args], kwargs, at)
+        with marked(e, False):
+            result = forward.call_in_place(e, [*context, *args], kwargs, at)
+        # Only the tape heeds the mark. To other tiers this is a tuple that is at once taken apart.
+        given = (each for each in (result, *args, *kwargs.values()) if each.is_first_class)
+        whole = e.tuple_of([each.as_value(e, at) for each in given])
+        whole.node.attributes[CUSTOM] = self.cls.__name__
+        first = e.node("prim::TupleIndex", [whole, e.constant(0)], whole.type.parts[:1])
+        return e.wrap(first.output) if result.is_first_class else result
 
 
 class _AutogradContext(SugaredValue):

@@ -19,7 +19,7 @@ from minijit.frontend.definitions import read_type
 from minijit.frontend.emit.scopes import Scope
 from minijit.frontend.parsing import syntax
 from minijit.frontend.resolver import Resolver
-from minijit.frontend.sugar import class_values, functions, objects, tuples
+from minijit.frontend.sugar import class_values, functions, modes, objects, tuples
 from minijit.frontend.sugar.base import SugaredValue
 from minijit.frontend.sugar.first_class import Constant
 from minijit.ir import Value
@@ -37,8 +37,9 @@ _OPTIONS = """
 _MIXINS = {"int": int, "float": float, "str": str}
 _DIRECTIVES = ("ignore", "unused", "export")
 _LIBRARIES = ("torch", "minijit", "abc", "typing", "typing_extensions", "dataclasses", "enum")
+_MODES = ("no_grad", "enable_grad", "inference_mode")
 _WITHOUT_EFFECT = """
-    script script_method script_if_tracing no_grad inference_mode overload staticmethod classmethod
+    script script_method script_if_tracing overload staticmethod classmethod
     property setter abstractmethod final override
 """.split()  # noqa: SIM905
 
@@ -249,8 +250,12 @@ def read_function(
     names = [last_name(each) for each in node.decorators]
 
     def read() -> definitions.Definition:
-        check_decorators(resolver, node, (*_DIRECTIVES, *_WITHOUT_EFFECT))
-        return definitions.Definition(node, resolver, home=home)
+        check_decorators(resolver, node, (*_DIRECTIVES, *_WITHOUT_EFFECT, *_MODES))
+        whole = node
+        for each, name in zip(node.decorators[::-1], names[::-1]):
+            if name in _MODES:
+                whole = modes.under(each, whole)
+        return definitions.Definition(whole, resolver, home=home)
 
     directive = next((each for each in names if each in _DIRECTIVES), "")
     return functions.SourceFunction(f"__torch__.{node.name}", read, directive)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from minijit import types
 from minijit.archive.rules import NEVER, Rule, is_single_precision, raising
 from minijit.ir import Node
+from minijit.ir.gradients import MODE
 from minijit.types import Type
 
 # TorchScript makes an int of a bool that is passed for a number, so `mask & True` would give ints.
@@ -19,7 +20,7 @@ def _is_other_than(identity: int) -> Callable[[Node], bool]:
 
 
 def _is_under_no_grad(node: Node) -> bool:
-    return node.attributes.get("_gradients_are_enabled") is False
+    return node.attributes.get(MODE) is False
 
 
 _PROMOTED = "torch.to(a, torch.result_type(a, b))"
@@ -27,8 +28,7 @@ RULES = [
     # The optimiser drops `* 1` and `+ 0`, though they make ints of a tensor of bools.
     Rule("mul", "Tensor, int", f"return OPERATOR({_PROMOTED}, b)", _is_other_than(1)),
     Rule("add", "Tensor, int, *", f"return OPERATOR({_PROMOTED}, b, c)", _is_other_than(0)),
-    # Saved code has no `with torch.no_grad()`, since that emits no nodes.
-    Rule("is_grad_enabled", _is_under_no_grad, "return False"),
+    # Here nothing that is computed requires a gradient, but in PyTorch it may before the `with`.
     Rule(
         "prim::requires_grad is_leaf",
         _is_under_no_grad,

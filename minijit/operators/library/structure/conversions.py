@@ -173,7 +173,7 @@ op("aten::lift_fresh_copy(Tensor self) -> Tensor", doc="A copy.", infer=SAME)(np
     traits=[Trait.USES_FLAGS],
 )
 def set_requires_grad(self: Array, requires_grad: bool) -> Array:
-    """Set what `requires_grad` gives and what is saved. No gradient is computed."""
+    """Say whether gradients can be taken with respect to it."""
     return with_traits(self, traits_of(self)._replace(requires_grad=requires_grad))
 
 

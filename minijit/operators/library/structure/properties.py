@@ -79,7 +79,6 @@ def is_set_to(self: Array, tensor: Array) -> bool:
 
 _CODES = {dtype: each.code for dtype, each in dtypes.BY_DTYPE.items()}
 _get = operator.attrgetter
-_NO_AUTOGRAD = "minijit has no autograd."
 _OF_SHAPE = (Trait.READS_SHAPE, Trait.NEVER_RAISES)
 
 # fmt: off
@@ -103,9 +102,10 @@ METHODS: list[tuple[Any, ...]] = [
      "Whether the dtype has negative numbers."),
     ("is_conj is_neg", "bool", _always(False), "False: conjugates and negations are never lazy."),
     ("is_distributed", "bool", _always(False), "False: a tensor belongs to one process."),
-    ("is_leaf", "bool", _always(True), f"True: {_NO_AUTOGRAD}"),
-    ("is_inference retains_grad", "bool", _always(False), f"False: {_NO_AUTOGRAD}"),
-    ("output_nr", "int", _always(0), f"0: {_NO_AUTOGRAD}"),
+    ("is_leaf", "bool", _always(True), "Whether no recorded operator has made it."),
+    ("retains_grad", "bool", _always(False), "Whether `retain_grad` was called on it."),
+    ("is_inference", "bool", _always(False), "False: `inference_mode` is just `no_grad`."),
+    ("output_nr", "int", _always(0), "0: results are not numbered."),
     ("sparse_dim", "int", _always(0), "0: every tensor is dense."),
     ("get_device", "int", _always(-1), "-1, which stands for the CPU."),
 ]
@@ -117,7 +117,7 @@ ATTRIBUTES: list[tuple[Any, ...]] = [
     ("nbytes", "int", _get("nbytes"), "The bytes in all the elements."),
     ("name", "str?", _always(None), "None: tensors have no names."),
     ("requires_grad", "bool", lambda a: bool(traits_of(a).requires_grad),
-     "As it was saved, scripted or set. A result never does, as under `no_grad`.",
+     "As it was saved, scripted or set. A result does only if the program takes gradients.",
      Trait.USES_FLAGS),
     ("is_cpu", "bool", _always(True), "True: every tensor is on the CPU."),
     ("is_cuda is_ipu is_maia is_meta is_mps is_mtia is_vulkan is_xla is_xpu", "bool",
@@ -126,8 +126,8 @@ ATTRIBUTES: list[tuple[Any, ...]] = [
      _always(False), "False: every tensor is a plain dense one."),
 ]
 STATE: list[tuple[str, Any, str]] = [
-    ("is_grad_enabled() -> bool", False, f"False: {_NO_AUTOGRAD}"),
-    ("set_grad_enabled(bool val) -> ()", None, f"Does nothing: {_NO_AUTOGRAD}"),
+    ("is_grad_enabled() -> bool", False, "False, unless the program takes gradients."),
+    ("set_grad_enabled(bool val) -> ()", None, "Start or stop recording for gradients."),
     ("is_autocast_enabled() -> bool", False, "False: minijit never casts by itself."),
     ("is_autocast_cpu_enabled() -> bool", False, "False: minijit never casts by itself."),
     ("get_autocast_dtype(str device_type) -> ScalarType", dtypes.NAMED_CODES["bfloat16"],

@@ -15,18 +15,8 @@ def _refuse(schema: str, reason: str) -> None:
     op(schema, doc=f"Fails when it is reached: {reason}.", side_effects=True)(refusal)
 
 
-_GRAPH = "bool? retain_graph=None, bool create_graph=False"
 REFUSED = {
     "minijit runs on the CPU only": ["aten::cuda(Tensor(a) self) -> Tensor(b|a)"],
-    "minijit has no autograd": [
-        "prim::grad(Tensor a) -> Tensor(*)",
-        "aten::retain_grad(Tensor(a!) self) -> ()",
-        f"aten::backward(Tensor self, Tensor? gradient=None, {_GRAPH}) -> ()",
-        f"aten::backward.TensorList(Tensor[] tensors, Tensor?[]? grad_tensors=None, {_GRAPH})"
-        " -> ()",
-        f"aten::grad(Tensor[] outputs, Tensor[] inputs, Tensor?[]? grad_outputs=None, {_GRAPH},"
-        " bool allow_unused=False) -> Tensor?[]",
-    ],
     "minijit has no sparse tensors": [
         "aten::to_sparse.sparse_dim(Tensor self, int sparse_dim) -> Tensor",
         "aten::to_sparse(Tensor self, *, Layout? layout=None, int[2]? blocksize=None,"
