@@ -19,6 +19,7 @@ from tests.conformance.models.networks import Residual
 from tests.conformance.oracle import to_torch
 
 NAMES = ("silero-vad", "resnet18", "minilm")
+QUANTISED = ("resnet18-int8", "minilm-int8")
 SILERO_VERSION = "6.2.3"
 
 
@@ -81,20 +82,34 @@ class SentenceEncoder(nn.Module):
         return vectors, nn.functional.normalize(mean, dim=1)
 
 
+def quantised(name, model, inputs):
+    """Quantise the BERT dynamically, or the ResNet statically, by PyTorch's defaults."""
+    from torch.ao import quantization
+    from torch.ao.quantization.quantize_fx import convert_fx, prepare_fx
+
+    if name == "minilm-int8":
+        return quantization.quantize_dynamic(model, {nn.Linear})
+    prepared = prepare_fx(model, quantization.get_default_qconfig_mapping(), inputs)
+    prepared(*inputs)
+    return convert_fx(prepared)
+
+
 def task(name):
     """A model's archive, and the inputs of one call."""
     rng = np.random.default_rng(0)
     if name == "silero-vad":
         chunk = rng.standard_normal((1, 512), np.float32) * 0.1
         return {"archive": silero("jit"), "inputs": [chunk, 16000]}
-    if name == "resnet18":
+    if name.startswith("resnet18"):
         build, inputs = build_resnet18, [rng.standard_normal((1, 3, 224, 224), np.float32)]
     else:
         mask = (np.arange(12) < [[12], [6]]).astype(np.int64)
         build, inputs = SentenceEncoder, [rng.integers(1000, 20000, (2, 12)) * mask, mask]
 
     def write(path):
-        torch.jit.trace(build().eval(), to_torch(inputs), check_trace=False).save(path)
+        model, tensors = build().eval(), to_torch(inputs)
+        model = quantised(name, model, tensors) if name in QUANTISED else model
+        torch.jit.trace(model, tensors, check_trace=False).save(path)
 
     # Silero keeps state between calls, so only these two can be checked again after the timing.
     others = [each[..., ::-1].copy() for each in inputs]

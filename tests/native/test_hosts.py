@@ -25,6 +25,7 @@ host.HOST = dataclasses.replace(host.HOST, **CHANGES)
 import llvmlite.binding as llvm
 import minijit
 from minijit.backends.native.llvm import symbols
+from tests.native import test_integer_products as integers
 from tests.native.comparing import of_expressions
 from tests.support.dense import fused, normal
 
@@ -36,6 +37,8 @@ lowered = fused(
     "w", x=normal(1, 37, 21, 21), w=normal(70, 37, 3, 3), v=normal(3, 240),
     d=normal(70, 1, 3, 3) / 3, n=normal(2, 70, 3, 3) / 25,
 )
+integers.test_linear((2, 7, 30), 64)
+integers.test_the_largest_products_do_not_saturate()
 x = normal(5, 77)
 region = of_expressions("x", "(x.double().sin() + x.round() % 0.75).softmax(1).pow(1.3).sum(0)")
 region.is_native(lambda: (x,))

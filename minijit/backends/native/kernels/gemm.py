@@ -14,6 +14,7 @@ from __future__ import annotations
 import math
 from functools import cache
 
+from minijit.backends.native.kernels.integers import add_byte_products
 from minijit.backends.native.kernels.task import Compiled, Patch, Task
 from minijit.backends.native.llvm.assembler import Routine, Term
 from minijit.backends.native.llvm.host import HOST
@@ -33,6 +34,7 @@ def gemm(dtype: DType, vectors: int, is_ragged: bool) -> Compiled:
     """Write the kernel for panels that are so many vectors wide.
 
     If it `is_ragged`, there is one panel, and the memory past its last column is not touched.
+    With int32, each element of a factor is four bytes: unsigned on the left, signed on the right.
     """
     task = Task("product", dtype)
     sums, starts = task.pointer("scratch", task.parameters[2]), task.stack("ptr", MOST_ROWS + 1)
@@ -128,7 +130,10 @@ def _tile(task: Task, vectors: int, is_ragged: bool, height: int, run: int) -> s
             for row, row_totals in zip(rows, totals):
                 factor = row.at(offset).at(turn, task.element).load(task.element).splat(task.lanes)
                 for total, vector in zip(row_totals, line):
-                    total.value = factor.times_plus(vector, total.value)
+                    if task.element == "i32":
+                        total.value = add_byte_products(task, total.value, factor, vector)
+                    else:
+                        total.value = factor.times_plus(vector, total.value)
     places = {
         total: sums.at(stride * number).at(n, task.vector)
         for number, row_totals in enumerate(totals)

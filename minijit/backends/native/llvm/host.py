@@ -31,6 +31,12 @@ class Host:
         """Whether the CPU can load some lanes of a vector as quickly as all."""
         return self.vector_bytes >= 32
 
+    @property
+    def has_byte_products(self) -> bool:
+        """Whether the CPU has VNNI, which adds four products of bytes to each lane."""
+        needed = {64: "+avx512vnni", 32: "+avxvnni"}.get(self.vector_bytes)
+        return needed in self.features.split(",")
+
     def machine(self, optimises: bool = True) -> Any:
         target = _llvm().Target.from_triple(self.triple)
         return target.create_target_machine(

@@ -78,16 +78,17 @@ def reshaped(plan: Plan, source: View, *shape: int) -> View:
     return source.try_reshaped(*shape) or copied(plan, source).reshaped(*shape)
 
 
-def fill(plan: Plan, target: View, number: float) -> None:
+def fill(plan: Plan, target: View, number: float | View) -> None:
     if target.size:
-        copy(plan, View.of(np.array(number, plan.dtype)).expanded(target.shape), target)
+        source = number if isinstance(number, View) else View.of(np.array(number, plan.dtype))
+        copy(plan, source.expanded(target.shape), target)
 
 
 def padded(
     plan: Plan,
     source: View,
     widths: Sequence[tuple[int, int]],
-    number: float = 0,
+    number: float | View = 0,
     order: Ints | None = None,
     slack: int = 0,
 ) -> View:

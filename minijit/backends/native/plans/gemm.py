@@ -17,6 +17,7 @@ from minijit.backends.native.plans import copying
 from minijit.backends.native.plans.epilogue import Output
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
 from minijit.backends.native.plans.views import View, blocks, round_up
+from minijit.dtypes import DType
 
 _MOST_DEPTH = 512  # a tile's rows of the left factor stay in the first cache
 _BLOCK_BYTES = 128 << 10  # a block of the right factor, and the next, stay in the second
@@ -40,7 +41,7 @@ def cost(plan: Plan, rows: int, depth: int, columns: int) -> int:
     return max(rows, 4) * depth * _row_cost(plan, columns, panel_width(plan, columns))
 
 
-def _pack(plan: Plan, right: View) -> View:
+def pack(plan: Plan, right: View) -> View:
     *lead, columns = right.shape
     width = panel_width(plan, columns)
     (whole, rest), rank = divmod(columns, width), right.rank
@@ -59,7 +60,7 @@ def _pack(plan: Plan, right: View) -> View:
 
 def packed(plan: Plan, right: View) -> View:
     """Lay (outer, inner, depth..., columns) out as (outer, inner, panels, depth, width)."""
-    return plan.prepare(right, "panels", lambda plan: _pack(plan, right))
+    return plan.prepare(right, "panels", lambda plan: pack(plan, right))
 
 
 def in_place(right: View, width: int) -> View:
@@ -77,11 +78,13 @@ def offsets(shape: tuple[int, ...], strides: tuple[int, ...]) -> View:
     return View.of(table.ravel())
 
 
-def multiply(plan: Plan, left: View, depth_rank: int, right: View, output: Output) -> None:
+def multiply(
+    plan: Plan, left: View, depth_rank: int, right: View, output: Output, dtype: DType | None = None
+) -> None:
     """Add a product to the plan.
 
     `left` is (outer, inner, up to three dimensions of rows, `depth_rank` dimensions of depth).
-    `right` is as `packed` gives it.
+    `right` is as `packed` gives it. The kernel takes their elements for `dtype`, if there is one.
     """
     table = offsets(left.shape[-depth_rank:], left.strides[-depth_rank:])
     is_regular = left.runs_along(-1) and left.shape[-1] % UNROLLED == 0
@@ -108,7 +111,7 @@ def multiply(plan: Plan, left: View, depth_rank: int, right: View, output: Outpu
         by_rows = cut(rows, blocks(parts, by_columns.number), TILE_ROWS, MOST_ROWS)
     output.run(
         plan,
-        gemm(plan.dtype, panel // plan.lanes, right.shape[-1] < panel),
+        gemm(plan.dtype if dtype is None else dtype, panel // plan.lanes, right.shape[-1] < panel),
         work,
         by_rows,
         by_columns,

@@ -56,7 +56,7 @@ class Images:
             return view
         return self.plan.prepare(view, "pixels", lambda plan: copying.copied(plan, view, BY_PIXEL))
 
-    def padded(self, number: float, channels_last: bool, slack: int | None = 0) -> View:
+    def padded(self, number: float | View, channels_last: bool, slack: int | None = 0) -> View:
         """The images, padded to all that the windows cover. A `slack` of None allows any layout."""
         widths = [*map(Slide.margins, self.window, self.sizes, self.counts)]
         fits = slack is None or (not slack and self.view.runs_along(1 if channels_last else 4))

@@ -13,6 +13,7 @@ from typing import Any
 from minijit.backends.native.plans import (
     attention,
     convolution,
+    integers,
     joining,
     normalising,
     padding,
@@ -47,6 +48,9 @@ PRODUCTS: dict[str, Rule] = {
 # Each is worth a group of its own.
 HEAVY: dict[str, Rule] = {
     **PRODUCTS,
+    "quantized::_linear": integers.linear,
+    "quantized::_convolution": integers.convolution,
+    "quantized::_dynamic_scheme": integers.dynamic_scheme,
     "aten::convolution": convolution.general,
     "aten::_convolution": convolution.general,
     "aten::_convolution_mode": partial(convolution.convolve, None),
@@ -91,6 +95,7 @@ PLANNERS = HEAVY | LIGHT
 # These are given results that are still pending, to fuse with them or to overwrite them.
 TAKES_PENDING = kinds("aten", "softmax log_softmax matmul bmm batch_norm prelu")
 TAKES_PENDING |= {name for name in HEAVY if "conv" in name and "transpose" not in name}
+TAKES_PENDING |= {"quantized::_linear"}
 
 
 def is_heavy(node: Node) -> bool:

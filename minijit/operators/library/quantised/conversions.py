@@ -49,7 +49,7 @@ def quantize_per_tensor(self: Traced, scale: Traced, zero_point: Traced, dtype: 
         raise NotKnownError
     if not isinstance(scale, float):
         scale, zero_point = known(scale).item(), known(zero_point).item()
-    return quantised(self, per_tensor(dtype, scale, zero_point))
+    return quantised(self.where(self == self, np.inf), per_tensor(dtype, scale, zero_point))
 
 
 @kernel(f"aten::quantize_per_channel(Tensor self, {_CHANNELS}, ScalarType dtype) -> Tensor")
@@ -86,7 +86,7 @@ def _dequantise(self: Any) -> Any:
 @rule("aten::dequantize.self(Tensor self) -> Tensor", run=_dequantise, infer=gives_floats)
 def dequantize(self: Quantised) -> Traced:
     """The float32 numbers that the levels stand for."""
-    return self.floats
+    return self.floats + 0.0  # rounding leaves steps of -0.0
 
 
 kernel("aten::dequantize.tensors(Tensor[] tensors) -> Tensor[]", dequantize.__doc__ or "")(

@@ -24,7 +24,8 @@ def combine(a: Quantised, b: Quantised, *output: Any, name: str, relu: bool = Fa
         raise RuntimeError("the two tensors must have the same dtype")
     scheme = a.scheme.rescaled(*output)
     if name == "add":
-        return quantised(a.floats + b.floats, scheme, relu)
+        first, second = (each.steps * (each.scheme.scale / scheme.scale) for each in (a, b))
+        return rounded(first + second, scheme, relu)
     ratio = a.scheme.scale * b.scheme.scale / scheme.scale
     return rounded(getattr(a.steps, name)(b.steps) * ratio, scheme, relu)
 

@@ -45,10 +45,7 @@ class Quantised(NamedTuple):
 def rounded(steps: Traced, scheme: Scheme, relu: bool = False) -> Quantised:
     """Round steps to the nearest level of a scheme."""
     low, high = (float(each - scheme.zero_point) for each in scheme.range)
-    low = 0.0 if relu else low
-    steps = steps.round()
-    # Not `clamp`, which would keep a NaN: every result must be a level.
-    return Quantised(steps.where(steps > low, low).clamp_max(high), scheme)
+    return Quantised(steps.round().clamp(0.0 if relu else low, high), scheme)
 
 
 def quantised(floats: Traced, scheme: Scheme, relu: bool = False) -> Quantised:

@@ -124,10 +124,10 @@ def steps_of(tensor: Array) -> Array:
 
 
 def from_steps(steps: Array, scheme: Scheme) -> Array:
-    """The quantised tensor of whole steps. Those that are out of range saturate."""
+    """The quantised tensor of whole steps. Those that are out of range, or NaN, saturate."""
     levels = np.add(steps, scheme.broadcast(steps.shape)[1], dtype=np.float64)
     low, high = scheme.range
-    return from_levels(np.array(np.fmin(np.fmax(levels, low), high), LEVELS[scheme.code]), scheme)
+    return from_levels(np.array(np.fmax(np.fmin(levels, high), low), LEVELS[scheme.code]), scheme)
 
 
 def quantise(tensor: Array, scheme: Scheme) -> Array:
