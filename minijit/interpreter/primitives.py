@@ -99,6 +99,8 @@ def _exactly(count: int, items: list[Any]) -> list[Any]:
 
 
 def _to_list(tensor: Any, dimensions: int, kind: int) -> Any:
+    if tensor.dtype.names:
+        raise NotImplementedError("tolist() cannot take a quantised tensor")
     number, code = _LIST_KINDS[tensor.dtype.kind]
     if (tensor.ndim, code) != (dimensions, kind):
         has = "List[" * tensor.ndim + number.__name__ + "]" * tensor.ndim

@@ -37,6 +37,7 @@ _FROM_STEPS = "quantized::_from_steps"
 
 def lower(graph: Graph) -> None:
     """Lower what can be. That shows ranks and dtypes, which may settle branches and allow more."""
+    apply_peepholes(graph)  # a scripted LSTM appends its layers' weights to a list
     while True:
         with np.errstate(all="ignore"):
             has_changed = _Lowering(graph).run()
@@ -117,7 +118,7 @@ class _Lowering(Tracer):
         source, effects = node.inputs[0], self._effects
         if not source.made_by(_FROM_STEPS):
             raise NotKnownError
-        steps, *scheme = source.node.inputs
+        _, *scheme = source.node.inputs
         results = [v for v in node.outputs if types.TENSOR in map(types.erase, v.type.walk())]
         is_alone = len(source.uses) == 1 and self._is_untouched(source)
         if results and not is_alone and (effects.is_written(source) or effects.escapes(source)):
@@ -126,7 +127,7 @@ class _Lowering(Tracer):
             if [each.kind for each in node.output.users] != ["prim::ListUnpack"]:
                 raise NotKnownError
             results = list(node.output.users[0].outputs)
-        node.set_inputs([steps, *node.inputs[1:]])
+        node.set_inputs([v.node.inputs[0] if v.made_by(_FROM_STEPS) else v for v in node.inputs])
         for value in results:
             made = emit_op(Builder(value.node.next), _FROM_STEPS, value, *scheme)
             value.replace_uses_with(made)

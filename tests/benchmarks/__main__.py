@@ -27,6 +27,7 @@ from tests.conformance.oracle import to_torch
 WORKLOADS = engines.workloads()
 GROUPS = {name: each.group for name, each in WORKLOADS.items()}
 GROUPS |= dict.fromkeys(models.NAMES, "models") | dict.fromkeys(zoo.MODELS, "networks")
+GROUPS |= dict.fromkeys(models.QUANTISED, "quantised")
 GROUPS |= dict.fromkeys(KERNELS, "numpy")
 PEER_GROUPS = {
     "torch.compile": "fused",
@@ -110,7 +111,8 @@ def run_engine(engine, names, scratch, size=1, steady=True):
     for name in names:
         for key, want in task_and_answers(name, size)[1].items():
             if key in found[name]:
-                check(found[name].pop(key), want, f"{engine} is wrong on {name}")
+                compare = check_quantised if name in models.QUANTISED else check
+                compare(found[name].pop(key), want, f"{engine} is wrong on {name}")
     return found
 
 
@@ -121,6 +123,12 @@ def check(got, want, problem):
         np.testing.assert_allclose(got, want, 1e-3, 1e-3 * np.abs(want).mean(), err_msg=problem)
     else:
         np.testing.assert_array_equal(got, want, err_msg=problem)
+
+
+def check_quantised(got, want, problem):
+    """A tie that rounds the other way spreads through later layers, by a step or so of 127."""
+    error = np.abs(got - want) / np.ptp(want)
+    assert got.shape == want.shape and error.mean() < 2 / 127 and error.max() < 10 / 127, problem
 
 
 def time_steady(chosen, names, scratch, rounds):

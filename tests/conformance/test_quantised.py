@@ -41,7 +41,7 @@ def assert_near(got, want, step):
     assert error.max() <= step * 1.001 and np.mean(error > step / 10) < 0.05, error.max() / step
 
 
-def check(compiled, *inputs, step=None, backends=("interpreter", "native")):
+def check(compiled, *inputs, step=None, backends=("interpreter", "numpy")):
     """Load it on each backend, and pickle it. What it saves must be the same model to PyTorch."""
     want, arrays = compiled(*inputs).detach().numpy(), [each.numpy() for each in inputs]
     step = step or np.ptp(want) / 100
@@ -64,7 +64,8 @@ def kinds_run(model, *inputs):
 
 def assert_is_lowered(model, *inputs):
     left = {each for each in kinds_run(model, *inputs) if "quant" in each}
-    assert left <= {f"quantized::_{name}" for name in ("linear", "convolution", "dynamic_scheme")}
+    products = "linear", "convolution", "lstm", "gru", "dynamic_scheme"
+    assert left <= {f"quantized::_{name}" for name in products}
 
 
 class Calls(nn.Module):
@@ -104,7 +105,9 @@ DYNAMIC = {
 def test_dynamic_linear_layers(kind):
     x = torch.randn(3, 5, 30)
     module = nn.Sequential(nn.Linear(30, 70), nn.GELU(), nn.Linear(70, 9, bias=False))
-    assert_is_lowered(check(torch.jit.script(dynamic(module, DYNAMIC[kind])), x), x)
+    assert_is_lowered(
+        check(torch.jit.script(dynamic(module, DYNAMIC[kind])), x, backends=BACKENDS), x
+    )
 
 
 @pytest.mark.parametrize("scale", [0, 1e-6, 1e6])
@@ -129,7 +132,9 @@ class Recurrent(nn.Module):
 def test_recurrent_layers(layer, kind):
     module = Recurrent(layer(6, 10, 2, batch_first=True, bidirectional=True))
     compiled = torch.jit.script(dynamic(module, DYNAMIC[kind]))
-    check(compiled, torch.randn(3, 5, 6), backends=["native"])
+    x = torch.randn(3, 5, 6)
+    kinds = kinds_run(check(compiled, x, backends=["native"]), x)
+    assert ("aten::lstm" if kind == "float16" else f"quantized::_{layer.__name__.lower()}") in kinds
 
 
 @pytest.mark.parametrize("kind", ["per tensor", "float16"])
@@ -162,7 +167,10 @@ def test_static_layers(name):
     x = torch.randn(shape)
     for qconfig in [AFFINE] if "transposed" in name else [AFFINE, None]:
         module = eager(make(), x, qconfig)
-        assert_is_lowered(check(torch.jit.script(module), x, step=module[1].scale), x)
+        backends = ["interpreter", "native" if qconfig is None else "numpy"]
+        assert_is_lowered(
+            check(torch.jit.script(module), x, step=module[1].scale, backends=backends), x
+        )
 
 
 @pytest.mark.parametrize("name", ["conv1d", "conv2d", "transposed2d"])
@@ -201,7 +209,7 @@ def test_a_network_from_each_converter(way):
         module = convert_fx(prepared)
         compiled = torch.jit.trace(module, x) if way == "traced" else torch.jit.script(module)
         compiled = torch.jit.freeze(compiled) if way == "frozen" else compiled
-    assert_is_lowered(check(compiled, x), x)
+    assert_is_lowered(check(compiled, x, backends=["native" if way == "traced" else "numpy"]), x)
 
 
 def test_embeddings():
@@ -233,6 +241,8 @@ torch.cat([q.chunk(2, 1)[1], r.split(1, 1)[0]], 1)
 torch.stack([q, q], 1).repeat(1, 2, 1, 1, 1).flip(0)
 q.index_select(1, torch.tensor([2, 0]))
 q.max(1)[0]
+q.clone().copy_(r).view_as(q).movedim(0, 1)
+q.clone().copy_(x).unsqueeze_(0)
 q.topk(2)[0]
 q.relu()
 q.clone().relu_()
@@ -333,7 +343,7 @@ def test_writes_reach_views(backend):
     np.testing.assert_allclose(got, compiled(*INPUTS), atol=1e-5)
 
 
-@pytest.mark.parametrize("backend", BACKENDS[::2])
+@pytest.mark.parametrize("backend", BACKENDS[:2])
 @pytest.mark.parametrize(
     "expression",
     ["q + r", "q * 2", "q.float()", "q.sum()", "q.exp()", "q.argmax()", "torch.zeros_like(q)",

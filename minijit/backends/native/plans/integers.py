@@ -11,15 +11,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from minijit.backends.native.kernels import integers as kernels
-from minijit.backends.native.loops.form.expressions import parameter, replace
+from minijit.backends.native.loops.form.expressions import Expr, apply, parameter, replace
 from minijit.backends.native.plans import convolution as floats
 from minijit.backends.native.plans import copying, gemm
-from minijit.backends.native.plans.epilogue import Output, Pending, combine, pending
+from minijit.backends.native.plans.epilogue import Output, Pending, combine, pending, start
 from minijit.backends.native.plans.images import BY_PIXEL, Images
 from minijit.backends.native.plans.plan import Plan, cut, wanted_tasks
 from minijit.backends.native.plans.views import View, blocks, require
@@ -124,6 +124,31 @@ def linear(plan: Plan, steps: View | Pending, weight: View, zero_point: View) ->
         return output.result
 
     return pending(plan, shape, range(len(shape)), multiply)
+
+
+class Scaled(NamedTuple):
+    """The weights of a dynamically quantised linear layer."""
+
+    levels: View
+    scales: View
+    reduce_range: bool
+
+
+def dynamic_linear(plan: Plan, input: View, weight: Scaled, bias: View | None) -> Pending:
+    """A whole layer, for planners that repeat one. The graph holds these steps for any other."""
+    scale, inverse, zero_point = dynamic_scheme(plan, input, weight.reduce_range)
+
+    def steps(x: Expr, inverse: Expr, zero: Expr) -> Expr:
+        return (
+            apply("minimum", apply("maximum", apply("roundeven", x * inverse) + zero, 0), 255)
+            - zero
+        )
+
+    sums = linear(
+        plan, start(plan, input).then(steps, inverse, zero_point), weight.levels, zero_point
+    )
+    result = sums.then(lambda x, ours, theirs: x * ours * theirs, weight.scales, scale)
+    return result if bias is None else result.then(Expr.__add__, bias)
 
 
 def convolution(

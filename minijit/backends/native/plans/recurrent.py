@@ -7,14 +7,19 @@ from typing import Any
 
 from minijit.backends.native.loops.form.arithmetic import function
 from minijit.backends.native.loops.form.expressions import Expr
-from minijit.backends.native.plans import copying, pointwise
-from minijit.backends.native.plans.epilogue import start
+from minijit.backends.native.plans import copying, integers, pointwise, products
+from minijit.backends.native.plans.epilogue import Pending, start
 from minijit.backends.native.plans.plan import Plan
 from minijit.backends.native.plans.pointwise import gated
-from minijit.backends.native.plans.products import linear
 from minijit.backends.native.plans.views import View, require
 
 GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
+
+
+def linear(plan: Plan, input: View, weight: View | integers.Scaled, bias: View | None) -> Pending:
+    if isinstance(weight, integers.Scaled):
+        return integers.dynamic_linear(plan, input, weight, bias)
+    return products.linear(plan, input, weight, bias)
 
 
 def cell(name: str, plan: Plan, input: View, hx: Any, *parameters: Any) -> View | tuple[View, ...]:
@@ -60,6 +65,19 @@ def layers(
             copying.copy(plan, own.selected(first + 1 + way * (length - 1)), hidden)
         x = outputs.narrowed(0, 1, length)
     return x.permuted(1, 0, 2) if is_batch_first else x, *last
+
+
+def integer_layers(
+    name: str, plan: Plan, input: View, hx: Any, weights: list[Any], scales: list[View], *rest: Any
+) -> Any:
+    """Layers with int8 weights, which quantise the input of each product."""
+    (reduce_range, *options), factors = rest, iter(scales)
+    require(len(weights) == 2 * len(scales))
+    scaled = [
+        integers.Scaled(each, next(factors), reduce_range) if place % 4 < 2 else each
+        for place, each in enumerate(weights)
+    ]
+    return layers(name, plan, input, hx, scaled, True, *options)
 
 
 def _state(name: str, hx: Any) -> list[View]:

@@ -48,6 +48,7 @@ PRODUCTS: dict[str, Rule] = {
 # Each is worth a group of its own.
 HEAVY: dict[str, Rule] = {
     **PRODUCTS,
+    **{f"quantized::_{name}": partial(recurrent.integer_layers, name) for name in ("lstm", "gru")},
     "quantized::_linear": integers.linear,
     "quantized::_convolution": integers.convolution,
     "quantized::_dynamic_scheme": integers.dynamic_scheme,

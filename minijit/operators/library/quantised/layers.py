@@ -60,8 +60,11 @@ def _static(x: Quantised, parameters: Any, rank: int, unit: float = 1) -> Traced
     layer = _layer(parameters, rank)
     zero_point = np.array(x.scheme.zero_point - x.scheme.range[0], np.float32)
     result = _sums(x.steps, zero_point, layer, rank)
-    result = result * _by_channel(layer["scale"] * x.scheme.scale / unit, rank)
-    return result if layer["bias"] is None else result + _by_channel(layer["bias"] / unit, rank)
+    # In float32 and in fbgemm's order, so that ties round as they do there.
+    scales = layer["scale"].astype(np.float32) * x.scheme.scale
+    if layer["bias"] is not None:
+        result = result + _by_channel(layer["bias"] / scales, rank)
+    return result * _by_channel(scales / unit, rank)
 
 
 def static(x: Quantised, layer: Packed, *output: Any, rank: int, relu: bool = False) -> Quantised:

@@ -46,6 +46,14 @@ def _comparing(call: Call, *operands: Traced) -> Traced:
     return call(*(each.floats if isinstance(each, Quantised) else each for each in operands))
 
 
+def _copying(call: Call, target: Traced, source: Traced, *_: Any) -> Quantised:
+    """A quantised source brings its own scale."""
+    if not isinstance(target, Quantised):
+        raise RuntimeError("a quantised tensor cannot be copied to one that is not")
+    copied = source if isinstance(source, Quantised) else quantised(source, target.scheme)
+    return copied._replace(steps=call(target.steps, copied.steps, False))
+
+
 def _joining(call: Call, parts: list[Quantised], dim: int) -> Quantised:
     if not all(isinstance(each, Quantised) for each in parts):
         raise RuntimeError("quantised tensors cannot be joined to others")
@@ -82,12 +90,16 @@ _KINDS: list[tuple[Callable[..., Traced], str]] = [
     (partial(_into, 0), "sigmoid hardsigmoid"),
     (partial(_into, -1), "tanh"),
     (_comparing, "eq ne lt le gt ge item Float"),
+    (_copying, "copy"),
     (_joining, "cat"),
     (_stacking, "stack"),
 ]
 _RULES = {f"aten::{name}": rule for rule, names in _KINDS for name in names.split()}
 # Each gives its argument, a view of it or a copy.
-_MAY_VIEW = "reshape reshape_as flatten unflatten contiguous detach dropout feature_dropout to cpu"
+_MAY_VIEW = """
+    reshape reshape_as view_as expand_as flatten unflatten movedim squeeze_ unsqueeze_ t_ transpose_
+    contiguous detach dropout feature_dropout to cpu
+"""
 _PROPERTIES: dict[str, Callable[[int], Any]] = {
     "prim::dtype": lambda code: code,
     "prim::is_quantized": lambda code: True,
@@ -117,10 +129,8 @@ def rule_for(operator: Operator) -> Callable[..., Traced] | None:
         return tracer.wrap(tracer.apply(base, tracer.unwrap(list(arguments))))
 
     def apply(*arguments: Traced) -> Traced:
-        is_first_only = [isinstance(each, Quantised) for each in arguments] == [True] + [False] * (
-            len(arguments) - 1
-        )
-        if rule not in (_comparing, _joining, _stacking) and not is_first_only:
+        first, *others = (isinstance(each, Quantised) for each in arguments)
+        if rule not in (_comparing, _copying, _joining, _stacking) and (not first or any(others)):
             raise _refusal(operator)
         return rule(call, *arguments)
 
