@@ -24,6 +24,8 @@ host.HOST = dataclasses.replace(host.HOST, **CHANGES)
 
 import llvmlite.binding as llvm
 import minijit
+import numpy as np
+from minijit.backends.native.kernels.gemm import gemm
 from minijit.backends.native.llvm import symbols
 from tests.native import test_integer_products as integers
 from tests.native.comparing import of_expressions
@@ -48,6 +50,7 @@ if OTHER_TRIPLE:
     machine = llvm.Target.from_triple(OTHER_TRIPLE).create_target_machine(opt=0)
     (group,) = [node for node in lowered.graph.nodes if "_llvm" in node.attributes]
     texts = group.attributes["_llvm"]().split("\\n; module\\n")
+    texts.append(gemm(np.dtype("int32"), 2, False).text)
     for text in [*texts, minijit.explain(region.native, x).llvm]:
         assert machine.emit_object(llvm.parse_assembly(symbols.complete(text)))
 """

@@ -73,7 +73,7 @@ def integer_layers(
     """Layers with int8 weights, which quantise the input of each product."""
     (reduce_range, *options), factors = rest, iter(scales)
     require(len(weights) == 2 * len(scales))
-    scaled = [
+    scaled: list[Any] = [
         integers.Scaled(each, next(factors), reduce_range) if place % 4 < 2 else each
         for place, each in enumerate(weights)
     ]
