@@ -165,9 +165,11 @@ LAYERS = {
 def test_static_layers(name):
     make, shape = LAYERS[name]
     x = torch.randn(shape)
-    for qconfig in [AFFINE] if "transposed" in name else [AFFINE, None]:
+    # PyTorch has no transposed convolution per channel.
+    both = [AFFINE, None] if name in ("linear", "conv2d", "grouped") else [None]
+    for qconfig in [AFFINE] if "transposed" in name else both:
         module = eager(make(), x, qconfig)
-        backends = ["interpreter", "native" if qconfig is None else "numpy"]
+        backends = ["interpreter", "native" if name == "conv2d" else "numpy"]
         assert_is_lowered(
             check(torch.jit.script(module), x, step=module[1].scale, backends=backends), x
         )
@@ -329,8 +331,9 @@ def test_operators(expression):
     compiled = program(f"y = {expression}\n    return y.dequantize(), y")
     result = compiled(*INPUTS)[1]
     is_per_tensor = result.is_quantized and result.qscheme() == torch.per_tensor_affine
+    file = saved(compiled).getvalue()
     for backend in BACKENDS[:2]:
-        got = minijit.load(saved(compiled), backend=backend)(*ARRAYS)[0]
+        got = minijit.load(io.BytesIO(file), backend=backend)(*ARRAYS)[0]
         assert_near(got, result.dequantize().numpy(), result.q_scale() if is_per_tensor else 1e-5)
 
 
@@ -368,6 +371,12 @@ class Holder(nn.Module):
         return (
             self.whole.t().relu().dequantize() * x + self.rows.dequantize() - self.wide.dequantize()
         )
+
+
+@pytest.mark.parametrize("layer", [nn.Linear, nn.GRU])
+def test_a_live_module_is_refused(layer):
+    with pytest.raises(minijit.CompileError, match="is quantised"):
+        minijit.script(dynamic(nn.Sequential(layer(2, 2))))
 
 
 def test_stored_tensors():

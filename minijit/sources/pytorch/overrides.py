@@ -81,6 +81,11 @@ def _is_pytorchs_layer_code(member: Any) -> bool:
     return bool(home.startswith(("torch.nn.modules.", "torch.nn.utils.")))
 
 
+def _is_packed(held: Any) -> bool:
+    is_native = isinstance(held, sys.modules["torch"].ScriptObject)
+    return is_native and held._type().name().endswith("ParamsBase")
+
+
 def check_module(module: Any, path: str) -> None:
     """Refuse a module that cannot be read or called as PyTorch's own are."""
     if isinstance(module, sys.modules["torch"].jit.ScriptModule):
@@ -88,6 +93,9 @@ def check_module(module: Any, path: str) -> None:
         raise CompileError(f"PyTorch has already compiled `{path}`", help=help)
     if "_modules" not in vars(module):
         raise CompileError(f"`{path}` has not called `super().__init__()`")
+    if any(map(_is_packed, vars(module).values())):
+        help = "save the model with `torch.jit.save`, and `minijit.load` the file"
+        raise CompileError(f"`{path}` is quantised, and its weights are a C++ object", help=help)
     own, cls = overridden(module), type(module)
     for name in own.intersection(_UNDER_EVERY_OPERATION):
         raise CompileError(f"`{path}` has its own `{name}`, which cannot be compiled")
