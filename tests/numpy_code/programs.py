@@ -120,6 +120,17 @@ def lists_as_arguments(mixed, narrow, nested):
     return np.array(mixed), mixed[0] * BYTES, narrow[1] * 2, np.array(nested).T
 
 
+@on(X)
+def numpys_bools_stay_bools(x):
+    first, second = x[0] > 0, x[1] > 0
+    return first + second, ~first, first << second, bool(first) + bool(second)
+
+
+@on(M[:, :2])
+def ranks_that_depend_on_sizes(m):
+    return np.cov(m[:1]), np.cov(m)
+
+
 @on(BYTES, 55)
 @on(BYTES, 300)
 def pythons_ints_must_fit(x, n):

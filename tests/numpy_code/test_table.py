@@ -74,7 +74,9 @@ def variables(rng):
         "q": (np.eye(rows) * 5 + 1).astype(dtype),
         "i": rng.integers(2, size=3).astype(pick(rng, ["i8", "i8", "i4", "u1", "u4"])),
         "mask": np.asarray(rng.random(shape) < 0.5),
-        "s": pick(rng, [some()[()], some()[()], some().item(), 2, 300, -1.5, 0.0, True, 1j]),
+        "s": pick(
+            rng, [some()[()], some()[()], int(rng.integers(-9, 9)), 2, 300, -1.5, 0.0, True, 1j]
+        ),
     }
 
 

@@ -27,7 +27,7 @@ from minijit.types import Type
 if TYPE_CHECKING:
     from minijit.frontend.emit.emitter import Emitter
 
-_SIZES = (3, 1, 2, 8)  # of the examples. Two are always tried, as a size of 1 may change a rank
+_SIZES = (3, 1, 2, 8)  # of the examples. Three are always tried, as sizes may change a rank
 _MOST_EXAMPLES = 64
 
 
@@ -108,7 +108,7 @@ def _try_examples(name: str, run: Callable[..., Any], given: list[Type]) -> list
                     results.append(run(*examples))
             except Exception as error:  # whatever numpy raises is reported below
                 errors.append(error)
-        if results and size != _SIZES[0]:
+        if results and size not in _SIZES[:2]:
             return results
     raise CompileError(f"`{name}` cannot take these arguments: {errors[0]}")
 

@@ -79,6 +79,7 @@ def binary(e: Emitter, symbol: str, a: Operand, b: Operand) -> Operand:
 def augmented(e: Emitter, symbol: str, a: Operand, b: Operand) -> Operand:
     result = binary(e, symbol, a, b)
     is_in_place = isinstance(a, Array) and not a.type.is_scalar
+    arrays.require(not is_in_place or symbol != "@" or result.ndim == a.ndim)
     return apply(e, "<out>", a, result, may_cast=True) if is_in_place else result
 
 
@@ -117,7 +118,9 @@ def _on_numbers(e: Emitter, symbol: str, a: Operand, b: Operand) -> Operand:
 
 def is_special(symbol: str, *kinds: types.Type) -> bool:
     """Whether an operator on numbers of these types needs more than the language does for it."""
-    return symbol in ("**", "/", "//", "%") or (types.BOOL in kinds and symbol in ("+", "-", "*"))
+    return symbol in ("**", "/", "//", "%") or (
+        types.BOOL in kinds and symbol in ("+", "-", "*", "<<", ">>")
+    )
 
 
 def _may_be_numpys(*numbers: Operand) -> bool:

@@ -97,6 +97,7 @@ def _position(name: str, e: Emitter, a: Operand, axis: Operand = None) -> Array:
 
 
 def _along_the_first(name: str, e: Emitter, array: Operand, axis: Operand = 0) -> Operand:
+    require(array_of(e, array).ndim)
     return apply(e, name, array, axis)
 
 

@@ -94,9 +94,8 @@ def flatten(e: Emitter, a: Array) -> Array:
 def transpose(e: Emitter, a: Operand, axes: Operand = None) -> Array:
     array = array_of(e, a)
     order = axes_of(e, axes, array.ndim)
-    if array is a and array.type.is_scalar:
-        return array
-    return array.move("permute", order[::-1] if axes is None else order)
+    permuted = array.move("permute", order[::-1] if axes is None else order)
+    return permuted.typed(is_scalar=isinstance(a, Array) and a.type.is_scalar)
 
 
 @lowers("ndarray.transpose")
