@@ -104,10 +104,15 @@ class ScriptFunction(minijit.ScriptFunction):
             crossings[0].give_back()
 
     def _call_in_trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Let the tracer see the Python that this was compiled from."""
+        """Have `trace` record the call. `torch.export` sees the Python that this came from."""
+        from minijit.tracing.compiled import RECORDING
+
+        if not torch.compiler.is_dynamo_compiling() and (calls := RECORDING.get()):
+            bind = functools.partial(minijit.ScriptFunction, self._function, "interpreter")
+            return calls.record(self, bind, args, kwargs)
         if (function := _python_function(self)) is None:
-            help = "trace the Python module that it was made from, or script the one that calls it"
-            raise CompileError(f"`{self.name}` has no Python code to trace", help=help)
+            help = "export the Python module that it was made from"
+            raise CompileError(f"`{self.name}` has no Python code to export", help=help)
         return function(*args, **kwargs)
 
     @functools.cached_property

@@ -5,6 +5,7 @@ what the code does to Python's objects. `recording` runs it with these to close 
 
     decisions   what the code decides from sizes, as guards
     values      what it decides from tensors' elements, as checks in the graph
+    compiled    calls of compiled code, which stay calls
     watching    the calls that export would record wrongly
     state       what the code reads and changes of Python's objects
     structures  arguments and results

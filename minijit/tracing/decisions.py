@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import enum
 import itertools
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,6 +25,7 @@ from minijit.diagnostics import Span
 from minijit.tracing.spans import ENTRY, frames, user_span
 from minijit.tracing.values import Values
 
+_MOST_MENTIONS = 12  # of sizes in the expression for one size
 _UNREMARKABLE = {0: 1013, 1: 1009}  # sizes that take the general way, in place of these
 # PyTorch's shape rules that also compare sizes, to choose a memory format or look for overlap.
 _LAYOUT_RULES = frozenset(("conv", "meta_conv", "meta_copy_"))
@@ -69,6 +71,24 @@ class Decisions(ShapeEnv):
             if not self.var_to_range[symbol].is_singleton():  # as it is once a guard has fixed it
                 known[symbol] = _UNREMARKABLE.get(size, size)
         return expression.xreplace({symbol: sympy.Integer(size) for symbol, size in known.items()})
+
+    def unknown_size(self) -> Any:
+        size = self.create_unbacked_symint()
+        self._constrain_range_for_size(size.node.expr)
+        return size
+
+    def keep_simple(self, size: Any) -> None:
+        """Fix the sizes that an expression repeats most, if it has grown large.
+
+        Padding to windows doubles one at each stage, and sympy would then take hours.
+        """
+        leaves = (each for each in sympy.preorder_traversal(size.node.expr) if each.is_Symbol)
+        counts = Counter(each for each in leaves if each in self.backed_var_to_val)
+        if counts.total() > _MOST_MENTIONS:
+            most = max(counts.values())
+            for symbol in (each for each, count in counts.items() if 2 * count > most):
+                self.size_like.discard(symbol)  # or it would not be replaced by its value
+                self.evaluate_expr(sympy.Eq(symbol, self.backed_var_to_val[symbol]))
 
     @contextmanager
     def calling(self, function: str) -> Iterator[None]:

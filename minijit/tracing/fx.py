@@ -12,8 +12,9 @@ from torch import fx
 from torch.utils._sympy.printers import PythonPrinter
 
 from minijit import dtypes, types
-from minijit.archive.exported.program import Body, Call, Ref
+from minijit.archive.exported.program import Body, Call, CompiledCall, Ref
 from minijit.diagnostics import CompileError, Span
+from minijit.tracing.compiled import CALL
 from minijit.tracing.spans import span_of
 from minijit.tracing.values import MARKER, Values
 from minijit.values import CPU
@@ -46,7 +47,10 @@ class Printer(PythonPrinter):
 class GraphConverter:
     """With `is_bfloat16` the weights have been widened, so the code's bfloat16 is float32 too."""
 
-    def __init__(self, is_bfloat16: bool, values: Values, printer: Printer) -> None:
+    def __init__(
+        self, is_bfloat16: bool, values: Values, printer: Printer, compiled: list[CompiledCall]
+    ) -> None:
+        self._compiled = compiled
         self._is_bfloat16, self._printer = is_bfloat16, printer
         self._origins, self._checks = dict(values.origins), dict(values.checks)  # still to come
         self._spans: dict[str, Span | None] = {}
@@ -103,6 +107,9 @@ class GraphConverter:
     def _call(self, node: fx.Node, args: list[Any], kwargs: Any, results: Any) -> Call | None:
         target: Any = node.target
         outputs = results if isinstance(results, list) else [results]
+        if target is CALL:
+            given = [self._compiled[args[1]], args[0]]
+            return Call("compiled", given, {}, [results], self._span(node))
         if isinstance(target, torch._ops.OpOverload):
             if target.namespace == "profiler":
                 return None

@@ -8,7 +8,7 @@ import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -23,9 +23,10 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from minijit import types
-from minijit.archive.exported.program import Guard, Path, Program, Ref
+from minijit.archive.exported.program import Guard, Path, Program, Ref, map_refs
 from minijit.diagnostics import CompileError, Error, Span
 from minijit.dtypes import Array
+from minijit.tracing.compiled import RECORDING, CompiledCalls
 from minijit.tracing.decisions import Decisions, Freedom
 from minijit.tracing.fx import GraphConverter, Printer
 from minijit.tracing.spans import span_of
@@ -41,10 +42,6 @@ _LOGGERS = (
     "torch._export.non_strict_utils",
     "torch._subclasses.fake_tensor",
 )
-
-
-class _Output(NamedTuple):
-    position: int
 
 
 def record(
@@ -110,6 +107,7 @@ class _Run:
     ) -> None:
         self._code, self._state = code, state
         self.decisions = Decisions(freedom)
+        self._calls = CompiledCalls(self.decisions, state.compiled)
         self.watcher = Watcher(self.decisions)
         self._examples: list[torch.Tensor] = []
         self._call = map_arguments((args, kwargs), self._add_example)
@@ -119,7 +117,7 @@ class _Run:
         self._parameters = parameters_of(signed, *structure_of(self._call, lambda _: next(refs)))
         self._symbols: dict[Any, str] = {}  # each size of an input, as a guard names it
         self._result: Any = None
-        self._assigned: dict[Path, int] = {}  # the output that each attribute is set to
+        self._assigned: dict[Path, Ref] = {}  # the output that each attribute is set to
 
     def _add_example(self, given: torch.Tensor | Array) -> torch.Tensor:
         """Copy an input, so that it shares nothing, and its strides follow from its sizes."""
@@ -171,31 +169,36 @@ class _Run:
         args, kwargs = map_arguments(self._call, lambda _: next(remaining))
         outputs: list[Any] = []
 
-        def add_output(leaf: Any) -> _Output:
+        def add_output(leaf: Any) -> Ref:
             if isinstance(leaf, np.ndarray):
                 raise CompileError("the traced code gives a numpy array, where a tensor is needed")
             outputs.append(leaf)
-            return _Output(len(outputs) - 1)
+            return Ref(str(len(outputs) - 1))
 
         with self._state.run(self._code, weights) as assigned:
             result = self._run_traced_code(args, kwargs)
         if [each.dim() for each in inputs] != [each.dim() for each in self._examples]:
             raise CompileError("the code changes the shape of an argument in place")
         self._result = structure_of(result, add_output)
-        self._assigned = {path: add_output(tensor).position for path, tensor in assigned.items()}
+        self._assigned = structure_of(assigned, add_output)
         return tuple(outputs)
 
     def _run_traced_code(self, args: Any, kwargs: Any) -> Any:
         """Stacks are cut at this method, by its name."""
+        outer = RECORDING.set(self._calls)
         try:
             with pythons_builtins(), self.watcher:
                 return self._code(*args, **kwargs)
         except GuardOnDataDependentSymNode as error:  # export would print the graph so far
             raise RuntimeError(error).with_traceback(error.__traceback__) from None
+        finally:
+            RECORDING.reset(outer)
 
     def program(self, exported: torch.export.ExportedProgram, obstacle: Span | None) -> Program:
         printer = Printer({size: source for source, size in self._symbols.items()})
-        converter = GraphConverter(self._is_bfloat16, self.decisions.values, printer)
+        converter = GraphConverter(
+            self._is_bfloat16, self.decisions.values, printer, self._calls.made
+        )
         specs = exported.graph_signature.input_specs
         given = {spec.arg.name for spec in specs if spec.kind is InputKind.USER_INPUT}
         nodes = exported.graph.find_nodes(op="placeholder")
@@ -208,14 +211,16 @@ class _Run:
             call.target.startswith("higher_order.") and "wrap_with" not in call.target
             for call in converter.calls
         )
+        ends = (self._result, self._assigned)
+        result, assigned = map_refs(ends, lambda ref: body.outputs[int(ref.name)])
         return Program(
             body,
             self._parameters,
-            _filled(self._result, body.outputs),
+            result,
             {name: weight for name, weight in self._weights(exported) if name in used},
             list({each.text: each for each in self._guards(printer, obstacle)}.values()),
             self._state.modes(every=is_unseen),
-            assignments=[(path, body.outputs[index]) for path, index in self._assigned.items()],
+            assignments=list(assigned.items()),
             is_traced=True,
         )
 
@@ -254,13 +259,3 @@ class _Run:
 
 def _memory(tensor: torch.Tensor) -> Any:
     return tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
-
-
-def _filled(structure: Any, outputs: list[Any]) -> Any:
-    if isinstance(structure, _Output):
-        return outputs[structure.position]
-    if isinstance(structure, dict):
-        return {key: _filled(each, outputs) for key, each in structure.items()}
-    if isinstance(structure, list | tuple):
-        return getattr(structure, "_make", type(structure))(_filled(s, outputs) for s in structure)
-    return structure

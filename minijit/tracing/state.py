@@ -24,6 +24,7 @@ from torch import nn
 from minijit.archive.copying import deep_copy
 from minijit.archive.exported.importer import add_attribute, new_module
 from minijit.archive.exported.program import Path
+from minijit.boundary.crossing import Wrapper
 from minijit.diagnostics import CompileError, Span
 from minijit.dtypes import Array
 from minijit.operators.traits import Traits, with_traits
@@ -62,6 +63,7 @@ class State:
     def __init__(self, root: nn.Module | None) -> None:
         self.slots: list[Slot] = []
         self.paths: dict[int, Path] = {}  # of each module, by its id
+        self.compiled: dict[int, Path] = {}  # of each compiled module, by its instance's id
         self._modules: list[tuple[nn.Module, Instance]] = []
         self._arrays: dict[int, Array] = {}
         # Where each attribute was first read while it had the value that it came with.
@@ -71,6 +73,8 @@ class State:
 
     def _mirror(self, module: nn.Module, path: Path) -> Instance:
         """A script module that has the same tree and tensors."""
+        if isinstance(module, Wrapper):
+            return self._adopt(module, path)
         instance = new_module(type(module).__name__, module.training)
         instance.type.non_persistent = frozenset(module._non_persistent_buffers_set)
         self.paths[id(module)] = path
@@ -91,6 +95,14 @@ class State:
                 is_new = id(child) not in self.paths
                 made = self._mirror(child, (*path, name)) if is_new else next(known)
                 add_attribute(instance, name, made)
+        return instance
+
+    def _adopt(self, compiled: Any, path: Path) -> Instance:
+        """A module that `minijit.jit` compiled stays as it is, and its methods are called."""
+        plain = compiled._plain()
+        for name, each in plain.named_modules():
+            self.compiled.setdefault(id(each._instance), (*path, *filter(None, name.split("."))))
+        instance: Instance = plain._instance
         return instance
 
     def modes(self, every: bool) -> list[tuple[Path, bool, Span | None]]:

@@ -6,7 +6,7 @@ would be. When the code needs to know one, the graph so far is run on the real e
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -59,11 +59,23 @@ class Values:
         """A symbol's value for the example, as sympy holds it, or None if it cannot be found."""
         if (origin := self._origin(symbol)) is None:
             return None
-        # Export's modes belong to this thread, so another computes as PyTorch usually does.
-        with ThreadPoolExecutor(1) as thread:
-            found = thread.submit(self._run_to, origin.node).result()
+        found = self.apart(lambda: self._run_to(origin.node))
         number = found if origin.dim is None else found.size(origin.dim)
         return sympy.Float(number) if isinstance(number, float) else sympy.Integer(int(number))
+
+    @staticmethod
+    def apart(work: Callable[[], Any]) -> Any:
+        """Compute on real tensors. Export's modes belong to this thread, so another does it."""
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(work).result()
+
+    def example_of(self, source: fx.Node | torch.Tensor) -> Any:
+        """The real tensor that a node has now, or a copy of one that is real already."""
+        self._run_to(list(self._tracer.graph.nodes)[-1])
+        return self._known[source] if isinstance(source, fx.Node) else source.detach().clone()
+
+    def note(self, node: fx.Node, example: Any) -> None:
+        self._known[node] = example
 
     def _origin(self, symbol: Any) -> Origin | None:
         for node in self._tracer.graph.nodes:
@@ -94,7 +106,7 @@ class Values:
                 )
                 # A copy, since the code may write to it.
                 known[node] = held.detach().clone() if isinstance(held, torch.Tensor) else held
-        return known[last]
+        return known.get(last)
 
 
 def _expression(number: Any) -> Any:

@@ -85,6 +85,9 @@ class Watcher(TorchFunctionMode):
         is_question = name in _LAYOUT_QUESTIONS or name.startswith("is_")
         with self._decisions.calling("" if is_question else name):
             result = func(*args, **kwargs)
+        for size in result.shape if isinstance(result, torch.Tensor) else ():
+            if isinstance(size, torch.SymInt):
+                self._decisions.keep_simple(size)
         return _with_single_items(result) if name == "__getitem__" else result
 
     def _refuse(self, message: str, help: str) -> None:
@@ -109,7 +112,7 @@ def pythons_builtins() -> Iterator[None]:
         yield
 
 
-def _recorded(operator: Any, arguments: tuple[Any, ...], results: Callable[[], Any]) -> Any:
+def recorded(operator: Any, arguments: tuple[Any, ...], results: Callable[[], Any]) -> Any:
     """Record a call, and take the shapes of its results from a function that is not recorded."""
     tracer = get_proxy_mode().tracer
 
@@ -131,7 +134,7 @@ def _recurrent(name: str, input: torch.Tensor, states: Any, *rest: Any) -> Any:
         output = input.new_empty(*input.shape[:2], finals[0].size(2) * (1 + is_bidirectional))
         return output, *(input.new_empty(each.shape) for each in finals)
 
-    return _recorded(getattr(torch.ops.aten, name).input, (input, states, *rest), results)
+    return recorded(getattr(torch.ops.aten, name).input, (input, states, *rest), results)
 
 
 def _max_pool1d(
@@ -147,7 +150,7 @@ def _max_pool1d(
     options = (kernel_size, stride or kernel_size, padding, dilation)
     window = [list(each) if isinstance(each, list | tuple) else [each] for each in options]
     flat = [[plain, *each] for plain, each in zip((1, 1, 0, 1), window)]
-    return _recorded(
+    return recorded(
         torch.ops.aten.max_pool1d.default,
         (input, *window, ceil_mode),
         lambda: torch.max_pool2d(input.unsqueeze(-2), *flat, ceil_mode).select(-2, 0),

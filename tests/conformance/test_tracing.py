@@ -446,3 +446,70 @@ def test_a_function_holds_copies_of_the_weights_that_it_reaches():
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(CompileError, match=message):
         minijit.trace(*arguments)
+
+
+def shrunk(x, rows: int):
+    for _ in range(rows):
+        x = x / 2 if x.sum() > 0 else x - 1
+    return x[x[:, 0] != 0], x.sum(0, keepdim=True)
+
+
+class Flipping(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(2, 2)
+        self.register_buffer("calls", torch.zeros(()))
+
+    def forward(self, x):
+        self.calls += 1
+        return self.layer(x) * self.calls if x.sum() > 0 else -x
+
+
+@pytest.mark.parametrize("compile", [minijit.jit.script])
+def test_a_compiled_function_keeps_its_branches_and_loops(compile):
+    def calling(inner):
+        def outer(x):
+            rows, total = inner(x + 1, x.shape[0])
+            return (rows + total).view(-1) * rows.shape[0] if total.max() < 99 else rows
+
+        return outer
+
+    traced = minijit.trace(calling(compile(shrunk)), ONES)
+    for x in (ONES, -ONES, -3 * ONES[:2], floats(5, 2)):
+        assert_agrees(traced, calling(shrunk), x)
+    assert_same(to_numpy(torch.jit.load(saved(traced))(to_torch(x))), calling(shrunk)(to_torch(x)))
+
+
+@pytest.mark.parametrize("is_loaded", [False, True])
+def test_a_compiled_submodule_keeps_its_branches_and_state(is_loaded):
+    eager = nn.Sequential(Flipping(), nn.Linear(2, 3))
+    child = minijit.jit.script(copy.deepcopy(eager[0]))
+    child = minijit.jit.load(saved(child)) if is_loaded else child
+    traced = minijit.trace(nn.Sequential(child, eager[1]), ONES)
+    assert list(traced.state_dict()) == list(eager.state_dict()) and child.calls == 0
+    for twin in (minijit.load(saved(traced)), pickle.loads(pickle.dumps(traced)), traced):
+        model = copy.deepcopy(eager)
+        for x in (ONES, -ONES[:2], ONES[:1]):
+            assert_agrees(twin, model, x)
+    assert_agrees(minijit.trace(lambda x: child(x).T, ONES), lambda x: eager[0](x).T, ONES[:2])
+
+
+def test_a_compiled_functions_result_is_checked():
+    def inner(x):
+        return x if x.sum() > 0 else x[0]
+
+    compiled = minijit.jit.script(inner)
+    with pytest.raises(ExecutionError, match=r"the rank of `inner\(...\)` is 1"):
+        minijit.trace(lambda x: compiled(x).dim() * x, ONES)(-ONES)
+
+
+def test_a_size_whose_expression_keeps_growing_is_fixed():
+    def windowed(x):
+        for _ in range(8):
+            x = F.pad(x, (0, (7 - x.shape[1] % 7) % 7 + 1))
+        return x
+
+    traced = minijit.trace(windowed, floats(2, 5))
+    assert_agrees(traced, windowed, floats(3, 5))
+    with pytest.raises(ExecutionError, match=r"x.shape\[1\] == 5"):
+        traced(floats(2, 6))

@@ -8,10 +8,11 @@ from typing import Any
 from minijit import types
 from minijit.archive.exported.emitter import Emitter, UnsupportedError
 from minijit.archive.exported.expressions import call_function, emit_expression, parse
-from minijit.archive.exported.program import Body, Call, Ref
+from minijit.archive.exported.inputs import Inputs
+from minijit.archive.exported.program import Body, Call, CompiledCall, Guard, Ref, map_refs
 from minijit.diagnostics import CompileError
 from minijit.ir import Value
-from minijit.matching import emit_builtin_call
+from minijit.matching import emit_arguments, emit_builtin_call
 from minijit.registry import REGISTRY
 from minijit.values import INT_MAX
 
@@ -107,6 +108,8 @@ def _emit_call(build: Emitter, call: Call, used: set[str]) -> Sequence[Value]:
     match call.target.split("."):
         case ["symbol" | "check"] if build.is_traced:
             return _decision(build, call)
+        case ["compiled"] if build.is_traced:
+            return _compiled(build, *call.args)
         case ["higher_order", name]:
             return _higher_order(build, name, call)
         case ["aten", "item" | "_local_scalar_dense", _] if call.outputs[0].type in _FROM_NUMBER:
@@ -130,6 +133,34 @@ def _decision(build: Emitter, call: Call) -> Sequence[Value]:
         message = "the traced code holds only for values that decide this as the example's did"
         build.fail(message + build.place)
     return []
+
+
+def _compiled(build: Emitter, call: CompiledCall, tensors: list[Ref]) -> Sequence[Value]:
+    """Call compiled code, and check its result as an argument is checked."""
+
+    def argument(ref: Ref) -> Value:
+        tensor = build.value(tensors[int(ref.name)])
+        return build.op(_FROM_NUMBER[ref.type], tensor) if ref.type in _FROM_NUMBER else tensor
+
+    function, receiver = call.function, call.receiver
+    args = [build.value(each) for each in map_refs(call.args, argument)]
+    kwargs = {name: build.value(each) for name, each in map_refs(call.kwargs, argument).items()}
+    if receiver is not None:
+        owner = build.attribute(receiver) if isinstance(receiver, tuple) else receiver
+        args.insert(0, build.value(owner))
+    _, given = emit_arguments(build, [function.schema], args, kwargs)
+    type = function.schema.returns[0].type
+    if receiver is None:
+        result = build.call(function, given, type).output
+    else:
+        result = build.node("prim::CallMethod", given, [type], name=function.name).output
+    inputs = Inputs(build)
+    inputs.bind(result, call.result, (f"{function.name}(...)",))
+    for number, shape in enumerate(call.shapes):
+        for dim in (dim for dim, size in enumerate(shape) if size == 1):
+            inputs.check(Guard(f"V['{number}'].size()[{dim}] == 1", build.span))
+    results = (build.values[str(number)] for number in range(len(call.shapes)))
+    return [build.list_of(results, types.TENSOR)]
 
 
 def _operator(

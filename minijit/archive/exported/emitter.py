@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from minijit import types
-from minijit.archive.exported.program import Ref
+from minijit.archive.exported.program import Path, Ref
 from minijit.diagnostics import CompileError
 from minijit.ir import Block, Builder, Node, Value
 from minijit.matching import emit_op
@@ -26,6 +26,7 @@ class Emitter(Builder):
         self.values: dict[str, Value] = {}
         # What a trace's guards may name: its inputs, and the numbers that it branched on.
         self.symbols: dict[str, Value] = {}
+        self.attribute: Callable[[Path], Value]  # reads one of the module's
         self.views: list[Node] = []  # each `reshape` that the program has as a `view`
         self.is_traced = is_traced
         self.verb = "traced" if is_traced else "exported"  # for messages

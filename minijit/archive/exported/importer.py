@@ -15,6 +15,7 @@ from minijit.archive.exported.inputs import Inputs, type_of
 from minijit.archive.exported.program import Path, Program, line_span
 from minijit.dtypes import Array
 from minijit.ir import Function, Graph, Value
+from minijit.ir.primitives import CALLS
 from minijit.ir.verify import verify
 from minijit.operators.traits import traits_of
 from minijit.schemas import Argument, Schema
@@ -55,6 +56,7 @@ def import_program(name: str, program: Program, root: Instance | None = None) ->
         arguments.append(Argument(each.name, type, each.default, each.keyword_only))
     values = [graph.block.add_input(each.type, each.name) for each in arguments]
     attributes = _Attributes(build, {} if root is None else {(): (values.pop(0), root)})
+    build.attribute = lambda path: attributes.read(path)[0]
     with limits.deep_recursion():
         for path, training, build.span in program.modes:
             _check_mode(build, attributes.read((*path, "training"))[0], path, training)
@@ -84,7 +86,7 @@ def import_program(name: str, program: Program, root: Instance | None = None) ->
 
 def _protect_writes(graph: Graph, build: Emitter) -> None:
     """See that no write goes to a copy, or to a constant."""
-    if not any(node.operator and node.operator.schema.writes for node in graph.walk()):
+    if not any(n.operator.schema.writes if n.operator else n.kind in CALLS for n in graph.walk()):
         return
     held = [node.output for node in graph.nodes if node.kind in ("prim::Constant", "prim::GetAttr")]
     effects = Effects(graph, apart=[*graph.inputs, *held])
@@ -94,7 +96,8 @@ def _protect_writes(graph: Graph, build: Emitter) -> None:
                 build.span = node.span
                 node.replace_with([build.op("view", *node.inputs)])
     for value in held:
-        if isinstance(value.constant, np.ndarray) and effects.is_written(value):
+        is_passed = any(user.kind in CALLS for user in value.users)  # and so taken for written
+        if isinstance(value.constant, np.ndarray) and effects.is_written(value) and not is_passed:
             raise UnsupportedError(
                 "the code writes to a tensor that is no argument and no attribute of the module",
                 value.users[0].span,

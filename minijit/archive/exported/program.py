@@ -7,14 +7,17 @@ or constants as a graph holds them: a dtype is its code, for one.
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from minijit import types
 from minijit.diagnostics import Source, Span
 from minijit.dtypes import Array, DType
+from minijit.ir import Function
 from minijit.schemas.schema import NO_DEFAULT
 from minijit.types import Type
+from minijit.values import Instance
 
 Path: TypeAlias = tuple[str, ...]  # the attributes that lead from the root module to a value
 
@@ -51,6 +54,17 @@ class Body:
     outputs: list[Any]
 
 
+class CompiledCall(NamedTuple):
+    """A trace's call of compiled code. Each `Ref` is named by its place among the tensors."""
+
+    function: Function
+    receiver: Path | Instance | None
+    args: list[Any]
+    kwargs: dict[str, Any]
+    result: Any  # the structure that it gave for the example
+    shapes: list[tuple[int, ...]]  # of the tensors in that
+
+
 class Parameter(NamedTuple):
     name: str
     structure: Any  # a constant in it is the only value that a call may give there
@@ -80,6 +94,16 @@ class Program:
     copies: list[tuple[Ref, Any]] = field(default_factory=list)  # last, each input gets a value
     assignments: list[tuple[Path, Ref]] = field(default_factory=list)  # and each attribute is set
     is_traced: bool = False
+
+
+def map_refs(structure: Any, convert: Callable[[Ref], Any]) -> Any:
+    """A copy of a structure with each `Ref` converted."""
+    if isinstance(structure, dict):
+        return {key: map_refs(each, convert) for key, each in structure.items()}
+    if isinstance(structure, list | tuple):
+        items = [map_refs(each, convert) for each in structure]
+        return getattr(structure, "_make", type(structure))(items)
+    return convert(structure) if isinstance(structure, Ref) else structure
 
 
 def line_span(file: str, line: int, text: str, caller: Span | None = None) -> Span:
