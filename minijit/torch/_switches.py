@@ -1,10 +1,12 @@
-"""`torch.jit`'s tuning switches and warnings. They are accepted, and change nothing."""
+"""`torch.jit`'s tuning switches and warnings. Only `script_if_tracing` has an effect."""
 
 import contextlib
+import functools
+import importlib
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
-F = TypeVar("F")
+from minijit.frontend.directives import is_tracing
 
 __all__ = [
     "ScriptWarning",
@@ -59,6 +61,12 @@ def run_frozen_optimizations(
     pass
 
 
-def script_if_tracing(fn: F) -> F:
-    """Give the function back. A trace goes through it, and checks the branches that it takes."""
-    return fn
+def script_if_tracing(fn: Any) -> Any:
+    """Have a function scripted when a trace calls it, so that it keeps its branches and loops."""
+    scripted = functools.cache(lambda: importlib.import_module("minijit.jit").script(fn))
+
+    @functools.wraps(fn)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return (scripted() if is_tracing() else fn)(*args, **kwargs)
+
+    return call

@@ -72,7 +72,7 @@ class CompiledCalls:
 
         result, examples = values.apart(run)
         shapes = [each.shape for each in arrays]
-        self.made.append(CompiledCall(callee._function, held, *given, result, shapes))
+        self.made.append(CompiledCall(callee._function, held, given[0], given[1], result, shapes))
         number = len(self.made) - 1
         fakes = recorded(CALL, (tensors, number), lambda: [*map(self._fake, examples)])
         values.note(tracer.graph.find_nodes(op="call_function", target=CALL)[-1], examples)

@@ -465,7 +465,7 @@ class Flipping(nn.Module):
         return self.layer(x) * self.calls if x.sum() > 0 else -x
 
 
-@pytest.mark.parametrize("compile", [minijit.jit.script])
+@pytest.mark.parametrize("compile", [minijit.jit.script, minijit.jit.script_if_tracing])
 def test_a_compiled_function_keeps_its_branches_and_loops(compile):
     def calling(inner):
         def outer(x):
@@ -492,6 +492,15 @@ def test_a_compiled_submodule_keeps_its_branches_and_state(is_loaded):
         for x in (ONES, -ONES[:2], ONES[:1]):
             assert_agrees(twin, model, x)
     assert_agrees(minijit.trace(lambda x: child(x).T, ONES), lambda x: eager[0](x).T, ONES[:2])
+
+
+def test_script_if_tracing_is_the_function_elsewhere():
+    marked = minijit.jit.script_if_tracing(by_sum)
+
+    def outer(x):
+        return marked(x) + 1
+
+    assert_agrees(minijit.script(outer), outer, -ONES)
 
 
 def test_a_compiled_functions_result_is_checked():

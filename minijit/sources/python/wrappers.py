@@ -39,6 +39,7 @@ _WITHOUT_EFFECT = {
     ("torch", "custom_fwd"): "fwd",
     ("torch", "_no_grad"): "func",
     ("torch", "_script_if_tracing"): "fn",
+    ("minijit", "script_if_tracing"): "fn",
     ("torch", "_disable_dynamo"): "fn",
     ("torch", "_disable_dynamo_if_unsupported"): "func",
     ("torch", "DisableContext.__call__"): "fn",
