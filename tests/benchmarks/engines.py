@@ -16,6 +16,7 @@ import numpy as np
 
 WARM_UP_SECONDS = 0.5
 TIMED_SECONDS = 0.25
+MODEL_WARM_UP_CALLS = 120  # minijit serves a model's first 100 calls while it is still compiling
 # Left alone, glibc returns large blocks to the system by chance, and page faults decide.
 STEADY_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
@@ -170,6 +171,8 @@ def measure(engine, name, task, steady):
     found = {"compile": compiled_at - start, "first": time.perf_counter() - start}
     found["first answer"] = first_result(result)
     if steady:
+        for _ in range(MODEL_WARM_UP_CALLS if "archive" in task else 0):
+            compiled(*inputs)
         found["steady"] = best_seconds(lambda: compiled(*inputs))
     # The code that was timed is checked on other values, which it cannot have remembered.
     if "other inputs" in task:
