@@ -40,7 +40,7 @@ _TYPES: dict[type, types.Type] = {Tensor: types.TENSOR, Int: types.INT, Float: t
 # The parameters that are ints and may vary within one trace. The others choose ranks and dtypes.
 _SIZES = {
     "size", "shape", "sizes", "start", "end", "length", "index", "repeats", "pad", "num_classes",
-    "n", "m", "steps", "split_size", "split_sizes",
+    "n", "m", "steps", "split_size", "split_sizes", "data", "t",
 }  # fmt: skip
 
 

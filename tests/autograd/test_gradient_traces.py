@@ -36,7 +36,8 @@ def taped(monkeypatch):
 CENTRED = """
 def f(x, scale: float):
     x = x.detach().requires_grad_()
-    return slope(((x - x.mean(0)) ** 2).sum() * scale / x.size(0), x), x.size(0) * 2
+    count = torch.tensor([0, x.size(0)]).sum()
+    return slope(((x - x.mean(0)) ** 2).sum() * scale / count, x), x.size(0) * 2
 """
 
 
