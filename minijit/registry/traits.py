@@ -33,3 +33,5 @@ class Trait(enum.Enum):
     MULTI_PASS = enum.auto()
     # Its decomposition is right for complex tensors too. Most would miss a conjugate.
     DECOMPOSES_COMPLEX = enum.auto()
+    # The loops of its decomposition are right for float16s, taken as float32s and rounded once.
+    LOOPS_OVER_HALVES = enum.auto()

@@ -188,3 +188,32 @@ def test_some_reshapes_of_a_region_copy_and_others_need_not(shape):
             return (x + 1)[:, :rows, :columns].contiguous()
     """)
     program.is_native(lambda: (normal(*shape), 4))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "x**1.7",
+        "x.t().contiguous()",
+        "x.permute(1, 0).reshape(-1)",
+        "x.double() / 255",
+        "x.repeat_interleave(3, 1)",
+    ],
+)
+def test_what_numpy_is_slow_at_is_compiled_even_alone(expression):
+    of_expressions("x", expression).is_native(lambda: (normal(19, 37),))
+
+
+def test_scans_of_float16_carry_a_wider_total():
+    program = of_expressions(
+        "x", "x.cumsum(1), x.cumprod(0), x.cummax(1)[0], x.cummin(0)[1], x.logcumsumexp(1)"
+    )
+    program.is_native(lambda: (normal(5, 37, dtype=np.float16),))
+    assert program.native(np.ones((5, 4096), np.float16))[0][0, -1] == 4096
+
+
+def test_the_direction_of_complex_numbers():
+    z = np.complex64([0, 3 - 4j, -2, 1e-40j, 3e30 + 4e30j])
+    program = of_expressions("z", "z.sgn()")
+    program.is_native(lambda: (z,))
+    np.testing.assert_allclose(program.native(z)[0], [0, 0.6 - 0.8j, -1, 1j, 0.6 + 0.8j], 1e-6)

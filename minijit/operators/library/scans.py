@@ -134,7 +134,7 @@ for name, ufunc, what in SCANS:
         doc=f"The running {what} along `dim`.",
         infer=lambda self, dim, dtype: [TensorType(summed_dtype(self.dtype, dtype), self.shape)],
         variants=[outs("out", sets_dtype=True)],
-        traits=[Trait.MULTI_PASS],
+        traits=[Trait.MULTI_PASS, Trait.LOOPS_OVER_HALVES],
         decomposition=functools.partial(_decomposed_total, name),
     )(functools.partial(_scan, ufunc))
     op(
@@ -178,7 +178,7 @@ def _decomposed_logcumsumexp(self: Traced, dim: int) -> Traced:
     "aten::logcumsumexp(Tensor self, int dim) -> Tensor",
     infer=same_as_input(0),
     variants=[OUT],
-    traits=[Trait.MULTI_PASS],
+    traits=[Trait.MULTI_PASS, Trait.LOOPS_OVER_HALVES],
     decomposition=_decomposed_logcumsumexp,
 )
 def logcumsumexp(self: Array, dim: int) -> Array:
@@ -227,7 +227,7 @@ for name, ufunc in EXTREMES:
         doc=f"The running {name}imum along `dim`, and the last index at which it was met.",
         infer=lambda self, dim: [TensorType(self.dtype, self.shape), TensorType(INT64, self.shape)],
         variants=[outs("values", "indices")],
-        traits=[Trait.MULTI_PASS],
+        traits=[Trait.MULTI_PASS, Trait.LOOPS_OVER_HALVES],
         decomposition=functools.partial(_decomposed_extreme, name),
     )(functools.partial(_running_extreme, ufunc))
 

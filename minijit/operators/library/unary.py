@@ -42,7 +42,10 @@ def _round_to(x: Array, decimals: int) -> Any:
 
 def _sign(x: Array) -> Any:
     if x.dtype.kind == "c":
-        return np.where(x == 0, x.dtype.type(0), x / np.abs(x))
+        # Part by part, since a complex division by a tiny size would overflow.
+        result, size = np.empty_like(x), np.abs(x)
+        result.real, result.imag = x.real / size, x.imag / size
+        return np.where(x == 0, x.dtype.type(0), result)
     # Unlike numpy's, this gives 0 for NaN.
     return copied(x) if x.dtype.kind == "b" else np.subtract(x > 0, x < 0, dtype=x.dtype)
 

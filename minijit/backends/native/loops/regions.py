@@ -26,13 +26,15 @@ from minijit.backends.native.loops.subgraphs import Region, is_repeatable
 from minijit.backends.report import Remark, Report
 from minijit.dtypes import FLOAT16
 from minijit.ir import Block, Graph, Node
-from minijit.ir.primitives import CALLS
+from minijit.ir.primitives import CALLS, kinds
 from minijit.passes.fields import UNSET_FIELDS
 from minijit.registry import Trait
 
 _MOST_NODES = 400  # in a row: the time to compile grows faster than their number
 # What compiling a node saves, roughly in the time that Python takes to add two numbers.
 _WORTH_COMPILING, _TENSOR_OPERATOR, _VIEW = 16, 8, 2
+_MAY_COPY = kinds("aten", "contiguous reshape flatten")
+_TRANSPOSES = kinds("aten", "t transpose permute mT numpy_T movedim")
 
 
 def fuse_regions(graph: Graph, report: Report) -> None:
@@ -168,6 +170,10 @@ def _saving(node: Node) -> int:
         return _WORTH_COMPILING
     if _reduces_some_dims(node):  # numpy pays for each row
         return _WORTH_COMPILING
+    if _is_hard_power(node) or _copies_transposed(node):
+        return _WORTH_COMPILING
+    if _changes_dtype(node):
+        return _TENSOR_OPERATOR
     is_view = gives_existing_memory(node) or node.operator.schema.returns[0].aliases
     return _VIEW if is_view and not node.operator.schema.writes else _TENSOR_OPERATOR
 
@@ -177,6 +183,33 @@ def _reduces_some_dims(node: Node) -> bool:
     names = [each.name for each in node.operator.schema.arguments]
     has_dims = {"dim", "keepdim"} <= set(names) and node.argument("dim").type is not types.NONE
     return has_dims and (rank_of(node.inputs[0]) or 0) > 1
+
+
+def _name(node: Node) -> str:
+    return node.operator.canonical if node.operator else node.kind
+
+
+def _is_hard_power(node: Node) -> bool:
+    """Whether it raises floats to a constant power. numpy takes negative bases one at a time."""
+    if _name(node) != "aten::pow":
+        return False
+    dtype, exponent = getattr(node.output.type, "dtype", None), node.inputs[1]
+    return (
+        dtype is not None and dtype.kind == "f" and exponent.is_constant and exponent.constant != 2
+    )
+
+
+def _copies_transposed(node: Node) -> bool:
+    """Whether it may put a transposed tensor in order, which numpy does without tiles."""
+    return _name(node) in _MAY_COPY and _name(node.inputs[0].node) in _TRANSPOSES
+
+
+def _changes_dtype(node: Node) -> bool:
+    """Whether it is a cast that surely copies."""
+    if _name(node) != "aten::to":
+        return False
+    old, new = (getattr(each.type, "dtype", None) for each in (node.inputs[0], node.output))
+    return old is not None and new is not None and old != new
 
 
 def _can_go_first(node: Node, run: Sequence[Node]) -> bool:

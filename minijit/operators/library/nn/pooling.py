@@ -93,9 +93,8 @@ def _lowest(self: Array) -> float:
 def _max_pool(rank: int, self: Array, *options: Any) -> Array:
     """The maximum of each {rank}-d window."""
     require_kind(self.dtype, REAL_NUMERIC)
-    result = _reduce(
-        self, pool_window(rank, self, *options[:4]), options[4], np.maximum, _lowest(self)
-    )
+    window = pool_window(rank, self, *options[:4])
+    result = like(_reduce(widened(self), window, options[4], np.maximum, _lowest(self)), self)
     return layouts.as_images(result, self) if rank == 2 else layouts.contiguous(result)
 
 

@@ -26,6 +26,7 @@ from minijit.operators.shapes import (
     wrap_dims,
 )
 from minijit.operators.variants import IN_PLACE, OUT
+from minijit.registry import Trait
 from minijit.registry.decomposition import Traced, is_tensor, loops_of, require
 from minijit.registry.inference import Unknown, same_as_input
 from minijit.types import TensorType
@@ -190,6 +191,7 @@ for overload, kind in (("self_Tensor", "Tensor"), ("self_int", "SymInt")):
         f"aten::repeat_interleave.{overload}(Tensor self, {kind} repeats, int? dim=None, *,"
         " SymInt? output_size=None) -> Tensor",
         infer=shaped(_interleaved),
+        traits=[Trait.MULTI_PASS],
         decomposition=_decomposed_interleave,
     )(repeat_interleave)
 

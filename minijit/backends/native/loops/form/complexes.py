@@ -29,6 +29,11 @@ def angle(z: Expr) -> Expr:
     return function("atan2", z.imag, z.real)
 
 
+def sign(z: Expr) -> Expr:
+    size = magnitude(z)
+    return from_parts(*(select(size.equals(0), 0, part / size) for part in (z.real, z.imag)))
+
+
 def exp(z: Expr) -> Expr:
     x, y = z.real, z.imag
     # Near overflow, the result may fit although its magnitude does not.

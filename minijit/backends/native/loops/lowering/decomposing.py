@@ -40,9 +40,11 @@ class _Lowering(Evaluator):
         self._context, self._apply_rule = context, apply_rule
         self._loops = Loops(context, self)
         self._has_halves = any(each.dtype == FLOAT16 for each in tensors_in(context.call[1]))
+        self._takes_halves = Trait.LOOPS_OVER_HALVES in context.call[0].traits
 
     def loops(self) -> Loops:
-        if self._has_halves:  # as float32s, they would pass checks that the kernel's do not
+        # As float32s, they would pass checks that the kernel's do not.
+        if self._has_halves and not self._takes_halves:
             raise UnsupportedError("its loops do not take float16 tensors")
         return self._loops
 
@@ -135,7 +137,10 @@ def _in_float32(
         )
 
     assert operator.decomposition is not None
-    result = evaluator.trace(operator.decomposition, *recast(tuple(arguments), FLOAT16, FLOAT32))
+    widened = recast(tuple(arguments), FLOAT16, FLOAT32)
+    if Trait.LOOPS_OVER_HALVES in operator.traits:  # its loops would convert one at a time
+        context.memories(list(tensors_in(widened)))
+    result = evaluator.trace(operator.decomposition, *widened)
     formals = zip(operator.schema.arguments, arguments)
     has_dtype = any(formal.name == "dtype" and given is not None for formal, given in formals)
     return result if has_dtype else recast(result, FLOAT32, FLOAT16)

@@ -124,6 +124,7 @@ _COMPLEX_FORMULAS: dict[str, Formula] = {
     **{name: FORMULAS[name] for name in _SAME_FOR_COMPLEX.split()},
     "abs": complexes.magnitude,
     "angle": complexes.angle,
+    "sgn": complexes.sign,
     "exp": complexes.exp,
     "sqrt": complexes.sqrt,
     "log": complexes.log,
