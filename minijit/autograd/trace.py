@@ -113,7 +113,7 @@ class Trace:
     # Numbers.
 
     def size(self, tensor: Tensor, dim: int) -> int:
-        size = tensor.array.shape[dim]
+        size: int = tensor.array.shape[dim]
         if not self.is_open or tensor.traced is None:
             return size
         return self._size(tensor.traced, dim % tensor.ndim, size)

@@ -27,7 +27,6 @@ _SECONDS_TO_OPTIMISE_A_NODE = 1e-4
 _SECONDS_FOR_AN_ELEMENT = 1e-9  # in one node
 _SHORTEST_GAP = 0.002  # between calls, that is of use to the compiler
 _LONGEST_BURST = 100  # of calls
-_OF_FIRST_CALL = 0.5  # the rest allows for the compiler's being slow to pause
 
 
 def wait_to_optimise(function: Function) -> float:
@@ -55,21 +54,25 @@ class Pace:
     With time between the calls, as in a service, the compiler has that. A call waits only for what
     it takes to give the compiler half of all the time. Calls that follow one another at once are a
     batch, for which only the total time counts. But a model's first calls may be a burst of
-    requests, so each of those waits for less than the first one took.
+    requests. Each of those waits for half of what the first one took, or of what the burst has.
     """
 
     def __init__(self, is_method: bool) -> None:
         self._burst = _LONGEST_BURST if is_method else 0
         self._first = self._usual = 0.0  # seconds: of the first call, and of the quickest
-        self._ended, self._in_a_row = 0.0, 0
+        self._ended = self._burst_began = 0.0
+        self._in_a_row = 0
 
     def start_call(self) -> float:
         """The seconds that the call which now starts may wait."""
-        gap = perf_counter() - self._ended
+        now = perf_counter()
+        gap = now - self._ended
         self._in_a_row = self._in_a_row + 1 if gap < _SHORTEST_GAP else 0
         if self._in_a_row > self._burst:
             return math.inf
-        most = max(LEAST_WAIT, (self._first - self._usual) * _OF_FIRST_CALL)
+        if self._in_a_row <= 1:
+            self._burst_began = now
+        most = max(LEAST_WAIT, (self._first - self._usual) / 2, (now - self._burst_began) / 2)
         return most if self._in_a_row else min(max(self._usual - gap, 0), most)
 
     def end_call(self, seconds: float) -> None:

@@ -52,6 +52,6 @@ def iinfo(type: DType) -> IntInfo:
     signed = [dtypes.INT8, dtypes.INT16, dtypes.INT32, dtypes.INT64]
     if type not in signed:
         raise TypeError("`iinfo` needs an integer dtype: use `finfo` for floats")
-    bits = 8 << signed.index(type)
+    bits = 8 << signed.index(type)  # type: ignore[arg-type]
     lowest = -1 << (bits - 1)
     return IntInfo(bits, ~lowest, lowest)

@@ -16,7 +16,7 @@ import numpy as np
 
 WARM_UP_SECONDS = 0.5
 TIMED_SECONDS = 0.25
-MODEL_WARM_UP_CALLS = 120  # minijit serves a model's first 100 calls while it is still compiling
+MODEL_WARM_UP_CALLS = 20  # minijit answers a model's first calls while it is still compiling
 # Left alone, glibc returns large blocks to the system by chance, and page faults decide.
 STEADY_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 

@@ -26,16 +26,20 @@ CALLS = 40  # and a quarter as many for each in-place and `out=` variant
 
 # Each word below is a pattern for a whole name, with or without the overload's.
 LEFT_OUT = {
-    "the answer is not unique": "linalg_eig linalg_eigvals linalg_eigh linalg_svd svd",
+    "the answer is not unique": "linalg_eig linalg_eigvals linalg_eigh _?linalg_svd svd",
+    "it is a method of packed parameters, or gives a quantised tensor": "unpack _make_per_.*",
     "memory is uninitialised": "resize_ resize_as_ set_ (new_)?empty.*",
     "PyTorch trusts its arguments": "linalg_ldl_solve lu_unpack _local_scalar_dense _conj "
-    "segment_reduce _tensor_to_list fft_rfftfreq take_along_dim linalg_tensor(inv|solve)",
+    "_pdist_forward _fft_[cr]2[cr] segment_reduce _tensor_to_list fft_rfftfreq take_along_dim "
+    "linalg_tensor(inv|solve)",
+    "the LU factors may be of the matrix or of its transpose": "_linalg_(det|slogdet|solve_ex)",
     "it is about autograd or autocasting": "requires_grad_ pin_memory _autocast.*",
     "torch.ops takes the arguments for another overload's": "to.prim_.* (as_)?tensor Complex",
     "PyTorch's is good to only six digits": "special_(airy_ai|bessel_..)",
     "a wrong rank is cut off differently": "linalg_lstsq",
     "a complex diagonal is read differently": "cholesky_inverse linalg_cholesky_ex",
     "PyTorch's overflows in float16": "(linalg_)?matrix_exp",
+    "PyTorch's gives back a float32 argument, which its schema rules out": "dequantize",
     "PyTorch's turns NaN into zero": "_add_relu",
     "PyTorch's leaves `out` unwritten": "fft_ihfft[2n].out",
     "PyTorch's takes arguments that mean nothing": "linalg_solve_triangular "
@@ -53,7 +57,7 @@ FINITE_ONLY = (
 LENIENT = (
     "copy (_index_put_impl|index_put) index_add einsum fft_i?fftshift (special_)?logsumexp "
     "_foreach_copy _unsafe_index float_power_ frobenius_norm linalg_vander mean.dtype_out "
-    "as_strided.* histogramdd norm.ScalarOpt_.*dtype.* norm.dtype_out"
+    "_trilinear as_strided.* histogramdd norm.ScalarOpt_.*dtype.* norm.dtype_out"
 )
 # These keep the order of their input's dimensions in memory, where PyTorch's do not.
 KEEP_LAYOUT = "angle ldexp log_sigmoid (float_power|pow).Scalar _foreach_pow einsum"

@@ -98,6 +98,7 @@ def test_the_compiler_stands_still_during_a_pause():
         (True, 1.0, 200, 0),
         (True, 0.03, 200, 0.07),
         (True, 0, 5, 0.45),
+        (True, 0, 20, 1.0),
         (True, 0, 200, np.inf),
         (False, 0, 5, np.inf),
     ],

@@ -80,7 +80,7 @@ def _dequantise(self: Any) -> Any:
         return type(self)(map(_dequantise, self))
     if tensors.is_quantised(self):
         return tensors.dequantise(self)
-    return self.astype(np.float32) if isinstance(self, np.ndarray) else self
+    return self.real.astype(np.float32) if isinstance(self, np.ndarray) else self
 
 
 @rule("aten::dequantize.self(Tensor self) -> Tensor", run=_dequantise, infer=gives_floats)
