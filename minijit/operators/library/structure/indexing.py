@@ -208,7 +208,7 @@ def positions(self: Array, dim: int, index: Array) -> Array:
     infer=shaped(lambda shape, dim, index, _: index.shape),
     arguments={
         "index": "of the rank of `self`, and no larger except along `dim`",
-        "sparse_grad": "ignored, as there are no gradients",
+        "sparse_grad": "ignored, as gradients are always dense",
     },
     traits=[Trait.MULTI_PASS],
     variants=[UNCAST_OUT],
