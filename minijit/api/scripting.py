@@ -117,17 +117,19 @@ def _script(
     source = entry.compile_function(obj, PythonResolver({}), resolver, caller)
     compiled = ScriptFunction(source.function, backend)
     if dialect is None and is_plain and (doubtful := numpy_marks.doubtful_parameters(python)):
-        _refuse_ambiguity(compiled, doubtful)
+        _refuse_ambiguity(compiled, doubtful, numpy_marks.scalars_named(python))
     return _standing_for(obj, compiled, source)
 
 
-def _refuse_ambiguity(compiled: ScriptFunction, parameters: list[str]) -> None:
+def _refuse_ambiguity(
+    compiled: ScriptFunction, parameters: list[str], scalars: dict[str, Any]
+) -> None:
     """Refuse what numpy would do otherwise with these: now, and for each new kind of arguments."""
     from minijit.sources.python import numpy_doubts
 
     if compiled._function.is_compiled:
         numpy_doubts.check(compiled._function, parameters)
-    compiled._run = numpy_doubts.checking(compiled._function, compiled._run, parameters)
+    compiled._run = numpy_doubts.checking(compiled._function, compiled._run, parameters, scalars)
 
 
 def _check_options(resolver: Resolver | None, backend: str | None) -> None:

@@ -11,6 +11,7 @@ import pytest
 
 import minijit
 from minijit.sources.numpy import table
+from tests.numpy_code.comparing import assert_alike
 from tests.support.manual import ROOT
 from tests.support.sources import imported
 
@@ -73,6 +74,10 @@ def test_a_function_that_shows_neither_is_torchscript_unless_told(script):
         "x[0], x[1] = x[1], x[0]",
         "s = x[0]; s += 1",
         "x.flatten()[0] = 1",
+        "return x[None][[[0, 0], [0, 0]]]",
+        "return x[None][[i * 0, i * 0]]",
+        "rows = [[0], [0]]; return x[None][rows]",
+        "x[None][[[0], [0]]] = 5",
     ],
 )
 @pytest.mark.parametrize(
@@ -83,6 +88,50 @@ def test_what_the_two_do_differently_is_refused_where_either_may_be_meant(head, 
     with pytest.raises(minijit.CompileError, match="not clear which is meant"):
         script(f"{head}:\n    {body}")(x, np.arange(3))
     assert (x == X).all()
+
+
+SCALARS = f"""{NUMPY}
+WIDE, NARROW, COUNT, BOTH = np.float64(2.5), np.float32(3), np.int64(1), (np.float64(7), 1.0)
+def g(x, by): return x * by
+def h(x, by=np.float64(9)): return x * by
+def f(x, u, n: int):
+    """
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return u + 300",
+        "return 300 - u",
+        "return u < 300",
+        "return u == -1",
+        "return u & -2",
+        "return u * n",
+        "u += 300",
+        "u[0] = -1",
+        "u[u > 0] = -1",
+        "return x * WIDE",
+        "return WIDE - x",
+        "return x * (WIDE * 2)",
+        "s = WIDE; return x * (s * 2)",
+        "return x * (WIDE + n)",
+        "return x * BOTH[0]",
+        "return g(x, WIDE)",
+        "return h(x)",
+        "return u + COUNT",
+    ],
+)
+def test_a_number_that_the_two_take_differently_is_refused(body, script):
+    with pytest.raises(minijit.CompileError, match="not clear which is meant"):
+        script(SCALARS + body)(X.astype(np.float32), np.arange(3, dtype=np.uint8), 300)
+
+
+def test_an_int_is_refused_only_once_it_is_out_of_range(script):
+    compiled = script(SCALARS + "return x[COUNT] * 2 + x * NARROW + 300, u[[0, 1]] + n + 255")
+    given = X.astype(np.float32), np.arange(3, dtype=np.uint8)
+    assert_alike(compiled(*given, 255), compiled.__wrapped__(*given, 255))
+    with pytest.raises(minijit.CompileError, match="256, which uint8 cannot hold"):
+        compiled(*given, 256)
 
 
 def test_what_the_two_do_alike_is_not_refused(script):

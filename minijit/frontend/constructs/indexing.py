@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 
 _INDEX = types.optional(types.TENSOR)
 _MOST_TESTS = 3  # of whether a tensor is 0-d: each doubles the code
+WAS_ONE_LIST = (
+    "_was_one_list"  # the attribute of picks that a list of lists or tensors was split to
+)
 
 
 class _Part(enum.Enum):
@@ -69,6 +72,11 @@ def _is_empty(value: Value) -> bool:
     return displays.is_temporary_list(value) and not value.node.inputs
 
 
+def is_nested_list(type: types.Type) -> bool:
+    """Whether an index is a list of anything but numbers. A short one counts as a tuple."""
+    return isinstance(type, types.ListType) and type.element not in types.NUMBERS
+
+
 def _parts(e: Emitter, index: SugaredValue, at: Span) -> Args | None:
     """Split an index into one part for each dimension. None if only running can tell them."""
     parts = index.known_items(e)
@@ -79,8 +87,7 @@ def _parts(e: Emitter, index: SugaredValue, at: Span) -> Args | None:
         if value.type.parts == (types.INT,) and EagerType.DOUBTFUL in eager_types.possible(value):
             help = "write `tuple(...)` around a shape, or `list(...)` around rows to pick"
             raise CompileError("a script cannot tell if this index is a shape", at, help=help)
-        # A short list of anything but numbers counts as a tuple.
-        if isinstance(value.type, types.ListType) and value.type.element not in types.NUMBERS:
+        if is_nested_list(value.type):
             if not displays.is_temporary_list(value) or len(value.node.inputs) >= SHORT_LIST:
                 return None
             parts = [e.wrap(each) for each in value.node.inputs] or None
@@ -257,9 +264,15 @@ def _apply(
     """Give `on_view` the view and the picks, or else `on_whole` the index as one value."""
     parts = _parts(e, index, at)
     tests = _tests([_kind(e, each, at) for each in parts or ()])
+
+    def walk(known: Args) -> Value:
+        view, picks = _Walk(e, tensor, at).run(known)
+        if picks and index.is_first_class and is_nested_list(index.as_value(e, at).type):
+            picks.node.attributes[WAS_ONE_LIST] = True
+        return on_view(view, picks)
+
     if parts is not None and len(tests) <= _MOST_TESTS:
-        found = _for_each_rank(e, parts, tests, lambda p: on_view(*_Walk(e, tensor, at).run(p)))
-        return found.as_value(e, at)
+        return _for_each_rank(e, parts, tests, walk).as_value(e, at)
     whole = index.as_value(e, at)
     if whole.node.kind in ("aten::where", "aten::nonzero_numpy", "aten::meshgrid"):
         return on_view(tensor, whole)  # none of them is 0-d, and this form can be saved

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import bisect
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ import numpy as np
 from minijit import dtypes, types
 from minijit.analysis.effects import Effects, written_inputs
 from minijit.diagnostics import CompileError, Span
+from minijit.frontend.constructs import indexing
 from minijit.frontend.eager import mutation
+from minijit.frontend.inference.provenance import Place, origins
 from minijit.ir import Function, Node, Value
 from minijit.ir.primitives import kinds
 from minijit.locks import COMPILING
@@ -26,33 +29,57 @@ _PYTHON_NUMBERS: dict[types.Type, Any] = {
     types.FLOAT: 0.0,
     types.COMPLEX: 0j,
 }
+# The ints between two of these fit the same dtypes.
+_INT_LIMITS = (-(2**31), -(2**15), -(2**7), 0, 2**7, 2**8, 2**15, 2**31)
+_STORING = kinds(
+    "aten", "fill_ scalar_tensor add_ sub_ mul_ floor_divide_ remainder_ __iand__ __ior__ __ixor__"
+)
+_SUBSCRIPTS = kinds("py", "subscript set_subscript")
+
+Scalars = Mapping[str, np.generic]  # numpy's scalars that a function names
 
 
-def checking(function: Function, run: Callable[..., Any], parameters: Collection[str]) -> Any:
+def checking(
+    function: Function, run: Callable[..., Any], parameters: Collection[str], scalars: Scalars
+) -> Any:
     """`run`, which first checks the function for each new combination of dtypes and ranks."""
     seen = set()
 
     def checked(*arguments: Any) -> Any:
-        key = tuple([(v.dtype, v.ndim) if type(v) is np.ndarray else None for v in arguments])
+        key = tuple(
+            [
+                (v.dtype, v.ndim)
+                if type(v) is np.ndarray
+                else type(v) is int and bisect.bisect(_INT_LIMITS, v)
+                for v in arguments
+            ]
+        )
         if key not in seen:
             with COMPILING:
-                check(function, parameters, arguments)
+                check(function, parameters, arguments, scalars)
             seen.add(key)
         return run(*arguments)
 
     return checked
 
 
-def check(function: Function, parameters: Collection[str], arguments: Any = None) -> None:
+def check(
+    function: Function,
+    parameters: Collection[str],
+    arguments: Any = None,
+    scalars: Scalars | None = None,
+) -> None:
     """Follow some parameters through a function. With a call's arguments, more is found."""
     graph = inlined(function) if arguments is None else infer_types(function.graph, *arguments)
     doubtful = {each for each in graph.inputs if each.name in parameters}
     effects, file = Effects(graph, apart=graph.inputs), function.graph.block.entry.span
+    passed = dict(zip(graph.inputs, arguments or ()))
     for node in graph.walk():
         inside = [each for block in node.blocks for inner in block.walk() for each in inner.inputs]
         if doubtful.isdisjoint((*node.inputs, *inside)):
             continue
-        if (difference := _difference(node, effects)) and (at := _where_doubtful(node, file)):
+        difference = _difference(node, effects, scalars or {}) or _out_of_range(node, passed)
+        if difference and (at := _where_doubtful(node, file)):
             help = "annotate a parameter with `Tensor` for PyTorch's meaning, or with `np.ndarray`"
             message = (
                 f"numpy and PyTorch differ in {difference}, and it is not clear which is meant"
@@ -66,14 +93,18 @@ def _where_doubtful(node: Node, function: Span | None) -> Span | None:
     """Where a node was written in the function's file, unless only PyTorch has that spelling."""
     places = node.span.stack() if node.span and function else ()
     for at in (each for each in places if function and each.source.name == function.source.name):
-        _, column, length = at.position[:3]
-        text = at.line_text[column : column + length]
+        text = _text(at)
         is_the_call = at is node.span or f".{node.kind.partition('::')[2]}" in text
         return at if is_the_call and not _OF_TORCH.search(text) else None
     return None
 
 
-def _difference(node: Node, effects: Effects) -> str | None:
+def _text(at: Span) -> str:
+    _, column, length = at.position[:3]
+    return at.line_text[column : column + length]
+
+
+def _difference(node: Node, effects: Effects, scalars: Scalars) -> str | None:
     first = node.inputs[0].type if node.inputs else None
     if node.operator is None or not isinstance(first, types.TensorType):
         return None
@@ -92,11 +123,39 @@ def _difference(node: Node, effects: Effects) -> str | None:
         and not node.inputs[1].node.inputs
     ):
         return "what an empty `axis` means"
+    if _takes_nested_list(node):
+        return "whether a list of lists or arrays is one index or several"
     if name in ("index", "index_put_") and (how := _other_picking(node)):
         return how
-    if first.dtype is not None and (own := _numpys_dtype(node)) is not None:
+    if first.dtype is not None and (own := _numpys_dtype(node, scalars)) is not None:
         found = getattr(node.outputs[0].type, "dtype", None)
         return None if found is None or found == own else f"the dtype of this, {own} or {found}"
+    return None
+
+
+def _takes_nested_list(node: Node) -> bool:
+    if node.kind in _SUBSCRIPTS:
+        return indexing.is_nested_list(node.inputs[1].type)
+    return any(indexing.WAS_ONE_LIST in each.node.attributes for each in node.inputs)
+
+
+def _out_of_range(node: Node, passed: Mapping[Value, Any]) -> str | None:
+    """PyTorch wraps an int to a tensor's dtype. numpy refuses it, or compares it as it is."""
+    if node.operator is None or not (node.operator.pointwise or node.kind in _STORING):
+        return None
+    tensors = [
+        v.type for v in (*node.inputs, *node.outputs) if isinstance(v.type, types.TensorType)
+    ]
+    found = [each.dtype for each in tensors if each.dtype is not None]
+    if len(found) < len(tensors) or not found:
+        return None
+    dtype = np.result_type(*found)
+    if dtype.kind not in "iu":
+        return None
+    for each in node.inputs[: 1 if node.kind == "aten::scalar_tensor" else None]:
+        number = passed.get(each, each.constant)
+        if type(number) is int and not np.iinfo(dtype).min <= number <= np.iinfo(dtype).max:
+            return f"what becomes of {number}, which {dtype} cannot hold"
     return None
 
 
@@ -129,7 +188,30 @@ def _other_picking(node: Node) -> str | None:
     return None
 
 
-def _numpys_dtype(node: Node) -> dtypes.DType | None:
+def _numpys_operand(operand: Value, scalars: Scalars) -> Any:
+    """What stands for an operand in `np.result_type`, or None if that is not known.
+
+    A script holds numpy's scalar as a plain number, so it is told by the constants behind it.
+    """
+    weak = _PYTHON_NUMBERS.get(operand.type)
+    if weak is None or not scalars:
+        return getattr(operand.type, "dtype", weak)
+    found, pending = [], [operand]
+    for value in pending:
+        for made in (each.value for each in origins(Place(value))):
+            if all(each.type in types.NUMBERS for each in made.node.inputs):
+                pending += [each for each in made.node.inputs if each not in pending]
+            if made.is_constant:
+                words = re.findall(r"\w+", _text(made.node.span)) if made.node.span else []
+                found += [
+                    each.dtype
+                    for name, each in scalars.items()
+                    if name in words or repr(each.item()) == repr(made.constant)
+                ]
+    return np.result_type(weak, *found) if found else weak
+
+
+def _numpys_dtype(node: Node, scalars: Scalars) -> dtypes.DType | None:
     """The dtype that numpy gives for arithmetic or a reduction, if the operands' types tell it."""
     assert node.operator is not None
     name, rule = node.canonical.partition("::")[2], node.operator.pointwise
@@ -154,9 +236,7 @@ def _numpys_dtype(node: Node) -> dtypes.DType | None:
         )
     ):
         return None
-    given = [
-        getattr(each.type, "dtype", _PYTHON_NUMBERS.get(each.type)) for each in node.inputs[:2]
-    ]
+    given = [_numpys_operand(each, scalars) for each in node.inputs[:2]]
     if any(each is None for each in given):
         return None
     common = np.result_type(*given)

@@ -117,6 +117,36 @@ def _callees(function: FunctionType) -> list[Any]:
     return found
 
 
+def scalars_named(function: FunctionType) -> dict[str, np.generic]:
+    """numpy's scalars among the globals and defaults of a function and its callees, by name.
+
+    A container goes by the first one that it holds, and a variable by one that it is set from.
+    """
+    found, pending = dict[str, np.generic](), [function]
+    for caller in pending:
+        try:
+            names, body = free_names(caller), source_code.parse_function(caller).body
+        except CompileError:  # one without source is not compiled
+            continue
+        defaults = zip(
+            reversed(caller.__code__.co_varnames[: caller.__code__.co_argcount]),
+            reversed(caller.__defaults__ or ()),
+        )
+        for name, obj in (*names.items(), *defaults, *(caller.__kwdefaults__ or {}).items()):
+            items = obj.values() if type(obj) is dict else obj
+            held = items if type(obj) in (tuple, list, dict) else [obj]
+            scalar = next((v for v in held if issubclass(type(v), np.number)), None)
+            if scalar is not None:
+                found[name] = scalar
+            elif type(obj) is FunctionType and obj not in pending and not is_library(obj):
+                pending.append(obj)
+        for each in syntax.walk(body) if found else ():
+            if isinstance(each, syntax.Assign):
+                for name in found.keys() & _words(each.value).split():
+                    found |= dict.fromkeys(_words(each.targets).split(), found[name])
+    return found
+
+
 def doubtful_parameters(function: FunctionType) -> list[str]:
     """The parameters of a TorchScript function that its writer may take to be numpy's arrays."""
     if is_library(function):
