@@ -36,6 +36,9 @@ class Dialect:
     has_loose_annotations: bool = False
     # `isinstance`, `and`, `or`, `__exit__`, truth and overloads follow TorchScript, not Python.
     has_torchscript_semantics: bool = False
+    # The ints in a list of floats become floats if a loop of plain arithmetic fills it, or if it
+    # is only made into a tensor.
+    widens_ints_in_lists: bool = True
     may_import: bool = True
     reads_annotations: bool = True
 

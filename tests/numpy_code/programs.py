@@ -234,3 +234,40 @@ def a_rank_that_depends_on_the_path(m, flat):
         m = m.ravel()
     with np.errstate(all="ignore"):
         return m.cumsum(0) / 0, m[:1].squeeze().ndim
+
+
+@on(np.array([5, -5]), -1)
+@on(np.array([5, -5]), -(2**63))
+@on(np.array([5, -5]), 2)
+def shifts_of_elements(x, count):
+    return x[0] << count, x[1] >> count, 1 << x[1], 1 << x[0]
+
+
+@on(4.0, 2.0, 1.0, 0.0)
+@on(math.nan, math.inf, math.inf, math.nan)
+@on(-1.0, 2.0, 1.0, 0.0)
+@on(4.0, 0.0, 1.0, 0.0)
+@on(4.0, 2.0, 1000.0, 0.0)
+@on(4.0, 2.0, 1.0, math.inf)
+def domains_of_math(a, b, c, d):
+    return math.sqrt(a), math.log(b), math.exp(c), math.cos(d), math.pow(2, 3)
+
+
+@on(X, 0)
+@on(X, 2)
+def ints_in_lists_of_floats(x, n):
+    doubles, halves = [0] * 3, [0] * 3
+    for i in range(n):
+        doubles[i], halves[i] = x[i] * 2, 0.5 * i
+    return doubles, np.array(halves)
+
+
+@on(np.zeros((3, 0)))
+def an_average_with_no_results(m):
+    return np.average(m, 0)
+
+
+@on(np.eye(2) + 1, 1)
+@on(np.eye(2) + 1, 2)
+def a_first_power_is_no_copy(m, n):
+    return np.linalg.matrix_power(m, n), np.linalg.matrix_power(m, 1), np.full(0, -1.5, np.uint32)

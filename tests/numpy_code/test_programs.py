@@ -40,6 +40,10 @@ REFUSED = {
     "return {np.int8(1): 2}": "cannot do this with `np.int8`",
     "return x in [x]": "cannot do this with `ndarray[float64, 1-d]`",
     "y = x.astype(int); y += x": "cannot be put in `ndarray[int64, 1-d]`",
+    "np.diag(np.outer(x, x))[0] = 1": "read-only",
+    "y = np.broadcast_to(x, (1, 3)) if items else x[None]; y[0] += 1": "read-only",
+    "np.lib.stride_tricks.sliding_window_view(x, 2).T.fill(0)": "read-only",
+    "return round(np.complex64(x[0]), 1)": "does not support",
     "TABLE[0] = 1": "global",
     "try: return x + x[:2]\n    except ValueError: return x": "cannot catch exceptions",
 }

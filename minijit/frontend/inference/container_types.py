@@ -79,7 +79,7 @@ def guess(e: Emitter, kind: str, make: Callable[[Type], Value], first: Type | No
     guessed.holds_ints = guessed.is_firm and value.type.parts[-1] is types.INT
 
     def keep_ints() -> None:
-        if widening.ints_would_show(value):
+        if widening.ints_would_show(value, e.dialect.widens_ints_in_lists):
             e.learnt.learn(key, value.type.with_parts((*value.type.parts[:-1], types.NUMBER)))
 
     if value.type.parts[-1] is types.FLOAT:

@@ -173,10 +173,10 @@ def held_type(value: Value) -> Type:
     return types.FLOAT if kinds == {types.INT, types.FLOAT} else value.type
 
 
-def ints_would_show(container: Value) -> bool:
+def ints_would_show(container: Value, is_lenient: bool) -> bool:
     """Whether the ints in a container of floats would show, so that it has to hold numbers.
 
-    One that a loop of plain arithmetic fills is left as floats even so, for the sake of speed.
+    If `is_lenient`, one that a loop of plain arithmetic fills is left as floats, for speed.
     """
     reached = _reached(container)
     users = [(user, value) for value in reached for user in value.users]
@@ -184,6 +184,9 @@ def ints_would_show(container: Value) -> bool:
     if not any(WAS_AN_INT in each.node.attributes for node in holding for each in node.inputs):
         return False
     showing = [user for user, value in users if _shows_the_kind(user, value)]
+    if not is_lenient:
+        results = (each.type for user, _ in users for each in user.outputs)
+        return bool(showing) or types.TENSOR in results
     slow = {loop for user in showing for loop in _loops_around(user)}
     is_in_fast_loop = any(_loops_around(node) - slow for node in holding[1:])
     return bool(showing) and not is_in_fast_loop

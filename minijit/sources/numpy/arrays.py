@@ -36,6 +36,7 @@ NUMBER_DTYPES: dict[Type, DType] = {
 CLASSES: dict[Type, type] = {
     each: type(dtype.type().item()) for each, dtype in NUMBER_DTYPES.items()
 }
+READ_ONLY = "_read_only"  # the attribute of a node whose view numpy would not let be written
 CONTIGUOUS = dtypes.MEMORY_FORMATS["contiguous_format"]
 
 
@@ -130,6 +131,11 @@ class Array:
         """Emit an operator that only views or copies the elements, so suits any dtype."""
         source = self.bits.op("clone") if self.type.is_scalar else self.bits
         return source.op(name, *args, **kwargs).typed(dtype=self.dtype, is_scalar=False)
+
+    def read_only(self) -> Array:
+        """Note that a new view must not be written."""
+        self.tensor.node.attributes[READ_ONLY] = True
+        return self
 
     def flat(self) -> Array:
         """The elements as a vector that is only to be read: it may be a view, or a copy."""
@@ -243,6 +249,9 @@ def reader(
         return (lambda tensor: tensor[()]) if type.is_scalar else None
     if type in NUMBER_DTYPES:
         return NUMBER_DTYPES[type].type if is_numpys(path, type) else None
+    if type is types.NUMBER:
+        own = {CLASSES[kind]: v.type for kind, v in NUMBER_DTYPES.items() if is_numpys(path, kind)}
+        return (lambda v: own[v.__class__](v) if v.__class__ in own else v) if own else None
 
     is_union, is_tuple = isinstance(type, types.UnionType), isinstance(type, types.TupleType)
     paths = (path if is_union else (*path, n if is_tuple else None) for n in range(len(type.parts)))

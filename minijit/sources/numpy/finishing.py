@@ -40,7 +40,7 @@ def finish(choices: scalars.Choices, graph: Graph) -> None:
 
     def is_numpys(path: arrays.Path, kind: types.Type) -> bool:
         made = origins(Place(graph.outputs[0], path))
-        of_kind = (v for v in made if v.path or types.is_subtype(kind, v.value.type))
+        of_kind = (each for each in made if scalars.may_be_of(kind, each, graph.block))
         return any(scalars.makers(each, graph.block).numpy for each in of_kind)
 
     choices.readers[graph] = arrays.reader(graph.outputs[0].type, is_numpys)
@@ -77,9 +77,12 @@ def _check(node: Node) -> None:
 
 
 def check_writes(graph: Graph) -> None:
-    """Refuse a change to a global, or to a list or dict that was passed: those are copies."""
+    """Refuse a change to a read-only view, or to a global or a passed list or dict: a copy."""
     for node in graph.walk():
         for written in written_inputs(node) if node.operator else ():
+            if _may_be_read_only(written):
+                message = "numpy makes this view read-only, so it cannot be written"
+                raise CompileError(message, node.span, help="write to a `copy` of it")
             while has_trait(written.node, Trait.VIEW):
                 written = written.node.inputs[0]
             if written.is_constant:
@@ -88,6 +91,18 @@ def check_writes(graph: Graph) -> None:
             for value in (each.value for each in made if each.value in graph.inputs):
                 message = f"numpy code cannot change its argument `{value.name}`, which is no array"
                 raise CompileError(message, node.span, help="change a copy, and return that")
+
+
+def _may_be_read_only(array: Value) -> bool:
+    pending = [array] if array.type == types.TENSOR else []
+    for value in pending:
+        for node in (each.value.node for each in origins(Place(value))):
+            if arrays.READ_ONLY in node.attributes:
+                return True
+            is_view = has_trait(node, Trait.VIEW) and node.kind != "aten::to"  # a cast copies
+            if is_view and node.inputs[0] not in pending:
+                pending.append(node.inputs[0])
+    return False
 
 
 def _raise_as_python_does(node: Node, graph: Graph) -> None:

@@ -40,6 +40,7 @@ _DESCRIBING = (np.dtype, np.finfo, np.iinfo, np.result_type, np.issubdtype, np.p
 @dataclass(frozen=True)
 class NumpyDialect(scalars.Choices):
     reads_annotations: bool = False  # as Python does not
+    widens_ints_in_lists: bool = False
 
     def lookup(self, e: Emitter, name: str, at: Span) -> SugaredValue | None:
         """A variable that may be unset starts as None, and is checked when it is read."""
@@ -143,7 +144,7 @@ class NumpyResolver(Resolver):
         name = getattr(obj, "__name__", None) if callable(obj) else None
         if name and package_of(obj) in ("math", "cmath"):
             own = builtin_names.in_library(package_of(obj), name)
-            return own and sugar.OnNumbers(own, package_of(obj))
+            return own and sugar.OnNumbers(own, package_of(obj), name)
         return _builtins().get(name) if name and vars(builtins).get(name) is obj else None
 
 

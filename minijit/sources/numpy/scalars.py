@@ -143,6 +143,15 @@ def _stored(whole: Block) -> Iterator[Value]:
             yield from (each for each in node.inputs if each.type in types.NUMBERS)
 
 
+def may_be_of(kind: types.Type, origin: Place, whole: Block) -> bool:
+    """Whether numpy's scalars that come from an origin may be numbers of this kind."""
+    if not origin.path:
+        return types.is_subtype(kind, origin.value.type)
+    stored = (each for each in _stored(whole) if types.is_subtype(kind, each.type))
+    is_mixed = types.NUMBER in origin.value.type.walk()
+    return not is_mixed or any(makers(Place(each), whole).numpy for each in stored)
+
+
 def _is_users(made: list[Value]) -> bool:
     """Whether a container is the program's, and not the sizes or the data of an operator."""
     results = (each for value in made for user in value.users for each in user.outputs or [value])

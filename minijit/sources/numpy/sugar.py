@@ -195,6 +195,14 @@ class NumberValue(ScalarValue):
         is_own = numbers.is_special(symbol, kind) or (name in numbers.UNARY and kind is types.BOOL)
         return _operator_method(e, self, name) if is_own else None
 
+    def operate(
+        self, e: Emitter, symbol: str, other: SugaredValue, is_left: bool
+    ) -> SugaredValue | None:
+        if symbol in ("<<", ">>") and is_left and isinstance(other, NumberValue):
+            shifted = numbers.shift(e, symbol, self.value, other.value)
+            return shifted and e.wrap(shifted)
+        return super().operate(e, symbol, other, is_left)
+
     def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:
         if name in ("real", "imag"):
             return _call(e, name, self)
@@ -250,19 +258,24 @@ class OnNumbers(SugaredValue):
 
     function: SugaredValue
     module: str = "builtins"
+    name: str = ""
 
     def describe(self) -> str:
         return self.function.describe()
 
     def call(self, e: Emitter, args: Args, kwargs: Kwargs, at: Span) -> SugaredValue:
-        def call(*numbers: SugaredValue, **options: SugaredValue) -> SugaredValue:
+        def call(*passed: SugaredValue, **options: SugaredValue) -> SugaredValue:
             # One operator serves both modules, and goes by the type of its argument.
-            if self.module == "cmath" and len(numbers) == 1:
-                numbers = (basics.number(types.COMPLEX, e, *numbers),)
-            given = (each.value.type for each in numbers if isinstance(each, NumberValue))
-            if self.module == "math" and types.COMPLEX in given:
+            if self.module == "cmath" and len(passed) == 1:
+                passed = (basics.number(types.COMPLEX, e, *passed),)
+            given = [each.value for each in passed if isinstance(each, NumberValue)]
+            if self.module == "math" and any(each.type is types.COMPLEX for each in given):
                 raise self.refuse("cannot take a complex number", at)
-            return self.function.call(e, numbers, options, at)
+            result = self.function.call(e, passed, options, at)
+            is_float = isinstance(result, NumberValue) and result.value.type is types.FLOAT
+            if self.module == "math" and is_float and given:
+                numbers.raise_as_math_does(e, self.name, result.as_value(e, at), given)
+            return result
 
         return on_numbers(Callback(self.describe(), call), e, *args, **kwargs)
 

@@ -25,7 +25,7 @@ delegates("""
     convolve correlate cross ediff1d gradient interp kron polyfit polyval trapezoid
     bartlett blackman geomspace hamming hanning kaiser logspace tri vander
     linalg.cholesky linalg.cond linalg.det linalg.eigh linalg.eigvalsh linalg.inv linalg.lstsq
-    linalg.matrix_power linalg.matrix_rank linalg.multi_dot linalg.pinv linalg.qr linalg.slogdet
+    linalg.matrix_rank linalg.multi_dot linalg.pinv linalg.qr linalg.slogdet
     linalg.solve linalg.svd
     fft.fft2 fft.fftfreq fft.fftn fft.fftshift fft.ifft2 fft.ifftn fft.ifftshift fft.irfft
     fft.irfft2 fft.irfftn fft.rfft2 fft.rfftfreq fft.rfftn

@@ -163,6 +163,9 @@ for name in ("zeros", "ones", "empty"):
 
 
 def _filled(e: Emitter, target: Array, value: Operand) -> Array:
+    if not isinstance(value, Array | tuple | list) and target.dtype.kind in "iu":
+        is_float = (value.type if isinstance(value, Value) else types.type_of(value)) is types.FLOAT
+        value = arrays.from_number(e, value) if is_float else value  # only an int is checked
     target.bits.op("copy_", array_of(e, value, target.dtype).bits)
     return target
 
@@ -268,6 +271,7 @@ def ix(e: Emitter, *args: Operand) -> Operand:
 
 @lowers("indices")
 def indices(e: Emitter, dimensions: Operand, dtype: Operand = None) -> Array:
+    require(dtype_of(e, dtype, INT64).kind != "b")
     vectors = [counting(e, each, dtype_of(e, dtype, INT64)) for each in sizes_of(dimensions)]
     return _from_items(e, _spread(vectors, list(range(len(vectors)))), None)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from minijit import types
@@ -51,6 +53,17 @@ UNARY = {
     "__abs__": "absolute",
 }
 _SEQUENCES = (list, tuple, str)
+_NEVER_RAISING = (
+    "atan",
+    "atan2",
+    "copysign",
+    "degrees",
+    "fabs",
+    "hypot",
+    "nextafter",
+    "radians",
+    "tanh",
+)
 
 
 def _sugar(e: Emitter, operand: Operand) -> SugaredValue:
@@ -125,6 +138,36 @@ def is_special(symbol: str, *kinds: types.Type) -> bool:
 
 def _may_be_numpys(*numbers: Operand) -> bool:
     return any(scalars.makers(Place(each)).numpy for each in numbers if isinstance(each, Value))
+
+
+def shift(e: Emitter, symbol: str, a: Value, count: Value) -> Value | None:
+    """A shift of numpy's ints, which take a negative count as a huge one. None if Python's does."""
+    if {a.type, count.type} != {types.INT} or _is_natural(count) or not _may_be_numpys(a, count):
+        return None
+    if_negative = e.op("aten::__and__", e.op("aten::__rshift__", count, 63), 64)
+    natural = e.op("aten::__or__", e.op("aten::__and__", count, 2**63 - 1), if_negative)
+    return e.op(f"aten::__{OPERATORS[symbol][0]}__", a, natural)
+
+
+def raise_as_math_does(e: Emitter, name: str, result: Value, given: list[Value]) -> None:
+    """Raise where a function of `math` has made nan of numbers, or inf of finite ones."""
+
+    def holds_for_any(test: Callable[[Value], Value]) -> Value:
+        floats = (v if v.type is types.FLOAT else e.op("aten::Float", v) for v in given)
+        return functools.reduce(functools.partial(e.op, "aten::__or__"), map(test, floats))
+
+    def check() -> SugaredValue:
+        is_nan, outside = e.op("aten::isnan", result), ("math domain error", "builtins.ValueError")
+        was_nan = holds_for_any(functools.partial(e.op, "aten::isnan"))
+        e.require(e.op("aten::__or__", was_nan, conditions.negate(e, is_nan)), *outside)
+        was_inf = holds_for_any(functools.partial(e.op, "aten::isinf"))
+        too_large = "math range error", "builtins.OverflowError"
+        has_a_pole = name.startswith("log") or name == "atanh"
+        e.require(e.op("aten::__or__", was_nan, was_inf), *(outside if has_a_pole else too_large))
+        return e.literal(None)
+
+    if name not in _NEVER_RAISING:
+        e.choose(e.op("aten::isfinite", result), lambda: e.literal(None), check)
 
 
 def _power_of_ints(e: Emitter, a: Operand, b: Operand) -> Operand:
@@ -226,6 +269,8 @@ def bool_(e: Emitter, operand: SugaredValue | None = None, /) -> SugaredValue:
 @lowers("<round>")
 def round_(e: Emitter, number: Operand, ndigits: Operand = None) -> Operand:
     arrays.require(isinstance(number, Array) or kind_of(number) in (types.INT, types.FLOAT))
+    if isinstance(number, Array):
+        arrays.require(number.type.is_scalar and number.dtype.kind in "iuf")
     if ndigits is None:
         number = plain(number)
         is_float = kind_of(number) is types.FLOAT

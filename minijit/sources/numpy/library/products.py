@@ -9,10 +9,12 @@ import numpy as np
 
 from minijit.diagnostics import CompileError
 from minijit.dtypes import COMPLEX128, FLOAT16, FLOAT64
+from minijit.ir import Value
 from minijit.sources.numpy.arrays import Array, Operand, emit, require
+from minijit.sources.numpy.delegation import delegate
 from minijit.sources.numpy.library.creation import array_of
 from minijit.sources.numpy.library.reductions import axis_of
-from minijit.sources.numpy.operands import static
+from minijit.sources.numpy.operands import integer, static
 from minijit.sources.numpy.table import apply, delegates, lowers
 
 if TYPE_CHECKING:
@@ -78,3 +80,14 @@ def _transform(name: str, e: Emitter, a: Operand, *, axis: Operand = -1) -> Arra
 for name in ("fft", "ifft", "rfft"):
     lowers(f"fft.{name}", or_delegates=True)(functools.partial(_transform, name))
 delegates("tensordot vecdot")
+
+
+@lowers("linalg.matrix_power", or_delegates=True)
+def matrix_power(e: Emitter, a: Operand, n: Operand) -> Operand:
+    """numpy computes it. A first power is the matrix itself."""
+    matrix, count = array_of(e, a), integer(n)
+    found = delegate(e, "np.linalg.matrix_power", np.linalg.matrix_power, (matrix, count), {})
+    if not isinstance(count, Value):
+        return matrix if count == 1 else found
+    is_first = e.op("aten::eq", count, 1)
+    return e.choose(is_first, lambda: e.wrap(matrix.value), lambda: e.wrap(found.value))

@@ -125,9 +125,17 @@ def _inexact(e: Emitter, a: Operand) -> Array:
     return array if array.dtype.kind in "fc" else array.to(FLOAT64)
 
 
-@lowers("mean average ndarray.mean", or_delegates=True)
+@lowers("mean ndarray.mean", or_delegates=True)
 def mean(e: Emitter, a: Operand, axis: Operand = None, *, keepdims: Operand = False) -> Array:
     return _reduced("mean", _inexact(e, a), axis, keepdims)
+
+
+@lowers("average", or_delegates=True)
+def average(e: Emitter, a: Operand, axis: Operand = None, *, keepdims: Operand = False) -> Array:
+    found = mean(e, a, axis, keepdims=keepdims)
+    if found.ndim:  # numpy divides by the result's size, to count what was averaged
+        e.require(e.op("aten::ne", found.size, 0), "division by zero", "builtins.ZeroDivisionError")
+    return found
 
 
 @lowers("var ndarray.var", or_delegates=True)

@@ -153,7 +153,7 @@ lowers("atleast_2d")(functools.partial(_at_least, 2))
 
 @lowers("broadcast_to")
 def broadcast_to(e: Emitter, array: Operand, shape: Operand) -> Array:
-    return array_of(e, array).move("expand", sizes_of(shape))
+    return array_of(e, array).move("expand", sizes_of(shape)).read_only()
 
 
 @lowers("flip")
@@ -183,7 +183,7 @@ def diagonal(
 ) -> Array:
     array = array_of(e, a)
     dims = axes_of(e, (axis1, axis2), array.ndim)
-    return array.move("diagonal", static(e, integer(offset), "the offset"), *dims)
+    return array.move("diagonal", static(e, integer(offset), "the offset"), *dims).read_only()
 
 
 @lowers("diag")
@@ -211,10 +211,10 @@ def sliding_window_view(
 ) -> Array:
     array, sizes = array_of(e, x), sizes_of(window_shape)
     dims = axes_of(e, axis, array.ndim)
-    require(len(dims) == len(sizes))
+    require(sizes and len(dims) == len(sizes))
     for dim, size in zip(dims, sizes):
         array = array.move("unfold", dim, size, 1)
-    return array
+    return array.read_only()
 
 
 @lowers("ndindex")
