@@ -142,6 +142,8 @@ class Executor(Compiler):
             with COMPILING:
                 if version := self._restore(self._key_and_examples(arguments)[0]):
                     return version
+        if version := compiled.versions.get(key):  # another thread has just made it
+            return version
         if key in compiled.unready:
             return self.version_for(arguments) if patience == math.inf else None
         foreseen = costs.foreseen(self.function, arguments)

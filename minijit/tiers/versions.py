@@ -330,9 +330,11 @@ class Compiler:
         """Take on the version that an earlier process made, if there is one."""
         self._enter()
         compiled, name = self.compiled, ascii(key)
-        compiled.sought.add(key)
-        version = compiled.ahead.pop(name, None) or self._load(self._shelf_of(compiled), name)
-        return version and compiled.versions.setdefault(key, version)
+        known = compiled.versions.get(key) or compiled.ahead.pop(name, None)
+        if version := known or self._load(self._shelf_of(compiled), name):
+            compiled.versions[key] = version
+        compiled.sought.add(key)  # only now, so that other threads wait instead of interpreting
+        return version
 
     def _load(self, shelf: Shelf | None, name: str) -> Version | None:
         with FallingBack("loading stored code", self.callees.failures.append):
