@@ -268,6 +268,12 @@ def an_average_with_no_results(m):
 
 
 @on(np.eye(2) + 1, 1)
-@on(np.eye(2) + 1, 2)
+@on(np.eye(2, dtype=int) + 1, 2)
+@on(np.eye(2, dtype=int) + 1, -2)
 def a_first_power_is_no_copy(m, n):
     return np.linalg.matrix_power(m, n), np.linalg.matrix_power(m, 1), np.full(0, -1.5, np.uint32)
+
+
+@on(np.array(3), X)
+def calls_that_give_their_argument(single, x):
+    return np.fft.ifftn(single), np.fft.fftn(x, axes=())

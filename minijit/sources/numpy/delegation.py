@@ -54,6 +54,8 @@ def delegate(
         return function(*args, **kwargs)
 
     results = _try_examples(name, run, given_types)
+    if len(given) == 1 and _gives_its_argument(run, given_types[0]):
+        return given[0]
     found = [_type_of(e, name, column) for column in zip(*map(_parts, results))]
     inputs = [each.tensor if isinstance(each, Array) else each for each in given]
     operator = _operator(name, run, given_types, found)
@@ -111,6 +113,17 @@ def _try_examples(name: str, run: Callable[..., Any], given: list[Type]) -> list
         if results and size not in _SIZES[:2]:
             return results
     raise CompileError(f"`{name}` cannot take these arguments: {errors[0]}")
+
+
+def _gives_its_argument(run: Callable[..., Any], type: Type) -> bool:
+    """Whether a call on one array gives that very array, as a transform over no axes does."""
+    if not isinstance(type, ArrayType) or type.is_scalar:
+        return False
+
+    def is_same(array: Any) -> bool:
+        return run(array) is array
+
+    return all(_try_examples("", is_same, [type]))
 
 
 def _type_of(e: Emitter, name: str, examples: tuple[Any, ...]) -> Type:

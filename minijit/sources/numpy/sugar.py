@@ -200,7 +200,7 @@ class NumberValue(ScalarValue):
     ) -> SugaredValue | None:
         if symbol in ("<<", ">>") and is_left and isinstance(other, NumberValue):
             shifted = numbers.shift(e, symbol, self.value, other.value)
-            return shifted and e.wrap(shifted)
+            return None if shifted is None else e.wrap(shifted)
         return super().operate(e, symbol, other, is_left)
 
     def attr(self, e: Emitter, name: str, at: Span) -> SugaredValue:

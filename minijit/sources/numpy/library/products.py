@@ -9,6 +9,7 @@ import numpy as np
 
 from minijit.diagnostics import CompileError
 from minijit.dtypes import COMPLEX128, FLOAT16, FLOAT64
+from minijit.frontend.sugar.base import SugaredValue
 from minijit.ir import Value
 from minijit.sources.numpy.arrays import Array, Operand, emit, require
 from minijit.sources.numpy.delegation import delegate
@@ -84,10 +85,25 @@ delegates("tensordot vecdot")
 
 @lowers("linalg.matrix_power", or_delegates=True)
 def matrix_power(e: Emitter, a: Operand, n: Operand) -> Operand:
-    """numpy computes it. A first power is the matrix itself."""
+    """numpy computes it. A first power is the matrix itself, and an inverse is of floats."""
     matrix, count = array_of(e, a), integer(n)
-    found = delegate(e, "np.linalg.matrix_power", np.linalg.matrix_power, (matrix, count), {})
+
+    def power(base: Array) -> SugaredValue:
+        found = delegate(e, "np.linalg.matrix_power", np.linalg.matrix_power, (base, count), {})
+        return e.wrap(found.value)
+
+    def of_any_sign() -> SugaredValue:
+        if matrix.dtype.kind in "fc":
+            return power(matrix)
+        is_inverse = e.op("aten::lt", count, 0)
+        return e.choose(is_inverse, lambda: power(matrix.to(FLOAT64)), lambda: power(matrix))
+
+    def itself() -> SugaredValue:
+        message = "only a square matrix has powers"
+        e.require(e.op("aten::eq", *matrix.shape[-2:]), message, "builtins.ValueError")
+        return e.wrap(matrix.value)
+
+    require(matrix.ndim >= 2)
     if not isinstance(count, Value):
-        return matrix if count == 1 else found
-    is_first = e.op("aten::eq", count, 1)
-    return e.choose(is_first, lambda: e.wrap(matrix.value), lambda: e.wrap(found.value))
+        return itself() if count == 1 else power(matrix)
+    return e.choose(e.op("aten::eq", count, 1), itself, of_any_sign)
