@@ -144,6 +144,7 @@ def test_second_process_imports_no_compiler(tmp_path, monkeypatch):
 import sys, numpy, minijit
 print(minijit.load("model.pt", backend=BACKEND)(numpy.ones((9, {SIZE}), "f")).sum())
 heavy = "libcst minijit.passes.pipeline minijit.backends.native.plans.planner"
+heavy += " minijit.frontend.parsing.syntax"
 print([name for name in heavy.split() if name in sys.modules])
 """
     first = run_python("-c", f"BACKEND = 'native'{program}", folder=tmp_path).splitlines()

@@ -1,5 +1,8 @@
 """Parses Python text. This is the one module that imports libcst, and it does so late.
 
+The syntax tree's classes are imported late too: stored code names a `PythonSource` in its spans,
+and must load quickly.
+
 Positions cost twice as much as parsing, so a span holds only the number of its node. When one is
 printed, the text is parsed again with positions, and the same numbering finds it.
 """
@@ -11,13 +14,13 @@ import contextlib
 import functools
 import re
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minijit import limits, stack
 from minijit.diagnostics import CompileError, Position, Source, Span
-from minijit.frontend.parsing import syntax
-from minijit.frontend.parsing.from_libcst import Converter
-from minijit.frontend.parsing.syntax import Evaluate, Function, If, Syntax, check_function, walk
+
+if TYPE_CHECKING:
+    from minijit.frontend.parsing.syntax import Function, Syntax
 
 _INDENTED = re.compile(r"(?:[ \t\f]*(?:#[^\n]*)?\n)*[ \t]")
 _TO_THE_END = 10_000
@@ -25,8 +28,6 @@ _TO_THE_END = 10_000
 _BLOCK_BYTES, _BRACKET_BYTES, _OTHER_BYTES = 17_000, 6_000, 2_200
 _RESERVED_BYTES = 48_000  # for the callers
 _BRACKETS = (ast.Call, ast.Subscript, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.comprehension)
-_SIZE_ALIAS = re.compile(r"_(size|ratio)_([1-9])_t")
-_TELL_A_LIST = ("isinstance", "type", "print", "str", "repr", "format", "append", "hasattr")
 _FILE = "<minijit>"
 _FILTER = ("ignore", None, Warning, re.compile(_FILE), 0)
 
@@ -52,13 +53,16 @@ class PythonSource(Source):
 
     def parse(self) -> list[Syntax]:
         """The statements of the text."""
+        from minijit.frontend.parsing.size_aliases import spell_as_lists
+        from minijit.frontend.parsing.syntax import Function, If, check_function, walk
+
         self._refuse_bad_syntax()
         with limits.deep_recursion():
             statements = self._convert(self._tree())[0]
         for node in walk(statements):
             if isinstance(node, Function):
                 check_function(node)
-                _spell_as_lists(node)
+                spell_as_lists(node)
         if self._is_indented and isinstance(statements[0], If):
             return statements[0].body + statements[1:]
         return statements
@@ -74,8 +78,10 @@ class PythonSource(Source):
         except libcst.ParserSyntaxError as error:
             raise CompileError(error.message, self._span(error.raw_line, 0)) from None
 
-    def _convert(self, tree: Any) -> tuple[list[Syntax], list[Any]]:
-        converter = Converter(self, tree, parse_expression)
+    def _convert(self, tree: Any, everywhere: Span | None = None) -> tuple[list[Syntax], list[Any]]:
+        from minijit.frontend.parsing.from_libcst import Converter
+
+        converter = Converter(self, tree, parse_expression, everywhere=everywhere)
         return converter.block(tree), converter.numbered
 
     def _refuse_bad_syntax(self) -> None:
@@ -129,6 +135,8 @@ class PythonSource(Source):
 
 def parse_def(name: str, text: str) -> Function:
     """The function in a text that the compiler has generated. `name` is what errors call it."""
+    from minijit.frontend.parsing.syntax import Function
+
     (node,) = PythonSource(f"<{name}>", text).parse()
     assert isinstance(node, Function)
     return node
@@ -136,6 +144,8 @@ def parse_def(name: str, text: str) -> Function:
 
 def parse_expression(text: str, at: Span) -> Syntax:
     """An expression from a string annotation or a type comment. All of it points to `at`."""
+    from minijit.frontend.parsing.syntax import Evaluate
+
     source = PythonSource("<annotation>", f"({text.strip()})")
     refusal = CompileError(f"`{text[:80]}` is not a valid type", at)
     try:
@@ -144,7 +154,7 @@ def parse_expression(text: str, at: Span) -> Syntax:
     except CompileError:
         raise refusal from None
     with limits.deep_recursion():
-        statements = Converter(source, tree, parse_expression, everywhere=at).block(tree)
+        statements = source._convert(tree, everywhere=at)[0]
     if len(statements) != 1 or not isinstance(statements[0], Evaluate):
         raise refusal
     return statements[0].value
@@ -169,37 +179,6 @@ def _bytes(parent: ast.AST, child: ast.AST) -> int:
         return len(parent.values) * _OTHER_BYTES  # it is flat here, but a tree in libcst
     is_inside = isinstance(parent, _BRACKETS) and child is not getattr(parent, "func", None)
     return _BRACKET_BYTES if is_inside else _OTHER_BYTES
-
-
-# PyTorch's aliases for a size, such as `_size_2_t`, which is an int or a pair of them.
-
-
-def _spell_as_lists(function: syntax.Function) -> None:
-    """Make such a parameter a `BroadcastingListN`, as TorchScript does, where that cannot be seen.
-
-    That is where the function only takes it apart or passes it on. Elsewhere it stays a union.
-    """
-    for each in function.parameters:
-        alias = _SIZE_ALIAS.fullmatch(getattr(each.annotation, "name", ""))
-        if alias and each.annotation and _is_only_taken_apart(function, each.name):
-            at, element = each.annotation.span, "int" if alias[1] == "size" else "float"
-            listed = syntax.Name(at, f"BroadcastingList{alias[2]}")
-            each.annotation = syntax.Subscript(at, listed, syntax.Name(at, element))
-
-
-def _is_only_taken_apart(function: syntax.Function, name: str) -> bool:
-    nodes, harmless = list(syntax.walk(function.body)), set[syntax.Syntax | None]()
-    for node in nodes:
-        match node:
-            case syntax.Subscript() if not isinstance(node.index, syntax.Slice):
-                harmless.add(node.value)
-            case syntax.Starred() | syntax.Assign(targets=[syntax.Display()]):
-                harmless.add(node.value)
-            case syntax.For():
-                harmless.add(node.iterable)
-            case syntax.Call() if getattr(node.callee, "name", "") not in _TELL_A_LIST:
-                harmless.update(node.args, (each.value for each in node.keywords))
-    return all(n in harmless for n in nodes if isinstance(n, syntax.Name) and n.name == name)
 
 
 def compile_quietly(source: str | ast.Module, flags: int = ast.PyCF_ONLY_AST) -> Any:
