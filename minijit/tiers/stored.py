@@ -76,10 +76,18 @@ class MethodShelves:
         self._shelf, self._modules = shelf, modules
 
     @staticmethod
-    def of(function: Function, receiver: Instance, target: str) -> MethodShelves | None:
-        """They exist if all that can reach the module's state is the code of one loaded program."""
+    def of(
+        function: Function, receiver: Instance, target: Callable[[], str], is_new: bool
+    ) -> MethodShelves | None:
+        """They exist if all that can reach the module's state is the code of one loaded program.
+
+        Unless code `is_new`, some must have been stored before: finding the `target` may load LLVM.
+        """
         shelf: Shelf | None = getattr(receiver.type.origin, "shelf", None)
         if shelf is None or shelf.find(function.qualified_name) is not function:
+            return None
+        mark = shelf.within(function.qualified_name, "was compiled")
+        if not (mark.load() or (is_new and mark.store(True))):
             return None
         modules = [each for each in contents(receiver) if isinstance(each, Instance)]
         modules = [each for each in modules if each.type.is_module]
@@ -93,7 +101,7 @@ class MethodShelves:
             children = {name: numbers.get(id(each)) for name, each in module.fields.items()}
             methods = sorted(each.qualified_name for each in history.methods)
             tree.append((module.type.name, children, methods))
-        shelf = shelf.within(function.qualified_name, tree, target, known=modules)
+        shelf = shelf.within(function.qualified_name, tree, target(), known=modules)
         return MethodShelves(shelf, modules)
 
     def replay(

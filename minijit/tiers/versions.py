@@ -309,16 +309,18 @@ class Compiler:
     def _may_be_stored(self) -> bool:
         return bool(self._shelf or (self._module is not None and self._module.type.origin))
 
+    def _target(self) -> str:
+        backend = self.backend or best_backend()
+        return native.target() if backend == "native" else backend
+
     def _shelf_of(self, compiled: Compiled, is_new: bool = False) -> Shelf | None:
         """Where the versions that rest on its freezing are. One that `is_new` is put on record."""
         from minijit.tiers.stored import MethodShelves
 
         if self._module is None:
             return self._shelf
-        backend = self.backend or best_backend()
-        target = native.target() if backend == "native" else backend
         with FallingBack("using the cache", self.callees.failures.append):
-            shelves = MethodShelves.of(self.function, self._module, target)
+            shelves = MethodShelves.of(self.function, self._module, self._target, is_new)
             if shelves and is_new and compiled.frozen:
                 return shelves.record(compiled.frozen)
             if shelves and (found := shelves.replay(compiled.frozen, self._deoptimise)):

@@ -137,6 +137,16 @@ def test_second_load_compiles_nothing(path, without_compiling, backend):
     assert np.array_equal(copy.deepcopy(model)(X), model(X))
 
 
+def test_one_call_with_an_empty_cache_does_not_load_llvm(tmp_path):
+    write(tmp_path / "model.pt")
+    program = f"""
+import sys, numpy, minijit
+minijit.load("model.pt")(numpy.ones((9, {SIZE}), "f"))
+print("llvmlite.binding" in sys.modules)
+"""
+    assert run_python("-c", program, folder=tmp_path).strip() == "False"
+
+
 def test_second_process_imports_no_compiler(tmp_path, monkeypatch):
     monkeypatch.setenv("MINIJIT_CACHE_DIR", str(tmp_path / "fresh"))
     write(tmp_path / "model.pt")
