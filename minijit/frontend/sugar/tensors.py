@@ -35,7 +35,8 @@ _RENAMED = {"nelement": "numel", "ndimension": "dim"}
 _ALIKE_IN_NUMPY = kinds(
     "aten", "size dim len item append _set_item as_tensor tensor _to_copy str format"
 ) | {"prim::Print", "py::tolist"}
-AS_FUNCTIONS = ("norm", "unique", "nonzero", "lu")  # no one operator will do
+# Methods that PyTorch gives other defaults or results than the operator of the same name.
+AS_FUNCTIONS = ("norm", "unique", "unique_consecutive", "nonzero", "lu", "stft")
 
 
 def _takes_tensor(name: str) -> bool:

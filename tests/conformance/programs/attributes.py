@@ -26,6 +26,13 @@ def shapes_are_compared_as_tuples(x: Tensor):
     )
 
 
+@case(counting(2, 8))
+def methods_that_are_not_their_operators(x: Tensor):
+    runs = x.flatten().floor_divide(3)
+    spectra = x.stft(4, return_complex=True), x.stft(4, 2, center=False, return_complex=True)
+    return spectra, runs.unique_consecutive(), runs.unique_consecutive(return_counts=True)
+
+
 @case(MATRIX)
 def shapes_and_pieces_are_tuples(x: Tensor):
     shape = kept = x.shape
