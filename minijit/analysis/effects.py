@@ -253,7 +253,7 @@ class Effects:
         elif rules.is_generic and any(_holds_mutable(each.type) for each in mutable):
             self._join([*inputs, *outputs])
         for input, output in rules.shared:
-            self._join([inputs[input], *outputs[output]])
+            self._join([inputs[input], *(v for v in outputs[output] if v not in self._apart)])
         written = _writes(node)
         for input, flags in written:
             self._mark([inputs[input]], flags)

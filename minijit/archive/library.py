@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from minijit.backends.shelf import Shelf
 
 _CONSTANT = re.compile(r"CONSTANTS\.c[0-9]+")
+_CONJUGATE = re.compile(rb"\.(_?conj|adjoint|mH|matrix_H|H)\b")
 _NOT_PICKLED = ("_shelf", "_declarations")
 _NAME_LISTS = {
     "__parameters__": "parameters",
@@ -100,6 +101,11 @@ class Library:
     def _mentions(self) -> Counter[str]:
         texts = (text.decode(errors="replace") for text in self.files.values())
         return Counter(name for text in texts for name in _CONSTANT.findall(text))
+
+    @functools.cached_property
+    def has_conjugates(self) -> bool:
+        """Whether any of the code may take a conjugate, judging by its text."""
+        return any(_CONJUGATE.search(text) for text in self.files.values())
 
     @functools.cached_property
     def packages(self) -> set[str]:

@@ -17,7 +17,7 @@ from minijit.diagnostics import CompileError, ExecutionError, Span
 from minijit.frontend import dialects, hints, object_resolver
 from minijit.frontend.constructs import inlining
 from minijit.frontend.dialects import Dialect
-from minijit.frontend.eager import eager_types, global_writes
+from minijit.frontend.eager import conjugates, eager_types, global_writes
 from minijit.frontend.emit import flow, loops
 from minijit.frontend.emit.emitter import Emitter
 from minijit.frontend.emit.scopes import (
@@ -217,6 +217,8 @@ class Definition:
             global_writes.check(function, graph, e.notes.global_copies)
             if self.schema is None:
                 global_writes.check_defaults(graph, schema.arguments)
+            if not self.dialect.has_torchscript_semantics:  # its reader rewrites it first
+                conjugates.guard(graph, function)
             return graph
 
     def _attempt(

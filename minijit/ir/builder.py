@@ -63,6 +63,13 @@ class Builder:
         name = self.node("prim::Constant", (), [types.FunctionType(function)], name=function.name)
         return self.node("prim::CallFunction", [name.output, *arguments], [result])
 
+    def raise_if(self, fails: Value, message: str, kind: type[Exception]) -> None:
+        """A branch that raises one of Python's builtin exceptions."""
+        choice, name = self.node("prim::If", [fails]), f"builtins.{kind.__name__}"
+        with self.at(choice.add_block()):
+            self.node("prim::RaiseException", [self.constant(message), self.constant(name)])
+        choice.add_block()
+
     def list_of(self, items: Iterable[Value], element: Type) -> Value:
         return self.node("prim::ListConstruct", items, [types.ListType(element)]).output
 

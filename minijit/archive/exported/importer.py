@@ -14,6 +14,7 @@ from minijit.archive.exported.emitter import Emitter, UnsupportedError
 from minijit.archive.exported.inputs import Inputs, type_of
 from minijit.archive.exported.program import Path, Program, line_span
 from minijit.dtypes import Array
+from minijit.frontend.eager import conjugates
 from minijit.ir import Function, Graph, Value
 from minijit.ir.primitives import CALLS
 from minijit.ir.verify import verify
@@ -79,6 +80,7 @@ def import_program(name: str, program: Program, root: Instance | None = None) ->
             build.node("prim::SetAttr", [owner, build.value(source)], name=path[-1])
         graph.block.outputs = [build.value(program.result)]
         _protect_writes(graph, build)
+        conjugates.guard(graph)
         verify(graph)
     returns = (Argument("", types.erase(graph.outputs[0].type)),)
     return Function.of_graph(name, graph, Schema(name.rpartition(".")[2], (*arguments,), returns))

@@ -21,7 +21,7 @@ from minijit.diagnostics import CompileError, Span
 from minijit.frontend import dialects, hints
 from minijit.frontend.builtins import reflection
 from minijit.frontend.definitions import Definition
-from minijit.frontend.eager import in_place
+from minijit.frontend.eager import conjugates, in_place
 from minijit.frontend.emit import arithmetic
 from minijit.frontend.parsing import syntax
 from minijit.frontend.parsing.source import PythonSource
@@ -55,6 +55,8 @@ def compile_definition(
     _place_on_cpu(graph)
     if library.has_pytorchs_meaning:
         apply_torchscript_semantics(graph, function, partial(library.is_only_in, statement))
+    if library.has_conjugates:
+        conjugates.guard(graph, function, compiles_callees=True)
     return graph
 
 

@@ -117,20 +117,11 @@ def _raise_as_python_does(node: Node, graph: Graph) -> None:
     if node.kind == "aten::pow":
         is_fraction = emit_op(build, "aten::ne", emit_op(build, "aten::remainder", b, 1.0), 0.0)
         fails = emit_op(build, "aten::__and__", emit_op(build, "aten::lt", a, 0), is_fraction)
-        raise_if(
-            build, fails, "this power of a negative number is complex: use `complex`", ValueError
+        build.raise_if(
+            fails, "this power of a negative number is complex: use `complex`", ValueError
         )
     else:
-        raise_if(build, emit_op(build, "aten::eq", b, 0), "division by zero", ZeroDivisionError)
-
-
-def raise_if(build: Builder, fails: Value, message: str, kind: type[Exception]) -> None:
-    choice = build.node("prim::If", [fails])
-    with build.at(choice.add_block()):
-        build.node(
-            "prim::RaiseException", map(build.constant, (message, f"builtins.{kind.__name__}"))
-        )
-    choice.add_block()
+        build.raise_if(emit_op(build, "aten::eq", b, 0), "division by zero", ZeroDivisionError)
 
 
 def _values(graph: Graph) -> Iterator[Value]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from minijit.diagnostics import ArchiveError
 from minijit.ir import Builder, Function
 from minijit.matching import emit_op
-from minijit.sources.numpy import arrays, finishing
+from minijit.sources.numpy import arrays
 from minijit.sources.numpy.arrays import ArrayType
 from minijit.sources.numpy.specialising import Specialisation
 
@@ -34,7 +34,7 @@ def guarded(made: Specialisation, names: list[str]) -> Function:
                 emit_op(build, "aten::ne", emit_op(build, "aten::dim", value), type.ndim),
             ]
             message = f"`{value.name}` must be a {type.ndim}-d tensor of {type.dtype}"
-            finishing.raise_if(build, emit_op(build, "aten::__or__", *differ), message, TypeError)
+            build.raise_if(emit_op(build, "aten::__or__", *differ), message, TypeError)
         elif arrays.has_arrays(type):
             raise ArchiveError(f"an archive cannot check the arrays inside `{value.name}`", at)
     return Function.of_graph(function.qualified_name, graph, function.schema)
