@@ -159,6 +159,7 @@ class CompilationUnit:
     def __init__(
         self, source: str = "", *, resolver: Resolver | None = None, backend: str | None = None
     ) -> None:
+        from minijit.frontend import dialects
         from minijit.frontend.imports import NativeResolver
         from minijit.frontend.resolver import FirstOf
         from minijit.sources.pytorch.python_resolver import PythonResolver, for_text
@@ -167,7 +168,7 @@ class CompilationUnit:
         _check_options(resolver, backend)
         self._backend, self._callers = backend, dict[str, Any]()
         default = FirstOf(NativeResolver(), PythonResolver(self._callers))
-        self._unit = Unit(default if resolver is None else for_text(resolver))
+        self._unit = Unit(default if resolver is None else for_text(resolver), dialects.TEXT)
         self._define(source, sys._getframe(1))
 
     def define(self, source: str) -> None:

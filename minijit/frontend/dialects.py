@@ -39,6 +39,9 @@ class Dialect:
     # The ints in a list of floats become floats if a loop of plain arithmetic fills it, or if it
     # is only made into a tensor.
     widens_ints_in_lists: bool = True
+    # `x.stft` and `x.unique_consecutive` are the functions in `torch`. TorchScript has the bare
+    # operators, which do not centre the frames, and always give three tensors.
+    has_eager_methods: bool = True
     may_import: bool = True
     reads_annotations: bool = True
 
@@ -61,6 +64,8 @@ class Dialect:
 
 
 PYTHON = Dialect()
+# The text of a `CompilationUnit`, which is TorchScript's to run and never Python's.
+TEXT = Dialect(has_eager_methods=False)
 # The functions of PyTorch and of minijit itself.
 LIBRARY = Dialect(
     keeps_eager_types=False,
@@ -71,6 +76,8 @@ LIBRARY = Dialect(
     has_loose_annotations=True,
 )
 # The code in a `.pt` file, which is not trusted.
-ARCHIVE = replace(LIBRARY, has_torchscript_semantics=True, may_import=False)
+ARCHIVE = replace(
+    LIBRARY, has_torchscript_semantics=True, has_eager_methods=False, may_import=False
+)
 # What minijit writes to give one of an archive's operators the meaning that it has there.
 ARCHIVE_SUPPORT = Dialect(has_torchscript_semantics=True, may_import=False)

@@ -62,7 +62,9 @@ PROTOCOLS = {
     **{f"__{name}__": f") -> _{name}" for name in ("bool", "int", "float")},
     **dict.fromkeys(("__len__", "__index__", "__hash__"), ") -> _int"),
     **dict.fromkeys(tensors.CASTS, ") -> Tensor"),
-    **dict.fromkeys(tensors.AS_FUNCTIONS, "*args: Any, **kwargs: Any) -> Any"),
+    **dict.fromkeys(
+        tensors.AS_FUNCTIONS + tensors.EAGER_FUNCTIONS, "*args: Any, **kwargs: Any) -> Any"
+    ),
     **dict.fromkeys(("nelement", "ndimension"), ") -> _int"),
     "new_tensor": "data: Any, *, dtype: DType | None = ..., device: Any = ...) -> Tensor",
     "where": "condition: Array, other: Array | _complex) -> Tensor",

@@ -35,8 +35,8 @@ _RENAMED = {"nelement": "numel", "ndimension": "dim"}
 _ALIKE_IN_NUMPY = kinds(
     "aten", "size dim len item append _set_item as_tensor tensor _to_copy str format"
 ) | {"prim::Print", "py::tolist"}
-# Methods that PyTorch gives other defaults or results than the operator of the same name.
-AS_FUNCTIONS = ("norm", "unique", "unique_consecutive", "nonzero", "lu", "stft")
+AS_FUNCTIONS = ("norm", "unique", "nonzero", "lu")  # no one operator will do
+EAGER_FUNCTIONS = ("stft", "unique_consecutive")  # see `Dialect.has_eager_methods`
 
 
 def _takes_tensor(name: str) -> bool:
@@ -76,7 +76,7 @@ class TensorValue(GraphValue):
             return e.wrap(result)
         if name in CASTS:
             return Callback(name, cast)
-        if name in AS_FUNCTIONS:
+        if name in AS_FUNCTIONS or (name in EAGER_FUNCTIONS and e.dialect.has_eager_methods):
             return Callback(name, as_function)
         own: dict[str, Callable[..., SugaredValue]] = {
             "view": functools.partial(self._view, e),

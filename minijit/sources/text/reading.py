@@ -157,7 +157,7 @@ def _fill_outline(
     statics: dict[str, Callable[[], SugaredValue]] = {}
     for each in (each for each in node.body if isinstance(each, syntax.Function)):
         kinds = set(map(last_name, each.decorators))
-        source = read_function(unit.resolver, each, made)
+        source = read_function(unit, each, made)
         half = "getter" if "property" in kinds else "setter" if "setter" in kinds else ""
         if "staticmethod" in kinds:
             statics[each.name] = lambda source=source: source  # type: ignore[misc]
@@ -245,17 +245,17 @@ def check_decorators(
 
 
 def read_function(
-    resolver: Resolver, node: syntax.Function, home: script_class.ScriptClass | None = None
+    unit: Unit, node: syntax.Function, home: script_class.ScriptClass | None = None
 ) -> functions.SourceFunction:
     names = [last_name(each) for each in node.decorators]
 
     def read() -> definitions.Definition:
-        check_decorators(resolver, node, (*_DIRECTIVES, *_WITHOUT_EFFECT, *_MODES))
+        check_decorators(unit.resolver, node, (*_DIRECTIVES, *_WITHOUT_EFFECT, *_MODES))
         whole = node
         for each, name in zip(node.decorators[::-1], names[::-1]):
             if name in _MODES:
                 whole = modes.under(each, whole)
-        return definitions.Definition(whole, resolver, home=home)
+        return definitions.Definition(whole, unit.resolver, home=home, dialect=unit.dialect)
 
     directive = next((each for each in names if each in _DIRECTIVES), "")
     return functions.SourceFunction(f"__torch__.{node.name}", read, directive)

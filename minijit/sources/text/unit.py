@@ -7,7 +7,7 @@ import ast
 from minijit import types
 from minijit.analysis.effects import is_mutable
 from minijit.diagnostics import CompileError, Span
-from minijit.frontend import imports
+from minijit.frontend import dialects, imports
 from minijit.frontend.classes import script_class
 from minijit.frontend.imports import NativeResolver
 from minijit.frontend.parsing import syntax
@@ -26,7 +26,10 @@ from minijit.sources.text.reading import Reemitted, read_class, read_constant, r
 class Unit(Resolver):
     """A Resolver for the names that some texts define. `outer` is asked for any other."""
 
-    def __init__(self, outer: Resolver | None = None) -> None:
+    def __init__(
+        self, outer: Resolver | None = None, dialect: dialects.Dialect = dialects.PYTHON
+    ) -> None:
+        self.dialect = dialect
         self.resolver = FirstOf(self, outer or NativeResolver())
         self.statements: dict[str, syntax.Syntax] = {}
         self._found: dict[str, SugaredValue | None] = {}
@@ -110,7 +113,7 @@ class Unit(Resolver):
     def _sugar(self, name: str, node: syntax.Syntax) -> SugaredValue:
         match node:
             case syntax.Function():
-                return read_function(self.resolver, node)
+                return read_function(self, node)
             case syntax.Class():
                 return read_class(self, node)
             case syntax.Assign(value=syntax.Syntax() as value):
