@@ -12,6 +12,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from minijit.operators.variants import Variant
@@ -23,6 +24,45 @@ from minijit.schemas import parse_schema
 K = TypeVar("K", bound=Callable[..., Any])
 
 _NAME = re.compile(r"[\w:]+")
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class _Declaration:
+    """Makes its operator when it is first called.
+
+    It is no closure, since there are thousands, and the collector would visit each of their cells.
+    """
+
+    schema: str
+    kernel: Callable[..., Any]
+    doc: str
+    contract: dict[str, Any]
+    file: str
+    line: int
+    alias_of: str
+    traits: Sequence[Trait]
+    decomposition: Decomposition | None
+    pointwise: Any
+    reshapes: bool
+    made: Operator | None = None
+
+    def __call__(self) -> Operator:
+        if self.made is None:
+            doc = inspect.cleandoc(self.doc or self.kernel.__doc__ or "")
+            self.made = Operator(
+                parse_schema(self.schema),
+                self.kernel,
+                OpSchema(doc=doc, **self.contract),
+                self.file,
+                self.line,
+                is_builtin=True,
+                alias_of=self.alias_of,
+                traits=self.traits,
+                decomposition=self.decomposition,
+                pointwise=self.pointwise,
+                reshapes=self.reshapes,
+            )
+        return self.made
 
 
 def op(
@@ -52,36 +92,24 @@ def op(
     if "::" not in canonical:
         canonical = f"{namespace}::{canonical}"
 
-    def declare_as(name: str, kernel: K) -> None:
-        made: list[Operator] = []  # `functools.cache` would double the time to load the library
-
-        def make() -> Operator:
-            if not made:
-                described = OpSchema(doc=inspect.cleandoc(doc or kernel.__doc__ or ""), **contract)
-                parsed = parse_schema(name + schema.removeprefix(own_name))
-                operator = Operator(
-                    parsed,
-                    kernel,
-                    described,
-                    file,
-                    line,
-                    is_builtin=True,
-                    alias_of="" if name == canonical else canonical,
-                    traits=traits,
-                    decomposition=decomposition,
-                    pointwise=pointwise,
-                    reshapes=reshapes,
-                )
-                made.append(operator)
-            return made[0]
-
-        REGISTRY.declare(name, make, family)
-        for variant in variants:
-            REGISTRY.declare(variant.name(name), functools.partial(variant.make, make), family)
-
     def declare(kernel: K) -> K:
         for name in (own_name, *(f"{namespace}::{alias}" for alias in aliases)):
-            declare_as(name, kernel)
+            make = _Declaration(
+                name + schema.removeprefix(own_name),
+                kernel,
+                doc,
+                contract,
+                file,
+                line,
+                "" if name == canonical else canonical,
+                traits,
+                decomposition,
+                pointwise,
+                reshapes,
+            )
+            REGISTRY.declare(name, make, family)
+            for variant in variants:
+                REGISTRY.declare(variant.name(name), functools.partial(variant.make, make), family)
         return kernel
 
     return declare

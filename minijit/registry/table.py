@@ -33,7 +33,7 @@ class Registry:
     def __init__(self, library: str | None = None) -> None:
         self._library = library
         self._index: dict[str, list[str]] | None = None  # the families to import for each name
-        self._families: dict[str, list[str]] = {}  # that have declared each name's overloads
+        self._families: dict[str, tuple[str, ...]] = {}  # that have declared each name's overloads
         self._lock = inner_lock()
         self._pending: dict[str, list[tuple[str, Callable[[], Operator]]]] = {}
         self._operators: dict[str, tuple[Operator, ...]] = {}
@@ -47,7 +47,7 @@ class Registry:
         """
         with self._lock:
             bisect.insort(self._pending.setdefault(name, []), (family, make), key=_rank)
-            self._families.setdefault(name, []).append(family)
+            self._families[name] = (*self._families.get(name, ()), family)
             self._operators.setdefault(name, ())
 
     def add(self, operator: Operator) -> None:
