@@ -21,6 +21,7 @@ from minijit.archive.records.unpickler import PACKED
 from minijit.diagnostics import ArchiveError, Error
 from minijit.ir import Function, Graph
 from minijit.locks import COMPILING
+from minijit.registry import REGISTRY, Trait
 from minijit.types import ClassType, Type
 from minijit.values import make_read_only
 
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from minijit.backends.shelf import Shelf
 
 _CONSTANT = re.compile(r"CONSTANTS\.c[0-9]+")
-_CONJUGATE = re.compile(rb"\.(_?conj|adjoint|mH|matrix_H|H)\b")
+_OPERATOR = re.compile(rb"(?:torch|aten)\.(\w+)\(")
 _NOT_PICKLED = ("_shelf", "_declarations")
 _NAME_LISTS = {
     "__parameters__": "parameters",
@@ -105,7 +106,9 @@ class Library:
     @functools.cached_property
     def has_conjugates(self) -> bool:
         """Whether any of the code may take a conjugate, judging by its text."""
-        return any(_CONJUGATE.search(text) for text in self.files.values())
+        names = {name.decode() for text in self.files.values() for name in _OPERATOR.findall(text)}
+        firsts = (next(REGISTRY.lazy_overloads(f"aten::{name}"), None) for name in names)
+        return any(each is not None and Trait.CONJUGATES in each.traits for each in firsts)
 
     @functools.cached_property
     def packages(self) -> set[str]:

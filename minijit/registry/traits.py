@@ -11,6 +11,8 @@ class Trait(enum.Enum):
     POINTWISE = enum.auto()
     # The result is always a view of the first argument. `reshape` and `to` may copy, so lack it.
     VIEW = enum.auto()
+    # The result is the conjugate of the first argument: a view in PyTorch, a copy if complex here.
+    CONJUGATES = enum.auto()
     # The result is a new list of views of the first argument.
     SPLITS = enum.auto()
     # Of a tensor, only the shape or dtype is read, and no write can change those.

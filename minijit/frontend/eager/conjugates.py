@@ -9,15 +9,14 @@ from __future__ import annotations
 
 from weakref import WeakKeyDictionary
 
-from minijit.analysis.effects import Effects, gives_new_tensors, written_inputs
+from minijit.analysis.effects import Effects, gives_new_tensors, has_trait, written_inputs
 from minijit.frontend.eager import mutation
 from minijit.ir import Builder, Function, Graph, Node, Value
 from minijit.ir.function import callee
-from minijit.ir.primitives import kinds
 from minijit.matching import emit_op
 from minijit.passes.inlining import inline_calls
+from minijit.registry import Trait
 
-_CONJUGATING = kinds("aten", "conj mH matrix_H")
 _MESSAGE = (
     "a complex conjugate is a copy in a script, so would miss a write to it or to its source: "
     "add `.resolve_conj()` where a copy will do"
@@ -46,10 +45,10 @@ def guard(graph: Graph, owner: Function | None = None, *, compiles_callees: bool
 def _may_conjugate(node: Node) -> bool:
     function = callee(node)
     if function is None or not function.is_compiled:
-        return node.canonical in _CONJUGATING
+        return has_trait(node, Trait.CONJUGATES)
     if function not in _conjugates:
         nodes = mutation.through_calls([node], set())
-        _conjugates[function] = any(each.canonical in _CONJUGATING for each in nodes)
+        _conjugates[function] = any(has_trait(each, Trait.CONJUGATES) for each in nodes)
     return _conjugates[function]
 
 
@@ -58,7 +57,7 @@ def _unsafe(graph: Graph) -> list[Node]:
     return [
         node
         for node in graph.walk()
-        if node.canonical in _CONJUGATING and effects.is_written(node.output)
+        if has_trait(node, Trait.CONJUGATES) and effects.is_written(node.output)
         if not _is_private(node) and _misses_a_write(node, Effects(graph, apart=[node.output]))
     ]
 

@@ -199,19 +199,31 @@ def transpose_matrices(self: Array) -> Array:
     return self.mT if self.ndim else self[...]
 
 
-@op("aten::conj(Tensor(a) self) -> Tensor(a)", infer=same_as_input(0), aliases=["_conj"])
+@op(
+    "aten::conj(Tensor(a) self) -> Tensor(a)",
+    infer=same_as_input(0),
+    aliases=["_conj"],
+    traits=[Trait.CONJUGATES],
+)
 def conj(self: Array) -> Array:
     """The complex conjugate. That of a real tensor is itself; any other is a copy."""
     return np.asarray(self.conj()) if self.dtype.kind == "c" else self
 
 
-@op("aten::mH(Tensor(a) self) -> Tensor(a)", infer=_matrices_transposed, aliases=["adjoint"])
+@op(
+    "aten::mH(Tensor(a) self) -> Tensor(a)",
+    infer=_matrices_transposed,
+    aliases=["adjoint"],
+    traits=[Trait.CONJUGATES],
+)
 def adjoint(self: Array) -> Array:
     """The conjugate transpose of each matrix: a view, unless it is complex."""
     return conj(transpose_matrices(self))
 
 
-@op("aten::matrix_H(Tensor(a) self) -> Tensor(a)", infer=shaped(reversed))
+@op(
+    "aten::matrix_H(Tensor(a) self) -> Tensor(a)", infer=shaped(reversed), traits=[Trait.CONJUGATES]
+)
 def matrix_h(self: Array) -> Array:
     """`x.H`: the conjugate transpose of a matrix."""
     if self.ndim not in (0, 2):
