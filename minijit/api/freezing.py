@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,11 @@ def freeze(
     """
     if getattr(_checked(mod), "training", False):
         raise execution_error(RuntimeError, "a module must be in `eval()` mode to be frozen")
+    for name in preserved_attrs or ():
+        try:
+            operator.attrgetter(name)(mod)
+        except AttributeError:
+            raise execution_error(RuntimeError, f"there is no `{name}` to preserve") from None
     return copy.deepcopy(mod)
 
 
@@ -27,7 +33,7 @@ def optimize_for_inference(
     mod: ScriptModule, other_methods: Sequence[str] | None = None
 ) -> ScriptModule:
     """Put a module in evaluation mode, and give a frozen copy of it."""
-    return freeze(_checked(mod).eval())
+    return freeze(_checked(mod).eval(), other_methods)
 
 
 def export_opnames(m: ScriptModule) -> list[str]:

@@ -5,6 +5,7 @@ Each has `torch.jit`'s arguments. Those that only tune or check PyTorch's compil
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
 import os
@@ -14,7 +15,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
 
 import minijit
 from minijit.api import scripting
@@ -57,6 +59,7 @@ def script(
         return _for_tensors(obj)
     if not IS_ENABLED or isinstance(obj, list | dict):
         return obj
+    _refuse_callback(_rcb)
     with runtime_errors():
         if isinstance(obj, nn.Module):
             return _script_module(obj)
@@ -64,6 +67,12 @@ def script(
             minijit.script(type(obj))
             return obj
         return _for_tensors(scripting.script_for(sys._getframe(1 + _frames_up), obj))
+
+
+def _refuse_callback(callback: Any) -> None:
+    if callback is not None:
+        message = "a resolution callback is not supported: `minijit.script` takes a `resolver`"
+        raise execution_error(NotImplementedError, message)
 
 
 def _script_module(module: nn.Module) -> RecursiveScriptModule:
@@ -136,9 +145,11 @@ def trace(
     check_inputs: Any = None,
     check_tolerance: float = 1e-5,
     strict: bool = True,
-    *,
+    _force_outplace: bool = False,
+    _module_class: Any = None,
+    _compilation_unit: Any = None,
     example_kwarg_inputs: Mapping[str, Any] | None = None,
-    **private: Any,
+    _store_inputs: bool = True,
 ) -> Any:
     """Compile what one run of a function or module does, with its assumptions as checks."""
     if not IS_ENABLED or isinstance(func, Wrapper | minijit.ScriptFunction):
@@ -147,6 +158,8 @@ def trace(
         example_inputs = tuple(example_inputs)
     with runtime_errors():
         traced = minijit.trace(func, example_inputs, example_kwarg_inputs)
+    for inputs in check_inputs if check_trace and check_inputs else ():
+        _try_out(traced, "__call__", inputs, are_keywords=example_inputs is None)
     if isinstance(traced, minijit.ScriptModule):
         return _sharing(traced._instance, getattr(func, "__self__", func))
     return _for_tensors(traced)
@@ -160,16 +173,34 @@ def trace_module(
     check_inputs: Any = None,
     check_tolerance: float = 1e-5,
     strict: bool = True,
-    *,
+    _force_outplace: bool = False,
+    _module_class: Any = None,
+    _compilation_unit: Any = None,
     example_inputs_is_kwarg: bool = False,
-    **private: Any,
+    _store_inputs: bool = True,
 ) -> Any:
     """Trace several methods of a module. `inputs` has the example for each, by its name."""
     if not IS_ENABLED:
         return mod
     with runtime_errors():
         traced = minijit.trace_module(mod, inputs, example_inputs_is_kwarg=example_inputs_is_kwarg)
+    for by_method in check_inputs if check_trace and check_inputs else ():
+        for method, given in by_method.items():
+            _try_out(traced, method, given, example_inputs_is_kwarg)
     return _sharing(traced._instance, mod)
+
+
+@runtime_errors()
+def _try_out(traced: Any, method: str, inputs: Any, are_keywords: bool) -> None:
+    """Raise if a trace's checks refuse these inputs. Neither they nor its state are changed."""
+    run = getattr(copy.deepcopy(traced), method)
+    inputs = tree_map_only(Tensor, lambda each: each.detach().clone(), inputs)
+    if are_keywords:
+        run(**inputs)
+    elif isinstance(inputs, tuple | list):
+        run(*inputs)
+    else:
+        run(inputs)
 
 
 def load(
@@ -201,7 +232,7 @@ def freeze(
 
 def optimize_for_inference(mod: Any, other_methods: Sequence[str] | None = None) -> Any:
     """Put a module in evaluation mode, and give a frozen copy of it."""
-    return freeze(mod.eval() if isinstance(mod, nn.Module) else mod)
+    return freeze(mod.eval() if isinstance(mod, nn.Module) else mod, other_methods)
 
 
 def export_opnames(m: Any) -> list[str]:
@@ -218,6 +249,7 @@ class CompilationUnit(minijit.CompilationUnit):
         self.define(lang or "", _frames_up=_frames_up + 1)
 
     def define(self, src: str, rcb: Any = None, _frames_up: int = 0) -> None:
+        _refuse_callback(rcb)
         with runtime_errors():
             self._define(src, sys._getframe(1 + _frames_up))
 

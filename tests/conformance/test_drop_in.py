@@ -511,3 +511,48 @@ class Old(jit.ScriptModule):
 assert jit.script(f) is f and jit.trace(f, torch.ones(1)) is f and Old()("a") == ["a"]
 """
     subprocess.run([sys.executable, "-c", text], check=True, env=os.environ | {"PYTORCH_JIT": "0"})
+
+
+def by_sign(x):
+    return x.mul_(2) if x.sum() > 0 else -x
+
+
+class BySign(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm = nn.BatchNorm1d(4)
+
+    def forward(self, x):
+        return by_sign(self.norm(x) + x)
+
+
+@pytest.mark.parametrize(
+    "trace",
+    [
+        lambda x: ours.trace(by_sign, X + 1, check_inputs=[x]),
+        lambda x: ours.trace(BySign(), X + 1, check_inputs=[(x,)]),
+        lambda x: ours.trace(by_sign, example_kwarg_inputs={"x": X + 1}, check_inputs=[{"x": x}]),
+        lambda x: ours.trace_module(BySign(), {"forward": X + 1}, check_inputs=[{"forward": x}]),
+    ],
+)
+def test_a_trace_is_tried_on_its_check_inputs(trace):
+    trace(x := X + 2)
+    assert torch.equal(x, X + 2)
+    with pytest.raises(RuntimeError, match=r"x\.sum\(\) > 0"):
+        trace(X - 2)
+
+
+def test_check_inputs_leave_the_state_alone():
+    checked, plain = ours.trace(BySign(), X + 1, check_inputs=[X + 2]), ours.trace(BySign(), X + 1)
+    assert_same(dict(checked.state_dict()), dict(plain.state_dict()))
+
+
+def test_an_argument_that_would_be_ignored_is_refused():
+    with pytest.raises(TypeError, match="check_input"):
+        ours.trace(by_sign, X + 1, check_input=[X])
+    with pytest.raises(NotImplementedError, match="resolution callback"):
+        ours.CompilationUnit().define("def f(x): return g(x)", lambda name: torch.relu)
+    for jit in (torch.jit, ours):
+        jit.freeze(jit.script(network()), ["forward", "0.weight"])
+        with pytest.raises(RuntimeError, match="missing"):
+            jit.freeze(jit.script(network()), ["missing"])
